@@ -1,0 +1,43 @@
+# The whole build. Each folder adds its part in a fragment of its own.
+
+ACLOCAL_AMFLAGS = -I m4
+
+WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wundef
+AM_CPPFLAGS = -D_GNU_SOURCE -DG_LOG_DOMAIN=\"rota\" \
+	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_72 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_72 \
+	-DSYSCONFDIR=\"$(sysconfdir)\" -DLOCALSTATEDIR=\"$(localstatedir)\" \
+	-I$(srcdir)/core/include -I$(srcdir)/core $(GLIB_CFLAGS) $(DAEMON_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS) -Wconversion $(WERROR)
+
+# librota finds both folders relative to itself, so an installed tree may be moved.
+helperdir = $(libdir)/rota
+plugindir = $(libdir)/rota/plugins
+
+bin_PROGRAMS =
+helper_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+lib_LTLIBRARIES =
+plugin_LTLIBRARIES =
+noinst_LTLIBRARIES =
+check_LTLIBRARIES =
+BUILT_SOURCES =
+CLEANFILES =
+TESTS =
+EXTRA_DIST = LICENSE
+
+include core/Makefile-core.am
+include plugins/Makefile-plugins.am
+include conf/Makefile-conf.am
+include docs/Makefile-docs.am
+include tests/Makefile-tests.am
+
+# The dynamic linker finds a new library in /usr/local/lib only through its cache.
+install-exec-hook:
+	if test -z "$(DESTDIR)" && test "$$(id -u)" = 0; then PATH="$$PATH:/sbin" ldconfig || :; fi
+
+# What .ci/lint hands to clang-tidy.
+print-cppflags:
+	@printf '%s\n' $(DEFS) $(AM_CPPFLAGS) $(CURL_CFLAGS) -I$(srcdir)/tests -I$(abs_builddir)
+
+.PHONY: print-cppflags

@@ -1,0 +1,56 @@
+AC_PREREQ([2.69])
+AC_INIT([rota], [0.1.0])
+
+# After each of its checks Autoconf removes "core", meaning a core dump. Here that is a folder.
+rm () {
+    for rm_name; do
+        shift
+        test "$rm_name" = core || set -- "$[@]" "$rm_name"
+    done
+    command rm "$[@]"
+}
+
+AC_CONFIG_SRCDIR([core/include/rota/rota.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_AWK
+AC_PROG_SED
+AC_SYS_LARGEFILE
+AM_PROG_AR
+LT_INIT([disable-static dlopen])
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+
+AC_SEARCH_LIBS([dlopen], [dl])
+PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.72])
+PKG_CHECK_MODULES([DAEMON], [gio-unix-2.0 >= 2.72 json-glib-1.0 >= 1.6 yaml-0.1 sqlite3 >= 3.35])
+
+AC_ARG_WITH([curl],
+    [AS_HELP_STRING([--without-curl], [leave out the http and mail plugins])],
+    [], [with_curl=auto])
+AS_IF([test "$with_curl" != no],
+    [PKG_CHECK_MODULES([CURL], [libcurl >= 7.81], [with_curl=yes],
+        [AS_IF([test "$with_curl" = yes], [AC_MSG_ERROR([$CURL_PKG_ERRORS])], [with_curl=no])])])
+AM_CONDITIONAL([WITH_CURL], [test "$with_curl" = yes])
+
+AC_CHECK_PROG([with_man_pages], [scdoc], [yes], [no])
+AM_CONDITIONAL([WITH_MAN_PAGES], [test "$with_man_pages" = yes])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+AC_CONFIG_FILES([Makefile core/rota.pc])
+AC_OUTPUT
+
+AC_MSG_RESULT([
+rota $VERSION
+  prefix                  $prefix
+  http and mail plugins   $with_curl
+  man pages               $with_man_pages
+])

@@ -1,0 +1,88 @@
+/* Spells out whatever could forge a line or steer a terminal. */
+
+#include "base/text.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+static bool is_harmless(gunichar c)
+{
+    bool separates_or_reorders = (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
+
+    return c == '\t' || (g_unichar_validate(c) && !g_unichar_iscntrl(c) && !separates_or_reorders);
+}
+
+/* How many bytes at the front may be shown as they are. */
+static size_t harmless_length(const char *bytes, const char *end)
+{
+    const char *at = bytes;
+
+    while (at < end) {
+        if (g_ascii_isprint(*at))
+            at++;
+        else if (is_harmless(g_utf8_get_char_validated(at, end - at)))
+            at = g_utf8_next_char(at);
+        else
+            break;
+    }
+    return (size_t)(at - bytes);
+}
+
+static void append_spelt_out(GString *out, guchar byte)
+{
+    static const char hex[] = "0123456789abcdef";
+
+    if (byte == '\n' || byte == '\r')
+        g_string_append(out, byte == '\n' ? "\\n" : "\\r");
+    else
+        g_string_append_len(out, (char[]){ '\\', 'x', hex[byte >> 4], hex[byte & 15] }, 4);
+}
+
+static void append(GString *out, const char *bytes, size_t size, bool keep_newlines)
+{
+    for (const char *end = bytes + size; bytes < end; bytes++) {
+        size_t length = harmless_length(bytes, end);
+
+        g_string_append_len(out, bytes, (gssize)length);
+        bytes += length;
+        if (bytes == end)
+            break;
+        if (keep_newlines && *bytes == '\n')
+            g_string_append_c(out, '\n');
+        else
+            append_spelt_out(out, (guchar)*bytes);
+    }
+}
+
+void rota_text_append_printable(GString *out, const char *bytes, size_t size)
+{
+    append(out, bytes, size, false);
+}
+
+char *rota_text_printable(const char *text)
+{
+    GString *out = g_string_new(NULL);
+
+    append(out, text, strlen(text), false);
+    return g_string_free(out, FALSE);
+}
+
+char *rota_text_printable_lines(const char *bytes, size_t size)
+{
+    GString *out = g_string_sized_new(size);
+
+    append(out, bytes, size, true);
+    return g_string_free(out, FALSE);
+}
+
+size_t rota_text_width(const char *text)
+{
+    size_t width = 0;
+
+    for (; *text; text = g_utf8_next_char(text)) {
+        gunichar c = g_utf8_get_char(text);
+        if (!g_unichar_iszerowidth(c))
+            width += g_unichar_iswide(c) ? 2 : 1;
+    }
+    return width;
+}

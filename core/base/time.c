@@ -1,0 +1,56 @@
+/* Turns clocks into instants, and instants into text. */
+
+#include "base/time.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+static int64_t read_clock(clockid_t clock)
+{
+    struct timespec now;
+
+    clock_gettime(clock, &now);
+    return now.tv_sec * ROTA_SECOND + now.tv_nsec;
+}
+
+RotaInstant rota_clock_wall(void)
+{
+    return read_clock(CLOCK_REALTIME);
+}
+
+RotaUptime rota_clock_uptime(void)
+{
+    return read_clock(CLOCK_BOOTTIME);
+}
+
+static RotaInstantText format(RotaInstant instant, int offset, const char *suffix)
+{
+    int64_t milliseconds = rota_floor_div(instant, ROTA_MILLISECOND);
+    int64_t seconds = rota_floor_div(milliseconds, 1000);
+    int fraction = (int)(milliseconds - seconds * 1000);
+    time_t shifted = (time_t)(seconds + offset);
+    RotaInstantText out;
+    struct tm fields;
+
+    size_t used = strftime(out.text, sizeof out.text, "%FT%T", gmtime_r(&shifted, &fields));
+    if (fraction)
+        g_snprintf(out.text + used, sizeof out.text - used, ".%03d", fraction);
+    g_strlcat(out.text, suffix, sizeof out.text);
+    return out;
+}
+
+RotaInstantText rota_instant_format(RotaInstant instant)
+{
+    return format(instant, 0, "Z");
+}
+
+RotaInstantText rota_instant_format_at(RotaInstant instant, int offset)
+{
+    /* RFC 3339 has no seconds in an offset; dropping them on both sides keeps the instant. */
+    int minutes = offset / 60;
+    char suffix[16];
+
+    g_snprintf(suffix, sizeof suffix, "%c%02d:%02d", minutes < 0 ? '-' : '+', abs(minutes) / 60,
+               abs(minutes) % 60);
+    return format(instant, minutes * 60, suffix);
+}

@@ -1,0 +1,9 @@
+/* Instants as people write them. Any thread may call this. */
+
+#pragma once
+
+#include "calendar/zone.h"
+
+/* Reads RFC 3339, or a date with an optional time such as "2027-03-01 09:00", in `zone`. */
+bool rota_instant_parse(const char *text, const RotaZone *zone, RotaInstant *instant,
+                        GError **error);

@@ -1,0 +1,40 @@
+/* What a subcommand declares. One declaration drives its dispatch, its parsing and its help. */
+
+#pragma once
+
+#include <glib.h>
+
+typedef enum {
+    STATUS_OK = 0,
+    STATUS_FAILED = 1, /* the job or the request failed */
+    STATUS_USAGE = 2,  /* bad usage or a bad file */
+} ExitStatus;
+
+typedef struct {
+    const char *name;  /* without its dashes */
+    char letter;       /* 0 for none */
+    const char *value; /* what help calls its value; NULL for a switch */
+    const char *help;
+} Flag;
+
+#define FLAG_JSON                                                                                  \
+    {                                                                                              \
+        "json", 0, NULL, "Print JSON, for scripts"                                                 \
+    }
+#define FLAG_STATE                                                                                 \
+    {                                                                                              \
+        "state", 0, "DIR", "The state folder (default: $ROTA_STATE, or one for the file)"          \
+    }
+
+typedef struct Invocation Invocation;
+
+typedef struct {
+    const char *name;
+    const char *arguments; /* as help shows them: "[FILE]" */
+    unsigned fewest, most; /* arguments */
+    const char *summary;
+    const Flag *flags; /* beyond --file and --help; ends with a row of zeros; may be NULL */
+    ExitStatus (*run)(const Invocation *invocation);
+} Command;
+
+/* Each is defined in the file of its name. */

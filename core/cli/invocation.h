@@ -1,0 +1,32 @@
+/* One command line, taken apart by the declaration of its subcommand. */
+
+#pragma once
+
+#include <rota/rota.h>
+
+#include "cli/command.h"
+
+struct Invocation {
+    const Command *command;
+    GStrv arguments; /* ends with NULL */
+    unsigned count;
+    GHashTable *flags; /* name to value, for those that were given */
+};
+
+/* The flags that every subcommand takes. */
+extern const Flag common_flags[];
+
+/* `words` is argv, and `name` the place of the subcommand in it. The caller owns the result. */
+Invocation *invocation_parse(const Command *command, char **words, char **name, GError **error);
+void invocation_free(Invocation *invocation);
+
+/* A flag's value: NULL if it was not given, and empty for a switch that was. */
+const char *invocation_flag(const Invocation *invocation, const char *name);
+
+/* These leave the result as it is if the flag was not given. */
+bool invocation_duration(const Invocation *invocation, const char *name, RotaDuration *duration,
+                         GError **error);
+bool invocation_count(const Invocation *invocation, const char *name, int64_t *count,
+                      GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Invocation, invocation_free)

@@ -1,0 +1,75 @@
+/* Finds the YAML file and the state folder. */
+
+#include "cli/where.h"
+
+#include <inttypes.h>
+
+#include "base/digest.h"
+#include "base/error.h"
+
+#define SYSTEM_FILE SYSCONFDIR "/rota/rota.yaml"
+
+static const char *flag_or_variable(const Invocation *invocation, const char *flag,
+                                    const char *variable)
+{
+    const char *value = invocation_flag(invocation, flag);
+
+    if (!value)
+        value = g_getenv(variable);
+    return value && *value ? value : NULL;
+}
+
+char *where_is_file(const Invocation *invocation, const char *argument, GError **error)
+{
+    if (argument && invocation_flag(invocation, "file")) {
+        rota_error_set(error, ROTA_ERROR_INVALID, "two files are named; leave out one of them");
+        return NULL;
+    }
+
+    const char *named = argument ? argument : flag_or_variable(invocation, "file", "ROTA_FILE");
+    if (named)
+        return g_strdup(named);
+
+    g_autofree char *users = g_build_filename(g_get_user_config_dir(), "rota", "rota.yaml", NULL);
+    const char *usual[] = { "rota.yaml", users, SYSTEM_FILE };
+    for (size_t i = 0; i < G_N_ELEMENTS(usual); i++) {
+        if (g_file_test(usual[i], G_FILE_TEST_EXISTS))
+            return g_strdup(usual[i]);
+    }
+    rota_error_set(error, ROTA_ERROR_NOT_FOUND,
+                   "there is no ./rota.yaml, %s or %s; write one, or name a file with -f", users,
+                   SYSTEM_FILE);
+    return NULL;
+}
+
+/* The end of the path is for people, and its hash keeps /a/b-c apart from /a-b/c. */
+static char *folder_name_for(const char *path)
+{
+    enum { LONGEST_TAIL = 48 };
+    size_t length = strlen(path);
+    g_autofree char *tail = g_strdup(path + (length > LONGEST_TAIL ? length - LONGEST_TAIL : 0));
+
+    g_strcanon(tail, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._", '-');
+    return g_strdup_printf("%s-%016" PRIx64, tail + strspn(tail, "-."),
+                           rota_digest_text(ROTA_DIGEST_START, path));
+}
+
+char *where_is_state(const Invocation *invocation, const char *argument, GError **error)
+{
+    const char *named = flag_or_variable(invocation, "state", "ROTA_STATE");
+    if (named)
+        return g_strdup(named);
+
+    g_autofree char *file = where_is_file(invocation, argument, error);
+    if (!file)
+        return NULL;
+
+    /* Links stay unresolved: a deployment that swaps one must keep its state. */
+    g_autofree char *path = g_canonicalize_filename(file, NULL);
+    g_autofree char *system_path = g_canonicalize_filename(SYSTEM_FILE, NULL);
+    if (g_str_equal(path, system_path))
+        return g_strdup(LOCALSTATEDIR "/lib/rota");
+
+    g_autofree char *name = folder_name_for(path);
+    return g_build_filename(g_get_user_state_dir(), "rota", name, NULL);
+}

@@ -1,0 +1,116 @@
+/* A YAML file once it has been read and checked. It is immutable, so any thread may use it. */
+
+#pragma once
+
+#include "calendar/schedule.h"
+#include "plugin/info.h"
+#include "plugin/settings.h"
+
+typedef enum { MODE_LOOP, MODE_THREAD, MODE_PROCESS } Mode;
+typedef enum { OVERLAP_SKIP, OVERLAP_QUEUE, OVERLAP_REPLACE, OVERLAP_ALLOW } Overlap;
+typedef enum { CATCH_UP_NONE, CATCH_UP_LATEST, CATCH_UP_ALL } CatchUp;
+typedef enum { NOTIFY_ALWAYS, NOTIFY_CHANGE } Notify;
+
+typedef struct JobSpec JobSpec;
+
+typedef struct {
+    const JobSpec *const *items;
+    size_t count;
+} JobList;
+
+typedef struct {
+    const char *name;
+    unsigned limit;
+} PoolSpec;
+
+/* When a job runs by itself. `schedule: "@every 1h"` lands in `every`, and @reboot in `at_boot`. */
+typedef struct {
+    RotaSchedule *const *schedules; /* cron expressions and `at` instants */
+    size_t schedule_count;
+    RotaDuration every; /* 0 for none */
+    bool at_startup;
+    bool at_boot;
+    JobList after;
+    RotaDuration delay; /* before the first every, startup or boot run; negative if not given */
+    RotaDuration jitter;
+    RotaZone *zone;
+    bool enabled;
+} Triggers;
+
+typedef struct {
+    unsigned attempts; /* in all, so at least 1 */
+    RotaDuration delay;
+    double backoff;
+    RotaDuration max_delay;
+} Retry;
+
+/* How a job's runs are treated. */
+typedef struct {
+    RotaPriority priority;
+    Mode mode;
+    RotaDuration timeout; /* ROTA_NEVER for none */
+    RotaDuration grace;
+    Overlap overlap;
+    const PoolSpec *pool; /* NULL for none */
+    Retry retry;
+    CatchUp catch_up;
+    JobList on_failure;
+    Notify notify;
+} Policy;
+
+struct JobSpec {
+    size_t index; /* in Config.jobs */
+    const char *name;
+    const char *description; /* NULL for none */
+    const char *dir;         /* the absolute folder of the file that defines it */
+    Triggers when;
+    RotaPluginInfo *plugin;
+    RotaSettings settings;
+    Policy policy;
+};
+
+/* What each job keeps of its past. */
+typedef struct {
+    unsigned runs;
+    RotaDuration age;
+    size_t output; /* bytes a run: half from the head, half from the tail */
+} HistoryLimits;
+
+typedef struct {
+    const char *path;    /* the file, as it was named */
+    const JobSpec *jobs; /* in the order of the files */
+    size_t job_count;
+    const PoolSpec *pools;
+    size_t pool_count;
+    unsigned max_running; /* 0 if not given */
+    RotaDuration drain;
+    HistoryLimits history;
+
+    /* Absolute paths, with links left as they are; each array ends with NULL. */
+    const char *const *files;    /* every YAML file that was read */
+    const char *const *patterns; /* every include glob */
+    const char *const *plugins;  /* every plugin that is listed or used */
+} Config;
+
+/* How the reader learns about plugins, which it never loads itself. Both may block. */
+typedef struct {
+    /* Describes a shared object. The caller owns a reference. */
+    RotaPluginInfo *(*describe)(gpointer data, const char *path, GError **error);
+
+    /* Makes the job's plugin ready for its mode, and runs the plugin's .check on its settings. */
+    bool (*check)(gpointer data, const JobSpec *job, GError **error);
+
+    gpointer data;
+} PluginLookup;
+
+/* Reads a file and all that it includes. It blocks, and any thread may call it. The caller owns a
+ * reference. On failure the message holds every error, one "file:line:column: what" a line. */
+Config *config_load(const char *path, const PluginLookup *lookup, GError **error);
+
+Config *config_ref(Config *config);
+void config_unref(Config *config);
+
+/* The job of that name. The error for an unknown one suggests the nearest. */
+const JobSpec *config_find_job(const Config *config, const char *name, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_unref)

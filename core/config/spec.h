@@ -1,0 +1,18 @@
+/* Questions about one job of a Config. Any thread may ask them. */
+
+#pragma once
+
+#include "config/config.h"
+
+/* Whether two jobs, of the same Config or of two, are set up alike. A rebuilt plugin differs. */
+bool job_spec_equal(const JobSpec *a, const JobSpec *b);
+
+/* A hash of the job's cron expressions and instants. It is stored, so it never changes. */
+uint64_t job_spec_schedule_digest(const JobSpec *job);
+
+/* A hash of what a checkpoint depends on: the plugin's name, its checkpoint version, and the
+ * settings that are no secrets, in any order. It is stored, so it never changes. */
+uint64_t job_spec_work_digest(const JobSpec *job);
+
+/* All of the job's triggers in words; "when asked for" if it has none. The caller frees it. */
+char *job_spec_describe(const JobSpec *job);

@@ -1,0 +1,209 @@
+/* The interface between rota and a job plugin. See rota-plugin(3).
+ *
+ * A run is a chain of steps. Each step does a little work, then returns what comes next. A run's
+ * steps never overlap and stay on one thread; the steps of two runs may overlap. Call these
+ * functions from a step or from .cleanup, on the thread that rota called it on. rota owns every
+ * pointer that it returns, and keeps it valid until .cleanup has returned. */
+
+#ifndef ROTA_PLUGIN_H
+#define ROTA_PLUGIN_H
+
+#include <poll.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define ROTA_EXTERN extern "C"
+extern "C" {
+#else
+#define ROTA_EXTERN extern
+#endif
+
+/* A length of time, in nanoseconds. */
+typedef int64_t RotaDuration;
+
+#define ROTA_MILLISECOND INT64_C(1000000)
+#define ROTA_SECOND (1000 * ROTA_MILLISECOND)
+#define ROTA_MINUTE (60 * ROTA_SECOND)
+#define ROTA_HOUR (60 * ROTA_MINUTE)
+#define ROTA_DAY (24 * ROTA_HOUR)
+
+typedef struct RotaRun RotaRun;
+typedef struct RotaStep RotaStep;
+typedef RotaStep (*RotaStepFunc)(RotaRun *run);
+
+/* What a step returns. Only the functions below make one. */
+struct RotaStep {
+    RotaStepFunc next;
+};
+
+/* Ending a step */
+
+RotaStep rota_done(RotaRun *run);
+RotaStep rota_fail(RotaRun *run, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Goes on with `next` when it is this run's turn again. */
+RotaStep rota_yield(RotaRun *run, RotaStepFunc next);
+
+/* Goes on with `next` after a while. */
+RotaStep rota_sleep(RotaRun *run, RotaDuration time, RotaStepFunc next);
+
+/* Goes on with `next` when a descriptor is ready, or after `timeout`; a negative one is for ever.
+ * The array is copied. */
+RotaStep rota_wait(RotaRun *run, const struct pollfd *fds, size_t count, RotaDuration timeout,
+                   RotaStepFunc next);
+
+/* The poll(2) events of `fd` that ended the last wait; 0 if it had none. */
+int rota_ready(RotaRun *run, int fd);
+
+/* Whether the slice is over, or the run was asked to stop. Cheap enough for an inner loop. */
+bool rota_should_yield(RotaRun *run);
+
+/* Whether this step began past the run's expiration. */
+bool rota_overdue(RotaRun *run);
+
+/* Options */
+
+typedef enum {
+    ROTA_OPTION_STRING,
+    ROTA_OPTION_INT,
+    ROTA_OPTION_BOOL,
+    ROTA_OPTION_DURATION,
+    ROTA_OPTION_SIZE, /* bytes */
+    ROTA_OPTION_PATH, /* written relative to the YAML file; the plugin gets it absolute */
+    ROTA_OPTION_LIST, /* of text; a single value is a list of one */
+    ROTA_OPTION_MAP   /* from text to text, in the order of the file */
+} RotaOptionType;
+
+typedef struct {
+    const char *name;
+    RotaOptionType type;
+    const char *fallback; /* the value of an option that a job leaves out, as YAML would have it */
+    const char *help;
+    bool required;
+    bool secret;                /* never shown */
+    const char *const *choices; /* the only values allowed, ending with NULL */
+} RotaOption;
+
+/* Whether the option has a value, from the job or from its fallback. */
+bool rota_option_is_set(RotaRun *run, const char *name);
+
+/* An option with no value gives NULL, 0 or false. A path may also be read as a string. */
+const char *rota_option_string(RotaRun *run, const char *name);
+const char *rota_option_path(RotaRun *run, const char *name);
+int64_t rota_option_int(RotaRun *run, const char *name);
+bool rota_option_bool(RotaRun *run, const char *name);
+RotaDuration rota_option_duration(RotaRun *run, const char *name);
+int64_t rota_option_size(RotaRun *run, const char *name);
+
+/* The items of a list or a map, and the keys of a map. Past the end they give NULL. */
+size_t rota_option_count(RotaRun *run, const char *name);
+const char *rota_option_item(RotaRun *run, const char *name, size_t index);
+const char *rota_option_key(RotaRun *run, const char *name, size_t index);
+
+/* Reporting */
+
+typedef enum { ROTA_LOG_DEBUG, ROTA_LOG_INFO, ROTA_LOG_WARNING, ROTA_LOG_ERROR } RotaLogLevel;
+
+void rota_log(RotaRun *run, RotaLogLevel level, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Adds bytes to the run's captured output. */
+void rota_output(RotaRun *run, const void *data, size_t size);
+
+/* Tells how far the run is, in any unit. A total of 0 means that it is not known. */
+void rota_progress(RotaRun *run, int64_t done, int64_t total);
+
+/* One of job, run, attempt, due, cause, dir, node, fence, failed.job, failed.run, failed.status,
+ * failed.message and failed.output, as text; NULL where it does not apply. */
+const char *rota_run_info(RotaRun *run, const char *key);
+
+/* Memory */
+
+/* .state_size bytes, zeroed at first and private to this run. */
+void *rota_run_state(RotaRun *run);
+
+/* .job_state_size bytes, kept warm between a job's runs and lent to one run at a time. They may be
+ * closed and zeroed between any two runs. */
+void *rota_job_state(RotaRun *run);
+
+/* Copies up to 1 MB that outlive the process. They reach the disk within a second, so work that
+ * resumes from them may repeat a little. */
+void rota_checkpoint_save(RotaRun *run, const void *data, size_t size);
+
+/* The bytes last saved, by this run or by one that it goes on from; NULL if there are none. */
+const void *rota_checkpoint_load(RotaRun *run, size_t *size);
+
+/* Child processes */
+
+typedef struct RotaChild RotaChild;
+
+/* All but `argv` may be left zero. */
+typedef struct {
+    const char *const *argv; /* ends with NULL; the program is looked up in the child's PATH */
+    const char *const *env;  /* NAME=value, ending with NULL: added to the environment */
+    const char *dir;         /* by default the YAML file's folder, or the home of `user` */
+    const char *user;        /* run as this user, with their groups and a clean environment */
+    const void *input;       /* copied, and given to the child as its standard input */
+    size_t input_size;
+    int nice;      /* added to the child's niceness */
+    int stdout_fd; /* takes the child's standard output, in place of the run's captured output */
+} RotaSpawn;
+
+RotaChild *rota_spawn_sized(RotaRun *run, const RotaSpawn *spec, size_t spec_size);
+
+/* Starts a child in a session of its own. When the run is stopped, the child's group gets TERM,
+ * then KILL after the job's grace. NULL if it cannot start; rota_spawn_error() then says why. */
+static inline RotaChild *rota_spawn(RotaRun *run, const RotaSpawn *spec)
+{
+    return rota_spawn_sized(run, spec, sizeof *spec);
+}
+
+const char *rota_spawn_error(RotaRun *run);
+
+/* Ends a step: goes on with `next` when the child has exited, and captures its output until then.
+ */
+RotaStep rota_wait_child(RotaRun *run, RotaChild *child, RotaStepFunc next);
+
+/* The child's status, as waitpid(2) gives it; -1 while it runs. */
+int rota_child_status(RotaRun *run, RotaChild *child);
+
+/* Declaring a plugin */
+
+enum {
+    ROTA_PLUGIN_BLOCKS = 1 << 0,          /* steps may block: default to thread mode, refuse loop */
+    ROTA_PLUGIN_KEEPS_CHECKPOINT = 1 << 1 /* keep the checkpoint after success, as a cursor */
+};
+
+/* Only .name and .start are needed. C++ must give the fields in this order. */
+typedef struct {
+    size_t size;        /* filled by ROTA_PLUGIN */
+    size_t option_size; /* filled by ROTA_PLUGIN */
+    const char *name;
+    const char *summary;
+    const RotaOption *options; /* ends with a row of zeros */
+    size_t state_size;
+    RotaStepFunc start;
+    RotaStepFunc check; /* judges options that depend on each other; ends done or failed */
+    RotaStepFunc stop;  /* replaces the pending continuation on cancel, timeout or shutdown */
+    void (*cleanup)(RotaRun *run); /* once for every run that started */
+    size_t job_state_size;
+    void (*close)(void *job_state);
+    const char *(*load)(void);   /* once in each process; returns NULL, or why it cannot work */
+    uint32_t checkpoint_version; /* changing it discards stored checkpoints */
+    uint32_t flags;
+} RotaPlugin;
+
+/* Declares the plugin of a shared object: ROTA_PLUGIN(.name = "count", .start = count); */
+#define ROTA_PLUGIN(...)                                                                           \
+    ROTA_EXTERN __attribute__((visibility("default"))) const RotaPlugin rota_plugin;               \
+    const RotaPlugin rota_plugin = { .size = sizeof(RotaPlugin),                                   \
+                                     .option_size = sizeof(RotaOption),                            \
+                                     __VA_ARGS__ }
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,21 @@
+/* The plugins that this process knows, which it describes and checks for the YAML reader. */
+
+#pragma once
+
+#include "config/config.h"
+
+typedef struct Catalog Catalog;
+
+typedef enum {
+    CATALOG_COPIES,   /* load private copies, so that a file may be rebuilt under the daemon */
+    CATALOG_IN_PLACE, /* load the files themselves, where a debugger finds their symbols */
+} CatalogKind;
+
+/* The caller owns it. One thread at a time may use it, and plugins may outlive it. */
+Catalog *catalog_new(CatalogKind kind);
+void catalog_free(Catalog *catalog);
+
+/* What config_load() wants. It lasts as long as the catalog. */
+const PluginLookup *catalog_lookup(Catalog *catalog);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalog, catalog_free)

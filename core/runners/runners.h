@@ -1,0 +1,70 @@
+/* Executes a run's steps where its job's mode says: on the loop, on a thread or in a process.
+ *
+ * Everything here, callbacks included, happens on the scheduler's thread. */
+
+#pragma once
+
+#include <sys/types.h>
+
+#include "config/config.h"
+#include "plugin/facts.h"
+
+typedef struct Runners Runners;
+
+/* One run, from its start until its listener hears that it has finished. */
+typedef struct Execution Execution;
+
+/* The job state that a job's runs hand on to each other. */
+typedef struct JobMemory JobMemory;
+
+/* What to run. It is copied, but what it points to must last until the run has finished. */
+typedef struct {
+    const JobSpec *job;
+    RotaRunFacts facts;
+    GBytes *checkpoint; /* NULL for none */
+    JobMemory *memory;
+    bool yield_always; /* make every rota_should_yield() true */
+    bool split_output; /* keep children's standard error apart, at the cost of its order */
+} RunOrder;
+
+typedef enum {
+    ENDING_DONE,
+    ENDING_FAILED,
+    ENDING_STOPPED, /* it was asked to stop before it had ended by itself */
+} Ending;
+
+/* What a run reports. Nothing is called from within runners_start() or execution_stop(), and
+ * nothing after `finished`. Arguments last for the call alone. Secrets are masked in text. */
+typedef struct {
+    void (*log)(gpointer data, RotaLogLevel level, const char *message);
+
+    /* `stream` is STDOUT_FILENO, or STDERR_FILENO under split_output. */
+    void (*output)(gpointer data, int stream, const char *bytes, size_t size);
+    void (*progress)(gpointer data, int64_t done, int64_t total);
+    void (*checkpoint)(gpointer data, GBytes *bytes);
+
+    /* A process that leads a session of its own has started for this run. */
+    void (*spawned)(gpointer data, pid_t pid);
+
+    /* Exactly once, after .cleanup. The Execution is gone, and the callee may free what the order
+     * points to. `message` may be NULL. */
+    void (*finished)(gpointer data, Ending ending, const char *message);
+} RunListener;
+
+/* The caller owns it, and frees it when every run has finished. */
+Runners *runners_new(RotaScheduler *scheduler);
+void runners_free(Runners *runners);
+
+/* Starts a run. A run that cannot start is reported as one that failed. */
+Execution *runners_start(Runners *runners, const RunOrder *order, const RunListener *listener,
+                         gpointer data);
+
+/* Asks a run to stop, and ends it after its job's grace. Only a step that never returns, outside
+ * process mode, can outlast that. Asking again changes nothing. */
+void execution_stop(Execution *execution);
+
+/* Freeing it closes the job state: at once, or when the run that has it on loan finishes. */
+JobMemory *job_memory_new(void);
+void job_memory_free(JobMemory *memory);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Runners, runners_free)

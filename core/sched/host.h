@@ -1,0 +1,23 @@
+/* What the calendar and the daemon need of a scheduler beyond its public interface. */
+
+#pragma once
+
+#include <rota/rota.h>
+
+/* The context that the scheduler runs on; the default one for a virtual scheduler. */
+GMainContext *rota_scheduler_context(RotaScheduler *scheduler);
+
+/* How long after its start a task of this priority expires. */
+RotaDuration rota_priority_timeout(RotaPriority priority);
+
+/* Fires once, when the wall clock reaches `instant`, however it gets there. An active timer is
+ * restarted. */
+void rota_timer_start_at(RotaTimer *timer, RotaInstant instant);
+
+/* Calls `func` whenever the wall clock has been set, before any timer fires on the new time. */
+void rota_scheduler_watch_clock(RotaScheduler *scheduler, RotaFunc func, gpointer data);
+void rota_scheduler_unwatch_clock(RotaScheduler *scheduler, RotaFunc func, gpointer data);
+
+/* From any thread: has the scheduler's thread call `func` soon, in the order of posting. It ends
+ * the current slice, as more urgent work does. A virtual scheduler calls it when next run. */
+void rota_scheduler_post(RotaScheduler *scheduler, RotaFunc func, gpointer data);

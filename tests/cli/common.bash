@@ -1,0 +1,56 @@
+# What every bats file shares: a scratch folder, the rota under test, and ways to wait and to judge.
+
+bats_require_minimum_version 1.5.0
+
+export SRCDIR=${G_TEST_SRCDIR:?run the tests through make check}
+export BUILDDIR=${G_TEST_BUILDDIR:?run the tests through make check}
+
+# Enters an empty folder, with the uninstalled rota on PATH and none of the user's own settings.
+enter_scratch() {
+    umask 022
+    cd "$BATS_TEST_TMPDIR" || return
+    export PATH=$BUILDDIR:$PATH TZ=UTC HOME=$PWD/home
+    unset ROTA_FILE ROTA_STATE ROTA_PLUGIN_PATH XDG_CONFIG_HOME XDG_STATE_HOME NOTIFY_SOCKET
+    mkdir "$HOME"
+}
+
+# Switches to the staged install, for the program and for pkg-config.
+use_installed_rota() {
+    export PATH=$BUILDDIR/stage/bindir:$PATH LD_LIBRARY_PATH=$BUILDDIR/stage/libdir
+    export PKG_CONFIG_PATH=$BUILDDIR/stage/libdir/pkgconfig
+}
+
+# Repeats a command until it succeeds, and fails after a minute.
+wait_until() {
+    local deadline=$((SECONDS + 60))
+    until "$@"; do
+        if ((SECONDS > deadline)); then
+            echo "gave up waiting for: $*" >&2
+            return 1
+        fi
+        sleep 0.05
+    done
+}
+
+# Checks that the output of the last `run` holds each of the given texts.
+# shellcheck disable=SC2154
+output_has() {
+    local text
+    for text; do
+        if [[ $output != *"$text"* ]]; then
+            echo "the output lacks: $text" >&2
+            return 1
+        fi
+    done
+}
+
+# Checks that the output of the last `run` holds none of the given texts.
+output_lacks() {
+    local text
+    for text; do
+        if [[ $output == *"$text"* ]]; then
+            echo "the output has: $text" >&2
+            return 1
+        fi
+    done
+}
