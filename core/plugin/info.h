@@ -2,22 +2,28 @@
 
 #pragma once
 
-#include <rota/rota.h>
-
-/* The private copy of a shared object's contents. */
-typedef struct RotaImage RotaImage;
+#include "plugin/image.h"
 
 /* Immutable and counted, so any thread may use it. */
 typedef struct {
     char *path; /* the file as it was found */
     char *name;
-    char *summary;
+    char *summary; /* empty if it has none */
     RotaOption *options;
     size_t option_count;
     uint32_t flags;
     uint32_t checkpoint_version;
+    bool has_check;
     RotaImage *image; /* the same pointer for as long as the file's contents stay the same */
 } RotaPluginInfo;
+
+/* Judges a declaration that is in this version's layout, and copies it. `image` may be NULL. The
+ * caller owns a reference. */
+RotaPluginInfo *rota_plugin_info_new(const char *path, const RotaPlugin *declared, RotaImage *image,
+                                     GError **error);
+
+/* NULL if the plugin has no such option. */
+const RotaOption *rota_plugin_info_find(const RotaPluginInfo *info, const char *name);
 
 RotaPluginInfo *rota_plugin_info_ref(RotaPluginInfo *info);
 void rota_plugin_info_unref(RotaPluginInfo *info);

@@ -35,3 +35,7 @@ bool rota_option_accepts(const RotaOption *option, const char *text, GError **er
 
 /* "text", "integer", "duration" and so on. */
 const char *rota_option_type_name(RotaOptionType type);
+
+/* Takes an option's fallback apart into its items; in a map, each key comes before its item. The
+ * caller frees the result. */
+GStrv rota_option_split_fallback(const RotaOption *option, GError **error);

@@ -1,0 +1,199 @@
+/* Loads shared objects, from copies that no rebuild can change under a running process. */
+
+#include "plugin/image.h"
+
+#include <dlfcn.h>
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "plugin/descriptors.h"
+#include "plugin/layout.h"
+
+struct RotaImage {
+    char *path;
+    int fd;
+    GMutex lock;       /* guards the rest */
+    RotaPlugin plugin; /* zeros until it is opened; owns its table of options */
+    bool is_loaded;
+};
+
+static bool begins_as_elf(int fd)
+{
+    char magic[SELFMAG];
+
+    return pread(fd, magic, SELFMAG, 0) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
+}
+
+static bool check_file(const char *path, GError **error)
+{
+    g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+    if (fd < 0 && errno == ENOENT)
+        return rota_throw(error, ROTA_ERROR_NOT_FOUND, "there is no file %s; is it built?", path);
+    if (fd < 0)
+        return rota_invalid(error, "cannot read %s: %s", path, g_strerror(errno));
+    if (!begins_as_elf(fd))
+        return rota_invalid(error, "%s is not a shared object; build one with cc -shared -fPIC",
+                            path);
+    return true;
+}
+
+/* Memory rather than a temporary file, which a mount might forbid to execute. */
+static int copy_file(const char *path, GError **error)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *bytes = NULL;
+    size_t size;
+
+    if (!g_file_get_contents(path, &bytes, &size, error))
+        return -1;
+    return rota_descriptor_of_bytes(name, bytes, size, error);
+}
+
+RotaImage *rota_image_new(const char *path, bool in_place, GError **error)
+{
+    if (!check_file(path, error))
+        return NULL;
+
+    int fd = in_place ? -1 : copy_file(path, error);
+    return in_place || fd >= 0 ? rota_image_adopt(path, fd) : NULL;
+}
+
+RotaImage *rota_image_adopt(const char *path, int fd)
+{
+    RotaImage *image = g_atomic_rc_box_new0(RotaImage);
+
+    image->path = g_strdup(path);
+    image->fd = fd;
+    g_mutex_init(&image->lock);
+    return image;
+}
+
+RotaImage *rota_image_ref(RotaImage *image)
+{
+    return g_atomic_rc_box_acquire(image);
+}
+
+static void clear(gpointer data)
+{
+    RotaImage *image = data;
+
+    descriptor_close(&image->fd);
+    g_free((RotaOption *)image->plugin.options);
+    g_mutex_clear(&image->lock);
+    g_free(image->path);
+}
+
+void rota_image_unref(RotaImage *image)
+{
+    g_atomic_rc_box_release_full(image, clear);
+}
+
+int rota_image_fd(const RotaImage *image)
+{
+    return image->fd;
+}
+
+bool rota_image_is_current(const RotaImage *image)
+{
+    g_autofree char *bytes = NULL;
+    size_t size;
+
+    if (image->fd < 0)
+        return true;
+    if (!check_file(image->path, NULL) || !g_file_get_contents(image->path, &bytes, &size, NULL))
+        return false;
+
+    g_autoptr(GMappedFile) copy = g_mapped_file_new_from_fd(image->fd, FALSE, NULL);
+    return copy && g_mapped_file_get_length(copy) == size &&
+           memcmp(g_mapped_file_get_contents(copy), bytes, size) == 0;
+}
+
+/* dlopen answers a name that it has seen with the old code, and descriptors' numbers come round
+ * again. So the name spells the copy's inode number, which a mapped file keeps to itself, in
+ * components that lead nowhere: "./" for a one and "/" for a zero. */
+static char *name_for_dlopen(const RotaImage *image)
+{
+    struct stat status;
+
+    if (image->fd < 0 || fstat(image->fd, &status) != 0)
+        return g_canonicalize_filename(image->path, NULL);
+
+    GString *name = g_string_new("/proc/self/fd/");
+    for (ino_t bits = status.st_ino; bits; bits >>= 1)
+        g_string_append(name, bits & 1 ? "./" : "/");
+    g_string_append_printf(name, "%d", image->fd);
+    return g_string_free(name, FALSE);
+}
+
+static bool explain_dlerror(const char *name, const char *path, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(dlerror());
+    g_autofree char *prefix = g_strconcat(name, ": ", NULL);
+
+    g_string_replace(text, prefix, "", 1);
+    g_string_replace(text, name, "it", 0);
+
+    const char *lack = strstr(text->str, "version `ROTA_");
+    if (!lack)
+        lack = strstr(text->str, "undefined symbol: rota_");
+    if (lack)
+        return rota_invalid(error, "%s needs a newer rota than " PACKAGE_VERSION ": %s", path,
+                            lack);
+    if (strstr(text->str, "executable") || strstr(text->str, "ET_DYN"))
+        return rota_invalid(error, "%s is not a shared object; build one with cc -shared -fPIC",
+                            path);
+    return rota_invalid(error, "%s cannot be loaded: %s", path, text->str);
+}
+
+static bool open_locked(RotaImage *image, GError **error)
+{
+    if (image->plugin.start)
+        return true;
+
+    g_autofree char *name = name_for_dlopen(image);
+    void *handle = dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    if (!handle)
+        return explain_dlerror(name, image->path, error);
+
+    const RotaPlugin *declared = dlsym(handle, "rota_plugin");
+    if (!declared)
+        return rota_invalid(error, "%s is no rota plugin: its source lacks ROTA_PLUGIN(...)",
+                            image->path);
+    if (layout_read_plugin(declared, &image->plugin, error))
+        return true;
+    g_prefix_error(error, "%s ", image->path);
+    return false;
+}
+
+const RotaPlugin *rota_image_open(RotaImage *image, GError **error)
+{
+    g_mutex_lock(&image->lock);
+    bool is_open = open_locked(image, error);
+    g_mutex_unlock(&image->lock);
+    return is_open ? &image->plugin : NULL;
+}
+
+static bool load_locked(RotaImage *image, GError **error)
+{
+    if (!open_locked(image, error))
+        return false;
+
+    const char *refusal = image->is_loaded || !image->plugin.load ? NULL : image->plugin.load();
+    image->is_loaded = !refusal;
+    return !refusal || rota_throw(error, ROTA_ERROR_FAILED, "plugin \"%s\" cannot work: %s",
+                                  image->plugin.name, refusal);
+}
+
+const RotaPlugin *rota_image_load(RotaImage *image, GError **error)
+{
+    g_mutex_lock(&image->lock);
+    bool is_loaded = load_locked(image, error);
+    g_mutex_unlock(&image->lock);
+    return is_loaded ? &image->plugin : NULL;
+}

@@ -1,0 +1,32 @@
+/* The code of one plugin, as its file held it at one moment. Any thread may use an image. */
+
+#pragma once
+
+#include <rota/rota.h>
+
+typedef struct RotaImage RotaImage;
+
+/* Takes a private copy of a shared object or, `in_place`, just makes sure that it is one. The
+ * caller owns a reference. */
+RotaImage *rota_image_new(const char *path, bool in_place, GError **error);
+
+/* The image that another process made, from its rota_image_fd(), which the result owns. */
+RotaImage *rota_image_adopt(const char *path, int fd);
+
+RotaImage *rota_image_ref(RotaImage *image);
+void rota_image_unref(RotaImage *image);
+
+/* The sealed copy; -1 for an image that is loaded in place. */
+int rota_image_fd(const RotaImage *image);
+
+/* False once the file differs from the copy. */
+bool rota_image_is_current(const RotaImage *image);
+
+/* Maps the code into this process, for good. The result is the plugin's declaration in this
+ * version's layout, and lasts as long as the image. */
+const RotaPlugin *rota_image_open(RotaImage *image, GError **error);
+
+/* The same, but also calls the plugin's .load, until that has once succeeded. */
+const RotaPlugin *rota_image_load(RotaImage *image, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RotaImage, rota_image_unref)
