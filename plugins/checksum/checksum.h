@@ -1,0 +1,24 @@
+/* What the two halves of the checksum plugin share. */
+
+#pragma once
+
+#include <glib.h>
+#include <rota/plugin.h>
+
+typedef struct Writer Writer;
+typedef struct Verifier Verifier;
+
+/* A run's state. It has a writer or a verifier, or neither if it failed at once. */
+typedef struct {
+    int root; /* the folder */
+    char *manifest;
+    Writer *writer;
+    Verifier *verifier;
+} Checksum;
+
+RotaStep writer_start(RotaRun *run);
+RotaStep writer_stop(RotaRun *run);
+void writer_free(Writer *writer);
+
+RotaStep verifier_start(RotaRun *run);
+void verifier_free(Verifier *verifier);

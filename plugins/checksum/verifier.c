@@ -1,0 +1,182 @@
+/* Compares the files that a manifest lists with their digests. */
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "../common/failure.h"
+#include "checksum.h"
+#include "hasher.h"
+#include "line.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* Room for a digest and for a path in which every byte is escaped. */
+enum { LONGEST_LINE = DIGEST_LENGTH + 2 * PATH_MAX + 16 };
+
+/* The checkpoint: how much of which manifest has been judged. */
+typedef struct {
+    int64_t size, modified; /* of the manifest; nanoseconds */
+    int64_t offset, lines;
+    int64_t good, bad; /* files */
+} Mark;
+
+struct Verifier {
+    FILE *manifest;
+    Hasher *hasher; /* NULL between files */
+    char expected[DIGEST_LENGTH + 1];
+    Mark mark;
+    int64_t saved_lines; /* as of the last checkpoint */
+};
+
+static void pass_line(Verifier *verifier)
+{
+    verifier->mark.offset = ftello(verifier->manifest);
+    verifier->mark.lines++;
+}
+
+/* Ends the work on one file. `error` says what is wrong with it, if anything is. */
+static void judge(RotaRun *run, Verifier *verifier, const GError *error)
+{
+    if (error) {
+        g_autofree char *line = g_strconcat(error->message, "\n", NULL);
+        rota_output(run, line, strlen(line));
+    }
+    verifier->mark.good += !error;
+    verifier->mark.bad += !!error;
+    g_clear_pointer(&verifier->hasher, hasher_free);
+    pass_line(verifier);
+}
+
+static void read_block(RotaRun *run, Verifier *verifier)
+{
+    g_autoptr(GError) error = NULL;
+    Hasher *hasher = verifier->hasher;
+
+    if (hasher_step(hasher, &error) && !hasher->digest)
+        return;
+    if (!error && !g_str_equal(hasher->digest, verifier->expected))
+        set_failure(&error, "%s has changed", hasher->path);
+    judge(run, verifier, error);
+}
+
+/* Opens the file that a line names. Returns false if the line is malformed. */
+static bool take_line(RotaRun *run, Checksum *checksum, char *line)
+{
+    Verifier *verifier = checksum->verifier;
+    g_autoptr(GError) error = NULL;
+
+    if (g_str_has_prefix(line, BYTE_ORDER_MARK))
+        line += strlen(BYTE_ORDER_MARK);
+    if (*line == '#' || strspn(line, "\r\n") == strlen(line)) {
+        pass_line(verifier);
+        return true;
+    }
+    line[strcspn(line, "\n")] = '\0';
+    if (g_str_has_suffix(line, "\r"))
+        line[strlen(line) - 1] = '\0';
+
+    g_autofree char *path = line_parse(line, verifier->expected);
+    if (path && !(verifier->hasher = hasher_open(checksum->root, path, &error)))
+        judge(run, verifier, error);
+    return path != NULL;
+}
+
+static void save_mark(RotaRun *run, Verifier *verifier)
+{
+    if (verifier->mark.lines > verifier->saved_lines)
+        rota_checkpoint_save(run, &verifier->mark, sizeof verifier->mark);
+    verifier->saved_lines = verifier->mark.lines;
+}
+
+static RotaStep conclude(RotaRun *run, const Checksum *checksum)
+{
+    const Mark *mark = &checksum->verifier->mark;
+
+    if (ferror(checksum->verifier->manifest))
+        return rota_fail(run, "cannot read %s: %s", checksum->manifest, g_strerror(errno));
+
+    /* A failed run keeps its checkpoint, but a retry has to look at every file again. */
+    rota_checkpoint_save(run, "", 0);
+    rota_progress(run, mark->size, mark->size);
+    if (mark->bad > 0)
+        return rota_fail(run, "%" PRId64 " of %" PRId64 " files did not match %s", mark->bad,
+                         mark->good + mark->bad, checksum->manifest);
+    if (mark->good == 0)
+        return rota_fail(run, "%s lists no files", checksum->manifest);
+    rota_log(run, ROTA_LOG_INFO, "verified %" PRId64 " file%s", mark->good,
+             mark->good == 1 ? "" : "s");
+    return rota_done(run);
+}
+
+static RotaStep verify(RotaRun *run)
+{
+    Checksum *checksum = rota_run_state(run);
+    Verifier *verifier = checksum->verifier;
+    char line[LONGEST_LINE];
+
+    do {
+        if (verifier->hasher)
+            read_block(run, verifier);
+        else if (!fgets(line, sizeof line, verifier->manifest))
+            return conclude(run, checksum);
+        else if (!take_line(run, checksum, line))
+            return rota_fail(run, "%s:%" PRId64 ": expected %d hex digits, two spaces and a name",
+                             checksum->manifest, verifier->mark.lines + 1, DIGEST_LENGTH);
+    } while (!rota_should_yield(run));
+    rota_progress(run, verifier->mark.offset, verifier->mark.size);
+    save_mark(run, verifier);
+    return rota_yield(run, verify);
+}
+
+static void resume(RotaRun *run, Verifier *verifier)
+{
+    size_t size;
+    const void *saved = rota_checkpoint_load(run, &size);
+    Mark mark;
+
+    if (!saved || size != sizeof mark)
+        return;
+    memcpy(&mark, saved, sizeof mark);
+    if (mark.size != verifier->mark.size || mark.modified != verifier->mark.modified ||
+        fseeko(verifier->manifest, mark.offset, SEEK_SET) < 0) {
+        rota_log(run, ROTA_LOG_WARNING, "starting again: the manifest has changed");
+        return;
+    }
+    rota_log(run, ROTA_LOG_INFO, "resuming after line %" PRId64, mark.lines);
+    verifier->mark = mark;
+}
+
+static bool open_manifest(Verifier *verifier, const char *path, GError **error)
+{
+    struct stat status;
+
+    if (stat(path, &status) < 0)
+        return system_failure(error, "cannot read %s", path);
+    if (!S_ISREG(status.st_mode))
+        return failure(error, "%s is not a regular file", path);
+    verifier->mark.size = status.st_size;
+    verifier->mark.modified = status.st_mtim.tv_sec * ROTA_SECOND + status.st_mtim.tv_nsec;
+    verifier->manifest = fopen(path, "re");
+    return verifier->manifest || system_failure(error, "cannot read %s", path);
+}
+
+RotaStep verifier_start(RotaRun *run)
+{
+    Checksum *checksum = rota_run_state(run);
+    g_autoptr(GError) error = NULL;
+
+    checksum->verifier = g_new0(Verifier, 1);
+    if (!open_manifest(checksum->verifier, checksum->manifest, &error))
+        return end_run(run, error);
+    resume(run, checksum->verifier);
+    return verify(run);
+}
+
+void verifier_free(Verifier *verifier)
+{
+    g_clear_pointer(&verifier->hasher, hasher_free);
+    g_clear_pointer(&verifier->manifest, fclose);
+    g_free(verifier);
+}

@@ -1,0 +1,172 @@
+/* The exec plugin: runs a command.
+ *
+ * It needs no .stop, because rota itself ends the children of a run that is stopped. */
+
+#include <glib.h>
+#include <rota/plugin.h>
+#include <string.h>
+#include <sys/wait.h>
+
+/* Niceness goes from -20 to 19, so no greater change means anything. */
+enum { WIDEST_NICE = 39, HIGHEST_STATUS = 255 };
+
+typedef struct {
+    RotaChild *child;
+} Exec;
+
+static void add_items(GStrvBuilder *words, RotaRun *run, const char *option)
+{
+    for (size_t i = 0; i < rota_option_count(run, option); i++)
+        g_strv_builder_add(words, rota_option_item(run, option, i));
+}
+
+static GStrv make_argv(RotaRun *run)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    const char *command = rota_option_string(run, "command");
+
+    if (command) {
+        add_items(words, run, "shell");
+        if (rota_option_count(run, "shell") == 1)
+            g_strv_builder_add(words, "-c");
+        g_strv_builder_add(words, command);
+    } else {
+        add_items(words, run, "argv");
+    }
+    return g_strv_builder_end(words);
+}
+
+static GStrv make_env(RotaRun *run)
+{
+    size_t count = rota_option_count(run, "env");
+    GStrv env = g_new0(char *, count + 1);
+
+    for (size_t i = 0; i < count; i++)
+        env[i] =
+            g_strconcat(rota_option_key(run, "env", i), "=", rota_option_item(run, "env", i), NULL);
+    return env;
+}
+
+/* An exit status, or -1 for text that is none. */
+static int parse_status(const char *text)
+{
+    guint64 status;
+
+    if (!g_ascii_string_to_unsigned(text, 10, 0, HIGHEST_STATUS, &status, NULL))
+        return -1;
+    return (int)status;
+}
+
+static bool is_success(RotaRun *run, int status)
+{
+    for (size_t i = 0; i < rota_option_count(run, "ok-exit"); i++) {
+        if (parse_status(rota_option_item(run, "ok-exit", i)) == status)
+            return true;
+    }
+    return false;
+}
+
+static RotaStep judge_exit(RotaRun *run)
+{
+    Exec *exec = rota_run_state(run);
+    int status = rota_child_status(run, exec->child);
+
+    if (WIFSIGNALED(status))
+        return rota_fail(run, "killed by signal %d (%s)%s", WTERMSIG(status),
+                         strsignal(WTERMSIG(status)), WCOREDUMP(status) ? ", core dumped" : "");
+    if (!is_success(run, WEXITSTATUS(status)))
+        return rota_fail(run, "exit status %d", WEXITSTATUS(status));
+    rota_log(run, ROTA_LOG_INFO, "exit status %d", WEXITSTATUS(status));
+    return rota_done(run);
+}
+
+static RotaStep start(RotaRun *run)
+{
+    Exec *exec = rota_run_state(run);
+    g_auto(GStrv) argv = make_argv(run);
+    g_auto(GStrv) env = make_env(run);
+    const char *input = rota_option_string(run, "stdin");
+    RotaSpawn spawn = {
+        .argv = (const char *const *)argv,
+        .env = (const char *const *)env,
+        .dir = rota_option_path(run, "dir"),
+        .user = rota_option_string(run, "user"),
+        .input = input,
+        .input_size = input ? strlen(input) : 0,
+        .nice = (int)rota_option_int(run, "nice"),
+    };
+
+    exec->child = rota_spawn(run, &spawn);
+    if (!exec->child)
+        return rota_fail(run, "%s", rota_spawn_error(run));
+    return rota_wait_child(run, exec->child, judge_exit);
+}
+
+static const char *find_bad_status(RotaRun *run)
+{
+    const char *item;
+
+    for (size_t i = 0; (item = rota_option_item(run, "ok-exit", i)); i++) {
+        if (parse_status(item) < 0)
+            break;
+    }
+    return item;
+}
+
+static const char *find_bad_variable(RotaRun *run)
+{
+    const char *name;
+
+    for (size_t i = 0; (name = rota_option_key(run, "env", i)); i++) {
+        if (!*name || strchr(name, '='))
+            break;
+    }
+    return name;
+}
+
+static RotaStep check(RotaRun *run)
+{
+    bool has_command = rota_option_is_set(run, "command");
+    int64_t nice = rota_option_int(run, "nice");
+    const char *bad;
+
+    if (has_command && rota_option_is_set(run, "argv"))
+        return rota_fail(run, "\"command\" and \"argv\" both say what to run; leave out one");
+    if (!has_command && rota_option_count(run, "argv") == 0)
+        return rota_fail(run, "there is nothing to run; give \"command\" or \"argv\"");
+    if (has_command && rota_option_count(run, "shell") == 0)
+        return rota_fail(run, "\"shell\" is empty; name one, or leave it out for /bin/sh");
+    if (nice < -WIDEST_NICE || nice > WIDEST_NICE)
+        return rota_fail(run, "\"nice\" must be from -%d to %d", WIDEST_NICE, WIDEST_NICE);
+    if (rota_option_count(run, "ok-exit") == 0)
+        return rota_fail(run, "\"ok-exit\" is empty, so no run could succeed; list a status");
+    if ((bad = find_bad_status(run)))
+        return rota_fail(run, "\"ok-exit\" has \"%s\"; an exit status is from 0 to %d", bad,
+                         HIGHEST_STATUS);
+    if ((bad = find_bad_variable(run)))
+        return rota_fail(run, "\"env\" has a name that is empty or holds \"=\": \"%.*s\"",
+                         (int)strcspn(bad, "="), bad);
+    return rota_done(run);
+}
+
+static const RotaOption options[] = {
+    { .name = "command", .type = ROTA_OPTION_STRING, .help = "A command line for the shell" },
+    { .name = "argv", .type = ROTA_OPTION_LIST, .help = "A program and its arguments; no shell" },
+    { .name = "env", .type = ROTA_OPTION_MAP, .help = "Variables to add to the environment" },
+    { .name = "dir", .type = ROTA_OPTION_PATH, .help = "The folder to start in" },
+    { .name = "user", .type = ROTA_OPTION_STRING, .help = "The user to run as" },
+    { .name = "shell",
+      .type = ROTA_OPTION_LIST,
+      .fallback = "/bin/sh",
+      .help = "The shell, or all the words that go before the command" },
+    { .name = "stdin", .type = ROTA_OPTION_STRING, .help = "Text for standard input" },
+    { .name = "nice", .type = ROTA_OPTION_INT, .help = "How much to add to the niceness" },
+    { .name = "ok-exit",
+      .type = ROTA_OPTION_LIST,
+      .fallback = "0",
+      .help = "The exit statuses that count as success" },
+    { 0 },
+};
+
+ROTA_PLUGIN(.name = "exec", .summary = "Runs a command", .options = options,
+            .state_size = sizeof(Exec), .start = start, .check = check);

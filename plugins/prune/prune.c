@@ -1,0 +1,321 @@
+/* The prune plugin: removes a folder's old files.
+ *
+ * It lists the files, then goes through them from the newest, keeping them until one breaks a
+ * limit. That one and all older ones go. */
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "../common/errand.h"
+#include "../common/failure.h"
+#include "../common/walk.h"
+
+/* Giving back a file's blocks takes the file system a while, so above this size it is an errand. */
+enum { LARGE_FILE = 1024 * 1024 };
+
+typedef struct {
+    struct timespec modified;
+    ino_t inode;
+    int64_t size;
+    char path[];
+} File;
+
+typedef struct {
+    int64_t files, bytes;
+} Tally;
+
+/* A limit that the job does not set is as wide as can be. */
+typedef struct {
+    int64_t oldest; /* seconds since 1970 */
+    Tally most;
+    int64_t fewest;
+} Limits;
+
+typedef struct {
+    int root;
+    Walk *walk;
+    GSequence *files; /* yet to be judged, the newest first; NULL if the run never began */
+    Limits limits;
+    Tally seen, removed;
+    int64_t failures;
+    Errand *errand; /* the last that was started */
+} Prune;
+
+/* `seen` counts the file and all newer ones. */
+static bool is_surplus(const Limits *limits, const Tally *seen, const File *file)
+{
+    if (seen->files <= limits->fewest)
+        return false;
+    return file->modified.tv_sec < limits->oldest || seen->files > limits->most.files ||
+           seen->bytes > limits->most.bytes;
+}
+
+static int compare_times(const struct timespec *a, const struct timespec *b)
+{
+    if (a->tv_sec != b->tv_sec)
+        return a->tv_sec < b->tv_sec ? -1 : 1;
+    return (int)(a->tv_nsec - b->tv_nsec);
+}
+
+/* Among files of one age a later name counts as newer, as it is where names hold dates. */
+static int newest_first(gconstpointer a, gconstpointer b, gpointer unused G_GNUC_UNUSED)
+{
+    const File *first = a, *second = b;
+    int order = compare_times(&second->modified, &first->modified);
+
+    return order ? order : strcmp(second->path, first->path);
+}
+
+/* Opens the folder that holds `path` one name at a time, so that no link on the way is followed. */
+static int open_parent(int root, const char *path)
+{
+    g_auto(GStrv) names = g_strsplit(path, "/", -1);
+    int fd = fcntl(root, F_DUPFD_CLOEXEC, 0);
+
+    for (char **name = names; fd >= 0 && name[1]; name++) {
+        int inner = openat(fd, *name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+        close(fd);
+        fd = inner;
+    }
+    return fd;
+}
+
+/* Returns a descriptor that keeps the file's blocks until it is closed, or -1. A file that was
+ * written or replaced since it was listed is not the old one any more, and gives ENOENT. */
+static int unlink_unchanged(int parent, const File *file)
+{
+    g_autofree char *name = g_path_get_basename(file->path);
+    int fd = openat(parent, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    struct stat now;
+
+    if (fd < 0)
+        return -1;
+    if (fstat(fd, &now) < 0 || now.st_ino != file->inode ||
+        compare_times(&now.st_mtim, &file->modified) != 0)
+        errno = ENOENT;
+    else if (unlinkat(parent, name, 0) == 0)
+        return fd;
+    close(fd);
+    return -1;
+}
+
+static bool release(gpointer fd, GError **error G_GNUC_UNUSED)
+{
+    close(*(int *)fd);
+    return true;
+}
+
+static bool remove_file(Prune *prune, const File *file, GError **error)
+{
+    int parent = open_parent(prune->root, file->path);
+    int fd = parent < 0 ? -1 : unlink_unchanged(parent, file);
+
+    if (parent >= 0)
+        close(parent);
+    if (fd < 0)
+        return system_failure(error, "cannot remove %s", file->path);
+    if (file->size < LARGE_FILE)
+        return release(&fd, NULL);
+    g_clear_pointer(&prune->errand, errand_free);
+    prune->errand = errand_start(release, g_memdup2(&fd, sizeof fd), g_free);
+    if (errand_is_over(prune->errand) && errand_error(prune->errand))
+        close(fd);
+    return true;
+}
+
+static void note_failure(RotaRun *run, Prune *prune, const GError *error)
+{
+    rota_log(run, ROTA_LOG_ERROR, "%s", error->message);
+    prune->failures++;
+}
+
+static const char *verb(RotaRun *run)
+{
+    return rota_option_bool(run, "dry-run") ? "would remove" : "removed";
+}
+
+static void judge(RotaRun *run, Prune *prune, const File *file)
+{
+    g_autoptr(GError) error = NULL;
+
+    prune->seen.files++;
+    prune->seen.bytes += MIN(file->size, INT64_MAX - prune->seen.bytes);
+    if (!is_surplus(&prune->limits, &prune->seen, file))
+        return;
+    if (!rota_option_bool(run, "dry-run") && !remove_file(prune, file, &error)) {
+        if (!g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOENT))
+            note_failure(run, prune, error);
+        return;
+    }
+
+    g_autofree char *line = g_strdup_printf("%s %s\n", verb(run), file->path);
+    rota_output(run, line, strlen(line));
+    prune->removed.files++;
+    prune->removed.bytes += MIN(file->size, INT64_MAX - prune->removed.bytes);
+}
+
+static RotaStep report(RotaRun *run, const Prune *prune)
+{
+    g_autofree char *summary =
+        g_strdup_printf("%s %" PRId64 " of %" PRId64 " files, %" PRId64 " bytes", verb(run),
+                        prune->removed.files, prune->seen.files, prune->removed.bytes);
+
+    if (prune->failures > 0)
+        return rota_fail(run, "%s; %" PRId64 " could not be read or removed", summary,
+                         prune->failures);
+    rota_log(run, ROTA_LOG_INFO, "%s", summary);
+    return rota_done(run);
+}
+
+static RotaStep sweep(RotaRun *run)
+{
+    Prune *prune = rota_run_state(run);
+    int64_t total = prune->seen.files + g_sequence_get_length(prune->files);
+
+    while (!g_sequence_is_empty(prune->files)) {
+        GSequenceIter *newest = g_sequence_get_begin_iter(prune->files);
+
+        judge(run, prune, g_sequence_get(newest));
+        g_sequence_remove(newest);
+        rota_progress(run, prune->seen.files, total);
+        if (prune->errand && !errand_is_over(prune->errand))
+            return errand_wait(run, prune->errand, -1, sweep);
+        if (rota_should_yield(run))
+            return rota_yield(run, sweep);
+    }
+    return report(run, prune);
+}
+
+static bool matches(RotaRun *run, const char *name)
+{
+    for (size_t i = 0; i < rota_option_count(run, "match"); i++) {
+        if (fnmatch(rota_option_item(run, "match", i), name, FNM_PERIOD) == 0)
+            return true;
+    }
+    return false;
+}
+
+static File *file_new(const WalkEntry *entry)
+{
+    size_t path_size = strlen(entry->path) + 1;
+    File *file = g_malloc(sizeof *file + path_size);
+
+    file->modified = entry->status.st_mtim;
+    file->inode = entry->status.st_ino;
+    file->size = entry->status.st_size;
+    memcpy(file->path, entry->path, path_size);
+    return file;
+}
+
+static RotaStep list(RotaRun *run)
+{
+    Prune *prune = rota_run_state(run);
+
+    do {
+        g_autoptr(GError) error = NULL;
+        WalkEntry entry;
+        WalkEvent event = walk_step(prune->walk, &entry, &error);
+
+        if (event == WALK_END)
+            return sweep(run);
+        if (event == WALK_ERROR)
+            note_failure(run, prune, error);
+        if (event == WALK_FOLDER && (!rota_option_bool(run, "recursive") || *entry.name == '.'))
+            walk_skip(prune->walk);
+        if (event == WALK_FILE && matches(run, entry.name))
+            g_sequence_insert_sorted(prune->files, file_new(&entry), newest_first, NULL);
+    } while (!rota_should_yield(run));
+    return rota_yield(run, list);
+}
+
+static Limits read_limits(RotaRun *run)
+{
+    Limits limits = { INT64_MIN, { INT64_MAX, INT64_MAX }, rota_option_int(run, "min-count") };
+    int64_t now = g_get_real_time() / G_USEC_PER_SEC;
+
+    if (rota_option_is_set(run, "max-age"))
+        limits.oldest = now - rota_option_duration(run, "max-age") / ROTA_SECOND;
+    if (rota_option_is_set(run, "max-count"))
+        limits.most.files = rota_option_int(run, "max-count");
+    if (rota_option_is_set(run, "max-size"))
+        limits.most.bytes = rota_option_size(run, "max-size");
+    return limits;
+}
+
+static RotaStep start(RotaRun *run)
+{
+    Prune *prune = rota_run_state(run);
+    const char *dir = rota_option_path(run, "dir");
+
+    prune->root = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (prune->root < 0)
+        return rota_fail(run, "cannot open the folder %s: %s", dir, g_strerror(errno));
+    prune->limits = read_limits(run);
+    prune->walk = walk_new(prune->root, NULL);
+    prune->files = g_sequence_new(g_free);
+    return list(run);
+}
+
+static void cleanup(RotaRun *run)
+{
+    Prune *prune = rota_run_state(run);
+
+    if (!prune->files)
+        return;
+    g_clear_pointer(&prune->errand, errand_free);
+    g_sequence_free(prune->files);
+    walk_free(prune->walk);
+    close(prune->root);
+}
+
+static RotaStep check(RotaRun *run)
+{
+    Limits limits = read_limits(run);
+
+    if (!rota_option_is_set(run, "max-age") && !rota_option_is_set(run, "max-count") &&
+        !rota_option_is_set(run, "max-size"))
+        return rota_fail(run, "nothing says which files to remove; "
+                              "give \"max-age\", \"max-count\" or \"max-size\"");
+    if (limits.most.files < 0 || limits.fewest < 0)
+        return rota_fail(run, "\"max-count\" and \"min-count\" cannot be negative");
+    if (limits.fewest > limits.most.files)
+        return rota_fail(run, "\"min-count\" is above \"max-count\"; lower it");
+    for (size_t i = 0; i < rota_option_count(run, "match"); i++) {
+        if (strchr(rota_option_item(run, "match", i), '/'))
+            return rota_fail(run, "\"match\" is tried on a file's name, which has no \"/\"; "
+                                  "use \"dir\" or \"recursive\" to reach other folders");
+    }
+    return rota_done(run);
+}
+
+static const RotaOption options[] = {
+    { .name = "dir", .type = ROTA_OPTION_PATH, .help = "The folder to prune", .required = true },
+    { .name = "match",
+      .type = ROTA_OPTION_LIST,
+      .fallback = "*",
+      .help = "Shell patterns for the names of the files that count" },
+    { .name = "recursive",
+      .type = ROTA_OPTION_BOOL,
+      .fallback = "false",
+      .help = "Look in the folders below as well" },
+    { .name = "max-age", .type = ROTA_OPTION_DURATION, .help = "Remove files older than this" },
+    { .name = "max-count", .type = ROTA_OPTION_INT, .help = "Keep no more files than this" },
+    { .name = "max-size", .type = ROTA_OPTION_SIZE, .help = "Keep no more bytes than this" },
+    { .name = "min-count",
+      .type = ROTA_OPTION_INT,
+      .fallback = "0",
+      .help = "Keep this many of the newest files, whatever the limits say" },
+    { .name = "dry-run",
+      .type = ROTA_OPTION_BOOL,
+      .fallback = "false",
+      .help = "Only say what would be removed" },
+    { 0 },
+};
+
+ROTA_PLUGIN(.name = "prune", .summary = "Removes old files by age, count or total size",
+            .options = options, .state_size = sizeof(Prune), .start = start, .check = check,
+            .cleanup = cleanup);
