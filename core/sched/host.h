@@ -7,6 +7,9 @@
 /* The context that the scheduler runs on; the default one for a virtual scheduler. */
 GMainContext *rota_scheduler_context(RotaScheduler *scheduler);
 
+/* From any thread, like rota_scheduler_wall_time(): reads the clock, and leaves the cached time. */
+RotaUptime rota_scheduler_uptime(RotaScheduler *scheduler);
+
 /* How long after its start a task of this priority expires. */
 RotaDuration rota_priority_timeout(RotaPriority priority);
 
@@ -14,10 +17,15 @@ RotaDuration rota_priority_timeout(RotaPriority priority);
  * restarted. */
 void rota_timer_start_at(RotaTimer *timer, RotaInstant instant);
 
-/* Calls `func` whenever the wall clock has been set, before any timer fires on the new time. */
+/* Calls `func` whenever the wall clock has been set, before any timer fires on the new time. The
+ * kernel counts waking from a suspend as such a change. */
 void rota_scheduler_watch_clock(RotaScheduler *scheduler, RotaFunc func, gpointer data);
 void rota_scheduler_unwatch_clock(RotaScheduler *scheduler, RotaFunc func, gpointer data);
 
 /* From any thread: has the scheduler's thread call `func` soon, in the order of posting. It ends
- * the current slice, as more urgent work does. A virtual scheduler calls it when next run. */
+ * the current slice, as more urgent work does. A virtual scheduler calls it when next run. A post
+ * keeps the scheduler alive until then; freeing the scheduler drops it. */
 void rota_scheduler_post(RotaScheduler *scheduler, RotaFunc func, gpointer data);
+
+/* Takes back every post of `func` with `data` that has not been called yet. */
+void rota_scheduler_unpost(RotaScheduler *scheduler, RotaFunc func, gpointer data);
