@@ -30,7 +30,7 @@ uint64_t rota_schedule_digest(const RotaSchedule *schedule);
 #define ROTA_CLOCK_CORRECTION_LIMIT (3 * ROTA_HOUR)
 
 /* The instant to seek the next slot after, when slots up to `handled` are dealt with and the clock
- * shows `now`. That is `handled`, unless the clock went back: then a wild schedule follows it, and
- * past ROTA_CLOCK_CORRECTION_LIMIT every schedule does. */
+ * shows `now`. That is `handled`, unless the clock went back: then a wild schedule or an interval
+ * follows it, and past ROTA_CLOCK_CORRECTION_LIMIT every schedule does. */
 RotaInstant rota_schedule_resume_point(const RotaSchedule *schedule, RotaInstant handled,
                                        RotaInstant now);

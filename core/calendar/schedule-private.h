@@ -1,0 +1,27 @@
+/* What a schedule is made of, for the files of this folder. */
+
+#pragma once
+
+#include "calendar/cron.h"
+#include "calendar/schedule.h"
+
+struct RotaSchedule {
+    gatomicrefcount references;
+    RotaScheduleKind kind;
+    union {
+        struct {
+            RotaZone *zone;
+            Cron cron;
+        };
+        RotaDuration interval;
+        RotaInstant instant;
+        struct {
+            RotaScheduleFunc func;
+            gpointer data;
+            GDestroyNotify destroy;
+        } custom;
+    };
+};
+
+/* Takes the years of `cron`, and the caller's reference to `zone`. */
+RotaSchedule *schedule_new_cron(const Cron *cron, RotaZone *zone);

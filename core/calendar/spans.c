@@ -1,0 +1,70 @@
+/* Builds a zone from its offset changes. */
+
+#include "calendar/spans.h"
+
+static Span *last_span(GArray *spans)
+{
+    return &g_array_index(spans, Span, spans->len - 1);
+}
+
+GArray *spans_new(int offset)
+{
+    GArray *spans = g_array_new(FALSE, FALSE, sizeof(Span));
+    Span all_time = { SPANS_START, offset };
+
+    return g_array_append_val(spans, all_time);
+}
+
+void spans_change(GArray *spans, UtcSeconds start, int offset)
+{
+    Span span = { MAX(start, SPANS_START), offset };
+
+    if (start >= SPANS_END)
+        return;
+    while (spans->len > 0 && last_span(spans)->start >= span.start)
+        g_array_set_size(spans, spans->len - 1);
+    if (spans->len == 0 || last_span(spans)->offset != offset)
+        g_array_append_val(spans, span);
+}
+
+RotaZone *zone_new(const char *name, GArray *spans)
+{
+    RotaZone *zone = g_new(RotaZone, 1);
+    Span end = { SPANS_END, last_span(spans)->offset };
+    uint16_t span = 0;
+
+    g_atomic_ref_count_init(&zone->references);
+    zone->name = g_strdup(name);
+    zone->spans = (Span *)g_array_free(g_array_append_val(spans, end), FALSE);
+    for (int64_t page = 0; page < PAGE_COUNT; page++) {
+        while (zone->spans[span + 1].start <= SPANS_START + (page << PAGE_BITS))
+            span++;
+        zone->pages[page] = span;
+    }
+    return zone;
+}
+
+RotaZone *rota_zone_ref(RotaZone *zone)
+{
+    g_atomic_ref_count_inc(&zone->references);
+    return zone;
+}
+
+void rota_zone_unref(RotaZone *zone)
+{
+    if (!g_atomic_ref_count_dec(&zone->references))
+        return;
+    g_free(zone->name);
+    g_free(zone->spans);
+    g_free(zone);
+}
+
+const char *rota_zone_name(const RotaZone *zone)
+{
+    return zone->name;
+}
+
+int rota_zone_offset(const RotaZone *zone, RotaInstant instant)
+{
+    return zone_span_at(zone, rota_floor_div(instant, ROTA_SECOND))->offset;
+}

@@ -1,0 +1,134 @@
+/* Finds zones by name, reading each from the database once. */
+
+#include "calendar/zone.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "calendar/tzif.h"
+#include "calendar/zone-names.h"
+
+#define MACHINE_ZONE "/etc/localtime"
+
+static struct {
+    GMutex lock;
+    GHashTable *by_name;
+    GHashTable *by_path;
+
+    /* The last unknown name. Explaining one reads the whole database, and a file may repeat it. */
+    char *unknown, *explanation;
+} cache;
+
+typedef RotaZone *(*Loader)(const char *key, GError **error);
+
+static bool is_utc(const char *name)
+{
+    return g_str_equal(name, "UTC") || g_str_equal(name, "Etc/UTC");
+}
+
+static bool could_be_zone(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size <= LARGEST_TZIF;
+}
+
+static RotaZone *read_zone(const char *name, const char *path, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *bytes = NULL;
+    RotaZone *zone = NULL;
+    size_t size;
+
+    if (g_file_get_contents(path, &bytes, &size, &cause))
+        zone = rota_zone_from_tzif(name, bytes, size, &cause);
+    if (!zone)
+        rota_error_set(error, ROTA_ERROR_FAILED,
+                       "cannot use the time zone in %s: %s; reinstall tzdata", path,
+                       cause->message);
+    return zone;
+}
+
+static RotaZone *load_by_name(const char *name, GError **error)
+{
+    g_autofree char *path = g_build_filename(zone_database(), name, NULL);
+
+    if (is_utc(name))
+        return zone_new(name, spans_new(0));
+    if (zone_name_is_well_formed(name) && could_be_zone(path))
+        return read_zone(name, path, error);
+
+    if (g_strcmp0(cache.unknown, name) != 0) {
+        g_free(cache.unknown);
+        g_free(cache.explanation);
+        cache.unknown = g_strdup(name);
+        cache.explanation = zone_name_explain_unknown(name);
+    }
+    rota_error_set(error, ROTA_ERROR_NOT_FOUND, "%s", cache.explanation);
+    return NULL;
+}
+
+/* A file has a name if it is in a database, or is a link into one. */
+static RotaZone *load_by_path(const char *path, GError **error)
+{
+    static const char marker[] = "/zoneinfo/";
+    g_autofree char *target = g_file_read_link(path, NULL);
+    const char *inside = strstr(target ? target : path, marker);
+    const char *name = inside ? inside + strlen(marker) : NULL;
+
+    if (could_be_zone(path))
+        return read_zone(name ? name : "local time", path, error);
+    if (name)
+        return load_by_name(name, error);
+    return load_by_name(g_str_equal(path, MACHINE_ZONE) ? "UTC" : path, error);
+}
+
+static RotaZone *get_cached(GHashTable **table, const char *key, Loader load, GError **error)
+{
+    g_mutex_lock(&cache.lock);
+    if (!*table)
+        *table =
+            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)rota_zone_unref);
+
+    RotaZone *zone = g_hash_table_lookup(*table, key);
+    if (!zone && (zone = load(key, error)))
+        g_hash_table_insert(*table, g_strdup(key), zone);
+    if (zone)
+        rota_zone_ref(zone);
+    g_mutex_unlock(&cache.lock);
+    return zone;
+}
+
+/* As in the C library, $TZ may begin with a colon, may be a path, and means UTC when empty. */
+static RotaZone *get_from_variable(const char *value, GError **error)
+{
+    value += *value == ':';
+    if (*value == '/')
+        return get_cached(&cache.by_path, value, load_by_path, error);
+    if (*value == '\0' || g_str_equal(value, "UTC0"))
+        value = "UTC";
+    return get_cached(&cache.by_name, value, load_by_name, error);
+}
+
+RotaZone *rota_zone_get(const char *name, GError **error)
+{
+    if (name)
+        return get_cached(&cache.by_name, name, load_by_name, error);
+
+    const char *variable = g_getenv("TZ");
+    RotaZone *zone = get_from_variable(variable ? variable : MACHINE_ZONE, error);
+    if (!zone)
+        g_prefix_error(error, "%s: ", variable ? "$TZ" : MACHINE_ZONE);
+    return zone;
+}
+
+void rota_zone_forget_all(void)
+{
+    g_mutex_lock(&cache.lock);
+    g_clear_pointer(&cache.by_name, g_hash_table_unref);
+    g_clear_pointer(&cache.by_path, g_hash_table_unref);
+    g_clear_pointer(&cache.unknown, g_free);
+    g_clear_pointer(&cache.explanation, g_free);
+    g_mutex_unlock(&cache.lock);
+}
