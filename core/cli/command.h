@@ -38,3 +38,4 @@ typedef struct {
 } Command;
 
 /* Each is defined in the file of its name. */
+extern const Command command_next;
