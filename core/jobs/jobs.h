@@ -1,0 +1,113 @@
+/* The live jobs of a daemon: what there is to see of them, and the ways to steer them.
+ *
+ * Everything here, callbacks included, happens on the scheduler's thread. */
+
+#pragma once
+
+#include "base/events.h"
+#include "config/config.h"
+#include "store/store.h"
+
+typedef struct Jobs Jobs;
+
+/* All of it must outlast the jobs. */
+typedef struct {
+    RotaScheduler *scheduler;
+    RotaEvents *events;
+    Store *store;
+    const char *node;
+    uint64_t boot;        /* as in StoreSetup */
+    unsigned max_running; /* for a file that sets none */
+} JobsSetup;
+
+/* Takes up the jobs of `config` where the store says they were. The caller owns the result, and
+ * frees it once it has stopped. */
+Jobs *jobs_new(const JobsSetup *setup, Config *config);
+void jobs_free(Jobs *jobs);
+
+/* The file in force. It lasts until the next jobs_apply(). */
+Config *jobs_config(const Jobs *jobs);
+
+/* The names of jobs, each array ending with NULL. */
+typedef struct {
+    GStrv added;
+    GStrv changed;
+    GStrv removed;
+} JobChanges;
+
+/* Puts another file in force. The caller owns the result. */
+JobChanges *jobs_apply(Jobs *jobs, Config *config);
+void job_changes_free(JobChanges *changes);
+
+typedef void (*StoppedFunc)(gpointer data);
+
+/* Starts nothing new, leaves running jobs alone for `drain`, stops them, and calls `func` when none
+ * is left. Calling it again can shorten the drain. */
+void jobs_stop(Jobs *jobs, RotaDuration drain, StoppedFunc func, gpointer data);
+
+bool jobs_are_stopping(const Jobs *jobs);
+
+/* Looking. A view, and all that it points to, lasts until control returns to the main loop. */
+
+typedef enum {
+    PHASE_DELAYED,  /* it waits for its time: a retry */
+    PHASE_CLAIMING, /* it waits for the store */
+    PHASE_QUEUED,   /* it waits for an earlier run of its job */
+    PHASE_WAITING,  /* it waits for room in its pool, or under max-running */
+    PHASE_RUNNING,
+    PHASE_STOPPING, /* it was asked to stop */
+    PHASE_ORPHANED, /* a crash left it, and its processes are being stopped */
+} Phase;
+
+typedef struct Run Run;
+
+typedef struct {
+    const Run *run;
+    const RotaRecord *record;
+    Phase phase;
+    RotaInstant not_before; /* for a delayed one */
+    int64_t done, total;    /* its progress; both 0 if it told none */
+} RunView;
+
+typedef struct {
+    const JobSpec *spec;
+    bool paused;
+    bool removed;           /* it has left the file, and is finishing its runs */
+    RotaInstant next;       /* when it next starts by the clock, jitter included; or ROTA_NEVER */
+    const RotaRecord *last; /* its newest run that has ended, skipped ones aside; NULL for none */
+    const RunView *runs;    /* those that have not ended, oldest first */
+    size_t run_count;
+} JobView;
+
+typedef void (*JobViewFunc)(const JobView *view, gpointer data);
+
+/* Shows every job in the order of the file, then the removed ones that still run. */
+void jobs_view_all(Jobs *jobs, JobViewFunc func, gpointer data);
+
+/* The head and tail of what a run has printed and logged so far. The caller owns the result. */
+GBytes *run_output(const Run *run);
+
+/* These fail for an unknown name with ROTA_ERROR_NOT_FOUND, and suggest the nearest. */
+
+bool jobs_view(Jobs *jobs, const char *name, JobViewFunc func, gpointer data, GError **error);
+
+typedef enum {
+    TRIGGER_STARTS,   /* as soon as there is room */
+    TRIGGER_QUEUED,   /* after the run that is going */
+    TRIGGER_REPLACES, /* once the run that is going has been stopped */
+    TRIGGER_SKIPPED,
+} TriggerOutcome;
+
+/* Asks for a run under the job's `overlap`, even if the job is paused or disabled. Unless it is
+ * skipped, its first event comes after this returns. It fails while the daemon is stopping. */
+bool jobs_trigger(Jobs *jobs, const char *name, TriggerOutcome *outcome, int64_t *run,
+                  GError **error);
+
+/* Stops the job's running runs, and ends those that wait. `count` is how many there were. */
+bool jobs_cancel(Jobs *jobs, const char *name, unsigned *count, GError **error);
+
+/* A paused job gets no new runs but from a trigger. `changed` is false if it already was so. */
+bool jobs_set_paused(Jobs *jobs, const char *name, bool paused, bool *changed, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Jobs, jobs_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(JobChanges, job_changes_free)

@@ -1,0 +1,121 @@
+/* What the daemon remembers across restarts, behind one interface for every kind of store.
+ *
+ * Everything here, callbacks included, happens on the scheduler's thread, and only opening and
+ * closing block. Arguments are copied. A claim is committed before it is answered. All other writes
+ * are on disk within a second, in order, and those made in one step or callback land together. */
+
+#pragma once
+
+#include "base/events.h"
+#include "config/config.h"
+
+typedef struct Store Store;
+
+/* What a job needs in order to go on where it was. The store keeps it without reading it, but for
+ * `retired`. */
+typedef struct {
+    uint64_t schedule_digest; /* what the next two belong to */
+    RotaInstant cursor;       /* slots up to here are dealt with */
+    RotaInstant newest_slot;  /* ahead of the cursor only after the clock went back */
+    RotaDuration every;       /* what the next one belongs to */
+    RotaInstant last_tick;    /* the interval's grid */
+    uint64_t boot;            /* the boot in which `at: boot` was last dealt with */
+    int64_t started;          /* stamps that only grow, by which `after` tells what came first */
+    int64_t succeeded;
+    bool paused;
+    bool disabled;
+    bool failing;
+    bool retired; /* it has left the file: the store may forget it along with its last run */
+} JobState;
+
+typedef struct {
+    GBytes *bytes; /* NULL for none */
+    uint64_t work_digest;
+    int64_t run; /* the one that saved it */
+} Checkpoint;
+
+typedef struct {
+    char *name;
+    JobState state;
+    Checkpoint checkpoint;
+    RotaRecord *last; /* its newest run that has ended, skipped ones aside; NULL for none */
+} SavedJob;
+
+typedef struct {
+    pid_t pid;
+    RotaUptime seen; /* a process of that pid that began later than this is another one */
+} SavedProcess;
+
+/* A run that the last daemon did not see to its end. It stays in the store until it has ENDED. */
+typedef struct {
+    RotaRecord *record;
+    bool parked;            /* it is known not to have started; otherwise it may have */
+    RotaInstant not_before; /* for a parked one */
+    GArray *processes;      /* of SavedProcess; empty unless they belong to this boot */
+    GBytes *output;         /* as last CAPTURED; NULL for none */
+} SavedRun;
+
+typedef struct {
+    GPtrArray *jobs; /* of SavedJob */
+    GPtrArray *runs; /* of SavedRun, by id */
+} Saved;
+
+typedef struct {
+    const char *folder; /* made if it is missing; NULL for the store that keeps nothing */
+    uint64_t boot;      /* tells this boot of the machine or container from the others */
+    HistoryLimits limits;
+} StoreSetup;
+
+/* Opens a store, which then listens to `events` for the history. The caller owns it. It fails if
+ * another daemon has the folder, or a newer rota wrote it. A folder or database that is unwritable
+ * or damaged is no failure: the store then has trouble. */
+Store *store_open(const StoreSetup *setup, RotaScheduler *scheduler, RotaEvents *events,
+                  GError **error);
+
+/* Writes all that is pending and frees the store. No callback comes afterwards. */
+void store_close(Store *store);
+
+/* What was there at opening. It can be taken once, and the caller owns it. */
+Saved *store_take_saved(Store *store);
+void saved_free(Saved *saved);
+
+/* The same at every opening, and different from other machines' stores. */
+uint64_t store_id(const Store *store);
+
+/* Whether the store is meant to outlive the process. */
+bool store_is_durable(const Store *store);
+
+/* Why history is not being kept just now; NULL if all is well. The store logs each change. */
+const char *store_trouble(const Store *store);
+
+void store_set_limits(Store *store, const HistoryLimits *limits);
+
+/* An id above that of every run that was ever claimed or recorded here. */
+int64_t store_new_run_id(Store *store);
+
+/* The right to start a run, together with its job's state once that is so. */
+typedef struct {
+    const RotaRecord *run;
+    const JobState *state;
+} Claim;
+
+typedef void (*ClaimedFunc)(gpointer data);
+
+/* Commits claims in one transaction, then calls `func`: perhaps before it returns, and even if the
+ * commit failed, for jobs go on without their store. Calls are answered in order.
+ *
+ * Claims whose cause is the schedule or catching up may overtake history that is not yet written,
+ * but for missed slots. Any other is committed with all that came before it. A parked run is
+ * claimed under the id that it has. */
+void store_claim(Store *store, const Claim *claims, size_t count, ClaimedFunc func, gpointer data);
+
+/* Keeps a run that has not started, claimed or not, for a later daemon to start. */
+void store_park(Store *store, const RotaRecord *run, RotaInstant not_before);
+
+void store_save_state(Store *store, const char *job, const JobState *state);
+
+/* One with no bytes discards the job's checkpoint. */
+void store_save_checkpoint(Store *store, const char *job, const Checkpoint *checkpoint);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Saved, saved_free)
