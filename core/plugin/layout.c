@@ -10,6 +10,7 @@ enum {
     SMALLEST_PLUGIN = offsetof(RotaPlugin, start) + sizeof(RotaStepFunc),
     SMALLEST_OPTION = offsetof(RotaOption, fallback),
     LARGEST_STRUCT = 4096,
+    LARGEST_STATE = 1 << 30,
     MOST_OPTIONS = 256,
 };
 
@@ -61,6 +62,8 @@ bool layout_read_plugin(const RotaPlugin *theirs, RotaPlugin *ours, GError **err
         return refuse_newer(error);
     if (!plugin.start)
         return rota_invalid(error, "declares no first step; give ROTA_PLUGIN a .start");
+    if (plugin.state_size > LARGEST_STATE || plugin.job_state_size > LARGEST_STATE)
+        return rota_invalid(error, "declares more than 1 GB of state");
     if (!read_options(&plugin, error))
         return false;
     *ours = plugin;

@@ -3,7 +3,10 @@
  * A run is a chain of steps. Each step does a little work, then returns what comes next. A run's
  * steps never overlap and stay on one thread; the steps of two runs may overlap. Call these
  * functions from a step or from .cleanup, on the thread that rota called it on. rota owns every
- * pointer that it returns, and keeps it valid until .cleanup has returned. */
+ * pointer that it returns, and keeps it valid until .cleanup has returned.
+ *
+ * A mistake, such as asking for an undeclared option, gets a harmless answer, makes
+ * rota_should_yield() true, and fails the run when the step returns. */
 
 #ifndef ROTA_PLUGIN_H
 #define ROTA_PLUGIN_H
@@ -41,6 +44,8 @@ struct RotaStep {
 /* Ending a step */
 
 RotaStep rota_done(RotaRun *run);
+
+/* The run has failed from this call on, whatever the step returns; the first message stays. */
 RotaStep rota_fail(RotaRun *run, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Goes on with `next` when it is this run's turn again. */
@@ -57,7 +62,8 @@ RotaStep rota_wait(RotaRun *run, const struct pollfd *fds, size_t count, RotaDur
 /* The poll(2) events of `fd` that ended the last wait; 0 if it had none. */
 int rota_ready(RotaRun *run, int fd);
 
-/* Whether the slice is over, or the run was asked to stop. Cheap enough for an inner loop. */
+/* Whether the slice is over, or the run was asked to stop: so it is always true under .stop. Cheap
+ * enough for an inner loop. */
 bool rota_should_yield(RotaRun *run);
 
 /* Whether this step began past the run's expiration. */
@@ -79,7 +85,7 @@ typedef enum {
 typedef struct {
     const char *name;
     RotaOptionType type;
-    const char *fallback; /* the value of an option that a job leaves out, as YAML would have it */
+    const char *fallback; /* for a job that leaves it out: "10s", "[a, b]", "{key: value}" */
     const char *help;
     bool required;
     bool secret;                /* never shown */
@@ -106,6 +112,7 @@ const char *rota_option_key(RotaRun *run, const char *name, size_t index);
 
 typedef enum { ROTA_LOG_DEBUG, ROTA_LOG_INFO, ROTA_LOG_WARNING, ROTA_LOG_ERROR } RotaLogLevel;
 
+/* Secrets are masked in messages and in output. A message is cut off after 16 KiB. */
 void rota_log(RotaRun *run, RotaLogLevel level, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
@@ -125,11 +132,11 @@ const char *rota_run_info(RotaRun *run, const char *key);
 void *rota_run_state(RotaRun *run);
 
 /* .job_state_size bytes, kept warm between a job's runs and lent to one run at a time. They may be
- * closed and zeroed between any two runs. */
+ * closed and zeroed between any two runs, and the next run may be on another thread. */
 void *rota_job_state(RotaRun *run);
 
 /* Copies up to 1 MB that outlive the process. They reach the disk within a second, so work that
- * resumes from them may repeat a little. */
+ * resumes from them may repeat a little. Saving no bytes drops the checkpoint. */
 void rota_checkpoint_save(RotaRun *run, const void *data, size_t size);
 
 /* The bytes last saved, by this run or by one that it goes on from; NULL if there are none. */
@@ -154,7 +161,9 @@ typedef struct {
 RotaChild *rota_spawn_sized(RotaRun *run, const RotaSpawn *spec, size_t spec_size);
 
 /* Starts a child in a session of its own. When the run is stopped, the child's group gets TERM,
- * then KILL after the job's grace. NULL if it cannot start; rota_spawn_error() then says why. */
+ * then KILL after the job's grace; so does that of a child that still runs when the steps are over.
+ * NULL if it cannot start; rota_spawn_error() then says why. With .user or .nice that is only known
+ * later, and rota itself then fails the run with the cause. */
 static inline RotaChild *rota_spawn(RotaRun *run, const RotaSpawn *spec)
 {
     return rota_spawn_sized(run, spec, sizeof *spec);
@@ -162,8 +171,7 @@ static inline RotaChild *rota_spawn(RotaRun *run, const RotaSpawn *spec)
 
 const char *rota_spawn_error(RotaRun *run);
 
-/* Ends a step: goes on with `next` when the child has exited, and captures its output until then.
- */
+/* Ends a step: goes on with `next` when the child has exited and its output has been captured. */
 RotaStep rota_wait_child(RotaRun *run, RotaChild *child, RotaStepFunc next);
 
 /* The child's status, as waitpid(2) gives it; -1 while it runs. */
@@ -176,7 +184,10 @@ enum {
     ROTA_PLUGIN_KEEPS_CHECKPOINT = 1 << 1 /* keep the checkpoint after success, as a cursor */
 };
 
-/* Only .name and .start are needed. C++ must give the fields in this order. */
+/* Only .name and .start are needed. C++ must give the fields in this order.
+ *
+ * .check is taken when the file is read, with state of its own, and no .cleanup follows it. If an
+ * option comes from {file:} or {env:}, it is also taken before each run. */
 typedef struct {
     size_t size;        /* filled by ROTA_PLUGIN */
     size_t option_size; /* filled by ROTA_PLUGIN */
@@ -185,13 +196,13 @@ typedef struct {
     const RotaOption *options; /* ends with a row of zeros */
     size_t state_size;
     RotaStepFunc start;
-    RotaStepFunc check; /* judges options that depend on each other; ends done or failed */
+    RotaStepFunc check; /* one step that judges the options; ends done or failed */
     RotaStepFunc stop;  /* replaces the pending continuation on cancel, timeout or shutdown */
-    void (*cleanup)(RotaRun *run); /* once for every run that started */
+    void (*cleanup)(RotaRun *run); /* once for every run that started, when its children are gone */
     size_t job_state_size;
-    void (*close)(void *job_state);
-    const char *(*load)(void);   /* once in each process; returns NULL, or why it cannot work */
-    uint32_t checkpoint_version; /* changing it discards stored checkpoints */
+    void (*close)(void *job_state); /* for job state that a run asked for; it should not block */
+    const char *(*load)(void);      /* once in each process; returns NULL, or why it cannot work */
+    uint32_t checkpoint_version;    /* changing it discards stored checkpoints */
     uint32_t flags;
 } RotaPlugin;
 

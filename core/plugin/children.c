@@ -1,0 +1,230 @@
+/* Looks after a run's children, never waiting for one. */
+
+#include "plugin/children.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+
+#include "plugin/descriptors.h"
+
+enum { OUTLETS = 2 };
+
+void children_init(Children *children, const RotaRunHost *host, gpointer data)
+{
+    *children = (Children){ .host = host, .host_data = data, .live = g_ptr_array_new() };
+    g_mutex_init(&children->lock);
+}
+
+static void free_child(gpointer data)
+{
+    RotaChild *child = data;
+
+    for (int i = 0; i < OUTLETS; i++)
+        descriptor_close(&child->outlets[i].fd);
+    descriptor_close(&child->failure_fd);
+    descriptor_close(&child->process.pidfd);
+    g_free(child);
+}
+
+void children_clear(Children *children)
+{
+    g_clear_pointer(&children->all, g_hash_table_unref);
+    g_ptr_array_unref(children->live);
+    g_mutex_clear(&children->lock);
+    g_free(children->failure);
+}
+
+RotaChild *children_add(Children *children, const RotaChild *started)
+{
+    RotaChild *child = g_memdup2(started, sizeof *started);
+
+    if (!children->all)
+        children->all = g_hash_table_new_full(NULL, NULL, free_child, NULL);
+    g_hash_table_add(children->all, child);
+    child->has_group = true;
+
+    g_mutex_lock(&children->lock);
+    g_ptr_array_add(children->live, child);
+    g_mutex_unlock(&children->lock);
+    children->host->spawned(children->host_data, child->process.pid);
+    return child;
+}
+
+bool children_contain(const Children *children, const RotaChild *child)
+{
+    return children->all && g_hash_table_contains(children->all, child);
+}
+
+static void pump(Children *children, RotaChild *child, int index)
+{
+    Outlet *outlet = &child->outlets[index];
+    char bytes[ROTA_LARGEST_OUTPUT];
+
+    if (outlet->fd < 0)
+        return;
+
+    ssize_t size = read(outlet->fd, bytes, sizeof bytes);
+    if (size > 0) {
+        outlet->owed -= MIN(outlet->owed, (size_t)size);
+        children->host->output(children->host_data, STDOUT_FILENO + index, bytes, (size_t)size);
+        return;
+    }
+    outlet->owed = 0;
+    if (size == 0 || errno != EAGAIN)
+        descriptor_close(&outlet->fd);
+}
+
+/* A background process may write for ever, so the end of the pipe cannot be waited for. */
+static void count_owed(RotaChild *child)
+{
+    for (int i = 0; i < OUTLETS; i++) {
+        int held = 0;
+
+        if (child->outlets[i].fd >= 0)
+            ioctl(child->outlets[i].fd, FIONREAD, &held);
+        child->outlets[i].owed = (size_t)held;
+    }
+}
+
+static void read_failure(Children *children, RotaChild *child)
+{
+    char text[PIPE_BUF];
+    ssize_t size = child->failure_fd < 0 ? 0 : read(child->failure_fd, text, sizeof text);
+
+    if (size > 0 && !children->failure)
+        children->failure = g_strndup(text, (size_t)size);
+    descriptor_close(&child->failure_fd);
+}
+
+/* Under the lock, or another thread might signal a number that has just been given up. */
+static void follow_process(Children *children, RotaChild *child)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&children->lock);
+
+    if (child->process.status == -1) {
+        if (!rota_process_reap(&child->process, false))
+            return;
+        count_owed(child);
+        read_failure(children, child);
+    }
+    child->has_group = child->has_group && rota_process_signal(&child->process, 0) &&
+                       (!child->is_doomed || rota_group_is_alive(child->process.pid));
+}
+
+void children_attend(Children *children)
+{
+    for (unsigned i = 0; i < children->live->len;) {
+        RotaChild *child = children->live->pdata[i];
+
+        for (int outlet = 0; outlet < OUTLETS; outlet++)
+            pump(children, child, outlet);
+        follow_process(children, child);
+        if (child->has_group || child->outlets[0].fd >= 0 || child->outlets[1].fd >= 0) {
+            i++;
+            continue;
+        }
+        g_mutex_lock(&children->lock);
+        g_ptr_array_remove_index(children->live, i);
+        g_mutex_unlock(&children->lock);
+    }
+}
+
+bool child_has_ended(const RotaChild *child)
+{
+    return child->process.status != -1 && !child->outlets[0].owed && !child->outlets[1].owed;
+}
+
+static void watch(GArray *fds, int fd)
+{
+    if (fd >= 0)
+        g_array_append_val(fds, ((struct pollfd){ .fd = fd, .events = POLLIN }));
+}
+
+bool children_watch(const Children *children, GArray *fds)
+{
+    bool needs_polling = false;
+
+    for (unsigned i = 0; i < children->live->len; i++) {
+        const RotaChild *child = children->live->pdata[i];
+
+        watch(fds, child->process.pidfd);
+        watch(fds, child->outlets[0].fd);
+        watch(fds, child->outlets[1].fd);
+        if (child->process.status == -1)
+            needs_polling |= child->process.pidfd < 0;
+        else
+            needs_polling |= children->is_closed && child->is_doomed && child->has_group;
+    }
+    return needs_polling;
+}
+
+/* A process that is suspended cannot act on TERM until it is continued. */
+static void doom(RotaChild *child)
+{
+    if (child->is_doomed || !child->has_group)
+        return;
+    child->is_doomed = true;
+    rota_process_signal(&child->process, SIGTERM);
+    rota_process_signal(&child->process, SIGCONT);
+}
+
+void children_terminate(Children *children)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&children->lock);
+
+    for (unsigned i = 0; !children->is_closed && i < children->live->len; i++)
+        doom(children->live->pdata[i]);
+}
+
+void children_kill(Children *children)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&children->lock);
+
+    for (unsigned i = 0; i < children->live->len; i++) {
+        RotaChild *child = children->live->pdata[i];
+
+        if (child->has_group && (child->is_doomed || !children->is_closed))
+            children->were_killed |= rota_process_signal(&child->process, SIGKILL);
+    }
+}
+
+bool children_close(Children *children, bool leftovers)
+{
+    children_attend(children);
+
+    g_mutex_lock(&children->lock);
+    children->is_closed = true;
+    for (unsigned i = 0; i < children->live->len; i++) {
+        RotaChild *child = children->live->pdata[i];
+
+        if (leftovers || child->process.status == -1)
+            doom(child);
+    }
+    g_mutex_unlock(&children->lock);
+    return !children_are_gone(children);
+}
+
+bool children_are_gone(const Children *children)
+{
+    for (unsigned i = 0; i < children->live->len; i++) {
+        const RotaChild *child = children->live->pdata[i];
+
+        if (!child_has_ended(child) || (child->is_doomed && child->has_group))
+            return false;
+    }
+    return true;
+}
+
+void children_drain(Children *children)
+{
+    for (unsigned i = 0; i < children->live->len; i++) {
+        RotaChild *child = children->live->pdata[i];
+
+        count_owed(child);
+        for (int outlet = 0; outlet < OUTLETS; outlet++) {
+            while (child->outlets[outlet].owed)
+                pump(children, child, outlet);
+        }
+    }
+}

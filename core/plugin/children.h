@@ -1,0 +1,60 @@
+/* The child processes of one run, from their start until their groups are gone. */
+
+#pragma once
+
+#include "plugin/process.h"
+#include "plugin/run.h"
+
+/* Where a child's output comes out. */
+typedef struct {
+    int fd;      /* -1 once it is closed */
+    size_t owed; /* of the bytes that it held when the child exited, those not yet passed on */
+} Outlet;
+
+struct RotaChild {
+    RotaProcess process;
+    Outlet outlets[2]; /* standard output, and standard error if that is kept apart */
+    int failure_fd;    /* where rota-exec says why it gave up; -1 without it */
+    bool has_group;    /* its group was not empty when last seen */
+    bool is_doomed;    /* its group has been told to go, and the run waits for that */
+};
+
+/* Only the run's thread changes the arrays or reaps, so it alone may read without the lock. */
+typedef struct {
+    const RotaRunHost *host;
+    gpointer host_data;
+    GHashTable *all; /* NULL until the first child */
+    GPtrArray *live; /* those that have a process, a group or an outlet left */
+    char *failure;   /* why a child never became its command */
+    GMutex lock;
+    bool is_closed;
+    bool were_killed;
+} Children;
+
+void children_init(Children *children, const RotaRunHost *host, gpointer data);
+void children_clear(Children *children);
+
+/* Takes over a child that has just started. */
+RotaChild *children_add(Children *children, const RotaChild *started);
+bool children_contain(const Children *children, const RotaChild *child);
+
+/* Passes on a piece of each child's output, and reaps those that have exited. */
+void children_attend(Children *children);
+
+/* Whether it has exited, and all that it had printed by then is passed on. */
+bool child_has_ended(const RotaChild *child);
+
+/* Appends the struct pollfd to wait for. True if there is more to see than they can show. */
+bool children_watch(const Children *children, GArray *fds);
+
+/* From any thread: these send TERM, once, or KILL to every group. */
+void children_terminate(Children *children);
+void children_kill(Children *children);
+
+/* The steps are over: terminates the children that still run and, with `leftovers`, what the others
+ * left in the background. The rest is never signalled. True if there is anything to wait for. */
+bool children_close(Children *children, bool leftovers);
+bool children_are_gone(const Children *children);
+
+/* Passes on all that the outlets hold at this moment. */
+void children_drain(Children *children);

@@ -1,0 +1,140 @@
+/* Starts, signals and reaps processes without ever forking. */
+
+#include "plugin/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "plugin/descriptors.h"
+
+/* One of the child's first descriptors may be the source of a later one. So each source first goes
+ * to a place above them all, where nothing can overwrite it. */
+static void arrange_descriptors(posix_spawn_file_actions_t *actions, const RotaLaunch *launch)
+{
+    int spare = launch->fd_count;
+    int sources[ROTA_LAUNCH_FDS];
+
+    for (int i = 0; i < launch->fd_count; i++)
+        spare = MAX(spare, launch->fds[i] + 1);
+    for (int i = 0; i < launch->fd_count; i++) {
+        sources[i] = launch->fds[i];
+        if (sources[i] >= 0 && sources[i] < i) {
+            posix_spawn_file_actions_adddup2(actions, sources[i], spare);
+            sources[i] = spare++;
+        }
+    }
+    for (int i = 0; i < launch->fd_count; i++) {
+        if (sources[i] < 0)
+            posix_spawn_file_actions_addopen(actions, i, "/dev/null", O_RDWR, 0);
+        else
+            posix_spawn_file_actions_adddup2(actions, sources[i], i);
+    }
+    posix_spawn_file_actions_addclosefrom_np(actions, launch->fd_count);
+}
+
+static void arrange_signals(posix_spawnattr_t *attributes)
+{
+    sigset_t all, none;
+
+    sigfillset(&all);
+    sigemptyset(&none);
+    posix_spawnattr_setsigdefault(attributes, &all);
+    posix_spawnattr_setsigmask(attributes, &none);
+    posix_spawnattr_setflags(attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+}
+
+int rota_process_start(RotaProcess *process, const RotaLaunch *launch)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+
+    posix_spawn_file_actions_init(&actions);
+    posix_spawnattr_init(&attributes);
+    arrange_descriptors(&actions, launch);
+    arrange_signals(&attributes);
+    if (launch->dir)
+        posix_spawn_file_actions_addchdir_np(&actions, launch->dir);
+
+    int failure = posix_spawn(&process->pid, launch->program, &actions, &attributes, launch->argv,
+                              launch->environment);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    process->pidfd = failure ? -1 : (int)syscall(SYS_pidfd_open, process->pid, 0);
+    process->status = -1;
+    return failure;
+}
+
+bool rota_process_reap(RotaProcess *process, bool block)
+{
+    /* It stays so if a plugin's waitpid(-1) has taken the true status: that must not look good. */
+    int status = W_EXITCODE(255, 0);
+
+    if (process->status != -1)
+        return true;
+    if (TEMP_FAILURE_RETRY(waitpid(process->pid, &status, block ? 0 : WNOHANG)) == 0)
+        return false;
+    process->status = status;
+    descriptor_close(&process->pidfd);
+    return true;
+}
+
+bool rota_process_signal(const RotaProcess *process, int signal)
+{
+    /* The kernel gives a group's number to a new process only when the group is empty. */
+    if (process->status != -1 && getpgid(process->pid) >= 0)
+        return false;
+    return kill(-process->pid, signal) == 0 || errno != ESRCH;
+}
+
+char *rota_process_describe_end(int status)
+{
+    if (WIFEXITED(status))
+        return g_strdup_printf("exited with status %d", WEXITSTATUS(status));
+
+    const char *name = sigabbrev_np(WTERMSIG(status));
+    if (!name)
+        return g_strdup_printf("was killed by signal %d", WTERMSIG(status));
+    return g_strdup_printf("was killed by SIG%s (%s)", name, sigdescr_np(WTERMSIG(status)));
+}
+
+bool rota_process_stat(pid_t pid, RotaProcessStat *stat)
+{
+    enum { STATE, PARENT, STARTED = 19 }; /* counted from the end of the name, which may hold ")" */
+    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
+    g_autofree char *text = NULL;
+
+    if (!g_file_get_contents(path, &text, NULL, NULL) || !strrchr(text, ')'))
+        return false;
+
+    g_auto(GStrv) fields = g_strsplit(strrchr(text, ')') + 2, " ", STARTED + 2);
+    if (g_strv_length(fields) <= STARTED)
+        return false;
+    stat->state = fields[STATE][0];
+    stat->parent = (pid_t)g_ascii_strtoll(fields[PARENT], NULL, 10);
+    stat->started = g_ascii_strtoull(fields[STARTED], NULL, 10);
+    return true;
+}
+
+/* kill(2) counts zombies, which stay for ever in a container whose first process does not reap. */
+bool rota_group_is_alive(pid_t group)
+{
+    if (kill(-group, 0) != 0 && errno == ESRCH)
+        return false;
+
+    g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
+    for (const char *name; processes && (name = g_dir_read_name(processes));) {
+        pid_t pid = (pid_t)g_ascii_strtoll(name, NULL, 10);
+        RotaProcessStat stat;
+
+        if (pid > 0 && getpgid(pid) == group && rota_process_stat(pid, &stat) && stat.state != 'Z')
+            return true;
+    }
+    return !processes;
+}

@@ -1,0 +1,51 @@
+/* One child process, which leads a session and a process group of its own. */
+
+#pragma once
+
+#include <rota/rota.h>
+#include <sys/types.h>
+
+/* How often to look at what no descriptor announces: a whole group, or a process that has no pidfd,
+ * as under valgrind. */
+#define ROTA_PROCESS_POLL (25 * ROTA_MILLISECOND)
+
+enum { ROTA_LAUNCH_FDS = 5 };
+
+typedef struct {
+    const char *program; /* a path: it is not looked up */
+    char *const *argv;
+    char *const *environment;
+    const char *dir;          /* NULL for ours */
+    int fds[ROTA_LAUNCH_FDS]; /* what its first descriptors are copies of; -1 for /dev/null */
+    int fd_count;             /* all that come later are closed */
+} RotaLaunch;
+
+typedef struct {
+    pid_t pid;
+    int pidfd;  /* readable once it has exited; -1 if it is reaped, or none could be had */
+    int status; /* as waitpid(2) gives it; -1 until it is reaped */
+} RotaProcess;
+
+/* Returns 0, or an errno value. */
+int rota_process_start(RotaProcess *process, const RotaLaunch *launch);
+
+/* Whether it has exited. With `block`, it waits for that. */
+bool rota_process_reap(RotaProcess *process, bool block);
+
+/* Signals what is left of its group, before or after it is reaped. False if nothing is. */
+bool rota_process_signal(const RotaProcess *process, int signal);
+
+/* "exited with status 3" or "was killed by SIGSEGV (Segmentation fault)". The caller frees it. */
+char *rota_process_describe_end(int status);
+
+/* What /proc says of any process. */
+typedef struct {
+    char state;
+    pid_t parent;
+    uint64_t started; /* in ticks since boot: with the pid, it names one process for good */
+} RotaProcessStat;
+
+bool rota_process_stat(pid_t pid, RotaProcessStat *stat);
+
+/* Whether a process group has a member that is no zombie. */
+bool rota_group_is_alive(pid_t group);
