@@ -2,6 +2,8 @@
 
 #include "calendar/spans.h"
 
+#include "base/digest.h"
+
 static Span *last_span(GArray *spans)
 {
     return &g_array_index(spans, Span, spans->len - 1);
@@ -27,6 +29,17 @@ void spans_change(GArray *spans, UtcSeconds start, int offset)
         g_array_append_val(spans, span);
 }
 
+static uint64_t digest_spans(const Span *span)
+{
+    uint64_t digest = ROTA_DIGEST_START;
+
+    for (; span->start < SPANS_END; span++) {
+        digest = rota_digest_number(digest, (uint64_t)span->start);
+        digest = rota_digest_number(digest, (uint64_t)span->offset);
+    }
+    return digest;
+}
+
 RotaZone *zone_new(const char *name, GArray *spans)
 {
     RotaZone *zone = g_new(RotaZone, 1);
@@ -36,6 +49,7 @@ RotaZone *zone_new(const char *name, GArray *spans)
     g_atomic_ref_count_init(&zone->references);
     zone->name = g_strdup(name);
     zone->spans = (Span *)g_array_free(g_array_append_val(spans, end), FALSE);
+    zone->digest = digest_spans(zone->spans);
     for (int64_t page = 0; page < PAGE_COUNT; page++) {
         while (zone->spans[span + 1].start <= SPANS_START + (page << PAGE_BITS))
             span++;
@@ -62,6 +76,11 @@ void rota_zone_unref(RotaZone *zone)
 const char *rota_zone_name(const RotaZone *zone)
 {
     return zone->name;
+}
+
+bool rota_zone_equal(const RotaZone *a, const RotaZone *b)
+{
+    return a->digest == b->digest;
 }
 
 int rota_zone_offset(const RotaZone *zone, RotaInstant instant)

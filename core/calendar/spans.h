@@ -22,6 +22,7 @@ enum { PAGE_BITS = 25, PAGE_COUNT = 600 };
 struct RotaZone {
     gatomicrefcount references;
     char *name;
+    uint64_t digest;            /* of the spans */
     Span *spans;                /* from SPANS_START; a last one at SPANS_END only marks the end */
     uint16_t pages[PAGE_COUNT]; /* the span in which each page begins */
 };

@@ -14,6 +14,10 @@ void rota_zone_unref(RotaZone *zone);
 
 const char *rota_zone_name(const RotaZone *zone);
 
+/* Whether two zones have the same offsets at all times, as one does after an update that leaves it
+ * alone. */
+bool rota_zone_equal(const RotaZone *a, const RotaZone *b);
+
 /* Seconds east of UTC at an instant. */
 int rota_zone_offset(const RotaZone *zone, RotaInstant instant);
 
