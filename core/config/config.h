@@ -76,12 +76,19 @@ typedef struct {
     size_t output; /* bytes a run: half from the head, half from the tail */
 } HistoryLimits;
 
+/* Something that is allowed, but is probably not what was meant. */
+typedef struct {
+    const JobSpec *job;
+    const char *text; /* one printable line: "file:line:column: warning: what" */
+} ConfigWarning;
+
 typedef struct {
     const char *path;    /* the file, as it was named */
     const JobSpec *jobs; /* in the order of the files */
     size_t job_count;
     const PoolSpec *pools;
     size_t pool_count;
+    RotaZone *zone;       /* the main file's `timezone`; NULL if not given */
     unsigned max_running; /* 0 if not given */
     RotaDuration drain;
     HistoryLimits history;
@@ -90,6 +97,10 @@ typedef struct {
     const char *const *files;    /* every YAML file that was read */
     const char *const *patterns; /* every include glob */
     const char *const *plugins;  /* every plugin that is listed or used */
+
+    /* In the order of the jobs. Only config_review() looks for them. */
+    const ConfigWarning *warnings;
+    size_t warning_count;
 } Config;
 
 /* How the reader learns about plugins, which it never loads itself. Both may block. */
@@ -104,8 +115,15 @@ typedef struct {
 } PluginLookup;
 
 /* Reads a file and all that it includes. It blocks, and any thread may call it. The caller owns a
- * reference. On failure the message holds every error, one "file:line:column: what" a line. */
+ * reference. On failure the message holds every error, one "file:line:column: what" a line.
+ *
+ * Time zones are read afresh. As root, a file or a plugin that any user could overwrite or replace
+ * is an error, and such a plugin never reaches `lookup`. */
 Config *config_load(const char *path, const PluginLookup *lookup, GError **error);
+
+/* The same, and slower: it also looks for warnings, as they apply at `now`. */
+Config *config_review(const char *path, const PluginLookup *lookup, RotaInstant now,
+                      GError **error);
 
 Config *config_ref(Config *config);
 void config_unref(Config *config);

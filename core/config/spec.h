@@ -14,5 +14,12 @@ uint64_t job_spec_schedule_digest(const JobSpec *job);
  * settings that are no secrets, in any order. It is stored, so it never changes. */
 uint64_t job_spec_work_digest(const JobSpec *job);
 
+/* The job's first slot after `after`, or ROTA_NEVER, for a daemon with no past that started at
+ * `start`. Jitter is left out. */
+RotaInstant job_spec_next_slot(const JobSpec *job, RotaInstant start, RotaInstant after);
+
+/* The zone to show a slot in: the job's, unless the expression that has the slot names its own. */
+const RotaZone *job_spec_zone_at(const JobSpec *job, RotaInstant slot);
+
 /* All of the job's triggers in words; "when asked for" if it has none. The caller frees it. */
 char *job_spec_describe(const JobSpec *job);

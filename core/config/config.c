@@ -1,0 +1,170 @@
+/* Leads the reading of a file from its bytes to a Config. */
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/suggest.h"
+#include "config/reader.h"
+
+static Loaded *loaded_new(const char *path)
+{
+    Loaded *loaded = g_atomic_rc_box_new0(Loaded);
+
+    loaded->config.path = arena_text(&loaded->arena, path, strlen(path));
+    loaded->jobs_by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    loaded->pools = g_array_new(FALSE, FALSE, sizeof(PoolSpec));
+    loaded->warnings = g_array_new(FALSE, FALSE, sizeof(ConfigWarning));
+    loaded->files = g_ptr_array_new();
+    loaded->patterns = g_ptr_array_new();
+    loaded->plugin_paths = g_ptr_array_new();
+    loaded->plugins = g_ptr_array_new_with_free_func((GDestroyNotify)rota_plugin_info_unref);
+    loaded->schedules = g_ptr_array_new_with_free_func((GDestroyNotify)rota_schedule_unref);
+    loaded->zones = g_ptr_array_new_with_free_func((GDestroyNotify)rota_zone_unref);
+    return loaded;
+}
+
+static void loaded_clear(gpointer data)
+{
+    Loaded *loaded = data;
+
+    g_hash_table_unref(loaded->jobs_by_name);
+    g_array_unref(loaded->pools);
+    g_array_unref(loaded->warnings);
+    g_ptr_array_unref(loaded->files);
+    g_ptr_array_unref(loaded->patterns);
+    g_ptr_array_unref(loaded->plugin_paths);
+    g_ptr_array_unref(loaded->plugins);
+    g_ptr_array_unref(loaded->schedules);
+    g_ptr_array_unref(loaded->zones);
+    arena_clear(&loaded->arena);
+}
+
+static const char *const *end_with_null(GPtrArray *texts)
+{
+    g_ptr_array_add(texts, NULL);
+    return (const char *const *)texts->pdata;
+}
+
+static Config *loaded_finish(Loaded *loaded)
+{
+    Config *config = &loaded->config;
+
+    config->pools = (const PoolSpec *)loaded->pools->data;
+    config->pool_count = loaded->pools->len;
+    config->warnings = (const ConfigWarning *)loaded->warnings->data;
+    config->warning_count = loaded->warnings->len;
+    config->files = end_with_null(loaded->files);
+    config->patterns = end_with_null(loaded->patterns);
+    config->plugins = end_with_null(loaded->plugin_paths);
+    return config;
+}
+
+static void reader_open(Reader *reader, const char *path)
+{
+    reader->loaded = loaded_new(path);
+    reader->problems = problems_new();
+    reader->forest = (Forest){ &reader->scratch, &reader->loaded->arena, reader->problems, { 0 } };
+    reader->is_root = geteuid() == 0;
+    reader->files = g_ptr_array_new();
+    reader->files_by_inode = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    reader->pools_by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    reader->plugins_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    reader->plugin_folders = g_ptr_array_new();
+    reader->zones_by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    reader->schedules_by_text = schedule_table_new();
+}
+
+static void reader_close(Reader *reader)
+{
+    g_ptr_array_unref(reader->files);
+    g_hash_table_unref(reader->files_by_inode);
+    g_hash_table_unref(reader->pools_by_name);
+    g_hash_table_unref(reader->plugins_by_name);
+    g_ptr_array_unref(reader->plugin_folders);
+    g_hash_table_unref(reader->zones_by_name);
+    g_hash_table_unref(reader->schedules_by_text);
+    problems_free(reader->problems);
+    arena_clear(&reader->scratch);
+    config_unref(&reader->loaded->config);
+}
+
+/* A key is read in every file before the next is in any, so that files may need each other. */
+static void read_file_key(Reader *reader, const Key *key)
+{
+    for (unsigned i = 0; i < reader->files->len; i++) {
+        const File *file = reader->files->pdata[i];
+        const Node *value = file->values[key - file_keys];
+
+        if (value && key->main_file_only && file->includer)
+            reader_refuse(reader, key->name, node_key_of(value),
+                          "this holds for the whole daemon; move it to %s",
+                          reader->loaded->config.path);
+        else if (value && key->read)
+            key->read(reader, key, value, (char *)&reader->loaded->config + key->offset);
+    }
+}
+
+static void read_files(Reader *reader, const char *path)
+{
+    reader_add_files(reader, path);
+    if (!reader_count_jobs(reader))
+        return;
+    reader_fill_fallbacks(reader, file_keys, &reader->loaded->config);
+    for (const Key *key = file_keys; key->name; key++)
+        read_file_key(reader, key);
+    reader_read_jobs(reader);
+    reader_refuse_cycles(reader);
+}
+
+static Config *load(Reader *reader, const char *path, GError **error)
+{
+    Config *config = NULL;
+
+    rota_zone_forget_all();
+    reader_open(reader, path);
+    read_files(reader, path);
+    if (problems_count(reader->problems) == 0) {
+        config = config_ref(loaded_finish(reader->loaded));
+    } else {
+        g_autofree char *message = problems_format(reader->problems);
+        rota_error_set(error, ROTA_ERROR_INVALID, "%s", message);
+    }
+    reader_close(reader);
+    return config;
+}
+
+Config *config_load(const char *path, const PluginLookup *lookup, GError **error)
+{
+    return load(&(Reader){ .lookup = lookup }, path, error);
+}
+
+Config *config_review(const char *path, const PluginLookup *lookup, RotaInstant now, GError **error)
+{
+    return load(&(Reader){ .lookup = lookup, .reviews = true, .now = now }, path, error);
+}
+
+Config *config_ref(Config *config)
+{
+    return g_atomic_rc_box_acquire(config);
+}
+
+void config_unref(Config *config)
+{
+    g_atomic_rc_box_release_full(config, loaded_clear);
+}
+
+const JobSpec *config_find_job(const Config *config, const char *name, GError **error)
+{
+    const JobSpec *job = g_hash_table_lookup(((const Loaded *)config)->jobs_by_name, name);
+    RotaSuggestion suggestion = { .typed = name };
+
+    if (job || !error)
+        return job;
+    for (size_t i = 0; i < config->job_count; i++)
+        rota_suggestion_offer(&suggestion, config->jobs[i].name);
+
+    g_autofree char *hint = rota_suggestion_hint(&suggestion, "; `rota check` lists the jobs");
+    rota_error_set(error, ROTA_ERROR_NOT_FOUND, "there is no job \"%s\"%s", name, hint);
+    return NULL;
+}

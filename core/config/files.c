@@ -1,0 +1,279 @@
+/* Gathers the main file and those that it includes. */
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "config/bounds.h"
+#include "config/reader.h"
+#include "config/trust.h"
+
+#define WILDCARDS "*?["
+
+/* A file that is to be read. */
+typedef struct {
+    const char *name; /* as messages call it */
+    const char *path; /* absolute */
+    const File *includer;
+    const Node *item; /* of the includer's `include` */
+    TrustKind trust;
+} Request;
+
+static void add_file(Reader *reader, const Request *request);
+
+const char *expansion_hint(const char *written)
+{
+    return *written == '~' || strchr(written, '$')
+               ? "; rota expands neither ~ nor $VARIABLES, so write the path out"
+               : NULL;
+}
+
+static const File *file_of(const Reader *reader, const Node *node)
+{
+    return reader->files->pdata[node->place.file];
+}
+
+const char *reader_path(Reader *reader, const Node *node, const char *written)
+{
+    if (g_path_is_absolute(written))
+        return written;
+    return arena_take(&reader->loaded->arena,
+                      g_canonicalize_filename(written, file_of(reader, node)->dir));
+}
+
+static bool refuse_size(GError **error)
+{
+    return rota_invalid(error, "it is larger than the limit of %d MB; split it, with \"include\"",
+                        MOST_FILE_BYTES / MEGABYTE);
+}
+
+static bool refuse_errno(GError **error)
+{
+    return rota_invalid(error, "%s; %s", g_strerror(errno),
+                        errno == EACCES ? "let this user read it" : "check the path");
+}
+
+/* A pipe does not tell its size, so the limit is kept here too. */
+static bool read_to_end(int fd, GString *bytes, GError **error)
+{
+    char buffer[16 * 1024];
+
+    for (ssize_t got; (got = TEMP_FAILURE_RETRY(read(fd, buffer, sizeof buffer))) != 0;) {
+        if (got < 0)
+            return refuse_errno(error);
+        if (g_string_append_len(bytes, buffer, got)->len > MOST_FILE_BYTES)
+            return refuse_size(error);
+    }
+    return true;
+}
+
+static bool read_bytes(const char *path, GString *bytes, GError **error)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+    if (fd < 0)
+        return refuse_errno(error);
+
+    bool is_read = read_to_end(fd, bytes, error);
+    close(fd);
+    return is_read;
+}
+
+static bool check_file(const Reader *reader, const Request *request, struct stat *status,
+                       GError **error)
+{
+    if (stat(request->path, status) != 0)
+        return refuse_errno(error);
+    if (S_ISDIR(status->st_mode))
+        return rota_invalid(error, "it is a folder; name %s",
+                            request->includer ? "its files, as in folder/*.yaml" : "a YAML file");
+    if (request->includer && !S_ISREG(status->st_mode))
+        return rota_invalid(error, "it is not a regular file; leave it out");
+    if (status->st_size > MOST_FILE_BYTES)
+        return refuse_size(error);
+    return !reader->is_root || trust_check(request->path, request->trust, error);
+}
+
+static void refuse_file(Reader *reader, const Request *request, const char *cause)
+{
+    reader->lacks_a_file = true;
+    if (request->item)
+        reader_refuse(reader, "include", request->item, "cannot use %s: %s", request->name, cause);
+    else
+        problems_add(reader->problems, problems_add_file(reader->problems, request->name),
+                     "cannot use this file: %s", cause);
+}
+
+/* Whether the request is for a file that may be read and has not been. `known` is the file that it
+ * names, if that has been read. Two globs may well match one file, but none may lead back. */
+static bool is_new(Reader *reader, const Request *request, const File *known)
+{
+    unsigned depth = 0;
+
+    for (const File *above = request->includer; above; above = above->includer) {
+        if (above == known) {
+            reader_refuse(reader, "include", request->item,
+                          "%s would include itself, which is a cycle; leave it out here",
+                          request->name);
+            return false;
+        }
+        depth++;
+    }
+    if (!known && depth > MOST_LEVELS) {
+        refuse_file(reader, request,
+                    "includes are nested past the limit of 32 levels; include it from higher up");
+        return false;
+    }
+    return !known;
+}
+
+/* The name of an included file, which begins as its includer's does. The caller frees it. */
+static char *name_of_match(const Reader *reader, const Node *item, const char *path)
+{
+    const char *dir = file_of(reader, item)->dir;
+    const char *includer = problems_file_name(reader->problems, item->place.file);
+    const char *slash = strrchr(includer, '/');
+
+    if (!g_str_has_prefix(path, dir) || path[strlen(dir)] != '/')
+        return g_strdup(path);
+    return g_strdup_printf("%.*s%s", slash ? (int)(slash + 1 - includer) : 0, includer,
+                           path + strlen(dir) + 1);
+}
+
+static void include_path(Reader *reader, const Node *item, const char *path, TrustKind trust)
+{
+    g_autofree char *name = name_of_match(reader, item, path);
+
+    add_file(reader, &(Request){ name, path, file_of(reader, item), item, trust });
+}
+
+/* The absolute glob for a written one. Wildcards in the names of the folders above are none. */
+static const char *make_pattern(Reader *reader, const Node *item, const char *written)
+{
+    g_autoptr(GString) dir = g_string_new(NULL);
+
+    for (const char *at = file_of(reader, item)->dir; *at; at++)
+        g_string_append_printf(dir, strchr(WILDCARDS "\\", *at) ? "\\%c" : "%c", *at);
+    return arena_take(&reader->loaded->arena, g_canonicalize_filename(written, dir->str));
+}
+
+/* An empty folder may stay unused for years, so it is judged before any file is in it. */
+static bool check_glob_folder(Reader *reader, const Node *item, const char *written)
+{
+    g_autofree char *fixed = g_strndup(written, strcspn(written, WILDCARDS));
+    g_autofree char *named = g_path_get_dirname(fixed);
+    g_autofree char *folder = g_canonicalize_filename(named, file_of(reader, item)->dir);
+    g_autoptr(GError) error = NULL;
+
+    if (reader->is_root && !trust_check(folder, TRUST_NAMED, &error))
+        refuse_file(reader, &(Request){ .name = folder, .item = item }, error->message);
+    return !error;
+}
+
+static int is_fatal_to_glob(const char *path G_GNUC_UNUSED, int code)
+{
+    return code != ENOENT && code != ENOTDIR;
+}
+
+static void include_glob(Reader *reader, const Node *item, const char *written)
+{
+    const char *pattern = make_pattern(reader, item, written);
+    glob_t found = { 0 };
+
+    g_ptr_array_add(reader->loaded->patterns, (gpointer)pattern);
+    if (!check_glob_folder(reader, item, written))
+        return;
+
+    int outcome = glob(pattern, GLOB_MARK, is_fatal_to_glob, &found);
+    if (outcome == GLOB_NOMATCH && expansion_hint(written))
+        reader_refuse(reader, "include", item, "nothing matches %s%s", written,
+                      expansion_hint(written));
+    else if (outcome != 0 && outcome != GLOB_NOMATCH)
+        refuse_file(reader, &(Request){ .name = written, .item = item },
+                    "a folder on its way cannot be listed; let this user read it");
+    for (size_t i = 0; outcome == 0 && i < found.gl_pathc; i++) {
+        if (!g_str_has_suffix(found.gl_pathv[i], "/"))
+            include_path(reader, item, found.gl_pathv[i], TRUST_SEARCHED);
+    }
+    globfree(&found);
+}
+
+static void include_item(Reader *reader, const Node *item)
+{
+    const char *written = reader_word(reader, "include", item);
+
+    if (!written || !*written)
+        return;
+
+    const char *path = reader_path(reader, item, written);
+    if (strpbrk(written, WILDCARDS))
+        include_glob(reader, item, written);
+    else if (expansion_hint(written) && !g_file_test(path, G_FILE_TEST_EXISTS))
+        reader_refuse(reader, "include", item, "there is no %s%s", path, expansion_hint(written));
+    else
+        include_path(reader, item, path, TRUST_NAMED);
+}
+
+static void parse_file(Reader *reader, File *file, const GString *bytes, Place start)
+{
+    Node root;
+
+    if (!document_parse(&reader->forest, bytes, start, &root))
+        reader->lacks_a_file = true;
+    else if (root.kind == NODE_MAP)
+        reader_gather(reader, file_keys, &root, "the file", NULL, file->values);
+    else if (root.kind != NODE_NULL)
+        problems_add(reader->problems, root.place,
+                     "the file holds %s, where a map is wanted; begin it with \"jobs:\"",
+                     node_kind_name(&root));
+    else if (!file->includer) /* such as one caught half saved, which must not remove every job */
+        problems_add(reader->problems, start, "the file is empty; begin it with \"jobs:\"");
+
+    const Node *include = file->values[FILE_INCLUDE];
+    for (size_t i = 0; include && i < node_item_count(include); i++)
+        include_item(reader, node_item(include, i));
+}
+
+static void add_file(Reader *reader, const Request *request)
+{
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    g_autoptr(GError) error = NULL;
+    struct stat status;
+
+    if (!check_file(reader, request, &status, &error)) {
+        refuse_file(reader, request, error->message);
+        return;
+    }
+
+    g_autofree char *inode =
+        g_strdup_printf("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+    if (!is_new(reader, request, g_hash_table_lookup(reader->files_by_inode, inode)))
+        return;
+    if (!read_bytes(request->path, bytes, &error)) {
+        refuse_file(reader, request, error->message);
+        return;
+    }
+
+    Arena *arena = &reader->loaded->arena;
+    File *file = arena_new(&reader->scratch, File, 1);
+    char *path = arena_take(arena, g_canonicalize_filename(request->path, NULL));
+    file->dir = arena_take(arena, g_path_get_dirname(path));
+    file->includer = request->includer;
+    g_ptr_array_add(reader->files, file);
+    g_ptr_array_add(reader->loaded->files, path);
+    g_hash_table_insert(reader->files_by_inode, g_steal_pointer(&inode), file);
+    parse_file(reader, file, bytes, problems_add_file(reader->problems, request->name));
+}
+
+void reader_add_files(Reader *reader, const char *path)
+{
+    g_autofree char *here = g_get_current_dir();
+    g_autofree char *absolute = g_build_filename(g_path_is_absolute(path) ? "/" : here, path, NULL);
+
+    add_file(reader, &(Request){ .name = path, .path = absolute, .trust = TRUST_NAMED });
+}

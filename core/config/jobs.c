@@ -1,0 +1,295 @@
+/* Makes each job from its own keys and the defaults. */
+
+#include <string.h>
+
+#include "base/suggest.h"
+#include "base/text.h"
+#include "config/bounds.h"
+#include "config/reader.h"
+
+void read_pools(Reader *reader, const Key *key, const Node *value, void *field G_GNUC_UNUSED)
+{
+    GArray *pools = reader->loaded->pools;
+
+    if (!reader_expect_map(reader, key->name, value, "{database: 1}"))
+        return;
+    for (size_t i = 0; i < value->count; i++) {
+        const Node *name = node_key_of(node_value(value, i));
+        PoolSpec pool = { name->text, 1 };
+
+        read_count(reader, &(Key){ pool.name, .least = 1 }, node_value(value, i), &pool.limit);
+        if (g_ascii_strcasecmp(pool.name, "none") == 0)
+            reader_refuse(reader, key->name, name, "\"none\" means no pool; choose another name");
+        else if (!g_hash_table_insert(reader->pools_by_name, (gpointer)pool.name,
+                                      GUINT_TO_POINTER(pools->len)))
+            reader_refuse(reader, key->name, name,
+                          "\"%s\" is defined in another file too; remove or rename one", pool.name);
+        g_array_append_val(pools, pool);
+    }
+}
+
+void read_pool(Reader *reader, const Key *key, const Node *value, void *field)
+{
+    RotaSuggestion suggestion = { .typed = reader_word(reader, key->name, value) };
+    GArray *pools = reader->loaded->pools;
+    gpointer index;
+
+    if (!suggestion.typed || g_ascii_strcasecmp(suggestion.typed, "none") == 0)
+        return;
+    if (g_hash_table_lookup_extended(reader->pools_by_name, suggestion.typed, NULL, &index)) {
+        *(const PoolSpec **)field = &g_array_index(pools, PoolSpec, GPOINTER_TO_UINT(index));
+        return;
+    }
+    if (reader->lacks_a_file)
+        return;
+    for (unsigned i = 0; i < pools->len && reader_can_suggest_among(reader, pools->len); i++)
+        rota_suggestion_offer(&suggestion, g_array_index(pools, PoolSpec, i).name);
+
+    g_autofree char *hint = rota_suggestion_hint(&suggestion, "; give it a limit under \"pools\"");
+    reader_refuse(reader, key->name, value, "there is no pool \"%s\"%s", suggestion.typed, hint);
+}
+
+bool reader_count_jobs(Reader *reader)
+{
+    size_t count = 0;
+
+    for (unsigned i = 0; i < reader->files->len; i++) {
+        const Node *jobs = ((const File *)reader->files->pdata[i])->values[FILE_JOBS];
+
+        if (!jobs || jobs->kind != NODE_MAP)
+            continue;
+        if (count + jobs->count > MOST_JOBS) {
+            problems_add(reader->problems, node_key_of(node_value(jobs, MOST_JOBS - count))->place,
+                         "this job is past the limit of %d,000 jobs; give the rest to a second "
+                         "daemon",
+                         MOST_JOBS / 1000);
+            return false;
+        }
+        count += jobs->count;
+    }
+    reader->jobs = arena_new(&reader->loaded->arena, JobSpec, count);
+    reader->entries = arena_new(&reader->scratch, JobEntry, count);
+    reader->loaded->config.jobs = reader->jobs;
+    return true;
+}
+
+static bool is_printable(const char *text)
+{
+    while (g_ascii_isprint(*text))
+        text++;
+    if (!*text)
+        return true;
+
+    g_autofree char *printable = rota_text_printable(text);
+    return !strchr(text, '\t') && g_str_equal(text, printable);
+}
+
+static void check_name(Reader *reader, const Node *name)
+{
+    if (name->count == 0)
+        problems_add(reader->problems, name->place, "this job has no name; give it one");
+    else if (name->count > LONGEST_JOB_NAME && g_utf8_strlen(name->text, -1) > LONGEST_JOB_NAME)
+        problems_add(reader->problems, name->place,
+                     "this job's name is longer than the limit of %d characters; shorten it, and "
+                     "say the rest in its description",
+                     LONGEST_JOB_NAME);
+    else if (!is_printable(name->text))
+        problems_add(reader->problems, name->place,
+                     "the name of job \"%s\" has a character that cannot be printed; remove it",
+                     name->text);
+}
+
+static void add_job(Reader *reader, const Node *body)
+{
+    const Node *name = node_key_of(body);
+    const JobSpec *first = g_hash_table_lookup(reader->loaded->jobs_by_name, name->text);
+    size_t index = reader->loaded->config.job_count++;
+
+    check_name(reader, name);
+    reader->entries[index].body = body;
+    reader->jobs[index] = (JobSpec){ .index = index, .name = name->text };
+    if (!first) {
+        g_hash_table_insert(reader->loaded->jobs_by_name, (gpointer)name->text,
+                            &reader->jobs[index]);
+        return;
+    }
+
+    Place place = node_key_of(reader->entries[first->index].body)->place;
+    g_autofree char *where = problems_name_place(reader->problems, place);
+    problems_add(reader->problems, name->place,
+                 "job \"%s\" is defined twice, first at %s; remove or rename one", name->text,
+                 where);
+}
+
+void read_job_names(Reader *reader, const Key *key, const Node *value, void *field G_GNUC_UNUSED)
+{
+    if (!reader_expect_map(reader, key->name, value, "{backup: {every: 1h, run: ./backup.sh}}"))
+        return;
+    for (size_t i = 0; i < value->count; i++)
+        add_job(reader, node_value(value, i));
+}
+
+/* A value for `env` that has the variables of both, as if `own` merged `inherited` in. */
+static const Node *merge_variables(Reader *reader, const Node *own, const Node *inherited)
+{
+    if (own->kind != NODE_MAP || inherited->kind != NODE_MAP)
+        return own->kind != NODE_MAP ? own : inherited;
+
+    const Node sources[] = { *own, *inherited };
+    const Node merge[] = { { .kind = NODE_TEXT, .count = 2, .text = "<<" },
+                           { .kind = NODE_LIST, .count = 2, .items = sources } };
+    Node *pair = arena_copy(&reader->scratch, node_key_of(own), 2 * sizeof *own);
+    node_fill_map(&pair[1], merge, 1, &reader->scratch, reader->problems);
+    return &pair[1];
+}
+
+/* Lays a job's own values over the defaults that are in `values`. */
+static void overlay(Reader *reader, const Node **values, const Node *const *own)
+{
+    const Node *variables = values[JOB_ENV];
+
+    if (own[JOB_RUN])
+        values[JOB_PLUGIN] = values[JOB_WITH] = NULL;
+    if (own[JOB_PLUGIN])
+        values[JOB_RUN] = NULL;
+    for (size_t i = 0; i < JOB_KEY_COUNT; i++)
+        values[i] = own[i] ? own[i] : values[i];
+    if (own[JOB_ENV] && variables)
+        values[JOB_ENV] = merge_variables(reader, own[JOB_ENV], variables);
+}
+
+/* They are tried out on a job of their own, so that an error shows even if no job takes them. */
+static void add_defaults(Reader *reader, File *file)
+{
+    const Node *zone = file->values[FILE_TIMEZONE];
+    const Node *map = file->values[FILE_DEFAULTS];
+    JobSpec trial = { 0 };
+
+    reader->job = (Draft){ .spec = &trial };
+    if (file->includer)
+        memcpy(file->defaults, file->includer->defaults, sizeof file->defaults);
+    if (zone) {
+        read_zone(reader, &file_keys[FILE_TIMEZONE], zone, &trial.when.zone);
+        file->defaults[JOB_TIMEZONE] = zone;
+    }
+    if (!file->includer)
+        reader->loaded->config.zone = trial.when.zone;
+    if (map && reader_expect_map(reader, "defaults", map, "{timeout: 1h}"))
+        reader_gather(reader, job_keys, map, "\"defaults\"", NULL, reader->job.own);
+    overlay(reader, file->defaults, reader->job.own);
+    reader_fill(reader, job_keys, file->defaults, &trial);
+    reader->job.spec = NULL;
+
+    for (size_t i = 0; i < JOB_KEY_COUNT; i++) {
+        if (file->defaults[i])
+            node_measure(file->defaults[i], &file->defaults_bulk);
+    }
+}
+
+/* Reports the job's own keys from `first` to `last`, which do not go with what it runs. */
+static void refuse_strays(Reader *reader, size_t first, size_t last, const char *why)
+{
+    for (size_t i = first; i <= last; i++) {
+        if (reader->job.own[i])
+            problems_add(reader->problems, node_key_of(reader->job.own[i])->place,
+                         "job \"%s\" has \"%s\", which %s", reader->job.spec->name,
+                         job_keys[i].name, why);
+    }
+}
+
+static void read_work(Reader *reader, bool has_unknown_keys)
+{
+    Draft *job = &reader->job;
+    const Node *run = job->values[JOB_RUN];
+
+    if (run && job->values[JOB_PLUGIN]) {
+        problems_add(reader->problems, node_key_of(run)->place,
+                     "job \"%s\" has both \"run\" and \"plugin\"; keep one", job->spec->name);
+    } else if (run) {
+        refuse_strays(reader, JOB_WITH, JOB_WITH,
+                      "goes only with \"plugin\"; write a command's options beside \"run\"");
+        if ((job->spec->plugin = reader_find_plugin(reader, run, "exec")))
+            reader_read_command(reader);
+    } else if (job->values[JOB_PLUGIN]) {
+        refuse_strays(reader, JOB_ENV, JOB_OK_EXIT,
+                      "goes only with \"run\"; write a plugin's options under \"with\"");
+        if (job->spec->plugin)
+            reader_read_options(reader);
+    } else if (!has_unknown_keys) {
+        problems_add(reader->problems, job->name->place,
+                     "job \"%s\" has nothing to run; give it \"run\" or \"plugin\"%s",
+                     job->spec->name, keys_find(job_keys, job->spec->name) ? ", or indent it" : "");
+    }
+}
+
+static void settle_mode(Reader *reader)
+{
+    JobSpec *spec = reader->job.spec;
+
+    if (!spec->plugin || !(spec->plugin->flags & ROTA_PLUGIN_BLOCKS) ||
+        spec->policy.mode != MODE_LOOP)
+        return;
+    spec->policy.mode = MODE_THREAD;
+
+    const Node *mode = reader->job.own[JOB_MODE];
+    if (mode && node_is_scalar(mode) &&
+        g_ascii_strcasecmp(reader_word(reader, "mode", mode), "loop") == 0)
+        reader_refuse(reader, "mode", mode,
+                      "plugin \"%s\" blocks, so it would hold up the loop; write thread or process",
+                      spec->plugin->name);
+}
+
+static void ask_plugin(Reader *reader)
+{
+    const Draft *job = &reader->job;
+    g_autoptr(GError) error = NULL;
+
+    if (job->spec->plugin && !reader->lookup->check(reader->lookup->data, job->spec, &error))
+        problems_add(reader->problems, job->name->place, "job \"%s\": %s", job->spec->name,
+                     error->message);
+}
+
+static void read_job(Reader *reader, JobSpec *spec, const Node *body, const File *file)
+{
+    size_t problems = problems_count(reader->problems);
+    Draft *job = &reader->job;
+
+    *job = (Draft){ .spec = spec, .name = node_key_of(body) };
+    if (body->kind != NODE_NULL &&
+        reader_expect_map(reader, spec->name, body, "{every: 1h, run: ./backup.sh}"))
+        reader_gather(reader, job_keys, body, NULL, spec->name, job->own);
+
+    bool has_unknown_keys = problems_count(reader->problems) > problems;
+    memcpy(job->values, file->defaults, sizeof job->values);
+    overlay(reader, job->values, job->own);
+    reader_fill(reader, job_keys, job->values, spec);
+    reader_settle_zone(reader);
+    read_work(reader, has_unknown_keys);
+    settle_mode(reader);
+    if (problems_count(reader->problems) > problems)
+        return;
+    ask_plugin(reader);
+    review_job(reader);
+}
+
+void reader_read_jobs(Reader *reader)
+{
+    JobSpec blank = { .when.delay = -1 };
+
+    reader_fill_fallbacks(reader, job_keys, &blank);
+    for (unsigned i = 0; i < reader->files->len; i++)
+        add_defaults(reader, reader->files->pdata[i]);
+
+    for (size_t i = 0; i < reader->loaded->config.job_count; i++) {
+        const Node *body = reader->entries[i].body;
+        const File *file = reader->files->pdata[body->place.file];
+        JobSpec *spec = &reader->jobs[i];
+
+        if (problems_are_a_flood(reader->problems) ||
+            !bulk_add(&reader->forest.bulk, file->defaults_bulk, body->place, reader->problems))
+            return;
+        *spec = (JobSpec){ i, spec->name, .dir = file->dir, .when = blank.when,
+                           .policy = blank.policy };
+        read_job(reader, spec, body, file);
+    }
+}

@@ -1,0 +1,147 @@
+/* Declares every key of the file. */
+
+#include "config/keys.h"
+
+#include <string.h>
+
+#include "config/reader.h"
+
+#define CHOICES(...) .choices = ((const char *const[]){ __VA_ARGS__, NULL })
+
+/* clang-format off */
+
+static const Key retry_keys[] = {
+    { "attempts", read_count, "count", offsetof(Retry, attempts),
+      "How many attempts a run gets in all, the first included", .fallback = "1", .least = 1,
+      .mistaken_for = " count times tries max-attempts " },
+    { "delay", read_duration, "duration", offsetof(Retry, delay),
+      "The wait before the second attempt", .fallback = "10s" },
+    { "backoff", read_factor, "factor", offsetof(Retry, backoff),
+      "What each further wait is multiplied by", .fallback = "2" },
+    { "max-delay", read_duration, "duration", offsetof(Retry, max_delay),
+      "The longest wait between two attempts", .fallback = "1h" },
+    { 0 },
+};
+
+static const Key history_keys[] = {
+    { "runs", read_count, "count", offsetof(HistoryLimits, runs),
+      "How many runs each job keeps", .fallback = "1000", .least = 1 },
+    { "age", read_limit, "limit", offsetof(HistoryLimits, age),
+      "How long a run is kept, or none", .fallback = "90d" },
+    { "output", read_size, "size", offsetof(HistoryLimits, output),
+      "How much of a run's output is kept: half from its head, half from its tail",
+      .fallback = "64KiB" },
+    { 0 },
+};
+
+const Key file_keys[] = {
+    [FILE_INCLUDE] = { "include", NULL, "texts", 0,
+      "More files of jobs, as paths or globs", .mistaken_for = " import " },
+    [FILE_PLUGIN_PATH] = { "plugin-path", read_plugin_path, "texts", 0,
+      "Folders in which a plugin's name is looked up first" },
+    [FILE_PLUGINS] = { "plugins", read_plugin_list, "texts", 0,
+      "Plugins to load, as paths or names" },
+    [FILE_POOLS] = { "pools", read_pools, "pools", 0,
+      "How many runs of each pool may go at once" },
+    [FILE_JOBS] = { "jobs", read_job_names, "jobs", 0,
+      "The jobs, by name", .mistaken_for = " tasks " },
+    [FILE_TIMEZONE] = { "timezone", NULL, "text", 0,
+      "The zone of this file's schedules; by default $TZ, then the machine's",
+      .mistaken_for = " tz zone " },
+    [FILE_DEFAULTS] = { "defaults", NULL, "job", 0,
+      "Job keys for every job that does not set them itself" },
+    [FILE_MAX_RUNNING] = { "max-running", read_count, "count", offsetof(Config, max_running),
+      "How many runs may go at once in all", .least = 1, .main_file_only = true },
+    [FILE_DRAIN] = { "drain", read_duration, "duration", offsetof(Config, drain),
+      "How long running jobs are left alone after SIGTERM", .fallback = "1m",
+      .main_file_only = true },
+    [FILE_HISTORY] = { "history", read_section, NULL, offsetof(Config, history),
+      "What each job keeps of its past", .keys = history_keys, .main_file_only = true },
+    { 0 },
+};
+
+#define WHEN(field) offsetof(JobSpec, when.field)
+#define POLICY(field) offsetof(JobSpec, policy.field)
+
+const Key job_keys[] = {
+    [JOB_DESCRIPTION] = { "description", read_text, "text", offsetof(JobSpec, description),
+      "What the job is for, in your own words", .mistaken_for = " name comment " },
+
+    [JOB_TIMEZONE] = { "timezone", read_zone, "text", WHEN(zone),
+      "The zone of the job's schedules, such as Europe/Berlin", .mistaken_for = " tz zone " },
+    [JOB_EVERY] = { "every", read_interval, "limit", WHEN(every),
+      "Run at this interval, such as 90s or 1h30m", .mistaken_for = " interval period " },
+    [JOB_SCHEDULE] = { "schedule", read_schedules, "texts", offsetof(JobSpec, when),
+      "Run on a cron expression, or on each of a list", .mistaken_for = " cron when " },
+    [JOB_AT] = { "at", read_instants, "texts", offsetof(JobSpec, when),
+      "Run at an instant, at startup or at boot, or at each of a list" },
+    [JOB_AFTER] = { "after", read_job_list, "texts", WHEN(after),
+      "Run when all of these jobs have succeeded", .mistaken_for = " needs depends-on depends_on " },
+    [JOB_DELAY] = { "delay", read_duration, "duration", WHEN(delay),
+      "The wait before the first every, startup or boot run" },
+    [JOB_JITTER] = { "jitter", read_duration, "duration", WHEN(jitter),
+      "Start late by up to this much, the same amount each time", .fallback = "0" },
+    [JOB_ENABLED] = { "enabled", read_truth, "truth", WHEN(enabled),
+      "Whether the job runs by itself", .fallback = "true" },
+
+    [JOB_PLUGIN] = { "plugin", read_plugin, "text", offsetof(JobSpec, plugin),
+      "The plugin that does the work, by name or path" },
+    [JOB_WITH] = { "with", NULL, "options", 0,
+      "The plugin's options", .mistaken_for = " options params ", .may_hold_secrets = true },
+    [JOB_RUN] = { "run", NULL, "words", 0,
+      "A command: text for the shell, or a list of a program and its arguments",
+      .mistaken_for = " command cmd script exec " },
+    [JOB_ENV] = { "env", NULL, "variables", 0,
+      "Variables for the command", .mistaken_for = " environment ", .may_hold_secrets = true },
+    [JOB_DIR] = { "dir", NULL, "text", 0,
+      "The folder that the command starts in", .mistaken_for = " cwd workdir directory " },
+    [JOB_USER] = { "user", NULL, "word", 0,
+      "The user that the command runs as" },
+    [JOB_SHELL] = { "shell", NULL, "words", 0,
+      "The shell for a command that is text, such as [bash, -o, pipefail, -c]" },
+    [JOB_STDIN] = { "stdin", NULL, "word", 0,
+      "The command's standard input", .mistaken_for = " input ", .may_hold_secrets = true },
+    [JOB_NICE] = { "nice", NULL, "integer", 0,
+      "What is added to the command's niceness" },
+    [JOB_OK_EXIT] = { "ok-exit", NULL, "texts", 0,
+      "The exit statuses that count as success" },
+
+    [JOB_PRIORITY] = { "priority", read_choice, NULL, POLICY(priority),
+      "Whose turn comes first", .fallback = "normal", .least = ROTA_PRIORITY_IMMEDIATE,
+      CHOICES("immediate", "high", "normal", "low", "idle") },
+    [JOB_MODE] = { "mode", read_choice, NULL, POLICY(mode),
+      "Where the plugin's steps execute; thread by default for one that blocks",
+      .fallback = "loop", CHOICES("loop", "thread", "process") },
+    [JOB_TIMEOUT] = { "timeout", read_limit, "limit", POLICY(timeout),
+      "How long each attempt may take, or none", .fallback = "none" },
+    [JOB_GRACE] = { "grace", read_duration, "duration", POLICY(grace),
+      "How long a run gets to end once it is told to stop", .fallback = "10s" },
+    [JOB_OVERLAP] = { "overlap", read_choice, NULL, POLICY(overlap),
+      "What a due run does while an earlier one is still going", .fallback = "skip",
+      CHOICES("skip", "queue", "replace", "allow"), .mistaken_for = " concurrency " },
+    [JOB_POOL] = { "pool", read_pool, "text", POLICY(pool),
+      "The pool that limits the job's runs, or none", .fallback = "none" },
+    [JOB_RETRY] = { "retry", read_retry, "count", POLICY(retry),
+      "How a failed run is tried again; a number is the attempts in all", .keys = retry_keys,
+      .mistaken_for = " retries attempts " },
+    [JOB_CATCH_UP] = { "catch-up", read_choice, NULL, POLICY(catch_up),
+      "Which missed slots still run", .fallback = "none", CHOICES("none", "latest", "all"),
+      .mistaken_for = " persistent " },
+    [JOB_ON_FAILURE] = { "on-failure", read_job_list, "texts", POLICY(on_failure),
+      "Jobs to run when this one has failed", .mistaken_for = " on-error " },
+    [JOB_NOTIFY] = { "notify", read_choice, NULL, POLICY(notify),
+      "Call the handlers on every failure, or on the first and on recovery", .fallback = "always",
+      CHOICES("always", "change") },
+    { 0 },
+};
+
+/* clang-format on */
+
+const Key *keys_find(const Key *keys, const char *name)
+{
+    for (; keys->name; keys++) {
+        if (keys->name[0] == name[0] && strcmp(keys->name, name) == 0)
+            return keys;
+    }
+    return NULL;
+}

@@ -1,0 +1,147 @@
+/* Joins jobs to the jobs that they name, in a graph that must have no cycle. */
+
+#include "config/reader.h"
+
+/* The end of one job's run can start another's. */
+struct Link {
+    const Link *next; /* of the same job */
+    size_t to;
+    const Key *key;
+    const Node *item;
+};
+
+typedef enum { UNSEEN, ON_THE_WAY, CLEARED } Mark;
+
+/* A job on the way that the search has come, with those of its links that are still to follow. */
+typedef struct {
+    size_t job;
+    const Link *rest;
+} Visit;
+
+static const JobSpec *find_job(Reader *reader, const Key *key, const Node *item)
+{
+    const Config *config = &reader->loaded->config;
+    const char *name = reader_word(reader, key->name, item);
+    GHashTable *jobs = reader->loaded->jobs_by_name;
+    g_autoptr(GError) error = NULL;
+
+    if (!name)
+        return NULL;
+
+    const JobSpec *job = g_hash_table_lookup(jobs, item->text);
+    if (job || (job = g_hash_table_lookup(jobs, name)) || reader->lacks_a_file)
+        return job;
+    if (reader_can_suggest_among(reader, config->job_count) &&
+        !config_find_job(config, name, &error) && g_str_has_suffix(error->message, "?"))
+        reader_refuse(reader, key->name, item, "%s", error->message);
+    else
+        reader_refuse(reader, key->name, item, "there is no job \"%s\"; %s", name,
+                      strchr(name, ',') ? "write a list as [a, b]" : "add it under \"jobs\"");
+    return NULL;
+}
+
+static void add_link(Reader *reader, const JobSpec *from, const JobSpec *to, const Key *key,
+                     const Node *item)
+{
+    JobEntry *entry = &reader->entries[from->index];
+    Link link = { entry->links, to->index, key, item };
+
+    entry->links = arena_copy(&reader->scratch, &link, sizeof link);
+}
+
+/* The jobs that a default names do not take that default: each would name itself and the rest. */
+static bool names_its_heir(const Reader *reader, const Key *key, const Node *value)
+{
+    for (size_t i = 0; !reader->job.own[key - job_keys] && i < node_item_count(value); i++) {
+        const Node *item = node_item(value, i);
+
+        if (node_is_scalar(item) && g_str_equal(item->text, reader->job.spec->name))
+            return true;
+    }
+    return false;
+}
+
+void read_job_list(Reader *reader, const Key *key, const Node *value, void *field)
+{
+    const JobSpec *self = reader->job.name ? reader->job.spec : NULL;
+    bool is_after = key == &job_keys[JOB_AFTER];
+    JobList *list = field;
+
+    if (self && names_its_heir(reader, key, value))
+        return;
+
+    const JobSpec **jobs =
+        arena_new(&reader->loaded->arena, const JobSpec *, node_item_count(value));
+    for (size_t i = 0; i < node_item_count(value); i++) {
+        const Node *item = node_item(value, i);
+        const JobSpec *job = find_job(reader, key, item);
+
+        if (!job || !self || reader->entries[job->index].last_in == list)
+            continue;
+        reader->entries[job->index].last_in = list;
+        jobs[list->count++] = job;
+        add_link(reader, is_after ? job : self, is_after ? self : job, key, item);
+    }
+    list->items = jobs;
+}
+
+/* `way` is the whole cycle, and `link` leads from its last job back to its first. */
+static void refuse_cycle(Reader *reader, const Visit *way, size_t length, const Link *link)
+{
+    enum { MOST_NAMED = 6 };
+    g_autoptr(GString) names = g_string_new(NULL);
+    const File *file = reader->files->pdata[link->item->place.file];
+    const Node *inherited = file->defaults[link->key - job_keys];
+    bool is_default = false;
+
+    for (size_t i = 0; i < MIN(length, MOST_NAMED); i++)
+        g_string_append_printf(names, "%s -> ", reader->jobs[way[i].job].name);
+    if (length > MOST_NAMED)
+        g_string_append_printf(names, "(%zu more) -> ", length - MOST_NAMED);
+    for (size_t i = 0; inherited && i < node_item_count(inherited); i++)
+        is_default = is_default || node_item(inherited, i) == link->item;
+    reader_refuse(reader, link->key->name, link->item,
+                  "these jobs would start each other in a cycle: %s%s; %s", names->str,
+                  reader->jobs[link->to].name,
+                  is_default ? "give one of them [] in place of this default"
+                             : "take one of the links out");
+}
+
+/* Depth first, with a stack of its own: a chain may be as long as there are jobs. */
+static void search_from(Reader *reader, size_t start, Visit *way, size_t *depths, Mark *marks)
+{
+    size_t length = 0;
+
+    way[length++] = (Visit){ start, reader->entries[start].links };
+    marks[start] = ON_THE_WAY;
+    while (length > 0 && !problems_are_a_flood(reader->problems)) {
+        Visit *visit = &way[length - 1];
+        const Link *link = visit->rest;
+
+        if (!link) {
+            marks[way[--length].job] = CLEARED;
+            continue;
+        }
+        visit->rest = link->next;
+        if (marks[link->to] == ON_THE_WAY) {
+            refuse_cycle(reader, way + depths[link->to], length - depths[link->to], link);
+        } else if (marks[link->to] == UNSEEN) {
+            marks[link->to] = ON_THE_WAY;
+            depths[link->to] = length;
+            way[length++] = (Visit){ link->to, reader->entries[link->to].links };
+        }
+    }
+}
+
+void reader_refuse_cycles(Reader *reader)
+{
+    size_t count = reader->loaded->config.job_count;
+    Visit *way = arena_new(&reader->scratch, Visit, count);
+    size_t *depths = arena_new(&reader->scratch, size_t, count);
+    Mark *marks = arena_new(&reader->scratch, Mark, count);
+
+    for (size_t i = 0; i < count; i++) {
+        if (reader->entries[i].links && marks[i] == UNSEEN)
+            search_from(reader, i, way, depths, marks);
+    }
+}

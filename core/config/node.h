@@ -1,0 +1,73 @@
+/* A YAML document as a tree, in which aliases and merges are already resolved. */
+
+#pragma once
+
+#include "config/arena.h"
+#include "config/problems.h"
+
+typedef enum {
+    NODE_NULL, /* nothing, ~ or null, unquoted; it has its text too */
+    NODE_TEXT,
+    NODE_LIST,
+    NODE_MAP,
+} NodeKind;
+
+/* The limits keep every count below this; masking with it tells the compiler so. */
+enum { NODE_COUNT_MASK = (1 << 30) - 1 };
+
+typedef struct Node Node;
+
+struct Node {
+    Place place;
+    uint32_t kind : 2;
+    uint32_t count : 30; /* bytes of text, items of a list, or pairs of a map */
+    union {
+        const char *text;
+        const Node *items; /* of a map: each key, which is a scalar, and then its value */
+    };
+};
+
+static inline bool node_is_scalar(const Node *node)
+{
+    return node->kind == NODE_NULL || node->kind == NODE_TEXT;
+}
+
+static inline const Node *node_value(const Node *map, size_t index)
+{
+    return &map->items[2 * index + 1];
+}
+
+/* The key that a map's value stands under. */
+static inline const Node *node_key_of(const Node *value)
+{
+    return value - 1;
+}
+
+/* These two read any node as a list: what is no list is a list of one. */
+static inline size_t node_item_count(const Node *node)
+{
+    return node->kind == NODE_LIST ? node->count : 1;
+}
+
+static inline const Node *node_item(const Node *node, size_t index)
+{
+    return node->kind == NODE_LIST ? &node->items[index] : node;
+}
+
+/* "a list" and so on, for messages. */
+const char *node_kind_name(const Node *node);
+
+/* Makes a map's items from `count` pairs as they were written. A key that is repeated or is no
+ * scalar is reported and left out, and "<<" gives way to the pairs that it merges in. */
+void node_fill_map(Node *map, const Node *pairs, size_t count, Arena *arena, Problems *problems);
+
+/* How much a tree holds when its aliases are written out. */
+typedef struct {
+    size_t values, bytes;
+} Bulk;
+
+/* Adds the tree's bulk to `bulk`. */
+void node_measure(const Node *node, Bulk *bulk);
+
+/* Adds to `total`. Reports it, and is false, if that passes the limits. */
+bool bulk_add(Bulk *total, Bulk more, Place place, Problems *problems);

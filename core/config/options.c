@@ -1,0 +1,187 @@
+/* Turns a job's values into settings for its plugin's options. No message here shows a value,
+ * which may be a secret: rota_option_accepts() knows when one may be shown. */
+
+#include <string.h>
+
+#include "base/suggest.h"
+#include "config/reader.h"
+
+static bool takes_any_text(const RotaOption *option)
+{
+    return option->type == ROTA_OPTION_STRING || option->type == ROTA_OPTION_LIST ||
+           option->type == ROTA_OPTION_MAP;
+}
+
+/* {file: PATH} or {env: NAME} */
+static void read_reference(Reader *reader, const char *key, const Node *map, RotaText *text)
+{
+    const Node *value = map->count == 1 ? node_value(map, 0) : NULL;
+    const char *source = value ? node_key_of(value)->text : "";
+    bool is_file = g_str_equal(source, "file");
+
+    if (!is_file && !g_str_equal(source, "env")) {
+        reader_refuse(reader, key, map,
+                      "this is a map, where text is wanted; write {file: PATH} or {env: NAME}, or "
+                      "quote text that begins with { or holds \": \"");
+        return;
+    }
+
+    const char *name = reader_word(reader, source, value);
+    if (!name)
+        return;
+    if (!*name || (!is_file && strpbrk(name, "$=")))
+        reader_refuse(reader, source, value, "write %s here",
+                      is_file ? "the path of a file" : "a variable's bare name");
+    text->source = is_file ? ROTA_TEXT_FILE : ROTA_TEXT_ENV;
+    text->text = is_file ? reader_path(reader, value, name) : name;
+    if (is_file)
+        review_path(reader, value, text->text);
+}
+
+static void read_path(Reader *reader, const RotaOption *option, const Node *value, RotaText *text)
+{
+    if (value->kind == NODE_NULL)
+        reader_refuse(reader, option->name, value, "this ~ is no home folder%s",
+                      expansion_hint("~"));
+    text->text = reader_path(reader, value, text->text);
+    if (!option->secret)
+        review_path(reader, value, text->text);
+}
+
+static void read_item(Reader *reader, const char *key, const RotaOption *option, const Node *value,
+                      RotaText *text)
+{
+    bool is_free = takes_any_text(option) && !option->choices;
+    g_autoptr(GError) error = NULL;
+
+    if (value->kind == NODE_MAP && takes_any_text(option)) {
+        read_reference(reader, key, value, text);
+        return;
+    }
+    text->text = is_free && node_is_scalar(value) ? value->text : reader_word(reader, key, value);
+    if (!text->text)
+        return;
+    if (!rota_option_accepts(option, text->text, &error))
+        reader_refuse(reader, key, value, "%s", error->message);
+    else if (option->type == ROTA_OPTION_PATH)
+        read_path(reader, option, value, text);
+}
+
+static RotaSetting read_setting(Reader *reader, const RotaOption *option, const Node *value)
+{
+    const char *key = node_key_of(value)->text;
+    bool is_map = option->type == ROTA_OPTION_MAP;
+    bool is_list = option->type == ROTA_OPTION_LIST;
+
+    if (is_map && !reader_expect_map(reader, key, value, "{NAME: value}"))
+        return (RotaSetting){ .option = option };
+
+    size_t count = is_map ? value->count : is_list ? node_item_count(value) : 1;
+    RotaText *items = arena_new(&reader->loaded->arena, RotaText, count);
+    for (size_t i = 0; i < count; i++) {
+        const Node *item = is_map ? node_value(value, i) : is_list ? node_item(value, i) : value;
+
+        items[i].key = is_map ? node_key_of(item)->text : NULL;
+        read_item(reader, key, option, item, &items[i]);
+    }
+    return (RotaSetting){ option, items, count };
+}
+
+/* Is the option that was probably meant, or NULL. */
+static const RotaOption *refuse_option(Reader *reader, const Node *key, const char *name)
+{
+    const RotaPluginInfo *plugin = reader->job.spec->plugin;
+    RotaSuggestion suggestion = { .typed = name };
+    g_autoptr(GString) all = g_string_new(plugin->option_count ? "; it has " : "; it takes none");
+
+    for (size_t i = 0; i < plugin->option_count; i++) {
+        rota_suggestion_offer(&suggestion, plugin->options[i].name);
+        g_string_append_printf(all, "%s%s", i ? ", " : "", plugin->options[i].name);
+    }
+
+    g_autofree char *hint = rota_suggestion_hint(&suggestion, all->str);
+    problems_add(reader->problems, key->place, "plugin \"%s\" has no option \"%s\"%s", plugin->name,
+                 name, hint);
+    return suggestion.nearest ? rota_plugin_info_find(plugin, suggestion.nearest) : NULL;
+}
+
+/* `settings` is the job's array, which has room. */
+static void add_setting(Reader *reader, RotaSetting *settings, const char *name, const Node *value)
+{
+    JobSpec *job = reader->job.spec;
+    const RotaOption *option = rota_plugin_info_find(job->plugin, name);
+
+    /* An option that is misspelt is not reported as missing too. */
+    if (!option)
+        settings[job->settings.count++].option = refuse_option(reader, node_key_of(value), name);
+    else if (value->kind != NODE_NULL || (option->type == ROTA_OPTION_PATH && *value->text == '~'))
+        settings[job->settings.count++] = read_setting(reader, option, value);
+}
+
+static RotaSetting *make_room(Reader *reader, size_t count)
+{
+    RotaSetting *settings = arena_new(&reader->loaded->arena, RotaSetting, count);
+
+    reader->job.spec->settings.items = settings;
+    return settings;
+}
+
+static bool is_set(const RotaSettings *settings, const RotaOption *option)
+{
+    for (size_t i = 0; i < settings->count; i++) {
+        if (settings->items[i].option == option)
+            return true;
+    }
+    return false;
+}
+
+static void refuse_missing(Reader *reader)
+{
+    const JobSpec *job = reader->job.spec;
+
+    for (size_t i = 0; i < job->plugin->option_count; i++) {
+        const RotaOption *option = &job->plugin->options[i];
+
+        if (option->required && !is_set(&job->settings, option))
+            problems_add(reader->problems, reader->job.name->place,
+                         "job \"%s\" lacks \"%s\" (%s), which plugin \"%s\" requires; add it under "
+                         "\"with\"",
+                         job->name, option->name, rota_option_type_name(option->type),
+                         job->plugin->name);
+    }
+}
+
+void reader_read_options(Reader *reader)
+{
+    const Node *with = reader->job.values[JOB_WITH];
+
+    if (with && !reader_expect_map(reader, "with", with, "{option: value}"))
+        return;
+
+    size_t count = with ? with->count : 0;
+    RotaSetting *settings = make_room(reader, count);
+    for (size_t i = 0; i < count && !problems_are_a_flood(reader->problems); i++)
+        add_setting(reader, settings, node_key_of(node_value(with, i))->text, node_value(with, i));
+    refuse_missing(reader);
+}
+
+void reader_read_command(Reader *reader)
+{
+    const Node *const *values = reader->job.values;
+    const Node *run = values[JOB_RUN];
+    bool is_argv = run->kind == NODE_LIST;
+    size_t count = 1;
+
+    for (size_t i = JOB_ENV; i <= JOB_OK_EXIT; i++)
+        count += values[i] != NULL;
+    if (run->count == 0)
+        reader_refuse(reader, "run", run, "the command is empty; write one");
+
+    RotaSetting *settings = make_room(reader, count);
+    add_setting(reader, settings, is_argv ? "argv" : "command", run);
+    for (size_t i = JOB_ENV; i <= JOB_OK_EXIT; i++) {
+        /* A default shell is for the commands that need one. */
+        if (values[i] && !(i == JOB_SHELL && is_argv && !reader->job.own[i]))
+            add_setting(reader, settings, job_keys[i].name, values[i]);
+    }
+}

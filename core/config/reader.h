@@ -1,0 +1,158 @@
+/* What the parts of config_load() share while they read. It is private to this folder. */
+
+#pragma once
+
+#include <sys/types.h>
+
+#include "config/config.h"
+#include "config/document.h"
+#include "config/keys.h"
+
+/* A Config, with all that it owns. */
+typedef struct {
+    Config config;
+    Arena arena;
+    GHashTable *jobs_by_name;
+    GArray *pools, *warnings;
+    GPtrArray *files, *patterns, *plugin_paths; /* of text in the arena */
+    GPtrArray *plugins, *schedules, *zones;     /* a reference to each */
+} Loaded;
+
+/* One YAML file. Its place in Reader.files is the `file` of its Places. */
+typedef struct File File;
+
+struct File {
+    const char *dir; /* absolute */
+    const File *includer;
+    const Node *values[FILE_KEY_COUNT];
+    const Node *defaults[JOB_KEY_COUNT]; /* its own, over its includer's */
+    Bulk defaults_bulk;
+};
+
+typedef struct Link Link;
+
+/* What is known of a job only while the files are read. */
+typedef struct {
+    const Node *body;
+    const Link *links;   /* to the jobs that the end of its run can start */
+    const void *last_in; /* the last list that named it, so that none names it twice */
+} JobEntry;
+
+/* The job that is being read. A key that is left out or null has NULL for its value. */
+typedef struct {
+    JobSpec *spec;
+    const Node *name; /* NULL while `defaults` is tried out as a job */
+    const Node *own[JOB_KEY_COUNT];
+    const Node *values[JOB_KEY_COUNT]; /* its own, over the defaults */
+} Draft;
+
+struct Reader {
+    Loaded *loaded;
+    const PluginLookup *lookup;
+    Problems *problems;
+    Arena scratch;
+    Forest forest;
+    bool is_root;
+    bool lacks_a_file; /* so a name that seems unknown may be defined after all */
+    bool reviews;
+    RotaInstant now; /* when it reviews */
+
+    GPtrArray *files;
+    JobSpec *jobs;
+    JobEntry *entries; /* by a job's index */
+    Draft job;
+
+    GHashTable *files_by_inode;
+    GHashTable *pools_by_name;
+    GHashTable *plugins_by_name; /* and by path */
+    GPtrArray *plugin_folders;
+    GHashTable *zones_by_name;
+    GHashTable *schedules_by_text;
+};
+
+/* values.c: plain values, and maps of keys */
+
+ReadValue read_text, read_truth, read_count, read_factor, read_size, read_duration, read_limit,
+    read_interval, read_choice, read_section, read_retry;
+
+/* A scalar's text without the blanks around it. For another node: reports it, and is NULL. */
+const char *reader_word(Reader *reader, const char *key, const Node *value);
+
+/* Whether the node is a map; reports it if not. `example` shows what the map should look like. */
+bool reader_expect_map(Reader *reader, const char *key, const Node *value, const char *example);
+
+/* Reports an error about the value of `key`. */
+void reader_refuse(Reader *reader, const char *key, const Node *value, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+
+/* Whether one more "did you mean" among so many names still leaves a bad file quick to refuse. */
+bool reader_can_suggest_among(const Reader *reader, size_t names);
+
+/* Finds each key's value in a map, and reports keys that the table lacks. `job` is the name of the
+ * job that the map is, or else `owner` names the map. */
+void reader_gather(Reader *reader, const Key *keys, const Node *map, const char *owner,
+                   const char *job, const Node **values);
+
+/* Fills `target` from the values that were gathered, or from the keys' fallbacks. */
+void reader_fill(Reader *reader, const Key *keys, const Node *const *values, void *target);
+void reader_fill_fallbacks(Reader *reader, const Key *keys, void *target);
+
+/* files.c */
+
+/* Parses a file and all that it includes into Reader.files. */
+void reader_add_files(Reader *reader, const char *path);
+
+/* A path as it was written at `node`, made absolute. It lasts as long as the Config. */
+const char *reader_path(Reader *reader, const Node *node, const char *written);
+
+/* The end of a message about a missing path that was written for a shell; NULL for any other. */
+const char *expansion_hint(const char *written);
+
+/* jobs.c */
+
+ReadValue read_job_names, read_pools, read_pool;
+
+/* Makes room for the jobs of all files. False if there are too many. */
+bool reader_count_jobs(Reader *reader);
+
+/* Reads the jobs that read_job_names() has found. */
+void reader_read_jobs(Reader *reader);
+
+/* triggers.c */
+
+ReadValue read_zone, read_schedules, read_instants;
+
+/* For Reader.schedules_by_text. */
+GHashTable *schedule_table_new(void);
+
+/* The job's zone, which becomes the machine's if it has none yet. */
+RotaZone *reader_settle_zone(Reader *reader);
+
+/* links.c */
+
+ReadValue read_job_list;
+
+void reader_refuse_cycles(Reader *reader);
+
+/* plugins.c */
+
+ReadValue read_plugin_path, read_plugin_list, read_plugin;
+
+/* The plugin of that name or path, which `node` asks for. If there is none: reports it, and is
+ * NULL. */
+RotaPluginInfo *reader_find_plugin(Reader *reader, const Node *node, const char *name);
+
+/* options.c */
+
+/* Each gives the job, whose plugin is known, its settings. */
+void reader_read_options(Reader *reader);
+void reader_read_command(Reader *reader);
+
+/* review.c: these do nothing unless the reader reviews */
+
+/* `known` keeps the schedule's warnings for the next job that has it. */
+void review_schedule(Reader *reader, const Node *node, const RotaSchedule *schedule,
+                     const char *const **known);
+void review_instant(Reader *reader, const Node *node, RotaInstant instant);
+void review_path(Reader *reader, const Node *node, const char *path);
+void review_job(Reader *reader);
