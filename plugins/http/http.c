@@ -1,0 +1,164 @@
+/* The http plugin: makes one request, and judges the status of its answer. */
+
+#include "../common/failure.h"
+#include "request.h"
+#include "transfer.h"
+
+enum { MOST_REDIRECTS = 10 };
+
+typedef struct {
+    Request *request;
+    Transfer *transfer;
+} Http;
+
+/* An answer may quote the request, secrets and all, so it is kept only if the job asks for that. */
+static size_t on_data(char *bytes, size_t size, size_t count, void *data)
+{
+    RotaRun *run = data;
+
+    if (rota_option_bool(run, "show-response"))
+        rota_output(run, bytes, size * count);
+    return size * count;
+}
+
+/* "204", or a whole class such as "2xx". */
+static bool is_status_pattern(const char *text)
+{
+    return g_regex_match_simple("^[1-5]([0-9][0-9]|xx)$", text, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
+static bool is_expected(RotaRun *run, long status)
+{
+    g_autofree char *digits = g_strdup_printf("%03ld", status);
+
+    for (size_t i = 0; i < rota_option_count(run, "expect"); i++) {
+        const char *pattern = rota_option_item(run, "expect", i);
+
+        if (strncmp(pattern, digits, strspn(pattern, G_CSET_DIGITS)) == 0)
+            return true;
+    }
+    return false;
+}
+
+static RotaStep judge_answer(RotaRun *run, const Request *request, const Remote *remote)
+{
+    long status = 0;
+    char *location = NULL;
+
+    curl_easy_getinfo(remote->easy, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(remote->easy, CURLINFO_REDIRECT_URL, &location);
+    if (!is_expected(run, status))
+        return rota_fail(run, "%s %s: unexpected status %ld%s", request->method, remote->name,
+                         status, location ? "; \"follow: true\" would follow the redirect" : "");
+    rota_log(run, ROTA_LOG_INFO, "%s %s: status %ld", request->method, remote->name, status);
+    return rota_done(run);
+}
+
+static RotaStep exchange(RotaRun *run)
+{
+    Http *http = rota_run_state(run);
+    const Remote *remote = transfer_remote(http->transfer);
+    g_autoptr(GError) error = NULL;
+    CURLcode result;
+
+    if (!transfer_advance(http->transfer, run, &result))
+        return transfer_wait(http->transfer, run, exchange);
+    if (result == CURLE_OK)
+        return judge_answer(run, http->request, remote);
+    remote_explain(remote, result, &error);
+    return end_run(run, error);
+}
+
+static void follow_redirects(CURL *easy)
+{
+    curl_easy_setopt(easy, CURLOPT_FOLLOWLOCATION, 1L);
+    curl_easy_setopt(easy, CURLOPT_MAXREDIRS, (long)MOST_REDIRECTS);
+#if CURL_AT_LEAST_VERSION(7, 85, 0)
+    curl_easy_setopt(easy, CURLOPT_REDIR_PROTOCOLS_STR, "http,https");
+#else
+    curl_easy_setopt(easy, CURLOPT_REDIR_PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS));
+#endif
+}
+
+static bool check_options(RotaRun *run, GError **error)
+{
+    if (rota_option_count(run, "expect") == 0)
+        return failure(error, "\"expect\" is empty, so no run could succeed; list a status");
+    for (size_t i = 0; i < rota_option_count(run, "expect"); i++) {
+        const char *item = rota_option_item(run, "expect", i);
+
+        if (!is_status_pattern(item))
+            return failure(error, "\"expect\" has \"%s\"; write a status as 204 or 2xx", item);
+    }
+    return request_check(run, error);
+}
+
+static RotaStep start(RotaRun *run)
+{
+    Http *http = rota_run_state(run);
+    g_autoptr(GError) error = NULL;
+
+    /* Again, because text from a file or a variable is read anew for each run. */
+    if (!check_options(run, &error))
+        return end_run(run, error);
+    http->request = request_new(run);
+    http->transfer = transfer_new();
+
+    Remote *remote = transfer_remote(http->transfer);
+    if (!remote_init(remote, run, http->request->url, "http", &error))
+        return end_run(run, error);
+    request_apply(http->request, remote->easy);
+    curl_easy_setopt(remote->easy, CURLOPT_WRITEFUNCTION, on_data);
+    curl_easy_setopt(remote->easy, CURLOPT_WRITEDATA, run);
+    if (rota_option_bool(run, "follow"))
+        follow_redirects(remote->easy);
+    return exchange(run);
+}
+
+static void cleanup(RotaRun *run)
+{
+    Http *http = rota_run_state(run);
+
+    g_clear_pointer(&http->transfer, transfer_free);
+    g_clear_pointer(&http->request, request_free);
+}
+
+static RotaStep check(RotaRun *run)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (check_options(run, &error)) {
+        g_autoptr(Request) request = request_new(run);
+        remote_check(run, request->url, "http", &error);
+    }
+    return end_run(run, error);
+}
+
+static const RotaOption options[] = {
+    { .name = "url",
+      .type = ROTA_OPTION_STRING,
+      .help = "Where to send the request",
+      .required = true,
+      .secret = true },
+    { .name = "method",
+      .type = ROTA_OPTION_STRING,
+      .help = "GET, or POST with a body, if left out" },
+    { .name = "headers", .type = ROTA_OPTION_MAP, .help = "Headers to send" },
+    { .name = "body", .type = ROTA_OPTION_STRING, .help = "Text to send" },
+    { .name = "form", .type = ROTA_OPTION_MAP, .help = "Fields to send as a form" },
+    { .name = "expect",
+      .type = ROTA_OPTION_LIST,
+      .fallback = "2xx",
+      .help = "The statuses that count as success" },
+    { .name = "follow", .type = ROTA_OPTION_BOOL, .fallback = "false", .help = "Follow redirects" },
+    { .name = "show-response",
+      .type = ROTA_OPTION_BOOL,
+      .fallback = "false",
+      .help = "Keep the answer's body as the run's output" },
+    REMOTE_OPTIONS,
+    { 0 },
+};
+
+ROTA_PLUGIN(.name = "http", .summary = "Makes an HTTP request", .options = options,
+            .state_size = sizeof(Http), .start = start, .check = check, .cleanup = cleanup,
+            .load = remote_load);

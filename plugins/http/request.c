@@ -1,0 +1,202 @@
+/* Makes an HTTP request from a job's options. */
+
+#include "request.h"
+
+#include "../common/failure.h"
+#include "../common/template.h"
+
+#define JSON_TYPE "application/json"
+#define FORM_TYPE "application/x-www-form-urlencoded"
+#define TEXT_TYPE "text/plain; charset=utf-8"
+
+/* What a handler sends if its job gives no body. */
+static const char report[] =
+    "{\"job\": {{failed.job}}, \"run\": {{failed.run}}, \"status\": {{failed.status}}, "
+    "\"message\": {{failed.message}}, \"output\": {{failed.output}}, \"node\": {{node}}}";
+
+/* By a part of the content type, so that application/problem+json counts as JSON. */
+static const struct {
+    const char *part;
+    Escape escape;
+} escapes[] = {
+    { "json", escape_json },
+    { "x-www-form-urlencoded", escape_url },
+    { "xml", escape_markup },
+    { "html", escape_markup },
+};
+
+static Escape escape_for(const char *type)
+{
+    g_autofree char *lower = g_ascii_strdown(type, (gssize)strcspn(type, ";"));
+
+    for (size_t i = 0; i < G_N_ELEMENTS(escapes); i++) {
+        if (strstr(lower, escapes[i].part))
+            return escapes[i].escape;
+    }
+    return escape_text;
+}
+
+static const char *given_type(RotaRun *run)
+{
+    for (size_t i = 0; i < rota_option_count(run, "headers"); i++) {
+        if (g_ascii_strcasecmp(rota_option_key(run, "headers", i), "Content-Type") == 0)
+            return rota_option_item(run, "headers", i);
+    }
+    return NULL;
+}
+
+/* An object or an array, as opposed to "{{job}} failed" or "[rota] {{job}} failed". */
+static const char *guess_type(const char *body)
+{
+    return g_regex_match_simple("^\\s*(\\{\\s*[\"}]|\\[.*\\]\\s*$)", body,
+                                G_REGEX_DOTALL | G_REGEX_RAW, 0)
+               ? JSON_TYPE
+               : TEXT_TYPE;
+}
+
+static void add_header(Request *request, const char *name, const char *value)
+{
+    /* libcurl takes "Name:" as a wish to leave the header out, and "Name;" as an empty one. */
+    g_autofree char *line = g_strconcat(name, *value ? ": " : ";", value, NULL);
+
+    request->headers = curl_slist_append(request->headers, line);
+}
+
+static void add_headers(Request *request, RotaRun *run)
+{
+    for (size_t i = 0; i < rota_option_count(run, "headers"); i++) {
+        g_autofree char *value =
+            template_expand(run, rota_option_item(run, "headers", i), escape_header);
+
+        add_header(request, rota_option_key(run, "headers", i), g_strstrip(value));
+    }
+}
+
+static char *encode_form(RotaRun *run)
+{
+    GString *form = g_string_new(NULL);
+
+    for (size_t i = 0; i < rota_option_count(run, "form"); i++) {
+        g_autofree char *value =
+            template_expand(run, rota_option_item(run, "form", i), escape_text);
+
+        g_string_append(form, i > 0 ? "&" : "");
+        escape_url(form, rota_option_key(run, "form", i));
+        g_string_append_c(form, '=');
+        escape_url(form, value);
+    }
+    return g_string_free(form, FALSE);
+}
+
+static bool has_content(RotaRun *run)
+{
+    return rota_option_is_set(run, "body") || rota_option_is_set(run, "form");
+}
+
+static bool wants_body(const char *method)
+{
+    return g_strv_contains((const char *const[]){ "POST", "PUT", "PATCH", NULL }, method);
+}
+
+static void add_body(Request *request, RotaRun *run)
+{
+    const char *body = rota_option_string(run, "body");
+    const char *type = given_type(run);
+
+    if (rota_option_is_set(run, "form")) {
+        request->body = encode_form(run);
+        if (!type)
+            add_header(request, "Content-Type", FORM_TYPE);
+        return;
+    }
+    if (!body && !wants_body(request->method))
+        return;
+    if (!body)
+        body = rota_run_info(run, "failed.job") ? report : "";
+    if (!type)
+        add_header(request, "Content-Type", type = guess_type(body));
+    request->body = template_expand(run, body, body == report ? escape_json : escape_for(type));
+}
+
+Request *request_new(RotaRun *run)
+{
+    Request *request = g_new0(Request, 1);
+    const char *method = rota_option_string(run, "method");
+
+    request->method = g_ascii_strup(method ? method : has_content(run) ? "POST" : "GET", -1);
+    request->url = g_strstrip(template_expand(run, rota_option_string(run, "url"), escape_url));
+    add_headers(request, run);
+    add_body(request, run);
+    return request;
+}
+
+void request_free(Request *request)
+{
+    g_free(request->method);
+    g_free(request->url);
+    curl_slist_free_all(request->headers);
+    g_free(request->body);
+    g_free(request);
+}
+
+void request_apply(const Request *request, CURL *easy)
+{
+    const char *implied = request->body ? "POST" : "GET";
+
+    curl_easy_setopt(easy, CURLOPT_USERAGENT, "rota/" PACKAGE_VERSION);
+    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, request->headers);
+    if (request->body)
+        curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request->body);
+    if (g_str_equal(request->method, "HEAD"))
+        curl_easy_setopt(easy, CURLOPT_NOBODY, 1L);
+    else if (!g_str_equal(request->method, implied))
+        curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
+}
+
+static bool is_token(const char *text)
+{
+    static const char allowed[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "!#$%&'*+-.^_`|~";
+
+    return *text && strspn(text, allowed) == strlen(text);
+}
+
+static bool check_header(const char *name, const char *value, GError **error)
+{
+    g_autofree char *stripped = g_strstrip(g_strdup(value ? value : ""));
+
+    if (!is_token(name))
+        return failure(error, "\"headers\" has a name with a space, a colon or the like in it; "
+                              "write each header as Name: value");
+    if (strpbrk(stripped, "\r\n"))
+        return failure(error, "the header %s has more than one line", name);
+    return template_check(value, "headers", error);
+}
+
+static bool check_method(RotaRun *run, GError **error)
+{
+    const char *method = rota_option_string(run, "method");
+
+    if (method && !is_token(method))
+        return failure(error, "\"method\" must be one word, such as GET or POST");
+    if (method && g_ascii_strcasecmp(method, "HEAD") == 0 && has_content(run))
+        return failure(error, "a HEAD request has no body; change \"method\"");
+    return true;
+}
+
+bool request_check(RotaRun *run, GError **error)
+{
+    if (rota_option_is_set(run, "body") && rota_option_is_set(run, "form"))
+        return failure(error, "\"body\" and \"form\" both say what to send; leave out one");
+    for (size_t i = 0; i < rota_option_count(run, "headers"); i++) {
+        if (!check_header(rota_option_key(run, "headers", i), rota_option_item(run, "headers", i),
+                          error))
+            return false;
+    }
+    for (size_t i = 0; i < rota_option_count(run, "form"); i++) {
+        if (!template_check(rota_option_item(run, "form", i), "form", error))
+            return false;
+    }
+    return check_method(run, error) &&
+           template_check(rota_option_string(run, "url"), "url", error) &&
+           template_check(rota_option_string(run, "body"), "body", error);
+}

@@ -1,0 +1,26 @@
+/* The request that a job's options describe, with its placeholders filled. */
+
+#pragma once
+
+#include <curl/curl.h>
+#include <glib.h>
+#include <rota/plugin.h>
+
+typedef struct {
+    char *method;
+    char *url;
+    struct curl_slist *headers;
+    char *body; /* NULL for none */
+} Request;
+
+/* Judges the options without making a request of them. */
+bool request_check(RotaRun *run, GError **error);
+
+/* The caller owns the result, whose options must have passed the check. */
+Request *request_new(RotaRun *run);
+void request_free(Request *request);
+
+/* The request must last until the transfer is over. */
+void request_apply(const Request *request, CURL *easy);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Request, request_free)

@@ -1,0 +1,162 @@
+/* The mail plugin: sends one mail, to an SMTP server or through the system's sendmail. */
+
+#include <sys/wait.h>
+
+#include "../common/errand.h"
+#include "../common/failure.h"
+#include "smtp.h"
+
+/* How long an abandoned exchange is given to hang up. */
+#define HANG_UP_TIME (2 * ROTA_SECOND)
+
+typedef struct {
+    Letter *letter;
+    RotaChild *sendmail;
+    Errand *errand;
+    Smtp *smtp; /* the errand's */
+} Mail;
+
+static RotaStep report(RotaRun *run, const char *way)
+{
+    Mail *mail = rota_run_state(run);
+    g_autofree char *recipients = g_strjoinv(", ", mail->letter->recipients);
+
+    rota_log(run, ROTA_LOG_INFO, "sent to %s through %s", recipients, way);
+    return rota_done(run);
+}
+
+static RotaStep judge_smtp(RotaRun *run)
+{
+    Mail *mail = rota_run_state(run);
+    const Remote *remote = smtp_remote(mail->smtp);
+
+    if (!errand_is_over(mail->errand))
+        return rota_fail(run, "%s: timed out, with no answer", remote->name);
+    if (errand_error(mail->errand))
+        return end_run(run, errand_error(mail->errand));
+    return report(run, remote->name);
+}
+
+/* On a stop as on a timeout. The mail may have gone already, and then the run says so. */
+static RotaStep hang_up(RotaRun *run)
+{
+    Mail *mail = rota_run_state(run);
+
+    if (!mail->errand)
+        return rota_done(run);
+    smtp_abandon(mail->smtp);
+    return errand_wait(run, mail->errand, HANG_UP_TIME, judge_smtp);
+}
+
+static RotaStep send_by_smtp(RotaRun *run, Mail *mail)
+{
+    g_autoptr(GError) error = NULL;
+
+    mail->smtp = smtp_new(run, mail->letter, &error);
+    if (!mail->smtp)
+        return end_run(run, error);
+    mail->errand = errand_start(smtp_send, mail->smtp, smtp_free);
+    return errand_wait(run, mail->errand, rota_option_duration(run, "timeout"), hang_up);
+}
+
+static RotaStep judge_sendmail(RotaRun *run)
+{
+    Mail *mail = rota_run_state(run);
+    const char *program = rota_option_path(run, "sendmail");
+    int status = rota_child_status(run, mail->sendmail);
+
+    if (WIFSIGNALED(status))
+        return rota_fail(run, "%s was killed by signal %d", program, WTERMSIG(status));
+    if (WEXITSTATUS(status) != 0)
+        return rota_fail(run, "%s ended with exit status %d", program, WEXITSTATUS(status));
+    return report(run, program);
+}
+
+/* Without "from", sendmail knows best whom bounces should go to. */
+static GStrv sendmail_argv(RotaRun *run, const Letter *letter)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+
+    g_strv_builder_add_many(words, rota_option_path(run, "sendmail"), "-i", NULL);
+    if (rota_option_is_set(run, "from"))
+        g_strv_builder_add_many(words, "-f", letter->sender, NULL);
+    g_strv_builder_add(words, "--");
+    g_strv_builder_addv(words, (const char **)letter->recipients);
+    return g_strv_builder_end(words);
+}
+
+static RotaStep send_by_sendmail(RotaRun *run, Mail *mail)
+{
+    g_auto(GStrv) argv = sendmail_argv(run, mail->letter);
+    RotaSpawn spawn = {
+        .argv = (const char *const *)argv,
+        .input = mail->letter->text->str,
+        .input_size = mail->letter->text->len,
+    };
+
+    mail->sendmail = rota_spawn(run, &spawn);
+    if (!mail->sendmail)
+        return rota_fail(run, "%s; install a sendmail, or name an SMTP server in \"url\"",
+                         rota_spawn_error(run));
+    return rota_wait_child(run, mail->sendmail, judge_sendmail);
+}
+
+static RotaStep start(RotaRun *run)
+{
+    Mail *mail = rota_run_state(run);
+    g_autoptr(GError) error = NULL;
+
+    mail->letter = letter_new(run, &error);
+    if (!mail->letter)
+        return end_run(run, error);
+    return rota_option_is_set(run, "url") ? send_by_smtp(run, mail) : send_by_sendmail(run, mail);
+}
+
+static void cleanup(RotaRun *run)
+{
+    Mail *mail = rota_run_state(run);
+
+    g_clear_pointer(&mail->errand, errand_free);
+    g_clear_pointer(&mail->letter, letter_free);
+}
+
+static RotaStep check(RotaRun *run)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Letter) letter = letter_new(run, &error);
+
+    if (!rota_option_is_set(run, "url") &&
+        (rota_option_is_set(run, "user") || rota_option_is_set(run, "ca-file")))
+        return rota_fail(run,
+                         "\"user\" and \"ca-file\" are for an SMTP server; name it in \"url\"");
+    if (letter)
+        remote_check(run, rota_option_string(run, "url"), "smtp", &error);
+    return end_run(run, error);
+}
+
+static const RotaOption options[] = {
+    { .name = "to", .type = ROTA_OPTION_LIST, .help = "The recipients", .required = true },
+    { .name = "from", .type = ROTA_OPTION_STRING, .help = "The sender; rota@HOST if left out" },
+    { .name = "subject",
+      .type = ROTA_OPTION_STRING,
+      .help = "The subject; what failed if left out" },
+    { .name = "body", .type = ROTA_OPTION_STRING, .help = "The text; a report if left out" },
+    { .name = "sendmail",
+      .type = ROTA_OPTION_PATH,
+      .fallback = "/usr/sbin/sendmail",
+      .help = "The program that sends the mail if there is no url" },
+    { .name = "url",
+      .type = ROTA_OPTION_STRING,
+      .help = "An SMTP server, as smtp://HOST:PORT or smtps://HOST:PORT",
+      .secret = true },
+    { .name = "starttls",
+      .type = ROTA_OPTION_BOOL,
+      .fallback = "true",
+      .help = "Require encryption of an smtp:// server" },
+    REMOTE_OPTIONS,
+    { 0 },
+};
+
+ROTA_PLUGIN(.name = "mail", .summary = "Sends a mail", .options = options,
+            .state_size = sizeof(Mail), .start = start, .check = check, .stop = hang_up,
+            .cleanup = cleanup, .load = remote_load);

@@ -1,0 +1,24 @@
+/* Hands one letter to an SMTP server.
+ *
+ * Even under its multi interface, libcurl blocks while the server answers the end of a message, and
+ * again on QUIT. So the whole exchange is an errand. */
+
+#pragma once
+
+#include "../common/remote.h"
+#include "letter.h"
+
+typedef struct Smtp Smtp;
+
+/* Copies what it needs from the run and the letter. The caller owns the result. */
+Smtp *smtp_new(RotaRun *run, const Letter *letter, GError **error);
+void smtp_free(gpointer smtp);
+
+/* Its name and its clock may be read during the errand. */
+const Remote *smtp_remote(const Smtp *smtp);
+
+/* The errand. */
+bool smtp_send(gpointer smtp, GError **error);
+
+/* Makes the errand give up within a second, unless it is looking up a name. */
+void smtp_abandon(Smtp *smtp);
