@@ -1,0 +1,27 @@
+/* Goes from a command line to a Config, for the commands that read the file once. */
+
+#include "cli/load.h"
+
+#include "base/time.h"
+#include "cli/print.h"
+#include "cli/where.h"
+
+Config *load_or_complain(const Invocation *invocation, const char *argument, CatalogKind plugins,
+                         LoadKind kind)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *path = where_is_file(invocation, argument, &error);
+
+    if (!path) {
+        complain(STATUS_USAGE, "%s", error->message);
+        return NULL;
+    }
+
+    g_autoptr(Catalog) catalog = catalog_new(plugins);
+    const PluginLookup *lookup = catalog_lookup(catalog);
+    Config *config = kind == LOAD_PLAIN ? config_load(path, lookup, &error)
+                                        : config_review(path, lookup, rota_clock_wall(), &error);
+    if (!config)
+        complain_of_file(error);
+    return config;
+}
