@@ -85,6 +85,9 @@ uint64_t store_id(const Store *store);
 /* Whether the store is meant to outlive the process. */
 bool store_is_durable(const Store *store);
 
+/* Whether this daemon has locked its state folder, and so may put its socket there. */
+bool store_holds_folder(const Store *store);
+
 /* Why history is not being kept just now; NULL if all is well. The store logs each change. */
 const char *store_trouble(const Store *store);
 
@@ -116,6 +119,33 @@ void store_save_state(Store *store, const char *job, const JobState *state);
 
 /* One with no bytes discards the job's checkpoint. */
 void store_save_checkpoint(Store *store, const char *job, const Checkpoint *checkpoint);
+
+/* Which runs to read. A run that waits to start is not yet history. */
+typedef struct {
+    const char *job;   /* NULL for every job */
+    int64_t run;       /* 0 for every run */
+    unsigned statuses; /* a bit for each RotaStatus that is wanted; 0 for all */
+    int64_t limit;     /* the newest so many; at least 1 */
+    bool only_started;
+    bool with_output;
+} HistoryQuery;
+
+typedef struct {
+    RotaRecord *record;
+    GBytes *output; /* NULL if there is none, or it was not asked for */
+} PastRun;
+
+/* Exactly one of `runs` (of PastRun, newest first) and `error` is set, for the call alone. */
+typedef void (*HistoryFunc)(GPtrArray *runs, const GError *error, gpointer data);
+
+/* Reads the history, with all that was written before this call unless the store has trouble, then
+ * calls `func`: perhaps before it returns. */
+void store_read(Store *store, const HistoryQuery *query, HistoryFunc func, gpointer data);
+
+/* Reads the history in a folder that no daemon has, so a run that was left open reads as
+ * interrupted. It blocks, and changes nothing. The caller owns the array. It fails with
+ * ROTA_ERROR_NOT_FOUND if nothing was ever stored there. */
+GPtrArray *store_read_folder(const char *folder, const HistoryQuery *query, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Saved, saved_free)

@@ -1,0 +1,44 @@
+/* What each kind of store provides, and the part that they all share. */
+
+#pragma once
+
+#include "store/store.h"
+
+/* Each function does what store.h says of its namesake. A kind with no use for a write leaves it
+ * NULL. */
+typedef struct {
+    bool is_durable;
+    void (*close)(Store *store);
+    void (*claim)(Store *store, const Claim *claims, size_t count, ClaimedFunc func, gpointer data);
+    void (*read)(Store *store, const HistoryQuery *query, HistoryFunc func, gpointer data);
+
+    void (*hear)(Store *store, const RotaEvent *event);
+    void (*park)(Store *store, const RotaRecord *run, RotaInstant not_before);
+    void (*save_state)(Store *store, const char *job, const JobState *state);
+    void (*save_checkpoint)(Store *store, const char *job, const Checkpoint *checkpoint);
+    void (*set_limits)(Store *store, const HistoryLimits *limits);
+} StoreKind;
+
+/* The first member of each kind's own struct, which one g_free() releases after `close`. */
+struct Store {
+    const StoreKind *kind;
+    RotaEvents *events;
+    Saved *saved; /* NULL once it is taken */
+    uint64_t id;
+    int64_t last_run_id;
+    bool holds_folder;
+    char *trouble;
+};
+
+Store *none_store_open(void);
+Store *sqlite_store_open(const StoreSetup *setup, RotaScheduler *scheduler, GError **error);
+
+/* An id for a store that has none on disk. */
+uint64_t store_id_of_host(void);
+
+/* Says why history is not being kept, or with NULL that it is again. A change is logged. */
+void store_set_trouble(Store *store, const char *trouble);
+
+/* Both are empty, and free what is added to them. The caller owns the result. */
+Saved *saved_new(void);
+GPtrArray *past_runs_new(void);
