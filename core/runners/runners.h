@@ -14,7 +14,9 @@ typedef struct Runners Runners;
 /* One run, from its start until its listener hears that it has finished. */
 typedef struct Execution Execution;
 
-/* The job state that a job's runs hand on to each other. */
+/* The job state that a job's runs hand on to each other. A job whose options change needs a new
+ * one.
+ */
 typedef struct JobMemory JobMemory;
 
 /* What to run. It is copied, but what it points to must last until the run has finished. */
@@ -22,9 +24,9 @@ typedef struct {
     const JobSpec *job;
     RotaRunFacts facts;
     GBytes *checkpoint; /* NULL for none */
-    JobMemory *memory;
-    bool yield_always; /* make every rota_should_yield() true */
-    bool split_output; /* keep children's standard error apart, at the cost of its order */
+    JobMemory *memory;  /* NULL for none */
+    bool yield_always;  /* make every rota_should_yield() true */
+    bool split_output;  /* keep children's standard error apart, at the cost of its order */
 } RunOrder;
 
 typedef enum {
@@ -34,7 +36,8 @@ typedef enum {
 } Ending;
 
 /* What a run reports. Nothing is called from within runners_start() or execution_stop(), and
- * nothing after `finished`. Arguments last for the call alone. Secrets are masked in text. */
+ * nothing after `finished`. Arguments last for the call alone. Secrets are masked in messages and
+ * in output. A callback may start and stop runs, but not free the Runners. */
 typedef struct {
     void (*log)(gpointer data, RotaLogLevel level, const char *message);
 
@@ -51,7 +54,8 @@ typedef struct {
     void (*finished)(gpointer data, Ending ending, const char *message);
 } RunListener;
 
-/* The caller owns it, and frees it when every run has finished. */
+/* The caller owns it, and frees it before the scheduler, when every run has finished or is given up
+ * on. A run whose thread is stuck in a step is then left behind, and its listener hears no more. */
 Runners *runners_new(RotaScheduler *scheduler);
 void runners_free(Runners *runners);
 

@@ -1,0 +1,86 @@
+/* What the three runners share, and what each of them has to provide. */
+
+#pragma once
+
+#include "runners/runners.h"
+#include "runners/turns.h"
+#include "runners/watchdog.h"
+#include "runners/wire.h"
+
+typedef struct {
+    GQueue waiting; /* runs, by expiration */
+    unsigned threads, resting;
+} ThreadPool;
+
+typedef struct {
+    GQueue warm; /* helpers that wait for their job's next run, the coldest first */
+    GQueue leaving;
+} HelperPool;
+
+struct Runners {
+    RotaScheduler *scheduler;
+    GQueue executions;
+    Watchdog *watchdog;
+    ThreadPool threads;
+    HelperPool helpers;
+};
+
+/* The stages of a stop, in order. */
+typedef enum { STOP_NONE, STOP_ASKED, STOP_GRACE_OVER, STOP_OVERSTAYED } StopStage;
+
+/* One mode. Its own struct begins with an Execution, and starts as zeros. */
+typedef struct {
+    size_t size;
+    bool (*start)(Execution *execution, GError **error);
+
+    /* Before ROTA_PAUSE_END it calls execution_conclude(). */
+    RotaPause (*turn)(Execution *execution);
+
+    /* Acts on a new stage of the stop. A turn follows. */
+    void (*stop)(Execution *execution);
+
+    /* Follows every start, even one that failed, and need not wait for the run's end. */
+    void (*clear)(Execution *execution);
+} Runner;
+
+extern const Runner loop_runner, thread_runner, process_runner;
+
+struct Execution {
+    Runners *runners;
+    const Runner *runner;
+    RunOrder order;
+    const RunListener *listener;
+    gpointer data;
+
+    GList link;          /* in Runners.executions */
+    RotaRunInput *input; /* NULL until the first turn */
+    RotaUptime expires;
+    Turns turns;
+    bool has_started;
+    StopStage stop;
+    RotaTimer stop_timer;
+    GString *unsettled[2]; /* by stream: output that may be the beginning of a secret */
+
+    bool has_concluded;
+    Ending ending;
+    char *message;
+};
+
+/* Sets how the run ended, unless that is already known. `message` may be NULL. */
+void execution_conclude(Execution *execution, Ending ending, const char *message);
+
+/* Tell the listener, with secrets masked. `data` is the Execution. */
+void report_log(gpointer data, RotaLogLevel level, const char *message);
+void report_output(gpointer data, int stream, const char *bytes, size_t size);
+void report_progress(gpointer data, int64_t done, int64_t total);
+void report_checkpoint(gpointer data, GBytes *bytes);
+void report_spawned(gpointer data, pid_t pid);
+
+/* Passes on a worker's message, whichever of the above it is; WIRE_END concludes the run. */
+void report_message(Execution *execution, const Message *message);
+
+/* Tells the output that was held back. */
+void report_last_output(Execution *execution);
+
+/* Ends every helper that has no run, and blocks briefly for that. */
+void helper_pool_clear(HelperPool *pool);

@@ -1,0 +1,118 @@
+/* Starts a helper process, and ends it. */
+
+#include "runners/helper.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+
+#include "base/error.h"
+#include "base/paths.h"
+#include "base/quantity.h"
+#include "base/time.h"
+#include "plugin/descriptors.h"
+
+static int open_outlets(Helper *helper, HelperOutput output, int *inlets)
+{
+    for (int i = 0; i < (int)output; i++) {
+        int ends[2];
+
+        if (pipe2(ends, O_CLOEXEC) != 0)
+            return errno;
+        helper->outlets[i] = ends[0];
+        inlets[i] = ends[1];
+        fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    }
+    return 0;
+}
+
+static bool launch(Helper *helper, const char *path, int image_fd, HelperOutput output,
+                   GError **error)
+{
+    g_autofree char *program = rota_path_of_helper("rota-helper");
+    g_auto(Descriptor) wire_fd = -1;
+    int inlets[2] = { -1, -1 };
+
+    if (!wire_open(&helper->wire, &wire_fd, error))
+        return false;
+
+    int failure = open_outlets(helper, output, inlets);
+    RotaLaunch launch = { .program = program,
+                          .argv = (char *[]){ program, (char *)path, NULL },
+                          .environment = environ,
+                          .fds = { -1, inlets[0], inlets[output == OUTPUT_SPLIT], wire_fd,
+                                   image_fd },
+                          .fd_count = image_fd < 0 ? HELPER_IMAGE_FD : HELPER_IMAGE_FD + 1 };
+    if (!failure)
+        failure = rota_process_start(&helper->process, &launch);
+    descriptor_close(&inlets[0]);
+    descriptor_close(&inlets[1]);
+    return !failure || rota_throw(error, ROTA_ERROR_FAILED, "cannot start %s: %s", program,
+                                  g_strerror(failure));
+}
+
+Helper *helper_new(const char *path, const RotaImage *image, HelperOutput output, GError **error)
+{
+    Helper *helper = g_new0(Helper, 1);
+
+    helper->outlets[0] = helper->outlets[1] = -1;
+    if (launch(helper, path, rota_image_fd(image), output, error))
+        return helper;
+    helper->process.pid = 0;
+    helper_free(helper);
+    return NULL;
+}
+
+static void put_down(Helper *helper)
+{
+    rota_process_signal(&helper->process, SIGKILL);
+    rota_process_reap(&helper->process, true);
+}
+
+void helper_free(Helper *helper)
+{
+    if (helper->process.pid)
+        put_down(helper);
+    wire_clear(&helper->wire);
+    descriptor_close(&helper->outlets[0]);
+    descriptor_close(&helper->outlets[1]);
+    g_free(helper);
+}
+
+static void wait_for(struct pollfd fd, RotaDuration time)
+{
+    poll(&fd, 1, (int)(time / ROTA_MILLISECOND) + 1);
+}
+
+void helper_dismiss(Helper *helper, RotaUptime deadline)
+{
+    wire_clear(&helper->wire);
+    while (!rota_process_reap(&helper->process, false) && rota_clock_uptime() < deadline)
+        wait_for((struct pollfd){ .fd = helper->process.pidfd, .events = POLLIN },
+                 ROTA_PROCESS_POLL);
+}
+
+bool helper_await(Helper *helper, RotaDuration limit, Message *answer, GError **error)
+{
+    RotaUptime deadline = rota_clock_uptime() + limit;
+    Received received;
+
+    for (RotaDuration left = limit;
+         (received = wire_receive(&helper->wire, answer)) == RECEIVED_NOTHING && left > 0;
+         left = deadline - rota_clock_uptime()) {
+        wait_for(wire_watch(&helper->wire), left);
+        wire_flush(&helper->wire);
+    }
+    if (received == RECEIVED_MESSAGE &&
+        (answer->kind == WIRE_END || answer->kind == WIRE_DESCRIPTION))
+        return true;
+
+    put_down(helper);
+    if (received == RECEIVED_NOTHING)
+        return rota_invalid(error, "still hung after %s", rota_duration_format(limit).text);
+    if (received != RECEIVED_END)
+        return rota_invalid(error, "wrote nonsense to rota's own descriptor");
+
+    g_autofree char *end = rota_process_describe_end(helper->process.status);
+    return rota_invalid(error, "%s", end);
+}

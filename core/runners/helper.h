@@ -1,0 +1,36 @@
+/* The daemon's end of one rota-helper process. Whatever comes from it may be false. */
+
+#pragma once
+
+#include "plugin/image.h"
+#include "plugin/process.h"
+#include "runners/wire.h"
+
+enum { HELPER_WIRE_FD = 3, HELPER_IMAGE_FD };
+
+/* How long a helper has to close its job state and exit, once the daemon has hung up. */
+#define HELPER_FAREWELL (2 * ROTA_SECOND)
+
+/* The value is the number of pipes that it takes. */
+typedef enum { OUTPUT_DROPPED, OUTPUT_MERGED, OUTPUT_SPLIT } HelperOutput;
+
+typedef struct {
+    RotaProcess process;
+    Wire wire;
+    int outlets[2]; /* what it prints, by HelperOutput; -1 for none. They do not block */
+} Helper;
+
+/* Starts one for a plugin. The caller owns it. */
+Helper *helper_new(const char *path, const RotaImage *image, HelperOutput output, GError **error);
+
+/* Kills the helper if it still runs, and blocks until it is reaped. */
+void helper_free(Helper *helper);
+
+/* Blocks until the answer to what was just sent, for at most `limit`. The error says what became of
+ * the helper, as the end of a sentence; it is then dead. */
+bool helper_await(Helper *helper, RotaDuration limit, Message *answer, GError **error);
+
+/* Hangs up, and blocks until the helper has exited or the deadline has come. */
+void helper_dismiss(Helper *helper, RotaUptime deadline);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Helper, helper_free)

@@ -1,0 +1,91 @@
+/* Loop mode: a run's steps are turns on the main loop. */
+
+#include "runners/execution.h"
+#include "runners/memory.h"
+#include "runners/worker.h"
+
+typedef struct {
+    Execution execution;
+    RotaRun *run;
+    RotaJobState job_state;
+} LoopRun;
+
+static RotaScheduler *scheduler_of(gpointer execution)
+{
+    return ((Execution *)execution)->runners->scheduler;
+}
+
+static RotaUptime now(gpointer data)
+{
+    return rota_scheduler_update_now(scheduler_of(data));
+}
+
+static bool slice_is_over(gpointer data)
+{
+    return rota_task_should_yield(scheduler_of(data));
+}
+
+static bool overdue(gpointer data)
+{
+    return rota_task_is_overdue(scheduler_of(data));
+}
+
+static const RotaRunHost host = {
+    .now = now,
+    .slice_is_over = slice_is_over,
+    .overdue = overdue,
+    .log = report_log,
+    .output = report_output,
+    .progress = report_progress,
+    .checkpoint = report_checkpoint,
+    .spawned = report_spawned,
+};
+
+static bool start(Execution *execution, GError **error)
+{
+    LoopRun *self = (LoopRun *)execution;
+    const RotaPlugin *plugin = rota_image_load(execution->input->plugin->image, error);
+
+    if (!plugin)
+        return false;
+    self->job_state = job_memory_take_state(execution->order.memory, execution->order.job);
+    self->run = rota_run_new(plugin, execution->input, &self->job_state, &host, execution);
+    return true;
+}
+
+static RotaPause turn(Execution *execution)
+{
+    LoopRun *self = (LoopRun *)execution;
+    Watchdog *watchdog = execution->runners->watchdog;
+
+    watchdog_enter(watchdog, execution->order.job->name, execution->order.facts.run);
+    RotaPause pause = rota_run_advance(self->run);
+    watchdog_leave(watchdog);
+
+    if (pause.kind == ROTA_PAUSE_END) {
+        RotaOutcome outcome = rota_run_outcome(self->run);
+
+        execution_conclude(execution, ending_of(outcome), outcome.message);
+        job_memory_keep_state(execution->order.memory, execution->order.job, &self->job_state);
+        self->job_state = (RotaJobState){ 0 };
+    }
+    return pause;
+}
+
+static void stop(Execution *execution)
+{
+    (execution->stop == STOP_ASKED ? rota_run_stop : rota_run_kill)(((LoopRun *)execution)->run);
+}
+
+static void clear(Execution *execution)
+{
+    LoopRun *self = (LoopRun *)execution;
+
+    if (!self->run)
+        return;
+    rota_run_kill(self->run);
+    rota_run_free(self->run);
+    rota_job_state_clear(&self->job_state);
+}
+
+const Runner loop_runner = { sizeof(LoopRun), start, turn, stop, clear };

@@ -1,0 +1,197 @@
+/* rota-helper: holds one plugin on the daemon's behalf, so that the plugin can harm only this. */
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "plugin/descriptors.h"
+#include "runners/helper.h"
+#include "runners/pack.h"
+#include "runners/worker.h"
+
+/* The main thread belongs to the plugin, which may never give it back. A second one listens. */
+typedef struct {
+    Wire wire;
+    const char *path;
+    RotaImage *image;
+    RotaPluginInfo *info;
+    RotaJobState job_state;
+    GAsyncQueue *inbox; /* copies of Message, from the listener to the main thread */
+
+    GMutex lock;        /* guards the rest */
+    Worker *worker;     /* NULL between runs */
+    WireKind interrupt; /* the last of WIRE_RUN, WIRE_STOP and WIRE_KILL */
+    bool is_busy;
+} Service;
+
+static void post(Service *service, const Message *message)
+{
+    Message *copy = g_memdup2(message, sizeof *message);
+
+    copy->bytes = g_memdup2(message->bytes, message->size);
+    g_async_queue_push(service->inbox, copy);
+}
+
+static void free_copy(Message *message)
+{
+    g_free((char *)message->bytes);
+    g_free(message);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Message, free_copy)
+
+static void hear(Service *service, const Message *message)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&service->lock);
+    bool interrupts = message->kind == WIRE_STOP || message->kind == WIRE_KILL;
+
+    if (interrupts || message->kind == WIRE_RUN)
+        service->interrupt = message->kind;
+    if (interrupts && service->worker)
+        worker_interrupt(service->worker, message->kind);
+    if (!interrupts)
+        post(service, message);
+    service->is_busy |= message->kind < WIRE_STOP;
+}
+
+/* When the daemon hangs up or dies, an idle helper may close its job state. A busy one just goes.
+ */
+static gpointer listen_to_daemon(gpointer data)
+{
+    Service *service = data;
+
+    for (Message message; wire_receive(&service->wire, &message) == RECEIVED_MESSAGE;)
+        hear(service, &message);
+
+    g_mutex_lock(&service->lock);
+    if (service->worker)
+        worker_interrupt(service->worker, WIRE_KILL);
+    if (service->is_busy)
+        kill(0, SIGKILL);
+    alarm(HELPER_FAREWELL / ROTA_SECOND + 1);
+    post(service, &(Message){ .kind = WIRE_END });
+    g_mutex_unlock(&service->lock);
+    return NULL;
+}
+
+static void await_noted(gpointer data)
+{
+    free_copy(g_async_queue_pop(((Service *)data)->inbox));
+}
+
+static void set_worker(Service *service, Worker *worker)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&service->lock);
+
+    service->worker = worker;
+    if (worker && service->interrupt != WIRE_RUN)
+        worker_interrupt(worker, service->interrupt);
+}
+
+/* Comes before each last word, since the daemon may hang up as soon as it has that. */
+static void become_idle(Service *service)
+{
+    fflush(NULL);
+    g_mutex_lock(&service->lock);
+    service->is_busy = false;
+    g_mutex_unlock(&service->lock);
+}
+
+static void answer(Service *service, Message ending)
+{
+    become_idle(service);
+    wire_send(&service->wire, &ending);
+}
+
+static bool serve_run(Service *service, const RotaPlugin *plugin, const RotaRunInput *input,
+                      RotaUptime expires, GError **error)
+{
+    Worker worker = {
+        .wire = &service->wire, .expires = expires, .await_noted = await_noted, .data = service
+    };
+
+    if (!worker_begin(&worker, plugin, input, &service->job_state, error))
+        return false;
+    set_worker(service, &worker);
+    Message ending = worker_drive(&worker);
+    set_worker(service, NULL);
+    answer(service, ending);
+    worker_clear(&worker);
+    return true;
+}
+
+static bool describe(Service *service, GError **error)
+{
+    const RotaPlugin *plugin = rota_image_open(service->image, error);
+
+    if (plugin && !service->info)
+        service->info = rota_plugin_info_new(service->path, plugin, service->image, error);
+    return service->info != NULL;
+}
+
+/* False if the request has no answer yet, which the error is then to be. */
+static bool serve(Service *service, const Message *request, GError **error)
+{
+    if (!describe(service, error))
+        return false;
+    if (request->kind == WIRE_DESCRIBE) {
+        become_idle(service);
+        send_description(&service->wire, service->info);
+        return true;
+    }
+
+    const RotaPlugin *plugin = rota_image_load(service->image, error);
+    if (!plugin)
+        return false;
+
+    g_autoptr(RotaRunInput) input = unpack_input(request, service->info);
+    if (!input)
+        return rota_invalid(error, "%s has changed since it was read", service->path);
+    if (request->kind == WIRE_RUN)
+        return serve_run(service, plugin, input, request->first, error);
+    if (!rota_run_check(plugin, input, error))
+        return false;
+    answer(service, message_of_ending(ENDING_DONE, NULL));
+    return true;
+}
+
+static void serve_all(Service *service)
+{
+    for (;;) {
+        g_autoptr(Message) request = g_async_queue_pop(service->inbox);
+        g_autoptr(GError) error = NULL;
+
+        if (request->kind == WIRE_END)
+            return;
+        if (!serve(service, request, &error))
+            answer(service, message_of_ending(ENDING_FAILED, error->message));
+    }
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2 || getsid(0) != getpid() || fcntl(HELPER_WIRE_FD, F_SETFD, FD_CLOEXEC) != 0) {
+        fputs("rota-helper: only rota starts this program\n", stderr);
+        return 2;
+    }
+
+    bool has_copy = fcntl(HELPER_IMAGE_FD, F_SETFD, FD_CLOEXEC) == 0;
+    g_autoptr(RotaImage) image = rota_image_adopt(argv[1], has_copy ? HELPER_IMAGE_FD : -1);
+    g_autoptr(GAsyncQueue) inbox = g_async_queue_new();
+    Service service = { .path = argv[1], .image = image, .inbox = inbox };
+
+    /* A line that was printed just before a crash is the one that matters. */
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    signal(SIGPIPE, SIG_IGN);
+    wire_init(&service.wire, HELPER_WIRE_FD, WIRE_WORKER);
+
+    GThread *listener = g_thread_new("listener", listen_to_daemon, &service);
+    serve_all(&service);
+    g_thread_join(listener);
+    rota_job_state_clear(&service.job_state);
+    g_clear_pointer(&service.info, rota_plugin_info_unref);
+    wire_clear(&service.wire);
+    return 0;
+}

@@ -1,0 +1,157 @@
+/* A run's start, stop and finish, which are the same in every mode. */
+
+#include "base/time.h"
+#include "runners/execution.h"
+#include "runners/memory.h"
+#include "sched/host.h"
+
+/* After the grace, how long a run has to bury its children and clean up. */
+#define OVERTIME ROTA_SECOND
+
+static const Runner *const runner_of[] = {
+    [MODE_LOOP] = &loop_runner,
+    [MODE_THREAD] = &thread_runner,
+    [MODE_PROCESS] = &process_runner,
+};
+
+static void free_execution(Execution *execution)
+{
+    turns_clear(&execution->turns);
+    rota_timer_stop(&execution->stop_timer);
+    if (execution->has_started)
+        execution->runner->clear(execution);
+    g_queue_unlink(&execution->runners->executions, &execution->link);
+    job_memory_release(execution->order.memory);
+    g_clear_pointer(&execution->order.checkpoint, g_bytes_unref);
+    g_clear_pointer(&execution->input, rota_input_free);
+    for (size_t i = 0; i < G_N_ELEMENTS(execution->unsettled); i++) {
+        if (execution->unsettled[i])
+            g_string_free(execution->unsettled[i], TRUE);
+    }
+    g_free(execution->message);
+    g_free(execution);
+}
+
+static RotaPause finish(Execution *execution)
+{
+    g_autofree char *message = g_steal_pointer(&execution->message);
+    const RunListener *listener = execution->listener;
+    gpointer data = execution->data;
+    Ending ending = execution->ending;
+
+    report_last_output(execution);
+    free_execution(execution);
+    listener->finished(data, ending, message);
+    return PAUSE_END;
+}
+
+static bool gather_input(Execution *execution, GError **error)
+{
+    RunOrder *order = &execution->order;
+    RotaRunInput *input = execution->input = rota_input_new(order->job->plugin, &order->facts);
+
+    input->checkpoint = g_steal_pointer(&order->checkpoint);
+    input->grace = order->job->policy.grace;
+    input->priority = order->job->policy.priority;
+    input->yield_always = order->yield_always;
+    input->split_output = order->split_output;
+    return rota_input_resolve(input, &order->job->settings, error);
+}
+
+static bool start(Execution *execution)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (execution->stop) {
+        execution_conclude(execution, ENDING_STOPPED, NULL);
+        return false;
+    }
+    execution->has_started = gather_input(execution, &error);
+    if (execution->has_started && execution->runner->start(execution, &error))
+        return true;
+    execution_conclude(execution, ENDING_FAILED, error->message);
+    return false;
+}
+
+static RotaPause take_turn(gpointer data)
+{
+    Execution *execution = data;
+
+    if (!execution->has_started && !start(execution))
+        return finish(execution);
+
+    RotaPause pause = execution->runner->turn(execution);
+    return pause.kind == ROTA_PAUSE_END ? finish(execution) : pause;
+}
+
+/* However low its job's priority, a run that is told to stop must get the turns to do so. */
+static void press_stop(RotaTimer *timer, gpointer data)
+{
+    Execution *execution = data;
+    Turns *turns = &execution->turns;
+
+    execution->stop++;
+    if (execution->stop != STOP_OVERSTAYED)
+        rota_timer_start(
+            timer, execution->stop == STOP_ASKED ? execution->order.job->policy.grace : OVERTIME,
+            0);
+    turns->priority = MIN(turns->priority, execution->stop == STOP_ASKED ? ROTA_PRIORITY_NORMAL
+                                                                         : ROTA_PRIORITY_HIGH);
+    if (execution->has_started)
+        execution->runner->stop(execution);
+    turns_wake(turns, ROTA_PRIORITY_IMMEDIATE);
+}
+
+Execution *runners_start(Runners *runners, const RunOrder *order, const RunListener *listener,
+                         gpointer data)
+{
+    const Policy *policy = &order->job->policy;
+    Execution *execution = g_malloc0(runner_of[policy->mode]->size);
+
+    *execution = (Execution){ .runners = runners,
+                              .runner = runner_of[policy->mode],
+                              .order = *order,
+                              .listener = listener,
+                              .data = data,
+                              .link.data = execution };
+    execution->expires = rota_time_add(rota_scheduler_now(runners->scheduler),
+                                       rota_priority_timeout(policy->priority));
+    if (order->checkpoint)
+        g_bytes_ref(order->checkpoint);
+    job_memory_hold(order->memory);
+    g_queue_push_tail_link(&runners->executions, &execution->link);
+    rota_timer_init(&execution->stop_timer, runners->scheduler, press_stop, execution);
+
+    /* A run that works elsewhere takes little of the loop, and should not wait long for that. */
+    RotaPriority priority =
+        policy->mode == MODE_LOOP ? policy->priority : MIN(policy->priority, ROTA_PRIORITY_NORMAL);
+    turns_init(&execution->turns, runners->scheduler, priority, take_turn, execution);
+    turns_wake(&execution->turns, priority);
+    return execution;
+}
+
+void execution_stop(Execution *execution)
+{
+    if (execution->stop)
+        return;
+    rota_scheduler_update_now(execution->runners->scheduler);
+    press_stop(&execution->stop_timer, execution);
+}
+
+Runners *runners_new(RotaScheduler *scheduler)
+{
+    Runners *runners = g_new0(Runners, 1);
+
+    runners->scheduler = scheduler;
+    runners->watchdog = watchdog_new();
+    return runners;
+}
+
+void runners_free(Runners *runners)
+{
+    while (runners->executions.head)
+        free_execution(runners->executions.head->data);
+    helper_pool_clear(&runners->helpers);
+    watchdog_free(runners->watchdog);
+    g_free(runners);
+}

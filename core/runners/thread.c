@@ -1,0 +1,204 @@
+/* Thread mode: a run has a thread to itself, and only so many runs have one at a time. */
+
+#include <errno.h>
+#include <pthread.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/quantity.h"
+#include "runners/execution.h"
+#include "runners/memory.h"
+#include "runners/worker.h"
+
+/* A run that sleeps or waits keeps its thread, but counts only towards the second limit. */
+enum { MOST_BUSY = 32, MOST_THREADS = 256 };
+
+/* How long a thread that has said its last word may take to exit, before it is looked at again. */
+#define EXIT_POLL (ROTA_MILLISECOND / 5)
+
+/* What the thread uses. It stands apart, so that it can be left to a step that never returns. */
+typedef struct {
+    pthread_t id;
+    Wire wire;
+    Worker worker;
+    RotaJobState job_state;
+} Thread;
+
+typedef struct {
+    Execution execution;
+    GList *queued;  /* its place in ThreadPool.waiting */
+    bool has_place; /* it counts in ThreadPool.threads */
+    bool is_resting;
+    Thread *thread; /* NULL unless it is yet to be joined */
+    Wire wire;
+    struct pollfd watched;
+} ThreadRun;
+
+static void admit(ThreadPool *pool)
+{
+    while (pool->waiting.head && pool->threads < MOST_THREADS &&
+           pool->threads - pool->resting < MOST_BUSY) {
+        ThreadRun *self = g_queue_pop_head(&pool->waiting);
+
+        self->queued = NULL;
+        self->has_place = true;
+        pool->threads++;
+        turns_wake(&self->execution.turns, self->execution.turns.priority);
+    }
+}
+
+static void set_resting(ThreadRun *self, bool is_resting)
+{
+    ThreadPool *pool = &self->execution.runners->threads;
+
+    pool->resting = pool->resting - self->is_resting + is_resting;
+    self->is_resting = is_resting;
+    admit(pool);
+}
+
+static bool enqueue(Execution *execution, GError **error G_GNUC_UNUSED)
+{
+    ThreadPool *pool = &execution->runners->threads;
+    GList *before = pool->waiting.tail;
+
+    while (before && ((Execution *)before->data)->expires > execution->expires)
+        before = before->prev;
+    g_queue_insert_after(&pool->waiting, before, execution);
+    ((ThreadRun *)execution)->queued = before ? before->next : pool->waiting.head;
+    admit(pool);
+    return true;
+}
+
+static void *work(void *data)
+{
+    Thread *thread = data;
+    Message ending = worker_drive(&thread->worker);
+
+    wire_send(&thread->wire, &ending);
+    return NULL;
+}
+
+static void free_thread(ThreadRun *self, Thread *thread)
+{
+    const RunOrder *order = &self->execution.order;
+
+    job_memory_keep_state(order->memory, order->job, &thread->job_state);
+    worker_clear(&thread->worker);
+    wire_clear(&thread->wire);
+    g_free(thread);
+}
+
+static bool create(Thread *thread, GError **error)
+{
+    int failure = pthread_create(&thread->id, NULL, work, thread);
+
+    return !failure ||
+           rota_throw(error, ROTA_ERROR_FAILED, "cannot start a thread: %s", g_strerror(failure));
+}
+
+static bool launch(ThreadRun *self, GError **error)
+{
+    Execution *execution = &self->execution;
+    const RotaPlugin *plugin = rota_image_load(execution->input->plugin->image, error);
+    int other_end;
+
+    if (!plugin || !wire_open(&self->wire, &other_end, error))
+        return false;
+
+    Thread *thread = g_new0(Thread, 1);
+    wire_init(&thread->wire, other_end, WIRE_WORKER);
+    thread->worker = (Worker){ .wire = &thread->wire, .expires = execution->expires };
+    thread->job_state = job_memory_take_state(execution->order.memory, execution->order.job);
+    if (!worker_begin(&thread->worker, plugin, execution->input, &thread->job_state, error) ||
+        !create(thread, error)) {
+        free_thread(self, thread);
+        return false;
+    }
+    self->thread = thread;
+    return true;
+}
+
+static RotaPause await_place(ThreadRun *self)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (self->execution.stop)
+        execution_conclude(&self->execution, ENDING_STOPPED, NULL);
+    else if (!self->has_place)
+        return pause_for(NULL, 0, ROTA_NEVER);
+    else if (launch(self, &error))
+        return PAUSE_YIELD;
+    else
+        execution_conclude(&self->execution, ENDING_FAILED, error->message);
+    return PAUSE_END;
+}
+
+/* A plugin's thread-local destructors run after the last word, so even this join could block. */
+static RotaPause join(ThreadRun *self)
+{
+    RotaScheduler *scheduler = self->execution.runners->scheduler;
+
+    if (pthread_tryjoin_np(self->thread->id, NULL) == EBUSY)
+        return pause_for(NULL, 0, rota_scheduler_update_now(scheduler) + EXIT_POLL);
+    free_thread(self, g_steal_pointer(&self->thread));
+    return PAUSE_END;
+}
+
+static RotaPause turn(Execution *execution)
+{
+    ThreadRun *self = (ThreadRun *)execution;
+    Message message;
+
+    if (!self->thread)
+        return await_place(self);
+    if (execution->has_concluded)
+        return join(self);
+
+    Received received = wire_receive(&self->wire, &message);
+    if (received == RECEIVED_NOTHING) {
+        self->watched = wire_watch(&self->wire);
+        return pause_for(&self->watched, 1, ROTA_NEVER);
+    }
+    if (received != RECEIVED_MESSAGE)
+        execution_conclude(execution, ENDING_FAILED, "the plugin misused a descriptor of rota's");
+    else if (message.kind == WIRE_RESTING)
+        set_resting(self, message.first);
+    else
+        report_message(execution, &message);
+    return PAUSE_YIELD;
+}
+
+static void stop(Execution *execution)
+{
+    ThreadRun *self = (ThreadRun *)execution;
+    const JobSpec *job = execution->order.job;
+
+    if (!self->thread)
+        return;
+    worker_interrupt(&self->thread->worker, execution->stop == STOP_ASKED ? WIRE_STOP : WIRE_KILL);
+    if (execution->stop == STOP_OVERSTAYED && !self->is_resting && !execution->has_concluded)
+        rota_log_about(ROTA_LOG_WARNING, job->name, execution->order.facts.run,
+                       "a step has outlasted the grace of %s, and counts as running until it "
+                       "returns; have the plugin ask rota_should_yield(), or give the job "
+                       "`mode: process`, which can end it",
+                       rota_duration_format(job->policy.grace).text);
+}
+
+static void clear(Execution *execution)
+{
+    ThreadRun *self = (ThreadRun *)execution;
+    ThreadPool *pool = &execution->runners->threads;
+
+    if (self->thread) {
+        worker_interrupt(&self->thread->worker, WIRE_KILL);
+        pthread_detach(self->thread->id);
+        execution->input = NULL; /* the thread still reads it */
+    }
+    if (self->queued)
+        g_queue_delete_link(&pool->waiting, self->queued);
+    wire_clear(&self->wire);
+    pool->threads -= self->has_place;
+    set_resting(self, false);
+}
+
+const Runner thread_runner = { sizeof(ThreadRun), enqueue, turn, stop, clear };

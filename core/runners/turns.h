@@ -1,0 +1,37 @@
+/* Calls a function again and again, as a fair task, whenever what it last asked for has come. */
+
+#pragma once
+
+#include "plugin/run.h"
+
+/* After ROTA_PAUSE_END the Turns is not touched again: the function has cleared it, or freed it. */
+typedef RotaPause (*TurnFunc)(gpointer data);
+
+typedef struct {
+    RotaScheduler *scheduler;
+    RotaPriority priority;
+    TurnFunc func;
+    gpointer data;
+
+    RotaTaskId task; /* 0 while it waits */
+    RotaTimer timer; /* active while it waits, which keeps the scheduler alive */
+    GSource *source; /* NULL unless it waits for descriptors */
+} Turns;
+
+/* No turn is taken until the first turns_wake(). */
+void turns_init(Turns *turns, RotaScheduler *scheduler, RotaPriority priority, TurnFunc func,
+                gpointer data);
+
+/* No further turn is taken. */
+void turns_clear(Turns *turns);
+
+/* Has a turn taken without waiting any longer, at a priority for this one turn. */
+void turns_wake(Turns *turns, RotaPriority priority);
+
+static inline RotaPause pause_for(struct pollfd *fds, size_t count, RotaUptime deadline)
+{
+    return (RotaPause){ ROTA_PAUSE_WAIT, fds, count, deadline };
+}
+
+#define PAUSE_YIELD ((RotaPause){ .kind = ROTA_PAUSE_YIELD })
+#define PAUSE_END ((RotaPause){ .kind = ROTA_PAUSE_END })

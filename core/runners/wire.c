@@ -1,0 +1,146 @@
+/* Frames messages on a stream socket, refusing any that break their kind's limits. */
+
+#include "runners/wire.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "base/error.h"
+#include "plugin/descriptors.h"
+#include "plugin/run.h"
+#include "runners/runners.h"
+
+enum { READ_SIZE = 32 << 10, LARGEST_DESCRIPTION = 1 << 20 };
+
+/* Both ends are the same build on the same machine, so this goes as it lies in memory. */
+typedef struct {
+    uint32_t kind, size;
+    int64_t first, second;
+} Header;
+
+/* What a worker may send: the most bytes, and the range of the first number. */
+static const struct {
+    size_t size;
+    int64_t least, most;
+} limits[WIRE_KINDS] = {
+    [WIRE_DESCRIPTION] = { LARGEST_DESCRIPTION, 0, 0 },
+    [WIRE_LOG] = { ROTA_LONGEST_MESSAGE, ROTA_LOG_DEBUG, ROTA_LOG_ERROR },
+    [WIRE_OUTPUT] = { ROTA_LARGEST_OUTPUT, STDOUT_FILENO, STDERR_FILENO },
+    [WIRE_PROGRESS] = { 0, 0, INT64_MAX },
+    [WIRE_CHECKPOINT] = { ROTA_LARGEST_CHECKPOINT, 0, 0 },
+    [WIRE_SPAWNED] = { 0, 2, INT32_MAX },
+    [WIRE_RESTING] = { 0, false, true },
+    [WIRE_END] = { ROTA_LONGEST_MESSAGE, ENDING_DONE, ENDING_STOPPED },
+};
+
+void wire_init(Wire *wire, int fd, WireSide side)
+{
+    *wire = (Wire){ .fd = fd, .side = side, .in = g_byte_array_new(), .out = g_byte_array_new() };
+}
+
+void wire_clear(Wire *wire)
+{
+    if (!wire->in)
+        return;
+    descriptor_close(&wire->fd);
+    g_clear_pointer(&wire->in, g_byte_array_unref);
+    g_clear_pointer(&wire->out, g_byte_array_unref);
+}
+
+bool wire_open(Wire *wire, int *other_end, GError **error)
+{
+    int ends[2];
+
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return rota_throw(error, ROTA_ERROR_FAILED, "cannot open a socket: %s", g_strerror(errno));
+    wire_init(wire, ends[0], WIRE_DAEMON);
+    *other_end = ends[1];
+    return true;
+}
+
+static int flags_of(const Wire *wire)
+{
+    return wire->side == WIRE_DAEMON ? MSG_DONTWAIT : 0;
+}
+
+void wire_flush(Wire *wire)
+{
+    GByteArray *out = wire->out;
+
+    while (out->len) {
+        ssize_t sent =
+            TEMP_FAILURE_RETRY(send(wire->fd, out->data, out->len, flags_of(wire) | MSG_NOSIGNAL));
+
+        if (sent < 0 && errno == EAGAIN)
+            return;
+        g_byte_array_remove_range(out, 0, sent < 0 ? out->len : (guint)sent);
+    }
+}
+
+void wire_send(Wire *wire, const Message *message)
+{
+    Header header = { message->kind, (uint32_t)message->size, message->first, message->second };
+
+    g_byte_array_append(wire->out, (const guint8 *)&header, sizeof header);
+    g_byte_array_append(wire->out, (const guint8 *)message->bytes, header.size);
+    wire_flush(wire);
+}
+
+static bool is_within_limits(const Header *header)
+{
+    if (header->kind < WIRE_DESCRIPTION || header->kind >= WIRE_KINDS)
+        return false;
+    return header->size <= limits[header->kind].size && header->second >= 0 &&
+           header->first >= limits[header->kind].least &&
+           header->first <= limits[header->kind].most;
+}
+
+static Received take(Wire *wire, Message *message)
+{
+    size_t held = wire->in->len - wire->taken;
+    Header header;
+
+    if (held < sizeof header)
+        return RECEIVED_NOTHING;
+
+    const char *bytes = (const char *)wire->in->data + wire->taken;
+    memcpy(&header, bytes, sizeof header);
+    if (wire->side == WIRE_DAEMON && !is_within_limits(&header))
+        return RECEIVED_NONSENSE;
+    if (held - sizeof header < header.size)
+        return RECEIVED_NOTHING;
+
+    *message =
+        (Message){ header.kind, header.first, header.second, bytes + sizeof header, header.size };
+    wire->taken += sizeof header + header.size;
+    return RECEIVED_MESSAGE;
+}
+
+Received wire_receive(Wire *wire, Message *message)
+{
+    Received received;
+
+    while ((received = take(wire, message)) == RECEIVED_NOTHING) {
+        guint8 bytes[READ_SIZE];
+        ssize_t size = TEMP_FAILURE_RETRY(recv(wire->fd, bytes, sizeof bytes, flags_of(wire)));
+
+        if (size <= 0)
+            return size < 0 && errno == EAGAIN ? RECEIVED_NOTHING : RECEIVED_END;
+        if (wire->taken)
+            g_byte_array_remove_range(wire->in, 0, (guint)wire->taken);
+        wire->taken = 0;
+        g_byte_array_append(wire->in, bytes, (guint)size);
+    }
+    return received;
+}
+
+struct pollfd wire_watch(const Wire *wire)
+{
+    return (struct pollfd){ .fd = wire->fd, .events = wire->out->len ? POLLIN | POLLOUT : POLLIN };
+}
+
+char *message_text(const Message *message)
+{
+    return message->size ? g_strndup(message->bytes, message->size) : NULL;
+}

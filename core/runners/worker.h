@@ -1,0 +1,40 @@
+/* Drives one run on a thread that may block, and reports over a wire. */
+
+#pragma once
+
+#include "plugin/run.h"
+#include "runners/runners.h"
+#include "runners/wire.h"
+
+/* Set `wire`, `expires` and perhaps the last two, then call worker_begin(). */
+typedef struct {
+    Wire *wire;
+    RotaUptime expires; /* when the coming step would be overdue */
+
+    RotaRun *run;
+    const RotaRunInput *input;
+    int wake_fd;
+    RotaUptime step_began;
+    Message progress;       /* the latest */
+    Message progress_told;  /* the last that was sent */
+    RotaUptime progress_at; /* when that was */
+
+    void (*await_noted)(gpointer data); /* blocks until the daemon knows of a new child */
+    gpointer data;
+} Worker;
+
+/* What it is given must last until worker_clear(). */
+bool worker_begin(Worker *worker, const RotaPlugin *plugin, const RotaRunInput *input,
+                  RotaJobState *job_state, GError **error);
+void worker_clear(Worker *worker);
+
+/* Blocks until the run is over. The result is the last message, which is left to the caller. */
+Message worker_drive(Worker *worker);
+
+/* From another thread: rota_run_stop() for WIRE_STOP, and rota_run_kill() for WIRE_KILL. */
+void worker_interrupt(Worker *worker, WireKind kind);
+
+/* The WIRE_END that has this text, which may be NULL. */
+Message message_of_ending(Ending ending, const char *text);
+
+Ending ending_of(RotaOutcome outcome);
