@@ -39,3 +39,4 @@ typedef struct {
 
 /* Each is defined in the file of its name. */
 extern const Command command_next;
+extern const Command command_once;

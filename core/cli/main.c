@@ -9,6 +9,7 @@
 
 /* In the order of the help. */
 static const Command *const commands[] = {
+    &command_once,
     &command_next,
     NULL,
 };

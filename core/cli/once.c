@@ -1,0 +1,149 @@
+/* rota once: one run of a job in this process, with no daemon and nothing stored. */
+
+#include <errno.h>
+#include <signal.h>
+
+#include "base/quantity.h"
+#include "base/time.h"
+#include "cli/console.h"
+#include "cli/load.h"
+#include "cli/print.h"
+#include "cli/referee.h"
+#include "runners/runners.h"
+
+typedef struct {
+    const JobSpec *job;
+    Console *console;
+    Execution *execution; /* NULL once it has finished */
+    int write_failure;    /* an errno value */
+    Ending ending;
+    char *message;
+} Once;
+
+static void stop(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
+{
+    Once *once = data;
+
+    if (once->execution)
+        execution_stop(once->execution);
+}
+
+static void on_log(gpointer data, RotaLogLevel level, const char *message)
+{
+    rota_log_about(level, ((Once *)data)->job->name, 0, "%s", message);
+}
+
+static void on_output(gpointer data, int stream, const char *bytes, size_t size)
+{
+    Once *once = data;
+
+    if (once->write_failure || console_output(once->console, stream, bytes, size))
+        return;
+    once->write_failure = errno;
+    stop(NULL, once);
+}
+
+static void on_progress(gpointer data, int64_t done, int64_t total)
+{
+    console_progress(((Once *)data)->console, done, total);
+}
+
+static void on_finished(gpointer data, Ending ending, const char *message)
+{
+    Once *once = data;
+
+    once->execution = NULL;
+    once->ending = ending;
+    once->message = g_strdup(message);
+}
+
+static const RunListener listener = {
+    .log = on_log, .output = on_output, .progress = on_progress, .finished = on_finished
+};
+
+static Verdict execute(Once *once, RotaScheduler *scheduler, bool yield_always)
+{
+    g_autoptr(Runners) runners = runners_new(scheduler);
+    RunOrder order = { .job = once->job,
+                       .facts = { .job = once->job->name,
+                                  .run = 1,
+                                  .attempt = 1,
+                                  .due = rota_clock_wall() / ROTA_SECOND * ROTA_SECOND,
+                                  .cause = "once",
+                                  .dir = once->job->dir },
+                       .yield_always = yield_always,
+                       .split_output = true };
+    Referee *referee = referee_new(scheduler, once->job, stop, once);
+
+    once->execution = runners_start(runners, &order, &listener, once);
+    while (once->execution)
+        g_main_context_iteration(NULL, TRUE);
+    return referee_finish(referee);
+}
+
+static ExitStatus tell_outcome(const Once *once, Verdict verdict, RotaDuration time)
+{
+    const char *stopped = verdict == VERDICT_TIMEOUT ? "timeout" : "cancelled";
+    const char *words[] = {
+        [ENDING_DONE] = "ok", [ENDING_FAILED] = "failed", [ENDING_STOPPED] = stopped
+    };
+
+    if (once->write_failure)
+        return complain(STATUS_FAILED, "cannot write the output: %s",
+                        g_strerror(once->write_failure));
+    rota_log_about(ROTA_LOG_INFO, once->job->name, 0, "%s after %s%s%s", words[once->ending],
+                   rota_duration_format_rough(time).text, once->message ? ": " : "",
+                   once->message ? once->message : "");
+    return once->ending == ENDING_DONE ? STATUS_OK : STATUS_FAILED;
+}
+
+static ExitStatus run_job(const JobSpec *job, const Invocation *invocation)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(RotaScheduler) scheduler = rota_scheduler_new(NULL, &error);
+
+    if (!scheduler)
+        return complain(STATUS_FAILED, "%s", error->message);
+
+    g_autoptr(Console) console =
+        console_new(invocation_flag(invocation, "verbose") ? ROTA_LOG_DEBUG : ROTA_LOG_INFO);
+    Once once = { .job = job, .console = console };
+    RotaUptime began = rota_clock_uptime();
+
+    signal(SIGPIPE, SIG_IGN);
+    rota_log_set_handler(console_log, console);
+    Verdict verdict =
+        execute(&once, scheduler, invocation_flag(invocation, "yield-always") != NULL);
+    ExitStatus status = tell_outcome(&once, verdict, rota_clock_uptime() - began);
+    rota_log_set_handler(NULL, NULL);
+    g_free(once.message);
+    return status;
+}
+
+static ExitStatus run(const Invocation *invocation)
+{
+    g_autoptr(Config) config = load_or_complain(invocation, NULL, CATALOG_IN_PLACE, LOAD_PLAIN);
+    g_autoptr(GError) error = NULL;
+
+    if (!config)
+        return STATUS_USAGE;
+
+    const JobSpec *job = config_find_job(config, invocation->arguments[0], &error);
+    return job ? run_job(job, invocation) : complain(STATUS_USAGE, "%s", error->message);
+}
+
+static const Flag flags[] = {
+    { "yield-always", 0, NULL, "Make every rota_should_yield() true, to test resuming" },
+    { "verbose", 'v', NULL, "Also show the plugin's debug messages" },
+    { 0 },
+};
+
+const Command command_once = {
+    .name = "once",
+    .arguments = "JOB",
+    .fewest = 1,
+    .most = 1,
+    .summary = "Run one job now, in this process, with nothing stored",
+    .flags = flags,
+    .run = run,
+};
