@@ -19,15 +19,17 @@ typedef struct {
 typedef struct {
     size_t item_size;
     char **chunks;
-    uint32_t last_index; /* the highest that was ever handed out */
+    size_t chunk_count;
+    uint32_t used;
+    uint32_t last_index; /* the highest that was handed out since the pool was last empty */
     uint32_t first_free;
     uint32_t last_serial;
 } Pool;
 
 void pool_clear(Pool *pool);
 
-/* For pool_alloc(): an index that was never used. */
-uint32_t pool_grow(Pool *pool);
+/* For pool_alloc(). */
+void pool_add_chunk(Pool *pool);
 
 static inline void *pool_at(const Pool *pool, uint32_t index)
 {
@@ -37,11 +39,15 @@ static inline void *pool_at(const Pool *pool, uint32_t index)
 /* The index of a new item, of which only the serial is set. */
 static inline uint32_t pool_alloc(Pool *pool)
 {
-    uint32_t index = pool->first_free ? pool->first_free : pool_grow(pool);
-    PoolItem *item = pool_at(pool, index);
+    uint32_t index = pool->first_free ? pool->first_free : ++pool->last_index;
 
+    if (G_UNLIKELY(index / POOL_CHUNK_ITEMS == pool->chunk_count))
+        pool_add_chunk(pool);
+
+    PoolItem *item = pool_at(pool, index);
     if (pool->first_free)
         pool->first_free = item->link;
+    pool->used++;
     if (++pool->last_serial == 0)
         pool->last_serial = 1;
     item->serial = pool->last_serial;
@@ -54,6 +60,10 @@ static inline void pool_free(Pool *pool, uint32_t index)
 
     *item = (PoolItem){ .link = pool->first_free };
     pool->first_free = index;
+
+    /* Starting over keeps the next burst in order in memory, which the free list would not. */
+    if (--pool->used == 0)
+        pool->first_free = pool->last_index = 0;
 }
 
 /* The id of the item at `index`, or 0 if it has none. */

@@ -59,6 +59,18 @@ static uint32_t heap_pop(ReadyQueue *queue)
     return first;
 }
 
+/* A lane's tasks mostly lie in order in memory, but among other lanes' and at uneven distances,
+ * which the processor cannot predict. An address beyond the pool does no harm. */
+static inline void prefetch_lane(const Task *first)
+{
+    enum { CACHE_LINE = 64, NEAREST = 32, FURTHEST = NEAREST + LANE_COUNT };
+
+    __builtin_prefetch(first);
+    __builtin_prefetch(&first->destroy);
+    for (size_t line = NEAREST; line <= FURTHEST; line++)
+        __builtin_prefetch((const char *)first + line * CACHE_LINE);
+}
+
 static inline uint32_t lane_pop(ReadyQueue *queue, unsigned number)
 {
     Lane *lane = &queue->lanes[number];
@@ -70,6 +82,7 @@ static inline uint32_t lane_pop(ReadyQueue *queue, unsigned number)
     } else {
         lane->first_index = lane->first->item.link;
         lane->first = ready_task(queue, lane->first_index);
+        prefetch_lane(lane->first);
     }
     return index;
 }

@@ -10,6 +10,8 @@
 
 enum { LANE_COUNT = ROTA_PRIORITY_IDLE - ROTA_PRIORITY_IMMEDIATE + 1 };
 
+#define TASK_ORDER_MASK (UINT64_MAX >> 8)
+
 typedef struct {
     PoolItem item; /* its link is the next task of the lane */
     union {

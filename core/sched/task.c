@@ -46,11 +46,6 @@ static inline void trace(RotaScheduler *scheduler, RotaTraceKind kind, RotaTaskI
 
 /* Adding */
 
-static void take_last_order(RotaScheduler *scheduler, Task *task)
-{
-    task->order = ++scheduler->last_task_order & (UINT64_MAX >> 8);
-}
-
 static void end_delay(RotaTimer *timer, gpointer data)
 {
     ReadyQueue *queue = &timer_scheduler(timer)->ready;
@@ -85,13 +80,13 @@ RotaTaskId rota_task_add_full(RotaScheduler *scheduler, RotaPriority priority, R
     Task *task = ready_task(&scheduler->ready, index);
 
     *task = (Task){ .item.serial = task->item.serial,
+                    .order = ++scheduler->last_task_order & TASK_ORDER_MASK,
                     .lane = lane & 7,
                     .is_fair = (flags & ROTA_TASK_FAIR) != 0,
                     .timeout = timeout == ROTA_TIMEOUT_DEFAULT ? timeouts[lane] : timeout,
                     .step = step,
                     .data = data,
                     .destroy = destroy };
-    take_last_order(scheduler, task);
     scheduler->task_count++;
     if (delay > 0) {
         begin_delay(scheduler, index, delay);
@@ -227,7 +222,7 @@ static void continue_after_step(RotaScheduler *scheduler, uint32_t index, RotaTa
     task->step = next;
     if (task->is_fair && !keeps_turn(scheduler, task)) {
         task->expiration = rota_time_add(scheduler->now, task->timeout);
-        take_last_order(scheduler, task);
+        task->order = ++scheduler->last_task_order & TASK_ORDER_MASK;
     }
     ready_push(&scheduler->ready, index);
     trace(scheduler, ROTA_TRACE_YIELDED, scheduler->step.id, task, NULL);
