@@ -152,14 +152,15 @@ RotaDuration entry_lateness(const Entry *entry, Moment now)
 
 static Entry *first_due_on(Wheel *wheel, int64_t now)
 {
-    Entry *entry;
+    while (wheel_next_deadline(wheel) <= now) {
+        wheel_advance(wheel, now);
 
-    if (wheel_next_deadline(wheel) > now)
-        return NULL;
-    wheel_advance(wheel, now);
-    while ((entry = entry_of(wheel_first_due(wheel, now))) && entry->is_firing)
+        Entry *entry = entry_of(wheel_first_due(wheel, now));
+        if (!entry || !entry->is_firing)
+            return entry;
         wheel_remove(wheel, &entry->slot);
-    return entry;
+    }
+    return NULL;
 }
 
 Entry *entries_first_due(Entries *entries, Moment now)
