@@ -38,5 +38,7 @@ typedef struct {
 } Command;
 
 /* Each is defined in the file of its name. */
+extern const Command command_agenda;
+extern const Command command_check;
 extern const Command command_next;
 extern const Command command_once;

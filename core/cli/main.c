@@ -9,8 +9,10 @@
 
 /* In the order of the help. */
 static const Command *const commands[] = {
+    &command_check,
     &command_once,
     &command_next,
+    &command_agenda,
     NULL,
 };
 

@@ -1,0 +1,150 @@
+/* rota agenda: lists the coming runs of all of a file's jobs, in order. */
+
+#include <stdio.h>
+
+#include "base/quantity.h"
+#include "base/time.h"
+#include "calendar/instant.h"
+#include "cli/load.h"
+#include "cli/print.h"
+#include "config/spec.h"
+
+/* A job's next slot. */
+typedef struct {
+    RotaInstant slot;
+    const JobSpec *job;
+} Coming;
+
+typedef struct {
+    RotaInstant from, until; /* slots after the first, up to and with the second */
+    bool as_json;
+    Coming *heap; /* one for each job, the soonest at the top */
+    size_t count;
+} Agenda;
+
+static bool comes_before(Coming a, Coming b)
+{
+    return a.slot < b.slot || (a.slot == b.slot && a.job->index < b.job->index);
+}
+
+static void sift_down(Agenda *agenda, size_t at)
+{
+    Coming *heap = agenda->heap;
+    Coming sinking = heap[at];
+
+    for (size_t child; (child = 2 * at + 1) < agenda->count; at = child) {
+        child += child + 1 < agenda->count && comes_before(heap[child + 1], heap[child]);
+        if (!comes_before(heap[child], sinking))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = sinking;
+}
+
+/* The caller frees the result. */
+static char *json_string(const char *text)
+{
+    g_autoptr(JsonNode) node = json_node_init_string(json_node_alloc(), text);
+
+    return json_to_string(node, FALSE);
+}
+
+static void print_run(const Agenda *agenda, Coming run, bool is_first)
+{
+    int offset = rota_zone_offset(job_spec_zone_at(run.job, run.slot), run.slot);
+    RotaInstantText local = rota_instant_format_at(run.slot, offset);
+
+    if (agenda->as_json) {
+        g_autofree char *name = json_string(run.job->name);
+        printf("%s\n  { \"job\": %s, \"due\": \"%s\", \"local\": \"%s\" }", is_first ? "" : ",",
+               name, rota_instant_format(run.slot).text, local.text);
+    } else if (run.job->when.jitter) {
+        printf("%s  %s (up to %s late)\n", local.text, run.job->name,
+               rota_duration_format(run.job->when.jitter).text);
+    } else {
+        printf("%s  %s\n", local.text, run.job->name);
+    }
+}
+
+/* Prints as it goes, so that a long span takes no more memory than a short one. */
+static bool print_runs(Agenda *agenda, const Config *config)
+{
+    g_autofree Coming *heap = g_new(Coming, config->job_count + 1);
+    bool is_first = true;
+
+    agenda->heap = heap;
+    heap[0].slot = ROTA_NEVER;
+    for (const JobSpec *job = config->jobs; agenda->count < config->job_count; job++)
+        heap[agenda->count++] =
+            (Coming){ job_spec_next_slot(job, agenda->from, agenda->from - 1), job };
+    for (size_t i = agenda->count / 2; i > 0; i--)
+        sift_down(agenda, i - 1);
+
+    for (; heap->slot <= agenda->until && heap->slot != ROTA_NEVER && !ferror(stdout);
+         is_first = false) {
+        print_run(agenda, *heap, is_first);
+        heap->slot = job_spec_next_slot(heap->job, agenda->from, heap->slot);
+        sift_down(agenda, 0);
+    }
+    return !is_first;
+}
+
+static bool read_span(const Invocation *invocation, const Config *config, Agenda *agenda,
+                      GError **error)
+{
+    const char *from = invocation_flag(invocation, "from");
+    g_autoptr(RotaZone) zone = NULL;
+    RotaDuration length = ROTA_DAY;
+
+    agenda->from = rota_clock_wall() / ROTA_SECOND * ROTA_SECOND;
+    if (from) {
+        zone = config->zone ? rota_zone_ref(config->zone) : rota_zone_get(NULL, error);
+        if (!zone || !rota_instant_parse(from, zone, &agenda->from, error)) {
+            g_prefix_error(error, "--from: ");
+            return false;
+        }
+    }
+    if (!invocation_duration(invocation, "for", &length, error))
+        return false;
+    agenda->until = rota_time_add(agenda->from, length);
+    return true;
+}
+
+static ExitStatus run_agenda(const Invocation *invocation)
+{
+    g_autoptr(Config) config =
+        load_or_complain(invocation, invocation->arguments[0], CATALOG_COPIES, LOAD_PLAIN);
+    Agenda agenda = { .as_json = invocation_flag(invocation, "json") };
+    g_autoptr(GError) error = NULL;
+
+    if (!config)
+        return STATUS_USAGE;
+    if (!read_span(invocation, config, &agenda, &error))
+        return complain(STATUS_USAGE, "%s", error->message);
+    if (agenda.as_json)
+        putchar('[');
+
+    bool has_runs = print_runs(&agenda, config);
+    if (agenda.as_json)
+        puts(has_runs ? "\n]" : "]");
+    else if (!has_runs)
+        complain(STATUS_OK, "nothing is due within %s; --for looks further",
+                 rota_duration_format(agenda.until - agenda.from).text);
+    return STATUS_OK;
+}
+
+static const Flag flags[] = {
+    { "from", 0, "INSTANT", "Start after this instant (default: now)" },
+    { "for", 0, "DURATION", "How far to look (default: 24h)" },
+    FLAG_JSON,
+    { 0 },
+};
+
+const Command command_agenda = {
+    .name = "agenda",
+    .arguments = "[FILE]",
+    .most = 1,
+    .summary = "List a file's coming runs, in order",
+    .flags = flags,
+    .run = run_agenda,
+};
