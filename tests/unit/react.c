@@ -52,7 +52,7 @@ static Call draw_call(GRand *random, int caller)
     if (kind >= 8 && caller < 0)
         return (Call){ CALL_FLUSH, draw_milliseconds(random) };
     if (kind == 7 && caller >= 0)
-        victim = MIN(caller + g_rand_int_range(random, -5, 6), TASKS - 1);
+        victim = (caller + g_rand_int_range(random, -5, 6)) % TASKS;
     if ((kind == 6 || kind == 7) && victim >= 0 && victim != caller)
         return (Call){ CALL_CANCEL, victim };
     return (Call){ CALL_NONE, 0 };
