@@ -98,9 +98,6 @@ static RotaStep start(RotaRun *run)
     Http *http = rota_run_state(run);
     g_autoptr(GError) error = NULL;
 
-    /* Again, because text from a file or a variable is read anew for each run. */
-    if (!check_options(run, &error))
-        return end_run(run, error);
     http->request = request_new(run);
     http->transfer = transfer_new();
 
