@@ -15,6 +15,7 @@ static Loaded *loaded_new(const char *path)
     loaded->jobs_by_name = g_hash_table_new(g_str_hash, g_str_equal);
     loaded->pools = g_array_new(FALSE, FALSE, sizeof(PoolSpec));
     loaded->warnings = g_array_new(FALSE, FALSE, sizeof(ConfigWarning));
+    loaded->plugin_folders = g_array_new(TRUE, FALSE, sizeof(const char *));
     loaded->files = g_ptr_array_new();
     loaded->patterns = g_ptr_array_new();
     loaded->plugin_paths = g_ptr_array_new();
@@ -31,6 +32,7 @@ static void loaded_clear(gpointer data)
     g_hash_table_unref(loaded->jobs_by_name);
     g_array_unref(loaded->pools);
     g_array_unref(loaded->warnings);
+    g_array_unref(loaded->plugin_folders);
     g_ptr_array_unref(loaded->files);
     g_ptr_array_unref(loaded->patterns);
     g_ptr_array_unref(loaded->plugin_paths);
@@ -57,6 +59,7 @@ static Config *loaded_finish(Loaded *loaded)
     config->files = end_with_null(loaded->files);
     config->patterns = end_with_null(loaded->patterns);
     config->plugins = end_with_null(loaded->plugin_paths);
+    config->plugin_path = (const char *const *)loaded->plugin_folders->data;
     return config;
 }
 
@@ -70,7 +73,6 @@ static void reader_open(Reader *reader, const char *path)
     reader->files_by_inode = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     reader->pools_by_name = g_hash_table_new(g_str_hash, g_str_equal);
     reader->plugins_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    reader->plugin_folders = g_ptr_array_new();
     reader->zones_by_name = g_hash_table_new(g_str_hash, g_str_equal);
     reader->schedules_by_text = schedule_table_new();
 }
@@ -81,7 +83,6 @@ static void reader_close(Reader *reader)
     g_hash_table_unref(reader->files_by_inode);
     g_hash_table_unref(reader->pools_by_name);
     g_hash_table_unref(reader->plugins_by_name);
-    g_ptr_array_unref(reader->plugin_folders);
     g_hash_table_unref(reader->zones_by_name);
     g_hash_table_unref(reader->schedules_by_text);
     problems_free(reader->problems);

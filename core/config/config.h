@@ -94,9 +94,10 @@ typedef struct {
     HistoryLimits history;
 
     /* Absolute paths, with links left as they are; each array ends with NULL. */
-    const char *const *files;    /* every YAML file that was read */
-    const char *const *patterns; /* every include glob */
-    const char *const *plugins;  /* every plugin that is listed or used */
+    const char *const *files;       /* every YAML file that was read */
+    const char *const *patterns;    /* every include glob */
+    const char *const *plugins;     /* every plugin that is listed or used */
+    const char *const *plugin_path; /* the folders of that key */
 
     /* In the order of the jobs. Only config_review() looks for them. */
     const ConfigWarning *warnings;
@@ -130,5 +131,9 @@ void config_unref(Config *config);
 
 /* The job of that name. The error for an unknown one suggests the nearest. */
 const JobSpec *config_find_job(const Config *config, const char *name, GError **error);
+
+/* Where a plugin's name is looked up, in order, given a Config's `plugin_path` or NULL. The caller
+ * frees the array. */
+GStrv config_plugin_folders(const char *const *plugin_path);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_unref)

@@ -51,16 +51,15 @@ static KnownPlugin describe(Reader *reader, const char *path, TrustKind trust)
     return *remember(reader, path, (KnownPlugin){ .info = info });
 }
 
-/* Where a name is looked up, in order. The caller frees the array. */
-static GStrv list_folders(const Reader *reader)
+GStrv config_plugin_folders(const char *const *plugin_path)
 {
     g_autoptr(GStrvBuilder) folders = g_strv_builder_new();
     const char *variable = g_getenv("ROTA_PLUGIN_PATH");
     g_auto(GStrv) named = g_strsplit(variable ? variable : "", ":", -1);
     g_autofree char *installed = rota_path_of_plugins();
 
-    for (unsigned i = 0; i < reader->plugin_folders->len; i++)
-        g_strv_builder_add(folders, reader->plugin_folders->pdata[i]);
+    for (; plugin_path && *plugin_path; plugin_path++)
+        g_strv_builder_add(folders, *plugin_path);
     for (char **folder = named; *folder; folder++) {
         g_autofree char *absolute = **folder ? g_canonicalize_filename(*folder, NULL) : NULL;
         if (absolute)
@@ -102,7 +101,7 @@ static KnownPlugin not_found(Reader *reader, const char *name, char **folders)
 
 static KnownPlugin search(Reader *reader, const char *name)
 {
-    g_auto(GStrv) folders = list_folders(reader);
+    g_auto(GStrv) folders = config_plugin_folders((void *)reader->loaded->plugin_folders->data);
 
     for (char **folder = folders; *folder; folder++) {
         g_autofree char *path = g_strdup_printf("%s/%s.so", *folder, name);
@@ -162,7 +161,7 @@ void read_plugin_path(Reader *reader, const Key *key, const Node *value, void *f
         if (expansion_hint(written) && !g_file_test(folder, G_FILE_TEST_IS_DIR))
             reader_refuse(reader, key->name, item, "there is no folder %s%s", folder,
                           expansion_hint(written));
-        g_ptr_array_add(reader->plugin_folders, (gpointer)folder);
+        g_array_append_val(reader->loaded->plugin_folders, folder);
     }
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     Arena arena;
     GHashTable *jobs_by_name;
     GArray *pools, *warnings;
+    GArray *plugin_folders; /* of text in the arena; it ends with NULL as it grows */
     GPtrArray *files, *patterns, *plugin_paths; /* of text in the arena */
     GPtrArray *plugins, *schedules, *zones;     /* a reference to each */
 } Loaded;
@@ -65,7 +66,6 @@ struct Reader {
     GHashTable *files_by_inode;
     GHashTable *pools_by_name;
     GHashTable *plugins_by_name; /* and by path */
-    GPtrArray *plugin_folders;
     GHashTable *zones_by_name;
     GHashTable *schedules_by_text;
 };
