@@ -29,6 +29,7 @@ EXTRA_DIST = LICENSE
 include core/Makefile-core.am
 include plugins/Makefile-plugins.am
 include conf/Makefile-conf.am
+include contrib/Makefile-authors.am
 include docs/Makefile-docs.am
 include tests/Makefile-tests.am
 

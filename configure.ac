@@ -45,7 +45,7 @@ AM_CONDITIONAL([WITH_MAN_PAGES], [test "$with_man_pages" = yes])
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
-AC_CONFIG_FILES([Makefile core/rota.pc])
+AC_CONFIG_FILES([Makefile core/rota.pc rota-uninstalled.pc:core/rota-uninstalled.pc.in])
 AC_OUTPUT
 
 AC_MSG_RESULT([

@@ -13,6 +13,8 @@ static const Command *const commands[] = {
     &command_once,
     &command_next,
     &command_agenda,
+    &command_plugins,
+    &command_new_plugin,
     NULL,
 };
 

@@ -1,0 +1,45 @@
+/* myplugin: a rota plugin. It adds up numbers; put your own work in its place.
+ * `man rota-plugin` lists all that a step may call. */
+
+#include <inttypes.h>
+#include <rota/plugin.h>
+
+/* What must survive from one step to the next. Each run gets its own, zeroed. */
+typedef struct {
+    int64_t next, sum;
+} State;
+
+/* A step works until rota wants the processor back, then names the step to go on with. */
+static RotaStep work(RotaRun *run)
+{
+    State *state = rota_run_state(run);
+    int64_t limit = rota_option_int(run, "limit");
+
+    while (state->next < limit) {
+        state->sum += ++state->next;
+        if (rota_should_yield(run)) {
+            rota_progress(run, state->next, limit);
+            return rota_yield(run, work);
+        }
+    }
+    rota_log(run, ROTA_LOG_INFO, "the sum is %" PRId64, state->sum);
+    return rota_done(run);
+}
+
+/* Runs when the YAML file is read, so that a mistake shows before any job starts. */
+static RotaStep check(RotaRun *run)
+{
+    int64_t limit = rota_option_int(run, "limit");
+
+    if (limit < 1 || limit > UINT32_MAX)
+        return rota_fail(run, "\"limit\" must be from 1 to %" PRIu32, UINT32_MAX);
+    return rota_done(run);
+}
+
+static const RotaOption options[] = {
+    { .name = "limit", .type = ROTA_OPTION_INT, .fallback = "1000", .help = "The last number" },
+    { 0 },
+};
+
+ROTA_PLUGIN(.name = "myplugin", .summary = "Adds up numbers", .options = options,
+            .state_size = sizeof(State), .start = work, .check = check);

@@ -1,0 +1,112 @@
+/* rota new-plugin: writes the folder of a new plugin from the template that is compiled in. */
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/paths.h"
+#include "cli/invocation.h"
+#include "cli/print.h"
+
+/* What the template calls its plugin. */
+#define STAND_IN "myplugin"
+
+enum { LONGEST_NAME = 64 };
+
+static const struct {
+    const char *name, *text;
+} template[] = {
+#include "plugin-template.inc"
+};
+
+/* The name goes into C, make and YAML as it is. */
+static bool check_name(const char *name, GError **error)
+{
+    size_t length = strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_");
+
+    if (g_ascii_isalpha(*name) && !name[length] && length <= LONGEST_NAME)
+        return true;
+    return rota_invalid(error,
+                        "\"%s\" cannot name a plugin; begin with a letter, and use up to %d "
+                        "letters, digits, - and _",
+                        name, LONGEST_NAME);
+}
+
+static char *replace(const char *text, const char *old, const char *new)
+{
+    GString *result = g_string_new(text);
+
+    g_string_replace(result, old, new, 0);
+    return g_string_free(result, FALSE);
+}
+
+static bool write_file(const char *folder, const char *name, const char *text, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+
+    return g_file_set_contents(path, text, -1, error);
+}
+
+static bool write_template(const char *name, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(template); i++) {
+        /* Under its real name, that file would act on the template itself. */
+        bool is_hidden = g_str_equal(template[i].name, "gitignore");
+        g_autofree char *file =
+            replace(is_hidden ? ".gitignore" : template[i].name, STAND_IN, name);
+        g_autofree char *text = replace(template[i].text, STAND_IN, name);
+
+        if (!write_file(name, file, text, error))
+            return false;
+    }
+    return true;
+}
+
+/* Points make at this very rota, so that a private prefix or a build folder needs no setting. */
+static bool write_local_paths(const char *name, GError **error)
+{
+    g_autofree char *plugins = rota_path_of_plugins();
+    g_autofree char *top = g_canonicalize_filename("../..", plugins);
+    bool is_installed = !g_str_has_suffix(plugins, "/.libs");
+    g_autofree char *program = is_installed ? g_file_read_link("/proc/self/exe", NULL)
+                                            : g_build_filename(top, "rota", NULL);
+    g_autofree char *text =
+        g_strdup_printf("# The rota that wrote this folder.\n"
+                        "ROTA ?= %s\nROTA_PKG_CONFIG_PATH ?= %s%s\n",
+                        program ? program : "rota", top, is_installed ? "/pkgconfig" : "");
+
+    return write_file(name, "local.mk", text, error);
+}
+
+static ExitStatus new_plugin(const Invocation *invocation)
+{
+    const char *name = invocation->arguments[0];
+    g_autoptr(GError) error = NULL;
+
+    if (!check_name(name, &error))
+        return complain(STATUS_USAGE, "%s", error->message);
+    if (mkdir(name, 0777) < 0) {
+        if (errno == EEXIST)
+            return complain(STATUS_FAILED, "%s exists already; move it, or choose another name",
+                            name);
+        return complain(STATUS_FAILED, "cannot make the folder %s: %s", name, g_strerror(errno));
+    }
+    if (!write_template(name, &error) || !write_local_paths(name, &error))
+        return complain(STATUS_FAILED, "%s", error->message);
+    printf("Wrote %s/. Its code is %s/%s.c. Next:\n\n"
+           "  cd %s\n"
+           "  make check    # build it and test it\n"
+           "  rota run      # run it on its schedule\n",
+           name, name, name, name);
+    return STATUS_OK;
+}
+
+const Command command_new_plugin = {
+    .name = "new-plugin",
+    .arguments = "NAME",
+    .fewest = 1,
+    .most = 1,
+    .summary = "Write the folder of a new plugin, ready to build and test",
+    .run = new_plugin,
+};
