@@ -1,0 +1,228 @@
+rota-plugin(3)
+
+# NAME
+
+rota-plugin - the interface between rota and a job plugin
+
+# SYNOPSIS
+
+```
+#include <rota/plugin.h>
+
+static RotaStep hello(RotaRun *run)
+{
+    rota_log(run, ROTA_LOG_INFO, "hello");
+    return rota_done(run);
+}
+
+ROTA_PLUGIN(.name = "hello", .start = hello);
+```
+
+cc -shared -fPIC hello.c -o hello.so $(pkg-config --cflags --libs rota)
+
+# DESCRIPTION
+
+A plugin is a shared object that does the work of a job. One go at a job is a run, known by an
+opaque *RotaRun*. A run is a chain of steps: functions of type *RotaStepFunc*, which take the run
+and return a *RotaStep* made by one of the functions under ENDING A STEP.
+
+The steps of one run never overlap and stay on one thread; those of two runs may overlap. Call
+these functions from a step or from *.cleanup*, on that thread. rota owns each pointer that it
+returns, and keeps it valid until *.cleanup* has returned. Misuse, such as asking for an option
+that is not declared or naming a null step, fails the run with a message that says so.
+
+A *RotaDuration* counts nanoseconds in 64 bits. *ROTA_MILLISECOND*, *ROTA_SECOND*, *ROTA_MINUTE*,
+*ROTA_HOUR* and *ROTA_DAY* are its units.
+
+# DECLARING A PLUGIN
+
+*ROTA_PLUGIN*(...) defines the exported *RotaPlugin* called *rota_plugin* from designated
+initializers, with the linkage *ROTA_EXTERN*. It fills *.size* and *.option_size* itself. Only
+*.name* and *.start* are needed. C++ gives the fields in this order:
+
+*.name*, *.summary*
+	What jobs call the plugin, and one line for *rota plugins*.
+
+*.options*
+	An array of *RotaOption* that ends with a row of zeros.
+
+*.state_size*
+	The size of *rota_run_state*().
+
+*.start*
+	The first step.
+
+*.check*
+	A step that judges the options, and ends done or failed. It is called when the file is read, and
+	before a run whose options come from a file or a variable.
+
+*.stop*
+	A step that takes the place of the pending one on a cancel, a timeout or a shutdown. It and the
+	steps after it have the job's grace to finish.
+
+*.cleanup*
+	Called once for every run that started, unless its process died.
+
+*.job_state_size*, *.close*
+	The size of *rota_job_state*(), and the function that is given that memory before it is dropped.
+
+*.load*
+	Called once in each process, before any step. It returns NULL, or why the plugin cannot work.
+
+*.checkpoint_version*
+	Stored checkpoints of another version are discarded.
+
+*.flags*
+	*ROTA_PLUGIN_BLOCKS*: steps may block, so the default mode is thread, and loop is refused.
+	*ROTA_PLUGIN_KEEPS_CHECKPOINT*: the checkpoint outlives a success.
+
+# ENDING A STEP
+
+RotaStep *rota_done*(RotaRun \*run)
+	The run has succeeded.
+
+RotaStep *rota_fail*(RotaRun \*run, const char \*format, ...)
+	The run has failed, with a message in the manner of *printf*(3).
+
+RotaStep *rota_yield*(RotaRun \*run, RotaStepFunc next)
+	Go on with next at the run's next turn.
+
+RotaStep *rota_sleep*(RotaRun \*run, RotaDuration time, RotaStepFunc next)
+	Go on after that time.
+
+RotaStep *rota_wait*(RotaRun \*run, const struct pollfd \*fds, size_t count, RotaDuration timeout, RotaStepFunc next)
+	Go on when a descriptor is ready or the timeout has passed. A negative timeout never passes. The
+	array is copied.
+
+RotaStep *rota_wait_child*(RotaRun \*run, RotaChild \*child, RotaStepFunc next)
+	Go on when the child has exited, and capture its output meanwhile.
+
+# WITHIN A STEP
+
+bool *rota_should_yield*(RotaRun \*run)
+	Whether the slice is over or the run was asked to stop. It is cheap enough for an inner loop.
+
+bool *rota_overdue*(RotaRun \*run)
+	Whether this step began later than the job's priority allows.
+
+int *rota_ready*(RotaRun \*run, int fd)
+	The *poll*(2) events that the descriptor had when the last wait ended, or 0.
+
+void *rota_log*(RotaRun \*run, RotaLogLevel level, const char \*format, ...)
+	Logs at *ROTA_LOG_DEBUG*, *ROTA_LOG_INFO*, *ROTA_LOG_WARNING* or *ROTA_LOG_ERROR*.
+
+void *rota_output*(RotaRun \*run, const void \*data, size_t size)
+	Adds bytes to the run's output.
+
+void *rota_progress*(RotaRun \*run, int64_t done, int64_t total)
+	Reports progress in any unit. A total of 0 is an unknown one.
+
+const char \**rota_run_info*(RotaRun \*run, const char \*key)
+	A fact about the run, or NULL where it does not apply. The keys are job, run, attempt, due, cause,
+	dir, node and fence. A failure handler also has failed.job, failed.run, failed.status,
+	failed.message and failed.output; on a recovery failed.status is "ok".
+
+# OPTIONS
+
+A *RotaOption* has these fields, in this order:
+
+*.name*, *.type*
+	The key under a job's "with", and a *RotaOptionType*.
+
+*.fallback*
+	The value when a job gives none, written as in YAML.
+
+*.help*
+	One line for *rota plugins*.
+
+*.required*, *.secret*
+	Whether a job must give it, and whether its value is never to be shown.
+
+*.choices*
+	The only values allowed, ending with NULL.
+
+Each type has its own getter, which takes the run and the option's name. An option with no value
+gives NULL, 0 or false; *rota_option_is_set*() tells that from a value.
+
+*ROTA_OPTION_STRING*
+	*rota_option_string*() returns the text.
+
+*ROTA_OPTION_INT*
+	*rota_option_int*() returns an int64_t.
+
+*ROTA_OPTION_BOOL*
+	*rota_option_bool*() returns a bool.
+
+*ROTA_OPTION_DURATION*
+	*rota_option_duration*() returns a RotaDuration.
+
+*ROTA_OPTION_SIZE*
+	*rota_option_size*() returns bytes, as an int64_t.
+
+*ROTA_OPTION_PATH*
+	*rota_option_path*() returns an absolute path; a job writes it relative to its YAML file.
+
+*ROTA_OPTION_LIST*, *ROTA_OPTION_MAP*
+	*rota_option_count*() returns the number of items. *rota_option_item*() and, for a map,
+	*rota_option_key*() also take an index, and return text, or NULL past the end.
+
+# MEMORY
+
+void \**rota_run_state*(RotaRun \*run)
+	Memory for this run alone, zeroed at its start.
+
+void \**rota_job_state*(RotaRun \*run)
+	Memory that a job's runs hand on, lent to one at a time. It may be closed and zeroed between any
+	two runs, so it suits a connection or a cache.
+
+void *rota_checkpoint_save*(RotaRun \*run, const void \*data, size_t size)
+	Copies up to 1 MB, which is on disk within a second and at a clean stop.
+
+const void \**rota_checkpoint_load*(RotaRun \*run, size_t \*size)
+	What was last saved, by this run or by one that it goes on from; or NULL.
+
+# CHILD PROCESSES
+
+RotaChild \**rota_spawn*(RotaRun \*run, const RotaSpawn \*spec)
+	Starts a child in a session of its own, or returns NULL. When the run is stopped, the child's
+	group gets TERM, and KILL after the job's grace. It is an inline function that passes the size of
+	the struct to *rota_spawn_sized*(), which bindings for other languages call.
+
+const char \**rota_spawn_error*(RotaRun \*run)
+	Why the last child could not start.
+
+int *rota_child_status*(RotaRun \*run, RotaChild \*child)
+	The status as *waitpid*(2) gives it, or -1 while the child runs.
+
+Of a *RotaSpawn* only *.argv* is needed:
+
+*.argv*
+	The program, which is looked up in the child's PATH, and its arguments, ending with NULL.
+
+*.env*
+	NAME=value texts to add to the environment, ending with NULL.
+
+*.dir*
+	Where it starts: by default the YAML file's folder, or the home of the user.
+
+*.user*
+	Whom it runs as, with their groups and a clean environment.
+
+*.input*, *.input_size*
+	Bytes for its standard input, which are copied.
+
+*.nice*
+	What to add to its niceness.
+
+*.stdout_fd*
+	A descriptor for its standard output, in place of the run's output.
+
+# COMPATIBILITY
+
+The header compiles as C99 and as C++20. Structs carry their size and grow only at the end, and
+functions are versioned, so a built plugin loads in every later release. The daemon loads a
+private copy of the file, so $ORIGIN does not lead to the plugin's folder.
+
+# SEE ALSO
+
+*librota*(3), and the tutorial plugins.md among rota's documents.
