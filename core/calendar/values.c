@@ -24,12 +24,8 @@ static unsigned common_step(const Values *values)
 
 void values_of_field(Values *values, const Cron *cron, FieldId id)
 {
-    /* Sunday counts as 7 unless it begins a run: "Saturday and Sunday", "Sunday to Thursday". */
-    bool sunday_last = (cron->weekdays & 3) == 1 || cron->weekdays & BIT(6);
-    uint64_t weekdays =
-        sunday_last ? (cron->weekdays & ~1U) | (cron->weekdays & 1U) << 7 : cron->weekdays;
     const uint64_t bits[FIELD_COUNT] = {
-        cron->seconds, cron->minutes, cron->hours, cron->days, cron->months, weekdays, 0,
+        cron->seconds, cron->minutes, cron->hours, cron->days, cron->months, cron->weekdays, 0,
     };
 
     values->id = id;
@@ -37,6 +33,19 @@ void values_of_field(Values *values, const Cron *cron, FieldId id)
     add_bits(values, bits[id], 0);
     for (unsigned word = 0; id == FIELD_YEAR && cron->years && word < YEAR_WORDS; word++)
         add_bits(values, cron->years[word], FIRST_CRON_YEAR + 64 * word);
+    values->step = common_step(values);
+}
+
+void values_of_weekdays(Values *values, const Cron *cron)
+{
+    enum { SUNDAY = 1 << 0, MONDAY = 1 << 1, SATURDAY = 1 << 6 };
+    uint64_t bits = cron->weekdays;
+
+    if (bits & SUNDAY && (bits & SATURDAY || !(bits & MONDAY)))
+        bits ^= SUNDAY | BIT(7);
+    values->id = FIELD_WEEKDAY;
+    values->count = 0;
+    add_bits(values, bits, 0);
     values->step = common_step(values);
 }
 

@@ -14,6 +14,10 @@ typedef struct {
 /* The plain values of a field: those without L, W or #. */
 void values_of_field(Values *values, const Cron *cron, FieldId id);
 
+/* The same for weekdays, with Sunday last, as 7, unless it begins a run: "Saturday and Sunday", but
+ * "Sunday to Thursday". */
+void values_of_weekdays(Values *values, const Cron *cron);
+
 /* Whether they are all that the field has. */
 bool values_are_all(const Values *values);
 

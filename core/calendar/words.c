@@ -217,7 +217,7 @@ void append_weekdays(GString *out, const Cron *cron)
     g_autoptr(GPtrArray) phrases = g_ptr_array_new_with_free_func(g_free);
     Values weekdays;
 
-    values_of_field(&weekdays, cron, FIELD_WEEKDAY);
+    values_of_weekdays(&weekdays, cron);
     values_add_phrases(&weekdays, phrases);
     for (uint64_t left = cron->weeks; left; left &= left - 1)
         g_ptr_array_add(phrases,
@@ -248,7 +248,7 @@ static void append_on_weekdays(GString *out, const char *before, const Cron *cro
 {
     Values weekdays;
 
-    values_of_field(&weekdays, cron, FIELD_WEEKDAY);
+    values_of_weekdays(&weekdays, cron);
     g_string_append(out, before);
     if (weekdays.step != 1 || weekdays.count < 3)
         g_string_append(out, "on ");
