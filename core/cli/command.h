@@ -41,6 +41,7 @@ typedef struct {
 extern const Command command_agenda;
 extern const Command command_check;
 extern const Command command_new_plugin;
+extern const Command command_import;
 extern const Command command_next;
 extern const Command command_once;
 extern const Command command_plugins;

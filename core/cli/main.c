@@ -15,6 +15,7 @@ static const Command *const commands[] = {
     &command_agenda,
     &command_plugins,
     &command_new_plugin,
+    &command_import,
     NULL,
 };
 

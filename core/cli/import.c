@@ -1,0 +1,94 @@
+/* rota import: prints the jobs of crontabs as YAML. */
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "cli/invocation.h"
+#include "cli/print.h"
+#include "config/crontab.h"
+
+/* Reads at most one byte past the limit, so that an endless input ends too. */
+static GBytes *read_input(const char *path, GError **error)
+{
+    FILE *file = g_str_equal(path, "-") ? stdin : fopen(path, "re");
+    g_autofree char *buffer = g_malloc(MOST_CRONTAB_BYTES + 1);
+    size_t size = file ? fread(buffer, 1, MOST_CRONTAB_BYTES + 1, file) : 0;
+    int cause = !file || ferror(file) ? errno : 0;
+
+    if (file && file != stdin)
+        fclose(file);
+    if (!cause)
+        return g_bytes_new_take(g_steal_pointer(&buffer), size);
+    rota_error_set(error, ROTA_ERROR_FAILED, "cannot read %s: %s%s", path, g_strerror(cause),
+                   cause == EISDIR ? "; name the files in it" : "");
+    return NULL;
+}
+
+/* A file in cron's spool is named after its user, whose jobs must not become another's. */
+static char *owner_of(const char *path)
+{
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+
+    if (g_str_equal(path, "-") || !strstr(absolute, "/spool/cron/"))
+        return NULL;
+    return g_path_get_basename(absolute);
+}
+
+static bool read_crontab(Crontabs *crontabs, const char *path, bool is_system, GError **error)
+{
+    g_autoptr(GBytes) bytes = read_input(path, error);
+
+    if (!bytes)
+        return false;
+
+    g_autofree char *owner = owner_of(path);
+    g_autofree char *user = owner ? g_utf8_make_valid(owner, -1) : NULL;
+    g_autofree char *home = g_utf8_make_valid(g_get_home_dir(), -1);
+    CrontabOrigin origin = { g_str_equal(path, "-") ? "<stdin>" : path, is_system, user, home };
+    crontabs_read(crontabs, &origin, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+    return true;
+}
+
+static ExitStatus run_import(const Invocation *invocation)
+{
+    g_autoptr(Crontabs) crontabs = crontabs_new();
+    g_autoptr(GError) error = NULL;
+    char *standard_input[] = { "-", NULL };
+
+    if (invocation->count == 0 && isatty(STDIN_FILENO))
+        return complain(STATUS_USAGE, "name a crontab, or pipe one in: crontab -l | rota import");
+    for (char **path = invocation->count ? invocation->arguments : standard_input; *path; path++) {
+        if (!read_crontab(crontabs, *path, invocation_flag(invocation, "system"), &error))
+            return complain(STATUS_USAGE, "%s", error->message);
+    }
+    if (crontabs->errors->len > 0) {
+        fputs(crontabs->errors->str, stderr);
+        return STATUS_USAGE;
+    }
+
+    g_autofree char *yaml = crontabs_to_yaml(crontabs, &error);
+    if (!yaml)
+        return complain(STATUS_USAGE, "%s", error->message);
+    fputs(crontabs->warnings->str, stderr);
+    fputs(yaml, stdout);
+    if (crontabs->jobs->len == 0)
+        return complain(STATUS_OK, "warning: there are no jobs to import");
+    return STATUS_OK;
+}
+
+static const Flag flags[] = {
+    { "system", 0, NULL, "Each line names a user, as in /etc/crontab and /etc/cron.d" },
+    { 0 },
+};
+
+const Command command_import = {
+    .name = "import",
+    .arguments = "CRONTAB...",
+    .most = G_MAXUINT,
+    .summary = "Print the jobs of crontabs as YAML",
+    .flags = flags,
+    .run = run_import,
+};
