@@ -397,6 +397,8 @@ bool cron_parse_field(FieldId id, const char *text, Cron *cron, GError **error)
 {
     Reader reader = { id, &cron_fields[id], text, text, cron, 0, error };
 
+    if (id == FIELD_YEAR)
+        cron->years = g_new0(uint64_t, YEAR_WORDS);
     do {
         if (!read_item(&reader))
             return false;

@@ -29,26 +29,30 @@ static bool begins_with_any(const char *field)
 
 static bool is_lone_star(const char *field)
 {
-    return *field == '*' && skip_word(field) == field + 1;
+    return *field == '*' && (field[1] == '\0' || is_blank(field[1]));
 }
 
-/* Reads the first `count` words. Even if it fails, the caller frees cron->years. */
+/* Reads the first `count` words. Every set starts full, since most fields are a lone star. Even if
+ * it fails, the caller frees cron->years. */
 static bool read_fields(const Words *words, size_t count, Cron *cron, GError **error)
 {
     size_t first = count == FEWEST_FIELDS ? FIELD_MINUTE : FIELD_SECOND;
 
     *cron = (Cron){
-        .seconds = BIT(0),
+        .seconds = count == FEWEST_FIELDS ? BIT(0) : EVERY_MINUTE,
+        .minutes = EVERY_MINUTE,
+        .hours = EVERY_HOUR,
+        .days = EVERY_DAY,
+        .months = EVERY_MONTH,
+        .weekdays = EVERY_WEEKDAY,
         .wild = *words->at[FIELD_MINUTE - first] == '*' || *words->at[FIELD_HOUR - first] == '*',
         .either_day = !begins_with_any(words->at[FIELD_DAY - first]) &&
                       !begins_with_any(words->at[FIELD_WEEKDAY - first]),
     };
-    if (count == FIELD_COUNT && is_lone_star(words->at[FIELD_YEAR]))
-        count--;
-    if (count == FIELD_COUNT)
-        cron->years = g_new0(uint64_t, YEAR_WORDS);
     for (size_t i = 0; i < count; i++) {
-        if (!cron_parse_field((FieldId)(first + i), words->at[i], cron, error))
+        const char *word = words->at[i];
+
+        if (!is_lone_star(word) && !cron_parse_field((FieldId)(first + i), word, cron, error))
             return false;
     }
     return true;
@@ -57,6 +61,8 @@ static bool read_fields(const Words *words, size_t count, Cron *cron, GError **e
 /* Sooner or later, each month begins on each weekday, in a leap year and in a common one. */
 static bool matches_in_some_year(const Cron *cron)
 {
+    if (cron->days & BIT(1) && cron->weekdays)
+        return true;
     for (uint64_t months = cron->months; months; months &= months - 1) {
         unsigned month = lowest_bit(months);
 

@@ -93,7 +93,7 @@ static inline bool cron_is_daily(const Cron *cron)
 /* Reads five to seven fields. On success the caller frees cron->years. */
 bool cron_parse(const char *text, Cron *cron, GError **error);
 
-/* Adds to `cron` the field that `text` begins with. */
+/* Sets one field of `cron` from the word that `text` begins with. */
 bool cron_parse_field(FieldId id, const char *text, Cron *cron, GError **error);
 
 /* Replaces an error's message if the text has a character that only looks like the right one. */
