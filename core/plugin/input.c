@@ -34,8 +34,10 @@ static char *spell_number(int64_t number)
 {
     char text[24];
 
+    if (!number)
+        return NULL;
     g_snprintf(text, sizeof text, "%" PRId64, number);
-    return number ? g_strdup(text) : NULL;
+    return g_strdup(text);
 }
 
 static void spell_facts(char **texts, const RotaRunFacts *facts)
@@ -173,6 +175,13 @@ static bool resolve_setting(RotaRunInput *input, const RotaSetting *setting, GEr
 /* It cannot fail, since the fallback was judged when the plugin was described. */
 static void resolve_fallback(RotaRunInput *input, const RotaOption *option)
 {
+    if (option->type != ROTA_OPTION_MAP && option->fallback[0] != '[') {
+        RotaText whole = { .text = option->fallback };
+
+        resolve_setting(input, &(RotaSetting){ option, &whole, 1 }, NULL);
+        return;
+    }
+
     g_auto(GStrv) parts = rota_option_split_fallback(option, NULL);
     bool is_map = option->type == ROTA_OPTION_MAP;
     size_t count = g_strv_length(parts) / (is_map ? 2 : 1);
