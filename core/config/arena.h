@@ -4,10 +4,13 @@
 
 #include <glib.h>
 
+typedef struct ArenaBlock ArenaBlock;
+
 /* Begin with { 0 }. */
 typedef struct {
-    GSList *blocks;
-    char *free; /* the unused end of the current block */
+    ArenaBlock *blocks;
+    size_t size; /* of all the blocks */
+    char *free;  /* the unused end of the current block */
     size_t left;
 } Arena;
 

@@ -113,10 +113,12 @@ static bool add_scalar(Builder *builder, const yaml_event_t *event)
 
     if (!is_plain && strlen(text) < length)
         problems_add(forest->problems, node.place, "text cannot hold a NUL; remove the \\0");
-    if (is_plain && (guchar)*text >= 0x80)
+    if (is_plain && (guchar)*text >= 0x80) {
         syntax_mend_typography(&builder->source, node.place, pending_key(builder), text);
+        length = strlen(text);
+    }
     node.text = text;
-    node.count = strlen(text) & NODE_COUNT_MASK;
+    node.count = length & NODE_COUNT_MASK;
 
     Bulk bulk = { 1, length };
     set_anchor(builder, keep_name(builder, event->data.scalar.anchor), (Anchor){ node, 0, bulk });

@@ -125,8 +125,10 @@ static bool is_new(Reader *reader, const Request *request, const File *known)
         depth++;
     }
     if (!known && depth > MOST_LEVELS) {
-        refuse_file(reader, request,
-                    "includes are nested past the limit of 32 levels; include it from higher up");
+        g_autofree char *cause = g_strdup_printf(
+            "includes are nested past the limit of %d levels; include it from higher up",
+            MOST_LEVELS);
+        refuse_file(reader, request, cause);
         return false;
     }
     return !known;

@@ -140,7 +140,7 @@ const Key job_keys[] = {
 const Key *keys_find(const Key *keys, const char *name)
 {
     for (; keys->name; keys++) {
-        if (keys->name[0] == name[0] && strcmp(keys->name, name) == 0)
+        if (keys->name[0] == name[0] && keys->name[1] == name[1] && strcmp(keys->name, name) == 0)
             return keys;
     }
     return NULL;

@@ -1,5 +1,8 @@
 /* Joins jobs to the jobs that they name, in a graph that must have no cycle. */
 
+#include <string.h>
+
+#include "base/suggest.h"
 #include "config/reader.h"
 
 /* The end of one job's run can start another's. */
@@ -18,26 +21,31 @@ typedef struct {
     const Link *rest;
 } Visit;
 
+static void refuse_name(Reader *reader, const Key *key, const Node *item, const char *name)
+{
+    size_t count = reader->loaded->config.job_count;
+    RotaSuggestion suggestion = { .typed = name };
+
+    for (size_t i = 0; i < count && reader_can_suggest_among(reader, count); i++)
+        rota_suggestion_offer(&suggestion, reader->jobs[i].name);
+
+    g_autofree char *hint = rota_suggestion_hint(
+        &suggestion, strchr(name, ',') ? "; write a list as [a, b]" : "; add it under \"jobs\"");
+    reader_refuse(reader, key->name, item, "there is no job \"%s\"%s", name, hint);
+}
+
 static const JobSpec *find_job(Reader *reader, const Key *key, const Node *item)
 {
-    const Config *config = &reader->loaded->config;
     const char *name = reader_word(reader, key->name, item);
     GHashTable *jobs = reader->loaded->jobs_by_name;
-    g_autoptr(GError) error = NULL;
 
     if (!name)
         return NULL;
 
     const JobSpec *job = g_hash_table_lookup(jobs, item->text);
-    if (job || (job = g_hash_table_lookup(jobs, name)) || reader->lacks_a_file)
-        return job;
-    if (reader_can_suggest_among(reader, config->job_count) &&
-        !config_find_job(config, name, &error) && g_str_has_suffix(error->message, "?"))
-        reader_refuse(reader, key->name, item, "%s", error->message);
-    else
-        reader_refuse(reader, key->name, item, "there is no job \"%s\"; %s", name,
-                      strchr(name, ',') ? "write a list as [a, b]" : "add it under \"jobs\"");
-    return NULL;
+    if (!job && !(job = g_hash_table_lookup(jobs, name)) && !reader->lacks_a_file)
+        refuse_name(reader, key, item, name);
+    return job;
 }
 
 static void add_link(Reader *reader, const JobSpec *from, const JobSpec *to, const Key *key,

@@ -133,11 +133,18 @@ void node_measure(const Node *node, Bulk *bulk)
         node_measure(&node->items[i], bulk);
 }
 
+static bool is_within_limits(Bulk bulk)
+{
+    return bulk.values <= MOST_VALUES && bulk.bytes <= MOST_TEXT_BYTES;
+}
+
 bool bulk_add(Bulk *total, Bulk more, Place place, Problems *problems)
 {
+    if (!is_within_limits(*total))
+        return false;
     total->values += more.values;
     total->bytes += more.bytes;
-    if (total->values <= MOST_VALUES && total->bytes <= MOST_TEXT_BYTES)
+    if (is_within_limits(*total))
         return true;
     problems_add(problems, place,
                  "with aliases and defaults written out, the file passes the limit of %d million "

@@ -69,5 +69,5 @@ typedef struct {
 /* Adds the tree's bulk to `bulk`. */
 void node_measure(const Node *node, Bulk *bulk);
 
-/* Adds to `total`. Reports it, and is false, if that passes the limits. */
+/* Adds to `total`. False once that is past the limits, which is reported the first time. */
 bool bulk_add(Bulk *total, Bulk more, Place place, Problems *problems);

@@ -93,7 +93,11 @@ static bool pipes_a_failure(const char *script)
     int depth = 0;
 
     for (const char *at = script; *at; at++) {
-        at = skip_inert(at, at == script || g_ascii_isspace(at[-1]));
+        const char *last = skip_inert(at, at == script || g_ascii_isspace(at[-1]));
+        if (last > at) {
+            at = last;
+            continue;
+        }
         depth += (*at == '(') - (*at == ')' && depth > 0);
 
         bool is_pipe = *at == '|' && at > script && at[1] != '|' && !strchr("|>", at[-1]);

@@ -6,13 +6,8 @@
 
 #include "config/keys.h"
 
-#define NO_BREAK_SPACE "\u00a0"
 #define CURLY_QUOTES "\u201c\u201d\u201e\u2018\u2019\u201a"
 #define BYTE_ORDER_MARK "\ufeff"
-
-#define NO_BREAK_SPACE_MESSAGE                                                                     \
-    "this line has a no-break space (U+00A0), as text copied from a web page does; type plain "    \
-    "spaces in its place"
 
 /* libyaml's words for what it met, and what most often mends that. */
 static const struct {
@@ -31,7 +26,8 @@ static const struct {
           "quote or a bracket" },
 };
 
-/* The first `size` bytes as UTF-8, by the encoding that libyaml found. The caller frees them. */
+/* The first `size` bytes as UTF-8, by the encoding that libyaml found and as far as they are sound.
+ * The caller frees them. */
 static char *decode(const Source *source, size_t size)
 {
     yaml_encoding_t encoding = source->parser->encoding;
@@ -39,8 +35,11 @@ static char *decode(const Source *source, size_t size)
     gsize taken; /* asking for it lets the last character be a partial one */
 
     if (encoding != YAML_UTF16LE_ENCODING && encoding != YAML_UTF16BE_ENCODING) {
-        size_t mark = g_str_has_prefix(bytes, BYTE_ORDER_MARK) ? MIN(size, 3) : 0;
-        return g_utf8_make_valid(bytes + mark, (gssize)(size - mark));
+        const char *start = bytes + (g_str_has_prefix(bytes, BYTE_ORDER_MARK) ? MIN(size, 3) : 0);
+        const char *end;
+
+        g_utf8_validate(start, bytes + size - start, &end);
+        return g_strndup(start, (size_t)(end - start));
     }
 
     char *text = g_convert(bytes, (gssize)size, "UTF-8", "UTF-16", &taken, NULL, NULL);
@@ -186,6 +185,29 @@ static bool has_curly_quote(const char *text)
     return *text;
 }
 
+/* With a no-break space after its colon a key is mere text, which goes wrong only lines later. */
+static bool report_no_break_space(const Source *source, Place stop)
+{
+    g_autofree char *text = decode(source, source->bytes->len);
+    Place place = { source->file, 1, 1 };
+
+    for (const char *line = text; line && place.line <= stop.line; line = next_line(line)) {
+        const char *at = line + strspn(line, " ");
+
+        if (*at != '#' && !g_str_has_prefix(at, NO_BREAK_SPACE)) {
+            at += strcspn(at, ":\r\n");
+            at += *at == ':';
+        }
+        if (g_str_has_prefix(at, NO_BREAK_SPACE)) {
+            place.column += (uint32_t)g_utf8_pointer_to_offset(line, at);
+            problems_add(source->problems, place, NO_BREAK_SPACE_MESSAGE);
+            return true;
+        }
+        place.line++;
+    }
+    return false;
+}
+
 void syntax_report(const Source *source)
 {
     const yaml_parser_t *parser = source->parser;
@@ -208,14 +230,14 @@ void syntax_report(const Source *source)
 
     if (culprit == '\t')
         report_tab(source, place, line);
+    else if (g_str_has_prefix(line, "```"))
+        problems_add(source->problems, place, "this ``` line is Markdown, not YAML; remove it");
     else if (is_alias || (culprit && strstr(parser->problem, "cannot start any token")))
         syntax_report_unquoted(source, place, cause);
-    else if (strstr(line, NO_BREAK_SPACE))
-        problems_add(source->problems, place, NO_BREAK_SPACE_MESSAGE);
     else if (has_curly_quote(line))
         problems_add(source->problems, place,
                      "YAML does not take this line's curly quotes for quotes; type straight ones");
-    else
+    else if (!report_no_break_space(source, place))
         report_as_libyaml_does(source, place);
 }
 

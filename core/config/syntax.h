@@ -6,6 +6,11 @@
 
 #include "config/problems.h"
 
+#define NO_BREAK_SPACE "\u00a0"
+#define NO_BREAK_SPACE_MESSAGE                                                                     \
+    "this line has a no-break space (U+00A0), as text copied from a web page does; type plain "    \
+    "spaces in its place"
+
 /* A file that is being parsed. */
 typedef struct {
     const GString *bytes;

@@ -6,6 +6,7 @@
 #include "base/quantity.h"
 #include "base/suggest.h"
 #include "config/reader.h"
+#include "config/syntax.h"
 
 void reader_refuse(Reader *reader, const char *key, const Node *value, const char *format, ...)
 {
@@ -41,7 +42,9 @@ const char *reader_word(Reader *reader, const char *key, const Node *value)
 
 bool reader_expect_map(Reader *reader, const char *key, const Node *value, const char *example)
 {
-    if (value->kind != NODE_MAP)
+    if (node_is_scalar(value) && strstr(value->text, ":" NO_BREAK_SPACE))
+        problems_add(reader->problems, value->place, NO_BREAK_SPACE_MESSAGE);
+    else if (value->kind != NODE_MAP)
         reader_refuse(reader, key, value, "this is %s, where a map is wanted; write it like %s",
                       node_kind_name(value), example);
     return value->kind == NODE_MAP;
