@@ -1,0 +1,81 @@
+#!/usr/bin/env bats
+# What rota check says of a sound file.
+
+load common
+load config
+
+@test "each job gets its schedule in words and its next run" {
+    accepted <<'END'
+timezone: Europe/Berlin
+defaults: {run: x}
+jobs:
+  far: {schedule: "0 30 2 1 7 * 2150"}
+  weekdays: {schedule: "30 2 * * 1-5", jitter: 5m}
+  often: {every: 90m, delay: 10s}
+  early: {schedule: "@reboot"}
+  last: {after: [far, often, early]}
+  asked: {}
+  off: {every: 1h, enabled: no}
+END
+    [[ ${lines[1]} == "far "*" 2150-07-01T02:30:00+02:00  at 02:30"* ]]
+    [[ ${lines[2]} == *"at 02:30, Monday to Friday (Europe/Berlin), up to 5m late" ]]
+    [[ ${lines[3]} == *"every 1h30m, first after 10s" ]]
+    [[ ${lines[4]} == "early "*" at the start "*" at boot" ]]
+    [[ ${lines[5]} == "last "*" - "*" after far, often and early" ]]
+    [[ ${lines[6]} == "asked "*" - "*" when asked for" ]]
+    [[ ${lines[7]} == "off "*" disabled "*" every 1h" ]]
+}
+
+@test "--json is an array with an object for each job" {
+    echo 'jobs: {"a\"": {run: x, at: [2150-01-01, 2001-01-01]}, b: {run: x}}' >rota.yaml
+    rota check --json >out.json
+    python3 - <<'END'
+import json
+a, b = json.load(open("out.json"))
+assert (a["job"], a["plugin"], a["next"]) == ('a"', "exec", "2150-01-01T00:00:00Z"), a
+assert len(a["warnings"]) == 1 and a["warnings"][0].startswith("rota.yaml:1:"), a
+assert (b["next"], b["warnings"], b["schedule"]) == (None, [], "when asked for"), b
+END
+}
+
+@test "warnings have their place, go to standard error, and leave the status alone" {
+    accepted 'rota.yaml:2:25: warning: job "a":' 'rota.yaml:3:19: warning: job "b":' 'in the past' \
+        'rota.yaml:4:22: warning:' 'holds back only' 'rota.yaml:5:20: warning:' 'expands neither' <<'END'
+jobs:
+  a: {run: x, schedule: "* 3 * * *"}
+  b: {run: x, at: 2001-01-01 09:00}
+  c: {run: x, delay: 1m}
+  d: {run: x, dir: ~/work}
+END
+    run -0 --separate-stderr rota check
+    output_lacks warning
+}
+
+@test "a pipeline is warned of only if its first command could fail unseen" {
+    local script
+    for script in 'dump | gzip' 'dump 2>&1|gzip' 'echo a; dump | gzip' 'echo a | dump | gzip' \
+        '(dump | gzip) >f'; do
+        accepted '3:10: warning' pipefail <<<$'jobs:\n  a:\n    run: |\n      '"$script"
+    done
+    for script in 'a || b' "grep 'a|b' f" 'grep "a\"|b" f' 'a \| b' 'a >| f' 'echo a | mail' \
+        'a # b | c' 'set -o pipefail; a | b' 'case x in a|b) c ;; esac'; do
+        accepted <<<$'jobs:\n  a:\n    run: |\n      '"$script"
+        output_lacks warning
+    done
+    accepted <<<'jobs: {a: {run: a | b, shell: [bash, -o, pipefail, -c]}, b: {run: [a, "|"]}}'
+    output_lacks warning
+}
+
+@test "secrets need not be there when the file is checked" {
+    accepted <<<'jobs: {a: {run: x, env: {A: {file: gone}, B: {env: NOT_SET}}}}'
+}
+
+@test "the file is found through -f and ROTA_FILE" {
+    echo 'jobs: {elsewhere: {run: x}}' >other.yaml
+    run -2 rota check
+    output_has "there is no ./rota.yaml"
+    run -0 rota -f other.yaml check
+    output_has elsewhere
+    ROTA_FILE=other.yaml run -0 rota check
+    output_has elsewhere
+}
