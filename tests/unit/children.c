@@ -1,0 +1,161 @@
+/* A plugin's child processes behave alike in every mode. */
+
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "plugin/process.h"
+#include "run-rig.h"
+
+static const JobSpec *shell_job(Rig *rig, const char *grace, const char *script, const char *more)
+{
+    g_autofree char *keys = g_strdup_printf(
+        "plugin: probe, grace: %s, with: {do: spawn, text: \"%s\", %s}", grace, script, more);
+
+    return rig_job(rig, keys);
+}
+
+static Heard *run_shell(Rig *rig, const char *script, const char *more)
+{
+    Heard *heard = rig_start(rig, shell_job(rig, "1h", script, more));
+
+    AWAIT_END(heard);
+    return heard;
+}
+
+static void a_child_gives_its_output_and_its_status(Rig *rig)
+{
+    Heard *heard = run_shell(rig, "echo a; echo b >&2; echo c; exit 3", "");
+
+    g_assert_cmpstr(heard->output->str, ==, "a\nb\nc\n");
+    assert_has(heard->log->str, "status=3 signal=0");
+    assert_has(run_shell(rig, "kill -PIPE $$", "")->log->str, "status=-1 signal=13");
+
+    rig->order.split_output = true;
+    heard = run_shell(rig, "echo a; echo b >&2; head -c 1000000 /dev/zero", "");
+    g_assert_cmpuint(heard->output->len, ==, 1000002);
+    g_assert_cmpstr(heard->errors->str, ==, "b\n");
+}
+
+static void a_child_gets_this_runs_facts_and_no_stale_ones(Rig *rig)
+{
+    rig->order.facts.tag = "tag";
+    for (int nice = 0; nice < 2; nice++) {
+        Heard *heard =
+            run_shell(rig,
+                      "echo $ROTA_JOB $ROTA_RUN $ROTA_TAG $ADDED $INHERITED "
+                      "[$ROTA_FAILED_JOB$NOTIFY_SOCKET$WATCHDOG_USEC]; ls; ls /proc/self/fd",
+                      nice ? "nice: 1" : "");
+
+        g_assert_cmpstr(heard->output->str, ==, "job 1 tag yes kept []\nrota.yaml\n0\n1\n2\n3\n");
+    }
+}
+
+static void standard_input_never_blocks(Rig *rig)
+{
+    g_assert_cmpstr(run_shell(rig, "wc -c", "size: 1MiB")->output->str, ==, "1048576\n");
+    g_assert_cmpstr(run_shell(rig, "wc -c", "")->output->str, ==, "0\n");
+    assert_has(run_shell(rig, "true", "size: 1MiB")->log->str, "status=0");
+}
+
+static void a_child_that_cannot_start_names_the_cause(Rig *rig)
+{
+    static const char *const cases[][2] = {
+        { "program: rota-no-such", "\"rota-no-such\": there is no such program in PATH" },
+        { "program: ./rota.yaml", "Permission denied; is it executable" },
+        { "program: ./script", "its interpreter is missing" },
+        { "program: /", "Is a directory" },
+        { "dir: nowhere", "/nowhere: No such file or directory" },
+        { "dir: nowhere, nice: 1", "/nowhere: No such file or directory" },
+        { "program: rota-no-such, nice: 1", "there is no such program in PATH" },
+        { "user: rota-no-such", "there is no user \"rota-no-such\"" },
+    };
+
+    run_shell(rig, "printf '#!/bin/sh\\r\\n' >script; chmod +x script", "");
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        Heard *heard = run_shell(rig, "true", cases[i][0]);
+
+        g_assert_cmpint(heard->ending, ==, ENDING_FAILED);
+        assert_has(heard->message, cases[i][1]);
+    }
+}
+
+static void a_child_gets_its_niceness_and_its_user(Rig *rig)
+{
+    g_autofree char *nice = g_strdup_printf("%d\n", MIN(getpriority(PRIO_PROCESS, 0) + 3, 19));
+    Heard *heard =
+        run_shell(rig, "echo $(id -un) $(id -G | wc -w) $USER [$INHERITED] $ADDED", "user: nobody");
+
+    if (geteuid() == 0)
+        g_assert_cmpstr(heard->output->str, ==, "nobody 1 nobody [] yes\n");
+    else
+        assert_has(heard->message, "rota must run as root");
+    g_assert_cmpstr(run_shell(rig, "nice", "nice: 3")->output->str, ==, nice);
+}
+
+static void a_background_child_neither_holds_the_run_nor_is_harmed(Rig *rig)
+{
+    Heard *heard = run_shell(rig, "sleep 300 & echo left", "");
+
+    g_assert_cmpstr(heard->output->str, ==, "left\n");
+    g_assert_true(rota_group_is_alive(heard->child));
+    kill(-heard->child, SIGKILL);
+}
+
+static Heard *stop_when_ready(Rig *rig, const char *grace, const char *script)
+{
+    Heard *heard = rig_start(rig, shell_job(rig, grace, script, ""));
+
+    AWAIT_TEXT(heard->output, "ready");
+    execution_stop(heard->execution);
+    AWAIT_END(heard);
+    g_assert_cmpint(heard->ending, ==, ENDING_STOPPED);
+    g_assert_false(rota_group_is_alive(heard->child));
+    return heard;
+}
+
+static void a_stop_terminates_the_whole_group_and_waits_for_it(Rig *rig)
+{
+    Heard *heard = stop_when_ready(
+        rig, "1h",
+        "(trap 'sleep 0.1; echo bye; exit' TERM; echo ready; while :; do sleep 0.02; done) & wait");
+
+    assert_has(heard->output->str, "bye\n");
+    g_assert_null(heard->message);
+}
+
+static void a_group_that_ignores_term_is_killed_after_the_grace(Rig *rig)
+{
+    Heard *heard = stop_when_ready(rig, "50ms", "(trap '' TERM; echo ready; sleep 300) & wait");
+
+    assert_has(heard->message, "did not stop within its grace of 50ms");
+}
+
+static void a_child_that_outlives_the_steps_is_stopped(Rig *rig)
+{
+    Heard *heard =
+        rig_start(rig, shell_job(rig, "50ms", "trap '' TERM; : >file; sleep 300", "bool: true"));
+
+    AWAIT_END(heard);
+    g_assert_cmpint(heard->ending, ==, ENDING_DONE);
+    g_assert_false(rota_group_is_alive(heard->child));
+}
+
+int main(int argc, char **argv)
+{
+    g_setenv("INHERITED", "kept", TRUE);
+    g_setenv("ROTA_FAILED_JOB", "stale", TRUE);
+    g_setenv("NOTIFY_SOCKET", "stale", TRUE);
+    g_setenv("WATCHDOG_USEC", "1", TRUE);
+    signal(SIGPIPE, SIG_IGN);
+    g_test_init(&argc, &argv, NULL);
+    RIG_ADD_EVERY_MODE(a_child_gives_its_output_and_its_status);
+    RIG_ADD_EVERY_MODE(a_child_gets_this_runs_facts_and_no_stale_ones);
+    RIG_ADD_EVERY_MODE(standard_input_never_blocks);
+    RIG_ADD_EVERY_MODE(a_child_that_cannot_start_names_the_cause);
+    RIG_ADD_EVERY_MODE(a_child_gets_its_niceness_and_its_user);
+    RIG_ADD_EVERY_MODE(a_background_child_neither_holds_the_run_nor_is_harmed);
+    RIG_ADD_EVERY_MODE(a_stop_terminates_the_whole_group_and_waits_for_it);
+    RIG_ADD_EVERY_MODE(a_group_that_ignores_term_is_killed_after_the_grace);
+    RIG_ADD_EVERY_MODE(a_child_that_outlives_the_steps_is_stopped);
+    return g_test_run();
+}
