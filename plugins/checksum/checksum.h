@@ -16,6 +16,18 @@ typedef struct {
     Verifier *verifier;
 } Checksum;
 
+/* Copies the checkpoint, if there is one of that size. */
+static inline bool load_mark(RotaRun *run, void *mark, size_t size)
+{
+    size_t saved_size;
+    const void *saved = rota_checkpoint_load(run, &saved_size);
+
+    if (!saved || saved_size != size)
+        return false;
+    memcpy(mark, saved, size);
+    return true;
+}
+
 RotaStep writer_start(RotaRun *run);
 RotaStep writer_stop(RotaRun *run);
 void writer_free(Writer *writer);

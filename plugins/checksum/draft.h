@@ -26,5 +26,5 @@ bool draft_append(Draft *draft, const char *line, GError **error);
 void draft_remove(Draft *draft);
 
 /* These wait for the disk, so they are for errands. */
-bool draft_sync(gpointer draft, GError **error);
-bool draft_publish(gpointer draft, GError **error);
+bool draft_sync(gpointer data, GError **error);
+bool draft_publish(gpointer data, GError **error);

@@ -26,11 +26,14 @@ static bool open_regular(Hasher *hasher, int root, GError **error)
 
 Hasher *hasher_open(int root, const char *path, GError **error)
 {
-    g_autoptr(Hasher) hasher = g_new0(Hasher, 1);
+    Hasher *hasher = g_new0(Hasher, 1);
 
     hasher->path = g_strdup(path);
     hasher->sum = g_checksum_new(G_CHECKSUM_SHA256);
-    return open_regular(hasher, root, error) ? g_steal_pointer(&hasher) : NULL;
+    if (open_regular(hasher, root, error))
+        return hasher;
+    hasher_free(hasher);
+    return NULL;
 }
 
 void hasher_free(Hasher *hasher)

@@ -132,13 +132,10 @@ static RotaStep verify(RotaRun *run)
 
 static void resume(RotaRun *run, Verifier *verifier)
 {
-    size_t size;
-    const void *saved = rota_checkpoint_load(run, &size);
     Mark mark;
 
-    if (!saved || size != sizeof mark)
+    if (!load_mark(run, &mark, sizeof mark))
         return;
-    memcpy(&mark, saved, sizeof mark);
     if (mark.size != verifier->mark.size || mark.modified != verifier->mark.modified ||
         fseeko(verifier->manifest, mark.offset, SEEK_SET) < 0) {
         rota_log(run, ROTA_LOG_WARNING, "starting again: the manifest has changed");

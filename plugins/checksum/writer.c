@@ -198,13 +198,10 @@ static RotaStep measure_tree(RotaRun *run)
 
 static void resume(RotaRun *run, Writer *writer)
 {
-    size_t size;
-    const void *saved = rota_checkpoint_load(run, &size);
     Mark mark;
 
-    if (!saved || size != sizeof mark)
+    if (!load_mark(run, &mark, sizeof mark))
         return;
-    memcpy(&mark, saved, sizeof mark);
 
     g_autofree char *line = line_format(mark.digest, mark.path);
     if (!draft_has_line(writer->draft, mark.size, line)) {

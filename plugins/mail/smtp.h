@@ -12,13 +12,13 @@ typedef struct Smtp Smtp;
 
 /* Copies what it needs from the run and the letter. The caller owns the result. */
 Smtp *smtp_new(RotaRun *run, const Letter *letter, GError **error);
-void smtp_free(gpointer smtp);
+void smtp_free(gpointer data);
 
 /* Its name and its clock may be read during the errand. */
 const Remote *smtp_remote(const Smtp *smtp);
 
 /* The errand. */
-bool smtp_send(gpointer smtp, GError **error);
+bool smtp_send(gpointer data, GError **error);
 
 /* Makes the errand give up within a second, unless it is looking up a name. */
 void smtp_abandon(Smtp *smtp);
