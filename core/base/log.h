@@ -2,14 +2,15 @@
 
 #pragma once
 
-#include <rota/rota.h>
+#include "base/record.h"
 
 typedef struct {
     RotaLogLevel level;
-    const char *job;     /* NULL if it is about no job */
-    int64_t run;         /* 0 if it is about no run */
-    bool is_output;      /* a line that the run printed, as opposed to a word about it */
-    const char *message; /* any bytes: the handler makes them safe to show */
+    const char *job;          /* NULL if it is about no job */
+    int64_t run;              /* 0 if it is about no run */
+    bool is_output;           /* a line that the run printed, as opposed to a word about it */
+    const char *message;      /* any bytes: the handler makes them safe to show */
+    const RotaRecord *record; /* on the lines that tell of a run's start and end; otherwise NULL */
 } RotaLogLine;
 
 typedef void (*RotaLogHandler)(const RotaLogLine *line, gpointer data);

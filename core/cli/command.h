@@ -45,3 +45,4 @@ extern const Command command_import;
 extern const Command command_next;
 extern const Command command_once;
 extern const Command command_plugins;
+extern const Command command_run;

@@ -6,17 +6,12 @@
 #include "cli/help.h"
 #include "cli/invocation.h"
 #include "cli/print.h"
+#include "cli/process.h"
 
 /* In the order of the help. */
 static const Command *const commands[] = {
-    &command_check,
-    &command_once,
-    &command_next,
-    &command_agenda,
-    &command_plugins,
-    &command_new_plugin,
-    &command_import,
-    NULL,
+    &command_run,     &command_check,      &command_once,   &command_next, &command_agenda,
+    &command_plugins, &command_new_plugin, &command_import, NULL,
 };
 
 static const Command *find_command(const char *name)
@@ -103,8 +98,9 @@ static ExitStatus dispatch(char **words)
 
 int main(int argc G_GNUC_UNUSED, char **argv)
 {
-    ExitStatus status = dispatch(argv);
+    process_prepare();
 
+    ExitStatus status = dispatch(argv);
     if (fflush(stdout) != 0 || ferror(stdout))
         status = complain(STATUS_FAILED, "cannot write the output: %s", g_strerror(errno));
     return (int)status;

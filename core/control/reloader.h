@@ -4,9 +4,25 @@
 
 #pragma once
 
+#include "control/service.h"
 #include "jobs/jobs.h"
 
 typedef struct Reloader Reloader;
+
+/* The caller owns it, and both arguments must outlast it. */
+Reloader *reloader_new(RotaScheduler *scheduler, Service *service);
+
+/* Waits for a reload that is under way, and drops its result. */
+void reloader_free(Reloader *reloader);
+
+/* Reads the daemon's file for the first time, as config_load() does. It blocks. */
+Config *reloader_load(Reloader *reloader, const char *path, GError **error);
+
+/* Names the jobs that were made from that file, which reloads then act on. */
+void reloader_attach(Reloader *reloader, Jobs *jobs);
+
+/* From now on, reloads whenever the file, an include or a plugin changes. */
+bool reloader_watch(Reloader *reloader, GError **error);
 
 /* Exactly one of `changes` and `error` is set, and it lasts for the call alone. */
 typedef void (*ReloadedFunc)(const JobChanges *changes, const GError *error, gpointer data);
@@ -17,3 +33,5 @@ void reloader_reload(Reloader *reloader, ReloadedFunc func, gpointer data);
 
 /* Whether the file, an include or a plugin on disk differs from what is in force. */
 bool reloader_is_stale(Reloader *reloader);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reloader, reloader_free)

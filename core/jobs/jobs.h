@@ -39,7 +39,9 @@ typedef struct {
 JobChanges *jobs_apply(Jobs *jobs, Config *config);
 void job_changes_free(JobChanges *changes);
 
-typedef void (*StoppedFunc)(gpointer data);
+/* `clean` is false if a step never returned. Then the jobs cannot be freed, and the process must
+ * end. */
+typedef void (*StoppedFunc)(bool clean, gpointer data);
 
 /* Starts nothing new, leaves running jobs alone for `drain`, stops them, and calls `func` when none
  * is left. Calling it again can shorten the drain. */

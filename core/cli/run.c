@@ -1,0 +1,268 @@
+/* rota run: puts the daemon together, and runs it until it is told to stop. */
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/quantity.h"
+#include "cli/logger.h"
+#include "cli/narrator.h"
+#include "cli/print.h"
+#include "cli/process.h"
+#include "cli/signals.h"
+#include "cli/summary.h"
+#include "cli/where.h"
+#include "control/socket.h"
+#include "jobs/proc.h"
+
+typedef struct {
+    char *file;
+    char *folder; /* NULL for --state none */
+    const char *node;
+    RotaDuration duration; /* ROTA_NEVER without --for */
+    bool watches;
+    int log_format;
+    int log_level;
+} RunFlags;
+
+typedef struct {
+    RunFlags flags;
+    Daemon daemon;
+    Service *service;
+    Logger *logger;
+    RotaTimer time_limit;
+    bool has_stopped;
+    bool has_stuck_runs;
+} Host;
+
+static void clear_flags(RunFlags *flags)
+{
+    g_free(flags->file);
+    g_free(flags->folder);
+}
+
+static bool read_choice(const Invocation *invocation, const char *name, const char *const *choices,
+                        int *choice, GError **error)
+{
+    const char *text = invocation_flag(invocation, name);
+
+    for (int i = 0; text && choices[i]; i++) {
+        if (g_ascii_strcasecmp(text, choices[i]) == 0) {
+            *choice = i;
+            return true;
+        }
+    }
+
+    g_autofree char *known = g_strjoinv(", ", (char **)choices);
+    return !text || rota_invalid(error, "--%s: \"%s\" is not one of %s", name, text, known);
+}
+
+static bool looks_like_job_name(const char *argument)
+{
+    return argument && !strpbrk(argument, "/.") && !g_file_test(argument, G_FILE_TEST_IS_REGULAR);
+}
+
+static bool read_flags(const Invocation *invocation, RunFlags *flags, GError **error)
+{
+    static const char *const formats[] = { "text", "json", NULL };
+    static const char *const levels[] = { "debug", "info", "warning", "error", NULL };
+    const char *argument = invocation->arguments[0];
+    const char *node = invocation_flag(invocation, "node");
+
+    *flags = (RunFlags){
+        .node = node ? node : g_get_host_name(),
+        .duration = ROTA_NEVER,
+        .watches = invocation_flag(invocation, "watch") != NULL,
+        .log_format = LOG_FORMAT_TEXT,
+        .log_level = ROTA_LOG_INFO,
+    };
+    if (looks_like_job_name(argument))
+        return rota_invalid(error, "there is no file \"%s\"; did you mean `rota once %s`?",
+                            argument, argument);
+    if (!invocation_duration(invocation, "for", &flags->duration, error) ||
+        !read_choice(invocation, "log-format", formats, &flags->log_format, error) ||
+        !read_choice(invocation, "log-level", levels, &flags->log_level, error) ||
+        !(flags->file = where_is_file(invocation, argument, error)) ||
+        !(flags->folder = where_is_state(invocation, argument, error)))
+        return false;
+    if (g_str_equal(flags->folder, "none"))
+        g_clear_pointer(&flags->folder, g_free);
+    return true;
+}
+
+static void on_stopped(bool clean, gpointer data)
+{
+    Host *host = data;
+
+    host->has_stopped = true;
+    host->has_stuck_runs = !clean;
+}
+
+static void stop(Host *host, RotaDuration drain)
+{
+    if (drain > 0)
+        rota_log_about(ROTA_LOG_INFO, NULL, 0, "stopping; running jobs have %s to finish",
+                       rota_duration_format(drain).text);
+    else
+        rota_log_about(ROTA_LOG_INFO, NULL, 0, "stopping now");
+    service_stopping(host->service);
+    jobs_stop(host->daemon.jobs, drain, on_stopped, host);
+}
+
+static void on_drain(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
+{
+    Host *host = data;
+
+    stop(host, jobs_config(host->daemon.jobs)->drain);
+}
+
+static void on_hurry(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer host)
+{
+    stop(host, 0);
+}
+
+static void on_time_limit(RotaTimer *timer G_GNUC_UNUSED, gpointer host)
+{
+    stop(host, 0);
+}
+
+static void on_reload(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
+{
+    Host *host = data;
+
+    reloader_reload(host->daemon.reloader, NULL, NULL);
+}
+
+static void announce_start(const RunFlags *flags, const Config *config)
+{
+    rota_log_about(ROTA_LOG_INFO, NULL, 0, "rota %s is ready: %zu job%s from %s, %s%s",
+                   PACKAGE_VERSION, config->job_count, config->job_count == 1 ? "" : "s",
+                   flags->file, flags->folder ? "state in " : "no state kept",
+                   flags->folder ? flags->folder : "");
+}
+
+static void serve(Host *host)
+{
+    Daemon *daemon = &host->daemon;
+    g_autoptr(Signals) signals =
+        signals_watch(daemon->scheduler, &(SignalActions){ on_reload, on_drain, on_hurry, host });
+
+    rota_timer_init(&host->time_limit, daemon->scheduler, on_time_limit, host);
+    if (host->flags.duration != ROTA_NEVER)
+        rota_timer_start(&host->time_limit, host->flags.duration, 0);
+    announce_start(&host->flags, jobs_config(daemon->jobs));
+    service_ready(host->service);
+
+    while (!host->has_stopped)
+        g_main_context_iteration(NULL, TRUE);
+
+    rota_timer_stop(&host->time_limit);
+}
+
+/* Takes `first`, so that no file is kept after it has been replaced. */
+static ExitStatus run_jobs(Host *host, Config *first, uint64_t boot)
+{
+    const RunFlags *flags = &host->flags;
+    Daemon *daemon = &host->daemon;
+    JobsSetup setup = {
+        daemon->scheduler, daemon->events, daemon->store, flags->node, boot, process_most_runs(),
+    };
+    g_autoptr(Narrator) narrator = narrator_new(daemon->events);
+    g_autoptr(Summary) summary = flags->duration != ROTA_NEVER ? summary_new(daemon->events) : NULL;
+
+    daemon->jobs = jobs_new(&setup, first);
+    config_unref(first);
+    reloader_attach(daemon->reloader, daemon->jobs);
+    serve(host);
+
+    /* The log ends before the summary begins, and the store may have a last word for it. */
+    g_autoptr(Config) last = config_ref(jobs_config(daemon->jobs));
+    if (!host->has_stuck_runs)
+        jobs_free(daemon->jobs);
+    g_clear_pointer(&daemon->store, store_close);
+    rota_log_about(ROTA_LOG_INFO, NULL, 0, "stopped");
+    g_clear_pointer(&host->logger, logger_free);
+    if (summary)
+        summary_print(summary, last);
+
+    /* A stuck thread still uses what would be freed from here on. */
+    if (host->has_stuck_runs) {
+        fflush(stdout);
+        _exit(STATUS_FAILED);
+    }
+    return STATUS_OK;
+}
+
+static ExitStatus load_and_run(Host *host)
+{
+    const RunFlags *flags = &host->flags;
+    Daemon *daemon = &host->daemon;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Config) config = reloader_load(daemon->reloader, flags->file, &error);
+
+    if (!config)
+        return complain_of_file(error);
+    if (flags->watches && !reloader_watch(daemon->reloader, &error))
+        return complain(STATUS_FAILED, "%s", error->message);
+
+    StoreSetup setup = { flags->folder, proc_boot(), config->history };
+    host->logger = logger_new((LogFormat)flags->log_format, (RotaLogLevel)flags->log_level);
+    logger_fit(host->logger, config);
+    daemon->store = store_open(&setup, daemon->scheduler, daemon->events, &error);
+    if (!daemon->store) {
+        logger_free(host->logger);
+        return complain(STATUS_FAILED, "%s", error->message);
+    }
+    return run_jobs(host, g_steal_pointer(&config), setup.boot);
+}
+
+static ExitStatus run_daemon(Host *host)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(RotaScheduler) scheduler = rota_scheduler_new(NULL, &error);
+
+    if (!scheduler)
+        return complain(STATUS_FAILED, "%s", error->message);
+
+    g_autoptr(RotaEvents) events = rota_events_new();
+    g_autoptr(Service) service = service_new(scheduler);
+    g_autoptr(Reloader) reloader = reloader_new(scheduler, service);
+
+    host->service = service;
+    host->daemon = (Daemon){ .scheduler = scheduler, .events = events, .reloader = reloader };
+    return load_and_run(host);
+}
+
+static ExitStatus run(const Invocation *invocation)
+{
+    g_autoptr(GError) error = NULL;
+    Host host = { 0 };
+
+    signals_hold();
+
+    ExitStatus status = read_flags(invocation, &host.flags, &error)
+                            ? run_daemon(&host)
+                            : complain(STATUS_USAGE, "%s", error->message);
+    clear_flags(&host.flags);
+    return status;
+}
+
+const Command command_run = {
+    .name = "run",
+    .arguments = "[FILE]",
+    .most = 1,
+    .summary = "Run the daemon, in the foreground",
+    .flags =
+        (const Flag[]){
+            { "for", 0, "DURATION", "Stop after this long, and print a summary" },
+            { "watch", 0, NULL, "Reload when the file, an include or a plugin changes" },
+            { "state", 0, "DIR", "The state folder, or `none` to keep nothing" },
+            { "log-format", 0, "text|json", "Aligned text (the default), or a JSON object a line" },
+            { "log-level", 0, "LEVEL",
+              "The least that is logged: debug, info (default), warning, error" },
+            { "node", 0, "NAME", "What runs are told as their node (default: the host's name)" },
+            { 0 },
+        },
+    .run = run,
+};

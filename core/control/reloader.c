@@ -1,0 +1,286 @@
+/* Runs reloads, one at a time, each reading its file on a thread of its own. */
+
+#include "control/reloader.h"
+
+#include "base/error.h"
+#include "base/log.h"
+#include "control/sources.h"
+#include "runners/catalog.h"
+#include "sched/host.h"
+
+/* A watched file is read once it has stayed the same for this long. */
+#define SETTLE_TIME (100 * ROTA_MILLISECOND)
+
+/* What mends a bad file may lie in a folder that is not yet watched, so a bad one is tried again.
+ */
+#define RETRY_TIME (5 * ROTA_SECOND)
+
+enum { MOST_NAMES_LOGGED = 10 };
+
+typedef struct {
+    ReloadedFunc func;
+    gpointer data;
+} Asker;
+
+/* One reading of the file. Its thread has it to itself until it is posted back. */
+typedef struct {
+    Config *previous;
+    Config *config;
+    GError *error;
+    uint64_t fingerprint; /* of what was read; 0 if that changed meanwhile */
+} Reading;
+
+struct Reloader {
+    RotaScheduler *scheduler;
+    Service *service;
+    Catalog *catalog;
+    char *path;
+    Jobs *jobs;
+    uint64_t in_force; /* the fingerprint of the file in force */
+
+    GThread *thread;
+    Reading reading;
+    GArray *askers;      /* of Asker: those whom the reading under way answers */
+    GArray *next_askers; /* those who asked since it began */
+
+    SourceWatch *watch;
+    RotaTimer settle;
+    RotaTimer retry;
+    uint64_t last_seen;
+    uint64_t last_tried;
+    char *last_error; /* of the last reload, if it failed */
+};
+
+static void read_file(Reloader *reloader, Reading *reading)
+{
+    uint64_t before = sources_fingerprint(reloader->path, reading->previous);
+
+    reading->config =
+        config_load(reloader->path, catalog_lookup(reloader->catalog), &reading->error);
+    catalog_rest(reloader->catalog);
+
+    reading->fingerprint =
+        reading->config ? sources_fingerprint(reloader->path, reading->config) : before;
+    if (sources_fingerprint(reloader->path, reading->previous) != before)
+        reading->fingerprint = 0;
+}
+
+static void clear_reading(Reading *reading)
+{
+    g_clear_pointer(&reading->previous, config_unref);
+    g_clear_pointer(&reading->config, config_unref);
+    g_clear_error(&reading->error);
+}
+
+static void append_names(GString *text, const char *verb, char **names)
+{
+    unsigned count = g_strv_length(names);
+
+    for (unsigned i = 0; i < MIN(count, MOST_NAMES_LOGGED); i++) {
+        if (i == 0)
+            g_string_append_printf(text, "%s%s %s", text->len ? "; " : "", verb, names[i]);
+        else
+            g_string_append_printf(text, ", %s", names[i]);
+    }
+    if (count > MOST_NAMES_LOGGED)
+        g_string_append_printf(text, " and %u more", count - MOST_NAMES_LOGGED);
+}
+
+static void log_changes(const JobChanges *changes)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    append_names(text, "added", changes->added);
+    append_names(text, "changed", changes->changed);
+    append_names(text, "removed", changes->removed);
+    rota_log_about(ROTA_LOG_INFO, NULL, 0, "reloaded: %s",
+                   text->len ? text->str : "no job changed");
+}
+
+static void log_refusal(const GError *error)
+{
+    g_auto(GStrv) lines = g_strsplit(error->message, "\n", 0);
+
+    for (char **line = lines; *line; line++)
+        rota_log_about(ROTA_LOG_ERROR, NULL, 0, "%s", *line);
+    rota_log_about(ROTA_LOG_ERROR, NULL, 0, "not reloaded: the earlier file stays in force");
+}
+
+/* NULL if the reading has an error, or gets one here. */
+static JobChanges *put_in_force(Reloader *reloader, Reading *reading)
+{
+    if (!reading->error && jobs_are_stopping(reloader->jobs))
+        rota_error_set(&reading->error, ROTA_ERROR_FAILED, "the daemon is stopping");
+
+    const char *refusal = reading->error ? reading->error->message : NULL;
+    bool is_old_news = reloader->askers->len == 0 && g_strcmp0(refusal, reloader->last_error) == 0;
+    g_free(reloader->last_error);
+    reloader->last_error = g_strdup(refusal);
+    reloader->last_tried = reading->fingerprint;
+    if (refusal) {
+        if (!is_old_news)
+            log_refusal(reading->error);
+        return NULL;
+    }
+
+    JobChanges *changes = jobs_apply(reloader->jobs, reading->config);
+    reloader->in_force = reading->fingerprint;
+    log_changes(changes);
+    return changes;
+}
+
+static void on_disturbed(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
+{
+    Reloader *reloader = data;
+
+    if (!rota_timer_is_active(&reloader->settle))
+        rota_timer_start(&reloader->settle, SETTLE_TIME, 0);
+}
+
+static void begin_reading(Reloader *reloader);
+
+static void on_read(RotaScheduler *scheduler, gpointer data)
+{
+    Reloader *reloader = data;
+    Reading *reading = &reloader->reading;
+
+    g_thread_join(reloader->thread);
+
+    g_autoptr(JobChanges) changes = put_in_force(reloader, reading);
+    service_ready(reloader->service);
+    for (unsigned i = 0; i < reloader->askers->len; i++) {
+        const Asker *asker = &g_array_index(reloader->askers, Asker, i);
+        if (asker->func)
+            asker->func(changes, reading->error, asker->data);
+    }
+    g_array_set_size(reloader->askers, 0);
+    clear_reading(reading);
+    reloader->thread = NULL;
+
+    if (reloader->watch)
+        on_disturbed(scheduler, reloader);
+    if (reloader->watch && !changes)
+        rota_timer_start(&reloader->retry, RETRY_TIME, 0);
+    if (reloader->next_askers->len > 0)
+        begin_reading(reloader);
+}
+
+static gpointer read_on_thread(gpointer data)
+{
+    Reloader *reloader = data;
+
+    read_file(reloader, &reloader->reading);
+    rota_scheduler_post(reloader->scheduler, on_read, reloader);
+    return NULL;
+}
+
+static void begin_reading(Reloader *reloader)
+{
+    GArray *none = reloader->askers;
+
+    reloader->askers = reloader->next_askers;
+    reloader->next_askers = none;
+    reloader->reading.previous = config_ref(jobs_config(reloader->jobs));
+    rota_timer_stop(&reloader->retry);
+    service_reloading(reloader->service);
+    reloader->thread = g_thread_new("rota-reload", read_on_thread, reloader);
+}
+
+void reloader_reload(Reloader *reloader, ReloadedFunc func, gpointer data)
+{
+    g_array_append_vals(reloader->next_askers, &(Asker){ func, data }, 1);
+    if (!reloader->thread)
+        begin_reading(reloader);
+}
+
+static uint64_t fingerprint_now(Reloader *reloader)
+{
+    return sources_fingerprint(reloader->path, jobs_config(reloader->jobs));
+}
+
+bool reloader_is_stale(Reloader *reloader)
+{
+    return fingerprint_now(reloader) != reloader->in_force;
+}
+
+static void on_settle_timer(RotaTimer *timer, gpointer data)
+{
+    Reloader *reloader = data;
+
+    /* The end of a reading comes back here. */
+    if (reloader->thread || jobs_are_stopping(reloader->jobs))
+        return;
+    source_watch_follow(reloader->watch, jobs_config(reloader->jobs));
+
+    uint64_t seen_before = reloader->last_seen;
+    reloader->last_seen = fingerprint_now(reloader);
+    if (reloader->last_seen == reloader->last_tried)
+        return;
+    if (reloader->last_seen == seen_before)
+        reloader_reload(reloader, NULL, NULL);
+    else
+        rota_timer_start(timer, SETTLE_TIME, 0);
+}
+
+static void on_retry_timer(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
+{
+    Reloader *reloader = data;
+
+    if (!jobs_are_stopping(reloader->jobs))
+        begin_reading(reloader);
+}
+
+bool reloader_watch(Reloader *reloader, GError **error)
+{
+    reloader->watch = source_watch_new(reloader->scheduler, on_disturbed, reloader, error);
+    if (reloader->watch)
+        on_disturbed(reloader->scheduler, reloader);
+    return reloader->watch != NULL;
+}
+
+Config *reloader_load(Reloader *reloader, const char *path, GError **error)
+{
+    Reading first = { 0 };
+
+    reloader->path = g_strdup(path);
+    read_file(reloader, &first);
+    reloader->in_force = reloader->last_tried = first.fingerprint;
+    if (first.error)
+        g_propagate_error(error, first.error);
+    return first.config;
+}
+
+void reloader_attach(Reloader *reloader, Jobs *jobs)
+{
+    reloader->jobs = jobs;
+}
+
+Reloader *reloader_new(RotaScheduler *scheduler, Service *service)
+{
+    Reloader *reloader = g_new0(Reloader, 1);
+
+    reloader->scheduler = scheduler;
+    reloader->service = service;
+    reloader->catalog = catalog_new(CATALOG_COPIES);
+    reloader->askers = g_array_new(FALSE, FALSE, sizeof(Asker));
+    reloader->next_askers = g_array_new(FALSE, FALSE, sizeof(Asker));
+    rota_timer_init(&reloader->settle, scheduler, on_settle_timer, reloader);
+    rota_timer_init(&reloader->retry, scheduler, on_retry_timer, reloader);
+    return reloader;
+}
+
+void reloader_free(Reloader *reloader)
+{
+    if (reloader->thread)
+        g_thread_join(reloader->thread);
+    clear_reading(&reloader->reading);
+    rota_timer_stop(&reloader->settle);
+    rota_timer_stop(&reloader->retry);
+    g_clear_pointer(&reloader->watch, source_watch_free);
+    g_array_unref(reloader->askers);
+    g_array_unref(reloader->next_askers);
+    catalog_free(reloader->catalog);
+    g_free(reloader->last_error);
+    g_free(reloader->path);
+    g_free(reloader);
+}

@@ -1,0 +1,99 @@
+/* Sends datagrams to $NOTIFY_SOCKET. */
+
+#include "control/service.h"
+
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "base/quantity.h"
+
+struct Service {
+    int fd; /* negative if nobody listens */
+    struct sockaddr_un address;
+    socklen_t address_size;
+    RotaTimer watchdog;
+    bool is_stopping;
+};
+
+static void tell(Service *service, const char *message)
+{
+    if (service->fd >= 0)
+        sendto(service->fd, message, strlen(message), MSG_DONTWAIT | MSG_NOSIGNAL,
+               (const struct sockaddr *)&service->address, service->address_size);
+}
+
+static void feed_watchdog(RotaTimer *timer G_GNUC_UNUSED, gpointer service)
+{
+    tell(service, "WATCHDOG=1");
+}
+
+static int64_t number_in(const char *variable, int64_t otherwise)
+{
+    const char *text = g_getenv(variable);
+    int64_t number;
+
+    return text && rota_int_parse(text, &number, NULL) ? number : otherwise;
+}
+
+static void start_watchdog(Service *service)
+{
+    int64_t microseconds = number_in("WATCHDOG_USEC", 0);
+
+    if (microseconds <= 0 || number_in("WATCHDOG_PID", getpid()) != getpid())
+        return;
+
+    RotaDuration half = MIN(microseconds, ROTA_NEVER / 1000) * 1000 / 2;
+    rota_timer_start(&service->watchdog, half, half);
+}
+
+Service *service_new(RotaScheduler *scheduler)
+{
+    Service *service = g_new0(Service, 1);
+    const char *path = g_getenv("NOTIFY_SOCKET");
+    size_t length = path ? strlen(path) : 0;
+
+    service->fd = -1;
+    rota_timer_init(&service->watchdog, scheduler, feed_watchdog, service);
+    if (length == 0 || length >= sizeof service->address.sun_path)
+        return service;
+
+    service->address.sun_family = AF_UNIX;
+    g_strlcpy(service->address.sun_path, path, sizeof service->address.sun_path);
+    if (path[0] == '@')
+        service->address.sun_path[0] = '\0'; /* the abstract namespace */
+    service->address_size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length);
+    service->fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    start_watchdog(service);
+    return service;
+}
+
+void service_free(Service *service)
+{
+    rota_timer_stop(&service->watchdog);
+    if (service->fd >= 0)
+        close(service->fd);
+    g_free(service);
+}
+
+void service_ready(Service *service)
+{
+    if (!service->is_stopping)
+        tell(service, "READY=1");
+}
+
+void service_reloading(Service *service)
+{
+    g_autofree char *message =
+        g_strdup_printf("RELOADING=1\nMONOTONIC_USEC=%" G_GINT64_FORMAT, g_get_monotonic_time());
+
+    if (!service->is_stopping)
+        tell(service, message);
+}
+
+void service_stopping(Service *service)
+{
+    service->is_stopping = true;
+    tell(service, "STOPPING=1");
+}

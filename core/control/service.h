@@ -1,0 +1,17 @@
+/* Tells systemd how the daemon is, as sd_notify(3) describes. Without systemd it does nothing. */
+
+#pragma once
+
+#include <rota/rota.h>
+
+typedef struct Service Service;
+
+/* It feeds the watchdog from the scheduler, so a stuck loop starves it. The caller owns it. */
+Service *service_new(RotaScheduler *scheduler);
+void service_free(Service *service);
+
+void service_ready(Service *service);
+void service_reloading(Service *service);
+void service_stopping(Service *service);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Service, service_free)

@@ -1,0 +1,151 @@
+/* Queues runs for their pools.
+ *
+ * All runs join one queue. One that reaches its front while its pool is full steps aside into the
+ * pool's own, and comes back when a place there may be free, so it holds up nobody behind it. */
+
+#include "jobs/gate.h"
+
+struct Pool {
+    unsigned limit;
+    unsigned inside;
+    GSequence *aside;
+};
+
+struct Gate {
+    unsigned limit;
+    unsigned inside;
+    GSequence *queue;
+    GHashTable *pools; /* by name, so that a pool outlasts the file that declared it */
+};
+
+static int compare_tickets(gconstpointer left, gconstpointer right, gpointer unused G_GNUC_UNUSED)
+{
+    const Ticket *a = left;
+    const Ticket *b = right;
+
+    if (a->expiration != b->expiration)
+        return a->expiration < b->expiration ? -1 : 1;
+    return (a->order > b->order) - (a->order < b->order);
+}
+
+static Ticket *front_of(GSequence *queue)
+{
+    return g_sequence_is_empty(queue) ? NULL : g_sequence_get(g_sequence_get_begin_iter(queue));
+}
+
+/* Moves a ticket to its place in `queue`, or out of every queue for NULL. */
+static void move_to(GSequence *queue, Ticket *ticket)
+{
+    if (ticket->place)
+        g_sequence_remove(ticket->place);
+    ticket->place = queue ? g_sequence_insert_sorted(queue, ticket, compare_tickets, NULL) : NULL;
+}
+
+static bool call_back_one(Gate *gate, Pool *pool)
+{
+    Ticket *ticket = front_of(pool->aside);
+
+    if (ticket)
+        move_to(gate->queue, ticket);
+    return ticket != NULL;
+}
+
+static void free_pool(gpointer data)
+{
+    Pool *pool = data;
+
+    g_sequence_free(pool->aside);
+    g_free(pool);
+}
+
+Gate *gate_new(void)
+{
+    Gate *gate = g_new0(Gate, 1);
+
+    gate->queue = g_sequence_new(NULL);
+    gate->pools = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_pool);
+    return gate;
+}
+
+void gate_free(Gate *gate)
+{
+    g_sequence_free(gate->queue);
+    g_hash_table_unref(gate->pools);
+    g_free(gate);
+}
+
+void gate_configure(Gate *gate, const Config *config, unsigned max_running)
+{
+    gate->limit = max_running;
+    for (size_t i = 0; i < config->pool_count; i++) {
+        const PoolSpec *spec = &config->pools[i];
+        Pool *pool = g_hash_table_lookup(gate->pools, spec->name);
+
+        if (!pool) {
+            pool = g_new0(Pool, 1);
+            pool->aside = g_sequence_new(NULL);
+            g_hash_table_insert(gate->pools, g_strdup(spec->name), pool);
+        }
+        pool->limit = spec->limit;
+        while (call_back_one(gate, pool))
+            continue;
+    }
+}
+
+static Pool *find_pool(Gate *gate, const PoolSpec *spec)
+{
+    return spec ? g_hash_table_lookup(gate->pools, spec->name) : NULL;
+}
+
+static void let_in(Gate *gate, Ticket *ticket)
+{
+    ticket->is_inside = true;
+    gate->inside++;
+    if (ticket->pool)
+        ticket->pool->inside++;
+}
+
+void gate_wait(Gate *gate, Ticket *ticket, const PoolSpec *pool)
+{
+    ticket->pool = find_pool(gate, pool);
+    move_to(gate->queue, ticket);
+}
+
+void gate_occupy(Gate *gate, Ticket *ticket, const PoolSpec *pool)
+{
+    ticket->pool = find_pool(gate, pool);
+    let_in(gate, ticket);
+}
+
+gpointer gate_admit(Gate *gate)
+{
+    for (Ticket *ticket; gate->inside < gate->limit && (ticket = front_of(gate->queue));) {
+        Pool *pool = ticket->pool;
+
+        if (pool && pool->inside >= pool->limit) {
+            move_to(pool->aside, ticket);
+            continue;
+        }
+        move_to(NULL, ticket);
+        let_in(gate, ticket);
+        return ticket->owner;
+    }
+    return NULL;
+}
+
+void gate_leave(Gate *gate, Ticket *ticket)
+{
+    Pool *pool = g_steal_pointer(&ticket->pool);
+
+    move_to(NULL, ticket);
+    if (ticket->is_inside) {
+        ticket->is_inside = false;
+        gate->inside--;
+        if (pool)
+            pool->inside--;
+    }
+
+    /* Even a ticket that only waited may have been the one called back for a free place. */
+    if (pool)
+        call_back_one(gate, pool);
+}

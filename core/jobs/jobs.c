@@ -1,0 +1,199 @@
+/* The life of the daemon's jobs as a whole, from their start to their stop. */
+
+#include "base/log.h"
+#include "base/time.h"
+#include "jobs/job.h"
+#include "sched/host.h"
+
+/* How long past its grace a run is waited for, before its step is taken never to return. */
+#define LAST_PATIENCE (3 * ROTA_SECOND)
+
+RotaInstant jobs_now(const Jobs *jobs)
+{
+    return rota_scheduler_update_now(jobs->setup.scheduler) + jobs->wall_offset;
+}
+
+int64_t jobs_new_stamp(Jobs *jobs)
+{
+    return ++jobs->stamp;
+}
+
+void jobs_announce(Jobs *jobs, const RotaEvent *event)
+{
+    rota_events_announce(jobs->setup.events, event);
+}
+
+static void report_stopped(Jobs *jobs)
+{
+    StoppedFunc func = g_steal_pointer(&jobs->stopped);
+
+    rota_timer_stop(&jobs->stop_timer);
+    if (func)
+        func(jobs->run_count == 0, jobs->stopped_data);
+}
+
+/* Does one piece of the work that is waiting; false if there was none. Due jobs come before claims,
+ * so that all that is due shares one transaction. */
+static bool work_once(Jobs *jobs)
+{
+    GList *due = g_queue_pop_head_link(&jobs->due);
+    if (due) {
+        timetable_fire(g_steal_pointer(&due->data));
+        return true;
+    }
+    if (jobs->unclaimed->len > 0) {
+        claims_send(jobs);
+        return true;
+    }
+
+    Run *admitted = gate_admit(jobs->gate);
+    if (admitted)
+        run_execute(admitted);
+    return admitted != NULL;
+}
+
+static RotaNext work(RotaScheduler *scheduler, gpointer data)
+{
+    Jobs *jobs = data;
+
+    while (work_once(jobs)) {
+        if (rota_task_should_yield(scheduler))
+            return rota_task_continue(work);
+    }
+    jobs->worker = 0;
+    roster_tidy(jobs);
+    if (jobs->is_stopping && jobs->run_count == 0)
+        report_stopped(jobs);
+    return rota_task_done();
+}
+
+void jobs_wake(Jobs *jobs)
+{
+    if (!jobs->worker)
+        jobs->worker = rota_task_add(jobs->setup.scheduler, ROTA_PRIORITY_IMMEDIATE, work, jobs);
+}
+
+/* Every run that has not ended. Acting on one of them frees no other. */
+static GPtrArray *list_runs(Jobs *jobs)
+{
+    GPtrArray *runs = g_ptr_array_sized_new((unsigned)jobs->run_count);
+    GHashTableIter each;
+    gpointer job;
+
+    g_hash_table_iter_init(&each, jobs->by_name);
+    while (g_hash_table_iter_next(&each, NULL, &job)) {
+        for (GList *link = ((Job *)job)->runs.tail; link; link = link->prev)
+            g_ptr_array_add(runs, link->data);
+    }
+    return runs;
+}
+
+static void abandon_runs(Jobs *jobs)
+{
+    g_autoptr(GPtrArray) runs = list_runs(jobs);
+
+    for (unsigned i = 0; i < runs->len; i++) {
+        const Run *run = runs->pdata[i];
+        rota_log_about(ROTA_LOG_ERROR, run->record.job, run->record.id,
+                       "it does not stop, so the daemon leaves without it");
+    }
+    report_stopped(jobs);
+}
+
+static void end_drain(Jobs *jobs)
+{
+    g_autoptr(GPtrArray) runs = list_runs(jobs);
+    RotaDuration grace = 0;
+
+    jobs->is_drained = true;
+    for (unsigned i = 0; i < runs->len; i++) {
+        Run *run = runs->pdata[i];
+
+        grace = MAX(grace, (run->spec ? run->spec : run->job->spec)->policy.grace);
+        if (run->phase == PHASE_RUNNING)
+            run_stop(run, ROTA_STATUS_INTERRUPTED, "the daemon stopped");
+    }
+    rota_timer_start(&jobs->stop_timer, rota_time_add(grace, LAST_PATIENCE), 0);
+}
+
+static void on_stop_timer(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
+{
+    Jobs *jobs = data;
+
+    if (jobs->is_drained)
+        abandon_runs(jobs);
+    else
+        end_drain(jobs);
+}
+
+static void begin_drain(Jobs *jobs)
+{
+    g_autoptr(GPtrArray) runs = list_runs(jobs);
+
+    jobs->is_stopping = true;
+    for (unsigned i = 0; i < jobs->listed->len; i++)
+        timetable_arm(jobs->listed->pdata[i]);
+    for (unsigned i = 0; i < runs->len; i++) {
+        Run *run = runs->pdata[i];
+
+        if (run->phase == PHASE_RUNNING)
+            run_hand_over(run);
+        else if (run_is_waiting(run))
+            run_park(run);
+    }
+}
+
+void jobs_stop(Jobs *jobs, RotaDuration drain, StoppedFunc func, gpointer data)
+{
+    bool was_stopping = jobs->is_stopping;
+
+    jobs->stopped = func;
+    jobs->stopped_data = data;
+    if (!was_stopping)
+        begin_drain(jobs);
+    if (!was_stopping || (!jobs->is_drained && drain < rota_timer_time_left(&jobs->stop_timer)))
+        rota_timer_start(&jobs->stop_timer, drain, 0);
+    jobs_wake(jobs);
+}
+
+bool jobs_are_stopping(const Jobs *jobs)
+{
+    return jobs->is_stopping;
+}
+
+Config *jobs_config(const Jobs *jobs)
+{
+    return jobs->config;
+}
+
+Jobs *jobs_new(const JobsSetup *setup, Config *config)
+{
+    g_autoptr(Saved) saved = store_take_saved(setup->store);
+    Jobs *jobs = g_new0(Jobs, 1);
+
+    jobs->setup = *setup;
+    jobs->runners = runners_new(setup->scheduler);
+    jobs->gate = gate_new();
+    jobs->unclaimed = g_ptr_array_new();
+    jobs->wall_offset = timetable_read_offset(setup->scheduler);
+    rota_timer_init(&jobs->stop_timer, setup->scheduler, on_stop_timer, jobs);
+    rota_scheduler_watch_clock(setup->scheduler, timetable_follow_clock, jobs);
+
+    roster_init(jobs, config, saved->jobs);
+    recover_runs(jobs, saved->runs);
+    return jobs;
+}
+
+void jobs_free(Jobs *jobs)
+{
+    g_assert(jobs->run_count == 0);
+    rota_scheduler_unwatch_clock(jobs->setup.scheduler, timetable_follow_clock, jobs);
+    rota_task_cancel(jobs->setup.scheduler, jobs->worker);
+    rota_timer_stop(&jobs->stop_timer);
+    roster_clear(jobs);
+    sweep_free(jobs->sweep);
+    runners_free(jobs->runners);
+    gate_free(jobs->gate);
+    g_ptr_array_unref(jobs->unclaimed);
+    g_free(jobs);
+}

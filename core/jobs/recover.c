@@ -1,0 +1,93 @@
+/* Takes up the runs that the last daemon did not see to their end. */
+
+#include "jobs/job.h"
+#include "jobs/slots.h"
+
+#define CRASH_MESSAGE "the daemon crashed or was killed"
+
+/* For the processes of a job that is no longer in the file. */
+#define STRAY_GRACE (10 * ROTA_SECOND)
+
+static void on_leftovers_gone(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
+{
+    Run *run = data;
+
+    run_end(run, run->verdict, run->reason);
+}
+
+static void sweep_for(Jobs *jobs, const SavedRun *saved, RotaDuration grace, Run *owner)
+{
+    RunTag tag = run_tag(jobs, saved->record->id);
+
+    sweep_add(jobs->sweep, tag.text, saved->processes, grace, owner);
+}
+
+static void end_stray(Jobs *jobs, const SavedRun *saved)
+{
+    RotaRecord record = *saved->record;
+
+    record.status = saved->parked ? ROTA_STATUS_CANCELLED : ROTA_STATUS_INTERRUPTED;
+    record.message = saved->parked ? "the job was removed" : CRASH_MESSAGE;
+    record.finished = jobs_now(jobs);
+    jobs_announce(jobs, &(RotaEvent){ .kind = ROTA_EVENT_ENDED, .run = &record, .added = 1 });
+    if (!saved->parked)
+        sweep_for(jobs, saved, STRAY_GRACE, NULL);
+}
+
+/* It ends only when its processes have, so that another crash cannot make them forgotten. */
+static void recover_orphan(Run *run, const SavedRun *saved)
+{
+    Job *job = run->job;
+
+    run_orphan(run);
+    run_stop(run, ROTA_STATUS_INTERRUPTED, CRASH_MESSAGE);
+    if (saved->output)
+        run->saved_output = g_bytes_ref(saved->output);
+
+    /* It had the checkpoint if it saved it, or may have begun with it. */
+    bool began = run->record.started != ROTA_NEVER || run->record.attempt > 1;
+    if (job->checkpoint.run == run->record.id || (began && !job->checkpoint_holder))
+        job->checkpoint_holder = run;
+    sweep_for(job->jobs, saved, job->spec->policy.grace, run);
+}
+
+static void recover_parked(Run *run, const SavedRun *saved)
+{
+    const Policy *policy = &run->job->spec->policy;
+    RotaDuration wait = saved->not_before - jobs_now(run->job->jobs);
+
+    if (run->record.cause == ROTA_CAUSE_SCHEDULE && policy->catch_up == CATCH_UP_NONE &&
+        -wait > SLOT_TOLERANCE) {
+        run_end(run, ROTA_STATUS_MISSED, "the daemon stopped before it could start");
+        return;
+    }
+
+    /* No wait is longer than max-delay, whatever has happened to the clock. */
+    run_submit(run, CLAMP(wait, 0, policy->retry.max_delay));
+}
+
+static void recover_run(Job *job, const SavedRun *saved)
+{
+    Run *run = run_new(job, saved->record, NULL);
+
+    run->takes_turn = job->spec->policy.overlap != OVERLAP_ALLOW && !saved->record->failure;
+    if (saved->parked)
+        recover_parked(run, saved);
+    else
+        recover_orphan(run, saved);
+}
+
+void recover_runs(Jobs *jobs, GPtrArray *saved_runs)
+{
+    jobs->sweep = sweep_new(jobs->setup.scheduler, on_leftovers_gone);
+    for (unsigned i = 0; i < saved_runs->len; i++) {
+        const SavedRun *saved = saved_runs->pdata[i];
+        Job *job = roster_find(jobs, saved->record->job);
+
+        if (job)
+            recover_run(job, saved);
+        else
+            end_stray(jobs, saved);
+    }
+    sweep_start(jobs->sweep);
+}

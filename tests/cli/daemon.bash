@@ -1,0 +1,62 @@
+# Starts and stops a real daemon for a test. Its file is ./rota.yaml, its log ./log, its state ./state.
+
+load common
+
+daemon=
+
+enter_daemon_scratch() {
+    enter_scratch
+    export ROTA_STATE=$PWD/state
+}
+
+# Starts `rota run` with these arguments, and waits until it is ready. The log starts empty.
+start_daemon() {
+    : >log
+    rota run "$@" >>log 2>&1 3>&- &
+    daemon=$!
+    wait_until ready_or_gone
+    logged "is ready"
+}
+
+ready_or_gone() {
+    logged "is ready" || ! kill -0 "$daemon" 2>/dev/null
+}
+
+# Sends a signal (INT unless one is given), and fails unless the daemon then exits with status 0.
+stop_daemon() {
+    kill "-${1:-INT}" "$daemon"
+    await_daemon
+}
+
+await_daemon() {
+    local pid=$daemon
+    daemon=
+    wait "$pid"
+}
+
+crash_daemon() {
+    kill -KILL "$daemon"
+    await_daemon || true
+}
+
+# For teardown. The log is shown only if the test has failed.
+end_daemon() {
+    [ -z "$daemon" ] || stop_daemon
+    local stopped=$?
+    [ ! -f log ] || tail -n 60 log
+    return "$stopped"
+}
+
+# Whether the log has a line that matches this extended regular expression.
+logged() {
+    grep -qE -- "$1" log
+}
+
+# Whether a file has at least this many lines.
+has_lines() {
+    [ -f "$1" ] && (($(wc -l <"$1") >= $2))
+}
+
+is_gone() {
+    [[ $(cut -d ' ' -f 3 "/proc/$1/stat" 2>/dev/null || echo Z) == Z ]]
+}
