@@ -8,6 +8,8 @@ static bool begins_like_job(CrontabReader *reader, const char *line)
 {
     if (g_ascii_isdigit(*line) || strchr("*@~", *line))
         return true;
+    if (g_str_has_prefix(line, "\033["))
+        return crontab_refuse(reader, "this line has a terminal's colour codes; remove them");
     if (g_str_has_prefix(line, "export "))
         return crontab_refuse(reader, "a crontab has no `export`; write NAME=value");
     return crontab_refuse(reader, "this line is no job, variable or comment; a job begins with its "

@@ -254,14 +254,16 @@ END
 
 @test "every bad line is reported, and nothing is written" {
     printf '%s\n' '61 * * * * a' '* * * *' '* * * * *' '* * * * * * a' 'export A=1' 'A="b' \
-        'CRON_TZ=Berlin' 'RANDOM_DELAY=soon' '@often a' '  --flag' $'@daily caf\xe9' '0 9 * * 1–5 a' >crontab
+        'CRON_TZ=Berlin' 'RANDOM_DELAY=soon' '@often a' '  --flag' $'@daily caf\xe9' '0 9 * * 1–5 a' \
+        $'\e[32m# green\e[0m' >crontab
     run -2 rota import crontab
     output_has "crontab:1: minute 61 is out of range" "crontab:2: this line is too short" \
         "crontab:3: this job has no command" 'crontab:4: "*" looks like a sixth field' \
         'crontab:5: a crontab has no `export`' "crontab:6: the value of A does not end" \
         'crontab:7: CRON_TZ: unknown time zone "Berlin"' "crontab:8: RANDOM_DELAY must be" \
         "crontab:9: unknown schedule name" "crontab:10: this line is no job" \
-        "crontab:11: this line is not UTF-8" "crontab:12: the schedule has an en dash"
+        "crontab:11: this line is not UTF-8" "crontab:12: the schedule has an en dash" \
+        "crontab:13: this line has a terminal's colour codes"
     output_lacks "jobs:"
 }
 
