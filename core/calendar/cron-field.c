@@ -29,6 +29,8 @@ const Field cron_fields[FIELD_COUNT] = {
 /* Enough of a user's text to recognise it in a message. */
 enum { LONGEST_QUOTE = 60 };
 
+#define RARE __attribute__((cold, noinline))
+
 typedef struct {
     FieldId id;
     const Field *field;
@@ -103,8 +105,7 @@ static bool find_name(const Field *field, const char *letters, size_t length, un
 
 /* Refusals. Each sets the error, and none is on the path of a sound expression. */
 
-__attribute__((cold))
-G_GNUC_PRINTF(2, 3) static void blame_field(const Reader *reader, const char *format, ...)
+RARE G_GNUC_PRINTF(2, 3) static void blame_field(const Reader *reader, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -132,7 +133,7 @@ static char *hint_for_word(const Field *field, const char *word)
     return rota_suggestion_hint(&suggestion, numbers);
 }
 
-__attribute__((cold)) static void blame_word(const Reader *reader, size_t length)
+RARE static void blame_word(const Reader *reader, size_t length)
 {
     g_autofree char *word = g_strndup(reader->at, MIN(length, LONGEST_QUOTE));
     g_autofree char *hint = hint_for_word(reader->field, word);
@@ -156,7 +157,7 @@ __attribute__((cold)) static void blame_word(const Reader *reader, size_t length
 }
 
 /* For a character that cannot stand where the cursor is. */
-__attribute__((cold)) static void blame_character(const Reader *reader)
+RARE static void blame_character(const Reader *reader)
 {
     char c = *reader->at;
 
@@ -176,7 +177,7 @@ __attribute__((cold)) static void blame_character(const Reader *reader)
 }
 
 /* For an item, or the end of a range, that has no value. */
-__attribute__((cold)) static void blame_missing_value(const Reader *reader)
+RARE static void blame_missing_value(const Reader *reader)
 {
     bool after_hyphen = reader->at > reader->text && reader->at[-1] == '-';
     char c = *reader->at;
@@ -195,7 +196,7 @@ __attribute__((cold)) static void blame_missing_value(const Reader *reader)
         blame_character(reader);
 }
 
-__attribute__((cold)) static void blame_step(const Reader *reader, const char *digits)
+RARE static void blame_step(const Reader *reader, const char *digits)
 {
     static const char *const units[FIELD_COUNT] = {
         [FIELD_SECOND] = "s", [FIELD_MINUTE] = "m",  [FIELD_HOUR] = "h",
@@ -347,6 +348,10 @@ static bool read_from_value(Reader *reader)
         return read_value(reader, &last) && finish_range(reader, first, last);
 
     char next = *reader->at;
+    if (ends_item(next)) {
+        add_value(reader, reader->id == FIELD_WEEKDAY ? first % 7 : first);
+        return true;
+    }
     if (reader->id == FIELD_WEEKDAY && (next == '#' || next == 'L' || next == 'l'))
         return read_week(reader, first % 7);
     if (reader->id == FIELD_DAY && scan_letter(&reader->at, 'w')) {
@@ -393,7 +398,9 @@ static void store_values(Cron *cron, FieldId id, uint64_t values)
     }
 }
 
-bool cron_parse_field(FieldId id, const char *text, Cron *cron, GError **error)
+/* Flattened, so that the reader can stay in registers. */
+__attribute__((flatten)) bool cron_parse_field(FieldId id, const char *text, Cron *cron,
+                                               GError **error)
 {
     Reader reader = { id, &cron_fields[id], text, text, cron, 0, error };
 

@@ -11,10 +11,17 @@
 
 #define MACHINE_ZONE "/etc/localtime"
 
+typedef struct {
+    GHashTable *zones;
+
+    /* The last that was found. Most programs use one zone, and this spares them the hashing. */
+    const char *recent_key;
+    RotaZone *recent;
+} Shelf;
+
 static struct {
     GMutex lock;
-    GHashTable *by_name;
-    GHashTable *by_path;
+    Shelf by_name, by_path;
 
     /* The last unknown name. Explaining one reads the whole database, and a file may repeat it. */
     char *unknown, *explanation;
@@ -84,16 +91,32 @@ static RotaZone *load_by_path(const char *path, GError **error)
     return load_by_name(g_str_equal(path, MACHINE_ZONE) ? "UTC" : path, error);
 }
 
-static RotaZone *get_cached(GHashTable **table, const char *key, Loader load, GError **error)
+static RotaZone *find_or_load(Shelf *shelf, const char *key, Loader load, GError **error)
+{
+    gpointer stored_key, zone;
+
+    if (shelf->recent && strcmp(shelf->recent_key, key) == 0)
+        return shelf->recent;
+    if (!shelf->zones)
+        shelf->zones =
+            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)rota_zone_unref);
+    if (!g_hash_table_lookup_extended(shelf->zones, key, &stored_key, &zone)) {
+        zone = load(key, error);
+        if (!zone)
+            return NULL;
+        stored_key = g_strdup(key);
+        g_hash_table_insert(shelf->zones, stored_key, zone);
+    }
+    shelf->recent_key = stored_key;
+    shelf->recent = zone;
+    return zone;
+}
+
+static RotaZone *get_cached(Shelf *shelf, const char *key, Loader load, GError **error)
 {
     g_mutex_lock(&cache.lock);
-    if (!*table)
-        *table =
-            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)rota_zone_unref);
 
-    RotaZone *zone = g_hash_table_lookup(*table, key);
-    if (!zone && (zone = load(key, error)))
-        g_hash_table_insert(*table, g_strdup(key), zone);
+    RotaZone *zone = find_or_load(shelf, key, load, error);
     if (zone)
         rota_zone_ref(zone);
     g_mutex_unlock(&cache.lock);
@@ -123,11 +146,17 @@ RotaZone *rota_zone_get(const char *name, GError **error)
     return zone;
 }
 
+static void clear_shelf(Shelf *shelf)
+{
+    g_clear_pointer(&shelf->zones, g_hash_table_unref);
+    shelf->recent = NULL;
+}
+
 void rota_zone_forget_all(void)
 {
     g_mutex_lock(&cache.lock);
-    g_clear_pointer(&cache.by_name, g_hash_table_unref);
-    g_clear_pointer(&cache.by_path, g_hash_table_unref);
+    clear_shelf(&cache.by_name);
+    clear_shelf(&cache.by_path);
     g_clear_pointer(&cache.unknown, g_free);
     g_clear_pointer(&cache.explanation, g_free);
     g_mutex_unlock(&cache.lock);
