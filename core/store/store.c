@@ -15,7 +15,7 @@ static void hear(const RotaEvent *event, gpointer data)
 Store *store_open(const StoreSetup *setup, RotaScheduler *scheduler, RotaEvents *events,
                   GError **error)
 {
-    Store *store = ((void)setup, (void)scheduler, (void)error, none_store_open());
+    Store *store = setup->folder ? sqlite_store_open(setup, scheduler, error) : none_store_open();
 
     if (!store)
         return NULL;

@@ -1,0 +1,43 @@
+/* The writes that wait for the disk, in the order in which they may land. */
+
+#pragma once
+
+#include "store/batch.h"
+
+/* Writing `express`, `sealed` and `open`, in that order, always gives the newest of everything. */
+typedef struct {
+    Batch *express; /* claims that overtake the rest */
+    GQueue sealed;  /* of Batch, oldest first */
+    Batch *open;    /* where writes go */
+    size_t weight;  /* roughly the bytes added since it was last empty or made room */
+    bool history_waited;
+    int64_t dropped; /* runs that were given up to make room */
+} Backlog;
+
+void backlog_init(Backlog *backlog);
+void backlog_clear(Backlog *backlog);
+
+void backlog_claim(Backlog *backlog, const Claim *claims, size_t count);
+void backlog_park(Backlog *backlog, const RotaRecord *run, RotaInstant not_before);
+void backlog_hear(Backlog *backlog, const RotaEvent *event);
+void backlog_save_state(Backlog *backlog, const char *job, const JobState *state);
+void backlog_save_checkpoint(Backlog *backlog, const char *job, const Checkpoint *checkpoint);
+
+/* The rest are for calling between steps, so that the writes of one step stay in one batch. */
+
+void backlog_seal(Backlog *backlog);
+
+typedef enum {
+    TAKE_CHUNK,  /* some of the sealed batches */
+    TAKE_CLAIMS, /* every claim, and all that it may not overtake */
+    TAKE_ALL,
+} Take;
+
+/* Removes the batches of the next transaction. The caller owns the array. */
+GPtrArray *backlog_take(Backlog *backlog, Take take);
+
+/* Takes back what a transaction failed to write. */
+void backlog_put_back(Backlog *backlog, GPtrArray *batches);
+
+/* Gives up history if too much is waiting. No run above `written_id` may be on disk. */
+void backlog_bound(Backlog *backlog, int64_t written_id);

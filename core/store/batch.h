@@ -1,0 +1,57 @@
+/* Writes that land together. It holds only the newest of what was said about a job or a run. */
+
+#pragma once
+
+#include "store/store.h"
+
+typedef struct {
+    bool has_state;
+    bool has_checkpoint;
+    JobState state;
+    Checkpoint checkpoint;
+    char name[];
+} JobChange;
+
+/* These values are stored. */
+typedef enum { STAGE_CLAIMED, STAGE_PARKED, STAGE_STARTED, STAGE_ENDED } Stage;
+
+typedef struct {
+    int64_t id;
+    RotaRecord *record;
+    Stage stage;
+    RotaInstant not_before; /* for a parked one */
+    GBytes *output;         /* NULL for nothing new */
+    GArray *processes;      /* of SavedProcess, the new ones; NULL for none */
+} RunChange;
+
+/* A run that starts process after process is remembered by the newest so many. */
+enum { MOST_PROCESSES = 256 };
+
+typedef struct {
+    GHashTable *jobs; /* name to JobChange */
+    GPtrArray *runs;  /* of RunChange, in the order of their first mention */
+    GHashTable *runs_by_id;
+    bool is_barrier; /* no claim may overtake it */
+} Batch;
+
+/* The caller owns it. Whatever is added is copied. */
+Batch *batch_new(void);
+void batch_free(Batch *batch);
+
+/* How many jobs and runs it changes. */
+unsigned batch_size(const Batch *batch);
+
+void batch_set_state(Batch *batch, const char *job, const JobState *state);
+void batch_forget_state(Batch *batch, const char *job);
+void batch_set_checkpoint(Batch *batch, const char *job, const Checkpoint *checkpoint);
+
+/* The batch owns the result. `output` may be NULL. */
+RunChange *batch_set_run(Batch *batch, const RotaRecord *record, Stage stage, GBytes *output);
+void run_change_add_process(RunChange *change, const SavedProcess *process);
+
+/* Adds what a later batch says. */
+void batch_merge(Batch *batch, const Batch *later);
+
+/* Makes room: drops the output of ended runs, and the ended runs themselves that are above
+ * `written_id` and not the newest of their job. Returns how many runs it dropped. */
+unsigned batch_shed(Batch *batch, int64_t written_id);

@@ -1,0 +1,90 @@
+/* A connection to SQLite, for one thread at a time.
+ *
+ * Its first error sticks: every later statement does nothing and finds no rows, so a caller checks
+ * once, at the end. */
+
+#pragma once
+
+#include <rota/rota.h>
+#include <sqlite3.h>
+
+#define DATABASE_ERROR (g_quark_from_static_string("rota-database-error-quark"))
+
+typedef enum {
+    DATABASE_ERROR_FAILED,
+    DATABASE_ERROR_DAMAGED,
+    DATABASE_ERROR_NEWER,
+} DatabaseError;
+
+typedef enum {
+    ACCESS_WRITE,
+    ACCESS_READ,
+    ACCESS_FROZEN, /* reads with no lock and no log, which needs nothing writable */
+} Access;
+
+typedef struct {
+    char *path;
+    sqlite3 *handle;
+    GHashTable *statements; /* by the address of their text */
+    GError *error;
+} Database;
+
+/* The caller frees the result. */
+char *database_path(const char *folder);
+
+/* The caller owns the result, which may have failed already. */
+Database *database_open(const char *folder, Access access);
+void database_close(Database *database);
+
+/* Whether all has gone well. If not, `error` gets a copy of why. */
+bool database_check(const Database *database, GError **error);
+
+void database_fail(Database *database, DatabaseError code, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+void database_fail_as_damaged(Database *database, const char *sign);
+
+/* A parameter. What it points to must last until its statement is done with. */
+typedef struct {
+    enum { VALUE_END, VALUE_NULL, VALUE_INTEGER, VALUE_TEXT, VALUE_BLOB } type;
+    int64_t integer;
+    const void *pointer;
+} Value;
+
+#define INTEGER(number) ((Value){ VALUE_INTEGER, (int64_t)(number), NULL })
+#define INSTANT(instant)                                                                           \
+    ((Value){ (instant) == ROTA_NEVER ? VALUE_NULL : VALUE_INTEGER, (instant), NULL })
+#define TEXT(text) ((Value){ (text) ? VALUE_TEXT : VALUE_NULL, 0, (text) })
+#define BLOB(bytes) ((Value){ (bytes) ? VALUE_BLOB : VALUE_NULL, 0, (bytes) })
+#define VALUES(...) ((const Value[]){ __VA_ARGS__, { VALUE_END, 0, NULL } })
+
+/* Runs any number of statements that take no parameters. */
+void database_script(Database *database, const char *sql);
+
+/* In these, `sql` is a literal, for its statement is kept, and `values` is VALUES(...) or NULL. */
+
+/* Returns how many rows it changed. */
+int database_run(Database *database, const char *sql, const Value *values);
+
+/* The first column of the first row; 0 if there is none. */
+int64_t database_number(Database *database, const char *sql, const Value *values);
+
+/* The rows of a query, each read from left to right. Declare it with g_auto(). */
+typedef struct {
+    Database *database;
+    sqlite3_stmt *statement;
+    int column;
+} Rows;
+
+Rows database_select(Database *database, const char *sql, const Value *values);
+bool rows_next(Rows *rows);
+void rows_clear(Rows *rows);
+
+int64_t rows_integer(Rows *rows);
+RotaInstant rows_instant(Rows *rows);
+
+/* NULL for none. Text lasts until the next row; the caller owns bytes. */
+const char *rows_text(Rows *rows);
+GBytes *rows_bytes(Rows *rows);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Database, database_close)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rows, rows_clear)

@@ -1,0 +1,15 @@
+/* The state folder, which one daemon at a time may have. */
+
+#pragma once
+
+#include <rota/rota.h>
+
+typedef enum {
+    FOLDER_HELD,
+    FOLDER_TAKEN,    /* by another daemon */
+    FOLDER_UNUSABLE, /* it cannot be made or written to */
+} FolderHold;
+
+/* Makes the folder if it is missing and locks it, unless `*lock` already holds it. `*lock` starts
+ * as -1, and the caller closes it. The error is set for anything but FOLDER_HELD. */
+FolderHold folder_hold(const char *folder, int *lock, GError **error);

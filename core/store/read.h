@@ -1,0 +1,16 @@
+/* Reading the SQLite store. These block, and any thread may call them. */
+
+#pragma once
+
+#include "store/backend.h"
+#include "store/database.h"
+
+/* A connection that changes nothing. The caller owns it, and it may have failed already. */
+Database *open_for_reading(const char *folder);
+
+/* Fills a store's id, last run id and `saved`. It leaves them alone if reading fails. */
+bool read_saved(Database *database, uint64_t boot, Store *store);
+
+/* As store_read_folder(). Under a live daemon, open runs that have started read as running. */
+GPtrArray *read_history(const char *folder, const HistoryQuery *query, bool is_live,
+                        GError **error);

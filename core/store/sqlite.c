@@ -1,0 +1,339 @@
+/* The SQLite store: decides when the backlog goes to the writing thread, and answers claims.
+ *
+ * One transaction is under way at a time, and while it is, the thread alone touches it and the
+ * writer. Transactions begin only in a post or a timer, so never in the middle of a step. */
+
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "sched/host.h"
+#include "store/backlog.h"
+#include "store/readers.h"
+#include "store/writer.h"
+
+#define LINGER (100 * ROTA_MILLISECOND) /* how long a write waits for others to join it */
+#define FIRST_RETRY (250 * ROTA_MILLISECOND)
+#define LONGEST_RETRY (8 * ROTA_SECOND)
+#define STALL (10 * ROTA_SECOND) /* after this, jobs no longer wait for a transaction */
+
+enum { CHUNK = 256 }; /* changes in a batch, roughly: a few milliseconds of writing */
+
+typedef struct {
+    ClaimedFunc func;
+    gpointer data;
+} Claimant;
+
+typedef struct {
+    Store base;
+    RotaScheduler *scheduler;
+    HistoryLimits limits;
+    Writer *writer;
+    GThreadPool *thread;
+    Readers *readers;
+
+    Backlog backlog;
+    GQueue claimants;
+    bool is_posted;
+    bool wants_sweep, is_sweeping;
+    int64_t written_id; /* no run above it is on disk */
+    RotaTimer linger, retry, stall;
+    RotaDuration retry_delay;
+
+    Transaction transaction; /* it has batches only while it is under way */
+    int64_t began;           /* by GLib's clock: a suspend is no stall */
+    unsigned claimants_served, readers_served;
+} Sqlite;
+
+static void committed(RotaScheduler *scheduler, gpointer data);
+
+static void commit_on_thread(gpointer transaction, gpointer data)
+{
+    Sqlite *self = data;
+
+    writer_commit(self->writer, transaction);
+    rota_scheduler_post(self->scheduler, committed, self);
+}
+
+static void prepare_transaction(Sqlite *self, Take take)
+{
+    GPtrArray *batches = backlog_take(&self->backlog, take);
+    bool is_last_chunk = batches->len > 0 && self->backlog.sealed.length == 0;
+
+    self->transaction = (Transaction){
+        .batches = batches,
+        .limits = self->limits,
+        .now = rota_scheduler_wall_time(self->scheduler),
+        .last_run_id = self->base.last_run_id,
+        .syncs = take != TAKE_CHUNK || is_last_chunk,
+        .restarts_sweep = self->wants_sweep,
+    };
+    self->is_sweeping |= self->wants_sweep;
+    self->wants_sweep = false;
+}
+
+static void begin_transaction(Sqlite *self, Take take)
+{
+    prepare_transaction(self, take);
+    self->claimants_served = self->claimants.length;
+    self->readers_served = readers_held(self->readers);
+    self->began = g_get_monotonic_time();
+    rota_timer_start(&self->stall, STALL, ROTA_SECOND);
+    g_thread_pool_push(self->thread, &self->transaction, NULL);
+}
+
+/* Clears away a transaction, and returns its error, which the caller owns. */
+static GError *end_transaction(Sqlite *self)
+{
+    g_autoptr(GPtrArray) batches = g_steal_pointer(&self->transaction.batches);
+
+    if (self->transaction.error)
+        backlog_put_back(&self->backlog, batches);
+    else
+        self->written_id = self->transaction.last_run_id;
+    self->is_sweeping &= !self->transaction.ended_sweep;
+    rota_timer_stop(&self->stall);
+    return g_steal_pointer(&self->transaction.error);
+}
+
+static void answer(Sqlite *self, unsigned claimants, unsigned readers)
+{
+    self->claimants_served = self->readers_served = 0;
+    readers_release(self->readers, readers);
+    while (claimants-- > 0) {
+        g_autofree Claimant *claimant = g_queue_pop_head(&self->claimants);
+        claimant->func(claimant->data);
+    }
+}
+
+static void begin_if_needed(Sqlite *self)
+{
+    if (readers_held(self->readers) > 0)
+        begin_transaction(self, TAKE_ALL);
+    else if (self->claimants.length > 0 || batch_size(self->backlog.express) > 0)
+        begin_transaction(self, TAKE_CLAIMS);
+    else if (self->backlog.sealed.length > 0 || self->wants_sweep || self->is_sweeping)
+        begin_transaction(self, TAKE_CHUNK);
+}
+
+/* In trouble nobody waits for the disk, and only the retry timer begins a transaction. */
+static void move_on(Sqlite *self)
+{
+    bool is_writing = self->transaction.batches;
+
+    backlog_bound(&self->backlog, is_writing ? self->transaction.last_run_id : self->written_id);
+    if (self->base.trouble) {
+        answer(self, self->claimants.length, readers_held(self->readers));
+        return;
+    }
+    if (batch_size(self->backlog.open) >= CHUNK)
+        backlog_seal(&self->backlog);
+    if (!is_writing)
+        begin_if_needed(self);
+}
+
+static void posted(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
+{
+    Sqlite *self = data;
+
+    self->is_posted = false;
+    move_on(self);
+}
+
+static void move_on_after_step(Sqlite *self)
+{
+    if (!self->is_posted)
+        rota_scheduler_post(self->scheduler, posted, self);
+    self->is_posted = true;
+}
+
+static void note_failure(Sqlite *self, const GError *error)
+{
+    store_set_trouble(&self->base, error->message);
+    rota_timer_start(&self->retry, self->retry_delay, 0);
+    self->retry_delay = MIN(2 * self->retry_delay, LONGEST_RETRY);
+}
+
+static void note_success(Sqlite *self)
+{
+    if (self->base.trouble)
+        backlog_seal(&self->backlog); /* nothing was sealed meanwhile, and it may hold claims */
+    store_set_trouble(&self->base, NULL);
+    if (self->backlog.dropped > 0)
+        rota_log_about(ROTA_LOG_WARNING, NULL, 0,
+                       "%" PRId64 " runs are missing from the history, for want of a disk",
+                       self->backlog.dropped);
+    self->backlog.dropped = 0;
+    self->retry_delay = FIRST_RETRY;
+}
+
+static void write_soon(Sqlite *self)
+{
+    if (!rota_timer_is_active(&self->linger))
+        rota_timer_start(&self->linger, LINGER, 0);
+    if (!self->base.trouble && batch_size(self->backlog.open) >= CHUNK)
+        move_on_after_step(self);
+}
+
+static void committed(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
+{
+    Sqlite *self = data;
+    g_autoptr(GError) error = end_transaction(self);
+
+    if (error)
+        note_failure(self, error);
+    else
+        note_success(self);
+    answer(self, self->claimants_served, self->readers_served);
+    move_on(self);
+}
+
+static void lingered(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
+{
+    Sqlite *self = data;
+
+    if (!self->base.trouble)
+        backlog_seal(&self->backlog);
+    move_on(self);
+}
+
+static void retry(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
+{
+    begin_transaction(data, TAKE_ALL);
+}
+
+static void check_for_stall(RotaTimer *timer, gpointer data)
+{
+    Sqlite *self = data;
+
+    if (g_get_monotonic_time() - self->began < STALL / (ROTA_SECOND / G_USEC_PER_SEC))
+        return;
+    rota_timer_stop(timer);
+    store_set_trouble(&self->base, "the disk has not finished a write in ten seconds");
+    move_on(self);
+}
+
+static void claim(Store *store, const Claim *claims, size_t count, ClaimedFunc func, gpointer data)
+{
+    Sqlite *self = (Sqlite *)store;
+
+    backlog_claim(&self->backlog, claims, count);
+    g_queue_push_tail(&self->claimants, g_memdup2(&(Claimant){ func, data }, sizeof(Claimant)));
+    move_on_after_step(self);
+}
+
+static void read_runs(Store *store, const HistoryQuery *query, HistoryFunc func, gpointer data)
+{
+    Sqlite *self = (Sqlite *)store;
+
+    readers_add(self->readers, query, func, data);
+    move_on_after_step(self);
+}
+
+static void hear(Store *store, const RotaEvent *event)
+{
+    Sqlite *self = (Sqlite *)store;
+
+    if (event->kind == ROTA_EVENT_LOGGED || event->kind == ROTA_EVENT_PRINTED)
+        return;
+    backlog_hear(&self->backlog, event);
+    write_soon(self);
+}
+
+static void park(Store *store, const RotaRecord *run, RotaInstant not_before)
+{
+    Sqlite *self = (Sqlite *)store;
+
+    backlog_park(&self->backlog, run, not_before);
+    write_soon(self);
+}
+
+static void save_state(Store *store, const char *job, const JobState *state)
+{
+    Sqlite *self = (Sqlite *)store;
+
+    backlog_save_state(&self->backlog, job, state);
+    write_soon(self);
+}
+
+static void save_checkpoint(Store *store, const char *job, const Checkpoint *checkpoint)
+{
+    Sqlite *self = (Sqlite *)store;
+
+    backlog_save_checkpoint(&self->backlog, job, checkpoint);
+    write_soon(self);
+}
+
+static void set_limits(Store *store, const HistoryLimits *limits)
+{
+    Sqlite *self = (Sqlite *)store;
+
+    self->limits = *limits;
+    self->wants_sweep = true;
+    write_soon(self);
+}
+
+static void write_the_rest(Sqlite *self)
+{
+    g_autoptr(GError) error = self->transaction.batches ? end_transaction(self) : NULL;
+
+    g_clear_error(&error);
+    prepare_transaction(self, TAKE_ALL);
+    writer_commit(self->writer, &self->transaction);
+    error = end_transaction(self);
+    if (error)
+        store_set_trouble(&self->base, error->message);
+    else
+        note_success(self);
+}
+
+static void close_store(Store *store)
+{
+    Sqlite *self = (Sqlite *)store;
+
+    readers_free(self->readers);
+    g_thread_pool_free(self->thread, FALSE, TRUE);
+    rota_scheduler_unpost(self->scheduler, committed, self);
+    rota_scheduler_unpost(self->scheduler, posted, self);
+    rota_timer_stop(&self->linger);
+    rota_timer_stop(&self->retry);
+
+    write_the_rest(self);
+    writer_close(self->writer);
+    backlog_clear(&self->backlog);
+    g_queue_clear_full(&self->claimants, g_free);
+}
+
+static const StoreKind kind = {
+    .is_durable = true,
+    .close = close_store,
+    .claim = claim,
+    .read = read_runs,
+    .hear = hear,
+    .park = park,
+    .save_state = save_state,
+    .save_checkpoint = save_checkpoint,
+    .set_limits = set_limits,
+};
+
+Store *sqlite_store_open(const StoreSetup *setup, RotaScheduler *scheduler, GError **error)
+{
+    g_autofree Sqlite *self = g_new(Sqlite, 1);
+
+    *self = (Sqlite){ .base.kind = &kind, .scheduler = scheduler, .retry_delay = FIRST_RETRY };
+    self->writer = writer_open(setup, &self->base, error);
+    if (!self->writer)
+        return NULL;
+
+    self->written_id = self->base.last_run_id;
+    self->thread = g_thread_pool_new(commit_on_thread, self, 1, TRUE, NULL);
+    self->readers = readers_new(setup->folder, scheduler);
+    backlog_init(&self->backlog);
+    rota_timer_init(&self->linger, scheduler, lingered, self);
+    rota_timer_init(&self->stall, scheduler, check_for_stall, self);
+    rota_timer_init(&self->retry, scheduler, retry, self);
+    rota_timer_unref(&self->retry);
+    if (self->base.trouble)
+        rota_timer_start(&self->retry, self->retry_delay, 0);
+    set_limits(&self->base, &setup->limits);
+    return (Store *)g_steal_pointer(&self);
+}
