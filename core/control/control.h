@@ -1,9 +1,16 @@
-/* The parts of a live daemon that its operations act on. */
+/* Calls an operation on a live daemon, whatever carries the call. docs/control.md has the JSON.
+ *
+ * An answer is a series of JSON objects, then an end or an error. It is made a slice at a time, and
+ * only a little ahead of what its caller has taken, so a slow caller costs neither time nor memory.
+ * Everything here, callbacks included, happens on the scheduler's thread. */
 
 #pragma once
 
+#include <json-glib/json-glib.h>
+
 #include "control/reloader.h"
 
+/* The parts of a live daemon that its operations act on. */
 typedef struct {
     RotaScheduler *scheduler;
     RotaEvents *events;
@@ -11,3 +18,34 @@ typedef struct {
     Jobs *jobs;
     Reloader *reloader;
 } Daemon;
+
+typedef struct Call Call;
+
+/* Tells that there are objects to take, or that the answer has ended. It comes from a task of its
+ * own, never from within a function of this header, and may free the call. */
+typedef void (*CallFunc)(Call *call, gpointer data);
+
+/* Begins the operation of that name. `arguments` may be NULL, and a number or a truth value in it
+ * may be text, as a URL's query has them. A wrong name or argument ends the answer with an error.
+ * The caller owns the result, and frees it before the daemon's parts go. */
+Call *call_new(const Daemon *daemon, const char *operation, JsonObject *arguments, CallFunc func,
+               gpointer data);
+
+/* Hangs up, at any time. What the operation has set off goes on. */
+void call_free(Call *call);
+
+/* The answer's next object, as JSON on one line with no newline; NULL if there is none just now.
+ * The caller frees it. `func` is not called again for objects that the caller has left. */
+char *call_take(Call *call);
+
+/* Whether the answer has ended, and all of its objects are taken. */
+bool call_is_over(const Call *call);
+
+/* Why the answer ended early, or NULL. The code is ROTA_ERROR_INVALID for a bad argument or a bad
+ * file, ROTA_ERROR_NOT_FOUND for an unknown operation, job or run, and else ROTA_ERROR_FAILED. */
+const GError *call_error(const Call *call);
+
+/* An error as one line of JSON, {"error":"not-found","message":"…"}. The caller frees it. */
+char *call_error_json(const GError *error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Call, call_free)

@@ -1,0 +1,35 @@
+/* Writes a JSON object straight into one line of text, for answers too long to build as trees.
+ *
+ * `key` names a member of the object that is open, and is NULL for an item of an array. */
+
+#pragma once
+
+#include <rota/rota.h>
+
+typedef struct Json Json;
+
+/* An open object. The caller hands it to json_finish(), or to something that does. */
+Json *json_begin(void);
+
+/* Closes the object and frees `json`. The caller frees the result. */
+char *json_finish(Json *json);
+
+void json_open_object(Json *json, const char *key);
+void json_close_object(Json *json);
+void json_open_array(Json *json, const char *key);
+void json_close_array(Json *json);
+
+/* Any bytes: what is no UTF-8 becomes U+FFFD, and what could steer a terminal is escaped. */
+void json_put_bytes(Json *json, const char *key, const char *bytes, size_t size);
+
+/* The same for a string; null for NULL. */
+void json_put_text(Json *json, const char *key, const char *text);
+
+void json_put_number(Json *json, const char *key, int64_t number);
+void json_put_truth(Json *json, const char *key, bool truth);
+
+/* RFC 3339 in UTC; null for ROTA_NEVER. */
+void json_put_instant(Json *json, const char *key, RotaInstant instant);
+
+/* A value that is JSON already. */
+void json_put_raw(Json *json, const char *key, const char *value);

@@ -1,0 +1,68 @@
+/* What an operation declares, and how it gives its answer.
+ *
+ * Everything here, callbacks included, happens on the scheduler's thread. */
+
+#pragma once
+
+#include "control/control.h"
+#include "control/json.h"
+
+typedef enum {
+    PARAMETER_TEXT,     /* char *; NULL if it is not given */
+    PARAMETER_TRUTH,    /* bool */
+    PARAMETER_COUNT,    /* int64_t, from 1; 0 if it is not given */
+    PARAMETER_DURATION, /* RotaDuration, from text such as "5s"; 0 if it is not given */
+} ParameterType;
+
+typedef struct {
+    const char *name;
+    ParameterType type;
+    size_t offset; /* of its field in the operation's state */
+    bool is_required;
+} Parameter;
+
+typedef struct {
+    const char *name;
+    const Parameter *parameters; /* ends with a row of zeros; may be NULL */
+    size_t state_size;           /* each call gets so many zeroed bytes, with the arguments set */
+
+    /* Sets the operation off. It may answer at once, or later. */
+    void (*begin)(Call *call, gpointer state);
+
+    /* Optional. After call_wake(), gives the next small part of a long answer. It is called again
+     * and again, within slices and while the caller keeps up, until it is false or the call ends. */
+    bool (*more)(Call *call, gpointer state);
+
+    /* Optional. Hears the daemon's events from before `begin` until the call ends. */
+    void (*hear)(Call *call, gpointer state, const RotaEvent *event);
+
+    /* Optional. Frees what the state has gained, even if `begin` was never called. */
+    void (*clear)(gpointer state);
+} Operation;
+
+/* The table in operations.c. NULL if there is no such operation. */
+const Operation *operation_find(const char *name, GError **error);
+
+const Daemon *call_daemon(const Call *call);
+gpointer call_state(const Call *call);
+
+/* These three may be called from anywhere, an event too, and do nothing once the call has ended. */
+
+/* Adds an object to the answer, and takes `json`. */
+void call_give(Call *call, Json *json);
+
+/* Has the operation's `more` called. */
+void call_wake(Call *call);
+
+/* Ends the answer. `error` is copied, and NULL if all went well. */
+void call_end(Call *call, const GError *error);
+
+/* Keeps the call and its state for a callback that is owed, even if the caller hangs up. It returns
+ * `call`. By the callback's time the daemon's parts may be gone, unless the call has not ended. */
+Call *call_hold(Call *call);
+void call_release(Call *call);
+bool call_has_ended(const Call *call);
+
+/* `g_autoptr(HeldCall) call = data;` releases it at the end of a callback. */
+typedef Call HeldCall;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HeldCall, call_release)
