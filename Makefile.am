@@ -18,6 +18,7 @@ helper_PROGRAMS =
 noinst_PROGRAMS =
 check_PROGRAMS =
 lib_LTLIBRARIES =
+helper_LTLIBRARIES =
 plugin_LTLIBRARIES =
 noinst_LTLIBRARIES =
 check_LTLIBRARIES =

@@ -5,5 +5,5 @@
 /* The folder of the bundled plugins. */
 char *rota_path_of_plugins(void);
 
-/* A program that only rota starts, such as "rota-helper". */
+/* A program or module that only rota uses, such as "rota-helper". */
 char *rota_path_of_helper(const char *name);

@@ -29,18 +29,32 @@ bool rota_status_is_failure(RotaStatus status)
            status == ROTA_STATUS_INTERRUPTED || status == ROTA_STATUS_MISSED;
 }
 
+static size_t size_of(const char *text)
+{
+    return text ? strlen(text) + 1 : 0;
+}
+
+static const char *place(char **room, const char *text)
+{
+    char *start = *room;
+
+    if (!text)
+        return NULL;
+    *room = stpcpy(start, text) + 1;
+    return start;
+}
+
 /* The texts follow the record in one block, since thousands are copied each second. */
 RotaRecord *rota_record_copy(const RotaRecord *record)
 {
-    size_t job_size = strlen(record->job) + 1;
-    size_t message_size = record->message ? strlen(record->message) + 1 : 0;
-    RotaRecord *copy = g_malloc(sizeof *copy + job_size + message_size);
-    char *texts = (char *)(copy + 1);
+    size_t texts = size_of(record->job) + size_of(record->message) + size_of(record->node);
+    RotaRecord *copy = g_malloc(sizeof *copy + texts);
+    char *room = (char *)(copy + 1);
 
     *copy = *record;
-    copy->job = memcpy(texts, record->job, job_size);
-    if (record->message)
-        copy->message = memcpy(texts + job_size, record->message, message_size);
+    copy->job = place(&room, record->job);
+    copy->message = place(&room, record->message);
+    copy->node = place(&room, record->node);
     rota_failure_ref(copy->failure);
     return copy;
 }

@@ -55,6 +55,7 @@ typedef struct {
     RotaInstant finished; /* likewise */
     int64_t count;        /* 1, or the number of consecutive slots that did not run */
     const char *message;  /* NULL for none */
+    const char *node;     /* where it ran, in a cluster; otherwise NULL */
     RotaFailure *failure; /* NULL but for a handler's run */
 } RotaRecord;
 

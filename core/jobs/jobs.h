@@ -21,7 +21,7 @@ typedef struct {
 } JobsSetup;
 
 /* Takes up the jobs of `config` where the store says they were. The caller owns the result, and
- * frees it once it has stopped. */
+ * frees it once it has stopped. Callbacks that are still owed then never come. */
 Jobs *jobs_new(const JobsSetup *setup, Config *config);
 void jobs_free(Jobs *jobs);
 
@@ -48,6 +48,7 @@ typedef void (*StoppedFunc)(bool clean, gpointer data);
 void jobs_stop(Jobs *jobs, RotaDuration drain, StoppedFunc func, gpointer data);
 
 bool jobs_are_stopping(const Jobs *jobs);
+bool jobs_are_clustered(const Jobs *jobs);
 
 /* Looking. A view, and all that it points to, lasts until control returns to the main loop. */
 
@@ -64,7 +65,7 @@ typedef enum {
 typedef struct Run Run;
 
 typedef struct {
-    const Run *run;
+    const Run *run; /* NULL unless this node has it; then its output is read from the store */
     const RotaRecord *record;
     Phase phase;
     RotaInstant not_before; /* for a delayed one */
@@ -83,15 +84,36 @@ typedef struct {
 
 typedef void (*JobViewFunc)(const JobView *view, gpointer data);
 
+typedef void (*RefreshedFunc)(gpointer data);
+
+/* Learns what other nodes have done, then calls `func`: perhaps before it returns. If the store has
+ * trouble, the views stay as they were. */
+void jobs_refresh(Jobs *jobs, RefreshedFunc func, gpointer data);
+
 /* Shows every job in the order of the file, then the removed ones that still run. */
 void jobs_view_all(Jobs *jobs, JobViewFunc func, gpointer data);
+
+/* It fails for an unknown name with ROTA_ERROR_NOT_FOUND, and suggests the nearest. */
+bool jobs_view(Jobs *jobs, const char *name, JobViewFunc func, gpointer data, GError **error);
 
 /* The head and tail of what a run has printed and logged so far. The caller owns the result. */
 GBytes *run_output(const Run *run);
 
-/* These fail for an unknown name with ROTA_ERROR_NOT_FOUND, and suggest the nearest. */
+/* From now on, tells `listener` the events of one job's runs, on whichever node they are. Of
+ * another node's run it hears STARTED, PRINTED and ENDED, up to a second late. Neither function may
+ * be called from within an event. */
+typedef struct Follower Follower;
+Follower *jobs_follow(Jobs *jobs, const char *name, RotaListener listener, gpointer data);
+void jobs_unfollow(Follower *follower);
 
-bool jobs_view(Jobs *jobs, const char *name, JobViewFunc func, gpointer data, GError **error);
+/* Steering. */
+
+typedef enum {
+    STEER_TRIGGER, /* asks for a run under the job's `overlap`, even if it is paused or disabled */
+    STEER_CANCEL,  /* stops the job's running runs, and ends those that wait */
+    STEER_PAUSE,   /* leaves it no new runs but from a trigger */
+    STEER_RESUME,
+} Steer;
 
 typedef enum {
     TRIGGER_STARTS,   /* as soon as there is room */
@@ -100,16 +122,19 @@ typedef enum {
     TRIGGER_SKIPPED,
 } TriggerOutcome;
 
-/* Asks for a run under the job's `overlap`, even if the job is paused or disabled. Unless it is
- * skipped, its first event comes after this returns. It fails while the daemon is stopping. */
-bool jobs_trigger(Jobs *jobs, const char *name, TriggerOutcome *outcome, int64_t *run,
-                  GError **error);
+typedef struct {
+    TriggerOutcome outcome; /* of a trigger */
+    int64_t run;            /* likewise; unless it is skipped, its first event is yet to come */
+    unsigned cancelled;
+    bool changed; /* false if the job already was paused, or was not */
+} Steered;
 
-/* Stops the job's running runs, and ends those that wait. `count` is how many there were. */
-bool jobs_cancel(Jobs *jobs, const char *name, unsigned *count, GError **error);
+/* Exactly one of `result` and `error` is set, for the call alone. */
+typedef void (*SteeredFunc)(const Steered *result, const GError *error, gpointer data);
 
-/* A paused job gets no new runs but from a trigger. `changed` is false if it already was so. */
-bool jobs_set_paused(Jobs *jobs, const char *name, bool paused, bool *changed, GError **error);
+/* Steers a job, then calls `func`: perhaps before it returns. An unknown name fails as in
+ * jobs_view(), and a trigger fails while the daemon is stopping. */
+void jobs_steer(Jobs *jobs, Steer steer, const char *name, SteeredFunc func, gpointer data);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Jobs, jobs_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(JobChanges, job_changes_free)

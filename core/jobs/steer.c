@@ -56,8 +56,48 @@ bool jobs_view(Jobs *jobs, const char *name, JobViewFunc func, gpointer data, GE
     return job != NULL;
 }
 
-bool jobs_trigger(Jobs *jobs, const char *name, TriggerOutcome *outcome, int64_t *run,
-                  GError **error)
+void jobs_refresh(Jobs *jobs G_GNUC_UNUSED, RefreshedFunc func, gpointer data)
+{
+    func(data);
+}
+
+bool jobs_are_clustered(const Jobs *jobs G_GNUC_UNUSED)
+{
+    return false;
+}
+
+struct Follower {
+    Jobs *jobs;
+    char *name;
+    RotaListener listener;
+    gpointer data;
+};
+
+static void pass_on(const RotaEvent *event, gpointer data)
+{
+    Follower *follower = data;
+
+    if (g_str_equal(event->run->job, follower->name))
+        follower->listener(event, follower->data);
+}
+
+Follower *jobs_follow(Jobs *jobs, const char *name, RotaListener listener, gpointer data)
+{
+    Follower *follower = g_new(Follower, 1);
+
+    *follower = (Follower){ jobs, g_strdup(name), listener, data };
+    rota_events_listen(jobs->setup.events, pass_on, follower);
+    return follower;
+}
+
+void jobs_unfollow(Follower *follower)
+{
+    rota_events_unlisten(follower->jobs->setup.events, pass_on, follower);
+    g_free(follower->name);
+    g_free(follower);
+}
+
+static Steered trigger(Job *job)
 {
     static const TriggerOutcome outcomes[] = {
         [ADMIT_START] = TRIGGER_STARTS,
@@ -65,40 +105,23 @@ bool jobs_trigger(Jobs *jobs, const char *name, TriggerOutcome *outcome, int64_t
         [ADMIT_STOP_OTHERS] = TRIGGER_REPLACES,
         [ADMIT_SKIP] = TRIGGER_SKIPPED,
     };
-    Job *job = find_job(jobs, name, false, error);
+    RotaRecord record = job_new_record(job, ROTA_CAUSE_TRIGGER, jobs_now(job->jobs));
 
-    if (!job)
-        return false;
-    if (jobs->is_stopping)
-        return rota_throw(error, ROTA_ERROR_FAILED,
-                          "the daemon is stopping, and starts nothing new");
-
-    RotaRecord record = job_new_record(job, ROTA_CAUSE_TRIGGER, jobs_now(jobs));
-    *outcome = outcomes[job_request(job, &record)];
-    *run = record.id;
-    return true;
+    return (Steered){ .outcome = outcomes[job_request(job, &record)], .run = record.id };
 }
 
-bool jobs_cancel(Jobs *jobs, const char *name, unsigned *count, GError **error)
+static Steered cancel(Job *job)
 {
-    Job *job = find_job(jobs, name, true, error);
+    Steered result = { .cancelled = job->runs.length };
 
-    if (!job)
-        return false;
-    *count = job->runs.length;
     job_cancel_runs(job, "cancelled on request", NULL);
-    return true;
+    return result;
 }
 
-bool jobs_set_paused(Jobs *jobs, const char *name, bool paused, bool *changed, GError **error)
+static Steered set_paused(Job *job, bool paused)
 {
-    Job *job = find_job(jobs, name, false, error);
-
-    if (!job)
-        return false;
-    *changed = job->state.paused != paused;
-    if (!*changed)
-        return true;
+    if (job->state.paused == paused)
+        return (Steered){ .changed = false };
 
     rota_log_about(ROTA_LOG_INFO, job->name, 0, "%s", paused ? "paused" : "resumed");
     job->state.paused = paused;
@@ -106,5 +129,23 @@ bool jobs_set_paused(Jobs *jobs, const char *name, bool paused, bool *changed, G
         timetable_skip_to_now(job, "the job was paused");
     job_save(job);
     timetable_arm(job);
-    return true;
+    return (Steered){ .changed = true };
+}
+
+void jobs_steer(Jobs *jobs, Steer steer, const char *name, SteeredFunc func, gpointer data)
+{
+    g_autoptr(GError) error = NULL;
+    Job *job = find_job(jobs, name, steer == STEER_CANCEL, &error);
+
+    if (job && steer == STEER_TRIGGER && jobs->is_stopping)
+        rota_error_set(&error, ROTA_ERROR_FAILED, "the daemon is stopping, and starts nothing new");
+    if (error) {
+        func(NULL, error, data);
+        return;
+    }
+
+    Steered result = steer == STEER_TRIGGER  ? trigger(job)
+                     : steer == STEER_CANCEL ? cancel(job)
+                                             : set_paused(job, steer == STEER_PAUSE);
+    func(&result, NULL, data);
 }
