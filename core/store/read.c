@@ -175,11 +175,11 @@ bool read_saved(Database *database, uint64_t boot, Store *store)
 /* `which` is part of the text, so that SQLite can pick an index for it. */
 #define HISTORY(which)                                                                             \
     "SELECT " RECORD_COLUMNS ", iif(?6, output, NULL) FROM runs"                                   \
-    " WHERE " which " AND ?3 >> status & 1 AND (NOT ?5 OR started IS NOT NULL)"                    \
+    " WHERE " which " AND id < ?10 AND ?3 >> status & 1 AND (NOT ?5 OR started IS NOT NULL)"       \
     " UNION ALL"                                                                                   \
     " SELECT id, job, ?7, cause, attempt, resumes, due, started, finished, count, ?8,"             \
     " iif(?6, output, NULL) FROM open_runs"                                                        \
-    " WHERE " which " AND ?3 >> ?7 & 1 AND ?9 >> stage & 1"                                        \
+    " WHERE " which " AND id < ?10 AND ?3 >> ?7 & 1 AND ?9 >> stage & 1"                           \
     " ORDER BY id DESC LIMIT ?4"
 
 static Rows select_history(Database *database, const HistoryQuery *query, bool is_live)
@@ -197,7 +197,8 @@ static Rows select_history(Database *database, const HistoryQuery *query, bool i
                                   INTEGER(query->statuses ? query->statuses : ~0U),
                                   INTEGER(query->limit), INTEGER(query->only_started),
                                   INTEGER(query->with_output), INTEGER(open_status),
-                                  TEXT(open_message), INTEGER(stages)));
+                                  TEXT(open_message), INTEGER(stages),
+                                  INTEGER(query->before ? query->before : INT64_MAX)));
 }
 
 static void read_past_runs(Database *database, const HistoryQuery *query, bool is_live,

@@ -124,6 +124,7 @@ void store_save_checkpoint(Store *store, const char *job, const Checkpoint *chec
 typedef struct {
     const char *job;   /* NULL for every job */
     int64_t run;       /* 0 for every run */
+    int64_t before;    /* only runs whose id is below it; 0 for all */
     unsigned statuses; /* a bit for each RotaStatus that is wanted; 0 for all */
     int64_t limit;     /* the newest so many; at least 1 */
     bool only_started;
