@@ -8,10 +8,11 @@
 
 typedef enum {
     ROTA_EVENT_STARTED,
-    ROTA_EVENT_LOGGED,   /* .level and .text */
-    ROTA_EVENT_PRINTED,  /* .text and .size: any bytes, in any pieces */
-    ROTA_EVENT_CAPTURED, /* .output so far; at most once a second */
-    ROTA_EVENT_SPAWNED,  /* .pid, which leads a session */
+    ROTA_EVENT_LOGGED,     /* .level and .text */
+    ROTA_EVENT_PRINTED,    /* .text and .size: any bytes, in any pieces */
+    ROTA_EVENT_CAPTURED,   /* .output so far; at most once a second */
+    ROTA_EVENT_PROGRESSED, /* .done and .total; at most once a second */
+    ROTA_EVENT_SPAWNED,    /* .pid, which leads a session */
 
     /* .output, .added and .successor. It comes without STARTED for a run that never began, and
      * again with the same id each time that a record of slots that did not run grows. */
@@ -27,6 +28,7 @@ typedef struct {
     size_t size;
     GBytes *output; /* the head and tail of what was printed and logged; NULL for nothing new */
     pid_t pid;
+    int64_t done, total;          /* as rota_progress() takes them */
     int64_t added;                /* how much of the record's count is news */
     const RotaRecord *successor;  /* the attempt that follows; NULL if this was the last */
     RotaDuration successor_delay; /* how long that one waits first */

@@ -6,6 +6,8 @@
 /* How often the output so far is announced, and so how much of it a crash can lose. */
 #define CAPTURE_PERIOD ROTA_SECOND
 
+#define PROGRESS_PERIOD ROTA_SECOND
+
 static void announce(Run *run, RotaEvent event)
 {
     event.run = &run->record;
@@ -56,9 +58,14 @@ static void on_output(gpointer data, int stream G_GNUC_UNUSED, const char *bytes
 static void on_progress(gpointer data, int64_t done, int64_t total)
 {
     Run *run = data;
+    RotaUptime now = rota_scheduler_now(run->job->jobs->setup.scheduler);
 
     run->done = done;
     run->total = total;
+    if (now < run->next_progress)
+        return;
+    run->next_progress = now + PROGRESS_PERIOD;
+    announce(run, (RotaEvent){ .kind = ROTA_EVENT_PROGRESSED, .done = done, .total = total });
 }
 
 static void on_hand_over(RotaTimer *timer G_GNUC_UNUSED, gpointer run)
@@ -157,6 +164,7 @@ void run_execute(Run *run)
     run->tag = run_tag(jobs, run->record.id);
     run->capture.limit = job->config->history.output;
     run->record.started = jobs_now(jobs);
+    run->next_progress = rota_scheduler_now(jobs->setup.scheduler) + PROGRESS_PERIOD;
     if (run->record.attempt == 1)
         job->state.started = jobs_new_stamp(jobs);
     if (!job->memory)

@@ -43,6 +43,7 @@ struct Run {
     Capture capture;
     RotaTimer capture_timer;
     int64_t done, total;
+    RotaUptime next_progress; /* when its progress is next announced */
 
     GBytes *saved_output; /* for an orphan: what the store has of its output */
 };

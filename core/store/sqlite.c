@@ -233,7 +233,8 @@ static void hear(Store *store, const RotaEvent *event)
 {
     Sqlite *self = (Sqlite *)store;
 
-    if (event->kind == ROTA_EVENT_LOGGED || event->kind == ROTA_EVENT_PRINTED)
+    if (event->kind == ROTA_EVENT_LOGGED || event->kind == ROTA_EVENT_PRINTED ||
+        event->kind == ROTA_EVENT_PROGRESSED)
         return;
     backlog_hear(&self->backlog, event);
     write_soon(self);
