@@ -75,6 +75,16 @@ char *rota_text_printable_lines(const char *bytes, size_t size)
     return g_string_free(out, FALSE);
 }
 
+size_t rota_text_whole_size(const char *bytes, size_t size)
+{
+    const char *end = bytes + size;
+    const char *last = g_utf8_find_prev_char(bytes, end);
+    bool is_cut = last && *last && end - last < 4 &&
+                  g_utf8_get_char_validated(last, end - last) == (gunichar)-2;
+
+    return is_cut ? (size_t)(last - bytes) : size;
+}
+
 size_t rota_text_width(const char *text)
 {
     size_t width = 0;

@@ -14,5 +14,8 @@ char *rota_text_printable(const char *text);
 /* The same, but for keeping newlines. The caller frees the result. */
 char *rota_text_printable_lines(const char *bytes, size_t size);
 
+/* How many bytes are left once a character that the end cuts through is taken off. */
+size_t rota_text_whole_size(const char *bytes, size_t size);
+
 /* How many columns of a terminal some valid UTF-8 takes. */
 size_t rota_text_width(const char *text);

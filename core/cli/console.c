@@ -2,15 +2,13 @@
 
 #include "cli/console.h"
 
-#include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "base/time.h"
-
-enum { BAR_WIDTH = 24 };
+#include "cli/print.h"
+#include "cli/progress.h"
 
 #define REDRAW_INTERVAL (50 * ROTA_MILLISECOND)
 
@@ -20,7 +18,7 @@ struct Console {
     bool draws;
 
     GMutex lock; /* guards the rest, and standard error */
-    char bar[80];
+    ProgressText bar;
     bool is_drawn;
     bool is_mid_line; /* the job's last line has no end yet */
     RotaUptime drawn_at;
@@ -47,9 +45,9 @@ static void erase_bar(Console *console)
 
 static void draw_bar(Console *console)
 {
-    if (!*console->bar || console->is_mid_line)
+    if (!*console->bar.text || console->is_mid_line)
         return;
-    fprintf(stderr, "\r%s\033[K", console->bar);
+    fprintf(stderr, "\r%s\033[K", console->bar.text);
     console->is_drawn = true;
 }
 
@@ -83,33 +81,11 @@ void console_log(const RotaLogLine *line, gpointer data)
     draw_bar(console);
 }
 
-static bool write_all(int fd, const char *bytes, size_t size)
-{
-    while (size) {
-        ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes, size));
-
-        if (written < 0)
-            return false;
-        bytes += written;
-        size -= (size_t)written;
-    }
-    return true;
-}
-
-/* How much of the text is left once a character that the end cuts through is taken off. */
-static size_t whole_length(const GString *text)
-{
-    const char *end = text->str + text->len;
-    const char *last = g_utf8_find_prev_char(text->str, end);
-    bool is_cut = last && *last && end - last < 4 &&
-                  g_utf8_get_char_validated(last, end - last) == (gunichar)-2;
-
-    return is_cut ? (size_t)(last - text->str) : text->len;
-}
-
 static bool write_to_terminal(int fd, GString *partial, const char *bytes, size_t size)
 {
-    size_t length = whole_length(g_string_append_len(partial, bytes, (gssize)size));
+    g_string_append_len(partial, bytes, (gssize)size);
+
+    size_t length = rota_text_whole_size(partial->str, partial->len);
     g_autofree char *printable = rota_text_printable_lines(partial->str, length);
 
     g_string_erase(partial, 0, (gssize)length);
@@ -134,19 +110,6 @@ bool console_output(Console *console, int stream, const char *bytes, size_t size
     return true;
 }
 
-static void format_bar(char *bar, size_t size, int64_t done, int64_t total)
-{
-    if (!total) {
-        g_snprintf(bar, size, "%" PRId64 " so far", done);
-        return;
-    }
-
-    double share = (double)MIN(done, total) / (double)total;
-    g_autofree char *filled = g_strnfill((size_t)(share * BAR_WIDTH), '#');
-    g_snprintf(bar, size, "[%-*s] %3d%%  %" PRId64 " of %" PRId64, BAR_WIDTH, filled,
-               (int)(share * 100), done, total);
-}
-
 void console_progress(Console *console, int64_t done, int64_t total)
 {
     if (!console->draws)
@@ -157,6 +120,6 @@ void console_progress(Console *console, int64_t done, int64_t total)
     if (now - console->drawn_at < REDRAW_INTERVAL && (!total || done != total))
         return;
     console->drawn_at = now;
-    format_bar(console->bar, sizeof console->bar, done, total);
+    console->bar = progress_format(done, total);
     draw_bar(console);
 }

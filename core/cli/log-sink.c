@@ -2,9 +2,7 @@
 
 #include "cli/log-sink.h"
 
-#include <errno.h>
-#include <poll.h>
-#include <unistd.h>
+#include "cli/print.h"
 
 enum {
     ROOM = 8 << 20,
@@ -12,54 +10,55 @@ enum {
     PIECE = 16 << 10, /* small enough that a slow reader is seen to get on */
 };
 
+/* How long a flush waits for the reader to take one piece. */
 #define PATIENCE (2 * G_TIME_SPAN_SECOND)
+
+/* A pause after each batch, so that a busy daemon's lines share a write and a wake-up. */
+#define BREATHER (2 * G_TIME_SPAN_MILLISECOND)
 
 struct LogSink {
     int fd;
     GThread *thread;
-    GMutex lock;
+    int pieces; /* atomic: how many have been written */
+
+    GMutex lock; /* guards the rest */
     GCond changed;
-    GString *waiting;
-    int pieces; /* written so far */
+    GString *waiting; /* NULL for nothing */
+    bool is_writing;
+    bool is_stalled; /* a flush gave up, and no batch has ended since */
     bool is_closing;
-    bool is_finished;
 };
 
 /* What cannot be written, to a closed pipe or a full disk, is lost. */
-static void write_all(LogSink *sink, const GString *text)
+static void write_batch(LogSink *sink, const GString *batch)
 {
-    for (size_t done = 0; done < text->len;) {
-        ssize_t count = write(sink->fd, text->str + done, MIN(text->len - done, PIECE));
-
-        if (count >= 0) {
-            done += (size_t)count;
-            g_atomic_int_inc(&sink->pieces);
-        } else if (errno == EAGAIN) {
-            poll(&(struct pollfd){ .fd = sink->fd, .events = POLLOUT }, 1, -1);
-        } else if (errno != EINTR) {
+    for (size_t done = 0; done < batch->len; done += PIECE) {
+        if (!write_all(sink->fd, batch->str + done, MIN(batch->len - done, PIECE)))
             return;
-        }
+        g_atomic_int_inc(&sink->pieces);
     }
 }
 
-/* NULL once the sink is closed and empty. */
-static GString *take_waiting(LogSink *sink)
+/* NULL once the sink is closed. */
+static GString *take_batch(LogSink *sink)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sink->lock);
 
+    sink->is_writing = sink->is_stalled = false;
+    g_cond_broadcast(&sink->changed);
     while (!sink->waiting && !sink->is_closing)
         g_cond_wait(&sink->changed, &sink->lock);
-    if (!sink->waiting) {
-        sink->is_finished = true;
-        g_cond_broadcast(&sink->changed);
-    }
+    sink->is_writing = true;
     return g_steal_pointer(&sink->waiting);
 }
 
 static gpointer write_until_closed(gpointer sink)
 {
-    for (GString *text; (text = take_waiting(sink)); g_string_free(text, TRUE))
-        write_all(sink, text);
+    for (GString *batch; (batch = take_batch(sink));) {
+        write_batch(sink, batch);
+        g_string_free(batch, TRUE);
+        g_usleep(BREATHER);
+    }
     return NULL;
 }
 
@@ -74,7 +73,14 @@ LogSink *log_sink_new(int fd)
     return sink;
 }
 
-bool log_sink_write(LogSink *sink, const GString *line, bool is_bulk)
+bool log_sink_has_room(LogSink *sink, bool is_bulk)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sink->lock);
+
+    return !sink->waiting || sink->waiting->len < (is_bulk ? ROOM_FOR_BULK : ROOM);
+}
+
+void log_sink_write(LogSink *sink, const GString *line)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sink->lock);
 
@@ -82,33 +88,32 @@ bool log_sink_write(LogSink *sink, const GString *line, bool is_bulk)
         sink->waiting = g_string_new(NULL);
         g_cond_broadcast(&sink->changed);
     }
-    if (sink->waiting->len > (is_bulk ? ROOM_FOR_BULK : ROOM))
-        return false;
     g_string_append_len(sink->waiting, line->str, (gssize)line->len);
-    return true;
 }
 
-static bool wait_until_finished(LogSink *sink)
+bool log_sink_flush(LogSink *sink)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sink->lock);
 
-    sink->is_closing = true;
-    g_cond_broadcast(&sink->changed);
-    while (!sink->is_finished) {
+    while ((sink->waiting || sink->is_writing) && !sink->is_stalled) {
         int pieces = g_atomic_int_get(&sink->pieces);
 
-        if (!g_cond_wait_until(&sink->changed, &sink->lock, g_get_monotonic_time() + PATIENCE) &&
-            pieces == g_atomic_int_get(&sink->pieces))
-            return false;
+        if (!g_cond_wait_until(&sink->changed, &sink->lock, g_get_monotonic_time() + PATIENCE))
+            sink->is_stalled = sink->is_writing && pieces == g_atomic_int_get(&sink->pieces);
     }
-    return true;
+    return !sink->is_stalled;
 }
 
 void log_sink_free(LogSink *sink)
 {
     /* A thread that is stuck in write(2) keeps the sink, and ends with the process. */
-    if (!wait_until_finished(sink))
+    if (!log_sink_flush(sink))
         return;
+
+    g_mutex_lock(&sink->lock);
+    sink->is_closing = true;
+    g_cond_broadcast(&sink->changed);
+    g_mutex_unlock(&sink->lock);
     g_thread_join(sink->thread);
     g_mutex_clear(&sink->lock);
     g_cond_clear(&sink->changed);

@@ -5,13 +5,17 @@
 #include <glib.h>
 #include <stdbool.h>
 
+/* Any thread may use it. */
 typedef struct LogSink LogSink;
 
-/* The caller owns it. */
+/* The caller owns it. Freeing it flushes it. */
 LogSink *log_sink_new(int fd);
-
-/* Waits for the rest to be written, but not for a reader that has stopped reading. */
 void log_sink_free(LogSink *sink);
 
-/* From any thread. False if there is no room for the line. Bulk lines run out of room first. */
-bool log_sink_write(LogSink *sink, const GString *line, bool is_bulk);
+/* Whether another line should be written. Bulk lines run out of room first. */
+bool log_sink_has_room(LogSink *sink, bool is_bulk);
+
+void log_sink_write(LogSink *sink, const GString *line);
+
+/* Waits until all is written. False if the reader has stopped reading. */
+bool log_sink_flush(LogSink *sink);

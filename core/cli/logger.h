@@ -1,10 +1,9 @@
-/* The daemon's log on standard error, as aligned text or as JSON lines. */
+/* The daemon's log on standard error. It never waits for its reader, but at the end. */
 
 #pragma once
 
+#include "cli/log-layout.h"
 #include "config/config.h"
-
-typedef enum { LOG_FORMAT_TEXT, LOG_FORMAT_JSON } LogFormat;
 
 typedef struct Logger Logger;
 
@@ -14,5 +13,8 @@ void logger_free(Logger *logger);
 
 /* Makes the column of job names wide enough for this file. */
 void logger_fit(Logger *logger, const Config *config);
+
+/* Waits until all is written, or the reader has stopped reading. */
+void logger_flush(Logger *logger);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Logger, logger_free)

@@ -8,20 +8,22 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "base/time.h"
+#include "cli/progress.h"
 
 /* A longer line of output is logged in pieces. */
 enum { LONGEST_LINE = 4096 };
 
-/* What a run has printed since its last newline. */
+/* What is remembered of a run that has printed, or told its progress. */
 typedef struct {
     int64_t run;
+    int64_t progress; /* as last logged: in per cent, or the count itself if it has no total */
     size_t size;
-    char bytes[LONGEST_LINE];
-} OpenLine;
+    char line[LONGEST_LINE]; /* since its last newline */
+} Story;
 
 struct Narrator {
     RotaEvents *events;
-    GHashTable *open_lines; /* by the run's id, for those that have printed */
+    GHashTable *stories; /* by the run's id */
     GString *text;
 };
 
@@ -32,41 +34,65 @@ static void say(const RotaRecord *run, RotaLogLine line)
     rota_log_line(&line);
 }
 
-/* The text is made printable here because it may hold NULs. */
-static void close_line(Narrator *narrator, const RotaRecord *run, OpenLine *line)
+static Story *story_of(Narrator *narrator, const RotaRecord *run)
 {
-    size_t size = line->size - (line->size > 0 && line->bytes[line->size - 1] == '\r');
+    Story *story = g_hash_table_lookup(narrator->stories, &run->id);
 
-    rota_text_append_printable(g_string_truncate(narrator->text, 0), line->bytes, size);
-    line->size = 0;
-    say(run,
-        (RotaLogLine){ .level = ROTA_LOG_INFO, .is_output = true, .message = narrator->text->str });
+    if (!story) {
+        story = g_new0(Story, 1);
+        story->run = run->id;
+        g_hash_table_insert(narrator->stories, &story->run, story);
+    }
+    return story;
 }
 
-static void tell_output(Narrator *narrator, const RotaRecord *run, const char *bytes, size_t size)
+/* Logs the first `size` bytes of the line. They are made printable here, since they may hold NULs.
+ */
+static void tell_line(Narrator *narrator, const RotaRecord *run, Story *story, size_t size)
 {
-    OpenLine *line = g_hash_table_lookup(narrator->open_lines, &run->id);
+    GString *text = g_string_truncate(narrator->text, 0);
 
-    if (!line) {
-        line = g_new0(OpenLine, 1);
-        line->run = run->id;
-        g_hash_table_insert(narrator->open_lines, &line->run, line);
-    }
-    for (size_t i = 0; i < size; i++) {
-        if (bytes[i] == '\n' || line->size == LONGEST_LINE)
-            close_line(narrator, run, line);
-        if (bytes[i] != '\n')
-            line->bytes[line->size++] = bytes[i];
+    rota_text_append_printable(text, story->line, size - (size && story->line[size - 1] == '\r'));
+    story->size -= size;
+    memmove(story->line, story->line + size, story->size);
+    say(run, (RotaLogLine){ .level = ROTA_LOG_INFO, .is_output = true, .message = text->str });
+}
+
+static void tell_output(Narrator *narrator, const RotaEvent *event)
+{
+    Story *story = story_of(narrator, event->run);
+
+    for (const char *at = event->text; at < event->text + event->size; at++) {
+        if (*at == '\n') {
+            tell_line(narrator, event->run, story, story->size);
+            continue;
+        }
+        if (story->size == LONGEST_LINE)
+            tell_line(narrator, event->run, story, rota_text_whole_size(story->line, story->size));
+        story->line[story->size++] = *at;
     }
 }
 
-static void finish_output(Narrator *narrator, const RotaRecord *run)
+static void finish_story(Narrator *narrator, const RotaRecord *run)
 {
-    OpenLine *line = g_hash_table_lookup(narrator->open_lines, &run->id);
+    Story *story = g_hash_table_lookup(narrator->stories, &run->id);
 
-    if (line && line->size > 0)
-        close_line(narrator, run, line);
-    g_hash_table_remove(narrator->open_lines, &run->id);
+    if (story && story->size > 0)
+        tell_line(narrator, run, story, story->size);
+    g_hash_table_remove(narrator->stories, &run->id);
+}
+
+/* Only a new per cent or a doubled count is news, so a run of hours takes few lines. */
+static void tell_progress(Narrator *narrator, const RotaEvent *event)
+{
+    Story *story = story_of(narrator, event->run);
+    int64_t now = event->total ? progress_percent(event->done, event->total) : event->done;
+
+    if (event->total ? now == story->progress : now == 0 || now / 2 < story->progress)
+        return;
+    story->progress = now;
+    say(event->run, (RotaLogLine){ .level = ROTA_LOG_INFO,
+                                   .message = progress_format(event->done, event->total).text });
 }
 
 static void tell_start(GString *text, const RotaRecord *run)
@@ -85,12 +111,21 @@ static void tell_start(GString *text, const RotaRecord *run)
     say(run, (RotaLogLine){ .level = ROTA_LOG_INFO, .message = text->str, .record = run });
 }
 
+static bool is_to_be_resumed(const RotaEvent *event)
+{
+    return event->successor && event->successor->cause == ROTA_CAUSE_RESUME;
+}
+
+/* An error is a job's own last failure. An interrupted run did nothing wrong. */
 static RotaLogLevel level_of_end(const RotaEvent *event)
 {
-    if (event->run->status == ROTA_STATUS_OK)
+    RotaStatus status = event->run->status;
+
+    if (status == ROTA_STATUS_OK || is_to_be_resumed(event))
         return ROTA_LOG_INFO;
-    return rota_status_is_failure(event->run->status) && !event->successor ? ROTA_LOG_ERROR
-                                                                           : ROTA_LOG_WARNING;
+    if (!rota_status_is_failure(status) || status == ROTA_STATUS_INTERRUPTED || event->successor)
+        return ROTA_LOG_WARNING;
+    return ROTA_LOG_ERROR;
 }
 
 /* A record that keeps growing is told again at 10 slots, at 100, and so on. */
@@ -120,7 +155,7 @@ static void tell_end(GString *text, const RotaEvent *event)
     if (run->message)
         g_string_append(g_string_append(text, ": "), run->message);
 
-    if (event->successor && event->successor->cause == ROTA_CAUSE_RESUME)
+    if (is_to_be_resumed(event))
         g_string_append(text, "; it will go on from its checkpoint");
     else if (event->successor)
         g_string_append_printf(text, "; trying again in %s",
@@ -137,9 +172,11 @@ static void on_event(const RotaEvent *event, gpointer data)
     } else if (event->kind == ROTA_EVENT_LOGGED) {
         say(event->run, (RotaLogLine){ .level = event->level, .message = event->text });
     } else if (event->kind == ROTA_EVENT_PRINTED) {
-        tell_output(narrator, event->run, event->text, event->size);
+        tell_output(narrator, event);
+    } else if (event->kind == ROTA_EVENT_PROGRESSED) {
+        tell_progress(narrator, event);
     } else if (event->kind == ROTA_EVENT_ENDED && is_news(event)) {
-        finish_output(narrator, event->run);
+        finish_story(narrator, event->run);
         tell_end(narrator->text, event);
     }
 }
@@ -149,7 +186,7 @@ Narrator *narrator_new(RotaEvents *events)
     Narrator *narrator = g_new(Narrator, 1);
 
     narrator->events = events;
-    narrator->open_lines = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+    narrator->stories = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
     narrator->text = g_string_new(NULL);
     rota_events_listen(events, on_event, narrator);
     return narrator;
@@ -158,7 +195,7 @@ Narrator *narrator_new(RotaEvents *events)
 void narrator_free(Narrator *narrator)
 {
     rota_events_unlisten(narrator->events, on_event, narrator);
-    g_hash_table_unref(narrator->open_lines);
+    g_hash_table_unref(narrator->stories);
     g_string_free(narrator->text, TRUE);
     g_free(narrator);
 }

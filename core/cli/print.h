@@ -16,6 +16,9 @@ ExitStatus complain_of_file(const GError *error);
 /* Whether what is written to `fd` may be coloured: it is a terminal, and the user does not mind. */
 bool wants_colour(int fd);
 
+/* Waits for as long as it takes, even if `fd` does not block. False, with errno set, on failure. */
+bool write_all(int fd, const char *bytes, size_t size);
+
 void print_json(JsonNode *node);
 
 /* Columns for people. Any bytes may go into a cell. */

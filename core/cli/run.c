@@ -31,16 +31,19 @@ typedef struct {
     Daemon daemon;
     Service *service;
     Logger *logger;
+    Table *summary; /* with --for, once the jobs have stopped */
     RotaTimer time_limit;
     bool has_stopped;
     bool has_stuck_runs;
 } Host;
 
-static void clear_flags(RunFlags *flags)
+static void clear_host(Host *host)
 {
-    g_free(flags->file);
-    g_free(flags->folder);
+    g_free(host->flags.file);
+    g_free(host->flags.folder);
 }
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Host, clear_host)
 
 static bool read_choice(const Invocation *invocation, const char *name, const char *const *choices,
                         int *choice, GError **error)
@@ -60,7 +63,10 @@ static bool read_choice(const Invocation *invocation, const char *name, const ch
 
 static bool looks_like_job_name(const char *argument)
 {
-    return argument && !strpbrk(argument, "/.") && !g_file_test(argument, G_FILE_TEST_IS_REGULAR);
+    if (!argument || !*argument || strchr(argument, '/') || g_str_has_suffix(argument, ".yaml") ||
+        g_str_has_suffix(argument, ".yml"))
+        return false;
+    return !g_file_test(argument, G_FILE_TEST_EXISTS) || g_file_test(argument, G_FILE_TEST_IS_DIR);
 }
 
 static bool read_flags(const Invocation *invocation, RunFlags *flags, GError **error)
@@ -145,8 +151,6 @@ static void announce_start(const RunFlags *flags, const Config *config)
 static void serve(Host *host)
 {
     Daemon *daemon = &host->daemon;
-    g_autoptr(Signals) signals =
-        signals_watch(daemon->scheduler, &(SignalActions){ on_reload, on_drain, on_hurry, host });
 
     rota_timer_init(&host->time_limit, daemon->scheduler, on_time_limit, host);
     if (host->flags.duration != ROTA_NEVER)
@@ -161,7 +165,7 @@ static void serve(Host *host)
 }
 
 /* Takes `first`, so that no file is kept after it has been replaced. */
-static ExitStatus run_jobs(Host *host, Config *first, uint64_t boot)
+static void run_jobs(Host *host, Config *first, uint64_t boot)
 {
     const RunFlags *flags = &host->flags;
     Daemon *daemon = &host->daemon;
@@ -176,76 +180,81 @@ static ExitStatus run_jobs(Host *host, Config *first, uint64_t boot)
     reloader_attach(daemon->reloader, daemon->jobs);
     serve(host);
 
-    /* The log ends before the summary begins, and the store may have a last word for it. */
-    g_autoptr(Config) last = config_ref(jobs_config(daemon->jobs));
+    if (summary)
+        host->summary = summary_table(summary, jobs_config(daemon->jobs));
     if (!host->has_stuck_runs)
         jobs_free(daemon->jobs);
     g_clear_pointer(&daemon->store, store_close);
     rota_log_about(ROTA_LOG_INFO, NULL, 0, "stopped");
-    g_clear_pointer(&host->logger, logger_free);
-    if (summary)
-        summary_print(summary, last);
-
-    /* A stuck thread still uses what would be freed from here on. */
-    if (host->has_stuck_runs) {
-        fflush(stdout);
-        _exit(STATUS_FAILED);
-    }
-    return STATUS_OK;
 }
 
-static ExitStatus load_and_run(Host *host)
+static ExitStatus load_and_run(Host *host, GError **error)
 {
     const RunFlags *flags = &host->flags;
     Daemon *daemon = &host->daemon;
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Config) config = reloader_load(daemon->reloader, flags->file, &error);
+    g_autoptr(Config) config = reloader_load(daemon->reloader, flags->file, error);
 
     if (!config)
-        return complain_of_file(error);
-    if (flags->watches && !reloader_watch(daemon->reloader, &error))
-        return complain(STATUS_FAILED, "%s", error->message);
+        return STATUS_USAGE;
+    if (flags->watches && !reloader_watch(daemon->reloader, error))
+        return STATUS_FAILED;
 
     StoreSetup setup = { flags->folder, proc_boot(), config->history };
-    host->logger = logger_new((LogFormat)flags->log_format, (RotaLogLevel)flags->log_level);
     logger_fit(host->logger, config);
-    daemon->store = store_open(&setup, daemon->scheduler, daemon->events, &error);
-    if (!daemon->store) {
-        logger_free(host->logger);
-        return complain(STATUS_FAILED, "%s", error->message);
-    }
-    return run_jobs(host, g_steal_pointer(&config), setup.boot);
+    daemon->store = store_open(&setup, daemon->scheduler, daemon->events, error);
+    if (!daemon->store)
+        return STATUS_FAILED;
+    run_jobs(host, g_steal_pointer(&config), setup.boot);
+    return STATUS_OK;
 }
 
-static ExitStatus run_daemon(Host *host)
+/* What is printed directly waits for the end of the log, or the two would mix. */
+static void say_last_words(Host *host)
+{
+    logger_flush(host->logger);
+    if (host->summary)
+        table_print(host->summary);
+    g_clear_pointer(&host->summary, table_free);
+    fflush(stdout);
+}
+
+static ExitStatus run_daemon(Host *host, RotaScheduler *scheduler)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(RotaScheduler) scheduler = rota_scheduler_new(NULL, &error);
-
-    if (!scheduler)
-        return complain(STATUS_FAILED, "%s", error->message);
-
+    g_autoptr(Signals) signals =
+        signals_watch(scheduler, &(SignalActions){ on_reload, on_drain, on_hurry, host });
+    g_autoptr(Logger) logger =
+        logger_new((LogFormat)host->flags.log_format, (RotaLogLevel)host->flags.log_level);
     g_autoptr(RotaEvents) events = rota_events_new();
     g_autoptr(Service) service = service_new(scheduler);
     g_autoptr(Reloader) reloader = reloader_new(scheduler, service);
 
+    host->logger = logger;
     host->service = service;
     host->daemon = (Daemon){ .scheduler = scheduler, .events = events, .reloader = reloader };
-    return load_and_run(host);
+
+    ExitStatus status = load_and_run(host, &error);
+    say_last_words(host);
+
+    /* A stuck thread still uses what would be freed from here on. */
+    if (host->has_stuck_runs)
+        _exit(STATUS_FAILED);
+    if (status == STATUS_USAGE)
+        return complain_of_file(error);
+    return error ? complain(status, "%s", error->message) : status;
 }
 
 static ExitStatus run(const Invocation *invocation)
 {
     g_autoptr(GError) error = NULL;
-    Host host = { 0 };
+    g_auto(Host) host = { 0 };
 
+    if (!read_flags(invocation, &host.flags, &error))
+        return complain(STATUS_USAGE, "%s", error->message);
     signals_hold();
 
-    ExitStatus status = read_flags(invocation, &host.flags, &error)
-                            ? run_daemon(&host)
-                            : complain(STATUS_USAGE, "%s", error->message);
-    clear_flags(&host.flags);
-    return status;
+    g_autoptr(RotaScheduler) scheduler = rota_scheduler_new(NULL, &error);
+    return scheduler ? run_daemon(&host, scheduler) : complain(STATUS_FAILED, "%s", error->message);
 }
 
 const Command command_run = {

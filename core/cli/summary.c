@@ -5,7 +5,6 @@
 #include <inttypes.h>
 
 #include "base/quantity.h"
-#include "cli/print.h"
 
 typedef struct {
     int64_t runs, ok, failed, stopped, not_run;
@@ -86,11 +85,11 @@ static RotaDurationText duration_if_any(RotaDuration duration)
     return duration < 0 ? (RotaDurationText){ "-" } : rota_duration_format_rough(duration);
 }
 
-void summary_print(const Summary *summary, const Config *config)
+Table *summary_table(const Summary *summary, const Config *config)
 {
     static const Tally none = { .worst_delay = -1 };
-    g_autoptr(Table) table = table_new("JOB", "RUNS", "OK", "FAILED", "STOPPED", "NOT RUN",
-                                       "MEAN TIME", "WORST DELAY", NULL);
+    Table *table = table_new("JOB", "RUNS", "OK", "FAILED", "STOPPED", "NOT RUN", "MEAN TIME",
+                             "WORST DELAY", NULL);
 
     for (size_t i = 0; i < config->job_count; i++) {
         const Tally *found = g_hash_table_lookup(summary->tallies, config->jobs[i].name);
@@ -102,5 +101,5 @@ void summary_print(const Summary *summary, const Config *config)
                       duration_if_any(tally->runs ? tally->total_time / tally->runs : -1).text,
                       duration_if_any(tally->worst_delay).text, NULL);
     }
-    table_print(table);
+    return table;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/events.h"
+#include "cli/print.h"
 #include "config/config.h"
 
 typedef struct Summary Summary;
@@ -11,7 +12,7 @@ typedef struct Summary Summary;
 Summary *summary_new(RotaEvents *events);
 void summary_free(Summary *summary);
 
-/* A row for each job of `config`, on standard output. */
-void summary_print(const Summary *summary, const Config *config);
+/* A row for each job of `config`. The caller owns the table. */
+Table *summary_table(const Summary *summary, const Config *config);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Summary, summary_free)

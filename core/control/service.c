@@ -9,11 +9,15 @@
 
 #include "base/quantity.h"
 
+/* While it drains, the daemon asks this often for another minute. */
+#define REPRIEVE_PERIOD (10 * ROTA_SECOND)
+
 struct Service {
     int fd; /* negative if nobody listens */
     struct sockaddr_un address;
     socklen_t address_size;
     RotaTimer watchdog;
+    RotaTimer reprieve;
     bool is_stopping;
 };
 
@@ -27,6 +31,11 @@ static void tell(Service *service, const char *message)
 static void feed_watchdog(RotaTimer *timer G_GNUC_UNUSED, gpointer service)
 {
     tell(service, "WATCHDOG=1");
+}
+
+static void ask_for_time(RotaTimer *timer G_GNUC_UNUSED, gpointer service)
+{
+    tell(service, "EXTEND_TIMEOUT_USEC=60000000");
 }
 
 static int64_t number_in(const char *variable, int64_t otherwise)
@@ -56,6 +65,7 @@ Service *service_new(RotaScheduler *scheduler)
 
     service->fd = -1;
     rota_timer_init(&service->watchdog, scheduler, feed_watchdog, service);
+    rota_timer_init(&service->reprieve, scheduler, ask_for_time, service);
     if (length == 0 || length >= sizeof service->address.sun_path)
         return service;
 
@@ -72,6 +82,7 @@ Service *service_new(RotaScheduler *scheduler)
 void service_free(Service *service)
 {
     rota_timer_stop(&service->watchdog);
+    rota_timer_stop(&service->reprieve);
     if (service->fd >= 0)
         close(service->fd);
     g_free(service);
@@ -94,6 +105,9 @@ void service_reloading(Service *service)
 
 void service_stopping(Service *service)
 {
+    if (service->is_stopping || service->fd < 0)
+        return;
     service->is_stopping = true;
     tell(service, "STOPPING=1");
+    rota_timer_start(&service->reprieve, 0, REPRIEVE_PERIOD);
 }

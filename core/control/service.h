@@ -12,6 +12,9 @@ void service_free(Service *service);
 
 void service_ready(Service *service);
 void service_reloading(Service *service);
+
+/* From here on systemd is asked to wait for as long as the loop turns, so that no TimeoutStopSec=
+ * has to match the file's `drain` and `grace`. */
 void service_stopping(Service *service);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Service, service_free)

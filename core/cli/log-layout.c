@@ -1,0 +1,242 @@
+/* Lays out a line of the log. A short run costs less than printf or json-glib would for its lines,
+ * so the pieces are appended by hand. */
+
+#include "cli/log-layout.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "calendar/zone.h"
+#include "cli/print.h"
+
+/* In columns. A source is a job's name and its run's id; a wider one pushes only its own line. */
+enum { WIDEST_SOURCE = 36, FIRST_RUNS_WIDTH = sizeof " #99" - 1, LEVEL_WIDTH = sizeof "warning" };
+
+enum { DATE_LENGTH = sizeof "2027-01-01T" - 1, SECOND_LENGTH = sizeof "2027-01-01T00:00:00" - 1 };
+
+#define PLAIN "\033[0m"
+#define BOLD "\033[0;1m"
+#define DIM "\033[0;2m"
+
+static const struct {
+    const char *colour;
+    const char *journal_prefix; /* the priority, as sd-daemon(3) spells it */
+} levels[] = {
+    [ROTA_LOG_DEBUG] = { DIM, "<7>" },
+    [ROTA_LOG_INFO] = { PLAIN, "<6>" },
+    [ROTA_LOG_WARNING] = { "\033[0;33m", "<4>" },
+    [ROTA_LOG_ERROR] = { "\033[0;31m", "<3>" },
+};
+
+struct LogLayout {
+    LogFormat format;
+    bool has_colour;
+    bool is_journal;
+    RotaZone *local; /* for text on a terminal, where the time of day is enough; otherwise NULL */
+    size_t source_width;
+    int64_t second; /* the last that was spelt, since 1970 */
+    RotaInstantText second_text;
+    GString *out;
+    GString *printable;
+};
+
+static void append_number(GString *out, uint64_t number, size_t fewest_digits)
+{
+    char digits[20];
+    size_t count = 0;
+
+    for (; number || count < fewest_digits; number /= 10)
+        digits[sizeof digits - ++count] = (char)('0' + number % 10);
+    g_string_append_len(out, digits + sizeof digits - count, (gssize)count);
+}
+
+/* With its milliseconds even when they are zero, so that all times are as wide. */
+static void append_time(LogLayout *layout, RotaInstant time)
+{
+    int64_t second = rota_floor_div(time, ROTA_SECOND);
+    gssize from = layout->local ? DATE_LENGTH : 0;
+
+    if (second != layout->second) {
+        layout->second = second;
+        layout->second_text =
+            rota_instant_format_at(time, layout->local ? rota_zone_offset(layout->local, time) : 0);
+    }
+    g_string_append_len(layout->out, layout->second_text.text + from, SECOND_LENGTH - from);
+    g_string_append_c(layout->out, '.');
+    append_number(layout->out, (uint64_t)(time - second * ROTA_SECOND) / ROTA_MILLISECOND, 3);
+    if (!layout->local)
+        g_string_append_c(layout->out, 'Z');
+}
+
+static void paint(LogLayout *layout, const char *colour)
+{
+    if (layout->has_colour)
+        g_string_append(layout->out, colour);
+}
+
+static void pad(GString *out, size_t used, size_t width)
+{
+    for (; used < width; used++)
+        g_string_append_c(out, ' ');
+}
+
+static void append_time_and_level(LogLayout *layout, RotaLogLevel level, RotaInstant now)
+{
+    const char *name = rota_log_level_name(level);
+
+    paint(layout, DIM);
+    append_time(layout, now);
+    g_string_append_c(layout->out, ' ');
+    if (level > ROTA_LOG_INFO)
+        paint(layout, levels[level].colour);
+    pad(g_string_append(layout->out, name), strlen(name), LEVEL_WIDTH);
+}
+
+/* The job and the run, or "rota". The column grows as run ids do. */
+static void append_source(LogLayout *layout, const RotaLogLine *line)
+{
+    GString *out = layout->out;
+    size_t from = out->len;
+    const char *name = line->job ? line->job : "rota";
+
+    rota_text_append_printable(out, name, strlen(name));
+    if (line->run)
+        append_number(g_string_append(out, " #"), (uint64_t)line->run, 1);
+
+    size_t width = rota_text_width(out->str + from);
+    if (width <= WIDEST_SOURCE)
+        layout->source_width = MAX(layout->source_width, width);
+    pad(out, width, layout->source_width);
+}
+
+/* Starts and successes are routine, and must not drown what the runs have to say. */
+static const char *colour_of(const RotaLogLine *line, RotaLogLevel level)
+{
+    if (line->record && line->record->status == ROTA_STATUS_RUNNING)
+        return DIM;
+    return line->record && line->record->status == ROTA_STATUS_OK ? "\033[0;32m"
+                                                                  : levels[level].colour;
+}
+
+static void lay_out_text(LogLayout *layout, const RotaLogLine *line, RotaInstant now)
+{
+    RotaLogLevel level = MIN(line->level, ROTA_LOG_ERROR);
+
+    if (layout->is_journal)
+        g_string_append(layout->out, levels[level].journal_prefix);
+    else
+        append_time_and_level(layout, level, now);
+    paint(layout, BOLD);
+    append_source(layout, line);
+    paint(layout, colour_of(line, level));
+    g_string_append(layout->out, line->is_output ? "  | " : "  ");
+    rota_text_append_printable(layout->out, line->message, strlen(line->message));
+    paint(layout, PLAIN);
+}
+
+/* `key` holds all that stands before the value. Printable text has only three characters left that
+ * JSON must escape. */
+static void append_text_member(LogLayout *layout, const char *key, const char *text)
+{
+    GString *out = g_string_append(layout->out, key);
+
+    rota_text_append_printable(g_string_truncate(layout->printable, 0), text, strlen(text));
+    g_string_append_c(out, '"');
+    for (const char *at = layout->printable->str; *at; at++) {
+        if (*at == '"' || *at == '\\' || *at == '\t')
+            g_string_append_c(out, '\\');
+        g_string_append_c(out, *at == '\t' ? 't' : *at);
+    }
+    g_string_append_c(out, '"');
+}
+
+static void append_time_member(LogLayout *layout, const char *key, RotaInstant time)
+{
+    if (time == ROTA_NEVER)
+        return;
+    g_string_append(layout->out, key);
+    g_string_append_c(layout->out, '"');
+    append_time(layout, time);
+    g_string_append_c(layout->out, '"');
+}
+
+static void append_record(LogLayout *layout, const RotaRecord *record)
+{
+    append_text_member(layout, ",\"status\":", rota_status_name(record->status));
+    append_text_member(layout, ",\"cause\":", rota_cause_name(record->cause));
+    append_time_member(layout, ",\"due\":", record->due);
+    append_time_member(layout, ",\"started\":", record->started);
+    append_time_member(layout, ",\"finished\":", record->finished);
+    append_number(g_string_append(layout->out, ",\"attempt\":"), record->attempt, 1);
+    append_number(g_string_append(layout->out, ",\"count\":"), (uint64_t)record->count, 1);
+}
+
+static void lay_out_json(LogLayout *layout, const RotaLogLine *line, RotaInstant now)
+{
+    append_time_member(layout, "{\"time\":", now);
+    append_text_member(layout, ",\"level\":", rota_log_level_name(line->level));
+    if (line->job)
+        append_text_member(layout, ",\"job\":", line->job);
+    if (line->run)
+        append_number(g_string_append(layout->out, ",\"run\":"), (uint64_t)line->run, 1);
+    if (line->record)
+        append_record(layout, line->record);
+    if (line->is_output)
+        g_string_append(layout->out, ",\"output\":true");
+    append_text_member(layout, ",\"message\":", line->message);
+    g_string_append_c(layout->out, '}');
+}
+
+const GString *log_layout_line(LogLayout *layout, const RotaLogLine *line, RotaInstant now)
+{
+    g_string_truncate(layout->out, 0);
+    (layout->format == LOG_FORMAT_JSON ? lay_out_json : lay_out_text)(layout, line, now);
+    return g_string_append_c(layout->out, '\n');
+}
+
+void log_layout_fit(LogLayout *layout, const char *job)
+{
+    size_t width = rota_text_width(job) + FIRST_RUNS_WIDTH;
+
+    if (width <= WIDEST_SOURCE)
+        layout->source_width = MAX(layout->source_width, width);
+}
+
+/* The variable alone proves nothing: it is inherited by whatever a service starts. */
+static bool leads_to_journal(int fd)
+{
+    struct stat status;
+
+    if (fstat(fd, &status) != 0)
+        return false;
+
+    g_autofree char *stream =
+        g_strdup_printf("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+    return g_strcmp0(g_getenv("JOURNAL_STREAM"), stream) == 0;
+}
+
+LogLayout *log_layout_new(LogFormat format, int fd)
+{
+    LogLayout *layout = g_new(LogLayout, 1);
+
+    *layout = (LogLayout){
+        .format = format,
+        .has_colour = wants_colour(fd),
+        .is_journal = leads_to_journal(fd),
+        .local = format == LOG_FORMAT_TEXT && isatty(fd) ? rota_zone_get(NULL, NULL) : NULL,
+        .second = ROTA_NEVER,
+        .out = g_string_new(NULL),
+        .printable = g_string_new(NULL),
+    };
+    return layout;
+}
+
+void log_layout_free(LogLayout *layout)
+{
+    g_clear_pointer(&layout->local, rota_zone_unref);
+    g_string_free(layout->out, TRUE);
+    g_string_free(layout->printable, TRUE);
+    g_free(layout);
+}
