@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 #define ROTA_DIGEST_START UINT64_C(0xcbf29ce484222325)
@@ -15,6 +16,13 @@ static inline uint64_t rota_digest_number(uint64_t digest, uint64_t number)
 {
     for (unsigned shift = 0; shift < 64; shift += 8)
         digest = rota_digest_byte(digest, (uint8_t)(number >> shift));
+    return digest;
+}
+
+static inline uint64_t rota_digest_bytes(uint64_t digest, const char *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        digest = rota_digest_byte(digest, (uint8_t)bytes[i]);
     return digest;
 }
 

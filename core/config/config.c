@@ -116,6 +116,7 @@ static void read_files(Reader *reader, const char *path)
         read_file_key(reader, key);
     reader_read_jobs(reader);
     reader_refuse_cycles(reader);
+    reader_list_followers(reader);
 }
 
 static Config *load(Reader *reader, const char *path, GError **error)

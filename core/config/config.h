@@ -44,6 +44,13 @@ typedef struct {
     RotaDuration max_delay;
 } Retry;
 
+/* Where in a cluster a job runs. */
+typedef struct {
+    bool all;                  /* on every node that may have it, and not on just one */
+    const char *const *labels; /* a node needs each of them */
+    size_t label_count;
+} Placement;
+
 /* How a job's runs are treated. */
 typedef struct {
     RotaPriority priority;
@@ -56,6 +63,7 @@ typedef struct {
     CatchUp catch_up;
     JobList on_failure;
     Notify notify;
+    Placement nodes;
 } Policy;
 
 struct JobSpec {
@@ -67,6 +75,7 @@ struct JobSpec {
     RotaPluginInfo *plugin;
     RotaSettings settings;
     Policy policy;
+    JobList followers; /* the jobs that list it under `after` */
 };
 
 /* What each job keeps of its past. */
@@ -75,6 +84,11 @@ typedef struct {
     RotaDuration age;
     size_t output; /* bytes a run: half from the head, half from the tail */
 } HistoryLimits;
+
+typedef struct {
+    const char *url; /* NULL for no cluster; it may hold a password */
+    RotaDuration lease;
+} ClusterSpec;
 
 /* Something that is allowed, but is probably not what was meant. */
 typedef struct {
@@ -92,6 +106,8 @@ typedef struct {
     unsigned max_running; /* 0 if not given */
     RotaDuration drain;
     HistoryLimits history;
+    ClusterSpec cluster;
+    uint64_t digest; /* of the bytes of its files */
 
     /* Absolute paths, with links left as they are; each array ends with NULL. */
     const char *const *files;       /* every YAML file that was read */
@@ -135,5 +151,11 @@ const JobSpec *config_find_job(const Config *config, const char *name, GError **
 /* Where a plugin's name is looked up, in order, given a Config's `plugin_path` or NULL. The caller
  * frees the array. */
 GStrv config_plugin_folders(const char *const *plugin_path);
+
+/* Whether a node may be given this label. */
+bool is_label(const char *text);
+
+/* Whether a node with these labels, which end with NULL, may run the job. */
+bool placement_allows(const Placement *nodes, const char *const *labels);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_unref)

@@ -34,6 +34,14 @@ static const Key history_keys[] = {
     { 0 },
 };
 
+static const Key cluster_keys[] = {
+    { "url", read_database_url, "text", offsetof(ClusterSpec, url),
+      "The PostgreSQL database that the nodes share", .mistaken_for = " dsn database " },
+    { "lease", read_lease, "duration", offsetof(ClusterSpec, lease),
+      "How long a node may be silent before its runs go to others", .fallback = "30s" },
+    { 0 },
+};
+
 const Key file_keys[] = {
     [FILE_INCLUDE] = { "include", NULL, "texts", 0,
       "More files of jobs, as paths or globs", .mistaken_for = " import " },
@@ -57,6 +65,8 @@ const Key file_keys[] = {
       .main_file_only = true },
     [FILE_HISTORY] = { "history", read_section, NULL, offsetof(Config, history),
       "What each job keeps of its past", .keys = history_keys, .main_file_only = true },
+    [FILE_CLUSTER] = { "cluster", read_cluster, NULL, offsetof(Config, cluster),
+      "Share the jobs with other machines", .keys = cluster_keys, .main_file_only = true },
     { 0 },
 };
 
@@ -132,6 +142,9 @@ const Key job_keys[] = {
     [JOB_NOTIFY] = { "notify", read_choice, NULL, POLICY(notify),
       "Call the handlers on every failure, or on the first and on recovery", .fallback = "always",
       CHOICES("always", "change") },
+    [JOB_NODES] = { "nodes", read_nodes, "texts", POLICY(nodes),
+      "Where in a cluster it runs: on any one node, on all, or on one with these labels",
+      .fallback = "any", .mistaken_for = " labels hosts runs-on " },
     { 0 },
 };
 

@@ -37,6 +37,7 @@ enum {
     FILE_MAX_RUNNING,
     FILE_DRAIN,
     FILE_HISTORY,
+    FILE_CLUSTER,
     FILE_KEY_COUNT
 };
 
@@ -70,6 +71,7 @@ enum {
     JOB_CATCH_UP,
     JOB_ON_FAILURE,
     JOB_NOTIFY,
+    JOB_NODES,
     JOB_KEY_COUNT
 };
 

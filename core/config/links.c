@@ -153,3 +153,28 @@ void reader_refuse_cycles(Reader *reader)
             search_from(reader, i, way, depths, marks);
     }
 }
+
+static bool is_follower(const Link *link)
+{
+    return link->key == &job_keys[JOB_AFTER];
+}
+
+/* A job's links stand newest first, so its list is filled from the end. */
+void reader_list_followers(Reader *reader)
+{
+    for (size_t i = 0; i < reader->loaded->config.job_count; i++) {
+        size_t count = 0;
+
+        for (const Link *link = reader->entries[i].links; link; link = link->next)
+            count += is_follower(link);
+        if (count == 0)
+            continue;
+
+        const JobSpec **followers = arena_new(&reader->loaded->arena, const JobSpec *, count);
+        reader->jobs[i].followers = (JobList){ followers, count };
+        for (const Link *link = reader->entries[i].links; link; link = link->next) {
+            if (is_follower(link))
+                followers[--count] = &reader->jobs[link->to];
+        }
+    }
+}

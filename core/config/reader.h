@@ -133,6 +133,11 @@ RotaZone *reader_settle_zone(Reader *reader);
 ReadValue read_job_list;
 
 void reader_refuse_cycles(Reader *reader);
+void reader_list_followers(Reader *reader);
+
+/* cluster.c */
+
+ReadValue read_cluster, read_database_url, read_lease, read_nodes;
 
 /* plugins.c */
 

@@ -139,6 +139,9 @@ void review_job(Reader *reader)
         return;
     if (run && node_is_scalar(run))
         review_script(reader, run);
+    if (job->own[JOB_NODES] && !reader->loaded->config.cluster.url)
+        warn(reader, job->own[JOB_NODES],
+             "without \"cluster\" this machine runs the job, whatever \"nodes\" says");
     if (job->own[JOB_DELAY] && !when->every && !when->at_startup && !when->at_boot)
         warn(reader, job->own[JOB_DELAY],
              "\"delay\" holds back only a first every, startup or boot run, and this job has none; "

@@ -37,6 +37,15 @@ static bool equal_triggers(const Triggers *a, const Triggers *b)
            a->enabled == b->enabled;
 }
 
+static bool equal_placements(const Placement *a, const Placement *b)
+{
+    for (size_t i = 0; a->label_count == b->label_count && i < a->label_count; i++) {
+        if (!g_str_equal(a->labels[i], b->labels[i]))
+            return false;
+    }
+    return a->label_count == b->label_count && a->all == b->all;
+}
+
 static bool equal_policies(const Policy *a, const Policy *b)
 {
     return a->priority == b->priority && a->mode == b->mode && a->timeout == b->timeout &&
@@ -45,7 +54,7 @@ static bool equal_policies(const Policy *a, const Policy *b)
            a->retry.attempts == b->retry.attempts && a->retry.delay == b->retry.delay &&
            a->retry.backoff == b->retry.backoff && a->retry.max_delay == b->retry.max_delay &&
            a->catch_up == b->catch_up && equal_lists(a->on_failure, b->on_failure) &&
-           a->notify == b->notify;
+           a->notify == b->notify && equal_placements(&a->nodes, &b->nodes);
 }
 
 static bool equal_values(const RotaSetting *a, const RotaSetting *b)
