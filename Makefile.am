@@ -25,7 +25,7 @@ check_LTLIBRARIES =
 BUILT_SOURCES =
 CLEANFILES =
 TESTS =
-EXTRA_DIST = LICENSE
+EXTRA_DIST = LICENSE contrib/quickstart
 
 include core/Makefile-core.am
 include plugins/Makefile-plugins.am
