@@ -3,6 +3,7 @@
 #pragma once
 
 #include "calendar/schedule.h"
+#include "config/web.h"
 #include "plugin/info.h"
 #include "plugin/settings.h"
 
@@ -108,6 +109,7 @@ typedef struct {
     HistoryLimits history;
     ClusterSpec cluster;
     uint64_t digest; /* of the bytes of its files */
+    WebSpec web;
 
     /* Absolute paths, with links left as they are; each array ends with NULL. */
     const char *const *files;       /* every YAML file that was read */

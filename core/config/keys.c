@@ -42,6 +42,26 @@ static const Key cluster_keys[] = {
     { 0 },
 };
 
+static const Key web_keys[] = {
+    { "listen", read_address, "text", offsetof(WebSpec, listen),
+      "Where to serve, as [ADDRESS:]PORT; on loopback unless an address is given",
+      .mistaken_for = " port address bind " },
+    { "token-file", read_file_path, "text", offsetof(WebSpec, token_file),
+      "A file that holds the token; by default the daemon makes one", .mistaken_for = " token " },
+    { "public-metrics", read_truth, "truth", offsetof(WebSpec, public_metrics),
+      "Whether /metrics needs no token", .fallback = "false",
+      .mistaken_for = " metrics open-metrics " },
+    { "hosts", read_hosts, "texts", offsetof(WebSpec, hosts),
+      "The names that the daemon is reached by, beyond localhost and the machine's own",
+      .mistaken_for = " allowed-hosts " },
+    { "tls-certificate", read_file_path, "text", offsetof(WebSpec, tls_certificate),
+      "A PEM file of the certificate and its chain, for HTTPS",
+      .mistaken_for = " tls cert certificate tls-cert " },
+    { "tls-key", read_file_path, "text", offsetof(WebSpec, tls_key),
+      "A PEM file of the certificate's private key", .mistaken_for = " key " },
+    { 0 },
+};
+
 const Key file_keys[] = {
     [FILE_INCLUDE] = { "include", NULL, "texts", 0,
       "More files of jobs, as paths or globs", .mistaken_for = " import " },
@@ -67,6 +87,9 @@ const Key file_keys[] = {
       "What each job keeps of its past", .keys = history_keys, .main_file_only = true },
     [FILE_CLUSTER] = { "cluster", read_cluster, NULL, offsetof(Config, cluster),
       "Share the jobs with other machines", .keys = cluster_keys, .main_file_only = true },
+    [FILE_WEB] = { "web", read_web, NULL, offsetof(Config, web),
+      "The dashboard, the API, the metrics and the probes", .keys = web_keys,
+      .mistaken_for = " dashboard http ", .main_file_only = true },
     { 0 },
 };
 

@@ -38,6 +38,7 @@ enum {
     FILE_DRAIN,
     FILE_HISTORY,
     FILE_CLUSTER,
+    FILE_WEB,
     FILE_KEY_COUNT
 };
 

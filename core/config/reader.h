@@ -153,6 +153,10 @@ RotaPluginInfo *reader_find_plugin(Reader *reader, const Node *node, const char 
 void reader_read_options(Reader *reader);
 void reader_read_command(Reader *reader);
 
+/* web.c */
+
+ReadValue read_web, read_address, read_file_path, read_hosts;
+
 /* review.c: these do nothing unless the reader reviews */
 
 /* `known` keeps the schedule's warnings for the next job that has it. */
