@@ -6,6 +6,7 @@
 
 #include "base/events.h"
 #include "config/config.h"
+#include "runners/runners.h"
 #include "store/store.h"
 
 typedef struct Jobs Jobs;
@@ -74,6 +75,8 @@ typedef struct {
 
 typedef struct {
     const JobSpec *spec;
+    const JobState *state;
+    RotaDuration jitter; /* how long after each slot it starts */
     bool paused;
     bool removed;           /* it has left the file, and is finishing its runs */
     RotaInstant next;       /* when it next starts by the clock, jitter included; or ROTA_NEVER */
@@ -98,6 +101,9 @@ bool jobs_view(Jobs *jobs, const char *name, JobViewFunc func, gpointer data, GE
 
 /* The head and tail of what a run has printed and logged so far. The caller owns the result. */
 GBytes *run_output(const Run *run);
+
+/* What executes this node's runs. */
+Runners *jobs_runners(const Jobs *jobs);
 
 /* From now on, tells `listener` the events of one job's runs, on whichever node they are. Of
  * another node's run it hears STARTED, PRINTED and ENDED, up to a second late. Neither function may

@@ -70,8 +70,10 @@ void sequel_conclude(Job *job, const RotaRecord *record, GBytes *output)
     bool succeeded = record->status == ROTA_STATUS_OK;
     bool notifies = policy_notifies(&job->spec->policy, record->status, job->state.failing);
 
-    if (succeeded)
+    if (succeeded) {
         job->state.succeeded = jobs_new_stamp(job->jobs);
+        job->state.last_success = record->finished;
+    }
     if (succeeded || rota_status_is_failure(record->status))
         job->state.failing = !succeeded;
     job_save(job);

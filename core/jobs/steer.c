@@ -29,6 +29,8 @@ static void show(const Job *job, JobViewFunc func, gpointer data)
 
     JobView view = {
         .spec = job->spec,
+        .state = &job->state,
+        .jitter = job->jitter,
         .paused = job->state.paused,
         .removed = job->state.retired,
         .next = job->next,
@@ -37,6 +39,11 @@ static void show(const Job *job, JobViewFunc func, gpointer data)
         .run_count = runs->len,
     };
     func(&view, data);
+}
+
+Runners *jobs_runners(const Jobs *jobs)
+{
+    return jobs->runners;
 }
 
 void jobs_view_all(Jobs *jobs, JobViewFunc func, gpointer data)

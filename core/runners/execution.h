@@ -23,6 +23,8 @@ struct Runners {
     Watchdog *watchdog;
     ThreadPool threads;
     HelperPool helpers;
+    TurnHook turn_hook;
+    gpointer turn_hook_data;
 };
 
 /* The stages of a stop, in order. */

@@ -76,7 +76,10 @@ static bool start(Execution *execution)
 static RotaPause take_turn(gpointer data)
 {
     Execution *execution = data;
+    const Runners *runners = execution->runners;
 
+    if (G_UNLIKELY(runners->turn_hook))
+        runners->turn_hook(&execution->order, runners->turn_hook_data);
     if (!execution->has_started && !start(execution))
         return finish(execution);
 
@@ -136,6 +139,15 @@ void execution_stop(Execution *execution)
         return;
     rota_scheduler_update_now(execution->runners->scheduler);
     press_stop(&execution->stop_timer, execution);
+}
+
+bool runners_set_turn_hook(Runners *runners, TurnHook hook, gpointer data)
+{
+    if (hook && runners->turn_hook)
+        return false;
+    runners->turn_hook = hook;
+    runners->turn_hook_data = data;
+    return true;
 }
 
 Runners *runners_new(RotaScheduler *scheduler)

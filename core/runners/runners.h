@@ -67,6 +67,12 @@ Execution *runners_start(Runners *runners, const RunOrder *order, const RunListe
  * process mode, can outlast that. Asking again changes nothing. */
 void execution_stop(Execution *execution);
 
+/* Tells whose turn the scheduler's running step is. */
+typedef void (*TurnHook)(const RunOrder *order, gpointer data);
+
+/* Sets the one hook, or removes it for NULL. False if another is set. */
+bool runners_set_turn_hook(Runners *runners, TurnHook hook, gpointer data);
+
 /* Freeing it closes the job state: at once, or when the run that has it on loan finishes. */
 JobMemory *job_memory_new(void);
 void job_memory_free(JobMemory *memory);

@@ -10,6 +10,18 @@ GMainContext *rota_scheduler_context(RotaScheduler *scheduler);
 /* From any thread, like rota_scheduler_wall_time(): reads the clock, and leaves the cached time. */
 RotaUptime rota_scheduler_uptime(RotaScheduler *scheduler);
 
+/* A dispatch that keeps the main loop for this long is a stall. */
+#define ROTA_STALL (100 * ROTA_MILLISECOND)
+
+typedef struct {
+    size_t ready;    /* tasks that wait for their turn just now */
+    uint64_t yields; /* steps that returned a continuation */
+    uint64_t stalls;
+    RotaDuration stalled; /* their time in all */
+} RotaLoad;
+
+RotaLoad rota_scheduler_load(RotaScheduler *scheduler);
+
 /* How long after its start a task of this priority expires. */
 RotaDuration rota_priority_timeout(RotaPriority priority);
 

@@ -117,8 +117,9 @@ bool scheduler_has_work(RotaScheduler *scheduler)
 
 void scheduler_dispatch(RotaScheduler *scheduler, RotaUptime limit)
 {
+    RotaUptime began = scheduler_update_now(scheduler);
+
     scheduler->is_dispatching = true;
-    scheduler_update_now(scheduler);
     if (inbox_has_posts(&scheduler->inbox)) {
         inbox_deliver(&scheduler->inbox, scheduler);
         scheduler_update_now(scheduler);
@@ -127,6 +128,18 @@ void scheduler_dispatch(RotaScheduler *scheduler, RotaUptime limit)
     if (can_step(scheduler))
         run_slice(scheduler, limit);
     scheduler->is_dispatching = false;
+    if (G_UNLIKELY(scheduler->now - began >= ROTA_STALL)) {
+        scheduler->load.stalls++;
+        scheduler->load.stalled += scheduler->now - began;
+    }
+}
+
+RotaLoad rota_scheduler_load(RotaScheduler *scheduler)
+{
+    RotaLoad load = scheduler->load;
+
+    load.ready = scheduler->ready.length;
+    return load;
 }
 
 /* Steering the loop */

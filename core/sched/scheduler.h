@@ -65,6 +65,7 @@ struct RotaScheduler {
     uint64_t last_task_order;
     ReadyQueue ready;
 
+    RotaLoad load; /* but for `ready` */
     RotaTraceFunc trace;
     gpointer trace_data;
     GHookList clock_watchers;

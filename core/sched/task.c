@@ -220,6 +220,7 @@ static void continue_after_step(RotaScheduler *scheduler, uint32_t index, RotaTa
     Task *task = ready_task(&scheduler->ready, index);
 
     task->step = next;
+    scheduler->load.yields++;
     if (task->is_fair && !keeps_turn(scheduler, task)) {
         task->expiration = rota_time_add(scheduler->now, task->timeout);
         task->order = ++scheduler->last_task_order & TASK_ORDER_MASK;

@@ -71,6 +71,7 @@ static void read_state(Rows *rows, JobState *state)
     state->boot = (uint64_t)rows_integer(rows);
     state->started = rows_integer(rows);
     state->succeeded = rows_integer(rows);
+    state->last_success = rows_integer(rows);
     state->paused = rows_integer(rows);
     state->disabled = rows_integer(rows);
     state->failing = rows_integer(rows);
@@ -90,8 +91,8 @@ static void read_jobs(Database *database, GPtrArray *jobs)
     g_auto(Rows) rows = database_select(
         database,
         "SELECT name, schedule_digest, cursor, newest_slot, every, last_tick, boot, started,"
-        " succeeded, paused, disabled, failing, retired, bytes, work_digest, run, last_run"
-        " FROM jobs LEFT JOIN checkpoints ON job = name",
+        " succeeded, last_success, paused, disabled, failing, retired, bytes, work_digest, run,"
+        " last_run FROM jobs LEFT JOIN checkpoints ON job = name",
         NULL);
 
     while (rows_next(&rows)) {
@@ -176,10 +177,11 @@ bool read_saved(Database *database, uint64_t boot, Store *store)
 #define HISTORY(which)                                                                             \
     "SELECT " RECORD_COLUMNS ", iif(?6, output, NULL) FROM runs"                                   \
     " WHERE " which " AND id < ?10 AND ?3 >> status & 1 AND (NOT ?5 OR started IS NOT NULL)"       \
+    " AND ifnull(finished, due) >= ?11 AND due <= ?12"                                             \
     " UNION ALL"                                                                                   \
     " SELECT id, job, ?7, cause, attempt, resumes, due, started, finished, count, ?8,"             \
     " iif(?6, output, NULL) FROM open_runs"                                                        \
-    " WHERE " which " AND id < ?10 AND ?3 >> ?7 & 1 AND ?9 >> stage & 1"                           \
+    " WHERE " which " AND id < ?10 AND ?3 >> ?7 & 1 AND ?9 >> stage & 1 AND due <= ?12"            \
     " ORDER BY id DESC LIMIT ?4"
 
 static Rows select_history(Database *database, const HistoryQuery *query, bool is_live)
@@ -192,13 +194,14 @@ static Rows select_history(Database *database, const HistoryQuery *query, bool i
     RotaStatus open_status = is_live ? ROTA_STATUS_RUNNING : ROTA_STATUS_INTERRUPTED;
     const char *open_message = is_live ? NULL : "the daemon did not see it end";
 
-    return database_select(database, sql,
-                           VALUES(TEXT(query->job), INTEGER(query->run),
-                                  INTEGER(query->statuses ? query->statuses : ~0U),
-                                  INTEGER(query->limit), INTEGER(query->only_started),
-                                  INTEGER(query->with_output), INTEGER(open_status),
-                                  TEXT(open_message), INTEGER(stages),
-                                  INTEGER(query->before ? query->before : INT64_MAX)));
+    return database_select(
+        database, sql,
+        VALUES(TEXT(query->job), INTEGER(query->run),
+               INTEGER(query->statuses ? query->statuses : ~0U), INTEGER(query->limit),
+               INTEGER(query->only_started), INTEGER(query->with_output), INTEGER(open_status),
+               TEXT(open_message), INTEGER(stages),
+               INTEGER(query->before ? query->before : INT64_MAX), INTEGER(query->since),
+               INTEGER(query->until ? query->until : INT64_MAX)));
 }
 
 static void read_past_runs(Database *database, const HistoryQuery *query, bool is_live,

@@ -16,6 +16,7 @@ static const char *const migrations[] = {
     "  name TEXT PRIMARY KEY,\n"
     "  schedule_digest INTEGER, cursor INTEGER, newest_slot INTEGER, every INTEGER,\n"
     "  last_tick INTEGER, boot INTEGER, started INTEGER, succeeded INTEGER,\n"
+    "  last_success INTEGER,\n"
     "  paused INTEGER, disabled INTEGER, failing INTEGER, retired INTEGER,\n"
     "  kept INTEGER NOT NULL DEFAULT 0,       -- its rows in runs\n"
     "  newest_run INTEGER NOT NULL DEFAULT 0,\n"

@@ -22,6 +22,7 @@ typedef struct {
     uint64_t boot;            /* the boot in which `at: boot` was last dealt with */
     int64_t started;          /* stamps that only grow, by which `after` tells what came first */
     int64_t succeeded;
+    RotaInstant last_success; /* when that run finished; 0 if none has succeeded */
     bool paused;
     bool disabled;
     bool failing;
@@ -125,6 +126,8 @@ typedef struct {
     const char *job;   /* NULL for every job */
     int64_t run;       /* 0 for every run */
     int64_t before;    /* only runs whose id is below it; 0 for all */
+    RotaInstant since; /* none that had finished before then; 0 for all */
+    RotaInstant until; /* none that was due after then; 0 for all */
     unsigned statuses; /* a bit for each RotaStatus that is wanted; 0 for all */
     int64_t limit;     /* the newest so many; at least 1 */
     bool only_started;

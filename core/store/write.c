@@ -16,16 +16,17 @@ static void write_state(Database *database, const char *job, const JobState *sta
 {
     database_run(database,
                  "INSERT INTO jobs (name, schedule_digest, cursor, newest_slot, every, last_tick,"
-                 " boot, started, succeeded, paused, disabled, failing, retired)"
-                 " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)"
+                 " boot, started, succeeded, paused, disabled, failing, retired, last_success)"
+                 " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)"
                  " ON CONFLICT DO UPDATE SET schedule_digest = ?2, cursor = ?3, newest_slot = ?4,"
                  " every = ?5, last_tick = ?6, boot = ?7, started = ?8, succeeded = ?9,"
-                 " paused = ?10, disabled = ?11, failing = ?12, retired = ?13",
+                 " paused = ?10, disabled = ?11, failing = ?12, retired = ?13, last_success = ?14",
                  VALUES(TEXT(job), INTEGER(state->schedule_digest), INTEGER(state->cursor),
                         INTEGER(state->newest_slot), INTEGER(state->every),
                         INTEGER(state->last_tick), INTEGER(state->boot), INTEGER(state->started),
                         INTEGER(state->succeeded), INTEGER(state->paused), INTEGER(state->disabled),
-                        INTEGER(state->failing), INTEGER(state->retired)));
+                        INTEGER(state->failing), INTEGER(state->retired),
+                        INTEGER(state->last_success)));
 }
 
 static void write_checkpoint(Database *database, const char *job, const Checkpoint *checkpoint)
