@@ -41,23 +41,24 @@ struct RotaStep {
     RotaStepFunc next;
 };
 
-/* Ending a step */
+/* Ending a step. The step must return the result, so most warn if it is dropped. */
 
-RotaStep rota_done(RotaRun *run);
+RotaStep rota_done(RotaRun *run) __attribute__((warn_unused_result));
 
 /* The run has failed from this call on, whatever the step returns; the first message stays. */
 RotaStep rota_fail(RotaRun *run, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Goes on with `next` when it is this run's turn again. */
-RotaStep rota_yield(RotaRun *run, RotaStepFunc next);
+RotaStep rota_yield(RotaRun *run, RotaStepFunc next) __attribute__((warn_unused_result));
 
 /* Goes on with `next` after a while. */
-RotaStep rota_sleep(RotaRun *run, RotaDuration time, RotaStepFunc next);
+RotaStep rota_sleep(RotaRun *run, RotaDuration time, RotaStepFunc next)
+    __attribute__((warn_unused_result));
 
 /* Goes on with `next` when a descriptor is ready, or after `timeout`; a negative one is for ever.
  * The array is copied. */
 RotaStep rota_wait(RotaRun *run, const struct pollfd *fds, size_t count, RotaDuration timeout,
-                   RotaStepFunc next);
+                   RotaStepFunc next) __attribute__((warn_unused_result));
 
 /* The poll(2) events of `fd` that ended the last wait; 0 if it had none. */
 int rota_ready(RotaRun *run, int fd);
@@ -172,7 +173,8 @@ static inline RotaChild *rota_spawn(RotaRun *run, const RotaSpawn *spec)
 const char *rota_spawn_error(RotaRun *run);
 
 /* Ends a step: goes on with `next` when the child has exited and its output has been captured. */
-RotaStep rota_wait_child(RotaRun *run, RotaChild *child, RotaStepFunc next);
+RotaStep rota_wait_child(RotaRun *run, RotaChild *child, RotaStepFunc next)
+    __attribute__((warn_unused_result));
 
 /* The child's status, as waitpid(2) gives it; -1 while it runs. */
 int rota_child_status(RotaRun *run, RotaChild *child);
