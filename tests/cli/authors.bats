@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # What a plugin's author uses: rota plugins, rota new-plugin, the tutorial and the example.
 
-load common
 load bundled
 
 # A user's make knows nothing of the one that runs these tests.
@@ -17,8 +16,10 @@ build() {
 }
 
 # Writes each block of the tutorial whose first line is a comment that holds a file's name.
+# Usage: extract_tutorial [HEADING_TO_STOP_AT]
 extract_tutorial() {
-    awk '/^```/ { file = ""; getline; if ($2 ~ /^[a-z]+\.(c|yaml)$/) file = $2 }
+    awk -v end="## ${1:-}" '$0 == end { exit }
+         /^```/ { file = ""; getline; if ($2 ~ /^[a-z]+\.(c|yaml)$/) file = $2 }
          file { print >file }' "$SRCDIR/docs/plugins.md"
 }
 
@@ -81,9 +82,9 @@ END
     run -0 user_make check
     output_has "ok: rota once my-job --yield-always"
     output_lacks warning
-    launch
+    start_daemon
     wait_until logged "the sum is 5050"
-    halt
+    stop_daemon
 }
 
 @test "a new plugin builds against an uninstalled rota, installs, and has tests that can fail" {
@@ -107,6 +108,21 @@ END
     done
 }
 
+@test "the tutorial's first plugin runs before the rest is read" {
+    extract_tutorial "Options and waiting"
+    [ ! -e await.c ]
+    build count.c
+    run -0 rota once count
+    output_has "the sum is 499500"
+}
+
+@test "a step that forgets to return its continuation gets a warning" {
+    extract_tutorial
+    sed -i 's/return rota_yield/rota_yield/' count.c
+    run ! build count.c
+    output_has unused-result
+}
+
 @test "every plugin of the tutorial builds, and does what the tutorial says" {
     extract_tutorial
     [ "$(grep -c '^```c$' "$SRCDIR/docs/plugins.md")" = "$(find . -name '*.c' | wc -l)" ]
@@ -126,17 +142,17 @@ END
     build "$SRCDIR/contrib/examples/outbox.c" sqlite3
     sed 's/every: 1s/every: 50ms/' "$SRCDIR/contrib/examples/outbox.yaml" >rota.yaml
     sql "CREATE TABLE outbox (id INTEGER PRIMARY KEY, message); INSERT INTO outbox VALUES (1, 'row-1')"
-    launch
+    start_daemon
     wait_until logged row-1
     sql "INSERT INTO outbox VALUES (2, 'row-2')"
     wait_until logged row-2
-    halt
-    [ "$(grep -o 'connected\|row-.' daemon.log | xargs)" = "connected row-1 row-2" ]
+    stop_daemon
+    [ "$(grep -o 'connected\|row-.' log | xargs)" = "connected row-1 row-2" ]
     sql "INSERT INTO outbox VALUES (3, 'row-3')"
-    launch
+    start_daemon
     wait_until logged row-3
-    halt
-    [ "$(grep -o 'row-.' daemon.log)" = row-3 ]
+    stop_daemon
+    [ "$(grep -o 'row-.' log)" = row-3 ]
 }
 
 @test "the man page has every name of plugin.h" {

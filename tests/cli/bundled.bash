@@ -1,17 +1,16 @@
-# What the tests of the bundled plugins share: one-job files, servers on loopback, and a daemon.
+# What the tests of the bundled plugins share: one-job files and servers on loopback.
+
+load daemon
 
 setup() {
-    enter_scratch
+    enter_daemon_scratch
     unset {http,https,smtp,smtps,all}_proxy {HTTPS,SMTP,SMTPS,ALL}_PROXY
     export PYTHONDONTWRITEBYTECODE=1
 }
 
 teardown() {
-    local pid
-    for pid in ${server:-} ${daemon:-}; do
-        kill -KILL "$pid" 2>/dev/null || true
-        wait "$pid" 2>/dev/null || true
-    done
+    [ -z "${server:-}" ] || kill "$server"
+    end_daemon
 }
 
 # Usage: job PLUGIN OPTIONS [KEY...]. Writes a file whose one job is called "it".
@@ -59,21 +58,6 @@ make_certificate() {
 preload() {
     cc -D_GNU_SOURCE -shared -fPIC "$SRCDIR/tests/preload/$1.c" -o preload.so
     export LD_PRELOAD=$PWD/preload.so ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0
-}
-
-launch() {
-    rota run --state state 2>daemon.log 3>&- &
-    daemon=$!
-}
-
-halt() {
-    kill -INT "$daemon"
-    wait "$daemon"
-    daemon=
-}
-
-logged() {
-    grep -qF -- "$1" daemon.log
 }
 
 # Adds a job that shows that the loop is alive, by making the file "alive" once $1 exists.

@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # The checksum plugin.
 
-load common
 load bundled
 
 plant() {
@@ -113,16 +112,16 @@ plant_endless() {
 @test "after a restart, writing goes on from the last file that was done" {
     plant_endless
     job checksum 'dir: tree, manifest: sums' 'at: startup'
-    launch
+    start_daemon
     wait_until test -s sums.partial
-    halt
+    stop_daemon
     first=$(cd tree && sha256sum a/b/1)
     echo changed >tree/a/b/1
     echo small >tree/a/b/2
     echo 'a torn li' >>sums.partial
-    launch
+    start_daemon
     wait_until test -e sums
-    halt
+    stop_daemon
     logged "resuming after a/b/1"
     [ "$(<sums)" = "$first"$'\n'"$(cd tree && sha256sum a/b/2 c/3)" ]
 }
@@ -130,13 +129,13 @@ plant_endless() {
 @test "a checkpoint whose unfinished manifest is gone starts again" {
     plant_endless
     job checksum 'dir: tree, manifest: sums' 'at: startup'
-    launch
+    start_daemon
     wait_until test -s sums.partial
-    halt
+    stop_daemon
     rm sums.partial tree/a/b/2
-    launch
+    start_daemon
     wait_until test -e sums
-    halt
+    stop_daemon
     logged "starting again"
     [ "$(<sums)" = "$(cd tree && sha256sum a/b/1 c/3)" ]
 }
@@ -146,13 +145,13 @@ plant_endless() {
     : >empty
     for name in a/b/1 a/b/2; do sha256sum empty | sed "s|empty|$name|"; done >sums
     job checksum 'dir: tree, manifest: sums, verify: true' 'at: startup'
-    launch
+    start_daemon
     wait_until logged "a/b/1 has changed"
-    halt
+    stop_daemon
     : >tree/a/b/1
     : >tree/a/b/2
-    launch
+    start_daemon
     wait_until logged "1 of 2 files did not match"
-    halt
+    stop_daemon
     logged "resuming after line 1"
 }

@@ -2,7 +2,6 @@
 # The exec plugin. A dollar sign in single quotes is for the shell of the job.
 # shellcheck disable=SC2016
 
-load common
 load bundled
 
 @test "a command goes to the shell, and its output and status are shown, in every mode" {
@@ -75,10 +74,9 @@ while :; do sleep 0.05; done
 END
     job exec 'argv: [sh, stubborn]' 'grace: 1s'
     rota once it 3>&- &
-    daemon=$!
     wait_until test -e ready -a -s leader
-    kill -TERM "$daemon"
-    wait "$daemon" || true
+    kill -TERM $!
+    wait $! || true
     [ -e termed ]
     run ! kill -0 "$(<leader)"
 }

@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # The http plugin, against servers on loopback.
 
-load common
 load bundled
 
 declare -g port # set by serve
@@ -96,9 +95,9 @@ declare -g port # set by serve
     serve web
     job http "url: 'http://127.0.0.1:$port/silent', timeout: 1h" "at: startup"
     add_witness received.json
-    launch
+    start_daemon
     wait_until test -e alive
-    halt
+    stop_daemon
 }
 
 @test "what failed is escaped for the URL, the header and the JSON that it lands in" {
@@ -107,9 +106,9 @@ declare -g port # set by serve
         headers: {X-Out: '{{failed.output}}'},
         body: '{\"in\": \"<{{failed.output}}>\", \"bare\": {{failed.output}}}'"
     add_failing_job
-    launch
+    start_daemon
     wait_until test -e received.json
-    halt
+    stop_daemon
     received '.query | keys == ["job", "out"] and (.out | startswith("a \"quote\" \\ & <b>=c"))'
     received '.headers.Bcc == null and (.headers["X-Out"] | contains("Bcc: x@example.org"))'
     received '(.body | fromjson) == {bare: .query.out, in: "<\(.query.out)>"}'
@@ -120,9 +119,9 @@ declare -g port # set by serve
     job http "url: 'http://127.0.0.1:$port/200', headers: {content-type: text/xml},
         body: '<a>{{failed.output}}</a>'"
     add_failing_job
-    launch
+    start_daemon
     wait_until test -e received.json
-    halt
+    stop_daemon
     received '.body | startswith("<a>a &quot;quote&quot; \\ &amp; &lt;b&gt;") and (contains("\u001b") | not)'
 }
 
@@ -130,9 +129,9 @@ declare -g port # set by serve
     serve web
     job http "url: 'http://127.0.0.1:$port/200', method: POST"
     add_failing_job
-    launch
+    start_daemon
     wait_until test -e received.json
-    halt
+    stop_daemon
     received '.body | fromjson | .job == "backup" and .status == "failed"
         and .message == "exit status 3" and (.output | contains("é"))'
 }

@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # The mail plugin, against servers on loopback and a stand-in for sendmail.
 
-load common
 load bundled
 
 declare -g port # set by serve
@@ -76,9 +75,9 @@ make_sendmail() {
     job mail "url: 'smtp://127.0.0.1:$port', starttls: false, to: a@example.org, timeout: 1h" \
         "at: startup"
     add_witness stalled
-    launch
+    start_daemon
     wait_until test -e alive
-    halt
+    stop_daemon
 }
 
 @test "a lookup that hangs does not hold up a stop" {
@@ -109,9 +108,9 @@ make_sendmail() {
     make_sendmail
     job mail "sendmail: sendmail, to: root"
     add_failing_job
-    launch
+    start_daemon
     wait_until test -e received.json
-    halt
+    stop_daemon
     received '.headers.Subject | startswith("[rota] backup failed on ")'
     received '.body | contains("exit status 3") and contains("<b>=c\nBcc: x@example.org\n.\n")'
     received '.body | contains("\u001b") | not'
@@ -121,9 +120,9 @@ make_sendmail() {
     make_sendmail
     job mail "sendmail: sendmail, to: root, subject: '{{failed.output}}'"
     add_failing_job
-    launch
+    start_daemon
     wait_until test -e received.json
-    halt
+    stop_daemon
     received '.headers.Bcc == null and (.headers.Subject | contains("Bcc: x@example.org"))'
 }
 
@@ -131,9 +130,9 @@ make_sendmail() {
     make_sendmail
     job mail "sendmail: sendmail, to: root"
     echo '  backup: {every: 50ms, run: test -e received.json, on-failure: [it], notify: change}' >>rota.yaml
-    launch
+    start_daemon
     wait_until grep -qs "backup has recovered on" received.json
-    halt
+    stop_daemon
 }
 
 @test "options that cannot work are errors in the file" {

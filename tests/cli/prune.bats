@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # The prune plugin.
 
-load common
 load bundled
 
 # The files 1 to 5, of 100 bytes each, and as many days old as their names say.
