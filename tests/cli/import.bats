@@ -3,10 +3,14 @@
 # The dollars in single quotes are for the jobs' shells.
 # shellcheck disable=SC2016
 
-load common
+load daemon
 
 setup() {
-    enter_scratch
+    enter_daemon_scratch
+}
+
+teardown() {
+    end_daemon
 }
 
 # Imports the crontab on standard input into rota.yaml, which must pass rota check.
@@ -291,4 +295,33 @@ END
     output_has "past the limit of 1000 variables"
     run -2 rota import <(printf '@daily a\nA=%0500000d\n' 0; yes '@daily a' | head -n 200)
     output_has "past rota's limits of 64 MB"
+}
+
+@test "under the daemon, @reboot runs once a boot, at home and with its input" {
+    import <<'END'
+MAILTO=""
+GREETING = " hello "
+@reboot { pwd; echo "<$GREETING>"; cat; } >>out%first%100\%
+END
+    echo '  witness: {at: startup, delay: 100ms, run: "true"}' >>rota.yaml
+    for _ in first second; do
+        start_daemon
+        wait_until logged "witness.* ok in"
+        wait_until has_lines home/out 4
+        stop_daemon
+    done
+    [ "$(<home/out)" = "$HOME"$'\n< hello >\nfirst\n100%' ]
+}
+
+@test "under the daemon, runs overlap and a failure is mailed" {
+    import <<'END'
+MAILTO=ops@example.org
+* * * * * echo >>started; test $(wc -l <started) -ge 3 || sleep 600; echo no luck; exit 3
+END
+    printf '#!/bin/sh\ncat >>letters\n' >sendmail
+    chmod +x sendmail
+    sed -i 's/schedule: .*/every: 50ms/; s/^      to: .*/&\n      sendmail: sendmail/' rota.yaml
+    start_daemon
+    wait_until grep -qs "no luck" letters
+    grep -q "^To: ops@example.org" letters
 }
