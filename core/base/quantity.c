@@ -53,11 +53,10 @@ static const char blanks[] = " \t";
 static const Unit *find_unit(const Unit *units, const char *word, size_t length)
 {
     for (; units->names; units++) {
-        for (const char *name = units->names; *name; name += strspn(name, " ")) {
-            size_t name_length = strcspn(name, " ");
-            if (name_length == length && g_ascii_strncasecmp(name, word, length) == 0)
+        for (const char *name = units->names, *end; *name; name = end + (*end == ' ')) {
+            end = strchrnul(name, ' ');
+            if (end == name + length && g_ascii_strncasecmp(name, word, length) == 0)
                 return units;
-            name += name_length;
         }
     }
     return NULL;

@@ -114,8 +114,10 @@ RotaPluginInfo *rota_plugin_info_new(const char *path, const RotaPlugin *declare
 const RotaOption *rota_plugin_info_find(const RotaPluginInfo *info, const char *name)
 {
     for (size_t i = 0; i < info->option_count; i++) {
-        if (g_str_equal(info->options[i].name, name))
-            return &info->options[i];
+        const RotaOption *option = &info->options[i];
+
+        if (*option->name == *name && strcmp(option->name, name) == 0)
+            return option;
     }
     return NULL;
 }

@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "base/time.h"
 
-enum { LARGEST_SECRET = 1 << 20 };
+enum { LARGEST_SECRET = 1 << 20, BLOCK_SIZE = 1000 };
 
 const RotaFactName rota_fact_names[ROTA_FACT_COUNT] = {
     [ROTA_FACT_JOB] = { "job", "ROTA_JOB" },
@@ -29,60 +29,93 @@ const RotaFactName rota_fact_names[ROTA_FACT_COUNT] = {
     [ROTA_FACT_TAG] = { NULL, "ROTA_TAG" },
 };
 
+/* An input is made for every run, and for every job when the file is read. Most fit one block. */
+struct RotaInputBlock {
+    RotaInputBlock *older;
+    size_t left;
+    char bytes[];
+};
+
+/* Zeroed, and aligned for pointers. */
+static void *cut(RotaRunInput *input, size_t size)
+{
+    size = (size + sizeof(void *) - 1) / sizeof(void *) * sizeof(void *);
+    if (!input->blocks || input->blocks->left < size) {
+        size_t room = MAX(size, BLOCK_SIZE);
+        RotaInputBlock *block = g_malloc(sizeof *block + room);
+
+        *block = (RotaInputBlock){ input->blocks, room };
+        input->blocks = block;
+    }
+    input->blocks->left -= size;
+    return memset(input->blocks->bytes + input->blocks->left, 0, size);
+}
+
+char *rota_input_keep(RotaRunInput *input, const char *text)
+{
+    size_t size = text ? strlen(text) + 1 : 0;
+
+    return text ? memcpy(cut(input, size), text, size) : NULL;
+}
+
+GStrv rota_input_new_list(RotaRunInput *input, size_t count)
+{
+    return cut(input, (count + 1) * sizeof(char *));
+}
+
 /* These all count from 1, so 0 means that one does not apply. */
-static char *spell_number(int64_t number)
+static char *spell_number(RotaRunInput *input, int64_t number)
 {
     char text[24];
 
     if (!number)
         return NULL;
     g_snprintf(text, sizeof text, "%" PRId64, number);
-    return g_strdup(text);
+    return rota_input_keep(input, text);
 }
 
-static void spell_facts(char **texts, const RotaRunFacts *facts)
+static void spell_facts(RotaRunInput *input, const RotaRunFacts *facts)
 {
+    char **texts = input->facts;
     bool has_due = facts->due != 0 && facts->due != ROTA_NEVER;
 
-    texts[ROTA_FACT_JOB] = g_strdup(facts->job);
-    texts[ROTA_FACT_RUN] = spell_number(facts->run);
-    texts[ROTA_FACT_ATTEMPT] = spell_number(facts->attempt);
-    texts[ROTA_FACT_DUE] = has_due ? g_strdup(rota_instant_format(facts->due).text) : NULL;
-    texts[ROTA_FACT_CAUSE] = g_strdup(facts->cause);
-    texts[ROTA_FACT_DIR] = g_strdup(facts->dir);
-    texts[ROTA_FACT_NODE] = g_strdup(facts->node);
-    texts[ROTA_FACT_FENCE] = spell_number(facts->fence);
-    texts[ROTA_FACT_FAILED_JOB] = g_strdup(facts->failed.job);
-    texts[ROTA_FACT_FAILED_RUN] = spell_number(facts->failed.run);
-    texts[ROTA_FACT_FAILED_STATUS] = g_strdup(facts->failed.status);
-    texts[ROTA_FACT_FAILED_MESSAGE] = g_strdup(facts->failed.message);
-    texts[ROTA_FACT_FAILED_OUTPUT] = g_strdup(facts->failed.output);
-    texts[ROTA_FACT_TAG] = g_strdup(facts->tag);
+    texts[ROTA_FACT_JOB] = rota_input_keep(input, facts->job);
+    texts[ROTA_FACT_RUN] = spell_number(input, facts->run);
+    texts[ROTA_FACT_ATTEMPT] = spell_number(input, facts->attempt);
+    texts[ROTA_FACT_DUE] =
+        has_due ? rota_input_keep(input, rota_instant_format(facts->due).text) : NULL;
+    texts[ROTA_FACT_CAUSE] = rota_input_keep(input, facts->cause);
+    texts[ROTA_FACT_DIR] = rota_input_keep(input, facts->dir);
+    texts[ROTA_FACT_NODE] = rota_input_keep(input, facts->node);
+    texts[ROTA_FACT_FENCE] = spell_number(input, facts->fence);
+    texts[ROTA_FACT_FAILED_JOB] = rota_input_keep(input, facts->failed.job);
+    texts[ROTA_FACT_FAILED_RUN] = spell_number(input, facts->failed.run);
+    texts[ROTA_FACT_FAILED_STATUS] = rota_input_keep(input, facts->failed.status);
+    texts[ROTA_FACT_FAILED_MESSAGE] = rota_input_keep(input, facts->failed.message);
+    texts[ROTA_FACT_FAILED_OUTPUT] = rota_input_keep(input, facts->failed.output);
+    texts[ROTA_FACT_TAG] = rota_input_keep(input, facts->tag);
 }
 
 RotaRunInput *rota_input_new(RotaPluginInfo *plugin, const RotaRunFacts *facts)
 {
-    RotaRunInput *input = g_new0(RotaRunInput, 1);
+    RotaRunInput *input = g_new(RotaRunInput, 1);
 
-    input->plugin = rota_plugin_info_ref(plugin);
-    input->values = g_new0(RotaValue, plugin->option_count);
+    *input = (RotaRunInput){ .plugin = rota_plugin_info_ref(plugin) };
+    input->values = cut(input, plugin->option_count * sizeof(RotaValue));
     if (facts)
-        spell_facts(input->facts, facts);
+        spell_facts(input, facts);
     return input;
 }
 
 void rota_input_free(RotaRunInput *input)
 {
-    for (size_t i = 0; i < input->plugin->option_count; i++) {
-        g_strfreev(input->values[i].items);
-        g_strfreev(input->values[i].keys);
+    for (RotaInputBlock *block = input->blocks, *older; block; block = older) {
+        older = block->older;
+        g_free(block);
     }
-    for (size_t i = 0; i < ROTA_FACT_COUNT; i++)
-        g_free(input->facts[i]);
     g_clear_pointer(&input->secrets, g_ptr_array_unref);
     g_clear_pointer(&input->checkpoint, g_bytes_unref);
     rota_plugin_info_unref(input->plugin);
-    g_free(input->values);
     g_free(input);
 }
 
@@ -99,7 +132,7 @@ static bool check_secret_file(const char *path, GError **error)
 }
 
 /* Leaves out what an editor adds unasked: a byte order mark, and the end of the last line. */
-static bool read_secret_file(const char *path, char **text, GError **error)
+static bool read_secret_file(RotaRunInput *input, const char *path, char **text, GError **error)
 {
     g_autofree char *bytes = NULL;
     size_t size;
@@ -110,24 +143,25 @@ static bool read_secret_file(const char *path, char **text, GError **error)
         return rota_invalid(error, "%s is not text: it holds a NUL byte", path);
     if (g_str_has_suffix(bytes, "\n"))
         bytes[size - (g_str_has_suffix(bytes, "\r\n") ? 2 : 1)] = '\0';
-    *text = g_strdup(bytes + (g_str_has_prefix(bytes, "\xef\xbb\xbf") ? 3 : 0));
+    *text = rota_input_keep(input, bytes + (g_str_has_prefix(bytes, "\xef\xbb\xbf") ? 3 : 0));
     return true;
 }
 
-static bool read_text(const RotaText *source, char **text, GError **error)
+static bool read_text(RotaRunInput *input, const RotaText *source, char **text, GError **error)
 {
     if (source->source == ROTA_TEXT_FILE)
-        return read_secret_file(source->text, text, error);
+        return read_secret_file(input, source->text, text, error);
 
-    *text = g_strdup(source->source == ROTA_TEXT_ENV ? g_getenv(source->text) : source->text);
+    *text = rota_input_keep(input, source->source == ROTA_TEXT_ENV ? g_getenv(source->text)
+                                                                   : source->text);
     return *text || rota_invalid(error, "the variable %s is not set", source->text);
 }
 
-static void make_absolute(char **path, const char *dir)
+static void make_absolute(RotaRunInput *input, char **path)
 {
-    g_autofree char *given = *path;
+    g_autofree char *absolute = g_canonicalize_filename(*path, input->facts[ROTA_FACT_DIR]);
 
-    *path = g_path_is_absolute(given) ? g_strdup(given) : g_canonicalize_filename(given, dir);
+    *path = rota_input_keep(input, absolute);
 }
 
 static bool resolve_item(RotaRunInput *input, const RotaOption *option, const RotaText *source,
@@ -137,11 +171,11 @@ static bool resolve_item(RotaRunInput *input, const RotaOption *option, const Ro
     RotaOption hushed = *option;
 
     hushed.secret = true;
-    if (!read_text(source, item, error) ||
+    if (!read_text(input, source, item, error) ||
         (is_deferred && !rota_option_accepts(&hushed, *item, error)))
         return false;
-    if (option->type == ROTA_OPTION_PATH)
-        make_absolute(item, input->facts[ROTA_FACT_DIR]);
+    if (option->type == ROTA_OPTION_PATH && !g_path_is_absolute(*item))
+        make_absolute(input, item);
 
     input->needs_check |= is_deferred && input->plugin->has_check;
     if ((is_deferred || option->secret) && **item) {
@@ -158,12 +192,12 @@ static bool resolve_setting(RotaRunInput *input, const RotaSetting *setting, GEr
     RotaValue *value = &input->values[option - input->plugin->options];
 
     value->count = setting->count;
-    value->items = g_new0(char *, setting->count + 1);
+    value->items = rota_input_new_list(input, setting->count);
     if (option->type == ROTA_OPTION_MAP)
-        value->keys = g_new0(char *, setting->count + 1);
+        value->keys = rota_input_new_list(input, setting->count);
     for (size_t i = 0; i < setting->count; i++) {
         if (value->keys)
-            value->keys[i] = g_strdup(setting->items[i].key);
+            value->keys[i] = rota_input_keep(input, setting->items[i].key);
         if (!resolve_item(input, option, &setting->items[i], &value->items[i], error)) {
             g_prefix_error(error, "option \"%s\": ", option->name);
             return false;

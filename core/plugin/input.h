@@ -38,6 +38,8 @@ typedef struct {
     size_t count;
 } RotaValue;
 
+typedef struct RotaInputBlock RotaInputBlock;
+
 /* It owns everything that it points to. */
 typedef struct {
     RotaPluginInfo *plugin;
@@ -50,11 +52,17 @@ typedef struct {
     bool needs_check; /* a value was read just now, so the plugin's .check has yet to see it */
     bool yield_always;
     bool split_output;
+    RotaInputBlock *blocks; /* they hold the values and the facts */
 } RotaRunInput;
 
 /* An input with no values yet. `facts` may be NULL. The caller owns it. */
 RotaRunInput *rota_input_new(RotaPluginInfo *plugin, const RotaRunFacts *facts);
 void rota_input_free(RotaRunInput *input);
+
+/* A copy of a text, or NULL for NULL; and a zeroed array for `count` texts and a NULL after them.
+ * The input owns both. */
+char *rota_input_keep(RotaRunInput *input, const char *text);
+GStrv rota_input_new_list(RotaRunInput *input, size_t count);
 
 /* Fills in the values: reads {file:} and {env:} now, and takes fallbacks for what is left out. */
 bool rota_input_resolve(RotaRunInput *input, const RotaSettings *settings, GError **error);

@@ -4,6 +4,8 @@
 
 const void *run_lend(RotaRun *run, GBytes *bytes)
 {
+    if (!run->lent)
+        run->lent = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     g_ptr_array_add(run->lent, bytes);
     return g_bytes_get_data(bytes, NULL);
 }
@@ -64,7 +66,7 @@ const void *rota_checkpoint_load(RotaRun *run, size_t *size)
         *size = saved;
     if (!saved)
         return NULL;
-    if (!g_ptr_array_find(run->lent, run->checkpoint, NULL))
+    if (!run->lent || !g_ptr_array_find(run->lent, run->checkpoint, NULL))
         run_lend(run, g_bytes_ref(run->checkpoint));
     return g_bytes_get_data(run->checkpoint, NULL);
 }

@@ -45,7 +45,7 @@ struct RotaRun {
     void *state;
     RotaJobState *job_state;
     GBytes *checkpoint;
-    GPtrArray *lent; /* GBytes that the plugin may still point into */
+    GPtrArray *lent; /* GBytes that the plugin may still point into; NULL for none */
     const char *spawn_error;
 
     /* Other threads reach only these. */

@@ -21,7 +21,6 @@ RotaRun *rota_run_new(const RotaPlugin *plugin, const RotaRunInput *input, RotaJ
     run->grace_ends = ROTA_NEVER;
     run->job_state = job_state;
     run->checkpoint = input->checkpoint ? g_bytes_ref(input->checkpoint) : NULL;
-    run->lent = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     children_init(&run->children, host, data);
     return run;
 }
@@ -31,7 +30,7 @@ void rota_run_free(RotaRun *run)
     children_clear(&run->children);
     g_array_unref(run->wait.fds);
     g_array_unref(run->watched);
-    g_ptr_array_unref(run->lent);
+    g_clear_pointer(&run->lent, g_ptr_array_unref);
     g_clear_pointer(&run->checkpoint, g_bytes_unref);
     g_free(run->state);
     g_free(run->message);
@@ -216,16 +215,20 @@ void rota_run_kill(RotaRun *run)
     children_kill(&run->children);
 }
 
+/* A .check has no host, and can neither wait nor spawn, so it needs few of a run's parts. */
 bool rota_run_check(const RotaPlugin *plugin, const RotaRunInput *input, GError **error)
 {
     if (!plugin->check)
         return true;
 
     RotaJobState job_state = { 0 };
-    g_autoptr(RotaRun) run = rota_run_new(plugin, input, &job_state, NULL, NULL);
+    RotaRun run = { plugin, input, .phase = PHASE_CHECKING, .job_state = &job_state };
 
-    run->phase = PHASE_CHECKING;
-    call_step(run, plugin->check);
+    call_step(&run, plugin->check);
     rota_job_state_clear(&job_state);
-    return !run->has_failed || rota_invalid(error, "%s", run->message);
+    g_clear_pointer(&run.lent, g_ptr_array_unref);
+    g_free(run.state);
+
+    g_autofree char *message = run.message;
+    return !run.has_failed || rota_invalid(error, "%s", message);
 }

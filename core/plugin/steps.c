@@ -133,7 +133,7 @@ int rota_ready(RotaRun *run, int fd)
 {
     int events = 0;
 
-    for (unsigned i = 0; i < run->wait.fds->len; i++) {
+    for (unsigned i = 0; run->phase != PHASE_CHECKING && i < run->wait.fds->len; i++) {
         const struct pollfd *polled = &g_array_index(run->wait.fds, struct pollfd, i);
 
         if (polled->fd == fd)

@@ -155,6 +155,16 @@ void send_input(Wire *wire, WireKind kind, int64_t first, const RotaRunInput *in
     wire_send(wire, &(Message){ kind, first, 0, out->str, out->len });
 }
 
+static GStrv get_items(Reader *in, RotaRunInput *input)
+{
+    g_auto(GStrv) texts = get_texts(in);
+    GStrv items = texts ? rota_input_new_list(input, g_strv_length(texts)) : NULL;
+
+    for (size_t i = 0; texts && texts[i]; i++)
+        items[i] = rota_input_keep(input, texts[i]);
+    return items;
+}
+
 RotaRunInput *unpack_input(const Message *message, RotaPluginInfo *plugin)
 {
     Reader in = { message->bytes, message->bytes + message->size, false };
@@ -164,12 +174,12 @@ RotaRunInput *unpack_input(const Message *message, RotaPluginInfo *plugin)
 
     RotaRunInput *input = rota_input_new(plugin, NULL);
     for (RotaValue *value = input->values; value != input->values + plugin->option_count; value++) {
-        value->items = get_texts(&in);
-        value->keys = get_texts(&in);
+        value->items = get_items(&in, input);
+        value->keys = get_items(&in, input);
         value->count = value->items ? g_strv_length(value->items) : 0;
     }
     for (size_t i = 0; i < ROTA_FACT_COUNT; i++)
-        input->facts[i] = g_strdup(get_text(&in));
+        input->facts[i] = rota_input_keep(input, get_text(&in));
     input->grace = get_number(&in);
     input->priority = (RotaPriority)get_number(&in);
     input->needs_check = get_number(&in);

@@ -99,6 +99,12 @@ static RotaStep check(RotaRun *run)
         abort();
     if (does(run, "tell-checker"))
         return rota_fail(run, "checked by %d.", getpid());
+    if (does(run, "all-in-check") && !rota_ready(run, 0) && !rota_checkpoint_load(run, NULL)) {
+        RotaChild *child = rota_spawn(run, &(RotaSpawn){ .argv = (const char *[]){ "true", 0 } });
+
+        rota_child_status(run, child);
+        return rota_wait(run, &(struct pollfd){ .events = POLLIN }, 1, -1, check);
+    }
     return does(run, "yield-in-check") ? rota_yield(run, check) : rota_done(run);
 }
 

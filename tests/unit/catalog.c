@@ -62,6 +62,8 @@ static void check_judges_the_options_in_one_step(Rig *rig)
                    "job \"job\": forbidden is not allowed");
     assert_refused(rig, "job: {plugin: rogue, with: {do: yield-in-check}}",
                    "called rota_yield() in its .check");
+    assert_refused(rig, "job: {plugin: rogue, with: {do: all-in-check}}",
+                   "called rota_spawn() from its .check");
 }
 
 static unsigned count_mappings_of(const char *name)
