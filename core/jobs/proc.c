@@ -12,8 +12,7 @@ static char *read_file_of(pid_t pid, const char *name, size_t *size)
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
     char *contents = NULL;
 
-    g_file_get_contents(path, &contents, size, NULL);
-    return contents;
+    return g_file_get_contents(path, &contents, size, NULL) ? contents : NULL;
 }
 
 /* False for a process that is gone, or is a zombie. */
