@@ -42,6 +42,12 @@ AM_CONDITIONAL([WITH_CURL], [test "$with_curl" = yes])
 AC_CHECK_PROG([with_man_pages], [scdoc], [yes], [no])
 AM_CONDITIONAL([WITH_MAN_PAGES], [test "$with_man_pages" = yes])
 
+# Only `make bench` uses these two.
+AC_CHECK_HEADER([uv.h])
+AC_CHECK_HEADER([ev.h])
+AM_CONDITIONAL([HAVE_LIBUV], [test "$ac_cv_header_uv_h" = yes])
+AM_CONDITIONAL([HAVE_LIBEV], [test "$ac_cv_header_ev_h" = yes])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 

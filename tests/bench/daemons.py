@@ -1,0 +1,138 @@
+"""Runs `rota run` from the staged install, and watches it from outside."""
+
+import functools
+import os
+import re
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from programs import BUILT, PATIENCE
+from trials import Failure
+
+STAGE = Path("stage").resolve()
+MILLISECOND = 1_000_000
+SECOND = 1000 * MILLISECOND
+
+
+class Stamp(NamedTuple):
+    """A run of the stamp plugin."""
+
+    job: str
+    due: int
+    began: int
+
+
+@functools.cache
+def read_instant(text: str) -> int:
+    """From RFC 3339 in UTC, to nanoseconds."""
+    seconds = datetime.fromisoformat(text.replace("Z", "+00:00")).timestamp()
+    return round(seconds * 1000) * MILLISECOND
+
+
+def sleep_until(instant: int) -> None:
+    time.sleep(max(instant - time.time_ns(), 0) / SECOND)
+
+
+@contextmanager
+def jobs_file(jobs: dict[str, str], top: str = "") -> Iterator[Path]:
+    """A file of these jobs, in a folder of its own. That is on a disk, which /tmp may not be."""
+    with tempfile.TemporaryDirectory(prefix="rota-bench-", dir="/var/tmp") as folder:
+        file = Path(folder, "rota.yaml")
+        lines = "".join(f"  {name}: {keys}\n" for name, keys in jobs.items())
+        file.write_text(f"timezone: UTC\n{top}\njobs:\n{lines}")
+        yield file
+
+
+class Daemon:
+    """One daemon, which is ready inside `with` and has stopped cleanly after it.
+
+    Its log, at the default level, and its stamps are files beside `file`, named after `node`.
+    """
+
+    def __init__(self, file: Path, history: bool, *flags: str, node: str = "node") -> None:
+        self.base = file.with_name(node)
+        state = self.base.with_suffix(".state") if history else "none"
+        self.command = [STAGE / "bindir/rota", "run", file, "--state", state, "--node", node, *flags]
+
+    def __enter__(self) -> "Daemon":
+        address = str(self.base.with_suffix(".notify"))
+        environment = os.environ | {
+            "LD_LIBRARY_PATH": str(STAGE / "libdir"),
+            "ROTA_PLUGIN_PATH": str(BUILT / ".libs"),
+            "STAMPS": str(self.base.with_suffix(".stamps")),
+            "NOTIFY_SOCKET": address,
+        }
+        with (socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as notices,
+              self.base.with_suffix(".log").open("w") as log):
+            notices.bind(address)
+            self.launched = time.time_ns()
+            self.process = subprocess.Popen(self.command, env=environment, stderr=log)
+            try:
+                self.wait_until(lambda: says_ready(notices))
+            except BaseException:
+                self.stop()
+                raise
+        self.ready = time.time_ns()
+        return self
+
+    def __exit__(self, error_type: type | None, *_: object) -> None:
+        if self.stop() != 0 and not error_type:
+            raise self.failure(f"exited with status {self.process.returncode}")
+
+    def stop(self) -> int:
+        self.process.send_signal(signal.SIGINT)
+        try:
+            return self.process.wait(PATIENCE)
+        finally:
+            self.process.kill()
+
+    def failure(self, what: str) -> Failure:
+        return Failure(f"the daemon {what}; its log ends:\n{self.log()[-2000:]}")
+
+    def wait_until(self, condition: Callable[[], bool], pause: float = 0) -> None:
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            if self.process.poll() is not None:
+                raise self.failure("has exited")
+            if time.monotonic() > deadline:
+                raise self.failure("takes too long")
+            time.sleep(pause)
+
+    def log(self) -> str:
+        return self.base.with_suffix(".log").read_text()
+
+    def stamps(self) -> list[Stamp]:
+        """Once the daemon has stopped."""
+        lines = map(str.split, self.base.with_suffix(".stamps").read_text().splitlines())
+        return [Stamp(job, read_instant(due), int(began)) for job, due, began in lines]
+
+    def resident_bytes(self) -> int:
+        return status_number(Path(f"/proc/{self.process.pid}"), "VmRSS") * 1024
+
+    def switches(self) -> dict[str, int]:
+        """How often each thread has left the processor."""
+        return {
+            thread.name: status_number(thread, "voluntary_ctxt_switches")
+            + status_number(thread, "nonvoluntary_ctxt_switches")
+            for thread in Path(f"/proc/{self.process.pid}/task").iterdir()
+        }
+
+
+def says_ready(notices: socket.socket) -> bool:
+    notices.settimeout(0.5)
+    try:
+        return notices.recv(4096) == b"READY=1"
+    except TimeoutError:
+        return False
+
+
+def status_number(task: Path, name: str) -> int:
+    return int(re.findall(rf"^{name}:\s*(\d+)", (task / "status").read_text(), re.MULTILINE)[0])
