@@ -2,10 +2,9 @@
 
 #include "base/text.h"
 
-#include <stdbool.h>
 #include <string.h>
 
-static bool is_harmless(gunichar c)
+bool rota_text_is_harmless(gunichar c)
 {
     bool separates_or_reorders = (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
 
@@ -20,7 +19,7 @@ static size_t harmless_length(const char *bytes, const char *end)
     while (at < end) {
         if (g_ascii_isprint(*at))
             at++;
-        else if (is_harmless(g_utf8_get_char_validated(at, end - at)))
+        else if (rota_text_is_harmless(g_utf8_get_char_validated(at, end - at)))
             at = g_utf8_next_char(at);
         else
             break;

@@ -3,6 +3,10 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
+
+/* Whether a character may be shown as it is. */
+bool rota_text_is_harmless(gunichar c);
 
 /* Appends bytes as one line of valid UTF-8. Control characters but the tab, those that reorder
  * text, and bytes that are no UTF-8 are spelt out, as \n or \x1b. */

@@ -140,6 +140,20 @@ static void on_reload(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
     reloader_reload(host->daemon.reloader, NULL, NULL);
 }
 
+/* Jobs matter more than the means to steer them, so the daemon goes on without a socket. */
+static ControlSocket *open_socket(const Daemon *daemon)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (!store_holds_folder(daemon->store))
+        return NULL;
+
+    ControlSocket *socket = control_socket_open(daemon, &error);
+    if (!socket)
+        rota_log_about(ROTA_LOG_ERROR, NULL, 0, "there is no live control: %s", error->message);
+    return socket;
+}
+
 static void announce_start(const RunFlags *flags, const Config *config)
 {
     rota_log_about(ROTA_LOG_INFO, NULL, 0, "rota %s is ready: %zu job%s from %s, %s%s",
@@ -151,6 +165,7 @@ static void announce_start(const RunFlags *flags, const Config *config)
 static void serve(Host *host)
 {
     Daemon *daemon = &host->daemon;
+    ControlSocket *socket = open_socket(daemon);
 
     rota_timer_init(&host->time_limit, daemon->scheduler, on_time_limit, host);
     if (host->flags.duration != ROTA_NEVER)
@@ -162,6 +177,7 @@ static void serve(Host *host)
         g_main_context_iteration(NULL, TRUE);
 
     rota_timer_stop(&host->time_limit);
+    g_clear_pointer(&socket, control_socket_close);
 }
 
 /* Takes `first`, so that no file is kept after it has been replaced. */
@@ -227,11 +243,19 @@ static ExitStatus run_daemon(Host *host, RotaScheduler *scheduler)
         logger_new((LogFormat)host->flags.log_format, (RotaLogLevel)host->flags.log_level);
     g_autoptr(RotaEvents) events = rota_events_new();
     g_autoptr(Service) service = service_new(scheduler);
+    g_autoptr(GHashTable) abandoned = abandoned_calls_new();
     g_autoptr(Reloader) reloader = reloader_new(scheduler, service);
 
     host->logger = logger;
     host->service = service;
-    host->daemon = (Daemon){ .scheduler = scheduler, .events = events, .reloader = reloader };
+    host->daemon = (Daemon){
+        .scheduler = scheduler,
+        .events = events,
+        .reloader = reloader,
+        .folder = host->flags.folder,
+        .node = host->flags.node,
+        .abandoned = abandoned,
+    };
 
     ExitStatus status = load_and_run(host, &error);
     say_last_words(host);

@@ -10,14 +10,22 @@
 
 #include "control/reloader.h"
 
-/* The parts of a live daemon that its operations act on. */
+/* The parts of a live daemon that its operations act on. `history` and `logs` also work with only
+ * `scheduler`, `folder` and `abandoned`, and then read what a daemon has left in the folder. */
 typedef struct {
     RotaScheduler *scheduler;
     RotaEvents *events;
     Store *store;
     Jobs *jobs;
     Reloader *reloader;
+    const char *folder; /* NULL for --state none */
+    const char *node;
+    GHashTable *abandoned;
 } Daemon;
+
+/* Keeps the calls that were freed while a callback was owed to them. The caller owns it, and frees
+ * it once no callback can come. */
+GHashTable *abandoned_calls_new(void);
 
 typedef struct Call Call;
 
@@ -38,6 +46,9 @@ void call_free(Call *call);
  * The caller frees it. `func` is not called again for objects that the caller has left. */
 char *call_take(Call *call);
 
+/* Makes at once what a task would have made soon, for a daemon whose main loop has stopped. */
+void call_hurry(Call *call);
+
 /* Whether the answer has ended, and all of its objects are taken. */
 bool call_is_over(const Call *call);
 
@@ -47,5 +58,8 @@ const GError *call_error(const Call *call);
 
 /* An error as one line of JSON, {"error":"not-found","message":"…"}. The caller frees it. */
 char *call_error_json(const GError *error);
+
+/* The other way round. The caller frees the result. */
+GError *call_error_from_json(JsonObject *object);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Call, call_free)

@@ -4,6 +4,7 @@
 
 #pragma once
 
+#include <json-glib/json-glib.h>
 #include <rota/rota.h>
 
 typedef struct Json Json;
@@ -33,3 +34,10 @@ void json_put_instant(Json *json, const char *key, RotaInstant instant);
 
 /* A value that is JSON already. */
 void json_put_raw(Json *json, const char *key, const char *value);
+
+/* Reading is json-glib's work. The caller owns a reference. */
+JsonObject *json_parse_object(const char *text, GError **error);
+
+/* Unlike json-glib's, these are NULL for a member that is missing or of another type. */
+const char *json_text_of(JsonObject *object, const char *key);
+JsonObject *json_object_of(JsonObject *object, const char *key);

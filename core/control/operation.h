@@ -33,12 +33,30 @@ typedef struct {
      * and again, within slices and while the caller keeps up, until it is false or the call ends. */
     bool (*more)(Call *call, gpointer state);
 
-    /* Optional. Hears the daemon's events from before `begin` until the call ends. */
+    /* Optional. Hears a job's events, from call_follow() until the call ends. */
     void (*hear)(Call *call, gpointer state, const RotaEvent *event);
 
     /* Optional. Frees what the state has gained, even if `begin` was never called. */
     void (*clear)(gpointer state);
 } Operation;
+
+/* The state and the parameters of an operation that takes a job and nothing else. */
+typedef struct {
+    char *job;
+} OneJob;
+
+extern const Parameter one_job_parameters[];
+
+extern const Operation operation_cancel;
+extern const Operation operation_daemon;
+extern const Operation operation_history;
+extern const Operation operation_job;
+extern const Operation operation_logs;
+extern const Operation operation_pause;
+extern const Operation operation_reload;
+extern const Operation operation_resume;
+extern const Operation operation_status;
+extern const Operation operation_trigger;
 
 /* The table in operations.c. NULL if there is no such operation. */
 const Operation *operation_find(const char *name, GError **error);
@@ -46,7 +64,13 @@ const Operation *operation_find(const char *name, GError **error);
 const Daemon *call_daemon(const Call *call);
 gpointer call_state(const Call *call);
 
-/* These three may be called from anywhere, an event too, and do nothing once the call has ended. */
+/* Has the operation's `hear` told of this job's runs. At most once for a call. */
+void call_follow(Call *call, const char *job);
+
+/* Calls call_wake() once the views of jobs show what other nodes have done. */
+void call_wake_when_fresh(Call *call);
+
+/* These four may be called from anywhere, an event too, and do nothing once the call has ended. */
 
 /* Adds an object to the answer, and takes `json`. */
 void call_give(Call *call, Json *json);
@@ -57,8 +81,11 @@ void call_wake(Call *call);
 /* Ends the answer. `error` is copied, and NULL if all went well. */
 void call_end(Call *call, const GError *error);
 
+/* Gives the answer's last object, and ends it. */
+void call_answer(Call *call, Json *json);
+
 /* Keeps the call and its state for a callback that is owed, even if the caller hangs up. It returns
- * `call`. By the callback's time the daemon's parts may be gone, unless the call has not ended. */
+ * `call`. A call whose caller has hung up has ended. */
 Call *call_hold(Call *call);
 void call_release(Call *call);
 bool call_has_ended(const Call *call);

@@ -203,6 +203,11 @@ bool reloader_is_stale(Reloader *reloader)
     return fingerprint_now(reloader) != reloader->in_force;
 }
 
+const char *reloader_last_error(const Reloader *reloader)
+{
+    return reloader->last_error;
+}
+
 static void on_settle_timer(RotaTimer *timer, gpointer data)
 {
     Reloader *reloader = data;

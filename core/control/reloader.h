@@ -34,4 +34,7 @@ void reloader_reload(Reloader *reloader, ReloadedFunc func, gpointer data);
 /* Whether the file, an include or a plugin on disk differs from what is in force. */
 bool reloader_is_stale(Reloader *reloader);
 
+/* Why the last reload was refused; NULL if it was not. */
+const char *reloader_last_error(const Reloader *reloader);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reloader, reloader_free)

@@ -6,9 +6,9 @@
 
 typedef struct ControlSocket ControlSocket;
 
-/* Begins to serve, on the scheduler's thread. The daemon's store must already hold the folder, and
+/* Begins to serve, on the scheduler's thread. The daemon's store must already hold its folder, and
  * the daemon must outlast the socket. The caller owns the result. */
-ControlSocket *control_socket_open(const Daemon *daemon, const char *folder, GError **error);
+ControlSocket *control_socket_open(const Daemon *daemon, GError **error);
 
 /* Sends what it can without waiting, then hangs up on every client. Call it once the main loop has
  * stopped for good, for replies may still be owed. */

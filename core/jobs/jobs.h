@@ -96,6 +96,9 @@ void jobs_refresh(Jobs *jobs, RefreshedFunc func, gpointer data);
 /* Shows every job in the order of the file, then the removed ones that still run. */
 void jobs_view_all(Jobs *jobs, JobViewFunc func, gpointer data);
 
+/* Shows only the removed ones. */
+void jobs_view_removed(Jobs *jobs, JobViewFunc func, gpointer data);
+
 /* It fails for an unknown name with ROTA_ERROR_NOT_FOUND, and suggests the nearest. */
 bool jobs_view(Jobs *jobs, const char *name, JobViewFunc func, gpointer data, GError **error);
 

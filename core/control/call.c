@@ -1,0 +1,263 @@
+/* Carries an operation's answer to its caller, at the caller's pace. */
+
+#include "control/arguments.h"
+
+/* How many bytes an answer may be ahead of its caller. */
+#define MOST_AHEAD ((size_t)64 * 1024)
+
+/* An answer goes before all jobs until it is this long, and from then on takes turns with them. */
+#define MOST_URGENT ((size_t)256 * 1024)
+
+struct Call {
+    const Daemon *daemon;
+    const Operation *operation; /* NULL for an unknown one */
+    gpointer state;
+    CallFunc func; /* NULL once the caller has hung up */
+    gpointer data;
+    Follower *follower;
+    unsigned holds;
+
+    RotaTaskId task; /* 0 while it has nothing to do */
+    GQueue objects;  /* given, and not yet taken */
+    size_t ahead;    /* their bytes */
+    size_t given;    /* bytes in all */
+    bool has_more;   /* the operation's `more` is to be called */
+    bool has_news;   /* for `func` */
+    bool has_ended;
+    GError *error;
+};
+
+static bool can_make_more(const Call *call)
+{
+    return call->has_more && !call->has_ended && call->ahead < MOST_AHEAD;
+}
+
+static void make_more(Call *call)
+{
+    /* Cleared first, for `more` may be answered, and so woken, before it returns. */
+    call->has_more = false;
+    if (call->operation->more(call, call->state))
+        call->has_more = true;
+}
+
+static void schedule(Call *call);
+
+static RotaNext work(RotaScheduler *scheduler, gpointer data)
+{
+    Call *call = data;
+
+    while (can_make_more(call)) {
+        make_more(call);
+        if (rota_task_should_yield(scheduler))
+            break;
+    }
+
+    bool has_news = call->has_news;
+    call->has_news = false;
+    call->task = 0;
+    schedule(call);
+    if (has_news)
+        call->func(call, call->data);
+    return rota_task_done();
+}
+
+static void schedule(Call *call)
+{
+    bool is_long = call->given > MOST_URGENT && !call->has_ended;
+
+    if (!call->task && call->func && (call->has_news || can_make_more(call)))
+        call->task = rota_task_add(call->daemon->scheduler,
+                                   is_long ? ROTA_PRIORITY_NORMAL : ROTA_PRIORITY_IMMEDIATE, work,
+                                   call);
+}
+
+/* The operation's side */
+
+const Daemon *call_daemon(const Call *call)
+{
+    return call->daemon;
+}
+
+gpointer call_state(const Call *call)
+{
+    return call->state;
+}
+
+void call_give(Call *call, Json *json)
+{
+    g_autofree char *text = json_finish(json);
+    size_t size = strlen(text);
+
+    if (call->has_ended)
+        return;
+    g_queue_push_tail(&call->objects, g_steal_pointer(&text));
+    call->ahead += size;
+    call->given += size;
+    call->has_news = true;
+    schedule(call);
+}
+
+void call_wake(Call *call)
+{
+    call->has_more = true;
+    schedule(call);
+}
+
+void call_end(Call *call, const GError *error)
+{
+    if (call->has_ended)
+        return;
+    call->has_ended = call->has_news = true;
+    call->error = error ? g_error_copy(error) : NULL;
+    schedule(call);
+}
+
+void call_answer(Call *call, Json *json)
+{
+    call_give(call, json);
+    call_end(call, NULL);
+}
+
+bool call_has_ended(const Call *call)
+{
+    return call->has_ended;
+}
+
+static void destroy(gpointer data)
+{
+    Call *call = data;
+
+    if (call->operation) {
+        if (call->operation->clear)
+            call->operation->clear(call->state);
+        arguments_clear(call->operation, call->state);
+    }
+    g_clear_error(&call->error);
+    g_free(call->state);
+    g_free(call);
+}
+
+GHashTable *abandoned_calls_new(void)
+{
+    return g_hash_table_new_full(NULL, NULL, destroy, NULL);
+}
+
+Call *call_hold(Call *call)
+{
+    call->holds++;
+    return call;
+}
+
+void call_release(Call *call)
+{
+    if (--call->holds == 0 && !call->func)
+        g_hash_table_remove(call->daemon->abandoned, call);
+}
+
+static void hear(const RotaEvent *event, gpointer data)
+{
+    Call *call = data;
+
+    if (!call->has_ended)
+        call->operation->hear(call, call->state, event);
+}
+
+void call_follow(Call *call, const char *job)
+{
+    call->follower = jobs_follow(call->daemon->jobs, job, hear, call);
+}
+
+static void on_fresh(gpointer data)
+{
+    g_autoptr(HeldCall) call = data;
+
+    call_wake(call);
+}
+
+void call_wake_when_fresh(Call *call)
+{
+    jobs_refresh(call->daemon->jobs, on_fresh, call_hold(call));
+}
+
+/* The caller's side */
+
+Call *call_new(const Daemon *daemon, const char *operation, JsonObject *arguments, CallFunc func,
+               gpointer data)
+{
+    Call *call = g_new(Call, 1);
+    g_autoptr(GError) error = NULL;
+
+    *call = (Call){ daemon, operation_find(operation, &error), .func = func, .data = data };
+    if (call->operation)
+        call->state = g_malloc0(call->operation->state_size);
+    if (call->operation && arguments_read(call->operation, arguments, call->state, &error))
+        call->operation->begin(call, call->state);
+    else
+        call_end(call, error);
+    return call;
+}
+
+void call_free(Call *call)
+{
+    g_clear_pointer(&call->follower, jobs_unfollow);
+    if (call->task)
+        rota_task_cancel(call->daemon->scheduler, call->task);
+    g_queue_clear_full(&call->objects, g_free);
+    call->func = NULL;
+    call->has_ended = true;
+    if (call->holds > 0)
+        g_hash_table_add(call->daemon->abandoned, call);
+    else
+        destroy(call);
+}
+
+char *call_take(Call *call)
+{
+    char *text = g_queue_pop_head(&call->objects);
+
+    call->ahead -= text ? strlen(text) : 0;
+    schedule(call);
+    return text;
+}
+
+void call_hurry(Call *call)
+{
+    while (can_make_more(call))
+        make_more(call);
+}
+
+bool call_is_over(const Call *call)
+{
+    return call->has_ended && call->objects.length == 0;
+}
+
+const GError *call_error(const Call *call)
+{
+    return call->error;
+}
+
+static const char *const error_names[] = {
+    [ROTA_ERROR_FAILED] = "failed",
+    [ROTA_ERROR_INVALID] = "invalid",
+    [ROTA_ERROR_NOT_FOUND] = "not-found",
+};
+
+char *call_error_json(const GError *error)
+{
+    Json *json = json_begin();
+
+    json_put_text(json, "error",
+                  error_names[error->domain == ROTA_ERROR ? error->code : ROTA_ERROR_FAILED]);
+    json_put_text(json, "message", error->message);
+    return json_finish(json);
+}
+
+GError *call_error_from_json(JsonObject *object)
+{
+    const char *message = json_text_of(object, "message");
+    int code = G_N_ELEMENTS(error_names) - 1;
+
+    while (code > ROTA_ERROR_FAILED && g_strcmp0(error_names[code], json_text_of(object, "error")))
+        code--;
+    return g_error_new_literal(ROTA_ERROR, code, message ? message : "the daemon gave no reason");
+}

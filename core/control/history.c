@@ -1,0 +1,122 @@
+/* The history operation, which reads a page at a time however many runs there are. */
+
+#include "base/error.h"
+#include "base/suggest.h"
+#include "control/past.h"
+#include "control/shapes.h"
+
+enum { PAGE_SIZE = 1000 };
+
+typedef struct {
+    char *job;
+    char *status;
+    int64_t run;
+    int64_t before; /* moves on with each run that is given */
+    int64_t limit;
+
+    unsigned statuses;
+    GPtrArray *page; /* of PastRun; NULL before the first */
+    unsigned next;   /* in the page */
+    int64_t given;
+} History;
+
+static bool add_status(const char *name, unsigned *statuses, GError **error)
+{
+    RotaSuggestion suggestion = { .typed = name };
+    g_autoptr(GString) known = g_string_new("; use one of");
+
+    for (RotaStatus status = 0; status < ROTA_STATUS_COUNT; status++) {
+        if (g_str_equal(name, rota_status_name(status))) {
+            *statuses |= 1U << status;
+            return true;
+        }
+        rota_suggestion_offer(&suggestion, rota_status_name(status));
+        g_string_append_printf(known, "%s %s", status ? "," : "", rota_status_name(status));
+    }
+
+    g_autofree char *hint = rota_suggestion_hint(&suggestion, known->str);
+    return rota_invalid(error, "there is no status \"%s\"%s", name, hint);
+}
+
+static void on_page(GPtrArray *runs, const GError *error, gpointer data)
+{
+    g_autoptr(HeldCall) call = data;
+    History *history = call_state(call);
+
+    if (error || call_has_ended(call)) {
+        call_end(call, error);
+    } else if (runs->len == 0 && history->given == 0) {
+        past_end_empty(call, history->job, history->run);
+    } else {
+        history->page = g_ptr_array_ref(runs);
+        history->next = 0;
+        call_wake(call);
+    }
+}
+
+static void read_page(Call *call, History *history)
+{
+    HistoryQuery query = {
+        .job = history->job,
+        .run = history->run,
+        .before = history->before,
+        .statuses = history->statuses,
+        .limit = history->limit ? MIN(history->limit - history->given, PAGE_SIZE) : PAGE_SIZE,
+    };
+
+    g_clear_pointer(&history->page, g_ptr_array_unref);
+    past_read(call, &query, on_page);
+}
+
+static void begin(Call *call, gpointer state)
+{
+    History *history = state;
+    g_auto(GStrv) names = g_strsplit(history->status ? history->status : "", ",", 0);
+    g_autoptr(GError) error = NULL;
+
+    for (char **name = names; *name && !error; name++)
+        add_status(g_strstrip(*name), &history->statuses, &error);
+    if (error)
+        call_end(call, error);
+    else
+        read_page(call, history);
+}
+
+static bool more(Call *call, gpointer state)
+{
+    History *history = state;
+
+    if (history->next < history->page->len) {
+        const PastRun *run = history->page->pdata[history->next++];
+        Json *json = json_begin();
+
+        put_run(json, run->record);
+        call_give(call, json);
+        history->before = run->record->id;
+        history->given++;
+        return true;
+    }
+    if (history->page->len < PAGE_SIZE || history->given == history->limit)
+        call_end(call, NULL);
+    else
+        read_page(call, history);
+    return false;
+}
+
+static void clear(gpointer state)
+{
+    g_clear_pointer(&((History *)state)->page, g_ptr_array_unref);
+}
+
+static const Parameter parameters[] = {
+    { "job", PARAMETER_TEXT, offsetof(History, job), .is_required = false },
+    { "run", PARAMETER_COUNT, offsetof(History, run), .is_required = false },
+    { "status", PARAMETER_TEXT, offsetof(History, status), .is_required = false },
+    { "before", PARAMETER_COUNT, offsetof(History, before), .is_required = false },
+    { "limit", PARAMETER_COUNT, offsetof(History, limit), .is_required = false },
+    { 0 },
+};
+
+const Operation operation_history = {
+    "history", parameters, sizeof(History), .begin = begin, .more = more, .clear = clear,
+};

@@ -1,0 +1,20 @@
+/* The table of operations. */
+
+#include "base/error.h"
+#include "control/operation.h"
+
+static const Operation *const operations[] = {
+    &operation_daemon,  &operation_status, &operation_job,   &operation_history, &operation_logs,
+    &operation_trigger, &operation_cancel, &operation_pause, &operation_resume,  &operation_reload,
+};
+
+const Operation *operation_find(const char *name, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(operations); i++) {
+        if (g_str_equal(operations[i]->name, name))
+            return operations[i];
+    }
+    rota_error_set(error, ROTA_ERROR_NOT_FOUND,
+                   "the daemon, which is rota " PACKAGE_VERSION ", has no operation \"%s\"", name);
+    return NULL;
+}

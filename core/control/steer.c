@@ -1,0 +1,182 @@
+/* The operations that change something: trigger, cancel, pause, resume and reload. */
+
+#include "control/operation.h"
+#include "control/shapes.h"
+
+static void steer(Call *call, Steer how, const char *job, SteeredFunc func)
+{
+    jobs_steer(call_daemon(call)->jobs, how, job, func, call_hold(call));
+}
+
+/* The answer so far; NULL if the call has ended with the error. */
+static Json *begin_answer(Call *call, const char *job, const GError *error)
+{
+    if (error) {
+        call_end(call, error);
+        return NULL;
+    }
+
+    Json *json = json_begin();
+    json_put_text(json, "job", job);
+    return json;
+}
+
+typedef struct {
+    char *job;
+    bool wait;
+    const char *outcome;
+    int64_t awaited; /* the attempt that has yet to end; 0 until the trigger is answered */
+} Trigger;
+
+static void on_triggered(const Steered *result, const GError *error, gpointer data)
+{
+    static const char *const outcomes[] = {
+        [TRIGGER_STARTS] = "started",
+        [TRIGGER_QUEUED] = "queued",
+        [TRIGGER_REPLACES] = "replacing",
+        [TRIGGER_SKIPPED] = "skipped",
+    };
+    g_autoptr(HeldCall) call = data;
+    Trigger *trigger = call_state(call);
+
+    if (result && trigger->wait && result->outcome != TRIGGER_SKIPPED) {
+        trigger->outcome = outcomes[result->outcome];
+        trigger->awaited = result->run;
+        return;
+    }
+
+    Json *json = begin_answer(call, trigger->job, error);
+    if (!json || !result)
+        return;
+    json_put_number(json, "id", result->run);
+    json_put_text(json, "outcome", outcomes[result->outcome]);
+    call_answer(call, json);
+}
+
+static void begin_trigger(Call *call, gpointer state)
+{
+    Trigger *trigger = state;
+
+    if (trigger->wait)
+        call_follow(call, trigger->job);
+    steer(call, STEER_TRIGGER, trigger->job, on_triggered);
+}
+
+static void await_attempt(Call *call, gpointer state, const RotaEvent *event)
+{
+    Trigger *trigger = state;
+
+    if (event->kind != ROTA_EVENT_ENDED || event->run->id != trigger->awaited)
+        return;
+
+    Json *json = json_begin();
+    put_run(json, event->run);
+    json_put_text(json, "outcome", trigger->outcome);
+    call_give(call, json);
+    if (event->successor)
+        trigger->awaited = event->successor->id;
+    else
+        call_end(call, NULL);
+}
+
+const Operation operation_trigger = {
+    .name = "trigger",
+    .parameters =
+        (const Parameter[]){
+            { "job", PARAMETER_TEXT, offsetof(Trigger, job), .is_required = true },
+            { "wait", PARAMETER_TRUTH, offsetof(Trigger, wait), .is_required = false },
+            { 0 },
+        },
+    .state_size = sizeof(Trigger),
+    .begin = begin_trigger,
+    .hear = await_attempt,
+};
+
+static void on_cancelled(const Steered *result, const GError *error, gpointer data)
+{
+    g_autoptr(HeldCall) call = data;
+    Json *json = begin_answer(call, ((OneJob *)call_state(call))->job, error);
+
+    if (!json)
+        return;
+    json_put_number(json, "cancelled", result->cancelled);
+    call_answer(call, json);
+}
+
+static void begin_cancel(Call *call, gpointer state)
+{
+    steer(call, STEER_CANCEL, ((OneJob *)state)->job, on_cancelled);
+}
+
+static void answer_pause(Call *call, bool paused, const Steered *result, const GError *error)
+{
+    Json *json = begin_answer(call, ((OneJob *)call_state(call))->job, error);
+
+    if (!json)
+        return;
+    json_put_truth(json, "paused", paused);
+    json_put_truth(json, "changed", result->changed);
+    call_answer(call, json);
+}
+
+static void on_paused(const Steered *result, const GError *error, gpointer data)
+{
+    g_autoptr(HeldCall) call = data;
+
+    answer_pause(call, true, result, error);
+}
+
+static void on_resumed(const Steered *result, const GError *error, gpointer data)
+{
+    g_autoptr(HeldCall) call = data;
+
+    answer_pause(call, false, result, error);
+}
+
+static void begin_pause(Call *call, gpointer state)
+{
+    steer(call, STEER_PAUSE, ((OneJob *)state)->job, on_paused);
+}
+
+static void begin_resume(Call *call, gpointer state)
+{
+    steer(call, STEER_RESUME, ((OneJob *)state)->job, on_resumed);
+}
+
+const Operation operation_cancel = { "cancel", one_job_parameters, sizeof(OneJob),
+                                     .begin = begin_cancel };
+const Operation operation_pause = { "pause", one_job_parameters, sizeof(OneJob),
+                                    .begin = begin_pause };
+const Operation operation_resume = { "resume", one_job_parameters, sizeof(OneJob),
+                                     .begin = begin_resume };
+
+static void put_names(Json *json, const char *key, char **names)
+{
+    json_open_array(json, key);
+    for (; *names; names++)
+        json_put_text(json, NULL, *names);
+    json_close_array(json);
+}
+
+static void on_reloaded(const JobChanges *changes, const GError *error, gpointer data)
+{
+    g_autoptr(HeldCall) call = data;
+
+    if (error) {
+        call_end(call, error);
+        return;
+    }
+
+    Json *json = json_begin();
+    put_names(json, "added", changes->added);
+    put_names(json, "changed", changes->changed);
+    put_names(json, "removed", changes->removed);
+    call_answer(call, json);
+}
+
+static void begin_reload(Call *call, gpointer state G_GNUC_UNUSED)
+{
+    reloader_reload(call_daemon(call)->reloader, on_reloaded, call_hold(call));
+}
+
+const Operation operation_reload = { .name = "reload", .begin = begin_reload };

@@ -1,0 +1,25 @@
+/* What the two ends of the control socket agree on.
+ *
+ * The daemon greets a client, who then sends one line, {"operation": NAME, "arguments": {…}}. So a
+ * client that gives up on a stuck daemon leaves no request behind to be carried out later. Each of
+ * the daemon's lines begins with a mark. */
+
+#pragma once
+
+#include <rota/rota.h>
+
+typedef enum {
+    MARK_GREETING = '>',
+    MARK_OBJECT = '+', /* then an object of the answer */
+    MARK_END = '.',
+    MARK_ERROR = '!', /* then the error's JSON; it may also come in place of the greeting */
+} Mark;
+
+enum { LONGEST_REQUEST = 8192 }; /* in bytes, with its newline */
+
+/* The socket's path in a state folder. The caller frees it. */
+char *control_socket_path(const char *folder);
+
+/* bind(2) and connect(2) for that path, however long it is. False, with errno set, on failure. */
+bool control_socket_bind(int fd, const char *folder);
+bool control_socket_connect(int fd, const char *folder);
