@@ -1,5 +1,7 @@
 /* Hands a run to its runner, and passes on what the runner reports. */
 
+#include <inttypes.h>
+
 #include "base/quantity.h"
 #include "jobs/job.h"
 
@@ -10,8 +12,8 @@
 
 static void announce(Run *run, RotaEvent event)
 {
-    event.run = &run->record;
-    jobs_announce(run->job->jobs, &event);
+    event.run = &run->open.record;
+    jobs_announce(job_of(run)->jobs, &event);
 }
 
 GBytes *run_output(const Run *run)
@@ -33,6 +35,56 @@ static void note_capture(Run *run)
 {
     if (!rota_timer_is_active(&run->capture_timer))
         rota_timer_start(&run->capture_timer, CAPTURE_PERIOD, 0);
+}
+
+void run_carry_out_verdict(Run *run)
+{
+    if (run->open.phase == PHASE_RUNNING) {
+        run->open.phase = PHASE_STOPPING;
+        execution_stop(run->execution);
+    }
+}
+
+void run_halt(Run *run, RotaStatus verdict, const char *reason)
+{
+    open_run_condemn(&run->open, verdict, reason);
+    run_carry_out_verdict(run);
+}
+
+static void on_timeout(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
+{
+    Run *run = data;
+    g_autofree char *reason = g_strdup_printf(
+        "timed out after %s", rota_duration_format(run->open.spec->policy.timeout).text);
+
+    run_halt(run, ROTA_STATUS_TIMEOUT, reason);
+}
+
+void run_init(Run *run, Job *job, const RotaRecord *record, OpenRun *previous)
+{
+    open_run_init(&run->open, &job->account, record, previous);
+    rota_timer_init(&run->timer, job->jobs->setup.scheduler, on_timeout, run);
+    rota_timer_init(&run->capture_timer, job->jobs->setup.scheduler, on_capture_timer, run);
+    job->jobs->run_count++;
+}
+
+void run_clear(Run *run)
+{
+    Jobs *jobs = job_of(run)->jobs;
+
+    rota_timer_stop(&run->timer);
+    capture_clear(&run->capture);
+    open_run_clear(&run->open);
+    g_clear_pointer(&run->config, config_unref);
+    jobs->run_count--;
+    jobs_wake(jobs);
+}
+
+void run_set_timer(Run *run, RotaDuration time, RotaTimerFunc func)
+{
+    rota_timer_stop(&run->timer);
+    rota_timer_init(&run->timer, job_of(run)->jobs->setup.scheduler, func, run);
+    rota_timer_start(&run->timer, time, 0);
 }
 
 static void on_log(gpointer data, RotaLogLevel level, const char *message)
@@ -58,7 +110,7 @@ static void on_output(gpointer data, int stream G_GNUC_UNUSED, const char *bytes
 static void on_progress(gpointer data, int64_t done, int64_t total)
 {
     Run *run = data;
-    RotaUptime now = rota_scheduler_now(run->job->jobs->setup.scheduler);
+    RotaUptime now = rota_scheduler_now(job_of(run)->jobs->setup.scheduler);
 
     run->done = done;
     run->total = total;
@@ -70,22 +122,23 @@ static void on_progress(gpointer data, int64_t done, int64_t total)
 
 static void on_hand_over(RotaTimer *timer G_GNUC_UNUSED, gpointer run)
 {
-    run_stop(run, ROTA_STATUS_INTERRUPTED, "the daemon stopped");
+    run_halt(run, ROTA_STATUS_INTERRUPTED, "the daemon stopped");
 }
 
 /* By a timer, since this may be called from within one of the run's own steps. */
 void run_hand_over(Run *run)
 {
-    if (store_is_durable(run->job->jobs->setup.store) && checkpoint_resumes(run))
+    if (run->open.phase == PHASE_RUNNING && job_of(run)->jobs->keeper->can_resume(run))
         run_set_timer(run, 0, on_hand_over);
 }
 
 static void on_checkpoint(gpointer data, GBytes *bytes)
 {
     Run *run = data;
+    Jobs *jobs = job_of(run)->jobs;
 
-    checkpoint_save(run, bytes);
-    if (run->job->jobs->is_stopping && run->phase == PHASE_RUNNING)
+    jobs->keeper->checkpoint(run, bytes);
+    if (jobs->is_stopping)
         run_hand_over(run);
 }
 
@@ -97,16 +150,16 @@ static void on_spawned(gpointer run, pid_t pid)
 static void on_finished(gpointer data, Ending ending, const char *message)
 {
     Run *run = data;
+    const Keeper *keeper = job_of(run)->jobs->keeper;
 
+    rota_timer_stop(&run->timer);
     rota_timer_stop(&run->capture_timer);
-
-    /* A cancel that crossed with a failure must still rule out another attempt. */
-    if (ending == ENDING_STOPPED ||
-        (ending == ENDING_FAILED && run->verdict == ROTA_STATUS_CANCELLED)) {
-        g_autofree char *both = g_strjoin("; ", run->reason, message, NULL);
-        run_end(run, run->verdict, both);
+    run->execution = NULL;
+    if (ending == ENDING_STOPPED) {
+        g_autofree char *both = g_strjoin("; ", run->open.reason, message, NULL);
+        keeper->finish(run, run->open.verdict, both);
     } else {
-        run_end(run, ending == ENDING_DONE ? ROTA_STATUS_OK : ROTA_STATUS_FAILED, message);
+        keeper->finish(run, ending == ENDING_DONE ? ROTA_STATUS_OK : ROTA_STATUS_FAILED, message);
     }
 }
 
@@ -119,27 +172,27 @@ static const RunListener listener = {
     .finished = on_finished,
 };
 
-static void on_timeout(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
+RunTag run_tag(const Jobs *jobs, int64_t run)
 {
-    Run *run = data;
-    g_autofree char *reason =
-        g_strdup_printf("timed out after %s", rota_duration_format(run->spec->policy.timeout).text);
+    RunTag tag;
 
-    run_stop(run, ROTA_STATUS_TIMEOUT, reason);
+    g_snprintf(tag.text, sizeof tag.text, "%016" PRIx64 "-%" PRId64, store_id(jobs->setup.store),
+               run);
+    return tag;
 }
 
 static RotaRunFacts facts_of(const Run *run)
 {
-    const RotaRecord *record = &run->record;
+    const RotaRecord *record = &run->open.record;
     RotaRunFacts facts = {
         .job = record->job,
         .run = record->id,
         .attempt = record->attempt,
         .due = record->due,
         .cause = rota_cause_name(record->cause),
-        .dir = run->spec->dir,
-        .node = run->job->jobs->setup.node,
-        .fence = record->id,
+        .dir = run->open.spec->dir,
+        .node = job_of(run)->jobs->setup.node,
+        .fence = run->fence,
         .tag = run->tag.text,
     };
 
@@ -153,33 +206,26 @@ static RotaRunFacts facts_of(const Run *run)
     return facts;
 }
 
-void run_execute(Run *run)
+void run_execute(Run *run, int64_t fence)
 {
-    Job *job = run->job;
+    Job *job = job_of(run);
     Jobs *jobs = job->jobs;
 
-    run->phase = PHASE_RUNNING;
     run->config = config_ref(job->config);
-    run->spec = job->spec;
-    run->tag = run_tag(jobs, run->record.id);
+    run->fence = fence;
+    run->tag = run_tag(jobs, run->open.record.id);
     run->capture.limit = job->config->history.output;
-    run->record.started = jobs_now(jobs);
     run->next_progress = rota_scheduler_now(jobs->setup.scheduler) + PROGRESS_PERIOD;
-    if (run->record.attempt == 1)
-        job->state.started = jobs_new_stamp(jobs);
     if (!job->memory)
         job->memory = job_memory_new();
-    checkpoint_lend(run);
-
-    rota_timer_init(&run->capture_timer, jobs->setup.scheduler, on_capture_timer, run);
-    if (run->spec->policy.timeout != ROTA_NEVER)
-        run_set_timer(run, run->spec->policy.timeout, on_timeout);
+    if (run->open.spec->policy.timeout != ROTA_NEVER)
+        run_set_timer(run, run->open.spec->policy.timeout, on_timeout);
     announce(run, (RotaEvent){ .kind = ROTA_EVENT_STARTED });
 
     RunOrder order = {
-        .job = run->spec,
+        .job = run->open.spec,
         .facts = facts_of(run),
-        .checkpoint = run->first_checkpoint.bytes,
+        .checkpoint = run->open.first_checkpoint.bytes,
         .memory = job->memory,
     };
     run->execution = runners_start(jobs->runners, &order, &listener, run);

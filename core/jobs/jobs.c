@@ -13,9 +13,9 @@ RotaInstant jobs_now(const Jobs *jobs)
     return rota_scheduler_update_now(jobs->setup.scheduler) + jobs->wall_offset;
 }
 
-int64_t jobs_new_stamp(Jobs *jobs)
+unsigned jobs_max_running(const Jobs *jobs)
 {
-    return ++jobs->stamp;
+    return jobs->config->max_running ? jobs->config->max_running : jobs->setup.max_running;
 }
 
 void jobs_announce(Jobs *jobs, const RotaEvent *event)
@@ -32,24 +32,24 @@ static void report_stopped(Jobs *jobs)
         func(jobs->run_count == 0, jobs->stopped_data);
 }
 
-/* Does one piece of the work that is waiting; false if there was none. Due jobs come before claims,
- * so that all that is due shares one transaction. */
+/* Does one piece of the work that is waiting; false if there was none. Due jobs come first, so that
+ * all that is due shares one transaction. */
 static bool work_once(Jobs *jobs)
 {
     GList *due = g_queue_pop_head_link(&jobs->due);
-    if (due) {
-        timetable_fire(g_steal_pointer(&due->data));
-        return true;
-    }
-    if (jobs->unclaimed->len > 0) {
-        claims_send(jobs);
-        return true;
-    }
 
-    Run *admitted = gate_admit(jobs->gate);
-    if (admitted)
-        run_execute(admitted);
-    return admitted != NULL;
+    if (!due)
+        return jobs->keeper->work(jobs);
+
+    Job *job = g_steal_pointer(&due->data);
+    if (!jobs->is_stopping)
+        jobs->keeper->fire(job);
+    return true;
+}
+
+static bool is_settled(const Jobs *jobs)
+{
+    return jobs->run_count == 0 && !(jobs->keeper->is_busy && jobs->keeper->is_busy(jobs));
 }
 
 static RotaNext work(RotaScheduler *scheduler, gpointer data)
@@ -62,7 +62,7 @@ static RotaNext work(RotaScheduler *scheduler, gpointer data)
     }
     jobs->worker = 0;
     roster_tidy(jobs);
-    if (jobs->is_stopping && jobs->run_count == 0)
+    if (jobs->is_stopping && is_settled(jobs))
         report_stopped(jobs);
     return rota_task_done();
 }
@@ -73,8 +73,7 @@ void jobs_wake(Jobs *jobs)
         jobs->worker = rota_task_add(jobs->setup.scheduler, ROTA_PRIORITY_IMMEDIATE, work, jobs);
 }
 
-/* Every run that has not ended. Acting on one of them frees no other. */
-static GPtrArray *list_runs(Jobs *jobs)
+GPtrArray *jobs_list_runs(Jobs *jobs)
 {
     GPtrArray *runs = g_ptr_array_sized_new((unsigned)jobs->run_count);
     GHashTableIter each;
@@ -82,7 +81,7 @@ static GPtrArray *list_runs(Jobs *jobs)
 
     g_hash_table_iter_init(&each, jobs->by_name);
     while (g_hash_table_iter_next(&each, NULL, &job)) {
-        for (GList *link = ((Job *)job)->runs.tail; link; link = link->prev)
+        for (GList *link = ((Job *)job)->account.runs.tail; link; link = link->prev)
             g_ptr_array_add(runs, link->data);
     }
     return runs;
@@ -90,10 +89,10 @@ static GPtrArray *list_runs(Jobs *jobs)
 
 static void abandon_runs(Jobs *jobs)
 {
-    g_autoptr(GPtrArray) runs = list_runs(jobs);
+    g_autoptr(GPtrArray) runs = jobs_list_runs(jobs);
 
     for (unsigned i = 0; i < runs->len; i++) {
-        const Run *run = runs->pdata[i];
+        const OpenRun *run = runs->pdata[i];
         rota_log_about(ROTA_LOG_ERROR, run->record.job, run->record.id,
                        "it does not stop, so the daemon leaves without it");
     }
@@ -102,16 +101,16 @@ static void abandon_runs(Jobs *jobs)
 
 static void end_drain(Jobs *jobs)
 {
-    g_autoptr(GPtrArray) runs = list_runs(jobs);
+    g_autoptr(GPtrArray) runs = jobs_list_runs(jobs);
     RotaDuration grace = 0;
 
     jobs->is_drained = true;
     for (unsigned i = 0; i < runs->len; i++) {
-        Run *run = runs->pdata[i];
+        OpenRun *run = runs->pdata[i];
 
-        grace = MAX(grace, (run->spec ? run->spec : run->job->spec)->policy.grace);
+        grace = MAX(grace, (run->spec ? run->spec : run->account->spec)->policy.grace);
         if (run->phase == PHASE_RUNNING)
-            run_stop(run, ROTA_STATUS_INTERRUPTED, "the daemon stopped");
+            run_halt((Run *)run, ROTA_STATUS_INTERRUPTED, "the daemon stopped");
     }
     rota_timer_start(&jobs->stop_timer, rota_time_add(grace, LAST_PATIENCE), 0);
 }
@@ -128,19 +127,14 @@ static void on_stop_timer(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
 
 static void begin_drain(Jobs *jobs)
 {
-    g_autoptr(GPtrArray) runs = list_runs(jobs);
+    g_autoptr(GPtrArray) runs = jobs_list_runs(jobs);
 
     jobs->is_stopping = true;
     for (unsigned i = 0; i < jobs->listed->len; i++)
-        timetable_arm(jobs->listed->pdata[i]);
-    for (unsigned i = 0; i < runs->len; i++) {
-        Run *run = runs->pdata[i];
-
-        if (run->phase == PHASE_RUNNING)
-            run_hand_over(run);
-        else if (run_is_waiting(run))
-            run_park(run);
-    }
+        timetable_set(jobs->listed->pdata[i], ROTA_NEVER);
+    for (unsigned i = 0; i < runs->len; i++)
+        run_hand_over(runs->pdata[i]);
+    jobs->keeper->drain(jobs);
 }
 
 void jobs_stop(Jobs *jobs, RotaDuration drain, StoppedFunc func, gpointer data)
@@ -161,6 +155,16 @@ bool jobs_are_stopping(const Jobs *jobs)
     return jobs->is_stopping;
 }
 
+bool jobs_are_clustered(const Jobs *jobs)
+{
+    return jobs->keeper != &solo_keeper;
+}
+
+Runners *jobs_runners(const Jobs *jobs)
+{
+    return jobs->runners;
+}
+
 Config *jobs_config(const Jobs *jobs)
 {
     return jobs->config;
@@ -168,32 +172,29 @@ Config *jobs_config(const Jobs *jobs)
 
 Jobs *jobs_new(const JobsSetup *setup, Config *config)
 {
-    g_autoptr(Saved) saved = store_take_saved(setup->store);
     Jobs *jobs = g_new0(Jobs, 1);
 
     jobs->setup = *setup;
+    jobs->keeper = &solo_keeper;
     jobs->runners = runners_new(setup->scheduler);
-    jobs->gate = gate_new();
-    jobs->unclaimed = g_ptr_array_new();
     jobs->wall_offset = timetable_read_offset(setup->scheduler);
     rota_timer_init(&jobs->stop_timer, setup->scheduler, on_stop_timer, jobs);
-    rota_scheduler_watch_clock(setup->scheduler, timetable_follow_clock, jobs);
 
-    roster_init(jobs, config, saved->jobs);
-    recover_runs(jobs, saved->runs);
+    jobs->keeper->open(jobs);
+    roster_init(jobs, config);
+    if (jobs->keeper->start)
+        jobs->keeper->start(jobs);
     return jobs;
 }
 
 void jobs_free(Jobs *jobs)
 {
     g_assert(jobs->run_count == 0);
-    rota_scheduler_unwatch_clock(jobs->setup.scheduler, timetable_follow_clock, jobs);
     rota_task_cancel(jobs->setup.scheduler, jobs->worker);
     rota_timer_stop(&jobs->stop_timer);
     roster_clear(jobs);
-    sweep_free(jobs->sweep);
+    g_clear_pointer(&jobs->sweep, sweep_free);
+    jobs->keeper->close(jobs);
     runners_free(jobs->runners);
-    gate_free(jobs->gate);
-    g_ptr_array_unref(jobs->unclaimed);
     g_free(jobs);
 }

@@ -7,7 +7,7 @@
 #include "base/events.h"
 #include "config/config.h"
 #include "runners/runners.h"
-#include "store/store.h"
+#include "store/ledger.h"
 
 typedef struct Jobs Jobs;
 
@@ -52,16 +52,6 @@ bool jobs_are_stopping(const Jobs *jobs);
 bool jobs_are_clustered(const Jobs *jobs);
 
 /* Looking. A view, and all that it points to, lasts until control returns to the main loop. */
-
-typedef enum {
-    PHASE_DELAYED,  /* it waits for its time: a retry */
-    PHASE_CLAIMING, /* it waits for the store */
-    PHASE_QUEUED,   /* it waits for an earlier run of its job */
-    PHASE_WAITING,  /* it waits for room in its pool, or under max-running */
-    PHASE_RUNNING,
-    PHASE_STOPPING, /* it was asked to stop */
-    PHASE_ORPHANED, /* a crash left it, and its processes are being stopped */
-} Phase;
 
 typedef struct Run Run;
 
@@ -116,27 +106,6 @@ Follower *jobs_follow(Jobs *jobs, const char *name, RotaListener listener, gpoin
 void jobs_unfollow(Follower *follower);
 
 /* Steering. */
-
-typedef enum {
-    STEER_TRIGGER, /* asks for a run under the job's `overlap`, even if it is paused or disabled */
-    STEER_CANCEL,  /* stops the job's running runs, and ends those that wait */
-    STEER_PAUSE,   /* leaves it no new runs but from a trigger */
-    STEER_RESUME,
-} Steer;
-
-typedef enum {
-    TRIGGER_STARTS,   /* as soon as there is room */
-    TRIGGER_QUEUED,   /* after the run that is going */
-    TRIGGER_REPLACES, /* once the run that is going has been stopped */
-    TRIGGER_SKIPPED,
-} TriggerOutcome;
-
-typedef struct {
-    TriggerOutcome outcome; /* of a trigger */
-    int64_t run;            /* likewise; unless it is skipped, its first event is yet to come */
-    unsigned cancelled;
-    bool changed; /* false if the job already was paused, or was not */
-} Steered;
 
 /* Exactly one of `result` and `error` is set, for the call alone. */
 typedef void (*SteeredFunc)(const Steered *result, const GError *error, gpointer data);

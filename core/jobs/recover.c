@@ -1,7 +1,7 @@
 /* Takes up the runs that the last daemon did not see to their end. */
 
-#include "jobs/job.h"
-#include "jobs/slots.h"
+#include "jobs/rules/slots.h"
+#include "jobs/solo.h"
 
 #define CRASH_MESSAGE "the daemon crashed or was killed"
 
@@ -10,12 +10,12 @@
 
 static void on_leftovers_gone(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
 {
-    Run *run = data;
+    OpenRun *run = data;
 
-    run_end(run, run->verdict, run->reason);
+    run_end(run, run->verdict, run->reason, ((SoloRun *)run)->saved_output);
 }
 
-static void sweep_for(Jobs *jobs, const SavedRun *saved, RotaDuration grace, Run *owner)
+static void sweep_for(Jobs *jobs, const SavedRun *saved, RotaDuration grace, OpenRun *owner)
 {
     RunTag tag = run_tag(jobs, saved->record->id);
 
@@ -35,42 +35,42 @@ static void end_stray(Jobs *jobs, const SavedRun *saved)
 }
 
 /* It ends only when its processes have, so that another crash cannot make them forgotten. */
-static void recover_orphan(Run *run, const SavedRun *saved)
+static void recover_orphan(OpenRun *run, const SavedRun *saved)
 {
-    Job *job = run->job;
+    Account *account = run->account;
 
-    run_orphan(run);
+    solo_orphan(run);
     run_stop(run, ROTA_STATUS_INTERRUPTED, CRASH_MESSAGE);
     if (saved->output)
-        run->saved_output = g_bytes_ref(saved->output);
+        ((SoloRun *)run)->saved_output = g_bytes_ref(saved->output);
 
     /* It had the checkpoint if it saved it, or may have begun with it. */
     bool began = run->record.started != ROTA_NEVER || run->record.attempt > 1;
-    if (job->checkpoint.run == run->record.id || (began && !job->checkpoint_holder))
-        job->checkpoint_holder = run;
-    sweep_for(job->jobs, saved, job->spec->policy.grace, run);
+    if (account->checkpoint.run == run->record.id || (began && !account->checkpoint_holder))
+        account->checkpoint_holder = run->record.id;
+    sweep_for(solo_of(account)->jobs, saved, account->spec->policy.grace, run);
 }
 
-static void recover_parked(Run *run, const SavedRun *saved)
+static void recover_parked(OpenRun *run, const SavedRun *saved)
 {
-    const Policy *policy = &run->job->spec->policy;
-    RotaDuration wait = saved->not_before - jobs_now(run->job->jobs);
+    const Policy *policy = &run->account->spec->policy;
+    RotaDuration wait = saved->not_before - account_now(run->account);
 
     if (run->record.cause == ROTA_CAUSE_SCHEDULE && policy->catch_up == CATCH_UP_NONE &&
         -wait > SLOT_TOLERANCE) {
-        run_end(run, ROTA_STATUS_MISSED, "the daemon stopped before it could start");
+        run_end(run, ROTA_STATUS_MISSED, "the daemon stopped before it could start", NULL);
         return;
     }
 
     /* No wait is longer than max-delay, whatever has happened to the clock. */
-    run_submit(run, CLAMP(wait, 0, policy->retry.max_delay));
+    solo_submit(run, CLAMP(wait, 0, policy->retry.max_delay));
 }
 
-static void recover_run(Job *job, const SavedRun *saved)
+static void recover_run(Account *account, const SavedRun *saved)
 {
-    Run *run = run_new(job, saved->record, NULL);
+    OpenRun *run = solo_open(account, saved->record, NULL);
 
-    run->takes_turn = job->spec->policy.overlap != OVERLAP_ALLOW && !saved->record->failure;
+    run->takes_turn = account->spec->policy.overlap != OVERLAP_ALLOW && !saved->record->failure;
     if (saved->parked)
         recover_parked(run, saved);
     else
@@ -85,7 +85,7 @@ void recover_runs(Jobs *jobs, GPtrArray *saved_runs)
         Job *job = roster_find(jobs, saved->record->job);
 
         if (job)
-            recover_run(job, saved);
+            recover_run(&job->account, saved);
         else
             end_stray(jobs, saved);
     }

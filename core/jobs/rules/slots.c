@@ -1,6 +1,6 @@
 /* Walks over a job's slots. */
 
-#include "jobs/slots.h"
+#include "jobs/rules/slots.h"
 
 #include "base/time.h"
 

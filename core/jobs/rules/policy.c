@@ -1,6 +1,6 @@
 /* Decides overlap, retries, notices and jitter. */
 
-#include "jobs/policy.h"
+#include "jobs/rules/policy.h"
 
 #include "base/digest.h"
 

@@ -1,0 +1,18 @@
+/* Gathers the rules for a store that applies them itself. */
+
+#include "jobs/rules/rules.h"
+
+const Rules rules = {
+    .follows_spec = account_follows_spec,
+    .adopt = account_adopt,
+    .retire = account_retire,
+    .jitter = policy_jitter,
+    .next = account_next,
+    .rewind = account_rewind,
+    .fire = account_fire,
+    .steer = account_steer,
+    .start = run_start,
+    .resumes = checkpoint_resumes,
+    .checkpoint = checkpoint_save,
+    .end = run_end,
+};
