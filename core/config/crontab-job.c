@@ -125,11 +125,20 @@ static const char *take_name(CrontabReader *reader, const char *wish)
     return name;
 }
 
+/* People part bare addresses with blanks and semicolons too, where `mail` takes only commas. */
+static const char *list_recipients(CrontabReader *reader, const char *to)
+{
+    g_autofree char *list = g_strdup(to);
+
+    return crontab_keep(reader, strchr(list, '<') ? list : g_strdelimit(list, BLANKS ";", ','));
+}
+
 /* The name of the job that mails these recipients, which is added if there is none. */
 static const char *find_mailer(CrontabReader *reader, const char *to)
 {
     GArray *mailers = reader->crontabs->mailers;
-    CrontabMailer mailer = { NULL, crontab_keep(reader, to), crontab_variable(reader, "MAILFROM") };
+    CrontabMailer mailer = { .to = list_recipients(reader, to),
+                             .from = crontab_variable(reader, "MAILFROM") };
 
     for (unsigned i = 0; i < mailers->len; i++) {
         const CrontabMailer *known = &g_array_index(mailers, CrontabMailer, i);

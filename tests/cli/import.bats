@@ -248,6 +248,11 @@ END
     [ ! -s warnings ]
 }
 
+@test "blanks and semicolons part the addresses of a MAILTO too" {
+    printf 'MAILTO="ann  bob;cy@example.org"\n@daily one\nMAILTO=Dee Dee <d@example.org>\n@daily two\n' | import
+    yaml_has "to: [ann, bob, cy@example.org]" "Dee Dee <d@example.org>"
+}
+
 @test "what has no equivalent is warned of" {
     printf 'LOGNAME=x\nCONTENT_TYPE=text/html\n-@daily one\n@daily -q -s two\n# caf\xe9\n' | import
     warned "crontab:1: warning: cron does not let" "crontab:2: warning: rota's mail" \
