@@ -31,6 +31,12 @@ count_descriptors() {
     family "$daemon" | xargs -I PID find /proc/PID/fd -type l 2>/dev/null | wc -l
 }
 
+# In the long form it shows the private memory of the daemon, and then of each of its helpers.
+show_memory() {
+    [ -n "${SOAK_RUNS:-}" ] || return 0
+    echo "# $1: $(family "$daemon" | xargs -I PID grep -sh RssAnon /proc/PID/status | xargs)" >&3
+}
+
 # What one run has open comes and goes, so the bounds allow for that much.
 soak() {
     local runs=${SOAK_RUNS:-100} before done
@@ -38,9 +44,11 @@ soak() {
     start_daemon
     wait_until has_run soak 10
     before=$(count_descriptors)
+    show_memory "after 10 runs"
     for ((done = 100; done <= runs; done += 100)); do
         wait_until has_run soak $((10 + done))
     done
+    show_memory "after $runs more"
     (($(count_descriptors) < before + 30))
     (($(family "$daemon" | wc -l) < 10))
     run ! logged failed
