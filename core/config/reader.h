@@ -68,6 +68,7 @@ struct Reader {
     GHashTable *plugins_by_name; /* and by path */
     GHashTable *zones_by_name;
     GHashTable *schedules_by_text;
+    GHashTable *reviewed_users;
 };
 
 /* values.c: plain values, and maps of keys */

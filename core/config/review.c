@@ -1,5 +1,6 @@
 /* Warns of what a job may do, but probably does not mean to. */
 
+#include <glib-unix.h>
 #include <string.h>
 
 #include "base/time.h"
@@ -129,16 +130,32 @@ static void review_script(Reader *reader, const Node *run)
         warn(reader, run, "the shell does not take curly quotes for quotes; type straight ones");
 }
 
+/* Each name is looked up once, as that may ask a server. A number is a user id. */
+static void review_user(Reader *reader, const Node *user)
+{
+    if (strspn(user->text, G_CSET_DIGITS) == user->count ||
+        !g_hash_table_add(reader->reviewed_users, (gpointer)user->text))
+        return;
+
+    g_autofree struct passwd *entry = g_unix_get_passwd_entry(user->text, NULL);
+    if (!entry)
+        warn(reader, user, "this machine has no user \"%s\"; add the account, or mend the name",
+             user->text);
+}
+
 void review_job(Reader *reader)
 {
     const Draft *job = &reader->job;
     const Triggers *when = &job->spec->when;
     const Node *run = job->values[JOB_RUN];
+    const Node *user = job->values[JOB_USER];
 
     if (!is_reviewing(reader))
         return;
     if (run && node_is_scalar(run))
         review_script(reader, run);
+    if (run && user && node_is_scalar(user))
+        review_user(reader, user);
     if (job->own[JOB_NODES] && !reader->loaded->config.cluster.url)
         warn(reader, job->own[JOB_NODES],
              "without \"cluster\" this machine runs the job, whatever \"nodes\" says");

@@ -51,6 +51,17 @@ END
     output_lacks warning
 }
 
+@test "a user that the machine lacks is warned of once" {
+    accepted 'rota.yaml:3:21: warning: job "b": this machine has no user "rota-no-such"' <<'END'
+jobs:
+  a: {run: x, user: root}
+  b: {run: x, user: rota-no-such}
+  c: {run: x, user: rota-no-such}
+  d: {run: x, user: 0}
+END
+    output_lacks 'job "a"' 'job "c"' 'job "d"'
+}
+
 @test "a pipeline is warned of only if its first command could fail unseen" {
     local script
     for script in 'dump | gzip' 'dump 2>&1|gzip' 'echo a; dump | gzip' 'echo a | dump | gzip' \
