@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "control/json.h"
+#include "base/json.h"
 #include "control/wire.h"
 #include "sched/host.h"
 

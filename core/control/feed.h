@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/events.h"
-#include "control/json.h"
+#include "base/json.h"
 
 typedef struct Feed Feed;
 

@@ -4,8 +4,8 @@
 
 #pragma once
 
+#include "base/json.h"
 #include "control/control.h"
-#include "control/json.h"
 
 typedef enum {
     PARAMETER_TEXT,     /* char *; NULL if it is not given */
@@ -30,7 +30,8 @@ typedef struct {
     void (*begin)(Call *call, gpointer state);
 
     /* Optional. After call_wake(), gives the next small part of a long answer. It is called again
-     * and again, within slices and while the caller keeps up, until it is false or the call ends. */
+     * and again, within slices and while the caller keeps up, until it is false or the call ends.
+     */
     bool (*more)(Call *call, gpointer state);
 
     /* Optional. Hears a job's events, from call_follow() until the call ends. */

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "control/json.h"
+#include "base/json.h"
 #include "jobs/jobs.h"
 
 void put_run(Json *json, const RotaRecord *run);

@@ -1,6 +1,6 @@
 /* Writes JSON text. */
 
-#include "control/json.h"
+#include "base/json.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -12,17 +12,33 @@ struct Json {
     GString *text;
 };
 
-Json *json_begin(void)
+static Json *begin(char bracket)
 {
     Json *json = g_new(Json, 1);
 
-    json->text = g_string_append_c(g_string_sized_new(500), '{');
+    json->text = g_string_append_c(g_string_sized_new(500), bracket);
     return json;
+}
+
+Json *json_begin(void)
+{
+    return begin('{');
+}
+
+Json *json_begin_array(void)
+{
+    return begin('[');
+}
+
+bool json_is_empty(const Json *json)
+{
+    return json->text->len == 1;
 }
 
 char *json_finish(Json *json)
 {
-    char *text = g_string_free(g_string_append_c(json->text, '}'), FALSE);
+    char bracket = *json->text->str == '{' ? '}' : ']';
+    char *text = g_string_free(g_string_append_c(json->text, bracket), FALSE);
 
     g_free(json);
     return text;

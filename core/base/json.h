@@ -1,4 +1,4 @@
-/* Writes a JSON object straight into one line of text, for answers too long to build as trees.
+/* Writes JSON straight into one line of text, for values too long to build as trees.
  *
  * `key` names a member of the object that is open, and is NULL for an item of an array. */
 
@@ -9,10 +9,14 @@
 
 typedef struct Json Json;
 
-/* An open object. The caller hands it to json_finish(), or to something that does. */
+/* An open object, or array. The caller hands it to json_finish(), or to something that does. */
 Json *json_begin(void);
+Json *json_begin_array(void);
 
-/* Closes the object and frees `json`. The caller frees the result. */
+/* Whether nothing has been put into it. */
+bool json_is_empty(const Json *json);
+
+/* Closes it and frees `json`. The caller frees the result. */
 char *json_finish(Json *json);
 
 void json_open_object(Json *json, const char *key);
