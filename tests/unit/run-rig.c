@@ -9,6 +9,8 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "base/log.h"
+
 typedef struct {
     const char *mode;
     RigTest test;
@@ -199,6 +201,13 @@ static void take_down(Rig *rig)
     g_assert_cmpint(errno, ==, ECHILD);
 }
 
+/* A warning fails the test, apart from the one that a busy machine can bring on any step. */
+static void judge_log_line(const RotaLogLine *line, gpointer data G_GNUC_UNUSED)
+{
+    if (line->level >= ROTA_LOG_WARNING && !strstr(line->message, "has held the main loop"))
+        g_error("%s", line->message);
+}
+
 static void run_case(gconstpointer data)
 {
     const Case *chosen = data;
@@ -209,6 +218,7 @@ static void run_case(gconstpointer data)
                 .configs = g_ptr_array_new_with_free_func((GDestroyNotify)config_unref),
                 .heard = g_ptr_array_new_with_free_func(free_heard) };
 
+    rota_log_set_handler(judge_log_line, NULL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
     rig.runners = runners_new(rig.scheduler);
     rig.order = (RunOrder){ .facts = { .job = "job", .run = 1, .attempt = 1, .dir = rig.dir },
