@@ -41,8 +41,18 @@ typedef struct {
 extern const Command command_agenda;
 extern const Command command_check;
 extern const Command command_new_plugin;
+extern const Command command_history;
 extern const Command command_import;
+extern const Command command_logs;
 extern const Command command_next;
 extern const Command command_once;
 extern const Command command_plugins;
 extern const Command command_run;
+extern const Command command_status;
+
+/* These are in steer.c. */
+extern const Command command_cancel;
+extern const Command command_pause;
+extern const Command command_reload;
+extern const Command command_resume;
+extern const Command command_trigger;

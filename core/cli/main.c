@@ -10,8 +10,23 @@
 
 /* In the order of the help. */
 static const Command *const commands[] = {
-    &command_run,     &command_check,      &command_once,   &command_next, &command_agenda,
-    &command_plugins, &command_new_plugin, &command_import, NULL,
+    &command_run,
+    &command_check,
+    &command_once,
+    &command_next,
+    &command_agenda,
+    &command_status,
+    &command_history,
+    &command_logs,
+    &command_trigger,
+    &command_cancel,
+    &command_pause,
+    &command_resume,
+    &command_reload,
+    &command_plugins,
+    &command_new_plugin,
+    &command_import,
+    NULL,
 };
 
 static const Command *find_command(const char *name)

@@ -5,6 +5,7 @@
 
 #include "base/quantity.h"
 #include "base/time.h"
+#include "cli/ask.h"
 #include "cli/console.h"
 #include "cli/load.h"
 #include "cli/print.h"
@@ -129,12 +130,20 @@ static ExitStatus run(const Invocation *invocation)
         return STATUS_USAGE;
 
     const JobSpec *job = config_find_job(config, invocation->arguments[0], &error);
-    return job ? run_job(job, invocation) : complain(STATUS_USAGE, "%s", error->message);
+    if (!job)
+        return complain(STATUS_USAGE, "%s", error->message);
+    if (daemon_runs_job(invocation))
+        complain(STATUS_OK,
+                 "warning: a daemon is running \"%s\" just now, and this run goes beside it; "
+                 "`rota trigger` obeys the job's `overlap`",
+                 job->name);
+    return run_job(job, invocation);
 }
 
 static const Flag flags[] = {
     { "yield-always", 0, NULL, "Make every rota_should_yield() true, to test resuming" },
     { "verbose", 'v', NULL, "Also show the plugin's debug messages" },
+    FLAG_STATE,
     { 0 },
 };
 

@@ -98,6 +98,19 @@ void table_add_row(Table *table, ...)
     g_assert(table->cells->len % table->columns == 0);
 }
 
+void table_drop_column(Table *table, const char *heading)
+{
+    GPtrArray *kept = g_ptr_array_new_full(table->cells->len, g_free);
+
+    for (unsigned i = 0; i < table->cells->len; i++) {
+        if (!g_str_equal(table->cells->pdata[i % table->columns], heading))
+            g_ptr_array_add(kept, g_strdup(table->cells->pdata[i]));
+    }
+    g_ptr_array_unref(table->cells);
+    table->cells = kept;
+    table->columns--;
+}
+
 char *table_format(const Table *table)
 {
     size_t *widths = g_newa0(size_t, table->columns);

@@ -28,6 +28,8 @@ typedef struct Table Table;
 Table *table_new(const char *heading, ...) G_GNUC_NULL_TERMINATED;
 void table_add_row(Table *table, ...) G_GNUC_NULL_TERMINATED;
 
+void table_drop_column(Table *table, const char *heading);
+
 /* The table as aligned lines. The caller frees them. */
 char *table_format(const Table *table);
 void table_print(const Table *table);

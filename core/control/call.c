@@ -66,9 +66,9 @@ static void schedule(Call *call)
     bool is_long = call->given > MOST_URGENT && !call->has_ended;
 
     if (!call->task && call->func && (call->has_news || can_make_more(call)))
-        call->task = rota_task_add(call->daemon->scheduler,
-                                   is_long ? ROTA_PRIORITY_NORMAL : ROTA_PRIORITY_IMMEDIATE, work,
-                                   call);
+        call->task =
+            rota_task_add(call->daemon->scheduler,
+                          is_long ? ROTA_PRIORITY_NORMAL : ROTA_PRIORITY_IMMEDIATE, work, call);
 }
 
 /* The operation's side */

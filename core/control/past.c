@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "control/wire.h"
 
 void past_read(Call *call, const HistoryQuery *query, HistoryFunc func)
 {
@@ -17,6 +18,10 @@ void past_read(Call *call, const HistoryQuery *query, HistoryFunc func)
 
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) runs = store_read_folder(daemon->folder, query, &error);
+    if (g_error_matches(error, ROTA_ERROR, ROTA_ERROR_NOT_FOUND)) {
+        g_clear_error(&error);
+        g_set_error_literal(&error, NO_DAEMON_ERROR, 0, "there is no history");
+    }
     func(runs, error, call_hold(call));
 }
 

@@ -56,7 +56,8 @@ static void put_live_run(Json *json, const RunView *run)
     json_open_object(json, NULL);
     put_run(json, run->record);
     json_put_text(json, "phase", phases[run->phase]);
-    json_put_instant(json, "not_before", run->phase == PHASE_DELAYED ? run->not_before : ROTA_NEVER);
+    json_put_instant(json, "not_before",
+                     run->phase == PHASE_DELAYED ? run->not_before : ROTA_NEVER);
     put_progress(json, run);
     json_close_object(json);
 }
@@ -120,7 +121,8 @@ static void put_retry(Json *json, const Retry *retry)
     json_open_object(json, "retry");
     json_put_number(json, "attempts", retry->attempts);
     put_duration(json, "delay", retry->delay);
-    json_put_raw(json, "backoff", g_ascii_formatd(backoff, sizeof backoff, "%.15g", retry->backoff));
+    json_put_raw(json, "backoff",
+                 g_ascii_formatd(backoff, sizeof backoff, "%.15g", retry->backoff));
     put_duration(json, "max-delay", retry->max_delay);
     json_close_object(json);
 }

@@ -10,6 +10,8 @@
 
 #define SOCKET_NAME "control.sock"
 
+G_DEFINE_QUARK(rota_no_daemon_error, no_daemon_error)
+
 char *control_socket_path(const char *folder)
 {
     return g_build_filename(folder, SOCKET_NAME, NULL);

@@ -17,6 +17,10 @@ typedef enum {
 
 enum { LONGEST_REQUEST = 8192 }; /* in bytes, with its newline */
 
+/* The domain of the error for a folder that has no daemon, or never had one. */
+#define NO_DAEMON_ERROR (no_daemon_error_quark())
+GQuark no_daemon_error_quark(void);
+
 /* The socket's path in a state folder. The caller frees it. */
 char *control_socket_path(const char *folder);
 

@@ -1,0 +1,37 @@
+/* Puts a subcommand's question to the daemon, and sees its answer or its error printed. */
+
+#pragma once
+
+#include "base/json.h"
+#include "cli/invocation.h"
+
+typedef enum {
+    FORM_ARRAY, /* with --json, the answer is printed as one array */
+    FORM_LINES, /* as an object a line, for an answer that may never end */
+    FORM_NONE,  /* it goes to `show` even with --json */
+} JsonForm;
+
+typedef struct {
+    const char *operation;
+    Json *arguments;    /* taken; NULL for none */
+    bool reads_history; /* it is answered from the state folder if no daemon is running */
+    JsonForm form;
+
+    /* Optional. Gets each object unless it is printed as JSON. */
+    void (*show)(JsonObject *object, gpointer data);
+
+    /* Optional. Gets each object in any case; what it says of the last one is the exit status. */
+    ExitStatus (*judge)(JsonObject *object, gpointer data);
+
+    gpointer data;
+} Question;
+
+/* Arguments that name the invocation's job, if it has one. More may be put into them. */
+Json *job_arguments(const Invocation *invocation);
+
+/* Prints why if it fails. */
+ExitStatus ask(const Invocation *invocation, const Question *question);
+
+/* Whether a daemon of this invocation's state folder has a run of its job going. It gives up soon
+ * on a daemon that does not answer, and prints nothing. */
+bool daemon_runs_job(const Invocation *invocation);

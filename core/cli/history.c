@@ -1,0 +1,118 @@
+/* rota history: the runs that a daemon has kept, whether or not it is running now. */
+
+#include "cli/ask.h"
+#include "cli/phrases.h"
+#include "cli/print.h"
+
+enum { USUAL_ROWS = 20 };
+
+typedef struct {
+    Table *table;
+    int64_t rows;
+    int64_t most_rows; /* 0 for all; a run beyond them only tells that there are more */
+    bool has_more;
+    char *node; /* the first that a run names */
+    bool nodes_differ;
+} Listing;
+
+static char *phrase_status(JsonObject *run)
+{
+    int64_t count = json_object_get_int_member(run, "count");
+
+    if (count > 1)
+        return g_strdup_printf("%s x%" G_GINT64_FORMAT, json_text_of(run, "status"), count);
+    return g_strdup(json_text_of(run, "status"));
+}
+
+static char *phrase_cause(JsonObject *run)
+{
+    int64_t attempt = json_object_get_int_member(run, "attempt");
+
+    if (attempt > 1)
+        return g_strdup_printf("%s (attempt %d)", json_text_of(run, "cause"), (int)attempt);
+    return g_strdup(json_text_of(run, "cause"));
+}
+
+static void note_node(Listing *listing, const char *node)
+{
+    if (!listing->node)
+        listing->node = g_strdup(node);
+    listing->nodes_differ |= node && !g_str_equal(node, listing->node);
+}
+
+static void add_row(JsonObject *run, gpointer data)
+{
+    Listing *listing = data;
+
+    listing->has_more = listing->most_rows && listing->rows == listing->most_rows;
+    if (listing->has_more)
+        return;
+
+    g_autofree char *id =
+        g_strdup_printf("%" G_GINT64_FORMAT, json_object_get_int_member(run, "id"));
+    g_autofree char *status = phrase_status(run);
+    g_autofree char *duration = phrase_duration(run);
+    g_autofree char *cause = phrase_cause(run);
+    RotaInstant when = instant_of(run, json_text_of(run, "started") ? "started" : "due");
+    const char *node = json_text_of(run, "node");
+    const char *message = json_text_of(run, "message");
+
+    table_add_row(listing->table, id, json_text_of(run, "job"), status, local_time(when).text,
+                  duration, cause, node ? node : "-", message ? message : "", NULL);
+    note_node(listing, node);
+    listing->rows++;
+}
+
+static void print_listing(const Listing *listing)
+{
+    if (!listing->nodes_differ)
+        table_drop_column(listing->table, "NODE");
+    if (listing->rows > 0)
+        table_print(listing->table);
+    else
+        complain(STATUS_OK, "there are no such runs in the history");
+    if (listing->has_more)
+        complain(STATUS_OK, "these are the newest %d; --limit shows more", USUAL_ROWS);
+}
+
+static ExitStatus run(const Invocation *invocation)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Table) table =
+        table_new("RUN", "JOB", "STATUS", "WHEN", "TOOK", "CAUSE", "NODE", "MESSAGE", NULL);
+    bool is_for_people = !invocation_flag(invocation, "json");
+    int64_t limit = 0;
+
+    if (!invocation_count(invocation, "limit", &limit, &error))
+        return complain(STATUS_USAGE, "%s", error->message);
+
+    Listing listing = { table, .most_rows = is_for_people && !limit ? USUAL_ROWS : 0 };
+    Json *arguments = job_arguments(invocation);
+    json_put_text(arguments, "status", invocation_flag(invocation, "status"));
+    if (limit || is_for_people)
+        json_put_number(arguments, "limit", limit ? limit : USUAL_ROWS + 1);
+
+    ExitStatus status = ask(invocation, &(Question){ "history", arguments, .reads_history = true,
+                                                     .show = add_row, .data = &listing });
+    if (status == STATUS_OK && is_for_people)
+        print_listing(&listing);
+    g_free(listing.node);
+    return status;
+}
+
+static const Flag flags[] = {
+    { "limit", 'n', "COUNT", "Only the newest so many (default: 20, or all with --json)" },
+    { "status", 0, "STATUS,...", "Only runs with one of these, such as failed,timeout" },
+    FLAG_JSON,
+    FLAG_STATE,
+    { 0 },
+};
+
+const Command command_history = {
+    .name = "history",
+    .arguments = "[JOB]",
+    .most = 1,
+    .summary = "List past runs, newest first",
+    .flags = flags,
+    .run = run,
+};

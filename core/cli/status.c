@@ -1,0 +1,249 @@
+/* rota status: what a live daemon's jobs are doing, or one job in detail. */
+
+#include <stdio.h>
+
+#include "base/text.h"
+#include "cli/ask.h"
+#include "cli/phrases.h"
+#include "cli/print.h"
+#include "cli/progress.h"
+
+typedef struct {
+    RotaInstant now; /* by the daemon's clock */
+    JsonObject *daemon;
+    Table *table;
+    size_t rows;
+} Overview;
+
+static void append_progress(GString *words, JsonObject *progress)
+{
+    int64_t done = json_object_get_int_member(progress, "done");
+    int64_t total = json_object_get_int_member_with_default(progress, "total", 0);
+
+    if (total > 0)
+        g_string_append_printf(words, ", %d%%", progress_percent(done, total));
+    else
+        g_string_append_printf(words, ", %s", progress_format(done, 0).text);
+}
+
+static void append_live_run(GString *words, JsonObject *run, RotaInstant now)
+{
+    const char *phase = json_text_of(run, "phase");
+    RotaInstant started = instant_of(run, "started");
+    RotaInstant not_before = instant_of(run, "not_before");
+    g_autofree char *span = started != ROTA_NEVER      ? phrase_span(started, now)
+                            : not_before != ROTA_NEVER ? phrase_span(now, not_before)
+                                                       : NULL;
+
+    if (not_before != ROTA_NEVER)
+        g_string_append_printf(words, "attempt %d in %s",
+                               (int)json_object_get_int_member(run, "attempt"), span);
+    else if (span)
+        g_string_append_printf(words, "%s %s", phase, span);
+    else
+        g_string_append(words, g_str_equal(phase, "waiting") ? "waiting for room" : phase);
+    if (span && json_text_of(run, "node"))
+        g_string_append_printf(words, " on %s", json_text_of(run, "node"));
+    if (json_object_of(run, "progress"))
+        append_progress(words, json_object_of(run, "progress"));
+}
+
+/* Its oldest run speaks for a job that has any. */
+static char *phrase_state(JsonObject *job, RotaInstant now)
+{
+    JsonArray *runs = json_object_get_array_member(job, "runs");
+    const char *state = json_text_of(job, "state");
+    unsigned count = json_array_get_length(runs);
+
+    if (count == 0)
+        return g_strdup(state);
+
+    GString *words = g_string_new(NULL);
+    append_live_run(words, json_array_get_object_element(runs, 0), now);
+    if (count > 1)
+        g_string_append_printf(words, ", %u more", count - 1);
+    if (g_str_equal(state, "removed"))
+        g_string_append(words, " (removed)");
+    else if (json_object_get_boolean_member(job, "paused"))
+        g_string_append(words, " (paused)");
+    return g_string_free(words, FALSE);
+}
+
+static char *phrase_next(JsonObject *job, RotaInstant now)
+{
+    RotaInstant next = instant_of(job, "next");
+
+    if (next == ROTA_NEVER)
+        return g_strdup("-");
+
+    g_autofree char *span = phrase_span(now, next);
+    return g_strdup_printf("%s (in %s)", local_time(next).text, span);
+}
+
+static char *phrase_last(JsonObject *job, RotaInstant now)
+{
+    JsonObject *run = json_object_of(job, "last");
+
+    if (!run)
+        return g_strdup("-");
+
+    g_autofree char *span = phrase_span(instant_of(run, "finished"), now);
+    const char *message = json_text_of(run, "message");
+    return g_strdup_printf("%s %s ago%s%s", json_text_of(run, "status"), span, message ? ": " : "",
+                           message ? message : "");
+}
+
+static void add_row(JsonObject *job, gpointer data)
+{
+    Overview *overview = data;
+    g_autofree char *state = phrase_state(job, overview->now);
+    g_autofree char *next = phrase_next(job, overview->now);
+    g_autofree char *last = phrase_last(job, overview->now);
+
+    table_add_row(overview->table, json_text_of(job, "job"), state, next, last, NULL);
+    overview->rows++;
+}
+
+/* One job */
+
+static void print_field(const char *indent, const char *name, const char *value)
+{
+    enum { VALUE_COLUMN = 14 };
+    g_autofree char *label = g_strconcat(indent, name, ":", NULL);
+    g_autofree char *line = g_strdup_printf("%-*s %s", VALUE_COLUMN - 1, label, value ? value : "");
+    g_autofree char *printable = rota_text_printable(g_strchomp(line));
+
+    if (value)
+        puts(printable);
+}
+
+/* Much as the file would have it, on one line. */
+static void append_value(GString *words, JsonNode *node)
+{
+    g_autoptr(GList) keys =
+        JSON_NODE_HOLDS_OBJECT(node) ? json_object_get_members(json_node_get_object(node)) : NULL;
+
+    if (JSON_NODE_HOLDS_VALUE(node)) {
+        g_autofree char *text = json_node_get_value_type(node) == G_TYPE_STRING
+                                    ? json_node_dup_string(node)
+                                    : json_to_string(node, FALSE);
+        g_string_append(words, text);
+    }
+    for (const GList *key = keys; key; key = key->next) {
+        g_string_append_printf(words, "%s%s: ", key->prev ? ", " : "", (char *)key->data);
+        append_value(words, json_object_get_member(json_node_get_object(node), key->data));
+    }
+
+    JsonArray *items = JSON_NODE_HOLDS_ARRAY(node) ? json_node_get_array(node) : NULL;
+    for (unsigned i = 0; items && i < json_array_get_length(items); i++)
+        append_value(g_string_append(words, i ? ", " : ""), json_array_get_element(items, i));
+}
+
+/* One that is empty is left out. */
+static void print_node(const char *indent, const char *name, JsonNode *node)
+{
+    g_autoptr(GString) words = g_string_new(NULL);
+
+    append_value(words, node);
+    print_field(indent, name, words->len ? words->str : NULL);
+}
+
+static void print_section(JsonObject *job, const char *name)
+{
+    JsonObject *section = json_object_of(job, name);
+    g_autoptr(GList) keys = json_object_get_members(section);
+
+    print_field("", name, keys ? "" : NULL);
+    for (const GList *key = keys; key; key = key->next)
+        print_node("  ", key->data, json_object_get_member(section, key->data));
+}
+
+static void print_details(JsonObject *job, gpointer data)
+{
+    static const char *const fields[][2] = {
+        { "schedule", "when" },         { "followers", "leads to" }, { "handles", "handles" },
+        { "on_failure", "on failure" }, { "plugin", "plugin" },
+    };
+    const Overview *overview = data;
+    g_autofree char *state = phrase_state(job, overview->now);
+    g_autofree char *next = phrase_next(job, overview->now);
+    g_autofree char *last = phrase_last(job, overview->now);
+
+    print_field("", "job", json_text_of(job, "job"));
+    print_field("", "description", json_text_of(job, "description"));
+    print_field("", "state", state);
+    print_field("", "next run", next);
+    print_field("", "last run", last);
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+        print_node("", fields[i][1], json_object_get_member(job, fields[i][0]));
+    print_section(job, "options");
+    print_section(job, "settings");
+}
+
+/* The daemon */
+
+static void keep_daemon(JsonObject *daemon, gpointer data)
+{
+    Overview *overview = data;
+
+    overview->daemon = json_object_ref(daemon);
+    overview->now = instant_of(daemon, "now");
+}
+
+/* These come last, where a long table does not push them off the screen. */
+static void print_notices(JsonObject *daemon)
+{
+    const char *history_error = json_text_of(daemon, "history_error");
+    const char *reload_error = json_text_of(daemon, "reload_error");
+
+    if (json_object_get_boolean_member(daemon, "stopping"))
+        complain(STATUS_OK, "the daemon is stopping, and starts nothing new");
+    if (history_error)
+        complain(STATUS_OK, "history is not being kept: %s", history_error);
+    if (json_object_get_boolean_member(daemon, "file_changed"))
+        complain(STATUS_OK,
+                 "%s, an include or a plugin has changed since it was loaded; `rota reload` puts "
+                 "it in force",
+                 json_text_of(daemon, "file"));
+    if (reload_error)
+        complain(STATUS_OK, "the last reload was refused, and the earlier file stays in force:\n%s",
+                 reload_error);
+}
+
+static ExitStatus show_jobs(const Invocation *invocation, Overview *overview)
+{
+    if (invocation->count > 0)
+        return ask(invocation, &(Question){ "job", job_arguments(invocation), .show = print_details,
+                                            .data = overview });
+
+    ExitStatus status = ask(invocation, &(Question){ "status", .show = add_row, .data = overview });
+    if (overview->rows > 0)
+        table_print(overview->table);
+    else if (status == STATUS_OK && !invocation_flag(invocation, "json"))
+        complain(STATUS_OK, "%s has no jobs", json_text_of(overview->daemon, "file"));
+    return status;
+}
+
+static ExitStatus run(const Invocation *invocation)
+{
+    g_autoptr(Table) table = table_new("JOB", "STATE", "NEXT RUN", "LAST RUN", NULL);
+    Overview overview = { .table = table };
+    ExitStatus status = ask(invocation, &(Question){ "daemon", .form = FORM_NONE,
+                                                     .show = keep_daemon, .data = &overview });
+    g_autoptr(JsonObject) daemon = overview.daemon;
+
+    if (!daemon)
+        return status;
+    status = show_jobs(invocation, &overview);
+    print_notices(daemon);
+    return status;
+}
+
+const Command command_status = {
+    .name = "status",
+    .arguments = "[JOB]",
+    .most = 1,
+    .summary = "Show what a daemon's jobs are doing, or one job in detail",
+    .flags = (const Flag[]){ FLAG_JSON, FLAG_STATE, { 0 } },
+    .run = run,
+};

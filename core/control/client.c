@@ -1,0 +1,142 @@
+/* The caller's end of an operation, over the socket or with no daemon at all. */
+
+#include "control/client.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/quantity.h"
+#include "control/control.h"
+
+typedef struct {
+    char *path;
+    RotaDuration patience;
+    FILE *stream;
+    char *line; /* the last that was read, without its newline */
+    size_t capacity;
+} Client;
+
+static void client_clear(Client *client)
+{
+    if (client->stream)
+        fclose(client->stream);
+    free(client->line);
+    g_free(client->path);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Client, client_clear)
+
+/* 0 is for ever. The limit on sending also holds for connecting. */
+static void set_patience(int fd, RotaDuration patience)
+{
+    struct timeval limit = { patience / ROTA_SECOND, patience % ROTA_SECOND / 1000 };
+
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+}
+
+/* Puts errno into words, and is false. */
+static bool fail(const Client *client, GError **error)
+{
+    if (errno == ENOENT || errno == ECONNREFUSED) {
+        g_set_error(error, NO_DAEMON_ERROR, 0, "no daemon is listening on %s", client->path);
+        return false;
+    }
+    if (errno == EAGAIN)
+        return rota_throw(error, ROTA_ERROR_FAILED,
+                          "the daemon on %s did not answer within %s, so nothing was done; it may "
+                          "be frozen, or stuck in a job's step",
+                          client->path, rota_duration_format(client->patience).text);
+    if (errno == EPIPE || errno == ECONNRESET)
+        return rota_throw(error, ROTA_ERROR_FAILED, "the daemon has stopped");
+    return rota_throw(error, ROTA_ERROR_FAILED, "cannot use %s: %s%s", client->path,
+                      g_strerror(errno),
+                      errno == EACCES ? "; only the daemon's user and root may" : "");
+}
+
+static bool connect_to(Client *client, const char *folder, GError **error)
+{
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+    if (fd < 0 || !(client->stream = fdopen(fd, "r")))
+        return fail(client, error);
+    set_patience(fd, client->patience);
+    return control_socket_connect(fd, folder) || fail(client, error);
+}
+
+/* A line that tells of an error is a failure. */
+static bool read_line(Client *client, GError **error)
+{
+    ssize_t size = getline(&client->line, &client->capacity, client->stream);
+
+    if (size <= 0 || client->line[size - 1] != '\n') {
+        errno = ferror(client->stream) ? errno : EPIPE;
+        return fail(client, error);
+    }
+    client->line[size - 1] = '\0';
+    if (client->line[0] != MARK_ERROR)
+        return true;
+
+    g_autoptr(JsonObject) object = json_parse_object(client->line + 1, error);
+    if (object)
+        g_propagate_error(error, call_error_from_json(object));
+    return false;
+}
+
+static bool send_request(Client *client, const Request *request, GError **error)
+{
+    Json *json = json_begin();
+
+    json_put_text(json, "operation", request->operation);
+    json_put_raw(json, "arguments", request->arguments);
+
+    g_autofree char *object = json_finish(json);
+    g_autofree char *line = g_strconcat(object, "\n", NULL);
+    int fd = fileno(client->stream);
+
+    set_patience(fd, 0);
+    return send(fd, line, MIN(strlen(line), LONGEST_REQUEST), MSG_NOSIGNAL) >= 0 ||
+           fail(client, error);
+}
+
+bool client_ask(const Request *request, RotaDuration patience, GError **error)
+{
+    g_auto(Client) client = { .path = control_socket_path(request->folder), .patience = patience };
+
+    if (!connect_to(&client, request->folder, error) || !read_line(&client, error) ||
+        !send_request(&client, request, error))
+        return false;
+    while (read_line(&client, error)) {
+        if (client.line[0] != MARK_OBJECT || !request->func(client.line + 1, request->data))
+            return true;
+    }
+    return false;
+}
+
+static void ignore_news(Call *call G_GNUC_UNUSED, gpointer data G_GNUC_UNUSED)
+{
+}
+
+bool client_ask_folder(const Request *request, GError **error)
+{
+    g_autoptr(RotaScheduler) scheduler = rota_virtual_new(0);
+    g_autoptr(GHashTable) abandoned = abandoned_calls_new();
+    Daemon absent = { .scheduler = scheduler, .folder = request->folder, .abandoned = abandoned };
+    g_autoptr(JsonObject) arguments = json_parse_object(request->arguments, NULL);
+    g_autoptr(Call) call = call_new(&absent, request->operation, arguments, ignore_news, NULL);
+
+    while (!call_is_over(call)) {
+        call_hurry(call);
+
+        g_autofree char *object = call_take(call);
+        if (object && !request->func(object, request->data))
+            return true;
+    }
+    if (call_error(call))
+        g_propagate_error(error, g_error_copy(call_error(call)));
+    return !call_error(call);
+}
