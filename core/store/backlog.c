@@ -6,18 +6,22 @@
 
 enum {
     CHANGE_WEIGHT = 256,
-    MOST_WEIGHT = 32 << 20,
     CATCH_UP_SHARE = 8, /* a long queue goes in larger transactions: one part in so many */
 };
 
+static GPtrArray *no_marks(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)marks_free);
+}
+
 void backlog_init(Backlog *backlog)
 {
-    *backlog = (Backlog){ .express = batch_new(), .open = batch_new() };
+    *backlog = (Backlog){ .open = batch_new(), .marks = no_marks() };
 }
 
 void backlog_clear(Backlog *backlog)
 {
-    batch_free(backlog->express);
+    g_ptr_array_unref(backlog->marks);
     g_queue_clear_full(&backlog->sealed, (GDestroyNotify)batch_free);
     batch_free(backlog->open);
 }
@@ -50,26 +54,18 @@ static bool may_overtake(const Backlog *backlog, const Claim *claims, size_t cou
     return !backlog->open->is_barrier && sealed_up_to_barrier(backlog) == 0;
 }
 
-/* An older state that landed after the claim would bring its slot back. */
-static void forget_older_states(Backlog *backlog, const char *job)
-{
-    for (GList *link = backlog->sealed.head; link; link = link->next)
-        batch_forget_state(link->data, job);
-    batch_forget_state(backlog->open, job);
-}
-
 void backlog_claim(Backlog *backlog, const Claim *claims, size_t count)
 {
-    bool overtakes = may_overtake(backlog, claims, count);
-    Batch *batch = overtakes ? backlog->express : backlog->open;
-
-    if (count > 0)
-        batch->is_barrier = true;
+    if (count == 0)
+        return;
+    if (may_overtake(backlog, claims, count)) {
+        backlog->open->last_marks = ++backlog->last_marks;
+        g_ptr_array_add(backlog->marks, marks_new(backlog->last_marks, claims, count));
+    } else {
+        backlog->open->is_barrier = true;
+    }
     for (size_t i = 0; i < count; i++) {
-        if (overtakes)
-            forget_older_states(backlog, claims[i].run->job);
-        batch_set_state(batch, claims[i].run->job, claims[i].state);
-        batch_set_run(batch, claims[i].run, STAGE_CLAIMED, NULL);
+        batch_claim(backlog->open, &claims[i]);
         weigh(backlog, NULL);
     }
 }
@@ -126,14 +122,18 @@ static unsigned sealed_to_take(const Backlog *backlog, Take take)
     return MAX(sealed_up_to_barrier(backlog), backlog->history_waited ? chunk : 0);
 }
 
+GPtrArray *backlog_take_marks(Backlog *backlog)
+{
+    GPtrArray *marks = backlog->marks;
+
+    backlog->marks = no_marks();
+    return marks;
+}
+
 GPtrArray *backlog_take(Backlog *backlog, Take take)
 {
     GPtrArray *batches = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free);
 
-    if (batch_size(backlog->express) > 0) {
-        g_ptr_array_add(batches, backlog->express);
-        backlog->express = batch_new();
-    }
     if (take == TAKE_ALL || (take == TAKE_CLAIMS && backlog->open->is_barrier))
         backlog_seal(backlog);
 
@@ -178,14 +178,14 @@ void backlog_put_back(Backlog *backlog, GPtrArray *batches)
     backlog->weight = weight_of_ended(backlog->open);
 }
 
-void backlog_bound(Backlog *backlog, int64_t written_id)
+void backlog_bound(Backlog *backlog, size_t most, int64_t written_id)
 {
-    if (backlog->weight <= MOST_WEIGHT)
+    if (backlog->weight <= most)
         return;
 
     g_autoptr(GPtrArray) none = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free);
     backlog_put_back(backlog, none);
-    if (backlog->weight > MOST_WEIGHT / 2) { /* or else it was mostly checkpoints, now folded */
+    if (backlog->weight > most / 2) { /* or else it was mostly checkpoints, now folded */
         backlog->dropped += batch_shed(backlog->open, written_id);
         backlog->weight = 0;
     }

@@ -2,14 +2,14 @@
 
 #pragma once
 
-#include "store/batch.h"
+#include "store/marks.h"
 
-/* Writing `express`, `sealed` and `open`, in that order, always gives the newest of everything. */
 typedef struct {
-    Batch *express; /* claims that overtake the rest */
-    GQueue sealed;  /* of Batch, oldest first */
-    Batch *open;    /* where writes go */
-    size_t weight;  /* roughly the bytes added since it was last empty or made room */
+    GQueue sealed;    /* of Batch, oldest first */
+    Batch *open;      /* where writes go */
+    GPtrArray *marks; /* of Marks: the claims among those, which go ahead of the rest */
+    int64_t last_marks;
+    size_t weight; /* roughly the bytes added since it was last empty or made room */
     bool history_waited;
     int64_t dropped; /* runs that were given up to make room */
 } Backlog;
@@ -29,15 +29,18 @@ void backlog_seal(Backlog *backlog);
 
 typedef enum {
     TAKE_CHUNK,  /* some of the sealed batches */
-    TAKE_CLAIMS, /* every claim, and all that it may not overtake */
+    TAKE_CLAIMS, /* the claims that have no marks, and all before them */
     TAKE_ALL,
 } Take;
+
+/* Removes the marks, which every transaction takes. The caller owns the array. */
+GPtrArray *backlog_take_marks(Backlog *backlog);
 
 /* Removes the batches of the next transaction. The caller owns the array. */
 GPtrArray *backlog_take(Backlog *backlog, Take take);
 
-/* Takes back what a transaction failed to write. */
+/* Takes back the batches that a transaction failed to write. */
 void backlog_put_back(Backlog *backlog, GPtrArray *batches);
 
-/* Gives up history if too much is waiting. No run above `written_id` may be on disk. */
-void backlog_bound(Backlog *backlog, int64_t written_id);
+/* Gives up history if over `most` bytes are waiting. No run above `written_id` may be on disk. */
+void backlog_bound(Backlog *backlog, size_t most, int64_t written_id);

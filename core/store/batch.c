@@ -66,14 +66,6 @@ void batch_set_state(Batch *batch, const char *job, const JobState *state)
     change->state = *state;
 }
 
-void batch_forget_state(Batch *batch, const char *job)
-{
-    JobChange *change = g_hash_table_lookup(batch->jobs, job);
-
-    if (change)
-        change->has_state = false;
-}
-
 void batch_set_checkpoint(Batch *batch, const char *job, const Checkpoint *checkpoint)
 {
     JobChange *change = change_of_job(batch, job);
@@ -114,6 +106,12 @@ void run_change_add_process(RunChange *change, const SavedProcess *process)
     g_array_append_vals(change->processes, process, 1);
 }
 
+void batch_claim(Batch *batch, const Claim *claim)
+{
+    batch_set_state(batch, claim->run->job, claim->state);
+    batch_set_run(batch, claim->run, STAGE_CLAIMED, NULL);
+}
+
 static void merge_job(gpointer name, gpointer value, gpointer batch)
 {
     const JobChange *later = value;
@@ -139,6 +137,7 @@ void batch_merge(Batch *batch, const Batch *later)
     g_hash_table_foreach(later->jobs, merge_job, batch);
     g_ptr_array_foreach(later->runs, merge_run, batch);
     batch->is_barrier |= later->is_barrier;
+    batch->last_marks = MAX(batch->last_marks, later->last_marks);
 }
 
 /* A run at or below `written_id` may be open on disk, where only its end can close it. */

@@ -31,7 +31,8 @@ typedef struct {
     GHashTable *jobs; /* name to JobChange */
     GPtrArray *runs;  /* of RunChange, in the order of their first mention */
     GHashTable *runs_by_id;
-    bool is_barrier; /* no claim may overtake it */
+    bool is_barrier;    /* no claim may overtake it */
+    int64_t last_marks; /* the newest marks that it makes needless; 0 for none */
 } Batch;
 
 /* The caller owns it. Whatever is added is copied. */
@@ -42,12 +43,13 @@ void batch_free(Batch *batch);
 unsigned batch_size(const Batch *batch);
 
 void batch_set_state(Batch *batch, const char *job, const JobState *state);
-void batch_forget_state(Batch *batch, const char *job);
 void batch_set_checkpoint(Batch *batch, const char *job, const Checkpoint *checkpoint);
 
 /* The batch owns the result. `output` may be NULL. */
 RunChange *batch_set_run(Batch *batch, const RotaRecord *record, Stage stage, GBytes *output);
 void run_change_add_process(RunChange *change, const SavedProcess *process);
+
+void batch_claim(Batch *batch, const Claim *claim);
 
 /* Adds what a later batch says. */
 void batch_merge(Batch *batch, const Batch *later);
@@ -55,3 +57,5 @@ void batch_merge(Batch *batch, const Batch *later);
 /* Makes room: drops the output of ended runs, and the ended runs themselves that are above
  * `written_id` and not the newest of their job. Returns how many runs it dropped. */
 unsigned batch_shed(Batch *batch, int64_t written_id);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)

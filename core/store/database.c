@@ -4,10 +4,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
 /* In milliseconds. Claims wait as long as the writer does. */
 enum { WRITER_PATIENCE = 250, READER_PATIENCE = 2000 };
+
+enum { LONGEST_PATH = 500 };
 
 void database_fail(Database *database, DatabaseError code, const char *format, ...)
 {
@@ -88,7 +91,12 @@ Database *database_open(const char *folder, Access access)
 
     database->path = database_path(folder);
     database->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
-    if (writes)
+    if (strlen(database->path) > LONGEST_PATH)
+        database_fail(database, DATABASE_ERROR_FAILED,
+                      "cannot use %s: SQLite takes no path of over %d bytes; name a shorter one "
+                      "with --state",
+                      database->path, LONGEST_PATH);
+    else if (writes)
         create_privately(database);
 
     g_autofree char *escaped = g_uri_escape_string(database->path, NULL, FALSE);

@@ -43,16 +43,25 @@ static FolderHold lock_file(int fd, const char *folder, GError **error)
     return unusable("lock", folder, error);
 }
 
+static bool is_file_at(int fd, const char *path)
+{
+    struct stat held;
+    struct stat named;
+
+    return fstat(fd, &held) == 0 && stat(path, &named) == 0 && held.st_dev == named.st_dev &&
+           held.st_ino == named.st_ino;
+}
+
 FolderHold folder_hold(const char *folder, int *lock, GError **error)
 {
-    struct stat status;
+    g_autofree char *path = g_build_filename(folder, "lock", NULL);
 
-    if (*lock >= 0 && fstat(*lock, &status) == 0 && status.st_nlink > 0)
-        return FOLDER_HELD;
+    /* The lock is lost when a plugin so much as reads the file, so it is taken again. */
+    if (*lock >= 0 && is_file_at(*lock, path))
+        return lock_file(*lock, folder, error);
     if (g_mkdir_with_parents(folder, 0700) != 0)
         return unusable("make", folder, error);
 
-    g_autofree char *path = g_build_filename(folder, "lock", NULL);
     int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (fd < 0)
         return unusable("write to", folder, error);

@@ -2,11 +2,9 @@
 
 #include "store/read.h"
 
-#include <errno.h>
 #include <sys/stat.h>
 
-#include "base/error.h"
-#include "store/batch.h"
+#include "store/marks.h"
 #include "store/schema.h"
 
 static bool has_log(const Database *database)
@@ -43,7 +41,7 @@ static unsigned read_enum(Rows *rows, unsigned count)
     return 0;
 }
 
-static RotaRecord *read_record(Rows *rows)
+RotaRecord *read_record(Rows *rows)
 {
     RotaRecord record = { .id = rows_integer(rows) };
     const char *job = rows_text(rows);
@@ -157,9 +155,57 @@ static void read_open_runs(Database *database, uint64_t boot, GPtrArray *runs)
     }
 }
 
+/* Takes the changes that it uses out of `changes`. */
+static void apply_marked_states(GPtrArray *jobs, GHashTable *changes)
+{
+    GHashTableIter each;
+
+    for (unsigned i = 0; i < jobs->len; i++) {
+        SavedJob *job = jobs->pdata[i];
+        const JobChange *change = g_hash_table_lookup(changes, job->name);
+
+        if (change)
+            job->state = change->state;
+        g_hash_table_remove(changes, job->name);
+    }
+    g_hash_table_iter_init(&each, changes);
+    for (gpointer value; g_hash_table_iter_next(&each, NULL, &value);) {
+        const JobChange *change = value;
+        SavedJob job = { .name = g_strdup(change->name), .state = change->state };
+
+        g_ptr_array_add(jobs, g_memdup2(&job, sizeof job));
+    }
+}
+
+static int compare_saved_runs(gconstpointer a, gconstpointer b)
+{
+    int64_t first = (*(SavedRun *const *)a)->record->id;
+    int64_t second = (*(SavedRun *const *)b)->record->id;
+
+    return (first > second) - (first < second);
+}
+
+/* A run that is both marked and open was parked before it was claimed. */
+static void apply_marked_runs(GPtrArray *runs, const Batch *marked)
+{
+    for (unsigned i = runs->len; i-- > 0;) {
+        if (g_hash_table_contains(marked->runs_by_id, &((SavedRun *)runs->pdata[i])->record->id))
+            g_ptr_array_remove_index_fast(runs, i);
+    }
+    for (unsigned i = 0; i < marked->runs->len; i++) {
+        SavedRun *run = g_new0(SavedRun, 1);
+
+        run->record = rota_record_copy(((const RunChange *)marked->runs->pdata[i])->record);
+        run->processes = g_array_new(FALSE, FALSE, sizeof(SavedProcess));
+        g_ptr_array_add(runs, run);
+    }
+    g_ptr_array_sort(runs, compare_saved_runs);
+}
+
 bool read_saved(Database *database, uint64_t boot, Store *store)
 {
     g_autoptr(Saved) saved = saved_new();
+    g_autoptr(Batch) marked = marks_read(database);
     int64_t id = database_number(database, "SELECT id FROM store", NULL);
     int64_t last_run_id = database_number(database, "SELECT last_run_id FROM store", NULL);
 
@@ -167,76 +213,10 @@ bool read_saved(Database *database, uint64_t boot, Store *store)
     read_open_runs(database, boot, saved->runs);
     if (database->error)
         return false;
+    apply_marked_states(saved->jobs, marked->jobs);
+    apply_marked_runs(saved->runs, marked);
     store->id = (uint64_t)id;
     store->last_run_id = last_run_id;
     store->saved = g_steal_pointer(&saved);
     return true;
-}
-
-/* `which` is part of the text, so that SQLite can pick an index for it. */
-#define HISTORY(which)                                                                             \
-    "SELECT " RECORD_COLUMNS ", iif(?6, output, NULL) FROM runs"                                   \
-    " WHERE " which " AND id < ?10 AND ?3 >> status & 1 AND (NOT ?5 OR started IS NOT NULL)"       \
-    " AND ifnull(finished, due) >= ?11 AND due <= ?12"                                             \
-    " UNION ALL"                                                                                   \
-    " SELECT id, job, ?7, cause, attempt, resumes, due, started, finished, count, ?8,"             \
-    " iif(?6, output, NULL) FROM open_runs"                                                        \
-    " WHERE " which " AND id < ?10 AND ?3 >> ?7 & 1 AND ?9 >> stage & 1 AND due <= ?12"            \
-    " ORDER BY id DESC LIMIT ?4"
-
-static Rows select_history(Database *database, const HistoryQuery *query, bool is_live)
-{
-    const char *sql = query->run   ? HISTORY("id = ?2 AND (?1 IS NULL OR job = ?1)")
-                      : query->job ? HISTORY("job = ?1")
-                                   : HISTORY("1");
-    bool shows_claimed = !is_live && !query->only_started;
-    unsigned stages = 1U << STAGE_STARTED | (shows_claimed ? 1U << STAGE_CLAIMED : 0);
-    RotaStatus open_status = is_live ? ROTA_STATUS_RUNNING : ROTA_STATUS_INTERRUPTED;
-    const char *open_message = is_live ? NULL : "the daemon did not see it end";
-
-    return database_select(
-        database, sql,
-        VALUES(TEXT(query->job), INTEGER(query->run),
-               INTEGER(query->statuses ? query->statuses : ~0U), INTEGER(query->limit),
-               INTEGER(query->only_started), INTEGER(query->with_output), INTEGER(open_status),
-               TEXT(open_message), INTEGER(stages),
-               INTEGER(query->before ? query->before : INT64_MAX), INTEGER(query->since),
-               INTEGER(query->until ? query->until : INT64_MAX)));
-}
-
-static void read_past_runs(Database *database, const HistoryQuery *query, bool is_live,
-                           GPtrArray *runs)
-{
-    g_auto(Rows) rows = select_history(database, query, is_live);
-
-    while (rows_next(&rows)) {
-        PastRun *run = g_new(PastRun, 1);
-
-        run->record = read_record(&rows);
-        run->output = rows_bytes(&rows);
-        g_ptr_array_add(runs, run);
-    }
-}
-
-GPtrArray *read_history(const char *folder, const HistoryQuery *query, bool is_live, GError **error)
-{
-    g_autofree char *path = database_path(folder);
-    struct stat status;
-
-    if (stat(path, &status) != 0) {
-        rota_error_set(error, errno == ENOENT ? ROTA_ERROR_NOT_FOUND : ROTA_ERROR_FAILED,
-                       "cannot read the history in %s: %s", path, g_strerror(errno));
-        return NULL;
-    }
-
-    g_autoptr(Database) database = open_for_reading(folder);
-    g_autoptr(GPtrArray) runs = past_runs_new();
-    if (schema_version(database) > 0)
-        read_past_runs(database, query, is_live, runs);
-    return database_check(database, error) ? g_steal_pointer(&runs) : NULL;
-}
-
-GPtrArray *store_read_folder(const char *folder, const HistoryQuery *query, GError **error)
-{
-    return read_history(folder, query, false, error);
 }

@@ -11,6 +11,5 @@ Database *open_for_reading(const char *folder);
 /* Fills a store's id, last run id and `saved`. It leaves them alone if reading fails. */
 bool read_saved(Database *database, uint64_t boot, Store *store);
 
-/* As store_read_folder(). Under a live daemon, open runs that have started read as running. */
-GPtrArray *read_history(const char *folder, const HistoryQuery *query, bool is_live,
-                        GError **error);
+/* Reads RECORD_COLUMNS. The caller owns the result. */
+RotaRecord *read_record(Rows *rows);

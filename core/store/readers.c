@@ -3,7 +3,7 @@
 #include "store/readers.h"
 
 #include "sched/host.h"
-#include "store/read.h"
+#include "store/history.h"
 
 struct Readers {
     char *folder;

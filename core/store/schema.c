@@ -23,6 +23,8 @@ static const char *const migrations[] = {
     "  last_run INTEGER NOT NULL DEFAULT 0    -- the newest that was not skipped\n"
     ") WITHOUT ROWID;\n"
 
+    "CREATE TABLE marks (number INTEGER PRIMARY KEY, packed BLOB NOT NULL);\n"
+
     "CREATE TABLE checkpoints (\n"
     "  job TEXT PRIMARY KEY, work_digest INTEGER NOT NULL, run INTEGER NOT NULL,\n"
     "  bytes BLOB NOT NULL);\n"

@@ -1,7 +1,7 @@
 /* The SQLite store: decides when the backlog goes to the writing thread, and answers claims.
  *
  * One transaction is under way at a time, and while it is, the thread alone touches it and the
- * writer. Transactions begin only in a post or a timer, so never in the middle of a step. */
+ * writer. Transactions begin only in a task or a timer, so never in the middle of a step. */
 
 #include <inttypes.h>
 
@@ -16,7 +16,15 @@
 #define LONGEST_RETRY (8 * ROTA_SECOND)
 #define STALL (10 * ROTA_SECOND) /* after this, jobs no longer wait for a transaction */
 
+/* The store's task comes after the daemon's own work, so that the end of a run lands together with
+ * the claims that it sets off. It comes before any job's, and is not kept waiting for long. */
+#define TURN_TIMEOUT (20 * ROTA_MILLISECOND)
+#define TURN_PATIENCE (200 * ROTA_MILLISECOND)
+
 enum { CHUNK = 256 }; /* changes in a batch, roughly: a few milliseconds of writing */
+
+/* How many bytes may wait for the disk. A sound one must get a burst of the largest outputs. */
+enum { MOST_IN_TROUBLE = 32 << 20, MOST_WAITING = 512 << 20 };
 
 typedef struct {
     ClaimedFunc func;
@@ -33,10 +41,10 @@ typedef struct {
 
     Backlog backlog;
     GQueue claimants;
-    bool is_posted;
-    bool wants_sweep, is_sweeping;
+    RotaTaskId turn;
+    bool wants_seal, wants_sweep, is_sweeping;
     int64_t written_id; /* no run above it is on disk */
-    RotaTimer linger, retry, stall;
+    RotaTimer linger, retry, stall, late_turn;
     RotaDuration retry_delay;
 
     Transaction transaction; /* it has batches only while it is under way */
@@ -60,11 +68,13 @@ static void prepare_transaction(Sqlite *self, Take take)
     bool is_last_chunk = batches->len > 0 && self->backlog.sealed.length == 0;
 
     self->transaction = (Transaction){
+        .marks = backlog_take_marks(&self->backlog),
         .batches = batches,
         .limits = self->limits,
         .now = rota_scheduler_wall_time(self->scheduler),
         .last_run_id = self->base.last_run_id,
         .syncs = take != TAKE_CHUNK || is_last_chunk,
+        .is_awaited = take == TAKE_CLAIMS,
         .restarts_sweep = self->wants_sweep,
     };
     self->is_sweeping |= self->wants_sweep;
@@ -86,6 +96,7 @@ static GError *end_transaction(Sqlite *self)
 {
     g_autoptr(GPtrArray) batches = g_steal_pointer(&self->transaction.batches);
 
+    g_ptr_array_unref(self->transaction.marks);
     if (self->transaction.error)
         backlog_put_back(&self->backlog, batches);
     else
@@ -109,7 +120,7 @@ static void begin_if_needed(Sqlite *self)
 {
     if (readers_held(self->readers) > 0)
         begin_transaction(self, TAKE_ALL);
-    else if (self->claimants.length > 0 || batch_size(self->backlog.express) > 0)
+    else if (self->claimants.length > 0)
         begin_transaction(self, TAKE_CLAIMS);
     else if (self->backlog.sealed.length > 0 || self->wants_sweep || self->is_sweeping)
         begin_transaction(self, TAKE_CHUNK);
@@ -120,30 +131,46 @@ static void move_on(Sqlite *self)
 {
     bool is_writing = self->transaction.batches;
 
-    backlog_bound(&self->backlog, is_writing ? self->transaction.last_run_id : self->written_id);
+    backlog_bound(&self->backlog, self->base.trouble ? MOST_IN_TROUBLE : MOST_WAITING,
+                  is_writing ? self->transaction.last_run_id : self->written_id);
     if (self->base.trouble) {
         answer(self, self->claimants.length, readers_held(self->readers));
         return;
     }
-    if (batch_size(self->backlog.open) >= CHUNK)
+
+    /* Claimed runs are about to start, and one write can then tell of both. */
+    if (self->wants_seal || (batch_size(self->backlog.open) >= CHUNK && !self->claimants.length))
         backlog_seal(&self->backlog);
+    self->wants_seal = false;
     if (!is_writing)
         begin_if_needed(self);
 }
 
-static void posted(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
+static RotaNext take_turn(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
 {
     Sqlite *self = data;
 
-    self->is_posted = false;
+    self->turn = 0;
+    rota_timer_stop(&self->late_turn);
     move_on(self);
+    return rota_task_done();
+}
+
+static void take_late_turn(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
+{
+    Sqlite *self = data;
+
+    rota_task_cancel(self->scheduler, self->turn);
+    take_turn(self->scheduler, self);
 }
 
 static void move_on_after_step(Sqlite *self)
 {
-    if (!self->is_posted)
-        rota_scheduler_post(self->scheduler, posted, self);
-    self->is_posted = true;
+    if (self->turn)
+        return;
+    self->turn = rota_task_add_full(self->scheduler, ROTA_PRIORITY_IMMEDIATE, 0, TURN_TIMEOUT,
+                                    ROTA_TASK_DEFAULT, take_turn, self, NULL);
+    rota_timer_start(&self->late_turn, TURN_PATIENCE, 0);
 }
 
 static void note_failure(Sqlite *self, const GError *error)
@@ -156,7 +183,7 @@ static void note_failure(Sqlite *self, const GError *error)
 static void note_success(Sqlite *self)
 {
     if (self->base.trouble)
-        backlog_seal(&self->backlog); /* nothing was sealed meanwhile, and it may hold claims */
+        self->wants_seal = true; /* nothing was sealed meanwhile, and it may hold claims */
     store_set_trouble(&self->base, NULL);
     if (self->backlog.dropped > 0)
         rota_log_about(ROTA_LOG_WARNING, NULL, 0,
@@ -184,16 +211,15 @@ static void committed(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
     else
         note_success(self);
     answer(self, self->claimants_served, self->readers_served);
-    move_on(self);
+    move_on_after_step(self);
 }
 
 static void lingered(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
 {
     Sqlite *self = data;
 
-    if (!self->base.trouble)
-        backlog_seal(&self->backlog);
-    move_on(self);
+    self->wants_seal = true;
+    move_on_after_step(self);
 }
 
 static void retry(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
@@ -233,8 +259,8 @@ static void hear(Store *store, const RotaEvent *event)
 {
     Sqlite *self = (Sqlite *)store;
 
-    if (event->kind == ROTA_EVENT_LOGGED || event->kind == ROTA_EVENT_PRINTED ||
-        event->kind == ROTA_EVENT_PROGRESSED)
+    if (event->kind != ROTA_EVENT_STARTED && event->kind != ROTA_EVENT_CAPTURED &&
+        event->kind != ROTA_EVENT_SPAWNED && event->kind != ROTA_EVENT_ENDED)
         return;
     backlog_hear(&self->backlog, event);
     write_soon(self);
@@ -294,7 +320,8 @@ static void close_store(Store *store)
     readers_free(self->readers);
     g_thread_pool_free(self->thread, FALSE, TRUE);
     rota_scheduler_unpost(self->scheduler, committed, self);
-    rota_scheduler_unpost(self->scheduler, posted, self);
+    rota_task_cancel(self->scheduler, self->turn);
+    rota_timer_stop(&self->late_turn);
     rota_timer_stop(&self->linger);
     rota_timer_stop(&self->retry);
 
@@ -330,6 +357,7 @@ Store *sqlite_store_open(const StoreSetup *setup, RotaScheduler *scheduler, GErr
     self->readers = readers_new(setup->folder, scheduler);
     backlog_init(&self->backlog);
     rota_timer_init(&self->linger, scheduler, lingered, self);
+    rota_timer_init(&self->late_turn, scheduler, take_late_turn, self);
     rota_timer_init(&self->stall, scheduler, check_for_stall, self);
     rota_timer_init(&self->retry, scheduler, retry, self);
     rota_timer_unref(&self->retry);

@@ -2,6 +2,7 @@
 
 #include "store/write.h"
 
+#include "store/marks.h"
 #include "store/schema.h"
 
 #define RECORD_VALUES(record)                                                                      \
@@ -134,4 +135,6 @@ void write_batch(const Writing *writing, const Batch *batch)
         else
             write_open_run(writing, change, output);
     }
+    if (batch->last_marks)
+        marks_delete_up_to(writing->database, batch->last_marks);
 }

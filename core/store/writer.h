@@ -8,11 +8,13 @@
 typedef struct Writer Writer;
 
 typedef struct {
+    GPtrArray *marks;   /* of Marks */
     GPtrArray *batches; /* of Batch, oldest first */
     HistoryLimits limits;
     RotaInstant now;
     int64_t last_run_id;
     bool syncs;          /* it must outlast a power cut */
+    bool is_awaited;     /* runs start when it has ended */
     bool restarts_sweep; /* pruning goes back to the first job */
 
     /* What came of it. */

@@ -1,0 +1,121 @@
+/* Answers queries of the SQLite store's history. */
+
+#include "store/history.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "store/marks.h"
+#include "store/read.h"
+#include "store/schema.h"
+
+#define LEFT_OPEN "the daemon did not see it end"
+
+/* `which` is part of the text, so that SQLite can pick an index for it. */
+#define HISTORY(which)                                                                             \
+    "SELECT " RECORD_COLUMNS ", iif(?6, output, NULL) FROM runs"                                   \
+    " WHERE " which " AND id < ?10 AND ?3 >> status & 1 AND (NOT ?5 OR started IS NOT NULL)"       \
+    " AND ifnull(finished, due) >= ?11 AND due <= ?12"                                             \
+    " UNION ALL"                                                                                   \
+    " SELECT id, job, ?7, cause, attempt, resumes, due, started, finished, count, ?8,"             \
+    " iif(?6, output, NULL) FROM open_runs"                                                        \
+    " WHERE " which " AND id < ?10 AND ?3 >> ?7 & 1 AND ?9 >> stage & 1 AND due <= ?12"            \
+    " ORDER BY id DESC LIMIT ?4"
+
+static Rows select_history(Database *database, const HistoryQuery *query, bool is_live)
+{
+    const char *sql = query->run   ? HISTORY("id = ?2 AND (?1 IS NULL OR job = ?1)")
+                      : query->job ? HISTORY("job = ?1")
+                                   : HISTORY("1");
+    bool shows_claimed = !is_live && !query->only_started;
+    unsigned stages = 1U << STAGE_STARTED | (shows_claimed ? 1U << STAGE_CLAIMED : 0);
+    RotaStatus open_status = is_live ? ROTA_STATUS_RUNNING : ROTA_STATUS_INTERRUPTED;
+    const char *open_message = is_live ? NULL : LEFT_OPEN;
+
+    return database_select(
+        database, sql,
+        VALUES(TEXT(query->job), INTEGER(query->run),
+               INTEGER(query->statuses ? query->statuses : ~0U), INTEGER(query->limit),
+               INTEGER(query->only_started), INTEGER(query->with_output), INTEGER(open_status),
+               TEXT(open_message), INTEGER(stages),
+               INTEGER(query->before ? query->before : INT64_MAX), INTEGER(query->since),
+               INTEGER(query->until ? query->until : INT64_MAX)));
+}
+
+static void read_past_runs(Database *database, const HistoryQuery *query, bool is_live,
+                           GPtrArray *runs)
+{
+    g_auto(Rows) rows = select_history(database, query, is_live);
+
+    while (rows_next(&rows)) {
+        PastRun *run = g_new(PastRun, 1);
+
+        run->record = read_record(&rows);
+        run->output = rows_bytes(&rows);
+        g_ptr_array_add(runs, run);
+    }
+}
+
+static bool wants_marked(const HistoryQuery *query, const RotaRecord *run)
+{
+    return !query->only_started && (!query->job || g_str_equal(query->job, run->job)) &&
+           (!query->run || run->id == query->run) && (!query->before || run->id < query->before) &&
+           (!query->until || run->due <= query->until) &&
+           (!query->statuses || query->statuses >> ROTA_STATUS_INTERRUPTED & 1);
+}
+
+static int compare_newest_first(gconstpointer a, gconstpointer b)
+{
+    int64_t first = (*(PastRun *const *)a)->record->id;
+    int64_t second = (*(PastRun *const *)b)->record->id;
+
+    return (first < second) - (first > second);
+}
+
+/* Adds the runs of which a crash has left nothing but a mark. */
+static void add_marked_runs(Database *database, const HistoryQuery *query, GPtrArray *runs)
+{
+    g_autoptr(Batch) marked = marks_read(database);
+
+    for (unsigned i = 0; i < marked->runs->len; i++) {
+        RotaRecord record = *((const RunChange *)marked->runs->pdata[i])->record;
+
+        record.status = ROTA_STATUS_INTERRUPTED;
+        record.message = LEFT_OPEN;
+        if (wants_marked(query, &record))
+            g_ptr_array_add(runs, g_memdup2(&(PastRun){ .record = rota_record_copy(&record) },
+                                            sizeof(PastRun)));
+    }
+    g_ptr_array_sort(runs, compare_newest_first);
+    g_ptr_array_set_size(runs, (int)MIN(runs->len, query->limit));
+}
+
+GPtrArray *read_history(const char *folder, const HistoryQuery *query, bool is_live, GError **error)
+{
+    g_autofree char *path = database_path(folder);
+    struct stat status;
+
+    if (stat(path, &status) != 0) {
+        rota_error_set(error, errno == ENOENT ? ROTA_ERROR_NOT_FOUND : ROTA_ERROR_FAILED,
+                       "cannot read the history in %s: %s", path, g_strerror(errno));
+        return NULL;
+    }
+
+    g_autoptr(Database) database = open_for_reading(folder);
+    g_autoptr(GPtrArray) runs = past_runs_new();
+    bool has_tables = schema_version(database) > 0;
+    if (has_tables)
+        read_past_runs(database, query, is_live, runs);
+    if (has_tables && !is_live)
+        add_marked_runs(database, query, runs);
+    if (!database->error)
+        return g_steal_pointer(&runs);
+    rota_error_set(error, ROTA_ERROR_FAILED, "%s", database->error->message);
+    return NULL;
+}
+
+GPtrArray *store_read_folder(const char *folder, const HistoryQuery *query, GError **error)
+{
+    return read_history(folder, query, false, error);
+}

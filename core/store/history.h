@@ -1,0 +1,9 @@
+/* The history in the SQLite store. Reading it blocks, and any thread may. */
+
+#pragma once
+
+#include "store/store.h"
+
+/* As store_read_folder(). Under a live daemon, open runs that have started read as running. */
+GPtrArray *read_history(const char *folder, const HistoryQuery *query, bool is_live,
+                        GError **error);
