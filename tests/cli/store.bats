@@ -1,0 +1,237 @@
+#!/usr/bin/env bats
+# What any store that lasts must keep from one daemon to the next.
+
+load store
+
+setup() {
+    enter_store_scratch
+}
+
+teardown() {
+    end_daemon
+}
+
+@test "history and output outlast the daemon, within their limits" {
+    write_file 'history: {runs: 2, output: 64}' 'jobs:' \
+        '  talk: {run: "echo head$ROTA_RUN; seq 5000; echo tail$ROTA_RUN"}'
+    start_daemon
+    for _ in 1 2 3; do rota trigger talk --wait; done
+    restart_daemon
+    [ "$(each_run talk .status)" = "ok ok" ]
+    last=$(status_of talk .last.id)
+    run -0 rota logs talk
+    output_has "head$last" "tail$last"
+    output_lacks 2500
+}
+
+@test "catch-up decides which slots of a downtime run" {
+    write_file 'defaults: {every: 1h, run: "echo $ROTA_DUE >>$ROTA_JOB"}' 'jobs:' '  none: {}' \
+        '  latest: {catch-up: latest}' '  all: {catch-up: all}'
+    start_daemon
+    stop_daemon
+    add_downtime 210
+    start_daemon
+    wait_until runs_are all "catch-up:ok catch-up:ok catch-up:ok"
+    wait_until runs_are latest "schedule:missed catch-up:ok"
+    wait_until runs_are none "schedule:missed"
+    [ "$(each_run none .count) $(each_run latest .count)" = "3 2 1" ]
+    sort -cu all
+    [ "$(each_run latest '.due[:13]' | cut -d ' ' -f 2)" = "$(cut -c -13 latest)" ]
+    [ ! -e none ]
+
+    restart_daemon
+    [ "$(rota history --json | jq length)" = 6 ]
+}
+
+@test "catch-up: all goes back 100 slots and records the rest as missed" {
+    write_file 'jobs:' '  all: {every: 1h, catch-up: all, plugin: probe, with: {do: nothing}}'
+    start_daemon
+    stop_daemon
+    add_downtime $((130 * 60 + 30))
+    start_daemon
+    wait_until runs_are all "schedule:missed$(printf ' catch-up:ok%.0s' {1..100})"
+    [[ $(each_run all .count) == "30 1 "* ]]
+}
+
+@test "an interval's grid and a job's jitter are the same after a stop and a crash" {
+    write_file 'defaults: {run: "true"}' 'jobs:' '  grid: {every: 1d}' \
+        '  jittered: {at: "2200-01-01T00:00:00Z", jitter: 10h}'
+    start_daemon
+    before=$(status_of grid .next && status_of jittered .next)
+    [[ $before == *2200-01-01T0* && $before != *2200-01-01T00:00:00Z ]]
+    restart_daemon
+    [ "$(status_of grid .next && status_of jittered .next)" = "$before" ]
+    crash_daemon
+    start_daemon
+    [ "$(status_of grid .next && status_of jittered .next)" = "$before" ]
+}
+
+@test "a paused job stays paused, and its slots are never caught up" {
+    write_file 'jobs:' '  nap: {every: 1h, catch-up: all, run: "true"}'
+    start_daemon
+    rota pause nap
+    stop_daemon
+    add_downtime 150
+    start_daemon
+    [ "$(status_of nap .paused)" = true ]
+    rota resume nap
+    runs_are nap "schedule:skipped"
+    [ "$(each_run nap .count)" = 2 ]
+}
+
+@test "a waiting retry keeps its time through a stop and a crash" {
+    write_file 'jobs:' '  flaky: {run: "test -e mended", retry: {attempts: 2, delay: 1h}}'
+    start_daemon
+    rota trigger flaky
+    wait_until runs_are flaky "trigger:failed"
+    waiting() {
+        status_of flaky '.runs[] | [.id, .phase, (.not_before[:19] + "Z" | fromdate)] | join(" ")'
+    }
+    read -r id _ at < <(waiting)
+    restart_daemon
+    crash_daemon
+    start_daemon
+    read -r same_id phase same_at < <(waiting)
+    [ "$same_id $phase" = "$id delayed" ]
+    ((same_at - at <= 1 && at - same_at <= 1))
+
+    stop_daemon
+    touch mended
+    write_file 'jobs:' '  flaky: {run: "test -e mended", retry: {attempts: 2, delay: 0, max-delay: 1ms}}'
+    start_daemon
+    wait_until runs_are flaky "trigger:failed retry:ok"
+}
+
+@test "a run that waits for its pool at a stop starts with the next daemon" {
+    write_file 'pools: {one: 1}' 'defaults: {pool: one}' 'jobs:' '  hog: {run: sleep 600}' \
+        '  patient: {run: "true"}'
+    start_daemon
+    rota trigger hog
+    wait_until runs_are hog "trigger:running"
+    rota trigger patient
+    restart_daemon
+    wait_until runs_are patient "trigger:ok"
+    runs_are hog "trigger:interrupted"
+}
+
+@test "at: startup runs with each daemon, and at: boot with the first of a boot" {
+    write_file 'defaults: {run: "true"}' 'jobs:' '  once: {at: boot}' '  each: {at: startup}'
+    start_daemon
+    wait_until runs_are once "boot:ok"
+    wait_until runs_are each "startup:ok"
+    restart_daemon
+    wait_until runs_are each "startup:ok startup:ok"
+    runs_are once "boot:ok"
+}
+
+@test "after remembers a success from before the restart" {
+    write_file 'defaults: {run: "true"}' 'jobs:' '  a: {}' '  b: {}' '  both: {after: [a, b]}'
+    start_daemon
+    rota trigger a --wait
+    restart_daemon
+    runs_are both ""
+    rota trigger b --wait
+    wait_until runs_are both "after:ok"
+}
+
+# Waits until the plugin has saved this number, and the store has it.
+reaches() {
+    wait_until logged "reached $1\$"
+    await_disk
+}
+
+start_work() {
+    write_file 'drain: 1h' 'jobs:' "  work: {$1}"
+    start_daemon
+    rota trigger work
+    reaches 1
+}
+
+# Gives the waiting run its order (succeed or fail), and waits until the job has no run left.
+finish_work() {
+    touch "$1"
+    await_no_run
+}
+
+has_no_run() {
+    [ "$(status_of work '.runs | length')" = 0 ]
+}
+
+await_no_run() {
+    wait_until has_no_run
+}
+
+# Checks which number a new run saves.
+next_run_reaches() {
+    rota trigger work
+    wait_until has_printed
+    rota logs work | grep -x "reached $1"
+}
+
+has_printed() {
+    [ "$(status_of work '.runs[0].phase')" = running ] && rota logs work | grep -q reached
+}
+
+@test "a run goes on from its checkpoint after a crash, in every mode" {
+    for mode in loop thread process; do
+        start_work "plugin: resume, mode: $mode"
+        crash_daemon
+        start_daemon
+        reaches 2
+        finish_work succeed
+        [[ $(each_run work '"\(.cause):\(.status):\(.attempt)"') == *"trigger:interrupted:1 resume:ok:2" ]]
+        stop_daemon
+    done
+}
+
+@test "a run with a checkpoint is not kept waiting through drain, and goes on afterwards" {
+    start_work "plugin: resume"
+    stop_daemon TERM
+    start_daemon
+    reaches 2
+    runs_are work "trigger:interrupted resume:running"
+}
+
+@test "a retry goes on from the checkpoint, and resuming uses up no attempt" {
+    start_work "plugin: resume, retry: {attempts: 2, delay: 1ms}"
+    restart_daemon
+    reaches 2
+    touch fail
+    reaches 3
+    finish_work fail
+    runs_are work "trigger:interrupted resume:failed retry:failed"
+}
+
+@test "success and a cancel discard the checkpoint" {
+    start_work "plugin: resume"
+    finish_work succeed
+    restart_daemon
+    next_run_reaches 1
+    rota cancel work
+    await_no_run
+    restart_daemon
+    next_run_reaches 1
+}
+
+@test "changed options discard the checkpoint, and a changed secret does not" {
+    start_work "plugin: resume, with: {text: a, password: one}"
+    stop_daemon
+    write_file 'jobs:' '  work: {plugin: resume, with: {text: a, password: two}}'
+    start_daemon
+    reaches 2
+    stop_daemon
+    write_file 'jobs:' '  work: {plugin: resume, with: {text: b, password: two}}'
+    start_daemon
+    reaches 1
+}
+
+@test "a cursor outlasts success, and a cancel takes it back to where the run began" {
+    start_work "plugin: cursor"
+    finish_work succeed
+    restart_daemon
+    next_run_reaches 2
+    rota cancel work
+    await_no_run
+    restart_daemon
+    next_run_reaches 2
+}
