@@ -10,6 +10,6 @@ typedef enum {
     FOLDER_UNUSABLE, /* it cannot be made or written to */
 } FolderHold;
 
-/* Makes the folder if it is missing and locks it, or makes sure that `*lock` still holds it. `*lock`
- * starts as -1, and the caller closes it. The error is set for anything but FOLDER_HELD. */
+/* Makes the folder if it is missing and locks it, or makes sure that `*lock` still holds it.
+ * `*lock` starts as -1, and the caller closes it. The error is set for anything but FOLDER_HELD. */
 FolderHold folder_hold(const char *folder, int *lock, GError **error);

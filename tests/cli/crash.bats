@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The daemon after kill -9. CRASH_ROUNDS=200 gives the last test its long form; CRASH_SEED varies it.
+# shellcheck disable=SC2016 # the variables in a job are for its own shell
 
 load store
 

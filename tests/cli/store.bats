@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What any store that lasts must keep from one daemon to the next.
+# shellcheck disable=SC2016 # the variables in a job are for its own shell
 
 load store
 

@@ -1,6 +1,5 @@
 /* The history in the SQLite store: what a query finds, and what the limits let go. */
 
-
 #include "base/time.h"
 #include "store-rig.h"
 

@@ -47,8 +47,9 @@ void rig_open(Rig *rig)
     g_autoptr(GError) error = NULL;
 
     rig_close(rig);
-    rig->store = store_open(&(StoreSetup){ .folder = rig->folder, .boot = BOOT, .limits = rig->limits },
-                            rig->scheduler, rig->events, &error);
+    rig->store =
+        store_open(&(StoreSetup){ .folder = rig->folder, .boot = BOOT, .limits = rig->limits },
+                   rig->scheduler, rig->events, &error);
     g_assert_no_error(error);
 }
 

@@ -9,7 +9,8 @@
 
 /* No two fields are alike, so that none can be read as another. */
 static const JobState sample_states[] = {
-    { UINT64_MAX - 1, DUE, INT64_MIN, ROTA_HOUR, DUE - 5, BOOT, 8, 9, 10, true, false, true, false },
+    { UINT64_MAX - 1, DUE, INT64_MIN, ROTA_HOUR, DUE - 5, BOOT, 8, 9, 10, true, false, true,
+      false },
     { 11, DUE + 1, DUE + 2, ROTA_DAY, DUE - 6, UINT64_MAX, 12, 13, 14, false, true, true, false },
 };
 
@@ -50,7 +51,8 @@ static RotaRecord sample_record(Rig *rig, const char *job, RotaCause cause)
 static void write_sample(Rig *rig)
 {
     g_autoptr(GBytes) bytes = g_bytes_new_static("half way", 8);
-    g_autoptr(RotaFailure) failure = rota_failure_new("backup", 1, ROTA_STATUS_FAILED, "why", "end");
+    g_autoptr(RotaFailure) failure =
+        rota_failure_new("backup", 1, ROTA_STATUS_FAILED, "why", "end");
     RotaRecord failed = sample_record(rig, "backup", ROTA_CAUSE_TRIGGER);
     RotaRecord running = sample_record(rig, "backup", ROTA_CAUSE_RESUME);
     RotaRecord parked = sample_record(rig, "page", ROTA_CAUSE_FAILURE);
@@ -76,10 +78,10 @@ static void write_sample(Rig *rig)
 
 static const char *describe(const RotaRecord *run)
 {
-    g_autofree char *text = g_strdup_printf(
-        "%" PRId64 " %s %s %s attempt %u resumes %u count %" PRId64 ": %s", run->id, run->job,
-        rota_status_name(run->status), rota_cause_name(run->cause), run->attempt, run->resumes,
-        run->count, run->message ? run->message : "-");
+    g_autofree char *text =
+        g_strdup_printf("%" PRId64 " %s %s %s attempt %u resumes %u count %" PRId64 ": %s", run->id,
+                        run->job, rota_status_name(run->status), rota_cause_name(run->cause),
+                        run->attempt, run->resumes, run->count, run->message ? run->message : "-");
 
     g_assert_cmpint(run->due, ==, DUE + run->id * ROTA_SECOND);
     return g_intern_string(text);

@@ -93,7 +93,8 @@ TEST(test_long_trouble)
     let_files_grow(true);
 
     await_recovery(rig);
-    g_autofree char *warning = g_strdup_printf("warning: %u runs are missing", 602 - count_runs(rig));
+    g_autofree char *warning =
+        g_strdup_printf("warning: %u runs are missing", 602 - count_runs(rig));
     g_assert_true(has_logged(rig, warning));
     ASSERT_HISTORY(rig, "2:ok 1:failed", .before = 3);
     ASSERT_HISTORY(rig, "602:ok", .limit = 1);
