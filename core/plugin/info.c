@@ -77,11 +77,13 @@ static bool judge(const RotaPluginInfo *info, GError **error)
 
 static void copy_options(RotaPluginInfo *info, const RotaOption *options)
 {
-    while (options && options[info->option_count].name)
-        info->option_count++;
+    size_t count = 0;
 
-    info->options = g_new0(RotaOption, info->option_count + 1);
-    for (size_t i = 0; i < info->option_count; i++) {
+    while (options && options[count].name)
+        count++;
+    info->option_count = count;
+    info->options = g_new0(RotaOption, count + 1);
+    for (size_t i = 0; i < count; i++) {
         RotaOption *copy = &info->options[i];
 
         *copy = options[i];

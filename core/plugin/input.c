@@ -219,7 +219,7 @@ static void resolve_fallback(RotaRunInput *input, const RotaOption *option)
     g_auto(GStrv) parts = rota_option_split_fallback(option, NULL);
     bool is_map = option->type == ROTA_OPTION_MAP;
     size_t count = g_strv_length(parts) / (is_map ? 2 : 1);
-    g_autofree RotaText *items = g_new0(RotaText, count);
+    RotaText *items = cut(input, count * sizeof *items);
 
     for (size_t i = 0; i < count; i++) {
         items[i].key = is_map ? parts[2 * i] : NULL;
