@@ -15,7 +15,7 @@ teardown() {
 
 # Imports the crontab on standard input into rota.yaml, which must pass rota check.
 import() {
-    cat >crontab
+    cat >./crontab
     rota import "$@" crontab >rota.yaml 2>warnings
     rota check >/dev/null
 }
@@ -171,7 +171,8 @@ END
 END
     yaml_has "user: nobody" 'schedule: "47 6 * * 7"' "to: [nobody]"
     output_lacks "dir:"
-    job_prints pwd "$(getent passwd "$(id -un)" | cut -d: -f6)"
+    home=$(getent passwd "$(id -un)" | cut -d: -f6)
+    job_prints pwd "$(realpath -qe "$home" || echo /)"
 }
 
 @test "a crontab in cron's spool keeps its owner" {
@@ -264,7 +265,7 @@ END
 @test "every bad line is reported, and nothing is written" {
     printf '%s\n' '61 * * * * a' '* * * *' '* * * * *' '* * * * * * a' 'export A=1' 'A="b' \
         'CRON_TZ=Berlin' 'RANDOM_DELAY=soon' '@often a' '  --flag' $'@daily caf\xe9' '0 9 * * 1–5 a' \
-        $'\e[32m# green\e[0m' >crontab
+        $'\e[32m# green\e[0m' >./crontab
     run -2 rota import crontab
     output_has "crontab:1: minute 61 is out of range" "crontab:2: this line is too short" \
         "crontab:3: this job has no command" 'crontab:4: "*" looks like a sixth field' \

@@ -39,14 +39,14 @@ show_memory() {
 
 # What one run has open comes and goes, so the bounds allow for that much.
 soak() {
-    local runs=${SOAK_RUNS:-100} before done
+    local runs=${SOAK_RUNS:-100} before goal
     echo "jobs: {soak: {every: 2ms, overlap: queue, mode: $1, run: [echo, hi]}}" >rota.yaml
     start_daemon
     wait_until has_run soak 10
     before=$(count_descriptors)
     show_memory "after 10 runs"
-    for ((done = 100; done <= runs; done += 100)); do
-        wait_until has_run soak $((10 + done))
+    for ((goal = 100; goal <= runs; goal += 100)); do
+        wait_until has_run soak $((10 + goal))
     done
     show_memory "after $runs more"
     (($(count_descriptors) < before + 30))
