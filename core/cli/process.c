@@ -12,12 +12,12 @@
 #include "cli/print.h"
 
 enum {
-    DESCRIPTORS_A_RUN = 4,
+    /* A command in thread mode holds six, and more for the moment in which it starts. */
+    DESCRIPTORS_A_RUN = 8,
     DESCRIPTORS_SET_ASIDE = 128, /* for the store, plugins and control clients */
 };
 
-/* Otherwise the next file to be opened, the database perhaps, would get what is meant for the log.
- */
+/* Otherwise the next file to be opened, the database perhaps, would get the log. */
 static void fill_standard_descriptors(void)
 {
     int fd;
