@@ -48,6 +48,16 @@ AC_CHECK_HEADER([ev.h])
 AM_CONDITIONAL([HAVE_LIBUV], [test "$ac_cv_header_uv_h" = yes])
 AM_CONDITIONAL([HAVE_LIBEV], [test "$ac_cv_header_ev_h" = yes])
 
+# systemd looks below both /usr and /usr/local, and a private prefix must stay private.
+AC_ARG_WITH([systemdsystemunitdir],
+    [AS_HELP_STRING([--with-systemdsystemunitdir=DIR],
+        [where the systemd unit goes, or "no" @<:@PREFIX/lib/systemd/system@:>@])],
+    [], [with_systemdsystemunitdir=yes])
+AS_IF([test "$with_systemdsystemunitdir" = yes],
+    [with_systemdsystemunitdir='${prefix}/lib/systemd/system'])
+AC_SUBST([systemdsystemunitdir], [$with_systemdsystemunitdir])
+AM_CONDITIONAL([WITH_SYSTEMD_UNIT], [test "$with_systemdsystemunitdir" != no])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
