@@ -1,0 +1,214 @@
+rota(1)
+
+# NAME
+
+rota - run the jobs of a YAML file on their schedules
+
+# SYNOPSIS
+
+*rota* _COMMAND_ [_ARGUMENT_...] [_OPTION_...]
+
+# DESCRIPTION
+
+A job is a command or a plugin, with the times at which it runs and what happens when it is slow or
+fails. *rota.yaml*(5) describes the file that lists them. *rota run* is the daemon. The other
+commands examine a file, or find its daemon through the state folder.
+
+# OPTIONS
+
+Options may stand before or after the arguments.
+
+*-f*, *--file* _FILE_
+	The YAML file. See FILES for the default.
+
+*--state* _DIR_
+	The state folder, for *run* and the commands that talk to a daemon.
+
+*--json*
+	Print JSON, for the commands that list things or talk to a daemon.
+
+*-h*, *--help*
+	List the commands, or one command's options.
+
+*-V*, *--version*
+	Print the version.
+
+# THE DAEMON
+
+## run [FILE]
+
+Run the jobs in the foreground, and log to standard error. No job starts unless the whole file is
+sound. With *--state none* nothing is kept, and there is no control socket.
+
+*--for* _DURATION_
+	Stop after this long, and print a summary for each job.
+
+*--watch*
+	Reload when the file, an include or a plugin changes.
+
+*--log-format* *text*|*json*
+	Aligned text, the default, or a JSON object a line.
+
+*--log-level* _LEVEL_
+	The least that is logged: *debug*, *info* (the default), *warning* or *error*.
+
+*--node* _NAME_
+	What runs are told as their node. The default is the host's name.
+
+# COMMANDS THAT TALK TO A DAEMON
+
+## status [JOB]
+
+Show each job's next run, last outcome and progress, or one job in detail.
+
+## history [JOB]
+
+List past runs, newest first. It also works while the daemon is down.
+
+*-n*, *--limit* _COUNT_
+	Only the newest so many. The default is 20, or all with *--json*.
+
+*--status* _STATUS_,...
+	Only runs with one of these: *running*, *ok*, *failed*, *timeout*, *cancelled*, *interrupted*,
+	*skipped*, *missed*.
+
+## logs JOB
+
+Print the output of the run that is going, or else of the last. It also works while the daemon is
+down.
+
+*--follow*
+	Go on printing, through the job's later runs too.
+
+*--run* _ID_
+	This run alone.
+
+## trigger JOB
+
+Run a job now, even if it is paused. The status is 1 if its *overlap* skips the run.
+
+*--wait*
+	Wait for the run and its retries, and fail unless it succeeds.
+
+## cancel JOB
+
+Stop a job's runs, and drop those that wait.
+
+## pause JOB
+
+Keep a job from starting by itself. The pause outlasts a restart.
+
+## resume JOB
+
+Let a paused job start again. The slots that passed meanwhile are not caught up.
+
+## reload
+
+Have the daemon read its file again, and print what changed. A bad file leaves the old one in force.
+
+# COMMANDS THAT NEED NO DAEMON
+
+## check [FILE]
+
+Print every error of a file, or else each job's schedule in words and its next run.
+
+## once JOB
+
+Run one job now, in this process, with nothing stored. Its output and outcome are the command's.
+
+*--yield-always*
+	Make every *rota_should_yield*() true, to test a plugin's continuations.
+
+*-v*, *--verbose*
+	Also show the plugin's debug messages.
+
+## next EXPRESSION
+
+Print the coming times of a cron expression, one RFC 3339 instant a line.
+
+*--tz* _ZONE_
+	The time zone. The default is *TZ*, then the machine's.
+
+*--from* _INSTANT_
+	Start after this instant, and not now.
+
+*-n*, *--count* _COUNT_
+	How many to print. The default is 5.
+
+*--utc*
+	Print them in UTC.
+
+## agenda [FILE]
+
+List a file's coming runs in order.
+
+*--from* _INSTANT_
+	Start after this instant, and not now.
+
+*--for* _DURATION_
+	How far to look. The default is 24h.
+
+## import CRONTAB...
+
+Print the jobs of crontabs as YAML.
+
+*--system*
+	Each line names a user, as in _/etc/crontab_.
+
+## plugins [NAME]
+
+List the plugins, or show the options of one.
+
+## new-plugin NAME
+
+Write the folder of a new plugin, ready to build and test.
+
+# SIGNALS
+
+*SIGTERM*
+	The daemon starts nothing new, leaves running jobs alone for the file's *drain*, and then stops
+	each within its *grace*.
+
+*SIGINT*, or a second *SIGTERM*
+	It skips the drain. At a third such signal it exits at once.
+
+*SIGHUP*
+	It reloads its file.
+
+# EXIT STATUS
+
+0 if all went well, 1 if the job or the request failed, and 2 for bad usage or a bad file.
+
+# ENVIRONMENT
+
+*ROTA_FILE*, *ROTA_STATE*
+	The defaults of *--file* and *--state*.
+
+*ROTA_PLUGIN_PATH*
+	Folders in which to look for plugins, with colons between.
+
+*TZ*
+	The zone of schedules that name none.
+
+*NO_COLOR*
+	Turns colour off, unless it is empty.
+
+*NOTIFY_SOCKET*, *WATCHDOG_USEC*, *WATCHDOG_PID*, *JOURNAL_STREAM*
+	As systemd sets them.
+
+# FILES
+
+_./rota.yaml_, _$XDG_CONFIG_HOME/rota/rota.yaml_, _SYSCONFDIR/rota/rota.yaml_
+	Where the YAML file is looked for, in this order. The last is the system's.
+
+_LOCALSTATEDIR/lib/rota_
+	The state folder of the system's file.
+
+_$XDG_STATE_HOME/rota/_
+	Holds the state folder of any other file, named after its path.
+
+SYSCONFDIR and LOCALSTATEDIR are chosen when rota is built: in a package, _/etc_ and _/var_.
+
+# SEE ALSO
+
+*rota.yaml*(5), *rota-plugin*(3), *librota*(3), and the manual in _share/doc/rota_ under the prefix.

@@ -1,0 +1,168 @@
+rota.yaml(5)
+
+# NAME
+
+rota.yaml - the jobs that rota runs
+
+# DESCRIPTION
+
+The file is one YAML document. An unknown or repeated key is an error, and a key that begins with
+*x-* is ignored, so that it can hold an anchor. Paths are relative to the file. A duration needs its
+unit: *ms*, *s*, *m*, *h*, *d* or *w*. Defaults stand in brackets below.
+
+Where an option or a variable takes text, {*file*: _PATH_} and {*env*: _NAME_} fetch it at each run
+and keep it secret. rota never expands $VAR itself.
+
+# TOP-LEVEL KEYS
+
+*jobs*
+	A map from each job's name to its keys.
+
+*defaults*
+	Job keys for the jobs that do not set them. Only *env* merges with a job's own.
+
+*timezone*
+	The zone of the file's schedules [*TZ*, then the machine's].
+
+*pools*
+	A map from a pool's name to the number of its runs that may go at once.
+
+*max-running*
+	The number of runs that may go at once in all [what the descriptor limit allows].
+
+*plugins*, *plugin-path*
+	Plugins to load, as paths or names, and folders in which to look for names.
+
+*include*
+	More files, as paths or globs.
+
+*drain*
+	How long running jobs are left alone after SIGTERM [1m].
+
+*history*
+	What each job keeps: so many *runs* [1000], up to an *age* [90d], each with so much
+	*output* [64KiB].
+
+*web*
+	The dashboard, the API and the metrics: *listen* (a port, or ADDRESS:PORT), *token-file*,
+	*public-metrics* [false], *hosts*, *tls-certificate* and *tls-key*.
+
+*cluster*
+	Shares the jobs with other machines through the PostgreSQL database at *url*. A node that is
+	silent for a *lease* [30s] loses its runs to others.
+
+# WHEN A JOB RUNS
+
+With none of the first four keys, a job runs only when it is asked for.
+
+*schedule*
+	A cron expression, or a list. Five fields are minute, hour, day, month and weekday; six put the
+	second first, and seven add the year. @hourly, @daily, @weekly, @monthly and @yearly work too.
+
+*every*
+	An interval. Runs stay on its grid, however long each takes.
+
+*at*
+	An instant; *startup*, each time the daemon starts; or *boot*, each time the machine does.
+
+*after*
+	Jobs. This one runs when all of them have succeeded since it last started.
+
+*delay*
+	The wait before the first *every* run, or before a *startup* or *boot* run.
+
+*jitter*
+	Start late by a fixed amount of up to this much [0].
+
+*timezone*
+	The zone of this job's *schedule* and *at* [the file's].
+
+*enabled*
+	With false, the job does not run by itself [true].
+
+# WHAT A JOB RUNS
+
+*description*
+	Your own words about the job.
+
+*plugin*, *with*
+	A plugin's name or path, and its options, which *rota plugins* lists.
+
+*run*
+	A command, in place of a plugin. Text goes to the shell; a list is a program and its arguments.
+
+These keys go with *run*:
+
+*env*
+	A map of variables to add. rota adds ROTA_JOB, ROTA_RUN, ROTA_ATTEMPT, ROTA_DUE and ROTA_CAUSE,
+	among others.
+
+*dir*
+	Where the command starts [the file's folder].
+
+*user*
+	Run as this user, in their home and with a clean environment.
+
+*shell*
+	The shell, or all the words before the command [/bin/sh].
+
+*stdin*
+	Text for standard input.
+
+*nice*
+	What is added to the niceness.
+
+*ok-exit*
+	The exit statuses that count as success [0].
+
+# HOW RUNS ARE TREATED
+
+*priority*
+	immediate, high, normal, low or idle [normal]. It is an order, not a share of the processor.
+
+*mode*
+	Where a plugin's steps execute: loop, thread or process [loop].
+
+*timeout*, *grace*
+	How long each attempt may take [none], and how long it then gets to stop [10s].
+
+*overlap*
+	If the job is due while it still runs: skip, queue, replace or allow [skip].
+
+*pool*
+	The pool whose limit its runs count against.
+
+*retry*
+	So many *attempts* in all [1], the second after a *delay* [10s], which is then multiplied by
+	*backoff* [2] up to *max-delay* [1h].
+
+*catch-up*
+	Which slots still run after downtime or a suspend: none, latest or all [none].
+
+*on-failure*
+	Jobs to run when the last attempt fails, times out or is interrupted, or slots were missed.
+
+*notify*
+	Call those jobs always, or only on a change: the first failure, and recovery [always].
+
+*nodes*
+	Where in a cluster it runs: any, all, or a list of labels [any].
+
+# SEE ALSO
+
+*rota*(1). _configuration.md_ and _schedules.md_, in _share/doc/rota_ under the prefix, have the
+details.
+
+# EXAMPLE
+
+```
+jobs:
+  dump:
+    schedule: "30 2 * * *"
+    run: [pg_dump, --file, /srv/dumps/shop.sql, shop]
+    retry: {attempts: 3, delay: 1m}
+    on-failure: [alert]
+
+  alert:
+    run: logger "$ROTA_FAILED_JOB ended as $ROTA_FAILED_STATUS"
+```
