@@ -20,6 +20,12 @@ use_installed_rota() {
     export PKG_CONFIG_PATH=$BUILDDIR/stage/libdir/pkgconfig
 }
 
+# Writes each YAML block of the page NAME.md to a file: NAME-1.yaml, NAME-2.yaml and so on.
+extract_yaml() {
+    awk -v name="$(basename "$1" .md)" \
+        '/^```$/ { file = "" } file { print >file } /^```yaml$/ { file = name "-" ++n ".yaml" }' "$1"
+}
+
 # Repeats a command until it succeeds, and fails after a minute.
 wait_until() {
     local deadline=$((SECONDS + 60))

@@ -22,12 +22,6 @@ for name in sys.argv[2:]:
 END
 }
 
-extract_examples() {
-    awk '/^```$/ { file = "" } file { print >file } /^```yaml$/ { file = "example-" ++n ".yaml" }' \
-        "$SRCDIR/docs/configuration.md"
-    [ -s example-3.yaml ]
-}
-
 @test "the committed schema is what the tables of keys give (make update-schema)" {
     "$BUILDDIR/conf/write-schema" | diff - "$SRCDIR/conf/rota.schema.json"
 }
@@ -47,10 +41,10 @@ extract_examples() {
         echo "jobs: {a: {run: x, $sample}}" >"bad-$((++n)).yaml"
         run -2 rota check "bad-$n.yaml"
     done
-    extract_examples
-    run -0 judge_by_schema good-*.yaml example-*.yaml bad-*.yaml
-    output_has "yes good" "no bad"
-    output_lacks "no good" "no example" "yes bad"
+    extract_yaml "$SRCDIR/docs/configuration.md"
+    run -0 judge_by_schema good-*.yaml configuration-*.yaml bad-*.yaml
+    output_has "yes good" "yes configuration" "no bad"
+    output_lacks "no good" "no configuration" "yes bad"
 }
 
 @test "the manual has a row for every key, with its default and its choices" {
@@ -69,12 +63,4 @@ def check(keys, prefix):
 check(schema, "")
 check(schema["definitions"]["job"], "")
 END
-}
-
-@test "the manual's examples pass rota check with no warning" {
-    extract_examples
-    for example in example-*.yaml; do
-        run -0 rota check "$example"
-        output_lacks warning
-    done
 }

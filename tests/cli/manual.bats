@@ -1,0 +1,53 @@
+#!/usr/bin/env bats
+# Keeps every page of the manual in step with the program.
+# shellcheck disable=SC2154
+
+load common
+
+setup() {
+    enter_scratch
+}
+
+commands() {
+    rota --help | sed -n '/^Commands:/,/^$/s/^  \([a-z-]*\).*/\1/p'
+}
+
+flags_of() {
+    rota "$1" --help | grep -oP '^ +(-\w, )?\K--[a-z-]+'
+}
+
+# The tutorial's file needs the plugins that it builds, so authors.bats checks that one.
+@test "every YAML block of the manual passes rota check with no warning" {
+    for page in "$SRCDIR"/README.md "$SRCDIR"/docs/*.md; do
+        [[ $page == */plugins.md ]] || extract_yaml "$page"
+    done
+    sed -n '/^# EXAMPLE/,$ { /^```/,/^```/ { /^```/!p } }' "$SRCDIR/docs/rota.yaml.5.scd" >man-1.yaml
+    [ -s recipes-4.yaml ]
+    for example in *.yaml; do
+        echo "$example"
+        run rota check "$example"
+        [[ $output =~ 'there is no plugin "'(http|mail) ]] && ! rota plugins http && continue
+        ((status == 0))
+        output_lacks warning
+    done
+}
+
+@test "rota(1) has a section for every command, with each of its flags" {
+    (($(commands | wc -l) > 10))
+    for command in $(commands); do
+        run -0 sed -nE "/^# OPTIONS/,/^# /p; /^## $command( |\$)/,/^#/p" "$SRCDIR/docs/rota.1.scd"
+        output_has "## $command"
+        for flag in $(flags_of "$command"); do
+            output_has "*$flag*"
+        done
+    done
+}
+
+@test "rota.yaml(5) names every key" {
+    run -0 cat "$SRCDIR/docs/rota.yaml.5.scd"
+    keys=$(jq -r '.. | .properties? | objects | keys[]' "$SRCDIR/conf/rota.schema.json")
+    [[ $keys == *max-delay* ]]
+    while read -r key; do
+        output_has "*$key*"
+    done <<<"$keys"
+}
