@@ -7,7 +7,8 @@ AM_CPPFLAGS = -D_GNU_SOURCE -DG_LOG_DOMAIN=\"rota\" \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_72 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_72 \
 	-DSYSCONFDIR=\"$(sysconfdir)\" -DLOCALSTATEDIR=\"$(localstatedir)\" \
 	-I$(srcdir)/core/include -I$(srcdir)/core $(GLIB_CFLAGS) $(DAEMON_CFLAGS)
-AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS) -Wconversion $(WERROR)
+# Nothing replaces rota's own functions at run time, so the compiler may inline them.
+AM_CFLAGS = -std=gnu11 -pthread -fno-semantic-interposition $(WARNINGS) -Wconversion $(WERROR)
 
 # librota finds both folders relative to itself, so an installed tree may be moved.
 helperdir = $(libdir)/rota
