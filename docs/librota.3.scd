@@ -44,7 +44,7 @@ void *rota_scheduler_run*(RotaScheduler \*_scheduler_)
 
 RotaUptime *rota_scheduler_now*(RotaScheduler \*_scheduler_)
 	The cached time, from which delays and timeouts count. It is refreshed in
-	each iteration of the context and after each step.
+	each iteration of the context and after each step, to within a microsecond.
 
 RotaUptime *rota_scheduler_update_now*(RotaScheduler \*_scheduler_)
 	Refreshes the cached time and returns it.

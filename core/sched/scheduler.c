@@ -117,7 +117,7 @@ bool scheduler_has_work(RotaScheduler *scheduler)
 
 void scheduler_dispatch(RotaScheduler *scheduler, RotaUptime limit)
 {
-    RotaUptime began = scheduler_update_now(scheduler);
+    RotaUptime began = scheduler_refresh_now(scheduler);
 
     scheduler->is_dispatching = true;
     if (inbox_has_posts(&scheduler->inbox)) {

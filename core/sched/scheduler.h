@@ -16,6 +16,8 @@ typedef struct {
     /* Any thread may read the clocks. */
     RotaUptime (*read_uptime)(gpointer host);
     RotaInstant (*read_wall)(gpointer host);
+    /* For the scheduler's thread: an uptime that is cheaper, and up to a microsecond old. */
+    RotaUptime (*glance)(gpointer host);
     /* Whether the wall clock has been set since the last call. */
     bool (*take_clock_change)(gpointer host);
     GDestroyNotify free;
@@ -90,6 +92,20 @@ static inline RotaUptime scheduler_update_now(RotaScheduler *scheduler)
     return scheduler->now = scheduler->host_funcs->read_uptime(scheduler->host);
 }
 
+/* The time, near enough to judge a slice by. It is never before the cached time. */
+static inline RotaUptime scheduler_glance(RotaScheduler *scheduler)
+{
+    RotaUptime recent = scheduler->host_funcs->glance(scheduler->host);
+
+    return MAX(recent, scheduler->now);
+}
+
+static inline RotaUptime scheduler_refresh_now(RotaScheduler *scheduler)
+{
+    scheduler->now_is_stale = false;
+    return scheduler->now = scheduler_glance(scheduler);
+}
+
 static inline RotaUptime scheduler_now(RotaScheduler *scheduler)
 {
     return G_UNLIKELY(scheduler->now_is_stale) ? scheduler_update_now(scheduler) : scheduler->now;
@@ -103,7 +119,7 @@ static inline bool scheduler_slice_is_over(RotaScheduler *scheduler, RotaUptime 
 
 /* task.c */
 
-/* Runs one step of the first ready task, and reads the clock after it. */
+/* Runs one step of the first ready task, and updates the cached time after it. */
 void tasks_run_step(RotaScheduler *scheduler);
 void tasks_cancel_all(RotaScheduler *scheduler);
 

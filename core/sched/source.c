@@ -1,7 +1,10 @@
 /* The real host: one GSource, which sleeps on a timer descriptor for each clock.
  *
  * GLib's own timeouts would not do: they round to a millisecond, stand still during a suspend, and
- * do not notice that the clock is set. */
+ * do not notice that the clock is set.
+ *
+ * The descriptors are polled at a lower priority than the source's, so GLib leaves them out of an
+ * iteration that cannot sleep anyway. Such a loop learns the time from the clock. */
 
 #include <errno.h>
 #include <sys/timerfd.h>
@@ -12,6 +15,9 @@
 
 /* The deadline of an alarm that has to be set before the next sleep. No timer's is this early. */
 #define UNSET INT64_MIN
+
+/* How often a loop that never sleeps asks whether the clock was set. */
+#define CLOCK_CHECK_INTERVAL ROTA_MILLISECOND
 
 /* A timer descriptor. It is readable from its deadline until it is set again or read. */
 typedef struct {
@@ -25,16 +31,18 @@ typedef struct {
     RotaScheduler *scheduler;
     Alarm uptime, wall;
     bool clock_was_set; /* as setting the wall alarm found out */
+    RotaUptime next_clock_check;
+    RotaUptime glanced; /* the last glance's answer, and the cycle counter then */
+    uint64_t glanced_cycles;
 } Source;
 
-static bool alarm_open(Alarm *alarm, GSource *source, int clock, int flags)
+static bool alarm_open(Alarm *alarm, int clock, int flags)
 {
     int fd = timerfd_create(clock, TFD_NONBLOCK | TFD_CLOEXEC);
 
     if (fd < 0)
         return false;
     *alarm = (Alarm){ .poll.fd = fd, .flags = TFD_TIMER_ABSTIME | flags, .deadline = UNSET };
-    g_source_add_poll(source, &alarm->poll);
     return true;
 }
 
@@ -62,6 +70,14 @@ static void set_alarms(Source *self)
         self->clock_was_set = self->scheduler->wall_needs_reading = true;
 }
 
+static void check_clock(Source *self, RotaUptime now)
+{
+    if (now < self->next_clock_check)
+        return;
+    self->next_clock_check = now + CLOCK_CHECK_INTERVAL;
+    self->scheduler->wall_needs_reading |= g_poll(&self->wall.poll, 1, 0) > 0;
+}
+
 /* The GSource */
 
 static gboolean prepare(GSource *source, int *timeout)
@@ -71,16 +87,23 @@ static gboolean prepare(GSource *source, int *timeout)
 
     *timeout = -1;
     scheduler->now_is_stale = true;
+    self->uptime.poll.revents = self->wall.poll.revents = 0;
 
     /* A callback that iterates the context must neither re-enter us nor spin on our alarms. */
     self->uptime.poll.events = self->wall.poll.events = scheduler->is_dispatching ? 0 : G_IO_IN;
     if (scheduler->is_dispatching)
         return false;
 
-    if (scheduler_has_work(scheduler) ||
-        wheel_next_deadline(&scheduler->timers.uptime) <= scheduler->now)
+    if (scheduler_has_work(scheduler)) {
+        check_clock(self, scheduler->now);
+        return true;
+    }
+
+    RotaUptime now = rota_clock_uptime();
+    if (timers_next_deadline(&scheduler->timers) <= now)
         return true;
     set_alarms(self);
+    check_clock(self, now);
     return scheduler->wall_needs_reading;
 }
 
@@ -126,6 +149,25 @@ static RotaInstant read_wall(gpointer host G_GNUC_UNUSED)
     return rota_clock_wall();
 }
 
+/* The clock takes longer to read than a short step takes to run, and the cycle counter does not.
+ * Its rate is not known, but is at least a cycle a nanosecond. */
+static RotaUptime glance(gpointer host)
+{
+    enum { FRESH_CYCLES = 1000 };
+    Source *self = host;
+#ifdef __x86_64__
+    uint64_t cycles = __builtin_ia32_rdtsc();
+#else
+    uint64_t cycles = self->glanced_cycles + FRESH_CYCLES;
+#endif
+
+    if (cycles - self->glanced_cycles >= FRESH_CYCLES) {
+        self->glanced_cycles = cycles;
+        self->glanced = rota_clock_uptime();
+    }
+    return self->glanced;
+}
+
 static bool take_clock_change(gpointer host)
 {
     Source *self = host;
@@ -141,6 +183,10 @@ static bool take_clock_change(gpointer host)
 
 static void free_source(gpointer host)
 {
+    Source *self = host;
+
+    g_main_context_remove_poll(self->scheduler->context, &self->uptime.poll);
+    g_main_context_remove_poll(self->scheduler->context, &self->wall.poll);
     g_source_destroy(host);
     g_source_unref(host);
 }
@@ -150,13 +196,14 @@ RotaScheduler *rota_scheduler_new(GMainContext *context, GError **error)
     static const GSourceFuncs source_funcs = {
         .prepare = prepare, .check = check, .dispatch = dispatch, .finalize = finalize
     };
-    static const HostFuncs host_funcs = { read_uptime, read_wall, take_clock_change, free_source };
+    static const HostFuncs host_funcs = { read_uptime, read_wall, glance, take_clock_change,
+                                          free_source };
     g_autoptr(GSource) source = g_source_new((GSourceFuncs *)&source_funcs, sizeof(Source));
     Source *self = (Source *)source;
 
     self->uptime.poll.fd = self->wall.poll.fd = -1;
-    if (!alarm_open(&self->uptime, source, CLOCK_BOOTTIME, 0) ||
-        !alarm_open(&self->wall, source, CLOCK_REALTIME, TFD_TIMER_CANCEL_ON_SET)) {
+    if (!alarm_open(&self->uptime, CLOCK_BOOTTIME, 0) ||
+        !alarm_open(&self->wall, CLOCK_REALTIME, TFD_TIMER_CANCEL_ON_SET)) {
         rota_error_set(error, ROTA_ERROR_FAILED, "cannot create a timer: %s", g_strerror(errno));
         return NULL;
     }
@@ -164,7 +211,10 @@ RotaScheduler *rota_scheduler_new(GMainContext *context, GError **error)
     alarm_set(&self->wall, ROTA_NEVER);
     self->scheduler = scheduler_new(&host_funcs, g_source_ref(source), context);
 
-    /* Otherwise GLib takes our descriptors out of its set, and puts them back, at each dispatch. */
+    g_main_context_add_poll(self->scheduler->context, &self->uptime.poll, G_PRIORITY_DEFAULT + 1);
+    g_main_context_add_poll(self->scheduler->context, &self->wall.poll, G_PRIORITY_DEFAULT + 1);
+
+    /* prepare() must be called in a nested iteration too, to silence the alarms. */
     g_source_set_can_recurse(source, true);
     g_source_set_static_name(source, "rota");
     g_source_attach(source, context);

@@ -247,7 +247,7 @@ void tasks_run_step(RotaScheduler *scheduler)
     scheduler->priority = outer_priority;
     step->task = NULL;
 
-    scheduler_update_now(scheduler);
+    scheduler_refresh_now(scheduler);
     if (next.step && !step->is_cancelled && !step->failure)
         continue_after_step(scheduler, index, next.step);
     else
@@ -269,7 +269,7 @@ bool rota_task_should_yield(RotaScheduler *scheduler)
         return false;
 
     /* Any timer counts: only its callback knows how urgent its work is. */
-    RotaUptime now = scheduler->host_funcs->read_uptime(scheduler->host);
+    RotaUptime now = scheduler_glance(scheduler);
     bool should = scheduler_slice_is_over(scheduler, now) ||
                   now >= timers_next_deadline(&scheduler->timers) || is_outranked(scheduler);
 

@@ -31,7 +31,11 @@ static bool take_clock_change(gpointer host)
     return was_set;
 }
 
-static const HostFuncs host_funcs = { read_uptime, read_wall, take_clock_change, g_free };
+static const HostFuncs host_funcs = { .read_uptime = read_uptime,
+                                      .read_wall = read_wall,
+                                      .glance = read_uptime,
+                                      .take_clock_change = take_clock_change,
+                                      .free = g_free };
 
 static bool is_virtual(const RotaScheduler *scheduler)
 {

@@ -176,6 +176,53 @@ static void test_a_step_that_iterates_the_context_neither_reenters_nor_spins(voi
     assert_journal("outer inner");
 }
 
+static gboolean stay_ready(gpointer data G_GNUC_UNUSED)
+{
+    return G_SOURCE_CONTINUE;
+}
+
+static void test_timers_of_both_clocks_fire_in_a_loop_that_never_sleeps(void)
+{
+    RotaTimer by_uptime, by_wall;
+    int64_t uptime = 0, wall = 0;
+
+    use_real_clocks();
+    attach(g_idle_source_new(), stay_ready, NULL);
+    rota_timer_init(&by_uptime, sched, record_uptime, &uptime);
+    rota_timer_init(&by_wall, sched, record_wall, &wall);
+
+    RotaUptime uptime_due = rota_scheduler_now(sched) + 5 * MS;
+    RotaInstant wall_due = rota_clock_wall() + 10 * MS;
+    rota_timer_start(&by_uptime, 5 * MS, 0);
+    rota_timer_start_at(&by_wall, wall_due);
+    rota_scheduler_run(sched);
+    g_assert_cmpint(uptime, >=, uptime_due);
+    g_assert_cmpint(wall, >=, wall_due);
+}
+
+/* Its data is the time just before its last step returned. */
+static RotaNext check_time_after_work(RotaScheduler *scheduler, gpointer data)
+{
+    RotaUptime *returned = data;
+    bool is_first = *returned == 0;
+
+    g_assert_cmpint(rota_scheduler_now(scheduler), >=, *returned - 1000);
+    g_assert_cmpint(rota_scheduler_now(scheduler), <=, rota_clock_uptime());
+    for (RotaUptime until = rota_clock_uptime() + 3000; *returned < until;)
+        *returned = rota_clock_uptime();
+    return is_first ? rota_task_continue(check_time_after_work) : rota_task_done();
+}
+
+static void test_the_cached_time_follows_steps_to_a_microsecond(void)
+{
+    RotaUptime returned = 0;
+
+    use_real_clocks();
+    for (int i = 0; i < 100; i++)
+        rota_task_add(sched, ROTA_PRIORITY_NORMAL, check_time_after_work, &returned);
+    rota_scheduler_run(sched);
+}
+
 enum { POSTS = 20000 };
 
 static int received;
@@ -225,6 +272,8 @@ int main(int argc, char **argv)
     ADD_TEST("source", other_sources_run_after_every_slice);
     ADD_TEST("source", another_source_never_sees_a_time_from_before_the_sleep);
     ADD_TEST("source", a_step_that_iterates_the_context_neither_reenters_nor_spins);
+    ADD_TEST("source", timers_of_both_clocks_fire_in_a_loop_that_never_sleeps);
+    ADD_TEST("source", the_cached_time_follows_steps_to_a_microsecond);
     ADD_TEST("source", posts_from_a_thread_wake_the_loop_and_keep_their_order);
     ADD_TEST("source", a_lack_of_descriptors_is_an_error);
     return g_test_run();
