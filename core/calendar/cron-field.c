@@ -399,8 +399,8 @@ static void store_values(Cron *cron, FieldId id, uint64_t values)
 }
 
 /* Flattened, so that the reader can stay in registers. */
-__attribute__((flatten)) bool cron_parse_field(FieldId id, const char *text, Cron *cron,
-                                               GError **error)
+__attribute__((flatten, noinline)) static bool read_list(FieldId id, const char *text, Cron *cron,
+                                                         GError **error)
 {
     Reader reader = { id, &cron_fields[id], text, text, cron, 0, error };
 
@@ -416,5 +416,19 @@ __attribute__((flatten)) bool cron_parse_field(FieldId id, const char *text, Cro
         return false;
     }
     store_values(cron, id, reader.values);
+    return true;
+}
+
+/* Most fields that are not a star are one number, which needs no reader. */
+bool cron_parse_field(FieldId id, const char *text, Cron *cron, GError **error)
+{
+    const Field *field = &cron_fields[id];
+    const char *end = text;
+    unsigned value;
+
+    if (id == FIELD_YEAR || !scan_number(&end, &value) || (*end && !is_blank(*end)) ||
+        value < field->first || value > last_value(field))
+        return read_list(id, text, cron, error);
+    store_values(cron, id, BIT(value));
     return true;
 }
