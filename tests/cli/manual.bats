@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Keeps every page of the manual in step with the program.
-# shellcheck disable=SC2154
+# shellcheck disable=SC2154,SC2016
 
 load common
 

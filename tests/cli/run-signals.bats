@@ -1,15 +1,15 @@
 #!/usr/bin/env bats
 # How signals stop the daemon, and what they mean for its runs.
-# shellcheck disable=SC2154,SC2016
+# shellcheck disable=SC2154,SC2016,SC2030,SC2031
 
 load run
 
+# Starts a daemon with this drain, a held command in each mode, and a job that is always due.
 hold_in_every_mode() {
     write_hold
-    write_jobs_in_modes "MODE: {at: startup, mode: MODE, run: ./hold, ${1:-}}"
-    printf '%s\n' '  beat: {every: 10ms, plugin: probe, with: {do: nothing}}' "drain: ${drain:-1h}" \
-        >>rota.yaml
-    start_daemon "${@:2}"
+    write_jobs_in_modes "MODE: {at: startup, mode: MODE, run: ./hold}"
+    printf '%s\n' '  beat: {every: 10ms, plugin: probe, with: {do: nothing}}' "drain: $1" >>rota.yaml
+    start_daemon
     wait_until logged_in_modes 'MODE #[0-9]+ +\| holding'
 }
 
@@ -23,7 +23,7 @@ signal() {
 }
 
 @test "after SIGTERM nothing new starts, and running jobs finish in peace" {
-    hold_in_every_mode
+    hold_in_every_mode 1h
     kill -TERM "$daemon"
     wait_until logged 'stopping; running jobs have 1h to finish'
     touch go
@@ -34,7 +34,7 @@ signal() {
 }
 
 @test "what outlasts the drain is stopped" {
-    drain=100ms hold_in_every_mode
+    hold_in_every_mode 100ms
     stop_daemon TERM
     were_interrupted
 }
@@ -62,13 +62,13 @@ signal() {
 }
 
 @test "SIGINT skips the drain" {
-    hold_in_every_mode
+    hold_in_every_mode 1h
     stop_daemon INT
     were_interrupted
 }
 
 @test "a second SIGTERM skips the rest of the drain" {
-    hold_in_every_mode
+    hold_in_every_mode 1h
     signal TERM
     stop_daemon TERM
     were_interrupted

@@ -1,4 +1,5 @@
 # What the tests of `rota run` share.
+# shellcheck disable=SC2154
 
 load daemon
 
