@@ -8,10 +8,17 @@
 
 enum { LONGEST_NAME = 64 };
 
+static int plain(char c)
+{
+    if (c == '_' || c == ' ')
+        return '-';
+    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
 /* Letter case, and a hyphen against an underscore or a space, are free. */
 static bool alike(char a, char b)
 {
-    return g_ascii_tolower(a) == g_ascii_tolower(b) || (strchr("-_ ", a) && strchr("-_ ", b));
+    return plain(a) == plain(b);
 }
 
 /* The fewest insertions, deletions, changes and swaps of neighbours that turn `a` into `b`. */
@@ -46,7 +53,13 @@ void rota_suggestion_offer(RotaSuggestion *suggestion, const char *name)
     if (longer > LONGEST_NAME)
         return;
 
-    size_t distance = edit_distance(suggestion->typed, typed_length, name, name_length);
+    /* Many names often share a beginning, which adds nothing to the distance. */
+    size_t same = 0;
+    while (name[same] && name[same] == suggestion->typed[same])
+        same++;
+
+    size_t distance = edit_distance(suggestion->typed + same, typed_length - same, name + same,
+                                    name_length - same);
     if (distance <= MIN(longer / 3, 3) &&
         (!suggestion->nearest || distance < suggestion->distance)) {
         suggestion->nearest = name;

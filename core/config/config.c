@@ -158,6 +158,9 @@ void config_unref(Config *config)
     g_atomic_rc_box_release_full(config, loaded_clear);
 }
 
+/* Among more, the search for a hint would hold a daemon's main loop for longer than a slice. */
+enum { MOST_JOBS_COMPARED = 10000 };
+
 const JobSpec *config_find_job(const Config *config, const char *name, GError **error)
 {
     const JobSpec *job = g_hash_table_lookup(((const Loaded *)config)->jobs_by_name, name);
@@ -165,7 +168,7 @@ const JobSpec *config_find_job(const Config *config, const char *name, GError **
 
     if (job || !error)
         return job;
-    for (size_t i = 0; i < config->job_count; i++)
+    for (size_t i = 0; config->job_count <= MOST_JOBS_COMPARED && i < config->job_count; i++)
         rota_suggestion_offer(&suggestion, config->jobs[i].name);
 
     g_autofree char *hint = rota_suggestion_hint(&suggestion, "; `rota check` lists the jobs");
