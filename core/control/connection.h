@@ -11,10 +11,10 @@ typedef struct Connection Connection;
 void connection_open(const Daemon *daemon, int fd, GQueue *list);
 
 /* Sends what it can without waiting, then hangs up. */
-void connection_close(Connection *connection);
+void connection_close(Connection *self);
 
 /* Whether it has yet to say what it wants. */
-bool connection_is_silent(const Connection *connection);
+bool connection_is_silent(const Connection *self);
 
 /* Tells a new client why it is not served, and closes `fd`. */
 void connection_refuse(int fd, const char *reason);

@@ -12,4 +12,4 @@ ControlSocket *control_socket_open(const Daemon *daemon, GError **error);
 
 /* Sends what it can without waiting, then hangs up on every client. Call it once the main loop has
  * stopped for good, for replies may still be owed. */
-void control_socket_close(ControlSocket *socket);
+void control_socket_close(ControlSocket *self);

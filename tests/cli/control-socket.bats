@@ -93,3 +93,14 @@ EOF
     await_client 0
     diff <(grep -o '"job":"j[0-9]*"' out | tr -dc '0-9\n' | grep -vx 1) <(seq 2 5000)
 }
+
+@test "a follower that falls behind by many runs is ended with an error" {
+    echo 'jobs: {a: {run: "printf %01000000d 0"}}' >rota.yaml
+    start_daemon
+    start_client "${RAW[@]}" stall 1 $'{"operation":"logs","arguments":{"job":"a","follow":true}}\n'
+    wait_until test -e stalled
+    for _ in {1..12}; do rota trigger a --wait; done
+    touch unstall
+    await_client 0
+    grep -q "the output came faster than it was read" out
+}
