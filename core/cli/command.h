@@ -30,7 +30,7 @@ typedef struct Invocation Invocation;
 
 typedef struct {
     const char *name;
-    const char *arguments; /* as help shows them: "[FILE]" */
+    const char *arguments; /* as help shows them: "[FILE]"; NULL for none */
     unsigned fewest, most; /* arguments */
     const char *summary;
     const Flag *flags; /* beyond --file and --help; ends with a row of zeros; may be NULL */

@@ -167,7 +167,6 @@ static ExitStatus run_reload(const Invocation *invocation)
 
 const Command command_reload = {
     .name = "reload",
-    .arguments = "",
     .summary = "Have the daemon read its file again",
     .flags = plain_flags,
     .run = run_reload,
