@@ -1,0 +1,157 @@
+/* Fuzzes the daemon's end of a helper's socket. An input is all that the helper writes. */
+
+#include <string.h>
+#include <unistd.h>
+
+#include "fuzz.h"
+#include "plugin/run.h"
+#include "runners/execution.h"
+#include "runners/pack.h"
+
+#define SECRET "hush-hush"
+
+/* Small enough for the socket to take without blocking. */
+enum { LARGEST_PIECE = 4096 };
+
+/* All that a run's listener was told. */
+typedef struct {
+    GString *output, *rest;
+} Heard;
+
+static void hear_log(gpointer data, RotaLogLevel level, const char *message)
+{
+    g_assert_true(level >= ROTA_LOG_DEBUG && level <= ROTA_LOG_ERROR);
+    g_string_append_printf(((Heard *)data)->rest, "%s\n", message);
+}
+
+static void hear_output(gpointer data, int stream, const char *bytes, size_t size)
+{
+    g_assert_cmpint(stream, ==, STDOUT_FILENO);
+    g_string_append_len(((Heard *)data)->output, bytes, (gssize)size);
+}
+
+static void hear_progress(gpointer data G_GNUC_UNUSED, int64_t done, int64_t total)
+{
+    g_assert_true(done >= 0 && total >= 0);
+}
+
+static void hear_checkpoint(gpointer data G_GNUC_UNUSED, GBytes *bytes)
+{
+    g_assert_cmpuint(g_bytes_get_size(bytes), <=, ROTA_LARGEST_CHECKPOINT);
+}
+
+/* kill(2) reads the groups 0 and 1 as "my own" and "every process". */
+static void hear_spawned(gpointer data G_GNUC_UNUSED, pid_t pid)
+{
+    g_assert_cmpint(pid, >, 1);
+}
+
+/* The description as it would be sent. */
+static GBytes *packed(const RotaPluginInfo *plugin)
+{
+    Wire daemon, worker;
+    Message message;
+    int fd;
+
+    g_assert_true(wire_open(&daemon, &fd, NULL));
+    wire_init(&worker, fd, WIRE_DAEMON);
+    send_description(&worker, plugin);
+    while (wire_receive(&daemon, &message) == RECEIVED_NOTHING)
+        wire_flush(&worker);
+
+    GBytes *bytes = g_bytes_new(message.bytes, message.size);
+    wire_clear(&worker);
+    wire_clear(&daemon);
+    return bytes;
+}
+
+/* From a copy of its own size, so that a sanitizer sees a read past the end. */
+static RotaPluginInfo *unpacked(GBytes *bytes, GError **error)
+{
+    Message message = { .kind = WIRE_DESCRIPTION };
+    const char *data = g_bytes_get_data(bytes, &message.size);
+
+    message.bytes = data ? data : "";
+    return unpack_description(&message, "fuzz.so", NULL, error);
+}
+
+static void check_description(const Message *message)
+{
+    GError *error = NULL;
+    g_autoptr(GBytes) received = g_bytes_new(message->bytes, message->size);
+    g_autoptr(RotaPluginInfo) plugin = unpacked(received, &error);
+
+    if (!check_verdict(plugin, &error))
+        return;
+
+    g_autoptr(GBytes) once = packed(plugin);
+    g_autoptr(RotaPluginInfo) same = unpacked(once, &error);
+    g_assert_no_error(error);
+
+    g_autoptr(GBytes) twice = packed(same);
+    g_assert_true(g_bytes_equal(once, twice));
+    check_printable(plugin->name);
+}
+
+/* False once the daemon would read no more. */
+static bool receive(Wire *wire, Execution *execution)
+{
+    Received received;
+    Message message;
+
+    while ((received = wire_receive(wire, &message)) == RECEIVED_MESSAGE) {
+        if (message.kind == WIRE_DESCRIPTION)
+            check_description(&message);
+        report_message(execution, &message);
+        if (execution->has_concluded)
+            return false;
+    }
+    return received == RECEIVED_NOTHING;
+}
+
+static void feed(Execution *execution, const uint8_t *bytes, size_t size, size_t piece)
+{
+    size_t sent = 0;
+    Wire wire;
+    int fd;
+
+    g_assert_true(wire_open(&wire, &fd, NULL));
+    for (bool reads = true; reads && sent < size; reads = receive(&wire, execution))
+        sent += (size_t)write(fd, bytes + sent, MIN(piece, size - sent));
+    close(fd);
+    wire_clear(&wire);
+    report_last_output(execution);
+}
+
+/* What the listener hears when the bytes come `piece` at a time. */
+static GString *transcript(const uint8_t *bytes, size_t size, size_t piece)
+{
+    static const RunListener listener = {
+        hear_log, hear_output, hear_progress, hear_checkpoint, hear_spawned, NULL,
+    };
+    g_autoptr(GPtrArray) secrets = g_ptr_array_new();
+    g_autoptr(GString) output = g_string_new(NULL);
+    Heard heard = { output, g_string_new(NULL) };
+    RotaRunInput input = { .secrets = secrets };
+    Execution execution = { .listener = &listener, .data = &heard, .input = &input };
+
+    g_ptr_array_add(secrets, SECRET);
+    feed(&execution, bytes, size, piece);
+    g_assert_cmpint(execution.ending, !=, ENDING_STOPPED);
+    g_string_append_printf(heard.rest, "%s\n", execution.message ? execution.message : "");
+    g_free(execution.message);
+    if (execution.unsettled[0])
+        g_string_free(execution.unsettled[0], TRUE);
+    return g_string_append_len(heard.rest, output->str, (gssize)output->len);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    scratch_folder();
+
+    g_autoptr(GString) at_once = transcript(bytes, size, LARGEST_PIECE);
+    g_autoptr(GString) in_pieces = transcript(bytes, size, size / 8 % LARGEST_PIECE + 1);
+    g_assert_true(g_string_equal(at_once, in_pieces));
+    g_assert_null(memmem(at_once->str, at_once->len, SECRET, strlen(SECRET)));
+    return 0;
+}
