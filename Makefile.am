@@ -28,6 +28,11 @@ CLEANFILES =
 TESTS =
 EXTRA_DIST = LICENSE contrib/quickstart
 
+# A recipe that writes each of its prerequisites as a row of C: { "name", "text" },
+FILES_AS_C = $(AM_V_GEN)for file in $^; do \
+		echo "{ \"$$(basename "$$file")\","; $(SED) 's/[\\"?]/\\&/g; s/.*/"&\\n"/' "$$file"; echo '},'; \
+	done >$@.new && mv $@.new $@
+
 include core/Makefile-core.am
 include plugins/Makefile-plugins.am
 include conf/Makefile-conf.am
@@ -41,6 +46,6 @@ install-exec-hook:
 
 # What .ci/lint hands to clang-tidy.
 print-cppflags:
-	@printf '%s\n' $(DEFS) $(AM_CPPFLAGS) $(CURL_CFLAGS) -I$(srcdir)/tests -I$(abs_builddir)
+	@printf '%s\n' $(DEFS) $(AM_CPPFLAGS) $(CURL_CFLAGS) $(MICROHTTPD_CFLAGS) -I$(srcdir)/tests -I$(abs_builddir)
 
 .PHONY: print-cppflags

@@ -39,6 +39,15 @@ AS_IF([test "$with_curl" != no],
         [AS_IF([test "$with_curl" = yes], [AC_MSG_ERROR([$CURL_PKG_ERRORS])], [with_curl=no])])])
 AM_CONDITIONAL([WITH_CURL], [test "$with_curl" = yes])
 
+AC_ARG_WITH([microhttpd],
+    [AS_HELP_STRING([--without-microhttpd], [leave out the dashboard, the API and the metrics])],
+    [], [with_microhttpd=auto])
+AS_IF([test "$with_microhttpd" != no],
+    [PKG_CHECK_MODULES([MICROHTTPD], [libmicrohttpd >= 0.9.75], [with_microhttpd=yes],
+        [AS_IF([test "$with_microhttpd" = yes],
+            [AC_MSG_ERROR([$MICROHTTPD_PKG_ERRORS])], [with_microhttpd=no])])])
+AM_CONDITIONAL([WITH_MICROHTTPD], [test "$with_microhttpd" = yes])
+
 AC_CHECK_PROG([with_man_pages], [scdoc], [yes], [no])
 AM_CONDITIONAL([WITH_MAN_PAGES], [test "$with_man_pages" = yes])
 
@@ -68,5 +77,6 @@ AC_MSG_RESULT([
 rota $VERSION
   prefix                  $prefix
   http and mail plugins   $with_curl
+  dashboard and metrics   $with_microhttpd
   man pages               $with_man_pages
 ])

@@ -41,6 +41,8 @@ static bool take_object(const char *text, gpointer data)
         puts(text);
         fflush(stdout);
     }
+    if (question->copy)
+        question->copy(text, question->data);
     if (object && shows)
         question->show(object, question->data);
     if (object && question->judge)

@@ -23,6 +23,9 @@ typedef struct {
     /* Optional. Gets each object in any case; what it says of the last one is the exit status. */
     ExitStatus (*judge)(JsonObject *object, gpointer data);
 
+    /* Optional. Gets each object as text, unparsed. */
+    void (*copy)(const char *text, gpointer data);
+
     gpointer data;
 } Question;
 

@@ -55,4 +55,6 @@ extern const Command command_cancel;
 extern const Command command_pause;
 extern const Command command_reload;
 extern const Command command_resume;
+extern const Command command_trace;
 extern const Command command_trigger;
+extern const Command command_web;

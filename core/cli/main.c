@@ -23,6 +23,8 @@ static const Command *const commands[] = {
     &command_pause,
     &command_resume,
     &command_reload,
+    &command_web,
+    &command_trace,
     &command_plugins,
     &command_new_plugin,
     &command_import,

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/module.h"
 #include "base/quantity.h"
 #include "cli/logger.h"
 #include "cli/narrator.h"
@@ -15,12 +16,14 @@
 #include "cli/where.h"
 #include "control/socket.h"
 #include "jobs/proc.h"
+#include "web/web.h"
 
 typedef struct {
     char *file;
     char *folder; /* NULL for --state none */
     const char *node;
     RotaDuration duration; /* ROTA_NEVER without --for */
+    WebAddress web;        /* empty without --web */
     bool watches;
     int log_format;
     int log_level;
@@ -31,6 +34,8 @@ typedef struct {
     Daemon daemon;
     Service *service;
     Logger *logger;
+    const WebModule *web_module;
+    Web *web;
     Table *summary; /* with --for, once the jobs have stopped */
     RotaTimer time_limit;
     bool has_stopped;
@@ -61,6 +66,16 @@ static bool read_choice(const Invocation *invocation, const char *name, const ch
     return !text || rota_invalid(error, "--%s: \"%s\" is not one of %s", name, text, known);
 }
 
+static bool read_web(const Invocation *invocation, WebAddress *address, GError **error)
+{
+    const char *text = invocation_flag(invocation, "web");
+
+    if (!text || web_address_parse(text, address, error))
+        return true;
+    g_prefix_error(error, "--web: ");
+    return false;
+}
+
 static bool looks_like_job_name(const char *argument)
 {
     if (!argument || !*argument || strchr(argument, '/') || g_str_has_suffix(argument, ".yaml") ||
@@ -87,6 +102,7 @@ static bool read_flags(const Invocation *invocation, RunFlags *flags, GError **e
         return rota_invalid(error, "there is no file \"%s\"; did you mean `rota once %s`?",
                             argument, argument);
     if (!invocation_duration(invocation, "for", &flags->duration, error) ||
+        !read_web(invocation, &flags->web, error) ||
         !read_choice(invocation, "log-format", formats, &flags->log_format, error) ||
         !read_choice(invocation, "log-level", levels, &flags->log_level, error) ||
         !(flags->file = where_is_file(invocation, argument, error)) ||
@@ -154,6 +170,23 @@ static ControlSocket *open_socket(const Daemon *daemon)
     return socket;
 }
 
+/* It precedes the jobs, so that a port that is taken ends the daemon before anything has run. */
+static bool open_web(Host *host, WebSpec spec, GError **error)
+{
+    Daemon *daemon = &host->daemon;
+    const char *folder = store_holds_folder(daemon->store) ? daemon->folder : NULL;
+
+    if (*host->flags.web.host)
+        spec.listen = host->flags.web;
+    if (!*spec.listen.host)
+        return true;
+    if (!(host->web_module = rota_module_load("web", "libmicrohttpd", error)) ||
+        !(host->web = host->web_module->open(daemon, &spec, folder, error)))
+        return false;
+    daemon->web_link = host->web_module->link(host->web);
+    return true;
+}
+
 static void announce_start(const RunFlags *flags, const Config *config)
 {
     rota_log_about(ROTA_LOG_INFO, NULL, 0, "rota %s is ready: %zu job%s from %s, %s%s",
@@ -178,6 +211,8 @@ static void serve(Host *host)
 
     rota_timer_stop(&host->time_limit);
     g_clear_pointer(&socket, control_socket_close);
+    if (host->web)
+        host->web_module->close(host->web);
 }
 
 /* Takes `first`, so that no file is kept after it has been replaced. */
@@ -220,6 +255,10 @@ static ExitStatus load_and_run(Host *host, GError **error)
     daemon->store = store_open(&setup, daemon->scheduler, daemon->events, error);
     if (!daemon->store)
         return STATUS_FAILED;
+    if (!open_web(host, config->web, error)) {
+        g_clear_pointer(&daemon->store, store_close);
+        return STATUS_FAILED;
+    }
     run_jobs(host, g_steal_pointer(&config), setup.boot);
     return STATUS_OK;
 }
@@ -291,6 +330,7 @@ const Command command_run = {
             { "for", 0, "DURATION", "Stop after this long, and print a summary" },
             { "watch", 0, NULL, "Reload when the file, an include or a plugin changes" },
             { "state", 0, "DIR", "The state folder, or `none` to keep nothing" },
+            { "web", 0, "[ADDRESS:]PORT", "Serve the dashboard, the API and the metrics" },
             { "log-format", 0, "text|json", "Aligned text (the default), or a JSON object a line" },
             { "log-level", 0, "LEVEL",
               "The least that is logged: debug, info (default), warning, error" },

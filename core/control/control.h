@@ -20,6 +20,7 @@ typedef struct {
     Reloader *reloader;
     const char *folder; /* NULL for --state none */
     const char *node;
+    const char *web_link; /* with its token; NULL if there is no dashboard */
     GHashTable *abandoned;
 } Daemon;
 

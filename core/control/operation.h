@@ -53,11 +53,15 @@ extern const Operation operation_daemon;
 extern const Operation operation_history;
 extern const Operation operation_job;
 extern const Operation operation_logs;
+extern const Operation operation_overview;
 extern const Operation operation_pause;
+extern const Operation operation_refresh;
 extern const Operation operation_reload;
 extern const Operation operation_resume;
 extern const Operation operation_status;
+extern const Operation operation_trace;
 extern const Operation operation_trigger;
+extern const Operation operation_web;
 
 /* The table in operations.c. NULL if there is no such operation. */
 const Operation *operation_find(const char *name, GError **error);

@@ -4,8 +4,10 @@
 #include "control/operation.h"
 
 static const Operation *const operations[] = {
-    &operation_daemon,  &operation_status, &operation_job,   &operation_history, &operation_logs,
-    &operation_trigger, &operation_cancel, &operation_pause, &operation_resume,  &operation_reload,
+    &operation_daemon,   &operation_status,  &operation_job,    &operation_history,
+    &operation_logs,     &operation_trigger, &operation_cancel, &operation_pause,
+    &operation_resume,   &operation_reload,  &operation_trace,  &operation_web,
+    &operation_overview, &operation_refresh,
 };
 
 const Operation *operation_find(const char *name, GError **error)

@@ -123,6 +123,9 @@ static JobChanges *put_in_force(Reloader *reloader, Reading *reading)
         return NULL;
     }
 
+    if (!web_spec_equal(&reading->previous->web, &reading->config->web))
+        rota_log_about(ROTA_LOG_WARNING, NULL, 0, "the change to `web` waits for a restart");
+
     JobChanges *changes = jobs_apply(reloader->jobs, reading->config);
     reloader->in_force = reading->fingerprint;
     log_changes(changes);

@@ -1,0 +1,18 @@
+/* One job's lane on the dashboard's timeline. Its times are milliseconds since 1970.
+ *
+ * What a screen could not tell apart is merged, so a lane is small however often its job runs. */
+
+#pragma once
+
+#include "base/json.h"
+#include "jobs/jobs.h"
+
+typedef struct {
+    RotaInstant from, until;
+} Span;
+
+/* `bars`, from an array of PastRun that has the newest first. */
+void put_bars(Json *json, const GPtrArray *runs, Span span, RotaInstant now);
+
+/* `coming`: when the clock will start the job. */
+void put_coming(Json *json, const JobView *view, Span span);

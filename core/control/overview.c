@@ -1,0 +1,197 @@
+/* The overview operation: counts, then one page of jobs, with their recent runs or their lanes.
+ *
+ * It serves the dashboard of the same version, so its JSON is no promise. */
+
+#include "base/error.h"
+#include "control/lane.h"
+#include "control/past.h"
+#include "control/selection.h"
+#include "control/shapes.h"
+
+enum { MOST_ROWS = 100, MOST_RECENT = 50, MOST_IN_LANE = 2000 };
+
+/* In 2200, which is past every schedule. */
+#define LAST_MILLISECOND INT64_C(7258118400000)
+
+typedef struct {
+    char *search, *show;
+    int64_t page, rows;
+    int64_t recent;      /* how many runs of each job */
+    int64_t from, until; /* the lanes' span, in milliseconds since 1970 */
+
+    Selection *selection;
+    GPtrArray *jobs;  /* of JobSpec: the page; NULL while the selection goes on */
+    GPtrArray *pasts; /* for each of those so far, an array of PastRun */
+    unsigned given;
+} Overview;
+
+static Span span_of(const Overview *overview)
+{
+    return (Span){ overview->from * ROTA_MILLISECOND, overview->until * ROTA_MILLISECOND };
+}
+
+static bool check_arguments(const Overview *overview, Show *show, GError **error)
+{
+    while (overview->show && show_names[*show] && !g_str_equal(show_names[*show], overview->show))
+        (*show)++;
+    if (*show == SHOW_COUNT)
+        return rota_invalid(error, "show is one of all, failing, running and paused");
+    if (overview->rows > MOST_ROWS || overview->recent > MOST_RECENT)
+        return rota_invalid(error, "rows is at most %d, and recent at most %d", MOST_ROWS,
+                            MOST_RECENT);
+    if (overview->until > LAST_MILLISECOND || (overview->from && overview->from >= overview->until))
+        return rota_invalid(error, "from must come before until, and both before the year 2200");
+    return true;
+}
+
+static void begin(Call *call, gpointer state)
+{
+    Overview *overview = state;
+    g_autoptr(GError) error = NULL;
+    Show show = SHOW_ALL;
+
+    if (!check_arguments(overview, &show, &error)) {
+        call_end(call, error);
+        return;
+    }
+    overview->selection =
+        selection_new(jobs_config(call_daemon(call)->jobs), overview->search, show);
+    call_wake_when_fresh(call);
+}
+
+static void put_counts(Json *json, const char *key, const int64_t *counts)
+{
+    json_open_object(json, key);
+    for (Show show = 0; show < SHOW_COUNT; show++)
+        json_put_number(json, show_names[show], counts[show]);
+    json_close_object(json);
+}
+
+/* Reads are answered in order. One that fails leaves its job without a past, and the `daemon`
+ * operation says why. */
+static void on_past(GPtrArray *runs, const GError *error G_GNUC_UNUSED, gpointer data)
+{
+    g_autoptr(HeldCall) call = data;
+    Overview *overview = call_state(call);
+
+    g_ptr_array_add(overview->pasts, runs ? g_ptr_array_ref(runs) : g_ptr_array_new());
+    call_wake(call);
+}
+
+static void read_past(Call *call, const Overview *overview, const JobSpec *job)
+{
+    Span span = span_of(overview);
+    HistoryQuery query = {
+        .job = job->name,
+        .since = span.from,
+        .until = span.until,
+        .limit = overview->until ? MOST_IN_LANE : overview->recent,
+    };
+
+    if (query.limit)
+        past_read(call, &query, on_past);
+    else
+        on_past(NULL, NULL, call_hold(call));
+}
+
+/* A page past the end stands for the last one, for jobs come and go under a link. */
+static void open_page(Call *call, Overview *overview)
+{
+    const Selection *selection = overview->selection;
+    int64_t pages = MAX(selection->found[selection->show] - 1, 0) / overview->rows + 1;
+    int64_t page = CLAMP(overview->page, 1, pages);
+    Json *json = json_begin();
+
+    put_counts(json, "in_file", selection->in_file);
+    put_counts(json, "found", selection->found);
+    json_put_number(json, "page", page);
+    json_put_number(json, "pages", pages);
+    json_put_truth(json, "keeps_history", store_is_durable(call_daemon(call)->store));
+    call_give(call, json);
+
+    overview->jobs = g_ptr_array_new();
+    overview->pasts = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    for (int64_t i = (page - 1) * overview->rows; i < page * overview->rows; i++) {
+        const JobSpec *job = selection_get(selection, (size_t)i);
+
+        if (!job)
+            return;
+        g_ptr_array_add(overview->jobs, (gpointer)job);
+        read_past(call, overview, job);
+    }
+}
+
+static void put_recent(Json *json, const GPtrArray *past)
+{
+    json_open_array(json, "recent");
+    for (unsigned i = 0; i < past->len; i++) {
+        json_open_object(json, NULL);
+        put_run(json, ((const PastRun *)past->pdata[i])->record);
+        json_close_object(json);
+    }
+    json_close_array(json);
+}
+
+static void give_row(const JobView *view, gpointer call)
+{
+    const Overview *overview = call_state(call);
+    const GPtrArray *past = overview->pasts->pdata[overview->given];
+    Json *json = json_begin();
+
+    put_job(json, view);
+    json_put_truth(json, "failing", job_is_failing(view));
+    if (overview->until) {
+        put_bars(json, past, span_of(overview),
+                 rota_scheduler_wall_time(call_daemon(call)->scheduler));
+        put_coming(json, view, span_of(overview));
+        json_put_truth(json, "has_more", past->len == MOST_IN_LANE);
+    } else if (overview->recent) {
+        put_recent(json, past);
+    }
+    call_give(call, json);
+}
+
+static bool more(Call *call, gpointer state)
+{
+    Overview *overview = state;
+    Jobs *jobs = call_daemon(call)->jobs;
+
+    if (!overview->jobs) {
+        if (!selection_step(overview->selection, jobs))
+            open_page(call, overview);
+        return true;
+    }
+    if (overview->given == overview->jobs->len)
+        call_end(call, NULL);
+    if (overview->given == overview->pasts->len)
+        return false;
+
+    const JobSpec *job = overview->jobs->pdata[overview->given];
+    jobs_view(jobs, job->name, give_row, call, NULL);
+    overview->given++;
+    return true;
+}
+
+static void clear(gpointer state)
+{
+    Overview *overview = state;
+
+    g_clear_pointer(&overview->selection, selection_free);
+    g_clear_pointer(&overview->jobs, g_ptr_array_unref);
+    g_clear_pointer(&overview->pasts, g_ptr_array_unref);
+}
+
+static const Parameter parameters[] = {
+    { "rows", PARAMETER_COUNT, offsetof(Overview, rows), .is_required = true },
+    { "page", PARAMETER_COUNT, offsetof(Overview, page), .is_required = false },
+    { "search", PARAMETER_TEXT, offsetof(Overview, search), .is_required = false },
+    { "show", PARAMETER_TEXT, offsetof(Overview, show), .is_required = false },
+    { "recent", PARAMETER_COUNT, offsetof(Overview, recent), .is_required = false },
+    { "from", PARAMETER_COUNT, offsetof(Overview, from), .is_required = false },
+    { "until", PARAMETER_COUNT, offsetof(Overview, until), .is_required = false },
+    { 0 },
+};
+
+const Operation operation_overview = {
+    "overview", parameters, sizeof(Overview), .begin = begin, .more = more, .clear = clear,
+};

@@ -1,0 +1,216 @@
+/* Turns a request into a call of an operation, and the call's objects into a body. */
+
+#include "web/api.h"
+
+#include "base/error.h"
+#include "base/quantity.h"
+#include "web/routes.h"
+
+typedef enum { SHAPE_OBJECT, SHAPE_ARRAY, SHAPE_LINES } Shape;
+
+typedef struct {
+    const Daemon *daemon;
+    const char *operation;
+    JsonObject *arguments;
+    Shape shape;
+    Call *call;   /* NULL until the first turn */
+    size_t count; /* of the objects that have gone into the body */
+} Exchange;
+
+/* On the main loop */
+
+static void exchange_free(gpointer data)
+{
+    Exchange *exchange = data;
+
+    g_clear_pointer(&exchange->call, call_free);
+    json_object_unref(exchange->arguments);
+    g_free(exchange);
+}
+
+static void on_news(Call *call G_GNUC_UNUSED, gpointer errand)
+{
+    errand_wake(errand);
+}
+
+static void append_object(Exchange *exchange, GString *text, const char *object)
+{
+    if (exchange->shape == SHAPE_ARRAY)
+        g_string_append(text, exchange->count == 0 ? "[\n" : ",\n");
+    g_string_append(text, object);
+    if (exchange->shape != SHAPE_ARRAY)
+        g_string_append_c(text, '\n');
+    exchange->count++;
+}
+
+static unsigned status_of(const GError *error)
+{
+    if (g_error_matches(error, ROTA_ERROR, ROTA_ERROR_INVALID))
+        return MHD_HTTP_BAD_REQUEST;
+    if (g_error_matches(error, ROTA_ERROR, ROTA_ERROR_NOT_FOUND))
+        return MHD_HTTP_NOT_FOUND;
+    return MHD_HTTP_SERVICE_UNAVAILABLE;
+}
+
+/* A stream that has begun has sent its status, so there an error is the last line. */
+static void append_error(const Exchange *exchange, Part *part, const GError *error)
+{
+    g_autofree char *object = call_error_json(error);
+
+    if (exchange->shape != SHAPE_LINES || exchange->count == 0) {
+        part->status = status_of(error);
+        g_string_truncate(part->text, 0);
+    }
+    g_string_append_printf(part->text, "%s\n", object);
+}
+
+static void append_end(const Exchange *exchange, Part *part)
+{
+    g_autoptr(GError) nothing =
+        g_error_new_literal(ROTA_ERROR, ROTA_ERROR_NOT_FOUND, "there is no such run");
+
+    if (call_error(exchange->call))
+        append_error(exchange, part, call_error(exchange->call));
+    else if (exchange->shape == SHAPE_ARRAY)
+        g_string_append(part->text, exchange->count == 0 ? "[]\n" : "\n]\n");
+    else if (exchange->shape == SHAPE_OBJECT && exchange->count == 0)
+        append_error(exchange, part, nothing);
+}
+
+static NextTurn take_turn(Errand *errand, gpointer state, Part *part)
+{
+    Exchange *exchange = state;
+
+    if (!exchange->call)
+        exchange->call =
+            call_new(exchange->daemon, exchange->operation, exchange->arguments, on_news, errand);
+    for (char *object; (object = call_take(exchange->call));) {
+        append_object(exchange, part->text, object);
+        g_free(object);
+        if (part->text->len >= TURN_SIZE)
+            return TURN_AGAIN;
+    }
+    if (!call_is_over(exchange->call))
+        return TURN_WHEN_WOKEN;
+    append_end(exchange, part);
+    return TURN_WAS_LAST;
+}
+
+static const ErrandKind as_json = { JSON_TYPE, take_turn, exchange_free };
+static const ErrandKind as_lines = { "application/x-ndjson", take_turn, exchange_free };
+
+/* On the server's thread */
+
+typedef struct {
+    JsonObject *object;
+    GError *error;
+} Arguments;
+
+/* NULL unless it decodes to UTF-8 with no NUL. The caller frees the result. */
+static char *decode(const char *escaped)
+{
+    g_autofree char *text = g_uri_unescape_string(escaped, NULL);
+
+    return text && g_utf8_validate(text, -1, NULL) ? g_steal_pointer(&text) : NULL;
+}
+
+static bool add_argument(Arguments *arguments, const char *escaped_name, const char *escaped_value)
+{
+    g_autofree char *name = decode(escaped_name);
+    g_autofree char *value = decode(escaped_value);
+
+    if (!name || !value)
+        return rota_invalid(&arguments->error, "the URL is not UTF-8 in percent-encoding");
+    if (json_object_has_member(arguments->object, name))
+        return rota_invalid(&arguments->error, "\"%s\" is given twice", name);
+    json_object_set_string_member(arguments->object, name, value);
+    return true;
+}
+
+/* A name alone, as in ?wait, is true. */
+static enum MHD_Result add_from_query(void *arguments, enum MHD_ValueKind kind G_GNUC_UNUSED,
+                                      const char *name, const char *value)
+{
+    return !*name || add_argument(arguments, name, value ? value : "true") ? MHD_YES : MHD_NO;
+}
+
+/* No URL can have "." or ".." as a segment, so "-" stands for a name that is in the query. */
+static void add_from_path(Arguments *arguments, const Request *request)
+{
+    g_auto(GStrv) names = g_strsplit(request->route->path, "/", 0);
+    g_auto(GStrv) values = g_strsplit(request->path, "/", 0);
+
+    for (size_t i = 0; names[i] && !arguments->error; i++) {
+        if (*names[i] == ':' && !(g_str_equal(values[i], "-") &&
+                                  json_object_has_member(arguments->object, names[i] + 1)))
+            add_argument(arguments, names[i] + 1, values[i]);
+    }
+}
+
+/* NULL if the body is no object. The caller owns a reference. */
+static JsonObject *parse_body(const GString *body)
+{
+    if (body->len == 0)
+        return json_object_new();
+
+    g_autoptr(JsonNode) root = json_from_string(body->str, NULL);
+    return root && JSON_NODE_HOLDS_OBJECT(root) ? json_node_dup_object(root) : NULL;
+}
+
+static JsonObject *gather_arguments(const Request *request, GError **error)
+{
+    g_autoptr(JsonObject) object = parse_body(request->body);
+    Arguments arguments = { object, NULL };
+
+    if (!object) {
+        rota_error_set(error, ROTA_ERROR_INVALID, "a body must be a JSON object of arguments");
+        return NULL;
+    }
+    MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, add_from_query,
+                              &arguments);
+    add_from_path(&arguments, request);
+    if (!arguments.error)
+        return g_steal_pointer(&object);
+    g_propagate_error(error, arguments.error);
+    return NULL;
+}
+
+static bool is_true(JsonObject *arguments, const char *name)
+{
+    JsonNode *node = name ? json_object_get_member(arguments, name) : NULL;
+    bool truth = false;
+
+    if (!node || !JSON_NODE_HOLDS_VALUE(node))
+        return false;
+    if (json_node_get_value_type(node) != G_TYPE_STRING)
+        return json_node_get_boolean(node);
+    return rota_bool_parse(json_node_get_string(node), &truth, NULL) && truth;
+}
+
+static void call_operation(Request *request, Shape shape)
+{
+    g_autoptr(GError) error = NULL;
+    JsonObject *arguments = gather_arguments(request, &error);
+
+    if (!arguments) {
+        request_answer(request, MHD_HTTP_BAD_REQUEST,
+                       response_new_error("invalid", "%s", error->message));
+        return;
+    }
+
+    bool streams = is_true(arguments, request->route->streams_with);
+    Exchange *exchange = g_new(Exchange, 1);
+    *exchange = (Exchange){ request->site->daemon, request->route->operation, arguments,
+                            .shape = streams ? SHAPE_LINES : shape };
+    request_defer(request, streams ? &as_lines : &as_json, exchange);
+}
+
+void serve_object(Request *request)
+{
+    call_operation(request, SHAPE_OBJECT);
+}
+
+void serve_array(Request *request)
+{
+    call_operation(request, SHAPE_ARRAY);
+}

@@ -1,0 +1,25 @@
+/* Judges a request by its headers. Any thread may ask, and a header that is missing is NULL. */
+
+#pragma once
+
+#include "config/web.h"
+
+typedef struct Guard Guard;
+
+/* The caller owns it. */
+Guard *guard_new(const WebSpec *spec, const char *token);
+void guard_free(Guard *guard);
+
+/* Whether Host names this daemon. Any other name may be a stranger's that now resolves to it. */
+bool guard_knows_host(const Guard *guard, const char *host);
+
+/* Whether the request comes from the dashboard's own page, or from no page at all. */
+bool guard_knows_origin(const Guard *guard, const char *origin, const char *host);
+
+bool guard_accepts_token(const Guard *guard, const char *authorization);
+
+/* The pass is a cookie that opens the page's files and nothing else. A browser sends its cookies to
+ * every port of a host, other users' too, so the token itself never goes into one. */
+const char *guard_pass_name(const Guard *guard);
+const char *guard_pass_header(const Guard *guard); /* for Set-Cookie */
+bool guard_accepts_pass(const Guard *guard, const char *pass);

@@ -1,0 +1,261 @@
+/* Writes the metrics, family by family and a few hundred jobs at a turn. */
+
+#include "web/metrics.h"
+
+#include <inttypes.h>
+
+#include "sched/host.h"
+
+enum { MOST_JOBS_A_TURN = 2000 };
+
+typedef struct Scrape Scrape;
+
+typedef struct {
+    const char *name, *type, *help;
+} Family;
+
+typedef struct {
+    Family family;
+    JobViewFunc write; /* its data is the Scrape */
+} JobFamily;
+
+struct Scrape {
+    const Daemon *daemon;
+    const Tally *tally;
+    Call *refresh;  /* until it is over, other nodes' doings are not yet known */
+    Config *config; /* held, so that a reload meanwhile repeats no series */
+    const JobFamily *family;
+    size_t next_job;
+    int64_t running, waiting;
+    GString *out;
+};
+
+static void write_heading(GString *out, Family family)
+{
+    g_string_append_printf(out, "# HELP %s %s.\n# TYPE %s %s\n", family.name, family.help,
+                           family.name, family.type);
+}
+
+typedef struct {
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+} Number;
+
+static Number whole(int64_t value)
+{
+    Number number;
+
+    g_snprintf(number.text, sizeof number.text, "%" PRId64, value);
+    return number;
+}
+
+static Number decimal(double value)
+{
+    Number number;
+
+    g_ascii_formatd(number.text, sizeof number.text, "%.14g", value);
+    return number;
+}
+
+static Number seconds(int64_t nanoseconds)
+{
+    return decimal((double)nanoseconds / (double)ROTA_SECOND);
+}
+
+/* For each job */
+
+/* A job's name has no control characters, so these two are all that need an escape. */
+static void write_sample(Scrape *scrape, const JobView *job, const char *status, Number value)
+{
+    GString *out = scrape->out;
+
+    g_string_append(g_string_append(out, scrape->family->family.name), "{job_name=\"");
+    for (const char *at = job->spec->name; *at; at++) {
+        if (*at == '"' || *at == '\\')
+            g_string_append_c(out, '\\');
+        g_string_append_c(out, *at);
+    }
+    if (status)
+        g_string_append(g_string_append(out, "\",status=\""), status);
+    g_string_append(g_string_append(out, "\"} "), value.text);
+    g_string_append_c(out, '\n');
+}
+
+static void write_runs(const JobView *job, gpointer data)
+{
+    Scrape *scrape = data;
+    const JobTally *tally = g_hash_table_lookup(scrape->tally->jobs, job->spec->name);
+
+    for (RotaStatus status = ROTA_STATUS_OK; status < ROTA_STATUS_COUNT; status++)
+        write_sample(scrape, job, rota_status_name(status), whole(tally ? tally->runs[status] : 0));
+    for (size_t i = 0; i < job->run_count; i++) {
+        Phase phase = job->runs[i].phase;
+
+        scrape->running += phase == PHASE_RUNNING || phase == PHASE_STOPPING;
+        scrape->waiting += phase == PHASE_QUEUED || phase == PHASE_WAITING;
+    }
+}
+
+static void write_last_success(const JobView *job, gpointer scrape)
+{
+    write_sample(scrape, job, NULL, seconds(job->state->last_success));
+}
+
+static void write_next_run(const JobView *job, gpointer scrape)
+{
+    if (job->next != ROTA_NEVER)
+        write_sample(scrape, job, NULL, seconds(job->next));
+}
+
+static void write_last_duration(const JobView *job, gpointer scrape)
+{
+    const RotaRecord *last = job->last;
+
+    if (last && last->started != ROTA_NEVER && last->finished != ROTA_NEVER)
+        write_sample(scrape, job, NULL, seconds(last->finished - last->started));
+}
+
+static void write_failing(const JobView *job, gpointer scrape)
+{
+    write_sample(scrape, job, NULL, whole(job->state->failing));
+}
+
+static void write_paused(const JobView *job, gpointer scrape)
+{
+    write_sample(scrape, job, NULL, whole(job->paused));
+}
+
+static const JobFamily job_families[] = {
+    { { "rota_runs_total", "counter", "Runs that have ended, by status" }, write_runs },
+    { { "rota_job_last_success_timestamp_seconds", "gauge",
+        "When the job last succeeded, or 0 if it never has" },
+      write_last_success },
+    { { "rota_job_next_run_timestamp_seconds", "gauge", "When the clock next starts the job" },
+      write_next_run },
+    { { "rota_job_last_duration_seconds", "gauge", "How long the job's last run took" },
+      write_last_duration },
+    { { "rota_job_failing", "gauge", "Whether the job has failed since it last succeeded" },
+      write_failing },
+    { { "rota_job_paused", "gauge", "Whether the job is paused" }, write_paused },
+    { { 0 }, NULL },
+};
+
+/* False when the family is complete. */
+static bool write_some_jobs(Scrape *scrape)
+{
+    size_t end = MIN(scrape->next_job + MOST_JOBS_A_TURN, scrape->config->job_count);
+
+    if (scrape->next_job == 0)
+        write_heading(scrape->out, scrape->family->family);
+    while (scrape->next_job < end && scrape->out->len < TURN_SIZE)
+        jobs_view(scrape->daemon->jobs, scrape->config->jobs[scrape->next_job++].name,
+                  scrape->family->write, scrape, NULL);
+    return scrape->next_job < scrape->config->job_count;
+}
+
+/* For the whole daemon */
+
+static void write_histogram(GString *out, const char *name, const char *help,
+                            const Histogram *histogram)
+{
+    uint64_t count = 0;
+
+    write_heading(out, (Family){ name, "histogram", help });
+    for (size_t i = 0; i <= BUCKET_COUNT; i++) {
+        Number bound = i < BUCKET_COUNT ? seconds(histogram->bounds[i]) : (Number){ "+Inf" };
+
+        count += histogram->counts[i];
+        g_string_append_printf(out, "%s_bucket{le=\"%s\"} %" PRIu64 "\n", name, bound.text, count);
+    }
+    g_string_append_printf(out, "%s_sum %s\n%s_count %" PRIu64 "\n", name,
+                           decimal(histogram->seconds).text, name, count);
+}
+
+static void write_totals(const Scrape *scrape)
+{
+    RotaLoad load = rota_scheduler_load(scrape->daemon->scheduler);
+    const struct {
+        Family family;
+        Number value;
+    } rows[] = {
+        { { "rota_running_runs", "gauge", "Runs that are going" }, whole(scrape->running) },
+        { { "rota_waiting_runs", "gauge", "Runs that wait for room or for an earlier run" },
+          whole(scrape->waiting) },
+        { { "rota_queue_depth", "gauge", "Tasks that wait for their turn on the main loop" },
+          whole((int64_t)load.ready) },
+        { { "rota_yields_total", "counter", "Steps of runs that gave way and went on later" },
+          whole((int64_t)load.yields) },
+        { { "rota_loop_stalls_total", "counter", "Times that the main loop was held for 100 ms" },
+          whole((int64_t)load.stalls) },
+        { { "rota_loop_stalled_seconds_total", "counter", "The time of those stalls" },
+          seconds(load.stalled) },
+        { { "rota_store_failing", "gauge", "Whether history is not being kept" },
+          whole(store_trouble(scrape->daemon->store) != NULL) },
+        { { "rota_start_timestamp_seconds", "gauge", "When the daemon started" },
+          seconds(scrape->tally->began) },
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        write_heading(scrape->out, rows[i].family);
+        g_string_append_printf(scrape->out, "%s %s\n", rows[i].family.name, rows[i].value.text);
+    }
+}
+
+static void write_daemon(const Scrape *scrape)
+{
+    write_histogram(scrape->out, "rota_run_duration_seconds", "How long runs took",
+                    &scrape->tally->durations);
+    write_histogram(scrape->out, "rota_run_lateness_seconds",
+                    "How long after their time scheduled runs started", &scrape->tally->lateness);
+    write_totals(scrape);
+    write_heading(scrape->out, (Family){ "rota_build_info", "gauge", "The version of rota" });
+    g_string_append(scrape->out, "rota_build_info{version=\"" PACKAGE_VERSION "\"} 1\n");
+}
+
+/* The errand */
+
+static void on_refreshed(Call *call G_GNUC_UNUSED, gpointer errand)
+{
+    errand_wake(errand);
+}
+
+static NextTurn take_turn(Errand *errand, gpointer state, Part *part)
+{
+    Scrape *scrape = state;
+
+    if (!scrape->refresh) {
+        scrape->config = config_ref(jobs_config(scrape->daemon->jobs));
+        scrape->refresh = call_new(scrape->daemon, "refresh", NULL, on_refreshed, errand);
+    }
+    if (!call_is_over(scrape->refresh))
+        return TURN_WHEN_WOKEN;
+
+    scrape->out = part->text;
+    if (!scrape->family->write) {
+        write_daemon(scrape);
+        return TURN_WAS_LAST;
+    }
+    if (!write_some_jobs(scrape)) {
+        scrape->family++;
+        scrape->next_job = 0;
+    }
+    return TURN_AGAIN;
+}
+
+static void scrape_free(gpointer data)
+{
+    Scrape *scrape = data;
+
+    g_clear_pointer(&scrape->refresh, call_free);
+    g_clear_pointer(&scrape->config, config_unref);
+    g_free(scrape);
+}
+
+void serve_metrics(Request *request)
+{
+    static const ErrandKind kind = { "text/plain; version=0.0.4; charset=utf-8", take_turn,
+                                     scrape_free };
+    Scrape *scrape = g_new(Scrape, 1);
+
+    *scrape = (Scrape){ request->site->daemon, request->site->tally, .family = job_families };
+    request_defer(request, &kind, scrape);
+}

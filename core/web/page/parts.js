@@ -1,0 +1,234 @@
+// The pieces that several views share. An outcome always has a word or a shape beside its colour.
+
+/** @import { Job, LiveRun, Place, Run, Status, Summary } from "./types.js" */
+/** @import { IconName } from "./icons.js" */
+/** @import { Child } from "./dom.js" */
+
+import { h } from "./dom.js";
+import { FAILURES, counted, duration, lengthOf, moment, relative } from "./format.js";
+import { icon } from "./icons.js";
+import { linkTo } from "./place.js";
+
+/** @type {Record<Status, string>} */
+export const STATUS_WORDS = {
+  running: "Running",
+  ok: "OK",
+  failed: "Failed",
+  timeout: "Timed out",
+  cancelled: "Cancelled",
+  interrupted: "Interrupted",
+  skipped: "Skipped",
+  missed: "Missed",
+};
+
+/** @type {Record<string, string>} */
+const PHASE_WORDS = {
+  starting: "Starting",
+  queued: "Waits for the run before",
+  waiting: "Waits for room",
+  stopping: "Stopping",
+  orphaned: "Stopping what a crash left",
+};
+
+/**
+ * The colour and shape of a status.
+ * @param {Status} status
+ */
+export function toneOf(status) {
+  if (FAILURES.includes(status)) return "bad";
+  return status === "ok" ? "good" : status === "running" ? "busy" : "quiet";
+}
+
+/**
+ * @param {string} tone
+ * @param {IconName} name
+ * @param {string} word
+ */
+function badge(tone, name, word) {
+  return h("span.badge", { "data-tone": tone }, icon(name), word);
+}
+
+/** @param {Run} run */
+export function runBadge(run) {
+  if (run.status === "running" && !run.started) return badge("warn", "waiting", "Waiting");
+  return badge(toneOf(run.status), run.status, STATUS_WORDS[run.status]);
+}
+
+/** @param {Job} job */
+export function jobBadge(job) {
+  if (job.state === "running") return badge("busy", "running", "Running");
+  if (job.runs.some((run) => run.phase === "delayed")) return badge("warn", "reload", "Retrying");
+  if (job.state === "waiting") return badge("warn", "waiting", "Waiting");
+  if (job.state === "paused") return badge("warn", "paused", "Paused");
+  if (job.state === "disabled") return badge("quiet", "paused", "Disabled");
+  if (job.state === "removed") return badge("quiet", "cancelled", "Removed");
+  return job.last ? runBadge(job.last) : badge("quiet", "idle", "No runs");
+}
+
+/**
+ * One line about a run, for a tooltip or a screen reader.
+ * @param {Run} run
+ */
+export function describeRun(run) {
+  const length = lengthOf(run);
+  const parts = [
+    run.count > 1 ? `${counted(run.count, "slot")} ${run.status}` : STATUS_WORDS[run.status],
+    moment(run.started ?? run.due),
+    length !== null && duration(length),
+    run.node,
+    run.message,
+  ];
+
+  return parts.filter(Boolean).join(" · ");
+}
+
+/**
+ * Whether naming nodes would tell these runs apart.
+ * @param {({ node: string | null } | null)[]} runs
+ */
+export function nodesDiffer(runs) {
+  return new Set(runs.map((run) => run?.node).filter(Boolean)).size > 1;
+}
+
+/** @param {string} instant */
+export function when(instant) {
+  return h("time", { datetime: instant, title: moment(instant) }, relative(instant));
+}
+
+/** @param {Job} job */
+export function whyNoNextRun(job) {
+  if (job.paused) return "Paused";
+  return job.enabled ? "Not by the clock" : "Disabled";
+}
+
+/**
+ * How far a run that has not ended has come.
+ * @param {LiveRun} run
+ */
+export function liveProgress(run) {
+  if (run.not_before) return h("div", {}, `Attempt ${run.attempt} `, when(run.not_before));
+  if (run.phase !== "running") return h("div", {}, PHASE_WORDS[run.phase]);
+
+  const { done, total } = run.progress ?? { done: 0, total: null };
+  const percent = total ? Math.min(Math.floor((100 * done) / total), 100) : null;
+  const elapsed = duration(Math.max(Math.round((lengthOf(run) ?? 0) / 1000), 1) * 1000);
+  const meter = { role: "progressbar", "aria-label": run.job, "aria-valuenow": percent };
+
+  return h(
+    "div.progress",
+    {},
+    h("span", {}, percent !== null ? `${percent}%` : done ? `${done.toLocaleString()} done` : "Running"),
+    h("span.faint", {}, elapsed),
+    h("div.meter", meter, h("div", { style: percent !== null && `width: ${percent}%` })),
+  );
+}
+
+/**
+ * A button for actions.js. A compact one shows its icon alone.
+ * @param {Job} job
+ * @param {string} action
+ * @param {IconName} name
+ * @param {string} word
+ * @param {string} style
+ */
+function actionButton(job, action, name, word, style) {
+  const attributes = { "data-action": action, "data-job": job.job };
+
+  if (style !== "compact") return h(`button.${style}`, attributes, icon(name), word);
+  return h("button.compact", { ...attributes, title: word, "aria-label": `${word}: ${job.job}` }, icon(name));
+}
+
+/**
+ * @param {Job} job
+ * @param {boolean} isCompact
+ */
+export function jobActions(job, isCompact) {
+  const style = isCompact ? "compact" : "plain";
+  const isListed = job.state !== "removed";
+
+  return h(
+    "div.actions",
+    {},
+    h("span", {}, job.runs.length > 0 && actionButton(job, "cancel", "stop", "Cancel", style)),
+    isListed && [
+      job.paused
+        ? actionButton(job, "resume", "resume", "Resume", style)
+        : actionButton(job, "pause", "paused", "Pause", style),
+      actionButton(job, "trigger", "play", "Run now", isCompact ? style : "primary"),
+    ],
+  );
+}
+
+/**
+ * Links of which one is current.
+ * @param {string} label
+ * @param {{ href: string, isCurrent: boolean, content: Child[] }[]} choices
+ */
+export function segments(label, choices) {
+  const links = choices.map(({ href, isCurrent, content }) =>
+    h("a", { href, "aria-current": isCurrent && "true" }, content),
+  );
+
+  return h("nav.segments", { "aria-label": label }, links);
+}
+
+/** @param {Place} place */
+export function searchBox(place) {
+  const input = h("input", {
+    id: "search",
+    type: "search",
+    placeholder: "Search jobs",
+    "aria-label": "Search jobs",
+    "aria-keyshortcuts": "/",
+    autocomplete: "off",
+    value: place.query.get("search"),
+  });
+
+  return h("div.search", {}, icon("search"), input, h("kbd", { "aria-hidden": "true" }, "/"));
+}
+
+/**
+ * @param {Place} place
+ * @param {Summary} summary
+ */
+export function pager(place, { page, pages }) {
+  /** @type {(to: number, ...content: Child[]) => Element} */
+  const step = (to, ...content) =>
+    h("a.button", { href: to >= 1 && to <= pages && linkTo(place, { page: to }) }, content);
+
+  return (
+    pages > 1 &&
+    h(
+      "nav.pager",
+      { "aria-label": "Pages" },
+      step(page - 1, icon("left"), "Previous"),
+      h("span.faint", {}, `Page ${page} of ${pages.toLocaleString()}`),
+      step(page + 1, "Next", icon("right")),
+    )
+  );
+}
+
+/**
+ * What stands where there is nothing to show.
+ * @param {string} heading
+ * @param {Child[]} explanation
+ */
+export function blank(heading, ...explanation) {
+  return h("div.blank", {}, h("h2", {}, heading), explanation);
+}
+
+export function noJobsYet() {
+  return h(
+    "section.card",
+    {},
+    blank(
+      "No jobs yet",
+      h("p", {}, "Add one to the daemon's file, then press Reload."),
+      h("pre", {}, "jobs:\n  hello:\n    every: 10s\n    run: echo hello"),
+    ),
+  );
+}
+
+export function noJobMatches() {
+  return blank("No job matches", h("p", {}, "Try fewer words, or another filter."));
+}

@@ -1,0 +1,212 @@
+/* Sends answers: those that are at hand, and those that an errand makes bit by bit. */
+
+#include "web/request.h"
+
+#include <glib-unix.h>
+#include <poll.h>
+
+#include "base/json.h"
+#include "sched/host.h"
+
+/* A main loop that gives an errand no turn for this long is stuck. */
+#define PATIENCE (3 * ROTA_SECOND)
+
+static const struct {
+    const char *name, *value;
+} usual_headers[] = {
+    { "Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'" },
+    { "Cache-Control", "no-store" },
+    { "Cross-Origin-Resource-Policy", "same-origin" },
+    { "Referrer-Policy", "same-origin" },
+    { "X-Content-Type-Options", "nosniff" },
+};
+
+static void suspend(Request *request)
+{
+    request->is_suspended = true;
+    MHD_suspend_connection(request->connection);
+}
+
+/* With no thread of its own, libmicrohttpd does not wake up for this by itself. */
+static void resume(Request *request)
+{
+    if (!request->is_suspended)
+        return;
+    request->is_suspended = false;
+    MHD_resume_connection(request->connection);
+    rota_timer_start(request->driver, 0, 0);
+}
+
+void request_break_off(Request *request)
+{
+    request->is_broken = true;
+    resume(request);
+}
+
+static gboolean on_hang_up(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,
+                           gpointer request)
+{
+    request_break_off(request);
+    return G_SOURCE_REMOVE;
+}
+
+/* libmicrohttpd does not look at a suspended connection, and a quiet job can be followed for days.
+ */
+static void watch_for_hang_up(Request *request)
+{
+    request->hang_up = g_unix_fd_source_new(client_fd(request->client), (GIOCondition)POLLRDHUP);
+    g_source_set_callback(request->hang_up, G_SOURCE_FUNC(on_hang_up), request, NULL);
+    g_source_attach(request->hang_up, rota_scheduler_context(request->site->scheduler));
+}
+
+static void on_patience_spent(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
+{
+    Request *request = data;
+
+    if (!errand_withdraw(request->errand)) {
+        watch_for_hang_up(request);
+        return;
+    }
+    request->errand = NULL;
+    resume(request);
+}
+
+Request *request_new(const Site *site, RotaTimer *driver, struct MHD_Connection *connection,
+                     const char *method, const char *path)
+{
+    Request *request = g_new(Request, 1);
+
+    *request = (Request){ site, connection, driver, .method = method, .path = path };
+    request->client =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    request->body = g_string_new(NULL);
+    rota_timer_init(&request->patience, site->scheduler, on_patience_spent, request);
+    return request;
+}
+
+void request_free(Request *request)
+{
+    client_end(request->client);
+    rota_timer_stop(&request->patience);
+    if (request->hang_up)
+        g_source_destroy(request->hang_up);
+    g_clear_pointer(&request->hang_up, g_source_unref);
+    g_clear_pointer(&request->errand, errand_drop);
+    g_string_free(request->body, TRUE);
+    g_free(request);
+}
+
+void request_add_body(Request *request, const char *bytes, size_t size)
+{
+    size_t room = MOST_BODY_BYTES + 1 - request->body->len;
+
+    g_string_append_len(request->body, bytes, (gssize)MIN(size, room));
+}
+
+const char *request_header(const Request *request, const char *name)
+{
+    return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
+}
+
+static struct MHD_Response *typed(struct MHD_Response *response, const char *content_type)
+{
+    MHD_add_response_header(response, "Content-Type", content_type);
+    return response;
+}
+
+struct MHD_Response *response_new(const char *content_type, const char *text)
+{
+    return typed(MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY),
+                 content_type);
+}
+
+struct MHD_Response *response_new_error(const char *error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    Json *json = json_begin();
+    json_put_text(json, "error", error);
+    json_put_text(json, "message", message);
+
+    g_autofree char *text = json_finish(json);
+    g_autofree char *line = g_strconcat(text, "\n", NULL);
+    return response_new(JSON_TYPE, line);
+}
+
+void request_answer(Request *request, unsigned status, struct MHD_Response *response)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(usual_headers); i++) {
+        if (!MHD_get_response_header(response, usual_headers[i].name))
+            MHD_add_response_header(response, usual_headers[i].name, usual_headers[i].value);
+    }
+    if (MHD_queue_response(request->connection, status, response) != MHD_YES)
+        request->is_broken = true;
+    MHD_destroy_response(response);
+}
+
+static void on_progress(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer request)
+{
+    resume(request);
+}
+
+void request_defer(Request *request, const ErrandKind *kind, gpointer state)
+{
+    request->is_deferred = true;
+    request->content_type = kind->content_type;
+    request->errand = errand_new(request->site->relay, kind, state, on_progress, request);
+    rota_timer_start(&request->patience, PATIENCE, 0);
+    suspend(request);
+}
+
+static ssize_t read_on(void *data, uint64_t position G_GNUC_UNUSED, char *buffer, size_t room)
+{
+    Request *request = data;
+    Progress progress = errand_progress(request->errand);
+    size_t size = MIN(progress.size, room);
+
+    if (request->is_broken || progress.status != MHD_HTTP_OK)
+        return MHD_CONTENT_READER_END_WITH_ERROR;
+    if (size == 0 && progress.is_over)
+        return MHD_CONTENT_READER_END_OF_STREAM;
+    if (size == 0)
+        suspend(request);
+    errand_take(request->errand, buffer, size);
+    return (ssize_t)size;
+}
+
+static struct MHD_Response *take_whole(Request *request, size_t size)
+{
+    g_autofree char *text = g_malloc0(size + 1);
+
+    errand_take(request->errand, text, size);
+    return response_new(request->content_type, text);
+}
+
+static struct MHD_Response *take_in_parts(Request *request)
+{
+    return typed(
+        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, TURN_SIZE, read_on, request, NULL),
+        request->content_type);
+}
+
+void request_proceed(Request *request)
+{
+    if (request->is_broken)
+        return;
+    if (!request->errand) {
+        request_answer(request, MHD_HTTP_SERVICE_UNAVAILABLE,
+                       response_new_error("unavailable", "the main loop is stuck"));
+        return;
+    }
+
+    Progress progress = errand_progress(request->errand);
+    if (progress.is_over)
+        request_answer(request, progress.status, take_whole(request, progress.size));
+    else if (progress.size > 0)
+        request_answer(request, progress.status, take_in_parts(request));
+    else
+        suspend(request);
+}

@@ -1,0 +1,21 @@
+/* The daemon's HTTP server, which is a module so that `rota` itself needs no libmicrohttpd.
+ *
+ * It runs on a thread of its own. Everything here is called on the scheduler's. */
+
+#pragma once
+
+#include "control/control.h"
+
+typedef struct Web Web;
+
+typedef struct {
+    /* Begins to listen. `folder` is the state folder, or NULL if this daemon holds none. The daemon
+     * must have its jobs by the time that the main loop runs. The caller owns the result. */
+    Web *(*open)(const Daemon *daemon, const WebSpec *spec, const char *folder, GError **error);
+
+    /* The dashboard's address with the token in it, so never for the log. */
+    const char *(*link)(const Web *web);
+
+    /* Hangs up on every client. Call it once the main loop has stopped, before the jobs go. */
+    void (*close)(Web *web);
+} WebModule;
