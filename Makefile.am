@@ -46,6 +46,7 @@ install-exec-hook:
 
 # What .ci/lint hands to clang-tidy.
 print-cppflags:
-	@printf '%s\n' $(DEFS) $(AM_CPPFLAGS) $(CURL_CFLAGS) $(MICROHTTPD_CFLAGS) -I$(srcdir)/tests -I$(abs_builddir)
+	@printf '%s\n' $(DEFS) $(AM_CPPFLAGS) $(CURL_CFLAGS) $(MICROHTTPD_CFLAGS) \
+		$(POSTGRES_CFLAGS) -I$(srcdir)/tests -I$(abs_builddir)
 
 .PHONY: print-cppflags

@@ -48,6 +48,15 @@ AS_IF([test "$with_microhttpd" != no],
             [AC_MSG_ERROR([$MICROHTTPD_PKG_ERRORS])], [with_microhttpd=no])])])
 AM_CONDITIONAL([WITH_MICROHTTPD], [test "$with_microhttpd" = yes])
 
+AC_ARG_WITH([postgres],
+    [AS_HELP_STRING([--without-postgres], [leave out clusters, which need libpq])],
+    [], [with_postgres=auto])
+AS_IF([test "$with_postgres" != no],
+    [PKG_CHECK_MODULES([POSTGRES], [libpq >= 12], [with_postgres=yes],
+        [AS_IF([test "$with_postgres" = yes], [AC_MSG_ERROR([$POSTGRES_PKG_ERRORS])],
+            [with_postgres=no])])])
+AM_CONDITIONAL([WITH_POSTGRES], [test "$with_postgres" = yes])
+
 AC_CHECK_PROG([with_man_pages], [scdoc], [yes], [no])
 AM_CONDITIONAL([WITH_MAN_PAGES], [test "$with_man_pages" = yes])
 
@@ -78,5 +87,6 @@ rota $VERSION
   prefix                  $prefix
   http and mail plugins   $with_curl
   dashboard and metrics   $with_microhttpd
+  clusters                $with_postgres
   man pages               $with_man_pages
 ])

@@ -45,6 +45,7 @@ extern const Command command_history;
 extern const Command command_import;
 extern const Command command_logs;
 extern const Command command_next;
+extern const Command command_nodes;
 extern const Command command_once;
 extern const Command command_plugins;
 extern const Command command_run;

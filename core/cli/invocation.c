@@ -17,7 +17,7 @@ const Flag common_flags[] = {
 /* GOption's table, and the places that it writes to. */
 typedef struct {
     GOptionEntry entries[MOST_FLAGS + 1];
-    char *values[MOST_FLAGS];
+    char **values[MOST_FLAGS];
     gboolean switches[MOST_FLAGS];
     size_t count;
 } FlagTable;
@@ -32,7 +32,7 @@ static void add_flags(FlagTable *table, const Flag *flags)
         table->entries[i] = (GOptionEntry){
             .long_name = flags->name,
             .short_name = flags->letter,
-            .arg = flags->value ? G_OPTION_ARG_FILENAME : G_OPTION_ARG_NONE,
+            .arg = flags->value ? G_OPTION_ARG_FILENAME_ARRAY : G_OPTION_ARG_NONE,
             .arg_data = flags->value ? (gpointer)&table->values[i] : &table->switches[i],
         };
     }
@@ -114,9 +114,10 @@ Invocation *invocation_parse(const Command *command, char **words, char **name, 
 
     Invocation *invocation = g_new0(Invocation, 1);
     invocation->command = command;
-    invocation->flags = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    invocation->flags =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_strfreev);
     for (size_t i = 0; i < table.count; i++) {
-        char *value = table.switches[i] ? g_strdup("") : table.values[i];
+        GStrv value = table.switches[i] ? g_strdupv((char *[]){ "", NULL }) : table.values[i];
         if (value)
             g_hash_table_insert(invocation->flags, (gpointer)table.entries[i].long_name, value);
     }
@@ -135,9 +136,21 @@ void invocation_free(Invocation *invocation)
     g_free(invocation);
 }
 
+const char *const *invocation_flags(const Invocation *invocation, const char *name)
+{
+    static const char *const none[] = { NULL };
+    const char *const *values = g_hash_table_lookup(invocation->flags, name);
+
+    return values ? values : none;
+}
+
 const char *invocation_flag(const Invocation *invocation, const char *name)
 {
-    return g_hash_table_lookup(invocation->flags, name);
+    const char *last = NULL;
+
+    for (const char *const *value = invocation_flags(invocation, name); *value; value++)
+        last = *value;
+    return last;
 }
 
 bool invocation_duration(const Invocation *invocation, const char *name, RotaDuration *duration,

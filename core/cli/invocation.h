@@ -10,7 +10,7 @@ struct Invocation {
     const Command *command;
     GStrv arguments; /* ends with NULL */
     unsigned count;
-    GHashTable *flags; /* name to value, for those that were given */
+    GHashTable *flags; /* name to values, for those that were given */
 };
 
 /* The flags that every subcommand takes. */
@@ -22,6 +22,9 @@ void invocation_free(Invocation *invocation);
 
 /* A flag's value: NULL if it was not given, and empty for a switch that was. */
 const char *invocation_flag(const Invocation *invocation, const char *name);
+
+/* All the values of a flag that may be given more than once, up to a NULL. */
+const char *const *invocation_flags(const Invocation *invocation, const char *name);
 
 /* These leave the result as it is if the flag was not given. */
 bool invocation_duration(const Invocation *invocation, const char *name, RotaDuration *duration,

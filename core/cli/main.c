@@ -10,25 +10,10 @@
 
 /* In the order of the help. */
 static const Command *const commands[] = {
-    &command_run,
-    &command_check,
-    &command_once,
-    &command_next,
-    &command_agenda,
-    &command_status,
-    &command_history,
-    &command_logs,
-    &command_trigger,
-    &command_cancel,
-    &command_pause,
-    &command_resume,
-    &command_reload,
-    &command_web,
-    &command_trace,
-    &command_plugins,
-    &command_new_plugin,
-    &command_import,
-    NULL,
+    &command_run,    &command_check,   &command_once,       &command_next,    &command_agenda,
+    &command_status, &command_history, &command_logs,       &command_trigger, &command_cancel,
+    &command_pause,  &command_resume,  &command_reload,     &command_nodes,   &command_web,
+    &command_trace,  &command_plugins, &command_new_plugin, &command_import,  NULL,
 };
 
 static const Command *find_command(const char *name)

@@ -22,6 +22,7 @@ typedef struct {
     char *file;
     char *folder; /* NULL for --state none */
     const char *node;
+    const char *const *labels;
     RotaDuration duration; /* ROTA_NEVER without --for */
     WebAddress web;        /* empty without --web */
     bool watches;
@@ -84,6 +85,20 @@ static bool looks_like_job_name(const char *argument)
     return !g_file_test(argument, G_FILE_TEST_EXISTS) || g_file_test(argument, G_FILE_TEST_IS_DIR);
 }
 
+static bool check_node(const RunFlags *flags, GError **error)
+{
+    if (!*flags->node || !g_utf8_validate(flags->node, -1, NULL))
+        return rota_invalid(error, "--node: a name is some UTF-8 text, such as web-1");
+    for (const char *const *label = flags->labels; *label; label++) {
+        if (!g_utf8_validate(*label, -1, NULL) || !is_label(*label))
+            return rota_invalid(
+                error,
+                "--label: \"%s\" is no label; give one word to each --label, as in --label gpu",
+                *label);
+    }
+    return true;
+}
+
 static bool read_flags(const Invocation *invocation, RunFlags *flags, GError **error)
 {
     static const char *const formats[] = { "text", "json", NULL };
@@ -93,6 +108,7 @@ static bool read_flags(const Invocation *invocation, RunFlags *flags, GError **e
 
     *flags = (RunFlags){
         .node = node ? node : g_get_host_name(),
+        .labels = invocation_flags(invocation, "label"),
         .duration = ROTA_NEVER,
         .watches = invocation_flag(invocation, "watch") != NULL,
         .log_format = LOG_FORMAT_TEXT,
@@ -102,7 +118,7 @@ static bool read_flags(const Invocation *invocation, RunFlags *flags, GError **e
         return rota_invalid(error, "there is no file \"%s\"; did you mean `rota once %s`?",
                             argument, argument);
     if (!invocation_duration(invocation, "for", &flags->duration, error) ||
-        !read_web(invocation, &flags->web, error) ||
+        !check_node(flags, error) || !read_web(invocation, &flags->web, error) ||
         !read_choice(invocation, "log-format", formats, &flags->log_format, error) ||
         !read_choice(invocation, "log-level", levels, &flags->log_level, error) ||
         !(flags->file = where_is_file(invocation, argument, error)) ||
@@ -189,10 +205,11 @@ static bool open_web(Host *host, WebSpec spec, GError **error)
 
 static void announce_start(const RunFlags *flags, const Config *config)
 {
+    const char *state = config->cluster.url ? "the cluster's database" : flags->folder;
+
     rota_log_about(ROTA_LOG_INFO, NULL, 0, "rota %s is ready: %zu job%s from %s, %s%s",
                    PACKAGE_VERSION, config->job_count, config->job_count == 1 ? "" : "s",
-                   flags->file, flags->folder ? "state in " : "no state kept",
-                   flags->folder ? flags->folder : "");
+                   flags->file, state ? "state in " : "no state kept", state ? state : "");
 }
 
 static void serve(Host *host)
@@ -250,7 +267,9 @@ static ExitStatus load_and_run(Host *host, GError **error)
     if (flags->watches && !reloader_watch(daemon->reloader, error))
         return STATUS_FAILED;
 
-    StoreSetup setup = { flags->folder, proc_boot(), config->history };
+    StoreSetup setup = {
+        flags->folder, proc_boot(), config->history, config->cluster, flags->node, flags->labels,
+    };
     logger_fit(host->logger, config);
     daemon->store = store_open(&setup, daemon->scheduler, daemon->events, error);
     if (!daemon->store)
@@ -334,7 +353,8 @@ const Command command_run = {
             { "log-format", 0, "text|json", "Aligned text (the default), or a JSON object a line" },
             { "log-level", 0, "LEVEL",
               "The least that is logged: debug, info (default), warning, error" },
-            { "node", 0, "NAME", "What runs are told as their node (default: the host's name)" },
+            { "node", 0, "NAME", "This node's name in its cluster (default: the host's name)" },
+            { "label", 0, "LABEL", "Take the jobs whose `nodes` ask for it; may be repeated" },
             { 0 },
         },
     .run = run,

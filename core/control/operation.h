@@ -57,6 +57,7 @@ extern const Operation operation_overview;
 extern const Operation operation_pause;
 extern const Operation operation_refresh;
 extern const Operation operation_reload;
+extern const Operation operation_nodes;
 extern const Operation operation_resume;
 extern const Operation operation_status;
 extern const Operation operation_trace;

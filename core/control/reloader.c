@@ -107,10 +107,20 @@ static void log_refusal(const GError *error)
 }
 
 /* NULL if the reading has an error, or gets one here. */
+static bool changes_cluster(const Config *before, const Config *after)
+{
+    return g_strcmp0(before->cluster.url, after->cluster.url) != 0 ||
+           before->cluster.lease != after->cluster.lease;
+}
+
 static JobChanges *put_in_force(Reloader *reloader, Reading *reading)
 {
     if (!reading->error && jobs_are_stopping(reloader->jobs))
         rota_error_set(&reading->error, ROTA_ERROR_FAILED, "the daemon is stopping");
+
+    if (!reading->error && changes_cluster(jobs_config(reloader->jobs), reading->config))
+        rota_error_set(&reading->error, ROTA_ERROR_INVALID,
+                       "%s: \"cluster\" has changed, which takes a restart", reading->config->path);
 
     const char *refusal = reading->error ? reading->error->message : NULL;
     bool is_old_news = reloader->askers->len == 0 && g_strcmp0(refusal, reloader->last_error) == 0;

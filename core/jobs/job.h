@@ -82,7 +82,7 @@ typedef struct {
     void (*show)(const Job *job, JobView *view, GArray *runs);
 } Keeper;
 
-extern const Keeper solo_keeper;
+extern const Keeper solo_keeper, member_keeper;
 
 struct Jobs {
     JobsSetup setup;
@@ -98,6 +98,7 @@ struct Jobs {
 
     RotaDuration wall_offset; /* the wall clock less the uptime; it changes when the clock is set */
     size_t run_count;
+    unsigned unanswered; /* calls of jobs_steer() */
 
     RotaTaskId worker;
     GQueue due; /* of Job */

@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "base/time.h"
 #include "jobs/job.h"
-#include "sched/host.h"
+#include "store/cluster.h"
 
 /* How long past its grace a run is waited for, before its step is taken never to return. */
 #define LAST_PATIENCE (3 * ROTA_SECOND)
@@ -175,15 +175,14 @@ Jobs *jobs_new(const JobsSetup *setup, Config *config)
     Jobs *jobs = g_new0(Jobs, 1);
 
     jobs->setup = *setup;
-    jobs->keeper = &solo_keeper;
+    jobs->keeper = store_cluster(setup->store) ? &member_keeper : &solo_keeper;
     jobs->runners = runners_new(setup->scheduler);
     jobs->wall_offset = timetable_read_offset(setup->scheduler);
     rota_timer_init(&jobs->stop_timer, setup->scheduler, on_stop_timer, jobs);
 
     jobs->keeper->open(jobs);
     roster_init(jobs, config);
-    if (jobs->keeper->start)
-        jobs->keeper->start(jobs);
+    jobs->keeper->start(jobs);
     return jobs;
 }
 

@@ -4,6 +4,11 @@
 
 #include "store/store.h"
 
+#define CRASH_MESSAGE "the daemon crashed or was killed"
+
+/* For the processes of a job that is no longer in the file. */
+#define STRAY_GRACE (10 * ROTA_SECOND)
+
 typedef struct Sweep Sweep;
 
 /* `gone` is posted to the scheduler with a run's owner, once nothing of that run is left. */

@@ -3,11 +3,6 @@
 #include "jobs/rules/slots.h"
 #include "jobs/solo.h"
 
-#define CRASH_MESSAGE "the daemon crashed or was killed"
-
-/* For the processes of a job that is no longer in the file. */
-#define STRAY_GRACE (10 * ROTA_SECOND)
-
 static void on_leftovers_gone(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
 {
     OpenRun *run = data;

@@ -150,6 +150,12 @@ bool runners_set_turn_hook(Runners *runners, TurnHook hook, gpointer data)
     return true;
 }
 
+void execution_hurry(Execution *execution, RotaDuration time)
+{
+    if (execution->stop == STOP_ASKED && time < rota_timer_time_left(&execution->stop_timer))
+        rota_timer_start(&execution->stop_timer, time, 0);
+}
+
 Runners *runners_new(RotaScheduler *scheduler)
 {
     Runners *runners = g_new0(Runners, 1);

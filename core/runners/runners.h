@@ -73,6 +73,9 @@ typedef void (*TurnHook)(const RunOrder *order, gpointer data);
 /* Sets the one hook, or removes it for NULL. False if another is set. */
 bool runners_set_turn_hook(Runners *runners, TurnHook hook, gpointer data);
 
+/* Ends the grace of a run that was asked to stop, in `time` at the latest. */
+void execution_hurry(Execution *execution, RotaDuration time);
+
 /* Freeing it closes the job state: at once, or when the run that has it on loan finishes. */
 JobMemory *job_memory_new(void);
 void job_memory_free(JobMemory *memory);

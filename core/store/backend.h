@@ -2,12 +2,13 @@
 
 #pragma once
 
-#include "store/store.h"
+#include "store/cluster.h"
 
 /* Each function does what store.h says of its namesake. A kind with no use for a write leaves it
  * NULL. */
 typedef struct {
     bool is_durable;
+    const Cluster *cluster;
     void (*close)(Store *store);
     void (*claim)(Store *store, const Claim *claims, size_t count, ClaimedFunc func, gpointer data);
     void (*read)(Store *store, const HistoryQuery *query, HistoryFunc func, gpointer data);
@@ -29,6 +30,11 @@ struct Store {
     bool holds_folder;
     char *trouble;
 };
+
+/* What postgres.so offers. */
+typedef struct {
+    Store *(*open)(const StoreSetup *setup, RotaScheduler *scheduler, GError **error);
+} StoreModule;
 
 Store *none_store_open(void);
 Store *sqlite_store_open(const StoreSetup *setup, RotaScheduler *scheduler, GError **error);

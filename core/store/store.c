@@ -2,6 +2,7 @@
 
 #include "base/digest.h"
 #include "base/log.h"
+#include "base/module.h"
 #include "store/backend.h"
 
 static void hear(const RotaEvent *event, gpointer data)
@@ -12,10 +13,19 @@ static void hear(const RotaEvent *event, gpointer data)
         store->kind->hear(store, event);
 }
 
+static Store *open_kind(const StoreSetup *setup, RotaScheduler *scheduler, GError **error)
+{
+    if (!setup->cluster.url)
+        return setup->folder ? sqlite_store_open(setup, scheduler, error) : none_store_open();
+
+    const StoreModule *module = rota_module_load("postgres", "libpq", error);
+    return module ? module->open(setup, scheduler, error) : NULL;
+}
+
 Store *store_open(const StoreSetup *setup, RotaScheduler *scheduler, RotaEvents *events,
                   GError **error)
 {
-    Store *store = setup->folder ? sqlite_store_open(setup, scheduler, error) : none_store_open();
+    Store *store = open_kind(setup, scheduler, error);
 
     if (!store)
         return NULL;

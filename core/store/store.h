@@ -65,6 +65,11 @@ typedef struct {
     const char *folder; /* made if it is missing; NULL for the store that keeps nothing */
     uint64_t boot;      /* tells this boot of the machine or container from the others */
     HistoryLimits limits;
+
+    /* With a URL, the store is that database, and the folder holds only the socket. */
+    ClusterSpec cluster;
+    const char *node;
+    const char *const *labels; /* ends with NULL */
 } StoreSetup;
 
 /* Opens a store, which then listens to `events` for the history. The caller owns it. It fails if
@@ -75,6 +80,9 @@ Store *store_open(const StoreSetup *setup, RotaScheduler *scheduler, RotaEvents 
 
 /* Writes all that is pending and frees the store. No callback comes afterwards. */
 void store_close(Store *store);
+
+/* From here to store_save_checkpoint(), the writes are for a store that one daemon has to itself.
+ * cluster.h has the others'. */
 
 /* What was there at opening. It can be taken once, and the caller owns it. */
 Saved *store_take_saved(Store *store);

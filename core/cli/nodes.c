@@ -1,0 +1,47 @@
+/* rota nodes: the machines of a live daemon's cluster. */
+
+#include "cli/ask.h"
+#include "cli/phrases.h"
+#include "cli/print.h"
+
+static char *phrase_labels(JsonArray *labels)
+{
+    GString *text = g_string_new(NULL);
+
+    for (unsigned i = 0; i < json_array_get_length(labels); i++)
+        g_string_append_printf(text, "%s%s", i ? "," : "",
+                               json_array_get_string_element(labels, i));
+    return g_string_free(text->len ? text : g_string_append(text, "-"), FALSE);
+}
+
+static void add_row(JsonObject *node, gpointer table)
+{
+    g_autofree char *labels = phrase_labels(json_object_get_array_member(node, "labels"));
+    g_autofree char *running =
+        g_strdup_printf("%" G_GINT64_FORMAT, json_object_get_int_member(node, "running"));
+    g_autofree char *file =
+        g_strdup_printf("%.8s%s", json_text_of(node, "file_digest"),
+                        json_object_get_boolean_member(node, "file_differs") ? " (differs)" : "");
+
+    table_add_row(table, json_text_of(node, "node"), json_text_of(node, "state"), running, labels,
+                  json_text_of(node, "version"), local_time(instant_of(node, "seen")).text, file,
+                  NULL);
+}
+
+static ExitStatus run(const Invocation *invocation)
+{
+    g_autoptr(Table) table =
+        table_new("NODE", "STATE", "RUNNING", "LABELS", "VERSION", "LAST SEEN", "FILE", NULL);
+    ExitStatus status = ask(invocation, &(Question){ "nodes", .show = add_row, .data = table });
+
+    if (status == STATUS_OK && !invocation_flag(invocation, "json"))
+        table_print(table);
+    return status;
+}
+
+const Command command_nodes = {
+    .name = "nodes",
+    .summary = "List the cluster's nodes, and whose file differs",
+    .flags = (const Flag[]){ FLAG_JSON, FLAG_STATE, { 0 } },
+    .run = run,
+};

@@ -1,0 +1,264 @@
+/* Executes the runs that a member is granted, for as long as its lease is whole. */
+
+#include "jobs/member.h"
+
+/* How often the store is told how far the runs are. A checkpoint is due on disk within a second. */
+#define REPORT_PERIOD (500 * ROTA_MILLISECOND)
+
+typedef struct {
+    Run run;
+    bool can_resume, keeps_checkpoint; /* as in Grant */
+    GBytes *checkpoint;                /* that the store has not been told of */
+    int64_t told_end, told_done, told_total;
+} MemberRun;
+
+static Member *member_of(const Run *run)
+{
+    return job_of(run)->jobs->kept;
+}
+
+/* How long until this share of the lease has passed without a renewal. */
+static RotaDuration lease_left(const Member *member, int percent)
+{
+    const Jobs *jobs = member->jobs;
+    RotaUptime renewed = member->cluster->renewed(jobs->setup.store);
+    RotaUptime end = renewed + jobs->config->cluster.lease / 100 * percent;
+
+    return renewed ? end - rota_scheduler_update_now(jobs->setup.scheduler) : 0;
+}
+
+/* Runs are asked to stop at the first, and killed at the second. */
+enum { STOP_AT_PERCENT = 66, KILL_AT_PERCENT = 90 };
+
+static void stop_all(Member *member, RotaDuration within)
+{
+    g_autoptr(GPtrArray) runs = jobs_list_runs(member->jobs);
+
+    for (unsigned i = 0; i < runs->len; i++) {
+        Run *run = runs->pdata[i];
+
+        if (run->execution) {
+            run_halt(run, ROTA_STATUS_INTERRUPTED, "its node could not renew its lease");
+            execution_hurry(run->execution, MAX(within, 0));
+        }
+    }
+}
+
+static void watch_lease(RotaTimer *timer, gpointer data)
+{
+    Member *member = data;
+    RotaDuration left = lease_left(member, STOP_AT_PERCENT);
+
+    if (left > 0)
+        rota_timer_start(timer, left, 0);
+    else if (member->executing > 0)
+        stop_all(member, lease_left(member, KILL_AT_PERCENT));
+}
+
+unsigned member_room(Member *member)
+{
+    unsigned most = jobs_max_running(member->jobs);
+    bool may_start = !member->jobs->is_stopping && member->has_swept && member->sweeping == 0 &&
+                     lease_left(member, STOP_AT_PERCENT) > 0;
+
+    return may_start && member->executing < most ? most - member->executing : 0;
+}
+
+static bool has_news(const MemberRun *self)
+{
+    const Run *run = &self->run;
+
+    return run->execution && (self->checkpoint || self->told_end != (int64_t)run->capture.total ||
+                              self->told_done != run->done || self->told_total != run->total);
+}
+
+static Note *note_on(MemberRun *self, NoteKind kind)
+{
+    const Run *run = &self->run;
+    Note *note = note_new(kind, run->open.record.job);
+    bool has_printed = self->told_end != (int64_t)run->capture.total;
+
+    note->run = run->open.record.id;
+    note->fence = run->fence;
+    note->config = config_ref(run->config);
+    note->spec = run->open.spec;
+    note->started = run->open.record.started;
+    note->checkpoint = g_steal_pointer(&self->checkpoint);
+    note->first_checkpoint = run->open.first_checkpoint;
+    if (note->first_checkpoint.bytes)
+        g_bytes_ref(note->first_checkpoint.bytes);
+
+    note->progress.output = has_printed || kind == NOTE_END ? capture_bytes(&run->capture) : NULL;
+    note->progress.output_end = self->told_end = (int64_t)run->capture.total;
+    note->progress.done = self->told_done = run->done;
+    note->progress.total = self->told_total = run->total;
+    return note;
+}
+
+void member_report_progress(Member *member)
+{
+    GHashTableIter each;
+
+    if (rota_timer_is_active(&member->report_timer) || member->executing == 0)
+        return;
+    rota_timer_start(&member->report_timer, REPORT_PERIOD, 0);
+    if (store_trouble(member->jobs->setup.store))
+        return;
+
+    g_hash_table_iter_init(&each, member->runs);
+    for (gpointer run; g_hash_table_iter_next(&each, NULL, &run);) {
+        if (has_news(run))
+            g_ptr_array_add(member->notes, note_on(run, NOTE_PROGRESS));
+    }
+}
+
+static gboolean is_one_with_news(gpointer id G_GNUC_UNUSED, gpointer run,
+                                 gpointer unused G_GNUC_UNUSED)
+{
+    return has_news(run);
+}
+
+/* While the timer is stopped, the next exchange carries the reports. */
+static void on_report_timer(RotaTimer *timer, gpointer data)
+{
+    Member *member = data;
+
+    if (g_hash_table_find(member->runs, is_one_with_news, NULL))
+        member_tell(member, NULL);
+    else if (member->executing > 0)
+        rota_timer_start(timer, REPORT_PERIOD, 0);
+}
+
+void member_checkpoint(Run *run, GBytes *bytes)
+{
+    MemberRun *self = (MemberRun *)run;
+
+    g_clear_pointer(&self->checkpoint, g_bytes_unref);
+    self->checkpoint = g_bytes_ref(bytes);
+    self->can_resume |= self->keeps_checkpoint;
+}
+
+bool member_can_resume(const Run *run)
+{
+    return ((const MemberRun *)run)->can_resume;
+}
+
+void member_finish(Run *run, RotaStatus status, const char *message)
+{
+    Member *member = member_of(run);
+    Note *note = note_on((MemberRun *)run, NOTE_END);
+
+    note->status = status;
+    note->message = g_strdup(message);
+    note->finished = jobs_now(member->jobs);
+    run->open.phase = PHASE_CLAIMING;
+    member->executing--;
+    member_tell(member, note);
+}
+
+static void free_run(gpointer data)
+{
+    MemberRun *self = data;
+
+    g_clear_pointer(&self->checkpoint, g_bytes_unref);
+    run_clear(&self->run);
+    g_free(self);
+}
+
+void member_forget_run(Member *member, int64_t id)
+{
+    g_hash_table_remove(member->runs, &id);
+}
+
+static void give_back(Member *member, const char *job, int64_t run, int64_t fence)
+{
+    Note *note = note_new(NOTE_GIVE_BACK, job);
+
+    note->run = run;
+    note->fence = fence;
+    member_tell(member, note);
+}
+
+static void execute(Member *member, Job *job, const Grant *grant)
+{
+    MemberRun *self = g_new0(MemberRun, 1);
+    OpenRun *run = &self->run.open;
+
+    run_init(&self->run, job, grant->record, NULL);
+    run->phase = PHASE_RUNNING;
+    run->spec = job->account.spec;
+    run->record.started = jobs_now(member->jobs);
+    run->record.node = member->jobs->setup.node;
+    run->first_checkpoint = grant->first_checkpoint;
+    if (run->first_checkpoint.bytes)
+        g_bytes_ref(run->first_checkpoint.bytes);
+    self->can_resume = grant->can_resume;
+    self->keeps_checkpoint = grant->keeps_checkpoint;
+
+    g_hash_table_insert(member->runs, &run->record.id, self);
+    member->executing++;
+    if (!rota_timer_is_active(&member->report_timer) && member->executing == 1)
+        rota_timer_start(&member->report_timer, REPORT_PERIOD, 0);
+    run_execute(&self->run, grant->fence);
+}
+
+/* Since it was granted, the file may have changed, the lease run low or the daemon begun to stop.
+ */
+static void take_grant(Member *member, const Exchange *exchange, const Grant *grant)
+{
+    Job *job = roster_find(member->jobs, grant->record->job);
+
+    if (job && exchange->config == member->jobs->config && member_room(member) > 0)
+        execute(member, job, grant);
+    else
+        give_back(member, grant->record->job, grant->record->id, grant->fence);
+}
+
+/* A run that it does not know was granted in an answer that never came. */
+static void take_holding(Member *member, const Holding *holding)
+{
+    Run *run = g_hash_table_lookup(member->runs, &holding->run);
+
+    if (!run && member->sweeping == 0)
+        give_back(member, holding->job, holding->run, holding->fence);
+    else if (run && holding->verdict != ROTA_STATUS_RUNNING)
+        run_halt(run, holding->verdict, holding->reason);
+}
+
+void member_take_runs(Member *member, const Exchange *exchange)
+{
+    if (exchange->member != member->number)
+        stop_all(member, 0);
+    member->number = exchange->member;
+    watch_lease(&member->lease_timer, member);
+
+    if (!member->has_swept && exchange->has_all_holdings) {
+        member->has_swept = true;
+        member_sweep(member, exchange->holdings);
+        return;
+    }
+    for (unsigned i = 0; i < exchange->holdings->len; i++)
+        take_holding(member, &g_array_index(exchange->holdings, Holding, i));
+    for (unsigned i = 0; i < exchange->grants->len; i++)
+        take_grant(member, exchange, &g_array_index(exchange->grants, Grant, i));
+
+    /* It asked for none, and can take some now. */
+    if (exchange->room == 0 && member_room(member) > 0)
+        member_tell(member, NULL);
+}
+
+void member_runs_init(Member *member)
+{
+    RotaScheduler *scheduler = member->jobs->setup.scheduler;
+
+    member->runs = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_run);
+    rota_timer_init(&member->report_timer, scheduler, on_report_timer, member);
+    rota_timer_init(&member->lease_timer, scheduler, watch_lease, member);
+}
+
+void member_runs_clear(Member *member)
+{
+    rota_timer_stop(&member->report_timer);
+    rota_timer_stop(&member->lease_timer);
+    g_hash_table_unref(member->runs);
+}

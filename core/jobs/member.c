@@ -1,0 +1,290 @@
+/* Exchanges a member's notes with its cluster's store, one round at a time. */
+
+#include "jobs/member.h"
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/quantity.h"
+#include "jobs/rules/rules.h"
+
+#define FIRST_BACKOFF (100 * ROTA_MILLISECOND)
+#define LONGEST_BACKOFF (5 * ROTA_SECOND)
+#define LONGEST_UPKEEP_PERIOD (10 * ROTA_SECOND)
+
+void member_tell(Member *member, Note *note)
+{
+    if (note)
+        g_ptr_array_add(member->notes, note);
+    member->wants_exchange = true;
+    jobs_wake(member->jobs);
+}
+
+static RotaDuration upkeep_period(const Jobs *jobs)
+{
+    return MIN(jobs->config->cluster.lease / 4, LONGEST_UPKEEP_PERIOD);
+}
+
+/* `refusal` is NULL if the request was carried out. */
+static void answer(Member *member, const Note *note, const char *refusal)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (refusal)
+        rota_error_set(&error, ROTA_ERROR_FAILED, "%s", refusal);
+    member->jobs->unanswered--;
+    note->answer(refusal ? NULL : &note->steered, error, note->data);
+}
+
+static void settle(Member *member, const Note *note)
+{
+    if (note->kind == NOTE_STEER)
+        answer(member, note, note->is_refused ? "no node that may run this job is up" : NULL);
+    if (note->kind != NOTE_END)
+        return;
+    if (note->is_refused)
+        rota_log_about(ROTA_LOG_WARNING, note->job, note->run,
+                       "its outcome (%s) is refused: the cluster had already ended this run",
+                       rota_status_name(note->status));
+    member_forget_run(member, note->run);
+}
+
+/* Without the database, a daemon that has nothing left to run does not wait for it to stop. */
+static bool gives_up(const Member *member)
+{
+    return member->jobs->is_stopping && member->executing == 0 &&
+           store_trouble(member->jobs->setup.store);
+}
+
+/* A request is not tried again, for it may have taken effect. Any other note can be told twice. */
+static void keep_for_later(Member *member, GPtrArray *untold)
+{
+    const char *trouble = store_trouble(member->jobs->setup.store);
+    size_t count;
+
+    g_ptr_array_extend_and_steal(untold, member->notes);
+    member->notes = notes_new();
+
+    g_autofree Note **notes = (Note **)g_ptr_array_steal(untold, &count);
+    for (size_t i = 0; i < count; i++) {
+        Note *note = notes[i];
+
+        if (trouble && note->kind == NOTE_STEER) {
+            answer(member, note, trouble);
+        } else if (!gives_up(member)) {
+            g_ptr_array_add(member->notes, g_steal_pointer(&note));
+        } else if (note->kind == NOTE_END) {
+            rota_log_about(ROTA_LOG_ERROR, note->job, note->run,
+                           "its outcome (%s) cannot be recorded, so it will count as interrupted",
+                           rota_status_name(note->status));
+            member_forget_run(member, note->run);
+        }
+        g_clear_pointer(&note, note_free);
+    }
+}
+
+/* The offset moves no more than it must. When it has moved far, every job is looked at anew. */
+static void follow_clock(Member *member, const Exchange *exchange)
+{
+    Jobs *jobs = member->jobs;
+
+    jobs->wall_offset = CLAMP(jobs->wall_offset, exchange->least_offset, exchange->most_offset);
+
+    RotaDuration step = jobs->wall_offset - member->timers_offset;
+    if (ABS(step) < ROTA_SECOND)
+        return;
+    rota_log_about(ROTA_LOG_WARNING, NULL, 0, "the database's clock is %s %s than was thought",
+                   rota_duration_format_rough(ABS(step)).text, step < 0 ? "earlier" : "later");
+    member->timers_offset = jobs->wall_offset;
+    for (unsigned i = 0; i < jobs->listed->len; i++)
+        timetable_set(jobs->listed->pdata[i], jobs_now(jobs));
+}
+
+static void set_timers(Member *member, const Exchange *exchange)
+{
+    Jobs *jobs = member->jobs;
+    RotaInstant now = jobs_now(jobs);
+
+    for (unsigned i = 0; i < exchange->appointments->len; i++) {
+        const Appointment *appointment = &g_array_index(exchange->appointments, Appointment, i);
+        Job *job = roster_find(jobs, appointment->spec->name);
+
+        if (job)
+            timetable_set(job, appointment->time);
+    }
+    if (exchange->next_ready != ROTA_NEVER)
+        rota_timer_start(&member->ready_timer, MAX(exchange->next_ready - now, 0), 0);
+}
+
+static void announce(const RotaEvent *event, gpointer jobs)
+{
+    jobs_announce(jobs, event);
+}
+
+static void back_off(Member *member)
+{
+    RotaDuration longest = MIN(upkeep_period(member->jobs), LONGEST_BACKOFF);
+
+    member->backoff = CLAMP(2 * member->backoff, FIRST_BACKOFF, longest);
+    rota_timer_start(&member->backoff_timer, member->backoff, 0);
+}
+
+static void on_exchanged(Exchange *exchange, gpointer data)
+{
+    Member *member = data;
+    Jobs *jobs = member->jobs;
+
+    follow_clock(member, exchange);
+    set_timers(member, exchange);
+    if (!exchange->is_decided)
+        keep_for_later(member, exchange->notes);
+    for (unsigned i = 0; i < exchange->notes->len; i++)
+        settle(member, exchange->notes->pdata[i]);
+    for (unsigned i = 0; i < exchange->outcomes->len; i++)
+        outcome_tell(&g_array_index(exchange->outcomes, Outcome, i), announce, jobs);
+    member_take_runs(member, exchange);
+
+    member->is_exchanging = false;
+    member->wants_exchange |= exchange->has_more || member->notes->len > 0;
+    if (store_trouble(jobs->setup.store))
+        back_off(member);
+    else
+        member->backoff = 0;
+    jobs_wake(jobs);
+}
+
+static bool work(Jobs *jobs)
+{
+    Member *member = jobs->kept;
+
+    if (!member->wants_exchange || member->is_exchanging ||
+        rota_timer_is_active(&member->backoff_timer))
+        return false;
+    member_report_progress(member);
+
+    Exchange *exchange = exchange_new(jobs->config, &rules, member->notes);
+    exchange->room = member_room(member);
+    exchange->has_runs = member->executing > 0;
+    exchange->is_stopping = jobs->is_stopping;
+    exchange->wants_upkeep = member->wants_upkeep;
+    member->notes = notes_new();
+    member->wants_exchange = member->wants_upkeep = false;
+    member->is_exchanging = true;
+    member->cluster->exchange(jobs->setup.store, exchange, on_exchanged, member);
+    return true;
+}
+
+static void on_notified(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer member)
+{
+    member_tell(member, NULL);
+}
+
+static void on_timer(RotaTimer *timer, gpointer data)
+{
+    Member *member = data;
+
+    member->wants_upkeep |= timer != &member->ready_timer;
+    member_tell(member, NULL);
+}
+
+static void open_member(Jobs *jobs)
+{
+    RotaScheduler *scheduler = jobs->setup.scheduler;
+    Member *member = g_new(Member, 1);
+
+    *member = (Member){
+        .jobs = jobs,
+        .cluster = store_cluster(jobs->setup.store),
+        .notes = notes_new(),
+        .timers_offset = jobs->wall_offset,
+    };
+    jobs->kept = member;
+    rota_timer_init(&member->backoff_timer, scheduler, on_timer, member);
+    rota_timer_init(&member->upkeep_timer, scheduler, on_timer, member);
+    rota_timer_init(&member->ready_timer, scheduler, on_timer, member);
+    member_runs_init(member);
+    member_view_init(member);
+    member->cluster->listen(jobs->setup.store, on_notified, member);
+}
+
+static void start(Jobs *jobs)
+{
+    Member *member = jobs->kept;
+
+    rota_timer_start(&member->upkeep_timer, upkeep_period(jobs), upkeep_period(jobs));
+}
+
+static void close_member(Jobs *jobs)
+{
+    Member *member = jobs->kept;
+
+    member->cluster->listen(jobs->setup.store, NULL, NULL);
+    rota_timer_stop(&member->backoff_timer);
+    rota_timer_stop(&member->upkeep_timer);
+    rota_timer_stop(&member->ready_timer);
+    member_runs_clear(member);
+    member_view_clear(member);
+    g_ptr_array_unref(member->notes);
+    g_free(member);
+}
+
+/* The store adopts the whole file, and says when each of its jobs is due. */
+static void configure(Jobs *jobs)
+{
+    member_tell(jobs->kept, NULL);
+}
+
+static void fire(Job *job)
+{
+    member_tell(job->jobs->kept, note_new(NOTE_DUE, job->account.name));
+}
+
+static void drain(Jobs *jobs)
+{
+    Member *member = jobs->kept;
+
+    rota_timer_stop(&member->backoff_timer);
+    member_tell(member, NULL);
+}
+
+static bool is_busy(const Jobs *jobs)
+{
+    const Member *member = jobs->kept;
+
+    return member->sweeping > 0 ||
+           (!gives_up(member) && (member->is_exchanging || member->wants_exchange));
+}
+
+static void steer(Job *job, Steer how, SteeredFunc func, gpointer data)
+{
+    Note *note = note_new(NOTE_STEER, job->account.name);
+    const char *trouble = store_trouble(job->jobs->setup.store);
+
+    note->steer = how;
+    note->answer = func;
+    note->data = data;
+    job->jobs->unanswered++;
+    if (!trouble) {
+        member_tell(job->jobs->kept, note);
+        return;
+    }
+    answer(job->jobs->kept, note, trouble);
+    note_free(note);
+}
+
+const Keeper member_keeper = {
+    .job_size = sizeof(Job),
+    .open = open_member,
+    .start = start,
+    .close = close_member,
+    .configure = configure,
+    .fire = fire,
+    .work = work,
+    .drain = drain,
+    .is_busy = is_busy,
+    .checkpoint = member_checkpoint,
+    .can_resume = member_can_resume,
+    .finish = member_finish,
+    .steer = steer,
+    .refresh = member_refresh,
+    .show = member_show,
+};

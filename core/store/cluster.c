@@ -1,0 +1,128 @@
+/* Makes and frees what passes between a node and its cluster's store. */
+
+#include "store/cluster.h"
+
+#include "store/backend.h"
+
+const Cluster *store_cluster(const Store *store)
+{
+    return store->kind->cluster;
+}
+
+Note *note_new(NoteKind kind, const char *job)
+{
+    Note *note = g_new(Note, 1);
+
+    *note =
+        (Note){ .kind = kind, .job = g_strdup(job), .started = ROTA_NEVER, .finished = ROTA_NEVER };
+    return note;
+}
+
+void note_free(Note *note)
+{
+    g_clear_pointer(&note->config, config_unref);
+    g_clear_pointer(&note->first_checkpoint.bytes, g_bytes_unref);
+    g_clear_pointer(&note->checkpoint, g_bytes_unref);
+    g_clear_pointer(&note->progress.output, g_bytes_unref);
+    g_free(note->message);
+    g_free(note->job);
+    g_free(note);
+}
+
+GPtrArray *notes_new(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)note_free);
+}
+
+static void clear_outcome(gpointer data)
+{
+    Outcome *outcome = data;
+
+    rota_record_free(outcome->record);
+    g_clear_pointer(&outcome->progress.output, g_bytes_unref);
+}
+
+static void clear_holding(gpointer data)
+{
+    Holding *holding = data;
+
+    g_free(holding->job);
+    g_free(holding->reason);
+}
+
+static void clear_grant(gpointer data)
+{
+    Grant *grant = data;
+
+    rota_record_free(grant->record);
+    g_clear_pointer(&grant->first_checkpoint.bytes, g_bytes_unref);
+}
+
+static GArray *array_of(unsigned size, GDestroyNotify clear)
+{
+    GArray *array = g_array_new(FALSE, FALSE, size);
+
+    g_array_set_clear_func(array, clear);
+    return array;
+}
+
+GArray *outcomes_new(void)
+{
+    return array_of(sizeof(Outcome), clear_outcome);
+}
+
+Exchange *exchange_new(Config *config, const Rules *rules, GPtrArray *notes)
+{
+    Exchange *exchange = g_new(Exchange, 1);
+
+    *exchange = (Exchange){
+        .config = config_ref(config),
+        .rules = rules,
+        .notes = notes,
+        .least_offset = INT64_MIN,
+        .most_offset = INT64_MAX,
+        .next_ready = ROTA_NEVER,
+        .appointments = array_of(sizeof(Appointment), NULL),
+        .outcomes = outcomes_new(),
+        .holdings = array_of(sizeof(Holding), clear_holding),
+        .grants = array_of(sizeof(Grant), clear_grant),
+    };
+    return exchange;
+}
+
+void exchange_free(Exchange *exchange)
+{
+    g_ptr_array_unref(exchange->notes);
+    g_array_unref(exchange->appointments);
+    g_array_unref(exchange->outcomes);
+    g_array_unref(exchange->holdings);
+    g_array_unref(exchange->grants);
+    config_unref(exchange->config);
+    g_free(exchange);
+}
+
+void outcome_tell(const Outcome *outcome, RotaListener listener, gpointer data)
+{
+    const RotaRecord *ended = outcome->record;
+    bool resumes = ended->status == ROTA_STATUS_INTERRUPTED && outcome->successor_delay == 0;
+    RotaRecord successor = {
+        .id = outcome->successor,
+        .job = ended->job,
+        .cause = resumes ? ROTA_CAUSE_RESUME : ROTA_CAUSE_RETRY,
+        .attempt = ended->attempt + 1,
+        .due = ended->due,
+        .started = ROTA_NEVER,
+        .finished = ROTA_NEVER,
+        .count = 1,
+    };
+    RotaEvent event = {
+        .kind = ROTA_EVENT_ENDED,
+        .run = ended,
+        .output = outcome->progress.output,
+        .added = outcome->added,
+        .successor = outcome->successor ? &successor : NULL,
+        .successor_delay = outcome->successor_delay,
+    };
+
+    listener(&event, data);
+}

@@ -1,0 +1,176 @@
+/* What a store offers when several daemons share it.
+ *
+ * None of them can decide from memory, so each tells the store in notes what has happened, and the
+ * store applies the rules to them inside a transaction. Everything here, callbacks included,
+ * happens on the scheduler's thread. */
+
+#pragma once
+
+#include "store/ledger.h"
+
+typedef enum {
+    NOTE_DUE,       /* the job's timer has run out */
+    NOTE_STEER,     /* an operator's request */
+    NOTE_PROGRESS,  /* a run of this node's goes on */
+    NOTE_END,       /* or has ended */
+    NOTE_GIVE_BACK, /* or was taken, but will not start here */
+} NoteKind;
+
+/* How far a run is. */
+typedef struct {
+    GBytes *output;     /* as capture_bytes() gives it; NULL for none */
+    int64_t output_end; /* how many bytes it has printed in all */
+    int64_t done, total;
+} Progress;
+
+/* It owns all that it points to. */
+typedef struct {
+    NoteKind kind;
+    char *job;
+
+    Steer steer;
+    Steered steered; /* set by the store */
+
+    /* Which run, and which taking of it. The store refuses a note whose fence has been passed. */
+    int64_t run, fence;
+    bool is_refused;
+
+    Config *config; /* keeps `spec`; both are NULL unless this daemon started the run */
+    const JobSpec *spec;
+    Checkpoint first_checkpoint;
+    GBytes *checkpoint; /* NULL for nothing new */
+    Progress progress;
+    RotaInstant started, finished;
+    RotaStatus status;
+    char *message;
+
+    /* For the note's writer alone. */
+    void (*answer)(const Steered *result, const GError *error, gpointer data);
+    gpointer data;
+} Note;
+
+/* When this node is to look at a job again. */
+typedef struct {
+    const JobSpec *spec;
+    RotaInstant time;
+} Appointment;
+
+/* The end of a run, as ROTA_EVENT_ENDED tells it. */
+typedef struct {
+    RotaRecord *record;
+    Progress progress;
+    int64_t added;
+    int64_t successor; /* 0 for none */
+    RotaDuration successor_delay;
+} Outcome;
+
+/* A run that this node has taken, and has to start or give back. */
+typedef struct {
+    RotaRecord *record;
+    int64_t fence;
+    Checkpoint first_checkpoint;
+    bool can_resume;       /* from where it starts */
+    bool keeps_checkpoint; /* no run that overlaps it has the job's */
+} Grant;
+
+/* A run that the store holds to be this node's. */
+typedef struct {
+    int64_t run, fence; /* the fence is 0 if the run has since been ended by another node */
+    char *job;
+    RotaStatus verdict;
+    char *reason;
+} Holding;
+
+/* One round between a node and the store. */
+typedef struct {
+    /* What the node brings. A file that the store has not seen yet is adopted first. */
+    Config *config;
+    const Rules *rules;
+    GPtrArray *notes;
+    unsigned room; /* for so many more runs */
+    bool has_runs;
+    bool is_stopping;
+    bool wants_upkeep; /* look for lost nodes, and for what is too old */
+
+    /* What it gets. After a failure, each part is either whole or empty. */
+    bool is_decided;                        /* the notes are dealt with */
+    bool has_more;                          /* another round would get more done at once */
+    int64_t member;                         /* which joining of the cluster this is; 0 for none */
+    RotaDuration least_offset, most_offset; /* bounds on the store's clock less the uptime */
+    RotaInstant next_ready;                 /* when a run that waits to retry may start */
+    GArray *appointments;
+    GArray *outcomes;
+    GArray *holdings; /* those with a verdict; and all, whenever an answer may have been lost */
+    bool has_all_holdings;
+    GArray *grants;
+} Exchange;
+
+typedef struct {
+    RotaRecord *record;
+    Phase phase;
+    RotaInstant not_before;
+    int64_t done, total;
+} SeenRun;
+
+typedef struct {
+    JobState state;
+    RotaInstant next;
+    RotaRecord *last; /* as in SavedJob */
+    GArray *runs;     /* of SeenRun; NULL for none */
+} SeenJob;
+
+typedef struct {
+    char *name;
+    char *state; /* up, stopping, stopped or lost */
+    GStrv labels;
+    char *version;
+    uint64_t file; /* Config.digest */
+    RotaInstant joined, seen;
+    int64_t running;
+} SeenNode;
+
+typedef enum {
+    LOOK_AT_JOBS,  /* a table from each job's name to its SeenJob */
+    LOOK_AT_NODES, /* an array of SeenNode, by name */
+    LOOK_AT_RUNS,  /* an array of Outcome, by id: the runs of `job` that are going or have ended
+                    * `since` */
+} LookAt;
+
+typedef struct {
+    LookAt at;
+    const char *job;
+    RotaInstant since;
+} Look;
+
+/* Either `error` is set, or what was looked at. The callee may take a reference to that. */
+typedef void (*SeenFunc)(gpointer seen, const GError *error, gpointer data);
+
+typedef void (*ExchangedFunc)(Exchange *exchange, gpointer data);
+
+typedef struct {
+    /* Takes the exchange, and hands it back to `func`, for the call alone. One at a time. */
+    void (*exchange)(Store *store, Exchange *exchange, ExchangedFunc func, gpointer data);
+
+    /* Has `func` called whenever another node has left work for this one. */
+    void (*listen)(Store *store, RotaFunc func, gpointer data);
+
+    /* The last moment at which this node's lease is known to have been whole; 0 if it is lost. */
+    RotaUptime (*renewed)(Store *store);
+
+    void (*look)(Store *store, const Look *look, SeenFunc func, gpointer data);
+} Cluster;
+
+/* NULL for a store that one daemon has to itself. */
+const Cluster *store_cluster(const Store *store);
+
+/* The caller owns these. The exchange takes `notes`, which is from notes_new(). */
+Note *note_new(NoteKind kind, const char *job);
+GPtrArray *notes_new(void);
+Exchange *exchange_new(Config *config, const Rules *rules, GPtrArray *notes);
+GArray *outcomes_new(void);
+
+void note_free(Note *note);
+void exchange_free(Exchange *exchange);
+
+/* Calls `listener` with the outcome's ROTA_EVENT_ENDED. */
+void outcome_tell(const Outcome *outcome, RotaListener listener, gpointer data);

@@ -1,0 +1,113 @@
+/* The ledger of one transaction: some accounts, locked and read, for the rules to work on. */
+
+#pragma once
+
+#include "store/postgres/session.h"
+
+typedef struct Books Books;
+
+/* A row of rota_jobs. */
+typedef struct {
+    Account account;
+    char *scope;
+    bool is_live;    /* it is every node's, or that of a node that is up */
+    bool is_own;     /* this node fires it */
+    bool is_foreign; /* a node whose file differs has set its marks, and is still there */
+    uint64_t file;
+    int64_t kept, last_run;
+
+    /* What has to be written. */
+    bool has_changed;
+    bool has_new_checkpoint;
+    RotaInstant read_cursor, read_startup;
+    uint64_t read_boot;
+} Entry;
+
+/* A row of rota_queue. */
+typedef struct {
+    OpenRun open;
+    int64_t place; /* the id of its first attempt */
+    RotaInstant not_before;
+    int64_t member, fence; /* 0 until it is taken */
+    char *node;            /* keeps open.record.node */
+    bool is_bereaved;      /* its member is gone */
+    Progress progress;     /* its output is NULL if there is nothing new, unless it is bereaved */
+
+    bool is_new, has_changed;
+    bool was_ready;
+} Row;
+
+/* A run that has ended in this transaction. */
+typedef struct {
+    const Entry *entry;
+    bool is_lost;
+} Closing;
+
+/* Numbers from a sequence, fetched a few at a time. */
+typedef struct {
+    const char *sequence;
+    Answer fetched;
+    int64_t at_once;
+    int64_t stand_in;
+} Numbers;
+
+struct Books {
+    Ledger ledger;
+    Session *session;
+    Exchange *exchange;
+    RotaInstant now;
+
+    GPtrArray *entries;  /* in the order of their locks, so those of one job stand together */
+    GHashTable *by_name; /* to the place in `entries` of a job's first, plus one */
+    GHashTable *rows;    /* by a pointer to the run's id */
+    Numbers run_ids, stamps;
+
+    GArray *outcomes;
+    GArray *closings; /* one for each outcome */
+    bool has_news;    /* for other nodes */
+};
+
+/* books.c */
+
+/* Begins a transaction. Ending it frees the books, commits what has changed, and adds the outcomes
+ * to the exchange. It is false after a failure, and for a node that is no member any more. */
+void books_begin(Books *books, Session *session, Exchange *exchange);
+bool books_end(Books *books);
+
+/* The accounts of a job, which stand together: `count` of them from the result on. */
+Entry **books_find(const Books *books, const char *job, size_t *count);
+
+/* Those in which a job runs, when `near`, which may be NULL, calls for it. The caller frees the
+ * list. */
+GSList *books_find_live(const Books *books, const char *job, const Entry *near);
+
+Row *books_find_row(const Books *books, int64_t run);
+Row *books_add_row(Books *books, Entry *entry, const RotaRecord *record, Row *previous);
+
+/* With zeros for a run that nobody has taken. */
+void row_set_holder(Row *row, int64_t member, int64_t fence, const char *node);
+
+/* adopt.c */
+
+/* Makes the marks of an account those of this node's file. */
+void books_adopt(Books *books, Entry *entry, bool at_startup);
+
+/* Ends the transaction, and says when this node is to look at each of its jobs again. */
+bool books_end_with_appointments(Books *books);
+
+/* decide.c */
+
+/* Ends the runs of an account whose members are gone. */
+void books_end_bereaved(Books *books, Entry *entry);
+
+/* load.c */
+
+/* Each locks accounts, and reads them with their runs: all of the jobs in a JSON array of names, or
+ * just those of the runs in an array of ids, which also get their checkpoints. */
+void books_load_jobs(Books *books, const char *names);
+void books_load_runs(Books *books, const char *ids);
+
+/* save.c */
+
+/* False if there was nothing to write. */
+bool books_save(Books *books);

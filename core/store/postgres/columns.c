@@ -1,0 +1,95 @@
+/* Reads and writes the columns that several statements share. */
+
+#include "store/postgres/columns.h"
+
+JobState read_state(Answer *answer)
+{
+    JobState state = { 0 };
+
+    state.schedule_digest = (uint64_t)answer_number(answer);
+    state.cursor = answer_number(answer);
+    state.newest_slot = answer_number(answer);
+    state.every = answer_number(answer);
+    state.last_tick = answer_number(answer);
+    state.started = answer_number(answer);
+    state.succeeded = answer_number(answer);
+    state.last_success = answer_number(answer);
+    state.paused = answer_truth(answer);
+    state.disabled = answer_truth(answer);
+    state.failing = answer_truth(answer);
+    state.retired = answer_truth(answer);
+    return state;
+}
+
+void put_state(Json *row, const JobState *state)
+{
+    json_put_number(row, "schedule_digest", (int64_t)state->schedule_digest);
+    json_put_number(row, "cursor", state->cursor);
+    json_put_number(row, "newest_slot", state->newest_slot);
+    json_put_number(row, "every", state->every);
+    json_put_number(row, "last_tick", state->last_tick);
+    json_put_number(row, "started_stamp", state->started);
+    json_put_number(row, "succeeded_stamp", state->succeeded);
+    json_put_number(row, "last_success", state->last_success);
+    json_put_truth(row, "paused", state->paused);
+    json_put_truth(row, "disabled", state->disabled);
+    json_put_truth(row, "failing", state->failing);
+    json_put_truth(row, "retired", state->retired);
+}
+
+RotaRecord read_record(Answer *answer)
+{
+    RotaRecord record = { 0 };
+
+    record.id = answer_number(answer);
+    record.job = answer_text(answer);
+    record.status = (RotaStatus)answer_number(answer);
+    record.cause = (RotaCause)answer_number(answer);
+    record.attempt = (unsigned)answer_number(answer);
+    record.resumes = (unsigned)answer_number(answer);
+    record.due = answer_instant(answer);
+    record.started = answer_instant(answer);
+    record.finished = answer_instant(answer);
+    record.count = answer_number(answer);
+    record.message = answer_text(answer);
+    record.node = answer_text(answer);
+    return record;
+}
+
+void put_record(Json *row, const RotaRecord *record)
+{
+    json_put_number(row, "id", record->id);
+    json_put_text(row, "job", record->job);
+    json_put_number(row, "status", record->status);
+    json_put_number(row, "cause", record->cause);
+    json_put_number(row, "attempt", record->attempt);
+    json_put_number(row, "resumes", record->resumes);
+    put_instant(row, "due", record->due);
+    put_instant(row, "started", record->started);
+    put_instant(row, "finished", record->finished);
+    json_put_number(row, "count", record->count);
+    json_put_text(row, "message", record->message);
+    json_put_text(row, "node", record->node);
+}
+
+void put_instant(Json *row, const char *column, RotaInstant instant)
+{
+    if (instant != ROTA_NEVER)
+        json_put_number(row, column, instant);
+}
+
+void put_bytes(Json *row, const char *column, GBytes *bytes)
+{
+    if (!bytes)
+        return;
+
+    size_t size;
+    const guint8 *data = g_bytes_get_data(bytes, &size);
+    g_autoptr(GString) hex = g_string_append(g_string_sized_new(2 * size + 5), "\"\\\\x");
+
+    for (size_t i = 0; i < size; i++) {
+        g_string_append_c(hex, "0123456789abcdef"[data[i] >> 4]);
+        g_string_append_c(hex, "0123456789abcdef"[data[i] & 15]);
+    }
+    json_put_raw(row, column, g_string_append_c(hex, '"')->str);
+}

@@ -1,0 +1,128 @@
+/* Keeps a node's lease whole. */
+
+#include "store/postgres/lease.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/time.h"
+#include "store/postgres/connection.h"
+
+enum { RENEWALS_IN_A_LEASE = 6, RETRIES_IN_A_LEASE = 30 };
+
+struct Lease {
+    RotaDuration length;
+    Connection connection;
+    GThread *thread;
+
+    GMutex lock; /* for these two */
+    int64_t member;
+    RotaUptime renewed;
+};
+
+void lease_hold(Lease *lease, int64_t member, RotaUptime renewed)
+{
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&lease->lock);
+
+    lease->member = member;
+    lease->renewed = renewed;
+}
+
+RotaUptime lease_renewed(Lease *lease)
+{
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&lease->lock);
+
+    return lease->renewed;
+}
+
+static int64_t member_of(Lease *lease)
+{
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&lease->lock);
+
+    return lease->member;
+}
+
+static void note_renewal(Lease *lease, int64_t member, RotaUptime renewed)
+{
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&lease->lock);
+
+    if (lease->member == member)
+        lease->renewed = renewed;
+}
+
+/* A lease that has run out can still be renewed, until another node has called it lost. */
+static void renew(Lease *lease, int64_t member)
+{
+    RotaUptime asked = rota_clock_uptime();
+    g_auto(Answer) answer =
+        ASK(&lease->connection,
+            "UPDATE rota_members SET seen = rota_now() WHERE member = $1 RETURNING member",
+            NUMBER(member));
+
+    if (!lease->connection.failure)
+        note_renewal(lease, member, answer_next(&answer) ? asked : 0);
+}
+
+/* A node that froze while the server was sending to it is not idle, so no timeout of the server's
+ * takes its locks away. The other connections of this node may be waiting for them. */
+static void cut_off_the_frozen(Lease *lease, int64_t member)
+{
+    TELL(&lease->connection,
+         "SELECT pg_terminate_backend(a.pid) FROM rota_nodes n"
+         " JOIN pg_stat_activity a ON a.pid = n.backend AND a.backend_start <= n.connected"
+         " WHERE n.member <> $1 AND n.seen + n.lease < rota_now()"
+         " AND a.usename = current_user AND a.state <> 'idle'",
+         NUMBER(member));
+}
+
+/* False once the lease is being freed. */
+static bool pause_for(Lease *lease, RotaDuration time)
+{
+    struct pollfd cancel = { lease->connection.cancel_fd, POLLIN, 0 };
+
+    return poll(&cancel, 1, (int)(time / ROTA_MILLISECOND)) <= 0;
+}
+
+static gpointer keep(gpointer data)
+{
+    Lease *lease = data;
+    Connection *connection = &lease->connection;
+
+    while (pause_for(lease, lease->length /
+                                (connection->failure ? RETRIES_IN_A_LEASE : RENEWALS_IN_A_LEASE))) {
+        int64_t member = member_of(lease);
+
+        if (member == 0)
+            continue;
+        connection_open(connection);
+        renew(lease, member);
+        cut_off_the_frozen(lease, member);
+    }
+    return NULL;
+}
+
+Lease *lease_new(const ClusterSpec *cluster)
+{
+    Lease *lease = g_new0(Lease, 1);
+
+    lease->length = cluster->lease;
+    lease->connection = (Connection){
+        .url = cluster->url,
+        .patience = MAX(cluster->lease / RENEWALS_IN_A_LEASE, ROTA_SECOND),
+        .cancel_fd = eventfd(0, EFD_CLOEXEC),
+    };
+    g_mutex_init(&lease->lock);
+    lease->thread = g_thread_new("lease", keep, lease);
+    return lease;
+}
+
+void lease_free(Lease *lease)
+{
+    eventfd_write(lease->connection.cancel_fd, 1);
+    g_thread_join(lease->thread);
+    close(lease->connection.cancel_fd);
+    connection_close(&lease->connection);
+    g_mutex_clear(&lease->lock);
+    g_free(lease);
+}

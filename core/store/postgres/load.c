@@ -1,0 +1,209 @@
+/* Locks accounts, and reads them into the books. */
+
+#include "store/postgres/books.h"
+
+/* Every transaction that waits for locks takes them in this one order, so none can deadlock. */
+#define SELECT_ENTRIES(bytes, which)                                                               \
+    "SELECT j.name, j.scope, " STATE_COLUMNS ", is_behind, skipped_run, skipped_due,"              \
+    " skipped_count, checkpoint_run, checkpoint_digest, checkpoint_holder, kept, last_run, file,"  \
+    " l.boot, l.startup, " bytes " FROM rota_jobs j"                                               \
+    " LEFT JOIN rota_listings l ON l.job = j.name AND l.node = $2"                                 \
+    " WHERE " which " ORDER BY j.name, j.scope FOR UPDATE OF j"
+
+#define SELECT_ROWS(which)                                                                         \
+    "SELECT q.scope, " OPEN_RECORD_COLUMNS ", failed_job, failed_run, failed_status,"              \
+    " failed_message, failed_output, place, takes_turn, is_ready, not_before, q.member, fence,"    \
+    " verdict, reason, done, total, q.output_end, is_bereaved,"                                    \
+    " CASE WHEN is_bereaved THEN q.output END"                                                     \
+    " FROM rota_queue q JOIN rota_runs r USING (id), LATERAL (SELECT q.member IS NOT NULL"         \
+    "  AND q.member NOT IN (SELECT member FROM rota_members) AS is_bereaved) AS b"                 \
+    " WHERE " which " ORDER BY place, id"
+
+#define ACCOUNTS_OF_RUNS "(SELECT job, scope FROM rota_queue WHERE id = ANY(" NUMBERS_OF("$1") "))"
+
+/* For a job that this node's file lacks: nothing follows its runs, and its checkpoint stays. */
+static const JobSpec *stand_in_spec(void)
+{
+    static const RotaPluginInfo plugin = { .name = "", .flags = ROTA_PLUGIN_KEEPS_CHECKPOINT };
+    static const JobSpec spec = { .name = "", .plugin = (RotaPluginInfo *)&plugin };
+
+    return &spec;
+}
+
+static void read_skipped(Answer *answer, Account *account)
+{
+    RotaRecord skipped = { .id = answer_number(answer), .job = account->name };
+
+    skipped.due = answer_instant(answer);
+    skipped.count = answer_number(answer);
+    if (skipped.id)
+        account->skipped = rota_record_copy(&skipped);
+}
+
+static void read_account(Answer *answer, Entry *entry)
+{
+    Account *account = &entry->account;
+
+    account->state = read_state(answer);
+    account->is_behind = answer_truth(answer);
+    read_skipped(answer, account);
+    account->checkpoint.run = answer_number(answer);
+    account->checkpoint.work_digest = (uint64_t)answer_number(answer);
+    account->checkpoint_holder = answer_number(answer);
+    entry->kept = answer_number(answer);
+    entry->last_run = answer_number(answer);
+    entry->file = (uint64_t)answer_number(answer);
+    entry->read_boot = account->state.boot = (uint64_t)answer_number(answer);
+    entry->read_startup = account->startup = answer_instant(answer);
+    entry->read_cursor = account->state.cursor;
+    account->checkpoint.bytes = answer_bytes(answer);
+}
+
+static bool is_own(const Session *session, const JobSpec *spec, const char *scope)
+{
+    const Placement *nodes = &spec->policy.nodes;
+
+    if (!nodes->all)
+        return *scope == '\0';
+    return g_str_equal(scope, session->node) &&
+           placement_allows(nodes, (const char *const *)session->labels);
+}
+
+static void add_entry(Books *books, Answer *answer)
+{
+    Entry *entry = g_new0(Entry, 1);
+    Account *account = &entry->account;
+
+    account_init(account, &books->ledger, answer_text(answer));
+    entry->scope = g_strdup(answer_text(answer));
+    read_account(answer, entry);
+
+    const JobSpec *spec = config_find_job(books->exchange->config, account->name, NULL);
+    account->spec = spec ? spec : stand_in_spec();
+    account->jitter = books->exchange->rules->jitter(account->spec, books->ledger.id);
+    entry->is_own = spec && is_own(books->session, spec, entry->scope);
+    entry->is_live = *entry->scope == '\0';
+    if (!entry->is_own)
+        account->startup = ROTA_NEVER;
+
+    g_ptr_array_add(books->entries, entry);
+    if (!g_hash_table_contains(books->by_name, account->name))
+        g_hash_table_insert(books->by_name, account->name, GUINT_TO_POINTER(books->entries->len));
+}
+
+static void meet_member(Books *books, const char *name, uint64_t file, bool is_up)
+{
+    bool has_other_file = file != books->exchange->config->digest;
+
+    for (unsigned i = 0; i < books->entries->len; i++) {
+        Entry *entry = books->entries->pdata[i];
+
+        if (is_up && g_str_equal(entry->scope, name))
+            entry->is_live = true;
+        if (is_up && has_other_file && entry->is_own && entry->file == file)
+            entry->is_foreign = !books->exchange->rules->follows_spec(&entry->account);
+    }
+}
+
+static void load_members(Books *books)
+{
+    Session *session = books->session;
+    g_auto(Answer) answer = connection_ask(
+        &session->connection, "SELECT member, name, file, state = 'up' FROM rota_members", NULL, 0);
+    bool is_member = false;
+
+    while (answer_next(&answer)) {
+        is_member |= answer_number(&answer) == session->member;
+
+        const char *name = answer_text(&answer);
+        uint64_t file = (uint64_t)answer_number(&answer);
+        meet_member(books, name, file, answer_truth(&answer));
+    }
+    if (!is_member && !session->connection.failure)
+        session_lose_membership(session);
+}
+
+static RotaFailure *read_failure(Answer *answer)
+{
+    const char *job = answer_text(answer);
+    int64_t run = answer_number(answer);
+    RotaStatus status = (RotaStatus)answer_number(answer);
+    const char *message = answer_text(answer);
+    const char *output = answer_text(answer);
+
+    return job ? rota_failure_new(job, run, status, message, output) : NULL;
+}
+
+static void read_row(Books *books, Answer *answer, Row *row)
+{
+    OpenRun *run = &row->open;
+
+    row->place = answer_number(answer);
+    run->takes_turn = answer_truth(answer);
+    row->was_ready = answer_truth(answer);
+    row->not_before = answer_number(answer);
+
+    int64_t member = answer_number(answer);
+    row_set_holder(row, member, answer_number(answer), run->record.node);
+    run->verdict = (RotaStatus)answer_number(answer);
+    run->reason = g_strdup(answer_text(answer));
+    row->progress.done = answer_number(answer);
+    row->progress.total = answer_number(answer);
+    row->progress.output_end = answer_number(answer);
+    row->is_bereaved = answer_truth(answer);
+    row->progress.output = answer_bytes(answer);
+
+    bool is_delayed = row->not_before > books->now;
+    run->phase = member ? PHASE_RUNNING : is_delayed ? PHASE_DELAYED : PHASE_WAITING;
+}
+
+static void add_row(Books *books, Answer *answer)
+{
+    const char *scope = answer_text(answer);
+    RotaRecord record = read_record(answer);
+    g_autoptr(RotaFailure) failure = read_failure(answer);
+    size_t count;
+    Entry **entries = books_find(books, record.job, &count);
+
+    /* An account that was made after the others were locked is not in the books. */
+    record.failure = failure;
+    for (size_t i = 0; i < count; i++) {
+        if (g_str_equal(entries[i]->scope, scope))
+            read_row(books, answer, books_add_row(books, entries[i], &record, NULL));
+    }
+}
+
+/* Each statement sees what was committed when it began, so all else is read after the locks. */
+static void load(Books *books, const char *select_entries, const char *select_rows,
+                 const char *which)
+{
+    Connection *connection = &books->session->connection;
+    g_auto(Answer) entries = ASK(connection, select_entries, which, books->session->node);
+
+    while (answer_next(&entries))
+        add_entry(books, &entries);
+    books->now = session_read_clock(books->session, books->exchange);
+    load_members(books);
+
+    g_auto(Answer) rows = ASK(connection, select_rows, which);
+    while (answer_next(&rows))
+        add_row(books, &rows);
+}
+
+/* Only a run that starts needs the bytes of a checkpoint. For the rest, none stand for them. */
+void books_load_jobs(Books *books, const char *names)
+{
+    load(books,
+         SELECT_ENTRIES("CASE WHEN checkpoint_run IS NOT NULL THEN ''::bytea END",
+                        "j.name = ANY(" TEXTS_OF("$1") ")"),
+         SELECT_ROWS("q.job = ANY(" TEXTS_OF("$1") ")"), names);
+}
+
+void books_load_runs(Books *books, const char *ids)
+{
+    load(books,
+         SELECT_ENTRIES(
+             "(SELECT bytes FROM rota_checkpoints WHERE (job, scope) = (j.name, j.scope))",
+             "(j.name, j.scope) IN " ACCOUNTS_OF_RUNS),
+         SELECT_ROWS("(q.job, q.scope) IN " ACCOUNTS_OF_RUNS), ids);
+}

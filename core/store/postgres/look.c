@@ -1,0 +1,189 @@
+/* Answers those who look at a cluster. */
+
+#include "store/postgres/look.h"
+
+#include "store/backend.h"
+
+GPtrArray *look_at_history(Connection *connection, const HistoryQuery *query)
+{
+    GPtrArray *runs = past_runs_new();
+    g_auto(Answer) answer =
+        ASK(connection,
+            "SELECT " RECORD_COLUMNS ", CASE WHEN $1 THEN output END FROM rota_history r"
+            " WHERE ($2::text IS NULL OR job = $2) AND ($3::bigint = 0 OR id = $3)"
+            " AND ($4::bigint = 0 OR id < $4) AND ($5::bigint = 0 OR finished IS NULL OR finished "
+            ">= $5)"
+            " AND ($6::bigint = 0 OR due <= $6) AND ($7 = 0 OR $7 & (1 << status) <> 0)"
+            " AND (NOT $8 OR started IS NOT NULL) ORDER BY id DESC LIMIT $9",
+            TRUTH(query->with_output), query->job, NUMBER(query->run), NUMBER(query->before),
+            NUMBER(query->since), NUMBER(query->until), NUMBER(query->statuses),
+            TRUTH(query->only_started), NUMBER(query->limit));
+
+    while (answer_next(&answer)) {
+        RotaRecord record = read_record(&answer);
+        PastRun run = { rota_record_copy(&record), answer_bytes(&answer) };
+
+        g_ptr_array_add(runs, g_memdup2(&run, sizeof run));
+    }
+    return runs;
+}
+
+GArray *look_at_runs(Connection *connection, const char *job, RotaInstant since)
+{
+    GArray *runs = outcomes_new();
+    g_auto(Answer) answer = ASK(connection,
+                                "SELECT " RECORD_COLUMNS ", output, output_end, successor,"
+                                " successor_delay FROM rota_history r"
+                                " WHERE job = $1 AND (closed IS NULL OR closed >= $2) ORDER BY id",
+                                job, NUMBER(since));
+
+    while (answer_next(&answer)) {
+        RotaRecord record = read_record(&answer);
+        Outcome outcome = { .record = rota_record_copy(&record), .added = record.count };
+
+        outcome.progress.output = answer_bytes(&answer);
+        outcome.progress.output_end = answer_number(&answer);
+        outcome.successor = answer_number(&answer);
+        outcome.successor_delay = answer_number(&answer);
+        g_array_append_val(runs, outcome);
+    }
+    return runs;
+}
+
+static void clear_seen_run(gpointer run)
+{
+    rota_record_free(((SeenRun *)run)->record);
+}
+
+static void free_seen_job(gpointer data)
+{
+    SeenJob *job = data;
+
+    rota_record_free(job->last);
+    g_clear_pointer(&job->runs, g_array_unref);
+    g_free(job);
+}
+
+static void keep_last(SeenJob *job, const RotaRecord *last)
+{
+    if (last->id == 0 || (job->last && job->last->finished > last->finished))
+        return;
+    rota_record_free(job->last);
+    job->last = rota_record_copy(last);
+}
+
+/* Of the accounts of a job for all nodes, the one that is due first stands for the job. */
+static void see_account(GHashTable *jobs, Answer *answer)
+{
+    const char *name = answer_text(answer);
+    JobState state = read_state(answer);
+    RotaInstant next = answer_instant(answer);
+    RotaRecord last = read_record(answer);
+    SeenJob *job = g_hash_table_lookup(jobs, name);
+
+    if (!job) {
+        job = g_memdup2(&(SeenJob){ .state = state, .next = next }, sizeof *job);
+        g_hash_table_insert(jobs, g_strdup(name), job);
+    }
+    state.last_success = job->state.last_success = MAX(job->state.last_success, state.last_success);
+    if (next < job->next) {
+        job->state = state;
+        job->next = next;
+    }
+    keep_last(job, &last);
+}
+
+static Phase read_phase(Answer *answer)
+{
+    bool is_taken = answer_truth(answer);
+    bool is_held = answer_truth(answer);
+    bool is_condemned = answer_truth(answer);
+    bool is_delayed = answer_truth(answer);
+    bool is_ready = answer_truth(answer);
+
+    if (is_taken)
+        return !is_held ? PHASE_ORPHANED : is_condemned ? PHASE_STOPPING : PHASE_RUNNING;
+    return is_delayed ? PHASE_DELAYED : is_ready ? PHASE_WAITING : PHASE_QUEUED;
+}
+
+static void see_run(GHashTable *jobs, Answer *answer)
+{
+    RotaRecord record = read_record(answer);
+    SeenJob *job = g_hash_table_lookup(jobs, record.job);
+
+    if (!job)
+        return;
+    if (!job->runs) {
+        job->runs = g_array_new(FALSE, FALSE, sizeof(SeenRun));
+        g_array_set_clear_func(job->runs, clear_seen_run);
+    }
+
+    SeenRun run = { rota_record_copy(&record), .phase = read_phase(answer) };
+    run.not_before = answer_number(answer);
+    run.done = answer_number(answer);
+    run.total = answer_number(answer);
+    g_array_append_val(job->runs, run);
+}
+
+GHashTable *look_at_jobs(Connection *connection)
+{
+    GHashTable *jobs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_seen_job);
+
+    connection_run(connection, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
+    g_auto(Answer) accounts = connection_ask(
+        connection,
+        "SELECT name, " STATE_COLUMNS ", CASE WHEN j.scope = ''"
+        " OR j.scope IN (SELECT name FROM rota_members) THEN next END, " RECORD_COLUMNS
+        " FROM rota_jobs j LEFT JOIN rota_runs r ON r.id = j.last_run ORDER BY j.scope <> ''",
+        NULL, 0);
+    g_auto(Answer) runs = connection_ask(
+        connection,
+        "SELECT " OPEN_RECORD_COLUMNS ", q.member IS NOT NULL,"
+        " q.member IN (SELECT member FROM rota_members), verdict <> 0, not_before > now, is_ready,"
+        " not_before, done, total FROM rota_now() AS now, rota_queue q JOIN rota_runs r USING (id)"
+        " ORDER BY place, id",
+        NULL, 0);
+    connection_run(connection, "COMMIT");
+
+    while (answer_next(&accounts))
+        see_account(jobs, &accounts);
+    while (answer_next(&runs))
+        see_run(jobs, &runs);
+    return jobs;
+}
+
+static void clear_seen_node(gpointer data)
+{
+    SeenNode *node = data;
+
+    g_free(node->name);
+    g_free(node->state);
+    g_free(node->version);
+    g_strfreev(node->labels);
+}
+
+GArray *look_at_nodes(Connection *connection)
+{
+    GArray *nodes = g_array_new(FALSE, FALSE, sizeof(SeenNode));
+    g_auto(Answer) answer =
+        connection_ask(connection,
+                       "SELECT name, state, labels, version, file, joined, seen,"
+                       " (SELECT count(*) FROM rota_queue WHERE member = n.member) FROM rota_nodes "
+                       "n ORDER BY name",
+                       NULL, 0);
+
+    g_array_set_clear_func(nodes, clear_seen_node);
+    while (answer_next(&answer)) {
+        SeenNode node = { .name = g_strdup(answer_text(&answer)) };
+
+        node.state = g_strdup(answer_text(&answer));
+        node.labels = g_strsplit(answer_text(&answer), ",", 0);
+        node.version = g_strdup(answer_text(&answer));
+        node.file = (uint64_t)answer_number(&answer);
+        node.joined = answer_number(&answer);
+        node.seen = answer_number(&answer);
+        node.running = answer_number(&answer);
+        g_array_append_val(nodes, node);
+    }
+    return nodes;
+}

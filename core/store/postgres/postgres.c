@@ -1,0 +1,299 @@
+/* The store in PostgreSQL, as the scheduler's thread sees it.
+ *
+ * It has three connections, each on a thread: for exchanges, for the lease, and for those who look.
+ */
+
+#include <unistd.h>
+
+#include "base/digest.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "base/module.h"
+#include "store/backend.h"
+#include "store/folder.h"
+#include "store/postgres/courier.h"
+#include "store/postgres/look.h"
+#include "store/postgres/session.h"
+
+#define LEAST_PATIENCE (10 * ROTA_SECOND)
+
+typedef struct {
+    Store base;
+    int folder_lock;
+    Session session;
+    Courier *exchanger;
+    Connection looking;
+    Courier *looker;
+    RotaFunc notified;
+    gpointer notified_data;
+} Postgres;
+
+typedef struct {
+    Errand errand;
+    Postgres *store;
+    Exchange *exchange;
+    ExchangedFunc func;
+    gpointer data;
+    uint64_t id;
+    char *failure;
+} Round;
+
+/* One of `history` and `seen` is set, and says which question it is. */
+typedef struct {
+    Errand errand;
+    Connection *connection;
+    HistoryQuery query;
+    HistoryFunc history;
+    Look look;
+    SeenFunc seen;
+    gpointer data;
+
+    char *job;
+    gpointer result;
+    GDestroyNotify free_result;
+    GError *error;
+} Question;
+
+/* The cause may change from one try to the next, and is said only once. */
+static void set_trouble(Store *store, const char *failure)
+{
+    bool had_trouble = store->trouble != NULL;
+
+    g_free(store->trouble);
+    store->trouble =
+        failure ? g_strdup_printf("cannot use the database, so nothing starts: %s", failure) : NULL;
+    if (failure && !had_trouble)
+        rota_log_about(ROTA_LOG_ERROR, NULL, 0, "%s", store->trouble);
+    else if (had_trouble && !failure)
+        rota_log_about(ROTA_LOG_INFO, NULL, 0, "the database is back");
+}
+
+static void run_round(Errand *errand)
+{
+    Round *round = (Round *)errand;
+    Session *session = &round->store->session;
+
+    session_exchange(session, round->exchange);
+    round->id = session->id;
+    round->failure = g_strdup(session->connection.failure);
+}
+
+static void finish_round(Errand *errand)
+{
+    Round *round = (Round *)errand;
+
+    round->store->base.id = round->id;
+    set_trouble(&round->store->base, round->failure);
+    round->func(round->exchange, round->data);
+}
+
+static void free_round(Errand *errand)
+{
+    Round *round = (Round *)errand;
+
+    exchange_free(round->exchange);
+    g_free(round->failure);
+    g_free(round);
+}
+
+static void exchange(Store *store, Exchange *asked, ExchangedFunc func, gpointer data)
+{
+    Postgres *self = (Postgres *)store;
+    Round round = { { run_round, finish_round, free_round }, self, asked, func, .data = data };
+
+    courier_send(self->exchanger, g_memdup2(&round, sizeof round));
+}
+
+static void find_answer(Question *question)
+{
+    Connection *connection = question->connection;
+
+    question->free_result = (GDestroyNotify)g_array_unref;
+    if (question->history) {
+        question->result = look_at_history(connection, &question->query);
+        question->free_result = (GDestroyNotify)g_ptr_array_unref;
+    } else if (question->look.at == LOOK_AT_JOBS) {
+        question->result = look_at_jobs(connection);
+        question->free_result = (GDestroyNotify)g_hash_table_unref;
+    } else if (question->look.at == LOOK_AT_NODES) {
+        question->result = look_at_nodes(connection);
+    } else {
+        question->result = look_at_runs(connection, question->job, question->look.since);
+    }
+}
+
+static void run_question(Errand *errand)
+{
+    Question *question = (Question *)errand;
+
+    connection_open(question->connection);
+    find_answer(question);
+    if (question->connection->failure)
+        rota_error_set(&question->error, ROTA_ERROR_FAILED, "cannot use the database: %s",
+                       question->connection->failure);
+}
+
+static void finish_question(Errand *errand)
+{
+    Question *question = (Question *)errand;
+    gpointer result = question->error ? NULL : question->result;
+
+    if (question->history)
+        question->history(result, question->error, question->data);
+    else
+        question->seen(result, question->error, question->data);
+}
+
+static void free_question(Errand *errand)
+{
+    Question *question = (Question *)errand;
+
+    if (question->result)
+        question->free_result(question->result);
+    g_clear_error(&question->error);
+    g_free(question->job);
+    g_free(question);
+}
+
+/* While the database is away, each question would wait for its own try to connect. */
+static void ask(Postgres *self, Question *question, const char *job)
+{
+    question->errand = (Errand){ run_question, finish_question, free_question };
+    question->connection = &self->looking;
+    if (self->base.trouble) {
+        g_autoptr(GError) error = NULL;
+
+        rota_error_set(&error, ROTA_ERROR_FAILED, "%s", self->base.trouble);
+        question->error = error;
+        finish_question(&question->errand);
+        return;
+    }
+    question->query.job = question->job = g_strdup(job);
+    courier_send(self->looker, g_memdup2(question, sizeof *question));
+}
+
+static void read_history(Store *store, const HistoryQuery *query, HistoryFunc func, gpointer data)
+{
+    ask((Postgres *)store, &(Question){ .query = *query, .history = func, .data = data },
+        query->job);
+}
+
+static void look(Store *store, const Look *at, SeenFunc func, gpointer data)
+{
+    ask((Postgres *)store, &(Question){ .look = *at, .seen = func, .data = data }, at->job);
+}
+
+static void on_notified(RotaScheduler *scheduler, gpointer data)
+{
+    Postgres *self = data;
+
+    if (self->notified)
+        self->notified(scheduler, self->notified_data);
+}
+
+static void listen_for_work(Store *store, RotaFunc func, gpointer data)
+{
+    ((Postgres *)store)->notified = func;
+    ((Postgres *)store)->notified_data = data;
+}
+
+static RotaUptime renewed(Store *store)
+{
+    return lease_renewed(((Postgres *)store)->session.lease);
+}
+
+static void close_store(Store *store)
+{
+    Postgres *self = (Postgres *)store;
+    Session *session = &self->session;
+
+    g_clear_pointer(&self->looker, courier_free);
+    g_clear_pointer(&self->exchanger, courier_free);
+    g_clear_pointer(&session->lease, lease_free);
+    if (session->member)
+        session_leave(session);
+    connection_close(&session->connection);
+    connection_close(&self->looking);
+    g_clear_pointer(&session->adopted, config_unref);
+    g_free((char *)session->cluster.url);
+    g_strfreev(session->labels);
+    g_free(session->node);
+    if (self->folder_lock >= 0)
+        close(self->folder_lock);
+}
+
+static const StoreKind kind = {
+    .is_durable = true,
+    .close = close_store,
+    .read = read_history,
+    .cluster = &(const Cluster){ exchange, listen_for_work, renewed, look },
+};
+
+/* The folder is only for the socket, so one that cannot be used is done without. */
+static bool hold_folder(Postgres *self, const StoreSetup *setup, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+
+    if (!setup->folder)
+        return true;
+
+    FolderHold hold = folder_hold(setup->folder, &self->folder_lock, &cause);
+    if (hold == FOLDER_TAKEN) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return false;
+    }
+    self->base.holds_folder = hold == FOLDER_HELD;
+    if (self->base.holds_folder)
+        self->session.home = rota_digest_text(setup->boot, setup->folder);
+    else
+        rota_log_about(ROTA_LOG_ERROR, NULL, 0, "there is no live control: %s", cause->message);
+    return true;
+}
+
+/* A database that is away is waited for, but one that will never do is an error. */
+static bool try_database(Session *session, GError **error)
+{
+    if (!connection_check_url(session->cluster.url, error))
+        return false;
+    session_connect(session);
+    return !session->is_unfit || rota_throw(error, ROTA_ERROR_FAILED, "cannot use the database: %s",
+                                            session->connection.failure);
+}
+
+static Postgres *postgres_new(const StoreSetup *setup)
+{
+    Postgres *self = g_new(Postgres, 1);
+    ClusterSpec cluster = { g_strdup(setup->cluster.url), setup->cluster.lease };
+    Connection connection = { cluster.url, MAX(cluster.lease, LEAST_PATIENCE), .cancel_fd = -1 };
+
+    *self = (Postgres){
+        .base.kind = &kind,
+        .folder_lock = -1,
+        .session = { .node = g_strdup(setup->node),
+                     .labels = g_strdupv((char **)setup->labels),
+                     .cluster = cluster,
+                     .boot = setup->boot,
+                     .connection = connection },
+        .looking = connection,
+    };
+    return self;
+}
+
+static Store *open_store(const StoreSetup *setup, RotaScheduler *scheduler, GError **error)
+{
+    g_autofree Postgres *self = postgres_new(setup);
+    Session *session = &self->session;
+
+    if (!hold_folder(self, setup, error) || !try_database(session, error)) {
+        close_store(&self->base);
+        return NULL;
+    }
+    session->lease = lease_new(&session->cluster);
+    self->exchanger = courier_new(scheduler, &session->connection, on_notified, self);
+    self->looker = courier_new(scheduler, &self->looking, NULL, NULL);
+    return (Store *)g_steal_pointer(&self);
+}
+
+static const StoreModule module = { open_store };
+
+ROTA_MODULE(&module);

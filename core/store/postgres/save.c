@@ -1,0 +1,279 @@
+/* Writes what has changed in the books, a statement for each table. */
+
+#include "base/time.h"
+#include "sched/host.h"
+#include "store/postgres/books.h"
+
+#define ENTRY_COLUMNS                                                                              \
+    STATE_COLUMNS ", is_behind, skipped_run, skipped_due, skipped_count, checkpoint_run,"          \
+                  " checkpoint_digest, checkpoint_holder, kept, last_run, file, next"
+
+#define ROW_COLUMNS                                                                                \
+    "is_ready, expiration, pool, member, fence, node, started, verdict, reason, done, total, "     \
+    "output_end"
+
+#define OUTCOME_COLUMNS                                                                            \
+    "status, started, finished, count, message, node, closed, is_lost, successor, "                \
+    "successor_delay, output, output_end"
+
+/* In the order that they are sent in. */
+typedef enum {
+    WRITE_ENTRIES,
+    WRITE_LISTINGS,
+    WRITE_CHECKPOINTS,
+    WRITE_RELEASES,
+    WRITE_CLAIMS,
+    WRITE_ROWS,
+    WRITE_OUTCOMES,
+    WRITE_PRUNINGS,
+    WRITE_COUNT
+} Write;
+
+static const char *const statements[WRITE_COUNT] = {
+    [WRITE_ENTRIES] = "UPDATE rota_jobs j " SET_FROM("n", ENTRY_COLUMNS) " FROM " ROWS_OF(
+        "rota_jobs") " n"
+                     " WHERE (j.name, j.scope) = (n.name, n.scope)",
+
+    [WRITE_LISTINGS] =
+        "UPDATE rota_listings l SET boot = n.boot, startup = n.startup"
+        " FROM " ROWS_OF("rota_listings") " n WHERE (l.job, l.node) = (n.job, n.node)",
+
+    [WRITE_CHECKPOINTS] = "WITH n AS (SELECT * FROM " ROWS_OF(
+        "rota_checkpoints") "),"
+                            " discarded AS (DELETE FROM rota_checkpoints"
+                            "  WHERE (job, scope) IN (SELECT job, scope FROM n WHERE bytes IS "
+                            "NULL))"
+                            " INSERT INTO rota_checkpoints SELECT * FROM n WHERE bytes IS NOT NULL"
+                            " ON CONFLICT (job, scope) DO UPDATE SET bytes = excluded.bytes",
+
+    /* When the clock has gone back, the slots ahead of it may come again. */
+    [WRITE_RELEASES] = "UPDATE rota_runs r SET slot = NULL FROM " ROWS_OF(
+        "rota_runs") " n"
+                     " WHERE (r.job, r.scope) = (n.job, n.scope) AND r.slot > n.slot",
+
+    /* A run whose slot is already claimed gets no row here, and so none in the queue. */
+    [WRITE_CLAIMS] =
+        "INSERT INTO rota_runs SELECT * FROM " ROWS_OF("rota_runs") " ON CONFLICT DO NOTHING",
+
+    [WRITE_ROWS] = "INSERT INTO rota_queue AS q SELECT n.* FROM " ROWS_OF(
+        "rota_queue") " n"
+                      " WHERE EXISTS (SELECT FROM rota_runs WHERE id = n.id)"
+                      " ON CONFLICT (id) DO UPDATE " SET_FROM(
+                          "excluded", ROW_COLUMNS) ", output = coalesce(excluded.output, q.output)",
+
+    [WRITE_OUTCOMES] = "WITH n AS (SELECT * FROM " ROWS_OF(
+        "rota_runs") "),"
+                     " unqueued AS (DELETE FROM rota_queue WHERE id IN (SELECT id FROM n))"
+                     " INSERT INTO rota_runs SELECT * FROM n"
+                     " ON CONFLICT (id) DO UPDATE " SET_FROM("excluded", OUTCOME_COLUMNS),
+
+    /* Here `kept` is how many runs have to go. */
+    [WRITE_PRUNINGS] =
+        "WITH gone AS (DELETE FROM rota_runs WHERE id = ANY(ARRAY("
+        "  SELECT r.id FROM " ROWS_OF(
+            "rota_jobs") " n, LATERAL (SELECT id FROM rota_runs"
+                         "   WHERE job = n.name AND scope = n.scope AND closed IS NOT NULL"
+                         "   AND id NOT IN (n.last_run, n.skipped_run) ORDER BY id LIMIT n.kept) "
+                         "r))"
+                         "  RETURNING job, scope)"
+                         " UPDATE rota_jobs j SET kept = kept - g.count"
+                         " FROM (SELECT job, scope, count(*) FROM gone GROUP BY job, scope) g"
+                         " WHERE (j.name, j.scope) = (g.job, g.scope)",
+};
+
+/* Begins a row that is about an account. `column` takes its name. */
+static Json *open_about(Json *rows, const char *column, const Entry *entry)
+{
+    json_open_object(rows, NULL);
+    if (column)
+        json_put_text(rows, column, entry->account.name);
+    json_put_text(rows, "scope", entry->scope);
+    return rows;
+}
+
+static void put_tally(Json *row, const Entry *entry, int64_t kept)
+{
+    const RotaRecord *skipped = entry->account.skipped;
+
+    json_put_number(row, "kept", kept);
+    json_put_number(row, "last_run", entry->last_run);
+    json_put_number(row, "skipped_run", skipped ? skipped->id : 0);
+    if (skipped) {
+        put_instant(row, "skipped_due", skipped->due);
+        json_put_number(row, "skipped_count", skipped->count);
+    }
+}
+
+static void put_entry(Json *rows, const Books *books, const Entry *entry)
+{
+    const Account *account = &entry->account;
+    Json *row = open_about(rows, "name", entry);
+
+    put_state(row, &account->state);
+    put_tally(row, entry, entry->kept);
+    json_put_truth(row, "is_behind", account->is_behind);
+    json_put_number(row, "checkpoint_holder", account->checkpoint_holder);
+    if (account->checkpoint.bytes) {
+        json_put_number(row, "checkpoint_run", account->checkpoint.run);
+        json_put_number(row, "checkpoint_digest", (int64_t)account->checkpoint.work_digest);
+    }
+    json_put_number(row, "file", (int64_t)entry->file);
+    put_instant(row, "next", books->exchange->rules->next(account));
+    json_close_object(row);
+}
+
+static void put_listing(Json *rows, const Books *books, const Entry *entry)
+{
+    Json *row = open_about(rows, "job", entry);
+
+    json_put_text(row, "node", books->session->node);
+    json_put_number(row, "boot", (int64_t)entry->account.state.boot);
+    put_instant(row, "startup", entry->account.startup);
+    json_close_object(row);
+}
+
+static void gather_entry(Json **writes, const Books *books, const Entry *entry)
+{
+    const Account *account = &entry->account;
+    int64_t surplus = entry->kept - books->exchange->config->history.runs;
+
+    if (entry->has_changed)
+        put_entry(writes[WRITE_ENTRIES], books, entry);
+    if (entry->is_own &&
+        (account->startup != entry->read_startup || account->state.boot != entry->read_boot))
+        put_listing(writes[WRITE_LISTINGS], books, entry);
+    if (entry->has_new_checkpoint) {
+        put_bytes(open_about(writes[WRITE_CHECKPOINTS], "job", entry), "bytes",
+                  account->checkpoint.bytes);
+        json_close_object(writes[WRITE_CHECKPOINTS]);
+    }
+    if (account->state.cursor < entry->read_cursor) {
+        put_instant(open_about(writes[WRITE_RELEASES], "job", entry), "slot",
+                    account->state.cursor);
+        json_close_object(writes[WRITE_RELEASES]);
+    }
+    if (entry->has_changed && surplus > 0) {
+        put_tally(open_about(writes[WRITE_PRUNINGS], "name", entry), entry, surplus);
+        json_close_object(writes[WRITE_PRUNINGS]);
+    }
+}
+
+static void put_claim(Json *rows, const Row *run)
+{
+    const RotaRecord *record = &run->open.record;
+    Json *row = open_about(rows, NULL, (const Entry *)run->open.account);
+
+    put_record(row, record);
+    if (record->cause == ROTA_CAUSE_SCHEDULE || record->cause == ROTA_CAUSE_CATCH_UP)
+        put_instant(row, "slot", record->due);
+    json_close_object(row);
+}
+
+static void put_failure(Json *row, const RotaFailure *failure)
+{
+    json_put_text(row, "failed_job", failure->job);
+    json_put_number(row, "failed_run", failure->run);
+    json_put_number(row, "failed_status", failure->status);
+    json_put_text(row, "failed_message", failure->message);
+    json_put_text(row, "failed_output", failure->output);
+}
+
+static void put_holder(Json *row, const Row *run)
+{
+    json_put_number(row, "member", run->member);
+    json_put_number(row, "fence", run->fence);
+    json_put_text(row, "node", run->node);
+    put_instant(row, "started", run->open.record.started);
+    json_put_text(row, "reason", run->open.reason);
+    json_put_number(row, "done", run->progress.done);
+    json_put_number(row, "total", run->progress.total);
+    json_put_number(row, "output_end", run->progress.output_end);
+    put_bytes(row, "output", run->progress.output);
+}
+
+static void put_row(Json *rows, const Row *run, bool is_ready)
+{
+    const Policy *policy = &run->open.account->spec->policy;
+    Json *row = open_about(rows, "job", (const Entry *)run->open.account);
+    RotaDuration timeout = rota_priority_timeout(policy->priority);
+
+    json_put_number(row, "id", run->open.record.id);
+    json_put_number(row, "place", run->place);
+    json_put_truth(row, "takes_turn", run->open.takes_turn);
+    json_put_truth(row, "is_ready", is_ready);
+    json_put_number(row, "not_before", run->not_before);
+    json_put_number(row, "expiration", rota_time_add(run->not_before, timeout));
+    json_put_text(row, "pool", policy->pool ? policy->pool->name : NULL);
+    json_put_number(row, "verdict", run->open.verdict);
+    if (run->member)
+        put_holder(row, run);
+    if (run->is_new && run->open.record.failure)
+        put_failure(row, run->open.record.failure);
+    json_close_object(row);
+}
+
+static void gather_row(Json **writes, Books *books, const Row *row)
+{
+    bool is_ready = !row->member && open_run_has_its_turn(&row->open);
+
+    if (row->is_new)
+        put_claim(writes[WRITE_CLAIMS], row);
+    if (row->is_new || row->has_changed || is_ready != row->was_ready)
+        put_row(writes[WRITE_ROWS], row, is_ready);
+
+    /* Even one that was ready before: a node may have passed it over, for its account was locked.
+     */
+    books->has_news |= is_ready && (!row->was_ready || row->not_before <= books->now);
+}
+
+static void put_outcome(Json *rows, const Books *books, unsigned index)
+{
+    const Outcome *outcome = &g_array_index(books->outcomes, Outcome, index);
+    const Closing *closing = &g_array_index(books->closings, Closing, index);
+    Json *row = open_about(rows, NULL, closing->entry);
+
+    put_record(row, outcome->record);
+    put_instant(row, "closed", books->now);
+    if (closing->is_lost)
+        json_put_truth(row, "is_lost", true);
+    json_put_number(row, "successor", outcome->successor);
+    json_put_number(row, "successor_delay", outcome->successor_delay);
+    json_put_number(row, "output_end", outcome->progress.output_end);
+    put_bytes(row, "output", outcome->progress.output);
+    json_close_object(row);
+}
+
+/* A record of skipped slots may have grown twice, and one statement can write it only once. */
+static void gather_outcomes(Json *rows, const Books *books)
+{
+    g_autoptr(GHashTable) written = g_hash_table_new(g_int64_hash, g_int64_equal);
+
+    for (unsigned i = books->outcomes->len; i-- > 0;) {
+        if (g_hash_table_add(written, &g_array_index(books->outcomes, Outcome, i).record->id))
+            put_outcome(rows, books, i);
+    }
+}
+
+bool books_save(Books *books)
+{
+    Connection *connection = &books->session->connection;
+    Json *writes[WRITE_COUNT];
+    bool has_written = false;
+
+    for (Write write = 0; write < WRITE_COUNT; write++)
+        writes[write] = json_begin_array();
+    for (unsigned i = 0; i < books->entries->len; i++) {
+        const Entry *entry = books->entries->pdata[i];
+
+        gather_entry(writes, books, entry);
+        for (const GList *link = entry->account.runs.head; link; link = link->next)
+            gather_row(writes, books, link->data);
+    }
+    gather_outcomes(writes[WRITE_OUTCOMES], books);
+
+    for (Write write = 0; write < WRITE_COUNT; write++) {
+        has_written |= !json_is_empty(writes[write]);
+        connection_write(connection, statements[write], writes[write]);
+    }
+    return has_written;
+}

@@ -1,0 +1,130 @@
+/* Creates a cluster's tables, and brings older ones up to date. */
+
+#include "store/postgres/schema.h"
+
+#include <inttypes.h>
+
+/* Entry n makes version n + 1 of version n. One that was released never changes.
+ *
+ * Times are nanoseconds since 1970 by the database's clock. A `scope` is empty, but for a job that
+ * runs on all nodes: then it is a node's name. Whoever writes a job's runs has locked its row of
+ * rota_jobs. */
+static const char *const migrations[] = {
+    "CREATE TABLE rota_cluster (version integer NOT NULL, id bigint NOT NULL);"
+    "INSERT INTO rota_cluster VALUES (0, ('x' || md5(random()::text))::bit(64)::bigint);"
+    "CREATE SEQUENCE rota_run_ids;"
+    "CREATE SEQUENCE rota_stamps;"
+    "CREATE FUNCTION rota_now() RETURNS bigint LANGUAGE sql"
+    "  AS 'SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint * 1000';"
+
+    /* `member` is new at each joining. `home` is the state folder and the boot, if there is one. */
+    "CREATE TABLE rota_nodes ("
+    "  name text PRIMARY KEY, member bigint NOT NULL, state text NOT NULL, home bigint,"
+    "  joined bigint NOT NULL, seen bigint NOT NULL, lease bigint NOT NULL,"
+    "  labels text NOT NULL, version text NOT NULL, file bigint NOT NULL,"
+    "  backend integer, connected timestamptz);"
+    "CREATE VIEW rota_members AS SELECT * FROM rota_nodes WHERE state IN ('up', 'stopping');"
+
+    /* The jobs of each node's file. It `takes` those whose labels it has. */
+    "CREATE TABLE rota_listings ("
+    "  job text, node text, takes boolean NOT NULL, boot bigint NOT NULL DEFAULT 0, startup bigint,"
+    "  PRIMARY KEY (job, node));"
+
+    /* `file` is the one that the marks belong to, and `kept` counts the runs that have ended. */
+    "CREATE TABLE rota_jobs ("
+    "  name text, scope text, file bigint, next bigint,"
+    "  schedule_digest bigint, cursor bigint, newest_slot bigint, every bigint, last_tick bigint,"
+    "  started_stamp bigint, succeeded_stamp bigint, last_success bigint,"
+    "  paused boolean, disabled boolean, failing boolean, retired boolean NOT NULL DEFAULT true,"
+    "  is_behind boolean, skipped_run bigint NOT NULL DEFAULT 0, skipped_due bigint,"
+    "  skipped_count bigint, checkpoint_run bigint, checkpoint_digest bigint,"
+    "  checkpoint_holder bigint, kept bigint NOT NULL DEFAULT 0,"
+    "  last_run bigint NOT NULL DEFAULT 0,"
+    "  PRIMARY KEY (name, scope)) WITH (fillfactor = 50);"
+    "CREATE TABLE rota_checkpoints ("
+    "  job text, scope text, bytes bytea NOT NULL, PRIMARY KEY (job, scope));"
+
+    /* A first attempt's `slot` is the claim on it. A run has ended once it is `closed`. */
+    "CREATE TABLE rota_runs ("
+    "  id bigint PRIMARY KEY, job text NOT NULL, scope text NOT NULL, slot bigint,"
+    "  status smallint NOT NULL, cause smallint NOT NULL, attempt integer NOT NULL,"
+    "  resumes integer NOT NULL, due bigint, started bigint, finished bigint,"
+    "  count bigint NOT NULL, message text, node text, closed bigint, is_lost boolean,"
+    "  successor bigint, successor_delay bigint, output bytea, output_end bigint)"
+    "  WITH (fillfactor = 80);"
+    "CREATE UNIQUE INDEX rota_claims ON rota_runs (job, scope, slot) WHERE slot IS NOT NULL;"
+    "CREATE INDEX rota_runs_by_job ON rota_runs (job, id);"
+    "CREATE INDEX rota_lost_runs ON rota_runs (node) WHERE is_lost;"
+
+    /* The runs that have not ended. One that a member has taken has its number, and a fence. */
+    "CREATE TABLE rota_queue ("
+    "  id bigint PRIMARY KEY, job text NOT NULL, scope text NOT NULL, place bigint NOT NULL,"
+    "  takes_turn boolean NOT NULL, is_ready boolean NOT NULL, not_before bigint NOT NULL,"
+    "  expiration bigint NOT NULL, pool text, member bigint, fence bigint, node text,"
+    "  started bigint, verdict smallint NOT NULL, reason text, done bigint, total bigint,"
+    "  output bytea, output_end bigint, failed_job text, failed_run bigint,"
+    "  failed_status smallint, failed_message text, failed_output text);"
+    "CREATE INDEX rota_queue_by_job ON rota_queue (job, scope);"
+
+    /* Statuses 0 and 5 are running and interrupted. */
+    "CREATE VIEW rota_history AS SELECT r.id, r.job, r.cause, r.attempt, r.resumes, r.due,"
+    "  r.finished, r.count, r.message, r.closed, r.successor, r.successor_delay,"
+    "  CASE WHEN q.id IS NULL THEN r.status"
+    "    WHEN q.member IN (SELECT member FROM rota_members) THEN 0 ELSE 5 END AS status,"
+    "  coalesce(r.started, q.started) AS started, coalesce(r.node, q.node) AS node,"
+    "  coalesce(r.output, q.output) AS output, coalesce(r.output_end, q.output_end) AS output_end"
+    "  FROM rota_runs r LEFT JOIN rota_queue q USING (id)"
+    "  WHERE r.closed IS NOT NULL OR q.member IS NOT NULL",
+};
+
+enum { NEWEST_VERSION = G_N_ELEMENTS(migrations) };
+
+static int64_t ask_number(Connection *connection, const char *sql)
+{
+    g_auto(Answer) answer = connection_ask(connection, sql, NULL, 0);
+
+    return answer_next(&answer) ? answer_number(&answer) : 0;
+}
+
+static int64_t read_version(Connection *connection)
+{
+    bool exists = ask_number(connection, "SELECT count(*) FROM pg_tables WHERE tablename = "
+                                         "'rota_cluster' AND schemaname = current_schema()");
+
+    return exists ? ask_number(connection, "SELECT version FROM rota_cluster") : 0;
+}
+
+static bool refuse_encoding(Connection *connection)
+{
+    const char *encoding = PQparameterStatus(connection->pg, "server_encoding");
+
+    if (g_strcmp0(encoding, "UTF8") == 0)
+        return false;
+    connection_fail(connection, "its encoding is %s; create it with ENCODING 'UTF8'", encoding);
+    return true;
+}
+
+uint64_t schema_prepare(Connection *connection, bool *is_unfit)
+{
+    *is_unfit = connection->pg && refuse_encoding(connection);
+
+    /* The lock's key is "rota" in ASCII. It lets nodes start together. */
+    connection_run(connection, "BEGIN; SELECT pg_advisory_xact_lock(1919906913, 0)");
+
+    int64_t version = read_version(connection);
+    if (version > NEWEST_VERSION) {
+        *is_unfit = true;
+        connection_fail(connection,
+                        "a newer rota has written it (format %" PRId64 ", and this one knows up to "
+                        "%d); upgrade this node",
+                        version, NEWEST_VERSION);
+    }
+    for (; version < NEWEST_VERSION; version++) {
+        connection_run(connection, migrations[version]);
+        connection_run(connection, "UPDATE rota_cluster SET version = version + 1");
+    }
+
+    int64_t id = ask_number(connection, "SELECT id FROM rota_cluster");
+    connection_run(connection, "COMMIT");
+    return (uint64_t)id;
+}

@@ -1,0 +1,152 @@
+/* Takes ready runs for a node, in order of expiration, as far as it and their pools have room. */
+
+#include "store/postgres/books.h"
+
+/* The runs that this node may take, now or later. */
+#define READY_RUNS                                                                                 \
+    " rota_queue q JOIN rota_listings l ON l.job = q.job AND l.node = $1 AND l.takes"              \
+    " AND q.is_ready AND q.scope IN ('', $1)"
+
+/* How many runs to take at once: this node's share of those that are ready, so that work spreads.
+ * It comes back for another share of the same size, if the others have left one. */
+static int64_t find_share(Session *session, Exchange *exchange)
+{
+    g_auto(Answer) answer =
+        ASK(&session->connection,
+            "SELECT count(*) FILTER (WHERE not_before <= now),"
+            " min(not_before) FILTER (WHERE not_before > now),"
+            " (SELECT greatest(count(*), 1) FROM rota_members WHERE state = 'up')"
+            " FROM rota_now() AS now," READY_RUNS,
+            session->node);
+
+    if (!answer_next(&answer))
+        return 0;
+
+    int64_t ready = answer_number(&answer);
+    exchange->next_ready = answer_instant(&answer);
+
+    int64_t nodes = answer_number(&answer);
+    int64_t share = MAX(session->share, (ready + nodes - 1) / nodes);
+    session->share = ready > share ? share : 0;
+    return MIN(MIN(share, ready), exchange->room);
+}
+
+/* The free places of each pool, by its name. Runs enter pools under one lock, until the commit. */
+static GHashTable *count_places(Session *session, const Config *config)
+{
+    GHashTable *places = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+
+    for (size_t i = 0; i < config->pool_count; i++) {
+        int64_t limit = config->pools[i].limit;
+        g_hash_table_insert(places, (gpointer)config->pools[i].name,
+                            g_memdup2(&limit, sizeof limit));
+    }
+    if (config->pool_count == 0)
+        return places;
+
+    TELL(&session->connection, "SELECT pg_advisory_xact_lock($1)", NUMBER(session->id));
+    g_auto(Answer) answer =
+        connection_ask(&session->connection,
+                       "SELECT pool, count(*) FROM rota_queue JOIN rota_members USING (member)"
+                       " WHERE pool IS NOT NULL GROUP BY pool",
+                       NULL, 0);
+    while (answer_next(&answer)) {
+        int64_t *free_places = g_hash_table_lookup(places, answer_text(&answer));
+
+        if (free_places)
+            *free_places -= answer_number(&answer);
+    }
+    return places;
+}
+
+static char *list_full_pools(GHashTable *places)
+{
+    Json *json = json_begin_array();
+    GHashTableIter each;
+
+    g_hash_table_iter_init(&each, places);
+    for (gpointer name, free_places; g_hash_table_iter_next(&each, &name, &free_places);) {
+        if (*(int64_t *)free_places <= 0)
+            json_put_text(json, NULL, name);
+    }
+    return json_finish(json);
+}
+
+/* Locks the most urgent runs that no other node is at. Returns the ids of those that fit their
+ * pools, and adds them to `json`. */
+static GArray *choose(Session *session, Exchange *exchange, int64_t most, Json *json)
+{
+    g_autoptr(GHashTable) places = count_places(session, exchange->config);
+    g_autofree char *full = list_full_pools(places);
+    GArray *ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    g_auto(Answer) answer =
+        ASK(&session->connection,
+            "SELECT q.id, q.pool FROM" READY_RUNS
+            " JOIN rota_jobs j ON (j.name, j.scope) = (q.job, q.scope)"
+            " WHERE q.not_before <= (SELECT rota_now())"
+            " AND (q.pool IS NULL OR q.pool <> ALL(" TEXTS_OF(
+                "$2") "))"
+                      " ORDER BY q.expiration, q.id LIMIT $3 FOR UPDATE OF j, q SKIP LOCKED",
+            session->node, full, NUMBER(most));
+
+    while (answer_next(&answer)) {
+        int64_t id = answer_number(&answer);
+        const char *pool = answer_text(&answer);
+        int64_t *free_places = pool ? g_hash_table_lookup(places, pool) : NULL;
+
+        /* One that does not fit has kept a run behind it from being looked at. */
+        if (free_places && (*free_places)-- <= 0) {
+            exchange->has_more = true;
+            continue;
+        }
+        g_array_append_val(ids, id);
+        json_put_number(json, NULL, id);
+    }
+    return ids;
+}
+
+static void grant(Books *books, Row *row)
+{
+    const Rules *rules = books->exchange->rules;
+    const Session *session = books->session;
+    OpenRun *run = &row->open;
+
+    row_set_holder(row, session->member, books->ledger.kind->new_stamp(&books->ledger),
+                   session->node);
+    rules->start(run);
+    row->has_changed = true;
+    ((Entry *)run->account)->has_changed = true;
+
+    Grant granted = {
+        .record = rota_record_copy(&run->record),
+        .fence = row->fence,
+        .first_checkpoint = run->first_checkpoint,
+        .can_resume = rules->resumes(run),
+        .keeps_checkpoint = run->account->checkpoint_holder == run->record.id,
+    };
+    run->first_checkpoint.bytes = NULL;
+    g_array_append_val(books->exchange->grants, granted);
+}
+
+void session_take(Session *session, Exchange *exchange)
+{
+    int64_t share = find_share(session, exchange);
+    Books books;
+
+    if (share == 0)
+        return;
+    books_begin(&books, session, exchange);
+    books.stamps.at_once = 2 * share;
+
+    Json *json = json_begin_array();
+    g_autoptr(GArray) ids = choose(session, exchange, share, json);
+    g_autofree char *listed = json_finish(json);
+    if (ids->len > 0)
+        books_load_runs(&books, listed);
+    for (unsigned i = 0; i < ids->len && session_can_go_on(session); i++)
+        grant(&books, books_find_row(&books, g_array_index(ids, int64_t, i)));
+
+    if (!books_end(&books))
+        g_array_set_size(exchange->grants, 0);
+    exchange->has_more |= exchange->grants->len > 0 && session->share > 0;
+}
