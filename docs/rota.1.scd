@@ -53,7 +53,10 @@ sound. With *--state none* nothing is kept, and there is no control socket.
 	The least that is logged: *debug*, *info* (the default), *warning* or *error*.
 
 *--node* _NAME_
-	What runs are told as their node. The default is the host's name.
+	This node's name in its cluster, which runs are told too. The default is the host's name.
+
+*--label* _LABEL_
+	Lets this node take the jobs whose *nodes* ask for the label. It may be repeated.
 
 # COMMANDS THAT TALK TO A DAEMON
 
@@ -105,6 +108,11 @@ Let a paused job start again. The slots that passed meanwhile are not caught up.
 ## reload
 
 Have the daemon read its file again, and print what changed. A bad file leaves the old one in force.
+
+## nodes
+
+List the nodes of the daemon's cluster: each one's state, labels and running runs, and whether its
+file differs from this daemon's.
 
 # COMMANDS THAT NEED NO DAEMON
 

@@ -1,16 +1,33 @@
 /* Brings the cluster's accounts in line with a node's file, and the node's timers with them. */
 
+#include "base/time.h"
 #include "store/postgres/books.h"
 
 /* How often a node looks at a job that another node may set going. It is well within the minute
  * after which a slot is missed. */
 #define LONGEST_REMINDER (10 * ROTA_SECOND)
 
+/* Their pool or priority may be another now, and no wait is longer than max-delay. */
+static void queue_anew(Books *books, Account *account)
+{
+    RotaInstant latest = rota_time_add(books->now, account->spec->policy.retry.max_delay);
+
+    for (GList *link = account->runs.head; link; link = link->next) {
+        Row *row = link->data;
+
+        if (open_run_is_waiting(&row->open)) {
+            row->not_before = MIN(row->not_before, latest);
+            row->has_changed = true;
+        }
+    }
+}
+
 void books_adopt(Books *books, Entry *entry, bool at_startup)
 {
     uint64_t file = books->exchange->config->digest;
 
     books->exchange->rules->adopt(&entry->account, at_startup);
+    queue_anew(books, &entry->account);
     entry->has_changed |= entry->file != file;
     entry->file = file;
     entry->is_foreign = false;

@@ -9,7 +9,7 @@
                   " checkpoint_digest, checkpoint_holder, kept, last_run, file, next"
 
 #define ROW_COLUMNS                                                                                \
-    "is_ready, expiration, pool, member, fence, node, started, verdict, reason, done, total, "     \
+    "is_ready, not_before, expiration, pool, member, fence, node, started, verdict, reason, done, total, "     \
     "output_end"
 
 #define OUTCOME_COLUMNS                                                                            \

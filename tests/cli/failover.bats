@@ -1,0 +1,231 @@
+#!/usr/bin/env bats
+# What a cluster does when a node, or its database, fails.
+# shellcheck disable=SC2016,SC2154 # the variables in a job are for its own shell
+
+load cluster
+
+# Long enough that a busy machine does not lose a node that the test has left alone.
+LEASE=${LEASE:-4s}
+
+has_checkpoint() {
+    [ "$(sql 'SELECT count(*) FROM rota_checkpoints')" = 1 ]
+}
+
+@test "a dead node's runs are interrupted, and follow their retry under a higher fence" {
+    write_file "defaults: {run: 'echo \$ROTA_FENCE >>\$ROTA_JOB; $HOLD'}" 'jobs:' \
+        '  again: {retry: {attempts: 2, delay: 0}}' '  once: {on-failure: page}' \
+        '  page: {run: "echo $ROTA_FAILED_STATUS: $ROTA_FAILED_MESSAGE >paged"}'
+    start_node a
+    on a trigger again
+    on a trigger once
+    wait_until test -s again -a -s once
+    start_node b
+    crash_node a
+    wait_until runs_are b again "a:trigger:interrupted b:retry:running"
+    wait_until runs_are b page b:failure:ok
+    runs_are b once a:trigger:interrupted
+    [ "$(<paged)" = "interrupted: node a was lost" ]
+    wait_until has_lines again 2
+    sort -cnu again
+    says b 'map(.state) == ["lost", "up"]' nodes
+}
+
+@test "a checksum that was killed half way finishes on another node, and does not start again" {
+    mkdir tree
+    echo one >tree/1
+    truncate -s 1T tree/2
+    echo three >tree/3
+    first=$(cd tree && sha256sum 1)
+    write_file 'jobs: {sum: {plugin: checksum, with: {dir: tree, manifest: sums}}}'
+    start_node a
+    on a trigger sum
+    wait_until has_checkpoint
+    start_node b
+    crash_node a
+
+    # A run that started again would notice this.
+    echo changed >tree/1
+    truncate -s 1 tree/2
+    wait_until runs_are b sum "a:trigger:interrupted b:resume:ok"
+    [ "$(<sums)" = "$first"$'\n'"$(cd tree && sha256sum 2 3)" ]
+}
+
+@test "SIGTERM hands a run with a checkpoint over at once, and drains the others" {
+    LEASE=1h write_file 'drain: 1h' "jobs: {work: {plugin: resume}, plain: {run: '$HOLD'}}"
+    start_node a
+    on a trigger plain
+    on a trigger work
+    wait_until node_logged a "reached 1"
+    start_node b
+    kill -TERM "${nodes[a]}"
+    wait_until node_logged b "reached 2"
+    runs_are b work "a:trigger:interrupted b:resume:running"
+    says b 'map([.state, .running]) == [["stopping", 1], ["up", 1]]' nodes
+    touch go
+    wait "${nodes[a]}"
+    unset 'nodes[a]'
+    runs_are b plain a:trigger:ok
+}
+
+@test "a node that was frozen past its lease stops its runs, is refused, and joins again" {
+    write_file "jobs: {work: {run: 'echo \$\$ >>pids; $HOLD', retry: {attempts: 2, delay: 0}}}"
+    start_node a
+    on a trigger work
+    wait_until test -s pids
+    start_node b
+    kill -STOP "${nodes[a]}"
+    wait_until runs_are b work "a:trigger:interrupted b:retry:running"
+    kill -CONT "${nodes[a]}"
+    wait_until is_gone "$(head -n 1 pids)"
+    wait_until node_logged a "is refused"
+    wait_until says b 'map(.state) == ["up", "up"]' nodes
+    [ "$(each_run b work .message)" = "node a was lost null" ]
+}
+
+@test "a node that comes back from a crash stops what it left, without waiting for its lease" {
+    LEASE=1h write_file "jobs: {work: {run: 'echo \$\$ >>pids; $HOLD', retry: {attempts: 2, delay: 0}}}"
+    start_node a
+    on a trigger work
+    wait_until test -s pids
+    crash_node a
+    start_node a
+    wait_until has_lines pids 2
+    is_gone "$(head -n 1 pids)"
+    runs_are a work "a:trigger:interrupted a:retry:running"
+}
+
+@test "a node that was given up stops what it left when it starts again" {
+    write_file "jobs: {work: {run: 'echo \$\$ >>pids; $HOLD'}}"
+    start_node a
+    on a trigger work
+    wait_until test -s pids
+    start_node b
+    crash_node a
+    wait_until runs_are b work a:trigger:interrupted
+    run ! is_gone "$(<pids)"
+    start_node a
+    wait_until is_gone "$(<pids)"
+}
+
+@test "without its database a node starts nothing, says so once, and then catches up" {
+    LEASE=1m write_file 'jobs:' '  tick: {every: 200ms, catch-up: all, run: "echo $ROTA_DUE >>ticks"}' \
+        "  long: {run: 'touch began; $HOLD; touch ended'}"
+    start_node a
+    on a trigger long
+    wait_until test -e began -a -s ticks
+    stop_postgres
+    wait_until node_logged a "cannot use the database, so nothing starts"
+    run -1 on a trigger long
+    output_has "cannot use the database"
+    run -0 on a status
+    output_has "cannot use the database"
+    touch go
+    wait_until test -e ended
+    before=$(wc -l <ticks)
+
+    start_postgres
+    wait_until runs_are a long a:trigger:ok
+    wait_until has_lines ticks $((before + 10))
+    [ "$(grep -c "so nothing starts" a.log) $(grep -c "the database is back" a.log)" = "1 1" ]
+    [ "$(sql "SELECT DISTINCT gap FROM (SELECT slot - lag(slot) OVER (ORDER BY slot) AS gap
+        FROM rota_runs WHERE job = 'tick') g WHERE gap IS NOT NULL")" = 200000000 ]
+}
+
+@test "a node that cannot renew its lease kills its runs, whatever their grace" {
+    write_file "jobs: {work: {run: 'trap \"\" TERM; echo \$\$ >pid; $HOLD', grace: 1h}}"
+    start_node a
+    on a trigger work
+    wait_until test -s pid
+    stop_postgres immediate
+    wait_until is_gone "$(<pid)"
+    start_postgres
+    wait_until runs_are a work a:trigger:interrupted
+    [[ $(each_run a work .message) == "its node could not renew its lease"* ]]
+}
+
+@test "a node starts while its database is away, and stops so too" {
+    write_file 'jobs: {one: {at: startup, run: "touch ran"}}'
+    stop_postgres
+    launch_node a
+    launch_node b
+    wait_until node_logged a "so nothing starts"
+    wait_until node_logged b "so nothing starts"
+    stop_node b TERM
+    [ ! -e ran ]
+    start_postgres
+    wait_until test -e ran
+}
+
+@test "slots that the database's clock has passed before come again when it is set back" {
+    write_file 'jobs: {tick: {schedule: "* * * * * *", run: "echo >>ticks"}}'
+    start_node a
+    wait_until test -s ticks
+    set_clock() {
+        sql "CREATE OR REPLACE FUNCTION rota_now() RETURNS bigint LANGUAGE sql
+            AS 'SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint * 1000 + $1'"
+    }
+    set_clock 86400000000000
+    wait_until says a 'any(.status == "missed")' history tick
+    set_clock 0
+    wait_until node_logged a "the clock was wrong"
+    rm ticks
+    wait_until has_lines ticks 2
+}
+
+# Each job's slots, with those of its records that did not run, as a grid with no hole.
+unaccounted_jobs() {
+    sql "SELECT job FROM rota_runs WHERE attempt = 1 GROUP BY job HAVING sum(count) - 1 <>
+        (max(due + (count - 1) * 1000000000) - min(due)) / 1000000000"
+}
+
+goes_on() {
+    wait_until has_lines started $(($(wc -l <started) + 200))
+}
+
+is_idle() {
+    [ "$(sql 'SELECT count(*) FROM rota_queue')" = 0 ]
+}
+
+@test "through a crash, a freeze, a database restart and a rolling restart, each slot starts once" {
+    jobs=$(seq -f '  job%g: {}' 100)
+    defaults='defaults: {schedule: "* * * * * *", retry: {attempts: 3, delay: 0},
+        run: "echo $ROTA_JOB $ROTA_DUE $ROTA_ATTEMPT $ROTA_NODE >>started; exec sleep 0.3"'
+    write_file "$defaults}" 'jobs:' "$jobs"
+    touch started
+    start_nodes a b c
+    goes_on
+
+    wait_until says b '.[0].running > 0' nodes
+    crash_node a
+    wait_until says b '.[0].state == "lost"' nodes
+    start_node a
+    wait_until says a '.[1].running > 0' nodes
+    kill -STOP "${nodes[b]}"
+    wait_until says a '.[1].state == "lost"' nodes
+    kill -CONT "${nodes[b]}"
+    goes_on
+    stop_postgres immediate
+    start_postgres
+    goes_on
+    for node in a b c; do
+        stop_node "$node" TERM
+        start_node "$node"
+    done
+    goes_on
+
+    write_file "$defaults, enabled: false}" 'jobs:' "$jobs"
+    for node in a b c; do on "$node" reload; done
+    wait_until is_idle
+    awk '$3 == 1 { print $1, $2 }' started | sort >firsts
+    [ -z "$(uniq -d firsts)" ]
+    [ -z "$(unaccounted_jobs)" ]
+    [ "$(cut -d ' ' -f 4 started | sort -u | xargs)" = "a b c" ]
+
+    # What the history calls ok did start, and what started is in the history.
+    on a history --json >history.json
+    first_attempts() {
+        jq -r ".[] | select(.attempt == 1 and ($1)) | .job + \" \" + .due" history.json | sort
+    }
+    [ -z "$(first_attempts '.status == "ok"' | comm -23 - firsts)" ]
+    [ -z "$(first_attempts '.status != "skipped"' | comm -13 - firsts)" ]
+}
