@@ -61,13 +61,28 @@ void rota_timer_init(RotaTimer *timer, RotaScheduler *scheduler, RotaTimerFunc f
     *unwrap(timer) = (Timer){ .scheduler = scheduler, .func = func, .data = data };
 }
 
+static inline void start(Timer *timer, RotaDuration timeout)
+{
+    arm(timer, false, rota_time_add(timer->scheduler->now, MAX(timeout, 0)));
+}
+
+/* Out of line, so that the common start has no registers to save. */
+G_GNUC_NO_INLINE static void start_afresh(Timer *timer, RotaDuration timeout)
+{
+    scheduler_now(timer->scheduler);
+    start(timer, timeout);
+}
+
 void rota_timer_start(RotaTimer *timer, RotaDuration timeout, RotaDuration repeat)
 {
     Timer *self = unwrap(timer);
     g_return_if_fail(self->scheduler);
 
     self->repeat = MAX(repeat, 0);
-    arm(self, false, rota_time_add(scheduler_now(self->scheduler), MAX(timeout, 0)));
+    if (G_UNLIKELY(self->scheduler->now_is_stale || has(self, ON_WALL_CLOCK)))
+        start_afresh(self, timeout);
+    else
+        start(self, timeout);
 }
 
 void rota_timer_start_at(RotaTimer *timer, RotaInstant instant)

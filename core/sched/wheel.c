@@ -21,7 +21,7 @@ static WheelNode *first_of(const Link *list)
 
 static WheelBucket *bucket_at(Wheel *wheel, Place place)
 {
-    return &wheel->buckets[place.level][place.digit];
+    return &wheel->buckets[place.level * WHEEL_BUCKETS + place.digit];
 }
 
 /* A deadline in the past belongs to the current tick. */
@@ -47,10 +47,13 @@ static inline void file_node(Wheel *wheel, WheelNode *node)
     Place place = place_for(wheel, node->deadline);
     WheelBucket *bucket = bucket_at(wheel, place);
 
-    if (list_is_empty(&bucket->nodes) || node->deadline < bucket->bound)
+    if (list_is_empty(&bucket->nodes)) {
         bucket->bound = node->deadline;
+        wheel->occupied[place.level] |= UINT64_C(1) << place.digit;
+    } else if (node->deadline < bucket->bound) {
+        bucket->bound = node->deadline;
+    }
     list_insert_before(&bucket->nodes, &node->link);
-    wheel->occupied[place.level] |= UINT64_C(1) << place.digit;
 }
 
 static void file_all(Wheel *wheel, Link *list)
@@ -78,9 +81,8 @@ void wheel_init(Wheel *wheel, int64_t now)
 {
     *wheel = (Wheel){ .tick = tick_of(now), .bound = ROTA_NEVER };
     list_init(&wheel->sorted);
-    for (unsigned level = 0; level < WHEEL_LEVELS; level++)
-        for (unsigned digit = 0; digit < WHEEL_BUCKETS; digit++)
-            list_init(&wheel->buckets[level][digit].nodes);
+    for (size_t i = 0; i < G_N_ELEMENTS(wheel->buckets); i++)
+        list_init(&wheel->buckets[i].nodes);
 }
 
 void wheel_set(Wheel *wheel, WheelNode *node, int64_t deadline, uint64_t order)
@@ -247,7 +249,7 @@ static int64_t earliest_in_buckets(Wheel *wheel)
 
 void wheel_refresh_bound(Wheel *wheel)
 {
-    const WheelBucket *current = &wheel->buckets[0][wheel->tick % WHEEL_BUCKETS];
+    const WheelBucket *current = &wheel->buckets[wheel->tick % WHEEL_BUCKETS];
     int64_t sorted =
         list_is_empty(&wheel->sorted) ? ROTA_NEVER : first_of(&wheel->sorted)->deadline;
 

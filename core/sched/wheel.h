@@ -31,7 +31,7 @@ typedef struct {
     bool bound_is_stale;             /* the node that set it may have gone */
     Link sorted;                     /* the nodes whose tick the last advance had reached */
     uint64_t occupied[WHEEL_LEVELS]; /* a bit a bucket; it may outlast the bucket's nodes */
-    WheelBucket buckets[WHEEL_LEVELS][WHEEL_BUCKETS];
+    WheelBucket buckets[WHEEL_LEVELS * WHEEL_BUCKETS];
 } Wheel;
 
 void wheel_init(Wheel *wheel, int64_t now);
