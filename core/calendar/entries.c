@@ -56,6 +56,7 @@ void entries_init(Entries *entries, Moment now)
 {
     entries->pool = (Pool){ .item_size = sizeof(Entry) };
     entries->is_running = false;
+    entries->sequel = (Sequel){ 0 };
     entries->wall_offset = rota_time_add(now.wall, -now.uptime);
     entries->handled = now.wall;
     wheel_init(&entries->by_uptime, now.uptime);
@@ -93,6 +94,7 @@ void entries_retire(Entries *entries, Entry *entry)
 
 void entries_free(Entries *entries, Entry *entry)
 {
+    entries->sequel.schedule = NULL;
     pool_free(&entries->pool, entry->item.link);
 }
 
@@ -202,6 +204,7 @@ static RotaInstant newest_slot(const Entry *entry, RotaInstant now, RotaInstant 
 
 RotaInstant entries_take_slot(Entries *entries, Entry *entry, Moment now)
 {
+    Sequel *known = &entries->sequel;
     int64_t newest, next;
 
     if (entry->is_interval) {
@@ -209,8 +212,14 @@ RotaInstant entries_take_slot(Entries *entries, Entry *entry, Moment now)
 
         newest = now.uptime - entry_lateness(entry, now) % period;
         next = rota_time_add(newest, period);
+    } else if (known->schedule == entry->schedule && known->slot == entry->slot.deadline &&
+               now.wall < known->next) {
+        newest = known->slot;
+        next = known->next;
     } else {
         newest = newest_slot(entry, now.wall, &next);
+        if (rota_schedule_kind(entry->schedule) == ROTA_SCHEDULE_CRON)
+            *known = (Sequel){ entry->schedule, newest, next };
     }
     set_slot(entries, entry, next);
     entry->previous = instant_of(entries, entry, newest);

@@ -24,12 +24,19 @@ typedef struct {
     bool is_firing;
 } Entry;
 
+/* What followed a slot of a cron expression. The next entry to fire mostly shares both. */
+typedef struct {
+    const RotaSchedule *schedule;
+    RotaInstant slot, next;
+} Sequel;
+
 typedef struct {
     Pool pool;
     bool is_running;
     Wheel by_uptime, by_wall;
     RotaDuration wall_offset; /* wall time less uptime, since the clock was last set */
     RotaInstant handled;      /* the latest time that the clock showed before it was set */
+    Sequel sequel;
 } Entries;
 
 void entries_init(Entries *entries, Moment now);
@@ -43,6 +50,11 @@ Entry *entries_find(const Entries *entries, RotaEntryId id);
 /* Takes away an entry's id and its slots. Its memory stays until entries_free(). */
 void entries_retire(Entries *entries, Entry *entry);
 void entries_free(Entries *entries, Entry *entry);
+
+static inline bool entry_is_retired(const Entry *entry)
+{
+    return entry->item.serial == 0;
+}
 
 void entries_start(Entries *entries, Moment now);
 void entries_stop(Entries *entries);

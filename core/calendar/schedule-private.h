@@ -6,7 +6,7 @@
 #include "calendar/schedule.h"
 
 struct RotaSchedule {
-    gatomicrefcount references;
+    int references; /* atomic; a gatomicrefcount would cost a call each time */
     RotaScheduleKind kind;
     union {
         struct {

@@ -7,7 +7,7 @@ static RotaSchedule *schedule_new(RotaScheduleKind kind)
 {
     RotaSchedule *schedule = g_new(RotaSchedule, 1);
 
-    g_atomic_ref_count_init(&schedule->references);
+    schedule->references = 1;
     schedule->kind = kind;
     return schedule;
 }
@@ -53,7 +53,7 @@ RotaSchedule *rota_schedule_ref(RotaSchedule *schedule)
 {
     g_return_val_if_fail(schedule, NULL);
 
-    g_atomic_ref_count_inc(&schedule->references);
+    g_atomic_int_inc(&schedule->references);
     return schedule;
 }
 
@@ -61,7 +61,7 @@ void rota_schedule_unref(RotaSchedule *schedule)
 {
     g_return_if_fail(schedule);
 
-    if (!g_atomic_ref_count_dec(&schedule->references))
+    if (!g_atomic_int_dec_and_test(&schedule->references))
         return;
     if (schedule->kind == ROTA_SCHEDULE_CRON) {
         rota_zone_unref(schedule->zone);

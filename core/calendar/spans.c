@@ -46,7 +46,7 @@ RotaZone *zone_new(const char *name, GArray *spans)
     Span end = { SPANS_END, last_span(spans)->offset };
     uint16_t span = 0;
 
-    g_atomic_ref_count_init(&zone->references);
+    zone->references = 1;
     zone->name = g_strdup(name);
     zone->spans = (Span *)g_array_free(g_array_append_val(spans, end), FALSE);
     zone->digest = digest_spans(zone->spans);
@@ -60,13 +60,13 @@ RotaZone *zone_new(const char *name, GArray *spans)
 
 RotaZone *rota_zone_ref(RotaZone *zone)
 {
-    g_atomic_ref_count_inc(&zone->references);
+    g_atomic_int_inc(&zone->references);
     return zone;
 }
 
 void rota_zone_unref(RotaZone *zone)
 {
-    if (!g_atomic_ref_count_dec(&zone->references))
+    if (!g_atomic_int_dec_and_test(&zone->references))
         return;
     g_free(zone->name);
     g_free(zone->spans);

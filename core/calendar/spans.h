@@ -20,7 +20,7 @@ enum { PAGE_BITS = 25, PAGE_COUNT = 600 };
 #define SPANS_START (-SPANS_END)
 
 struct RotaZone {
-    gatomicrefcount references;
+    int references; /* atomic; a gatomicrefcount would cost a call each time */
     char *name;
     uint64_t digest;            /* of the spans */
     Span *spans;                /* from SPANS_START; a last one at SPANS_END only marks the end */

@@ -22,6 +22,7 @@ struct RotaCalendar {
     /* The scheduler's thread alone uses these. */
     RotaTimer uptime_timer, wall_timer;
     RotaTaskId task;
+    Moment last_firing;
 
     /* Not a GMutex, which ThreadSanitizer cannot see. It guards all that follows. */
     pthread_mutex_t lock;
@@ -115,6 +116,7 @@ static void follow_plan(RotaCalendar *calendar, const Plan *plan)
 
 static void plan_again(RotaCalendar *calendar)
 {
+    calendar->last_firing.uptime = ROTA_NEVER; /* the wall clock may have been set since */
     lock(calendar);
     Plan plan = make_plan(&calendar->entries, read_clocks(calendar->scheduler));
     unlock(calendar);
@@ -168,7 +170,7 @@ static void dispose_of(RotaCalendar *calendar, Entry *entry)
     lock(calendar);
 }
 
-static void fire(const Firing *firing)
+static inline void fire(const Firing *firing)
 {
     RotaCalendar *calendar = firing->calendar;
     Entry *entry = firing->entry;
@@ -177,7 +179,7 @@ static void fire(const Firing *firing)
     entry->func(firing->id, firing->due, entry->data);
     lock(calendar);
     entry->is_firing = false;
-    if (!entries_find(&calendar->entries, firing->id))
+    if (entry_is_retired(entry))
         dispose_of(calendar, entry);
     else if (entries_put_back(&calendar->entries, entry))
         ask_to_plan_again(calendar);
@@ -227,10 +229,20 @@ static void fire_entry(RotaCalendar *calendar, Entry *entry, Moment now)
         fire(&firing);
 }
 
-static RotaNext fire_next(RotaScheduler *scheduler, gpointer data)
+/* Firings that are so quick that the cached time stands still share a reading of the wall clock. */
+static Moment moment_of_firing(RotaCalendar *calendar)
+{
+    RotaUptime now = rota_scheduler_now(calendar->scheduler);
+
+    if (now != calendar->last_firing.uptime)
+        calendar->last_firing = (Moment){ now, rota_scheduler_wall_time(calendar->scheduler) };
+    return calendar->last_firing;
+}
+
+static RotaNext fire_next(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
 {
     RotaCalendar *calendar = data;
-    Moment now = { rota_scheduler_now(scheduler), rota_scheduler_wall_time(scheduler) };
+    Moment now = moment_of_firing(calendar);
 
     calendar->task = 0;
     lock(calendar);
