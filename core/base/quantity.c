@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/digits.h"
 #include "base/error.h"
 
 typedef struct {
@@ -164,6 +165,18 @@ bool rota_bool_parse(const char *text, bool *truth, GError **error)
     return true;
 }
 
+/* With no more decimals than it takes. */
+static void spell_milliseconds(char *out, uint64_t nanoseconds)
+{
+    char *point = rota_digits(out, nanoseconds / ROTA_MILLISECOND, 1);
+    char *end = rota_digits(point + 1, nanoseconds % ROTA_MILLISECOND, 6);
+
+    *point = '.';
+    while (end[-1] == '0')
+        end--;
+    g_stpcpy(end == point + 1 ? point : end, "ms");
+}
+
 RotaDurationText rota_duration_format(RotaDuration duration)
 {
     RotaDurationText out = { "0s" };
@@ -176,11 +189,8 @@ RotaDurationText rota_duration_format(RotaDuration duration)
                                        duration / unit->value, unit->names[0]);
         duration %= unit->value;
     }
-    if (duration > 0) {
-        char number[G_ASCII_DTOSTR_BUF_SIZE];
-        g_ascii_formatd(number, sizeof number, "%.9g", (double)duration / ROTA_MILLISECOND);
-        g_snprintf(out.text + used, sizeof out.text - used, "%sms", number);
-    }
+    if (duration > 0)
+        spell_milliseconds(out.text + used, (uint64_t)duration);
     return out;
 }
 

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "base/digits.h"
+
 static int64_t read_clock(clockid_t clock)
 {
     struct timespec now;
@@ -23,6 +25,12 @@ RotaUptime rota_clock_uptime(void)
     return read_clock(CLOCK_BOOTTIME);
 }
 
+static char *spell_after(char *at, char separator, int number, size_t digits)
+{
+    *at = separator;
+    return rota_digits(at + 1, (unsigned)number, digits);
+}
+
 static RotaInstantText format(RotaInstant instant, int offset, const char *suffix)
 {
     int64_t milliseconds = rota_floor_div(instant, ROTA_MILLISECOND);
@@ -32,10 +40,17 @@ static RotaInstantText format(RotaInstant instant, int offset, const char *suffi
     RotaInstantText out;
     struct tm fields;
 
-    size_t used = strftime(out.text, sizeof out.text, "%FT%T", gmtime_r(&shifted, &fields));
+    gmtime_r(&shifted, &fields);
+
+    char *at = rota_digits(out.text, (unsigned)fields.tm_year + 1900, 4);
+    at = spell_after(at, '-', fields.tm_mon + 1, 2);
+    at = spell_after(at, '-', fields.tm_mday, 2);
+    at = spell_after(at, 'T', fields.tm_hour, 2);
+    at = spell_after(at, ':', fields.tm_min, 2);
+    at = spell_after(at, ':', fields.tm_sec, 2);
     if (fraction)
-        g_snprintf(out.text + used, sizeof out.text - used, ".%03d", fraction);
-    g_strlcat(out.text, suffix, sizeof out.text);
+        at = spell_after(at, '.', fraction, 3);
+    g_stpcpy(at, suffix);
     return out;
 }
 

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/digits.h"
 #include "base/text.h"
 #include "calendar/zone.h"
 #include "cli/print.h"
@@ -44,12 +45,9 @@ struct LogLayout {
 
 static void append_number(GString *out, uint64_t number, size_t fewest_digits)
 {
-    char digits[20];
-    size_t count = 0;
+    char digits[ROTA_DIGITS_SIZE];
 
-    for (; number || count < fewest_digits; number /= 10)
-        digits[sizeof digits - ++count] = (char)('0' + number % 10);
-    g_string_append_len(out, digits + sizeof digits - count, (gssize)count);
+    g_string_append_len(out, digits, rota_digits(digits, number, fewest_digits) - digits);
 }
 
 /* With its milliseconds even when they are zero, so that all times are as wide. */

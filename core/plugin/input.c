@@ -3,10 +3,10 @@
 #include "plugin/input.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/digits.h"
 #include "base/error.h"
 #include "base/time.h"
 
@@ -66,11 +66,11 @@ GStrv rota_input_new_list(RotaRunInput *input, size_t count)
 /* These all count from 1, so 0 means that one does not apply. */
 static char *spell_number(RotaRunInput *input, int64_t number)
 {
-    char text[24];
+    char text[ROTA_DIGITS_SIZE];
 
     if (!number)
         return NULL;
-    g_snprintf(text, sizeof text, "%" PRId64, number);
+    rota_digits(text, (uint64_t)number, 1);
     return rota_input_keep(input, text);
 }
 

@@ -83,6 +83,8 @@ static void test_durations_are_printed(void)
         const char *exact, *rough;
     } cases[] = {
         { 0, "0s", "0s" },
+        { 1, "0.000001ms", "0s" },
+        { 100 * ROTA_MILLISECOND + 100, "100.0001ms", "100ms" },
         { 430000, "0.43ms", "0.4ms" },
         { 250 * ROTA_MILLISECOND, "250ms", "250ms" },
         { 3240 * ROTA_MILLISECOND, "3s240ms", "3.2s" },
