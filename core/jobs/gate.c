@@ -33,12 +33,22 @@ static Ticket *front_of(GSequence *queue)
     return g_sequence_is_empty(queue) ? NULL : g_sequence_get(g_sequence_get_begin_iter(queue));
 }
 
+/* Tickets mostly come in order, which spares the search. */
+static GSequenceIter *join(GSequence *queue, Ticket *ticket)
+{
+    GSequenceIter *last = g_sequence_iter_prev(g_sequence_get_end_iter(queue));
+
+    if (g_sequence_iter_is_end(last) || compare_tickets(g_sequence_get(last), ticket, NULL) < 0)
+        return g_sequence_append(queue, ticket);
+    return g_sequence_insert_sorted(queue, ticket, compare_tickets, NULL);
+}
+
 /* Moves a ticket to its place in `queue`, or out of every queue for NULL. */
 static void move_to(GSequence *queue, Ticket *ticket)
 {
     if (ticket->place)
         g_sequence_remove(ticket->place);
-    ticket->place = queue ? g_sequence_insert_sorted(queue, ticket, compare_tickets, NULL) : NULL;
+    ticket->place = queue ? join(queue, ticket) : NULL;
 }
 
 static bool call_back_one(Gate *gate, Pool *pool)
