@@ -6,6 +6,7 @@
 
 enum {
     CHANGE_WEIGHT = 256,
+    CHUNK = 256,        /* changes in a batch, roughly: a few milliseconds of writing */
     CATCH_UP_SHARE = 8, /* a long queue goes in larger transactions: one part in so many */
 };
 
@@ -64,6 +65,7 @@ void backlog_claim(Backlog *backlog, const Claim *claims, size_t count)
     } else {
         backlog->open->is_barrier = true;
     }
+    backlog->open->most_claimed = MAX(backlog->open->most_claimed, count);
     for (size_t i = 0; i < count; i++) {
         batch_claim(backlog->open, &claims[i]);
         weigh(backlog, NULL);
@@ -100,6 +102,13 @@ void backlog_save_checkpoint(Backlog *backlog, const char *job, const Checkpoint
 {
     batch_set_checkpoint(backlog->open, job, checkpoint);
     weigh(backlog, checkpoint->bytes);
+}
+
+/* A crowd of claims, each a job and a run, does not fill a batch. If it stays open, the starts and
+ * ends that follow fold into it, and each run is written once and not three times. */
+bool backlog_is_full(const Backlog *backlog)
+{
+    return batch_size(backlog->open) >= CHUNK + 2 * backlog->open->most_claimed;
 }
 
 void backlog_seal(Backlog *backlog)

@@ -27,6 +27,9 @@ void backlog_save_checkpoint(Backlog *backlog, const char *job, const Checkpoint
 
 void backlog_seal(Backlog *backlog);
 
+/* Whether the open batch is large enough to seal without waiting for more. */
+bool backlog_is_full(const Backlog *backlog);
+
 typedef enum {
     TAKE_CHUNK,  /* some of the sealed batches */
     TAKE_CLAIMS, /* the claims that have no marks, and all before them */

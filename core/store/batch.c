@@ -77,6 +77,25 @@ void batch_set_checkpoint(Batch *batch, const char *job, const Checkpoint *check
     change->checkpoint = *checkpoint;
 }
 
+static bool is_plain(const RotaRecord *record)
+{
+    return !record->message && !record->node && !record->failure;
+}
+
+/* A run keeps its job, so from one plain record to the next only numbers change. */
+static void set_record(RunChange *change, const RotaRecord *record)
+{
+    if (change->record && is_plain(change->record) && is_plain(record)) {
+        const char *job = change->record->job;
+
+        *change->record = *record;
+        change->record->job = job;
+        return;
+    }
+    rota_record_free(change->record);
+    change->record = rota_record_copy(record);
+}
+
 RunChange *batch_set_run(Batch *batch, const RotaRecord *record, Stage stage, GBytes *output)
 {
     RunChange *change = g_hash_table_lookup(batch->runs_by_id, &record->id);
@@ -87,8 +106,7 @@ RunChange *batch_set_run(Batch *batch, const RotaRecord *record, Stage stage, GB
         g_hash_table_insert(batch->runs_by_id, &change->id, change);
         g_ptr_array_add(batch->runs, change);
     }
-    rota_record_free(change->record);
-    change->record = rota_record_copy(record);
+    set_record(change, record);
     change->stage = stage;
     if (output) {
         g_bytes_unref(change->output);

@@ -31,8 +31,9 @@ typedef struct {
     GHashTable *jobs; /* name to JobChange */
     GPtrArray *runs;  /* of RunChange, in the order of their first mention */
     GHashTable *runs_by_id;
-    bool is_barrier;    /* no claim may overtake it */
-    int64_t last_marks; /* the newest marks that it makes needless; 0 for none */
+    bool is_barrier;     /* no claim may overtake it */
+    int64_t last_marks;  /* the newest marks that it makes needless; 0 for none */
+    size_t most_claimed; /* the most runs that were claimed in it at once */
 } Batch;
 
 /* The caller owns it. Whatever is added is copied. */

@@ -21,8 +21,6 @@
 #define TURN_TIMEOUT (20 * ROTA_MILLISECOND)
 #define TURN_PATIENCE (200 * ROTA_MILLISECOND)
 
-enum { CHUNK = 256 }; /* changes in a batch, roughly: a few milliseconds of writing */
-
 /* How many bytes may wait for the disk. A sound one must get a burst of the largest outputs. */
 enum { MOST_IN_TROUBLE = 32 << 20, MOST_WAITING = 512 << 20 };
 
@@ -139,7 +137,7 @@ static void move_on(Sqlite *self)
     }
 
     /* Claimed runs are about to start, and one write can then tell of both. */
-    if (self->wants_seal || (batch_size(self->backlog.open) >= CHUNK && !self->claimants.length))
+    if (self->wants_seal || (backlog_is_full(&self->backlog) && !self->claimants.length))
         backlog_seal(&self->backlog);
     self->wants_seal = false;
     if (!is_writing)
@@ -197,7 +195,7 @@ static void write_soon(Sqlite *self)
 {
     if (!rota_timer_is_active(&self->linger))
         rota_timer_start(&self->linger, LINGER, 0);
-    if (!self->base.trouble && batch_size(self->backlog.open) >= CHUNK)
+    if (!self->base.trouble && backlog_is_full(&self->backlog))
         move_on_after_step(self);
 }
 
