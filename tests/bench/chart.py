@@ -8,6 +8,7 @@ from rows import Ahead, Row, digits
 
 WIDTH, LABELS, MARGIN, LINE = 880, 390, 56, 22  # pixels
 GRID = (0.1, 0.3, 1, 3, 10, 30, 100)
+TITLE = "How many times better than each peer rota is. A tick is a target; orange is short of it."
 STYLE = """
 text { font: 12px sans-serif; fill: #1f2328; dominant-baseline: central }
 .page { fill: #fff } .grid { stroke: #d8dee4 } .level { stroke: #656d76 }
@@ -43,17 +44,17 @@ def bar(row: Row, ratio: float, is_short: bool, y: int) -> list[str]:
 
 
 def draw(results: Results) -> str:
-    title = "How many times better than each peer rota is. A tick is a target; orange falls short of it."
     bars = [(row, ratio) for row in results.rows() if (ratio := results.ratio(row)) is not None]
     height = (len(bars) + 3) * LINE
     shapes = [f'<rect width="{WIDTH}" height="{height}" class="page"/>',
-              text(WIDTH / 2, LINE - 6, title, "middle")]
+              text(WIDTH / 2, LINE - 6, TITLE, "middle")]
     for ratio in GRID:
         shapes.append(text(x_of(ratio), 2 * LINE - 2, f"{ratio:g}×", "middle"))
-        shapes.append(upright(x_of(ratio), 2.4 * LINE, height - 8, "level" if ratio == 1 else "grid"))
+        kind = "level" if ratio == 1 else "grid"
+        shapes.append(upright(x_of(ratio), 2 * LINE + 8, height - 8, kind))
     for line, (row, ratio) in enumerate(bars, 3):
         shapes += bar(row, ratio, results.verdict(row) == SHORT, line * LINE)
     return "\n".join([
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" '
         f'viewBox="0 0 {WIDTH} {height}" role="img">',
-        f"<title>{title}</title>", f"<style>{STYLE}</style>", *shapes, "</svg>\n"])
+        f"<title>{TITLE}</title>", f"<style>{STYLE}</style>", *shapes, "</svg>\n"])

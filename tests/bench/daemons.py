@@ -18,6 +18,7 @@ from programs import BUILT, PATIENCE
 from trials import Failure
 
 STAGE = Path("stage").resolve()
+ROTA = STAGE / "bindir/rota"
 MILLISECOND = 1_000_000
 SECOND = 1000 * MILLISECOND
 
@@ -60,7 +61,7 @@ class Daemon:
     def __init__(self, file: Path, history: bool, *flags: str, node: str = "node") -> None:
         self.base = file.with_name(node)
         state = self.base.with_suffix(".state") if history else "none"
-        self.command = [STAGE / "bindir/rota", "run", file, "--state", state, "--node", node, *flags]
+        self.command = [ROTA, "run", file, "--state", state, "--node", node, *flags]
 
     def __enter__(self) -> "Daemon":
         address = str(self.base.with_suffix(".notify"))
@@ -72,6 +73,7 @@ class Daemon:
         }
         with (socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as notices,
               self.base.with_suffix(".log").open("w") as log):
+            Path(address).unlink(missing_ok=True)
             notices.bind(address)
             self.launched = time.time_ns()
             self.process = subprocess.Popen(self.command, env=environment, stderr=log)

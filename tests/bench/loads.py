@@ -85,7 +85,8 @@ def run_crowd(size: Size, history: bool) -> Figures:
 
 def nightly(count: int) -> dict[str, str]:
     return {
-        f"report-{number}": f'\n    schedule: "{number % 60} {number // 60 % 24} {number % 28 + 1} * *"'
+        f"report-{number}":
+        f'\n    schedule: "{number % 60} {number // 60 % 24} {number % 28 + 1} * *"'
         f"\n    run: /usr/local/bin/report --customer {number}"
         f"\n    timeout: {number % 50 + 10}m"
         for number in range(count)

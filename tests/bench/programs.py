@@ -52,7 +52,8 @@ def build_robfig() -> None:
               GO111MODULE="off", CGO_ENABLED="0", GOPATH=str(GOPATH))
 
 
-def run_passes(side: str, workload: str, count: int, passes: int, *arguments: object) -> list[Figures]:
+def run_passes(side: str, workload: str, count: int, passes: int,
+               *arguments: object) -> list[Figures]:
     lines = output_of(*COMMANDS[side], workload, count, passes, *arguments).splitlines()
     if len(lines) != passes:
         raise Failure(f"{side} made {len(lines)} passes, not {passes}")

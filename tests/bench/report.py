@@ -46,7 +46,8 @@ def with_spread(values: list[float], unit: Unit) -> str:
     """The median, then the least and the most."""
     median = statistics.median(values)
     number, name = unit(median, median)
-    least, *_, most = (digits(end) for end in sorted(unit(value, median)[0] for value in values * 2))
+    numbers = [unit(value, median)[0] for value in values]
+    least, most = digits(min(numbers)), digits(max(numbers))
     return digits(number) + name + (f" ({least}–{most})" if least != most else "")
 
 
@@ -82,12 +83,14 @@ def growth_table(results: Results) -> str:
                       for trial in row.trials)]
         for row in GROWTH_ROWS if all(trial.name in results.trials for trial in row.trials)
     ]
-    return markdown([["Among", *(f"{count:,}" for count in GROWTH_COUNTS)], *lines]) if lines else ""
+    heading = ["Among", *(f"{count:,}" for count in GROWTH_COUNTS)]
+    return markdown([heading, *lines]) if lines else ""
 
 
 def setting_list(results: Results) -> str:
     lines = [f"- {name}: {text}\n" for name, text in results.setting.items()]
-    return "".join(lines + [f"- {peer} is missing: {how}\n" for peer, how in results.missing.items()])
+    lines += [f"- {peer} is missing: {how}\n" for peer, how in results.missing.items()]
+    return "".join(lines)
 
 
 def summary(results: Results) -> str:

@@ -29,7 +29,7 @@ def per_second(nanoseconds: float, _typical: float) -> tuple[float, str]:
 
 
 def digits(number: float) -> str:
-    """Three significant digits, or all that stand before the point."""
+    """At most three significant digits, or all that stand before the point."""
     return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"
 
 

@@ -23,10 +23,15 @@ def version_of(package: str) -> str:
     return output_of("pkg-config", "--modversion", package).strip()
 
 
+def ask_compiler(*arguments: str) -> str:
+    return output_of(*os.environ["CC"].split(), *arguments)
+
+
 def libev_version() -> str:
     """libev has no pkg-config file."""
-    macros = output_of(*os.environ["CC"].split(), "-E", "-dM", "-include", "ev.h", "-xc", os.devnull)
-    return ".".join(re.findall(rf"EV_VERSION_{part} (\d+)", macros)[0] for part in ("MAJOR", "MINOR"))
+    macros = ask_compiler("-E", "-dM", "-include", "ev.h", "-xc", os.devnull)
+    parts = dict(re.findall(r"#define EV_VERSION_(\w+) (\d+)", macros))
+    return f"{parts['MAJOR']}.{parts['MINOR']}"
 
 
 def describe_peers(missing: dict[str, str]) -> str:
@@ -40,11 +45,11 @@ def describe_peers(missing: dict[str, str]) -> str:
         + output_of("node", "--version").strip().lstrip("v"),
         "robfig/cron": lambda: "on Go " + output_of("go", "env", "GOVERSION").strip().lstrip("go"),
     }
-    return ", ".join(f"{peer} {version()}" for peer, version in peers.items() if peer not in missing)
+    return ", ".join(f"{peer} {peers[peer]()}" for peer in peers if peer not in missing)
 
 
 def describe(missing: dict[str, str]) -> dict[str, str]:
-    compiler = output_of(*os.environ["CC"].split(), "--version").splitlines()[0]
+    compiler = ask_compiler("--version").splitlines()[0]
     return {
         "Date": date.today().isoformat(),
         "Machine": describe_machine(),

@@ -48,7 +48,8 @@ def cron_in(name: str, zone: str) -> Trial:
 
 MILLION, MANY, FEW = Size(1_000_000), Size(100_000), Size(1000)
 
-tasks = Trial("tasks", MILLION, FEW, warm("tasks", "rota", "React", "GLib", "libev"), sum_of_indexes)
+tasks = Trial("tasks", MILLION, FEW, warm("tasks", "rota", "React", "GLib", "libev"),
+              sum_of_indexes)
 resume = Trial("resume", MANY, FEW, warm("resume", "rota", "GLib"), count)
 resume_loop = Trial("resume-loop", MANY, FEW, warm("resume-loop", "rota", "GLib"), count)
 timers = Trial("timers", MANY, FEW, warm("timers", "rota", "libuv", "libev"),
@@ -101,7 +102,8 @@ ROWS = [
     Row("Daemon: commands", commands, "time", "bare", Ahead(0.9), per_second),
     Row("Daemon: commands, one at a time", commands, "time", "bare", None, per_second, SERIAL),
     Row("Daemon: 10,000 jobs a second: lost", crowd, "lost", None, AtMost(0), NUMBER),
-    Row("Daemon: 10,000 jobs a second: p99 lateness", crowd, "p99", None, AtMost(100 * MILLISECOND)),
+    Row("Daemon: 10,000 jobs a second: p99 lateness", crowd, "p99", None,
+        AtMost(100 * MILLISECOND)),
     Row("Daemon, no state: 10,000 jobs a second: lost", crowd, "lost", unit=NUMBER, side=NO_STATE),
     Row("Daemon, no state: 10,000 jobs a second: p99 lateness", crowd, "p99", side=NO_STATE),
     Row("Daemon: load 100,000 jobs", load, "time", "bare", Within(2)),

@@ -62,7 +62,7 @@ func drawInstants(count int, zone *time.Location) []time.Time {
 	return instants
 }
 
-// The zone comes with each instant, as under cron.WithLocation. CRON_TZ= would read it at each parse.
+// The zone comes with each instant, as under cron.WithLocation. CRON_TZ= would load it each time.
 func readCron(count int, arguments []string) figures {
 	expressions := arguments[1:]
 	schedules := make([]cron.Schedule, len(expressions))
@@ -114,13 +114,15 @@ func fireEntries(count int, arguments []string) figures {
 	table.Start()
 	<-done
 	cpu := float64(processorTime()-processor) / float64(work)
-	return figures{"cpu": cpu, "p99": p99(byLateness, work), "resident": peakResidentBytes(), "work": work}
+	return figures{
+		"cpu": cpu, "p99": p99(byLateness, work), "resident": peakResidentBytes(), "work": work,
+	}
 }
 
 func main() {
-	workload := map[string]func(int, []string) figures{"cron": readCron, "entries": fireEntries}[os.Args[1]]
+	workloads := map[string]func(int, []string) figures{"cron": readCron, "entries": fireEntries}
 	count, passes := must(strconv.Atoi(os.Args[2])), must(strconv.Atoi(os.Args[3]))
 	for pass := 0; pass < passes; pass++ {
-		fmt.Println(string(must(json.Marshal(workload(count, os.Args[4:])))))
+		fmt.Println(string(must(json.Marshal(workloads[os.Args[1]](count, os.Args[4:])))))
 	}
 }

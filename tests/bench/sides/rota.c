@@ -4,8 +4,7 @@
 
 #include "side.h"
 
-/* The work of the current pass. As on the other sides, callbacks need their argument for an index.
- */
+/* The current pass's. A callback's own argument is taken by its index. */
 static uint64_t *work;
 
 /* One for all passes, as a program has. */

@@ -100,8 +100,10 @@ static int compare_times(const void *first, const void *second)
 /* Sorts the times. */
 static double percentile(int64_t *times, size_t count, size_t percent)
 {
+    size_t rank = (count * percent + 99) / 100;
+
     qsort(times, count, sizeof *times, compare_times);
-    return (double)times[(count * percent + 99) / 100 - 1];
+    return (double)times[rank - 1];
 }
 
 /* Drift is how much later the median tick is in the last quarter than in the first. */
