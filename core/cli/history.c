@@ -11,8 +11,7 @@ typedef struct {
     int64_t rows;
     int64_t most_rows; /* 0 for all; a run beyond them only tells that there are more */
     bool has_more;
-    char *node; /* the first that a run names */
-    bool nodes_differ;
+    bool has_nodes;
 } Listing;
 
 static char *phrase_status(JsonObject *run)
@@ -31,13 +30,6 @@ static char *phrase_cause(JsonObject *run)
     if (attempt > 1)
         return g_strdup_printf("%s (attempt %d)", json_text_of(run, "cause"), (int)attempt);
     return g_strdup(json_text_of(run, "cause"));
-}
-
-static void note_node(Listing *listing, const char *node)
-{
-    if (!listing->node)
-        listing->node = g_strdup(node);
-    listing->nodes_differ |= node && !g_str_equal(node, listing->node);
 }
 
 static void add_row(JsonObject *run, gpointer data)
@@ -59,13 +51,13 @@ static void add_row(JsonObject *run, gpointer data)
 
     table_add_row(listing->table, id, json_text_of(run, "job"), status, local_time(when).text,
                   duration, cause, node ? node : "-", message ? message : "", NULL);
-    note_node(listing, node);
+    listing->has_nodes |= node != NULL;
     listing->rows++;
 }
 
 static void print_listing(const Listing *listing)
 {
-    if (!listing->nodes_differ)
+    if (!listing->has_nodes)
         table_drop_column(listing->table, "NODE");
     if (listing->rows > 0)
         table_print(listing->table);
@@ -96,7 +88,6 @@ static ExitStatus run(const Invocation *invocation)
                                                      .show = add_row, .data = &listing });
     if (status == STATUS_OK && is_for_people)
         print_listing(&listing);
-    g_free(listing.node);
     return status;
 }
 

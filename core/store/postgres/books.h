@@ -15,6 +15,7 @@ typedef struct {
     bool is_foreign; /* a node whose file differs has set its marks, and is still there */
     uint64_t file;
     int64_t kept, last_run;
+    RotaInstant next;
 
     /* What has to be written. */
     bool has_changed;

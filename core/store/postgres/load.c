@@ -6,7 +6,7 @@
 #define SELECT_ENTRIES(bytes, which)                                                               \
     "SELECT j.name, j.scope, " STATE_COLUMNS ", is_behind, skipped_run, skipped_due,"              \
     " skipped_count, checkpoint_run, checkpoint_digest, checkpoint_holder, kept, last_run, file,"  \
-    " l.boot, l.startup, " bytes " FROM rota_jobs j"                                               \
+    " next, l.boot, l.startup, " bytes " FROM rota_jobs j"                                         \
     " LEFT JOIN rota_listings l ON l.job = j.name AND l.node = $2"                                 \
     " WHERE " which " ORDER BY j.name, j.scope FOR UPDATE OF j"
 
@@ -53,6 +53,7 @@ static void read_account(Answer *answer, Entry *entry)
     entry->kept = answer_number(answer);
     entry->last_run = answer_number(answer);
     entry->file = (uint64_t)answer_number(answer);
+    entry->next = answer_instant(answer);
     entry->read_boot = account->state.boot = (uint64_t)answer_number(answer);
     entry->read_startup = account->startup = answer_instant(answer);
     entry->read_cursor = account->state.cursor;

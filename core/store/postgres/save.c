@@ -9,7 +9,8 @@
                   " checkpoint_digest, checkpoint_holder, kept, last_run, file, next"
 
 #define ROW_COLUMNS                                                                                \
-    "is_ready, not_before, expiration, pool, member, fence, node, started, verdict, reason, done, total, "     \
+    "is_ready, not_before, expiration, pool, member, fence, node, started, verdict, reason, "      \
+    "done, total, "                                                                                \
     "output_end"
 
 #define OUTCOME_COLUMNS                                                                            \
@@ -104,6 +105,16 @@ static void put_tally(Json *row, const Entry *entry, int64_t kept)
     }
 }
 
+/* A node whose file differs cannot read the marks. */
+static RotaInstant next_of(const Rules *rules, const Entry *entry)
+{
+    const Account *account = &entry->account;
+
+    if (rules->follows_spec(account))
+        return rules->next(account);
+    return account->state.paused || account->state.retired ? ROTA_NEVER : entry->next;
+}
+
 static void put_entry(Json *rows, const Books *books, const Entry *entry)
 {
     const Account *account = &entry->account;
@@ -118,7 +129,7 @@ static void put_entry(Json *rows, const Books *books, const Entry *entry)
         json_put_number(row, "checkpoint_digest", (int64_t)account->checkpoint.work_digest);
     }
     json_put_number(row, "file", (int64_t)entry->file);
-    put_instant(row, "next", books->exchange->rules->next(account));
+    put_instant(row, "next", next_of(books->exchange->rules, entry));
     json_close_object(row);
 }
 

@@ -32,25 +32,25 @@ static void join(Session *session, const Config *config)
 {
     g_autofree char *labels = g_strjoinv(",", session->labels);
     RotaUptime asked = rota_clock_uptime();
-    g_auto(
-        Answer) answer = ASK(&session->connection,
-                             "INSERT INTO rota_nodes AS n (name, member, state, home, joined, "
-                             "seen, lease, labels,"
-                             "  version, file)"
-                             " VALUES ($1, nextval('rota_stamps'), 'up', nullif($2::bigint, 0), "
-                             "rota_now(),"
-                             "  rota_now(), $3, $4, $5, $6)"
-                             " ON CONFLICT (name) DO UPDATE " SET_FROM(
-                                 "excluded", "state, home, joined, seen, lease, labels, version, "
-                                             "file") ", member = CASE WHEN n.home = excluded.home "
-                                                     "AND n.state IN ('up', 'stopping')"
-                                                     "  THEN n.member ELSE excluded.member END"
-                                                     " WHERE n.home = excluded.home OR n.state IN "
-                                                     "('stopped', 'lost')"
-                                                     "  OR n.seen + n.lease < excluded.seen"
-                                                     " RETURNING member",
-                             session->node, NUMBER(session->home), NUMBER(session->cluster.lease),
-                             labels, PACKAGE_VERSION, NUMBER(config->digest));
+    g_auto(Answer) answer =
+        ASK(&session->connection,
+            "INSERT INTO rota_nodes AS n (name, member, state, home, joined, "
+            "seen, lease, labels,"
+            "  version, file)"
+            " VALUES ($1, nextval('rota_stamps'), 'up', nullif($2::bigint, 0), "
+            "rota_now(),"
+            "  rota_now(), $3, $4, $5, $6)"
+            " ON CONFLICT (name) DO UPDATE " SET_FROM(
+                "excluded", "state, home, joined, seen, lease, labels, version, "
+                            "file") ", member = CASE WHEN n.home = excluded.home "
+                                    "AND n.state IN ('up', 'stopping')"
+                                    "  THEN n.member ELSE excluded.member END"
+                                    " WHERE n.home = excluded.home OR n.state IN "
+                                    "('stopped', 'lost')"
+                                    "  OR n.seen + n.lease < excluded.seen"
+                                    " RETURNING member",
+            session->node, NUMBER(session->home), NUMBER(session->cluster.lease), labels,
+            PACKAGE_VERSION, NUMBER(config->digest));
 
     if (!answer_next(&answer)) {
         connection_fail(&session->connection,
