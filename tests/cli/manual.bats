@@ -51,3 +51,29 @@ flags_of() {
         output_has "*$key*"
     done <<<"$keys"
 }
+
+@test "the README's plugin builds against an installed rota, and runs" {
+    use_installed_rota
+    sed -n '/^```c$/,/^```$/ { /^```/!p }' "$SRCDIR/README.md" >count.c
+    # shellcheck disable=SC2046,SC2086
+    $CC $CFLAGS -Wall -Werror -shared -fPIC count.c -o count.so $(pkg-config --cflags --libs rota)
+    echo 'jobs: {it: {plugin: ./count.so}}' >rota.yaml
+    rota once it
+}
+
+# The anchors that a page's headings get.
+anchors_of() {
+    sed -n 's/^#\+ //p' "$1" | tr '[:upper:] ' '[:lower:]-' | tr -cd 'a-z0-9\n-'
+}
+
+@test "every link of the manual leads somewhere, and the README to every page" {
+    for page in "$SRCDIR"/README.md "$SRCDIR"/docs/*.md; do
+        while IFS='#' read -r file anchor; do
+            target=${file:+${page%/*}/$file}
+            echo "$page: $file#$anchor"
+            [ -e "${target:=$page}" ]
+            [ -z "$anchor" ] || anchors_of "$target" | grep -qx -- "$anchor"
+        done < <(grep -oP '\]\(\K[^):]+(?=\))' "$page")
+        [[ $page == */README.md ]] || grep -qF "(docs/${page##*/})" "$SRCDIR/README.md"
+    done
+}
