@@ -1,4 +1,4 @@
-/* Reads one field of a cron expression. */
+/* Reads each field of a cron expression by itself. */
 
 #include <string.h>
 
@@ -78,26 +78,26 @@ static size_t count_letters(const char *text)
     return count;
 }
 
-static bool begins_with_letters(const char *name, const char *letters, size_t length)
+/* Three letters as one number, without their case, which is bit 5. */
+static uint32_t abbreviation(const char *name)
 {
-    size_t same = 0;
-
-    /* Bit 5 is the case of a letter. */
-    while (same < length && (name[same] | 0x20) == (letters[same] | 0x20))
-        same++;
-    return same == length;
+    return (uint32_t)((guchar)name[0] | (guchar)name[1] << 8 | (guchar)name[2] << 16) | 0x202020;
 }
 
 /* A name is written in full, or as its first three letters. */
 static bool find_name(const Field *field, const char *letters, size_t length, unsigned *value)
 {
-    for (unsigned i = 0; field->names && i < field->count; i++) {
+    if (!field->names || length < 3)
+        return false;
+
+    uint32_t wanted = abbreviation(letters);
+    for (unsigned i = 0; i < field->count; i++) {
         const char *name = field->names[i];
 
-        if (begins_with_letters(name, letters, length) &&
-            (length == 3 || (length > 3 && name[length] == '\0'))) {
+        if (abbreviation(name) == wanted) {
             *value = field->first + i;
-            return true;
+            return length == 3 ||
+                   (length == strlen(name) && g_ascii_strncasecmp(name, letters, length) == 0);
         }
     }
     return false;
@@ -273,13 +273,24 @@ static void add_value(Reader *reader, unsigned value)
         reader->values |= BIT(value);
 }
 
+static uint64_t multiples_of(unsigned step)
+{
+    uint64_t bits = 1;
+
+    if (step == 1)
+        return UINT64_MAX;
+    for (; step < 64; step *= 2)
+        bits |= bits << step;
+    return bits;
+}
+
 static void add_range(Reader *reader, Range range)
 {
     const Field *field = reader->field;
     unsigned end = last_value(field);
 
-    if (range.step == 1 && range.first <= range.last && range.last <= MIN(end, 63)) {
-        reader->values |= (BIT(range.last) << 1) - BIT(range.first);
+    if (range.first <= range.last && range.last <= MIN(end, 63)) {
+        reader->values |= multiples_of(range.step) << range.first & ((BIT(range.last) << 1) - 1);
         return;
     }
     if (range.last < range.first)
@@ -420,7 +431,7 @@ __attribute__((flatten, noinline)) static bool read_list(FieldId id, const char 
 }
 
 /* Most fields that are not a star are one number, which needs no reader. */
-bool cron_parse_field(FieldId id, const char *text, Cron *cron, GError **error)
+static bool read_field(FieldId id, const char *text, Cron *cron, GError **error)
 {
     const Field *field = &cron_fields[id];
     const char *end = text;
@@ -430,5 +441,20 @@ bool cron_parse_field(FieldId id, const char *text, Cron *cron, GError **error)
         value < field->first || value > last_value(field))
         return read_list(id, text, cron, error);
     store_values(cron, id, BIT(value));
+    return true;
+}
+
+static bool is_lone_star(const char *field)
+{
+    return *field == '*' && (field[1] == '\0' || is_blank(field[1]));
+}
+
+bool cron_parse_fields(FieldId first, const char *const *words, size_t count, Cron *cron,
+                       GError **error)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!is_lone_star(words[i]) && !read_field((FieldId)(first + i), words[i], cron, error))
+            return false;
+    }
     return true;
 }

@@ -27,14 +27,9 @@ static bool begins_with_any(const char *field)
     return *field == '*' || *field == '?';
 }
 
-static bool is_lone_star(const char *field)
-{
-    return *field == '*' && (field[1] == '\0' || is_blank(field[1]));
-}
-
 /* Reads the first `count` words. Every set starts full, since most fields are a lone star. Even if
  * it fails, the caller frees cron->years. */
-static bool read_fields(const Words *words, size_t count, Cron *cron, GError **error)
+static inline bool read_fields(const Words *words, size_t count, Cron *cron, GError **error)
 {
     size_t first = count == FEWEST_FIELDS ? FIELD_MINUTE : FIELD_SECOND;
 
@@ -49,13 +44,7 @@ static bool read_fields(const Words *words, size_t count, Cron *cron, GError **e
         .either_day = !begins_with_any(words->at[FIELD_DAY - first]) &&
                       !begins_with_any(words->at[FIELD_WEEKDAY - first]),
     };
-    for (size_t i = 0; i < count; i++) {
-        const char *word = words->at[i];
-
-        if (!is_lone_star(word) && !cron_parse_field((FieldId)(first + i), word, cron, error))
-            return false;
-    }
-    return true;
+    return cron_parse_fields((FieldId)first, words->at, count, cron, error);
 }
 
 /* Sooner or later, each month begins on each weekday, in a leap year and in a common one. */

@@ -93,8 +93,9 @@ static inline bool cron_is_daily(const Cron *cron)
 /* Reads five to seven fields. On success the caller frees cron->years. */
 bool cron_parse(const char *text, Cron *cron, GError **error);
 
-/* Sets one field of `cron` from the word that `text` begins with. */
-bool cron_parse_field(FieldId id, const char *text, Cron *cron, GError **error);
+/* Sets the fields of `cron` from `first` on, one from each word, but leaves that of a lone star. */
+bool cron_parse_fields(FieldId first, const char *const *words, size_t count, Cron *cron,
+                       GError **error);
 
 /* Replaces an error's message if the text has a character that only looks like the right one. */
 void cron_blame_lookalike(const char *text, GError **error);
