@@ -46,6 +46,9 @@ sound. With *--state none* nothing is kept, and there is no control socket.
 *--watch*
 	Reload when the file, an include or a plugin changes.
 
+*--web* [_ADDRESS_:]_PORT_
+	Serve the dashboard, the API and the metrics; on loopback unless an address is given.
+
 *--log-format* *text*|*json*
 	Aligned text, the default, or a JSON object a line.
 
@@ -113,6 +116,21 @@ Have the daemon read its file again, and print what changed. A bad file leaves t
 
 List the nodes of the daemon's cluster: each one's state, labels and running runs, and whether its
 file differs from this daemon's.
+
+## web
+
+Print a link that signs in to the daemon's dashboard.
+
+*--token*
+	Print the token alone, for the API.
+
+## trace
+
+Record the daemon's slices, steps and waits in the Trace Event format, which Perfetto opens. The
+trace goes to standard output, or to a new file if that is a terminal.
+
+*--for* _DURATION_
+	How long to record. The default is 5s.
 
 # COMMANDS THAT NEED NO DAEMON
 

@@ -2,6 +2,8 @@
 
 #include "control/recording.h"
 
+#include "sched/host.h"
+
 /* Their memory is not touched until they are taken. */
 enum { MOST_TAKES = 250000 };
 
@@ -110,10 +112,11 @@ static void keep(Recorder *recorder, Take *take, RotaTraceKind outcome, RotaDura
     take->began = NO_TIME;
 }
 
+/* The hook's own time is the loop's cached one, which is too coarse for a short step. */
 static void on_trace(const RotaTrace *trace, gpointer data)
 {
     Recorder *recorder = data;
-    RotaDuration time = MAX(trace->time - recorder->recording.began, 0);
+    RotaDuration time = rota_scheduler_uptime(recorder->scheduler) - recorder->recording.began;
 
     if (recorder->recording.is_full)
         return;

@@ -80,7 +80,7 @@ static void give_step(Call *call, const Take *step, const char *name, const Trac
     call_give(call, json);
 }
 
-/* A task's time is the loop's cached one, which may be from before its run's last step ended. */
+/* A run's next task may have been scheduled from within its last step. */
 static void give_run_step(Call *call, const Take *step)
 {
     static const char *const waits[] = {

@@ -15,6 +15,8 @@ typedef struct {
     Shape shape;
     Call *call;   /* NULL until the first turn */
     size_t count; /* of the objects that have gone into the body */
+    char *object; /* one that has gone in only up to `copied`; NULL for none */
+    size_t copied;
 } Exchange;
 
 /* On the main loop */
@@ -25,6 +27,7 @@ static void exchange_free(gpointer data)
 
     g_clear_pointer(&exchange->call, call_free);
     json_object_unref(exchange->arguments);
+    g_free(exchange->object);
     g_free(exchange);
 }
 
@@ -33,14 +36,32 @@ static void on_news(Call *call G_GNUC_UNUSED, gpointer errand)
     errand_wake(errand);
 }
 
-static void append_object(Exchange *exchange, GString *text, const char *object)
+/* False if the call has none just now. */
+static bool begin_object(Exchange *exchange, GString *text)
 {
+    exchange->object = call_take(exchange->call);
+    exchange->copied = 0;
+    if (!exchange->object)
+        return false;
     if (exchange->shape == SHAPE_ARRAY)
         g_string_append(text, exchange->count == 0 ? "[\n" : ",\n");
-    g_string_append(text, object);
+    exchange->count++;
+    return true;
+}
+
+/* One object may hold megabytes of output, so it too goes in by turns. */
+static void append_object(Exchange *exchange, GString *text)
+{
+    const char *rest = exchange->object + exchange->copied;
+    size_t size = strnlen(rest, TURN_SIZE);
+
+    g_string_append_len(text, rest, (gssize)size);
+    exchange->copied += size;
+    if (rest[size])
+        return;
+    g_clear_pointer(&exchange->object, g_free);
     if (exchange->shape != SHAPE_ARRAY)
         g_string_append_c(text, '\n');
-    exchange->count++;
 }
 
 static unsigned status_of(const GError *error)
@@ -84,9 +105,8 @@ static NextTurn take_turn(Errand *errand, gpointer state, Part *part)
     if (!exchange->call)
         exchange->call =
             call_new(exchange->daemon, exchange->operation, exchange->arguments, on_news, errand);
-    for (char *object; (object = call_take(exchange->call));) {
-        append_object(exchange, part->text, object);
-        g_free(object);
+    while (exchange->object || begin_object(exchange, part->text)) {
+        append_object(exchange, part->text);
         if (part->text->len >= TURN_SIZE)
             return TURN_AGAIN;
     }

@@ -182,7 +182,7 @@ static void write_totals(const Scrape *scrape)
           whole(scrape->waiting) },
         { { "rota_queue_depth", "gauge", "Tasks that wait for their turn on the main loop" },
           whole((int64_t)load.ready) },
-        { { "rota_yields_total", "counter", "Steps of runs that gave way and went on later" },
+        { { "rota_yields_total", "counter", "Steps that gave way and went on later" },
           whole((int64_t)load.yields) },
         { { "rota_loop_stalls_total", "counter", "Times that the main loop was held for 100 ms" },
           whole((int64_t)load.stalls) },

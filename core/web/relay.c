@@ -114,7 +114,10 @@ static RotaNext work(RotaScheduler *loop, gpointer data)
         return rota_task_done();
     relay->turn_began = rota_scheduler_now(loop);
     give_turn(errand);
-    return rota_task_continue(rest);
+
+    /* A continuation would count among the yields. */
+    relay->task = rota_task_add(loop, ROTA_PRIORITY_HIGH, rest, relay);
+    return rota_task_done();
 }
 
 static void schedule(Relay *relay, RotaDuration delay)

@@ -13,7 +13,12 @@ const TOAST_TIME = { good: 5000, warn: 8000, bad: 15_000 };
 /** @param {Feedback} feedback */
 function toast([tone, text]) {
   const toasts = byId("toasts");
-  const element = h("div.toast", { "data-tone": tone }, icon(tone === "good" ? "ok" : "warning"), h("span", {}, text));
+  const element = h(
+    "div.toast",
+    { "data-tone": tone },
+    icon(tone === "good" ? "ok" : "warning"),
+    h("span", {}, text),
+  );
 
   toasts.append(element);
   if (toasts.childElementCount > MOST_TOASTS) toasts.firstElementChild?.remove();
@@ -67,7 +72,8 @@ export async function perform(button) {
   try {
     toast(await send(action, job));
   } catch (error) {
-    const reason = error instanceof Refusal ? error.message.split("\n")[0] : "the daemon did not answer";
+    const reason =
+      error instanceof Refusal ? error.message.split("\n")[0] : "the daemon did not answer";
     toast(["bad", `Could not ${action}${job && ` ${job}`}: ${reason}`]);
   }
   button.ariaBusy = null;

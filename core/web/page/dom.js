@@ -58,7 +58,8 @@ function patchNode(old, fresh) {
   for (const { name, value } of fresh.attributes) {
     if (old.getAttribute(name) !== value) setAttribute(old, name, value);
   }
-  if (old instanceof HTMLInputElement && old !== document.activeElement) old.value = old.defaultValue;
+  if (old instanceof HTMLInputElement && old !== document.activeElement)
+    old.value = old.defaultValue;
   patch(old, [...fresh.childNodes]);
 }
 

@@ -39,16 +39,36 @@ export function durationChart(newest, chosen, linkOf) {
   const columns = runs.map((run) =>
     h(
       "a",
-      { href: linkOf(run), title: describeRun(run), tabindex: -1, "data-key": run.id, "data-chosen": run.id === chosen },
-      h("i", { "data-tone": toneOf(run.status), style: `height: ${(100 * (lengthOf(run) ?? 0)) / top}%` }),
+      {
+        href: linkOf(run),
+        title: describeRun(run),
+        tabindex: -1,
+        "data-key": run.id,
+        "data-chosen": run.id === chosen,
+      },
+      h("i", {
+        "data-tone": toneOf(run.status),
+        style: `height: ${(100 * (lengthOf(run) ?? 0)) / top}%`,
+      }),
     ),
   );
 
   return h(
     "div.chart",
-    { role: "img", "aria-label": `Durations of ${runs.length} runs; the longest took ${duration(longest)}` },
-    h("div.scale", {}, [duration(top), duration(top / 2), "0"].map((text) => h("span", {}, text))),
+    {
+      role: "img",
+      "aria-label": `Durations of ${runs.length} runs; the longest took ${duration(longest)}`,
+    },
+    h(
+      "div.scale",
+      {},
+      [duration(top), duration(top / 2), "0"].map((text) => h("span", {}, text)),
+    ),
     h("div.columns", {}, columns),
-    h("div.span", {}, [runs[0], runs[runs.length - 1]].map((run) => h("span", {}, moment(run.due)))),
+    h(
+      "div.span",
+      {},
+      [runs[0], runs[runs.length - 1]].map((run) => h("span", {}, moment(run.due))),
+    ),
   );
 }

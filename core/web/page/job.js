@@ -37,7 +37,12 @@ function tolerate(error) {
  * @param {(Child | Child[])[]} content
  */
 function panel(title, aside, ...content) {
-  return h("section.card", { "data-key": title }, h("header", {}, h("h2", {}, title), aside), ...content);
+  return h(
+    "section.card",
+    { "data-key": title },
+    h("header", {}, h("h2", {}, title), aside),
+    ...content,
+  );
 }
 
 /** @param {JobDetails} job */
@@ -67,17 +72,38 @@ function figures(job, runs) {
   const typical = typicalLength(runs);
   /** @type {(label: string, value: Child, detail: Child) => Element} */
   const figure = (label, value, detail) =>
-    h("div", {}, h("dt.label", {}, label), h("dd", {}, h("strong", {}, value || "—"), h("div.detail", {}, detail)));
+    h(
+      "div",
+      {},
+      h("dt.label", {}, label),
+      h("dd", {}, h("strong", {}, value || "—"), h("div.detail", {}, detail)),
+    );
 
   return h(
     "dl.figures.card",
     {},
     job.runs[0]
-      ? figure("Now", parts.liveProgress(job.runs[0]), job.runs.length > 1 && `and ${job.runs.length - 1} more`)
-      : figure("Last run", last && parts.when(last.finished ?? last.due), last?.message ?? (last && parts.STATUS_WORDS[last.status])),
+      ? figure(
+          "Now",
+          parts.liveProgress(job.runs[0]),
+          job.runs.length > 1 && `and ${job.runs.length - 1} more`,
+        )
+      : figure(
+          "Last run",
+          last && parts.when(last.finished ?? last.due),
+          last?.message ?? (last && parts.STATUS_WORDS[last.status]),
+        ),
     figure("Next run", next && parts.when(next), next ? moment(next) : parts.whyNoNextRun(job)),
-    figure("Succeeded", judged > 0 && `${Math.floor((100 * good) / judged)}%`, judged > 0 && `${good} of ${counted(judged, "run")}`),
-    figure("Typical duration", typical !== undefined && duration(typical), good > 0 && `median of ${counted(good, "good run")}`),
+    figure(
+      "Succeeded",
+      judged > 0 && `${Math.floor((100 * good) / judged)}%`,
+      judged > 0 && `${good} of ${counted(judged, "run")}`,
+    ),
+    figure(
+      "Typical duration",
+      typical !== undefined && duration(typical),
+      good > 0 && `median of ${counted(good, "good run")}`,
+    ),
   );
 }
 
@@ -91,21 +117,37 @@ function historyPanel(place, runs, chosen, trouble) {
   const namesNodes = parts.nodesDiffer(runs);
   const items = runs.map((run) => {
     const length = lengthOf(run);
-    const notes = [run.count > 1 && counted(run.count, "slot"), run.attempt > 1 && `attempt ${run.attempt}`, namesNodes && run.node];
+    const notes = [
+      run.count > 1 && counted(run.count, "slot"),
+      run.attempt > 1 && `attempt ${run.attempt}`,
+      namesNodes && run.node,
+    ];
 
     return h(
       "a",
-      { href: linkTo(place, { run: run.id }), "data-key": run.id, "aria-current": run.id === chosen && "true" },
+      {
+        href: linkTo(place, { run: run.id }),
+        "data-key": run.id,
+        "aria-current": run.id === chosen && "true",
+      },
       parts.runBadge(run),
-      h("span", {}, moment(run.started ?? run.due), " ", h("span.faint", {}, notes.filter(Boolean).join(" · "))),
+      h(
+        "span",
+        {},
+        moment(run.started ?? run.due),
+        " ",
+        h("span.faint", {}, notes.filter(Boolean).join(" · ")),
+      ),
       h("span.faint", {}, length !== null && duration(length)),
     );
   });
   const paging = h(
     "div.paging",
     {},
-    place.query.has("before") && h("a", { href: linkTo(place, { before: null, run: null }) }, "Newest"),
-    runs.length >= RUNS && h("a", { href: linkTo(place, { before: runs[runs.length - 1].id, run: null }) }, "Older"),
+    place.query.has("before") &&
+      h("a", { href: linkTo(place, { before: null, run: null }) }, "Newest"),
+    runs.length >= RUNS &&
+      h("a", { href: linkTo(place, { before: runs[runs.length - 1].id, run: null }) }, "Older"),
   );
 
   return panel(
@@ -118,24 +160,52 @@ function historyPanel(place, runs, chosen, trouble) {
 
 /** @param {Log | Refusal | undefined} log */
 function outputPanel(log) {
-  if (!log) return panel("Output", null, parts.blank("Nothing to show", h("p", {}, "A run's output appears here as it is printed.")));
-  if (log instanceof Refusal) return panel("Output", null, parts.blank("Nothing to show", h("p", {}, log.message)));
+  if (!log)
+    return panel(
+      "Output",
+      null,
+      parts.blank("Nothing to show", h("p", {}, "A run's output appears here as it is printed.")),
+    );
+  if (log instanceof Refusal)
+    return panel("Output", null, parts.blank("Nothing to show", h("p", {}, log.message)));
 
   const isLive = log.status === "running";
-  const facts = [`Run ${log.id}`, log.cause, log.node && `on ${log.node}`, moment(log.started ?? log.due)];
-  const nothing = h("span.faint", {}, isLive ? "No output yet." : log.started ? "It printed nothing." : "It did not start.");
+  const facts = [
+    `Run ${log.id}`,
+    log.cause,
+    log.node && `on ${log.node}`,
+    moment(log.started ?? log.due),
+  ];
+  const nothing = h(
+    "span.faint",
+    {},
+    isLive ? "No output yet." : log.started ? "It printed nothing." : "It did not start.",
+  );
 
   return panel(
     "Output",
-    h("span.facts", {}, h("span.faint", {}, facts.filter(Boolean).join(" · ")), parts.runBadge(log)),
+    h(
+      "span.facts",
+      {},
+      h("span.faint", {}, facts.filter(Boolean).join(" · ")),
+      parts.runBadge(log),
+    ),
     log.message && h("p.aside", { "data-tone": parts.toneOf(log.status) }, log.message),
-    h("pre.output", { "data-key": log.id, tabindex: 0, role: "region", "aria-label": "Output" }, plainOutput(log.output) || nothing),
+    h(
+      "pre.output",
+      { "data-key": log.id, tabindex: 0, role: "region", "aria-label": "Output" },
+      plainOutput(log.output) || nothing,
+    ),
   );
 }
 
 /** @param {[string, Child | Child[]][]} rows */
 function definitions(rows) {
-  return h("dl.settings", {}, rows.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))));
+  return h(
+    "dl.settings",
+    {},
+    rows.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))),
+  );
 }
 
 /** @param {JobDetails} job */
@@ -152,12 +222,17 @@ function linksPanel(job) {
     h(
       "div.chips",
       {},
-      names.slice(0, MOST_LINKS).map((name) => h("a.chip", { href: jobLink(name) }, h("span", {}, name))),
+      names
+        .slice(0, MOST_LINKS)
+        .map((name) => h("a.chip", { href: jobLink(name) }, h("span", {}, name))),
       names.length > MOST_LINKS && `and ${names.length - MOST_LINKS} more`,
     );
   const linked = groups.filter(([, names]) => names.length > 0);
 
-  return linked.length > 0 && panel("Linked jobs", null, definitions(linked.map(([label, names]) => [label, chips(names)])));
+  return (
+    linked.length > 0 &&
+    panel("Linked jobs", null, definitions(linked.map(([label, names]) => [label, chips(names)])))
+  );
 }
 
 /**
@@ -166,14 +241,19 @@ function linksPanel(job) {
  * @returns {string}
  */
 function spell(value) {
-  if (Array.isArray(value)) return value.length === 1 ? spell(value[0]) : `[${value.map(spell).join(", ")}]`;
+  if (Array.isArray(value))
+    return value.length === 1 ? spell(value[0]) : `[${value.map(spell).join(", ")}]`;
   if (typeof value !== "object" || value === null) return String(value);
-  return Object.entries(value).map(([key, item]) => `${key}: ${spell(item)}`).join("\n");
+  return Object.entries(value)
+    .map(([key, item]) => `${key}: ${spell(item)}`)
+    .join("\n");
 }
 
 /** @param {Record<string, unknown>} values */
 function settings(values) {
-  return definitions(Object.entries(values).map(([name, value]) => [name, h("code", {}, spell(value))]));
+  return definitions(
+    Object.entries(values).map(([name, value]) => [name, h("code", {}, spell(value))]),
+  );
 }
 
 /**
@@ -207,21 +287,42 @@ export const jobView = {
     /** @type {JobDetails} */
     const job = await askJob(decodeURIComponent(place.path.slice("/jobs/".length)));
     const news = [job.job, before, job.last?.id, job.runs.map((run) => run.started)];
-    const history = await rememberHistory(news, () => ask("api/v1/runs", { job: job.job, before, limit: RUNS }).catch(tolerate));
+    const history = await rememberHistory(news, () =>
+      ask("api/v1/runs", { job: job.job, before, limit: RUNS }).catch(tolerate),
+    );
     const stored = history instanceof Refusal ? [] : history;
     const runs = before ? stored : withLiveRuns(job, stored);
-    const chosen = Number(place.query.get("run")) || (runs.find((run) => run.started) ?? runs.at(0))?.id;
+    const chosen =
+      Number(place.query.get("run")) || (runs.find((run) => run.started) ?? runs.at(0))?.id;
     const log = chosen ? await loadLog(job, chosen, news) : undefined;
-    const work = panel("Work", h("span.faint", {}, "*** stands for a secret"), settings({ plugin: job.plugin, ...job.options }));
+    const work = panel(
+      "Work",
+      h("span.faint", {}, "*** stands for a secret"),
+      settings({ plugin: job.plugin, ...job.options }),
+    );
 
     return {
       title: job.job,
       content: [
         heading(job),
         figures(job, runs),
-        panel("Duration", null, durationChart(runs, chosen, (run) => linkTo(place, { run: run.id }))),
-        h("div.runs", {}, historyPanel(place, runs, chosen, history instanceof Refusal && history), outputPanel(log)),
-        h("div.pair", {}, h("div.stack", {}, linksPanel(job), work), panel("Settings", null, settings(job.settings))),
+        panel(
+          "Duration",
+          null,
+          durationChart(runs, chosen, (run) => linkTo(place, { run: run.id })),
+        ),
+        h(
+          "div.runs",
+          {},
+          historyPanel(place, runs, chosen, history instanceof Refusal && history),
+          outputPanel(log),
+        ),
+        h(
+          "div.pair",
+          {},
+          h("div.stack", {}, linksPanel(job), work),
+          panel("Settings", null, settings(job.settings)),
+        ),
       ],
     };
   },

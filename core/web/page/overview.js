@@ -26,7 +26,9 @@ async function refreshFailures(key) {
 
   if (began < failures.until + (key === failures.key ? 30_000 : 0)) return;
   Object.assign(failures, { key, until: Infinity });
-  failures.runs = await ask("api/v1/runs", { status: FAILURES.join(), limit: MOST_FAILURES }).catch(() => null);
+  failures.runs = await ask("api/v1/runs", { status: FAILURES.join(), limit: MOST_FAILURES }).catch(
+    () => null,
+  );
   failures.until = performance.now() + 20 * (performance.now() - began);
 }
 
@@ -35,21 +37,32 @@ function lastDay(newest) {
   const runs = newest.filter((run) => Date.parse(run.finished ?? run.due) > now() - DAY);
   const jobs = [...Map.groupBy(runs, (run) => run.job)];
   const count = `${runs.length === MOST_FAILURES ? "At least " : ""}${counted(runs.length, "run")}`;
-  const chips = jobs.slice(0, MOST_CHIPS).map(([job, its]) =>
-    h(
-      "a.chip",
-      { href: jobLink(job, its[0].id), title: parts.describeRun(its[0]), "data-key": job },
-      h("span", {}, job),
-      h("b", {}, `×${its.length}`),
-    ),
-  );
+  const chips = jobs
+    .slice(0, MOST_CHIPS)
+    .map(([job, its]) =>
+      h(
+        "a.chip",
+        { href: jobLink(job, its[0].id), title: parts.describeRun(its[0]), "data-key": job },
+        h("span", {}, job),
+        h("b", {}, `×${its.length}`),
+      ),
+    );
 
   return h(
     "div.last-day",
     {},
     h("h2.label", {}, "Last 24 hours"),
-    h("p", {}, runs.length ? `${count} went wrong, in ${counted(jobs.length, "job")}` : "No run went wrong"),
-    h("div.chips", {}, chips, jobs.length > MOST_CHIPS && h("span.faint", {}, `and ${jobs.length - MOST_CHIPS} more`)),
+    h(
+      "p",
+      {},
+      runs.length ? `${count} went wrong, in ${counted(jobs.length, "job")}` : "No run went wrong",
+    ),
+    h(
+      "div.chips",
+      {},
+      chips,
+      jobs.length > MOST_CHIPS && h("span.faint", {}, `and ${jobs.length - MOST_CHIPS} more`),
+    ),
   );
 }
 
@@ -90,7 +103,9 @@ function toolbar(place, summary) {
 
 /** @param {Run[]} runs Newest first. */
 function strip(runs) {
-  const tally = [...Map.groupBy(runs, (run) => run.status)].map(([status, its]) => `${its.length} ${status}`);
+  const tally = [...Map.groupBy(runs, (run) => run.status)].map(
+    ([status, its]) => `${its.length} ${status}`,
+  );
   const cells = runs.map((run) =>
     h("a", {
       href: jobLink(run.job, run.id),
@@ -120,7 +135,8 @@ function lastRun(job, namesNodes) {
   const length = lengthOf(run);
   const node = namesNodes && run.node && `on ${run.node}`;
   const more = job.runs.length > 1 && `and ${job.runs.length - 1} more`;
-  const failure = job.failing && job.last && (job.last.message ?? parts.STATUS_WORDS[job.last.status]);
+  const failure =
+    job.failing && job.last && (job.last.message ?? parts.STATUS_WORDS[job.last.status]);
   const took = job.runs.length === 0 && length !== null && `took ${duration(length)}`;
   const detail = [failure || took, node, more].filter(Boolean).join(" · ");
 
@@ -163,13 +179,32 @@ function row(job, recent, namesNodes) {
  */
 function table(jobs, strips) {
   const namesNodes = parts.nodesDiffer(jobs.flatMap((job) => [job.last, ...job.runs]));
-  const headings = { state: "Status", name: "Job", recent: "Recent runs", last: "Last run", next: "Next run", steer: "Actions" };
+  const headings = {
+    state: "Status",
+    name: "Job",
+    recent: "Recent runs",
+    last: "Last run",
+    next: "Next run",
+    steer: "Actions",
+  };
 
   return h(
     "table.jobs",
     {},
-    h("thead", {}, h("tr", {}, Object.entries(headings).map(([column, text]) => h(`th.${column}`, { scope: "col" }, text)))),
-    h("tbody", {}, jobs.map((job) => row(job, strips.get(job.job) ?? [], namesNodes))),
+    h(
+      "thead",
+      {},
+      h(
+        "tr",
+        {},
+        Object.entries(headings).map(([column, text]) => h(`th.${column}`, { scope: "col" }, text)),
+      ),
+    ),
+    h(
+      "tbody",
+      {},
+      jobs.map((job) => row(job, strips.get(job.job) ?? [], namesNodes)),
+    ),
   );
 }
 
@@ -191,9 +226,16 @@ export const overview = {
     const strips = await rememberStrips(news, async () => {
       /** @type {[Summary, ...Row[]]} */
       const [, ...rows] = await ask("overview", { ...selection, recent: RECENT });
-      return new Map(rows.map(({ job, recent, last }) => [job, recent?.length ? recent : last ? [last] : []]));
+      return new Map(
+        rows.map(({ job, recent, last }) => [job, recent?.length ? recent : last ? [last] : []]),
+      );
     });
-    const list = h("section.card", {}, jobs.length ? table(jobs, strips) : parts.noJobMatches(), parts.pager(place, summary));
+    const list = h(
+      "section.card",
+      {},
+      jobs.length ? table(jobs, strips) : parts.noJobMatches(),
+      parts.pager(place, summary),
+    );
 
     return {
       title: summary.in_file.failing ? `${summary.in_file.failing} failing` : "Jobs",

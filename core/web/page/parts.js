@@ -117,7 +117,11 @@ export function liveProgress(run) {
   return h(
     "div.progress",
     {},
-    h("span", {}, percent !== null ? `${percent}%` : done ? `${done.toLocaleString()} done` : "Running"),
+    h(
+      "span",
+      {},
+      percent !== null ? `${percent}%` : done ? `${done.toLocaleString()} done` : "Running",
+    ),
     h("span.faint", {}, elapsed),
     h("div.meter", meter, h("div", { style: percent !== null && `width: ${percent}%` })),
   );
@@ -135,7 +139,11 @@ function actionButton(job, action, name, word, style) {
   const attributes = { "data-action": action, "data-job": job.job };
 
   if (style !== "compact") return h(`button.${style}`, attributes, icon(name), word);
-  return h("button.compact", { ...attributes, title: word, "aria-label": `${word}: ${job.job}` }, icon(name));
+  return h(
+    "button.compact",
+    { ...attributes, title: word, "aria-label": `${word}: ${job.job}` },
+    icon(name),
+  );
 }
 
 /**

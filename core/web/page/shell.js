@@ -29,7 +29,11 @@ export function switchTheme() {
  * @param {string} label
  */
 function tool(command, name, label) {
-  return h("button.compact", { "data-command": command, title: label, "aria-label": label }, icon(name));
+  return h(
+    "button.compact",
+    { "data-command": command, title: label, "aria-label": label },
+    icon(name),
+  );
 }
 
 /**
@@ -44,15 +48,29 @@ function bar(place, daemon, isReachable) {
   return h(
     "div.page",
     {},
-    h("a.brand", { href: "#/", "aria-label": "rota" }, h("img", { src: "page/icon.svg", alt: "" }), h("span", {}, "rota")),
+    h(
+      "a.brand",
+      { href: "#/", "aria-label": "rota" },
+      h("img", { src: "page/icon.svg", alt: "" }),
+      h("span", {}, "rota"),
+    ),
     h(
       "nav",
       { "aria-label": "Views" },
       h("a", { href: "#/", "aria-current": !isTimeline && "page" }, "Jobs"),
       h("a", { href: "#/timeline", "aria-current": isTimeline && "page" }, "Timeline"),
     ),
-    h("span.pulse", { "data-tone": isReachable ? "good" : "bad", title: about }, isReachable ? daemon && `Live on ${daemon.node}` : "Offline"),
-    h("button.reload", { "data-action": "reload", title: "Read the daemon's file again", "aria-label": "Reload" }, icon("reload"), h("span", {}, "Reload")),
+    h(
+      "span.pulse",
+      { "data-tone": isReachable ? "good" : "bad", title: about },
+      isReachable ? daemon && `Live on ${daemon.node}` : "Offline",
+    ),
+    h(
+      "button.reload",
+      { "data-action": "reload", title: "Read the daemon's file again", "aria-label": "Reload" },
+      icon("reload"),
+      h("span", {}, "Reload"),
+    ),
     tool("theme", "theme", "Switch between light and dark"),
     tool("sign-out", "leave", "Sign out"),
   );
@@ -64,7 +82,12 @@ function bar(place, daemon, isReachable) {
  * @param {Child} detail
  */
 function notice(tone, heading, detail) {
-  return h("div.notice", { "data-tone": tone, "data-key": heading }, icon("warning"), h("div", {}, h("strong", {}, heading), " ", detail));
+  return h(
+    "div.notice",
+    { "data-tone": tone, "data-key": heading },
+    icon("warning"),
+    h("div", {}, h("strong", {}, heading), " ", detail),
+  );
 }
 
 /** @param {Daemon} daemon */
@@ -72,8 +95,15 @@ function notices({ stopping, history_error, reload_error, file_changed, file }) 
   return [
     stopping && notice("warn", "The daemon is stopping.", "It starts nothing new."),
     history_error && notice("bad", "History is not being kept.", history_error),
-    reload_error && notice("bad", "The file was not reloaded, and the earlier one stays in force.", h("pre", {}, reload_error)),
-    file_changed && !reload_error && notice("warn", "The file has changed.", `Press Reload to put ${file} in force.`),
+    reload_error &&
+      notice(
+        "bad",
+        "The file was not reloaded, and the earlier one stays in force.",
+        h("pre", {}, reload_error),
+      ),
+    file_changed &&
+      !reload_error &&
+      notice("warn", "The file has changed.", `Press Reload to put ${file} in force.`),
   ];
 }
 
@@ -84,6 +114,9 @@ function notices({ stopping, history_error, reload_error, file_changed, file }) 
  */
 export function drawShell(place, daemon, outage) {
   patch(byId("bar"), [bar(place, daemon, !outage)]);
-  patch(byId("notices"), outage ? [notice("bad", "Daemon unreachable.", outage)] : daemon ? notices(daemon) : []);
+  patch(
+    byId("notices"),
+    outage ? [notice("bad", "Daemon unreachable.", outage)] : daemon ? notices(daemon) : [],
+  );
   byId("view").toggleAttribute("data-stale", Boolean(outage));
 }

@@ -25,7 +25,8 @@ async function getPass(token) {
     throw new Error("That is not this daemon's token.");
   }
   if (!response.ok) throw new Error((await response.json()).message);
-  if (!(await fetch("page/icon.svg")).ok) throw new Error("Allow this site's cookie, and try again.");
+  if (!(await fetch("page/icon.svg")).ok)
+    throw new Error("Allow this site's cookie, and try again.");
 }
 
 /** @param {string} token */

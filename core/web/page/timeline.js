@@ -12,12 +12,12 @@ import { jobLink, linkTo } from "./place.js";
 const LANES = 30;
 const MOST_TIERS = 4;
 
-/** How much of the axis lies before the moment that it is about. */
-const PAST = 0.75;
+/** A zoom's length is how far the axis looks back. It looks ahead by this part of that. */
+const AHEAD = 1 / 3;
 
 /** Each zoom's length, and the distance of its labels. @type {Record<string, [number, number]>} */
 const ZOOMS = {
-  "10m": [10 * MINUTE, MINUTE],
+  "10m": [10 * MINUTE, 2 * MINUTE],
   "1h": [HOUR, 10 * MINUTE],
   "6h": [6 * HOUR, HOUR],
   "24h": [DAY, 3 * HOUR],
@@ -34,9 +34,9 @@ function axisOf(place) {
   const asked = place.query.get("zoom") ?? "";
   const zoom = Object.hasOwn(ZOOMS, asked) ? asked : "24h";
   const at = Date.parse(place.query.get("at") ?? "") || now();
-  const from = Math.round(at - PAST * ZOOMS[zoom][0]);
+  const [length] = ZOOMS[zoom];
 
-  return { zoom, at, from, until: from + ZOOMS[zoom][0] };
+  return { zoom, at, from: at - length, until: Math.round(at + AHEAD * length) };
 }
 
 /**
@@ -47,7 +47,8 @@ function axisOf(place) {
  */
 function placed(axis, from, until = from) {
   /** @param {number} time */
-  const percent = (time) => Math.min(Math.max((100 * (time - axis.from)) / (axis.until - axis.from), 0), 100);
+  const percent = (time) =>
+    Math.min(Math.max((100 * (time - axis.from)) / (axis.until - axis.from), 0), 100);
 
   return `left: ${percent(from).toFixed(2)}%; width: ${(percent(until) - percent(from)).toFixed(2)}%`;
 }
@@ -94,7 +95,8 @@ function stack(bars) {
 
 /** @param {Bar} bar */
 function describeBar(bar) {
-  const what = bar.count > 1 ? `${counted(bar.count, "run")} ${bar.status}` : parts.STATUS_WORDS[bar.status];
+  const what =
+    bar.count > 1 ? `${counted(bar.count, "run")} ${bar.status}` : parts.STATUS_WORDS[bar.status];
   const length = bar.count > 1 ? `to ${moment(bar.until)}` : duration(bar.until - bar.from);
 
   return [what, moment(bar.from), length, bar.count === 1 && bar.node].filter(Boolean).join(" · ");
@@ -120,6 +122,7 @@ function coming(lane, axis) {
   return bands.map(({ from, last }) =>
     h("span.coming", {
       style: placed(axis, from, last + length),
+      "data-repeats": last > from,
       title: last > from ? `Due again and again from ${moment(from)}` : `Due ${moment(from)}`,
     }),
   );
@@ -142,13 +145,26 @@ function drawLane(lane, axis) {
   );
   const total = lane.bars.reduce((sum, bar) => sum + bar.count, 0);
   const label = `${counted(total, "past run")}${lane.coming.length ? `, next ${moment(lane.coming[0])}` : ""}`;
-  const unread = lane.has_more && h("span.unread", { style: placed(axis, axis.from, tiers[0].bar.from) }, "too many to show");
+  const unread =
+    lane.has_more &&
+    h("span.unread", { style: placed(axis, axis.from, tiers[0].bar.from) }, "too many to show");
 
   return h(
     "div.lane",
     { "data-key": lane.job, "data-failing": lane.failing },
-    h("a.lane-name", { href: jobLink(lane.job), title: lane.schedule }, h("span", {}, lane.job), lane.failing && icon("warning")),
-    h("div.track", { style: `--tiers: ${count}`, role: "img", "aria-label": label }, unread, coming(lane, axis), bars),
+    h(
+      "a.lane-name",
+      { href: jobLink(lane.job), title: lane.schedule },
+      h("span", {}, lane.job),
+      lane.failing && icon("warning"),
+    ),
+    h(
+      "div.track",
+      { style: `--tiers: ${count}`, role: "img", "aria-label": label },
+      unread,
+      coming(lane, axis),
+      bars,
+    ),
   );
 }
 
@@ -157,7 +173,9 @@ function drawLane(lane, axis) {
  * @param {Axis} axis
  */
 function chart(lanes, axis) {
-  const lines = ticksOf(axis).map(({ time, label }) => h("div.tick", { style: placed(axis, time) }, h("span", {}, label)));
+  const lines = ticksOf(axis).map(({ time, label }) =>
+    h("div.tick", { style: placed(axis, time) }, h("span", {}, label)),
+  );
   const showsNow = now() > axis.from && now() < axis.until;
 
   return h(
@@ -180,8 +198,15 @@ function chart(lanes, axis) {
  */
 function toolbar(place, axis) {
   /** @param {number} direction */
-  const shifted = (direction) => linkTo(place, { at: new Date(axis.at + (direction * (axis.until - axis.from)) / 2).toISOString() });
-  const zooms = Object.keys(ZOOMS).map((zoom) => ({ href: linkTo(place, { zoom }), isCurrent: zoom === axis.zoom, content: [zoom] }));
+  const shifted = (direction) =>
+    linkTo(place, {
+      at: new Date(axis.at + (direction * (axis.until - axis.from)) / 2).toISOString(),
+    });
+  const zooms = Object.keys(ZOOMS).map((zoom) => ({
+    href: linkTo(place, { zoom }),
+    isCurrent: zoom === axis.zoom,
+    content: [zoom],
+  }));
 
   return h(
     "div.toolbar",
@@ -191,7 +216,11 @@ function toolbar(place, axis) {
       "nav.segments",
       { "aria-label": "Move in time" },
       h("a", { href: shifted(-1), "aria-label": "Earlier" }, icon("left")),
-      h("a", { href: linkTo(place, { at: null }), "aria-current": !place.query.has("at") && "true" }, "Now"),
+      h(
+        "a",
+        { href: linkTo(place, { at: null }), "aria-current": !place.query.has("at") && "true" },
+        "Now",
+      ),
       h("a", { href: shifted(1), "aria-label": "Later" }, icon("right")),
     ),
     parts.segments("Zoom", zooms),
@@ -204,7 +233,9 @@ function legend() {
   return h(
     "div.legend",
     {},
-    Object.entries(tones).map(([tone, word]) => h("span", {}, h("i.run", { "data-tone": tone }), word)),
+    Object.entries(tones).map(([tone, word]) =>
+      h("span", {}, h("i.run", { "data-tone": tone }), word),
+    ),
     h("span", {}, h("i.coming"), "Coming"),
   );
 }
@@ -217,8 +248,16 @@ export const timeline = {
     const { search, page } = Object.fromEntries(place.query);
     const axis = axisOf(place);
     /** @type {[Summary, ...Lane[]]} */
-    const [summary, ...lanes] = await ask("overview", { search, page, rows: LANES, from: axis.from, until: axis.until });
-    const [from, until] = [axis.from, axis.until].map((time) => `${partOf(time, "day")}, ${partOf(time, "minute")}`);
+    const [summary, ...lanes] = await ask("overview", {
+      search,
+      page,
+      rows: LANES,
+      from: axis.from,
+      until: axis.until,
+    });
+    const [from, until] = [axis.from, axis.until].map(
+      (time) => `${partOf(time, "day")}, ${partOf(time, "minute")}`,
+    );
     const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
     const note = summary.keeps_history ? "" : " · no history is kept (--state none)";
 
@@ -226,9 +265,23 @@ export const timeline = {
     return {
       title: "Timeline",
       content: [
-        h("header.heading", {}, h("div", {}, h("h1", {}, "Timeline"), h("p.faint", {}, `${from} to ${until} · ${zone}${note}`))),
+        h(
+          "header.heading",
+          {},
+          h(
+            "div",
+            {},
+            h("h1", {}, "Timeline"),
+            h("p.faint", {}, `${from} to ${until} · ${zone}${note}`),
+          ),
+        ),
         toolbar(place, axis),
-        h("section.card", {}, lanes.length ? [chart(lanes, axis), legend()] : parts.noJobMatches(), parts.pager(place, summary)),
+        h(
+          "section.card",
+          {},
+          lanes.length ? [chart(lanes, axis), legend()] : parts.noJobMatches(),
+          parts.pager(place, summary),
+        ),
       ],
     };
   },

@@ -1,0 +1,239 @@
+// The dashboard, driven as a person would drive it.
+
+import assert from "node:assert/strict";
+import { TOKEN, pageTest, sees } from "./rig.js";
+
+const YEARLY = "0 0 1 1 *";
+const HTML = `<img src=x onerror="window.ran=1"></a><script>window.ran=1</script>`;
+
+const jobs = {
+  good: { run: "echo fine", at: "startup", schedule: YEARLY, env: { PASSWORD: "hunter2" } },
+  sequel: { run: "true", after: "good", description: "Größe prüfen" },
+  bad: { run: "echo no luck; exit 3", at: "startup" },
+  busy: { plugin: "busy", with: { manner: "sleep" } },
+  talker: { run: "echo first; until [ -e more ]; do sleep 0.02; done; echo second; sleep 100" },
+};
+
+const row = (job) => `tr[data-key="${job}"]`;
+const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
+
+pageTest(
+  "the link signs in and leaves no token in the address; others get a form",
+  { jobs },
+  async (page, daemon) => {
+    assert.equal(page.url(), daemon.url);
+    await press(page, "Sign out");
+    await sees(page, "h1", "Sign in to rota");
+    await page.goto(`${daemon.url}#/jobs/bad`);
+    await page.getByLabel("token").fill("a-wrong-token");
+    await press(page, "Sign in");
+    await sees(page, "[role=alert]", "not this daemon's token");
+    await page.getByLabel("token").fill(TOKEN);
+    await press(page, "Sign in");
+    await sees(page, ".output", "no luck");
+  },
+);
+
+pageTest(
+  "failing jobs come first, told in words, with schedule, strip and next run",
+  { jobs },
+  async (page) => {
+    await sees(page, "h1", "1 job is failing");
+    await sees(page, "tbody tr:first-child", /Failed.*bad.*exit status 3/);
+    await sees(page, row("good"), /OK.*January.*in \d/);
+    await page.locator(row("bad")).getByRole("img", { name: "Recent runs: 1 failed" }).waitFor();
+    await sees(page, ".last-day", "1 run went wrong");
+    await page.getByLabel("Search jobs").fill("PRÜFEN");
+    await sees(page, "tbody tr:only-child", "sequel");
+  },
+);
+
+pageTest(
+  "run now, cancel, pause and resume each act and say so",
+  { jobs },
+  async (page, daemon) => {
+    await press(page, "Run now: busy");
+    await sees(page, ".toast", "Started busy");
+    await page.locator(`${row("busy")} [role=progressbar][aria-valuenow="40"]`).waitFor();
+    await press(page, "Run now: busy");
+    await sees(page, ".toast", "already running");
+    await press(page, "Cancel: busy");
+    await sees(page, ".toast", "Cancelled 1 run of busy");
+    await press(page, "Pause: good");
+    await sees(page, ".toast", "Paused good");
+    assert.equal(JSON.parse(daemon.rota("status", "--json"))[0].paused, true);
+    await press(page, "Resume: good");
+    await sees(page, `${row("good")} .badge`, "OK");
+    await sees(page, `${row("busy")} .badge`, "Cancelled");
+  },
+);
+
+pageTest(
+  "no jobs yet is said plainly, and a reload shows its errors or its jobs",
+  { jobs: {} },
+  async (page, daemon) => {
+    await sees(page, "h2", "No jobs yet");
+    daemon.configure({ a: { rnu: "true" } });
+    await press(page, "Reload");
+    await sees(page, ".notice", 'did you mean "run"');
+    daemon.configure({ a: { run: "true" } });
+    await press(page, "Reload");
+    await sees(page, ".toast", "Reloaded: 1 job added");
+    await sees(page, row("a"), "No runs");
+  },
+);
+
+pageTest(
+  "a job shows its durations, history, links and settings, but no secret",
+  { jobs },
+  async (page, daemon) => {
+    await sees(page, `${row("sequel")} .badge`, "OK");
+    daemon.rota("trigger", "good", "--wait");
+    await page.getByRole("link", { name: "good", exact: true }).click();
+    await page.getByRole("img", { name: "Durations of 2 runs" }).waitFor();
+    await page.locator(".history a").last().click();
+    await page.reload();
+    await sees(page, ".facts", "startup");
+    await sees(page, ".settings", "PASSWORD: ***");
+    assert.doesNotMatch(await page.content(), /hunter2/);
+    await page.getByRole("link", { name: "sequel" }).click();
+    await sees(page, ".settings div", "Followsgood");
+    await page.goto(`${daemon.url}#/jobs/god`);
+    await sees(page, ".blank", 'did you mean "good"');
+  },
+);
+
+pageTest("a run's output grows while it runs", { jobs }, async (page, daemon) => {
+  await page.goto(`${daemon.url}#/jobs/talker`);
+  await press(page, "Run now");
+  await sees(page, ".output", "first");
+  daemon.write("more");
+  await sees(page, ".output", /first\nsecond/);
+  await sees(page, ".facts", "Running");
+});
+
+const marked = { [HTML]: { run: ["sh", "-c", 'echo "$0"; exit 1', HTML], description: HTML } };
+
+pageTest(
+  "a name and output that are HTML stay text in every view",
+  { jobs: marked },
+  async (page) => {
+    const isInert = async () => {
+      assert.equal(await page.locator("main img, main script, #toasts img").count(), 0);
+      assert.equal(await page.evaluate(() => window.ran), undefined);
+    };
+
+    await press(page, `Run now: ${HTML}`);
+    await sees(page, ".toast", HTML);
+    await sees(page, ".chip", HTML);
+    await isInert();
+    await page.getByRole("link", { name: "Timeline" }).click();
+    await sees(page, ".lane-name", HTML);
+    await isInert();
+    await page.locator(".lane-name").click();
+    await sees(page, ".output", HTML);
+    assert.equal(await page.locator("h1").textContent(), HTML);
+    await isInert();
+  },
+);
+
+const timed = {
+  both: { plugin: "busy", with: { manner: "sleep" }, overlap: "allow" },
+  tick: { run: "true", every: "1m", at: "startup" },
+};
+
+pageTest(
+  "the timeline has past runs left of now, coming ones right, and overlaps apart",
+  { jobs: timed },
+  async (page, daemon) => {
+    const boxOf = (selector) => page.locator(selector).first().boundingBox();
+
+    daemon.rota("trigger", "both");
+    daemon.rota("trigger", "both");
+    await page.goto(`${daemon.url}#/timeline?zoom=10m`);
+    await page.locator('[data-key=both] .run[style*="--tier: 1"]').waitFor();
+
+    const now = await boxOf(".now");
+    assert.ok((await boxOf("[data-key=tick] .run")).x <= now.x + 1);
+    assert.ok((await boxOf("[data-key=tick] .coming")).x > now.x);
+    assert.equal(await page.locator("[data-key=tick] .coming").count(), 3);
+    await page.goto(`${daemon.url}#/timeline?zoom=10m&at=2020-01-01T00:00:00Z`);
+    await page.locator(".now").waitFor({ state: "detached" });
+    assert.equal(await page.locator(".track > *").count(), 0);
+  },
+);
+
+const many = Object.fromEntries(
+  Array.from({ length: 10_000 }, (_, i) => [`job-${i}`, { run: "true", schedule: YEARLY }]),
+);
+
+pageTest(
+  "of 10,000 jobs one page is drawn, and the keyboard finds and runs any",
+  { jobs: { ...many, bad: jobs.bad } },
+  async (page) => {
+    await sees(page, "tbody tr:first-child", "bad");
+    assert.equal(await page.locator("tbody tr").count(), 50);
+    await page.getByRole("link", { name: "Next" }).click();
+    await sees(page, ".pager", "Page 2 of 201");
+    await page.keyboard.press("/");
+    await page.keyboard.type("9876");
+    await sees(page, "tbody tr:only-child", "job-9876");
+    assert.match(page.url(), /#\/\?search=9876$/);
+
+    const focused = () => page.evaluate(() => document.activeElement.ariaLabel);
+    for (let i = 0; i < 10 && (await focused()) !== "Run now: job-9876"; i++)
+      await page.keyboard.press("Tab");
+    await page.keyboard.press("Enter");
+    await sees(page, `${row("job-9876")} .badge`, "OK");
+    assert.equal(await focused(), "Run now: job-9876");
+  },
+);
+
+pageTest(
+  "a daemon that is gone is said to be unreachable, until it is back",
+  { jobs },
+  async (page, daemon) => {
+    await daemon.stop();
+    await sees(page, ".notice", "Daemon unreachable");
+    await press(page, "Run now: good");
+    await sees(page, ".toast", "the daemon did not answer");
+    await daemon.start();
+    await page.locator(".notice").waitFor({ state: "detached" });
+  },
+);
+
+pageTest(
+  "with --state none the page works, and says that it has no history",
+  { jobs, flags: ["--state", "none"] },
+  async (page, daemon) => {
+    await sees(page, ".verdict", "no history is kept");
+    await page.goto(`${daemon.url}#/jobs/bad`);
+    await sees(page, ".history", "Failed");
+    await sees(page, ".aside", "no history is kept");
+  },
+);
+
+const phone = { viewport: { width: 360, height: 740 }, colorScheme: "dark" };
+
+pageTest(
+  "every view fits a phone, and is dark or light as asked",
+  { jobs: { ...jobs, ...marked }, browsing: phone },
+  async (page, daemon) => {
+    const red = () =>
+      page.evaluate(() => Number(/\d+/.exec(getComputedStyle(document.body).backgroundColor)));
+
+    for (const [view, part] of [
+      ["", ".jobs"],
+      ["timeline", ".lane"],
+      [`jobs/${encodeURIComponent(HTML)}`, ".figures"],
+    ]) {
+      await page.goto(`${daemon.url}#/${view}`);
+      await page.locator(part).first().waitFor();
+      assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
+    }
+    assert.ok((await red()) < 50);
+    await press(page, "Switch between light and dark");
+    await page.reload();
+    assert.ok((await red()) > 200);
+  },
+);
