@@ -31,34 +31,23 @@ AC_SEARCH_LIBS([dlopen], [dl])
 PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.72])
 PKG_CHECK_MODULES([DAEMON], [gio-unix-2.0 >= 2.72 json-glib-1.0 >= 1.6 yaml-0.1 sqlite3 >= 3.35])
 
-AC_ARG_WITH([curl],
-    [AS_HELP_STRING([--without-curl], [leave out the http and mail plugins])],
-    [], [with_curl=auto])
-AS_IF([test "$with_curl" != no],
-    [PKG_CHECK_MODULES([CURL], [libcurl >= 7.81], [with_curl=yes],
-        [AS_IF([test "$with_curl" = yes], [AC_MSG_ERROR([$CURL_PKG_ERRORS])], [with_curl=no])])])
-AM_CONDITIONAL([WITH_CURL], [test "$with_curl" = yes])
+dnl ROTA_OPTIONAL(NAME, PKG-CONFIG-MODULE, FEATURE)
+dnl A library that is used if it is found. --with-NAME insists on it, and --without-NAME ignores it.
+dnl Sets NAME_CFLAGS, NAME_LIBS and the conditional WITH_NAME in capitals, and $summary_NAME.
+AC_DEFUN([ROTA_OPTIONAL], [
+    AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [leave out $3])])
+    AS_IF([test "$with_$1" = no], [summary_$1="no (--without-$1)"],
+        [PKG_CHECK_MODULES(m4_toupper([$1]), [$2], [summary_$1=yes],
+            [summary_$1="no (needs $2)"
+             AS_IF([test -n "$with_$1"], [AC_MSG_ERROR([--with-$1 needs $2])])])])
+    AM_CONDITIONAL(m4_toupper([WITH_$1]), [test "$summary_$1" = yes])])
 
-AC_ARG_WITH([microhttpd],
-    [AS_HELP_STRING([--without-microhttpd], [leave out the dashboard, the API and the metrics])],
-    [], [with_microhttpd=auto])
-AS_IF([test "$with_microhttpd" != no],
-    [PKG_CHECK_MODULES([MICROHTTPD], [libmicrohttpd >= 0.9.75], [with_microhttpd=yes],
-        [AS_IF([test "$with_microhttpd" = yes],
-            [AC_MSG_ERROR([$MICROHTTPD_PKG_ERRORS])], [with_microhttpd=no])])])
-AM_CONDITIONAL([WITH_MICROHTTPD], [test "$with_microhttpd" = yes])
+ROTA_OPTIONAL([curl], [libcurl >= 7.81], [the http and mail plugins])
+ROTA_OPTIONAL([microhttpd], [libmicrohttpd >= 0.9.75], [the dashboard, the API and the metrics])
+ROTA_OPTIONAL([postgres], [libpq >= 12], [clusters])
 
-AC_ARG_WITH([postgres],
-    [AS_HELP_STRING([--without-postgres], [leave out clusters, which need libpq])],
-    [], [with_postgres=auto])
-AS_IF([test "$with_postgres" != no],
-    [PKG_CHECK_MODULES([POSTGRES], [libpq >= 12], [with_postgres=yes],
-        [AS_IF([test "$with_postgres" = yes], [AC_MSG_ERROR([$POSTGRES_PKG_ERRORS])],
-            [with_postgres=no])])])
-AM_CONDITIONAL([WITH_POSTGRES], [test "$with_postgres" = yes])
-
-AC_CHECK_PROG([with_man_pages], [scdoc], [yes], [no])
-AM_CONDITIONAL([WITH_MAN_PAGES], [test "$with_man_pages" = yes])
+AC_CHECK_PROG([summary_man], [scdoc], [yes], [no (needs scdoc)])
+AM_CONDITIONAL([WITH_MAN_PAGES], [test "$summary_man" = yes])
 
 # Only `make bench` uses these two.
 AC_CHECK_HEADER([uv.h])
@@ -82,11 +71,17 @@ AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 AC_CONFIG_FILES([Makefile core/rota.pc rota-uninstalled.pc:core/rota-uninstalled.pc.in])
 AC_OUTPUT
 
+eval "summary_file=\"$sysconfdir/rota/rota.yaml\" summary_state=\"$localstatedir/lib/rota\""
+eval "summary_unit=\"$systemdsystemunitdir\""
 AC_MSG_RESULT([
 rota $VERSION
+  compiler                $CC $CFLAGS
   prefix                  $prefix
-  http and mail plugins   $with_curl
-  dashboard and metrics   $with_microhttpd
-  clusters                $with_postgres
-  man pages               $with_man_pages
+  system's file           $summary_file
+  system's state          $summary_state
+  systemd unit            $summary_unit
+  http and mail plugins   $summary_curl
+  dashboard and metrics   $summary_microhttpd
+  clusters                $summary_postgres
+  man pages               $summary_man
 ])
