@@ -5,20 +5,28 @@
 #include <dlfcn.h>
 
 #include "base/error.h"
+#include "base/optional.h"
 #include "base/paths.h"
 
-const void *rota_module_load(const char *name, const char *needs, GError **error)
+char *rota_module_find(const char *name, GError **error)
 {
     g_autofree char *file = g_strconcat(name, ".so", NULL);
     g_autofree char *path = rota_path_of_helper(file);
 
-    if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
-        rota_error_set(error, ROTA_ERROR_NOT_FOUND,
-                       "this rota has no %s module (%s); install the package rota-%s, or build "
-                       "rota with %s",
-                       name, path, name, needs);
+    if (g_file_test(path, G_FILE_TEST_EXISTS))
+        return g_steal_pointer(&path);
+
+    g_autofree char *advice = rota_optional_explain(name, "module");
+    rota_error_set(error, ROTA_ERROR_NOT_FOUND, "%s", advice);
+    return NULL;
+}
+
+const void *rota_module_load(const char *name, GError **error)
+{
+    g_autofree char *path = rota_module_find(name, error);
+
+    if (!path)
         return NULL;
-    }
 
     void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     const RotaModule *module = handle ? dlsym(handle, "rota_module") : NULL;

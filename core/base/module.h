@@ -14,6 +14,8 @@ typedef struct {
 /* Stands once in each module. */
 #define ROTA_MODULE(table) const RotaModule rota_module = { PACKAGE_VERSION, table }
 
-/* Loads NAME.so for good, and returns its table. `needs` is the library without which it is not
- * built. It blocks. */
-const void *rota_module_load(const char *name, const char *needs, GError **error);
+/* The path of NAME.so, if it is installed; `name` has a row in optional.c. The caller frees it. */
+char *rota_module_find(const char *name, GError **error);
+
+/* Loads NAME.so for good, and returns its table. It blocks. */
+const void *rota_module_load(const char *name, GError **error);

@@ -196,7 +196,7 @@ static bool open_web(Host *host, WebSpec spec, GError **error)
         spec.listen = host->flags.web;
     if (!*spec.listen.host)
         return true;
-    if (!(host->web_module = rota_module_load("web", "libmicrohttpd", error)) ||
+    if (!(host->web_module = rota_module_load("web", error)) ||
         !(host->web = host->web_module->open(daemon, &spec, folder, error)))
         return false;
     daemon->web_link = host->web_module->link(host->web);

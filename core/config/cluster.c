@@ -21,6 +21,7 @@ void read_cluster(Reader *reader, const Key *key, const Node *value, void *field
     read_section(reader, key, value, field);
     if (!cluster->url && problems_count(reader->problems) == earlier_problems)
         reader_refuse(reader, key->name, value, "it names no database; write it like " EXAMPLE);
+    reader_need_module(reader, key, value, "postgres");
 }
 
 /* The text may hold a password, so no message repeats it. */

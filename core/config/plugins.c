@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/module.h"
+#include "base/optional.h"
 #include "base/paths.h"
 #include "base/suggest.h"
 #include "config/reader.h"
@@ -87,6 +89,11 @@ static KnownPlugin not_found(Reader *reader, const char *name, char **folders)
 
     if (reader->lacks_a_file)
         return (KnownPlugin){ 0 };
+
+    char *left_out = rota_optional_explain(name, "plugin");
+    if (left_out)
+        return failure(reader, left_out);
+
     for (unsigned i = 0; i < plugins->len; i++)
         rota_suggestion_offer(&suggestion, ((const RotaPluginInfo *)plugins->pdata[i])->name);
     for (char **folder = folders; *folder; folder++)
@@ -138,6 +145,15 @@ RotaPluginInfo *reader_find_plugin(Reader *reader, const Node *node, const char 
     if (known->failure)
         problems_add(reader->problems, node->place, "%s", known->failure);
     return known->info;
+}
+
+void reader_need_module(Reader *reader, const Key *key, const Node *value, const char *module)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *path = rota_module_find(module, &error);
+
+    if (!path)
+        reader_refuse(reader, key->name, node_key_of(value), "%s", error->message);
 }
 
 void read_plugin(Reader *reader, const Key *key, const Node *value, void *field)

@@ -113,6 +113,9 @@ const char *expansion_hint(const char *written);
 
 ReadValue read_job_names, read_pools, read_pool;
 
+/* Whether a name can stand on one line of a terminal, as it is. */
+bool is_printable(const char *text);
+
 /* Makes room for the jobs of all files. False if there are too many. */
 bool reader_count_jobs(Reader *reader);
 
@@ -143,6 +146,9 @@ ReadValue read_cluster, read_database_url, read_lease, read_nodes;
 /* plugins.c */
 
 ReadValue read_plugin_path, read_plugin_list, read_plugin;
+
+/* Reports it if this rota lacks the module that the key of `value` asks for. */
+void reader_need_module(Reader *reader, const Key *key, const Node *value, const char *module);
 
 /* The plugin of that name or path, which `node` asks for. If there is none: reports it, and is
  * NULL. */

@@ -99,6 +99,7 @@ void read_web(Reader *reader, const Key *key, const Node *value, void *field)
     if (!reader_expect_map(reader, key->name, value, "{listen: 8080}"))
         return;
     read_section(reader, key, value, field);
+    reader_need_module(reader, key, value, "web");
     if (!web->tls_certificate != !web->tls_key)
         reader_refuse(reader, key->name, node_key_of(value),
                       "TLS needs both tls-certificate and tls-key; add %s",

@@ -18,7 +18,7 @@ static Store *open_kind(const StoreSetup *setup, RotaScheduler *scheduler, GErro
     if (!setup->cluster.url)
         return setup->folder ? sqlite_store_open(setup, scheduler, error) : none_store_open();
 
-    const StoreModule *module = rota_module_load("postgres", "libpq", error);
+    const StoreModule *module = rota_module_load("postgres", error);
     return module ? module->open(setup, scheduler, error) : NULL;
 }
 

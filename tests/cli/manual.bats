@@ -26,7 +26,7 @@ flags_of() {
     for example in *.yaml; do
         echo "$example"
         run rota check "$example"
-        [[ $output =~ 'there is no plugin "'(http|mail) ]] && ! rota plugins http && continue
+        [[ $output == *"this rota has no "* ]] && continue
         ((status == 0))
         output_lacks warning
     done
