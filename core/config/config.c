@@ -148,6 +148,27 @@ Config *config_review(const char *path, const PluginLookup *lookup, RotaInstant 
     return load(&(Reader){ .lookup = lookup, .reviews = true, .now = now }, path, error);
 }
 
+GStrv config_job_names(const char *path)
+{
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    Reader reader = { 0 };
+
+    reader_open(&reader, path);
+    reader_add_files(&reader, path);
+    for (unsigned i = 0; i < reader.files->len; i++) {
+        const Node *jobs = ((const File *)reader.files->pdata[i])->values[FILE_JOBS];
+
+        for (size_t j = 0; jobs && jobs->kind == NODE_MAP && j < jobs->count; j++) {
+            const char *name = node_key_of(node_value(jobs, j))->text;
+
+            if (*name && is_printable(name))
+                g_strv_builder_add(names, name);
+        }
+    }
+    reader_close(&reader);
+    return g_strv_builder_end(names);
+}
+
 Config *config_ref(Config *config)
 {
     return g_atomic_rc_box_acquire(config);

@@ -144,6 +144,10 @@ Config *config_load(const char *path, const PluginLookup *lookup, GError **error
 Config *config_review(const char *path, const PluginLookup *lookup, RotaInstant now,
                       GError **error);
 
+/* The names under `jobs` in a file and its includes, whatever else is wrong with them. No plugin is
+ * loaded, so it is safe on a stranger's file. The caller frees the array. */
+GStrv config_job_names(const char *path);
+
 Config *config_ref(Config *config);
 void config_unref(Config *config);
 

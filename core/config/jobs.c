@@ -73,7 +73,7 @@ bool reader_count_jobs(Reader *reader)
     return true;
 }
 
-static bool is_printable(const char *text)
+bool is_printable(const char *text)
 {
     while (g_ascii_isprint(*text))
         text++;

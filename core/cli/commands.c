@@ -1,0 +1,55 @@
+/* Lists the subcommands, and looks the words of a command line up among them. */
+
+#include "cli/commands.h"
+
+#include "cli/invocation.h"
+
+const Command *const commands[] = {
+    &command_run,    &command_check,   &command_once,       &command_next,    &command_agenda,
+    &command_status, &command_history, &command_logs,       &command_trigger, &command_cancel,
+    &command_pause,  &command_resume,  &command_reload,     &command_nodes,   &command_web,
+    &command_trace,  &command_plugins, &command_new_plugin, &command_import,  NULL,
+};
+
+const Command *commands_find(const char *name)
+{
+    for (const Command *const *command = commands; *command; command++) {
+        if (g_str_equal((*command)->name, name))
+            return *command;
+    }
+    return g_str_equal(name, command_complete.name) ? &command_complete : NULL;
+}
+
+static bool names_flag(const char *word, const Flag *flag)
+{
+    if (g_str_has_prefix(word, "--"))
+        return g_str_equal(word + 2, flag->name);
+    return word[0] == '-' && flag->letter && word[1] == flag->letter && word[2] == '\0';
+}
+
+static const Flag *find_valued(const char *word, const Flag *flags)
+{
+    for (; flags && flags->name; flags++) {
+        if (flags->value && names_flag(word, flags))
+            return flags;
+    }
+    return NULL;
+}
+
+const Flag *commands_find_valued_flag(const char *word)
+{
+    const Flag *flag = find_valued(word, common_flags);
+
+    for (const Command *const *command = commands; *command && !flag; command++)
+        flag = find_valued(word, (*command)->flags);
+    return flag;
+}
+
+char **commands_skip_flags(char **words)
+{
+    for (; *words && **words == '-'; words++) {
+        if (words[1] && commands_find_valued_flag(*words))
+            words++;
+    }
+    return words;
+}
