@@ -37,12 +37,31 @@ include core/Makefile-core.am
 include plugins/Makefile-plugins.am
 include conf/Makefile-conf.am
 include contrib/Makefile-authors.am
+include contrib/Makefile-packages.am
 include docs/Makefile-docs.am
 include tests/Makefile-tests.am
 
 # The dynamic linker finds a new library in /usr/local/lib only through its cache.
+LDCONFIG_IF_ROOT = if test -z "$(DESTDIR)" && test "$$(id -u)" = 0; then \
+	PATH="$$PATH:/sbin" ldconfig || :; fi
+
 install-exec-hook:
-	if test -z "$(DESTDIR)" && test "$$(id -u)" = 0; then PATH="$$PATH:/sbin" ldconfig || :; fi
+	$(LDCONFIG_IF_ROOT)
+
+INSTALL_FOLDERS = '$(bindir)' '$(plugindir)' '$(helperdir)' '$(pkgconfigdir)' '$(pkgincludedir)' \
+	'$(pkgdatadir)' '$(exampledir)' '$(mandir)'/man1 '$(mandir)'/man3 '$(mandir)'/man5 \
+	'$(bashcompletiondir)' '$(zshcompletiondir)' '$(systemdsystemunitdir)'
+
+# Removes the folders below the prefix that are now empty, but for those that every system has.
+uninstall-hook:
+	for folder in $(INSTALL_FOLDERS); do \
+		while case $$folder in \
+			/usr/local/bin | /usr/local/include | /usr/local/lib | /usr/local/share/man) false ;; \
+			'$(prefix:/=)'/?*) rmdir "$(DESTDIR)$$folder" 2>/dev/null ;; \
+			*) false ;; \
+		esac; do folder=$${folder%/*}; done; \
+	done
+	$(LDCONFIG_IF_ROOT)
 
 # What .ci/lint hands to clang-tidy.
 print-cppflags:
