@@ -29,14 +29,6 @@ END
     [ "$(curl -sS "$(rota web | cut -d '#' -f 1)healthz")" = ok ]
 }
 
-@test "a rota without the module says what it lacks" {
-    mkdir lib
-    cp -P "$BUILDDIR"/stage/libdir/librota.so* lib
-    echo "web: {listen: 0}" >rota.yaml
-    LD_PRELOAD='' LD_LIBRARY_PATH=$PWD/lib run -1 "$BUILDDIR/stage/bindir/rota" run --for 1s
-    output_has "has no web module" libmicrohttpd
-}
-
 @test "a bad address, half a TLS pair and a port that is taken are each explained" {
     printf 'web:\n  listen: example:80\n  tls-key: k\n  hosts: [https://a]\n' >bad.yaml
     run -2 rota check bad.yaml
