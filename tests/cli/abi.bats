@@ -44,6 +44,33 @@ need_abidiff() {
     run -1 grep -vP '^rota_\w+@@ROTA_([\d_]+|PRIVATE)$|^__odr_asan' <(exported)
 }
 
+@test "a plugin's own function is called, even if the daemon has one of that name" {
+    cc -shared -fPIC -x c - -I"$include" -o namesake.so <<'END'
+#include <rota/plugin.h>
+const char *store_id(void) { return "my store"; }
+const char *json_begin(void) { return "my JSON"; }
+static RotaStep start(RotaRun *run)
+{
+    rota_log(run, ROTA_LOG_INFO, "%s, %s", store_id(), json_begin());
+    return rota_done(run);
+}
+ROTA_PLUGIN(.name = "namesake", .start = start);
+END
+    echo 'jobs: {it: {plugin: ./namesake.so}}' >rota.yaml
+    run -0 rota once it
+    output_has "my store, my JSON"
+}
+
+@test "a module finds each of the daemon's functions that it calls" {
+    mapfile -t modules < <(find "$BUILDDIR/.libs" -name web.so -o -name postgres.so)
+    ((${#modules[@]})) || skip "no module is built"
+    nm --defined-only --extern-only --format=just-symbols "$BUILDDIR/.libs/libdaemon.a" >daemon
+    grep -qx store_open daemon
+    nm -D --undefined-only --format=just-symbols "${modules[@]}" >called
+    echo "any name below is missing from MODULE_IMPORTS"
+    run -1 grep -Fxf <(grep '^[a-z]' daemon) called
+}
+
 @test "a bundled plugin exports its declaration alone, and uses nothing private" {
     for plugin in "$BUILDDIR"/plugins/.libs/*.so; do
         [ "$(nm -D --defined-only "$plugin" | awk '$3 !~ /^_/ { print $3 }')" = rota_plugin ]
