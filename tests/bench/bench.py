@@ -34,6 +34,7 @@ def read_arguments() -> argparse.Namespace:
 
 def run(trials: list[Trial], tiny: bool) -> report.Results:
     missing = find_missing()
+    trials = [trial for trial in trials if trial.needs not in missing]
     if ROBFIG not in missing and any(ROBFIG in trial.sides for trial in trials):
         build_robfig()
     results = report.Results(setting.describe(missing), missing, tiny, {})

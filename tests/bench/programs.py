@@ -7,6 +7,7 @@ import statistics
 import subprocess
 from pathlib import Path
 
+import postgres
 from trials import Failure, Figures, Measure, Size
 
 SOURCE = Path(__file__).resolve().parent
@@ -34,6 +35,7 @@ def find_missing() -> dict[str, str]:
         "libev": ((BUILT / "sides/libev").exists(), "install libev-dev, and configure again"),
         "React": (has_react, "install Node.js, and run npm ci in tests/bench"),
         "robfig/cron": (has_robfig, "install golang-go and golang-github-robfig-cron-dev"),
+        postgres.NAME: (postgres.is_there(), postgres.ADVICE),
     }
     return {peer: advice for peer, (found, advice) in needs.items() if not found}
 

@@ -7,6 +7,7 @@ import re
 from datetime import date
 from pathlib import Path
 
+import postgres
 from programs import SOURCE, output_of
 
 
@@ -44,6 +45,7 @@ def describe_peers(missing: dict[str, str]) -> str:
         "React": lambda: f"(scheduler {json.loads(package.read_text())['version']}) on Node.js "
         + output_of("node", "--version").strip().lstrip("v"),
         "robfig/cron": lambda: "on Go " + output_of("go", "env", "GOVERSION").strip().lstrip("go"),
+        postgres.NAME: postgres.version,
     }
     return ", ".join(f"{peer} {peers[peer]()}" for peer in peers if peer not in missing)
 

@@ -31,6 +31,7 @@ class Trial:
     sides: dict[str, Measure]
     work: Callable[[Size], int] | None  # the right checksum; None if only the peer knows it
     rounds: int = 5
+    needs: str = ""  # what none of it is run without
 
 
 def check_work(trial: Trial, size: Size, rounds: Rounds) -> None:
