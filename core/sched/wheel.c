@@ -154,12 +154,9 @@ static void drain(Wheel *wheel, WheelBucket *bucket)
         if (tick_of(node->deadline) > wheel->tick) {
             list_unlink(link);
             file_node(wheel, node);
-            continue;
-        }
-        /* The rest of the node's owner is about to be needed, and may be on the next cache line. */
-        __builtin_prefetch((const char *)node + 2 * sizeof *node - 1);
-        if (reached++ > 0)
+        } else if (reached++ > 0) {
             in_order = in_order && wheel_node_precedes((WheelNode *)link->previous, node);
+        }
     }
     if (in_order)
         merge(&wheel->sorted, &nodes);
