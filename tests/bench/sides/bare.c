@@ -56,10 +56,11 @@ static uint64_t count_jobs(yaml_parser_t *parser)
     return jobs;
 }
 
-/* The argument is the file. Events are all that is asked for: no document is built. */
+/* The argument is the file. Events are all that is asked for: no document is built.
+ * The time is elapsed time, as the daemon's is. */
 static void parse_yaml(Pass *pass)
 {
-    Watch watch = watch_start();
+    int64_t start = read_clock(CLOCK_MONOTONIC);
     FILE *file = fopen(pass->arguments[0], "r");
     yaml_parser_t parser;
 
@@ -70,7 +71,7 @@ static void parse_yaml(Pass *pass)
     pass->work = count_jobs(&parser);
     yaml_parser_delete(&parser);
     fclose(file);
-    watch_report(watch, "time", 1);
+    report("time", (double)(read_clock(CLOCK_MONOTONIC) - start));
 }
 
 int main(int argc, char **argv)
