@@ -107,12 +107,15 @@ static bool keep_for_now(Token *token, GError **error)
 
 Token *token_get(const char *file, const char *folder, GError **error)
 {
-    g_autoptr(Token) token = g_new0(Token, 1);
+    Token *token = g_new0(Token, 1);
     bool has_one = file     ? read_named(token, file, error)
                    : folder ? keep_in_folder(token, folder, error)
                             : keep_for_now(token, error);
 
-    return has_one ? g_steal_pointer(&token) : NULL;
+    if (has_one)
+        return token;
+    token_free(token);
+    return NULL;
 }
 
 void token_free(Token *token)

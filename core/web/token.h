@@ -14,5 +14,3 @@ typedef struct {
  * folder in a temporary file. It blocks. The caller owns the result. */
 Token *token_get(const char *file, const char *folder, GError **error);
 void token_free(Token *token);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Token, token_free)

@@ -28,8 +28,6 @@ static void close_web(Web *web)
     g_free(web);
 }
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Web, close_web)
-
 static void announce(const Web *web, const WebSpec *spec, bool has_socket)
 {
     const char *url = server_url(web->server);
@@ -46,29 +44,41 @@ static void announce(const Web *web, const WebSpec *spec, bool has_socket)
                        "clear; set web.tls-certificate and web.tls-key");
 }
 
-static Web *open_web(const Daemon *daemon, const WebSpec *spec, const char *folder, GError **error)
+static bool furnish_site(Web *web, const Daemon *daemon, const WebSpec *spec, GError **error)
 {
     g_autoptr(GMainContext) context = g_main_context_new();
-    g_autoptr(Web) web = g_new0(Web, 1);
-    Site *site = &web->site;
+    RotaScheduler *scheduler = rota_scheduler_new(context, error);
+
+    if (!scheduler)
+        return false;
+    web->site = (Site){
+        .scheduler = scheduler,
+        .guard = guard_new(spec, web->token->text),
+        .sign_in = sign_in_page_new(),
+        .relay = relay_new(daemon->scheduler, scheduler),
+        .has_public_metrics = spec->public_metrics,
+        .daemon = daemon,
+        .tally = tally_new(daemon),
+    };
+    return true;
+}
+
+static Web *open_web(const Daemon *daemon, const WebSpec *spec, const char *folder, GError **error)
+{
+    Web *web = g_new0(Web, 1);
 
     if (!(web->token = token_get(spec->token_file, folder, error)) ||
-        !(site->scheduler = rota_scheduler_new(context, error)))
+        !furnish_site(web, daemon, spec, error) ||
+        !(web->server = server_new(&web->site, spec, error))) {
+        close_web(web);
         return NULL;
-    site->daemon = daemon;
-    site->has_public_metrics = spec->public_metrics;
-    site->guard = guard_new(spec, web->token->text);
-    site->sign_in = sign_in_page_new();
-    site->tally = tally_new(daemon);
-    site->relay = relay_new(daemon->scheduler, site->scheduler);
-    if (!(web->server = server_new(site, spec, error)))
-        return NULL;
+    }
 
     /* A browser sends no fragment, so the token reaches no proxy's log either. */
     g_autofree char *escaped = g_uri_escape_string(web->token->text, NULL, FALSE);
     web->link = g_strconcat(server_url(web->server), "#token=", escaped, NULL);
     announce(web, spec, folder != NULL);
-    return g_steal_pointer(&web);
+    return web;
 }
 
 static const char *get_link(const Web *web)
