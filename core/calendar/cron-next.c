@@ -38,7 +38,7 @@ static unsigned nearest_workday(unsigned day, unsigned length, unsigned first_we
     unsigned weekday = (first_weekday + day - 1) % 7;
 
     if (weekday == SATURDAY)
-        return day == 1 ? 3 : day - 1;
+        return day <= 1 ? 3 : day - 1;
     if (weekday == SUNDAY)
         return day == length ? day - 2 : day + 1;
     return day;

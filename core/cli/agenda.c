@@ -69,7 +69,7 @@ static void print_run(const Agenda *agenda, Coming run, bool is_first)
 /* Prints as it goes, so that a long span takes no more memory than a short one. */
 static bool print_runs(Agenda *agenda, const Config *config)
 {
-    g_autofree Coming *heap = g_new(Coming, config->job_count + 1);
+    Coming *heap = g_new0(Coming, config->job_count + 1);
     bool is_first = true;
 
     agenda->heap = heap;
@@ -86,6 +86,7 @@ static bool print_runs(Agenda *agenda, const Config *config)
         heap->slot = job_spec_next_slot(heap->job, agenda->from, heap->slot);
         sift_down(agenda, 0);
     }
+    g_free(heap);
     return !is_first;
 }
 

@@ -12,7 +12,7 @@ Console *console_new(RotaLogLevel least);
 void console_free(Console *console);
 
 /* A RotaLogHandler. */
-void console_log(const RotaLogLine *line, gpointer console);
+void console_log(const RotaLogLine *line, gpointer data);
 
 /* Writes to that standard stream: as it is, but spelling out what would steer a terminal. False,
  * with errno set, if it cannot be written. */

@@ -14,14 +14,15 @@
 static GBytes *read_input(const char *path, GError **error)
 {
     FILE *file = g_str_equal(path, "-") ? stdin : fopen(path, "re");
-    g_autofree char *buffer = g_malloc(MOST_CRONTAB_BYTES + 1);
+    char *buffer = g_malloc(MOST_CRONTAB_BYTES + 1);
     size_t size = file ? fread(buffer, 1, MOST_CRONTAB_BYTES + 1, file) : 0;
     int cause = !file || ferror(file) ? errno : 0;
 
     if (file && file != stdin)
         fclose(file);
     if (!cause)
-        return g_bytes_new_take(g_steal_pointer(&buffer), size);
+        return g_bytes_new_take(buffer, size);
+    g_free(buffer);
     rota_error_set(error, ROTA_ERROR_FAILED, "cannot read %s: %s%s", path, g_strerror(cause),
                    cause == EISDIR ? "; name the files in it" : "");
     return NULL;

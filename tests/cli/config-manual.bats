@@ -33,12 +33,14 @@ END
         'run: x, priority: High, enabled: "yes", timeout: none, grace: 0, every: 1 hour 5m' \
         'run: x, retry: 3, x-note: [1], jitter: ~' 'run: x, retry: {backoff: 1.5, delay: .5s}' \
         'plugin: ./typed.so, with: {label: x, items: [1], pairs: {a: {env: B}}}'; do
-        echo "jobs: {a: {$sample}}" >"good-$((++n)).yaml"
+        n=$((n + 1))
+        echo "jobs: {a: {$sample}}" >"good-$n.yaml"
         rota check "good-$n.yaml"
     done
     for sample in 'shedule: x' 'priority: urgent' 'timeout: 5' 'enabled: maybe' 'retry: 0' \
         'retry: {tries: 1}' 'env: [a]' 'env: {A: {fil: f}}' 'nice: high' 'after: {a: b}'; do
-        echo "jobs: {a: {run: x, $sample}}" >"bad-$((++n)).yaml"
+        n=$((n + 1))
+        echo "jobs: {a: {run: x, $sample}}" >"bad-$n.yaml"
         run -2 rota check "bad-$n.yaml"
     done
     extract_yaml "$SRCDIR/docs/configuration.md"

@@ -41,7 +41,7 @@ crash_daemon() {
 
 # For teardown. The log is shown only if the test has failed.
 end_daemon() {
-    [ -z "$daemon" ] || stop_daemon
+    [ -z "$daemon" ] || stop_daemon INT
     local stopped=$?
     [ ! -f log ] || tail -n 60 log
     return "$stopped"
