@@ -128,6 +128,18 @@ void json_put_text(Json *json, const char *key, const char *text)
         json_put_raw(json, key, "null");
 }
 
+void json_put_texts(Json *json, const char *key, const char *const *texts)
+{
+    if (!texts) {
+        json_put_raw(json, key, "null");
+        return;
+    }
+    json_open_array(json, key);
+    for (; *texts; texts++)
+        json_put_text(json, NULL, *texts);
+    json_close_array(json);
+}
+
 void json_put_number(Json *json, const char *key, int64_t number)
 {
     char digits[24];

@@ -33,6 +33,9 @@ void json_put_text(Json *json, const char *key, const char *text);
 void json_put_number(Json *json, const char *key, int64_t number);
 void json_put_truth(Json *json, const char *key, bool truth);
 
+/* An array of strings that end with NULL; null for NULL. */
+void json_put_texts(Json *json, const char *key, const char *const *texts);
+
 /* RFC 3339 in UTC; null for ROTA_NEVER. */
 void json_put_instant(Json *json, const char *key, RotaInstant instant);
 

@@ -24,6 +24,12 @@ static inline int64_t rota_floor_div(int64_t number, int64_t divisor)
 RotaInstant rota_clock_wall(void);
 RotaUptime rota_clock_uptime(void);
 
+/* The wall clock without its fraction, for times that are shown to people. */
+static inline RotaInstant rota_clock_wall_second(void)
+{
+    return rota_clock_wall() / ROTA_SECOND * ROTA_SECOND;
+}
+
 /* Returned by value, so that a call can stand among printf's arguments. */
 typedef struct {
     char text[48];

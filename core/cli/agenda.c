@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     RotaInstant from, until; /* slots after the first, up to and with the second */
     bool as_json;
+    JsonList list;
     Coming *heap; /* one for each job, the soonest at the top */
     size_t count;
 } Agenda;
@@ -41,23 +42,18 @@ static void sift_down(Agenda *agenda, size_t at)
     heap[at] = sinking;
 }
 
-/* The caller frees the result. */
-static char *json_string(const char *text)
-{
-    g_autoptr(JsonNode) node = json_node_init_string(json_node_alloc(), text);
-
-    return json_to_string(node, FALSE);
-}
-
-static void print_run(const Agenda *agenda, Coming run, bool is_first)
+static void print_run(Agenda *agenda, Coming run)
 {
     int offset = rota_zone_offset(job_spec_zone_at(run.job, run.slot), run.slot);
     RotaInstantText local = rota_instant_format_at(run.slot, offset);
 
     if (agenda->as_json) {
-        g_autofree char *name = json_string(run.job->name);
-        printf("%s\n  { \"job\": %s, \"due\": \"%s\", \"local\": \"%s\" }", is_first ? "" : ",",
-               name, rota_instant_format(run.slot).text, local.text);
+        Json *json = json_begin();
+
+        json_put_text(json, "job", run.job->name);
+        json_put_instant(json, "due", run.slot);
+        json_put_text(json, "local", local.text);
+        list_add(&agenda->list, json);
     } else if (run.job->when.jitter) {
         printf("%s  %s (up to %s late)\n", local.text, run.job->name,
                rota_duration_format(run.job->when.jitter).text);
@@ -66,11 +62,12 @@ static void print_run(const Agenda *agenda, Coming run, bool is_first)
     }
 }
 
-/* Prints as it goes, so that a long span takes no more memory than a short one. */
+/* Prints as it goes, so that a long span takes no more memory than a short one. False if there
+ * is no run. */
 static bool print_runs(Agenda *agenda, const Config *config)
 {
-    Coming *heap = g_new0(Coming, config->job_count + 1);
-    bool is_first = true;
+    g_autofree Coming *heap = g_new(Coming, config->job_count + 1);
+    bool has_runs = false;
 
     agenda->heap = heap;
     heap[0].slot = ROTA_NEVER;
@@ -80,14 +77,13 @@ static bool print_runs(Agenda *agenda, const Config *config)
     for (size_t i = agenda->count / 2; i > 0; i--)
         sift_down(agenda, i - 1);
 
-    for (; heap->slot <= agenda->until && heap->slot != ROTA_NEVER && !ferror(stdout);
-         is_first = false) {
-        print_run(agenda, *heap, is_first);
+    while (heap->slot <= agenda->until && heap->slot != ROTA_NEVER && !ferror(stdout)) {
+        print_run(agenda, *heap);
+        has_runs = true;
         heap->slot = job_spec_next_slot(heap->job, agenda->from, heap->slot);
         sift_down(agenda, 0);
     }
-    g_free(heap);
-    return !is_first;
+    return has_runs;
 }
 
 static bool read_span(const Invocation *invocation, const Config *config, Agenda *agenda,
@@ -97,7 +93,7 @@ static bool read_span(const Invocation *invocation, const Config *config, Agenda
     g_autoptr(RotaZone) zone = NULL;
     RotaDuration length = ROTA_DAY;
 
-    agenda->from = rota_clock_wall() / ROTA_SECOND * ROTA_SECOND;
+    agenda->from = rota_clock_wall_second();
     if (from) {
         zone = config->zone ? rota_zone_ref(config->zone) : rota_zone_get(NULL, error);
         if (!zone || !rota_instant_parse(from, zone, &agenda->from, error)) {
@@ -122,12 +118,10 @@ static ExitStatus run_agenda(const Invocation *invocation)
         return STATUS_USAGE;
     if (!read_span(invocation, config, &agenda, &error))
         return complain(STATUS_USAGE, "%s", error->message);
-    if (agenda.as_json)
-        putchar('[');
 
     bool has_runs = print_runs(&agenda, config);
     if (agenda.as_json)
-        puts(has_runs ? "\n]" : "]");
+        list_end(&agenda.list);
     else if (!has_runs)
         complain(STATUS_OK, "nothing is due within %s; --for looks further",
                  rota_duration_format(agenda.until - agenda.from).text);

@@ -16,7 +16,7 @@
 typedef struct {
     const Question *question;
     JsonForm form;
-    size_t count;
+    JsonList list; /* for FORM_ARRAY */
     ExitStatus status;
 } Answer;
 
@@ -36,7 +36,7 @@ static bool take_object(const char *text, gpointer data)
     g_autoptr(JsonObject) object = shows || question->judge ? json_parse_object(text, NULL) : NULL;
 
     if (answer->form == FORM_ARRAY)
-        printf("%s\n  %s", answer->count ? "," : "[", text);
+        list_add_text(&answer->list, text);
     if (answer->form == FORM_LINES) {
         puts(text);
         fflush(stdout);
@@ -47,7 +47,6 @@ static bool take_object(const char *text, gpointer data)
         question->show(object, question->data);
     if (object && question->judge)
         answer->status = question->judge(object, question->data);
-    answer->count++;
     return !ferror(stdout);
 }
 
@@ -104,8 +103,8 @@ ExitStatus ask(const Invocation *invocation, const Question *question)
                       .form = invocation_flag(invocation, "json") ? question->form : FORM_NONE };
     error = get_answer(&(Request){ folder, question->operation, arguments, take_object, &answer },
                        question->reads_history);
-    if (answer.form == FORM_ARRAY && (answer.count > 0 || !error))
-        puts(answer.count ? "\n]" : "[]");
+    if (answer.form == FORM_ARRAY && (answer.list.count > 0 || !error))
+        list_end(&answer.list);
     return error ? complain_of(question->operation, error) : answer.status;
 }
 

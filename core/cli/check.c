@@ -5,6 +5,7 @@
 #include "base/time.h"
 #include "cli/load.h"
 #include "cli/print.h"
+#include "cli/table.h"
 #include "config/spec.h"
 
 enum { MOST_WARNINGS_SHOWN = 100 };
@@ -15,24 +16,24 @@ static RotaInstant next_slot(const JobSpec *job, RotaInstant now)
     return job_spec_next_slot(job, now, now - 1);
 }
 
-static RotaInstantText format_local(const JobSpec *job, RotaInstant slot)
+static RotaInstantText format_next(const JobSpec *job, RotaInstant now)
 {
+    RotaInstant slot = next_slot(job, now);
+
+    if (!job->when.enabled)
+        return (RotaInstantText){ "disabled" };
+    if (slot == ROTA_NEVER)
+        return (RotaInstantText){ "-" };
+    if (slot == now)
+        return (RotaInstantText){ "at the start" };
     return rota_instant_format_at(slot, rota_zone_offset(job_spec_zone_at(job, slot), slot));
 }
 
 static void add_row(Table *table, const JobSpec *job, RotaInstant now)
 {
     g_autofree char *words = job_spec_describe(job);
-    RotaInstant slot = next_slot(job, now);
 
-    if (slot == ROTA_NEVER || slot == now)
-        table_add_row(table, job->name,
-                      !job->when.enabled ? "disabled"
-                      : slot == now      ? "at the start"
-                                         : "-",
-                      words, NULL);
-    else
-        table_add_row(table, job->name, format_local(job, slot).text, words, NULL);
+    table_add_row(table, job->name, format_next(job, now).text, words, NULL);
 }
 
 static void print_for_people(const Config *config, RotaInstant now)
@@ -54,48 +55,41 @@ static void print_for_people(const Config *config, RotaInstant now)
                  config->warning_count - MOST_WARNINGS_SHOWN);
 }
 
-/* Takes `warnings`. The caller owns the result. */
-static JsonNode *job_to_json(const JobSpec *job, RotaInstant now, JsonArray *warnings)
+static void put_job(Json *json, const JobSpec *job, RotaInstant now)
 {
-    g_autoptr(JsonObject) object = json_object_new();
     g_autofree char *words = job_spec_describe(job);
-    RotaInstant slot = next_slot(job, now);
-    RotaInstantText next = rota_instant_format(slot);
 
-    json_object_set_string_member(object, "job", job->name);
-    json_object_set_string_member(object, "description", job->description);
-    json_object_set_string_member(object, "plugin", job->plugin->name);
-    json_object_set_boolean_member(object, "enabled", job->when.enabled);
-    json_object_set_string_member(object, "schedule", words);
-    json_object_set_string_member(object, "next", slot == ROTA_NEVER ? NULL : next.text);
-    json_object_set_array_member(object, "warnings", warnings);
-    return json_node_init_object(json_node_alloc(), object);
+    json_put_text(json, "job", job->name);
+    json_put_text(json, "description", job->description);
+    json_put_text(json, "plugin", job->plugin->name);
+    json_put_truth(json, "enabled", job->when.enabled);
+    json_put_text(json, "schedule", words);
+    json_put_instant(json, "next", next_slot(job, now));
 }
 
-/* A job at a time, since a tree of them all would take many times the memory of the Config. */
 static void print_for_scripts(const Config *config, RotaInstant now)
 {
+    JsonList list = { 0 };
     size_t next_warning = 0;
 
-    putchar('[');
     for (const JobSpec *job = config->jobs; job < config->jobs + config->job_count; job++) {
-        JsonArray *warnings = json_array_new();
+        Json *json = json_begin();
 
+        put_job(json, job, now);
+        json_open_array(json, "warnings");
         while (next_warning < config->warning_count && config->warnings[next_warning].job == job)
-            json_array_add_string_element(warnings, config->warnings[next_warning++].text);
-
-        g_autoptr(JsonNode) node = job_to_json(job, now, warnings);
-        g_autofree char *text = json_to_string(node, FALSE);
-        printf("%s\n  %s", job->index ? "," : "", text);
+            json_put_text(json, NULL, config->warnings[next_warning++].text);
+        json_close_array(json);
+        list_add(&list, json);
     }
-    puts(config->job_count ? "\n]" : "]");
+    list_end(&list);
 }
 
 static ExitStatus run_check(const Invocation *invocation)
 {
     g_autoptr(Config) config =
         load_or_complain(invocation, invocation->arguments[0], CATALOG_COPIES, LOAD_WITH_WARNINGS);
-    RotaInstant now = rota_clock_wall() / ROTA_SECOND * ROTA_SECOND;
+    RotaInstant now = rota_clock_wall_second();
 
     if (!config)
         return STATUS_USAGE;

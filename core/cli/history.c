@@ -3,6 +3,7 @@
 #include "cli/ask.h"
 #include "cli/phrases.h"
 #include "cli/print.h"
+#include "cli/table.h"
 
 enum { USUAL_ROWS = 20 };
 
@@ -40,8 +41,7 @@ static void add_row(JsonObject *run, gpointer data)
     if (listing->has_more)
         return;
 
-    g_autofree char *id =
-        g_strdup_printf("%" G_GINT64_FORMAT, json_object_get_int_member(run, "id"));
+    NumberCell id = number_cell(json_object_get_int_member(run, "id"));
     g_autofree char *status = phrase_status(run);
     g_autofree char *duration = phrase_duration(run);
     g_autofree char *cause = phrase_cause(run);
@@ -49,7 +49,7 @@ static void add_row(JsonObject *run, gpointer data)
     const char *node = json_text_of(run, "node");
     const char *message = json_text_of(run, "message");
 
-    table_add_row(listing->table, id, json_text_of(run, "job"), status, local_time(when).text,
+    table_add_row(listing->table, id.text, json_text_of(run, "job"), status, local_time(when).text,
                   duration, cause, node ? node : "-", message ? message : "", NULL);
     listing->has_nodes |= node != NULL;
     listing->rows++;

@@ -71,7 +71,7 @@ static bool read_request(const Invocation *invocation, Request *request, GError 
 {
     const char *from = invocation_flag(invocation, "from");
 
-    request->from = rota_clock_wall() / ROTA_SECOND * ROTA_SECOND;
+    request->from = rota_clock_wall_second();
     request->count = USUAL_COUNT;
     request->in_utc = invocation_flag(invocation, "utc");
     request->as_json = invocation_flag(invocation, "json");
@@ -91,10 +91,20 @@ static RotaInstantText format_slot(const Request *request, RotaInstant slot)
     return rota_instant_format_at(slot, rota_zone_offset(zone_of(request), slot));
 }
 
-/* Prints as it goes, JSON too, since the count has no limit. An instant needs no escaping. */
+static Json *slot_to_json(const Request *request, RotaInstant slot)
+{
+    Json *json = json_begin();
+
+    json_put_instant(json, "due", slot);
+    json_put_text(json, "local", format_slot(request, slot).text);
+    return json;
+}
+
+/* Returns how many there were. */
 static int64_t print_slots(const Request *request)
 {
     RotaInstant slot = request->from;
+    JsonList list = { 0 };
     int64_t printed = 0;
 
     for (; printed < request->count && !ferror(stdout); printed++) {
@@ -102,11 +112,12 @@ static int64_t print_slots(const Request *request)
         if (slot == ROTA_NEVER)
             break;
         if (request->as_json)
-            printf("%s\n  { \"due\": \"%s\", \"local\": \"%s\" }", printed ? "," : "",
-                   rota_instant_format(slot).text, format_slot(request, slot).text);
+            list_add(&list, slot_to_json(request, slot));
         else
             puts(format_slot(request, slot).text);
     }
+    if (request->as_json)
+        list_end(&list);
     return printed;
 }
 
@@ -117,13 +128,7 @@ static ExitStatus run_next(const Invocation *invocation)
 
     if (!read_request(invocation, &request, &error))
         return complain(STATUS_USAGE, "%s", error->message);
-    if (request.as_json)
-        putchar('[');
-
-    int64_t printed = print_slots(&request);
-    if (request.as_json)
-        puts(printed ? "\n]" : "]");
-    if (printed == 0)
+    if (print_slots(&request) == 0)
         return complain(STATUS_OK, "the schedule has no time after %s",
                         format_slot(&request, request.from).text);
     return STATUS_OK;

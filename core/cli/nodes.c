@@ -3,6 +3,7 @@
 #include "cli/ask.h"
 #include "cli/phrases.h"
 #include "cli/print.h"
+#include "cli/table.h"
 
 static char *phrase_labels(JsonArray *labels)
 {
@@ -17,15 +18,14 @@ static char *phrase_labels(JsonArray *labels)
 static void add_row(JsonObject *node, gpointer table)
 {
     g_autofree char *labels = phrase_labels(json_object_get_array_member(node, "labels"));
-    g_autofree char *running =
-        g_strdup_printf("%" G_GINT64_FORMAT, json_object_get_int_member(node, "running"));
+    NumberCell running = number_cell(json_object_get_int_member(node, "running"));
     g_autofree char *file =
         g_strdup_printf("%.8s%s", json_text_of(node, "file_digest"),
                         json_object_get_boolean_member(node, "file_differs") ? " (differs)" : "");
 
-    table_add_row(table, json_text_of(node, "node"), json_text_of(node, "state"), running, labels,
-                  json_text_of(node, "version"), local_time(instant_of(node, "seen")).text, file,
-                  NULL);
+    table_add_row(table, json_text_of(node, "node"), json_text_of(node, "state"), running.text,
+                  labels, json_text_of(node, "version"), local_time(instant_of(node, "seen")).text,
+                  file, NULL);
 }
 
 static ExitStatus run(const Invocation *invocation)

@@ -69,7 +69,7 @@ static Verdict execute(Once *once, RotaScheduler *scheduler, bool yield_always)
                        .facts = { .job = once->job->name,
                                   .run = 1,
                                   .attempt = 1,
-                                  .due = rota_clock_wall() / ROTA_SECOND * ROTA_SECOND,
+                                  .due = rota_clock_wall_second(),
                                   .cause = "once",
                                   .dir = once->job->dir },
                        .yield_always = yield_always,

@@ -5,15 +5,8 @@
 #include "base/text.h"
 #include "cli/inventory.h"
 #include "cli/print.h"
+#include "cli/table.h"
 #include "cli/where.h"
-
-/* JSON wants UTF-8, and a plugin may declare any bytes. NULL becomes null. */
-static JsonNode *text_to_json(const char *text)
-{
-    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
-
-    return valid ? json_node_init_string(json_node_alloc(), valid) : json_node_new(JSON_NODE_NULL);
-}
 
 /* A secret option's fallback is a secret too. */
 static const char *shown_fallback(const RotaOption *option)
@@ -21,38 +14,33 @@ static const char *shown_fallback(const RotaOption *option)
     return option->secret ? NULL : option->fallback;
 }
 
-static JsonObject *option_to_json(const RotaOption *option)
+static void put_option(Json *json, const RotaOption *option)
 {
-    JsonObject *object = json_object_new();
-    JsonArray *choices = option->choices ? json_array_new() : NULL;
-
-    for (size_t i = 0; choices && option->choices[i]; i++)
-        json_array_add_element(choices, text_to_json(option->choices[i]));
-    json_object_set_string_member(object, "name", option->name);
-    json_object_set_string_member(object, "type", rota_option_type_name(option->type));
-    json_object_set_member(object, "default", text_to_json(shown_fallback(option)));
-    json_object_set_boolean_member(object, "required", option->required);
-    json_object_set_boolean_member(object, "secret", option->secret);
-    json_object_set_array_member(object, "choices", choices);
-    json_object_set_member(object, "help", text_to_json(option->help));
-    return object;
+    json_open_object(json, NULL);
+    json_put_text(json, "name", option->name);
+    json_put_text(json, "type", rota_option_type_name(option->type));
+    json_put_text(json, "default", shown_fallback(option));
+    json_put_truth(json, "required", option->required);
+    json_put_truth(json, "secret", option->secret);
+    json_put_texts(json, "choices", option->choices);
+    json_put_text(json, "help", option->help);
+    json_close_object(json);
 }
 
-static JsonObject *plugin_to_json(const char *name, const RotaPluginInfo *info)
+static Json *plugin_to_json(const char *name, const RotaPluginInfo *info)
 {
-    JsonObject *object = json_object_new();
-    JsonArray *options = json_array_new();
+    Json *json = json_begin();
 
+    json_put_text(json, "name", name);
+    json_put_text(json, "summary", info->summary);
+    json_put_text(json, "path", info->path);
+    json_put_truth(json, "blocks", info->flags & ROTA_PLUGIN_BLOCKS);
+    json_put_truth(json, "keeps_checkpoint", info->flags & ROTA_PLUGIN_KEEPS_CHECKPOINT);
+    json_open_array(json, "options");
     for (size_t i = 0; i < info->option_count; i++)
-        json_array_add_object_element(options, option_to_json(&info->options[i]));
-    json_object_set_member(object, "name", text_to_json(name));
-    json_object_set_member(object, "summary", text_to_json(info->summary));
-    json_object_set_member(object, "path", text_to_json(info->path));
-    json_object_set_boolean_member(object, "blocks", (info->flags & ROTA_PLUGIN_BLOCKS) != 0);
-    json_object_set_boolean_member(object, "keeps_checkpoint",
-                                   (info->flags & ROTA_PLUGIN_KEEPS_CHECKPOINT) != 0);
-    json_object_set_array_member(object, "options", options);
-    return object;
+        put_option(json, &info->options[i]);
+    json_close_array(json);
+    return json;
 }
 
 static void add_option_row(Table *table, const RotaOption *option)
@@ -88,26 +76,20 @@ static void print_details(const char *name, const RotaPluginInfo *info)
         table_print(table);
 }
 
-static void print_json_array(JsonArray *array)
-{
-    g_autoptr(JsonNode) node = json_node_init_array(json_node_alloc(), array);
-
-    print_json(node);
-}
-
 static ExitStatus show_one(Inventory *inventory, const char *wanted, bool as_json)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(RotaPluginInfo) info = inventory_describe(inventory, wanted, &error);
-    g_autoptr(JsonArray) array = json_array_new();
+    JsonList list = { 0 };
 
     if (!info)
         return complain(STATUS_USAGE, "%s", error->message);
-    json_array_add_object_element(array, plugin_to_json(info->name, info));
-    if (as_json)
-        print_json_array(array);
-    else
+    if (as_json) {
+        list_add(&list, plugin_to_json(info->name, info));
+        list_end(&list);
+    } else {
         print_details(info->name, info);
+    }
     return STATUS_OK;
 }
 
@@ -116,22 +98,22 @@ static ExitStatus show_all(Inventory *inventory, bool as_json)
 {
     g_auto(GStrv) names = inventory_names(inventory);
     g_autoptr(Table) table = table_new("PLUGIN", "SUMMARY", "FILE", NULL);
-    g_autoptr(JsonArray) array = json_array_new();
+    JsonList list = { 0 };
     ExitStatus status = STATUS_OK;
 
     for (char **name = names; *name; name++) {
         g_autoptr(GError) error = NULL;
         g_autoptr(RotaPluginInfo) info = inventory_describe(inventory, *name, &error);
 
-        if (!info) {
+        if (!info)
             status = complain(STATUS_FAILED, "%s", error->message);
-            continue;
-        }
-        json_array_add_object_element(array, plugin_to_json(*name, info));
-        table_add_row(table, *name, info->summary, info->path, NULL);
+        else if (as_json)
+            list_add(&list, plugin_to_json(*name, info));
+        else
+            table_add_row(table, *name, info->summary, info->path, NULL);
     }
     if (as_json)
-        print_json_array(array);
+        list_end(&list);
     else
         table_print(table);
     return status;

@@ -2,9 +2,9 @@
 
 #pragma once
 
-#include <json-glib/json-glib.h>
 #include <stdbool.h>
 
+#include "base/json.h"
 #include "cli/command.h"
 
 /* Prints "rota: message" on standard error, and returns `status`. */
@@ -19,20 +19,14 @@ bool wants_colour(int fd);
 /* Waits for as long as it takes, even if `fd` does not block. False, with errno set, on failure. */
 bool write_all(int fd, const char *bytes, size_t size);
 
-void print_json(JsonNode *node);
+/* What --json prints: an array with an object a line. It is printed as it grows, so a long one
+ * takes no more memory than a short one. Begin with { 0 }. */
+typedef struct {
+    size_t count;
+} JsonList;
 
-/* Columns for people. Any bytes may go into a cell. */
-typedef struct Table Table;
+/* The first takes `object`. */
+void list_add(JsonList *list, Json *object);
+void list_add_text(JsonList *list, const char *object);
 
-/* Both take cells up to a NULL; a row has one for each heading. The caller owns the table. */
-Table *table_new(const char *heading, ...) G_GNUC_NULL_TERMINATED;
-void table_add_row(Table *table, ...) G_GNUC_NULL_TERMINATED;
-
-void table_drop_column(Table *table, const char *heading);
-
-/* The table as aligned lines. The caller frees them. */
-char *table_format(const Table *table);
-void table_print(const Table *table);
-void table_free(Table *table);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
+void list_end(const JsonList *list);

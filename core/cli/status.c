@@ -7,6 +7,7 @@
 #include "cli/phrases.h"
 #include "cli/print.h"
 #include "cli/progress.h"
+#include "cli/table.h"
 
 typedef struct {
     RotaInstant now; /* by the daemon's clock */

@@ -2,8 +2,6 @@
 
 #include "cli/summary.h"
 
-#include <inttypes.h>
-
 #include "base/quantity.h"
 
 typedef struct {
@@ -68,18 +66,6 @@ void summary_free(Summary *summary)
     g_free(summary);
 }
 
-typedef struct {
-    char text[24];
-} NumberText;
-
-static NumberText number(int64_t value)
-{
-    NumberText out;
-
-    g_snprintf(out.text, sizeof out.text, "%" PRId64, value);
-    return out;
-}
-
 static RotaDurationText duration_if_any(RotaDuration duration)
 {
     return duration < 0 ? (RotaDurationText){ "-" } : rota_duration_format_rough(duration);
@@ -95,9 +81,9 @@ Table *summary_table(const Summary *summary, const Config *config)
         const Tally *found = g_hash_table_lookup(summary->tallies, config->jobs[i].name);
         const Tally *tally = found ? found : &none;
 
-        table_add_row(table, config->jobs[i].name, number(tally->runs).text, number(tally->ok).text,
-                      number(tally->failed).text, number(tally->stopped).text,
-                      number(tally->not_run).text,
+        table_add_row(table, config->jobs[i].name, number_cell(tally->runs).text,
+                      number_cell(tally->ok).text, number_cell(tally->failed).text,
+                      number_cell(tally->stopped).text, number_cell(tally->not_run).text,
                       duration_if_any(tally->runs ? tally->total_time / tally->runs : -1).text,
                       duration_if_any(tally->worst_delay).text, NULL);
     }

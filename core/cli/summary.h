@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/events.h"
-#include "cli/print.h"
+#include "cli/table.h"
 #include "config/config.h"
 
 typedef struct Summary Summary;

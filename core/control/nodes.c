@@ -14,10 +14,7 @@ static void give_node(Call *call, const SeenNode *node)
 
     json_put_text(json, "node", node->name);
     json_put_text(json, "state", node->state);
-    json_open_array(json, "labels");
-    for (char **label = node->labels; *label; label++)
-        json_put_text(json, NULL, *label);
-    json_close_array(json);
+    json_put_texts(json, "labels", (const char *const *)node->labels);
     json_put_number(json, "running", node->running);
     json_put_text(json, "version", node->version);
     json_put_text(json, "file_digest", file);

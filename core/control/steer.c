@@ -150,14 +150,6 @@ const Operation operation_pause = { "pause", one_job_parameters, sizeof(OneJob),
 const Operation operation_resume = { "resume", one_job_parameters, sizeof(OneJob),
                                      .begin = begin_resume };
 
-static void put_names(Json *json, const char *key, char **names)
-{
-    json_open_array(json, key);
-    for (; *names; names++)
-        json_put_text(json, NULL, *names);
-    json_close_array(json);
-}
-
 static void on_reloaded(const JobChanges *changes, const GError *error, gpointer data)
 {
     g_autoptr(HeldCall) call = data;
@@ -168,9 +160,9 @@ static void on_reloaded(const JobChanges *changes, const GError *error, gpointer
     }
 
     Json *json = json_begin();
-    put_names(json, "added", changes->added);
-    put_names(json, "changed", changes->changed);
-    put_names(json, "removed", changes->removed);
+    json_put_texts(json, "added", (const char *const *)changes->added);
+    json_put_texts(json, "changed", (const char *const *)changes->changed);
+    json_put_texts(json, "removed", (const char *const *)changes->removed);
     call_answer(call, json);
 }
 
