@@ -1,5 +1,4 @@
-/* What is known about one run, in the form that the log, the history and the control socket share.
- */
+/* What is known about one run, as the log, the history and the control socket share it. */
 
 #pragma once
 

@@ -17,14 +17,11 @@ typedef struct {
     const char *help;
 } Flag;
 
-#define FLAG_JSON                                                                                  \
-    {                                                                                              \
-        "json", 0, NULL, "Print JSON, for scripts"                                                 \
-    }
-#define FLAG_STATE                                                                                 \
-    {                                                                                              \
-        "state", 0, "DIR", "The state folder (default: $ROTA_STATE, or one for the file)"          \
-    }
+/* clang-format off */
+#define FLAG_JSON { "json", 0, NULL, "Print JSON, for scripts" }
+#define FLAG_STATE \
+    { "state", 0, "DIR", "The state folder (default: $ROTA_STATE, or one for the file)" }
+/* clang-format on */
 
 typedef struct Invocation Invocation;
 
@@ -41,22 +38,22 @@ typedef struct {
 extern const Command command_agenda;
 extern const Command command_check;
 extern const Command command_complete;
-extern const Command command_new_plugin;
 extern const Command command_history;
 extern const Command command_import;
 extern const Command command_logs;
+extern const Command command_new_plugin;
 extern const Command command_next;
 extern const Command command_nodes;
 extern const Command command_once;
 extern const Command command_plugins;
 extern const Command command_run;
 extern const Command command_status;
+extern const Command command_trace;
+extern const Command command_web;
 
 /* These are in steer.c. */
 extern const Command command_cancel;
 extern const Command command_pause;
 extern const Command command_reload;
 extern const Command command_resume;
-extern const Command command_trace;
 extern const Command command_trigger;
-extern const Command command_web;

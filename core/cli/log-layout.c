@@ -20,6 +20,9 @@ enum { DATE_LENGTH = sizeof "2027-01-01T" - 1, SECOND_LENGTH = sizeof "2027-01-0
 #define PLAIN "\033[0m"
 #define BOLD "\033[0;1m"
 #define DIM "\033[0;2m"
+#define RED "\033[0;31m"
+#define GREEN "\033[0;32m"
+#define YELLOW "\033[0;33m"
 
 static const struct {
     const char *colour;
@@ -27,8 +30,8 @@ static const struct {
 } levels[] = {
     [ROTA_LOG_DEBUG] = { DIM, "<7>" },
     [ROTA_LOG_INFO] = { PLAIN, "<6>" },
-    [ROTA_LOG_WARNING] = { "\033[0;33m", "<4>" },
-    [ROTA_LOG_ERROR] = { "\033[0;31m", "<3>" },
+    [ROTA_LOG_WARNING] = { YELLOW, "<4>" },
+    [ROTA_LOG_ERROR] = { RED, "<3>" },
 };
 
 struct LogLayout {
@@ -114,8 +117,9 @@ static const char *colour_of(const RotaLogLine *line, RotaLogLevel level)
 {
     if (line->record && line->record->status == ROTA_STATUS_RUNNING)
         return DIM;
-    return line->record && line->record->status == ROTA_STATUS_OK ? "\033[0;32m"
-                                                                  : levels[level].colour;
+    if (line->record && line->record->status == ROTA_STATUS_OK)
+        return GREEN;
+    return levels[level].colour;
 }
 
 static void lay_out_text(LogLayout *layout, const RotaLogLine *line, RotaInstant now)
@@ -190,7 +194,10 @@ static void lay_out_json(LogLayout *layout, const RotaLogLine *line, RotaInstant
 const GString *log_layout_line(LogLayout *layout, const RotaLogLine *line, RotaInstant now)
 {
     g_string_truncate(layout->out, 0);
-    (layout->format == LOG_FORMAT_JSON ? lay_out_json : lay_out_text)(layout, line, now);
+    if (layout->format == LOG_FORMAT_JSON)
+        lay_out_json(layout, line, now);
+    else
+        lay_out_text(layout, line, now);
     return g_string_append_c(layout->out, '\n');
 }
 

@@ -46,8 +46,7 @@ static Story *story_of(Narrator *narrator, const RotaRecord *run)
     return story;
 }
 
-/* Logs the first `size` bytes of the line. They are made printable here, since they may hold NULs.
- */
+/* Logs the first `size` bytes of the line, made printable here since they may hold NULs. */
 static void tell_line(Narrator *narrator, const RotaRecord *run, Story *story, size_t size)
 {
     GString *text = g_string_truncate(narrator->text, 0);

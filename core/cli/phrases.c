@@ -14,9 +14,7 @@ RotaInstant instant_of(JsonObject *object, const char *key)
     return text && rota_instant_parse(text, utc, &instant, NULL) ? instant : ROTA_NEVER;
 }
 
-/* A zone that cannot be read must not keep anyone from looking, and the offset shows that it is
- * UTC.
- */
+/* A zone that cannot be read must not keep anyone from looking, so UTC stands in for it. */
 RotaInstantText local_time(RotaInstant instant)
 {
     if (instant == ROTA_NEVER)

@@ -25,7 +25,7 @@ typedef struct {
     size_t count;
 } JsonList;
 
-/* The first takes `object`. */
+/* The first frees `object`; the second is for one that is text already. */
 void list_add(JsonList *list, Json *object);
 void list_add_text(JsonList *list, const char *object);
 

@@ -238,7 +238,12 @@ static void run_jobs(Host *host, Config *first, uint64_t boot)
     const RunFlags *flags = &host->flags;
     Daemon *daemon = &host->daemon;
     JobsSetup setup = {
-        daemon->scheduler, daemon->events, daemon->store, flags->node, boot, process_most_runs(),
+        .scheduler = daemon->scheduler,
+        .events = daemon->events,
+        .store = daemon->store,
+        .node = flags->node,
+        .boot = boot,
+        .max_running = process_most_runs(),
     };
     g_autoptr(Narrator) narrator = narrator_new(daemon->events);
     g_autoptr(Summary) summary = flags->duration != ROTA_NEVER ? summary_new(daemon->events) : NULL;
@@ -268,7 +273,12 @@ static ExitStatus load_and_run(Host *host, GError **error)
         return STATUS_FAILED;
 
     StoreSetup setup = {
-        flags->folder, proc_boot(), config->history, config->cluster, flags->node, flags->labels,
+        .folder = flags->folder,
+        .boot = proc_boot(),
+        .limits = config->history,
+        .cluster = config->cluster,
+        .node = flags->node,
+        .labels = flags->labels,
     };
     logger_fit(host->logger, config);
     daemon->store = store_open(&setup, daemon->scheduler, daemon->events, error);

@@ -32,9 +32,12 @@ static void append_live_run(GString *words, JsonObject *run, RotaInstant now)
     const char *phase = json_text_of(run, "phase");
     RotaInstant started = instant_of(run, "started");
     RotaInstant not_before = instant_of(run, "not_before");
-    g_autofree char *span = started != ROTA_NEVER      ? phrase_span(started, now)
-                            : not_before != ROTA_NEVER ? phrase_span(now, not_before)
-                                                       : NULL;
+    g_autofree char *span = NULL;
+
+    if (started != ROTA_NEVER)
+        span = phrase_span(started, now);
+    else if (not_before != ROTA_NEVER)
+        span = phrase_span(now, not_before);
 
     if (not_before != ROTA_NEVER)
         g_string_append_printf(words, "attempt %d in %s",
@@ -118,7 +121,7 @@ static void print_field(const char *indent, const char *name, const char *value)
         puts(printable);
 }
 
-/* Much as the file would have it, on one line. */
+/* Any JSON value on one line, without its brackets and quotes. */
 static void append_value(GString *words, JsonNode *node)
 {
     g_autoptr(GList) keys =

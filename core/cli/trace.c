@@ -74,7 +74,6 @@ static const Flag flags[] = {
 
 const Command command_trace = {
     .name = "trace",
-    .arguments = "",
     .summary = "Record the daemon's slices, for Perfetto",
     .flags = flags,
     .run = run_trace,

@@ -32,7 +32,6 @@ static const Flag flags[] = {
 
 const Command command_web = {
     .name = "web",
-    .arguments = "",
     .summary = "Print a link that signs in to the dashboard",
     .flags = flags,
     .run = run_web,

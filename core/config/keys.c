@@ -173,6 +173,7 @@ const Key job_keys[] = {
 
 /* clang-format on */
 
+/* It is called for every key of every job, and two letters rule out most rows without a call. */
 const Key *keys_find(const Key *keys, const char *name)
 {
     for (; keys->name; keys++) {

@@ -149,6 +149,6 @@ bool bulk_add(Bulk *total, Bulk more, Place place, Problems *problems)
     problems_add(problems, place,
                  "with aliases and defaults written out, the file passes the limit of %d million "
                  "values or %d MB of text; make the parts that are repeated smaller",
-                 MOST_VALUES / MEGABYTE, MOST_TEXT_BYTES / MEGABYTE);
+                 MOST_VALUES / (1000 * 1000), MOST_TEXT_BYTES / MEGABYTE);
     return false;
 }

@@ -34,7 +34,7 @@ static bool can_make_more(const Call *call)
 
 static void make_more(Call *call)
 {
-    /* Cleared first, for `more` may be answered, and so woken, before it returns. */
+    /* Cleared first, so as not to undo a call_wake() that comes from within `more`. */
     call->has_more = false;
     if (call->operation->more(call, call->state))
         call->has_more = true;

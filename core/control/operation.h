@@ -30,8 +30,8 @@ typedef struct {
     void (*begin)(Call *call, gpointer state);
 
     /* Optional. After call_wake(), gives the next small part of a long answer. It is called again
-     * and again, within slices and while the caller keeps up, until it is false or the call ends.
-     */
+     * and again, within slices and while the caller keeps up, until it returns false or the call
+     * ends. */
     bool (*more)(Call *call, gpointer state);
 
     /* Optional. Hears a job's events, from call_follow() until the call ends. */
@@ -53,11 +53,11 @@ extern const Operation operation_daemon;
 extern const Operation operation_history;
 extern const Operation operation_job;
 extern const Operation operation_logs;
+extern const Operation operation_nodes;
 extern const Operation operation_overview;
 extern const Operation operation_pause;
 extern const Operation operation_refresh;
 extern const Operation operation_reload;
-extern const Operation operation_nodes;
 extern const Operation operation_resume;
 extern const Operation operation_status;
 extern const Operation operation_trace;
@@ -76,7 +76,7 @@ void call_follow(Call *call, const char *job);
 /* Calls call_wake() once the views of jobs show what other nodes have done. */
 void call_wake_when_fresh(Call *call);
 
-/* These four may be called from anywhere, an event too, and do nothing once the call has ended. */
+/* The next four may be called from anywhere, even an event, and do nothing after the end. */
 
 /* Adds an object to the answer, and takes `json`. */
 void call_give(Call *call, Json *json);

@@ -4,7 +4,7 @@
 
 #include "sched/host.h"
 
-/* Their memory is not touched until they are taken. */
+/* Room for all is allocated at once, but the kernel gives it pages only as they fill. */
 enum { MOST_TAKES = 250000 };
 
 typedef struct {

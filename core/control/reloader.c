@@ -11,8 +11,7 @@
 /* A watched file is read once it has stayed the same for this long. */
 #define SETTLE_TIME (100 * ROTA_MILLISECOND)
 
-/* What mends a bad file may lie in a folder that is not yet watched, so a bad one is tried again.
- */
+/* A bad file is tried again, for what mends it may lie in a folder that is not yet watched. */
 #define RETRY_TIME (5 * ROTA_SECOND)
 
 enum { MOST_NAMES_LOGGED = 10 };
@@ -106,13 +105,13 @@ static void log_refusal(const GError *error)
     rota_log_about(ROTA_LOG_ERROR, NULL, 0, "not reloaded: the earlier file stays in force");
 }
 
-/* NULL if the reading has an error, or gets one here. */
 static bool changes_cluster(const Config *before, const Config *after)
 {
     return g_strcmp0(before->cluster.url, after->cluster.url) != 0 ||
            before->cluster.lease != after->cluster.lease;
 }
 
+/* NULL if the reading has an error, or gets one here. */
 static JobChanges *put_in_force(Reloader *reloader, Reading *reading)
 {
     if (!reading->error && jobs_are_stopping(reloader->jobs))

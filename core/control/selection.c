@@ -50,7 +50,7 @@ static bool has_words(const JobSpec *job, char **words)
     return !*words;
 }
 
-/* The second is so while a failed attempt waits for its retry. */
+/* While a failed attempt waits for its retry, only the last run shows the failure. */
 bool job_is_failing(const JobView *view)
 {
     return view->state->failing || (view->last && rota_status_is_failure(view->last->status));

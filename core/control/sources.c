@@ -88,7 +88,12 @@ SourceWatch *source_watch_new(RotaScheduler *scheduler, RotaFunc func, gpointer 
 
     SourceWatch *watch = g_new(SourceWatch, 1);
     *watch = (SourceWatch){
-        scheduler, func, data, fd, g_unix_fd_source_new(fd, G_IO_IN), g_hash_table_new(NULL, NULL),
+        .scheduler = scheduler,
+        .func = func,
+        .data = data,
+        .fd = fd,
+        .source = g_unix_fd_source_new(fd, G_IO_IN),
+        .watches = g_hash_table_new(NULL, NULL),
     };
     g_source_set_callback(watch->source, G_SOURCE_FUNC(on_events), watch, NULL);
     g_source_attach(watch->source, rota_scheduler_context(scheduler));

@@ -143,12 +143,26 @@ static void begin_resume(Call *call, gpointer state)
     steer(call, STEER_RESUME, ((OneJob *)state)->job, on_resumed);
 }
 
-const Operation operation_cancel = { "cancel", one_job_parameters, sizeof(OneJob),
-                                     .begin = begin_cancel };
-const Operation operation_pause = { "pause", one_job_parameters, sizeof(OneJob),
-                                    .begin = begin_pause };
-const Operation operation_resume = { "resume", one_job_parameters, sizeof(OneJob),
-                                     .begin = begin_resume };
+const Operation operation_cancel = {
+    .name = "cancel",
+    .parameters = one_job_parameters,
+    .state_size = sizeof(OneJob),
+    .begin = begin_cancel,
+};
+
+const Operation operation_pause = {
+    .name = "pause",
+    .parameters = one_job_parameters,
+    .state_size = sizeof(OneJob),
+    .begin = begin_pause,
+};
+
+const Operation operation_resume = {
+    .name = "resume",
+    .parameters = one_job_parameters,
+    .state_size = sizeof(OneJob),
+    .begin = begin_resume,
+};
 
 static void on_reloaded(const JobChanges *changes, const GError *error, gpointer data)
 {

@@ -1,7 +1,6 @@
 /* The trace operation: records the main loop for a while, then gives it as Trace Event objects.
  *
- * Nothing is written until the recording has stopped, or the trace would be about its own writing.
- */
+ * Nothing is written until the recording has stopped, or it would record its own writing. */
 
 #include <inttypes.h>
 #include <unistd.h>

@@ -1,5 +1,4 @@
-/* Two small operations for the web module: `web` tells its link, and `refresh` precedes a scrape.
- */
+/* The operations for the web module: `web` tells its link, and `refresh` precedes a scrape. */
 
 #include "base/error.h"
 #include "control/operation.h"

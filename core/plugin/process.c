@@ -73,7 +73,7 @@ int rota_process_start(RotaProcess *process, const RotaLaunch *launch)
 
 bool rota_process_reap(RotaProcess *process, bool block)
 {
-    /* It stays so if a plugin's waitpid(-1) has taken the true status: that must not look good. */
+    /* If a plugin's waitpid(-1) has taken the true status, this one stands, and is a failure. */
     int status = W_EXITCODE(255, 0);
 
     if (process->status != -1)

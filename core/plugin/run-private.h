@@ -31,7 +31,7 @@ struct RotaRun {
 
     Phase phase;
     RotaStepFunc next;
-    RotaStepFunc promised; /* what the running step's last ending call made */
+    RotaStepFunc promised; /* from the running step's last rota_done(), rota_yield() or the like */
     Wait wait;
     GArray *watched; /* struct pollfd: the wait's and the children's */
 

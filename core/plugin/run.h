@@ -67,5 +67,3 @@ void rota_run_kill(RotaRun *run);
 
 /* Takes the plugin's .check, if it has one. The error is the step's own message. */
 bool rota_run_check(const RotaPlugin *plugin, const RotaRunInput *input, GError **error);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(RotaRun, rota_run_free)

@@ -133,22 +133,29 @@ static bool launch_through_helper(Start *start, const RotaSpawn *spec, GStrv add
 
 static RotaChild *start_child(RotaRun *run, RotaSpawn spec, GError **error)
 {
-    g_auto(Start)
-        start = { .launch.fds = { -1, -1, -1, -1, -1 },
-                  .child = { .outlets = { { .fd = -1 }, { .fd = -1 } }, .failure_fd = -1 } };
+    g_auto(Start) start = {
+        .launch.fds = { -1, -1, -1, -1, -1 },
+        .child = { .outlets = { { .fd = -1 }, { .fd = -1 } }, .failure_fd = -1 },
+    };
     g_auto(GStrv) additions = list_additions(run, &spec);
     g_autofree char *dir = NULL;
 
-    if (spec.dir || !spec.user)
-        spec.dir = dir =
-            g_canonicalize_filename(spec.dir ? spec.dir : ".", run->input->facts[ROTA_FACT_DIR]);
+    /* With a user and no folder it starts in that user's home, which only the helper looks up. */
+    if (spec.dir || !spec.user) {
+        dir = g_canonicalize_filename(spec.dir ? spec.dir : ".", run->input->facts[ROTA_FACT_DIR]);
+        spec.dir = dir;
+    }
     if (!open_streams(&start, &spec, run->input->split_output, error))
         return NULL;
-    if (!(spec.user || spec.nice ? launch_through_helper : launch_directly)(&start, &spec,
-                                                                            additions, error))
+
+    bool has_started = spec.user || spec.nice
+                           ? launch_through_helper(&start, &spec, additions, error)
+                           : launch_directly(&start, &spec, additions, error);
+    if (!has_started)
         return NULL;
 
     RotaChild *child = children_add(&run->children, &start.child);
+    /* These descriptors are now the child's to close. */
     start.child.outlets[0].fd = start.child.outlets[1].fd = start.child.failure_fd = -1;
     return child;
 }

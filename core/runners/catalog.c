@@ -1,4 +1,4 @@
-/* Describes plugins from a safe distance, and loads only those that run in this process. */
+/* Has a helper process describe each plugin, and loads only those that run in this process. */
 
 #include "runners/catalog.h"
 
@@ -117,8 +117,7 @@ static bool check_in_helper(Entry *entry, const RotaRunInput *input, GError **er
     return true;
 }
 
-/* NULL if a secret is not to be had. That may be so only here and now, and each run checks again.
- */
+/* NULL if a secret cannot be read. The daemon may be able to later, and each run checks again. */
 static RotaRunInput *gather_input(const JobSpec *job)
 {
     g_autoptr(RotaRunInput) input =

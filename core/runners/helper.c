@@ -37,12 +37,13 @@ static bool launch(Helper *helper, const char *path, int image_fd, HelperOutput 
         return false;
 
     int failure = open_outlets(helper, output, inlets);
-    RotaLaunch launch = { .program = program,
-                          .argv = (char *[]){ program, (char *)path, NULL },
-                          .environment = environ,
-                          .fds = { -1, inlets[0], inlets[output == OUTPUT_SPLIT], wire_fd,
-                                   image_fd },
-                          .fd_count = image_fd < 0 ? HELPER_IMAGE_FD : HELPER_IMAGE_FD + 1 };
+    RotaLaunch launch = {
+        .program = program,
+        .argv = (char *[]){ program, (char *)path, NULL },
+        .environment = environ,
+        .fds = { -1, inlets[0], inlets[output == OUTPUT_SPLIT], wire_fd, image_fd },
+        .fd_count = image_fd < 0 ? HELPER_IMAGE_FD : HELPER_IMAGE_FD + 1,
+    };
     if (!failure)
         failure = rota_process_start(&helper->process, &launch);
     descriptor_close(&inlets[0]);

@@ -74,7 +74,12 @@ static RotaPause turn(Execution *execution)
 
 static void stop(Execution *execution)
 {
-    (execution->stop == STOP_ASKED ? rota_run_stop : rota_run_kill)(((LoopRun *)execution)->run);
+    LoopRun *self = (LoopRun *)execution;
+
+    if (execution->stop == STOP_ASKED)
+        rota_run_stop(self->run);
+    else
+        rota_run_kill(self->run);
 }
 
 static void clear(Execution *execution)

@@ -6,7 +6,8 @@
 
 #include "plugin/run.h"
 
-/* The length of the longest secret that stands at `bytes`, in whole or as far as they go. */
+/* The length of the longest secret that stands at `bytes`, or 0. Unless `whole_only`, it is more
+ * than `size` if the bytes end in what may be the beginning of one. */
 static size_t match(const GPtrArray *secrets, const char *bytes, size_t size, bool whole_only)
 {
     size_t longest = 0;

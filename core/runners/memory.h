@@ -9,8 +9,7 @@
 JobMemory *job_memory_hold(JobMemory *memory);
 void job_memory_release(JobMemory *memory);
 
-/* What the last run kept, if that had the same code and mode; otherwise NULL. The caller owns it.
- */
+/* What the last run kept, if it had the same code and mode; or NULL. The caller owns it. */
 gpointer job_memory_take(JobMemory *memory, const JobSpec *job);
 
 /* Keeps it for the next run, or else calls `destroy` at once and is false. */

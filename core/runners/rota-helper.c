@@ -56,8 +56,8 @@ static void hear(Service *service, const Message *message)
     service->is_busy |= message->kind < WIRE_STOP;
 }
 
-/* When the daemon hangs up or dies, an idle helper may close its job state. A busy one just goes.
- */
+/* When the daemon hangs up or dies, an idle helper gets time to close its job state. A busy one
+ * kills itself and its children. */
 static gpointer listen_to_daemon(gpointer data)
 {
     Service *service = data;
@@ -131,7 +131,7 @@ static bool describe(Service *service, GError **error)
     return service->info != NULL;
 }
 
-/* False if the request has no answer yet, which the error is then to be. */
+/* On failure nothing has been sent, and the caller answers with the error. */
 static bool serve(Service *service, const Message *request, GError **error)
 {
     if (!describe(service, error))

@@ -87,19 +87,21 @@ static RotaPause take_turn(gpointer data)
     return pause.kind == ROTA_PAUSE_END ? finish(execution) : pause;
 }
 
-/* However low its job's priority, a run that is told to stop must get the turns to do so. */
+/* Takes a stop to its next stage. However low its job's priority, a run that is told to stop must
+ * get the turns to do so. */
 static void press_stop(RotaTimer *timer, gpointer data)
 {
     Execution *execution = data;
     Turns *turns = &execution->turns;
 
     execution->stop++;
-    if (execution->stop != STOP_OVERSTAYED)
-        rota_timer_start(
-            timer, execution->stop == STOP_ASKED ? execution->order.job->policy.grace : OVERTIME,
-            0);
-    turns->priority = MIN(turns->priority, execution->stop == STOP_ASKED ? ROTA_PRIORITY_NORMAL
-                                                                         : ROTA_PRIORITY_HIGH);
+    if (execution->stop == STOP_ASKED) {
+        rota_timer_start(timer, execution->order.job->policy.grace, 0);
+        turns->priority = MIN(turns->priority, ROTA_PRIORITY_NORMAL);
+    } else if (execution->stop == STOP_GRACE_OVER) {
+        rota_timer_start(timer, OVERTIME, 0);
+        turns->priority = MIN(turns->priority, ROTA_PRIORITY_HIGH);
+    }
     if (execution->has_started)
         execution->runner->stop(execution);
     turns_wake(turns, ROTA_PRIORITY_IMMEDIATE);
@@ -141,6 +143,12 @@ void execution_stop(Execution *execution)
     press_stop(&execution->stop_timer, execution);
 }
 
+void execution_hurry(Execution *execution, RotaDuration time)
+{
+    if (execution->stop == STOP_ASKED && time < rota_timer_time_left(&execution->stop_timer))
+        rota_timer_start(&execution->stop_timer, time, 0);
+}
+
 bool runners_set_turn_hook(Runners *runners, TurnHook hook, gpointer data)
 {
     if (hook && runners->turn_hook)
@@ -148,12 +156,6 @@ bool runners_set_turn_hook(Runners *runners, TurnHook hook, gpointer data)
     runners->turn_hook = hook;
     runners->turn_hook_data = data;
     return true;
-}
-
-void execution_hurry(Execution *execution, RotaDuration time)
-{
-    if (execution->stop == STOP_ASKED && time < rota_timer_time_left(&execution->stop_timer))
-        rota_timer_start(&execution->stop_timer, time, 0);
 }
 
 Runners *runners_new(RotaScheduler *scheduler)

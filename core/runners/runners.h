@@ -14,9 +14,7 @@ typedef struct Runners Runners;
 /* One run, from its start until its listener hears that it has finished. */
 typedef struct Execution Execution;
 
-/* The job state that a job's runs hand on to each other. A job whose options change needs a new
- * one.
- */
+/* The job state that a job's runs hand on. A job whose options change needs a new one. */
 typedef struct JobMemory JobMemory;
 
 /* What to run. It is copied, but what it points to must last until the run has finished. */
@@ -67,14 +65,14 @@ Execution *runners_start(Runners *runners, const RunOrder *order, const RunListe
  * process mode, can outlast that. Asking again changes nothing. */
 void execution_stop(Execution *execution);
 
+/* Ends the grace of a run that was asked to stop, in `time` at the latest. */
+void execution_hurry(Execution *execution, RotaDuration time);
+
 /* Tells whose turn the scheduler's running step is. */
 typedef void (*TurnHook)(const RunOrder *order, gpointer data);
 
 /* Sets the one hook, or removes it for NULL. False if another is set. */
 bool runners_set_turn_hook(Runners *runners, TurnHook hook, gpointer data);
-
-/* Ends the grace of a run that was asked to stop, in `time` at the latest. */
-void execution_hurry(Execution *execution, RotaDuration time);
 
 /* Freeing it closes the job state: at once, or when the run that has it on loan finishes. */
 JobMemory *job_memory_new(void);

@@ -10,7 +10,7 @@
 #include "runners/memory.h"
 #include "runners/worker.h"
 
-/* A run that sleeps or waits keeps its thread, but counts only towards the second limit. */
+/* A run that sleeps or waits keeps its thread, but does not count as busy. */
 enum { MOST_BUSY = 32, MOST_THREADS = 256 };
 
 /* How long a thread that has said its last word may take to exit, before it is looked at again. */

@@ -57,7 +57,7 @@ static RotaNext take_turn(RotaScheduler *scheduler, gpointer data)
     RotaTaskId task = turns->task;
     RotaPause pause = turns->func(turns->data);
 
-    /* The second is so if the turn itself called turns_wake(). */
+    /* A turn that called turns_wake() has put another task in the place of this one. */
     if (pause.kind == ROTA_PAUSE_END || turns->task != task)
         return rota_task_done();
     if (pause.kind == ROTA_PAUSE_YIELD && rota_scheduler_priority(scheduler) == turns->priority)

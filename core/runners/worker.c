@@ -11,7 +11,8 @@
 #include "plugin/descriptors.h"
 #include "sched/host.h"
 
-/* Nobody waits for this thread, but plugins save their checkpoints when they yield. */
+/* No other job waits for this thread, but it has slices too: plugins save their checkpoints when
+ * they yield. */
 #define SLICE (5 * ROTA_MILLISECOND)
 #define PROGRESS_INTERVAL (50 * ROTA_MILLISECOND)
 
@@ -83,8 +84,14 @@ static void note_progress(gpointer data, int64_t done, int64_t total)
 }
 
 static const RotaRunHost host = {
-    now,         slice_is_over, overdue,         tell_log,
-    tell_output, note_progress, tell_checkpoint, tell_spawned,
+    .now = now,
+    .slice_is_over = slice_is_over,
+    .overdue = overdue,
+    .log = tell_log,
+    .output = tell_output,
+    .progress = note_progress,
+    .checkpoint = tell_checkpoint,
+    .spawned = tell_spawned,
 };
 
 bool worker_begin(Worker *worker, const RotaPlugin *plugin, const RotaRunInput *input,
@@ -144,7 +151,10 @@ Message worker_drive(Worker *worker)
 
 void worker_interrupt(Worker *worker, WireKind kind)
 {
-    (kind == WIRE_KILL ? rota_run_kill : rota_run_stop)(worker->run);
+    if (kind == WIRE_KILL)
+        rota_run_kill(worker->run);
+    else
+        rota_run_stop(worker->run);
     eventfd_write(worker->wake_fd, 1);
 }
 

@@ -6,7 +6,7 @@
 #include "runners/runners.h"
 #include "runners/wire.h"
 
-/* Set `wire`, `expires` and perhaps the last two, then call worker_begin(). */
+/* Set `wire`, `expires` and perhaps `await_noted` with its `data`, then call worker_begin(). */
 typedef struct {
     Wire *wire;
     RotaUptime expires; /* when the coming step would be overdue */

@@ -6,8 +6,8 @@
 
 enum {
     CHANGE_WEIGHT = 256,
-    CHUNK = 256,        /* changes in a batch, roughly: a few milliseconds of writing */
-    CATCH_UP_SHARE = 8, /* a long queue goes in larger transactions: one part in so many */
+    CHUNK = 256,          /* changes in a batch, roughly: a few milliseconds of writing */
+    LONG_QUEUE_SHARE = 8, /* a long queue goes in larger transactions: one part in so many */
 };
 
 static GPtrArray *no_marks(void)
@@ -122,7 +122,7 @@ void backlog_seal(Backlog *backlog)
 /* History rides with claims only when it had to wait the last time, so neither starves. */
 static unsigned sealed_to_take(const Backlog *backlog, Take take)
 {
-    unsigned chunk = (backlog->sealed.length + CATCH_UP_SHARE - 1) / CATCH_UP_SHARE;
+    unsigned chunk = (backlog->sealed.length + LONG_QUEUE_SHARE - 1) / LONG_QUEUE_SHARE;
 
     if (take == TAKE_ALL)
         return backlog->sealed.length;

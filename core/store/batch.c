@@ -162,7 +162,7 @@ void batch_merge(Batch *batch, const Batch *later)
 unsigned batch_shed(Batch *batch, int64_t written_id)
 {
     g_autoptr(GHashTable) jobs_seen = g_hash_table_new(g_str_hash, g_str_equal);
-    unsigned dropped = batch->runs->len; /* what is kept gathers from here to the end */
+    unsigned first_kept = batch->runs->len; /* what is kept gathers from here to the end */
 
     for (unsigned i = batch->runs->len; i-- > 0;) {
         RunChange *change = batch->runs->pdata[i];
@@ -177,8 +177,8 @@ unsigned batch_shed(Batch *batch, int64_t written_id)
             g_clear_pointer(&change->output, g_bytes_unref);
         if (has_ended && change->record->status != ROTA_STATUS_SKIPPED)
             g_hash_table_add(jobs_seen, (gpointer)job);
-        batch->runs->pdata[--dropped] = change;
+        batch->runs->pdata[--first_kept] = change;
     }
-    g_ptr_array_remove_range(batch->runs, 0, dropped);
-    return dropped;
+    g_ptr_array_remove_range(batch->runs, 0, first_kept);
+    return first_kept;
 }

@@ -12,7 +12,8 @@
 
 #define LEFT_OPEN "the daemon did not see it end"
 
-/* `which` is part of the text, so that SQLite can pick an index for it. */
+/* `which` is part of the text, so that SQLite can pick an index for it. select_history() gives
+ * the parameters. */
 #define HISTORY(which)                                                                             \
     "SELECT " RECORD_COLUMNS ", iif(?6, output, NULL) FROM runs"                                   \
     " WHERE " which " AND id < ?10 AND ?3 >> status & 1 AND (NOT ?5 OR started IS NOT NULL)"       \
@@ -33,14 +34,19 @@ static Rows select_history(Database *database, const HistoryQuery *query, bool i
     RotaStatus open_status = is_live ? ROTA_STATUS_RUNNING : ROTA_STATUS_INTERRUPTED;
     const char *open_message = is_live ? NULL : LEFT_OPEN;
 
-    return database_select(
-        database, sql,
-        VALUES(TEXT(query->job), INTEGER(query->run),
-               INTEGER(query->statuses ? query->statuses : ~0U), INTEGER(query->limit),
-               INTEGER(query->only_started), INTEGER(query->with_output), INTEGER(open_status),
-               TEXT(open_message), INTEGER(stages),
-               INTEGER(query->before ? query->before : INT64_MAX), INTEGER(query->since),
-               INTEGER(query->until ? query->until : INT64_MAX)));
+    const Value *values = VALUES(TEXT(query->job),                                   /* ?1 */
+                                 INTEGER(query->run),                                /* ?2 */
+                                 INTEGER(query->statuses ? query->statuses : ~0U),   /* ?3 */
+                                 INTEGER(query->limit),                              /* ?4 */
+                                 INTEGER(query->only_started),                       /* ?5 */
+                                 INTEGER(query->with_output),                        /* ?6 */
+                                 INTEGER(open_status),                               /* ?7 */
+                                 TEXT(open_message),                                 /* ?8 */
+                                 INTEGER(stages),                                    /* ?9 */
+                                 INTEGER(query->before ? query->before : INT64_MAX), /* ?10 */
+                                 INTEGER(query->since),                              /* ?11 */
+                                 INTEGER(query->until ? query->until : INT64_MAX));  /* ?12 */
+    return database_select(database, sql, values);
 }
 
 static void read_past_runs(Database *database, const HistoryQuery *query, bool is_live,

@@ -140,7 +140,7 @@ void open_run_init(OpenRun *run, Account *account, const RotaRecord *record, Ope
 /* Takes it out again. */
 void open_run_clear(OpenRun *run);
 
-/* Gives it a verdict. The first stands, but that a cancel also rules out another attempt. */
+/* Gives it a verdict. Only a cancel replaces an earlier one, for it rules out another attempt. */
 void open_run_condemn(OpenRun *run, RotaStatus verdict, const char *reason);
 
 /* Whether it has not started, and no answer of the store's is on its way to it. */

@@ -105,6 +105,7 @@ static void load(Writer *writer, Store *store, GError **trouble)
 {
     connect_database(writer);
     read_saved(writer->database, writer->boot, store);
+    /* A write that changes nothing, to learn at once whether writing works. */
     database_script(writer->database, "BEGIN IMMEDIATE; UPDATE store SET id = id; ROLLBACK");
     disconnect_if_failed(writer, trouble);
 }

@@ -1,5 +1,4 @@
-/* The one connection that writes to the SQLite store. It blocks, and is for one thread at a time.
- */
+/* The one connection that writes to the SQLite store. It blocks, and threads take turns at it. */
 
 #pragma once
 

@@ -31,8 +31,7 @@ typedef struct {
 /* For a plugin's .load. */
 const char *remote_load(void);
 
-/* `url` must have the given scheme, or its form with TLS. It may be NULL, if it is not known yet.
- */
+/* `url` must have the given scheme, or its form with TLS. It is NULL if it is not known yet. */
 bool remote_check(RotaRun *run, const char *url, const char *scheme, GError **error);
 
 /* Makes the handle and starts the clock. `remote` must not move until remote_clear(). */

@@ -48,10 +48,10 @@ static const char *given_type(RotaRun *run)
 /* An object or an array, as opposed to "{{job}} failed" or "[rota] {{job}} failed". */
 static const char *guess_type(const char *body)
 {
-    return g_regex_match_simple("^\\s*(\\{\\s*[\"}]|\\[.*\\]\\s*$)", body,
-                                G_REGEX_DOTALL | G_REGEX_RAW, 0)
-               ? JSON_TYPE
-               : TEXT_TYPE;
+    static const char json[] = "^\\s*(\\{\\s*[\"}]|\\[.*\\]\\s*$)";
+    bool is_json = g_regex_match_simple(json, body, G_REGEX_DOTALL | G_REGEX_RAW, 0);
+
+    return is_json ? JSON_TYPE : TEXT_TYPE;
 }
 
 static void add_header(Request *request, const char *name, const char *value)

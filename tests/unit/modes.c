@@ -222,8 +222,7 @@ static void run_many(Rig *rig, const JobSpec *job, unsigned count)
     }
 }
 
-/* The allocator's caches blur the bytes, so only the long form, or a sanitizer, sees a small leak.
- */
+/* The allocator's caches blur the count, so a small leak takes the long form, or a sanitizer. */
 static void many_runs_leak_nothing(Rig *rig)
 {
     unsigned count = g_test_slow() ? 10000 : 150;
