@@ -19,8 +19,6 @@ typedef struct {
     RotaInstant from, until; /* slots after the first, up to and with the second */
     bool as_json;
     JsonList list;
-    Coming *heap; /* one for each job, the soonest at the top */
-    size_t count;
 } Agenda;
 
 static bool comes_before(Coming a, Coming b)
@@ -28,13 +26,13 @@ static bool comes_before(Coming a, Coming b)
     return a.slot < b.slot || (a.slot == b.slot && a.job->index < b.job->index);
 }
 
-static void sift_down(Agenda *agenda, size_t at)
+/* The heap has one item for each job, and the soonest at its top. */
+static void sift_down(Coming *heap, size_t count, size_t at)
 {
-    Coming *heap = agenda->heap;
     Coming sinking = heap[at];
 
-    for (size_t child; (child = 2 * at + 1) < agenda->count; at = child) {
-        child += child + 1 < agenda->count && comes_before(heap[child + 1], heap[child]);
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && comes_before(heap[child + 1], heap[child]);
         if (!comes_before(heap[child], sinking))
             break;
         heap[at] = heap[child];
@@ -66,22 +64,23 @@ static void print_run(Agenda *agenda, Coming run)
  * is no run. */
 static bool print_runs(Agenda *agenda, const Config *config)
 {
-    g_autofree Coming *heap = g_new(Coming, config->job_count + 1);
+    size_t count = config->job_count;
+    g_autofree Coming *heap = g_new(Coming, count + 1);
     bool has_runs = false;
 
-    agenda->heap = heap;
     heap[0].slot = ROTA_NEVER;
-    for (const JobSpec *job = config->jobs; agenda->count < config->job_count; job++)
-        heap[agenda->count++] =
-            (Coming){ job_spec_next_slot(job, agenda->from, agenda->from - 1), job };
-    for (size_t i = agenda->count / 2; i > 0; i--)
-        sift_down(agenda, i - 1);
+    for (size_t i = 0; i < count; i++) {
+        const JobSpec *job = &config->jobs[i];
+        heap[i] = (Coming){ job_spec_next_slot(job, agenda->from, agenda->from - 1), job };
+    }
+    for (size_t i = count / 2; i > 0; i--)
+        sift_down(heap, count, i - 1);
 
     while (heap->slot <= agenda->until && heap->slot != ROTA_NEVER && !ferror(stdout)) {
         print_run(agenda, *heap);
         has_runs = true;
         heap->slot = job_spec_next_slot(heap->job, agenda->from, heap->slot);
-        sift_down(agenda, 0);
+        sift_down(heap, count, 0);
     }
     return has_runs;
 }
