@@ -35,10 +35,12 @@ typedef struct {
     Daemon daemon;
     Service *service;
     Logger *logger;
+    ControlSocket *socket;
     const WebModule *web_module;
     Web *web;
     Table *summary; /* with --for, once the jobs have stopped */
     RotaTimer time_limit;
+    bool has_tried_socket;
     bool has_stopped;
     bool has_stuck_runs;
 } Host;
@@ -172,18 +174,18 @@ static void on_reload(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
     reloader_reload(host->daemon.reloader, NULL, NULL);
 }
 
-/* Jobs matter more than the means to steer them, so the daemon goes on without a socket. */
-static ControlSocket *open_socket(const Daemon *daemon)
+/* Jobs matter more than the means to steer them, so the daemon goes on without a socket. A
+ * state folder that is unusable at the start gets one when it has been mended. */
+static void open_socket_once(Host *host)
 {
     g_autoptr(GError) error = NULL;
 
-    if (!store_holds_folder(daemon->store))
-        return NULL;
-
-    ControlSocket *socket = control_socket_open(daemon, &error);
-    if (!socket)
+    if (host->has_tried_socket || !store_holds_folder(host->daemon.store))
+        return;
+    host->has_tried_socket = true;
+    host->socket = control_socket_open(&host->daemon, &error);
+    if (!host->socket)
         rota_log_about(ROTA_LOG_ERROR, NULL, 0, "there is no live control: %s", error->message);
-    return socket;
 }
 
 /* It precedes the jobs, so that a port that is taken ends the daemon before anything has run. */
@@ -215,19 +217,21 @@ static void announce_start(const RunFlags *flags, const Config *config)
 static void serve(Host *host)
 {
     Daemon *daemon = &host->daemon;
-    ControlSocket *socket = open_socket(daemon);
 
+    open_socket_once(host);
     rota_timer_init(&host->time_limit, daemon->scheduler, on_time_limit, host);
     if (host->flags.duration != ROTA_NEVER)
         rota_timer_start(&host->time_limit, host->flags.duration, 0);
     announce_start(&host->flags, jobs_config(daemon->jobs));
     service_ready(host->service);
 
-    while (!host->has_stopped)
+    while (!host->has_stopped) {
         g_main_context_iteration(NULL, TRUE);
+        open_socket_once(host);
+    }
 
     rota_timer_stop(&host->time_limit);
-    g_clear_pointer(&socket, control_socket_close);
+    g_clear_pointer(&host->socket, control_socket_close);
     if (host->web)
         host->web_module->close(host->web);
 }

@@ -16,8 +16,8 @@
 #define LONGEST_RETRY (8 * ROTA_SECOND)
 #define STALL (10 * ROTA_SECOND) /* after this, jobs no longer wait for a transaction */
 
-/* The store's task comes after the daemon's own work, so that the end of a run lands together with
- * the claims that it sets off. It comes before any job's, and is not kept waiting for long. */
+/* The store's task comes after the daemon's own work, so that all that is due shares one
+ * transaction. It comes before any job's, and is not kept waiting for long. */
 #define TURN_TIMEOUT (20 * ROTA_MILLISECOND)
 #define TURN_PATIENCE (200 * ROTA_MILLISECOND)
 
@@ -99,6 +99,7 @@ static GError *end_transaction(Sqlite *self)
         backlog_put_back(&self->backlog, batches);
     else
         self->written_id = self->transaction.last_run_id;
+    self->base.holds_folder = self->transaction.holds_folder;
     self->is_sweeping &= !self->transaction.ended_sweep;
     rota_timer_stop(&self->stall);
     return g_steal_pointer(&self->transaction.error);

@@ -94,7 +94,8 @@ uint64_t store_id(const Store *store);
 /* Whether the store is meant to outlive the process. */
 bool store_is_durable(const Store *store);
 
-/* Whether this daemon has locked its state folder, and so may put its socket there. */
+/* Whether this daemon has locked its state folder, and so may put its socket there. A store that
+ * could not at first keeps trying. */
 bool store_holds_folder(const Store *store);
 
 /* Why history is not being kept just now; NULL if all is well. The store logs each change. */

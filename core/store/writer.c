@@ -202,8 +202,9 @@ void writer_commit(Writer *writer, Transaction *transaction)
         g_clear_pointer(&writer->sweep, g_free);
     if (writer->database && has_moved(writer->database))
         g_clear_pointer(&writer->database, database_close);
-    if (folder_hold(writer->folder, &writer->lock, &transaction->error) != FOLDER_HELD ||
-        is_still_damaged(writer, &transaction->error))
+    transaction->holds_folder =
+        folder_hold(writer->folder, &writer->lock, &transaction->error) == FOLDER_HELD;
+    if (!transaction->holds_folder || is_still_damaged(writer, &transaction->error))
         return;
     if (!writer->database)
         connect_database(writer);

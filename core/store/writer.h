@@ -18,6 +18,7 @@ typedef struct {
 
     /* What came of it. */
     GError *error;
+    bool holds_folder;
     bool ended_sweep; /* pruning reached the last job */
 } Transaction;
 
