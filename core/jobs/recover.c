@@ -7,7 +7,7 @@ static void on_leftovers_gone(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer d
 {
     OpenRun *run = data;
 
-    run_end(run, run->verdict, run->reason, ((SoloRun *)run)->saved_output);
+    claims_end_run(run, run->verdict, run->reason, ((SoloRun *)run)->saved_output);
 }
 
 static void sweep_for(Jobs *jobs, const SavedRun *saved, RotaDuration grace, OpenRun *owner)

@@ -29,6 +29,16 @@ static void on_claimed(gpointer data)
         take_claimed(solo, batch->pdata[i]);
 }
 
+void claims_end_run(OpenRun *run, RotaStatus status, const char *message, GBytes *output)
+{
+    Solo *solo = solo_of(run->account);
+    unsigned before = solo->unclaimed->len;
+
+    run_end(run, status, message, output);
+    if (solo->unclaimed->len > before)
+        claims_send(solo);
+}
+
 void claims_send(Solo *solo)
 {
     GPtrArray *batch = solo->unclaimed;

@@ -173,7 +173,7 @@ static void finish(Run *run, RotaStatus status, const char *message)
 {
     g_autoptr(GBytes) output = capture_bytes(&run->capture);
 
-    run_end(&run->open, status, message, output);
+    claims_end_run(&run->open, status, message, output);
 }
 
 static void steer(Job *job, Steer how, SteeredFunc func, gpointer data)

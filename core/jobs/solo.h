@@ -67,6 +67,10 @@ void solo_orphan(OpenRun *run);
 void claims_add(OpenRun *run);
 void claims_send(Solo *solo);
 
+/* As run_end(), but not from within a rule. The runs that this sets off are claimed in the same
+ * step, and so in the same transaction: no crash leaves a failure without its handler's run. */
+void claims_end_run(OpenRun *run, RotaStatus status, const char *message, GBytes *output);
+
 /* solo-dormant.c */
 
 /* Takes what it wants from solo->saved. */
