@@ -102,13 +102,12 @@ void account_rewind(Account *account)
 void account_follow_clock(Account *account, RotaDuration step)
 {
     JobState *state = &account->state;
-    RotaInstant now = account_now(account);
 
     state->last_tick = rota_time_add(state->last_tick, step);
     if (account->startup != ROTA_NEVER)
         account->startup = rota_time_add(account->startup, step);
     if (step < -ROTA_CLOCK_CORRECTION_LIMIT)
-        slots_restart_schedules(state, now);
-    slots_rewind(&account->spec->when, state, now);
+        slots_restart_schedules(state, account_now(account));
+    account_rewind(account);
     ledger_of(account)->save(account);
 }

@@ -24,6 +24,12 @@ static void record_passed(Account *account, const PassedSlots *passed, RotaStatu
     account_pass_over(account, &record, status, message);
 }
 
+static void settle_startup(Account *account)
+{
+    account->startup = ROTA_NEVER;
+    account->state.boot = account->ledger->boot;
+}
+
 void account_skip_to_now(Account *account, const char *reason)
 {
     RotaInstant now = account_now(account) - account->jitter;
@@ -34,7 +40,7 @@ void account_skip_to_now(Account *account, const char *reason)
         record_passed(account, &passed, ROTA_STATUS_SKIPPED, reason);
     }
     if (account->startup <= now)
-        account->startup = ROTA_NEVER;
+        settle_startup(account);
     account->is_behind = false;
 }
 
@@ -50,6 +56,13 @@ static bool must_hold(const Account *account, const SlotPlan *plan)
            policy_admit(policy, account->runs.length) == ADMIT_SKIP;
 }
 
+static const char *why_missed(const Account *account)
+{
+    if (account->is_behind && account->spec->policy.catch_up == CATCH_UP_ALL)
+        return "the job is more than " G_STRINGIFY(MOST_CAUGHT_UP) " slots behind";
+    return "the daemon was down, the machine slept or the clock jumped";
+}
+
 /* `now` is less the job's jitter. The marks move first: a claim carries them. */
 static void carry_out(Account *account, const SlotPlan *plan, RotaInstant now)
 {
@@ -57,12 +70,11 @@ static void carry_out(Account *account, const SlotPlan *plan, RotaInstant now)
         return;
 
     slots_pass(&account->state, MIN(plan->slot, now));
-    account->is_behind = plan->more;
     if (plan->passed.count > 0 && now - plan->passed.first > SLOT_TOLERANCE)
-        record_passed(account, &plan->passed, ROTA_STATUS_MISSED,
-                      "the daemon was down, the machine slept or the clock jumped");
+        record_passed(account, &plan->passed, ROTA_STATUS_MISSED, why_missed(account));
     else if (plan->passed.count > 0)
         record_passed(account, &plan->passed, ROTA_STATUS_SKIPPED, "a newer slot was already due");
+    account->is_behind = plan->more;
 
     if (plan->slot != ROTA_NEVER) {
         bool is_late = now - plan->slot > SLOT_TOLERANCE;
@@ -78,8 +90,7 @@ static void fire_startup(Account *account, bool slot_runs)
     RotaCause cause = account_owes_boot_run(account) ? ROTA_CAUSE_BOOT : ROTA_CAUSE_STARTUP;
     RotaInstant due = account->startup;
 
-    account->startup = ROTA_NEVER;
-    account->state.boot = account->ledger->boot;
+    settle_startup(account);
     if (!slot_runs) {
         RotaRecord record = account_new_record(account, cause, due);
         account_request(account, &record);
