@@ -1,0 +1,468 @@
+/* Tests which slots run when the clock is set, the machine sleeps or the daemon is down. */
+
+#include "jobs-rig.h"
+
+#define EACH_CATCH_UP(when)                                                                        \
+    "none: {" when "}\n"                                                                           \
+    "latest: {" when ", catch-up: latest}\n"                                                       \
+    "all: {" when ", catch-up: all}"
+
+#define HOURLY "schedule: '0 * * * *'"
+
+#define FIXED_AND_WILD                                                                             \
+    "fixed: {schedule: '30 2 * * *'}\n"                                                            \
+    "wild: {schedule: '30 * * * *'}\n"
+
+/* Intervals */
+
+TEST(an_interval_first_runs_after_one_interval_or_after_its_delay)
+{
+    rig_pass(rig, "3s");
+    rig_start(rig, "plain: {every: 10s}\n"
+                   "soon: {every: 10s, delay: 0}\n"
+                   "late: {every: 10s, delay: 25s}");
+    rig_pass(rig, "35s");
+    ASSERT_STARTS("plain", "13s, 23s, 33s");
+    ASSERT_STARTS("soon", "3s, 13s, 23s, 33s");
+    ASSERT_STARTS("late", "28s, 38s");
+}
+
+TEST(an_interval_keeps_its_grid_whatever_a_run_took)
+{
+    rig_start(rig, "slow: {every: 10s, with: {takes: 13s}}");
+    rig_pass(rig, "50s");
+    ASSERT_TIMES("slow", "10s-23s ok, 20s skipped, 30s-43s ok, 40s skipped, 50s- running");
+}
+
+TEST(an_interval_does_not_drift_though_every_waking_is_late)
+{
+    rig_start(rig, "a: {every: 1s}");
+    rig_suspend(rig, "7ms");
+    for (int i = 0; i < 1000; i++)
+        rig_suspend(rig, "1s");
+    rig_pass(rig, "993ms");
+
+    g_autoptr(GPtrArray) runs = rig_seen(rig, "a");
+    g_assert_cmpuint(runs->len, ==, 1001);
+    g_assert_cmpint(((Seen *)runs->pdata[1000])->began, ==, 1001 * ROTA_SECOND);
+}
+
+TEST(an_interval_ignores_clock_steps_of_any_size)
+{
+    static const char *const steps[] = { "00:10:30", "00:19:50",   "02:00",      "01:00",
+                                         "2031-01-01", "1970-01-01", "2027-01-05" };
+
+    rig_start(rig, "a: {every: 25m, catch-up: all}\n"
+                   "b: {at: startup, delay: 65m}");
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+        rig_pass(rig, "10m");
+        rig_set_clock(rig, steps[i]);
+    }
+    rig_pass(rig, "10m");
+    ASSERT_TIMES("a", "25m-25m ok, 50m-50m ok, 1h15m-1h15m ok");
+    ASSERT_STARTS("b", "1h5m");
+}
+
+TEST(an_interval_counts_a_suspend)
+{
+    rig_start(rig, "a: {every: 1h}");
+    rig_suspend(rig, "40m");
+    rig_pass(rig, "30m");
+    rig_suspend(rig, "2h");
+    rig_pass(rig, "1h");
+    ASSERT_TIMES("a", "1h-1h ok, 3h10m missed x2, 4h-4h ok");
+}
+
+TEST(the_grid_survives_reloads_clock_steps_and_restarts)
+{
+    rig_keep_state(rig);
+    rig_start(rig, "a: {every: 100s}");
+    rig_pass(rig, "30s");
+    rig_reload(rig, "a: {every: 100s, timeout: 1h}");
+    rig_set_clock(rig, "05:00");
+    rig_restart(rig, "20s", NULL);
+    rig_pass(rig, "60s");
+    rig_restart(rig, "265s", NULL);
+    rig_pass(rig, "25s");
+    ASSERT_TIMES("a", "1m40s-1m40s ok, 6m15s missed x2, 6m40s-6m40s ok");
+}
+
+/* Missed slots */
+
+TEST(no_run_starts_before_it_is_due)
+{
+    rig_start(rig, "a: {" HOURLY "}");
+    rig_pass(rig, "59m59s");
+    rig_set_clock(rig, "00:59:57");
+    rig_pass(rig, "2.999999s");
+    ASSERT_SLOTS("a", "");
+    rig_pass(rig, "0.001ms");
+    ASSERT_SLOTS("a", "01:00 ok");
+}
+
+TEST(a_small_step_forward_brings_a_slot_nearer)
+{
+    rig_start(rig, "a: {" HOURLY "}");
+    rig_set_clock(rig, "00:00:20");
+    rig_pass(rig, "1h");
+    ASSERT_STARTS("a", "59m40s");
+    ASSERT_LOGGED("the clock was set forward by 20");
+}
+
+TEST(a_slot_is_missed_after_a_minute)
+{
+    rig_start(rig, "a: {" HOURLY "}");
+    rig_set_clock(rig, "01:01");
+    rig_set_clock(rig, "02:01:00.001");
+    ASSERT_SLOTS("a", "01:00 ok, 02:00 missed");
+}
+
+TEST(that_minute_begins_after_the_jitter)
+{
+    rig_start(rig, "a: {" HOURLY ", jitter: 30m}");
+    rig_pass(rig, "90m");
+
+    g_autoptr(GPtrArray) runs = rig_seen(rig, "a");
+    RotaUptime first = ((Seen *)runs->pdata[0])->began;
+    rota_virtual_spend(rig->scheduler, first - 30 * ROTA_MINUTE);
+    rig_suspend(rig, "1m");
+    rig_suspend(rig, "1h1ms");
+    ASSERT_SLOTS("a", "01:00 ok, 02:00 ok, 03:00 missed");
+}
+
+TEST(a_quick_restart_across_a_slot_loses_nothing_and_doubles_nothing)
+{
+    rig_keep_state(rig);
+    rig_set_clock(rig, "02:59:50");
+    rig_start(rig, "a: {schedule: '0 3 * * *'}");
+    rig_restart(rig, "30s", NULL);
+    rig_restart(rig, "1s", NULL);
+    ASSERT_SLOTS("a", "03:00 ok");
+    ASSERT_CAUSES("a", "schedule");
+}
+
+static void assert_caught_up_at_half_past_three(Rig *rig)
+{
+    rig_pass(rig, "30m");
+    ASSERT_SLOTS("none", "01:00 missed x3, 04:00 ok");
+    ASSERT_SLOTS("latest", "01:00 missed x2, 03:00 ok, 04:00 ok");
+    ASSERT_SLOTS("all", "01:00 ok, 02:00 ok, 03:00 ok, 04:00 ok");
+    ASSERT_CAUSES("all", "catch-up, catch-up, catch-up, schedule");
+}
+
+TEST(catch_up_decides_after_a_step_forward)
+{
+    rig_start(rig, EACH_CATCH_UP(HOURLY));
+    rig_set_clock(rig, "03:30");
+    assert_caught_up_at_half_past_three(rig);
+}
+
+TEST(catch_up_decides_after_a_suspend)
+{
+    rig_start(rig, EACH_CATCH_UP(HOURLY));
+    rig_suspend(rig, "3h30m");
+    assert_caught_up_at_half_past_three(rig);
+    g_assert_cmpstr(rig->log->str, ==, "");
+}
+
+TEST(catch_up_decides_after_downtime)
+{
+    rig_keep_state(rig);
+    rig_start(rig, EACH_CATCH_UP(HOURLY));
+    rig_restart(rig, "3h30m", NULL);
+    assert_caught_up_at_half_past_three(rig);
+}
+
+TEST(catch_up_decides_for_an_interval_too)
+{
+    rig_start(rig, EACH_CATCH_UP("every: 1h"));
+    rig_suspend(rig, "3h30m");
+    assert_caught_up_at_half_past_three(rig);
+}
+
+TEST(several_due_slots_make_one_run_for_the_newest_except_under_all)
+{
+    rig_start(rig, EACH_CATCH_UP("every: 10s"));
+    rig_suspend(rig, "35s");
+    ASSERT_SLOTS("none", "00:00:10 skipped x2, 00:00:30 ok");
+    ASSERT_SLOTS("latest", "00:00:10 skipped x2, 00:00:30 ok");
+    ASSERT_SLOTS("all", "00:00:10 ok, 00:00:20 ok, 00:00:30 ok");
+}
+
+TEST(all_runs_one_slot_at_a_time_whatever_the_overlap)
+{
+    static const char *const names[] = { "skip", "queue", "replace", "allow" };
+
+    rig_start(rig, "skip: &job {every: 1m, catch-up: all, with: {takes: 20s}}\n"
+                   "queue: {<<: *job, overlap: queue}\n"
+                   "replace: {<<: *job, overlap: replace}\n"
+                   "allow: {<<: *job, overlap: allow}");
+    rig_suspend(rig, "3m30s");
+    rig_pass(rig, "90s");
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        ASSERT_TIMES(names[i], "3m30s-3m50s ok, 3m50s-4m10s ok, 4m10s-4m30s ok, 4m30s-4m50s ok, "
+                               "5m- running");
+}
+
+static void assert_only_newest_100_ran(Rig *rig, const char *job, const char *first,
+                                       const char *last)
+{
+    g_autoptr(GPtrArray) runs = rig_seen(rig, job);
+    const char *slots = rig_tell(rig, job, TELL_SLOTS);
+    g_autofree char *head = g_strndup(slots, strlen(first));
+
+    g_assert_cmpuint(runs->len, ==, 101);
+    g_assert_cmpstr(head, ==, first);
+    g_assert_cmpstr(slots + strlen(slots) - strlen(last), ==, last);
+}
+
+TEST(all_runs_at_most_the_newest_100)
+{
+    rig_start(rig, "a: {schedule: '* * * * *', catch-up: all}");
+    rig_suspend(rig, "101m");
+    assert_only_newest_100_ran(rig, "a", "00:01 missed, 00:02 ok", "01:41 ok");
+}
+
+TEST(a_job_too_slow_to_catch_up_is_told_so)
+{
+    rig_start(rig, "a: {every: 1s, catch-up: all, with: {takes: 200s}}");
+    rig_pass(rig, "201s");
+    ASSERT_SLOTS("a", "00:00:01 ok, 00:00:02 missed x100, 00:01:42 running");
+    ASSERT_MESSAGES("a", "-, the job is more than 100 slots behind, -");
+}
+
+TEST(a_jump_from_1970_is_one_record_and_the_newest_slots)
+{
+    rig_set_clock(rig, "1970-01-01");
+    rig_start(rig, EACH_CATCH_UP("schedule: '* * * * * *'") "\ndaily: {schedule: '@daily'}");
+    rig_set_clock(rig, "12:00");
+    ASSERT_SLOTS("none", "1970-01-01T00:00:01 missed x1799150399, 12:00 ok");
+    ASSERT_SLOTS("latest", "1970-01-01T00:00:01 missed x1799150399, 12:00 ok");
+    ASSERT_SLOTS("daily", "1970-01-02T00:00 missed x20823");
+    assert_only_newest_100_ran(rig, "all", "1970-01-01T00:00:01 missed x1799150300, 11:58:21 ok",
+                               "12:00 ok");
+}
+
+/* Jobs that have no past */
+
+TEST(a_new_job_or_a_changed_schedule_has_no_past_slots)
+{
+    rig_keep_state(rig);
+    rig_start(rig, "changed: {" HOURLY ", catch-up: all}\n"
+                   "paced: {every: 1h, catch-up: all}");
+    rig_restart(rig, "3h59m",
+                "changed: {schedule: '0,30 * * * *', catch-up: all}\n"
+                "paced: {every: 50s, catch-up: all}\n"
+                "new: {" HOURLY ", catch-up: all}");
+    rig_pass(rig, "1m");
+    ASSERT_SLOTS("changed", "04:00 ok");
+    ASSERT_SLOTS("paced", "03:59:50 ok");
+    ASSERT_SLOTS("new", "04:00 ok");
+}
+
+TEST(a_job_that_returns_to_the_file_has_no_past_slots)
+{
+    rig_start(rig, "a: {" HOURLY ", catch-up: all}");
+    rig_reload(rig, "b: {}");
+    rig_pass(rig, "150m");
+    rig_reload(rig, "a: {" HOURLY ", catch-up: all}");
+    rig_pass(rig, "30m");
+    ASSERT_SLOTS("a", "03:00 ok");
+}
+
+TEST(slots_that_pass_in_a_pause_are_never_caught_up)
+{
+    rig_keep_state(rig);
+    rig_start(rig, "a: {" HOURLY ", catch-up: all}");
+    rig_steer(rig, STEER_PAUSE, "a");
+    rig_restart(rig, "3h", NULL);
+    rig_steer(rig, STEER_RESUME, "a");
+    rig_restart(rig, "1h", NULL);
+    ASSERT_SLOTS("a", "01:00 skipped x3, 04:00 ok");
+}
+
+TEST(slots_that_pass_while_disabled_are_never_caught_up)
+{
+    rig_start(rig, "a: {every: 1h, catch-up: all, enabled: no}");
+    rig_pass(rig, "3h10s");
+    rig_reload(rig, "a: {every: 1h, catch-up: all}");
+    rig_pass(rig, "1h");
+    ASSERT_SLOTS("a", "01:00 skipped x3, 04:00 ok");
+}
+
+TEST(nor_is_a_boot_run_whose_time_passed_in_a_pause)
+{
+    rig_keep_state(rig);
+    rig_start(rig, "a: {at: boot, delay: 5s}");
+    rig_steer(rig, STEER_PAUSE, "a");
+    rig_pass(rig, "10s");
+    rig_steer(rig, STEER_RESUME, "a");
+    rig_restart(rig, "0", NULL);
+    rig_pass(rig, "10s");
+    ASSERT_STARTS("a", "");
+    rig->boot++;
+    rig_restart(rig, "0", NULL);
+    rig_pass(rig, "10s");
+    ASSERT_STARTS("a", "25s");
+}
+
+/* Steps back */
+
+TEST(after_a_small_step_back_only_a_wild_schedule_repeats)
+{
+    rig_set_clock(rig, "02:29");
+    rig_start(rig, FIXED_AND_WILD "once: {at: '2027-01-05 02:30'}");
+    rig_pass(rig, "61s");
+    rig_set_clock(rig, "02:29:59");
+    rig_pass(rig, "1m");
+    ASSERT_SLOTS("fixed", "02:30 ok");
+    ASSERT_SLOTS("once", "02:30 ok");
+    ASSERT_SLOTS("wild", "02:30 ok, 02:30 ok");
+}
+
+TEST(the_same_holds_for_three_hours_and_across_a_restart)
+{
+    rig_keep_state(rig);
+    rig_set_clock(rig, "02:29:59");
+    rig_start(rig, FIXED_AND_WILD);
+    rig_pass(rig, "1s");
+    rig_set_clock(rig, "2027-01-04 23:30");
+    rig_restart(rig, "1h", NULL);
+    rig_suspend(rig, "2h");
+    ASSERT_SLOTS("wild", "02:30 ok, 00:30 ok, 01:30 missed, 02:30 ok");
+    rig_suspend(rig, "1d");
+    ASSERT_SLOTS("fixed", "02:30 ok, 2027-01-06T02:30 ok");
+}
+
+TEST(a_fixed_slot_that_has_not_run_does_after_a_step_back)
+{
+    rig_set_clock(rig, "03:00");
+    rig_start(rig, FIXED_AND_WILD);
+    rig_set_clock(rig, "02:00");
+    rig_pass(rig, "1h");
+    ASSERT_SLOTS("fixed", "02:30 ok");
+}
+
+TEST(after_more_than_three_hours_back_all_starts_again)
+{
+    rig_set_clock(rig, "02:00");
+    rig_start(rig, FIXED_AND_WILD);
+    rig_pass(rig, "1h");
+    rig_set_clock(rig, "2027-01-04 23:59:59");
+    rig_pass(rig, "3h");
+    ASSERT_LOGGED("schedules start again from now");
+    ASSERT_SLOTS("fixed", "02:30 ok, 02:30 ok");
+    ASSERT_SLOTS("wild", "02:30 ok, 00:30 ok, 01:30 ok, 02:30 ok");
+}
+
+TEST(smaller_steps_back_add_up_to_a_clock_that_was_wrong)
+{
+    rig_set_clock(rig, "02:29");
+    rig_start(rig, FIXED_AND_WILD);
+    rig_pass(rig, "1m");
+    rig_set_clock(rig, "00:30");
+    rig_set_clock(rig, "2027-01-04 22:30");
+    rig_pass(rig, "4h");
+    ASSERT_LOGGED("so the clock was wrong");
+    ASSERT_SLOTS("fixed", "02:30 ok, 02:30 ok");
+}
+
+TEST(a_stored_time_far_in_the_future_leaves_no_job_dead)
+{
+    rig_keep_state(rig);
+    rig_set_clock(rig, "2090-01-01 02:29:59");
+    rig_start(rig, FIXED_AND_WILD "paced: {every: 50s}\n"
+                                  "retrying: {retry: {attempts: 2, max-delay: 30s}, with: {fails: 1}}");
+    rig_trigger(rig, "retrying");
+    rig_pass(rig, "1s");
+    rig_stop(rig);
+    rig_set_clock(rig, "02:29");
+    rig_start(rig, NULL);
+    rig_pass(rig, "1m");
+    ASSERT_LOGGED("on record for 2090-01-01T02:30:00Z, so the clock was wrong");
+    ASSERT_SLOTS("fixed", "2090-01-01T02:30 ok, 02:30 ok");
+    ASSERT_SLOTS("wild", "2090-01-01T02:30 ok, 02:30 ok");
+    ASSERT_SLOTS("paced", "02:29:50 ok");
+    ASSERT_STARTS("retrying", "0s, 31s");
+}
+
+TEST(timeouts_and_retries_ignore_clock_steps)
+{
+    rig_start(rig, "a: {at: startup, timeout: 10s, retry: 2, with: {takes: 1h}}");
+    rig_pass(rig, "5s");
+    rig_set_clock(rig, "2030-01-01");
+    rig_pass(rig, "10s");
+    rig_set_clock(rig, "2020-01-01");
+    rig_pass(rig, "1m");
+    ASSERT_TIMES("a", "0s-10s timeout, 20s-30s timeout");
+}
+
+/* Zones */
+
+#define IN_BERLIN                                                                                  \
+    "fixed: {schedule: '10,30 2 * * *', timezone: Europe/Berlin}\n"                                \
+    "wild: {schedule: '*/30 2 * * *', timezone: Europe/Berlin}\n"                                  \
+    "paced: {every: 2h, timezone: Europe/Berlin}\n"                                                \
+    "utc: {schedule: '30 2 * * *'}"
+
+TEST(a_skipped_hour_runs_a_fixed_job_once_and_a_wild_one_never)
+{
+    rig_set_clock(rig, "2027-03-27 23:00");
+    rig_start(rig, IN_BERLIN);
+    rig_pass(rig, "6h");
+    ASSERT_SLOTS("fixed", "2027-03-28T01:00 ok");
+    ASSERT_SLOTS("wild", "");
+    ASSERT_SLOTS("utc", "2027-03-28T02:30 ok");
+    ASSERT_STARTS("paced", "2h, 4h, 6h");
+}
+
+TEST(a_repeated_hour_runs_a_fixed_job_in_the_first_pass_and_a_wild_one_in_both)
+{
+    rig_set_clock(rig, "2027-10-30 23:00");
+    rig_start(rig, IN_BERLIN);
+    rig_pass(rig, "6h");
+    ASSERT_SLOTS("fixed", "2027-10-31T00:10 ok, 2027-10-31T00:30 ok");
+    ASSERT_STARTS("wild", "1h, 1h30m, 2h, 2h30m");
+    ASSERT_SLOTS("utc", "2027-10-31T02:30 ok");
+    ASSERT_STARTS("paced", "2h, 4h, 6h");
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    ADD("clock", an_interval_first_runs_after_one_interval_or_after_its_delay);
+    ADD("clock", an_interval_keeps_its_grid_whatever_a_run_took);
+    ADD("clock", an_interval_does_not_drift_though_every_waking_is_late);
+    ADD("clock", an_interval_ignores_clock_steps_of_any_size);
+    ADD("clock", an_interval_counts_a_suspend);
+    ADD("clock", the_grid_survives_reloads_clock_steps_and_restarts);
+    ADD("clock", no_run_starts_before_it_is_due);
+    ADD("clock", a_small_step_forward_brings_a_slot_nearer);
+    ADD("clock", a_slot_is_missed_after_a_minute);
+    ADD("clock", that_minute_begins_after_the_jitter);
+    ADD("clock", a_quick_restart_across_a_slot_loses_nothing_and_doubles_nothing);
+    ADD("clock", catch_up_decides_after_a_step_forward);
+    ADD("clock", catch_up_decides_after_a_suspend);
+    ADD("clock", catch_up_decides_after_downtime);
+    ADD("clock", catch_up_decides_for_an_interval_too);
+    ADD("clock", several_due_slots_make_one_run_for_the_newest_except_under_all);
+    ADD("clock", all_runs_one_slot_at_a_time_whatever_the_overlap);
+    ADD("clock", all_runs_at_most_the_newest_100);
+    ADD("clock", a_job_too_slow_to_catch_up_is_told_so);
+    ADD("clock", a_jump_from_1970_is_one_record_and_the_newest_slots);
+    ADD("clock", a_new_job_or_a_changed_schedule_has_no_past_slots);
+    ADD("clock", a_job_that_returns_to_the_file_has_no_past_slots);
+    ADD("clock", slots_that_pass_in_a_pause_are_never_caught_up);
+    ADD("clock", slots_that_pass_while_disabled_are_never_caught_up);
+    ADD("clock", nor_is_a_boot_run_whose_time_passed_in_a_pause);
+    ADD("clock", after_a_small_step_back_only_a_wild_schedule_repeats);
+    ADD("clock", the_same_holds_for_three_hours_and_across_a_restart);
+    ADD("clock", a_fixed_slot_that_has_not_run_does_after_a_step_back);
+    ADD("clock", after_more_than_three_hours_back_all_starts_again);
+    ADD("clock", smaller_steps_back_add_up_to_a_clock_that_was_wrong);
+    ADD("clock", a_stored_time_far_in_the_future_leaves_no_job_dead);
+    ADD("clock", timeouts_and_retries_ignore_clock_steps);
+    ADD("clock", a_skipped_hour_runs_a_fixed_job_once_and_a_wild_one_never);
+    ADD("clock", a_repeated_hour_runs_a_fixed_job_in_the_first_pass_and_a_wild_one_in_both);
+    return g_test_run();
+}

@@ -1,0 +1,169 @@
+/* Tests how jobs share the main loop, and the places in pools. */
+
+#include "jobs-rig.h"
+
+#define SLICE (5 * ROTA_MILLISECOND)
+
+static RotaDuration computed_by(Rig *rig, const char *job)
+{
+    g_autoptr(GPtrArray) runs = rig_seen(rig, job);
+
+    g_assert_cmpuint(runs->len, ==, 1);
+    return ((Seen *)runs->pdata[0])->computed;
+}
+
+/* For longer than any timeout, past which a task that kept its expiration would outrank all. */
+static void assert_beat_keeps_time(Rig *rig)
+{
+    rig_pass(rig, "20.01s");
+
+    g_autoptr(GPtrArray) beats = rig_seen(rig, "beat");
+    g_assert_cmpuint(beats->len, ==, 400);
+    for (unsigned i = 0; i < beats->len; i++) {
+        const Seen *beat = beats->pdata[i];
+        RotaDuration delay = beat->stepped - 50 * ROTA_MILLISECOND * (i + 1);
+
+        g_assert_cmpint(beat->record->status, ==, ROTA_STATUS_OK);
+        g_assert_cmpint(delay, >=, 0);
+        g_assert_cmpint(delay, <=, SLICE);
+    }
+}
+
+TEST(a_high_job_starts_within_a_slice_beside_one_that_computes_without_end)
+{
+    rig_start(rig, "long: {at: startup, with: {computes: yes}}\n"
+                   "beat: {every: 50ms, priority: high}");
+    assert_beat_keeps_time(rig);
+    g_assert_cmpint(computed_by(rig, "long"), >=, 20 * ROTA_SECOND);
+}
+
+TEST(two_long_jobs_of_one_priority_share_the_processor_evenly)
+{
+    rig_start(rig, "one: {at: startup, with: {computes: yes}}\n"
+                   "two: {at: startup, with: {computes: yes}}");
+    for (int i = 0; i < 20; i++) {
+        rig_pass(rig, "1s");
+
+        RotaDuration lead = computed_by(rig, "one") - computed_by(rig, "two");
+        g_assert_cmpint(ABS(lead), <=, 2 * SLICE);
+    }
+    g_assert_cmpint(computed_by(rig, "one"), >, 9 * ROTA_SECOND);
+}
+
+TEST(they_still_do_while_a_high_job_keeps_its_time_between_them)
+{
+    rig_start(rig, "one: {at: startup, with: {computes: yes}}\n"
+                   "two: {at: startup, with: {computes: yes}}\n"
+                   "beat: {every: 50ms, priority: high}");
+    assert_beat_keeps_time(rig);
+    g_assert_cmpfloat_with_epsilon((double)computed_by(rig, "one") / ROTA_SECOND, 10, 0.2);
+    g_assert_cmpfloat_with_epsilon((double)computed_by(rig, "two") / ROTA_SECOND, 10, 0.2);
+}
+
+TEST(a_timeout_stops_a_job_that_computes_without_end)
+{
+    rig_start(rig, "long: {at: startup, timeout: 1s, priority: idle, with: {computes: yes}}");
+    rig_pass(rig, "2s");
+    ASSERT_SLOTS("long", "00:00 timeout");
+    g_assert_cmpint(computed_by(rig, "long"), <=, ROTA_SECOND + SLICE);
+}
+
+TEST(a_pool_holds_back_its_own_jobs_and_no_others)
+{
+    rig_start(rig, "a: {at: startup, pool: db, with: {takes: 10s}}\n"
+                   "b: {at: startup, pool: db, with: {takes: 20s}}\n"
+                   "c: {at: startup, pool: db, with: {takes: 20s}}\n"
+                   "free: {at: startup}\n"
+                   "/pools: {db: 2}");
+    rig_pass(rig, "1m");
+    ASSERT_TIMES("a", "0s-10s ok");
+    ASSERT_TIMES("b", "0s-20s ok");
+    ASSERT_TIMES("c", "10s-30s ok");
+    ASSERT_TIMES("free", "0s-0s ok");
+}
+
+TEST(max_running_admits_the_most_urgent_first)
+{
+    rig_start(rig, "low: {at: startup, priority: low, with: {takes: 1s}}\n"
+                   "normal: {at: startup, with: {takes: 1s}}\n"
+                   "high: {at: startup, priority: high, with: {takes: 1s}}\n"
+                   "/max-running: 1");
+    rig_pass(rig, "1m");
+    ASSERT_STARTS("high", "0s");
+    ASSERT_STARTS("normal", "1s");
+    ASSERT_STARTS("low", "2s");
+}
+
+TEST(a_file_without_max_running_gets_the_daemons_own)
+{
+    rig_start(rig, "a: {overlap: allow, with: {takes: 5s}}");
+    for (int i = 0; i < 9; i++)
+        rig_trigger(rig, "a");
+    rig_pass(rig, "1m");
+    ASSERT_STARTS("a", "0s, 0s, 0s, 0s, 0s, 0s, 0s, 0s, 5s");
+}
+
+/* It expires at 10s, and the flood's run of 10s is the first to expire later. */
+TEST(a_low_job_gets_into_a_pool_that_a_high_one_floods)
+{
+    rig_start(rig, "flood: {every: 1s, delay: 0, priority: high, overlap: allow, pool: p,\n"
+                   "        with: {takes: 2s}}\n"
+                   "low: {at: startup, priority: low, pool: p}\n"
+                   "/pools: {p: 1}");
+    rig_pass(rig, "1m");
+    ASSERT_TIMES("low", "20s-20s ok");
+}
+
+TEST(a_place_that_a_cancelled_run_waited_for_goes_to_the_next)
+{
+    rig_start(rig, "a: {at: startup, pool: p, with: {takes: 10s}}\n"
+                   "b: {at: startup, pool: p}\n"
+                   "c: {at: startup, pool: p}\n"
+                   "/pools: {p: 1}");
+    rig_pass(rig, "3s");
+    g_assert_cmpuint(rig_steer(rig, STEER_CANCEL, "b").cancelled, ==, 1);
+    rig_pass(rig, "1m");
+    ASSERT_TIMES("b", "3s cancelled");
+    ASSERT_TIMES("c", "10s-10s ok");
+}
+
+TEST(a_job_that_waits_to_retry_leaves_its_place)
+{
+    rig_start(rig, "a: {at: startup, pool: p, retry: 2, with: {takes: 1s, fails: 1}}\n"
+                   "b: {at: startup, pool: p, with: {takes: 15s}}\n"
+                   "/pools: {p: 1}");
+    rig_pass(rig, "1m");
+    ASSERT_TIMES("b", "1s-16s ok");
+    ASSERT_TIMES("a", "0s-1s failed, 16s-17s ok");
+}
+
+TEST(a_reload_that_changes_a_limit_counts_the_runs_that_are_going)
+{
+#define CROWD "a: {overlap: allow, pool: p, with: {takes: 10s}}\n"
+    rig_start(rig, CROWD "/pools: {p: 1}");
+    for (int i = 0; i < 4; i++)
+        rig_trigger(rig, "a");
+    rig_pass(rig, "2s");
+    rig_reload(rig, CROWD "/pools: {p: 2}");
+    rig_pass(rig, "2s");
+    rig_reload(rig, CROWD "/pools: {p: 1}");
+    rig_pass(rig, "1m");
+    ASSERT_STARTS("a", "0s, 2s, 12s, 22s");
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    ADD("sharing", a_high_job_starts_within_a_slice_beside_one_that_computes_without_end);
+    ADD("sharing", two_long_jobs_of_one_priority_share_the_processor_evenly);
+    ADD("sharing", they_still_do_while_a_high_job_keeps_its_time_between_them);
+    ADD("sharing", a_timeout_stops_a_job_that_computes_without_end);
+    ADD("sharing", a_pool_holds_back_its_own_jobs_and_no_others);
+    ADD("sharing", max_running_admits_the_most_urgent_first);
+    ADD("sharing", a_file_without_max_running_gets_the_daemons_own);
+    ADD("sharing", a_low_job_gets_into_a_pool_that_a_high_one_floods);
+    ADD("sharing", a_place_that_a_cancelled_run_waited_for_goes_to_the_next);
+    ADD("sharing", a_job_that_waits_to_retry_leaves_its_place);
+    ADD("sharing", a_reload_that_changes_a_limit_counts_the_runs_that_are_going);
+    return g_test_run();
+}
