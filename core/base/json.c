@@ -157,27 +157,3 @@ void json_put_instant(Json *json, const char *key, RotaInstant instant)
 {
     json_put_text(json, key, instant == ROTA_NEVER ? NULL : rota_instant_format(instant).text);
 }
-
-JsonObject *json_parse_object(const char *text, GError **error)
-{
-    g_autoptr(JsonNode) node = json_from_string(text, NULL);
-
-    if (node && JSON_NODE_HOLDS_OBJECT(node))
-        return json_node_dup_object(node);
-    g_set_error_literal(error, ROTA_ERROR, ROTA_ERROR_INVALID, "a JSON object was expected");
-    return NULL;
-}
-
-const char *json_text_of(JsonObject *object, const char *key)
-{
-    JsonNode *node = json_object_get_member(object, key);
-
-    return node && JSON_NODE_HOLDS_VALUE(node) ? json_node_get_string(node) : NULL;
-}
-
-JsonObject *json_object_of(JsonObject *object, const char *key)
-{
-    JsonNode *node = json_object_get_member(object, key);
-
-    return node && JSON_NODE_HOLDS_OBJECT(node) ? json_node_get_object(node) : NULL;
-}

@@ -42,7 +42,7 @@ void json_put_instant(Json *json, const char *key, RotaInstant instant);
 /* A value that is JSON already. */
 void json_put_raw(Json *json, const char *key, const char *value);
 
-/* Reading is json-glib's work. The caller owns a reference. */
+/* Takes strict JSON, nested at most 32 deep. The caller owns a reference. */
 JsonObject *json_parse_object(const char *text, GError **error);
 
 /* Unlike json-glib's, these are NULL for a member that is missing or of another type. */

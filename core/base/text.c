@@ -7,8 +7,9 @@
 bool rota_text_is_harmless(gunichar c)
 {
     bool separates_or_reorders = (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
+    bool is_character = g_unichar_validate(c) && c != 0xfffe && c != 0xffff;
 
-    return c == '\t' || (g_unichar_validate(c) && !g_unichar_iscntrl(c) && !separates_or_reorders);
+    return c == '\t' || (is_character && !g_unichar_iscntrl(c) && !separates_or_reorders);
 }
 
 /* How many bytes at the front may be shown as they are. */

@@ -143,7 +143,7 @@ bool crontab_read_variable(CrontabReader *reader, const char *line)
     g_autofree char *written_value = g_strdup(equals + 1);
     const char *name = unquote(written_name);
     const char *value = unquote(written_value);
-    if (!name || !*name) {
+    if (!name || !*name || g_str_equal(name, "<<")) { /* as a key, that would be a merge */
         crontab_error(reader, "this variable has no proper name; write NAME=value");
     } else if (!value) {
         crontab_error(reader,

@@ -28,8 +28,7 @@ static bool is_printable(const char *text)
 {
     g_autofree char *printable = rota_text_printable(text);
 
-    return g_str_equal(printable, text) && !strchr(text, '\t') && !strstr(text, "\xef\xbf\xbe") &&
-           !strstr(text, "\xef\xbf\xbf");
+    return g_str_equal(printable, text) && !strchr(text, '\t');
 }
 
 /* rota reads a number or "yes" as the text that it is, but an editor's checker would not. */
@@ -85,9 +84,14 @@ static void write_text(GString *out, const char *text, bool in_brackets)
 
 static void write_key(GString *out, int column, const char *key)
 {
-    g_string_append_printf(out, "%*s", column, "");
-    write_text(out, key, false);
-    g_string_append_c(out, ':');
+    enum { LONGEST_BARE_KEY = 1024 }; /* YAML wants a "?" before a longer one */
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    write_text(text, key, false);
+    if (text->len < LONGEST_BARE_KEY)
+        g_string_append_printf(out, "%*s%s:", column, "", text->str);
+    else
+        g_string_append_printf(out, "%*s? %s\n%*s:", column, "", text->str, column, "");
 }
 
 static void write_heading(GString *out, int column, const char *key)

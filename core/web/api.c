@@ -3,6 +3,7 @@
 #include "web/api.h"
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/quantity.h"
 #include "web/routes.h"
 
@@ -172,9 +173,7 @@ static JsonObject *parse_body(const GString *body)
 {
     if (body->len == 0)
         return json_object_new();
-
-    g_autoptr(JsonNode) root = json_from_string(body->str, NULL);
-    return root && JSON_NODE_HOLDS_OBJECT(root) ? json_node_dup_object(root) : NULL;
+    return json_parse_object(body->str, NULL);
 }
 
 static JsonObject *gather_arguments(const Request *request, GError **error)

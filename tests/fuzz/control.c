@@ -72,10 +72,11 @@ static void start_daemon(void)
     live.reloader = reloader_new(live.scheduler, service);
 
     g_autoptr(Config) config = load_jobs();
-    live.store = store_open(&(StoreSetup){ live.folder, 1, config->history }, live.scheduler,
-                            live.events, NULL);
-    live.jobs =
-        jobs_new(&(JobsSetup){ live.scheduler, live.events, live.store, live.node, 1, 4 }, config);
+    StoreSetup store = { .folder = live.folder, .limits = config->history };
+    live.store = store_open(&store, live.scheduler, live.events, NULL);
+
+    JobsSetup jobs = { live.scheduler, live.events, live.store, live.node, .max_running = 4 };
+    live.jobs = jobs_new(&jobs, config);
     reloader_attach(live.reloader, live.jobs);
     g_assert_cmpint(atexit(stop_daemon), ==, 0);
 }
