@@ -51,9 +51,8 @@ static RotaZone *read_zone(const char *name, const char *path, GError **error)
     if (g_file_get_contents(path, &bytes, &size, &cause))
         zone = rota_zone_from_tzif(name, bytes, size, &cause);
     if (!zone)
-        rota_error_set(error, ROTA_ERROR_FAILED,
-                       "cannot use the time zone in %s: %s; reinstall tzdata", path,
-                       cause->message);
+        rota_error_set(error, ROTA_ERROR_FAILED, "cannot use the time zone in %s: %s%s", path,
+                       cause->message, cause->domain == ROTA_ERROR ? "; reinstall tzdata" : "");
     return zone;
 }
 

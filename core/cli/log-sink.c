@@ -2,6 +2,9 @@
 
 #include "cli/log-sink.h"
 
+#include <unistd.h>
+
+#include "base/thread.h"
 #include "cli/print.h"
 
 enum {
@@ -65,11 +68,14 @@ static gpointer write_until_closed(gpointer sink)
 LogSink *log_sink_new(int fd)
 {
     LogSink *sink = g_new0(LogSink, 1);
+    g_autoptr(GError) error = NULL;
 
     sink->fd = fd;
     g_mutex_init(&sink->lock);
     g_cond_init(&sink->changed);
-    sink->thread = g_thread_new("rota-log", write_until_closed, sink);
+    sink->thread = rota_thread_start("rota-log", write_until_closed, sink, &error);
+    if (!sink->thread)
+        _exit((int)complain(STATUS_FAILED, "%s", error->message));
     return sink;
 }
 

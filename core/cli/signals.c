@@ -6,7 +6,8 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "cli/command.h"
+#include "base/thread.h"
+#include "cli/print.h"
 #include "sched/host.h"
 
 struct Signals {
@@ -65,7 +66,8 @@ Signals *signals_watch(RotaScheduler *scheduler, const SignalActions *actions)
 
     int failure = pthread_create(&signals->thread, NULL, wait_for_signals, signals);
     if (failure)
-        g_error("cannot start a thread: %s", g_strerror(failure));
+        _exit((int)complain(STATUS_FAILED, "cannot start a thread: %s",
+                            rota_start_strerror(failure)));
     return signals;
 }
 

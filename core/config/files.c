@@ -55,8 +55,10 @@ static bool refuse_size(GError **error)
 
 static bool refuse_errno(GError **error)
 {
+    const char *hint = errno == EACCES ? "let this user read it" : "check the path";
+
     return rota_invalid(error, "%s; %s", g_strerror(errno),
-                        errno == EACCES ? "let this user read it" : "check the path");
+                        errno == EMFILE ? "raise `ulimit -n`" : hint);
 }
 
 /* A pipe does not tell its size, so the limit is kept here too. */
@@ -193,12 +195,14 @@ static void include_glob(Reader *reader, const Node *item, const char *written)
         return;
 
     int outcome = glob(pattern, GLOB_MARK, is_fatal_to_glob, &found);
+    const char *cause = errno == EACCES
+                            ? "a folder on its way cannot be listed; let this user read it"
+                            : g_strerror(errno);
     if (outcome == GLOB_NOMATCH && expansion_hint(written))
         reader_refuse(reader, "include", item, "nothing matches %s%s", written,
                       expansion_hint(written));
     else if (outcome != 0 && outcome != GLOB_NOMATCH)
-        refuse_file(reader, &(Request){ .name = written, .item = item },
-                    "a folder on its way cannot be listed; let this user read it");
+        refuse_file(reader, &(Request){ .name = written, .item = item }, cause);
     for (size_t i = 0; outcome == 0 && i < found.gl_pathc; i++) {
         if (!g_str_has_suffix(found.gl_pathv[i], "/"))
             include_path(reader, item, found.gl_pathv[i], TRUST_SEARCHED);

@@ -68,10 +68,18 @@ static bool connect_to(Client *client, const char *folder, GError **error)
     return control_socket_connect(fd, folder) || fail(client, error);
 }
 
+/* A socket that has a time limit fails with EINTR when its process is suspended and continued. */
+static ssize_t get_line(Client *client)
+{
+    clearerr(client->stream);
+    errno = 0;
+    return getline(&client->line, &client->capacity, client->stream);
+}
+
 /* A line that tells of an error is a failure. */
 static bool read_line(Client *client, GError **error)
 {
-    ssize_t size = getline(&client->line, &client->capacity, client->stream);
+    ssize_t size = TEMP_FAILURE_RETRY(get_line(client));
 
     if (size <= 0 || client->line[size - 1] != '\n') {
         errno = ferror(client->stream) ? errno : EPIPE;

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/thread.h"
 #include "control/sources.h"
 #include "runners/catalog.h"
 #include "sched/host.h"
@@ -37,7 +38,8 @@ struct Reloader {
     Jobs *jobs;
     uint64_t in_force; /* the fingerprint of the file in force */
 
-    GThread *thread;
+    bool is_reading;
+    GThread *thread; /* NULL if none could be started, which is the reading's error */
     Reading reading;
     GArray *askers;      /* of Asker: those whom the reading under way answers */
     GArray *next_askers; /* those who asked since it began */
@@ -156,7 +158,7 @@ static void on_read(RotaScheduler *scheduler, gpointer data)
     Reloader *reloader = data;
     Reading *reading = &reloader->reading;
 
-    g_thread_join(reloader->thread);
+    g_clear_pointer(&reloader->thread, g_thread_join);
 
     g_autoptr(JobChanges) changes = put_in_force(reloader, reading);
     service_ready(reloader->service);
@@ -167,7 +169,7 @@ static void on_read(RotaScheduler *scheduler, gpointer data)
     }
     g_array_set_size(reloader->askers, 0);
     clear_reading(reading);
-    reloader->thread = NULL;
+    reloader->is_reading = false;
 
     if (reloader->watch)
         on_disturbed(scheduler, reloader);
@@ -186,6 +188,11 @@ static gpointer read_on_thread(gpointer data)
     return NULL;
 }
 
+static uint64_t fingerprint_now(Reloader *reloader)
+{
+    return sources_fingerprint(reloader->path, jobs_config(reloader->jobs));
+}
+
 static void begin_reading(Reloader *reloader)
 {
     GArray *none = reloader->askers;
@@ -195,19 +202,20 @@ static void begin_reading(Reloader *reloader)
     reloader->reading.previous = config_ref(jobs_config(reloader->jobs));
     rota_timer_stop(&reloader->retry);
     service_reloading(reloader->service);
-    reloader->thread = g_thread_new("rota-reload", read_on_thread, reloader);
+    reloader->is_reading = true;
+    reloader->thread =
+        rota_thread_start("rota-reload", read_on_thread, reloader, &reloader->reading.error);
+    if (reloader->thread)
+        return;
+    reloader->reading.fingerprint = fingerprint_now(reloader);
+    rota_scheduler_post(reloader->scheduler, on_read, reloader);
 }
 
 void reloader_reload(Reloader *reloader, ReloadedFunc func, gpointer data)
 {
     g_array_append_vals(reloader->next_askers, &(Asker){ func, data }, 1);
-    if (!reloader->thread)
+    if (!reloader->is_reading)
         begin_reading(reloader);
-}
-
-static uint64_t fingerprint_now(Reloader *reloader)
-{
-    return sources_fingerprint(reloader->path, jobs_config(reloader->jobs));
 }
 
 bool reloader_is_stale(Reloader *reloader)
@@ -225,7 +233,7 @@ static void on_settle_timer(RotaTimer *timer, gpointer data)
     Reloader *reloader = data;
 
     /* The end of a reading comes back here. */
-    if (reloader->thread || jobs_are_stopping(reloader->jobs))
+    if (reloader->is_reading || jobs_are_stopping(reloader->jobs))
         return;
     source_watch_follow(reloader->watch, jobs_config(reloader->jobs));
 

@@ -11,6 +11,7 @@
 
 #include "base/digest.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "sched/host.h"
 
 /* Whole files coming, going and being finished. A log that grows beside them wakes nobody. */
@@ -26,6 +27,7 @@ struct SourceWatch {
     int fd;
     GSource *source;
     GHashTable *watches; /* the set of watch descriptors */
+    bool is_at_limit;    /* a folder is not watched, for the user has no watch left */
 };
 
 static uint64_t add_file(uint64_t digest, const char *path)
@@ -117,6 +119,8 @@ static void watch_parent(SourceWatch *watch, const char *path)
 
     if (id >= 0)
         g_hash_table_add(watch->watches, GINT_TO_POINTER(id));
+    else if (errno == ENOSPC)
+        watch->is_at_limit = true;
     else if (!g_str_equal(folder, path))
         watch_parent(watch, folder);
 }
@@ -155,11 +159,16 @@ void source_watch_follow(SourceWatch *watch, const Config *config)
     g_autoptr(GHashTable) before = g_steal_pointer(&watch->watches);
     GHashTableIter each;
     gpointer id;
+    bool was_at_limit = watch->is_at_limit;
 
+    watch->is_at_limit = false;
     watch->watches = g_hash_table_new(NULL, NULL);
     watch_paths(watch, config->files);
     watch_paths(watch, config->patterns);
     watch_paths(watch, config->plugins);
+    if (watch->is_at_limit && !was_at_limit)
+        rota_log_about(ROTA_LOG_WARNING, NULL, 0,
+                       "--watch will miss changes: raise the sysctl fs.inotify.max_user_watches");
 
     g_hash_table_iter_init(&each, before);
     while (g_hash_table_iter_next(&each, &id, NULL)) {

@@ -21,7 +21,8 @@ static bool use_address(int fd, const struct sockaddr_un *address, bool binds)
 {
     const struct sockaddr *plain = (const struct sockaddr *)address;
 
-    return (binds ? bind(fd, plain, sizeof *address) : connect(fd, plain, sizeof *address)) == 0;
+    return (binds ? bind(fd, plain, sizeof *address)
+                  : TEMP_FAILURE_RETRY(connect(fd, plain, sizeof *address))) == 0;
 }
 
 /* An address holds only 107 bytes, so a longer path goes by way of a descriptor for its folder. */

@@ -156,8 +156,13 @@ void sweep_add(Sweep *sweep, const char *tag, GArray *leaders, RotaDuration grac
 
 void sweep_start(Sweep *sweep)
 {
-    if (sweep->targets->len > 0)
-        sweep->thread = g_thread_new("rota-sweep", sweep_until_clean, sweep);
+    if (sweep->targets->len == 0)
+        return;
+    sweep->thread = g_thread_try_new("rota-sweep", sweep_until_clean, sweep, NULL);
+
+    /* The leftovers may be why there is no thread to be had, and then no job could start either. */
+    if (!sweep->thread)
+        sweep_until_clean(sweep);
 }
 
 void sweep_free(Sweep *sweep)

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/thread.h"
 #include "plugin/input.h"
 
 /* Whether a NAME=value pair is about `name`, which ends at its own "=" if it has one. */
@@ -123,7 +124,7 @@ char *rota_command_find(const char *name, char **environment, const char *dir, G
 
 bool rota_command_explain(const char *program, int failure, GError **error)
 {
-    const char *cause = g_strerror(failure);
+    const char *cause = rota_start_strerror(failure);
 
     if (failure == ENOENT)
         cause = "its interpreter is missing; look at its #! line, and for Windows line endings";

@@ -99,19 +99,23 @@ int rota_image_fd(const RotaImage *image)
     return image->fd;
 }
 
-bool rota_image_is_current(const RotaImage *image)
+RotaImageState rota_image_compare(const RotaImage *image)
 {
     g_autofree char *bytes = NULL;
     size_t size;
 
     if (image->fd < 0)
-        return true;
-    if (!check_file(image->path, NULL) || !g_file_get_contents(image->path, &bytes, &size, NULL))
-        return false;
+        return ROTA_IMAGE_CURRENT;
+    if (!g_file_test(image->path, G_FILE_TEST_IS_REGULAR))
+        return ROTA_IMAGE_STALE;
 
     g_autoptr(GMappedFile) copy = g_mapped_file_new_from_fd(image->fd, FALSE, NULL);
-    return copy && g_mapped_file_get_length(copy) == size &&
-           memcmp(g_mapped_file_get_contents(copy), bytes, size) == 0;
+    if (!copy || !g_file_get_contents(image->path, &bytes, &size, NULL))
+        return ROTA_IMAGE_UNKNOWN;
+
+    bool is_same = g_mapped_file_get_length(copy) == size &&
+                   memcmp(g_mapped_file_get_contents(copy), bytes, size) == 0;
+    return is_same ? ROTA_IMAGE_CURRENT : ROTA_IMAGE_STALE;
 }
 
 /* dlopen answers a name that it has seen with the old code, and descriptors' numbers come round

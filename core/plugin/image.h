@@ -19,8 +19,13 @@ void rota_image_unref(RotaImage *image);
 /* The sealed copy; -1 for an image that is loaded in place. */
 int rota_image_fd(const RotaImage *image);
 
-/* False once the file differs from the copy. */
-bool rota_image_is_current(const RotaImage *image);
+typedef enum {
+    ROTA_IMAGE_CURRENT, /* its file has the same contents, or it is loaded in place */
+    ROTA_IMAGE_STALE,   /* its file has changed, or is gone */
+    ROTA_IMAGE_UNKNOWN, /* its file cannot be read just now */
+} RotaImageState;
+
+RotaImageState rota_image_compare(const RotaImage *image);
 
 /* Maps the code into this process, for good. The result is the plugin's declaration in this
  * version's layout, and lasts as long as the image. */

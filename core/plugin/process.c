@@ -14,28 +14,31 @@
 #include "plugin/descriptors.h"
 
 /* One of the child's first descriptors may be the source of a later one. So each source first goes
- * to a place above them all, where nothing can overwrite it. */
-static void arrange_descriptors(posix_spawn_file_actions_t *actions, const RotaLaunch *launch)
+ * to a place above them all, where nothing can overwrite it. Returns 0 or an errno value. */
+static int arrange_descriptors(posix_spawn_file_actions_t *actions, const RotaLaunch *launch)
 {
     int spare = launch->fd_count;
     int sources[ROTA_LAUNCH_FDS];
+    int failure = 0;
 
     for (int i = 0; i < launch->fd_count; i++)
         spare = MAX(spare, launch->fds[i] + 1);
-    for (int i = 0; i < launch->fd_count; i++) {
+    for (int i = 0; !failure && i < launch->fd_count; i++) {
         sources[i] = launch->fds[i];
         if (sources[i] >= 0 && sources[i] < i) {
-            posix_spawn_file_actions_adddup2(actions, sources[i], spare);
+            failure = posix_spawn_file_actions_adddup2(actions, sources[i], spare);
             sources[i] = spare++;
         }
     }
-    for (int i = 0; i < launch->fd_count; i++) {
-        if (sources[i] < 0)
-            posix_spawn_file_actions_addopen(actions, i, "/dev/null", O_RDWR, 0);
-        else
-            posix_spawn_file_actions_adddup2(actions, sources[i], i);
-    }
-    posix_spawn_file_actions_addclosefrom_np(actions, launch->fd_count);
+    for (int i = 0; !failure && i < launch->fd_count; i++)
+        failure = sources[i] < 0
+                      ? posix_spawn_file_actions_addopen(actions, i, "/dev/null", O_RDWR, 0)
+                      : posix_spawn_file_actions_adddup2(actions, sources[i], i);
+    if (!failure)
+        failure = posix_spawn_file_actions_addclosefrom_np(actions, launch->fd_count);
+
+    /* Here that stands for a number at or above the process's limit. */
+    return failure == EBADF ? EMFILE : failure;
 }
 
 static void arrange_signals(posix_spawnattr_t *attributes)
@@ -57,12 +60,13 @@ int rota_process_start(RotaProcess *process, const RotaLaunch *launch)
 
     posix_spawn_file_actions_init(&actions);
     posix_spawnattr_init(&attributes);
-    arrange_descriptors(&actions, launch);
     arrange_signals(&attributes);
-    if (launch->dir)
-        posix_spawn_file_actions_addchdir_np(&actions, launch->dir);
 
-    int failure = posix_spawn(&process->pid, launch->program, &actions, &attributes, launch->argv,
+    int failure = arrange_descriptors(&actions, launch);
+    if (!failure && launch->dir)
+        failure = posix_spawn_file_actions_addchdir_np(&actions, launch->dir);
+    if (!failure)
+        failure = posix_spawn(&process->pid, launch->program, &actions, &attributes, launch->argv,
                               launch->environment);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
@@ -122,7 +126,8 @@ bool rota_process_stat(pid_t pid, RotaProcessStat *stat)
     return true;
 }
 
-/* kill(2) counts zombies, which stay for ever in a container whose first process does not reap. */
+/* kill(2) counts zombies, which stay for ever in a container whose first process does not reap.
+ * A member that cannot be looked at, for want of a descriptor, counts as alive. */
 bool rota_group_is_alive(pid_t group)
 {
     if (kill(-group, 0) != 0 && errno == ESRCH)
@@ -133,7 +138,8 @@ bool rota_group_is_alive(pid_t group)
         pid_t pid = (pid_t)g_ascii_strtoll(name, NULL, 10);
         RotaProcessStat stat;
 
-        if (pid > 0 && getpgid(pid) == group && rota_process_stat(pid, &stat) && stat.state != 'Z')
+        if (pid > 0 && getpgid(pid) == group &&
+            (!rota_process_stat(pid, &stat) || stat.state != 'Z'))
             return true;
     }
     return !processes;

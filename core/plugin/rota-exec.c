@@ -28,12 +28,19 @@ static bool change_niceness(int change, GError **error)
 
 static const struct passwd *find_user(const char *name, GError **error)
 {
-    const struct passwd *user = getpwnam(name);
     guint64 id;
+    bool is_number = g_ascii_string_to_unsigned(name, 10, 0, G_MAXUINT32 - 1, &id, NULL);
 
-    if (!user && g_ascii_string_to_unsigned(name, 10, 0, G_MAXUINT32 - 1, &id, NULL))
+    errno = 0;
+    const struct passwd *user = getpwnam(name);
+    if (!user && is_number)
         user = getpwuid((uid_t)id);
-    if (!user)
+
+    /* Any other errno value is some library's way of saying that there is no such user. */
+    if (!user && (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == EIO))
+        rota_error_set(error, ROTA_ERROR_FAILED, "cannot look up the user \"%s\": %s", name,
+                       g_strerror(errno));
+    else if (!user)
         rota_error_set(error, ROTA_ERROR_NOT_FOUND, "there is no user \"%s\"", name);
     return user;
 }

@@ -84,7 +84,7 @@ static RotaPluginInfo *describe(gpointer data, const char *path, GError **error)
     Catalog *catalog = data;
     Entry *entry = g_hash_table_lookup(catalog->entries, path);
 
-    if (!entry || !rota_image_is_current(entry->info->image))
+    if (!entry || rota_image_compare(entry->info->image) != ROTA_IMAGE_CURRENT)
         entry = add_entry(catalog, path, error);
     if (!entry)
         return NULL;
@@ -174,7 +174,8 @@ static gboolean rest_or_drop(gpointer path G_GNUC_UNUSED, gpointer value,
                              gpointer data G_GNUC_UNUSED)
 {
     Entry *entry = value;
-    bool is_dropped = !entry->is_wanted && !rota_image_is_current(entry->info->image);
+    bool is_dropped =
+        !entry->is_wanted && rota_image_compare(entry->info->image) == ROTA_IMAGE_STALE;
 
     rest_entry(entry);
     return is_dropped;

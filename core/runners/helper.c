@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/paths.h"
 #include "base/quantity.h"
+#include "base/thread.h"
 #include "base/time.h"
 #include "plugin/descriptors.h"
 
@@ -49,7 +50,7 @@ static bool launch(Helper *helper, const char *path, int image_fd, HelperOutput 
     descriptor_close(&inlets[0]);
     descriptor_close(&inlets[1]);
     return !failure || rota_throw(error, ROTA_ERROR_FAILED, "cannot start %s: %s", program,
-                                  g_strerror(failure));
+                                  rota_start_strerror(failure));
 }
 
 Helper *helper_new(const char *path, const RotaImage *image, HelperOutput output, GError **error)

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/thread.h"
 #include "plugin/descriptors.h"
 #include "runners/helper.h"
 #include "runners/pack.h"
@@ -105,6 +106,26 @@ static void answer(Service *service, Message ending)
     wire_send(&service->wire, &ending);
 }
 
+/* Until there is a thread to listen, each request fails for want of one. NULL if the daemon hangs
+ * up first. */
+static GThread *start_listening(Service *service)
+{
+    for (Message message; wire_receive(&service->wire, &message) == RECEIVED_MESSAGE;) {
+        g_autoptr(GError) error = NULL;
+
+        hear(service, &message);
+
+        GThread *listener = rota_thread_start("listener", listen_to_daemon, service, &error);
+        if (listener)
+            return listener;
+
+        g_autoptr(Message) request = g_async_queue_try_pop(service->inbox);
+        if (request)
+            answer(service, message_of_ending(ENDING_FAILED, error->message));
+    }
+    return NULL;
+}
+
 static bool serve_run(Service *service, const RotaPlugin *plugin, const RotaRunInput *input,
                       RotaUptime expires, GError **error)
 {
@@ -187,9 +208,11 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     wire_init(&service.wire, HELPER_WIRE_FD, WIRE_WORKER);
 
-    GThread *listener = g_thread_new("listener", listen_to_daemon, &service);
-    serve_all(&service);
-    g_thread_join(listener);
+    GThread *listener = start_listening(&service);
+    if (listener) {
+        serve_all(&service);
+        g_thread_join(listener);
+    }
     rota_job_state_clear(&service.job_state);
     g_clear_pointer(&service.info, rota_plugin_info_unref);
     wire_clear(&service.wire);

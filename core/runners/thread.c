@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/quantity.h"
+#include "base/thread.h"
 #include "runners/execution.h"
 #include "runners/memory.h"
 #include "runners/worker.h"
@@ -92,8 +93,8 @@ static bool create(Thread *thread, GError **error)
 {
     int failure = pthread_create(&thread->id, NULL, work, thread);
 
-    return !failure ||
-           rota_throw(error, ROTA_ERROR_FAILED, "cannot start a thread: %s", g_strerror(failure));
+    return !failure || rota_throw(error, ROTA_ERROR_FAILED, "cannot start a thread: %s",
+                                  rota_start_strerror(failure));
 }
 
 static bool launch(ThreadRun *self, GError **error)

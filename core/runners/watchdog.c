@@ -92,9 +92,9 @@ void watchdog_enter(Watchdog *watchdog, const char *job, int64_t run)
     watchdog->steps++;
     if (watchdog->is_awake)
         return;
-    watchdog->is_awake = true;
     if (!watchdog->thread)
         watchdog->thread = g_thread_try_new("watchdog", watch, watchdog, NULL);
+    watchdog->is_awake = watchdog->thread != NULL;
     g_cond_signal(&watchdog->changed);
 }
 

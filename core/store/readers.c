@@ -2,13 +2,14 @@
 
 #include "store/readers.h"
 
+#include "base/thread.h"
 #include "sched/host.h"
 #include "store/history.h"
 
 struct Readers {
     char *folder;
     RotaScheduler *scheduler;
-    GThreadPool *thread; /* NULL until the first query */
+    GThreadPool *thread; /* NULL until a query has started it */
     GQueue held, released;
 };
 
@@ -90,8 +91,11 @@ void readers_release(Readers *readers, unsigned count)
         Reading *reading = g_queue_pop_head(&readers->held);
 
         if (!readers->thread)
-            readers->thread = g_thread_pool_new(read_on_thread, readers, 1, TRUE, NULL);
+            readers->thread = rota_thread_pool_start(read_on_thread, readers, &reading->error);
         g_queue_push_tail(&readers->released, reading);
-        g_thread_pool_push(readers->thread, reading, NULL);
+        if (readers->thread)
+            g_thread_pool_push(readers->thread, reading, NULL);
+        else
+            rota_scheduler_post(readers->scheduler, answer, reading);
     }
 }

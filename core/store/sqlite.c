@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "base/thread.h"
 #include "sched/host.h"
 #include "store/backlog.h"
 #include "store/readers.h"
@@ -347,12 +348,16 @@ Store *sqlite_store_open(const StoreSetup *setup, RotaScheduler *scheduler, GErr
     g_autofree Sqlite *self = g_new(Sqlite, 1);
 
     *self = (Sqlite){ .base.kind = &kind, .scheduler = scheduler, .retry_delay = FIRST_RETRY };
-    self->writer = writer_open(setup, &self->base, error);
-    if (!self->writer)
+    self->thread = rota_thread_pool_start(commit_on_thread, self, error);
+    if (!self->thread)
         return NULL;
+    self->writer = writer_open(setup, &self->base, error);
+    if (!self->writer) {
+        g_thread_pool_free(self->thread, TRUE, TRUE);
+        return NULL;
+    }
 
     self->written_id = self->base.last_run_id;
-    self->thread = g_thread_pool_new(commit_on_thread, self, 1, TRUE, NULL);
     self->readers = readers_new(setup->folder, scheduler);
     backlog_init(&self->backlog);
     rota_timer_init(&self->linger, scheduler, lingered, self);

@@ -61,11 +61,11 @@ static void read_block(RotaRun *run, Verifier *verifier)
     judge(run, verifier, error);
 }
 
-/* Opens the file that a line names. Returns false if the line is malformed. */
-static bool take_line(RotaRun *run, Checksum *checksum, char *line)
+/* Opens the file that a line names. Returns false if the run cannot go on. */
+static bool take_line(RotaRun *run, Checksum *checksum, char *line, GError **error)
 {
     Verifier *verifier = checksum->verifier;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) cause = NULL;
 
     if (g_str_has_prefix(line, BYTE_ORDER_MARK))
         line += strlen(BYTE_ORDER_MARK);
@@ -78,9 +78,15 @@ static bool take_line(RotaRun *run, Checksum *checksum, char *line)
         line[strlen(line) - 1] = '\0';
 
     g_autofree char *path = line_parse(line, verifier->expected);
-    if (path && !(verifier->hasher = hasher_open(checksum->root, path, &error)))
-        judge(run, verifier, error);
-    return path != NULL;
+    if (!path)
+        return failure(error, "%s:%" PRId64 ": expected %d hex digits, two spaces and a name",
+                       checksum->manifest, verifier->mark.lines + 1, DIGEST_LENGTH);
+    verifier->hasher = hasher_open(checksum->root, path, &cause);
+    if (is_shortage(cause))
+        return failure(error, "%s", cause->message);
+    if (cause)
+        judge(run, verifier, cause);
+    return true;
 }
 
 static void save_mark(RotaRun *run, Verifier *verifier)
@@ -114,6 +120,7 @@ static RotaStep verify(RotaRun *run)
 {
     Checksum *checksum = rota_run_state(run);
     Verifier *verifier = checksum->verifier;
+    g_autoptr(GError) error = NULL;
     char line[LONGEST_LINE];
 
     do {
@@ -121,9 +128,8 @@ static RotaStep verify(RotaRun *run)
             read_block(run, verifier);
         else if (!fgets(line, sizeof line, verifier->manifest))
             return conclude(run, checksum);
-        else if (!take_line(run, checksum, line))
-            return rota_fail(run, "%s:%" PRId64 ": expected %d hex digits, two spaces and a name",
-                             checksum->manifest, verifier->mark.lines + 1, DIGEST_LENGTH);
+        else if (!take_line(run, checksum, line, &error))
+            return end_run(run, error);
     } while (!rota_should_yield(run));
     rota_progress(run, verifier->mark.offset, verifier->mark.size);
     save_mark(run, verifier);

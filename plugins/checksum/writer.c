@@ -170,6 +170,8 @@ static RotaStep hash_tree(RotaRun *run)
 
         if (!read_some(run, writer, &error))
             return publish(run, writer);
+        if (is_shortage(error))
+            return end_run(run, error);
         if (error && !can_do_without(run, error))
             return rota_fail(run, "%s; \"skip-unreadable: true\" would leave it out",
                              error->message);

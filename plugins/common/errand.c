@@ -51,9 +51,10 @@ static bool detach(GThreadFunc func, gpointer data, GError **error)
 
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    g_autoptr(GThread) thread = g_thread_try_new("rota-errand", func, data, error);
+    g_autoptr(GThread) thread = g_thread_try_new("rota-errand", func, data, NULL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return thread != NULL;
+    return thread ||
+           failure(error, "cannot start a thread: there are too many processes and threads");
 }
 
 Errand *errand_start(ErrandFunc func, gpointer data, GDestroyNotify destroy)

@@ -26,6 +26,13 @@ void set_system_failure(GError **error, const char *format, ...)
                 g_strerror(cause));
 }
 
+bool is_shortage(const GError *error)
+{
+    return g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_MFILE) ||
+           g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NFILE) ||
+           g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOMEM);
+}
+
 RotaStep end_run(RotaRun *run, const GError *error)
 {
     return error ? rota_fail(run, "%s", error->message) : rota_done(run);

@@ -14,5 +14,8 @@ void set_system_failure(GError **error, const char *format, ...) G_GNUC_PRINTF(2
 #define failure(error, ...) (set_failure(error, __VA_ARGS__), false)
 #define system_failure(error, ...) (set_system_failure(error, __VA_ARGS__), false)
 
+/* Whether the process has run out of something, which says nothing about the file at hand. */
+bool is_shortage(const GError *error);
+
 /* Ends a run: failed if there is an error, and otherwise done. */
 RotaStep end_run(RotaRun *run, const GError *error);

@@ -2,6 +2,8 @@
 
 #include "remote.h"
 
+#include <errno.h>
+
 #include "failure.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURLU, curl_url_cleanup)
@@ -68,6 +70,16 @@ static void set_trust(CURL *easy, RotaRun *run)
     }
 }
 
+/* libcurl reports a socket that it cannot make as a server that it cannot reach. */
+static curl_socket_t open_socket(void *data, curlsocktype purpose G_GNUC_UNUSED,
+                                 struct curl_sockaddr *address)
+{
+    int fd = socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+
+    ((Remote *)data)->socket_errno = fd < 0 && errno != EAFNOSUPPORT ? errno : 0;
+    return fd;
+}
+
 bool remote_init(Remote *remote, RotaRun *run, const char *url, const char *scheme, GError **error)
 {
     remote->began = g_get_monotonic_time();
@@ -83,6 +95,8 @@ bool remote_init(Remote *remote, RotaRun *run, const char *url, const char *sche
     curl_easy_setopt(easy, CURLOPT_PASSWORD, rota_option_string(run, "password"));
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, remote->detail);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, remote);
 
     /* The plugins keep the time, because when libcurl gives up it waits for its name lookup. */
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)INT32_MAX / 2);
@@ -117,6 +131,12 @@ void remote_explain(const Remote *remote, CURLcode code, GError **error)
     if (code == CURLE_OPERATION_TIMEDOUT && remote_time_left(remote) == 0) {
         set_failure(error, "%s: timed out after %gs", remote->name,
                     (double)remote->timeout / ROTA_SECOND);
+        return;
+    }
+
+    if (code == CURLE_COULDNT_CONNECT && remote->socket_errno) {
+        set_failure(error, "%s: cannot make a socket: %s", remote->name,
+                    g_strerror(remote->socket_errno));
         return;
     }
 

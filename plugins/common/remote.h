@@ -24,7 +24,8 @@ typedef struct {
     CURL *easy;
     char *name; /* the URL's scheme, host and port: the only parts of it that may be shown */
     RotaDuration timeout;
-    gint64 began; /* by g_get_monotonic_time() */
+    gint64 began;     /* by g_get_monotonic_time() */
+    int socket_errno; /* why the last socket could not be made, or 0 */
     char detail[CURL_ERROR_SIZE];
 } Remote;
 

@@ -41,6 +41,7 @@ typedef struct {
     Limits limits;
     Tally seen, removed;
     int64_t failures;
+    char *first_failure;
     Errand *errand; /* the last that was started */
 } Prune;
 
@@ -130,7 +131,8 @@ static bool remove_file(Prune *prune, const File *file, GError **error)
 static void note_failure(RotaRun *run, Prune *prune, const GError *error)
 {
     rota_log(run, ROTA_LOG_ERROR, "%s", error->message);
-    prune->failures++;
+    if (prune->failures++ == 0)
+        prune->first_failure = g_strdup(error->message);
 }
 
 static const char *verb(RotaRun *run)
@@ -165,8 +167,9 @@ static RotaStep report(RotaRun *run, const Prune *prune)
                         prune->removed.files, prune->seen.files, prune->removed.bytes);
 
     if (prune->failures > 0)
-        return rota_fail(run, "%s; %" PRId64 " could not be read or removed", summary,
-                         prune->failures);
+        return rota_fail(run, "%s; %" PRId64 " could not be read or removed: %s%s", summary,
+                         prune->failures, prune->first_failure,
+                         prune->failures > 1 ? ", and so on" : "");
     rota_log(run, ROTA_LOG_INFO, "%s", summary);
     return rota_done(run);
 }
@@ -269,6 +272,7 @@ static void cleanup(RotaRun *run)
     g_clear_pointer(&prune->errand, errand_free);
     g_sequence_free(prune->files);
     walk_free(prune->walk);
+    g_free(prune->first_failure);
     close(prune->root);
 }
 
