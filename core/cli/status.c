@@ -202,7 +202,9 @@ static void print_notices(JsonObject *daemon)
 
     if (json_object_get_boolean_member(daemon, "stopping"))
         complain(STATUS_OK, "the daemon is stopping, and starts nothing new");
-    if (history_error)
+    if (history_error && json_object_get_boolean_member(daemon, "clustered"))
+        complain(STATUS_OK, "%s; this is what the node last saw", history_error);
+    else if (history_error)
         complain(STATUS_OK, "history is not being kept: %s", history_error);
     if (json_object_get_boolean_member(daemon, "file_changed"))
         complain(STATUS_OK,

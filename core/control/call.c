@@ -167,11 +167,14 @@ void call_follow(Call *call, const char *job)
     call->follower = jobs_follow(call->daemon->jobs, job, hear, call);
 }
 
-static void on_fresh(gpointer data)
+static void on_fresh(const GError *error, gpointer data)
 {
     g_autoptr(HeldCall) call = data;
 
-    call_wake(call);
+    if (error)
+        call_end(call, error);
+    else
+        call_wake(call);
 }
 
 void call_wake_when_fresh(Call *call)

@@ -27,7 +27,8 @@ struct Follower {
     gpointer data;
 
     GHashTable *told; /* by a pointer to the id; NULL outside a cluster */
-    RotaInstant began, looked;
+    RotaInstant began;
+    RotaInstant asked, looked; /* when the last look began, and the last that was answered */
     bool has_looked, is_looking;
     RotaTimer timer;
 };
@@ -129,7 +130,7 @@ static void on_seen(gpointer seen, const GError *error G_GNUC_UNUSED, gpointer d
     for (unsigned i = 0; i < runs->len; i++)
         tell_news(follower, &g_array_index(runs, Outcome, i));
     follower->has_looked = true;
-    follower->looked = jobs_now(follower->jobs);
+    follower->looked = follower->asked;
     g_hash_table_foreach_remove(follower->told, is_stale, follower);
 }
 
@@ -140,6 +141,7 @@ static void look(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
     Look look = { LOOK_AT_RUNS, follower->name, follower->looked - LAG };
 
     follower->is_looking = true;
+    follower->asked = jobs_now(follower->jobs);
     store_cluster(store)->look(store, &look, on_seen, follower);
 }
 

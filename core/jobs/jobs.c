@@ -93,8 +93,9 @@ static void abandon_runs(Jobs *jobs)
 
     for (unsigned i = 0; i < runs->len; i++) {
         const OpenRun *run = runs->pdata[i];
-        rota_log_about(ROTA_LOG_ERROR, run->record.job, run->record.id,
-                       "it does not stop, so the daemon leaves without it");
+        rota_log_about(
+            ROTA_LOG_ERROR, run->record.job, run->record.id, "%s, so the daemon leaves without it",
+            run->phase == PHASE_CLAIMING ? "the store does not answer" : "it does not stop");
     }
     report_stopped(jobs);
 }

@@ -77,10 +77,10 @@ typedef struct {
 
 typedef void (*JobViewFunc)(const JobView *view, gpointer data);
 
-typedef void (*RefreshedFunc)(gpointer data);
+typedef void (*RefreshedFunc)(const GError *error, gpointer data);
 
 /* Learns what other nodes have done, then calls `func`: perhaps before it returns. If the store has
- * trouble, the views stay as they were. */
+ * trouble, the views stay as they were. A failure that store_trouble() did not tell is an error. */
 void jobs_refresh(Jobs *jobs, RefreshedFunc func, gpointer data);
 
 /* Shows every job in the order of the file, then the removed ones that still run. */

@@ -9,7 +9,10 @@ typedef struct {
     Run run;
     bool can_resume, keeps_checkpoint; /* as in Grant */
     GBytes *checkpoint;                /* that the store has not been told of */
+    char *processes;                   /* as in Note */
+    bool has_new_process;
     int64_t told_end, told_done, told_total;
+    bool is_reporting; /* a note on its progress is on its way */
 } MemberRun;
 
 static Member *member_of(const Run *run)
@@ -26,9 +29,6 @@ static RotaDuration lease_left(const Member *member, int percent)
 
     return renewed ? end - rota_scheduler_update_now(jobs->setup.scheduler) : 0;
 }
-
-/* Runs are asked to stop at the first, and killed at the second. */
-enum { STOP_AT_PERCENT = 66, KILL_AT_PERCENT = 90 };
 
 static void stop_all(Member *member, RotaDuration within)
 {
@@ -47,19 +47,19 @@ static void stop_all(Member *member, RotaDuration within)
 static void watch_lease(RotaTimer *timer, gpointer data)
 {
     Member *member = data;
-    RotaDuration left = lease_left(member, STOP_AT_PERCENT);
+    RotaDuration left = lease_left(member, LEASE_STOP_PERCENT);
 
     if (left > 0)
         rota_timer_start(timer, left, 0);
     else if (member->executing > 0)
-        stop_all(member, lease_left(member, KILL_AT_PERCENT));
+        stop_all(member, lease_left(member, LEASE_KILL_PERCENT));
 }
 
 unsigned member_room(Member *member)
 {
     unsigned most = jobs_max_running(member->jobs);
     bool may_start = !member->jobs->is_stopping && member->has_swept && member->sweeping == 0 &&
-                     lease_left(member, STOP_AT_PERCENT) > 0;
+                     lease_left(member, LEASE_STOP_PERCENT) > 0;
 
     return may_start && member->executing < most ? most - member->executing : 0;
 }
@@ -68,8 +68,11 @@ static bool has_news(const MemberRun *self)
 {
     const Run *run = &self->run;
 
-    return run->execution && (self->checkpoint || self->told_end != (int64_t)run->capture.total ||
-                              self->told_done != run->done || self->told_total != run->total);
+    if (!run->execution || self->is_reporting)
+        return false;
+    return self->checkpoint || self->has_new_process ||
+           self->told_end != (int64_t)run->capture.total || self->told_done != run->done ||
+           self->told_total != run->total;
 }
 
 static Note *note_on(MemberRun *self, NoteKind kind)
@@ -84,6 +87,7 @@ static Note *note_on(MemberRun *self, NoteKind kind)
     note->spec = run->open.spec;
     note->started = run->open.record.started;
     note->checkpoint = g_steal_pointer(&self->checkpoint);
+    note->processes = g_strdup(self->processes);
     note->first_checkpoint = run->open.first_checkpoint;
     if (note->first_checkpoint.bytes)
         g_bytes_ref(note->first_checkpoint.bytes);
@@ -92,6 +96,8 @@ static Note *note_on(MemberRun *self, NoteKind kind)
     note->progress.output_end = self->told_end = (int64_t)run->capture.total;
     note->progress.done = self->told_done = run->done;
     note->progress.total = self->told_total = run->total;
+    self->has_new_process = false;
+    self->is_reporting = true;
     return note;
 }
 
@@ -102,13 +108,32 @@ void member_report_progress(Member *member)
     if (rota_timer_is_active(&member->report_timer) || member->executing == 0)
         return;
     rota_timer_start(&member->report_timer, REPORT_PERIOD, 0);
-    if (store_trouble(member->jobs->setup.store))
-        return;
 
     g_hash_table_iter_init(&each, member->runs);
     for (gpointer run; g_hash_table_iter_next(&each, NULL, &run);) {
         if (has_news(run))
             g_ptr_array_add(member->notes, note_on(run, NOTE_PROGRESS));
+    }
+}
+
+void member_settle_report(Member *member, int64_t id)
+{
+    MemberRun *self = g_hash_table_lookup(member->runs, &id);
+
+    if (self)
+        self->is_reporting = false;
+}
+
+static void hear(const RotaEvent *event, gpointer data)
+{
+    Member *member = data;
+    MemberRun *self = event->kind == ROTA_EVENT_SPAWNED
+                          ? g_hash_table_lookup(member->runs, &event->run->id)
+                          : NULL;
+
+    if (self) {
+        self->processes = member_add_process(member, self->processes, event->pid);
+        self->has_new_process = true;
     }
 }
 
@@ -161,6 +186,7 @@ static void free_run(gpointer data)
     MemberRun *self = data;
 
     g_clear_pointer(&self->checkpoint, g_bytes_unref);
+    g_free(self->processes);
     run_clear(&self->run);
     g_free(self);
 }
@@ -202,13 +228,14 @@ static void execute(Member *member, Job *job, const Grant *grant)
     run_execute(&self->run, grant->fence);
 }
 
-/* Since it was granted, the file may have changed, the lease run low or the daemon begun to stop.
- */
+/* Meanwhile the file may have changed, the lease run low or the daemon begun to stop. A database
+ * that has lost commits may even repeat the id of a run that is still here. */
 static void take_grant(Member *member, const Exchange *exchange, const Grant *grant)
 {
     Job *job = roster_find(member->jobs, grant->record->job);
 
-    if (job && exchange->config == member->jobs->config && member_room(member) > 0)
+    if (job && exchange->config == member->jobs->config && member_room(member) > 0 &&
+        !g_hash_table_contains(member->runs, &grant->record->id))
         execute(member, job, grant);
     else
         give_back(member, grant->record->job, grant->record->id, grant->fence);
@@ -230,7 +257,6 @@ void member_take_runs(Member *member, const Exchange *exchange)
     if (exchange->member != member->number)
         stop_all(member, 0);
     member->number = exchange->member;
-    watch_lease(&member->lease_timer, member);
 
     if (!member->has_swept && exchange->has_all_holdings) {
         member->has_swept = true;
@@ -241,6 +267,9 @@ void member_take_runs(Member *member, const Exchange *exchange)
         take_holding(member, &g_array_index(exchange->holdings, Holding, i));
     for (unsigned i = 0; i < exchange->grants->len; i++)
         take_grant(member, exchange, &g_array_index(exchange->grants, Grant, i));
+
+    /* After the grants, so that no run starts on a lease that is not watched. */
+    watch_lease(&member->lease_timer, member);
 
     /* It asked for none, and can take some now. */
     if (exchange->room == 0 && member_room(member) > 0)
@@ -254,10 +283,12 @@ void member_runs_init(Member *member)
     member->runs = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_run);
     rota_timer_init(&member->report_timer, scheduler, on_report_timer, member);
     rota_timer_init(&member->lease_timer, scheduler, watch_lease, member);
+    rota_events_listen(member->jobs->setup.events, hear, member);
 }
 
 void member_runs_clear(Member *member)
 {
+    rota_events_unlisten(member->jobs->setup.events, hear, member);
     rota_timer_stop(&member->report_timer);
     rota_timer_stop(&member->lease_timer);
     g_hash_table_unref(member->runs);

@@ -9,7 +9,8 @@ typedef struct {
 
 static void look(Member *member);
 
-static void on_seen(gpointer seen, const GError *error G_GNUC_UNUSED, gpointer data)
+/* While the store is known to have trouble, askers can say so and show what was last seen. */
+static void on_seen(gpointer seen, const GError *error, gpointer data)
 {
     Member *member = data;
 
@@ -19,7 +20,7 @@ static void on_seen(gpointer seen, const GError *error G_GNUC_UNUSED, gpointer d
     }
     for (unsigned i = 0; i < member->answerable; i++) {
         Asker asker = g_array_index(member->askers, Asker, i);
-        asker.func(asker.data);
+        asker.func(member->had_trouble ? NULL : error, asker.data);
     }
     g_array_remove_range(member->askers, 0, member->answerable);
     look(member);
@@ -29,6 +30,7 @@ static void on_seen(gpointer seen, const GError *error G_GNUC_UNUSED, gpointer d
 static void look(Member *member)
 {
     member->answerable = member->askers->len;
+    member->had_trouble = store_trouble(member->jobs->setup.store) != NULL;
     if (member->answerable > 0)
         member->cluster->look(member->jobs->setup.store, &(Look){ .at = LOOK_AT_JOBS }, on_seen,
                               member);

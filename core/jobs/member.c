@@ -11,6 +11,9 @@
 #define LONGEST_BACKOFF (5 * ROTA_SECOND)
 #define LONGEST_UPKEEP_PERIOD (10 * ROTA_SECOND)
 
+/* So that no transaction holds its locks for long, and nodes work on a crowd side by side. */
+enum { MOST_NOTES_AT_ONCE = 1000 };
+
 void member_tell(Member *member, Note *note)
 {
     if (note)
@@ -39,6 +42,8 @@ static void settle(Member *member, const Note *note)
 {
     if (note->kind == NOTE_STEER)
         answer(member, note, note->is_refused ? "no node that may run this job is up" : NULL);
+    if (note->kind == NOTE_PROGRESS)
+        member_settle_report(member, note->run);
     if (note->kind != NOTE_END)
         return;
     if (note->is_refused)
@@ -69,7 +74,9 @@ static void keep_for_later(Member *member, GPtrArray *untold)
         Note *note = notes[i];
 
         if (trouble && note->kind == NOTE_STEER) {
-            answer(member, note, trouble);
+            g_autofree char *doubt =
+                g_strdup_printf("it is not known whether this was done; %s", trouble);
+            answer(member, note, doubt);
         } else if (!gives_up(member)) {
             g_ptr_array_add(member->notes, g_steal_pointer(&note));
         } else if (note->kind == NOTE_END) {
@@ -152,6 +159,30 @@ static void on_exchanged(Exchange *exchange, gpointer data)
     jobs_wake(jobs);
 }
 
+static size_t weight_of(const Note *note)
+{
+    return (note->checkpoint ? g_bytes_get_size(note->checkpoint) : 0) +
+           (note->progress.output ? g_bytes_get_size(note->progress.output) : 0);
+}
+
+/* Takes the oldest notes, as many as suit one exchange. */
+static GPtrArray *take_notes(Member *member)
+{
+    g_autoptr(GPtrArray) all = g_steal_pointer(&member->notes);
+    GPtrArray *taken = notes_new();
+    size_t weight = 0;
+
+    member->notes = notes_new();
+    g_ptr_array_set_free_func(all, NULL);
+    for (unsigned i = 0; i < all->len; i++) {
+        bool fits = i < MOST_NOTES_AT_ONCE && weight < MOST_BYTES_AT_ONCE;
+
+        g_ptr_array_add(fits ? taken : member->notes, all->pdata[i]);
+        weight += weight_of(all->pdata[i]);
+    }
+    return taken;
+}
+
 static bool work(Jobs *jobs)
 {
     Member *member = jobs->kept;
@@ -161,12 +192,11 @@ static bool work(Jobs *jobs)
         return false;
     member_report_progress(member);
 
-    Exchange *exchange = exchange_new(jobs->config, &rules, member->notes);
+    Exchange *exchange = exchange_new(jobs->config, &rules, take_notes(member));
     exchange->room = member_room(member);
     exchange->has_runs = member->executing > 0;
     exchange->is_stopping = jobs->is_stopping;
     exchange->wants_upkeep = member->wants_upkeep;
-    member->notes = notes_new();
     member->wants_exchange = member->wants_upkeep = false;
     member->is_exchanging = true;
     member->cluster->exchange(jobs->setup.store, exchange, on_exchanged, member);

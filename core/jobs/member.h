@@ -30,6 +30,7 @@ typedef struct {
     GHashTable *seen; /* as LOOK_AT_JOBS; NULL before the first look */
     GArray *askers;   /* those who wait for a look; the first `answerable` for the one under way */
     unsigned answerable;
+    bool had_trouble; /* when that began */
 } Member;
 
 /* member.c */
@@ -48,6 +49,9 @@ unsigned member_room(Member *member);
 /* Adds a note on each run that has got further. */
 void member_report_progress(Member *member);
 
+/* The store has had that note, so the run may have another. */
+void member_settle_report(Member *member, int64_t id);
+
 /* Frees a run whose end the store has been told of, or never will be. */
 void member_forget_run(Member *member, int64_t id);
 
@@ -59,6 +63,10 @@ bool member_can_resume(const Run *run);
 void member_finish(Run *run, RotaStatus status, const char *message);
 
 /* member-orphans.c */
+
+/* Adds a process that a run has just started to its Note.processes, which may be NULL. Takes that,
+ * and the caller owns the result. */
+char *member_add_process(const Member *member, char *processes, pid_t pid);
 
 /* Stops what an earlier daemon of this node's name left of these runs, and then ends them. */
 void member_sweep(Member *member, const GArray *holdings);

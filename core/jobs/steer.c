@@ -58,7 +58,7 @@ void jobs_refresh(Jobs *jobs, RefreshedFunc func, gpointer data)
     if (jobs->keeper->refresh)
         jobs->keeper->refresh(jobs, func, data);
     else
-        func(data);
+        func(NULL, data);
 }
 
 void jobs_steer(Jobs *jobs, Steer steer, const char *name, SteeredFunc func, gpointer data)

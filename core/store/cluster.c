@@ -24,6 +24,7 @@ void note_free(Note *note)
     g_clear_pointer(&note->first_checkpoint.bytes, g_bytes_unref);
     g_clear_pointer(&note->checkpoint, g_bytes_unref);
     g_clear_pointer(&note->progress.output, g_bytes_unref);
+    g_free(note->processes);
     g_free(note->message);
     g_free(note->job);
     g_free(note);
@@ -48,6 +49,7 @@ static void clear_holding(gpointer data)
 
     g_free(holding->job);
     g_free(holding->reason);
+    g_free(holding->processes);
 }
 
 static void clear_grant(gpointer data)

@@ -8,6 +8,12 @@
 
 #include "store/ledger.h"
 
+/* When so much of its lease has passed without a renewal, a node stops its runs, or kills them. */
+enum { LEASE_STOP_PERCENT = 66, LEASE_KILL_PERCENT = 90 };
+
+/* How many bytes of output and checkpoints go to the store at once, unless one run has more. */
+enum { MOST_BYTES_AT_ONCE = 8 << 20 };
+
 typedef enum {
     NOTE_DUE,       /* the job's timer has run out */
     NOTE_STEER,     /* an operator's request */
@@ -39,6 +45,7 @@ typedef struct {
     const JobSpec *spec;
     Checkpoint first_checkpoint;
     GBytes *checkpoint; /* NULL for nothing new */
+    char *processes;    /* likewise; the store keeps it without reading it */
     Progress progress;
     RotaInstant started, finished;
     RotaStatus status;
@@ -79,6 +86,7 @@ typedef struct {
     char *job;
     RotaStatus verdict;
     char *reason;
+    char *processes; /* as in the last note; NULL for none */
 } Holding;
 
 /* One round between a node and the store. */

@@ -9,6 +9,8 @@
 
 #include "base/error.h"
 
+#define CLUSTER_MARK "clustered"
+
 static FolderHold unusable(const char *verb, const char *folder, GError **error)
 {
     rota_error_set(error, ROTA_ERROR_FAILED,
@@ -73,4 +75,21 @@ FolderHold folder_hold(const char *folder, int *lock, GError **error)
     if (hold == FOLDER_HELD)
         *lock = fd;
     return hold;
+}
+
+void folder_mark_clustered(const char *folder, bool is_clustered)
+{
+    g_autofree char *path = g_build_filename(folder, CLUSTER_MARK, NULL);
+
+    if (is_clustered)
+        g_file_set_contents_full(path, "", 0, G_FILE_SET_CONTENTS_CONSISTENT, 0600, NULL);
+    else
+        unlink(path);
+}
+
+bool folder_is_clustered(const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, CLUSTER_MARK, NULL);
+
+    return g_file_test(path, G_FILE_TEST_EXISTS);
 }

@@ -13,3 +13,8 @@ typedef enum {
 /* Makes the folder if it is missing and locks it, or makes sure that `*lock` still holds it.
  * `*lock` starts as -1, and the caller closes it. The error is set for anything but FOLDER_HELD. */
 FolderHold folder_hold(const char *folder, int *lock, GError **error);
+
+/* Notes in a folder that is held whether its daemon is in a cluster, for those who read it later.
+ */
+void folder_mark_clustered(const char *folder, bool is_clustered);
+bool folder_is_clustered(const char *folder);

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "store/folder.h"
 #include "store/marks.h"
 #include "store/read.h"
 #include "store/schema.h"
@@ -123,5 +124,11 @@ GPtrArray *read_history(const char *folder, const HistoryQuery *query, bool is_l
 
 GPtrArray *store_read_folder(const char *folder, const HistoryQuery *query, GError **error)
 {
-    return read_history(folder, query, false, error);
+    if (!folder_is_clustered(folder))
+        return read_history(folder, query, false, error);
+    rota_error_set(error, ROTA_ERROR_FAILED,
+                   "no daemon is running on %s, and its history is in a cluster's database; start "
+                   "this node, or ask one that is running",
+                   folder);
+    return NULL;
 }

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/module.h"
 #include "store/backend.h"
+#include "store/folder.h"
 
 static void hear(const RotaEvent *event, gpointer data)
 {
@@ -29,6 +30,8 @@ Store *store_open(const StoreSetup *setup, RotaScheduler *scheduler, RotaEvents 
 
     if (!store)
         return NULL;
+    if (store->holds_folder)
+        folder_mark_clustered(setup->folder, setup->cluster.url != NULL);
     store->events = events;
     rota_events_listen(events, hear, store);
     return store;

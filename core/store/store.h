@@ -98,7 +98,8 @@ bool store_is_durable(const Store *store);
  * could not at first keeps trying. */
 bool store_holds_folder(const Store *store);
 
-/* Why history is not being kept just now; NULL if all is well. The store logs each change. */
+/* Why history is not being kept just now, or a cluster's node starts nothing; NULL if all is well.
+ * The store logs each change. */
 const char *store_trouble(const Store *store);
 
 void store_set_limits(Store *store, const HistoryLimits *limits);
@@ -157,7 +158,7 @@ void store_read(Store *store, const HistoryQuery *query, HistoryFunc func, gpoin
 
 /* Reads the history in a folder that no daemon has, so a run that was left open reads as
  * interrupted. It blocks, and changes nothing. The caller owns the array. It fails with
- * ROTA_ERROR_NOT_FOUND if nothing was ever stored there. */
+ * ROTA_ERROR_NOT_FOUND if nothing was ever stored there, and otherwise for a cluster's folder. */
 GPtrArray *store_read_folder(const char *folder, const HistoryQuery *query, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)

@@ -1,5 +1,6 @@
 /* Brings the cluster's accounts in line with a node's file, and the node's timers with them. */
 
+#include "base/digest.h"
 #include "base/time.h"
 #include "store/postgres/books.h"
 
@@ -7,7 +8,7 @@
  * after which a slot is missed. */
 #define LONGEST_REMINDER (10 * ROTA_SECOND)
 
-/* Their pool or priority may be another now, and no wait is longer than max-delay. */
+/* Their priority may be another now, and no wait is longer than max-delay. */
 static void queue_anew(Books *books, Account *account)
 {
     RotaInstant latest = rota_time_add(books->now, account->spec->policy.retry.max_delay);
@@ -22,15 +23,40 @@ static void queue_anew(Books *books, Account *account)
     }
 }
 
-void books_adopt(Books *books, Entry *entry, bool at_startup)
+static void put_under_file(const Books *books, Entry *entry)
 {
     uint64_t file = books->exchange->config->digest;
 
-    books->exchange->rules->adopt(&entry->account, at_startup);
-    queue_anew(books, &entry->account);
     entry->has_changed |= entry->file != file;
     entry->file = file;
     entry->is_foreign = false;
+}
+
+/* A job runs on one node or on all, and never both ways at once. What another node's labels allow
+ * is for that node to say. */
+static void retire_superseded(Books *books, const JobSpec *spec)
+{
+    size_t count;
+    Entry **entries = books_find(books, spec->name, &count);
+
+    for (size_t i = 0; i < count; i++) {
+        Entry *entry = entries[i];
+        bool is_of_other_node = *entry->scope && !g_str_equal(entry->scope, books->session->node);
+
+        if (entry->is_own || (is_of_other_node && spec->policy.nodes.all))
+            continue;
+        if (!entry->account.state.retired)
+            books->exchange->rules->retire(&entry->account);
+        put_under_file(books, entry);
+    }
+}
+
+void books_adopt(Books *books, Entry *entry, bool at_startup)
+{
+    books->exchange->rules->adopt(&entry->account, at_startup);
+    queue_anew(books, &entry->account);
+    put_under_file(books, entry);
+    retire_superseded(books, entry->account.spec);
 }
 
 static RotaInstant next_look(const Books *books, const Entry *entry)
@@ -68,13 +94,13 @@ static char *list_jobs(const Session *session, const Config *config)
     Json *rows = json_begin_array();
 
     for (size_t i = 0; i < config->job_count; i++) {
-        const Placement *nodes = &config->jobs[i].policy.nodes;
+        const Policy *policy = &config->jobs[i].policy;
 
         json_open_object(rows, NULL);
         json_put_text(rows, "job", config->jobs[i].name);
-        json_put_truth(rows, "takes",
-                       placement_allows(nodes, (const char *const *)session->labels));
-        json_put_truth(rows, "is_for_all", nodes->all);
+        json_put_truth(rows, "takes", session_may_run(session, &config->jobs[i]));
+        json_put_text(rows, "pool", policy->pool ? policy->pool->name : NULL);
+        json_put_truth(rows, "for_all", policy->nodes.all);
         json_close_object(rows);
     }
     return json_finish(rows);
@@ -82,49 +108,43 @@ static char *list_jobs(const Session *session, const Config *config)
 
 /* Every job has an account without a scope. In a job for all nodes, it only says to a node that
  * joins whether the job is paused. */
-static void write_listings(Session *session, const Config *config)
-{
-    g_autofree char *rows = list_jobs(session, config);
+static const char write_listings_sql[] =
+    "WITH n AS (SELECT * FROM json_to_recordset($1) n(job text, takes bool, pool text,"
+    "  for_all bool)),"
+    " unlisted AS (DELETE FROM rota_listings WHERE node = $2 AND job = ANY(ARRAY("
+    "  SELECT job FROM rota_listings WHERE node = $2 EXCEPT SELECT job FROM n))),"
+    " listed AS (INSERT INTO rota_listings AS l (job, node, takes, pool)"
+    "  SELECT job, $2, takes, pool FROM n"
+    "  ON CONFLICT (job, node) DO UPDATE SET takes = excluded.takes, pool = excluded.pool"
+    "  WHERE (l.takes, l.pool) IS DISTINCT FROM (excluded.takes, excluded.pool))"
+    " INSERT INTO rota_jobs (name, scope)"
+    " SELECT job, '' FROM n UNION ALL SELECT job, $2 FROM n WHERE for_all AND takes"
+    " EXCEPT SELECT name, scope FROM rota_jobs ORDER BY 1, 2 ON CONFLICT DO NOTHING";
 
-    TELL(
-        &session->connection,
-        "WITH n AS (SELECT * FROM json_to_recordset($1) AS n(job text, takes bool, is_for_all "
-        "bool)),"
-        " unlisted AS (DELETE FROM rota_listings l WHERE node = $2"
-        "  AND NOT EXISTS (SELECT FROM n WHERE n.job = l.job)),"
-        " listed AS (INSERT INTO rota_listings AS l (job, node, takes) SELECT job, $2, takes FROM n"
-        "  ON CONFLICT (job, node) DO UPDATE SET takes = excluded.takes"
-        "  WHERE l.takes <> excluded.takes)"
-        " INSERT INTO rota_jobs (name, scope) SELECT * FROM (SELECT job, '' AS scope FROM n"
-        "  UNION ALL SELECT job, $2 FROM n WHERE is_for_all AND takes) a"
-        " WHERE NOT EXISTS (SELECT FROM rota_jobs WHERE (name, scope) = (a.job, a.scope))"
-        " ORDER BY 1, 2 ON CONFLICT DO NOTHING",
-        rows, session->node);
-}
-
-static void adopt_job(Books *books, const JobSpec *spec)
+/* False if an account is missing: it was forgotten just as this node listed it. */
+static bool adopt_job(Books *books, const JobSpec *spec)
 {
     const Session *session = books->session;
-    size_t count;
-    Entry **entries = books_find(books, spec->name, &count);
+    Entry *common = books_find_entry(books, spec->name, "");
+    Entry *own =
+        spec->policy.nodes.all ? books_find_entry(books, spec->name, session->node) : common;
 
-    for (size_t i = 0; i < count; i++) {
-        Entry *entry = entries[i];
-        JobState *state = &entry->account.state;
-
-        if (entry->is_own) {
-            state->paused = entries[0]->account.state.paused;
-            books_adopt(books, entry, !session->has_ever_adopted);
-        } else if (!state->retired && (i == 0 || g_str_equal(entry->scope, session->node))) {
-            books->exchange->rules->retire(&entry->account);
-            entry->file = books->exchange->config->digest;
-        }
+    if (spec->policy.nodes.all && !session_may_run(session, spec)) {
+        retire_superseded(books, spec);
+        return true;
     }
+    if (!common || !own)
+        return false;
+    own->has_changed |= own->account.state.paused != common->account.state.paused;
+    own->account.state.paused = common->account.state.paused;
+    books_adopt(books, own, !session->has_ever_adopted);
+    return true;
 }
 
 static bool adopt_jobs(Session *session, Exchange *exchange, const JobSpec *specs, size_t count)
 {
     Json *json = json_begin_array();
+    bool is_whole = true;
     Books books;
 
     for (size_t i = 0; i < count; i++)
@@ -134,8 +154,8 @@ static bool adopt_jobs(Session *session, Exchange *exchange, const JobSpec *spec
     books_begin(&books, session, exchange);
     books_load_jobs(&books, names);
     for (size_t i = 0; i < count && session_can_go_on(session); i++)
-        adopt_job(&books, &specs[i]);
-    return books_end_with_appointments(&books);
+        is_whole &= adopt_job(&books, &specs[i]);
+    return books_end_with_appointments(&books) && is_whole;
 }
 
 /* A few at a time, so that the other nodes never wait long for a lock. */
@@ -143,8 +163,9 @@ void session_adopt(Session *session, Exchange *exchange)
 {
     enum { AT_ONCE = 1000 };
     Config *config = exchange->config;
+    g_autofree char *rows = list_jobs(session, config);
 
-    write_listings(session, config);
+    TELL(&session->connection, write_listings_sql, rows, session->node);
     for (size_t i = 0; i < config->job_count; i += AT_ONCE) {
         if (!adopt_jobs(session, exchange, config->jobs + i, MIN(config->job_count - i, AT_ONCE)))
             return;
@@ -156,4 +177,40 @@ void session_adopt(Session *session, Exchange *exchange)
     session->has_ever_adopted = true;
     session->next_tidying = 0;
     exchange->wants_upkeep = true;
+}
+
+static uint64_t read_company(Session *session)
+{
+    g_auto(Answer) answer = connection_ask(
+        &session->connection,
+        "SELECT concat_ws(' ', member, state, file, connected) FROM rota_nodes ORDER BY member",
+        NULL, 0);
+    uint64_t digest = ROTA_DIGEST_START;
+
+    while (answer_next(&answer))
+        digest = rota_digest_text(digest, answer_text(&answer));
+    return digest;
+}
+
+/* A schedule that comes back into force has no past slots, so it must not wait for its next. */
+void session_review_files(Session *session, Exchange *exchange)
+{
+    uint64_t company = read_company(session);
+
+    if (company == session->company)
+        return;
+
+    g_auto(Answer) answer =
+        ASK(&session->connection,
+            "SELECT DISTINCT name FROM rota_jobs WHERE scope IN ('', $1)"
+            " AND file NOT IN (SELECT file FROM rota_members WHERE state = 'up')",
+            session->node);
+    while (answer_next(&answer)) {
+        Appointment now = { config_find_job(exchange->config, answer_text(&answer), NULL), 0 };
+
+        if (now.spec)
+            g_array_append_val(exchange->appointments, now);
+    }
+    if (!session->connection.failure)
+        session->company = company;
 }

@@ -61,6 +61,18 @@ Entry **books_find(const Books *books, const char *job, size_t *count)
     return entries + first;
 }
 
+Entry *books_find_entry(const Books *books, const char *job, const char *scope)
+{
+    size_t count;
+    Entry **entries = books_find(books, job, &count);
+
+    for (size_t i = 0; i < count; i++) {
+        if (g_str_equal(entries[i]->scope, scope))
+            return entries[i];
+    }
+    return NULL;
+}
+
 GSList *books_find_live(const Books *books, const char *job, const Entry *near)
 {
     const JobSpec *spec = config_find_job(books->exchange->config, job, NULL);
@@ -109,9 +121,12 @@ static void announce_end(Account *account, const RotaEvent *event)
         .successor = event->successor ? event->successor->id : 0,
         .successor_delay = event->successor_delay,
     };
+    Closing closing = { entry, NULL };
 
+    if (row && row->is_bereaved)
+        closing.leftovers = g_strdup(row->processes ? row->processes : "");
     g_array_append_val(books->outcomes, outcome);
-    g_array_append_vals(books->closings, &(Closing){ entry, row && row->is_bereaved }, 1);
+    g_array_append_val(books->closings, closing);
     entry->kept += event->added == event->run->count;
     if (event->run->status != ROTA_STATUS_SKIPPED)
         entry->last_run = event->run->id;
@@ -147,6 +162,7 @@ static void free_row(gpointer data)
 
     open_run_clear(&row->open);
     g_clear_pointer(&row->progress.output, g_bytes_unref);
+    g_free(row->processes);
     g_free(row->node);
     g_free(row);
 }
@@ -205,6 +221,11 @@ static void free_entry(gpointer data)
     g_free(entry);
 }
 
+static void clear_closing(gpointer closing)
+{
+    g_free(((Closing *)closing)->leftovers);
+}
+
 void books_begin(Books *books, Session *session, Exchange *exchange)
 {
     int64_t at_once = MAX(exchange->notes->len, 1);
@@ -221,6 +242,7 @@ void books_begin(Books *books, Session *session, Exchange *exchange)
         .outcomes = outcomes_new(),
         .closings = g_array_new(FALSE, FALSE, sizeof(Closing)),
     };
+    g_array_set_clear_func(books->closings, clear_closing);
     connection_run(&session->connection, "BEGIN");
 }
 

@@ -33,6 +33,8 @@ typedef struct {
     char *node;            /* keeps open.record.node */
     bool is_bereaved;      /* its member is gone */
     Progress progress;     /* its output is NULL if there is nothing new, unless it is bereaved */
+    char *processes;       /* likewise */
+    const char *pool;      /* set only as it is taken */
 
     bool is_new, has_changed;
     bool was_ready;
@@ -41,7 +43,7 @@ typedef struct {
 /* A run that has ended in this transaction. */
 typedef struct {
     const Entry *entry;
-    bool is_lost;
+    char *leftovers; /* NULL unless it was lost with its node */
 } Closing;
 
 /* Numbers from a sequence, fetched a few at a time. */
@@ -74,6 +76,9 @@ struct Books {
  * to the exchange. It is false after a failure, and for a node that is no member any more. */
 void books_begin(Books *books, Session *session, Exchange *exchange);
 bool books_end(Books *books);
+
+/* The account of a job in that scope, or NULL. */
+Entry *books_find_entry(const Books *books, const char *job, const char *scope);
 
 /* The accounts of a job, which stand together: `count` of them from the result on. */
 Entry **books_find(const Books *books, const char *job, size_t *count);

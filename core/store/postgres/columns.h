@@ -8,16 +8,15 @@
 #include "store/cluster.h"
 #include "store/postgres/connection.h"
 
-/* The rows of a parameter, with the columns of a table. */
-#define ROWS_OF(table) "json_populate_recordset(NULL::" table ", $1)"
+/* The items of the first parameter, which is a JSON array. */
+#define GIVEN_TEXTS "ARRAY(SELECT json_array_elements_text($1))"
+#define GIVEN_NUMBERS GIVEN_TEXTS "::bigint[]"
 
-/* The texts or numbers of a parameter that is a JSON array. */
-#define TEXTS_OF(parameter) "ARRAY(SELECT json_array_elements_text(" parameter "))"
-#define NUMBERS_OF(parameter) TEXTS_OF(parameter) "::bigint[]"
-
-/* Sets these columns to their namesakes in `source`. */
-#define SET_FROM(source, columns)                                                                  \
-    "SET (" columns ") = (SELECT " columns " FROM (SELECT " source ".*) AS s)"
+/* Ends a statement that has deleted some runs, and returned the job and scope of each as `gone`. */
+#define COUNT_OFF_GONE                                                                             \
+    " UPDATE rota_jobs j SET kept = kept - g.count"                                                \
+    " FROM (SELECT job, scope, count(*) FROM gone GROUP BY job, scope) g"                          \
+    " WHERE (j.name, j.scope) = (g.job, g.scope)"
 
 /* The boot is missing, for each node has its own. */
 #define STATE_COLUMNS                                                                              \

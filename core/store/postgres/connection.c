@@ -11,6 +11,12 @@
 #include "base/quantity.h"
 #include "base/time.h"
 
+/* Whatever the role's own are. A commit that is not on disk could lose a claim. */
+#define SETTINGS                                                                                   \
+    "SET jit = off; SET lock_timeout = 0; SET default_transaction_isolation = 'read committed';"   \
+    " SELECT set_config('synchronous_commit', 'on', false)"                                        \
+    " WHERE current_setting('synchronous_commit') = 'off'"
+
 bool connection_check_url(const char *url, GError **error)
 {
     PQconninfoOption *options = PQconninfoParse(url, NULL);
@@ -69,9 +75,17 @@ bool connection_open(Connection *connection)
         return false;
     }
     PQsetNoticeProcessor(connection->pg, ignore_notice, NULL);
-    connection_run(connection,
-                   "SET jit = off; SET default_transaction_isolation = 'read committed'");
+    connection_run(connection, SETTINGS);
+    connection_set_patience(connection, connection->patience);
     return connection->pg != NULL;
+}
+
+/* The server gives up a moment later, or each new try would leave it one more waiting process. */
+void connection_set_patience(Connection *connection, RotaDuration patience)
+{
+    connection->patience = patience;
+    TELL(connection, "SELECT set_config('statement_timeout', $1, false)",
+         NUMBER((patience + ROTA_SECOND) / ROTA_MILLISECOND));
 }
 
 bool connection_take_notices(Connection *connection)

@@ -24,6 +24,8 @@ bool connection_check_url(const char *url, GError **error);
 bool connection_open(Connection *connection);
 void connection_close(Connection *connection);
 
+void connection_set_patience(Connection *connection, RotaDuration patience);
+
 /* Fails for a cause of the caller's own. */
 void connection_fail(Connection *connection, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
@@ -50,8 +52,7 @@ Answer connection_ask(Connection *connection, const char *sql, const char *const
 /* Sends statements that have no parameters. */
 void connection_run(Connection *connection, const char *sql);
 
-/* Sends a statement whose one parameter is an array of rows, unless there are none. Takes `rows`.
- */
+/* Sends a statement whose one parameter is `rows`, unless there are none. Takes them. */
 void connection_write(Connection *connection, const char *sql, Json *rows);
 
 /* Returned by value, so that a call can stand among the parameters. */

@@ -82,7 +82,7 @@ static void apply_due(Books *books, const Note *note)
             fire(books, entries[i]);
     }
 
-    /* It was forgotten just as this node brought it back. */
+    /* A database that was restored may lack it. */
     if (count == 0 && config_find_job(books->exchange->config, note->job, NULL))
         g_clear_pointer(&books->session->adopted, config_unref);
 }
@@ -137,6 +137,8 @@ static void fill_in(Books *books, Row *row, const Note *note)
     row->progress = note->progress;
     if (note->progress.output)
         g_bytes_ref(note->progress.output);
+    g_free(row->processes);
+    row->processes = g_strdup(note->processes);
     row->has_changed = true;
     if (note->checkpoint)
         books->exchange->rules->checkpoint(run, note->checkpoint);

@@ -7,18 +7,22 @@
 #include <unistd.h>
 
 #include "base/time.h"
+#include "store/cluster.h"
 #include "store/postgres/connection.h"
 
 enum { RENEWALS_IN_A_LEASE = 6, RETRIES_IN_A_LEASE = 30 };
 
 struct Lease {
+    const char *node;
     RotaDuration length;
     Connection connection;
     GThread *thread;
 
-    GMutex lock; /* for these two */
+    GMutex lock; /* for the rest */
     int64_t member;
     RotaUptime renewed;
+    RotaUptime steady_since; /* no half of a lease has passed without a renewal since then */
+    char *failure;           /* of the last try */
 };
 
 void lease_hold(Lease *lease, int64_t member, RotaUptime renewed)
@@ -26,7 +30,7 @@ void lease_hold(Lease *lease, int64_t member, RotaUptime renewed)
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&lease->lock);
 
     lease->member = member;
-    lease->renewed = renewed;
+    lease->renewed = lease->steady_since = renewed;
 }
 
 RotaUptime lease_renewed(Lease *lease)
@@ -36,6 +40,22 @@ RotaUptime lease_renewed(Lease *lease)
     return lease->renewed;
 }
 
+bool lease_is_steady(Lease *lease)
+{
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&lease->lock);
+    RotaUptime half_ago = rota_clock_uptime() - lease->length / 2;
+
+    return lease->renewed && lease->renewed > half_ago && lease->steady_since < half_ago;
+}
+
+char *lease_trouble(Lease *lease)
+{
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&lease->lock);
+    RotaDuration age = rota_clock_uptime() - lease->renewed;
+
+    return age > lease->length / 100 * LEASE_STOP_PERCENT ? g_strdup(lease->failure) : NULL;
+}
+
 static int64_t member_of(Lease *lease)
 {
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&lease->lock);
@@ -43,12 +63,18 @@ static int64_t member_of(Lease *lease)
     return lease->member;
 }
 
-static void note_renewal(Lease *lease, int64_t member, RotaUptime renewed)
+static void note_try(Lease *lease, int64_t member, RotaUptime renewed)
 {
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&lease->lock);
+    RotaUptime now = rota_clock_uptime();
 
-    if (lease->member == member)
-        lease->renewed = renewed;
+    g_free(lease->failure);
+    lease->failure = g_strdup(lease->connection.failure);
+    if (lease->failure || lease->member != member)
+        return;
+    if (now - lease->renewed > lease->length / 2)
+        lease->steady_since = now;
+    lease->renewed = renewed;
 }
 
 /* A lease that has run out can still be renewed, until another node has called it lost. */
@@ -57,11 +83,10 @@ static void renew(Lease *lease, int64_t member)
     RotaUptime asked = rota_clock_uptime();
     g_auto(Answer) answer =
         ASK(&lease->connection,
-            "UPDATE rota_members SET seen = rota_now() WHERE member = $1 RETURNING member",
-            NUMBER(member));
+            "UPDATE rota_members SET seen = rota_now() WHERE member = $1 AND name = $2 RETURNING 1",
+            NUMBER(member), lease->node);
 
-    if (!lease->connection.failure)
-        note_renewal(lease, member, answer_next(&answer) ? asked : 0);
+    note_try(lease, member, answer_next(&answer) ? asked : 0);
 }
 
 /* A node that froze while the server was sending to it is not idle, so no timeout of the server's
@@ -97,15 +122,17 @@ static gpointer keep(gpointer data)
             continue;
         connection_open(connection);
         renew(lease, member);
-        cut_off_the_frozen(lease, member);
+        if (lease_is_steady(lease))
+            cut_off_the_frozen(lease, member);
     }
     return NULL;
 }
 
-Lease *lease_new(const ClusterSpec *cluster)
+Lease *lease_new(const ClusterSpec *cluster, const char *node)
 {
     Lease *lease = g_new0(Lease, 1);
 
+    lease->node = node;
     lease->length = cluster->lease;
     lease->connection = (Connection){
         .url = cluster->url,
@@ -124,5 +151,6 @@ void lease_free(Lease *lease)
     close(lease->connection.cancel_fd);
     connection_close(&lease->connection);
     g_mutex_clear(&lease->lock);
+    g_free(lease->failure);
     g_free(lease);
 }

@@ -8,8 +8,8 @@
 
 typedef struct Lease Lease;
 
-/* `cluster` must outlast the result, which the caller owns. */
-Lease *lease_new(const ClusterSpec *cluster);
+/* The arguments must outlast the result, which the caller owns. */
+Lease *lease_new(const ClusterSpec *cluster, const char *node);
 void lease_free(Lease *lease);
 
 /* From now on renews the lease of this member, which was whole at `renewed`. */
@@ -17,3 +17,10 @@ void lease_hold(Lease *lease, int64_t member, RotaUptime renewed);
 
 /* As Cluster.renewed. */
 RotaUptime lease_renewed(Lease *lease);
+
+/* Whether renewals have gone well for half a lease. If not, it may be the database that was away,
+ * and the other nodes' silence says nothing about them. */
+bool lease_is_steady(Lease *lease);
+
+/* Why it has run so low that nothing starts, or NULL. The caller owns the text. */
+char *lease_trouble(Lease *lease);

@@ -1,6 +1,7 @@
 /* Locks accounts, and reads them into the books. */
 
 #include "store/postgres/books.h"
+#include "store/postgres/schema.h"
 
 /* Every transaction that waits for locks takes them in this one order, so none can deadlock. */
 #define SELECT_ENTRIES(bytes, which)                                                               \
@@ -14,12 +15,16 @@
     "SELECT q.scope, " OPEN_RECORD_COLUMNS ", failed_job, failed_run, failed_status,"              \
     " failed_message, failed_output, place, takes_turn, is_ready, not_before, q.member, fence,"    \
     " verdict, reason, done, total, q.output_end, is_bereaved,"                                    \
-    " CASE WHEN is_bereaved THEN q.output END"                                                     \
+    " CASE WHEN is_bereaved THEN q.output END, CASE WHEN is_bereaved THEN processes END"           \
     " FROM rota_queue q JOIN rota_runs r USING (id), LATERAL (SELECT q.member IS NOT NULL"         \
     "  AND q.member NOT IN (SELECT member FROM rota_members) AS is_bereaved) AS b"                 \
     " WHERE " which " ORDER BY place, id"
 
-#define ACCOUNTS_OF_RUNS "(SELECT job, scope FROM rota_queue WHERE id = ANY(" NUMBERS_OF("$1") "))"
+#define ACCOUNTS_OF_RUNS "(SELECT job, scope FROM rota_queue WHERE id = ANY(" GIVEN_NUMBERS "))"
+
+/* Only a run that starts needs the bytes of a checkpoint. For the rest, none stand for them. */
+#define CHECKPOINT_BYTES "(SELECT bytes FROM rota_checkpoints WHERE (job, scope) = (name, j.scope))"
+#define NO_BYTES "CASE WHEN checkpoint_run IS NOT NULL THEN ''::bytea END"
 
 /* For a job that this node's file lacks: nothing follows its runs, and its checkpoint stays. */
 static const JobSpec *stand_in_spec(void)
@@ -62,12 +67,9 @@ static void read_account(Answer *answer, Entry *entry)
 
 static bool is_own(const Session *session, const JobSpec *spec, const char *scope)
 {
-    const Placement *nodes = &spec->policy.nodes;
-
-    if (!nodes->all)
+    if (!spec->policy.nodes.all)
         return *scope == '\0';
-    return g_str_equal(scope, session->node) &&
-           placement_allows(nodes, (const char *const *)session->labels);
+    return g_str_equal(scope, session->node) && session_may_run(session, spec);
 }
 
 static void add_entry(Books *books, Answer *answer)
@@ -110,14 +112,18 @@ static void load_members(Books *books)
 {
     Session *session = books->session;
     g_auto(Answer) answer = connection_ask(
-        &session->connection, "SELECT member, name, file, state = 'up' FROM rota_members", NULL, 0);
+        &session->connection,
+        "SELECT c.version, member, name, file, state = 'up' FROM rota_cluster c, rota_members",
+        NULL, 0);
     bool is_member = false;
 
-    while (answer_next(&answer)) {
-        is_member |= answer_number(&answer) == session->member;
-
+    while (answer_next(&answer) &&
+           !schema_refuse_newer(&session->connection, answer_number(&answer))) {
+        int64_t member = answer_number(&answer);
         const char *name = answer_text(&answer);
         uint64_t file = (uint64_t)answer_number(&answer);
+
+        is_member |= member == session->member;
         meet_member(books, name, file, answer_truth(&answer));
     }
     if (!is_member && !session->connection.failure)
@@ -153,6 +159,7 @@ static void read_row(Books *books, Answer *answer, Row *row)
     row->progress.output_end = answer_number(answer);
     row->is_bereaved = answer_truth(answer);
     row->progress.output = answer_bytes(answer);
+    row->processes = g_strdup(answer_text(answer));
 
     bool is_delayed = row->not_before > books->now;
     run->phase = member ? PHASE_RUNNING : is_delayed ? PHASE_DELAYED : PHASE_WAITING;
@@ -163,15 +170,12 @@ static void add_row(Books *books, Answer *answer)
     const char *scope = answer_text(answer);
     RotaRecord record = read_record(answer);
     g_autoptr(RotaFailure) failure = read_failure(answer);
-    size_t count;
-    Entry **entries = books_find(books, record.job, &count);
+    Entry *entry = books_find_entry(books, record.job, scope);
 
     /* An account that was made after the others were locked is not in the books. */
     record.failure = failure;
-    for (size_t i = 0; i < count; i++) {
-        if (g_str_equal(entries[i]->scope, scope))
-            read_row(books, answer, books_add_row(books, entries[i], &record, NULL));
-    }
+    if (entry)
+        read_row(books, answer, books_add_row(books, entry, &record, NULL));
 }
 
 /* Each statement sees what was committed when it began, so all else is read after the locks. */
@@ -191,20 +195,14 @@ static void load(Books *books, const char *select_entries, const char *select_ro
         add_row(books, &rows);
 }
 
-/* Only a run that starts needs the bytes of a checkpoint. For the rest, none stand for them. */
 void books_load_jobs(Books *books, const char *names)
 {
-    load(books,
-         SELECT_ENTRIES("CASE WHEN checkpoint_run IS NOT NULL THEN ''::bytea END",
-                        "j.name = ANY(" TEXTS_OF("$1") ")"),
-         SELECT_ROWS("q.job = ANY(" TEXTS_OF("$1") ")"), names);
+    load(books, SELECT_ENTRIES(NO_BYTES, "j.name = ANY(" GIVEN_TEXTS ")"),
+         SELECT_ROWS("q.job = ANY(" GIVEN_TEXTS ")"), names);
 }
 
 void books_load_runs(Books *books, const char *ids)
 {
-    load(books,
-         SELECT_ENTRIES(
-             "(SELECT bytes FROM rota_checkpoints WHERE (job, scope) = (j.name, j.scope))",
-             "(j.name, j.scope) IN " ACCOUNTS_OF_RUNS),
+    load(books, SELECT_ENTRIES(CHECKPOINT_BYTES, "(j.name, j.scope) IN " ACCOUNTS_OF_RUNS),
          SELECT_ROWS("(q.job, q.scope) IN " ACCOUNTS_OF_RUNS), ids);
 }

@@ -11,8 +11,8 @@ GPtrArray *look_at_history(Connection *connection, const HistoryQuery *query)
         ASK(connection,
             "SELECT " RECORD_COLUMNS ", CASE WHEN $1 THEN output END FROM rota_history r"
             " WHERE ($2::text IS NULL OR job = $2) AND ($3::bigint = 0 OR id = $3)"
-            " AND ($4::bigint = 0 OR id < $4) AND ($5::bigint = 0 OR finished IS NULL OR finished "
-            ">= $5)"
+            " AND ($4::bigint = 0 OR id < $4)"
+            " AND ($5::bigint = 0 OR finished IS NULL OR finished >= $5)"
             " AND ($6::bigint = 0 OR due <= $6) AND ($7 = 0 OR $7 & (1 << status) <> 0)"
             " AND (NOT $8 OR started IS NOT NULL) ORDER BY id DESC LIMIT $9",
             TRUTH(query->with_output), query->job, NUMBER(query->run), NUMBER(query->before),
@@ -168,8 +168,8 @@ GArray *look_at_nodes(Connection *connection)
     g_auto(Answer) answer =
         connection_ask(connection,
                        "SELECT name, state, labels, version, file, joined, seen,"
-                       " (SELECT count(*) FROM rota_queue WHERE member = n.member) FROM rota_nodes "
-                       "n ORDER BY name",
+                       " (SELECT count(*) FROM rota_queue WHERE member = n.member)"
+                       " FROM rota_nodes n ORDER BY name",
                        NULL, 0);
 
     g_array_set_clear_func(nodes, clear_seen_node);

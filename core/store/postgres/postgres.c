@@ -1,8 +1,8 @@
 /* The store in PostgreSQL, as the scheduler's thread sees it.
  *
- * It has three connections, each on a thread: for exchanges, for the lease, and for those who look.
- */
+ * It has three connections, each on a thread: for exchanges, the lease, and those who look. */
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/digest.h"
@@ -15,7 +15,7 @@
 #include "store/postgres/look.h"
 #include "store/postgres/session.h"
 
-#define LEAST_PATIENCE (10 * ROTA_SECOND)
+#define PATIENCE (10 * ROTA_SECOND)
 
 typedef struct {
     Store base;
@@ -76,6 +76,8 @@ static void run_round(Errand *errand)
     session_exchange(session, round->exchange);
     round->id = session->id;
     round->failure = g_strdup(session->connection.failure);
+    if (!round->failure)
+        round->failure = lease_trouble(session->lease);
 }
 
 static void finish_round(Errand *errand)
@@ -229,6 +231,16 @@ static const StoreKind kind = {
     .cluster = &(const Cluster){ exchange, listen_for_work, renewed, look },
 };
 
+/* Two daemons cannot lock one file at once. Its path would not do: that may name several. */
+static uint64_t home_of(uint64_t boot, int lock)
+{
+    struct stat file;
+
+    if (fstat(lock, &file) != 0)
+        return 0;
+    return rota_digest_number(rota_digest_number(boot, file.st_dev), file.st_ino);
+}
+
 /* The folder is only for the socket, so one that cannot be used is done without. */
 static bool hold_folder(Postgres *self, const StoreSetup *setup, GError **error)
 {
@@ -244,7 +256,7 @@ static bool hold_folder(Postgres *self, const StoreSetup *setup, GError **error)
     }
     self->base.holds_folder = hold == FOLDER_HELD;
     if (self->base.holds_folder)
-        self->session.home = rota_digest_text(setup->boot, setup->folder);
+        self->session.home = home_of(setup->boot, self->folder_lock);
     else
         rota_log_about(ROTA_LOG_ERROR, NULL, 0, "there is no live control: %s", cause->message);
     return true;
@@ -264,7 +276,7 @@ static Postgres *postgres_new(const StoreSetup *setup)
 {
     Postgres *self = g_new(Postgres, 1);
     ClusterSpec cluster = { g_strdup(setup->cluster.url), setup->cluster.lease };
-    Connection connection = { cluster.url, MAX(cluster.lease, LEAST_PATIENCE), .cancel_fd = -1 };
+    Connection connection = { cluster.url, PATIENCE, .cancel_fd = -1 };
 
     *self = (Postgres){
         .base.kind = &kind,
@@ -273,7 +285,8 @@ static Postgres *postgres_new(const StoreSetup *setup)
                      .labels = g_strdupv((char **)setup->labels),
                      .cluster = cluster,
                      .boot = setup->boot,
-                     .connection = connection },
+                     .connection = connection,
+                     .allowance = 1 },
         .looking = connection,
     };
     return self;
@@ -288,7 +301,7 @@ static Store *open_store(const StoreSetup *setup, RotaScheduler *scheduler, GErr
         close_store(&self->base);
         return NULL;
     }
-    session->lease = lease_new(&session->cluster);
+    session->lease = lease_new(&session->cluster, session->node);
     self->exchanger = courier_new(scheduler, &session->connection, on_notified, self);
     self->looker = courier_new(scheduler, &self->looking, NULL, NULL);
     return (Store *)g_steal_pointer(&self);

@@ -5,17 +5,16 @@
 #include "store/postgres/books.h"
 
 #define ENTRY_COLUMNS                                                                              \
-    STATE_COLUMNS ", is_behind, skipped_run, skipped_due, skipped_count, checkpoint_run,"          \
-                  " checkpoint_digest, checkpoint_holder, kept, last_run, file, next"
+    "is_behind, skipped_run, skipped_due, skipped_count, checkpoint_run, checkpoint_digest,"       \
+    " checkpoint_holder, kept, last_run, file, next, " STATE_COLUMNS
 
 #define ROW_COLUMNS                                                                                \
-    "is_ready, not_before, expiration, pool, member, fence, node, started, verdict, reason, "      \
-    "done, total, "                                                                                \
-    "output_end"
+    "is_ready, not_before, expiration, member, fence, node, started, verdict, reason, done,"       \
+    " total, output_end"
 
 #define OUTCOME_COLUMNS                                                                            \
-    "status, started, finished, count, message, node, closed, is_lost, successor, "                \
-    "successor_delay, output, output_end"
+    "status, started, finished, count, message, node, closed, leftovers, successor,"               \
+    " successor_delay, output, output_end"
 
 /* In the order that they are sent in. */
 typedef enum {
@@ -31,55 +30,55 @@ typedef enum {
 } Write;
 
 static const char *const statements[WRITE_COUNT] = {
-    [WRITE_ENTRIES] = "UPDATE rota_jobs j " SET_FROM("n", ENTRY_COLUMNS) " FROM " ROWS_OF(
-        "rota_jobs") " n"
-                     " WHERE (j.name, j.scope) = (n.name, n.scope)",
+    [WRITE_ENTRIES] = ("UPDATE rota_jobs j SET (" ENTRY_COLUMNS ")"
+                       " = (SELECT " ENTRY_COLUMNS " FROM (SELECT n.*) s)"
+                       " FROM json_populate_recordset(NULL::rota_jobs, $1) n"
+                       " WHERE (j.name, j.scope) = (n.name, n.scope)"),
 
-    [WRITE_LISTINGS] =
-        "UPDATE rota_listings l SET boot = n.boot, startup = n.startup"
-        " FROM " ROWS_OF("rota_listings") " n WHERE (l.job, l.node) = (n.job, n.node)",
+    [WRITE_LISTINGS] = "UPDATE rota_listings l SET boot = n.boot, startup = n.startup"
+                       " FROM json_populate_recordset(NULL::rota_listings, $1) n"
+                       " WHERE (l.job, l.node) = (n.job, n.node)",
 
-    [WRITE_CHECKPOINTS] = "WITH n AS (SELECT * FROM " ROWS_OF(
-        "rota_checkpoints") "),"
-                            " discarded AS (DELETE FROM rota_checkpoints"
-                            "  WHERE (job, scope) IN (SELECT job, scope FROM n WHERE bytes IS "
-                            "NULL))"
-                            " INSERT INTO rota_checkpoints SELECT * FROM n WHERE bytes IS NOT NULL"
-                            " ON CONFLICT (job, scope) DO UPDATE SET bytes = excluded.bytes",
+    [WRITE_CHECKPOINTS] =
+        "WITH n AS (SELECT * FROM json_populate_recordset(NULL::rota_checkpoints, $1)),"
+        " discarded AS (DELETE FROM rota_checkpoints"
+        "  WHERE (job, scope) IN (SELECT job, scope FROM n WHERE bytes IS NULL))"
+        " INSERT INTO rota_checkpoints SELECT * FROM n WHERE bytes IS NOT NULL"
+        " ON CONFLICT (job, scope) DO UPDATE SET bytes = excluded.bytes",
 
     /* When the clock has gone back, the slots ahead of it may come again. */
-    [WRITE_RELEASES] = "UPDATE rota_runs r SET slot = NULL FROM " ROWS_OF(
-        "rota_runs") " n"
-                     " WHERE (r.job, r.scope) = (n.job, n.scope) AND r.slot > n.slot",
+    [WRITE_RELEASES] = "UPDATE rota_runs r SET slot = NULL"
+                       " FROM json_populate_recordset(NULL::rota_runs, $1) n"
+                       " WHERE (r.job, r.scope) = (n.job, n.scope) AND r.slot > n.slot",
 
     /* A run whose slot is already claimed gets no row here, and so none in the queue. */
-    [WRITE_CLAIMS] =
-        "INSERT INTO rota_runs SELECT * FROM " ROWS_OF("rota_runs") " ON CONFLICT DO NOTHING",
+    [WRITE_CLAIMS] = "INSERT INTO rota_runs"
+                     " SELECT * FROM json_populate_recordset(NULL::rota_runs, $1)"
+                     " ON CONFLICT DO NOTHING",
 
-    [WRITE_ROWS] = "INSERT INTO rota_queue AS q SELECT n.* FROM " ROWS_OF(
-        "rota_queue") " n"
-                      " WHERE EXISTS (SELECT FROM rota_runs WHERE id = n.id)"
-                      " ON CONFLICT (id) DO UPDATE " SET_FROM(
-                          "excluded", ROW_COLUMNS) ", output = coalesce(excluded.output, q.output)",
+    /* A run stays in the pool that it was taken into, whatever a later writer's file says. */
+    [WRITE_ROWS] = "INSERT INTO rota_queue AS q"
+                   " SELECT * FROM json_populate_recordset(NULL::rota_queue, $1) n"
+                   " WHERE EXISTS (SELECT FROM rota_runs WHERE id = n.id)"
+                   " ON CONFLICT (id) DO UPDATE"
+                   " SET (" ROW_COLUMNS ") = (SELECT " ROW_COLUMNS " FROM (SELECT excluded.*) s),"
+                   "  pool = CASE WHEN excluded.fence = q.fence THEN q.pool ELSE excluded.pool END,"
+                   "  processes = coalesce(excluded.processes, q.processes),"
+                   "  output = coalesce(excluded.output, q.output)",
 
-    [WRITE_OUTCOMES] = "WITH n AS (SELECT * FROM " ROWS_OF(
-        "rota_runs") "),"
-                     " unqueued AS (DELETE FROM rota_queue WHERE id IN (SELECT id FROM n))"
-                     " INSERT INTO rota_runs SELECT * FROM n"
-                     " ON CONFLICT (id) DO UPDATE " SET_FROM("excluded", OUTCOME_COLUMNS),
+    [WRITE_OUTCOMES] =
+        "WITH n AS (SELECT * FROM json_populate_recordset(NULL::rota_runs, $1)),"
+        " unqueued AS (DELETE FROM rota_queue WHERE id = ANY(ARRAY(SELECT id FROM n)))"
+        " INSERT INTO rota_runs SELECT * FROM n ON CONFLICT (id) DO UPDATE"
+        " SET (" OUTCOME_COLUMNS ") = (SELECT " OUTCOME_COLUMNS " FROM (SELECT excluded.*) s)",
 
     /* Here `kept` is how many runs have to go. */
     [WRITE_PRUNINGS] =
         "WITH gone AS (DELETE FROM rota_runs WHERE id = ANY(ARRAY("
-        "  SELECT r.id FROM " ROWS_OF(
-            "rota_jobs") " n, LATERAL (SELECT id FROM rota_runs"
-                         "   WHERE job = n.name AND scope = n.scope AND closed IS NOT NULL"
-                         "   AND id NOT IN (n.last_run, n.skipped_run) ORDER BY id LIMIT n.kept) "
-                         "r))"
-                         "  RETURNING job, scope)"
-                         " UPDATE rota_jobs j SET kept = kept - g.count"
-                         " FROM (SELECT job, scope, count(*) FROM gone GROUP BY job, scope) g"
-                         " WHERE (j.name, j.scope) = (g.job, g.scope)",
+        "  SELECT r.id FROM json_populate_recordset(NULL::rota_jobs, $1) n, LATERAL ("
+        "   SELECT id FROM rota_runs WHERE job = n.name AND scope = n.scope AND closed IS NOT NULL"
+        "   AND id NOT IN (n.last_run, n.skipped_run) ORDER BY id LIMIT n.kept) r))"
+        "  RETURNING job, scope)" COUNT_OFF_GONE,
 };
 
 /* Begins a row that is about an account. `column` takes its name. */
@@ -195,6 +194,8 @@ static void put_holder(Json *row, const Row *run)
     json_put_number(row, "fence", run->fence);
     json_put_text(row, "node", run->node);
     put_instant(row, "started", run->open.record.started);
+    json_put_text(row, "pool", run->pool);
+    json_put_text(row, "processes", run->processes);
     json_put_text(row, "reason", run->open.reason);
     json_put_number(row, "done", run->progress.done);
     json_put_number(row, "total", run->progress.total);
@@ -214,7 +215,6 @@ static void put_row(Json *rows, const Row *run, bool is_ready)
     json_put_truth(row, "is_ready", is_ready);
     json_put_number(row, "not_before", run->not_before);
     json_put_number(row, "expiration", rota_time_add(run->not_before, timeout));
-    json_put_text(row, "pool", policy->pool ? policy->pool->name : NULL);
     json_put_number(row, "verdict", run->open.verdict);
     if (run->member)
         put_holder(row, run);
@@ -232,8 +232,7 @@ static void gather_row(Json **writes, Books *books, const Row *row)
     if (row->is_new || row->has_changed || is_ready != row->was_ready)
         put_row(writes[WRITE_ROWS], row, is_ready);
 
-    /* Even one that was ready before: a node may have passed it over, for its account was locked.
-     */
+    /* Even one that was ready before: a node may have passed over its locked account. */
     books->has_news |= is_ready && (!row->was_ready || row->not_before <= books->now);
 }
 
@@ -245,8 +244,7 @@ static void put_outcome(Json *rows, const Books *books, unsigned index)
 
     put_record(row, outcome->record);
     put_instant(row, "closed", books->now);
-    if (closing->is_lost)
-        json_put_truth(row, "is_lost", true);
+    json_put_text(row, "leftovers", closing->leftovers);
     json_put_number(row, "successor", outcome->successor);
     json_put_number(row, "successor_delay", outcome->successor_delay);
     json_put_number(row, "output_end", outcome->progress.output_end);
@@ -254,20 +252,38 @@ static void put_outcome(Json *rows, const Books *books, unsigned index)
     json_close_object(row);
 }
 
-/* A record of skipped slots may have grown twice, and one statement can write it only once. */
-static void gather_outcomes(Json *rows, const Books *books)
+static bool send_rows(Books *books, Json **writes, Write write)
+{
+    bool has_rows = !json_is_empty(writes[write]);
+
+    connection_write(&books->session->connection, statements[write], writes[write]);
+    return has_rows;
+}
+
+/* A record of skipped slots may have grown twice, and one statement can write it only once. A lost
+ * node's runs may have more output than one statement can hold, so some are sent ahead. */
+static void gather_outcomes(Json **writes, Books *books)
 {
     g_autoptr(GHashTable) written = g_hash_table_new(g_int64_hash, g_int64_equal);
+    size_t weight = 0;
 
     for (unsigned i = books->outcomes->len; i-- > 0;) {
-        if (g_hash_table_add(written, &g_array_index(books->outcomes, Outcome, i).record->id))
-            put_outcome(rows, books, i);
+        const Outcome *outcome = &g_array_index(books->outcomes, Outcome, i);
+
+        if (!g_hash_table_add(written, &outcome->record->id))
+            continue;
+        if (weight > MOST_BYTES_AT_ONCE) {
+            send_rows(books, writes, WRITE_OUTCOMES);
+            writes[WRITE_OUTCOMES] = json_begin_array();
+            weight = 0;
+        }
+        put_outcome(writes[WRITE_OUTCOMES], books, i);
+        weight += outcome->progress.output ? g_bytes_get_size(outcome->progress.output) : 0;
     }
 }
 
 bool books_save(Books *books)
 {
-    Connection *connection = &books->session->connection;
     Json *writes[WRITE_COUNT];
     bool has_written = false;
 
@@ -280,11 +296,8 @@ bool books_save(Books *books)
         for (const GList *link = entry->account.runs.head; link; link = link->next)
             gather_row(writes, books, link->data);
     }
-    gather_outcomes(writes[WRITE_OUTCOMES], books);
-
-    for (Write write = 0; write < WRITE_COUNT; write++) {
-        has_written |= !json_is_empty(writes[write]);
-        connection_write(connection, statements[write], writes[write]);
-    }
+    gather_outcomes(writes, books);
+    for (Write write = 0; write < WRITE_COUNT; write++)
+        has_written |= send_rows(books, writes, write);
     return has_written;
 }

@@ -11,7 +11,7 @@
  * rota_jobs. */
 static const char *const migrations[] = {
     "CREATE TABLE rota_cluster (version integer NOT NULL, id bigint NOT NULL);"
-    "INSERT INTO rota_cluster VALUES (0, ('x' || md5(random()::text))::bit(64)::bigint);"
+    "INSERT INTO rota_cluster VALUES (0, (random() * 9e18)::bigint);"
     "CREATE SEQUENCE rota_run_ids;"
     "CREATE SEQUENCE rota_stamps;"
     "CREATE FUNCTION rota_now() RETURNS bigint LANGUAGE sql"
@@ -25,10 +25,10 @@ static const char *const migrations[] = {
     "  backend integer, connected timestamptz);"
     "CREATE VIEW rota_members AS SELECT * FROM rota_nodes WHERE state IN ('up', 'stopping');"
 
-    /* The jobs of each node's file. It `takes` those whose labels it has. */
+    /* The jobs of each node's file. It `takes` those whose labels it has, into `pool`. */
     "CREATE TABLE rota_listings ("
-    "  job text, node text, takes boolean NOT NULL, boot bigint NOT NULL DEFAULT 0, startup bigint,"
-    "  PRIMARY KEY (job, node));"
+    "  job text, node text, takes boolean NOT NULL, pool text,"
+    "  boot bigint NOT NULL DEFAULT 0, startup bigint, PRIMARY KEY (job, node));"
 
     /* `file` is the one that the marks belong to, and `kept` counts the runs that have ended. */
     "CREATE TABLE rota_jobs ("
@@ -44,25 +44,27 @@ static const char *const migrations[] = {
     "CREATE TABLE rota_checkpoints ("
     "  job text, scope text, bytes bytea NOT NULL, PRIMARY KEY (job, scope));"
 
-    /* A first attempt's `slot` is the claim on it. A run has ended once it is `closed`. */
+    /* A first attempt's `slot` is the claim on it. A run has ended once it is `closed`. One
+     * that was lost with its node has `leftovers`: its `processes`, or empty text. */
     "CREATE TABLE rota_runs ("
     "  id bigint PRIMARY KEY, job text NOT NULL, scope text NOT NULL, slot bigint,"
     "  status smallint NOT NULL, cause smallint NOT NULL, attempt integer NOT NULL,"
     "  resumes integer NOT NULL, due bigint, started bigint, finished bigint,"
-    "  count bigint NOT NULL, message text, node text, closed bigint, is_lost boolean,"
+    "  count bigint NOT NULL, message text, node text, closed bigint, leftovers text,"
     "  successor bigint, successor_delay bigint, output bytea, output_end bigint)"
     "  WITH (fillfactor = 80);"
     "CREATE UNIQUE INDEX rota_claims ON rota_runs (job, scope, slot) WHERE slot IS NOT NULL;"
     "CREATE INDEX rota_runs_by_job ON rota_runs (job, id);"
-    "CREATE INDEX rota_lost_runs ON rota_runs (node) WHERE is_lost;"
+    "CREATE INDEX rota_lost_runs ON rota_runs (node) WHERE leftovers IS NOT NULL;"
 
-    /* The runs that have not ended. One that a member has taken has its number, and a fence. */
+    /* The runs that have not ended. One that a member has taken has its number, a fence and
+     * a place in a pool. Only its own node can read its `processes`. */
     "CREATE TABLE rota_queue ("
     "  id bigint PRIMARY KEY, job text NOT NULL, scope text NOT NULL, place bigint NOT NULL,"
     "  takes_turn boolean NOT NULL, is_ready boolean NOT NULL, not_before bigint NOT NULL,"
     "  expiration bigint NOT NULL, pool text, member bigint, fence bigint, node text,"
     "  started bigint, verdict smallint NOT NULL, reason text, done bigint, total bigint,"
-    "  output bytea, output_end bigint, failed_job text, failed_run bigint,"
+    "  processes text, output bytea, output_end bigint, failed_job text, failed_run bigint,"
     "  failed_status smallint, failed_message text, failed_output text);"
     "CREATE INDEX rota_queue_by_job ON rota_queue (job, scope);"
 
@@ -104,6 +106,17 @@ static bool refuse_encoding(Connection *connection)
     return true;
 }
 
+bool schema_refuse_newer(Connection *connection, int64_t version)
+{
+    if (version <= NEWEST_VERSION)
+        return false;
+    connection_fail(connection,
+                    "a newer rota has written it (format %" PRId64 ", and this one knows up to %d);"
+                    " upgrade this node",
+                    version, NEWEST_VERSION);
+    return true;
+}
+
 uint64_t schema_prepare(Connection *connection, bool *is_unfit)
 {
     *is_unfit = connection->pg && refuse_encoding(connection);
@@ -112,13 +125,7 @@ uint64_t schema_prepare(Connection *connection, bool *is_unfit)
     connection_run(connection, "BEGIN; SELECT pg_advisory_xact_lock(1919906913, 0)");
 
     int64_t version = read_version(connection);
-    if (version > NEWEST_VERSION) {
-        *is_unfit = true;
-        connection_fail(connection,
-                        "a newer rota has written it (format %" PRId64 ", and this one knows up to "
-                        "%d); upgrade this node",
-                        version, NEWEST_VERSION);
-    }
+    *is_unfit |= schema_refuse_newer(connection, version);
     for (; version < NEWEST_VERSION; version++) {
         connection_run(connection, migrations[version]);
         connection_run(connection, "UPDATE rota_cluster SET version = version + 1");

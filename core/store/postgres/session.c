@@ -6,51 +6,69 @@
 #include "base/time.h"
 #include "store/postgres/schema.h"
 
+enum { MOST_ALLOWANCE = 16 };
+
+/* A node that freezes in a transaction holds the others up for no longer than `silence`. */
+static void set_limits(Session *session)
+{
+    RotaDuration lease = session->cluster.lease;
+    RotaDuration silence = CLAMP(lease / 4, ROTA_SECOND, 5 * ROTA_SECOND);
+    RotaDuration patience = CLAMP(lease, 10 * ROTA_SECOND, 30 * ROTA_SECOND);
+
+    connection_set_patience(&session->connection, session->allowance * patience);
+    TELL(&session->connection,
+         "SELECT set_config('idle_in_transaction_session_timeout', $1, false)",
+         NUMBER(session->allowance * silence / ROTA_MILLISECOND));
+}
+
+/* Work that is too much for the limits would otherwise fail in the same way for ever. */
+static void review_limits(Session *session)
+{
+    if (session->connection.failure) {
+        session->allowance = MIN(2 * session->allowance, MOST_ALLOWANCE);
+    } else if (session->allowance > 1) {
+        session->allowance = 1;
+        set_limits(session);
+    }
+}
+
 void session_connect(Session *session)
 {
     Connection *connection = &session->connection;
 
     if (!connection_open(connection))
         return;
-
-    /* A node that freezes in a transaction holds the others up for no longer than this. */
-    RotaDuration longest_silence = CLAMP(session->cluster.lease / 4, ROTA_SECOND, 5 * ROTA_SECOND);
-    TELL(connection, "SELECT set_config('idle_in_transaction_session_timeout', $1, false)",
-         NUMBER(longest_silence / ROTA_MILLISECOND));
+    set_limits(session);
 
     uint64_t id = schema_prepare(connection, &session->is_unfit);
     connection_run(connection, "LISTEN rota");
     if (!connection->failure)
         session->id = id;
-    session->connected = rota_clock_uptime();
     session->owes_holdings = true;
 }
 
 /* A daemon that comes back to its folder before its lease is over goes on as the same member, and
  * so finds the runs that it left. Any other has to wait until the name is free. */
+static const char join_sql[] =
+    "INSERT INTO rota_nodes AS n (name, member, state, home, joined, seen, lease, labels,"
+    "  version, file)"
+    " VALUES ($1, nextval('rota_stamps'), 'up', nullif($2::bigint, 0), rota_now(), rota_now(),"
+    "  $3, $4, $5, $6)"
+    " ON CONFLICT (name) DO UPDATE SET state = 'up', home = excluded.home,"
+    "  joined = excluded.joined, seen = excluded.seen, lease = $3, labels = $4, version = $5,"
+    "  file = $6, member = CASE WHEN n.home = excluded.home AND n.state IN ('up', 'stopping')"
+    "   THEN n.member ELSE excluded.member END"
+    " WHERE n.home = excluded.home OR n.state IN ('stopped', 'lost')"
+    "  OR n.seen + n.lease < excluded.seen"
+    " RETURNING member";
+
 static void join(Session *session, const Config *config)
 {
     g_autofree char *labels = g_strjoinv(",", session->labels);
     RotaUptime asked = rota_clock_uptime();
     g_auto(Answer) answer =
-        ASK(&session->connection,
-            "INSERT INTO rota_nodes AS n (name, member, state, home, joined, "
-            "seen, lease, labels,"
-            "  version, file)"
-            " VALUES ($1, nextval('rota_stamps'), 'up', nullif($2::bigint, 0), "
-            "rota_now(),"
-            "  rota_now(), $3, $4, $5, $6)"
-            " ON CONFLICT (name) DO UPDATE " SET_FROM(
-                "excluded", "state, home, joined, seen, lease, labels, version, "
-                            "file") ", member = CASE WHEN n.home = excluded.home "
-                                    "AND n.state IN ('up', 'stopping')"
-                                    "  THEN n.member ELSE excluded.member END"
-                                    " WHERE n.home = excluded.home OR n.state IN "
-                                    "('stopped', 'lost')"
-                                    "  OR n.seen + n.lease < excluded.seen"
-                                    " RETURNING member",
-            session->node, NUMBER(session->home), NUMBER(session->cluster.lease), labels,
-            PACKAGE_VERSION, NUMBER(config->digest));
+        ASK(&session->connection, join_sql, session->node, NUMBER(session->home),
+            NUMBER(session->cluster.lease), labels, PACKAGE_VERSION, NUMBER(config->digest));
 
     if (!answer_next(&answer)) {
         connection_fail(&session->connection,
@@ -67,18 +85,22 @@ static void join(Session *session, const Config *config)
     rota_log_about(ROTA_LOG_INFO, NULL, 0, "joined the cluster as node %s", session->node);
 }
 
+void exchange_note_clock(Exchange *exchange, RotaInstant now, RotaUptime asked)
+{
+    exchange->least_offset = now - rota_clock_uptime();
+    exchange->most_offset = now - asked;
+}
+
 RotaInstant session_read_clock(Session *session, Exchange *exchange)
 {
     RotaUptime asked = rota_clock_uptime();
     g_auto(Answer) answer = connection_ask(&session->connection, "SELECT rota_now()", NULL, 0);
-    RotaUptime answered = rota_clock_uptime();
 
     if (!answer_next(&answer))
         return 0;
 
     RotaInstant now = answer_number(&answer);
-    exchange->least_offset = now - answered;
-    exchange->most_offset = now - asked;
+    exchange_note_clock(exchange, now, asked);
     return now;
 }
 
@@ -90,14 +112,16 @@ void session_lose_membership(Session *session)
     lease_hold(session->lease, 0, 0);
 }
 
-/* Says how this node is, and which of the server's processes is serving it. */
+/* Says how this node is, and which of the server's processes is serving it. A database that was
+ * made anew may have given its number to another node, so the name counts too. */
 static void check_in(Session *session, const Exchange *exchange)
 {
-    g_auto(Answer) answer = ASK(&session->connection,
-                                "UPDATE rota_members SET state = $2, file = $3, connected = now(),"
-                                " backend = pg_backend_pid() WHERE member = $1 RETURNING member",
-                                NUMBER(session->member), exchange->is_stopping ? "stopping" : "up",
-                                NUMBER(exchange->config->digest));
+    g_auto(Answer) answer =
+        ASK(&session->connection,
+            "UPDATE rota_members SET state = $3, file = $4, connected = now(),"
+            " backend = pg_backend_pid() WHERE member = $1 AND name = $2 RETURNING 1",
+            NUMBER(session->member), session->node, exchange->is_stopping ? "stopping" : "up",
+            NUMBER(exchange->config->digest));
 
     if (answer_next(&answer))
         session->is_stopping = exchange->is_stopping;
@@ -114,6 +138,7 @@ static void add_holdings(Answer *answer, Exchange *exchange)
         holding.fence = answer_number(answer);
         holding.verdict = (RotaStatus)answer_number(answer);
         holding.reason = g_strdup(answer_text(answer));
+        holding.processes = g_strdup(answer_text(answer));
         g_array_append_val(exchange->holdings, holding);
     }
 }
@@ -122,17 +147,15 @@ static void add_holdings(Answer *answer, Exchange *exchange)
  * may be left. */
 static void read_holdings(Session *session, Exchange *exchange)
 {
-    g_auto(Answer) answer =
-        ASK(&session->connection,
-            "WITH lost AS (UPDATE rota_runs SET is_lost = NULL WHERE $3 AND is_lost AND node = $4"
-            "  RETURNING id, job)"
-            " SELECT id, job, fence, verdict, reason FROM rota_queue"
-            "  WHERE member = $1 AND ($2 OR verdict <> 0)"
-            " UNION ALL SELECT id, job, 0, 0, NULL FROM lost"
-            " UNION ALL SELECT id, job, 0, 0, NULL FROM rota_queue"
-            "  WHERE $3 AND node = $4 AND member <> $1",
-            NUMBER(session->member), TRUTH(session->owes_holdings),
-            TRUTH(!session->has_ever_joined), session->node);
+    g_auto(Answer) answer = ASK(&session->connection,
+                                "SELECT id, job, fence, verdict, reason, processes FROM rota_queue"
+                                "  WHERE member = $1 AND ($2 OR verdict <> 0)"
+                                " UNION ALL SELECT id, job, 0, 0, NULL, processes FROM rota_queue"
+                                "  WHERE $3 AND node = $4 AND member <> $1"
+                                " UNION ALL SELECT id, job, 0, 0, NULL, leftovers FROM rota_runs"
+                                "  WHERE $3 AND node = $4 AND leftovers IS NOT NULL",
+                                NUMBER(session->member), TRUTH(session->owes_holdings),
+                                TRUTH(!session->has_ever_joined), session->node);
 
     if (session->connection.failure)
         return;
@@ -144,11 +167,10 @@ static void read_holdings(Session *session, Exchange *exchange)
 
 static void arrive(Session *session, Exchange *exchange)
 {
-    session_connect(session);
-    if (!session->member && !session->connection.failure)
+    if (!session->member)
         join(session, exchange->config);
 
-    bool is_new_file = session->adopted != exchange->config;
+    bool is_new_file = !session_has_file(session, exchange);
     bool has_lost_lease = lease_renewed(session->lease) == 0;
     if (session_can_go_on(session) && (session->owes_holdings || is_new_file || has_lost_lease ||
                                        session->is_stopping != exchange->is_stopping))
@@ -157,32 +179,42 @@ static void arrive(Session *session, Exchange *exchange)
         session_adopt(session, exchange);
 }
 
-void session_exchange(Session *session, Exchange *exchange)
+static void go_round(Session *session, Exchange *exchange)
 {
     g_autoptr(GPtrArray) bereaved = NULL;
 
     arrive(session, exchange);
     if (session_can_go_on(session) && exchange->wants_upkeep) {
-        session_read_clock(session, exchange);
         bereaved = session_find_bereaved(session);
+        session_review_files(session, exchange);
+        session_read_clock(session, exchange);
     }
     if (session_can_go_on(session))
         session_decide(session, exchange, bereaved);
     if (session_can_go_on(session) && (exchange->has_runs || session->owes_holdings))
         read_holdings(session, exchange);
-    if (session_can_go_on(session) && exchange->room > 0)
+    if (session_can_go_on(session) && exchange->room > 0 && session_has_file(session, exchange))
         session_take(session, exchange);
     if (session_can_go_on(session) && exchange->wants_upkeep)
         session_tidy(session, exchange);
+}
 
+void session_exchange(Session *session, Exchange *exchange)
+{
+    session_connect(session);
+    if (!session->connection.failure) {
+        go_round(session, exchange);
+        review_limits(session);
+    }
     exchange->member = session->member;
-    exchange->has_more |= !session->member || session->adopted != exchange->config;
+    exchange->has_more |= !session->member || !session_has_file(session, exchange);
 }
 
 void session_leave(Session *session)
 {
     session->connection.patience = 2 * ROTA_SECOND;
     TELL(&session->connection,
-         "UPDATE rota_members SET state = 'stopped', seen = rota_now() WHERE member = $1",
-         NUMBER(session->member));
+         "UPDATE rota_members SET state = 'stopped', seen = rota_now()"
+         " WHERE member = $1 AND name = $2",
+         NUMBER(session->member), session->node);
 }

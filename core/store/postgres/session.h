@@ -15,7 +15,7 @@ typedef struct {
     Lease *lease;
 
     Connection connection;
-    RotaUptime connected;
+    int allowance; /* how many times its usual limits a transaction gets */
     uint64_t id;   /* the cluster's */
     bool is_unfit; /* the database will never do */
 
@@ -27,12 +27,24 @@ typedef struct {
     Config *adopted; /* the file that the database has from this node; NULL for none */
     bool has_ever_adopted;
     RotaUptime next_tidying;
-    int64_t share; /* how many runs it takes at once, until none is left */
+    uint64_t company; /* a digest of the nodes and their files, as last seen */
+    int64_t share;    /* how many runs it takes at once, until none is left */
 } Session;
 
 static inline bool session_can_go_on(const Session *session)
 {
     return session->member && !session->connection.failure;
+}
+
+static inline bool session_may_run(const Session *session, const JobSpec *job)
+{
+    return placement_allows(&job->policy.nodes, (const char *const *)session->labels);
+}
+
+/* It takes runs by its listings, so only once they are those of its file. */
+static inline bool session_has_file(const Session *session, const Exchange *exchange)
+{
+    return session->adopted == exchange->config;
 }
 
 /* session.c */
@@ -49,6 +61,9 @@ void session_leave(Session *session);
 /* Reads the database's clock, and tells the exchange how it stands to the uptime. */
 RotaInstant session_read_clock(Session *session, Exchange *exchange);
 
+/* The same, for a reading that has just come with the answer to a statement. */
+void exchange_note_clock(Exchange *exchange, RotaInstant now, RotaUptime asked);
+
 /* For a node that finds that the others have given it up. */
 void session_lose_membership(Session *session);
 
@@ -56,6 +71,9 @@ void session_lose_membership(Session *session);
 
 /* Makes the file of the exchange the one that this node has. */
 void session_adopt(Session *session, Exchange *exchange);
+
+/* Has this node look at once at those of its jobs whose marks are from a file that is gone. */
+void session_review_files(Session *session, Exchange *exchange);
 
 /* decide.c */
 

@@ -1,34 +1,68 @@
 /* Takes ready runs for a node, in order of expiration, as far as it and their pools have room. */
 
+#include "base/time.h"
 #include "store/postgres/books.h"
+
+/* For so long a node leaves a run to others that have fewer. Without it, the node that makes runs
+ * ready one at a time would take them all, for it is the first to know. */
+#define HEAD_START (50 * ROTA_MILLISECOND)
 
 /* The runs that this node may take, now or later. */
 #define READY_RUNS                                                                                 \
-    " rota_queue q JOIN rota_listings l ON l.job = q.job AND l.node = $1 AND l.takes"              \
-    " AND q.is_ready AND q.scope IN ('', $1)"
+    " rota_queue q JOIN rota_listings l ON l.job = q.job AND l.node = $2 AND l.takes"              \
+    " AND q.is_ready AND q.scope IN ('', $2)"
+
+typedef struct {
+    RotaInstant now;
+    int64_t ready;
+    RotaInstant oldest, next; /* since when one has been ready, and when another will be */
+    int64_t nodes;
+    bool is_busier; /* than one of them */
+} Outlook;
+
+static const char outlook_sql[] =
+    "WITH loads AS (SELECT member, count(id) FROM rota_members LEFT JOIN rota_queue USING (member)"
+    "  WHERE state = 'up' GROUP BY member)"
+    " SELECT now, r.*, (SELECT count(*) FROM loads),"
+    "  (SELECT count FROM loads WHERE member = $1) > (SELECT min(count) FROM loads)"
+    " FROM rota_now() AS now, LATERAL (SELECT count(*) FILTER (WHERE not_before <= now),"
+    "  min(not_before), min(not_before) FILTER (WHERE not_before > now) FROM" READY_RUNS ") r";
+
+static Outlook read_outlook(Session *session, Exchange *exchange)
+{
+    RotaUptime asked = rota_clock_uptime();
+    g_auto(Answer) answer =
+        ASK(&session->connection, outlook_sql, NUMBER(session->member), session->node);
+    Outlook outlook = { .next = ROTA_NEVER, .nodes = 1 };
+
+    if (!answer_next(&answer))
+        return outlook;
+    outlook.now = answer_number(&answer);
+    outlook.ready = answer_number(&answer);
+    outlook.oldest = answer_instant(&answer);
+    outlook.next = answer_instant(&answer);
+    outlook.nodes = answer_number(&answer);
+    outlook.is_busier = answer_truth(&answer);
+    exchange_note_clock(exchange, outlook.now, asked);
+    return outlook;
+}
 
 /* How many runs to take at once: this node's share of those that are ready, so that work spreads.
  * It comes back for another share of the same size, if the others have left one. */
 static int64_t find_share(Session *session, Exchange *exchange)
 {
-    g_auto(Answer) answer =
-        ASK(&session->connection,
-            "SELECT count(*) FILTER (WHERE not_before <= now),"
-            " min(not_before) FILTER (WHERE not_before > now),"
-            " (SELECT greatest(count(*), 1) FROM rota_members WHERE state = 'up')"
-            " FROM rota_now() AS now," READY_RUNS,
-            session->node);
+    Outlook outlook = read_outlook(session, exchange);
+    int64_t nodes = MAX(outlook.nodes, 1);
 
-    if (!answer_next(&answer))
+    exchange->next_ready = outlook.next;
+    if (outlook.ready > 0 && outlook.is_busier && outlook.now - outlook.oldest < HEAD_START) {
+        exchange->next_ready = MIN(outlook.next, outlook.oldest + HEAD_START);
         return 0;
+    }
 
-    int64_t ready = answer_number(&answer);
-    exchange->next_ready = answer_instant(&answer);
-
-    int64_t nodes = answer_number(&answer);
-    int64_t share = MAX(session->share, (ready + nodes - 1) / nodes);
-    session->share = ready > share ? share : 0;
-    return MIN(MIN(share, ready), exchange->room);
+    int64_t share = MAX(session->share, (outlook.ready + nodes - 1) / nodes);
+    session->share = outlook.ready > share ? share : 0;
+    return MIN(MIN(share, outlook.ready), exchange->room);
 }
 
 /* The free places of each pool, by its name. Runs enter pools under one lock, until the commit. */
@@ -81,13 +115,12 @@ static GArray *choose(Session *session, Exchange *exchange, int64_t most, Json *
     GArray *ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
     g_auto(Answer) answer =
         ASK(&session->connection,
-            "SELECT q.id, q.pool FROM" READY_RUNS
+            "SELECT q.id, l.pool FROM" READY_RUNS
             " JOIN rota_jobs j ON (j.name, j.scope) = (q.job, q.scope)"
             " WHERE q.not_before <= (SELECT rota_now())"
-            " AND (q.pool IS NULL OR q.pool <> ALL(" TEXTS_OF(
-                "$2") "))"
-                      " ORDER BY q.expiration, q.id LIMIT $3 FOR UPDATE OF j, q SKIP LOCKED",
-            session->node, full, NUMBER(most));
+            " AND (l.pool IS NULL OR l.pool <> ALL(" GIVEN_TEXTS "))"
+            " ORDER BY q.expiration, q.id LIMIT $3 FOR UPDATE OF j, q SKIP LOCKED",
+            full, session->node, NUMBER(most));
 
     while (answer_next(&answer)) {
         int64_t id = answer_number(&answer);
@@ -110,10 +143,12 @@ static void grant(Books *books, Row *row)
     const Rules *rules = books->exchange->rules;
     const Session *session = books->session;
     OpenRun *run = &row->open;
+    const Policy *policy = &run->account->spec->policy;
 
     row_set_holder(row, session->member, books->ledger.kind->new_stamp(&books->ledger),
                    session->node);
     rules->start(run);
+    row->pool = policy->pool ? policy->pool->name : NULL;
     row->has_changed = true;
     ((Entry *)run->account)->has_changed = true;
 

@@ -15,12 +15,16 @@
 
 #define HAS_OPEN_RUNS "EXISTS (SELECT FROM rota_queue WHERE (job, scope) = (j.name, j.scope))"
 
+/* The statement may be long on its way, so it asks again whether this node has been heard from. */
 static void call_lost(Session *session)
 {
-    g_auto(Answer) answer = ASK(&session->connection,
-                                "UPDATE rota_members SET state = 'lost'"
-                                " WHERE seen + lease < rota_now() AND member <> $1 RETURNING name",
-                                NUMBER(session->member));
+    g_auto(Answer) answer =
+        ASK(&session->connection,
+            "UPDATE rota_nodes SET state = 'lost' WHERE member IN (SELECT member FROM rota_members"
+            "  WHERE seen + lease < rota_now() AND member <> $1 FOR UPDATE SKIP LOCKED)"
+            " AND (SELECT seen + lease / 2 FROM rota_members WHERE member = $1) > rota_now()"
+            " RETURNING name",
+            NUMBER(session->member));
 
     while (answer_next(&answer))
         rota_log_about(ROTA_LOG_WARNING, NULL, 0, "node %s is lost: its lease has run out",
@@ -31,8 +35,7 @@ GPtrArray *session_find_bereaved(Session *session)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
 
-    /* If it was the database that was away, the others are about to come back too. */
-    if (rota_clock_uptime() - session->connected > session->cluster.lease / 2)
+    if (lease_is_steady(session->lease))
         call_lost(session);
 
     g_auto(Answer) answer =
@@ -46,36 +49,35 @@ GPtrArray *session_find_bereaved(Session *session)
     return names;
 }
 
-static void retire(Books *books, Entry *entry)
+/* The names and scopes of the accounts that no node has any more, but that are not at rest. */
+static Answer find_unlisted(Session *session)
 {
-    const Rules *rules = books->exchange->rules;
-
-    entry->file = 0;
-    rules->retire(&entry->account);
-    books_end_bereaved(books, entry);
+    return connection_ask(&session->connection,
+                          "SELECT name, scope FROM rota_jobs j WHERE NOT " IS_LISTED
+                          " AND (NOT retired OR " HAS_OPEN_RUNS ") ORDER BY 1, 2 LIMIT 10000",
+                          NULL, 0);
 }
 
-static void retire_each(Books *books, Answer *unlisted)
+/* It looks again, now that they are locked: a node may have listed and adopted one meanwhile. */
+static void retire_locked(Books *books)
 {
-    for (unlisted->row = -1; answer_next(unlisted);) {
-        size_t count;
-        Entry **entries = books_find(books, answer_text(unlisted), &count);
-        const char *scope = answer_text(unlisted);
+    g_auto(Answer) unlisted = find_unlisted(books->session);
 
-        for (size_t i = 0; i < count; i++) {
-            if (g_str_equal(entries[i]->scope, scope))
-                retire(books, entries[i]);
+    while (answer_next(&unlisted)) {
+        const char *name = answer_text(&unlisted);
+        Entry *entry = books_find_entry(books, name, answer_text(&unlisted));
+
+        if (entry) {
+            entry->file = 0;
+            books->exchange->rules->retire(&entry->account);
+            books_end_bereaved(books, entry);
         }
     }
 }
 
 static void retire_unlisted(Session *session, Exchange *exchange)
 {
-    g_auto(Answer) unlisted = connection_ask(
-        &session->connection,
-        "SELECT name, scope FROM rota_jobs j WHERE (NOT retired OR " HAS_OPEN_RUNS ")"
-        " AND NOT " IS_LISTED " LIMIT 10000",
-        NULL, 0);
+    g_auto(Answer) unlisted = find_unlisted(session);
     Json *json = json_begin_array();
     Books books;
 
@@ -89,7 +91,7 @@ static void retire_unlisted(Session *session, Exchange *exchange)
     books_begin(&books, session, exchange);
     books_load_jobs(&books, names);
     if (session_can_go_on(session))
-        retire_each(&books, &unlisted);
+        retire_locked(&books);
     books_end(&books);
 }
 
@@ -107,19 +109,21 @@ static void forget_nodes(Session *session)
     " FROM rota_runs WHERE job = j.name AND scope = j.scope AND closed IS NOT NULL"                \
     " AND (j.retired OR id NOT IN (j.last_run, j.skipped_run))"
 
-static void forget_runs(Session *session, RotaDuration age)
+/* Only some at a time. True if there were any, and so may be more. */
+static bool forget_runs(Session *session, RotaDuration age)
 {
-    TELL(&session->connection,
-         "WITH old AS (SELECT * FROM rota_jobs j"
-         "  WHERE (SELECT closed" OLD_RUNS " ORDER BY id LIMIT 1) < rota_now() - $1"
-         "  LIMIT 1000 FOR UPDATE SKIP LOCKED),"
-         " gone AS (DELETE FROM rota_runs WHERE id = ANY(ARRAY(SELECT r.id FROM old j,"
-         "  LATERAL (SELECT id" OLD_RUNS " AND closed < rota_now() - $1 LIMIT 1000) r))"
-         "  RETURNING job, scope)"
-         " UPDATE rota_jobs j SET kept = kept - g.count"
-         " FROM (SELECT job, scope, count(*) FROM gone GROUP BY job, scope) g"
-         " WHERE (j.name, j.scope) = (g.job, g.scope)",
-         NUMBER(age));
+    g_auto(Answer) answer =
+        ASK(&session->connection,
+            "WITH old AS (SELECT * FROM rota_jobs j"
+            "  WHERE (SELECT closed" OLD_RUNS " ORDER BY id LIMIT 1) < rota_now() - $1"
+            "  LIMIT 1000 FOR UPDATE SKIP LOCKED),"
+            " gone AS (DELETE FROM rota_runs WHERE id = ANY(ARRAY(SELECT r.id FROM old j,"
+            "  LATERAL (SELECT id, closed" OLD_RUNS " ORDER BY id LIMIT 50) r"
+            "  WHERE closed < rota_now() - $1))"
+            "  RETURNING job, scope)" COUNT_OFF_GONE " RETURNING 1",
+            NUMBER(age));
+
+    return answer_next(&answer);
 }
 
 /* A pause and a checkpoint are kept for a job that returns. */
@@ -142,7 +146,7 @@ void session_tidy(Session *session, Exchange *exchange)
     session->next_tidying = now + MIN(age / 10, LONGEST_UNTIDINESS);
     forget_nodes(session);
     retire_unlisted(session, exchange);
-    if (age != ROTA_NEVER)
-        forget_runs(session, age);
+    if (age != ROTA_NEVER && forget_runs(session, age))
+        session->next_tidying = 0;
     forget_jobs(session);
 }
