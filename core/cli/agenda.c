@@ -65,7 +65,7 @@ static void print_run(Agenda *agenda, Coming run)
 static bool print_runs(Agenda *agenda, const Config *config)
 {
     size_t count = config->job_count;
-    g_autofree Coming *heap = g_new(Coming, count + 1);
+    Coming *heap = g_new(Coming, count + 1);
     bool has_runs = false;
 
     heap[0].slot = ROTA_NEVER;
@@ -82,6 +82,7 @@ static bool print_runs(Agenda *agenda, const Config *config)
         heap->slot = job_spec_next_slot(heap->job, agenda->from, heap->slot);
         sift_down(heap, count, 0);
     }
+    g_free(heap);
     return has_runs;
 }
 

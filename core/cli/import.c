@@ -11,21 +11,18 @@
 #include "config/crontab.h"
 
 /* Reads at most one byte past the limit, so that an endless input ends too. */
-static GBytes *read_input(const char *path, GError **error)
+static bool read_input(const char *path, GString *bytes, GError **error)
 {
     FILE *file = g_str_equal(path, "-") ? stdin : fopen(path, "re");
-    char *buffer = g_malloc(MOST_CRONTAB_BYTES + 1);
-    size_t size = file ? fread(buffer, 1, MOST_CRONTAB_BYTES + 1, file) : 0;
-    int cause = !file || ferror(file) ? errno : 0;
 
+    g_string_set_size(bytes, MOST_CRONTAB_BYTES + 1);
+    g_string_truncate(bytes, file ? fread(bytes->str, 1, bytes->len, file) : 0);
+
+    int cause = !file || ferror(file) ? errno : 0;
     if (file && file != stdin)
         fclose(file);
-    if (!cause)
-        return g_bytes_new_take(buffer, size);
-    g_free(buffer);
-    rota_error_set(error, ROTA_ERROR_FAILED, "cannot read %s: %s%s", path, g_strerror(cause),
-                   cause == EISDIR ? "; name the files in it" : "");
-    return NULL;
+    return !cause || rota_throw(error, ROTA_ERROR_FAILED, "cannot read %s: %s%s", path,
+                                g_strerror(cause), cause == EISDIR ? "; name the files in it" : "");
 }
 
 /* A file in cron's spool is named after its user, whose jobs must not become another's. */
@@ -40,16 +37,16 @@ static char *owner_of(const char *path)
 
 static bool read_crontab(Crontabs *crontabs, const char *path, bool is_system, GError **error)
 {
-    g_autoptr(GBytes) bytes = read_input(path, error);
+    g_autoptr(GString) bytes = g_string_new(NULL);
 
-    if (!bytes)
+    if (!read_input(path, bytes, error))
         return false;
 
     g_autofree char *owner = owner_of(path);
     g_autofree char *user = owner ? g_utf8_make_valid(owner, -1) : NULL;
     g_autofree char *home = g_utf8_make_valid(g_get_home_dir(), -1);
     CrontabOrigin origin = { g_str_equal(path, "-") ? "<stdin>" : path, is_system, user, home };
-    crontabs_read(crontabs, &origin, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+    crontabs_read(crontabs, &origin, bytes->str, bytes->len);
     return true;
 }
 

@@ -92,11 +92,13 @@ static GStrv list_additions(const RotaRun *run, const RotaSpawn *spec)
 static bool launch(Start *start, const char *program, char *const *argv, char *const *environment,
                    GError **error)
 {
-    start->launch.program = program;
-    start->launch.argv = argv;
-    start->launch.environment = environment;
+    RotaLaunch whole = start->launch;
 
-    int failure = rota_process_start(&start->child.process, &start->launch);
+    whole.program = program;
+    whole.argv = argv;
+    whole.environment = environment;
+
+    int failure = rota_process_start(&start->child.process, &whole);
     return !failure || rota_command_explain(program, failure, error);
 }
 

@@ -169,8 +169,8 @@ Runners *runners_new(RotaScheduler *scheduler)
 
 void runners_free(Runners *runners)
 {
-    while (runners->executions.head)
-        free_execution(runners->executions.head->data);
+    for (Execution *execution; (execution = g_queue_peek_head(&runners->executions));)
+        free_execution(execution);
     helper_pool_clear(&runners->helpers);
     watchdog_free(runners->watchdog);
     g_free(runners);

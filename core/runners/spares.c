@@ -118,10 +118,10 @@ void helper_pool_clear(HelperPool *pool)
 {
     RotaUptime deadline = rota_clock_uptime() + HELPER_FAREWELL;
 
-    while (pool->warm.head)
-        job_memory_forget(((Spare *)pool->warm.head->data)->memory);
-    while (pool->leaving.head) {
-        g_autoptr(Helper) helper = unwrap(pool->leaving.head->data);
+    for (Spare *spare; (spare = g_queue_peek_head(&pool->warm));)
+        job_memory_forget(spare->memory);
+    for (Spare *spare; (spare = g_queue_peek_head(&pool->leaving));) {
+        g_autoptr(Helper) helper = unwrap(spare);
 
         helper_dismiss(helper, deadline);
     }

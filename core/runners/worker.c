@@ -116,7 +116,7 @@ void worker_clear(Worker *worker)
 
 static void rest(Worker *worker, const RotaPause *pause)
 {
-    g_autofree struct pollfd *fds = g_new(struct pollfd, pause->count + 1);
+    struct pollfd *fds = g_new(struct pollfd, pause->count + 1);
     RotaDuration left = CLAMP(pause->deadline - rota_clock_uptime(), 0, 365 * ROTA_DAY);
     struct timespec timeout = { (time_t)(left / ROTA_SECOND), (long)(left % ROTA_SECOND) };
     eventfd_t wakes;
@@ -130,6 +130,7 @@ static void rest(Worker *worker, const RotaPause *pause)
     ppoll(fds, pause->count + 1, &timeout, NULL);
     tell(worker, WIRE_RESTING, false, NULL, 0);
     eventfd_read(worker->wake_fd, &wakes);
+    g_free(fds);
 }
 
 Message worker_drive(Worker *worker)

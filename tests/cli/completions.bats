@@ -81,7 +81,7 @@ completes() {
     echo '#include <stdio.h>
         __attribute__((constructor)) static void tell(void) { fopen("loaded", "w"); }' >tell.c
     cc -shared -fPIC tell.c -o tell.so
-    echo 'jobs: {a: {plugin: ./tell.so}, b: {shedule: never}, "c\td": {}}' >rota.yaml
+    printf '%s\n' 'jobs: {a: {plugin: ./tell.so}, b: {shedule: never}, "c\td": {}}' >rota.yaml
     run -0 rota __complete 'rota once ' ''
     [ "$output" = $'words\n\na\nb' ]
     [ ! -e loaded ]

@@ -22,7 +22,8 @@ def send(text, until):
 
 
 # The prompt shows once the line editor has the terminal.
-send(f"{set_up}; words() {{ shift; printf '<%s>' \"$@\" >words; }}; PS1=ready$((6 * 7))\n", b"ready42")
+send(f"{set_up}; words() {{ shift; printf '<%s>' \"$@\" >words; }}; PS1=ready$((6 * 7))\n",
+     b"ready42")
 send(f"rota {keys}\x01words \x05; echo done$((6 * 7))\n", b"done42")
 os.close(terminal)
 os.waitpid(child, 0)

@@ -127,17 +127,18 @@ static char *ask(const GString *request, bool is_endless)
 static void check_answer(const char *answer, bool is_endless)
 {
     g_auto(GStrv) lines = g_strsplit(answer, "\n", 0);
-    char **line = lines;
+    char **line = lines + 1;
 
     check_printable(answer);
-    g_assert_cmpint((guchar)**line++, ==, MARK_GREETING);
+    g_assert_true(*answer == MARK_GREETING);
     for (; **line == MARK_OBJECT; line++)
         json_object_unref(json_parse_object(*line + 1, NULL));
     if (**line == MARK_ERROR) {
         g_autoptr(JsonObject) error = json_parse_object(*line++ + 1, NULL);
         g_assert_nonnull(json_text_of(error, "message"));
     } else if (**line || !is_endless) {
-        g_assert_cmpint((guchar)**line++, ==, MARK_END);
+        g_assert_true(**line == MARK_END);
+        line++;
     }
     g_assert_true(**line == '\0' && !line[1]);
 }

@@ -49,7 +49,7 @@ TEST(an_interval_does_not_drift_though_every_waking_is_late)
 
 TEST(an_interval_ignores_clock_steps_of_any_size)
 {
-    static const char *const steps[] = { "00:10:30", "00:19:50",   "02:00",      "01:00",
+    static const char *const steps[] = { "00:10:30",   "00:19:50",   "02:00",     "01:00",
                                          "2031-01-01", "1970-01-01", "2027-01-05" };
 
     rig_start(rig, "a: {every: 25m, catch-up: all}\n"
@@ -371,8 +371,9 @@ TEST(a_stored_time_far_in_the_future_leaves_no_job_dead)
 {
     rig_keep_state(rig);
     rig_set_clock(rig, "2090-01-01 02:29:59");
-    rig_start(rig, FIXED_AND_WILD "paced: {every: 50s}\n"
-                                  "retrying: {retry: {attempts: 2, max-delay: 30s}, with: {fails: 1}}");
+    rig_start(rig,
+              FIXED_AND_WILD "paced: {every: 50s}\n"
+                             "retrying: {retry: {attempts: 2, max-delay: 30s}, with: {fails: 1}}");
     rig_trigger(rig, "retrying");
     rig_pass(rig, "1s");
     rig_stop(rig);

@@ -223,7 +223,8 @@ int main(int argc, char **argv)
     ADD("lifetime", a_removed_job_finishes_its_run_and_starts_no_other);
     ADD("lifetime", a_job_that_returns_does_not_overlap_the_run_it_left);
     ADD("lifetime", a_waiting_run_moves_to_its_jobs_new_pool);
-    ADD("lifetime", startup_runs_with_each_daemon_and_boot_with_the_first_and_neither_with_a_reload);
+    ADD("lifetime",
+        startup_runs_with_each_daemon_and_boot_with_the_first_and_neither_with_a_reload);
     ADD("lifetime", a_drain_starts_nothing_and_ends_with_the_last_run);
     ADD("lifetime", after_the_drain_runs_are_stopped_within_their_grace);
     ADD("lifetime", a_second_request_can_shorten_the_drain_but_not_lengthen_it);

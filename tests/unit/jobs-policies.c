@@ -18,9 +18,10 @@ TEST(a_timeout_counts_for_each_attempt_from_its_start)
 
 TEST(a_run_that_is_stopped_has_its_grace_and_no_more)
 {
-    rig_start(rig, "tidy: {at: startup, timeout: 5s, with: {takes: 1h, stop-takes: 3s}}\n"
-                   "slow: {at: startup, timeout: 5s, with: {takes: 1h, stop-takes: 1h}}\n"
-                   "short: {at: startup, timeout: 5s, grace: 2s, with: {takes: 1h, stop-takes: 3s}}");
+    rig_start(rig,
+              "tidy: {at: startup, timeout: 5s, with: {takes: 1h, stop-takes: 3s}}\n"
+              "slow: {at: startup, timeout: 5s, with: {takes: 1h, stop-takes: 1h}}\n"
+              "short: {at: startup, timeout: 5s, grace: 2s, with: {takes: 1h, stop-takes: 3s}}");
     rig_pass(rig, "1m");
     ASSERT_TIMES("tidy", "0s-8s timeout");
     ASSERT_TIMES("slow", "0s-15s timeout");
@@ -47,7 +48,8 @@ TEST(under_queue_at_most_one_waits)
 
 TEST(under_replace_the_new_run_starts_when_the_old_has_stopped)
 {
-    rig_start(rig, "a: {every: 10s, overlap: replace, retry: 5, with: {takes: 1h, stop-takes: 2s}}");
+    rig_start(rig,
+              "a: {every: 10s, overlap: replace, retry: 5, with: {takes: 1h, stop-takes: 2s}}");
     rig_pass(rig, "35s");
     ASSERT_TIMES("a", "10s-22s cancelled, 22s-32s cancelled, 32s- running");
 }
@@ -375,7 +377,8 @@ int main(int argc, char **argv)
     ADD("policies", under_replace_a_run_that_still_waits_is_replaced_too);
     ADD("policies", under_allow_runs_go_side_by_side);
     ADD("policies", a_trigger_obeys_overlap_and_says_how);
-    ADD("policies", there_is_one_attempt_by_default_and_then_waits_of_ten_seconds_doubled_up_to_an_hour);
+    ADD("policies",
+        there_is_one_attempt_by_default_and_then_waits_of_ten_seconds_doubled_up_to_an_hour);
     ADD("policies", a_retry_waits_from_the_end_of_an_attempt_and_stops_at_success);
     ADD("policies", a_job_that_waits_to_retry_counts_as_running);
     ADD("policies", a_queued_run_stays_behind_the_retries_of_the_one_before);

@@ -44,7 +44,7 @@ typedef struct {
     Model jobs[JOBS];
     unsigned pool, max_running;
     bool is_broken;
-    GHashTable *going;    /* the ids of runs between start and end, to whether each is in the pool */
+    GHashTable *going; /* the ids of runs between start and end, to whether each is in the pool */
     GHashTable *outdated; /* the ids of runs that were open at a step back or a reload */
     GArray *owed;         /* the id of each run that a trigger or a retry has promised */
 } World;
@@ -75,7 +75,8 @@ static RotaInstant first_slot_from_now(const World *world, const Model *job)
 {
     if (job->rhythm->kind == ASKED)
         return ROTA_NEVER;
-    return wall(world) + period(job) - (job->rhythm->kind == INTERVAL ? 0 : wall(world) % period(job));
+    return wall(world) + period(job) -
+           (job->rhythm->kind == INTERVAL ? 0 : wall(world) % period(job));
 }
 
 static Model *model_of(World *world, const char *name)

@@ -112,4 +112,4 @@ const char *rig_tell(Rig *rig, const char *job, Telling telling);
 GTree *story_new(void);
 
 /* Notes an event in rig->seen. It fails the test unless each run starts and ends at most once. */
-void story_hear(const RotaEvent *event, gpointer rig);
+void story_hear(const RotaEvent *event, gpointer data);

@@ -142,7 +142,7 @@ static void finish_question(Errand *errand)
 
     if (question->history)
         question->history(result, question->error, question->data);
-    else
+    if (question->seen)
         question->seen(result, question->error, question->data);
 }
 
