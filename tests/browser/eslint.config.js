@@ -16,8 +16,6 @@ export default [
     languageOptions: { globals: globals.browser },
     rules: { "no-restricted-properties": ["error", ...markup] },
   },
-  {
-    files: ["tests/browser/*.js"],
-    languageOptions: { globals: { ...globals.node, ...globals.browser } },
-  },
+  { files: ["tests/**/*.js"], languageOptions: { globals: globals.node } },
+  { files: ["tests/browser/*.js"], languageOptions: { globals: globals.browser } },
 ];
