@@ -106,11 +106,3 @@ each_run() {
 runs_are() {
     [ "$(each_run "$1" "$2" '"\(.node):\(.cause):\(.status)"')" = "$3" ]
 }
-
-has_lines() {
-    [ -f "$1" ] && (($(wc -l <"$1") >= $2))
-}
-
-is_gone() {
-    [[ $(cut -d ' ' -f 3 "/proc/$1/stat" 2>/dev/null || echo Z) == Z ]]
-}

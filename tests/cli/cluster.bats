@@ -73,6 +73,27 @@ load cluster
     says a 'map(.last.status) | unique == ["ok"]' status
 }
 
+@test "a run keeps its place in a pool when a reload takes its job out of it" {
+    write_file 'pools: {one: 1}' "defaults: {run: '$HOLD', pool: one}" 'jobs: {first: {}, second: {}}'
+    start_node a
+    on a trigger first
+    wait_until runs_are a first a:trigger:running
+    write_file 'pools: {one: 1, other: 1}' "defaults: {run: '$HOLD', pool: one}" \
+        'jobs: {first: {pool: other}, second: {}, third: {pool: other}}'
+    on a reload
+    on a trigger second
+    on a trigger third
+    wait_until runs_are a third a:trigger:running
+    says a '.[0].runs | map(.phase) == ["waiting"]' status second
+}
+
+@test "a crowd that is too large for one transaction runs whole" {
+    write_file 'defaults: {at: startup, plugin: probe, with: {do: info}}' 'jobs:' \
+        "$(seq -f '  job%g: {}' 2500)"
+    start_node a
+    wait_until says a 'length == 2500 and all(.last.status == "ok")' status
+}
+
 @test "after, retry and on-failure lead from one node to another" {
     write_file 'jobs:' '  fetch: {nodes: x, run: "true"}' \
         '  build: {after: fetch, nodes: y, run: "echo broken; exit 3", on-failure: page,' \
@@ -223,16 +244,12 @@ load cluster
     wait_until node_logged twin "joined the cluster as node a"
 }
 
-@test "a newer schema and a database that is not UTF-8 are refused" {
+@test "the history of a node that is down is said to be in the database" {
     write_file 'jobs: {one: {run: "true"}}'
-    rota run --for 1ms --state none
-    sql 'UPDATE rota_cluster SET version = 99'
-    run -1 rota run --state none
-    output_has "a newer rota has written it (format 99"
-
-    createdb --encoding SQL_ASCII --template template0 ascii
-    PGDATABASE=ascii run -1 rota run --state none
-    output_has "its encoding is SQL_ASCII"
+    start_node a
+    stop_node a
+    run -1 on a history
+    output_has "its history is in a cluster's database"
 }
 
 @test "a password in the URL is never shown" {

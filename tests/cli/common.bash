@@ -38,6 +38,15 @@ wait_until() {
     done
 }
 
+# Whether a file has at least this many lines.
+has_lines() {
+    [ -f "$1" ] && (($(wc -l <"$1") >= $2))
+}
+
+is_gone() {
+    [[ $(cut -d ' ' -f 3 "/proc/$1/stat" 2>/dev/null || echo Z) == Z ]]
+}
+
 # Checks that the output of the last `run` holds each of the given texts.
 # shellcheck disable=SC2154
 output_has() {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
-# The daemon after kill -9. CRASH_ROUNDS=200 gives the last test its long form; CRASH_SEED varies it.
+# The daemon after kill -9.
+# ROTA_TEST_CRASHES=200 gives the last test its long form; ROTA_TEST_SEED varies it.
 # shellcheck disable=SC2016 # the variables in a job are for its own shell
 
 load store
@@ -138,12 +139,12 @@ check_every_slot() {
 }
 
 @test "killed at random moments under load, it loses no slot and runs none twice" {
-    RANDOM=${CRASH_SEED:-1}
+    RANDOM=${ROTA_TEST_SEED:-1}
     write_load
     start_daemon
     wait_until has_lines all 1
     crash_daemon
-    for ((round = 0; round < ${CRASH_ROUNDS:-12}; round++)); do crash_at_random; done
+    for ((round = 0; round < ${ROTA_TEST_CRASHES:-12}; round++)); do crash_at_random; done
 
     start_daemon
     wait_until has_lines all $(($(wc -l <all) + 2))

@@ -51,12 +51,3 @@ end_daemon() {
 logged() {
     grep -qE -- "$1" log
 }
-
-# Whether a file has at least this many lines.
-has_lines() {
-    [ -f "$1" ] && (($(wc -l <"$1") >= $2))
-}
-
-is_gone() {
-    [[ $(cut -d ' ' -f 3 "/proc/$1/stat" 2>/dev/null || echo Z) == Z ]]
-}

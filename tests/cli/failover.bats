@@ -107,6 +107,17 @@ has_checkpoint() {
     wait_until is_gone "$(<pids)"
 }
 
+@test "a node finds what it left even if the command has cleared its environment" {
+    LEASE=1h write_file "jobs: {work: {run: [env, -i, sh, -c, 'echo \$\$ >pid; $HOLD']}}"
+    start_node a
+    on a trigger work
+    has_process() { [ "$(sql 'SELECT count(processes) FROM rota_queue')" = 1 ] && [ -s pid ]; }
+    wait_until has_process
+    crash_node a
+    start_node a
+    wait_until is_gone "$(<pid)"
+}
+
 @test "without its database a node starts nothing, says so once, and then catches up" {
     LEASE=1m write_file 'jobs:' '  tick: {every: 200ms, catch-up: all, run: "echo $ROTA_DUE >>ticks"}' \
         "  long: {run: 'touch began; $HOLD; touch ended'}"

@@ -17,10 +17,6 @@ metric_exceeds() {
     awk -v value="$(metric "$1")" -v least="$2" 'BEGIN { exit !(value > least) }'
 }
 
-probe_says() {
-    [ "$(strangers_status_of "$1")" = "$2" ]
-}
-
 @test "runs are counted by job and status, from zero, in a dozen series a job" {
     echo 'jobs: {good: {run: "true", at: "2100-01-01T00:00:00Z"}, bad: {run: "false"}}' >rota.yaml
     start_signed_in

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Plugins under a live daemon: what one does wrong stays its own, and runs leave nothing behind.
-# SOAK_RUNS=10000 gives the long form.
+# ROTA_TEST_RUNS=10000 gives the long form.
 # shellcheck disable=SC2154
 
 load daemon
@@ -33,13 +33,13 @@ count_descriptors() {
 
 # In the long form it shows the private memory of the daemon, and then of each of its helpers.
 show_memory() {
-    [ -n "${SOAK_RUNS:-}" ] || return 0
+    [ -n "${ROTA_TEST_RUNS:-}" ] || return 0
     echo "# $1: $(family "$daemon" | xargs -I PID grep -sh RssAnon /proc/PID/status | xargs)" >&3
 }
 
 # What one run has open comes and goes, so the bounds allow for that much.
 soak() {
-    local runs=${SOAK_RUNS:-100} before goal
+    local runs=${ROTA_TEST_RUNS:-100} before goal
     echo "jobs: {soak: {every: 2ms, overlap: queue, mode: $1, run: [echo, hi]}}" >rota.yaml
     start_daemon
     wait_until has_run soak 10

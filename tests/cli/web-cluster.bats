@@ -38,3 +38,24 @@ END
     grep -Fx 'rota_job_failing{job_name="far"} 1' scraped
     grep -E '^rota_job_last_success_timestamp_seconds.* [1-9]' scraped
 }
+
+# The manifest's paths are moved to this folder, and its address to a free port on loopback.
+@test "the manual's pod is alive but not ready while its database is away" {
+    create_database
+    sed -n '/^```yml$/,/^```$/p' "$SRCDIR/docs/cluster.md" | sed '1d; $d' |
+        /usr/bin/python3 -c 'import json, sys, yaml; json.dump(yaml.safe_load(sys.stdin), sys.stdout)' |
+        jq '.spec.template.spec.containers[0]' >container.json
+    mapfile -t arguments < <(jq -r '.command[2:][]' container.json |
+        sed 's|^/etc/rota/||; s|^/run/rota$|state|; s|^0.0.0.0:9180$|0|')
+    alive=$(jq -r .livenessProbe.httpGet.path container.json)
+    ready=$(jq -r .readinessProbe.httpGet.path container.json)
+
+    printf '%s\n' 'cluster: {url: "postgresql://"}' 'jobs: {a: {every: 1s, run: "true"}}' >rota.yaml
+    start_web "${arguments[@]}"
+    wait_until probe_says "$ready" 200
+    stop_postgres
+    wait_until probe_says "$ready" 503
+    probe_says "$alive" 200
+    start_postgres
+    wait_until probe_says "$ready" 200
+}

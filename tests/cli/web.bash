@@ -43,6 +43,10 @@ strangers_status_of() {
     curl -sS --max-time 60 -o body -w '%{http_code}' "${@:2}" "$url$1"
 }
 
+probe_says() {
+    [ "$(strangers_status_of "$1")" = "$2" ]
+}
+
 # Whether a path's JSON makes a jq expression true.
 json_has() {
     get "$1" | jq -e "$2" >/dev/null

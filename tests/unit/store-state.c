@@ -47,7 +47,7 @@ static RotaRecord sample_record(Rig *rig, const char *job, RotaCause cause)
 }
 
 /* Leaves something in every table. A fixture is the dump of what this leaves, which the first test
- * copies to the folder that KEEP_SAMPLE names. */
+ * copies to the folder that ROTA_TEST_DUMP names. */
 static void write_sample(Rig *rig)
 {
     g_autoptr(GBytes) bytes = g_bytes_new_static("half way", 8);
@@ -149,8 +149,8 @@ TEST(test_everything_comes_back)
 {
     rig_open(rig);
     write_sample(rig);
-    if (g_getenv("KEEP_SAMPLE"))
-        rig_shell(rig, "cp -r '%s' \"$KEEP_SAMPLE\"", rig->folder);
+    if (g_getenv("ROTA_TEST_DUMP"))
+        rig_shell(rig, "cp -r '%s' \"$ROTA_TEST_DUMP\"", rig->folder);
     check_sample(rig);
 }
 
