@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # What one node's web server shows of another node's runs.
-# shellcheck disable=SC2154
+# shellcheck disable=SC2016,SC2154
 
 load web
 load postgres
