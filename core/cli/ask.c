@@ -52,9 +52,9 @@ static bool take_object(const char *text, gpointer data)
 
 static char *find_folder(const Invocation *invocation, GError **error)
 {
-    g_autofree char *folder = where_is_state(invocation, NULL, error);
+    g_autofree char *folder = where_is_state(invocation, NULL);
 
-    if (g_strcmp0(folder, "none") != 0)
+    if (!g_str_equal(folder, "none"))
         return g_steal_pointer(&folder);
     rota_error_set(error, ROTA_ERROR_INVALID,
                    "with --state none a daemon has no socket and no history; give it and this "

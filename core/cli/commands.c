@@ -20,20 +20,11 @@ const Command *commands_find(const char *name)
     return g_str_equal(name, command_complete.name) ? &command_complete : NULL;
 }
 
-static bool names_flag(const char *word, const Flag *flag)
-{
-    if (g_str_has_prefix(word, "--"))
-        return g_str_equal(word + 2, flag->name);
-    return word[0] == '-' && flag->letter && word[1] == flag->letter && word[2] == '\0';
-}
-
 static const Flag *find_valued(const char *word, const Flag *flags)
 {
-    for (; flags && flags->name; flags++) {
-        if (flags->value && names_flag(word, flags))
-            return flags;
-    }
-    return NULL;
+    const Flag *flag = flags_find(flags, word);
+
+    return flag && flag->value ? flag : NULL;
 }
 
 const Flag *commands_find_valued_flag(const char *word)

@@ -80,7 +80,8 @@ static ExitStatus run(const Invocation *invocation)
 
     Listing listing = { table, .most_rows = is_for_people && !limit ? USUAL_ROWS : 0 };
     Json *arguments = job_arguments(invocation);
-    json_put_text(arguments, "status", invocation_flag(invocation, "status"));
+    g_autofree char *statuses = g_strjoinv(",", (char **)invocation_flags(invocation, "status"));
+    json_put_text(arguments, "status", *statuses ? statuses : NULL);
     if (limit || is_for_people)
         json_put_number(arguments, "limit", limit ? limit : USUAL_ROWS + 1);
 

@@ -1,4 +1,7 @@
-/* Parses a command line with GOption, from a subcommand's table of flags. */
+/* Parses a command line by a subcommand's table of flags.
+ *
+ * GOption would refuse -n5 and take --wait=no for yes, and getopt_long() would make a promise of
+ * every abbreviation. */
 
 #include "cli/invocation.h"
 
@@ -6,46 +9,51 @@
 #include "base/quantity.h"
 #include "base/suggest.h"
 
-enum { MOST_FLAGS = 24 };
-
 const Flag common_flags[] = {
     { "file", 'f', "FILE", "The YAML file (default: $ROTA_FILE, ./rota.yaml, ...)" },
     { "help", 'h', NULL, "Show this help" },
     { 0 },
 };
 
-/* GOption's table, and the places that it writes to. */
-typedef struct {
-    GOptionEntry entries[MOST_FLAGS + 1];
-    char **values[MOST_FLAGS];
-    gboolean switches[MOST_FLAGS];
-    size_t count;
-} FlagTable;
-
-/* Values are read as file names, which GOption leaves as they are in any locale. */
-static void add_flags(FlagTable *table, const Flag *flags)
+const Flag *flags_find(const Flag *flags, const char *name)
 {
     for (; flags && flags->name; flags++) {
-        size_t i = table->count++;
+        bool is_letter = name[0] == '-' && flags->letter && name[1] == flags->letter && !name[2];
 
-        g_assert(i < MOST_FLAGS);
-        table->entries[i] = (GOptionEntry){
-            .long_name = flags->name,
-            .short_name = flags->letter,
-            .arg = flags->value ? G_OPTION_ARG_FILENAME_ARRAY : G_OPTION_ARG_NONE,
-            .arg_data = flags->value ? (gpointer)&table->values[i] : &table->switches[i],
-        };
+        if (is_letter || (g_str_has_prefix(name, "--") && g_str_equal(name + 2, flags->name)))
+            return flags;
     }
+    return NULL;
 }
 
-static bool refuse_flag(const Command *command, const FlagTable *table, const char *word,
-                        GError **error)
+static const Flag *find_flag(const Command *command, const char *name)
+{
+    const Flag *flag = flags_find(command->flags, name);
+
+    return flag ? flag : flags_find(common_flags, name);
+}
+
+/* Whether a word such as -follow or -node=a is a flag's long name after a single dash. */
+static bool lacks_a_dash(const Command *command, const char *word)
+{
+    g_autofree char *mended = g_strdup_printf("-%.*s", (int)strcspn(word, "="), word);
+
+    return find_flag(command, mended) != NULL;
+}
+
+static void offer_flags(RotaSuggestion *suggestion, const Flag *flags)
+{
+    for (; flags && flags->name; flags++)
+        rota_suggestion_offer(suggestion, flags->name);
+}
+
+static bool refuse_flag(const Command *command, const char *word, GError **error)
 {
     g_autofree char *name = g_strndup(word, strcspn(word, "="));
     RotaSuggestion suggestion = { .typed = name + strspn(name, "-") };
 
-    for (size_t i = 0; i < table->count; i++)
-        rota_suggestion_offer(&suggestion, table->entries[i].long_name);
+    offer_flags(&suggestion, command->flags);
+    offer_flags(&suggestion, common_flags);
     if (suggestion.nearest)
         return rota_invalid(error, "%s has no option %s; did you mean --%s?", command->name, name,
                             suggestion.nearest);
@@ -53,23 +61,64 @@ static bool refuse_flag(const Command *command, const FlagTable *table, const ch
                         command->name);
 }
 
-/* Takes what GOption left: arguments, unknown flags, and perhaps a "--" between them. */
-static bool take_arguments(Invocation *invocation, const FlagTable *table, char **words,
-                           GError **error)
+/* For those who come from `tail -f`. */
+static const char *follow_hint(const Command *command)
+{
+    return find_flag(command, "--follow") ? "; -f is short for --file, and not for --follow" : "";
+}
+
+static void add_value(Invocation *invocation, const Flag *flag, const char *value)
+{
+    GPtrArray *values = g_hash_table_lookup(invocation->flags, flag->name);
+
+    if (!values) {
+        values = g_ptr_array_new();
+        g_ptr_array_add(values, NULL);
+        g_hash_table_insert(invocation->flags, (gpointer)flag->name, values);
+    }
+    g_ptr_array_insert(values, (int)values->len - 1, (gpointer)value);
+}
+
+/* Takes the flag at the cursor, and leaves the cursor on its last word. An empty value is refused:
+ * it comes of an unset variable, and the default in its place could be another daemon's. */
+static bool take_flag(Invocation *invocation, char ***at, GError **error)
+{
+    const Command *command = invocation->command;
+    const char *word = **at, *next = (*at)[1];
+    g_autofree char *name = g_strndup(word, word[1] == '-' ? strcspn(word, "=") : 2);
+    const char *rest = word + strlen(name);
+    const char *value = rest + (*rest == '=');
+    const Flag *flag = find_flag(command, name);
+
+    if (!flag || lacks_a_dash(command, word) || (!flag->value && *rest && *rest != '='))
+        return refuse_flag(command, word, error);
+    if (!flag->value && *rest)
+        return rota_invalid(error, "%s takes no value; give it alone, or leave it out", name);
+    if (flag->value && !*rest && next && !g_str_has_prefix(next, "--"))
+        value = *++*at;
+    if (flag->value && !*value)
+        return rota_invalid(error, "%s needs a value: %s %s%s", name, name, flag->value,
+                            g_str_equal(name, "-f") ? follow_hint(command) : "");
+    add_value(invocation, flag, value);
+    return true;
+}
+
+static bool take_words(Invocation *invocation, char **words, char **name, GError **error)
 {
     bool only_arguments = false;
 
-    invocation->arguments = g_new0(char *, g_strv_length(words) + 1);
-    for (; *words; words++) {
-        const char *word = *words;
+    for (char **at = words; *at; at++) {
+        const char *word = *at;
         bool is_flag = word[0] == '-' && (word[1] == '-' || g_ascii_isalpha(word[1]));
 
+        if (at == name)
+            continue;
         if (only_arguments || !is_flag)
-            invocation->arguments[invocation->count++] = g_strdup(word);
+            invocation->arguments[invocation->count++] = *at;
         else if (g_str_equal(word, "--"))
             only_arguments = true;
-        else
-            return refuse_flag(invocation->command, table, word, error);
+        else if (!take_flag(invocation, &at, error))
+            return false;
     }
     return true;
 }
@@ -79,50 +128,24 @@ static bool check_count(const Invocation *invocation, GError **error)
     const Command *command = invocation->command;
 
     if (invocation->count < command->fewest)
-        return rota_invalid(error, "%s needs an argument: rota %s %s", command->name, command->name,
-                            command->arguments);
+        return rota_invalid(error, "%s needs an argument: rota %s %s%s", command->name,
+                            command->name, command->arguments,
+                            invocation_flag(invocation, "file") ? follow_hint(command) : "");
     if (invocation->count > command->most)
         return rota_invalid(error, "%s has no use for \"%s\"; see `rota %s --help`", command->name,
                             invocation->arguments[command->most], command->name);
     return true;
 }
 
-static GStrv copy_without(char **words, char **left_out)
-{
-    g_autoptr(GStrvBuilder) copy = g_strv_builder_new();
-
-    for (; *words; words++) {
-        if (words != left_out)
-            g_strv_builder_add(copy, *words);
-    }
-    return g_strv_builder_end(copy);
-}
-
 Invocation *invocation_parse(const Command *command, char **words, char **name, GError **error)
 {
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-    g_auto(GStrv) rest = copy_without(words, name);
-    FlagTable table = { 0 };
-
-    add_flags(&table, command->flags);
-    add_flags(&table, common_flags);
-    g_option_context_set_help_enabled(context, FALSE);
-    g_option_context_set_ignore_unknown_options(context, TRUE);
-    g_option_context_add_main_entries(context, table.entries, NULL);
-    if (!g_option_context_parse_strv(context, &rest, error))
-        return NULL;
-
     Invocation *invocation = g_new0(Invocation, 1);
-    invocation->command = command;
-    invocation->flags =
-        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_strfreev);
-    for (size_t i = 0; i < table.count; i++) {
-        GStrv value = table.switches[i] ? g_strdupv((char *[]){ "", NULL }) : table.values[i];
-        if (value)
-            g_hash_table_insert(invocation->flags, (gpointer)table.entries[i].long_name, value);
-    }
 
-    if (take_arguments(invocation, &table, rest + 1, error) &&
+    invocation->command = command;
+    invocation->arguments = g_new0(char *, g_strv_length(words) + 1);
+    invocation->flags =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    if (take_words(invocation, words + 1, name, error) &&
         (invocation_flag(invocation, "help") || check_count(invocation, error)))
         return invocation;
     invocation_free(invocation);
@@ -131,7 +154,7 @@ Invocation *invocation_parse(const Command *command, char **words, char **name, 
 
 void invocation_free(Invocation *invocation)
 {
-    g_strfreev(invocation->arguments);
+    g_free(invocation->arguments);
     g_hash_table_unref(invocation->flags);
     g_free(invocation);
 }
@@ -139,9 +162,9 @@ void invocation_free(Invocation *invocation)
 const char *const *invocation_flags(const Invocation *invocation, const char *name)
 {
     static const char *const none[] = { NULL };
-    const char *const *values = g_hash_table_lookup(invocation->flags, name);
+    const GPtrArray *values = g_hash_table_lookup(invocation->flags, name);
 
-    return values ? values : none;
+    return values ? (const char *const *)values->pdata : none;
 }
 
 const char *invocation_flag(const Invocation *invocation, const char *name)

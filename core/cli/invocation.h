@@ -8,7 +8,7 @@
 
 struct Invocation {
     const Command *command;
-    GStrv arguments; /* ends with NULL */
+    char **arguments; /* ends with NULL */
     unsigned count;
     GHashTable *flags; /* name to values, for those that were given */
 };
@@ -16,7 +16,11 @@ struct Invocation {
 /* The flags that every subcommand takes. */
 extern const Flag common_flags[];
 
-/* `words` is argv, and `name` the place of the subcommand in it. The caller owns the result. */
+/* The row for a name with its dashes, such as "-f" or "--file"; NULL if the table has none. */
+const Flag *flags_find(const Flag *flags, const char *name);
+
+/* `words` is argv, and `name` the place of the subcommand in it. The caller owns the result, which
+ * borrows the words. */
 Invocation *invocation_parse(const Command *command, char **words, char **name, GError **error);
 void invocation_free(Invocation *invocation);
 

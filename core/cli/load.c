@@ -16,6 +16,11 @@ Config *load_or_complain(const Invocation *invocation, const char *argument, Cat
         complain(STATUS_USAGE, "%s", error->message);
         return NULL;
     }
+    if (could_name_job(argument) && !g_file_test(argument, G_FILE_TEST_EXISTS)) {
+        complain(STATUS_USAGE, "there is no file \"%s\"; %s takes a YAML file, and not a job",
+                 argument, invocation->command->name);
+        return NULL;
+    }
 
     g_autoptr(Catalog) catalog = catalog_new(plugins);
     const PluginLookup *lookup = catalog_lookup(catalog);

@@ -81,15 +81,13 @@ static bool read_web(const Invocation *invocation, WebAddress *address, GError *
 
 static bool looks_like_job_name(const char *argument)
 {
-    if (!argument || !*argument || strchr(argument, '/') || g_str_has_suffix(argument, ".yaml") ||
-        g_str_has_suffix(argument, ".yml"))
-        return false;
-    return !g_file_test(argument, G_FILE_TEST_EXISTS) || g_file_test(argument, G_FILE_TEST_IS_DIR);
+    return could_name_job(argument) &&
+           (!g_file_test(argument, G_FILE_TEST_EXISTS) || g_file_test(argument, G_FILE_TEST_IS_DIR));
 }
 
 static bool check_node(const RunFlags *flags, GError **error)
 {
-    if (!*flags->node || !g_utf8_validate(flags->node, -1, NULL))
+    if (!g_utf8_validate(flags->node, -1, NULL))
         return rota_invalid(error, "--node: a name is some UTF-8 text, such as web-1");
     for (const char *const *label = flags->labels; *label; label++) {
         if (!g_utf8_validate(*label, -1, NULL) || !is_label(*label))
@@ -123,9 +121,9 @@ static bool read_flags(const Invocation *invocation, RunFlags *flags, GError **e
         !check_node(flags, error) || !read_web(invocation, &flags->web, error) ||
         !read_choice(invocation, "log-format", formats, &flags->log_format, error) ||
         !read_choice(invocation, "log-level", levels, &flags->log_level, error) ||
-        !(flags->file = where_is_file(invocation, argument, error)) ||
-        !(flags->folder = where_is_state(invocation, argument, error)))
+        !(flags->file = where_is_file(invocation, argument, error)))
         return false;
+    flags->folder = where_is_state(invocation, argument);
     if (g_str_equal(flags->folder, "none"))
         g_clear_pointer(&flags->folder, g_free);
     return true;
@@ -350,7 +348,16 @@ static ExitStatus run(const Invocation *invocation)
     signals_hold();
 
     g_autoptr(RotaScheduler) scheduler = rota_scheduler_new(NULL, &error);
-    return scheduler ? run_daemon(&host, scheduler) : complain(STATUS_FAILED, "%s", error->message);
+    if (!scheduler)
+        return complain(STATUS_FAILED, "%s", error->message);
+
+    /* A job is often named after its script, which has then been read as the file. */
+    ExitStatus status = run_daemon(&host, scheduler);
+    const char *argument = invocation->arguments[0];
+    if (status == STATUS_USAGE && could_name_job(argument) &&
+        g_file_test(argument, G_FILE_TEST_IS_EXECUTABLE))
+        complain(status, "did you mean `rota once %s`?", argument);
+    return status;
 }
 
 const Command command_run = {

@@ -19,6 +19,23 @@ static const char *flag_or_variable(const Invocation *invocation, const char *fl
     return value && *value ? value : NULL;
 }
 
+/* The first usual place that has a file, or else NULL. */
+static char *find_usual_file(GError **error)
+{
+    g_autofree char *users = g_build_filename(g_get_user_config_dir(), "rota", "rota.yaml", NULL);
+    const char *usual[] = { "rota.yaml", users, SYSTEM_FILE };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(usual); i++) {
+        if (g_file_test(usual[i], G_FILE_TEST_EXISTS))
+            return g_strdup(usual[i]);
+    }
+    rota_error_set(error, ROTA_ERROR_NOT_FOUND,
+                   "there is no ./rota.yaml, %s or %s; %s, or name a file with -f", users,
+                   SYSTEM_FILE,
+                   g_file_test("rota.yml", G_FILE_TEST_EXISTS) ? "rename rota.yml" : "write one");
+    return NULL;
+}
+
 char *where_is_file(const Invocation *invocation, const char *argument, GError **error)
 {
     if (argument && invocation_flag(invocation, "file")) {
@@ -27,19 +44,13 @@ char *where_is_file(const Invocation *invocation, const char *argument, GError *
     }
 
     const char *named = argument ? argument : flag_or_variable(invocation, "file", "ROTA_FILE");
-    if (named)
-        return g_strdup(named);
+    return named ? g_strdup(named) : find_usual_file(error);
+}
 
-    g_autofree char *users = g_build_filename(g_get_user_config_dir(), "rota", "rota.yaml", NULL);
-    const char *usual[] = { "rota.yaml", users, SYSTEM_FILE };
-    for (size_t i = 0; i < G_N_ELEMENTS(usual); i++) {
-        if (g_file_test(usual[i], G_FILE_TEST_EXISTS))
-            return g_strdup(usual[i]);
-    }
-    rota_error_set(error, ROTA_ERROR_NOT_FOUND,
-                   "there is no ./rota.yaml, %s or %s; write one, or name a file with -f", users,
-                   SYSTEM_FILE);
-    return NULL;
+bool could_name_job(const char *argument)
+{
+    return argument && *argument && *argument != '.' && !strchr(argument, '/') &&
+           !g_str_has_suffix(argument, ".yaml") && !g_str_has_suffix(argument, ".yml");
 }
 
 /* The end of the path is for people, and its hash keeps /a/b-c apart from /a-b/c. */
@@ -54,18 +65,16 @@ static char *folder_name_for(const char *path)
                            rota_digest_text(ROTA_DIGEST_START, path));
 }
 
-char *where_is_state(const Invocation *invocation, const char *argument, GError **error)
+char *where_is_state(const Invocation *invocation, const char *argument)
 {
     const char *named = flag_or_variable(invocation, "state", "ROTA_STATE");
     if (named)
         return g_strdup(named);
 
-    g_autofree char *file = where_is_file(invocation, argument, error);
-    if (!file)
-        return NULL;
+    g_autofree char *file = where_is_file(invocation, argument, NULL);
 
     /* Links stay unresolved: a deployment that swaps one must keep its state. */
-    g_autofree char *path = g_canonicalize_filename(file, NULL);
+    g_autofree char *path = g_canonicalize_filename(file ? file : SYSTEM_FILE, NULL);
     g_autofree char *system_path = g_canonicalize_filename(SYSTEM_FILE, NULL);
     if (g_str_equal(path, system_path))
         return g_strdup(LOCALSTATEDIR "/lib/rota");

@@ -183,6 +183,7 @@ EOF
     says 'map(.job) == ["bad"]' history --status failed,timeout
     says 'length == 1' history good -n 1
     says '. == []' history good --status missed
+    says 'map(.job) == ["bad"]' history --status failed --status timeout
     run -2 rota history --status faild
     output_has 'did you mean "failed"?'
     run -2 rota history --limit 0
