@@ -35,6 +35,17 @@ static char *owner_of(const char *path)
     return g_path_get_basename(absolute);
 }
 
+/* A glob of cron.d also finds what was switched off by a name such as backup.dpkg-old. */
+static bool is_passed_over(const char *path)
+{
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    g_autofree char *folder = g_path_get_dirname(absolute);
+    const char *name = strrchr(absolute, '/') + 1;
+
+    return g_str_has_suffix(folder, "/cron.d") &&
+           name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_")] != '\0';
+}
+
 static bool read_crontab(Crontabs *crontabs, const char *path, bool is_system, GError **error)
 {
     g_autoptr(GString) bytes = g_string_new(NULL);
@@ -45,7 +56,8 @@ static bool read_crontab(Crontabs *crontabs, const char *path, bool is_system, G
     g_autofree char *owner = owner_of(path);
     g_autofree char *user = owner ? g_utf8_make_valid(owner, -1) : NULL;
     g_autofree char *home = g_utf8_make_valid(g_get_home_dir(), -1);
-    CrontabOrigin origin = { g_str_equal(path, "-") ? "<stdin>" : path, is_system, user, home };
+    CrontabOrigin origin = { g_str_equal(path, "-") ? "<stdin>" : path, is_system, user, home,
+                             is_passed_over(path) };
     crontabs_read(crontabs, &origin, bytes->str, bytes->len);
     return true;
 }

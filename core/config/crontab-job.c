@@ -1,5 +1,6 @@
 /* Reads the line of a crontab that is a job. */
 
+#include <glib-unix.h>
 #include <string.h>
 
 #include "config/crontab-reader.h"
@@ -31,6 +32,36 @@ static void read_flags(CrontabReader *reader, const char **at, CrontabJob *job, 
     }
 }
 
+static bool is_in_path(const CrontabReader *reader, const char *program)
+{
+    const char *path = crontab_variable(reader, "PATH");
+    g_auto(GStrv) folders = g_strsplit(path ? path : "", ":", -1);
+
+    for (char **folder = folders; *folder; folder++) {
+        g_autofree char *file = g_build_filename(*folder, program, NULL);
+
+        if (g_file_test(file, G_FILE_TEST_EXISTS))
+            return true;
+    }
+    return false;
+}
+
+/* Only a warning, because the jobs may be for another machine, where it is a program. */
+static void warn_if_user(CrontabReader *reader, const char *command)
+{
+    const char *word = crontab_take_word(reader, &command);
+
+    if (!*command || strpbrk(word, "/=") || is_in_path(reader, word))
+        return;
+
+    g_autofree struct passwd *entry = g_unix_get_passwd_entry(word, NULL);
+    if (entry)
+        crontab_warn(reader,
+                     "\"%s\" is a user, and no program in PATH; for a crontab whose lines name a "
+                     "user, add --system",
+                     word);
+}
+
 static bool read_user(CrontabReader *reader, const char **at, CrontabJob *job)
 {
     if (!reader->origin->is_system) {
@@ -38,6 +69,7 @@ static bool read_user(CrontabReader *reader, const char **at, CrontabJob *job)
         if (g_str_has_prefix(*at, "root") && strspn(*at + strlen("root"), BLANKS) > 0)
             return crontab_refuse(reader, "\"root\" stands where the command belongs; for a "
                                           "crontab whose lines name a user, add --system");
+        warn_if_user(reader, *at);
         return true;
     }
 
@@ -87,6 +119,22 @@ static void trim(GString *command)
         g_string_truncate(command, command->len - 1);
 }
 
+/* Whether a % cuts a command short: in a quotation, a substitution, a date's format or a URL. */
+static bool is_cut_short(const char *command)
+{
+    const char *last_word = command + strlen(command);
+    const char *bracket = strrchr(command, '(');
+    const char *backquote = strchr(command, '`');
+    g_autoptr(GError) error = NULL;
+
+    while (last_word > command && !strchr(BLANKS, last_word[-1]))
+        last_word--;
+    g_shell_parse_argv(command, NULL, NULL, &error);
+    return g_error_matches(error, G_SHELL_ERROR, G_SHELL_ERROR_BAD_QUOTING) ||
+           (bracket && !strchr(bracket, ')')) || (backquote && !strchr(backquote + 1, '`')) ||
+           *last_word == '+' || strstr(last_word, "://");
+}
+
 static bool read_command(CrontabReader *reader, const char *at, CrontabJob *job)
 {
     g_autoptr(GString) command = g_string_new(NULL);
@@ -101,9 +149,9 @@ static bool read_command(CrontabReader *reader, const char *at, CrontabJob *job)
                               (int)first_word, at);
 
     const char *input = unescape_command(reader, at, command);
-    if (input && g_str_has_suffix(command->str, "+"))
-        crontab_warn(reader, "cron ends the command at the %%, and so does this job; a format for "
-                             "date needs \\%% in a crontab");
+    if (input && is_cut_short(command->str))
+        crontab_warn(reader, "cron ends the command at the %%, and so does this job; a %% that "
+                             "belongs to the command is \\%% in a crontab");
     trim(command);
     job->command = crontab_keep(reader, command->str);
     job->input = input && *input ? unescape_input(reader, input) : NULL;

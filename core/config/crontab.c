@@ -157,6 +157,10 @@ void crontabs_read(Crontabs *crontabs, const CrontabOrigin *origin, const char *
         return;
     }
 
+    if (origin->is_passed_over)
+        crontab_warn(&reader, "Debian's cron passes over a file of this name, and other crons over "
+                              "backups; leave it out, unless its jobs are to run");
+
     g_autofree char *text = g_strndup(bytes, size);
     crontab_start_variables(&reader);
     read_lines(&reader, text + (g_str_has_prefix(text, byte_order_mark) ? 3 : 0));

@@ -61,10 +61,11 @@ void crontabs_free(Crontabs *crontabs);
 
 /* Where a crontab comes from, which decides whose jobs it holds. */
 typedef struct {
-    const char *name; /* for messages */
-    bool is_system;   /* each line names its user */
-    const char *user; /* else its owner; NULL for whoever runs the daemon */
-    const char *home; /* of the latter */
+    const char *name;    /* for messages */
+    bool is_system;      /* each line names its user */
+    const char *user;    /* else its owner; NULL for whoever runs the daemon */
+    const char *home;    /* of the latter */
+    bool is_passed_over; /* cron may not be reading it, because of its name */
 } CrontabOrigin;
 
 /* Adds the jobs of one crontab, which may be any bytes. */

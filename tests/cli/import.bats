@@ -182,7 +182,30 @@ END
     output_has "user: nobody"
 }
 
+@test "a % that cuts a command short gets a warning, and one that begins its input does not" {
+    for command in 'date +backup-%F' "date '+%F'" 'tar -cf $(date -d now +"%F")' 'a `b %c`' \
+        'curl http://localhost/a%20b' 'printf "%s" a' 'echo $((1 % 2))'; do
+        run -0 rota import <<<"@daily $command"
+        output_has "cron ends the command at the %"
+    done
+    run -0 rota import <<<'@daily mail -s "$(hostname)" me%Hello'
+    output_lacks "cron ends the command"
+}
+
+@test "a file in cron.d that cron would pass over gets a warning" {
+    mkdir cron.d
+    echo '@daily root true' | tee cron.d/{backup_2-a,backup.dpkg-old,backup~} >system.cron
+    run -0 rota import --system cron.d/*
+    output_has "backup.dpkg-old:1: warning: Debian's" "backup~:1: warning: Debian's"
+    run -0 rota import --system cron.d/backup_2-a system.cron
+    output_lacks "passes over"
+}
+
 @test "the wrong format is named" {
+    run -0 rota import <<<'@daily nobody php cron.php'
+    output_has '"nobody" is a user' "add --system"
+    run -0 rota import <<<'@daily sync -f /srv'
+    output_lacks "is a user"
     run -2 rota import - <<<'17 * * * * root run-parts /etc/cron.hourly'
     output_has "<stdin>:1:" "add --system"
     run -2 rota import --system <<<'17 * * * * /opt/backup --full'
