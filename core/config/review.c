@@ -119,6 +119,21 @@ static bool mentions_pipefail(const Node *node)
     return false;
 }
 
+/* Quotes within quotes, as in "$(echo "it's")", and those of a here-document are beyond it. */
+static bool has_open_quote(const char *script)
+{
+    size_t doubles = 0;
+    g_autoptr(GError) error = NULL;
+
+    for (const char *at = script; *at; at++)
+        doubles += *at == '"';
+    if (strchr(script, '\n') || strstr(script, "$'") ||
+        (doubles ? doubles % 2 == 0 : !strchr(script, '\'')))
+        return false;
+    g_shell_parse_argv(script, NULL, NULL, &error);
+    return g_error_matches(error, G_SHELL_ERROR, G_SHELL_ERROR_BAD_QUOTING);
+}
+
 static void review_script(Reader *reader, const Node *run)
 {
     if (pipes_a_failure(run->text) && !mentions_pipefail(run) &&
@@ -128,6 +143,64 @@ static void review_script(Reader *reader, const Node *run)
              "shell: [bash, -o, pipefail, -c]");
     if (strstr(run->text, "\u201c") && !strpbrk(run->text, "\"'"))
         warn(reader, run, "the shell does not take curly quotes for quotes; type straight ones");
+    if (has_open_quote(run->text))
+        warn(reader, run,
+             "a quote in the command never closes; if YAML took a \" #\" in it for a comment, put "
+             "the command on a line of its own below \"run: |\"");
+}
+
+/* `words` is a list that no shell splits or expands. A path may have blanks, but hardly a flag. */
+static void review_program(Reader *reader, const char *key, const Node *words)
+{
+    const Node *program = words && node_item_count(words) ? node_item(words, 0) : NULL;
+
+    if (!program || !node_is_scalar(program))
+        return;
+    if (program->text[strcspn(program->text, " /")] == ' ' || strstr(program->text, " -"))
+        warn(reader, program,
+             "all of this is taken for a program's name; give each word an item of its own, as in "
+             "%s: [bash, -e, %s]",
+             key, g_str_equal(key, "shell") ? "-c" : "script");
+    else if (*program->text == '~' || *program->text == '$')
+        warn(reader, program, "this program's name is taken as it stands%s",
+             expansion_hint(program->text));
+}
+
+/* Other values may well hold a $, so those count only if they name their own variable. */
+static bool wants_expansion(const char *name, const char *value)
+{
+    const char *dollar = strchr(value, '$');
+
+    if (g_str_equal(name, "PATH") || g_str_equal(name, "HOME"))
+        return expansion_hint(value) != NULL;
+    for (; dollar; dollar = strchr(dollar + 1, '$')) {
+        if (strncmp(dollar + 1 + (dollar[1] == '{'), name, strlen(name)) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* No value is shown, for it may be a secret. */
+static void review_env(Reader *reader, const Node *env)
+{
+    for (size_t i = 0; env && env->kind == NODE_MAP && i < env->count; i++) {
+        const Node *value = node_value(env, i);
+        const char *name = node_key_of(value)->text;
+
+        if (node_is_scalar(value) && wants_expansion(name, value->text))
+            warn(reader, value, "%s is taken as it stands%s", name, expansion_hint(value->text));
+    }
+}
+
+static void review_command(Reader *reader, const Node *const *values)
+{
+    if (node_is_scalar(values[JOB_RUN])) {
+        review_script(reader, values[JOB_RUN]);
+        review_program(reader, "shell", values[JOB_SHELL]);
+    } else if (values[JOB_RUN]->kind == NODE_LIST) {
+        review_program(reader, "run", values[JOB_RUN]);
+    }
+    review_env(reader, values[JOB_ENV]);
 }
 
 /* Each name is looked up once, as that may ask a server. A number is a user id. */
@@ -152,8 +225,8 @@ void review_job(Reader *reader)
 
     if (!is_reviewing(reader))
         return;
-    if (run && node_is_scalar(run))
-        review_script(reader, run);
+    if (run)
+        review_command(reader, job->values);
     if (run && user && node_is_scalar(user))
         review_user(reader, user);
     if (job->own[JOB_NODES] && !reader->loaded->config.cluster.url)

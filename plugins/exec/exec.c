@@ -124,6 +124,16 @@ static const char *find_bad_variable(RotaRun *run)
     return name;
 }
 
+/* Of the options that name something, the first whose name is there but empty. */
+static const char *find_empty_name(RotaRun *run)
+{
+    if (g_strcmp0(rota_option_item(run, "argv", 0), "") == 0)
+        return "the program";
+    if (g_strcmp0(rota_option_item(run, "shell", 0), "") == 0)
+        return "\"shell\"";
+    return g_strcmp0(rota_option_string(run, "user"), "") == 0 ? "\"user\"" : NULL;
+}
+
 static RotaStep check(RotaRun *run)
 {
     bool has_command = rota_option_is_set(run, "command");
@@ -136,6 +146,8 @@ static RotaStep check(RotaRun *run)
         return rota_fail(run, "there is nothing to run; give \"command\" or \"argv\"");
     if (has_command && rota_option_count(run, "shell") == 0)
         return rota_fail(run, "\"shell\" is empty; name one, or leave it out for /bin/sh");
+    if ((bad = find_empty_name(run)))
+        return rota_fail(run, "%s has an empty name; write one", bad);
     if (nice < -WIDEST_NICE || nice > WIDEST_NICE)
         return rota_fail(run, "\"nice\" must be from -%d to %d", WIDEST_NICE, WIDEST_NICE);
     if (rota_option_count(run, "ok-exit") == 0)

@@ -276,6 +276,34 @@ static void cleanup(RotaRun *run)
     close(prune->root);
 }
 
+/* As in "*.log, *.gz" or "*.{log,gz}", which would quietly match nothing. */
+static bool is_several_patterns(const char *pattern)
+{
+    const char *brace = strchr(pattern, '{');
+
+    return strstr(pattern, ",*") || strstr(pattern, " *.") || (brace && strchr(brace, ','));
+}
+
+static RotaStep check_patterns(RotaRun *run)
+{
+    if (rota_option_count(run, "match") == 0)
+        return rota_fail(run, "\"match\" is empty, so no file would count; list a pattern");
+    for (size_t i = 0; i < rota_option_count(run, "match"); i++) {
+        const char *pattern = rota_option_item(run, "match", i);
+
+        if (strchr(pattern, '/'))
+            return rota_fail(run, "\"match\" is tried on a file's name, which has no \"/\"; "
+                                  "use \"dir\" or \"recursive\" to reach other folders");
+        if (is_several_patterns(pattern))
+            return rota_fail(
+                run,
+                "\"match\" has several patterns in \"%s\"; write a list, as in "
+                "[\"*.log\", \"*.gz\"], or [,] and [ ] for a name's own comma and space",
+                pattern);
+    }
+    return rota_done(run);
+}
+
 static RotaStep check(RotaRun *run)
 {
     Limits limits = read_limits(run);
@@ -288,12 +316,7 @@ static RotaStep check(RotaRun *run)
         return rota_fail(run, "\"max-count\" and \"min-count\" cannot be negative");
     if (limits.fewest > limits.most.files)
         return rota_fail(run, "\"min-count\" is above \"max-count\"; lower it");
-    for (size_t i = 0; i < rota_option_count(run, "match"); i++) {
-        if (strchr(rota_option_item(run, "match", i), '/'))
-            return rota_fail(run, "\"match\" is tried on a file's name, which has no \"/\"; "
-                                  "use \"dir\" or \"recursive\" to reach other folders");
-    }
-    return rota_done(run);
+    return check_patterns(run);
 }
 
 static const RotaOption options[] = {

@@ -77,6 +77,30 @@ END
     output_lacks warning
 }
 
+@test "a command that a YAML comment cuts short gets a warning" {
+    for script in 'echo "ticket #1"' "echo 'ticket #1'"; do
+        accepted '3:10: warning' "never closes" <<<$'jobs:\n  a:\n    run: '"$script"
+    done
+    for script in "echo \"it's\"" "echo it\\'s" "echo '\"'" "echo \"\$(echo \"it's\")\"" "true # it's"; do
+        accepted <<<$'jobs:\n  a:\n    run: |-\n      '"$script"
+        output_lacks warning
+    done
+}
+
+@test "words that no shell will split or expand get a warning" {
+    for keys in 'run: [echo hello]' 'run: [cd /srv, make]' 'run: a, shell: /bin/bash -e'; do
+        accepted "an item of its own" <<<"jobs: {a: {$keys}}"
+    done
+    for keys in 'run: [~/bin/a]' "run: a, env: {PATH: '\$PATH:/opt/bin'}" 'run: a, env: {HOME: ~/a}' \
+        "run: a, env: {FLAGS: '-g \${FLAGS}'}"; do
+        accepted "expands neither" <<<"jobs: {a: {$keys}}"
+        output_lacks /opt/bin
+    done
+    accepted "expands neither" <<<"{defaults: {env: {PATH: ~/bin}}, jobs: {a: {run: a, env: {B: c}}}}"
+    accepted <<<"jobs: {a: {run: [./my script, a b], env: {PASSWORD: a\$b, PATH: {env: P}}}}"
+    output_lacks warning
+}
+
 @test "secrets need not be there when the file is checked" {
     accepted <<<'jobs: {a: {run: x, env: {A: {file: gone}, B: {env: NOT_SET}}}}'
 }

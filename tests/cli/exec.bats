@@ -86,6 +86,9 @@ END
     refused exec 'argv: []' "there is nothing to run"
     refused exec 'command: a, argv: [b]' "leave out one"
     refused exec 'command: a, shell: []' '"shell" is empty'
+    refused exec 'argv: ["", a]' "the program has an empty name"
+    refused exec 'command: a, shell: ""' '"shell" has an empty name'
+    refused exec 'command: a, user: ""' '"user" has an empty name'
     refused exec 'command: a, ok-exit: [256]' "from 0 to 255"
     refused exec 'command: a, nice: 100' '"nice" must be'
     refused exec 'command: a, env: {A=B: c}' '"env" has a name'

@@ -95,4 +95,8 @@ leaves() {
     refused prune 'dir: old, max-count: -1' "cannot be negative"
     refused prune 'dir: old, max-count: 1, min-count: 2' '"min-count" is above'
     refused prune 'dir: old, max-count: 1, match: a/b' 'has no "/"'
+    refused prune 'dir: old, max-count: 1, match: []' '"match" is empty'
+    for patterns in '*.log, *.gz' '*.log,*.gz' '*.log *.gz' '*.{log,gz}'; do
+        refused prune "dir: old, max-count: 1, match: '$patterns'" "write a list"
+    done
 }
