@@ -10,6 +10,8 @@ librota - task queues, timers and a cron table for GLib programs
 
 cc program.c $(pkg-config --cflags --libs rota)
 
+Under a private prefix, set *PKG_CONFIG_PATH* and add -Wl,-rpath,_PREFIX_/lib.
+
 # DESCRIPTION
 
 A scheduler runs prioritized tasks and timers on a GMainContext. It, its tasks

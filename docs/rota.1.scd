@@ -141,6 +141,7 @@ Print every error of a file, or else each job's schedule in words and its next r
 ## once JOB
 
 Run one job now, in this process, with nothing stored. Its output and outcome are the command's.
+It is not retried, and starts no other job.
 
 *--yield-always*
 	Make every *rota_should_yield*() true, to test a plugin's continuations.

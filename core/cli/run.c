@@ -81,8 +81,8 @@ static bool read_web(const Invocation *invocation, WebAddress *address, GError *
 
 static bool looks_like_job_name(const char *argument)
 {
-    return could_name_job(argument) &&
-           (!g_file_test(argument, G_FILE_TEST_EXISTS) || g_file_test(argument, G_FILE_TEST_IS_DIR));
+    return could_name_job(argument) && (!g_file_test(argument, G_FILE_TEST_EXISTS) ||
+                                        g_file_test(argument, G_FILE_TEST_IS_DIR));
 }
 
 static bool check_node(const RunFlags *flags, GError **error)

@@ -38,6 +38,32 @@ sql() {
     output_has 'did you mean "prune"?'
 }
 
+@test "a child's standard output goes to .stdout_fd, and its errors to the run" {
+    cat >divert.c <<'END'
+#include <fcntl.h>
+#include <rota/plugin.h>
+#include <unistd.h>
+
+static RotaStep start(RotaRun *run)
+{
+    const char *argv[] = { "sh", "-c", "echo kept; echo shown >&2", NULL };
+    RotaSpawn spawn = { .argv = argv, .stdout_fd = creat("diverted", 0600) };
+    RotaChild *child = rota_spawn(run, &spawn);
+
+    close(spawn.stdout_fd);
+    return rota_wait_child(run, child, rota_done);
+}
+
+ROTA_PLUGIN(.name = "divert", .start = start);
+END
+    build divert.c
+    job ./divert.so ''
+    run -0 rota once it
+    output_has shown
+    output_lacks kept
+    [ "$(<diverted)" = kept ]
+}
+
 @test "rota plugins finds those of the file, of its plugin-path and of the environment" {
     extract_tutorial
     for name in count await archive; do build $name.c; done
