@@ -24,8 +24,14 @@ groups:
         annotations:
           summary: "{{ $labels.job_name }} has not succeeded for 26 hours"
 
+      # Slots that passed while the daemon was down are counted before its first scrape, so they
+      # show as no increase.
       - alert: RotaSlotsMissed
-        expr: increase(rota_runs_total{status="missed"}[1h]) > 0
+        expr: |
+          increase(rota_runs_total{status="missed"}[1h]) > 0
+          or
+            rota_runs_total{status="missed"} > 0
+            and on (job, instance) time() - rota_start_timestamp_seconds < 3600
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.job_name }} has missed a slot"

@@ -82,7 +82,7 @@ END
     done
 }
 
-@test "promtool accepts the alert rules, and too long without success fires" {
+@test "promtool accepts the alert rules, and they fire when they should" {
     needs_promtool
     promtool check rules "$SRCDIR/conf/alerts.yaml"
     promtool test rules "$SRCDIR/tests/cli/alerts-test.yaml"
