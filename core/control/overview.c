@@ -67,6 +67,18 @@ static void put_counts(Json *json, const char *key, const int64_t *counts)
     json_close_object(json);
 }
 
+static const HistoryLimits *limits_of(const Overview *overview)
+{
+    return &overview->selection->config->history;
+}
+
+/* Whether a lane can read all that its job keeps. Then it reads on past its span, to see whether
+ * older runs have had to make room. */
+static bool reads_all(const Overview *overview)
+{
+    return limits_of(overview)->runs <= MOST_IN_LANE;
+}
+
 /* Reads are answered in order. One that fails leaves its job without a past, and the `daemon`
  * operation says why. */
 static void on_past(GPtrArray *runs, const GError *error G_GNUC_UNUSED, gpointer data)
@@ -84,7 +96,7 @@ static void read_past(Call *call, const Overview *overview, const JobSpec *job)
     HistoryQuery query = {
         .job = job->name,
         .since = span.from,
-        .until = span.until,
+        .until = reads_all(overview) ? 0 : span.until,
         .limit = overview->until ? MOST_IN_LANE : overview->recent,
     };
 
@@ -132,22 +144,43 @@ static void put_recent(Json *json, const GPtrArray *past)
     json_close_array(json);
 }
 
+/* Before this instant an empty lane does not mean that nothing ran. */
+static RotaInstant known_from(const Overview *overview, const GPtrArray *past, RotaInstant now)
+{
+    const HistoryLimits *limits = limits_of(overview);
+    RotaInstant from = limits->age < now ? now - limits->age : 0;
+
+    if (past->len >= MIN(limits->runs, MOST_IN_LANE))
+        from = MAX(from, ((const PastRun *)past->pdata[past->len - 1])->record->due);
+    return from;
+}
+
+static void put_lane(Json *json, const Overview *overview, const JobView *view, RotaInstant now)
+{
+    const GPtrArray *past = overview->pasts->pdata[overview->given];
+    g_autoptr(GPtrArray) shown = g_ptr_array_sized_new(past->len);
+    Span span = span_of(overview);
+
+    for (unsigned i = 0; i < past->len; i++) {
+        if (((const PastRun *)past->pdata[i])->record->due <= span.until)
+            g_ptr_array_add(shown, past->pdata[i]);
+    }
+    put_bars(json, shown, span, now);
+    put_coming(json, view, span);
+    json_put_number(json, "known_from", known_from(overview, past, now) / ROTA_MILLISECOND);
+}
+
 static void give_row(const JobView *view, gpointer call)
 {
     const Overview *overview = call_state(call);
-    const GPtrArray *past = overview->pasts->pdata[overview->given];
     Json *json = json_begin();
 
     put_job(json, view);
     json_put_truth(json, "failing", job_is_failing(view));
-    if (overview->until) {
-        put_bars(json, past, span_of(overview),
-                 rota_scheduler_wall_time(call_daemon(call)->scheduler));
-        put_coming(json, view, span_of(overview));
-        json_put_truth(json, "has_more", past->len == MOST_IN_LANE);
-    } else if (overview->recent) {
-        put_recent(json, past);
-    }
+    if (overview->until)
+        put_lane(json, overview, view, rota_scheduler_wall_time(call_daemon(call)->scheduler));
+    else if (overview->recent)
+        put_recent(json, overview->pasts->pdata[overview->given]);
     call_give(call, json);
 }
 

@@ -159,9 +159,64 @@ pageTest(
     assert.equal(await page.locator("[data-key=tick] .coming").count(), 3);
     await page.goto(`${daemon.url}#/timeline?zoom=10m&at=2020-01-01T00:00:00Z`);
     await page.locator(".now").waitFor({ state: "detached" });
-    assert.equal(await page.locator(".track > *").count(), 0);
+    assert.equal(await page.locator(".track > :not(.unknown)").count(), 0);
   },
 );
+
+pageTest(
+  "runs that are no longer kept leave a note in the timeline, not a gap",
+  { jobs: { a: { run: "true" }, b: { run: "true" } }, settings: { history: { runs: 2 } } },
+  async (page, daemon) => {
+    for (const job of "aaab") daemon.rota("trigger", job, "--wait");
+    await page.goto(`${daemon.url}#/timeline`);
+    await sees(page, "[data-key=a] .unknown", "no record");
+    assert.equal(await page.locator(".unknown").count(), 1);
+  },
+);
+
+pageTest(
+  "a link to an old run shows that run in the history",
+  { jobs: { a: { run: "true" } } },
+  async (page, daemon) => {
+    for (let i = 0; i < 20; i++) daemon.rota("trigger", "a", "--wait");
+    await page.goto(`${daemon.url}#/jobs/a?run=1`);
+
+    const item = await page.locator(".history [aria-current]").boundingBox();
+    const list = await page.locator(".history").boundingBox();
+    assert.ok(item.y >= list.y && item.y < list.y + list.height);
+  },
+);
+
+pageTest(
+  "the focus follows a job that fails and moves to the top",
+  { jobs: { a: { run: "true" }, z: { run: "false" } } },
+  async (page) => {
+    await page.getByRole("button", { name: "Run now: z" }).press("Enter");
+    await page.locator(`${row("z")}:first-child`).waitFor();
+    assert.equal(await page.evaluate(() => document.activeElement.ariaLabel), "Run now: z");
+  },
+);
+
+pageTest(
+  "the reason for a failure is not taken for that of the run that is going",
+  { jobs: { a: { run: "mkdir once && exit 3; sleep 100", at: "startup" } } },
+  async (page) => {
+    await sees(page, `${row("a")} .last`, /ago|now/);
+    await press(page, "Run now: a");
+    await sees(page, `${row("a")} .last`, /Running.*last time: exit status 3/);
+  },
+);
+
+pageTest("a button stays busy until its action is answered", { jobs }, async (page, daemon) => {
+  const held = new Promise((resolve) => page.route(/\/trigger/, resolve));
+
+  await press(page, "Run now: busy");
+  daemon.rota("pause", "busy");
+  await sees(page, `${row("busy")} .next`, "Paused");
+  assert.equal(await page.locator("[aria-busy]").count(), 1);
+  await (await held).continue();
+  await page.locator("[aria-busy]").waitFor({ state: "detached" });
+});
 
 const many = Object.fromEntries(
   Array.from({ length: 10_000 }, (_, i) => [`job-${i}`, { run: "true", schedule: YEARLY }]),
@@ -175,6 +230,7 @@ pageTest(
     assert.equal(await page.locator("tbody tr").count(), 50);
     await page.getByRole("link", { name: "Next" }).click();
     await sees(page, ".pager", "Page 2 of 201");
+    assert.equal(await page.evaluate(() => scrollY), 0);
     await page.keyboard.press("/");
     await page.keyboard.type("9876");
     await sees(page, "tbody tr:only-child", "job-9876");
@@ -197,6 +253,8 @@ pageTest(
     await sees(page, ".notice", "Daemon unreachable");
     await press(page, "Run now: good");
     await sees(page, ".toast", "the daemon did not answer");
+    await page.getByRole("link", { name: "Timeline" }).click();
+    await page.locator(".jobs").waitFor({ state: "detached" });
     await daemon.start();
     await page.locator(".notice").waitFor({ state: "detached" });
   },

@@ -35,8 +35,8 @@ class Daemon {
     writeFileSync(join(this.folder, name), text);
   }
 
-  configure(jobs) {
-    this.write("rota.yaml", JSON.stringify({ jobs, web: { "token-file": "token" } }));
+  configure(jobs, settings = {}) {
+    this.write("rota.yaml", JSON.stringify({ ...settings, jobs, web: { "token-file": "token" } }));
   }
 
   /** A second start takes the port of the first. */
@@ -66,7 +66,7 @@ class Daemon {
 export const TOKEN = "the-token-of-this-test";
 
 /** The test also fails if the page throws, breaks its policy or asks any other server. */
-export function pageTest(name, { jobs, flags = [], browsing = {} }, body) {
+export function pageTest(name, { jobs, settings, flags = [], browsing = {} }, body) {
   test(name, async () => {
     const daemon = new Daemon();
     const context = await browser.newContext({ locale: "en-US", ...browsing });
@@ -84,7 +84,7 @@ export function pageTest(name, { jobs, flags = [], browsing = {} }, body) {
       (request) => request.url().startsWith(daemon.url) || faults.push(request.url()),
     );
     daemon.write("token", TOKEN);
-    daemon.configure(jobs);
+    daemon.configure(jobs, settings);
     try {
       await daemon.start(...flags);
       await page.goto(flags.length ? `${daemon.url}#token=${TOKEN}` : daemon.rota("web"));

@@ -17,6 +17,7 @@ import { applyTheme, drawShell, switchTheme } from "./shell.js";
 import { timeline } from "./timeline.js";
 
 const TYPING_PAUSE = 80;
+const CHOSEN_RUN = ".history [aria-current]";
 
 /** A daemon that is slow to answer is asked less often: it waits this many times as long. */
 const COURTESY = 4;
@@ -29,6 +30,7 @@ const state = {
   actions: 0,
   timer: 0,
   path: "",
+  page: "",
   heard: 0,
   daemon: /** @type {Daemon | undefined} */ (undefined),
 };
@@ -62,6 +64,18 @@ async function loadScene(view, place) {
 }
 
 /**
+ * Scrolls a list of runs, and not the page, so that this one is in it.
+ * @param {Element} item
+ */
+function reveal(item) {
+  const list = /** @type {HTMLElement} */ (item.parentElement);
+  const [inner, outer] = [item, list].map((element) => element.getBoundingClientRect());
+
+  if (inner.top < outer.top || inner.bottom > outer.bottom)
+    list.scrollTop += inner.top - outer.top - (outer.height - inner.height) / 2;
+}
+
+/**
  * Output stays scrolled to its end, unless the reader has scrolled away from there.
  * @param {Scene} scene
  * @param {Place} place
@@ -70,18 +84,29 @@ function show(scene, place) {
   const view = byId("view");
   const before = view.querySelector(".output");
   const wasAtEnd = before && before.scrollHeight - before.scrollTop - before.clientHeight < 24;
+  const chosenBefore = view.querySelector(CHOSEN_RUN);
+  const page = place.query.get("page") ?? "";
 
   if (place.path !== state.path) {
     view.replaceChildren();
     if (state.path) view.focus({ preventScroll: true });
-    scrollTo(0, 0);
   }
-  state.path = place.path;
+  if (place.path !== state.path || page !== state.page) scrollTo(0, 0);
+  Object.assign(state, { path: place.path, page });
   document.title = `${scene.title} · rota`;
   patch(view, scene.content);
 
   const output = view.querySelector(".output");
   if (output && (output !== before || wasAtEnd)) output.scrollTop = output.scrollHeight;
+
+  const chosen = view.querySelector(CHOSEN_RUN);
+  if (chosen && chosen !== chosenBefore && place.query.has("run")) reveal(chosen);
+}
+
+/** What another view showed must not stand in for the one that the address names. */
+function showNothing() {
+  byId("view").replaceChildren();
+  state.heard = 0;
 }
 
 function describeOutage() {
@@ -103,6 +128,8 @@ async function refresh() {
   if (scene) {
     state.heard = now();
     show(scene, place);
+  } else if (place.path !== state.path) {
+    showNothing();
   }
   drawShell(place, state.daemon, scene ? undefined : describeOutage());
 
@@ -136,7 +163,8 @@ function onSearch({ target }) {
 function onKey(event) {
   const search = document.getElementById("search");
 
-  if (event.key !== "/" || !search || event.target === search) return;
+  if (event.key !== "/" || event.ctrlKey || event.metaKey) return;
+  if (!search || event.target === search) return;
   event.preventDefault();
   search.focus();
 }

@@ -53,7 +53,8 @@ function patchNode(old, fresh) {
     return;
   }
   for (const name of old.getAttributeNames()) {
-    if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+    // A button is busy until its action is answered, however often the view is drawn meanwhile.
+    if (!fresh.hasAttribute(name) && name !== "aria-busy") old.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
     if (old.getAttribute(name) !== value) setAttribute(old, name, value);
@@ -93,11 +94,15 @@ export function patch(parent, children) {
 
   for (const node of [...spare.values()].flat()) node.remove();
 
+  const focused = document.activeElement;
   let next = parent.firstChild;
   for (const node of wanted) {
     if (node === next) next = next.nextSibling;
     else parent.insertBefore(node, next);
   }
+  // A node that is moved loses the focus, as the row of a job that begins to fail would.
+  if (focused !== document.activeElement && focused instanceof HTMLElement)
+    focused.focus({ preventScroll: true });
 }
 
 /** @param {string} id */

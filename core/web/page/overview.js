@@ -14,6 +14,9 @@ const RECENT = 20;
 const MOST_FAILURES = 200;
 const MOST_CHIPS = 6;
 
+/** @type {Record<string, string>} */
+const FILTER_HINTS = { running: "Running, or waiting to", paused: "Paused or disabled" };
+
 /** @type {ReturnType<typeof memo<Map<string, Run[]>>>} */
 const rememberStrips = memo(30_000);
 
@@ -69,9 +72,7 @@ function lastDay(newest) {
 /** @param {Summary} summary */
 function verdict({ in_file: counts, keeps_history }) {
   const facts = [
-    counted(counts.all, "job"),
-    counts.running > 0 && `${counts.running.toLocaleString()} running`,
-    counts.paused > 0 && `${counts.paused.toLocaleString()} paused`,
+    `${counted(counts.all, "job")} in all`,
     !keeps_history && "no history is kept (--state none)",
   ];
   const heading = counts.failing
@@ -94,6 +95,7 @@ function verdict({ in_file: counts, keeps_history }) {
 function toolbar(place, summary) {
   const choices = Object.entries(summary.found).map(([show, count]) => ({
     href: linkTo(place, { show: show === "all" ? null : show, page: null }),
+    title: FILTER_HINTS[show],
     isCurrent: show === (place.query.get("show") ?? "all"),
     content: [show[0].toUpperCase() + show.slice(1), h("small", {}, count.toLocaleString())],
   }));
@@ -135,8 +137,8 @@ function lastRun(job, namesNodes) {
   const length = lengthOf(run);
   const node = namesNodes && run.node && `on ${run.node}`;
   const more = job.runs.length > 1 && `and ${job.runs.length - 1} more`;
-  const failure =
-    job.failing && job.last && (job.last.message ?? parts.STATUS_WORDS[job.last.status]);
+  const reason = job.last && (job.last.message ?? parts.STATUS_WORDS[job.last.status]);
+  const failure = job.failing && reason && (job.runs.length ? `last time: ${reason}` : reason);
   const took = job.runs.length === 0 && length !== null && `took ${duration(length)}`;
   const detail = [failure || took, node, more].filter(Boolean).join(" · ");
 
@@ -154,7 +156,7 @@ function lastRun(job, namesNodes) {
 function row(job, recent, namesNodes) {
   const next = job.next
     ? [parts.when(job.next), h("div.detail", {}, moment(job.next))]
-    : [h("span.faint", { title: parts.whyNoNextRun(job) }, "—")];
+    : [h("span.faint", { title: parts.whyNoNextRun(job) }, job.paused ? "Paused" : "—")];
 
   return h(
     "tr",

@@ -170,11 +170,11 @@ export function jobActions(job, isCompact) {
 /**
  * Links of which one is current.
  * @param {string} label
- * @param {{ href: string, isCurrent: boolean, content: Child[] }[]} choices
+ * @param {{ href: string, title?: string, isCurrent: boolean, content: Child[] }[]} choices
  */
 export function segments(label, choices) {
-  const links = choices.map(({ href, isCurrent, content }) =>
-    h("a", { href, "aria-current": isCurrent && "true" }, content),
+  const links = choices.map(({ href, title, isCurrent, content }) =>
+    h("a", { href, title, "aria-current": isCurrent && "true" }, content),
   );
 
   return h("nav.segments", { "aria-label": label }, links);

@@ -145,9 +145,16 @@ function drawLane(lane, axis) {
   );
   const total = lane.bars.reduce((sum, bar) => sum + bar.count, 0);
   const label = `${counted(total, "past run")}${lane.coming.length ? `, next ${moment(lane.coming[0])}` : ""}`;
-  const unread =
-    lane.has_more &&
-    h("span.unread", { style: placed(axis, axis.from, tiers[0].bar.from) }, "too many to show");
+  const unknown =
+    lane.known_from > axis.from &&
+    h(
+      "span.unknown",
+      {
+        style: placed(axis, axis.from, lane.known_from),
+        title: `Runs before ${moment(lane.known_from)} are no longer kept, or too many to show`,
+      },
+      "no record",
+    );
 
   return h(
     "div.lane",
@@ -161,7 +168,7 @@ function drawLane(lane, axis) {
     h(
       "div.track",
       { style: `--tiers: ${count}`, role: "img", "aria-label": label },
-      unread,
+      unknown,
       coming(lane, axis),
       bars,
     ),

@@ -61,7 +61,7 @@
  * @typedef {{ id: number, status: Status, node: string | null, from: number, until: number,
  *   count: number }} Bar
  * @typedef {Job & { failing: boolean, recent?: Run[] }} Row
- * @typedef {Row & { bars: Bar[], coming: number[], has_more: boolean }} Lane
+ * @typedef {Row & { bars: Bar[], coming: number[], known_from: number }} Lane
  */
 
 /**
