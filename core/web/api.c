@@ -117,8 +117,24 @@ static NextTurn take_turn(Errand *errand, gpointer state, Part *part)
     return TURN_WAS_LAST;
 }
 
-static const ErrandKind as_json = { JSON_TYPE, take_turn, exchange_free };
-static const ErrandKind as_lines = { "application/x-ndjson", take_turn, exchange_free };
+/* The end of a run is what lets a draining daemon stop, so its last lines are still to be sent. */
+static void finish_lines(gpointer state, Part *part)
+{
+    Exchange *exchange = state;
+    g_autoptr(GError) stopped =
+        g_error_new_literal(ROTA_ERROR, ROTA_ERROR_FAILED, "the daemon has stopped");
+
+    while (exchange->object || begin_object(exchange, part->text))
+        append_object(exchange, part->text);
+    if (call_is_over(exchange->call))
+        append_end(exchange, part);
+    else
+        append_error(exchange, part, stopped);
+}
+
+static const ErrandKind as_json = { JSON_TYPE, take_turn, .free = exchange_free };
+static const ErrandKind as_lines = { "application/x-ndjson", take_turn, exchange_free,
+                                     finish_lines };
 
 /* On the server's thread */
 

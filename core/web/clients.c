@@ -34,14 +34,20 @@ static void on_deadline(RotaTimer *timer G_GNUC_UNUSED, gpointer client)
     cut_off(client);
 }
 
+static GQueue *longer(GQueue *a, GQueue *b)
+{
+    return b->length > a->length ? b : a;
+}
+
+/* The largest rank gives way, so a crowd of one kind pushes out only its like. */
 static void make_room(Clients *clients)
 {
-    if (clients->strangers.length + clients->known.length + clients->trusted.length < MOST_AT_EASE)
-        return;
+    unsigned count = clients->strangers.length + clients->guests.length + clients->known.length +
+                     clients->trusted.length;
 
-    /* Idle connections with the token give way too, or a newcomer would push out the last one. */
-    bool has_few_strangers = clients->strangers.length < MOST_AT_EASE - MOST_TRUSTED;
-    cut_off(g_queue_peek_head(has_few_strangers ? &clients->known : &clients->strangers));
+    if (count >= MOST_AT_EASE)
+        cut_off(g_queue_peek_head(
+            longer(longer(&clients->known, &clients->strangers), &clients->guests)));
 }
 
 Client *client_new(Clients *clients, int fd)
@@ -73,8 +79,8 @@ bool client_begin(Client *client, bool has_token)
     if (has_token && client->clients->trusted.length == MOST_TRUSTED)
         return false;
     rota_timer_stop(&client->deadline);
-    if (has_token && client->rank)
-        move(client, &client->clients->trusted);
+    if (client->rank)
+        move(client, has_token ? &client->clients->trusted : &client->clients->guests);
     return true;
 }
 
@@ -82,5 +88,7 @@ void client_end(Client *client)
 {
     if (client->rank == &client->clients->trusted)
         move(client, &client->clients->known);
+    else if (client->rank == &client->clients->guests)
+        move(client, &client->clients->strangers);
     rota_timer_start(&client->deadline, IDLE_SECONDS * ROTA_SECOND, 0);
 }

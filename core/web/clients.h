@@ -16,7 +16,8 @@ enum {
 /* Begin with the scheduler, and zeros. */
 typedef struct {
     RotaScheduler *scheduler;
-    GQueue strangers; /* these three hold each Client, oldest first */
+    GQueue strangers; /* these four hold each Client, oldest first */
+    GQueue guests;    /* it is being served without the token, as a probe is */
     GQueue known;     /* it has shown the token before */
     GQueue trusted;   /* it is being served with the token, and is never closed to make room */
 } Clients;

@@ -253,7 +253,7 @@ static void scrape_free(gpointer data)
 void serve_metrics(Request *request)
 {
     static const ErrandKind kind = { "text/plain; version=0.0.4; charset=utf-8", take_turn,
-                                     scrape_free };
+                                     .free = scrape_free };
     Scrape *scrape = g_new(Scrape, 1);
 
     *scrape = (Scrape){ request->site->daemon, request->site->tally, .family = job_families };

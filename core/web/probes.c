@@ -24,14 +24,14 @@ static NextTurn tell_readiness(Errand *errand, gpointer state, Part *part)
 
 void serve_health(Request *request)
 {
-    static const ErrandKind kind = { TEXT_TYPE, tell_health, NULL };
+    static const ErrandKind kind = { TEXT_TYPE, .turn = tell_health };
 
     request_defer(request, &kind, NULL);
 }
 
 void serve_readiness(Request *request)
 {
-    static const ErrandKind kind = { TEXT_TYPE, tell_readiness, NULL };
+    static const ErrandKind kind = { TEXT_TYPE, .turn = tell_readiness };
 
     request_defer(request, &kind, (gpointer)request->site->daemon);
 }

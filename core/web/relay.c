@@ -75,19 +75,26 @@ static Errand *pick(Relay *relay, bool *is_dropped)
     return errand;
 }
 
+static void hand_over(Errand *errand, const Part *part, NextTurn next)
+{
+    const GString *text = part->text;
+    LOCK(errand->relay);
+
+    g_string_append_len(errand->text, text->str, (gssize)text->len);
+    errand->status = part->status;
+    errand->wants_turn |= next == TURN_AGAIN;
+    errand->is_over = next == TURN_WAS_LAST;
+    if (!errand->is_dropped && (text->len > 0 || errand->is_over))
+        rota_scheduler_post(errand->relay->server, errand->func, errand->data);
+}
+
 static void give_turn(Errand *errand)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     Part part = { text, STATUS_OK };
     NextTurn next = errand->kind->turn(errand, errand->state, &part);
-    LOCK(errand->relay);
 
-    g_string_append_len(errand->text, text->str, (gssize)text->len);
-    errand->status = part.status;
-    errand->wants_turn |= next == TURN_AGAIN;
-    errand->is_over = next == TURN_WAS_LAST;
-    if (!errand->is_dropped && (text->len > 0 || errand->is_over))
-        rota_scheduler_post(errand->relay->server, errand->func, errand->data);
+    hand_over(errand, &part, next);
 }
 
 static void schedule(Relay *relay, RotaDuration delay);
@@ -159,6 +166,31 @@ void relay_free(Relay *relay)
     rota_task_cancel(relay->loop, relay->task);
     g_mutex_clear(&relay->lock);
     g_free(relay);
+}
+
+/* Only the loop's thread frees an errand that has begun, so the result needs no lock. */
+static Errand *find_unfinished(Relay *relay)
+{
+    LOCK(relay);
+
+    for (GList *link = relay->errands.head; link; link = link->next) {
+        Errand *errand = link->data;
+
+        if (errand->kind->finish && errand->has_begun && !errand->is_over && !errand->is_dropped)
+            return errand;
+    }
+    return NULL;
+}
+
+void relay_finish(Relay *relay)
+{
+    for (Errand *errand; (errand = find_unfinished(relay));) {
+        g_autoptr(GString) text = g_string_new(NULL);
+        Part part = { text, STATUS_OK };
+
+        errand->kind->finish(errand->state, &part);
+        hand_over(errand, &part, TURN_WAS_LAST);
+    }
 }
 
 void errand_wake(Errand *errand)

@@ -14,6 +14,9 @@ typedef struct Errand Errand;
 Relay *relay_new(RotaScheduler *loop, RotaScheduler *server);
 void relay_free(Relay *relay);
 
+/* On the main loop's thread, once that loop has ended: has errands say their last words. */
+void relay_finish(Relay *relay);
+
 /* The main loop's side */
 
 /* About how many bytes a turn should add to an answer. */
@@ -34,6 +37,9 @@ typedef struct {
 
     /* Optional. On the loop's thread if there was a turn, and otherwise on the server's. */
     GDestroyNotify free;
+
+    /* Optional. Ends an answer that has begun, when there will be no more turns. */
+    void (*finish)(gpointer state, Part *part);
 } ErrandKind;
 
 void errand_wake(Errand *errand);

@@ -187,9 +187,14 @@ static struct MHD_Response *take_whole(Request *request, size_t size)
 
 static struct MHD_Response *take_in_parts(Request *request)
 {
-    return typed(
-        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, TURN_SIZE, read_on, request, NULL),
-        request->content_type);
+    struct MHD_Response *response =
+        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, TURN_SIZE, read_on, request, NULL);
+
+    /* libmicrohttpd 0.9.75 ends even the answer to a HEAD with a last chunk, which the client would
+     * take for the start of the next answer. This has it use no chunks, and close. */
+    if (g_str_equal(request->method, "HEAD"))
+        MHD_set_response_options(response, MHD_RF_HTTP_1_0_COMPATIBLE_STRICT, MHD_RO_END);
+    return typed(response, request->content_type);
 }
 
 void request_proceed(Request *request)

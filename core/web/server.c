@@ -16,6 +16,7 @@
 enum {
     MOST_HEADER_BYTES = 32 * 1024,
     NICENESS = 10, /* where cores are short, jobs come before clients */
+    LAST_ROUNDS = 1000,
 };
 
 struct Server {
@@ -119,6 +120,18 @@ static void on_stop(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer server)
     ((Server *)server)->is_stopping = true;
 }
 
+/* Sends what can be sent without waiting for a client. */
+static void flush(Server *server)
+{
+    MHD_UNSIGNED_LONG_LONG milliseconds = 0;
+
+    for (int round = 0; round < LAST_ROUNDS && milliseconds == 0; round++) {
+        MHD_run(server->daemon);
+        if (MHD_get_timeout(server->daemon, &milliseconds) != MHD_YES)
+            return;
+    }
+}
+
 static gpointer serve(gpointer data)
 {
     Server *server = data;
@@ -135,6 +148,7 @@ static gpointer serve(gpointer data)
         g_main_context_iteration(context, TRUE);
 
     g_source_destroy(source);
+    flush(server);
     for (GList *link = server->requests.head; link; link = link->next)
         request_break_off(link->data);
     MHD_stop_daemon(server->daemon);
@@ -152,14 +166,22 @@ static bool read_pem(const char *key, const char *path, char **pem, GError **err
     return false;
 }
 
-/* The caller frees the result. */
-static char *format_url(GInetSocketAddress *bound, bool has_tls)
+/* A certificate is for a name that the file lists. Without one, such a name may be a proxy's, with
+ * another port. The caller frees the result. */
+static char *name_to_link(const WebSpec *spec, GInetAddress *address)
 {
-    GInetAddress *address = g_inet_socket_address_get_address(bound);
-    g_autofree char *host = g_inet_address_get_is_any(address) ? g_strdup(g_get_host_name())
-                                                               : g_inet_address_to_string(address);
+    if (spec->tls_key && spec->hosts && spec->hosts[0])
+        return g_strdup(spec->hosts[0]);
+    return g_inet_address_get_is_any(address) ? g_strdup(g_get_host_name())
+                                              : g_inet_address_to_string(address);
+}
 
-    return g_uri_join(G_URI_FLAGS_NONE, has_tls ? "https" : "http", NULL, host,
+/* The caller frees the result. */
+static char *format_url(const WebSpec *spec, GInetSocketAddress *bound)
+{
+    g_autofree char *host = name_to_link(spec, g_inet_socket_address_get_address(bound));
+
+    return g_uri_join(G_URI_FLAGS_NONE, spec->tls_key ? "https" : "http", NULL, host,
                       g_inet_socket_address_get_port(bound), "/", NULL, NULL);
 }
 
@@ -204,22 +226,25 @@ static bool start_daemon(Server *server, GSocket *socket, GError **error)
     /* clang-format on */
     if (server->daemon)
         return true;
+    if (server->key && MHD_is_feature_supported(MHD_FEATURE_TLS) != MHD_YES)
+        return rota_invalid(error, "web: this libmicrohttpd was built without TLS; install one "
+                                   "that has it, or put a proxy in front");
     if (server->key)
         return rota_invalid(error, "web: cannot set up TLS; tls-certificate and tls-key must be "
                                    "PEM files that belong together, with no password on the key");
     return rota_throw(error, ROTA_ERROR_FAILED, "web: cannot start: %s", g_strerror(errno));
 }
 
-static bool open_port(Server *server, const WebAddress *wanted, GError **error)
+static bool open_port(Server *server, const WebSpec *spec, GError **error)
 {
-    g_autoptr(GSocket) socket = listen_on(wanted, error);
+    g_autoptr(GSocket) socket = listen_on(&spec->listen, error);
     g_autoptr(GSocketAddress) bound = socket ? g_socket_get_local_address(socket, error) : NULL;
 
     if (!bound) {
         g_prefix_error(error, "the dashboard needs another address or port: ");
         return false;
     }
-    server->url = format_url(G_INET_SOCKET_ADDRESS(bound), server->key != NULL);
+    server->url = format_url(spec, G_INET_SOCKET_ADDRESS(bound));
     server->is_on_loopback = g_inet_address_get_is_loopback(
         g_inet_socket_address_get_address(G_INET_SOCKET_ADDRESS(bound)));
     return start_daemon(server, socket, error);
@@ -233,7 +258,7 @@ Server *server_new(const Site *site, const WebSpec *spec, GError **error)
     rota_timer_init(&server->timer, site->scheduler, on_timer, server);
     if (!read_pem("tls-certificate", spec->tls_certificate, &server->certificate, error) ||
         !read_pem("tls-key", spec->tls_key, &server->key, error) ||
-        !open_port(server, &spec->listen, error)) {
+        !open_port(server, spec, error)) {
         server_free(server);
         return NULL;
     }

@@ -17,6 +17,8 @@ struct Web {
 
 static void close_web(Web *web)
 {
+    if (web->server)
+        relay_finish(web->site.relay);
     g_clear_pointer(&web->server, server_free);
     g_clear_pointer(&web->site.relay, relay_free);
     g_clear_pointer(&web->site.tally, tally_free);

@@ -85,6 +85,49 @@ END
     grep -qi 'content-type: application/x-ndjson' headers
 }
 
+@test "a daemon that stops sends its followers the last lines, and then says that it has stopped" {
+    two_jobs
+    start_signed_in
+    post '/api/v1/jobs/slow/trigger?wait' >outcome 3>&- &
+    local waiter=$!
+    wait_until json_has /api/v1/jobs/slow '.state == "running"'
+    get '/api/v1/jobs/slow/logs?follow' -N >lines 3>&- &
+    local follower=$!
+    wait_until grep -q begun lines
+    kill -TERM "$daemon"
+    wait_until probe_says /readyz 503
+    touch enough
+    wait "$waiter"
+    wait "$follower"
+    jq -e '.status == "ok"' outcome
+    jq -se '.[-2].status == "ok" and .[-1].message == "the daemon has stopped"' lines
+    grep -q ended lines
+}
+
+@test "a HEAD gets no body, however long that would be" {
+    many_jobs 1000 >rota.yaml
+    start_signed_in
+    python3 - "${url##*:}" "$token" <<'END'
+import socket, sys
+for path in "/metrics", "/api/v1/jobs", "/api/v1/daemon":
+    with socket.create_connection(("127.0.0.1", int(sys.argv[1])), 60) as connection:
+        connection.sendall(f"HEAD {path} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n"
+                           f"Authorization: Bearer {sys.argv[2]}\r\n\r\n".encode())
+        head, body = connection.makefile("rb").read().split(b"\r\n\r\n", 1)
+        assert b" 200 " in head and not body, (head, body)
+END
+}
+
+@test "a lane tells where the history that is kept begins, whatever its span" {
+    printf 'history: {runs: 3, age: none}\njobs: {a: {run: "true"}, b: {run: "true"}}\n' >rota.yaml
+    start_signed_in
+    local job began=$((EPOCHSECONDS - 1))000
+    for job in a a a a b; do rota trigger "$job" --wait; done
+    json_has "/overview?rows=2&from=1&until=$((began + 600000))" \
+        ".[1].known_from > $began and ([.[1].bars[].count] | add) == 3 and .[2].known_from == 0"
+    json_has "/overview?rows=1&from=1&until=$began" ".[1].known_from > $began and .[1].bars == []"
+}
+
 @test "an output of many turns arrives whole" {
     printf 'history: {output: 2MiB}\njobs: {a: {run: seq 100000}}\n' >rota.yaml
     start_signed_in

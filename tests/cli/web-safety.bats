@@ -146,6 +146,15 @@ has_status() {
     run ! curl -fsS --max-time 60 "http${url#https}/healthz"
 }
 
+@test "with TLS the link has the first listed host, which the certificate is for" {
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=rota \
+        -addext subjectAltName=DNS:localhost -keyout own.key -out own.pem 2>/dev/null
+    one_job 'web: {tls-certificate: own.pem, tls-key: own.key, hosts: [localhost, rota.example]}'
+    start_signed_in
+    [[ $(rota web) == https://localhost:* ]]
+    [ "$(get /healthz --cacert own.pem)" = ok ]
+}
+
 @test "a request that is too large is refused" {
     one_job
     start_signed_in
@@ -178,6 +187,20 @@ END
     [ "$(status_of /api/v1/jobs/hello/trigger?wait -X POST --max-time 8)" = 200 ]
     (($(find "/proc/$daemon/fd" -lname 'socket:*' | wc -l) < 70))
     dismiss_crowd
+}
+
+@test "silent connections do not push out a probe that waits for its answer" {
+    echo 'jobs: {hog: {plugin: busy, with: {manner: hold}, at: startup}}' >rota.yaml
+    start_web
+    wait_until logged "getting busy|has held the main loop"
+    python3 - "${url##*:}" <<'END'
+import socket, sys
+address = ("127.0.0.1", int(sys.argv[1]))
+with socket.create_connection(address, 60) as probe:
+    probe.sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n")
+    crowd = [socket.create_connection(address, 60) for _ in range(100)]
+    assert probe.recv(100).startswith(b"HTTP/1.1 503")
+END
 }
 
 @test "followers are bounded, leave the probes room, and give their places back" {
