@@ -6,9 +6,12 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/quantity.h"
+#include "base/thread.h"
 #include "base/time.h"
 
 /* Whatever the role's own are. A commit that is not on disk could lose a claim. */
@@ -78,6 +81,27 @@ bool connection_open(Connection *connection)
     connection_run(connection, SETTINGS);
     connection_set_patience(connection, connection->patience);
     return connection->pg != NULL;
+}
+
+GThread *connection_start_thread(Connection *connection, GThreadFunc func, gpointer data,
+                                 GError **error)
+{
+    connection->cancel_fd = eventfd(0, EFD_CLOEXEC);
+    if (connection->cancel_fd >= 0)
+        return rota_thread_start("rota-postgres", func, data, error);
+    rota_error_set(error, ROTA_ERROR_FAILED, "cannot start a thread: %s", g_strerror(errno));
+    return NULL;
+}
+
+void connection_stop_thread(Connection *connection, GThread *thread)
+{
+    if (thread) {
+        eventfd_write(connection->cancel_fd, 1);
+        g_thread_join(thread);
+    }
+    if (connection->cancel_fd >= 0)
+        close(connection->cancel_fd);
+    connection->cancel_fd = -1;
 }
 
 /* The server gives up a moment later, or each new try would leave it one more waiting process. */

@@ -24,6 +24,13 @@ bool connection_check_url(const char *url, GError **error);
 bool connection_open(Connection *connection);
 void connection_close(Connection *connection);
 
+/* Starts the thread that is to use the connection, and makes the cancel_fd that ends its waits. */
+GThread *connection_start_thread(Connection *connection, GThreadFunc func, gpointer data,
+                                 GError **error);
+
+/* Ends what that began, if it did. `thread` may be NULL. */
+void connection_stop_thread(Connection *connection, GThread *thread);
+
 void connection_set_patience(Connection *connection, RotaDuration patience);
 
 /* Fails for a cause of the caller's own. */

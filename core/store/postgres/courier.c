@@ -2,10 +2,12 @@
 
 #include "store/postgres/courier.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "sched/host.h"
 
 struct Courier {
@@ -80,7 +82,7 @@ static gpointer serve(gpointer data)
 }
 
 Courier *courier_new(RotaScheduler *scheduler, Connection *connection, RotaFunc notified,
-                     gpointer data)
+                     gpointer data, GError **error)
 {
     Courier *courier = g_new(Courier, 1);
 
@@ -93,25 +95,24 @@ Courier *courier_new(RotaScheduler *scheduler, Connection *connection, RotaFunc 
         .finished = g_async_queue_new_full(free_errand),
         .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE),
     };
-    connection->cancel_fd = eventfd(0, EFD_CLOEXEC);
-    courier->thread = g_thread_new("postgres", serve, courier);
+    if (courier->wake_fd < 0)
+        rota_error_set(error, ROTA_ERROR_FAILED, "cannot start a thread: %s", g_strerror(errno));
+    else
+        courier->thread = connection_start_thread(connection, serve, courier, error);
+    if (!courier->thread)
+        g_clear_pointer(&courier, courier_free);
     return courier;
 }
 
 void courier_free(Courier *courier)
 {
-    Connection *connection = courier->connection;
-
-    eventfd_write(connection->cancel_fd, 1);
-    g_thread_join(courier->thread);
-    close(connection->cancel_fd);
-    connection->cancel_fd = -1;
-
+    connection_stop_thread(courier->connection, courier->thread);
     rota_scheduler_unpost(courier->scheduler, deliver, courier);
     rota_scheduler_unpost(courier->scheduler, courier->notified, courier->data);
     g_async_queue_unref(courier->waiting);
     g_async_queue_unref(courier->finished);
-    close(courier->wake_fd);
+    if (courier->wake_fd >= 0)
+        close(courier->wake_fd);
     g_free(courier);
 }
 

@@ -18,7 +18,7 @@ struct Errand {
 /* The connection is the courier's until it is freed. `notified`, which may be NULL, is posted to
  * the scheduler when another connection has notified this one, or this one has been cut. */
 Courier *courier_new(RotaScheduler *scheduler, Connection *connection, RotaFunc notified,
-                     gpointer data);
+                     gpointer data, GError **error);
 
 /* Cuts short the errand that is under way, and drops the rest. */
 void courier_free(Courier *courier);

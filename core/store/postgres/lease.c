@@ -3,8 +3,6 @@
 #include "store/postgres/lease.h"
 
 #include <poll.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
 
 #include "base/time.h"
 #include "store/cluster.h"
@@ -128,7 +126,7 @@ static gpointer keep(gpointer data)
     return NULL;
 }
 
-Lease *lease_new(const ClusterSpec *cluster, const char *node)
+Lease *lease_new(const ClusterSpec *cluster, const char *node, GError **error)
 {
     Lease *lease = g_new0(Lease, 1);
 
@@ -137,18 +135,17 @@ Lease *lease_new(const ClusterSpec *cluster, const char *node)
     lease->connection = (Connection){
         .url = cluster->url,
         .patience = MAX(cluster->lease / RENEWALS_IN_A_LEASE, ROTA_SECOND),
-        .cancel_fd = eventfd(0, EFD_CLOEXEC),
     };
     g_mutex_init(&lease->lock);
-    lease->thread = g_thread_new("lease", keep, lease);
+    lease->thread = connection_start_thread(&lease->connection, keep, lease, error);
+    if (!lease->thread)
+        g_clear_pointer(&lease, lease_free);
     return lease;
 }
 
 void lease_free(Lease *lease)
 {
-    eventfd_write(lease->connection.cancel_fd, 1);
-    g_thread_join(lease->thread);
-    close(lease->connection.cancel_fd);
+    connection_stop_thread(&lease->connection, lease->thread);
     connection_close(&lease->connection);
     g_mutex_clear(&lease->lock);
     g_free(lease->failure);

@@ -9,7 +9,7 @@
 typedef struct Lease Lease;
 
 /* The arguments must outlast the result, which the caller owns. */
-Lease *lease_new(const ClusterSpec *cluster, const char *node);
+Lease *lease_new(const ClusterSpec *cluster, const char *node, GError **error);
 void lease_free(Lease *lease);
 
 /* From now on renews the lease of this member, which was whole at `renewed`. */

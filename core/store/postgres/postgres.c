@@ -292,19 +292,27 @@ static Postgres *postgres_new(const StoreSetup *setup)
     return self;
 }
 
+static bool start_threads(Postgres *self, RotaScheduler *scheduler, GError **error)
+{
+    Session *session = &self->session;
+
+    session->lease = lease_new(&session->cluster, session->node, error);
+    if (session->lease)
+        self->exchanger = courier_new(scheduler, &session->connection, on_notified, self, error);
+    if (self->exchanger)
+        self->looker = courier_new(scheduler, &self->looking, NULL, NULL, error);
+    return self->looker != NULL;
+}
+
 static Store *open_store(const StoreSetup *setup, RotaScheduler *scheduler, GError **error)
 {
     g_autofree Postgres *self = postgres_new(setup);
-    Session *session = &self->session;
 
-    if (!hold_folder(self, setup, error) || !try_database(session, error)) {
-        close_store(&self->base);
-        return NULL;
-    }
-    session->lease = lease_new(&session->cluster, session->node);
-    self->exchanger = courier_new(scheduler, &session->connection, on_notified, self);
-    self->looker = courier_new(scheduler, &self->looking, NULL, NULL);
-    return (Store *)g_steal_pointer(&self);
+    if (hold_folder(self, setup, error) && try_database(&self->session, error) &&
+        start_threads(self, scheduler, error))
+        return (Store *)g_steal_pointer(&self);
+    close_store(&self->base);
+    return NULL;
 }
 
 static const StoreModule module = { open_store };
