@@ -111,6 +111,13 @@ static bool parse_terms(const Measure *measure, const char *text, int64_t *resul
         if (*word == '\0')
             return rota_invalid(error, "\"%s\" has a number with no unit; %s", text, measure->hint);
 
+        /* To systemd it is months, and as minutes it would have `prune` remove everything. */
+        if (measure == &durations && length == 1 && *word == 'M')
+            return rota_invalid(error,
+                                "\"%s\" could mean months or minutes; write days, as in 30d, or "
+                                "minutes with a small m",
+                                text);
+
         const Unit *unit = find_unit(measure->units, word, length);
         if (!unit)
             return rota_invalid(error, "\"%s\" has an unknown unit; %s", text, measure->hint);
