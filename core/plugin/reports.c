@@ -1,5 +1,6 @@
 /* Passes what a step has to tell on to the run's host. A .check has no host, and is not heard. */
 
+#include <string.h>
 #include <unistd.h>
 
 #include "plugin/run-private.h"
@@ -16,6 +17,9 @@ void rota_log(RotaRun *run, RotaLogLevel level, const char *format, ...)
     g_autofree char *message = run_format(format, arguments);
     va_end(arguments);
 
+    /* From the habit of printf(). */
+    if (g_str_has_suffix(message, "\n"))
+        message[strlen(message) - 1] = '\0';
     if (run->host)
         run->host->log(run->host_data, MIN(level, ROTA_LOG_ERROR), message);
 }

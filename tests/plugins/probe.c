@@ -256,7 +256,7 @@ static RotaStep stop(RotaRun *run)
 
 static void cleanup(RotaRun *run)
 {
-    SAY("cleanup");
+    SAY("cleanup\n"); /* which is no second line */
 }
 
 static void close_warm(void *state)

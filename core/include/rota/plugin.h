@@ -113,7 +113,8 @@ const char *rota_option_key(RotaRun *run, const char *name, size_t index);
 
 typedef enum { ROTA_LOG_DEBUG, ROTA_LOG_INFO, ROTA_LOG_WARNING, ROTA_LOG_ERROR } RotaLogLevel;
 
-/* Secrets are masked in messages and in output. A message is cut off after 16 KiB. */
+/* Secrets are masked in messages and in output. A message is one line, needs no newline at its end,
+ * and is cut off after 16 KiB. */
 void rota_log(RotaRun *run, RotaLogLevel level, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
