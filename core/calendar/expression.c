@@ -115,13 +115,27 @@ static RotaSchedule *read_expression(const char *text, RotaZone *given_zone, GEr
     return schedule_new_cron(&cron, g_steal_pointer(&zone));
 }
 
+/* Replaces the error's message if the text is a name without its @, as systemd has them. */
+static void blame_bare_name(const char *text, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(shorthands); i++) {
+        if (!is_word(text, shorthands[i].name + 1) || *skip_blanks(skip_word(text)))
+            continue;
+        g_clear_error(error);
+        rota_error_set(error, ROTA_ERROR_INVALID, "a schedule's name begins with @; write \"%s\"",
+                       shorthands[i].name);
+    }
+}
+
 static RotaSchedule *parse(const char *expression, RotaZone *zone, GError **error)
 {
     RotaSchedule *schedule = read_expression(skip_blanks(expression), zone, error);
 
-    if (!schedule)
-        cron_blame_lookalike(expression, error);
-    return schedule;
+    if (schedule)
+        return schedule;
+    blame_bare_name(skip_blanks(expression), error);
+    cron_blame_lookalike(expression, error);
+    return NULL;
 }
 
 RotaSchedule *rota_schedule_parse_in(const char *expression, RotaZone *zone, GError **error)

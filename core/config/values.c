@@ -174,7 +174,7 @@ void read_choice(Reader *reader, const Key *key, const Node *value, void *field)
 }
 
 /* The end of the message about a key that the table lacks. The caller frees it. */
-static char *hint_for_key(const Key *keys, const char *name)
+static char *hint_for_key(const Key *keys, const char *name, bool names_a_plugin)
 {
     RotaSuggestion suggestion = { .typed = name };
     g_autofree char *spaced = g_strconcat(" ", name, " ", NULL);
@@ -190,14 +190,26 @@ static char *hint_for_key(const Key *keys, const char *name)
         rota_suggestion_offer(&suggestion, key->name);
         g_string_append_printf(all, "%s%s", key == keys ? "" : ", ", key->name);
     }
-    return rota_suggestion_hint(&suggestion,
-                                strchr(name, ':') ? "; put a space after the colon" : all->str);
+    if (strchr(name, ':'))
+        g_string_assign(all, "; put a space after the colon");
+    else if (names_a_plugin)
+        g_string_assign(all, "; a plugin's options go under \"with\"");
+    return rota_suggestion_hint(&suggestion, all->str);
 }
 
-static void refuse_key(Reader *reader, const Key *keys, const Node *key, const char *owner,
-                       const char *job)
+static bool has_key(const Node *map, const char *name)
 {
-    g_autofree char *hint = hint_for_key(keys, key->text);
+    for (size_t i = 0; i < map->count; i++) {
+        if (g_str_equal(node_key_of(node_value(map, i))->text, name))
+            return true;
+    }
+    return false;
+}
+
+static void refuse_key(Reader *reader, const Key *keys, const Node *map, const Node *key,
+                       const char *owner, const char *job)
+{
+    g_autofree char *hint = hint_for_key(keys, key->text, job && has_key(map, "plugin"));
 
     if (job)
         problems_add(reader->problems, key->place, "job \"%s\" has no key \"%s\"%s", job, key->text,
@@ -224,7 +236,7 @@ void reader_gather(Reader *reader, const Key *keys, const Node *map, const char 
         if (key && !is_left_out(key, value))
             values[key - keys] = value;
         else if (!key && !g_str_has_prefix(name->text, "x-"))
-            refuse_key(reader, keys, name, owner, job);
+            refuse_key(reader, keys, map, name, owner, job);
     }
 }
 

@@ -46,6 +46,8 @@ END
 @test "an unknown key is matched with the one that was probably meant" {
     refused 'has no key "command"; did you mean "run"?' <<<'jobs: {a: {command: x}}'
     line_count_is 1
+    refused 'options go under "with"' <<<'jobs: {a: {plugin: checksum, manifest: x}}'
+    refused 'write "@daily"' <<<'jobs: {a: {run: x, schedule: daily}}'
     refused 'did you mean "on-failure"?' <<<'jobs: {a: {run: x, on_failure: []}}'
     refused 'the file has no key "job"; did you mean "jobs"?' <<<'job: {}'
     refused 'indent it under a job' <<<'every: 1h'

@@ -86,7 +86,8 @@ static void test_refusals_name_their_cause(void)
     static const char *const cases[][2] = {
         { "", "no fields" },
         { "CRON_TZ=UTC ", "no fields" },
-        { "daily", "has 1 field;" },
+        { "nightly", "has 1 field;" },
+        { "Daily", "write \"@daily\"" },
         { "1 2 3 4 5 6 7 8 9 10", "has 10 fields" },
         { "61 0 0 * * *", "second 61 is out of range; use 0 to 59" },
         { "0 5-25 * * *", "hour 25 is out of range" },
