@@ -83,10 +83,7 @@ typedef void (*RefreshedFunc)(const GError *error, gpointer data);
  * trouble, the views stay as they were. A failure that store_trouble() did not tell is an error. */
 void jobs_refresh(Jobs *jobs, RefreshedFunc func, gpointer data);
 
-/* Shows every job in the order of the file, then the removed ones that still run. */
-void jobs_view_all(Jobs *jobs, JobViewFunc func, gpointer data);
-
-/* Shows only the removed ones. */
+/* Shows the jobs that have been removed from the file, but still run. */
 void jobs_view_removed(Jobs *jobs, JobViewFunc func, gpointer data);
 
 /* It fails for an unknown name with ROTA_ERROR_NOT_FOUND, and suggests the nearest. */

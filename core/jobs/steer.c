@@ -31,13 +31,6 @@ static void show(const Job *job, JobViewFunc func, gpointer data)
     func(&view, data);
 }
 
-void jobs_view_all(Jobs *jobs, JobViewFunc func, gpointer data)
-{
-    for (unsigned i = 0; i < jobs->listed->len; i++)
-        show(jobs->listed->pdata[i], func, data);
-    jobs_view_removed(jobs, func, data);
-}
-
 void jobs_view_removed(Jobs *jobs, JobViewFunc func, gpointer data)
 {
     for (unsigned i = 0; i < jobs->removed->len; i++)

@@ -222,12 +222,12 @@ TEST(jitter_belongs_to_the_store)
 
     rig_keep_state(rig);
     rig_start(rig, "a: {every: 200w, jitter: 100w}");
-    jobs_view_all(rig->jobs, keep_jitter, &first);
+    rig_view_jobs(rig, keep_jitter, &first);
     rig_restart(rig, "0", NULL);
-    jobs_view_all(rig->jobs, keep_jitter, &again);
+    rig_view_jobs(rig, keep_jitter, &again);
     rig->folder[strlen(rig->folder) - 1] = '2';
     rig_restart(rig, "0", NULL);
-    jobs_view_all(rig->jobs, keep_jitter, &elsewhere);
+    rig_view_jobs(rig, keep_jitter, &elsewhere);
     g_assert_cmpint(again, ==, first);
     g_assert_cmpint(elsewhere, !=, first);
 }

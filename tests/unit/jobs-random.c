@@ -303,7 +303,7 @@ static void step_clock(World *world)
     RotaDuration step = is_back ? -size : size;
 
     if (is_back)
-        jobs_view_all(world->rig->jobs, outdate_runs, world);
+        rig_view_jobs(world->rig, outdate_runs, world);
     rota_virtual_set_wall_time(world->rig->scheduler, wall(world) + step);
     for (Model *job = world->jobs; job < world->jobs + JOBS; job++) {
         if (job->rhythm)
@@ -388,7 +388,7 @@ static void play(World *world)
     rig_start(world->rig, write_file(world));
     for (int i = 0; i < DEEDS; i++) {
         deeds[roll(world, G_N_ELEMENTS(deeds))](world);
-        jobs_view_all(world->rig->jobs, check_job, world);
+        rig_view_jobs(world->rig, check_job, world);
     }
 
     /* With no job left, no run is kept for another daemon. */

@@ -76,6 +76,15 @@ static void load(Rig *rig, const char *jobs)
     g_assert_no_error(error);
 }
 
+void rig_view_jobs(Rig *rig, JobViewFunc func, gpointer data)
+{
+    const Config *config = jobs_config(rig->jobs);
+
+    for (size_t i = 0; i < config->job_count; i++)
+        jobs_view(rig->jobs, config->jobs[i].name, func, data, NULL);
+    jobs_view_removed(rig->jobs, func, data);
+}
+
 static void look_for_claims(const JobView *view, gpointer found)
 {
     for (size_t i = 0; i < view->run_count; i++)
@@ -91,7 +100,7 @@ void rig_settle(Rig *rig)
 
         rota_virtual_advance(rig->scheduler, 0);
         if (rig->jobs && rig->folder)
-            jobs_view_all(rig->jobs, look_for_claims, &is_claiming);
+            rig_view_jobs(rig, look_for_claims, &is_claiming);
         if (!is_claiming)
             return;
         g_assert_cmpint(g_get_monotonic_time(), <, deadline);

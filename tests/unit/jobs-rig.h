@@ -65,6 +65,9 @@ void rig_stop(Rig *rig);
 /* Stops the daemon, and starts another after `downtime`. `jobs` is as for rig_start(). */
 void rig_restart(Rig *rig, const char *downtime, const char *jobs);
 
+/* Shows every job in the order of the file, then the removed ones that still run. */
+void rig_view_jobs(Rig *rig, JobViewFunc func, gpointer data);
+
 Steered rig_steer(Rig *rig, Steer steer, const char *job);
 
 static inline TriggerOutcome rig_trigger(Rig *rig, const char *job)
