@@ -124,8 +124,11 @@ static void finish_lines(gpointer state, Part *part)
     g_autoptr(GError) stopped =
         g_error_new_literal(ROTA_ERROR, ROTA_ERROR_FAILED, "the daemon has stopped");
 
-    while (exchange->object || begin_object(exchange, part->text))
+    call_hurry(exchange->call);
+    while (exchange->object || begin_object(exchange, part->text)) {
         append_object(exchange, part->text);
+        call_hurry(exchange->call);
+    }
     if (call_is_over(exchange->call))
         append_end(exchange, part);
     else

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/thread.h"
 #include "sched/host.h"
 #include "web/routes.h"
 
@@ -262,7 +263,11 @@ Server *server_new(const Site *site, const WebSpec *spec, GError **error)
         server_free(server);
         return NULL;
     }
-    server->thread = g_thread_new("rota-web", serve, server);
+    server->thread = rota_thread_start("rota-web", serve, server, error);
+    if (!server->thread) {
+        MHD_stop_daemon(server->daemon);
+        g_clear_pointer(&server, server_free);
+    }
     return server;
 }
 

@@ -171,13 +171,34 @@ all_commands_fail_truly() {
     wait_until logged_in_modes "MODE .* ok"
 }
 
-@test "a daemon that cannot have its threads says so, and exits with status 1" {
+# Raises the limit one by one, with these arguments for `rota run`, until the daemon starts.
+fails_truly_until_it_starts() {
+    local most
+
+    for ((most = 1; most < 2000; most++)); do
+        run "${as_owner[@]}" env LD_LIBRARY_PATH="$BUILDDIR/stage/libdir" \
+            ASAN_OPTIONS=detect_leaks=0 prlimit --nproc="$most" \
+            "$BUILDDIR/stage/bindir/rota" run --for 1ms "$@"
+        ((status != 0)) || break
+        echo "at $most: $output"
+        ((status <= 2))
+        output_has "$TOO_MANY_TASKS"
+    done
+    ((status == 0 && most > 1))
+}
+
+@test "a daemon that cannot have one of its threads says so, and exits" {
     write_commands
     start_daemon_as_a_user
     stop_daemon
-    run -1 "${as_owner[@]}" env LD_LIBRARY_PATH="$BUILDDIR/stage/libdir" ASAN_OPTIONS=detect_leaks=0 \
-        prlimit --nproc=1 "$BUILDDIR/stage/bindir/rota" run
-    output_has "$TOO_MANY_TASKS"
+    fails_truly_until_it_starts
+    if [ -e "$BUILDDIR/stage/libdir/rota/web.so" ]; then
+        fails_truly_until_it_starts --web 0
+    fi
+    if [ -e "$BUILDDIR/stage/libdir/rota/postgres.so" ]; then
+        echo "cluster: {url: 'postgresql:///?host=$PWD'}" >>rota.yaml
+        fails_truly_until_it_starts
+    fi
 }
 
 @test "a run that finds its disk full says so, and the next one that finds room succeeds" {
