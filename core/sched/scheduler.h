@@ -119,7 +119,7 @@ static inline bool scheduler_slice_is_over(RotaScheduler *scheduler, RotaUptime 
 
 /* task.c */
 
-/* Runs one step of the first ready task, and updates the cached time after it. */
+/* Runs the first ready task for at least one step, and updates the cached time after it. */
 void tasks_run_step(RotaScheduler *scheduler);
 void tasks_cancel_all(RotaScheduler *scheduler);
 

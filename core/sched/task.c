@@ -229,6 +229,40 @@ static void continue_after_step(RotaScheduler *scheduler, uint32_t index, RotaTa
     trace(scheduler, ROTA_TRACE_YIELDED, scheduler->step.id, task, NULL);
 }
 
+static bool is_outranked(RotaScheduler *scheduler)
+{
+    uint32_t first = ready_first(&scheduler->ready);
+
+    return first && task_precedes(ready_task(&scheduler->ready, first), scheduler->step.task);
+}
+
+/* Any timer counts: only its callback knows how urgent its work is. */
+static inline bool must_give_way(RotaScheduler *scheduler, RotaUptime now)
+{
+    return scheduler_slice_is_over(scheduler, now) ||
+           now >= timers_next_deadline(&scheduler->timers) || is_outranked(scheduler);
+}
+
+static bool goes_on(const Step *step, RotaNext next)
+{
+    return next.step && !step->is_cancelled && !step->failure;
+}
+
+/* Calls the task's step. A continuation that would come next anyway, with nothing to note in
+ * between, is spared the way through the queue. */
+static inline RotaNext call_steps(RotaScheduler *scheduler, Task *task)
+{
+    for (RotaNext next = { task->step };;) {
+        next = next.step(scheduler, task->data);
+        scheduler_refresh_now(scheduler);
+        if (!goes_on(&scheduler->step, next) || task->is_fair || scheduler->trace ||
+            must_give_way(scheduler, scheduler->now))
+            return next;
+        scheduler->step.began = scheduler->now;
+        scheduler->load.yields++;
+    }
+}
+
 void tasks_run_step(RotaScheduler *scheduler)
 {
     uint32_t index = ready_pop(&scheduler->ready);
@@ -243,12 +277,11 @@ void tasks_run_step(RotaScheduler *scheduler)
         resume_turn(scheduler, task);
     scheduler->priority = priority_of(task);
     trace(scheduler, ROTA_TRACE_RUN, step->id, task, NULL);
-    RotaNext next = task->step(scheduler, task->data);
+    RotaNext next = call_steps(scheduler, task);
     scheduler->priority = outer_priority;
     step->task = NULL;
 
-    scheduler_refresh_now(scheduler);
-    if (next.step && !step->is_cancelled && !step->failure)
+    if (goes_on(step, next))
         continue_after_step(scheduler, index, next.step);
     else
         end_after_step(scheduler, index);
@@ -256,25 +289,13 @@ void tasks_run_step(RotaScheduler *scheduler)
 
 /* What a step may ask */
 
-static bool is_outranked(RotaScheduler *scheduler)
-{
-    uint32_t first = ready_first(&scheduler->ready);
-
-    return first && task_precedes(ready_task(&scheduler->ready, first), scheduler->step.task);
-}
-
 bool rota_task_should_yield(RotaScheduler *scheduler)
 {
     if (!scheduler->step.task)
         return false;
 
-    /* Any timer counts: only its callback knows how urgent its work is. */
-    RotaUptime now = scheduler_glance(scheduler);
-    bool should = scheduler_slice_is_over(scheduler, now) ||
-                  now >= timers_next_deadline(&scheduler->timers) || is_outranked(scheduler);
-
-    scheduler->step.was_told_to_yield = should;
-    return should;
+    scheduler->step.was_told_to_yield = must_give_way(scheduler, scheduler_glance(scheduler));
+    return scheduler->step.was_told_to_yield;
 }
 
 bool rota_task_is_overdue(RotaScheduler *scheduler)
