@@ -4,6 +4,12 @@
 
 #include "sched/host.h"
 
+/* For so long after its first turn, a wait for a descriptor does not cost a run its place. In a
+ * burst, short commands so end as they go, and each spawn has few descriptors to copy and close. */
+#define YOUTH (50 * ROTA_MILLISECOND)
+
+static RotaNext take_turn(RotaScheduler *scheduler, gpointer data);
+
 static void stop_waiting(Turns *turns)
 {
     rota_timer_stop(&turns->timer);
@@ -12,13 +18,23 @@ static void stop_waiting(Turns *turns)
     g_clear_pointer(&turns->source, g_source_unref);
 }
 
+static void queue_turn(Turns *turns, RotaPriority priority, RotaDuration timeout)
+{
+    turns_clear(turns);
+    turns->is_usual = priority == turns->priority && timeout == ROTA_TIMEOUT_DEFAULT;
+    turns->task = rota_task_add_full(turns->scheduler, priority, 0, timeout, ROTA_TASK_FAIR,
+                                     take_turn, turns, NULL);
+}
+
 static gboolean on_ready(gpointer data)
 {
     Turns *turns = data;
 
     /* The cached time is from before the loop slept, and the task's expiration counts from it. */
-    rota_scheduler_update_now(turns->scheduler);
-    turns_wake(turns, turns->priority);
+    RotaUptime now = rota_scheduler_update_now(turns->scheduler);
+    RotaDuration kept = turns->made + rota_priority_timeout(turns->priority) - now;
+
+    queue_turn(turns, turns->priority, now < turns->youth_ends ? kept : ROTA_TIMEOUT_DEFAULT);
     return G_SOURCE_REMOVE;
 }
 
@@ -55,12 +71,16 @@ static RotaNext take_turn(RotaScheduler *scheduler, gpointer data)
 {
     Turns *turns = data;
     RotaTaskId task = turns->task;
+
+    if (!turns->youth_ends)
+        turns->youth_ends = rota_scheduler_now(scheduler) + YOUTH;
+
     RotaPause pause = turns->func(turns->data);
 
     /* A turn that called turns_wake() has put another task in the place of this one. */
     if (pause.kind == ROTA_PAUSE_END || turns->task != task)
         return rota_task_done();
-    if (pause.kind == ROTA_PAUSE_YIELD && rota_scheduler_priority(scheduler) == turns->priority)
+    if (pause.kind == ROTA_PAUSE_YIELD && turns->is_usual)
         return rota_task_continue(take_turn);
 
     turns->task = 0;
@@ -75,6 +95,7 @@ void turns_init(Turns *turns, RotaScheduler *scheduler, RotaPriority priority, T
                 gpointer data)
 {
     *turns = (Turns){ .scheduler = scheduler, .priority = priority, .func = func, .data = data };
+    turns->made = rota_scheduler_now(scheduler);
     rota_timer_init(&turns->timer, scheduler, on_deadline, turns);
 }
 
@@ -88,7 +109,5 @@ void turns_clear(Turns *turns)
 
 void turns_wake(Turns *turns, RotaPriority priority)
 {
-    turns_clear(turns);
-    turns->task = rota_task_add_full(turns->scheduler, priority, 0, ROTA_TIMEOUT_DEFAULT,
-                                     ROTA_TASK_FAIR, take_turn, turns, NULL);
+    queue_turn(turns, priority, ROTA_TIMEOUT_DEFAULT);
 }

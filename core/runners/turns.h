@@ -13,7 +13,11 @@ typedef struct {
     TurnFunc func;
     gpointer data;
 
+    RotaUptime made;
+    RotaUptime youth_ends; /* 0 before the first turn */
+
     RotaTaskId task; /* 0 while it waits */
+    bool is_usual;   /* the task has the priority above, and that priority's timeout */
     RotaTimer timer; /* active while it waits, which keeps the scheduler alive */
     GSource *source; /* NULL unless it waits for descriptors */
 } Turns;
