@@ -89,18 +89,18 @@ static void keep_for_later(Member *member, GPtrArray *untold)
     }
 }
 
-/* The offset moves no more than it must. When it has moved far, every job is looked at anew. */
+/* When the clock has moved far, every job is looked at anew. That overrides the appointments of the
+ * same exchange, which may have been made before it moved. */
 static void follow_clock(Member *member, const Exchange *exchange)
 {
     Jobs *jobs = member->jobs;
-
-    jobs->wall_offset = CLAMP(jobs->wall_offset, exchange->least_offset, exchange->most_offset);
-
     RotaDuration step = jobs->wall_offset - member->timers_offset;
-    if (ABS(step) < ROTA_SECOND)
+
+    if (ABS(step) >= ROTA_SECOND)
+        rota_log_about(ROTA_LOG_WARNING, NULL, 0, "the database's clock is %s %s than was thought",
+                       rota_duration_format_rough(ABS(step)).text, step < 0 ? "earlier" : "later");
+    else if (!exchange->clock_went_back)
         return;
-    rota_log_about(ROTA_LOG_WARNING, NULL, 0, "the database's clock is %s %s than was thought",
-                   rota_duration_format_rough(ABS(step)).text, step < 0 ? "earlier" : "later");
     member->timers_offset = jobs->wall_offset;
     for (unsigned i = 0; i < jobs->listed->len; i++)
         timetable_set(jobs->listed->pdata[i], jobs_now(jobs));
@@ -140,8 +140,10 @@ static void on_exchanged(Exchange *exchange, gpointer data)
     Member *member = data;
     Jobs *jobs = member->jobs;
 
-    follow_clock(member, exchange);
+    /* The offset moves no more than it must. */
+    jobs->wall_offset = CLAMP(jobs->wall_offset, exchange->least_offset, exchange->most_offset);
     set_timers(member, exchange);
+    follow_clock(member, exchange);
     if (!exchange->is_decided)
         keep_for_later(member, exchange->notes);
     for (unsigned i = 0; i < exchange->notes->len; i++)

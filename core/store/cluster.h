@@ -105,6 +105,7 @@ typedef struct {
     bool has_more;                          /* another round would get more done at once */
     int64_t member;                         /* which joining of the cluster this is; 0 for none */
     RotaDuration least_offset, most_offset; /* bounds on the store's clock less the uptime */
+    bool clock_went_back;                   /* during this very exchange */
     RotaInstant next_ready;                 /* when a run that waits to retry may start */
     GArray *appointments;
     GArray *outcomes;

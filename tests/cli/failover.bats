@@ -167,14 +167,26 @@ has_checkpoint() {
     wait_until test -e ran
 }
 
+# Sets the database's clock this many nanoseconds ahead, which is an expression of SQL.
+set_clock() {
+    sql "CREATE OR REPLACE FUNCTION rota_now() RETURNS bigint LANGUAGE sql
+        AS 'SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint * 1000 + $1'"
+}
+
+@test "a clock that is set back just after a slot was claimed is followed too" {
+    write_file 'jobs: {tick: {schedule: "* * * * * *", run: "echo >>ticks"}}'
+    start_node a
+    wait_until test -s ticks
+    set_clock "86400000000000 * (NOT EXISTS (SELECT FROM rota_runs WHERE count > 1000))::int"
+    wait_until node_logged a "the clock was wrong"
+    rm -f ticks
+    wait_until has_lines ticks 2
+}
+
 @test "slots that the database's clock has passed before come again when it is set back" {
     write_file 'jobs: {tick: {schedule: "* * * * * *", run: "echo >>ticks"}}'
     start_node a
     wait_until test -s ticks
-    set_clock() {
-        sql "CREATE OR REPLACE FUNCTION rota_now() RETURNS bigint LANGUAGE sql
-            AS 'SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint * 1000 + $1'"
-    }
     set_clock 86400000000000
     wait_until says a 'any(.status == "missed")' history tick
     set_clock 0

@@ -8,18 +8,30 @@
  * after which a slot is missed. */
 #define LONGEST_REMINDER (10 * ROTA_SECOND)
 
-/* Their priority may be another now, and no wait is longer than max-delay. */
-static void queue_anew(Books *books, Account *account)
+void books_bound_waits(const Books *books, Entry *entry)
 {
-    RotaInstant latest = rota_time_add(books->now, account->spec->policy.retry.max_delay);
+    const Account *account = &entry->account;
 
     for (GList *link = account->runs.head; link; link = link->next) {
         Row *row = link->data;
+        RotaDuration longest =
+            row->open.record.attempt > 1 ? account->spec->policy.retry.max_delay : 0;
+        RotaInstant latest = rota_time_add(books->now, longest);
 
-        if (open_run_is_waiting(&row->open)) {
-            row->not_before = MIN(row->not_before, latest);
+        if (open_run_is_waiting(&row->open) && row->not_before > latest) {
+            row->not_before = latest;
             row->has_changed = true;
         }
+    }
+}
+
+/* Their priority may be another now. */
+static void queue_anew(Account *account)
+{
+    for (GList *link = account->runs.head; link; link = link->next) {
+        Row *row = link->data;
+
+        row->has_changed |= open_run_is_waiting(&row->open);
     }
 }
 
@@ -54,7 +66,8 @@ static void retire_superseded(Books *books, const JobSpec *spec)
 void books_adopt(Books *books, Entry *entry, bool at_startup)
 {
     books->exchange->rules->adopt(&entry->account, at_startup);
-    queue_anew(books, &entry->account);
+    books_bound_waits(books, entry);
+    queue_anew(&entry->account);
     put_under_file(books, entry);
     retire_superseded(books, entry->account.spec);
 }

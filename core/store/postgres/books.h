@@ -95,6 +95,10 @@ void row_set_holder(Row *row, int64_t member, int64_t fence, const char *node);
 
 /* adopt.c */
 
+/* Cuts short the waits that a changed max-delay, or a clock that was set back, has made too long.
+ */
+void books_bound_waits(const Books *books, Entry *entry);
+
 /* Makes the marks of an account those of this node's file. */
 void books_adopt(Books *books, Entry *entry, bool at_startup);
 

@@ -68,6 +68,7 @@ static void fire(Books *books, Entry *entry)
         rules->rewind(&entry->account);
     else
         books_adopt(books, entry, false);
+    books_bound_waits(books, entry);
     rules->fire(&entry->account);
     entry->has_changed |= entry->account.is_behind != was_behind;
 }

@@ -87,6 +87,7 @@ static void join(Session *session, const Config *config)
 
 void exchange_note_clock(Exchange *exchange, RotaInstant now, RotaUptime asked)
 {
+    exchange->clock_went_back |= now - asked + ROTA_SECOND < exchange->least_offset;
     exchange->least_offset = now - rota_clock_uptime();
     exchange->most_offset = now - asked;
 }
