@@ -6,7 +6,8 @@ MODES = ("loop", "thread", "process")
 IN_EVERY_MODE = {
     "count": ("every: 100ms, plugin: probe, with: {do: count, int: 50}", "ok"),
     "wait": ("every: 500ms, plugin: probe, with: {do: wait}", "ok"),
-    "checkpoint": ("schedule: '* * * * * *', plugin: probe, with: {do: checkpoint, text: a}", "ok"),
+    "checkpoint": ("schedule: '*/5 * * * * *', plugin: probe, with: {do: checkpoint}, timeout: 1s",
+                   "timeout"),
     "secret": ("every: 1s, plugin: probe, with: {do: secrets, text: {file: secret}}", "failed"),
     "flood": ("every: 5s, plugin: probe, with: {do: flood, size: 200K}", "ok"),
     "command": ("every: 2s, run: [cat], stdin: text, nice: 1", "ok"),
