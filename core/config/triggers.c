@@ -140,6 +140,27 @@ static void refuse_schedule(Reader *reader, const Node *item, const KnownSchedul
         reader_refuse(reader, "schedule", item, "%s", known->failure);
 }
 
+/* Whether a list is one expression, which YAML has cut up at its commas. It is then reported. */
+static bool refuse_pieces(Reader *reader, const Node *list)
+{
+    enum { MOST_PIECES = 100 };
+
+    if (list->kind != NODE_LIST || list->count < 2 || list->count > MOST_PIECES)
+        return false;
+
+    g_autoptr(GString) whole = g_string_new(NULL);
+    for (size_t i = 0; i < list->count; i++)
+        g_string_append_printf(whole, "%s%s", i ? "," : "",
+                               node_is_scalar(&list->items[i]) ? list->items[i].text : "");
+
+    g_autoptr(RotaSchedule) schedule = rota_schedule_parse(whole->str, "UTC", NULL);
+    if (schedule)
+        reader_refuse(reader, "schedule", list,
+                      "in brackets, a comma ends an item; quote the expression: \"%s\"",
+                      whole->str);
+    return schedule != NULL;
+}
+
 void read_schedules(Reader *reader, const Key *key, const Node *value, void *field)
 {
     Triggers *when = field;
@@ -159,6 +180,8 @@ void read_schedules(Reader *reader, const Key *key, const Node *value, void *fie
 
         KnownSchedule *known = find_schedule(reader, text);
         if (!known->schedule) {
+            if (refuse_pieces(reader, value))
+                return;
             refuse_schedule(reader, item, known);
         } else if (rota_schedule_kind(known->schedule) == ROTA_SCHEDULE_INTERVAL) {
             set_interval(reader, item, rota_schedule_interval(known->schedule), intervals++ == 0);

@@ -47,6 +47,8 @@ END
     refused 'has no key "command"; did you mean "run"?' <<<'jobs: {a: {command: x}}'
     line_count_is 1
     refused 'options go under "with"' <<<'jobs: {a: {plugin: checksum, manifest: x}}'
+    refused 'quote the expression: "0 0,12 * * *"' <<<'jobs: {a: {run: x, schedule: [0 0,12 * * *]}}'
+    line_count_is 1
     refused 'write "@daily"' <<<'jobs: {a: {run: x, schedule: daily}}'
     refused 'did you mean "on-failure"?' <<<'jobs: {a: {run: x, on_failure: []}}'
     refused 'the file has no key "job"; did you mean "jobs"?' <<<'job: {}'
