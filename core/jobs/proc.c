@@ -6,33 +6,16 @@
 #include <unistd.h>
 
 #include "base/digest.h"
-
-static char *read_file_of(pid_t pid, const char *name, size_t *size)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
-    char *contents = NULL;
-
-    return g_file_get_contents(path, &contents, size, NULL) ? contents : NULL;
-}
+#include "plugin/process.h"
 
 /* False for a process that is gone, or is a zombie. */
 static bool read_process(pid_t pid, Process *process)
 {
-    enum { STATE = 3, SESSION = 6, START_TIME = 22, FIRST = STATE };
-    g_autofree char *line = read_file_of(pid, "stat", NULL);
-    const char *name_end = line ? strrchr(line, ')') : NULL;
+    RotaProcessStat stat;
 
-    if (!name_end)
+    if (!rota_process_stat(pid, &stat) || strchr("ZX", stat.state))
         return false;
-
-    g_auto(GStrv) fields = g_strsplit(name_end + 2, " ", 0);
-    if (g_strv_length(fields) <= START_TIME - FIRST || strchr("ZX", fields[STATE - FIRST][0]))
-        return false;
-
-    RotaDuration tick = ROTA_SECOND / sysconf(_SC_CLK_TCK);
-    process->pid = pid;
-    process->session = (pid_t)g_ascii_strtoll(fields[SESSION - FIRST], NULL, 10);
-    process->began = g_ascii_strtoll(fields[START_TIME - FIRST], NULL, 10) * tick;
+    *process = (Process){ pid, stat.session, stat.started };
     return true;
 }
 
@@ -55,8 +38,10 @@ char *proc_variable(pid_t pid, const char *name)
 {
     size_t size = 0;
     size_t length = strlen(name);
-    g_autofree char *environment = read_file_of(pid, "environ", &size);
+    g_autofree char *path = g_strdup_printf("/proc/%d/environ", pid);
+    g_autofree char *environment = NULL;
 
+    g_file_get_contents(path, &environment, &size, NULL);
     for (size_t at = 0; at < size; at += strlen(environment + at) + 1) {
         if (strncmp(environment + at, name, length) == 0 && environment[at + length] == '=')
             return g_strdup(environment + at + length + 1);

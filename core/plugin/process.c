@@ -110,7 +110,8 @@ char *rota_process_describe_end(int status)
 
 bool rota_process_stat(pid_t pid, RotaProcessStat *stat)
 {
-    enum { STATE, PARENT, STARTED = 19 }; /* counted from the end of the name, which may hold ")" */
+    /* They are counted from the end of the name, which may hold ")". */
+    enum { STATE, PARENT, SESSION = 3, STARTED = 19 };
     g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
     g_autofree char *text = NULL;
 
@@ -122,7 +123,9 @@ bool rota_process_stat(pid_t pid, RotaProcessStat *stat)
         return false;
     stat->state = fields[STATE][0];
     stat->parent = (pid_t)g_ascii_strtoll(fields[PARENT], NULL, 10);
-    stat->started = g_ascii_strtoull(fields[STARTED], NULL, 10);
+    stat->session = (pid_t)g_ascii_strtoll(fields[SESSION], NULL, 10);
+    stat->started =
+        g_ascii_strtoll(fields[STARTED], NULL, 10) * (ROTA_SECOND / sysconf(_SC_CLK_TCK));
     return true;
 }
 

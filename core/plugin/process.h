@@ -41,8 +41,8 @@ char *rota_process_describe_end(int status);
 /* What /proc says of any process. */
 typedef struct {
     char state;
-    pid_t parent;
-    uint64_t started; /* in ticks since boot: with the pid, it names one process for good */
+    pid_t parent, session;
+    RotaUptime started; /* with the pid, it names one process for good */
 } RotaProcessStat;
 
 bool rota_process_stat(pid_t pid, RotaProcessStat *stat);

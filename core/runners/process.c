@@ -11,7 +11,7 @@
 /* The group of one of the helper's children, which outlives a helper that crashes. */
 typedef struct {
     pid_t pid;
-    uint64_t started;
+    RotaUptime started;
 } Group;
 
 typedef struct {
