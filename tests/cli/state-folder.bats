@@ -50,11 +50,13 @@ jobs_go_on() {
     cmp state/state.db before
 }
 
-@test "with a folder that cannot be made jobs go on" {
+@test "with a folder that cannot be made jobs go on, and the socket comes once it can" {
     touch state
     start_daemon
     logged "history is not being kept: cannot make the state folder"
     jobs_go_on
+    rm state
+    wait_until rota status
 }
 
 @test "with a full disk jobs go on, status says so, and history resumes by itself" {
