@@ -111,6 +111,14 @@ static void write_pair(GString *out, int column, const char *key, const char *va
     g_string_append_c(out, '\n');
 }
 
+/* Always in quotes, since many would need them. */
+static void write_schedule(GString *out, const char *schedule)
+{
+    g_string_append_printf(out, "%*sschedule: ", IN_JOB, "");
+    write_double_quoted(out, schedule);
+    g_string_append_c(out, '\n');
+}
+
 /* `items` are separated by commas. */
 static void write_list(GString *out, int column, const char *key, const char *items)
 {
@@ -243,7 +251,7 @@ static void write_job(GString *out, const CrontabJob *job, const CrontabJob *def
     write_lines(out, IN_TOP, job->comments);
     write_heading(out, IN_TOP, job->name);
     if (job->schedule)
-        g_string_append_printf(out, "%*sschedule: \"%s\"\n", IN_JOB, "", job->schedule);
+        write_schedule(out, job->schedule);
     write_pair(out, IN_JOB, "at", job->at_boot ? "boot" : NULL);
     write_pair(out, IN_JOB, "run", job->command);
     if (job->input)
