@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -16,6 +17,8 @@ enum {
     DESCRIPTORS_A_RUN = 8,
     DESCRIPTORS_SET_ASIDE = 128, /* for the store, plugins and control clients */
 };
+
+enum { LARGE_BLOCK = 256 * 1024 };
 
 /* Otherwise the next file to be opened, the database perhaps, would get the log. */
 static void fill_standard_descriptors(void)
@@ -73,6 +76,10 @@ static void hand_over_to_child(void)
 void process_prepare(void)
 {
     fill_standard_descriptors();
+
+    /* Left to itself, malloc raises this with each large block that is freed, and then keeps the
+     * room of checkpoints and outputs for good, in every thread's arena. */
+    mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
 
     /* If it is inherited as ignored, the kernel throws away every child's status. */
     signal(SIGCHLD, SIG_DFL);
