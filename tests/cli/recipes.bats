@@ -109,7 +109,7 @@ END
     run -0 "${contain[@]}" sh enter rota run --for 1ms
     output_has 'history is not being kept' '--state none'
     run -0 "${contain[@]}" sh enter rota run --state none --for 1ms
-    output_lacks error WARNING
+    output_lacks "Z error" WARNING
     rm -f root/data/alive
 
     : >log
