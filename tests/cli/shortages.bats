@@ -37,10 +37,10 @@ start_daemon_as_a_user() {
 # Sets the soft limit on a resource for the daemon, and for the helpers that inherited an earlier one.
 limit() {
     local helper
+    "${as_owner[@]}" prlimit --pid "$daemon" "--$1=$2:"
     for helper in $(child_of "$daemon"); do
         "${as_owner[@]}" prlimit --pid "$helper" "--$1=$2:" || is_gone "$helper"
     done
-    "${as_owner[@]}" prlimit --pid "$daemon" "--$1=$2:"
 }
 
 lift() {
