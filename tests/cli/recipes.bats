@@ -104,7 +104,7 @@ mount --rbind /dev root/dev
 mount -t proc proc root/proc
 mount -o remount,bind,ro root
 exec chroot --userspec 10001:10001 root env -i PATH=/opt/bindir:/usr/bin:/bin \
-    LD_LIBRARY_PATH=/opt/libdir ROTA_FILE=/config/rota.yaml GCOV_ERROR_FILE=/dev/null "$@"
+    LD_LIBRARY_PATH=/opt/libdir ROTA_FILE=/config/rota.yaml GCOV_PREFIX=/data/coverage "$@"
 END
     run -0 "${contain[@]}" sh enter rota run --for 1ms
     output_has 'history is not being kept' '--state none'
