@@ -3,13 +3,14 @@
 #include "store/postgres/books.h"
 #include "store/postgres/schema.h"
 
-/* Every transaction that waits for locks takes them in this one order, so none can deadlock. */
+/* Every transaction that waits for locks takes them in this one order, so none can deadlock.
+ * The server runs a locking query again for each row that it waited for, so the join is outside. */
 #define SELECT_ENTRIES(bytes, which)                                                               \
     "SELECT j.name, j.scope, " STATE_COLUMNS ", is_behind, skipped_run, skipped_due,"              \
     " skipped_count, checkpoint_run, checkpoint_digest, checkpoint_holder, kept, last_run, file,"  \
-    " next, l.boot, l.startup, " bytes " FROM rota_jobs j"                                         \
-    " LEFT JOIN rota_listings l ON l.job = j.name AND l.node = $2"                                 \
-    " WHERE " which " ORDER BY j.name, j.scope FOR UPDATE OF j"
+    " next, l.boot, l.startup, " bytes " FROM (SELECT * FROM rota_jobs j WHERE " which             \
+    " ORDER BY name, scope FOR UPDATE) j"                                                          \
+    " LEFT JOIN rota_listings l ON l.job = j.name AND l.node = $2 ORDER BY j.name, j.scope"
 
 #define SELECT_ROWS(which)                                                                         \
     "SELECT q.scope, " OPEN_RECORD_COLUMNS ", failed_job, failed_run, failed_status,"              \
