@@ -81,6 +81,22 @@ fails_truly_until_it_works() {
     failures=$((${failures-0} + most - first))
 }
 
+# Raises the limit one by one, with these arguments for `rota run`, until the daemon starts.
+fails_truly_until_it_starts() {
+    local most
+
+    for ((most = 1; most < 2000; most++)); do
+        run "${as_owner[@]}" env LD_LIBRARY_PATH="$BUILDDIR/stage/libdir" \
+            ASAN_OPTIONS=detect_leaks=0 prlimit --nproc="$most" \
+            "$BUILDDIR/stage/bindir/rota" run --for 1ms "$@"
+        ((status != 0)) || break
+        echo "at $most: $output"
+        ((status <= 2))
+        output_has "$TOO_MANY_TASKS"
+    done
+    ((status == 0 && most > 1))
+}
+
 write_commands() {
     write_jobs_in_modes \
         'plain-MODE: {mode: MODE, run: ["true"], stdin: text}' \
@@ -169,22 +185,6 @@ all_commands_fail_truly() {
     wait $!
     : >log
     wait_until logged_in_modes "MODE .* ok"
-}
-
-# Raises the limit one by one, with these arguments for `rota run`, until the daemon starts.
-fails_truly_until_it_starts() {
-    local most
-
-    for ((most = 1; most < 2000; most++)); do
-        run "${as_owner[@]}" env LD_LIBRARY_PATH="$BUILDDIR/stage/libdir" \
-            ASAN_OPTIONS=detect_leaks=0 prlimit --nproc="$most" \
-            "$BUILDDIR/stage/bindir/rota" run --for 1ms "$@"
-        ((status != 0)) || break
-        echo "at $most: $output"
-        ((status <= 2))
-        output_has "$TOO_MANY_TASKS"
-    done
-    ((status == 0 && most > 1))
 }
 
 @test "a daemon that cannot have one of its threads says so, and exits" {
