@@ -4,13 +4,15 @@
 #include "store/postgres/schema.h"
 
 /* Every transaction that waits for locks takes them in this one order, so none can deadlock.
- * The server runs a locking query again for each row that it waited for, so the join is outside. */
-#define SELECT_ENTRIES(bytes, which)                                                               \
+ * The server runs a locking query again for each row that it waited for, so each key has its own.
+ * The LIMIT makes it look each listing up, however stale its statistics are. */
+#define SELECT_ENTRIES(bytes, keys, match)                                                         \
     "SELECT j.name, j.scope, " STATE_COLUMNS ", is_behind, skipped_run, skipped_due,"              \
     " skipped_count, checkpoint_run, checkpoint_digest, checkpoint_holder, kept, last_run, file,"  \
-    " next, l.boot, l.startup, " bytes " FROM (SELECT * FROM rota_jobs j WHERE " which             \
-    " ORDER BY name, scope FOR UPDATE) j"                                                          \
-    " LEFT JOIN rota_listings l ON l.job = j.name AND l.node = $2 ORDER BY j.name, j.scope"
+    " next, l.boot, l.startup, " bytes " FROM (" keys ") k, LATERAL"                               \
+    " (SELECT * FROM rota_jobs WHERE " match " ORDER BY scope FOR UPDATE) j"                       \
+    " LEFT JOIN LATERAL (SELECT * FROM rota_listings WHERE job = j.name AND node = $2 LIMIT 1) l"  \
+    " ON true ORDER BY j.name, j.scope"
 
 #define SELECT_ROWS(which)                                                                         \
     "SELECT q.scope, " OPEN_RECORD_COLUMNS ", failed_job, failed_run, failed_status,"              \
@@ -21,7 +23,9 @@
     "  AND q.member NOT IN (SELECT member FROM rota_members) AS is_bereaved) AS b"                 \
     " WHERE " which " ORDER BY place, id"
 
-#define ACCOUNTS_OF_RUNS "(SELECT job, scope FROM rota_queue WHERE id = ANY(" GIVEN_NUMBERS "))"
+#define GIVEN_JOBS "SELECT DISTINCT job FROM json_array_elements_text($1) job ORDER BY job"
+#define ACCOUNTS_OF_RUNS                                                                           \
+    "SELECT DISTINCT job, scope FROM rota_queue WHERE id = ANY(" GIVEN_NUMBERS ") ORDER BY 1, 2"
 
 /* Only a run that starts needs the bytes of a checkpoint. For the rest, none stand for them. */
 #define CHECKPOINT_BYTES "(SELECT bytes FROM rota_checkpoints WHERE (job, scope) = (name, j.scope))"
@@ -198,12 +202,13 @@ static void load(Books *books, const char *select_entries, const char *select_ro
 
 void books_load_jobs(Books *books, const char *names)
 {
-    load(books, SELECT_ENTRIES(NO_BYTES, "j.name = ANY(" GIVEN_TEXTS ")"),
+    load(books, SELECT_ENTRIES(NO_BYTES, GIVEN_JOBS, "name = k.job"),
          SELECT_ROWS("q.job = ANY(" GIVEN_TEXTS ")"), names);
 }
 
 void books_load_runs(Books *books, const char *ids)
 {
-    load(books, SELECT_ENTRIES(CHECKPOINT_BYTES, "(j.name, j.scope) IN " ACCOUNTS_OF_RUNS),
-         SELECT_ROWS("(q.job, q.scope) IN " ACCOUNTS_OF_RUNS), ids);
+    load(books,
+         SELECT_ENTRIES(CHECKPOINT_BYTES, ACCOUNTS_OF_RUNS, "(name, scope) = (k.job, k.scope)"),
+         SELECT_ROWS("(q.job, q.scope) IN (" ACCOUNTS_OF_RUNS ")"), ids);
 }
