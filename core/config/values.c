@@ -197,19 +197,10 @@ static char *hint_for_key(const Key *keys, const char *name, bool names_a_plugin
     return rota_suggestion_hint(&suggestion, all->str);
 }
 
-static bool has_key(const Node *map, const char *name)
+static void refuse_key(Reader *reader, const Key *keys, const Node *key, const char *owner,
+                       const char *job, bool names_a_plugin)
 {
-    for (size_t i = 0; i < map->count; i++) {
-        if (g_str_equal(node_key_of(node_value(map, i))->text, name))
-            return true;
-    }
-    return false;
-}
-
-static void refuse_key(Reader *reader, const Key *keys, const Node *map, const Node *key,
-                       const char *owner, const char *job)
-{
-    g_autofree char *hint = hint_for_key(keys, key->text, job && has_key(map, "plugin"));
+    g_autofree char *hint = hint_for_key(keys, key->text, names_a_plugin);
 
     if (job)
         problems_add(reader->problems, key->place, "job \"%s\" has no key \"%s\"%s", job, key->text,
@@ -225,18 +216,31 @@ static bool is_left_out(const Key *key, const Node *value)
     return value->kind == NODE_NULL && !(key == &job_keys[JOB_DIR] && *value->text == '~');
 }
 
+static bool is_unknown(const Key *key, const Node *name)
+{
+    return !key && !g_str_has_prefix(name->text, "x-");
+}
+
+/* Unknown keys are reported last, since their hints depend on the known ones. */
 void reader_gather(Reader *reader, const Key *keys, const Node *map, const char *owner,
                    const char *job, const Node **values)
 {
-    for (size_t i = 0; i < map->count && !problems_are_a_flood(reader->problems); i++) {
+    bool has_unknown = false;
+
+    for (size_t i = 0; i < map->count; i++) {
         const Node *value = node_value(map, i);
-        const Node *name = node_key_of(value);
-        const Key *key = keys_find(keys, name->text);
+        const Key *key = keys_find(keys, node_key_of(value)->text);
 
         if (key && !is_left_out(key, value))
             values[key - keys] = value;
-        else if (!key && !g_str_has_prefix(name->text, "x-"))
-            refuse_key(reader, keys, map, name, owner, job);
+        has_unknown |= is_unknown(key, node_key_of(value));
+    }
+    for (size_t i = 0; has_unknown && i < map->count && !problems_are_a_flood(reader->problems);
+         i++) {
+        const Node *name = node_key_of(node_value(map, i));
+
+        if (is_unknown(keys_find(keys, name->text), name))
+            refuse_key(reader, keys, name, owner, job, job && values[JOB_PLUGIN]);
     }
 }
 
