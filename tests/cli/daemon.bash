@@ -47,7 +47,8 @@ end_daemon() {
     return "$stopped"
 }
 
-# Whether the log has a line that matches this extended regular expression.
+# Whether the log has a line that matches this extended regular expression. A thread of its own
+# writes the log, so while the daemon lives a line may trail its event: ask through wait_until.
 logged() {
     grep -qE -- "$1" log
 }

@@ -19,7 +19,7 @@ await_jobs() {
     echo 'jobs: {new: {run: a}, same: {run: a}, edit: {run: b}}' >rota.yaml
     run -0 rota reload
     [ "$output" = $'added: new\nchanged: edit\nremoved: old' ]
-    logged "reloaded: added new; changed edit; removed old"
+    wait_until logged "reloaded: added new; changed edit; removed old"
     says '. == [{added: [], changed: [], removed: []}]' reload
 }
 
