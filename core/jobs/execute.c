@@ -174,10 +174,11 @@ static const RunListener listener = {
 
 RunTag run_tag(const Jobs *jobs, int64_t run)
 {
+    const Store *store = jobs->setup.store;
     RunTag tag;
 
-    g_snprintf(tag.text, sizeof tag.text, "%016" PRIx64 "-%" PRId64, store_id(jobs->setup.store),
-               run);
+    g_snprintf(tag.text, sizeof tag.text, "%016" PRIx64 "-%" PRId64,
+               store_id(store) ^ store_home(store), run);
     return tag;
 }
 

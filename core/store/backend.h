@@ -26,6 +26,7 @@ struct Store {
     RotaEvents *events;
     Saved *saved; /* NULL once it is taken */
     uint64_t id;
+    uint64_t home;
     int64_t last_run_id;
     bool holds_folder;
     char *trouble;

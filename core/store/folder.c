@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/digest.h"
 #include "base/error.h"
 
 #define CLUSTER_MARK "clustered"
@@ -75,6 +76,15 @@ FolderHold folder_hold(const char *folder, int *lock, GError **error)
     if (hold == FOLDER_HELD)
         *lock = fd;
     return hold;
+}
+
+uint64_t folder_home(const char *folder, uint64_t boot)
+{
+    struct stat status;
+
+    if (stat(folder, &status) != 0)
+        return 0;
+    return rota_digest_number(rota_digest_number(boot, status.st_dev), status.st_ino);
 }
 
 void folder_mark_clustered(const char *folder, bool is_clustered)

@@ -117,12 +117,12 @@ static RotaFailure *read_failure(Rows *rows)
     return job ? rota_failure_new(job, run, status, message, output) : NULL;
 }
 
-static GArray *read_processes(Database *database, int64_t run, uint64_t boot)
+static GArray *read_processes(Database *database, int64_t run, uint64_t home)
 {
     GArray *processes = g_array_new(FALSE, FALSE, sizeof(SavedProcess));
     g_auto(Rows) rows = database_select(
-        database, "SELECT pid, seen FROM processes WHERE run = ? AND boot = ? ORDER BY seen",
-        VALUES(INTEGER(run), INTEGER(boot)));
+        database, "SELECT pid, seen FROM processes WHERE run = ? AND home = ? ORDER BY seen",
+        VALUES(INTEGER(run), INTEGER(home)));
 
     while (rows_next(&rows)) {
         SavedProcess process = { .pid = (pid_t)rows_integer(&rows) };
@@ -133,7 +133,7 @@ static GArray *read_processes(Database *database, int64_t run, uint64_t boot)
     return processes;
 }
 
-static void read_open_runs(Database *database, uint64_t boot, GPtrArray *runs)
+static void read_open_runs(Database *database, uint64_t home, GPtrArray *runs)
 {
     g_auto(Rows) rows =
         database_select(database,
@@ -150,7 +150,7 @@ static void read_open_runs(Database *database, uint64_t boot, GPtrArray *runs)
         run->not_before = rows_integer(&rows);
         run->record->failure = read_failure(&rows);
         run->output = rows_bytes(&rows);
-        run->processes = read_processes(database, run->record->id, boot);
+        run->processes = read_processes(database, run->record->id, home);
         g_ptr_array_add(runs, run);
     }
 }
@@ -202,7 +202,7 @@ static void apply_marked_runs(GPtrArray *runs, const Batch *marked)
     g_ptr_array_sort(runs, compare_saved_runs);
 }
 
-bool read_saved(Database *database, uint64_t boot, Store *store)
+bool read_saved(Database *database, Store *store)
 {
     g_autoptr(Saved) saved = saved_new();
     g_autoptr(Batch) marked = marks_read(database);
@@ -210,7 +210,7 @@ bool read_saved(Database *database, uint64_t boot, Store *store)
     int64_t last_run_id = database_number(database, "SELECT last_run_id FROM store", NULL);
 
     read_jobs(database, saved->jobs);
-    read_open_runs(database, boot, saved->runs);
+    read_open_runs(database, store->home, saved->runs);
     if (database->error)
         return false;
     apply_marked_states(saved->jobs, marked->jobs);

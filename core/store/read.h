@@ -9,7 +9,7 @@
 Database *open_for_reading(const char *folder);
 
 /* Fills a store's id, last run id and `saved`. It leaves them alone if reading fails. */
-bool read_saved(Database *database, uint64_t boot, Store *store);
+bool read_saved(Database *database, Store *store);
 
 /* Reads RECORD_COLUMNS. The caller owns the result. */
 RotaRecord *read_record(Rows *rows);

@@ -39,7 +39,7 @@ static const char *const migrations[] = {
     "  failed_output TEXT, output BLOB);\n"
 
     "CREATE TABLE processes (\n"
-    "  run INTEGER, seen INTEGER, pid INTEGER, boot INTEGER NOT NULL,\n"
+    "  run INTEGER, seen INTEGER, pid INTEGER, home INTEGER NOT NULL,\n"
     "  PRIMARY KEY (run, seen, pid)\n"
     ") WITHOUT ROWID;\n"
 

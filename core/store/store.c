@@ -57,6 +57,11 @@ uint64_t store_id(const Store *store)
     return store->id;
 }
 
+uint64_t store_home(const Store *store)
+{
+    return store->home;
+}
+
 uint64_t store_id_of_host(void)
 {
     return rota_digest_text(ROTA_DIGEST_START, g_get_host_name());

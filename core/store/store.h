@@ -52,7 +52,7 @@ typedef struct {
     RotaRecord *record;
     bool parked;            /* it is known not to have started; otherwise it may have */
     RotaInstant not_before; /* for a parked one */
-    GArray *processes;      /* of SavedProcess; empty unless they belong to this boot */
+    GArray *processes;      /* of SavedProcess; empty unless they were started from this home */
     GBytes *output;         /* as last CAPTURED; NULL for none */
 } SavedRun;
 
@@ -90,6 +90,10 @@ void saved_free(Saved *saved);
 
 /* The same at every opening, and different from other machines' stores. */
 uint64_t store_id(const Store *store);
+
+/* Tells the state folder from its copies, and this boot from others: a daemon takes for leftovers
+ * only processes that were started from its own home. It is 0 for a store that is in no folder. */
+uint64_t store_home(const Store *store);
 
 /* Whether the store is meant to outlive the process. */
 bool store_is_durable(const Store *store);

@@ -76,7 +76,7 @@ static void write_processes(const Writing *writing, int64_t run, GArray *process
 
         database_run(writing->database, "REPLACE INTO processes VALUES (?, ?, ?, ?)",
                      VALUES(INTEGER(run), INTEGER(process->seen), INTEGER(process->pid),
-                            INTEGER(writing->boot)));
+                            INTEGER(writing->home)));
     }
     database_run(writing->database,
                  "DELETE FROM processes WHERE run = ?1 AND seen < (SELECT seen FROM processes"

@@ -9,7 +9,7 @@ typedef struct {
     Database *database;
     Keep keep;
     size_t most_output;
-    uint64_t boot;
+    uint64_t home;
 } Writing;
 
 void write_batch(const Writing *writing, const Batch *batch);

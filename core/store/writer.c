@@ -20,7 +20,7 @@ enum { LOG_PAGES = 1000, LOG_PAGES_IN_HASTE = 4000 };
 
 struct Writer {
     char *folder;
-    uint64_t boot;
+    uint64_t home;
     int lock;
     Database *database; /* NULL after a failure */
     bool is_settled;    /* this connection has dealt with the marks that it found */
@@ -90,7 +90,7 @@ static void load_read_only(Writer *writer, Store *store, GError **trouble)
     g_autoptr(Database) database = open_for_reading(writer->folder);
 
     if (!g_error_matches(*trouble, DATABASE_ERROR, DATABASE_ERROR_DAMAGED) &&
-        read_saved(database, writer->boot, store))
+        read_saved(database, store))
         return;
     if (g_error_matches(database->error, DATABASE_ERROR, DATABASE_ERROR_NEWER)) {
         g_clear_error(trouble);
@@ -104,7 +104,7 @@ static void load_read_only(Writer *writer, Store *store, GError **trouble)
 static void load(Writer *writer, Store *store, GError **trouble)
 {
     connect_database(writer);
-    read_saved(writer->database, writer->boot, store);
+    read_saved(writer->database, store);
     /* A write that changes nothing, to learn at once whether writing works. */
     database_script(writer->database, "BEGIN IMMEDIATE; UPDATE store SET id = id; ROLLBACK");
     disconnect_if_failed(writer, trouble);
@@ -115,8 +115,9 @@ Writer *writer_open(const StoreSetup *setup, Store *store, GError **error)
     g_autoptr(GError) trouble = NULL;
     Writer *writer = g_new(Writer, 1);
 
-    *writer = (Writer){ .folder = g_strdup(setup->folder), .boot = setup->boot, .lock = -1 };
+    *writer = (Writer){ .folder = g_strdup(setup->folder), .lock = -1 };
     FolderHold hold = folder_hold(writer->folder, &writer->lock, &trouble);
+    store->home = writer->home = folder_home(writer->folder, setup->boot);
     if (hold == FOLDER_HELD)
         load(writer, store, &trouble);
     if (hold != FOLDER_TAKEN && !store->saved)
@@ -181,7 +182,7 @@ static void write_transaction(Writer *writer, Transaction *transaction)
         .database = database,
         .keep = { limits->runs, rota_time_add(transaction->now, -limits->age) },
         .most_output = limits->output,
-        .boot = writer->boot,
+        .home = writer->home,
     };
 
     database_script(database, transaction->syncs ? "PRAGMA synchronous = FULL; BEGIN IMMEDIATE"

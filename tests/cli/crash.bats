@@ -76,6 +76,27 @@ recovers() {
     kill "$(cat survivors)"
 }
 
+@test "leftovers are found though the state folder was renamed and its lock removed" {
+    crash_during "echo \$\$ >pids; exec sleep 600"
+    rm state/lock
+    mv state renamed
+    ROTA_STATE=$PWD/renamed recovers
+}
+
+@test "a daemon on a copy of a live state folder leaves the original's commands alone" {
+    write_file 'jobs:' '  work: {run: "echo $$ >pid; exec sleep 600"}'
+    start_daemon
+    rota trigger work
+    is_recorded() { [ "$(sqlite3 state/state.db 'SELECT pid FROM processes')" = "$(cat pid)" ]; }
+    wait_until test -s pid
+    wait_until is_recorded
+    mkdir copy
+    sqlite3 state/state.db '.backup copy/state.db'
+    run -0 rota run --state copy --for 10ms
+    ROTA_STATE=$PWD/copy runs_are work "trigger:interrupted"
+    run ! is_gone "$(cat pid)"
+}
+
 @test "an interrupted run keeps its output, and its handler is told" {
     write_file 'jobs:' '  work: {run: "echo so far; exec sleep 600", on-failure: [page]}' \
         '  page: {run: "echo $ROTA_FAILED_STATUS $ROTA_FAILED_OUTPUT >paged"}'

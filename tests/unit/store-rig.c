@@ -95,20 +95,17 @@ void rig_claim(Rig *rig, const RotaRecord *run, const JobState *state)
 /* No transaction is under way while a claim is answered, so the files are at rest. */
 static void copy_folder(gpointer data)
 {
-    Rig *rig = data;
-    g_autofree char *original = rig->folder;
-
-    rig->folder = g_strconcat(original, "-crashed", NULL);
-    rig_shell(rig, "cp -r '%s' '%s'", original, rig->folder);
+    rig_shell(data, "cp -r state crashed");
 }
 
 void rig_claim_and_crash(Rig *rig, const RotaRecord *run, const JobState *state)
 {
-    size_t length = strlen(rig->folder);
+    g_autofree char *copy = g_build_filename(rig->scratch, "crashed", NULL);
 
     store_claim(rig->store, &(Claim){ run, state }, 1, copy_folder, rig);
-    WAIT_UNTIL(strlen(rig->folder) > length);
+    WAIT_UNTIL(g_file_test(copy, G_FILE_TEST_EXISTS));
     rig_close(rig);
+    rig_shell(rig, "rm state/* && mv crashed/* state && rmdir crashed");
 }
 
 void rig_start(Rig *rig, RotaRecord *run)

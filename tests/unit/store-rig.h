@@ -40,7 +40,7 @@ RotaRecord rig_record(Rig *rig, const char *job);
 void rig_claim(Rig *rig, const RotaRecord *run, const JobState *state);
 
 /* Claims, then goes on with the store that a crash at the moment of the answer would leave. It is
- * in another folder, and not yet open. */
+ * not yet open. */
 void rig_claim_and_crash(Rig *rig, const RotaRecord *run, const JobState *state);
 
 void rig_start(Rig *rig, RotaRecord *run);

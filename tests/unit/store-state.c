@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "store-rig.h"
+#include "store/folder.h"
 
 #define DUE (1798761600 * ROTA_SECOND)
 
@@ -160,6 +161,15 @@ static int64_t size_of_schema(Rig *rig)
                         " FROM sqlite_master m, pragma_table_info(m.name) c");
 }
 
+/* A fixture's processes were started from another folder, and would be passed over. */
+static void claim_processes(Rig *rig)
+{
+    g_autofree char *sql = g_strdup_printf("UPDATE processes SET home = %" PRId64,
+                                           (int64_t)folder_home(rig->folder, BOOT));
+
+    rig_sql(rig, sql);
+}
+
 TEST(test_fixtures)
 {
     rig_open(rig);
@@ -176,6 +186,7 @@ TEST(test_fixtures)
         g_assert_true(g_file_get_contents(path, &sql, NULL, NULL));
         rig_shell(rig, "rm -r state");
         rig_sql(rig, sql);
+        claim_processes(rig);
         check_sample(rig);
         g_assert_cmpint(rig_sql(rig, "PRAGMA user_version"), ==, current);
         g_assert_cmpint(size_of_schema(rig), ==, current_size);
@@ -189,8 +200,6 @@ TEST(test_newer_format)
 
     rig_open(rig);
     write_sample(rig);
-    g_free(rig->folder);
-    rig->folder = g_build_filename(rig->scratch, "state", NULL);
     rig_sql(rig, "PRAGMA user_version = 1000");
     rig_shell(rig, "cp state/state.db before");
 
@@ -280,14 +289,25 @@ TEST(test_checkpoints)
     g_assert_true(bytes_are(find_job(saved, "empty")->checkpoint.bytes, ""));
 }
 
-TEST(test_processes_of_another_boot)
+static unsigned count_processes(Rig *rig, const char *folder, uint64_t boot)
+{
+    g_autofree char *path = g_build_filename(rig->scratch, folder, NULL);
+    StoreSetup setup = { .folder = path, .boot = boot, .limits = rig->limits };
+    Store *store = store_open(&setup, rig->scheduler, rig->events, NULL);
+    g_autoptr(Saved) saved = store_take_saved(store);
+
+    store_close(store);
+    return ((SavedRun *)saved->runs->pdata[0])->processes->len;
+}
+
+TEST(test_processes_of_another_home)
 {
     rig_open(rig);
     write_sample(rig);
-    rig_sql(rig, "UPDATE processes SET boot = boot + 1");
-
-    g_autoptr(Saved) saved = reopen(rig);
-    g_assert_cmpuint(((SavedRun *)saved->runs->pdata[0])->processes->len, ==, 0);
+    rig_shell(rig, "cp -r state copy");
+    g_assert_cmpuint(count_processes(rig, "state", BOOT + 1), ==, 0);
+    g_assert_cmpuint(count_processes(rig, "copy", BOOT), ==, 0);
+    g_assert_cmpuint(count_processes(rig, "state", BOOT), ==, 1);
 }
 
 TEST(test_writes_land_unasked)
@@ -311,7 +331,8 @@ int main(int argc, char **argv)
     rig_add("/state/a-claimed-run-is-no-longer-parked", test_claim_of_parked_run);
     rig_add("/state/no-claim-overtakes-missed-slots-or-its-cause", test_what_claims_wait_for);
     rig_add("/state/checkpoints-are-replaced-and-discarded", test_checkpoints);
-    rig_add("/state/pids-of-another-boot-are-not-handed-on", test_processes_of_another_boot);
+    rig_add("/state/pids-are-handed-on-in-the-same-boot-and-folder-alone",
+            test_processes_of_another_home);
     rig_add("/state/writes-land-unasked-and-leave-no-timer", test_writes_land_unasked);
     return g_test_run();
 }
