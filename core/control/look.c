@@ -5,8 +5,9 @@
 #include "control/operation.h"
 #include "control/shapes.h"
 
-static void describe_daemon(Call *call, gpointer state G_GNUC_UNUSED)
+static void describe_daemon(bool is_fresh G_GNUC_UNUSED, gpointer data)
 {
+    g_autoptr(HeldCall) call = data;
     const Daemon *daemon = call_daemon(call);
     const Config *config = jobs_config(daemon->jobs);
     g_autofree char *file = g_canonicalize_filename(config->path, NULL);
@@ -26,7 +27,12 @@ static void describe_daemon(Call *call, gpointer state G_GNUC_UNUSED)
     call_answer(call, json);
 }
 
-const Operation operation_daemon = { .name = "daemon", .begin = describe_daemon };
+static void begin_daemon(Call *call, gpointer state G_GNUC_UNUSED)
+{
+    reloader_look(call_daemon(call)->reloader, describe_daemon, call_hold(call));
+}
+
+const Operation operation_daemon = { .name = "daemon", .begin = begin_daemon };
 
 /* It walks the file that was in force at its start, so that a reload doubles and skips no job. */
 typedef struct {

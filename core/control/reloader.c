@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/thread.h"
-#include "control/sources.h"
 #include "runners/catalog.h"
 #include "sched/host.h"
 
@@ -36,6 +35,7 @@ struct Reloader {
     Catalog *catalog;
     char *path;
     Jobs *jobs;
+    Lookout *lookout;
     uint64_t in_force; /* the fingerprint of the file in force */
 
     bool is_reading;
@@ -44,7 +44,8 @@ struct Reloader {
     GArray *askers;      /* of Asker: those whom the reading under way answers */
     GArray *next_askers; /* those who asked since it began */
 
-    SourceWatch *watch;
+    bool is_watching;
+    bool awaits_look;
     RotaTimer settle;
     RotaTimer retry;
     uint64_t last_seen;
@@ -113,6 +114,12 @@ static bool changes_cluster(const Config *before, const Config *after)
            before->cluster.lease != after->cluster.lease;
 }
 
+static void note_in_force(Reloader *reloader, const Reading *reading)
+{
+    reloader->in_force = reading->fingerprint;
+    lookout_set_config(reloader->lookout, reading->config, reading->fingerprint);
+}
+
 /* NULL if the reading has an error, or gets one here. */
 static JobChanges *put_in_force(Reloader *reloader, Reading *reading)
 {
@@ -138,7 +145,7 @@ static JobChanges *put_in_force(Reloader *reloader, Reading *reading)
         rota_log_about(ROTA_LOG_WARNING, NULL, 0, "the change to `web` waits for a restart");
 
     JobChanges *changes = jobs_apply(reloader->jobs, reading->config);
-    reloader->in_force = reading->fingerprint;
+    note_in_force(reloader, reading);
     log_changes(changes);
     return changes;
 }
@@ -171,9 +178,9 @@ static void on_read(RotaScheduler *scheduler, gpointer data)
     clear_reading(reading);
     reloader->is_reading = false;
 
-    if (reloader->watch)
+    if (reloader->is_watching)
         on_disturbed(scheduler, reloader);
-    if (reloader->watch && !changes)
+    if (reloader->is_watching && !changes)
         rota_timer_start(&reloader->retry, RETRY_TIME, 0);
     if (reloader->next_askers->len > 0)
         begin_reading(reloader);
@@ -186,11 +193,6 @@ static gpointer read_on_thread(gpointer data)
     read_file(reloader, &reloader->reading);
     rota_scheduler_post(reloader->scheduler, on_read, reloader);
     return NULL;
-}
-
-static uint64_t fingerprint_now(Reloader *reloader)
-{
-    return sources_fingerprint(reloader->path, jobs_config(reloader->jobs));
 }
 
 static void begin_reading(Reloader *reloader)
@@ -207,7 +209,7 @@ static void begin_reading(Reloader *reloader)
         rota_thread_start("rota-reload", read_on_thread, reloader, &reloader->reading.error);
     if (reloader->thread)
         return;
-    reloader->reading.fingerprint = fingerprint_now(reloader);
+    reloader->reading.fingerprint = lookout_seen(reloader->lookout);
     rota_scheduler_post(reloader->scheduler, on_read, reloader);
 }
 
@@ -218,9 +220,14 @@ void reloader_reload(Reloader *reloader, ReloadedFunc func, gpointer data)
         begin_reading(reloader);
 }
 
-bool reloader_is_stale(Reloader *reloader)
+void reloader_look(Reloader *reloader, LookedFunc func, gpointer data)
 {
-    return fingerprint_now(reloader) != reloader->in_force;
+    lookout_look(reloader->lookout, func, data);
+}
+
+bool reloader_is_stale(const Reloader *reloader)
+{
+    return lookout_seen(reloader->lookout) != reloader->in_force;
 }
 
 const char *reloader_last_error(const Reloader *reloader)
@@ -228,23 +235,36 @@ const char *reloader_last_error(const Reloader *reloader)
     return reloader->last_error;
 }
 
+static void reload_if_settled(bool is_fresh, gpointer data)
+{
+    Reloader *reloader = data;
+    uint64_t seen_before = reloader->last_seen;
+
+    reloader->awaits_look = false;
+
+    /* The end of a reading asks for another look. */
+    if (reloader->is_reading || jobs_are_stopping(reloader->jobs))
+        return;
+
+    reloader->last_seen = lookout_seen(reloader->lookout);
+    if (is_fresh && reloader->last_seen == reloader->last_tried)
+        return;
+    if (is_fresh && reloader->last_seen == seen_before)
+        reloader_reload(reloader, NULL, NULL);
+    else
+        rota_timer_start(&reloader->settle, SETTLE_TIME, 0);
+}
+
 static void on_settle_timer(RotaTimer *timer, gpointer data)
 {
     Reloader *reloader = data;
 
-    /* The end of a reading comes back here. */
-    if (reloader->is_reading || jobs_are_stopping(reloader->jobs))
-        return;
-    source_watch_follow(reloader->watch, jobs_config(reloader->jobs));
-
-    uint64_t seen_before = reloader->last_seen;
-    reloader->last_seen = fingerprint_now(reloader);
-    if (reloader->last_seen == reloader->last_tried)
-        return;
-    if (reloader->last_seen == seen_before)
-        reloader_reload(reloader, NULL, NULL);
-    else
+    if (reloader->awaits_look) {
         rota_timer_start(timer, SETTLE_TIME, 0);
+        return;
+    }
+    reloader->awaits_look = true;
+    lookout_look(reloader->lookout, reload_if_settled, reloader);
 }
 
 static void on_retry_timer(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
@@ -257,10 +277,14 @@ static void on_retry_timer(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
 
 bool reloader_watch(Reloader *reloader, GError **error)
 {
-    reloader->watch = source_watch_new(reloader->scheduler, on_disturbed, reloader, error);
-    if (reloader->watch)
-        on_disturbed(reloader->scheduler, reloader);
-    return reloader->watch != NULL;
+    SourceWatch *watch = source_watch_new(reloader->scheduler, on_disturbed, reloader, error);
+
+    if (!watch)
+        return false;
+    lookout_set_watch(reloader->lookout, watch);
+    reloader->is_watching = true;
+    on_disturbed(reloader->scheduler, reloader);
+    return true;
 }
 
 Config *reloader_load(Reloader *reloader, const char *path, GError **error)
@@ -269,9 +293,13 @@ Config *reloader_load(Reloader *reloader, const char *path, GError **error)
 
     reloader->path = g_strdup(path);
     read_file(reloader, &first);
-    reloader->in_force = reloader->last_tried = first.fingerprint;
-    if (first.error)
+    if (first.error) {
         g_propagate_error(error, first.error);
+        return NULL;
+    }
+    reloader->lookout = lookout_new(reloader->scheduler, reloader->path);
+    reloader->last_tried = first.fingerprint;
+    note_in_force(reloader, &first);
     return first.config;
 }
 
@@ -301,7 +329,7 @@ void reloader_free(Reloader *reloader)
     clear_reading(&reloader->reading);
     rota_timer_stop(&reloader->settle);
     rota_timer_stop(&reloader->retry);
-    g_clear_pointer(&reloader->watch, source_watch_free);
+    g_clear_pointer(&reloader->lookout, lookout_free);
     g_array_unref(reloader->askers);
     g_array_unref(reloader->next_askers);
     catalog_free(reloader->catalog);

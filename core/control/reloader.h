@@ -4,6 +4,7 @@
 
 #pragma once
 
+#include "control/lookout.h"
 #include "control/service.h"
 #include "jobs/jobs.h"
 
@@ -31,8 +32,11 @@ typedef void (*ReloadedFunc)(const JobChanges *changes, const GError *error, gpo
  * reloader is freed. */
 void reloader_reload(Reloader *reloader, ReloadedFunc func, gpointer data);
 
-/* Whether the file, an include or a plugin on disk differs from what is in force. */
-bool reloader_is_stale(Reloader *reloader);
+/* Brings reloader_is_stale() up to date, as lookout_look() does. */
+void reloader_look(Reloader *reloader, LookedFunc func, gpointer data);
+
+/* Whether the file, an include or a plugin differed from what is in force, when last looked at. */
+bool reloader_is_stale(const Reloader *reloader);
 
 /* Why the last reload was refused; NULL if it was not. */
 const char *reloader_last_error(const Reloader *reloader);

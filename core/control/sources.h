@@ -17,5 +17,6 @@ SourceWatch *source_watch_new(RotaScheduler *scheduler, RotaFunc func, gpointer 
                               GError **error);
 void source_watch_free(SourceWatch *watch);
 
-/* Watches the folders of this Config, as its links now resolve, and no others. */
+/* Watches the folders of this Config, as its links now resolve, and no others. One thread at a
+ * time may call it. */
 void source_watch_follow(SourceWatch *watch, const Config *config);

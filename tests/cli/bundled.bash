@@ -54,12 +54,6 @@ make_certificate() {
         -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem 2>/dev/null
 }
 
-# Usage: preload NAME. Puts tests/preload/NAME.c before the C library, for all later commands.
-preload() {
-    cc -D_GNU_SOURCE -shared -fPIC "$SRCDIR/tests/preload/$1.c" -o preload.so
-    export LD_PRELOAD=$PWD/preload.so ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0
-}
-
 # Adds a job that shows that the loop is alive, by making the file "alive" once $1 exists.
 add_witness() {
     printf '  witness: {every: 50ms, run: "test ! -e %s || touch alive"}\n' "$1" >>rota.yaml

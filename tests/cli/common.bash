@@ -20,6 +20,12 @@ use_installed_rota() {
     export PKG_CONFIG_PATH=$BUILDDIR/stage/libdir/pkgconfig
 }
 
+# Usage: preload NAME. Puts tests/preload/NAME.c before the C library, for all later commands.
+preload() {
+    cc -D_GNU_SOURCE -shared -fPIC "$SRCDIR/tests/preload/$1.c" -o preload.so
+    export LD_PRELOAD=$PWD/preload.so ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0
+}
+
 # Writes each YAML block of the page NAME.md to a file: NAME-1.yaml, NAME-2.yaml and so on.
 extract_yaml() {
     awk -v name="$(basename "$1" .md)" \

@@ -57,6 +57,20 @@ await_jobs() {
     done
 }
 
+@test "while the file's disk hangs, jobs run and status answers, and --watch misses no change" {
+    echo 'jobs: {tick: {every: 50ms, run: "test ! -e stalled || touch alive"}}' >rota.yaml
+    preload stuck-disk
+    start_daemon --watch
+    unset LD_PRELOAD
+    touch hang
+    write_job b rota.yaml
+    wait_until test -e alive
+    run -0 rota status
+    output_has tick
+    rm hang
+    await_jobs b
+}
+
 @test "an unchanged job keeps its timer and its run" {
     echo "jobs: {a: {every: 1h, run: '$HOLD'}}" >rota.yaml
     start_daemon
