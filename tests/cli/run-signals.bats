@@ -136,7 +136,9 @@ END
     local show='run: [grep, -E, "^Sig(Blk|Ign)", /proc/self/status]'
     write_jobs_in_modes "MODE: {at: startup, mode: MODE, $show}" \
         "nice-MODE: {at: startup, mode: MODE, nice: 1, $show}"
-    echo '  helper: {at: startup, mode: process, run: "grep ^SigBlk /proc/$PPID/status"}' >>rota.yaml
+    # The helper is still inside posix_spawn, which blocks every signal, when its child begins.
+    echo 'until grep -E "^SigBlk:.0{16}" "/proc/$PPID/status"; do sleep 0.01; done' >of-parent
+    echo '  helper: {at: startup, mode: process, run: [sh, of-parent]}' >>rota.yaml
     : >log
     env --ignore-signal=USR1,QUIT,INT,TERM,CHLD --block-signal=USR2 rota run >>log 2>&1 3>&- &
     daemon=$!
