@@ -4,7 +4,6 @@
 #include "cli/log-layout.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/digits.h"
@@ -207,19 +206,6 @@ void log_layout_fit(LogLayout *layout, const char *job)
 
     if (width <= WIDEST_SOURCE)
         layout->source_width = MAX(layout->source_width, width);
-}
-
-/* The variable alone proves nothing: it is inherited by whatever a service starts. */
-static bool leads_to_journal(int fd)
-{
-    struct stat status;
-
-    if (fstat(fd, &status) != 0)
-        return false;
-
-    g_autofree char *stream =
-        g_strdup_printf("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
-    return g_strcmp0(g_getenv("JOURNAL_STREAM"), stream) == 0;
 }
 
 LogLayout *log_layout_new(LogFormat format, int fd)

@@ -5,16 +5,33 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
 
-static void print_error(const char *prefix, const char *message)
+/* The variable alone proves nothing: it is inherited by whatever a service starts. */
+bool leads_to_journal(int fd)
+{
+    struct stat status;
+
+    if (fstat(fd, &status) != 0)
+        return false;
+
+    g_autofree char *stream =
+        g_strdup_printf("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+    return g_strcmp0(g_getenv("JOURNAL_STREAM"), stream) == 0;
+}
+
+static void print_error(ExitStatus status, const char *prefix, const char *message)
 {
     g_autofree char *printable = rota_text_printable_lines(message, strlen(message));
+    g_auto(GStrv) lines = g_strsplit(printable, "\n", 0);
+    const char *priority = status != STATUS_OK && leads_to_journal(STDERR_FILENO) ? "<3>" : "";
 
     fflush(stdout);
-    fprintf(stderr, "%s%s\n", prefix, printable);
+    for (char **line = lines; *line; line++)
+        fprintf(stderr, "%s%s%s\n", priority, line == lines ? prefix : "", *line);
 }
 
 ExitStatus complain(ExitStatus status, const char *format, ...)
@@ -24,13 +41,13 @@ ExitStatus complain(ExitStatus status, const char *format, ...)
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
 
-    print_error("rota: ", message);
+    print_error(status, "rota: ", message);
     return status;
 }
 
 ExitStatus complain_of_file(const GError *error)
 {
-    print_error("", error->message);
+    print_error(STATUS_USAGE, "", error->message);
     return STATUS_USAGE;
 }
 

@@ -16,6 +16,9 @@ ExitStatus complain_of_file(const GError *error);
 /* Whether what is written to `fd` may be coloured: it is a terminal, and the user does not mind. */
 bool wants_colour(int fd);
 
+/* Whether `fd` is systemd's journal, where a line may begin with its priority: see sd-daemon(3). */
+bool leads_to_journal(int fd);
+
 /* Waits for as long as it takes, even if `fd` does not block. False, with errno set, on failure. */
 bool write_all(int fd, const char *bytes, size_t size);
 

@@ -83,6 +83,13 @@ peak_kib() {
     logged "^$TIME info"
 }
 
+@test "in the journal, each reason for not starting has the priority of an error" {
+    write_jobs 'a: {evry: 1s, run: x}' 'b: {every: soon, run: x}'
+    touch log
+    JOURNAL_STREAM=$(stat -c %d:%i log) rota run >>log 2>&1 || [ $? = 2 ]
+    logged_times 2 '^<3>rota.yaml:'
+}
+
 @test "--log-level leaves out what is below it" {
     write_jobs 'a: {at: startup, run: "echo out; exit 3"}'
     rota run --log-level warning >log 2>&1 3>&- &
