@@ -31,11 +31,12 @@ static size_t harmless_length(const char *bytes, const char *end)
 static void append_spelt_out(GString *out, guchar byte)
 {
     static const char hex[] = "0123456789abcdef";
+    const char code[] = { '\\', 'x', hex[byte >> 4], hex[byte & 15] };
 
     if (byte == '\n' || byte == '\r')
         g_string_append(out, byte == '\n' ? "\\n" : "\\r");
     else
-        g_string_append_len(out, (char[]){ '\\', 'x', hex[byte >> 4], hex[byte & 15] }, 4);
+        g_string_append_len(out, code, sizeof code);
 }
 
 static void append(GString *out, const char *bytes, size_t size, bool keep_newlines)

@@ -143,16 +143,17 @@ static void tell_end(GString *text, const RotaEvent *event)
     const RotaRecord *run = event->run;
 
     g_string_assign(text, rota_status_name(run->status));
-    if (run->count > 1)
+    if (run->count > 1) {
         g_string_append_printf(text, " %" PRId64 " slots from %s", run->count,
                                rota_instant_format(run->due).text);
-    else if (run->status == ROTA_STATUS_MISSED)
+    } else if (run->status == ROTA_STATUS_MISSED) {
         g_string_append_printf(text, " the slot of %s", rota_instant_format(run->due).text);
-    else if (run->started != ROTA_NEVER)
-        g_string_append(g_string_append(text, run->status == ROTA_STATUS_OK ? " in " : " after "),
-                        rota_duration_format_rough(run->finished - run->started).text);
+    } else if (run->started != ROTA_NEVER) {
+        g_string_append(text, run->status == ROTA_STATUS_OK ? " in " : " after ");
+        g_string_append(text, rota_duration_format_rough(run->finished - run->started).text);
+    }
     if (run->message)
-        g_string_append(g_string_append(text, ": "), run->message);
+        g_string_append_printf(text, ": %s", run->message);
 
     if (is_to_be_resumed(event))
         g_string_append(text, "; it will go on from its checkpoint");

@@ -26,7 +26,9 @@ struct Connection {
 
 static void append_line(GString *lines, Mark mark, const char *text)
 {
-    g_string_append_c(g_string_append(g_string_append_c(lines, (char)mark), text), '\n');
+    g_string_append_c(lines, (char)mark);
+    g_string_append(lines, text);
+    g_string_append_c(lines, '\n');
 }
 
 static void append_end(GString *lines, const GError *error)

@@ -68,15 +68,19 @@ static void write_sample(Scrape *scrape, const JobView *job, const char *status,
 {
     GString *out = scrape->out;
 
-    g_string_append(g_string_append(out, scrape->family->family.name), "{job_name=\"");
+    g_string_append(out, scrape->family->family.name);
+    g_string_append(out, "{job_name=\"");
     for (const char *at = job->spec->name; *at; at++) {
         if (*at == '"' || *at == '\\')
             g_string_append_c(out, '\\');
         g_string_append_c(out, *at);
     }
-    if (status)
-        g_string_append(g_string_append(out, "\",status=\""), status);
-    g_string_append(g_string_append(out, "\"} "), value.text);
+    if (status) {
+        g_string_append(out, "\",status=\"");
+        g_string_append(out, status);
+    }
+    g_string_append(out, "\"} ");
+    g_string_append(out, value.text);
     g_string_append_c(out, '\n');
 }
 
