@@ -117,6 +117,15 @@ RotaDuration remote_time_left(const Remote *remote)
     return MAX(remote->timeout - spent, 0);
 }
 
+/* Later versions make a socket for each multi handle, and call its lack a lack of memory. */
+CURLcode remote_note_result(Remote *remote, CURLcode code)
+{
+    if (code != CURLE_OUT_OF_MEMORY || (errno != EMFILE && errno != ENFILE))
+        return code;
+    remote->socket_errno = errno;
+    return CURLE_COULDNT_CONNECT;
+}
+
 static const char *hint_for(CURLcode code)
 {
     if (code == CURLE_PEER_FAILED_VERIFICATION)

@@ -63,7 +63,8 @@ static bool begin(Transfer *transfer)
     curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, on_connect);
     curl_easy_setopt(easy, CURLOPT_SOCKOPTDATA, transfer);
 
-    transfer->multi = curl_multi_init();
+    if (!(transfer->multi = curl_multi_init()))
+        return false;
     curl_multi_setopt(transfer->multi, CURLMOPT_SOCKETFUNCTION, on_socket);
     curl_multi_setopt(transfer->multi, CURLMOPT_SOCKETDATA, transfer->sockets);
     return curl_multi_add_handle(transfer->multi, easy) == CURLM_OK;
@@ -96,7 +97,7 @@ bool transfer_advance(Transfer *transfer, RotaRun *run, CURLcode *result)
     int left;
 
     if (!transfer->multi && !begin(transfer)) {
-        *result = CURLE_FAILED_INIT;
+        *result = remote_note_result(&transfer->remote, CURLE_OUT_OF_MEMORY);
         return true;
     }
     serve_sockets(transfer, run);

@@ -96,7 +96,7 @@ const Remote *smtp_remote(const Smtp *smtp)
 bool smtp_send(gpointer data, GError **error)
 {
     Smtp *smtp = data;
-    CURLcode result = curl_easy_perform(smtp->remote.easy);
+    CURLcode result = remote_note_result(&smtp->remote, curl_easy_perform(smtp->remote.easy));
 
     if (result != CURLE_OK)
         remote_explain(&smtp->remote, smtp->abandoned ? CURLE_OPERATION_TIMEDOUT : result, error);

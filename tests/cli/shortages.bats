@@ -135,16 +135,26 @@ all_commands_fail_truly() {
     grep -q ' file$' sums
 }
 
-@test "a request that lacks a descriptor says so, and does not blame the server" {
+# Usage: spares_the_server web|smtp JOB. The job's URL has PORT for the server's port.
+spares_the_server() {
     [ -e "$BUILDDIR/plugins/.libs/http.so" ] || skip "this build has no libcurl"
     unset {http,all}_proxy ALL_PROXY
-    python3 -B "$SRCDIR/tests/servers/web.py" >server.log 2>&1 3>&- &
+    python3 -B "$SRCDIR/tests/servers/$1.py" >server.log 2>&1 3>&- &
     server=$!
     wait_until test -e port
-    write_jobs "get: {plugin: http, with: {url: 'http://127.0.0.1:$(<port)/200'}}"
+    write_jobs "it: {${2/PORT/$(<port)}}"
     start_daemon
-    fails_truly_until_it_works nofile "$TOO_MANY_FILES" rota trigger --wait get
+    fails_truly_until_it_works nofile "$TOO_MANY_FILES" rota trigger --wait it
     ((failures > 0))
+}
+
+@test "a request that lacks a descriptor says so, and does not blame the server" {
+    spares_the_server web "plugin: http, with: {url: 'http://127.0.0.1:PORT/200'}"
+}
+
+@test "a mail that lacks a descriptor says so, and does not blame the server" {
+    spares_the_server smtp "plugin: mail, with: {url: 'smtp://127.0.0.1:PORT', starttls: false,
+        from: a@example.org, to: [b@example.org]}"
 }
 
 @test "a reload or a query that lacks a descriptor says so, and leaves the other jobs alone" {
