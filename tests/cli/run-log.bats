@@ -86,7 +86,8 @@ peak_kib() {
 @test "in the journal, each reason for not starting has the priority of an error" {
     write_jobs 'a: {evry: 1s, run: x}' 'b: {every: soon, run: x}'
     touch log
-    JOURNAL_STREAM=$(stat -c %d:%i log) rota run >>log 2>&1 || [ $? = 2 ]
+    stream=$(stat -c %d:%i log)
+    JOURNAL_STREAM=$stream rota run >>log 2>&1 || [ $? = 2 ]
     logged_times 2 '^<3>rota.yaml:'
 }
 

@@ -91,12 +91,16 @@ has_status() {
     one_job 'web: {hosts: rota.example}'
     start_signed_in
     local header
-    for header in Host:{other.example,localhost.example,rota.example@other.example,} \
+    for header in Host:{other.example,localhost.example,rota.example@other.example} \
         Origin:{null,http://other.example,http://127.0.0.1:1}; do
         [ "$(status_of /api/v1/jobs/hello/pause -X POST -H "$header") $header" = "403 $header" ]
         [ "$(strangers_status_of /healthz -H "$header")" = 200 ]
         [ "$(strangers_status_of /readyz -H "$header")" = 200 ]
     done
+    # Only HTTP/1.0 may leave the header out.
+    [ "$(status_of /api/v1/jobs/hello/pause -X POST --http1.0 -H Host:)" = 403 ]
+    [ "$(strangers_status_of /healthz --http1.0 -H Host:)" = 200 ]
+    [ "$(strangers_status_of /readyz --http1.0 -H Host:)" = 200 ]
     for header in Host:{LocalHost:1,'[::1]:1',rota.example} Origin:{"$url",https://rota.example}; do
         [ "$(status_of /api/v1/jobs -H "$header") $header" = "200 $header" ]
     done
