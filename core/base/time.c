@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "base/civil.h"
 #include "base/digits.h"
 
 static int64_t read_clock(clockid_t clock)
@@ -25,29 +26,29 @@ RotaUptime rota_clock_uptime(void)
     return read_clock(CLOCK_BOOTTIME);
 }
 
-static char *spell_after(char *at, char separator, int number, size_t digits)
+static char *spell_after(char *at, char separator, unsigned number, size_t digits)
 {
     *at = separator;
-    return rota_digits(at + 1, (unsigned)number, digits);
+    return rota_digits(at + 1, number, digits);
 }
 
+/* Not by gmtime_r(), which ends in 2038 on some machines and counts leap seconds under some TZ. */
 static RotaInstantText format(RotaInstant instant, int offset, const char *suffix)
 {
     int64_t milliseconds = rota_floor_div(instant, ROTA_MILLISECOND);
-    int64_t seconds = rota_floor_div(milliseconds, 1000);
-    int fraction = (int)(milliseconds - seconds * 1000);
-    time_t shifted = (time_t)(seconds + offset);
+    UtcSeconds seconds = rota_floor_div(milliseconds, 1000);
+    int64_t days = rota_floor_div(seconds + offset, SECONDS_A_DAY);
+    unsigned fraction = (unsigned)(milliseconds - seconds * 1000);
+    unsigned time = (unsigned)(seconds + offset - days * SECONDS_A_DAY);
+    Date date = date_from_days(days);
     RotaInstantText out;
-    struct tm fields;
 
-    gmtime_r(&shifted, &fields);
-
-    char *at = rota_digits(out.text, (unsigned)fields.tm_year + 1900, 4);
-    at = spell_after(at, '-', fields.tm_mon + 1, 2);
-    at = spell_after(at, '-', fields.tm_mday, 2);
-    at = spell_after(at, 'T', fields.tm_hour, 2);
-    at = spell_after(at, ':', fields.tm_min, 2);
-    at = spell_after(at, ':', fields.tm_sec, 2);
+    char *at = rota_digits(out.text, date.year, 4);
+    at = spell_after(at, '-', date.month, 2);
+    at = spell_after(at, '-', date.day, 2);
+    at = spell_after(at, 'T', time / SECONDS_AN_HOUR, 2);
+    at = spell_after(at, ':', time % SECONDS_AN_HOUR / SECONDS_A_MINUTE, 2);
+    at = spell_after(at, ':', time % SECONDS_A_MINUTE, 2);
     if (fraction)
         at = spell_after(at, '.', fraction, 3);
     g_stpcpy(at, suffix);

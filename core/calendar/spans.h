@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "calendar/civil.h"
+#include "base/civil.h"
 #include "calendar/zone.h"
 
 /* A span ends where the next one starts, and the next has another offset. */

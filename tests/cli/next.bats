@@ -26,6 +26,11 @@ setup() {
     (($(date -d "${lines[0]}" +%s) > before))
 }
 
+@test "a \$TZ that counts leap seconds does not shift the times of another zone" {
+    TZ=right/UTC run -0 rota next @daily --tz UTC --from 2040-02-28 -n 2 --utc
+    [ "$output" = $'2040-02-29T00:00:00Z\n2040-03-01T00:00:00Z' ]
+}
+
 @test "an expression's own zone is that of --from and of the output" {
     run -0 rota next 'TZ=Asia/Tokyo 0 9 * * *' --tz Europe/Berlin --from '2027-01-01 08:00' -n 1
     [ "$output" = 2027-01-01T09:00:00+09:00 ]
