@@ -67,7 +67,7 @@ static char *line_at(const Source *source, Place place)
 
 static const char *at_column(const char *line, Place place)
 {
-    return g_utf8_offset_to_pointer(line, MIN(place.column - 1, g_utf8_strlen(line, -1)));
+    return g_utf8_offset_to_pointer(line, MIN((glong)place.column - 1, g_utf8_strlen(line, -1)));
 }
 
 /* What `pattern` captures in `text`; NULL if it does not match. The caller frees it. */

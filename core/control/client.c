@@ -33,7 +33,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Client, client_clear)
 /* 0 is for ever. The limit on sending also holds for connecting. */
 static void set_patience(int fd, RotaDuration patience)
 {
-    struct timeval limit = { patience / ROTA_SECOND, patience % ROTA_SECOND / 1000 };
+    struct timeval limit = { (time_t)(patience / ROTA_SECOND),
+                             (suseconds_t)(patience % ROTA_SECOND / 1000) };
 
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);

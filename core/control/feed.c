@@ -50,7 +50,7 @@ void feed_free(Feed *feed)
 
 static size_t weight_of(const Followed *run)
 {
-    return run->is_news ? WEIGHT_OF_A_RUN + MIN(run->output.total, MOST_OF_A_RUN) : 0;
+    return run->is_news ? WEIGHT_OF_A_RUN + (size_t)MIN(run->output.total, MOST_OF_A_RUN) : 0;
 }
 
 static Followed *find_or_add(Feed *feed, const RotaRecord *record)

@@ -189,8 +189,8 @@ static GArray *find_changes(const char *name, time_t from, time_t until)
 /* Besides its sample, it takes each change that is not by one hour. */
 static unsigned check_era(const char *zone, GRand *random, const char *from, const char *until)
 {
-    g_autoptr(GArray) changes =
-        find_changes(zone, instant_of(from) / ROTA_SECOND, instant_of(until) / ROTA_SECOND);
+    g_autoptr(GArray) changes = find_changes(zone, (time_t)(instant_of(from) / ROTA_SECOND),
+                                             (time_t)(instant_of(until) / ROTA_SECOND));
     unsigned wanted = g_test_thorough() ? changes->len : SAMPLES_AN_ERA;
     unsigned slots = 0;
 
