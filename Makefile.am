@@ -26,7 +26,7 @@ check_LTLIBRARIES =
 BUILT_SOURCES =
 CLEANFILES =
 TESTS =
-EXTRA_DIST = LICENSE contrib/quickstart
+EXTRA_DIST = LICENSE NEWS contrib/quickstart
 
 # A recipe that writes each of its prerequisites as a row of C: { "name", "text" },
 FILES_AS_C = $(AM_V_GEN)for file in $^; do \
