@@ -104,7 +104,8 @@ These keys go with *run*:
 	Run as this user, in their home and with a clean environment.
 
 *shell*
-	The shell, or all the words before the command [/bin/sh].
+	The shell, or all the words before the command. Without it, text runs by *bash -eo pipefail*,
+	so the first command that fails ends the run.
 
 *stdin*
 	Text for standard input.

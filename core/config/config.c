@@ -75,7 +75,7 @@ static void reader_open(Reader *reader, const char *path)
     reader->plugins_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     reader->zones_by_name = g_hash_table_new(g_str_hash, g_str_equal);
     reader->schedules_by_text = schedule_table_new();
-    reader->reviewed_users = g_hash_table_new(g_str_hash, g_str_equal);
+    reader->reviewed = g_hash_table_new(g_str_hash, g_str_equal);
 }
 
 static void reader_close(Reader *reader)
@@ -86,7 +86,7 @@ static void reader_close(Reader *reader)
     g_hash_table_unref(reader->plugins_by_name);
     g_hash_table_unref(reader->zones_by_name);
     g_hash_table_unref(reader->schedules_by_text);
-    g_hash_table_unref(reader->reviewed_users);
+    g_hash_table_unref(reader->reviewed);
     problems_free(reader->problems);
     arena_clear(&reader->scratch);
     config_unref(&reader->loaded->config);

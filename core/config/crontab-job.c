@@ -230,7 +230,8 @@ static void set_mail(CrontabReader *reader, CrontabJob *job, bool only_failures)
         job->shared[SHARED_ON_FAILURE] = find_mailer(reader, to);
 }
 
-/* A job with a user starts in that user's home by itself. */
+/* A job with a user starts in that user's home by itself. The shell is always named, since rota's
+ * own stops at a failure where cron's goes on. */
 static void set_surroundings(CrontabReader *reader, CrontabJob *job)
 {
     const char *shell = crontab_variable(reader, "SHELL");
@@ -239,7 +240,7 @@ static void set_surroundings(CrontabReader *reader, CrontabJob *job)
     if (!home && !job->shared[SHARED_USER])
         home = crontab_keep(reader, reader->origin->home);
     job->shared[SHARED_DIR] = home;
-    job->shared[SHARED_SHELL] = g_strcmp0(shell, "/bin/sh") == 0 ? NULL : shell;
+    job->shared[SHARED_SHELL] = shell ? shell : crontab_keep(reader, "/bin/sh");
     job->variables = g_array_copy(reader->variables);
 }
 

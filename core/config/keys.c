@@ -131,7 +131,7 @@ const Key job_keys[] = {
     [JOB_USER] = { "user", NULL, "word", 0,
       "The user that the command runs as" },
     [JOB_SHELL] = { "shell", NULL, "words", 0,
-      "The shell for a command that is text, such as [bash, -o, pipefail, -c]" },
+      "The shell for a command that is text, such as /bin/sh; bash -eo pipefail if left out" },
     [JOB_STDIN] = { "stdin", NULL, "word", 0,
       "The command's standard input", .mistaken_for = " input ", .may_hold_secrets = true },
     [JOB_NICE] = { "nice", NULL, "integer", 0,

@@ -16,6 +16,17 @@ typedef struct {
     GHashTable *keys; /* text to key, unless there are few */
 } Pairs;
 
+const Node *node_find(const Node *map, const char *key)
+{
+    for (size_t i = 0; map && map->kind == NODE_MAP && i < map->count; i++) {
+        const Node *value = node_value(map, i);
+
+        if (value->kind != NODE_NULL && g_str_equal(node_key_of(value)->text, key))
+            return value;
+    }
+    return NULL;
+}
+
 const char *node_kind_name(const Node *node)
 {
     static const char *const names[] = { "nothing", "text", "a list", "a map" };

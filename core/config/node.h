@@ -54,6 +54,9 @@ static inline const Node *node_item(const Node *node, size_t index)
     return node->kind == NODE_LIST ? &node->items[index] : node;
 }
 
+/* The value of that key. NULL if it is left out or null, or if `map` is NULL or no map. */
+const Node *node_find(const Node *map, const char *key);
+
 /* "a list" and so on, for messages. */
 const char *node_kind_name(const Node *node);
 

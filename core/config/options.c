@@ -151,6 +151,20 @@ static void refuse_missing(Reader *reader)
     }
 }
 
+bool reader_job_uses(const Reader *reader, const char *plugin)
+{
+    return g_str_equal(reader->job.spec->plugin->name, plugin);
+}
+
+/* A default shell is for all shell text, whether "run" or the exec plugin's "command" has it. */
+static bool takes_default_shell(const Reader *reader)
+{
+    const Node *with = reader->job.values[JOB_WITH];
+
+    return reader->job.values[JOB_SHELL] && reader_job_uses(reader, "exec") &&
+           node_find(with, "command") && !node_find(with, "shell");
+}
+
 void reader_read_options(Reader *reader)
 {
     const Node *with = reader->job.values[JOB_WITH];
@@ -159,9 +173,11 @@ void reader_read_options(Reader *reader)
         return;
 
     size_t count = with ? with->count : 0;
-    RotaSetting *settings = make_room(reader, count);
+    RotaSetting *settings = make_room(reader, count + 1);
     for (size_t i = 0; i < count && !problems_are_a_flood(reader->problems); i++)
         add_setting(reader, settings, node_key_of(node_value(with, i))->text, node_value(with, i));
+    if (takes_default_shell(reader))
+        add_setting(reader, settings, "shell", reader->job.values[JOB_SHELL]);
     refuse_missing(reader);
 }
 

@@ -68,7 +68,7 @@ struct Reader {
     GHashTable *plugins_by_name; /* and by path */
     GHashTable *zones_by_name;
     GHashTable *schedules_by_text;
-    GHashTable *reviewed_users;
+    GHashTable *reviewed; /* the users and programs that have been looked for */
 };
 
 /* values.c: plain values, and maps of keys */
@@ -159,6 +159,9 @@ RotaPluginInfo *reader_find_plugin(Reader *reader, const Node *node, const char 
 /* Each gives the job, whose plugin is known, its settings. */
 void reader_read_options(Reader *reader);
 void reader_read_command(Reader *reader);
+
+/* Whether the job's plugin, which is known, declares that name. */
+bool reader_job_uses(const Reader *reader, const char *plugin);
 
 /* web.c */
 

@@ -64,61 +64,6 @@ void review_path(Reader *reader, const Node *node, const char *path)
         warn(reader, node, "there is no %s%s", path, expansion_hint(node->text));
 }
 
-/* The last character of the quotation, escape or comment that begins at `at`; or else `at`. */
-static const char *skip_inert(const char *at, bool begins_word)
-{
-    if (*at == '\\' && at[1])
-        return at + 1;
-    if (*at == '#' && begins_word)
-        return at + strcspn(at, "\n") - 1;
-    if (*at != '\'' && *at != '"')
-        return at;
-
-    const char *end = at + 1;
-    while (*end && *end != *at)
-        end += *at == '"' && *end == '\\' && end[1] ? 2 : 1;
-    return *end ? end : end - 1;
-}
-
-static bool can_fail(const char *command)
-{
-    command += strspn(command, " \t");
-    return !g_str_has_prefix(command, "echo ") && !g_str_has_prefix(command, "printf ");
-}
-
-/* Whether a | has a command before it whose failure matters. In a `case` pattern a | is no pipe,
- * which shows in a ) that closes nothing. */
-static bool pipes_a_failure(const char *script)
-{
-    const char *command = script;
-    int depth = 0;
-
-    for (const char *at = script; *at; at++) {
-        const char *last = skip_inert(at, at == script || g_ascii_isspace(at[-1]));
-        if (last > at) {
-            at = last;
-            continue;
-        }
-        depth += (*at == '(') - (*at == ')' && depth > 0);
-
-        bool is_pipe = *at == '|' && at > script && at[1] != '|' && !strchr("|>", at[-1]);
-        if (is_pipe && can_fail(command) && (depth > 0 || at[strcspn(at, "();\n\"'")] != ')'))
-            return true;
-        if (strchr("|&;(\n", *at) && !(*at == '&' && at > script && at[-1] == '>'))
-            command = at + 1;
-    }
-    return false;
-}
-
-static bool mentions_pipefail(const Node *node)
-{
-    for (size_t i = 0; node && i < node_item_count(node); i++) {
-        if (node_is_scalar(node_item(node, i)) && strstr(node_item(node, i)->text, "pipefail"))
-            return true;
-    }
-    return false;
-}
-
 /* Quotes within quotes, as in "$(echo "it's")", and those of a here-document are beyond it. */
 static bool has_open_quote(const char *script)
 {
@@ -136,11 +81,6 @@ static bool has_open_quote(const char *script)
 
 static void review_script(Reader *reader, const Node *run)
 {
-    if (pipes_a_failure(run->text) && !mentions_pipefail(run) &&
-        !mentions_pipefail(reader->job.values[JOB_SHELL]))
-        warn(reader, run,
-             "a pipeline has the status of its last command, so the first could fail unseen; add "
-             "shell: [bash, -o, pipefail, -c]");
     if (strstr(run->text, "\u201c") && !strpbrk(run->text, "\"'"))
         warn(reader, run, "the shell does not take curly quotes for quotes; type straight ones");
     if (has_open_quote(run->text))
@@ -166,18 +106,24 @@ static void review_program(Reader *reader, const char *key, const Node *words)
              expansion_hint(program->text));
 }
 
-/* Other values may well hold a $, so those count only if they name their own variable. */
-static bool wants_expansion(const char *name, const char *value)
+/* Whether the text has "${NAME", as a shell, systemd or Docker Compose would expand it. */
+static bool has_braced_variable(const char *text)
 {
-    const char *dollar = strchr(value, '$');
-
-    if (g_str_equal(name, "PATH") || g_str_equal(name, "HOME"))
-        return expansion_hint(value) != NULL;
-    for (; dollar; dollar = strchr(dollar + 1, '$')) {
-        if (strncmp(dollar + 1 + (dollar[1] == '{'), name, strlen(name)) == 0)
+    for (const char *at = text; (at = strstr(at, "${")); at++) {
+        if ((g_ascii_isalpha(at[2]) || at[2] == '_') && strchr(at, '}'))
             return true;
     }
     return false;
+}
+
+/* A password may well hold a $, so a bare $NAME counts only in a path or if it names itself. */
+static bool wants_expansion(const char *name, const char *value)
+{
+    g_autofree char *itself = g_strconcat("$", name, NULL);
+
+    if (g_str_equal(name, "PATH") || g_str_equal(name, "HOME"))
+        return expansion_hint(value) != NULL;
+    return has_braced_variable(value) || strstr(value, itself);
 }
 
 /* No value is shown, for it may be a secret. */
@@ -188,26 +134,24 @@ static void review_env(Reader *reader, const Node *env)
         const char *name = node_key_of(value)->text;
 
         if (node_is_scalar(value) && wants_expansion(name, value->text))
-            warn(reader, value, "%s is taken as it stands%s", name, expansion_hint(value->text));
+            warn(reader, value,
+                 "%s is taken as it stands; rota expands neither ~ nor ${NAME}, so write the value "
+                 "out, fetch it whole with {env: NAME}, or set it in the command",
+                 name);
     }
 }
 
-static void review_command(Reader *reader, const Node *const *values)
+/* Whether no earlier job has asked for this user or program. */
+static bool is_first_mention(Reader *reader, const char *name)
 {
-    if (node_is_scalar(values[JOB_RUN])) {
-        review_script(reader, values[JOB_RUN]);
-        review_program(reader, "shell", values[JOB_SHELL]);
-    } else if (values[JOB_RUN]->kind == NODE_LIST) {
-        review_program(reader, "run", values[JOB_RUN]);
-    }
-    review_env(reader, values[JOB_ENV]);
+    return g_hash_table_add(reader->reviewed, (gpointer)name);
 }
 
 /* Each name is looked up once, as that may ask a server. A number is a user id. */
 static void review_user(Reader *reader, const Node *user)
 {
     if (strspn(user->text, G_CSET_DIGITS) == user->count ||
-        !g_hash_table_add(reader->reviewed_users, (gpointer)user->text))
+        !is_first_mention(reader, user->text))
         return;
 
     g_autofree struct passwd *entry = g_unix_get_passwd_entry(user->text, NULL);
@@ -216,19 +160,98 @@ static void review_user(Reader *reader, const Node *user)
              user->text);
 }
 
+/* The first word that the job gives its plugin for an option, or else the option's fallback. NULL
+ * if it is not known before a run. */
+static const char *first_word(Reader *reader, const char *name)
+{
+    const JobSpec *job = reader->job.spec;
+    const RotaOption *option = rota_plugin_info_find(job->plugin, name);
+
+    for (size_t i = 0; i < job->settings.count; i++) {
+        const RotaSetting *setting = &job->settings.items[i];
+
+        if (setting->option == option)
+            return setting->count && setting->items->source == ROTA_TEXT_LITERAL
+                       ? setting->items->text
+                       : NULL;
+    }
+    if (!option || !option->fallback || *option->fallback != '[')
+        return option ? option->fallback : NULL;
+
+    g_auto(GStrv) words = rota_option_split_fallback(option, NULL);
+    return *words ? arena_take(&reader->scratch, g_strdup(*words)) : NULL;
+}
+
+/* For an option that names a program which every run needs. The file may be meant for another
+ * machine, so its lack is no error. */
+static void review_needed_program(Reader *reader, const char *option, const char *remedy)
+{
+    const char *path = first_word(reader, option);
+
+    if (path && g_path_is_absolute(path) && is_first_mention(reader, path) &&
+        !g_file_test(path, G_FILE_TEST_IS_EXECUTABLE))
+        warn(reader, reader->job.name, "this machine has no %s, so every run would fail; %s", path,
+             remedy);
+}
+
+/* The value of one of a command's keys, beside "run" or under the exec plugin's "with". */
+static const Node *command_value(const Draft *job, size_t key)
+{
+    const Node *with = job->values[JOB_WITH];
+
+    if (job->values[JOB_RUN])
+        return job->values[key];
+    if (key == JOB_RUN)
+        return node_find(with, "command") ? node_find(with, "command") : node_find(with, "argv");
+
+    const Node *value = node_find(with, job_keys[key].name);
+    return !value && key == JOB_SHELL ? job->values[key] : value;
+}
+
+static void review_shell(Reader *reader)
+{
+    const Node *shell = command_value(&reader->job, JOB_SHELL);
+    const Node *variable = node_find(command_value(&reader->job, JOB_ENV), "SHELL");
+
+    review_program(reader, "shell", shell);
+    review_needed_program(reader, "shell", "install it, or name another in \"shell\"");
+    if (variable && !shell)
+        warn(reader, variable,
+             "SHELL does not choose the shell, so this runs by bash -eo pipefail; to run it as "
+             "cron did, name the shell in \"shell\" too");
+}
+
+static void review_command(Reader *reader)
+{
+    const Node *run = command_value(&reader->job, JOB_RUN);
+    const Node *user = command_value(&reader->job, JOB_USER);
+
+    if (!run)
+        return;
+    if (run->kind == NODE_LIST) {
+        review_program(reader, node_key_of(run)->text, run);
+    } else {
+        if (node_is_scalar(run))
+            review_script(reader, run);
+        review_shell(reader);
+    }
+    review_env(reader, command_value(&reader->job, JOB_ENV));
+    if (user && node_is_scalar(user))
+        review_user(reader, user);
+}
+
 void review_job(Reader *reader)
 {
     const Draft *job = &reader->job;
     const Triggers *when = &job->spec->when;
-    const Node *run = job->values[JOB_RUN];
-    const Node *user = job->values[JOB_USER];
 
-    if (!is_reviewing(reader))
+    if (!is_reviewing(reader) || !job->spec->plugin)
         return;
-    if (run)
-        review_command(reader, job->values);
-    if (run && user && node_is_scalar(user))
-        review_user(reader, user);
+    if (reader_job_uses(reader, "exec"))
+        review_command(reader);
+    if (reader_job_uses(reader, "mail") && !node_find(job->values[JOB_WITH], "url"))
+        review_needed_program(reader, "sendmail",
+                              "install a sendmail, or name an SMTP server in \"url\"");
     if (job->own[JOB_NODES] && !reader->loaded->config.cluster.url)
         warn(reader, job->own[JOB_NODES],
              "without \"cluster\" this machine runs the job, whatever \"nodes\" says");

@@ -4,11 +4,23 @@
 
 #include <glib.h>
 #include <rota/plugin.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
 
 /* Niceness goes from -20 to 19, so no greater change means anything. */
 enum { WIDEST_NICE = 39, HIGHEST_STATUS = 255 };
+
+/* What a shell reports for a command that SIGPIPE ended. */
+enum { BROKEN_PIPE_STATUS = 128 + SIGPIPE };
+
+#define BROKEN_PIPE_HINT                                                                           \
+    ": a command wrote to a pipe whose reader had ended, as in `cmd | head`; if that is meant, "   \
+    "write `(cmd || test $? = 141) | head`"
+
+/* The first command that fails ends the text, in a pipeline too. --norc and -p keep bash from
+ * reading ~/.bashrc or $BASH_ENV, and from taking functions and options from its environment. */
+#define DEFAULT_SHELL "[/bin/bash, --norc, -p, -eo, pipefail, -c]"
 
 typedef struct {
     RotaChild *child;
@@ -75,7 +87,8 @@ static RotaStep judge_exit(RotaRun *run)
         return rota_fail(run, "killed by signal %d (%s)%s", WTERMSIG(status),
                          strsignal(WTERMSIG(status)), WCOREDUMP(status) ? ", core dumped" : "");
     if (!is_success(run, WEXITSTATUS(status)))
-        return rota_fail(run, "exit status %d", WEXITSTATUS(status));
+        return rota_fail(run, "exit status %d%s", WEXITSTATUS(status),
+                         WEXITSTATUS(status) == BROKEN_PIPE_STATUS ? BROKEN_PIPE_HINT : "");
     rota_log(run, ROTA_LOG_INFO, "exit status %d", WEXITSTATUS(status));
     return rota_done(run);
 }
@@ -145,7 +158,7 @@ static RotaStep check(RotaRun *run)
     if (!has_command && rota_option_count(run, "argv") == 0)
         return rota_fail(run, "there is nothing to run; give \"command\" or \"argv\"");
     if (has_command && rota_option_count(run, "shell") == 0)
-        return rota_fail(run, "\"shell\" is empty; name one, or leave it out for /bin/sh");
+        return rota_fail(run, "\"shell\" is empty; name one, or leave it out for bash");
     if ((bad = find_empty_name(run)))
         return rota_fail(run, "%s has an empty name; write one", bad);
     if (nice < -WIDEST_NICE || nice > WIDEST_NICE)
@@ -169,7 +182,7 @@ static const RotaOption options[] = {
     { .name = "user", .type = ROTA_OPTION_STRING, .help = "The user to run as" },
     { .name = "shell",
       .type = ROTA_OPTION_LIST,
-      .fallback = "/bin/sh",
+      .fallback = DEFAULT_SHELL,
       .help = "The shell, or all the words that go before the command" },
     { .name = "stdin", .type = ROTA_OPTION_STRING, .help = "Text for standard input" },
     { .name = "nice", .type = ROTA_OPTION_INT, .help = "How much to add to the niceness" },

@@ -33,7 +33,8 @@ sql() {
     run -0 rota plugins prune
     [[ $output =~ dir\ +path\ +\(required\) && $output =~ dry-run\ +boolean\ +false ]]
     rota plugins exec --json | jq -e '.[0].options[] | select(.name == "shell")
-        | .type == "list" and .default == "/bin/sh" and .required == false and .choices == null'
+        | .type == "list" and (.default | startswith("[/bin/bash,"))
+          and .required == false and .choices == null'
     run -2 rota plugins prnue
     output_has 'did you mean "prune"?'
 }

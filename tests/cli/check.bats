@@ -62,19 +62,52 @@ END
     output_lacks 'job "a"' 'job "c"' 'job "d"'
 }
 
-@test "a pipeline is warned of only if its first command could fail unseen" {
-    local script
-    for script in 'dump | gzip' 'dump 2>&1|gzip' 'echo a; dump | gzip' 'echo a | dump | gzip' \
-        '(dump | gzip) >f'; do
-        accepted '3:10: warning' pipefail <<<$'jobs:\n  a:\n    run: |\n      '"$script"
-    done
-    for script in 'a || b' "grep 'a|b' f" 'grep "a\"|b" f' 'a \| b' 'a >| f' 'echo a | mail' \
-        'a # b | c' 'set -o pipefail; a | b' 'case x in a|b) c ;; esac'; do
-        accepted <<<$'jobs:\n  a:\n    run: |\n      '"$script"
-        output_lacks warning
-    done
-    accepted <<<'jobs: {a: {run: a | b, shell: [bash, -o, pipefail, -c]}, b: {run: [a, "|"]}}'
+@test "a pipeline needs no warning" {
+    accepted <<<'jobs: {a: {run: dump | gzip}}'
     output_lacks warning
+}
+
+@test "a machine without bash is warned of once, for the jobs that need it" {
+    preload no-bash
+    accepted 'rota.yaml:4:3: warning: job "c": this machine has no /bin/bash' 'another in "shell"' <<'END'
+jobs:
+  a: {run: [x]}
+  b: {run: x, shell: /bin/sh}
+  c: {plugin: exec, with: {command: x}}
+  d: {run: x}
+END
+    output_lacks 'job "a"' 'job "b"' 'job "d"'
+    accepted "no /bin/bash" <<<'jobs: {a: {run: x}}'
+    accepted "no /gone/zsh" <<<'{defaults: {shell: /gone/zsh}, jobs: {a: {run: x}}}'
+    output_lacks bash
+}
+
+@test "a mail job with neither a sendmail nor a server is warned of" {
+    rota plugins mail >/dev/null 2>&1 || skip "this build has no mail plugin"
+    accepted "warning: job \"a\": this machine has no $PWD/sendmail" 'an SMTP server in "url"' \
+        <<<'jobs: {a: {plugin: mail, with: {to: ops, sendmail: sendmail}}}'
+    install /dev/null sendmail
+    run -0 rota check
+    output_lacks warning
+    accepted <<<'jobs: {a: {plugin: mail, with: {to: o@x.test, sendmail: gone, url: "smtp://x.test"}}}'
+    output_lacks warning
+    accepted <<<'jobs: {a: {plugin: mail, with: {to: ops}}}'
+    [ -x /usr/sbin/sendmail ] || output_has "has no /usr/sbin/sendmail"
+}
+
+@test "a crontab that was imported without its shell is warned of" {
+    accepted "SHELL does not choose the shell" <<<'{defaults: {env: {SHELL: /bin/sh}}, jobs: {a: {run: x}}}'
+    accepted <<<'{defaults: {shell: /bin/sh, env: {SHELL: /bin/sh}}, jobs: {a: {run: x}}}'
+    output_lacks warning
+}
+
+@test "a variable in braces is warned of in any value of env, which is not shown" {
+    accepted 'URL is taken as it stands' 'OTHER is taken as it stands' <<'END'
+jobs:
+  a: {run: x, env: {URL: "db://me:hush@${DB_HOST}/shop", PRICE: "5$", ODD: "${}a${1", WORD: a$b}}
+  b: {plugin: exec, with: {argv: [x], env: {OTHER: "${A:-b}"}}}
+END
+    output_lacks hush PRICE ODD WORD
 }
 
 @test "a command that a YAML comment cuts short gets a warning" {

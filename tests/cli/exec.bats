@@ -25,6 +25,51 @@ load bundled
     [ "$output" = "$(printf 'b=c\n%s/sub\nin\n%s' "$PWD" "$(nice -n 3 nice)")" ]
 }
 
+@test "shell text fails with its first command that fails, in a pipeline too" {
+    for text in '(exit 3) | gzip >dump\ntouch went-on' 'cd gone\ntouch went-on'; do
+        echo "jobs: {it: {run: \"$text\"}}" >rota.yaml
+        run -1 rota once it
+        job exec "command: \"$text\""
+        run -1 rota once it
+    done
+    [ ! -e went-on ]
+}
+
+@test "a default shell is used as it is for all shell text, beside lists and other plugins" {
+    cat >rota.yaml <<'END'
+defaults: {shell: /bin/sh}
+jobs:
+  text: {run: false; false | echo $0}
+  option: {plugin: exec, with: {command: false; false | echo $0}}
+  own: {plugin: exec, with: {command: false; echo $0, shell: bash}}
+  list: {run: [echo, /bin/sh]}
+  argv: {plugin: exec, with: {argv: [echo, /bin/sh]}}
+  other: {plugin: prune, with: {dir: home, max-age: 1d}}
+END
+    for name in text option list argv; do
+        [ "$(rota once "$name")" = /bin/sh ]
+    done
+    [ "$(rota once own)" = bash ]
+    rota once other
+}
+
+@test "bash takes no start-up file, function or option from its surroundings, and needs no PATH" {
+    use_installed_rota # the one in the build folder is itself a bash script
+    echo 'echo started up' | tee "$HOME/.bashrc" >startup
+    job exec 'command: "pwd; echo $BASH_ENV", env: {PATH: /nowhere}'
+    run -0 --separate-stderr env -u SHLVL BASH_ENV=startup ENV=startup SSH_CLIENT=x \
+        SHELLOPTS=noexec 'BASH_FUNC_pwd%%=() { echo function; }' rota once it
+    [ "$output" = "$PWD"$'\nstartup' ]
+}
+
+@test "a status of 141 comes with a hint that works" {
+    job exec 'command: "yes | head -1"'
+    run -1 rota once it
+    output_has "exit status 141: a command wrote to a pipe" '(cmd || test $? = 141) | head'
+    job exec 'command: "(yes || test $? = 141) | head -1"'
+    run -0 rota once it
+}
+
 @test "a shell of one word gets -c, and one of several is used as it is" {
     job exec 'command: "false | echo $0", shell: bash'
     run -0 --separate-stderr rota once it

@@ -53,6 +53,7 @@ END
 defaults:
   overlap: allow
   dir: $HOME
+  shell: /bin/sh
   on-failure: [mail-ops]
   env:
     SHELL: /bin/sh
@@ -101,6 +102,12 @@ END
     import <<<'* * * * * pwd; echo "$PATH $0"'
     job_prints pwd "$HOME"$'\n/usr/bin:/bin /bin/sh'
     warned "crontab:1: warning: with no MAILTO"
+}
+
+@test "a command goes on after a failure, as under cron, even if SHELL is empty" {
+    import <<<$'@daily false; echo first\nSHELL=\n@daily false | true; false; echo second'
+    job_prints false first
+    job_prints false-2 second
 }
 
 @test "HOME, SHELL and PATH apply from their line on" {
