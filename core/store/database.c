@@ -7,6 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "store/file-locks.h"
+
 /* In milliseconds. Claims wait as long as the writer does. */
 enum { WRITER_PATIENCE = 250, READER_PATIENCE = 2000 };
 
@@ -79,6 +81,25 @@ static void create_privately(Database *database)
                       g_strerror(errno));
 }
 
+/* Byte 18 of the header is 1 in a file that has no write-ahead log, such as a backup. A log beside
+ * it is that of the file that it has replaced, and SQLite would mix the two. */
+static void remove_stale_log(const Database *database)
+{
+    g_autofree char *log = g_strconcat(database->path, "-wal", NULL);
+    g_autofree char *index = g_strconcat(database->path, "-shm", NULL);
+    int fd = open(database->path, O_RDONLY | O_CLOEXEC);
+    char header[19];
+
+    if (fd < 0)
+        return;
+    if (read(fd, header, sizeof header) == sizeof header &&
+        memcmp(header, "SQLite format 3", 16) == 0 && header[18] == 1) {
+        unlink(log);
+        unlink(index);
+    }
+    close(fd);
+}
+
 static void finalize(gpointer statement)
 {
     sqlite3_finalize(statement);
@@ -98,6 +119,9 @@ Database *database_open(const char *folder, Access access)
                       database->path, LONGEST_PATH);
     else if (writes)
         create_privately(database);
+    if (writes)
+        remove_stale_log(database);
+    file_locks_protect(database->path);
 
     g_autofree char *escaped = g_uri_escape_string(database->path, NULL, FALSE);
     g_autofree char *uri = g_strdup_printf("file:%s?mode=%s&immutable=%d", escaped,
