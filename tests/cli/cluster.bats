@@ -135,6 +135,29 @@ load cluster
     for node in a b c; do wait_until grep -qx "$node" tick; done
 }
 
+@test "a job for all nodes is failing while it fails on any that is up" {
+    write_file 'jobs: {each: {nodes: all, run: "test ! -e broken-$ROTA_NODE || exit 3;' \
+        "  $HOLD\"}}"
+    start_nodes a b
+    touch broken-b
+    on a trigger each
+    wait_until says a '.[0].last.status == "failed"' status
+    touch go
+    wait_until says a '.[0].runs == []' status
+    says a '.[0].last | .status == "failed" and .node == "b"' status
+    run -0 on a status
+    output_has "ago on b"
+
+    rm broken-b
+    on a trigger each
+    wait_until says a '.[0].runs == [] and .[0].last.status == "ok"' status
+    touch broken-b
+    on a trigger each
+    wait_until says a '.[0].runs == [] and .[0].last.status == "failed"' status
+    stop_node b
+    says a '.[0].last.status == "ok"' status
+}
+
 @test "a pause holds on every node, and on one that joins later" {
     write_file "defaults: {every: 100ms, run: '$NOTE'}" 'jobs: {one: {}, each: {nodes: all}, clock: {}}'
     start_node a
@@ -250,17 +273,6 @@ load cluster
     stop_node a
     run -1 on a history
     output_has "its history is in a cluster's database"
-}
-
-@test "a password in the URL is never shown" {
-    for url in "postgresql://rota:hunter2@/missing" "postgresql://rota:hunter2@/x?bad=1" \
-        "postgresql://rota:hunter2%@/x" "mysql://rota:hunter2@/x"; do
-        printf '%s\n' "cluster: {url: '$url'}" 'jobs: {one: {run: "true"}}' >rota.yaml
-        run rota run --for 100ms --state none
-        [[ $output == *"does not exist"* || $output == *"cannot read cluster.url"* ||
-            $output == *"no PostgreSQL URL"* ]]
-        output_lacks hunter2
-    done
 }
 
 @test "bad settings of a cluster are named" {

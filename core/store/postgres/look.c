@@ -64,33 +64,36 @@ static void free_seen_job(gpointer data)
     g_free(job);
 }
 
-static void keep_last(SeenJob *job, const RotaRecord *last)
+static bool shows_failure(const JobState *state, const RotaRecord *last)
 {
-    if (last->id == 0 || (job->last && job->last->finished > last->finished))
-        return;
-    rota_record_free(job->last);
-    job->last = rota_record_copy(last);
+    return state->failing || rota_status_is_failure(last->status);
 }
 
-/* Of the accounts of a job for all nodes, the one that is due first stands for the job. */
+/* A job for all nodes has an account for each. Those in force come first, by their newest outcome.
+ * The job is failing while any of them is, and then that one's run stands for it. */
 static void see_account(GHashTable *jobs, Answer *answer)
 {
     const char *name = answer_text(answer);
+    bool is_in_force = answer_truth(answer);
     JobState state = read_state(answer);
     RotaInstant next = answer_instant(answer);
     RotaRecord last = read_record(answer);
     SeenJob *job = g_hash_table_lookup(jobs, name);
 
     if (!job) {
-        job = g_memdup2(&(SeenJob){ .state = state, .next = next }, sizeof *job);
+        job = g_memdup2(&(SeenJob){ .state = state, .next = ROTA_NEVER }, sizeof *job);
         g_hash_table_insert(jobs, g_strdup(name), job);
     }
-    state.last_success = job->state.last_success = MAX(job->state.last_success, state.last_success);
-    if (next < job->next) {
-        job->state = state;
-        job->next = next;
+    if (last.id && (!job->last || (is_in_force && shows_failure(&state, &last) &&
+                                   !shows_failure(&job->state, job->last)))) {
+        rota_record_free(job->last);
+        job->last = rota_record_copy(&last);
     }
-    keep_last(job, &last);
+    job->state.last_success = MAX(job->state.last_success, state.last_success);
+    if (is_in_force) {
+        job->state.failing |= state.failing;
+        job->next = MIN(job->next, next);
+    }
 }
 
 static Phase read_phase(Answer *answer)
@@ -132,9 +135,10 @@ GHashTable *look_at_jobs(Connection *connection)
     connection_run(connection, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
     g_auto(Answer) accounts = connection_ask(
         connection,
-        "SELECT name, " STATE_COLUMNS ", CASE WHEN j.scope = ''"
-        " OR j.scope IN (SELECT name FROM rota_members) THEN next END, " RECORD_COLUMNS
-        " FROM rota_jobs j LEFT JOIN rota_runs r ON r.id = j.last_run ORDER BY j.scope <> ''",
+        "SELECT name, NOT retired AND (j.scope = '' OR j.scope IN (SELECT name FROM rota_members))"
+        " AS is_in_force, " STATE_COLUMNS ", next, " RECORD_COLUMNS
+        " FROM rota_jobs j LEFT JOIN rota_runs r ON r.id = j.last_run"
+        " ORDER BY is_in_force DESC, r.finished DESC NULLS LAST",
         NULL, 0);
     g_auto(Answer) runs = connection_ask(
         connection,
