@@ -13,22 +13,13 @@
 #include "base/quantity.h"
 #include "base/thread.h"
 #include "base/time.h"
+#include "store/postgres/url.h"
 
 /* Whatever the role's own are. A commit that is not on disk could lose a claim. */
 #define SETTINGS                                                                                   \
     "SET jit = off; SET lock_timeout = 0; SET default_transaction_isolation = 'read committed';"   \
     " SELECT set_config('synchronous_commit', 'on', false)"                                        \
     " WHERE current_setting('synchronous_commit') = 'off'"
-
-bool connection_check_url(const char *url, GError **error)
-{
-    PQconninfoOption *options = PQconninfoParse(url, NULL);
-    bool is_sound = options != NULL;
-
-    PQconninfoFree(options);
-    return is_sound || rota_invalid(error, "libpq cannot read cluster.url; check the names of its "
-                                           "parameters, and write a space or a %% as %%20 or %%25");
-}
 
 void connection_close(Connection *connection)
 {
@@ -45,15 +36,29 @@ void connection_fail(Connection *connection, const char *format, ...)
     va_start(arguments, format);
     connection->failure = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-
-    /* libpq's further lines are advice. */
-    connection->failure[strcspn(connection->failure, "\n")] = '\0';
     g_clear_pointer(&connection->pg, PQfinish);
 }
 
+/* libpq gives a line for each host that it has tried. Its indented lines are advice. */
 static void fail_as_libpq_says(Connection *connection)
 {
-    connection_fail(connection, "%s", PQerrorMessage(connection->pg));
+    g_autofree char *masked = url_mask(connection->url, PQerrorMessage(connection->pg));
+    g_auto(GStrv) lines = g_strsplit(masked, "\n", 0);
+    g_autoptr(GString) causes = g_string_new(NULL);
+
+    for (char **line = lines; *line; line++) {
+        if (**line && !g_ascii_isspace(**line))
+            g_string_append_printf(causes, "%s%s", causes->len ? "; " : "", *line);
+    }
+    connection_fail(connection, "%s", causes->str);
+}
+
+/* The further lines quote the statement. */
+static void fail_as_server_says(Connection *connection, const PGresult *result)
+{
+    g_autofree char *masked = url_mask(connection->url, PQresultErrorMessage(result));
+
+    connection_fail(connection, "%.*s", (int)strcspn(masked, "\n"), masked);
 }
 
 static void ignore_notice(void *unused G_GNUC_UNUSED, const char *message G_GNUC_UNUSED)
@@ -64,9 +69,10 @@ bool connection_open(Connection *connection)
 {
     /* The URL overrides what stands before it. */
     const char *const keys[] = {
-        "connect_timeout", "fallback_application_name", "dbname", "client_encoding", NULL,
+        "connect_timeout", "fallback_application_name", "target_session_attrs",
+        "dbname",          "client_encoding",           NULL,
     };
-    const char *const values[] = { "5", "rota", connection->url, "UTF8", NULL };
+    const char *const values[] = { "5", "rota", "read-write", connection->url, "UTF8", NULL };
 
     g_clear_pointer(&connection->failure, g_free);
     if (connection->pg)
@@ -172,7 +178,7 @@ static PGresult *collect(Connection *connection, bool is_sent)
         PQclear(last);
         last = result;
         if (PQresultStatus(result) == PGRES_FATAL_ERROR)
-            connection_fail(connection, "%s", PQresultErrorMessage(result));
+            fail_as_server_says(connection, result);
     }
     if (connection->failure)
         g_clear_pointer(&last, PQclear);

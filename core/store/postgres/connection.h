@@ -17,9 +17,6 @@ typedef struct {
     char *failure;         /* NULL for none */
 } Connection;
 
-/* Fails for a URL that libpq cannot read. The message does not repeat it. */
-bool connection_check_url(const char *url, GError **error);
-
 /* Forgets the last failure, and connects unless it is connected. True if it has just done so. */
 bool connection_open(Connection *connection);
 void connection_close(Connection *connection);

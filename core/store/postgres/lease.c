@@ -46,6 +46,13 @@ bool lease_is_steady(Lease *lease)
     return lease->renewed && lease->renewed > half_ago && lease->steady_since < half_ago;
 }
 
+char *lease_failure(Lease *lease)
+{
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&lease->lock);
+
+    return g_strdup(lease->failure);
+}
+
 char *lease_trouble(Lease *lease)
 {
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&lease->lock);

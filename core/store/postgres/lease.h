@@ -22,5 +22,8 @@ RotaUptime lease_renewed(Lease *lease);
  * and the other nodes' silence says nothing about them. */
 bool lease_is_steady(Lease *lease);
 
+/* Why the last try to renew it failed, or NULL. The caller owns the text. */
+char *lease_failure(Lease *lease);
+
 /* Why it has run so low that nothing starts, or NULL. The caller owns the text. */
 char *lease_trouble(Lease *lease);

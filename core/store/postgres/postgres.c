@@ -9,20 +9,27 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/module.h"
+#include "base/time.h"
 #include "store/backend.h"
 #include "store/folder.h"
 #include "store/postgres/courier.h"
 #include "store/postgres/look.h"
 #include "store/postgres/session.h"
+#include "store/postgres/url.h"
 
 #define PATIENCE (10 * ROTA_SECOND)
+
+/* How often an exchange that is still under way is checked for a database that has frozen. */
+#define STALL_CHECK_PERIOD ROTA_SECOND
 
 typedef struct {
     Store base;
     int folder_lock;
     Session session;
     Courier *exchanger;
+    RotaTimer stall_timer;
     Connection looking;
+    RotaUptime last_look; /* when it ended; for the looker's thread alone */
     Courier *looker;
     RotaFunc notified;
     gpointer notified_data;
@@ -41,7 +48,8 @@ typedef struct {
 /* One of `history` and `seen` is set, and says which question it is. */
 typedef struct {
     Errand errand;
-    Connection *connection;
+    Postgres *store;
+    RotaUptime asked;
     HistoryQuery query;
     HistoryFunc history;
     Look look;
@@ -68,6 +76,16 @@ static void set_trouble(Store *store, const char *failure)
         rota_log_about(ROTA_LOG_INFO, NULL, 0, "the database is back");
 }
 
+/* An exchange may be slow by itself. If the lease cannot be renewed either, it is the database. */
+static void check_for_stall(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
+{
+    Postgres *self = data;
+    g_autofree char *failure = lease_failure(self->session.lease);
+
+    if (failure)
+        set_trouble(&self->base, failure);
+}
+
 static void run_round(Errand *errand)
 {
     Round *round = (Round *)errand;
@@ -84,6 +102,7 @@ static void finish_round(Errand *errand)
 {
     Round *round = (Round *)errand;
 
+    rota_timer_stop(&round->store->stall_timer);
     round->store->base.id = round->id;
     set_trouble(&round->store->base, round->failure);
     round->func(round->exchange, round->data);
@@ -103,12 +122,13 @@ static void exchange(Store *store, Exchange *asked, ExchangedFunc func, gpointer
     Postgres *self = (Postgres *)store;
     Round round = { { run_round, finish_round, free_round }, self, asked, func, .data = data };
 
+    rota_timer_start(&self->stall_timer, STALL_CHECK_PERIOD, STALL_CHECK_PERIOD);
     courier_send(self->exchanger, g_memdup2(&round, sizeof round));
 }
 
 static void find_answer(Question *question)
 {
-    Connection *connection = question->connection;
+    Connection *connection = &question->store->looking;
 
     question->free_result = (GDestroyNotify)g_array_unref;
     if (question->history) {
@@ -124,15 +144,21 @@ static void find_answer(Question *question)
     }
 }
 
+/* Those that waited behind a failure share it, or each would wait for its own. */
 static void run_question(Errand *errand)
 {
     Question *question = (Question *)errand;
+    Postgres *self = question->store;
+    bool shares_failure = self->looking.failure && question->asked < self->last_look;
 
-    connection_open(question->connection);
-    find_answer(question);
-    if (question->connection->failure)
+    if (!shares_failure) {
+        connection_open(&self->looking);
+        find_answer(question);
+        self->last_look = rota_clock_uptime();
+    }
+    if (self->looking.failure)
         rota_error_set(&question->error, ROTA_ERROR_FAILED, "cannot use the database: %s",
-                       question->connection->failure);
+                       self->looking.failure);
 }
 
 static void finish_question(Errand *errand)
@@ -161,7 +187,8 @@ static void free_question(Errand *errand)
 static void ask(Postgres *self, Question *question, const char *job)
 {
     question->errand = (Errand){ run_question, finish_question, free_question };
-    question->connection = &self->looking;
+    question->store = self;
+    question->asked = rota_clock_uptime();
     if (self->base.trouble) {
         g_autoptr(GError) error = NULL;
 
@@ -209,6 +236,7 @@ static void close_store(Store *store)
     Postgres *self = (Postgres *)store;
     Session *session = &self->session;
 
+    rota_timer_stop(&self->stall_timer);
     g_clear_pointer(&self->looker, courier_free);
     g_clear_pointer(&self->exchanger, courier_free);
     g_clear_pointer(&session->lease, lease_free);
@@ -265,7 +293,7 @@ static bool hold_folder(Postgres *self, const StoreSetup *setup, GError **error)
 /* A database that is away is waited for, but one that will never do is an error. */
 static bool try_database(Session *session, GError **error)
 {
-    if (!connection_check_url(session->cluster.url, error))
+    if (!url_check(session->cluster.url, error))
         return false;
     session_connect(session);
     return !session->is_unfit || rota_throw(error, ROTA_ERROR_FAILED, "cannot use the database: %s",
@@ -308,6 +336,7 @@ static Store *open_store(const StoreSetup *setup, RotaScheduler *scheduler, GErr
 {
     g_autofree Postgres *self = postgres_new(setup);
 
+    rota_timer_init(&self->stall_timer, scheduler, check_for_stall, self);
     if (hold_folder(self, setup, error) && try_database(&self->session, error) &&
         start_threads(self, scheduler, error))
         return (Store *)g_steal_pointer(&self);
