@@ -84,16 +84,23 @@ static char *phrase_next(JsonObject *job, RotaInstant now)
     return g_strdup_printf("%s (in %s)", local_time(next).text, span);
 }
 
-static char *phrase_last(JsonObject *job, RotaInstant now)
+static bool is_clustered(const Overview *overview)
+{
+    return json_object_get_boolean_member(overview->daemon, "clustered");
+}
+
+static char *phrase_last(JsonObject *job, const Overview *overview)
 {
     JsonObject *run = json_object_of(job, "last");
 
     if (!run)
         return g_strdup("-");
 
-    g_autofree char *span = phrase_span(instant_of(run, "finished"), now);
+    g_autofree char *span = phrase_span(instant_of(run, "finished"), overview->now);
     const char *message = json_text_of(run, "message");
-    return g_strdup_printf("%s %s ago%s%s", json_text_of(run, "status"), span, message ? ": " : "",
+    const char *node = is_clustered(overview) ? json_text_of(run, "node") : NULL;
+    return g_strdup_printf("%s %s ago%s%s%s%s", json_text_of(run, "status"), span,
+                           node ? " on " : "", node ? node : "", message ? ": " : "",
                            message ? message : "");
 }
 
@@ -102,7 +109,7 @@ static void add_row(JsonObject *job, gpointer data)
     Overview *overview = data;
     g_autofree char *state = phrase_state(job, overview->now);
     g_autofree char *next = phrase_next(job, overview->now);
-    g_autofree char *last = phrase_last(job, overview->now);
+    g_autofree char *last = phrase_last(job, overview);
 
     table_add_row(overview->table, json_text_of(job, "job"), state, next, last, NULL);
     overview->rows++;
@@ -171,7 +178,7 @@ static void print_details(JsonObject *job, gpointer data)
     const Overview *overview = data;
     g_autofree char *state = phrase_state(job, overview->now);
     g_autofree char *next = phrase_next(job, overview->now);
-    g_autofree char *last = phrase_last(job, overview->now);
+    g_autofree char *last = phrase_last(job, overview);
 
     print_field("", "job", json_text_of(job, "job"));
     print_field("", "description", json_text_of(job, "description"));
@@ -190,8 +197,15 @@ static void keep_daemon(JsonObject *daemon, gpointer data)
 {
     Overview *overview = data;
 
+    g_clear_pointer(&overview->daemon, json_object_unref);
     overview->daemon = json_object_ref(daemon);
     overview->now = instant_of(daemon, "now");
+}
+
+static ExitStatus ask_daemon(const Invocation *invocation, Overview *overview)
+{
+    return ask(invocation,
+               &(Question){ "daemon", .form = FORM_NONE, .show = keep_daemon, .data = overview });
 }
 
 /* These come last, where a long table does not push them off the screen. */
@@ -234,14 +248,17 @@ static ExitStatus run(const Invocation *invocation)
 {
     g_autoptr(Table) table = table_new("JOB", "STATE", "NEXT RUN", "LAST RUN", NULL);
     Overview overview = { .table = table };
-    ExitStatus status = ask(invocation, &(Question){ "daemon", .form = FORM_NONE,
-                                                     .show = keep_daemon, .data = &overview });
-    g_autoptr(JsonObject) daemon = overview.daemon;
+    ExitStatus status = ask_daemon(invocation, &overview);
 
-    if (!daemon)
+    if (!overview.daemon)
         return status;
     status = show_jobs(invocation, &overview);
-    print_notices(daemon);
+
+    /* It may have found out only now that its database does not answer. */
+    if (is_clustered(&overview))
+        ask_daemon(invocation, &overview);
+    print_notices(overview.daemon);
+    json_object_unref(overview.daemon);
     return status;
 }
 

@@ -167,14 +167,11 @@ void call_follow(Call *call, const char *job)
     call->follower = jobs_follow(call->daemon->jobs, job, hear, call);
 }
 
-static void on_fresh(const GError *error, gpointer data)
+static void on_fresh(gpointer data)
 {
     g_autoptr(HeldCall) call = data;
 
-    if (error)
-        call_end(call, error);
-    else
-        call_wake(call);
+    call_wake(call);
 }
 
 void call_wake_when_fresh(Call *call)

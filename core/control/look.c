@@ -10,6 +10,7 @@ static void describe_daemon(bool is_fresh G_GNUC_UNUSED, gpointer data)
     g_autoptr(HeldCall) call = data;
     const Daemon *daemon = call_daemon(call);
     const Config *config = jobs_config(daemon->jobs);
+    const char *trouble = store_trouble(daemon->store);
     g_autofree char *file = g_canonicalize_filename(config->path, NULL);
     Json *json = json_begin();
 
@@ -23,7 +24,7 @@ static void describe_daemon(bool is_fresh G_GNUC_UNUSED, gpointer data)
     json_put_truth(json, "stopping", jobs_are_stopping(daemon->jobs));
     json_put_truth(json, "file_changed", reloader_is_stale(daemon->reloader));
     json_put_text(json, "reload_error", reloader_last_error(daemon->reloader));
-    json_put_text(json, "history_error", store_trouble(daemon->store));
+    json_put_text(json, "history_error", trouble ? trouble : jobs_view_error(daemon->jobs));
     call_answer(call, json);
 }
 

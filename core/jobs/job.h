@@ -77,6 +77,7 @@ typedef struct {
 
     void (*steer)(Job *job, Steer steer, SteeredFunc func, gpointer data);
     void (*refresh)(Jobs *jobs, RefreshedFunc func, gpointer data);
+    const char *(*view_error)(const Jobs *jobs);
 
     /* Completes a view, and adds a RunView to `runs` for each run. */
     void (*show)(const Job *job, JobView *view, GArray *runs);

@@ -77,11 +77,14 @@ typedef struct {
 
 typedef void (*JobViewFunc)(const JobView *view, gpointer data);
 
-typedef void (*RefreshedFunc)(const GError *error, gpointer data);
+typedef void (*RefreshedFunc)(gpointer data);
 
-/* Learns what other nodes have done, then calls `func`: perhaps before it returns. If the store has
- * trouble, the views stay as they were. A failure that store_trouble() did not tell is an error. */
+/* Learns what other nodes have done, then calls `func`: perhaps before it returns. If the store
+ * fails, or takes too long, the views stay as they were. */
 void jobs_refresh(Jobs *jobs, RefreshedFunc func, gpointer data);
+
+/* Why the views are out of date; NULL if they are not. */
+const char *jobs_view_error(const Jobs *jobs);
 
 /* Shows the jobs that have been removed from the file, but still run. */
 void jobs_view_removed(Jobs *jobs, JobViewFunc func, gpointer data);

@@ -42,6 +42,8 @@ static void settle(Member *member, const Note *note)
 {
     if (note->kind == NOTE_STEER)
         answer(member, note, note->is_refused ? "no node that may run this job is up" : NULL);
+    if (note->kind == NOTE_STEER && note->steered.changed)
+        member->next_look = 0;
     if (note->kind == NOTE_PROGRESS)
         member_settle_report(member, note->run);
     if (note->kind != NOTE_END)
@@ -151,6 +153,7 @@ static void on_exchanged(Exchange *exchange, gpointer data)
     for (unsigned i = 0; i < exchange->outcomes->len; i++)
         outcome_tell(&g_array_index(exchange->outcomes, Outcome, i), announce, jobs);
     member_take_runs(member, exchange);
+    member_keep_view_recent(member);
 
     member->is_exchanging = false;
     member->wants_exchange |= exchange->has_more || member->notes->len > 0;
@@ -318,5 +321,6 @@ const Keeper member_keeper = {
     .finish = member_finish,
     .steer = steer,
     .refresh = member_refresh,
+    .view_error = member_view_error,
     .show = member_show,
 };

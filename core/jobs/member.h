@@ -30,7 +30,10 @@ typedef struct {
     GHashTable *seen; /* as LOOK_AT_JOBS; NULL before the first look */
     GArray *askers;   /* those who wait for a look; the first `answerable` for the one under way */
     unsigned answerable;
-    bool had_trouble; /* when that began */
+    bool is_looking;
+    RotaTimer look_timer;
+    RotaUptime next_look; /* that nobody has to ask for */
+    char *view_error;     /* why `seen` is out of date; NULL if it is not */
 } Member;
 
 /* member.c */
@@ -71,9 +74,14 @@ char *member_add_process(const Member *member, char *processes, pid_t pid);
 /* Stops what an earlier daemon of this node's name left of these runs, and then ends them. */
 void member_sweep(Member *member, const GArray *holdings);
 
-/* member-view.c: the last two are the keeper's. */
+/* member-view.c: the last three are the keeper's. */
 
 void member_view_init(Member *member);
 void member_view_clear(Member *member);
+
+/* Looks now and then, so that there is something to show when the store stops answering. */
+void member_keep_view_recent(Member *member);
+
+const char *member_view_error(const Jobs *jobs);
 void member_refresh(Jobs *jobs, RefreshedFunc func, gpointer data);
 void member_show(const Job *job, JobView *view, GArray *runs);

@@ -51,7 +51,12 @@ void jobs_refresh(Jobs *jobs, RefreshedFunc func, gpointer data)
     if (jobs->keeper->refresh)
         jobs->keeper->refresh(jobs, func, data);
     else
-        func(NULL, data);
+        func(data);
+}
+
+const char *jobs_view_error(const Jobs *jobs)
+{
+    return jobs->keeper->view_error ? jobs->keeper->view_error(jobs) : NULL;
 }
 
 void jobs_steer(Jobs *jobs, Steer steer, const char *name, SteeredFunc func, gpointer data)

@@ -28,6 +28,7 @@ teardown() {
     local node status=0
 
     touch go
+    ! declare -F before_teardown >/dev/null || before_teardown
     for node in "${!nodes[@]}"; do
         kill -CONT "${nodes[$node]}"
         stop_node "$node" || status=1

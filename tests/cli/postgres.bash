@@ -33,6 +33,24 @@ stop_postgres() {
     as_owner pg_ctl stop --silent --mode "${1:-fast}"
 }
 
+# The first line of the file is the pid of the server, whose children serve the connections.
+signal_postgres() {
+    local server children
+
+    read -r server <"$PGDATA/postmaster.pid" || return 0
+    kill "-$1" "$server"
+    read -ra children <"/proc/$server/task/$server/children" || true
+    kill "-$1" "${children[@]}" 2>/dev/null || true
+}
+
+freeze_postgres() {
+    signal_postgres STOP
+}
+
+thaw_postgres() {
+    signal_postgres CONT
+}
+
 # For teardown_file.
 remove_postgres() {
     [ -n "${PGDATA:-}" ] || return 0
