@@ -15,8 +15,10 @@ typedef struct {
 
     void (*hear)(Store *store, const RotaEvent *event);
     void (*park)(Store *store, const RotaRecord *run, RotaInstant not_before);
+    void (*save_cancel)(Store *store, const RotaRecord *run, const char *reason);
     void (*save_state)(Store *store, const char *job, const JobState *state);
     void (*save_checkpoint)(Store *store, const char *job, const Checkpoint *checkpoint);
+    void (*sync)(Store *store, SyncedFunc func, gpointer data);
     void (*set_limits)(Store *store, const HistoryLimits *limits);
 } StoreKind;
 

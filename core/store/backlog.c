@@ -92,6 +92,14 @@ void backlog_hear(Backlog *backlog, const RotaEvent *event)
     weigh(backlog, event->output);
 }
 
+void backlog_save_cancel(Backlog *backlog, const RotaRecord *run, const char *reason)
+{
+    Stage stage = run->started == ROTA_NEVER ? STAGE_CLAIMED : STAGE_STARTED;
+
+    run_change_cancel(batch_set_run(backlog->open, run, stage, NULL), reason);
+    weigh(backlog, NULL);
+}
+
 void backlog_save_state(Backlog *backlog, const char *job, const JobState *state)
 {
     batch_set_state(backlog->open, job, state);

@@ -19,6 +19,7 @@ static void run_change_free(gpointer data)
     rota_record_free(change->record);
     g_bytes_unref(change->output);
     g_clear_pointer(&change->processes, g_array_unref);
+    g_free(change->cancelled);
     g_free(change);
 }
 
@@ -124,6 +125,12 @@ void run_change_add_process(RunChange *change, const SavedProcess *process)
     g_array_append_vals(change->processes, process, 1);
 }
 
+void run_change_cancel(RunChange *change, const char *reason)
+{
+    g_free(change->cancelled);
+    change->cancelled = g_strdup(reason);
+}
+
 void batch_claim(Batch *batch, const Claim *claim)
 {
     batch_set_state(batch, claim->run->job, claim->state);
@@ -146,6 +153,8 @@ static void merge_run(gpointer value, gpointer batch)
     RunChange *change = batch_set_run(batch, later->record, later->stage, later->output);
 
     change->not_before = later->not_before;
+    if (later->cancelled)
+        run_change_cancel(change, later->cancelled);
     for (unsigned i = 0; later->processes && i < later->processes->len; i++)
         run_change_add_process(change, &g_array_index(later->processes, SavedProcess, i));
 }

@@ -22,6 +22,7 @@ typedef struct {
     RotaInstant not_before; /* for a parked one */
     GBytes *output;         /* NULL for nothing new */
     GArray *processes;      /* of SavedProcess, the new ones; NULL for none */
+    char *cancelled;        /* why; NULL for nothing new */
 } RunChange;
 
 /* A run that starts process after process is remembered by the newest so many. */
@@ -49,6 +50,8 @@ void batch_set_checkpoint(Batch *batch, const char *job, const Checkpoint *check
 /* The batch owns the result. `output` may be NULL. */
 RunChange *batch_set_run(Batch *batch, const RotaRecord *record, Stage stage, GBytes *output);
 void run_change_add_process(RunChange *change, const SavedProcess *process);
+
+void run_change_cancel(RunChange *change, const char *reason);
 
 void batch_claim(Batch *batch, const Claim *claim);
 

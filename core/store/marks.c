@@ -4,7 +4,9 @@
 
 #include <string.h>
 
-/* A claim is stored as these, each a little-endian 64-bit number, then its job's name and a NUL. */
+/* A claim is stored as these, each a little-endian 64-bit number, then its job's name and a NUL.
+ * The second byte of FLAGS counts the fields after it, and those that an older claim lacks are 0.
+ */
 enum {
     RUN_ID,
     RUN_CAUSE,
@@ -21,6 +23,10 @@ enum {
     SUCCEEDED,
     LAST_SUCCESS,
     FLAGS,
+    HELD_SINCE,
+    REWOUND_FROM,
+    JITTER,
+    UNTOLD,
     FIELD_COUNT
 };
 
@@ -44,7 +50,11 @@ static void pack(GString *packed, const RotaRecord *run, const JobState *state)
         [SUCCEEDED] = state->succeeded,
         [LAST_SUCCESS] = state->last_success,
         [FLAGS] = state->paused * PAUSED | state->disabled * DISABLED | state->failing * FAILING |
-                  state->retired * RETIRED,
+                  state->retired * RETIRED | (FIELD_COUNT - FLAGS - 1) << 8,
+        [HELD_SINCE] = state->held_since,
+        [REWOUND_FROM] = state->rewound_from,
+        [JITTER] = state->jitter,
+        [UNTOLD] = (int64_t)state->untold,
     };
 
     for (int i = 0; i < FIELD_COUNT; i++)
@@ -97,6 +107,10 @@ static JobState state_of(const int64_t *fields)
         .disabled = fields[FLAGS] & DISABLED,
         .failing = fields[FLAGS] & FAILING,
         .retired = fields[FLAGS] & RETIRED,
+        .held_since = fields[HELD_SINCE],
+        .rewound_from = fields[REWOUND_FROM],
+        .jitter = fields[JITTER],
+        .untold = (uint64_t)fields[UNTOLD],
     };
 }
 
@@ -119,20 +133,23 @@ static RotaRecord run_of(const int64_t *fields, const char *job)
 /* Returns how many bytes the claim took, or 0 if they are not one. */
 static size_t unpack(Batch *batch, const char *bytes, size_t size)
 {
-    int64_t fields[FIELD_COUNT];
+    int64_t fields[FIELD_COUNT] = { 0 };
+    size_t length = (FLAGS + 1) * sizeof *fields;
 
-    if (size <= sizeof fields || !memchr(bytes + sizeof fields, 0, size - sizeof fields))
+    if (size > length)
+        length += (uint8_t)bytes[FLAGS * sizeof *fields + 1] * sizeof *fields;
+    if (size <= length || length > sizeof fields || !memchr(bytes + length, 0, size - length))
         return 0;
-    memcpy(fields, bytes, sizeof fields);
+    memcpy(fields, bytes, length);
     for (int i = 0; i < FIELD_COUNT; i++)
         fields[i] = GINT64_FROM_LE(fields[i]);
     if (fields[RUN_CAUSE] < 0 || fields[RUN_CAUSE] >= ROTA_CAUSE_COUNT)
         return 0;
 
     JobState state = state_of(fields);
-    RotaRecord run = run_of(fields, bytes + sizeof fields);
+    RotaRecord run = run_of(fields, bytes + length);
     batch_claim(batch, &(Claim){ &run, &state });
-    return sizeof fields + strlen(run.job) + 1;
+    return length + strlen(run.job) + 1;
 }
 
 static bool unpack_all(Batch *batch, GBytes *packed)

@@ -74,6 +74,10 @@ static void read_state(Rows *rows, JobState *state)
     state->disabled = rows_integer(rows);
     state->failing = rows_integer(rows);
     state->retired = rows_integer(rows);
+    state->held_since = rows_integer(rows);
+    state->rewound_from = rows_integer(rows);
+    state->jitter = rows_integer(rows);
+    state->untold = (uint64_t)rows_integer(rows);
 }
 
 static RotaRecord *read_run(Database *database, int64_t id)
@@ -86,12 +90,11 @@ static RotaRecord *read_run(Database *database, int64_t id)
 
 static void read_jobs(Database *database, GPtrArray *jobs)
 {
-    g_auto(Rows) rows = database_select(
-        database,
-        "SELECT name, schedule_digest, cursor, newest_slot, every, last_tick, boot, started,"
-        " succeeded, last_success, paused, disabled, failing, retired, bytes, work_digest, run,"
-        " last_run FROM jobs LEFT JOIN checkpoints ON job = name",
-        NULL);
+    g_auto(Rows) rows =
+        database_select(database,
+                        "SELECT name, " STATE_COLUMNS ", bytes, work_digest, run, last_run"
+                        " FROM jobs LEFT JOIN checkpoints ON job = name",
+                        NULL);
 
     while (rows_next(&rows)) {
         SavedJob *job = g_new0(SavedJob, 1);
@@ -138,7 +141,7 @@ static void read_open_runs(Database *database, uint64_t home, GPtrArray *runs)
     g_auto(Rows) rows =
         database_select(database,
                         "SELECT " RECORD_COLUMNS ", stage, not_before, failed_job, failed_run,"
-                        " failed_status, failed_message, failed_output, output"
+                        " failed_status, failed_message, failed_output, output, cancelled"
                         " FROM open_runs ORDER BY id",
                         NULL);
 
@@ -150,6 +153,7 @@ static void read_open_runs(Database *database, uint64_t home, GPtrArray *runs)
         run->not_before = rows_integer(&rows);
         run->record->failure = read_failure(&rows);
         run->output = rows_bytes(&rows);
+        run->cancelled = g_strdup(rows_text(&rows));
         run->processes = read_processes(database, run->record->id, home);
         g_ptr_array_add(runs, run);
     }

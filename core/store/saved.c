@@ -19,6 +19,7 @@ static void saved_run_free(gpointer data)
     rota_record_free(run->record);
     g_clear_pointer(&run->processes, g_array_unref);
     g_bytes_unref(run->output);
+    g_free(run->cancelled);
     g_free(run);
 }
 

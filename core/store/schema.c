@@ -6,8 +6,8 @@
 
 enum { APPLICATION_ID = 0x726f7461 /* "rota" */ };
 
-/* Row N takes a file from version N to the next. A released row never changes, and each version has
- * a fixture in tests/data. Instants are nanoseconds since 1970. */
+/* Row N takes a file from version N to the next. A released row never changes, and each released
+ * version has a fixture in tests/data. Instants are nanoseconds since 1970. */
 static const char *const migrations[] = {
     "CREATE TABLE store (id INTEGER NOT NULL, last_run_id INTEGER NOT NULL);\n"
     "INSERT INTO store VALUES (random(), 0);\n"
@@ -49,6 +49,13 @@ static const char *const migrations[] = {
     "  due INTEGER, started INTEGER, finished INTEGER, count INTEGER NOT NULL, message TEXT,\n"
     "  output BLOB);\n"
     "CREATE INDEX runs_by_job ON runs (job);\n",
+
+    "ALTER TABLE jobs ADD held_since INTEGER;\n"
+    "ALTER TABLE jobs ADD rewound_from INTEGER;\n"
+    "ALTER TABLE jobs ADD jitter INTEGER;\n"
+    "ALTER TABLE jobs ADD untold INTEGER;\n"
+    "UPDATE jobs SET held_since = strftime('%s') * 1000000000 WHERE paused OR disabled;\n"
+    "ALTER TABLE open_runs ADD cancelled TEXT;\n",
 };
 
 enum { CURRENT_VERSION = G_N_ELEMENTS(migrations) };

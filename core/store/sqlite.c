@@ -31,6 +31,16 @@ typedef struct {
 } Claimant;
 
 typedef struct {
+    SyncedFunc func;
+    gpointer data;
+} SyncRequest;
+
+/* A number of each kind of caller that waits for a transaction, counted from the oldest. */
+typedef struct {
+    unsigned syncs, claimants, readers;
+} Waiters;
+
+typedef struct {
     Store base;
     RotaScheduler *scheduler;
     HistoryLimits limits;
@@ -39,7 +49,7 @@ typedef struct {
     Readers *readers;
 
     Backlog backlog;
-    GQueue claimants;
+    GQueue claimants, syncs;
     RotaTaskId turn;
     bool wants_seal, wants_sweep, is_sweeping;
     int64_t written_id; /* no run above it is on disk */
@@ -48,7 +58,7 @@ typedef struct {
 
     Transaction transaction; /* it has batches only while it is under way */
     int64_t began;           /* by GLib's clock: a suspend is no stall */
-    unsigned claimants_served, readers_served;
+    Waiters served;
 } Sqlite;
 
 static void committed(RotaScheduler *scheduler, gpointer data);
@@ -80,11 +90,15 @@ static void prepare_transaction(Sqlite *self, Take take)
     self->wants_sweep = false;
 }
 
+static Waiters all_waiters(const Sqlite *self)
+{
+    return (Waiters){ self->syncs.length, self->claimants.length, readers_held(self->readers) };
+}
+
 static void begin_transaction(Sqlite *self, Take take)
 {
     prepare_transaction(self, take);
-    self->claimants_served = self->claimants.length;
-    self->readers_served = readers_held(self->readers);
+    self->served = all_waiters(self);
     self->began = g_get_monotonic_time();
     rota_timer_start(&self->stall, STALL, ROTA_SECOND);
     g_thread_pool_push(self->thread, &self->transaction, NULL);
@@ -106,11 +120,16 @@ static GError *end_transaction(Sqlite *self)
     return g_steal_pointer(&self->transaction.error);
 }
 
-static void answer(Sqlite *self, unsigned claimants, unsigned readers)
+static void answer(Sqlite *self, Waiters waiters)
 {
-    self->claimants_served = self->readers_served = 0;
-    readers_release(self->readers, readers);
-    while (claimants-- > 0) {
+    self->served = (Waiters){ 0 };
+    readers_release(self->readers, waiters.readers);
+    while (waiters.syncs-- > 0) {
+        g_autofree SyncRequest *request = g_queue_pop_head(&self->syncs);
+
+        request->func(self->base.trouble, request->data);
+    }
+    while (waiters.claimants-- > 0) {
         g_autofree Claimant *claimant = g_queue_pop_head(&self->claimants);
         claimant->func(claimant->data);
     }
@@ -118,7 +137,7 @@ static void answer(Sqlite *self, unsigned claimants, unsigned readers)
 
 static void begin_if_needed(Sqlite *self)
 {
-    if (readers_held(self->readers) > 0)
+    if (readers_held(self->readers) > 0 || self->syncs.length > 0)
         begin_transaction(self, TAKE_ALL);
     else if (self->claimants.length > 0)
         begin_transaction(self, TAKE_CLAIMS);
@@ -134,7 +153,7 @@ static void move_on(Sqlite *self)
     backlog_bound(&self->backlog, self->base.trouble ? MOST_IN_TROUBLE : MOST_WAITING,
                   is_writing ? self->transaction.last_run_id : self->written_id);
     if (self->base.trouble) {
-        answer(self, self->claimants.length, readers_held(self->readers));
+        answer(self, all_waiters(self));
         return;
     }
 
@@ -210,7 +229,7 @@ static void committed(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
         note_failure(self, error);
     else
         note_success(self);
-    answer(self, self->claimants_served, self->readers_served);
+    answer(self, self->served);
     move_on_after_step(self);
 }
 
@@ -247,6 +266,14 @@ static void claim(Store *store, const Claim *claims, size_t count, ClaimedFunc f
     move_on_after_step(self);
 }
 
+static void sync_all(Store *store, SyncedFunc func, gpointer data)
+{
+    Sqlite *self = (Sqlite *)store;
+
+    g_queue_push_tail(&self->syncs, g_memdup2(&(SyncRequest){ func, data }, sizeof(SyncRequest)));
+    move_on_after_step(self);
+}
+
 static void read_runs(Store *store, const HistoryQuery *query, HistoryFunc func, gpointer data)
 {
     Sqlite *self = (Sqlite *)store;
@@ -271,6 +298,14 @@ static void park(Store *store, const RotaRecord *run, RotaInstant not_before)
     Sqlite *self = (Sqlite *)store;
 
     backlog_park(&self->backlog, run, not_before);
+    write_soon(self);
+}
+
+static void save_cancel(Store *store, const RotaRecord *run, const char *reason)
+{
+    Sqlite *self = (Sqlite *)store;
+
+    backlog_save_cancel(&self->backlog, run, reason);
     write_soon(self);
 }
 
@@ -329,6 +364,7 @@ static void close_store(Store *store)
     writer_close(self->writer);
     backlog_clear(&self->backlog);
     g_queue_clear_full(&self->claimants, g_free);
+    g_queue_clear_full(&self->syncs, g_free);
 }
 
 static const StoreKind kind = {
@@ -338,8 +374,10 @@ static const StoreKind kind = {
     .read = read_runs,
     .hear = hear,
     .park = park,
+    .save_cancel = save_cancel,
     .save_state = save_state,
     .save_checkpoint = save_checkpoint,
+    .sync = sync_all,
     .set_limits = set_limits,
 };
 

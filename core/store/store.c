@@ -116,6 +116,12 @@ void store_park(Store *store, const RotaRecord *run, RotaInstant not_before)
         store->kind->park(store, run, not_before);
 }
 
+void store_save_cancel(Store *store, const RotaRecord *run, const char *reason)
+{
+    if (store->kind->save_cancel)
+        store->kind->save_cancel(store, run, reason);
+}
+
 void store_save_state(Store *store, const char *job, const JobState *state)
 {
     if (store->kind->save_state)
@@ -126,6 +132,14 @@ void store_save_checkpoint(Store *store, const char *job, const Checkpoint *chec
 {
     if (store->kind->save_checkpoint)
         store->kind->save_checkpoint(store, job, checkpoint);
+}
+
+void store_sync(Store *store, SyncedFunc func, gpointer data)
+{
+    if (store->kind->sync)
+        store->kind->sync(store, func, data);
+    else
+        func(NULL, data);
 }
 
 void store_read(Store *store, const HistoryQuery *query, HistoryFunc func, gpointer data)

@@ -27,6 +27,11 @@ typedef struct {
     bool disabled;
     bool failing;
     bool retired; /* it has left the file: the store may forget it along with its last run */
+
+    RotaInstant held_since;   /* when it was last paused or disabled */
+    RotaInstant rewound_from; /* its newest slot before the clock went back; 0 if it has not */
+    RotaDuration jitter;      /* the most that a slot which is not dealt with has had to wait out */
+    uint64_t untold; /* a bit for each handler that has yet to deliver the news of `failing` */
 } JobState;
 
 typedef struct {
@@ -54,6 +59,7 @@ typedef struct {
     RotaInstant not_before; /* for a parked one */
     GArray *processes;      /* of SavedProcess; empty unless they were started from this home */
     GBytes *output;         /* as last CAPTURED; NULL for none */
+    char *cancelled;        /* why, if it was; otherwise NULL */
 } SavedRun;
 
 typedef struct {
@@ -81,7 +87,7 @@ Store *store_open(const StoreSetup *setup, RotaScheduler *scheduler, RotaEvents 
 /* Writes all that is pending and frees the store. No callback comes afterwards. */
 void store_close(Store *store);
 
-/* From here to store_save_checkpoint(), the writes are for a store that one daemon has to itself.
+/* From here to store_sync(), the writes are for a store that one daemon has to itself.
  * cluster.h has the others'. */
 
 /* What was there at opening. It can be taken once, and the caller owns it. */
@@ -130,10 +136,20 @@ void store_claim(Store *store, const Claim *claims, size_t count, ClaimedFunc fu
 /* Keeps a run that has not started, claimed or not, for a later daemon to start. */
 void store_park(Store *store, const RotaRecord *run, RotaInstant not_before);
 
+/* Records that a run was cancelled but has yet to end, so that no later daemon tries it again. */
+void store_save_cancel(Store *store, const RotaRecord *run, const char *reason);
+
 void store_save_state(Store *store, const char *job, const JobState *state);
 
 /* One with no bytes discards the job's checkpoint. */
 void store_save_checkpoint(Store *store, const char *job, const Checkpoint *checkpoint);
+
+/* `trouble` is NULL if all is on disk, and otherwise as store_trouble(). */
+typedef void (*SyncedFunc)(const char *trouble, gpointer data);
+
+/* Calls `func` when all that was written before this call is on disk, or cannot be put there:
+ * perhaps before it returns, and before any later claim is answered. */
+void store_sync(Store *store, SyncedFunc func, gpointer data);
 
 /* Which runs to read. A run that waits to start is not yet history. */
 typedef struct {

@@ -13,21 +13,20 @@
 
 #define RECORD_PLACES "?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11"
 
+#define STATE_PLACES "?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18"
+
 static void write_state(Database *database, const char *job, const JobState *state)
 {
-    database_run(database,
-                 "INSERT INTO jobs (name, schedule_digest, cursor, newest_slot, every, last_tick,"
-                 " boot, started, succeeded, paused, disabled, failing, retired, last_success)"
-                 " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)"
-                 " ON CONFLICT DO UPDATE SET schedule_digest = ?2, cursor = ?3, newest_slot = ?4,"
-                 " every = ?5, last_tick = ?6, boot = ?7, started = ?8, succeeded = ?9,"
-                 " paused = ?10, disabled = ?11, failing = ?12, retired = ?13, last_success = ?14",
-                 VALUES(TEXT(job), INTEGER(state->schedule_digest), INTEGER(state->cursor),
-                        INTEGER(state->newest_slot), INTEGER(state->every),
-                        INTEGER(state->last_tick), INTEGER(state->boot), INTEGER(state->started),
-                        INTEGER(state->succeeded), INTEGER(state->paused), INTEGER(state->disabled),
-                        INTEGER(state->failing), INTEGER(state->retired),
-                        INTEGER(state->last_success)));
+    database_run(
+        database,
+        "INSERT INTO jobs (name, " STATE_COLUMNS ") VALUES (?1, " STATE_PLACES ")"
+        " ON CONFLICT DO UPDATE SET (" STATE_COLUMNS ") = (" STATE_PLACES ")",
+        VALUES(TEXT(job), INTEGER(state->schedule_digest), INTEGER(state->cursor),
+               INTEGER(state->newest_slot), INTEGER(state->every), INTEGER(state->last_tick),
+               INTEGER(state->boot), INTEGER(state->started), INTEGER(state->succeeded),
+               INTEGER(state->last_success), INTEGER(state->paused), INTEGER(state->disabled),
+               INTEGER(state->failing), INTEGER(state->retired), INTEGER(state->held_since),
+               INTEGER(state->rewound_from), INTEGER(state->jitter), INTEGER(state->untold)));
 }
 
 static void write_checkpoint(Database *database, const char *job, const Checkpoint *checkpoint)
@@ -91,13 +90,15 @@ static void write_open_run(const Writing *writing, const RunChange *change, GByt
 
     database_run(writing->database,
                  "INSERT INTO open_runs VALUES (" RECORD_PLACES
-                 ", ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19)"
+                 ", ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20)"
                  " ON CONFLICT DO UPDATE SET status = ?3, cause = ?4, attempt = ?5, resumes = ?6,"
                  " due = ?7, started = ?8, finished = ?9, count = ?10, message = ?11, stage = ?12,"
-                 " not_before = ?13, output = coalesce(?19, output)",
+                 " not_before = ?13, output = coalesce(?19, output),"
+                 " cancelled = coalesce(?20, cancelled)",
                  VALUES(RECORD_VALUES(record), INTEGER(change->stage), INTEGER(change->not_before),
                         TEXT(failure->job), INTEGER(failure->run), INTEGER(failure->status),
-                        TEXT(failure->message), TEXT(failure->output), BLOB(output)));
+                        TEXT(failure->message), TEXT(failure->output), BLOB(output),
+                        TEXT(change->cancelled)));
     if (change->processes)
         write_processes(writing, change->id, change->processes);
 }

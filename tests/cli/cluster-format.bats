@@ -49,12 +49,14 @@ restore() {
 }
 
 # To make the fixture of a new format, set ROTA_TEST_DUMP to its path.
-@test "a fixture of each format opens whole, and ends with the tables of a new database" {
+@test "a fixture of each earlier format opens whole, and ends with the tables of a new database" {
     write_sample
     [ -z "${ROTA_TEST_DUMP:-}" ] || dump >"$ROTA_TEST_DUMP"
     dump --schema-only >new.sql
+    check_sample
+    stop_node new
 
-    for version in $(seq "$(sql 'SELECT version FROM rota_cluster')"); do
+    for version in $(seq "$(sql 'SELECT version - 1 FROM rota_cluster')"); do
         restore "$version"
         check_sample
         stop_node new

@@ -10,11 +10,13 @@
 
 /* No two fields are alike, so that none can be read as another. */
 static const JobState sample_states[] = {
-    { UINT64_MAX - 1, DUE, INT64_MIN, ROTA_HOUR, DUE - 5, BOOT, 8, 9, 10, true, false, true,
-      false },
-    { 11, DUE + 1, DUE + 2, ROTA_DAY, DUE - 6, UINT64_MAX, 12, 13, 14, false, true, true, false },
+    { UINT64_MAX - 1, DUE, INT64_MIN, ROTA_HOUR, DUE - 5, BOOT, 8, 9, 10, true, false, true, false,
+      15, 16, 17, UINT64_MAX - 3 },
+    { 11, DUE + 1, DUE + 2, ROTA_DAY, DUE - 6, UINT64_MAX, 12, 13, 14, false, true, true, false, 18,
+      19, 20, 21 },
 };
 
+/* Of the fields that every format has. */
 static void assert_state(const JobState *state, const JobState *expected)
 {
     size_t size = offsetof(JobState, retired) + sizeof(bool);
@@ -155,6 +157,33 @@ TEST(test_everything_comes_back)
     check_sample(rig);
 }
 
+static void assert_rest_of_state(const JobState *state, const JobState *expected)
+{
+    g_assert_cmpint(state->held_since, ==, expected->held_since);
+    g_assert_cmpint(state->rewound_from, ==, expected->rewound_from);
+    g_assert_cmpint(state->jitter, ==, expected->jitter);
+    g_assert_cmpuint(state->untold, ==, expected->untold);
+}
+
+TEST(test_format_2_comes_back)
+{
+    rig_open(rig);
+    RotaRecord cancelled = sample_record(rig, "backup", ROTA_CAUSE_TRIGGER);
+    RotaRecord marked = sample_record(rig, "tick", ROTA_CAUSE_SCHEDULE);
+
+    rig_start(rig, &cancelled);
+    store_save_cancel(rig->store, &cancelled, "no longer wanted");
+    store_save_state(rig->store, "backup", &sample_states[0]);
+    rig_history(rig, (HistoryQuery){ 0 });
+    rig_claim_and_crash(rig, &marked, &sample_states[1]);
+
+    g_autoptr(Saved) saved = reopen(rig);
+    assert_rest_of_state(&find_job(saved, "backup")->state, &sample_states[0]);
+    assert_rest_of_state(&find_job(saved, "tick")->state, &sample_states[1]);
+    g_assert_cmpstr(((SavedRun *)saved->runs->pdata[0])->cancelled, ==, "no longer wanted");
+    g_assert_null(((SavedRun *)saved->runs->pdata[1])->cancelled);
+}
+
 static int64_t size_of_schema(Rig *rig)
 {
     return rig_sql(rig, "SELECT sum(length(m.name || c.name || c.type) * (c.cid + 1))"
@@ -177,8 +206,8 @@ TEST(test_fixtures)
     int64_t current = rig_sql(rig, "PRAGMA user_version");
     int64_t current_size = size_of_schema(rig);
 
-    g_assert_cmpint(current, >=, 1);
-    for (int version = 1; version <= current; version++) {
+    g_assert_cmpint(current, >, 1);
+    for (int version = 1; version < current; version++) {
         g_autofree char *name = g_strdup_printf("store-%d.sql", version);
         g_autofree char *path = g_test_build_filename(G_TEST_DIST, "tests", "data", name, NULL);
         g_autofree char *sql = NULL;
@@ -324,7 +353,8 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     rig_add("/state/every-field-comes-back-after-a-crash", test_everything_comes_back);
-    rig_add("/state/a-fixture-of-each-format-opens-whole", test_fixtures);
+    rig_add("/state/so-does-what-format-2-adds", test_format_2_comes_back);
+    rig_add("/state/a-fixture-of-each-earlier-format-opens-whole", test_fixtures);
     rig_add("/state/a-newer-format-is-refused-untouched", test_newer_format);
     rig_add("/state/each-store-has-an-id-of-its-own", test_id);
     rig_add("/state/a-claim-beats-older-states-and-yields-to-newer", test_claim_beats_older_state);

@@ -18,6 +18,10 @@ JobState read_state(Answer *answer)
     state.disabled = answer_truth(answer);
     state.failing = answer_truth(answer);
     state.retired = answer_truth(answer);
+    state.held_since = answer_number(answer);
+    state.rewound_from = answer_number(answer);
+    state.jitter = answer_number(answer);
+    state.untold = (uint64_t)answer_number(answer);
     return state;
 }
 
@@ -35,6 +39,10 @@ void put_state(Json *row, const JobState *state)
     json_put_truth(row, "disabled", state->disabled);
     json_put_truth(row, "failing", state->failing);
     json_put_truth(row, "retired", state->retired);
+    json_put_number(row, "held_since", state->held_since);
+    json_put_number(row, "rewound_from", state->rewound_from);
+    json_put_number(row, "jitter", state->jitter);
+    json_put_number(row, "untold", (int64_t)state->untold);
 }
 
 RotaRecord read_record(Answer *answer)

@@ -77,6 +77,10 @@ static const char *const migrations[] = {
     "  coalesce(r.output, q.output) AS output, coalesce(r.output_end, q.output_end) AS output_end"
     "  FROM rota_runs r LEFT JOIN rota_queue q USING (id)"
     "  WHERE r.closed IS NOT NULL OR q.member IS NOT NULL",
+
+    "ALTER TABLE rota_jobs ADD held_since bigint, ADD rewound_from bigint, ADD jitter bigint,"
+    "  ADD untold bigint;"
+    "UPDATE rota_jobs SET held_since = rota_now() WHERE paused OR disabled;",
 };
 
 enum { NEWEST_VERSION = G_N_ELEMENTS(migrations) };
