@@ -19,6 +19,7 @@ typedef struct {
     void (*save_state)(Store *store, const char *job, const JobState *state);
     void (*save_checkpoint)(Store *store, const char *job, const Checkpoint *checkpoint);
     void (*sync)(Store *store, SyncedFunc func, gpointer data);
+    void (*save_late_output)(Store *store, const RotaRecord *run, GBytes *output, int64_t total);
     void (*set_limits)(Store *store, const HistoryLimits *limits);
 } StoreKind;
 

@@ -100,6 +100,12 @@ void backlog_save_cancel(Backlog *backlog, const RotaRecord *run, const char *re
     weigh(backlog, NULL);
 }
 
+void backlog_save_late_output(Backlog *backlog, const RotaRecord *run, GBytes *output)
+{
+    batch_set_late_output(backlog->open, run, output);
+    weigh(backlog, output);
+}
+
 void backlog_save_state(Backlog *backlog, const char *job, const JobState *state)
 {
     batch_set_state(backlog->open, job, state);

@@ -21,6 +21,7 @@ void backlog_claim(Backlog *backlog, const Claim *claims, size_t count);
 void backlog_park(Backlog *backlog, const RotaRecord *run, RotaInstant not_before);
 void backlog_hear(Backlog *backlog, const RotaEvent *event);
 void backlog_save_cancel(Backlog *backlog, const RotaRecord *run, const char *reason);
+void backlog_save_late_output(Backlog *backlog, const RotaRecord *run, GBytes *output);
 void backlog_save_state(Backlog *backlog, const char *job, const JobState *state);
 void backlog_save_checkpoint(Backlog *backlog, const char *job, const Checkpoint *checkpoint);
 

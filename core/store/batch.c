@@ -131,6 +131,13 @@ void run_change_cancel(RunChange *change, const char *reason)
     change->cancelled = g_strdup(reason);
 }
 
+void batch_set_late_output(Batch *batch, const RotaRecord *ended, GBytes *output)
+{
+    bool is_new = !g_hash_table_contains(batch->runs_by_id, &ended->id);
+
+    batch_set_run(batch, ended, STAGE_ENDED, output)->is_output_only |= is_new;
+}
+
 void batch_claim(Batch *batch, const Claim *claim)
 {
     batch_set_state(batch, claim->run->job, claim->state);
@@ -150,8 +157,13 @@ static void merge_job(gpointer name, gpointer value, gpointer batch)
 static void merge_run(gpointer value, gpointer batch)
 {
     const RunChange *later = value;
-    RunChange *change = batch_set_run(batch, later->record, later->stage, later->output);
 
+    if (later->is_output_only) {
+        batch_set_late_output(batch, later->record, later->output);
+        return;
+    }
+
+    RunChange *change = batch_set_run(batch, later->record, later->stage, later->output);
     change->not_before = later->not_before;
     if (later->cancelled)
         run_change_cancel(change, later->cancelled);
@@ -184,7 +196,7 @@ unsigned batch_shed(Batch *batch, int64_t written_id)
         }
         if (has_ended)
             g_clear_pointer(&change->output, g_bytes_unref);
-        if (has_ended && change->record->status != ROTA_STATUS_SKIPPED)
+        if (has_ended && !change->is_output_only && change->record->status != ROTA_STATUS_SKIPPED)
             g_hash_table_add(jobs_seen, (gpointer)job);
         batch->runs->pdata[--first_kept] = change;
     }

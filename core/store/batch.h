@@ -23,6 +23,7 @@ typedef struct {
     GBytes *output;         /* NULL for nothing new */
     GArray *processes;      /* of SavedProcess, the new ones; NULL for none */
     char *cancelled;        /* why; NULL for nothing new */
+    bool is_output_only;    /* an earlier batch has its end */
 } RunChange;
 
 /* A run that starts process after process is remembered by the newest so many. */
@@ -52,6 +53,8 @@ RunChange *batch_set_run(Batch *batch, const RotaRecord *record, Stage stage, GB
 void run_change_add_process(RunChange *change, const SavedProcess *process);
 
 void run_change_cancel(RunChange *change, const char *reason);
+
+void batch_set_late_output(Batch *batch, const RotaRecord *ended, GBytes *output);
 
 void batch_claim(Batch *batch, const Claim *claim);
 

@@ -325,6 +325,15 @@ static void save_checkpoint(Store *store, const char *job, const Checkpoint *che
     write_soon(self);
 }
 
+static void save_late_output(Store *store, const RotaRecord *run, GBytes *output,
+                             int64_t total G_GNUC_UNUSED)
+{
+    Sqlite *self = (Sqlite *)store;
+
+    backlog_save_late_output(&self->backlog, run, output);
+    write_soon(self);
+}
+
 static void set_limits(Store *store, const HistoryLimits *limits)
 {
     Sqlite *self = (Sqlite *)store;
@@ -378,6 +387,7 @@ static const StoreKind kind = {
     .save_state = save_state,
     .save_checkpoint = save_checkpoint,
     .sync = sync_all,
+    .save_late_output = save_late_output,
     .set_limits = set_limits,
 };
 

@@ -142,6 +142,12 @@ void store_sync(Store *store, SyncedFunc func, gpointer data)
         func(NULL, data);
 }
 
+void store_save_late_output(Store *store, const RotaRecord *run, GBytes *output, int64_t total)
+{
+    if (store->kind->save_late_output)
+        store->kind->save_late_output(store, run, output, total);
+}
+
 void store_read(Store *store, const HistoryQuery *query, HistoryFunc func, gpointer data)
 {
     store->kind->read(store, query, func, data);

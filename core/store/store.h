@@ -151,6 +151,10 @@ typedef void (*SyncedFunc)(const char *trouble, gpointer data);
  * perhaps before it returns, and before any later claim is answered. */
 void store_sync(Store *store, SyncedFunc func, gpointer data);
 
+/* Replaces the output of a run that has ENDED, unless it has left the history since. `total` is how
+ * many bytes it has printed in all. */
+void store_save_late_output(Store *store, const RotaRecord *run, GBytes *output, int64_t total);
+
 /* Which runs to read. A run that waits to start is not yet history. */
 typedef struct {
     const char *job;   /* NULL for every job */

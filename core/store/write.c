@@ -131,7 +131,11 @@ void write_batch(const Writing *writing, const Batch *batch)
         const RunChange *change = batch->runs->pdata[i];
         g_autoptr(GBytes) output = within_limit(change->output, writing->most_output);
 
-        if (change->stage == STAGE_ENDED)
+        if (change->is_output_only)
+            database_run(writing->database,
+                         "UPDATE runs SET output = coalesce(?, output) WHERE id = ?",
+                         VALUES(BLOB(output), INTEGER(change->id)));
+        else if (change->stage == STAGE_ENDED)
             write_ended_run(writing, change->record, output);
         else
             write_open_run(writing, change, output);

@@ -13,6 +13,7 @@
 #include "store/backend.h"
 #include "store/folder.h"
 #include "store/postgres/courier.h"
+#include "store/postgres/late-output.h"
 #include "store/postgres/look.h"
 #include "store/postgres/session.h"
 #include "store/postgres/url.h"
@@ -27,6 +28,7 @@ typedef struct {
     int folder_lock;
     Session session;
     Courier *exchanger;
+    GHashTable *late_outputs; /* for the next exchange to take along */
     RotaTimer stall_timer;
     Connection looking;
     RotaUptime last_look; /* when it ended; for the looker's thread alone */
@@ -41,6 +43,7 @@ typedef struct {
     Exchange *exchange;
     ExchangedFunc func;
     gpointer data;
+    GHashTable *late_outputs; /* NULL for none */
     uint64_t id;
     char *failure;
 } Round;
@@ -92,6 +95,8 @@ static void run_round(Errand *errand)
     Session *session = &round->store->session;
 
     session_exchange(session, round->exchange);
+    if (round->late_outputs)
+        late_outputs_write(round->late_outputs, &session->connection);
     round->id = session->id;
     round->failure = g_strdup(session->connection.failure);
     if (!round->failure)
@@ -112,6 +117,9 @@ static void free_round(Errand *errand)
 {
     Round *round = (Round *)errand;
 
+    if (round->late_outputs)
+        late_outputs_put_back(round->store->late_outputs, round->late_outputs);
+    g_clear_pointer(&round->late_outputs, g_hash_table_unref);
     exchange_free(round->exchange);
     g_free(round->failure);
     g_free(round);
@@ -122,6 +130,10 @@ static void exchange(Store *store, Exchange *asked, ExchangedFunc func, gpointer
     Postgres *self = (Postgres *)store;
     Round round = { { run_round, finish_round, free_round }, self, asked, func, .data = data };
 
+    if (g_hash_table_size(self->late_outputs)) {
+        round.late_outputs = self->late_outputs;
+        self->late_outputs = late_outputs_new();
+    }
     rota_timer_start(&self->stall_timer, STALL_CHECK_PERIOD, STALL_CHECK_PERIOD);
     courier_send(self->exchanger, g_memdup2(&round, sizeof round));
 }
@@ -226,6 +238,14 @@ static void listen_for_work(Store *store, RotaFunc func, gpointer data)
     ((Postgres *)store)->notified_data = data;
 }
 
+static void save_late_output(Store *store, const RotaRecord *run, GBytes *output, int64_t total)
+{
+    Postgres *self = (Postgres *)store;
+
+    late_outputs_set(self->late_outputs, run->id, output, total);
+    on_notified(NULL, self);
+}
+
 static RotaUptime renewed(Store *store)
 {
     return lease_renewed(((Postgres *)store)->session.lease);
@@ -240,8 +260,11 @@ static void close_store(Store *store)
     g_clear_pointer(&self->looker, courier_free);
     g_clear_pointer(&self->exchanger, courier_free);
     g_clear_pointer(&session->lease, lease_free);
-    if (session->member)
+    if (session->member) {
         session_leave(session);
+        late_outputs_write(self->late_outputs, &session->connection);
+    }
+    g_hash_table_unref(self->late_outputs);
     connection_close(&session->connection);
     connection_close(&self->looking);
     g_clear_pointer(&session->adopted, config_unref);
@@ -256,6 +279,7 @@ static const StoreKind kind = {
     .is_durable = true,
     .close = close_store,
     .read = read_history,
+    .save_late_output = save_late_output,
     .cluster = &(const Cluster){ exchange, listen_for_work, renewed, look },
 };
 
@@ -315,6 +339,7 @@ static Postgres *postgres_new(const StoreSetup *setup)
                      .boot = setup->boot,
                      .connection = connection,
                      .allowance = 1 },
+        .late_outputs = late_outputs_new(),
         .looking = connection,
     };
     return self;
