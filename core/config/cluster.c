@@ -2,8 +2,10 @@
 
 #include <string.h>
 
+#include "base/module.h"
 #include "base/quantity.h"
 #include "config/reader.h"
+#include "config/url-check.h"
 
 #define EXAMPLE "{url: \"postgresql://rota@db.example.org/rota\"}"
 
@@ -11,17 +13,45 @@
 #define SHORTEST_LEASE (2 * ROTA_SECOND)
 #define LONGEST_LEASE (24 * ROTA_HOUR)
 
+/* Between braces, YAML ends a URL without quotes at a comma, and takes the rest for keys. The
+ * message for an unknown key would repeat those. */
+static bool refuse_split_url(Reader *reader, const Key *key, const Node *map)
+{
+    for (size_t i = 0; i < map->count; i++) {
+        const Node *name = node_key_of(node_value(map, i));
+        bool is_known = g_str_equal(name->text, "url") || g_str_equal(name->text, "lease");
+
+        if (!is_known && (node_value(map, i)->kind == NODE_NULL || strpbrk(name->text, ":/@"))) {
+            reader_refuse(reader, key->name, name,
+                          "this may be part of a URL; put the URL in quotes, like " EXAMPLE);
+            return true;
+        }
+    }
+    return false;
+}
+
 void read_cluster(Reader *reader, const Key *key, const Node *value, void *field)
 {
     size_t earlier_problems = problems_count(reader->problems);
     const ClusterSpec *cluster = field;
 
-    if (!reader_expect_map(reader, key->name, value, EXAMPLE))
+    if (!reader_expect_map(reader, key->name, value, EXAMPLE) ||
+        refuse_split_url(reader, key, value))
         return;
     read_section(reader, key, value, field);
     if (!cluster->url && problems_count(reader->problems) == earlier_problems)
         reader_refuse(reader, key->name, value, "it names no database; write it like " EXAMPLE);
     reader_need_module(reader, key, value, "postgres");
+}
+
+/* read_cluster() reports a module that is missing, and the store one that does not load. */
+static void check_with_libpq(Reader *reader, const Key *key, const Node *value, const char *url)
+{
+    const UrlCheck *check = rota_module_load("postgres", NULL);
+    g_autoptr(GError) error = NULL;
+
+    if (check && !(*check)(url, &error))
+        reader_refuse(reader, key->name, value, "%s", error->message);
 }
 
 /* The text may hold a password, so no message repeats it. */
@@ -32,6 +62,8 @@ void read_database_url(Reader *reader, const Key *key, const Node *value, void *
     if (url && !g_str_has_prefix(url, "postgresql://") && !g_str_has_prefix(url, "postgres://"))
         reader_refuse(reader, key->name, value,
                       "this is no PostgreSQL URL; begin it with postgresql://");
+    else if (url)
+        check_with_libpq(reader, key, value, url);
     *(const char **)field = url;
 }
 

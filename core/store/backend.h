@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "config/url-check.h"
 #include "store/cluster.h"
 
 /* Each function does what store.h says of its namesake. A kind with no use for a write leaves it
@@ -37,6 +38,7 @@ struct Store {
 
 /* What postgres.so offers. */
 typedef struct {
+    UrlCheck check_url;
     Store *(*open)(const StoreSetup *setup, RotaScheduler *scheduler, GError **error);
 } StoreModule;
 

@@ -20,6 +20,40 @@ before_teardown() {
     [ -z "${STANDBY:-}" ] || PGDATA=$STANDBY stop_postgres immediate
 }
 
+@test "a URL that libpq refuses or misreads is an error at its line, which repeats none of it" {
+    while read -r url message; do
+        write_url "$url"
+        for command in check 'run --state none'; do
+            # shellcheck disable=SC2086
+            run -2 rota $command
+            output_has "rota.yaml:3:8:" "$message"
+            output_lacks hunter 4711
+        done
+    done <<'END'
+mysql://rota:hunter2@/x no PostgreSQL URL
+postgresql://rota:hunter2%@/x libpq cannot read it
+postgresql://rota@/x?hunter=2 libpq cannot read it
+postgresql://rota:hunter/2@/x write / as %2F
+postgresql://rota:4711/hunter@/x write / as %2F
+postgresql://rota:2@hunter@/x @ as %40
+postgresql://rota:hunter/2?application_name=@/x a port is no number
+postgresql:///x?port=471100 a port is no number
+postgresql:///x?host=/hunter&port=4711,4712 its ports do not match its hosts
+postgresql:///x?connect_timeout=hunter its connect_timeout is no whole number
+postgresql:///x?sslmode=hunter refuses the value of its sslmode
+postgresql:///x?target_session_attrs=hunter refuses the value of its target_session_attrs
+END
+}
+
+@test "the pieces of a URL that YAML has split at a comma are not repeated" {
+    for url in postgresql://rota:2,hunter@/x postgresql://rota:2,hunter,3@/x; do
+        echo "cluster: {url: $url}" >rota.yaml
+        run -2 rota check
+        output_has "put the URL in quotes"
+        output_lacks hunter
+    done
+}
+
 @test "check takes a sound URL without connecting" {
     for url in "postgresql://rota:a%2Fb%40c@/$PGDATABASE?sslmode=disable&connect_timeout=3" \
         "postgresql:///$PGDATABASE?user=me@there&host=$PGHOST,$PGHOST&port=5432,5433" \
@@ -71,6 +105,29 @@ END
     write_url "postgresql://?host=$PGHOST,$PGHOST&port=5434,5433"
     launch_node a
     wait_until node_logged a "No such file or directory; .*(read-only|writable)"
+}
+
+@test "a schema that is created later, ahead on the search path, makes no second cluster" {
+    write_url postgresql://
+    start_node a
+    on a pause one
+    sql 'CREATE SCHEMA rota'
+    start_node b
+    says b '.[0].paused' status
+    says b 'length == 2' nodes
+    [ "$(sql "SELECT count(*) FROM pg_tables WHERE schemaname = 'rota'")" = 0 ]
+}
+
+@test "tables that have left the search path are an error, unless the URL asks for a second cluster" {
+    write_url postgresql://
+    rota run --for 1ms --state none
+    sql "CREATE SCHEMA other; ALTER DATABASE $PGDATABASE SET search_path = other"
+    run -1 rota run --state none
+    output_has "in a schema that is not on the search path"
+
+    write_url 'postgresql://?options=-csearch_path%3Dother'
+    start_node a
+    on a trigger one --wait
 }
 
 @test "with the database frozen, status answers with what the node knows, and says so" {

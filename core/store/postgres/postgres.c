@@ -317,8 +317,6 @@ static bool hold_folder(Postgres *self, const StoreSetup *setup, GError **error)
 /* A database that is away is waited for, but one that will never do is an error. */
 static bool try_database(Session *session, GError **error)
 {
-    if (!url_check(session->cluster.url, error))
-        return false;
     session_connect(session);
     return !session->is_unfit || rota_throw(error, ROTA_ERROR_FAILED, "cannot use the database: %s",
                                             session->connection.failure);
@@ -369,6 +367,6 @@ static Store *open_store(const StoreSetup *setup, RotaScheduler *scheduler, GErr
     return NULL;
 }
 
-static const StoreModule module = { open_store };
+static const StoreModule module = { url_check, open_store };
 
 ROTA_MODULE(&module);

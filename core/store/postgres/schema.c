@@ -92,12 +92,34 @@ static int64_t ask_number(Connection *connection, const char *sql)
     return answer_next(&answer) ? answer_number(&answer) : 0;
 }
 
-static int64_t read_version(Connection *connection)
+/* Keeps this transaction to the first schema of the search path that has the tables, and is false
+ * if none has. One that was created later may stand before it, as "$user" does by default. */
+static bool enter_schema(Connection *connection)
 {
-    bool exists = ask_number(connection, "SELECT count(*) FROM pg_tables WHERE tablename = "
-                                         "'rota_cluster' AND schemaname = current_schema()");
+    g_auto(Answer) answer = connection_ask(
+        connection,
+        "SELECT set_config('search_path', quote_ident(schemaname), true) FROM (SELECT schemaname"
+        " FROM unnest(current_schemas(false)) WITH ORDINALITY AS path (schemaname, place)"
+        " JOIN pg_tables USING (schemaname) WHERE tablename = 'rota_cluster'"
+        " ORDER BY place LIMIT 1) AS first",
+        NULL, 0);
 
-    return exists ? ask_number(connection, "SELECT version FROM rota_cluster") : 0;
+    return answer_next(&answer);
+}
+
+/* A search path that has changed must not begin a second cluster. One that the URL gives may. */
+static bool refuse_second_cluster(Connection *connection)
+{
+    if (!ask_number(
+            connection,
+            "SELECT count(*) FROM pg_tables, pg_settings WHERE tablename = 'rota_cluster'"
+            " AND tableowner = current_user AND name = 'search_path' AND source <> 'client'"))
+        return false;
+    connection_fail(connection,
+                    "it has rota's tables in a schema that is not on the search path; name that "
+                    "schema, or another for a second cluster, by options=-csearch_path%%3DNAME in "
+                    "cluster.url");
+    return true;
 }
 
 static bool refuse_encoding(Connection *connection)
@@ -128,8 +150,10 @@ uint64_t schema_prepare(Connection *connection, bool *is_unfit)
     /* The lock's key is "rota" in ASCII. It lets nodes start together. */
     connection_run(connection, "BEGIN; SELECT pg_advisory_xact_lock(1919906913, 0)");
 
-    int64_t version = read_version(connection);
-    *is_unfit |= schema_refuse_newer(connection, version);
+    bool exists = enter_schema(connection);
+    int64_t version = exists ? ask_number(connection, "SELECT version FROM rota_cluster") : 0;
+    *is_unfit |=
+        exists ? schema_refuse_newer(connection, version) : refuse_second_cluster(connection);
     for (; version < NEWEST_VERSION; version++) {
         connection_run(connection, migrations[version]);
         connection_run(connection, "UPDATE rota_cluster SET version = version + 1");
