@@ -1,7 +1,7 @@
 /* The prune plugin: removes a folder's old files.
  *
  * It lists the files, then goes through them from the newest, keeping them until one breaks a
- * limit. That one and all older ones go. */
+ * limit. That one and all older ones go, apart from those that "min-count" protects. */
 
 #include <errno.h>
 #include <fcntl.h>
@@ -40,18 +40,20 @@ typedef struct {
     GSequence *files; /* yet to be judged, the newest first; NULL if the run never began */
     Limits limits;
     Tally seen, removed;
+    const char *unmet; /* a limit that a protected file breaks; NULL for none */
     int64_t failures;
     char *first_failure;
     Errand *errand; /* the last that was started */
 } Prune;
 
-/* `seen` counts the file and all newer ones. */
-static bool is_surplus(const Limits *limits, const Tally *seen, const File *file)
+/* The option that a file breaks, or NULL. `seen` counts the file and all newer ones. */
+static const char *broken_limit(const Limits *limits, const Tally *seen, const File *file)
 {
-    if (seen->files <= limits->fewest)
-        return false;
-    return file->modified.tv_sec < limits->oldest || seen->files > limits->most.files ||
-           seen->bytes > limits->most.bytes;
+    if (seen->bytes > limits->most.bytes)
+        return "max-size";
+    if (seen->files > limits->most.files)
+        return "max-count";
+    return file->modified.tv_sec < limits->oldest ? "max-age" : NULL;
 }
 
 static int compare_times(const struct timespec *a, const struct timespec *b)
@@ -146,8 +148,14 @@ static void judge(RotaRun *run, Prune *prune, const File *file)
 
     prune->seen.files++;
     prune->seen.bytes += MIN(file->size, INT64_MAX - prune->seen.bytes);
-    if (!is_surplus(&prune->limits, &prune->seen, file))
+
+    const char *limit = broken_limit(&prune->limits, &prune->seen, file);
+    if (!limit)
         return;
+    if (prune->seen.files <= prune->limits.fewest) {
+        prune->unmet = limit;
+        return;
+    }
     if (!rota_option_bool(run, "dry-run") && !remove_file(prune, file, &error)) {
         if (!g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOENT))
             note_failure(run, prune, error);
@@ -170,7 +178,12 @@ static RotaStep report(RotaRun *run, const Prune *prune)
         return rota_fail(run, "%s; %" PRId64 " could not be read or removed: %s%s", summary,
                          prune->failures, prune->first_failure,
                          prune->failures > 1 ? ", and so on" : "");
-    rota_log(run, ROTA_LOG_INFO, "%s", summary);
+    if (prune->unmet)
+        rota_log(run, ROTA_LOG_WARNING,
+                 "%s; \"%s\" cannot be met, because \"min-count\" keeps the newest %" PRId64,
+                 summary, prune->unmet, MIN(prune->limits.fewest, prune->seen.files));
+    else
+        rota_log(run, ROTA_LOG_INFO, "%s", summary);
     return rota_done(run);
 }
 
@@ -237,7 +250,7 @@ static RotaStep list(RotaRun *run)
 
 static Limits read_limits(RotaRun *run)
 {
-    Limits limits = { INT64_MIN, { INT64_MAX, INT64_MAX }, rota_option_int(run, "min-count") };
+    Limits limits = { INT64_MIN, { INT64_MAX, INT64_MAX }, 1 };
     int64_t now = g_get_real_time() / G_USEC_PER_SEC;
 
     if (rota_option_is_set(run, "max-age"))
@@ -246,6 +259,10 @@ static Limits read_limits(RotaRun *run)
         limits.most.files = rota_option_int(run, "max-count");
     if (rota_option_is_set(run, "max-size"))
         limits.most.bytes = rota_option_size(run, "max-size");
+    if (rota_option_is_set(run, "min-count"))
+        limits.fewest = rota_option_int(run, "min-count");
+    else if (limits.most.files == 0)
+        limits.fewest = 0;
     return limits;
 }
 
@@ -334,8 +351,7 @@ static const RotaOption options[] = {
     { .name = "max-size", .type = ROTA_OPTION_SIZE, .help = "Keep no more bytes than this" },
     { .name = "min-count",
       .type = ROTA_OPTION_INT,
-      .fallback = "0",
-      .help = "Keep this many of the newest files, whatever the limits say" },
+      .help = "Always keep this many of the newest; 1 if left out, or 0 under max-count: 0" },
     { .name = "dry-run",
       .type = ROTA_OPTION_BOOL,
       .fallback = "false",

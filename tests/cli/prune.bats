@@ -37,6 +37,25 @@ leaves() {
 @test "min-count keeps the newest files, however old" {
     plant
     leaves 'max-age: 1h, min-count: 2' "1 2"
+    output_has '"max-age" cannot be met, because "min-count" keeps the newest 2'
+}
+
+@test "the newest file stays by default, and the run says which limit that breaks" {
+    for limit in 'max-size: 99' 'max-age: 1h'; do
+        plant
+        leaves "$limit" "1"
+        output_has warning "removed 4 of 5 files" "\"${limit%:*}\" cannot be met"
+    done
+    leaves 'max-size: 100' "1"
+    output_lacks warning "cannot be met"
+}
+
+@test "the last file goes only under min-count: 0 or max-count: 0" {
+    for limits in 'max-size: 99, min-count: 0' 'max-count: 0'; do
+        plant
+        leaves "$limits" ""
+        output_lacks "cannot be met"
+    done
 }
 
 @test "a dry run says what would go, and removes nothing" {
