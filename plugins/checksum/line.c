@@ -8,6 +8,10 @@
 static const char awkward[] = "\\\n\r";
 static const char letters[] = "\\nr";
 
+/* How a tagged line begins: from `sha256sum --tag` or BSD, and from OpenSSL before and since 3.0.
+ */
+static const char *const tags[] = { "SHA256 (", "SHA256(", "SHA2-256(" };
+
 char *line_format(const char *digest, const char *path)
 {
     GString *line = g_string_new(strpbrk(path, awkward) ? "\\" : "");
@@ -42,20 +46,63 @@ static char *unescape(const char *text)
     return g_strdup(path->str);
 }
 
+static const char *skip_blanks(const char *text)
+{
+    return text + strspn(text, " \t");
+}
+
+static bool read_digest(const char *text, char digest[DIGEST_LENGTH + 1])
+{
+    if (strspn(text, "0123456789abcdefABCDEF") != DIGEST_LENGTH)
+        return false;
+    for (size_t i = 0; i < DIGEST_LENGTH; i++)
+        digest[i] = g_ascii_tolower(text[i]);
+    digest[DIGEST_LENGTH] = '\0';
+    return true;
+}
+
+/* "DIGEST  NAME". A star before the name marks binary mode, which changes nothing on Linux, and BSD
+ * writes only one space. */
+static char *parse_plain(const char *line, char digest[DIGEST_LENGTH + 1])
+{
+    if (!read_digest(line, digest) || (line[DIGEST_LENGTH] != ' ' && line[DIGEST_LENGTH] != '\t'))
+        return NULL;
+
+    const char *name = line + DIGEST_LENGTH + 1;
+    return g_strdup(name + (*name == ' ' || *name == '*'));
+}
+
+/* What follows the bracket in "SHA256 (NAME) = DIGEST". The name may hold brackets too. */
+static char *parse_tagged(const char *name, char digest[DIGEST_LENGTH + 1])
+{
+    const char *end = strrchr(name, ')');
+    const char *sign = end ? skip_blanks(end + 1) : "";
+
+    if (*sign != '=')
+        return NULL;
+
+    const char *digits = skip_blanks(sign + 1);
+    if (!read_digest(digits, digest) || *skip_blanks(digits + DIGEST_LENGTH))
+        return NULL;
+    return g_strndup(name, (size_t)(end - name));
+}
+
+static char *parse_any(const char *line, char digest[DIGEST_LENGTH + 1])
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(tags); i++) {
+        if (g_str_has_prefix(line, tags[i]))
+            return parse_tagged(line + strlen(tags[i]), digest);
+    }
+    return parse_plain(line, digest);
+}
+
 char *line_parse(const char *line, char digest[DIGEST_LENGTH + 1])
 {
-    bool is_escaped = *line == '\\';
+    const char *start = skip_blanks(line);
+    bool is_escaped = *start == '\\';
+    g_autofree char *path = parse_any(start + is_escaped, digest);
 
-    line += is_escaped;
-    for (size_t i = 0; i < DIGEST_LENGTH; i++) {
-        if (!g_ascii_isxdigit(*line))
-            return NULL;
-        digest[i] = g_ascii_tolower(*line++);
-    }
-    digest[DIGEST_LENGTH] = '\0';
-
-    /* The star marks binary mode, which changes nothing on Linux. */
-    if (!(g_str_has_prefix(line, "  ") || g_str_has_prefix(line, " *")) || !line[2])
+    if (!path || !*path)
         return NULL;
-    return is_escaped ? unescape(line + 2) : g_strdup(line + 2);
+    return is_escaped ? unescape(path) : g_steal_pointer(&path);
 }

@@ -1,4 +1,4 @@
-/* One line of a manifest, in the format of sha256sum(1). */
+/* One line of a manifest, as sha256sum(1) writes it with or without --tag. */
 
 #pragma once
 

@@ -12,8 +12,8 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-/* Room for a digest and for a path in which every byte is escaped. */
-enum { LONGEST_LINE = DIGEST_LENGTH + 2 * PATH_MAX + 16 };
+/* Room for a tag, a digest and a path in which every byte is escaped. */
+enum { LONGEST_LINE = DIGEST_LENGTH + 2 * PATH_MAX + 32 };
 
 /* The checkpoint: how much of which manifest has been judged. */
 typedef struct {
@@ -69,7 +69,7 @@ static bool take_line(RotaRun *run, Checksum *checksum, char *line, GError **err
 
     if (g_str_has_prefix(line, BYTE_ORDER_MARK))
         line += strlen(BYTE_ORDER_MARK);
-    if (*line == '#' || strspn(line, "\r\n") == strlen(line)) {
+    if (*line == '#' || strspn(line, " \t\r\n") == strlen(line)) {
         pass_line(verifier);
         return true;
     }
@@ -79,7 +79,9 @@ static bool take_line(RotaRun *run, Checksum *checksum, char *line, GError **err
 
     g_autofree char *path = line_parse(line, verifier->expected);
     if (!path)
-        return failure(error, "%s:%" PRId64 ": expected %d hex digits, two spaces and a name",
+        return failure(error,
+                       "%s:%" PRId64 ": expected %d hex digits, two spaces and a name, "
+                       "or SHA256 (NAME) = DIGITS",
                        checksum->manifest, verifier->mark.lines + 1, DIGEST_LENGTH);
     verifier->hasher = hasher_open(checksum->root, path, &cause);
     if (is_shortage(cause))

@@ -67,6 +67,33 @@ plant_endless() {
     output_has "verified 2 files"
 }
 
+@test "a manifest from sha256sum --tag verifies, whatever the names, and finds a change" {
+    plant
+    touch 'tree/a (1) = b' 'tree/)'
+    (cd tree && find . -type f -exec sha256sum --tag {} +) >sums
+    job checksum 'dir: tree, manifest: sums, verify: true'
+    run -0 rota once it
+    output_has "verified 15 files"
+    echo more >>'tree/a (1) = b'
+    run -1 rota once it
+    output_has "a (1) = b has changed" "1 of 15 files"
+}
+
+@test "lines as OpenSSL and BSD write them verify, and those of another hash do not" {
+    mkdir tree
+    touch tree/a
+    job checksum 'dir: tree, manifest: sums, verify: true'
+    (cd tree && openssl dgst -sha256 a && sha256sum a | sed 's/  / /; s/^/  /') >sums
+    run -0 rota once it
+    output_has "verified 2 files"
+    for line in "$(cd tree && openssl dgst -sha3-256 a)" "$(cd tree && sha512sum --tag a)" \
+        "$(cd tree && sha512sum a)" "$(cd tree && sha256sum --tag a)0" 'SHA256 (a' 'SHA256 (a) ='; do
+        echo "$line" >sums
+        run -1 rota once it
+        output_has "sums:1: expected" "or SHA256 (NAME) ="
+    done
+}
+
 @test "a malformed, empty or missing manifest does not verify" {
     mkdir tree
     job checksum 'dir: tree, manifest: sums, verify: true'
