@@ -11,7 +11,7 @@
 /* A secret option's fallback is a secret too. */
 static const char *shown_fallback(const RotaOption *option)
 {
-    return option->secret ? NULL : option->fallback;
+    return option->secret || option->hidden ? NULL : option->fallback;
 }
 
 static void put_option(Json *json, const RotaOption *option)
@@ -22,6 +22,7 @@ static void put_option(Json *json, const RotaOption *option)
     json_put_text(json, "default", shown_fallback(option));
     json_put_truth(json, "required", option->required);
     json_put_truth(json, "secret", option->secret);
+    json_put_truth(json, "hidden", option->hidden);
     json_put_texts(json, "choices", option->choices);
     json_put_text(json, "help", option->help);
     json_close_object(json);
@@ -45,8 +46,8 @@ static Json *plugin_to_json(const char *name, const RotaPluginInfo *info)
 
 static void add_option_row(Table *table, const RotaOption *option)
 {
-    g_autofree char *type =
-        g_strconcat(option->secret ? "secret " : "", rota_option_type_name(option->type), NULL);
+    const char *kind = option->secret ? "secret " : option->hidden ? "hidden " : "";
+    g_autofree char *type = g_strconcat(kind, rota_option_type_name(option->type), NULL);
     const char *fallback = option->required ? "(required)" : shown_fallback(option);
     g_autoptr(GString) help = g_string_new(option->help);
 

@@ -150,8 +150,8 @@ static void put_settings(Json *json, const JobSpec *job)
 static const char *shown_text(const RotaOption *option, const RotaText *item)
 {
     const Key *key = keys_find(job_keys, option->name);
-    bool is_secret =
-        option->secret || item->source != ROTA_TEXT_LITERAL || (key && key->may_hold_secrets);
+    bool is_secret = option->secret || option->hidden || item->source != ROTA_TEXT_LITERAL ||
+                     (key && key->may_hold_secrets);
 
     return is_secret ? "***" : item->text;
 }

@@ -84,6 +84,7 @@ void send_description(Wire *wire, const RotaPluginInfo *plugin)
         put_number(out, option->required);
         put_number(out, option->secret);
         put_texts(out, option->choices);
+        put_number(out, option->hidden);
     }
     put_text(out, NULL);
     wire_send(wire, &(Message){ .kind = WIRE_DESCRIPTION, .bytes = out->str, .size = out->len });
@@ -106,6 +107,7 @@ static GArray *get_options(Reader *in)
         option.required = get_number(in);
         option.secret = get_number(in);
         option.choices = (const char *const *)get_texts(in);
+        option.hidden = get_number(in);
         g_array_append_val(options, option);
     }
     return options;

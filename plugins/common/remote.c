@@ -6,8 +6,6 @@
 
 #include "failure.h"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURLU, curl_url_cleanup)
-
 const char *remote_load(void)
 {
     if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
@@ -17,11 +15,11 @@ const char *remote_load(void)
     return NULL;
 }
 
-static char *get_part(CURLU *url, CURLUPart which)
+char *url_part(CURLU *url, CURLUPart which, unsigned flags)
 {
     char *part = NULL;
 
-    curl_url_get(url, which, &part, 0);
+    curl_url_get(url, which, &part, flags);
     char *copy = g_strdup(part);
     curl_free(part);
     return copy;
@@ -33,9 +31,9 @@ static char *name_server(const char *text, const char *scheme, GError **error)
     g_autoptr(CURLU) url = curl_url();
     g_autofree char *secure = g_strconcat(scheme, "s", NULL);
     CURLUcode code = curl_url_set(url, CURLUPART_URL, text, CURLU_NON_SUPPORT_SCHEME);
-    g_autofree char *found = get_part(url, CURLUPART_SCHEME);
-    g_autofree char *host = get_part(url, CURLUPART_HOST);
-    g_autofree char *port = get_part(url, CURLUPART_PORT);
+    g_autofree char *found = url_part(url, CURLUPART_SCHEME, 0);
+    g_autofree char *host = url_part(url, CURLUPART_HOST, 0);
+    g_autofree char *port = url_part(url, CURLUPART_PORT, 0);
 
     if (code != CURLUE_OK && strstr(text, "://"))
         set_failure(error, "\"url\" is malformed: %s", curl_url_strerror(code));

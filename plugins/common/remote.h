@@ -29,6 +29,11 @@ typedef struct {
     char detail[CURL_ERROR_SIZE];
 } Remote;
 
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURLU, curl_url_cleanup)
+
+/* As curl_url_get() gives it, or NULL if the URL lacks it. The caller frees it with g_free(). */
+char *url_part(CURLU *url, CURLUPart which, unsigned flags);
+
 /* For a plugin's .load. */
 const char *remote_load(void);
 

@@ -1,22 +1,36 @@
 /* The http plugin: makes one request, and judges the status of its answer. */
 
 #include "../common/failure.h"
-#include "request.h"
+#include "redirect.h"
 #include "transfer.h"
 
 enum { MOST_REDIRECTS = 10 };
 
 typedef struct {
-    Request *request;
-    Transfer *transfer;
+    Request *request;   /* as the redirects so far have changed it */
+    Transfer *transfer; /* of that request */
+    int redirects;
+    gint64 began; /* the first transfer, by g_get_monotonic_time() */
 } Http;
+
+static RotaStep send_request(RotaRun *run);
+
+static long answer_status(const Http *http)
+{
+    long status = 0;
+
+    curl_easy_getinfo(transfer_remote(http->transfer)->easy, CURLINFO_RESPONSE_CODE, &status);
+    return status;
+}
 
 /* An answer may quote the request, secrets and all, so it is kept only if the job asks for that. */
 static size_t on_data(char *bytes, size_t size, size_t count, void *data)
 {
     RotaRun *run = data;
+    bool is_last =
+        !rota_option_bool(run, "follow") || answer_status(rota_run_state(run)) / 100 != 3;
 
-    if (rota_option_bool(run, "show-response"))
+    if (is_last && rota_option_bool(run, "show-response"))
         rota_output(run, bytes, size * count);
     return size * count;
 }
@@ -40,17 +54,42 @@ static bool is_expected(RotaRun *run, long status)
     return false;
 }
 
-static RotaStep judge_answer(RotaRun *run, const Request *request, const Remote *remote)
+static RotaStep follow(RotaRun *run, Http *http, const char *location)
 {
-    long status = 0;
+    const char *server = transfer_remote(http->transfer)->name;
+    g_autoptr(GError) error = NULL;
+
+    if (http->redirects++ == MOST_REDIRECTS)
+        return rota_fail(run, "%s: Maximum (%d) redirects followed", server, MOST_REDIRECTS);
+    if (!redirect_request(http->request, answer_status(http), location, &error))
+        return rota_fail(run, "%s: %s", server, error->message);
+    g_clear_pointer(&http->transfer, transfer_free);
+    return rota_yield(run, send_request);
+}
+
+static const char *hint_for(const Request *request, const char *location)
+{
+    if (location)
+        return "; \"follow: true\" would follow the redirect";
+    if (request->is_anonymous)
+        return "; a redirect led to another server, so no headers or login were sent";
+    return "";
+}
+
+static RotaStep judge_answer(RotaRun *run, Http *http)
+{
+    const Remote *remote = transfer_remote(http->transfer);
+    const char *method = http->request->method;
+    long status = answer_status(http);
     char *location = NULL;
 
-    curl_easy_getinfo(remote->easy, CURLINFO_RESPONSE_CODE, &status);
     curl_easy_getinfo(remote->easy, CURLINFO_REDIRECT_URL, &location);
+    if (location && rota_option_bool(run, "follow"))
+        return follow(run, http, location);
     if (!is_expected(run, status))
-        return rota_fail(run, "%s %s: unexpected status %ld%s", request->method, remote->name,
-                         status, location ? "; \"follow: true\" would follow the redirect" : "");
-    rota_log(run, ROTA_LOG_INFO, "%s %s: status %ld", request->method, remote->name, status);
+        return rota_fail(run, "%s %s: unexpected status %ld%s", method, remote->name, status,
+                         hint_for(http->request, location));
+    rota_log(run, ROTA_LOG_INFO, "%s %s: status %ld", method, remote->name, status);
     return rota_done(run);
 }
 
@@ -64,20 +103,26 @@ static RotaStep exchange(RotaRun *run)
     if (!transfer_advance(http->transfer, run, &result))
         return transfer_wait(http->transfer, run, exchange);
     if (result == CURLE_OK)
-        return judge_answer(run, http->request, remote);
+        return judge_answer(run, http);
     remote_explain(remote, result, &error);
     return end_run(run, error);
 }
 
-static void follow_redirects(CURL *easy)
+static RotaStep send_request(RotaRun *run)
 {
-    curl_easy_setopt(easy, CURLOPT_FOLLOWLOCATION, 1L);
-    curl_easy_setopt(easy, CURLOPT_MAXREDIRS, (long)MOST_REDIRECTS);
-#if CURL_AT_LEAST_VERSION(7, 85, 0)
-    curl_easy_setopt(easy, CURLOPT_REDIR_PROTOCOLS_STR, "http,https");
-#else
-    curl_easy_setopt(easy, CURLOPT_REDIR_PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS));
-#endif
+    Http *http = rota_run_state(run);
+    g_autoptr(GError) error = NULL;
+
+    http->transfer = transfer_new();
+
+    Remote *remote = transfer_remote(http->transfer);
+    if (!remote_init(remote, run, http->request->url, "http", &error))
+        return end_run(run, error);
+    remote->began = http->began; /* one timeout covers every redirect */
+    request_apply(http->request, remote->easy);
+    curl_easy_setopt(remote->easy, CURLOPT_WRITEFUNCTION, on_data);
+    curl_easy_setopt(remote->easy, CURLOPT_WRITEDATA, run);
+    return exchange(run);
 }
 
 static bool check_options(RotaRun *run, GError **error)
@@ -96,20 +141,10 @@ static bool check_options(RotaRun *run, GError **error)
 static RotaStep start(RotaRun *run)
 {
     Http *http = rota_run_state(run);
-    g_autoptr(GError) error = NULL;
 
     http->request = request_new(run);
-    http->transfer = transfer_new();
-
-    Remote *remote = transfer_remote(http->transfer);
-    if (!remote_init(remote, run, http->request->url, "http", &error))
-        return end_run(run, error);
-    request_apply(http->request, remote->easy);
-    curl_easy_setopt(remote->easy, CURLOPT_WRITEFUNCTION, on_data);
-    curl_easy_setopt(remote->easy, CURLOPT_WRITEDATA, run);
-    if (rota_option_bool(run, "follow"))
-        follow_redirects(remote->easy);
-    return exchange(run);
+    http->began = g_get_monotonic_time();
+    return send_request(run);
 }
 
 static void cleanup(RotaRun *run)
@@ -140,9 +175,9 @@ static const RotaOption options[] = {
     { .name = "method",
       .type = ROTA_OPTION_STRING,
       .help = "GET, or POST with a body, if left out" },
-    { .name = "headers", .type = ROTA_OPTION_MAP, .help = "Headers to send" },
-    { .name = "body", .type = ROTA_OPTION_STRING, .help = "Text to send" },
-    { .name = "form", .type = ROTA_OPTION_MAP, .help = "Fields to send as a form" },
+    { .name = "headers", .type = ROTA_OPTION_MAP, .help = "Headers to send", .hidden = true },
+    { .name = "body", .type = ROTA_OPTION_STRING, .help = "Text to send", .hidden = true },
+    { .name = "form", .type = ROTA_OPTION_MAP, .help = "Fields to send as a form", .hidden = true },
     { .name = "expect",
       .type = ROTA_OPTION_LIST,
       .fallback = "2xx",

@@ -145,6 +145,10 @@ void request_apply(const Request *request, CURL *easy)
 
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "rota/" PACKAGE_VERSION);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, request->headers);
+    if (request->is_anonymous) {
+        curl_easy_setopt(easy, CURLOPT_USERNAME, NULL);
+        curl_easy_setopt(easy, CURLOPT_PASSWORD, NULL);
+    }
     if (request->body)
         curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request->body);
     if (g_str_equal(request->method, "HEAD"))

@@ -10,7 +10,8 @@ typedef struct {
     char *method;
     char *url;
     struct curl_slist *headers;
-    char *body; /* NULL for none */
+    char *body;        /* NULL for none */
+    bool is_anonymous; /* a redirect has led to another server, which gets no login */
 } Request;
 
 /* Judges the options without making a request of them. */

@@ -4,14 +4,24 @@
 
 #include "../common/errand.h"
 #include "../common/failure.h"
+#include "hostname.h"
 #include "smtp.h"
 
 /* How long an abandoned exchange is given to hang up. */
 #define HANG_UP_TIME (2 * ROTA_SECOND)
 
+/* rota_wait_child() has no timeout, so sendmail is looked at this often instead. */
+#define SENDMAIL_POLL_TIME (20 * ROTA_MILLISECOND)
+
+/* A resolver that is down must not use up the mail's time: it gets a tenth. */
+enum { LOOKUP_SHARE = 10 };
+
 typedef struct {
     Letter *letter;
+    gint64 began; /* by g_get_monotonic_time() */
     RotaChild *sendmail;
+    Errand *lookup;
+    GString *host; /* the lookup's */
     Errand *errand;
     Smtp *smtp; /* the errand's */
 } Mail;
@@ -48,23 +58,47 @@ static RotaStep hang_up(RotaRun *run)
     return errand_wait(run, mail->errand, HANG_UP_TIME, judge_smtp);
 }
 
-static RotaStep send_by_smtp(RotaRun *run, Mail *mail)
+static RotaStep send_by_smtp(RotaRun *run)
 {
+    Mail *mail = rota_run_state(run);
+    const char *host = errand_is_over(mail->lookup) ? mail->host->str : g_get_host_name();
     g_autoptr(GError) error = NULL;
 
-    mail->smtp = smtp_new(run, mail->letter, &error);
+    mail->smtp = smtp_new(run, mail->letter, host, &error);
     if (!mail->smtp)
         return end_run(run, error);
+
+    Remote *remote = smtp_remote(mail->smtp);
+    remote->began = mail->began;
     mail->errand = errand_start(smtp_send, mail->smtp, smtp_free);
-    return errand_wait(run, mail->errand, rota_option_duration(run, "timeout"), hang_up);
+    return errand_wait(run, mail->errand, remote_time_left(remote), hang_up);
 }
 
-static RotaStep judge_sendmail(RotaRun *run)
+static void free_string(gpointer string)
+{
+    g_string_free(string, TRUE);
+}
+
+static RotaStep look_up_own_name(RotaRun *run, Mail *mail)
+{
+    mail->host = g_string_new(g_get_host_name());
+    mail->lookup = errand_start(hostname_qualify, mail->host, free_string);
+    return errand_wait(run, mail->lookup, rota_option_duration(run, "timeout") / LOOKUP_SHARE,
+                       send_by_smtp);
+}
+
+/* rota stops a sendmail that is still running when the run ends. */
+static RotaStep await_sendmail(RotaRun *run)
 {
     Mail *mail = rota_run_state(run);
     const char *program = rota_option_path(run, "sendmail");
+    RotaDuration timeout = rota_option_duration(run, "timeout");
     int status = rota_child_status(run, mail->sendmail);
 
+    if (status == -1 && (g_get_monotonic_time() - mail->began) * 1000 < timeout)
+        return rota_sleep(run, SENDMAIL_POLL_TIME, await_sendmail);
+    if (status == -1)
+        return rota_fail(run, "%s: timed out after %gs", program, (double)timeout / ROTA_SECOND);
     if (WIFSIGNALED(status))
         return rota_fail(run, "%s was killed by signal %d", program, WTERMSIG(status));
     if (WEXITSTATUS(status) != 0)
@@ -98,7 +132,7 @@ static RotaStep send_by_sendmail(RotaRun *run, Mail *mail)
     if (!mail->sendmail)
         return rota_fail(run, "%s; install a sendmail, or name an SMTP server in \"url\"",
                          rota_spawn_error(run));
-    return rota_wait_child(run, mail->sendmail, judge_sendmail);
+    return await_sendmail(run);
 }
 
 static RotaStep start(RotaRun *run)
@@ -109,13 +143,17 @@ static RotaStep start(RotaRun *run)
     mail->letter = letter_new(run, &error);
     if (!mail->letter)
         return end_run(run, error);
-    return rota_option_is_set(run, "url") ? send_by_smtp(run, mail) : send_by_sendmail(run, mail);
+    mail->began = g_get_monotonic_time();
+    if (rota_option_is_set(run, "url"))
+        return look_up_own_name(run, mail);
+    return send_by_sendmail(run, mail);
 }
 
 static void cleanup(RotaRun *run)
 {
     Mail *mail = rota_run_state(run);
 
+    g_clear_pointer(&mail->lookup, errand_free);
     g_clear_pointer(&mail->errand, errand_free);
     g_clear_pointer(&mail->letter, letter_free);
 }
@@ -140,7 +178,10 @@ static const RotaOption options[] = {
     { .name = "subject",
       .type = ROTA_OPTION_STRING,
       .help = "The subject; what failed if left out" },
-    { .name = "body", .type = ROTA_OPTION_STRING, .help = "The text; a report if left out" },
+    { .name = "body",
+      .type = ROTA_OPTION_STRING,
+      .help = "The text; a report if left out",
+      .hidden = true },
     { .name = "sendmail",
       .type = ROTA_OPTION_PATH,
       .fallback = "/usr/sbin/sendmail",

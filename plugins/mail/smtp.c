@@ -4,11 +4,17 @@
 
 #include <stdatomic.h>
 
+#include "../common/failure.h"
+#include "refusal.h"
+
 struct Smtp {
     Remote remote;
+    CURLU *url;
+    char *user, *password; /* from the URL or the options; NULL for none */
     struct curl_slist *recipients;
     GString *text;
     size_t sent; /* bytes of it */
+    GString *refusal;
     atomic_bool abandoned;
 };
 
@@ -20,6 +26,12 @@ static size_t on_read(char *buffer, size_t size, size_t count, void *data)
     memcpy(buffer, smtp->text->str + smtp->sent, length);
     smtp->sent += length;
     return length;
+}
+
+static size_t on_reply(char *line, size_t size, size_t count, void *data)
+{
+    refusal_add_reply(((Smtp *)data)->refusal, line, size * count);
+    return size * count;
 }
 
 /* libcurl calls this at least once a second. */
@@ -55,17 +67,53 @@ static void set_letter(Smtp *smtp, const Letter *letter)
     curl_easy_setopt(easy, CURLOPT_READDATA, smtp);
 }
 
-Smtp *smtp_new(RotaRun *run, const Letter *letter, GError **error)
+/* libcurl greets with the URL's path. If there is none, it cuts the host's name at its first dot.
+ */
+static void set_greeting(Smtp *smtp, const char *host)
+{
+    g_autofree char *path = url_part(smtp->url, CURLUPART_PATH, 0);
+    g_autofree char *own_path = g_strconcat("/", host, NULL);
+
+    if (g_strcmp0(path, "/") == 0)
+        curl_url_set(smtp->url, CURLUPART_PATH, own_path, CURLU_URLENCODE);
+
+    g_autofree char *url = url_part(smtp->url, CURLUPART_URL, 0);
+    curl_easy_setopt(smtp->remote.easy, CURLOPT_URL, url);
+}
+
+/* As in libcurl, an option goes before the URL. The caller frees the result. */
+static char *login_part(RotaRun *run, const char *option, CURLU *url, CURLUPart which)
+{
+    const char *given = rota_option_string(run, option);
+
+    return given ? g_strdup(given) : url_part(url, which, CURLU_URLDECODE);
+}
+
+static void listen_for_refusal(Smtp *smtp, RotaRun *run)
+{
+    smtp->user = login_part(run, "user", smtp->url, CURLUPART_USER);
+    smtp->password = login_part(run, "password", smtp->url, CURLUPART_PASSWORD);
+    curl_easy_setopt(smtp->remote.easy, CURLOPT_HEADERFUNCTION, on_reply);
+    curl_easy_setopt(smtp->remote.easy, CURLOPT_HEADERDATA, smtp);
+}
+
+Smtp *smtp_new(RotaRun *run, const Letter *letter, const char *host, GError **error)
 {
     Smtp *smtp = g_new0(Smtp, 1);
+    const char *url = rota_option_string(run, "url");
 
-    if (!remote_init(&smtp->remote, run, rota_option_string(run, "url"), "smtp", error)) {
+    smtp->url = curl_url();
+    smtp->refusal = g_string_new(NULL);
+    if (!remote_init(&smtp->remote, run, url, "smtp", error)) {
         smtp_free(smtp);
         return NULL;
     }
 
     CURL *easy = smtp->remote.easy;
+    curl_url_set(smtp->url, CURLUPART_URL, url, CURLU_NON_SUPPORT_SCHEME);
+    set_greeting(smtp, host);
     set_letter(smtp, letter);
+    listen_for_refusal(smtp, run);
     if (rota_option_bool(run, "starttls"))
         curl_easy_setopt(easy, CURLOPT_USE_SSL, (long)CURLUSESSL_ALL);
     curl_easy_setopt(easy, CURLOPT_NOPROGRESS, 0L);
@@ -82,15 +130,28 @@ void smtp_free(gpointer data)
     Smtp *smtp = data;
 
     remote_clear(&smtp->remote);
+    curl_url_cleanup(smtp->url);
+    g_free(smtp->user);
+    g_free(smtp->password);
+    g_string_free(smtp->refusal, TRUE);
     curl_slist_free_all(smtp->recipients);
     if (smtp->text)
         g_string_free(smtp->text, TRUE);
     g_free(smtp);
 }
 
-const Remote *smtp_remote(const Smtp *smtp)
+Remote *smtp_remote(Smtp *smtp)
 {
     return &smtp->remote;
+}
+
+static void explain(const Smtp *smtp, CURLcode result, GError **error)
+{
+    g_autofree char *reason = refusal_quote(smtp->refusal, smtp->user, smtp->password);
+    g_autoptr(GError) cause = NULL;
+
+    remote_explain(&smtp->remote, smtp->abandoned ? CURLE_OPERATION_TIMEDOUT : result, &cause);
+    set_failure(error, "%s%s%s", cause->message, *reason ? "; the server said: " : "", reason);
 }
 
 bool smtp_send(gpointer data, GError **error)
@@ -99,7 +160,7 @@ bool smtp_send(gpointer data, GError **error)
     CURLcode result = remote_note_result(&smtp->remote, curl_easy_perform(smtp->remote.easy));
 
     if (result != CURLE_OK)
-        remote_explain(&smtp->remote, smtp->abandoned ? CURLE_OPERATION_TIMEDOUT : result, error);
+        explain(smtp, result, error);
     g_clear_pointer(&smtp->remote.easy, curl_easy_cleanup);
     return result == CURLE_OK;
 }

@@ -10,12 +10,13 @@
 
 typedef struct Smtp Smtp;
 
-/* Copies what it needs from the run and the letter. The caller owns the result. */
-Smtp *smtp_new(RotaRun *run, const Letter *letter, GError **error);
+/* Copies what it needs. `host` is the name to greet with, unless the URL has one as its path. The
+ * caller owns the result. */
+Smtp *smtp_new(RotaRun *run, const Letter *letter, const char *host, GError **error);
 void smtp_free(gpointer data);
 
 /* Its name and its clock may be read during the errand. */
-const Remote *smtp_remote(const Smtp *smtp);
+Remote *smtp_remote(Smtp *smtp);
 
 /* The errand. */
 bool smtp_send(gpointer data, GError **error);

@@ -61,6 +61,26 @@ END
     output_has "my store, my JSON"
 }
 
+@test "a plugin whose options end before .hidden, as in the first release, loads and runs" {
+    mkdir rota
+    sed '/ bool hidden;/d' "$include/rota/plugin.h" >rota/plugin.h
+    run ! cmp -s "$include/rota/plugin.h" rota/plugin.h
+    cc -shared -fPIC -x c - -I. -o old.so <<'END'
+#include <rota/plugin.h>
+static const RotaOption options[] = { { .name = "a" }, { .name = "b", .fallback = "two" }, { 0 } };
+static RotaStep start(RotaRun *run)
+{
+    rota_log(run, ROTA_LOG_INFO, "%s, %s", rota_option_string(run, "a"), rota_option_string(run, "b"));
+    return rota_done(run);
+}
+ROTA_PLUGIN(.name = "old", .options = options, .start = start);
+END
+    echo 'jobs: {it: {plugin: ./old.so, with: {a: one}}}' >rota.yaml
+    run -0 rota once it
+    output_has "one, two"
+    rota plugins ./old.so --json | jq -e '[.[0].options[].hidden] == [false, false]'
+}
+
 @test "a module finds each of the daemon's functions that it calls" {
     mapfile -t modules < <(find "$BUILDDIR/.libs" -name web.so -o -name postgres.so)
     ((${#modules[@]})) || skip "no module is built"

@@ -10,6 +10,7 @@ setup() {
 
 teardown() {
     [ -z "${server:-}" ] || kill "$server"
+    [ -z "${other_server:-}" ] || kill "$other_server"
     end_daemon
 }
 

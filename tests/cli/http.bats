@@ -5,6 +5,21 @@ load bundled
 
 declare -g port # set by serve
 
+# Usage: redirected STATUS LOCATION OPTIONS. Writes a job that follows that redirect of ${base}.
+redirected() {
+    local location
+    location=$(jq -rn --arg location "$2" '$location | @uri')
+    job http "url: '${base:-http://127.0.0.1:$port}/redirect?status=$1&to=$location', follow: true, $3"
+}
+
+# Like `serve web`, beside a plain server at $other_port. Both keep one record.
+serve_two() {
+    serve web
+    # shellcheck disable=SC2034
+    other_port=$port other_server=$server server=
+    serve web "$@"
+}
+
 @test "method, headers, body and login arrive, in every mode" {
     serve web
     for mode in loop thread process; do
@@ -49,6 +64,80 @@ declare -g port # set by serve
     job http "url: 'http://127.0.0.1:$port/circle', follow: true"
     run -1 rota once it
     output_has "(10) redirects"
+}
+
+@test "after a 301, 302, 307 or 308 the same request is sent again, body and all" {
+    serve web
+    for code in 301 302 307 308; do
+        for method in POST PUT DELETE; do
+            redirected "$code" /201 "method: $method, body: hello, headers: {X-Key: k}, user: ada"
+            run -0 rota once it
+            received ".path == \"/201\" and .method == \"$method\" and .body == \"hello\""
+            received '.headers | .["X-Key"] == "k" and has("Authorization")'
+        done
+    done
+}
+
+@test "after a 303 the result is fetched with a GET, and only that answer is shown" {
+    serve web
+    for options in 'method: DELETE' 'method: PUT, body: hello' 'form: {a: b}'; do
+        redirected 303 /200 "$options, show-response: true"
+        run -0 rota once it --yield-always
+        output_has "you asked for /200"
+        output_lacks "it has moved"
+        received '.method == "GET" and .body == "" and .headers["Content-Type"] == null'
+    done
+    redirected 303 /200 'method: HEAD'
+    run -0 rota once it
+    received '.path == "/200" and .method == "HEAD"'
+}
+
+@test "another host or port gets the body and its type, but no headers and no login" {
+    serve_two
+    options='body: "<a/>", headers: {X-Key: s3cret, Cookie: s3cret, content-type: text/xml}'
+    anonymous='.headers | keys == ["Accept", "Content-Length", "Host", "User-Agent", "content-type"]'
+    back="http://127.0.0.1:$other_port/redirect?status=307&to=http://127.0.0.1:$port/200"
+    for location in "http://localhost:$port/200" "//127.0.0.1:$other_port/200" "$back"; do
+        redirected 307 "$location" "$options, user: ada, password: s3cret"
+        run -0 rota once it
+        received "(.path == \"/200\" and .body == \"<a/>\") and ($anonymous)"
+        base=http://ada:s3cret@127.0.0.1:$port redirected 301 "$location" "$options"
+        run -0 rota once it
+        received "(.path == \"/200\" and .body == \"<a/>\") and ($anonymous)"
+    done
+    redirected 302 "http://127.0.0.1:$other_port/401" "$options"
+    run -1 rota once it
+    output_has "127.0.0.1:$other_port: unexpected status 401" "no headers or login were sent"
+}
+
+@test "a login in the URL follows a redirect within its server, and a Location may have spaces" {
+    serve web
+    for location in '/200/a b?c=%26' "http://127.0.0.1:$port/200/a%20b?c=%26"; do
+        base=http://ada:p%40w@127.0.0.1:$port redirected 302 "$location"
+        run -0 rota once it
+        received '.path == "/200/a%20b" and .query == {c: "&"}'
+        received '.headers.Authorization == "Basic " + ("ada:p@w" | @base64)'
+    done
+}
+
+@test "a redirect takes no body out of TLS, and leads to no other protocol" {
+    make_certificate
+    serve_two tls
+    base=https://127.0.0.1:$port
+    redirected 307 "http://127.0.0.1:$other_port/200" 'ca-file: cert.pem, body: s3cret'
+    run -1 rota once it
+    output_has "the body would go in the clear"
+    received '.path == "/redirect"'
+    redirected 302 "file://$PWD/key.pem" 'ca-file: cert.pem, show-response: true'
+    run -1 rota once it
+    output_has "redirects to no http:// or https:// URL"
+}
+
+@test "one timeout covers all redirects" {
+    serve web
+    job http "url: 'http://127.0.0.1:$port/slow-circle', follow: true, timeout: 500ms"
+    run -1 rota once it
+    output_has "timed out after 0.5s"
 }
 
 @test "a slow or broken server fails the run, and no failure shows a secret" {
@@ -134,6 +223,26 @@ declare -g port # set by serve
     stop_daemon
     received '.body | fromjson | .job == "backup" and .status == "failed"
         and .message == "exit status 3" and (.output | contains("é"))'
+}
+
+@test "status hides the values of headers, form and body, and output is not masked for them" {
+    serve web
+    url="url: 'http://127.0.0.1:$port/200', show-response: true"
+    cat >rota.yaml <<END
+jobs:
+  text: {plugin: http, with: {$url, headers: {X-Key: s3cret, X-Word: asked}, body: s3cret}}
+  form: {plugin: http, with: {$url, form: {key: s3cret}}, mode: process}
+  mail: {plugin: mail, with: {url: 'smtp://127.0.0.1:$port', to: root, body: s3cret}}
+END
+    start_daemon
+    for job in text form mail; do
+        run -0 rota status "$job"
+        output_lacks s3cret
+    done
+    rota status text --json | jq -e '.[0].options | .body == "***" and .headers["X-Key"] == "***"'
+    rota status form --json | jq -e '.[0].options.form == {key: "***"}'
+    rota trigger text --wait
+    rota logs text | grep "you asked for"
 }
 
 @test "options that cannot work are errors in the file" {

@@ -64,6 +64,38 @@ make_sendmail() {
     fails silent-greeting "timed out" 200ms
 }
 
+@test "a refusal at any stage is told in the server's words, without the password" {
+    for stage in greeting auth mail rcpt data message; do
+        serve smtp "refuse-$stage"
+        job mail "url: 'smtp://ada:s3%63ret@127.0.0.1:$port', starttls: false, to: a@example.org"
+        run -1 rota once it
+        output_has "the server said: 550-5.7.1 no $stage 550 5.7.1 see  [1m the policy"
+        output_lacks s3cret "$(printf '\0ada\0s3cret' | base64)"
+    done
+}
+
+@test "the greeting has the full host name, or the one that the URL gives" {
+    serve smtp
+    preload host-name
+    greets() {
+        job mail "url: 'smtp://127.0.0.1:$port${2:-}', starttls: false, to: a@example.org"
+        run -0 rota once it
+        received ".greeting == \"$1\""
+    }
+    HOST_NAME=db.example.org CANONICAL_NAME=other.example.org greets db.example.org
+    HOST_NAME=db CANONICAL_NAME=db.example.org greets db.example.org /
+    HOST_NAME=db CANONICAL_NAME=localhost.localdomain greets db
+    HOST_NAME=db CANONICAL_NAME=db.example.org greets given.example.org /given.example.org
+}
+
+@test "a mail is sent though the lookup of the host's own name hangs" {
+    serve smtp
+    job mail "url: 'smtp://127.0.0.1:$port', starttls: false, to: a@example.org, timeout: 20s"
+    preload host-name
+    HOST_NAME=db run -0 timeout -s KILL 60 rota once it
+    received '.greeting == "db"'
+}
+
 @test "a mail that was taken is a success, though the server never says goodbye" {
     serve smtp silent-quit
     job mail "url: 'smtp://127.0.0.1:$port', starttls: false, to: a@example.org, timeout: 2s"
@@ -85,6 +117,9 @@ make_sendmail() {
     job mail "url: 'smtp://stuck.invalid', to: a@example.org" "timeout: 300ms" "grace: 100ms"
     run -1 timeout -s KILL 60 rota once it
     wait_until test -e stalled
+    job mail "url: 'smtp://stuck.invalid', to: a@example.org, timeout: 300ms"
+    run -1 timeout -s KILL 60 rota once it
+    output_has "timed out"
 }
 
 @test "with no url, sendmail gets the mail and its recipients" {
@@ -102,6 +137,16 @@ make_sendmail() {
     make_sendmail "echo queue full; exit 75"
     run -1 rota once it
     output_has "queue full" "exit status 75"
+}
+
+@test "a sendmail that hangs is stopped at the mail's timeout, in every mode" {
+    make_sendmail 'sleep 600; exit'
+    for mode in loop thread process; do
+        job mail "sendmail: sendmail, to: root, timeout: 200ms" "mode: $mode"
+        run -1 timeout -s KILL 60 rota once it
+        output_has "sendmail: timed out after 0.2s"
+        run -1 pgrep -f "^/bin/sh $PWD/sendmail"
+    done
 }
 
 @test "with only recipients, a handler reports what failed, how, and its output" {

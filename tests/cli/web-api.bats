@@ -55,6 +55,13 @@ END
     [ "$(get '/api/v1/runs?status=failed')" = "[]" ]
 }
 
+@test "the API, and so the page, hides the values of an option that its plugin declares hidden" {
+    rota plugins http >/dev/null || skip "the http plugin is not built"
+    echo 'jobs: {a: {plugin: http, with: {url: "http://a.invalid", headers: {K: v}, body: b}}}' >rota.yaml
+    start_signed_in
+    json_has /api/v1/jobs/a '.options == {url: "***", headers: {K: "***"}, body: "***"}'
+}
+
 @test "each action does what its command does" {
     two_jobs
     start_signed_in

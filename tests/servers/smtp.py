@@ -12,14 +12,14 @@ import serving
 
 
 class Handler(socketserver.StreamRequestHandler):
-    def answer(self, stage, text):
+    def answer(self, stage, text, quoted=""):
         if f"silent-{stage}" in sys.argv:
             serving.publish("stalled", stage)
             threading.Event().wait()
         if f"drop-{stage}" in sys.argv:
             sys.exit()
         if f"refuse-{stage}" in sys.argv:
-            text = "550 no"
+            text = f"550-5.7.1 no {stage}\r\n550 5.7.1 see \x1b[1m the policy {quoted}"
         self.request.sendall(text.encode() + b"\r\n")
 
     def read_message(self):
@@ -34,6 +34,7 @@ class Handler(socketserver.StreamRequestHandler):
             verb = line.split()[0].lower()
             argument = line.partition("<")[2].partition(">")[0]
             if verb == "ehlo":
+                seen["greeting"] = line.partition(" ")[2]
                 offer = "250-STARTTLS\r\n" if "starttls" in sys.argv else ""
                 self.answer(verb, f"250-hello\r\n{offer}250 AUTH PLAIN")
             elif verb == "starttls":
@@ -43,8 +44,9 @@ class Handler(socketserver.StreamRequestHandler):
                 seen["tls"] = True
             elif verb == "auth":
                 self.answer("challenge", "334 ")
-                seen["login"] = base64.b64decode(self.rfile.readline()).decode().split("\0")[1:]
-                self.answer(verb, "235 welcome")
+                encoded = self.rfile.readline().decode().strip()
+                seen["login"] = base64.b64decode(encoded).decode().split("\0")[1:]
+                self.answer(verb, "235 welcome", quoted=f"{encoded} {seen['login']}")
             elif verb == "data":
                 self.answer(verb, "354 go on")
                 serving.record(**seen, **letter.decode(self.read_message()))

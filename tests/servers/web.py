@@ -33,6 +33,12 @@ class Handler(http.server.BaseHTTPRequestHandler):
             self.answer(int(word), f"you asked for {self.path}\n".encode())
         elif word == "moved":
             self.answer(302, Location="/200")
+        elif word == "redirect":
+            query = dict(urllib.parse.parse_qsl(url.query))
+            self.answer(int(query["status"]), b"it has moved\n", Location=query["to"])
+        elif word == "slow-circle":
+            time.sleep(0.2)
+            self.answer(302, Location="/slow-circle")
         elif word == "circle":
             self.answer(302, Location="/circle")
         elif word == "silent":

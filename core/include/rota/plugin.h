@@ -89,8 +89,9 @@ typedef struct {
     const char *fallback; /* for a job that leaves it out: "10s", "[a, b]", "{key: value}" */
     const char *help;
     bool required;
-    bool secret;                /* never shown */
+    bool secret;                /* never shown, and masked in the run's messages and output */
     const char *const *choices; /* the only values allowed, ending with NULL */
+    bool hidden;                /* may hold a secret: never shown, but not masked */
 } RotaOption;
 
 /* Whether the option has a value, from the job or from its fallback. */
