@@ -136,10 +136,15 @@ A *RotaOption* has these fields, in this order:
 	One line for *rota plugins*.
 
 *.required*, *.secret*
-	Whether a job must give it, and whether its value is never to be shown.
+	Whether a job must give it, and whether it is a secret: never shown, and masked in the run's
+	messages and output.
 
 *.choices*
 	The only values allowed, ending with NULL.
+
+*.hidden*
+	For an option that may hold a secret among ordinary text, such as a request's headers.
+	*rota status*, the API and the dashboard do not show its values, but they are not masked.
 
 Each type has its own getter, which takes the run and the option's name. An option with no value
 gives NULL, 0 or false; *rota_option_is_set*() tells that from a value.
