@@ -67,7 +67,7 @@ EOF
 }
 
 @test "a follower that does not read holds up no run, and later gets both ends of the output" {
-    echo "jobs: {a: {run: 'echo first; $HOLD; yes \$(printf %0999d 0) | head -c 8000000; echo final'}}" >rota.yaml
+    echo "jobs: {a: {run: 'echo first; $HOLD; seq -f %0999.0f 8000; echo final'}}" >rota.yaml
     start_daemon
     start_run a
     start_client "${RAW[@]}" stall 1 \

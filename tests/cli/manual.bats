@@ -28,6 +28,7 @@ flags_of() {
         run rota check "$example"
         [[ $output == *"this rota has no "* ]] && continue
         ((status == 0))
+        output=$(grep -v 'this machine has no /usr/sbin/sendmail' <<<"$output")
         output_lacks warning
     done
 }
