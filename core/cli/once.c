@@ -17,6 +17,7 @@ typedef struct {
     Console *console;
     Execution *execution; /* NULL once it has finished */
     int write_failure;    /* an errno value */
+    bool has_overrun;
     Ending ending;
     char *message;
 } Once;
@@ -49,6 +50,14 @@ static void on_progress(gpointer data, int64_t done, int64_t total)
     console_progress(((Once *)data)->console, done, total);
 }
 
+static void time_out(gpointer data)
+{
+    Once *once = data;
+
+    once->has_overrun = true;
+    stop(NULL, once);
+}
+
 static void on_finished(gpointer data, Ending ending, const char *message)
 {
     Once *once = data;
@@ -73,7 +82,8 @@ static Verdict execute(Once *once, RotaScheduler *scheduler, bool yield_always)
                                   .cause = "once",
                                   .dir = once->job->dir },
                        .yield_always = yield_always,
-                       .split_output = true };
+                       .split_output = true,
+                       .time_out = time_out };
     Referee *referee = referee_new(scheduler, once->job, stop, once);
 
     once->execution = runners_start(runners, &order, &listener, once);
@@ -84,7 +94,7 @@ static Verdict execute(Once *once, RotaScheduler *scheduler, bool yield_always)
 
 static ExitStatus tell_outcome(const Once *once, Verdict verdict, RotaDuration time)
 {
-    const char *stopped = verdict == VERDICT_TIMEOUT ? "timeout" : "cancelled";
+    const char *stopped = verdict == VERDICT_TIMEOUT || once->has_overrun ? "timeout" : "cancelled";
     const char *words[] = {
         [ENDING_DONE] = "ok", [ENDING_FAILED] = "failed", [ENDING_STOPPED] = stopped
     };

@@ -51,13 +51,18 @@ void run_halt(Run *run, RotaStatus verdict, const char *reason)
     run_carry_out_verdict(run);
 }
 
-static void on_timeout(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
+static void time_out(gpointer data)
 {
     Run *run = data;
     g_autofree char *reason = g_strdup_printf(
         "timed out after %s", rota_duration_format(run->open.spec->policy.timeout).text);
 
     run_halt(run, ROTA_STATUS_TIMEOUT, reason);
+}
+
+static void on_timeout(RotaTimer *timer G_GNUC_UNUSED, gpointer run)
+{
+    time_out(run);
 }
 
 void run_init(Run *run, Job *job, const RotaRecord *record, OpenRun *previous)
@@ -228,6 +233,7 @@ void run_execute(Run *run, int64_t fence)
         .facts = facts_of(run),
         .checkpoint = run->open.first_checkpoint.bytes,
         .memory = job->memory,
+        .time_out = time_out,
     };
     run->execution = runners_start(jobs->runners, &order, &listener, run);
 }

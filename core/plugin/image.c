@@ -6,6 +6,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,8 +18,10 @@
 struct RotaImage {
     char *path;
     int fd;
-    GMutex lock;       /* guards the rest */
-    RotaPlugin plugin; /* zeros until it is opened; owns its table of options */
+    GMutex lock;          /* guards the rest */
+    char *temporary_file; /* NULL unless the copy had to be written to one */
+    struct link_map *map; /* NULL until it is mapped */
+    RotaPlugin plugin;    /* zeros until it is opened; owns its table of options */
     bool is_loaded;
 };
 
@@ -79,10 +82,22 @@ RotaImage *rota_image_ref(RotaImage *image)
     return g_atomic_rc_box_acquire(image);
 }
 
+/* The code stays mapped under a name that ends in the descriptor's number. That may soon be a
+ * pipe's, and a debugger that read it would hang, so the name is made to lead nowhere. */
+static void retire_name(struct link_map *map)
+{
+    map->l_name[strlen(map->l_name) - 1] = '~';
+}
+
 static void clear(gpointer data)
 {
     RotaImage *image = data;
 
+    if (image->temporary_file)
+        unlink(image->temporary_file);
+    else if (image->map && image->fd >= 0)
+        retire_name(image->map);
+    g_free(image->temporary_file);
     descriptor_close(&image->fd);
     g_free((RotaOption *)image->plugin.options);
     g_mutex_clear(&image->lock);
@@ -118,21 +133,59 @@ RotaImageState rota_image_compare(const RotaImage *image)
     return is_same ? ROTA_IMAGE_CURRENT : ROTA_IMAGE_STALE;
 }
 
-/* dlopen answers a name that it has seen with the old code, and descriptors' numbers come round
- * again. So the name spells the copy's inode number, which a mapped file keeps to itself, in
- * components that lead nowhere: "./" for a one and "/" for a zero. */
-static char *name_for_dlopen(const RotaImage *image)
+/* The name has this process's number, because a debugger opens it too. dlopen answers a name that
+ * it has seen with the old code, and descriptors' numbers come round again. So the name also spells
+ * the copy's inode number, which a mapped file keeps to itself, in components that lead nowhere:
+ * "./" for a one and "/" for a zero. */
+static char *name_of_descriptor(int fd, GError **error)
 {
-    struct stat status;
+    g_autofree char *pid = g_file_read_link("/proc/self", error);
+    struct stat status = { 0 };
 
-    if (image->fd < 0 || fstat(image->fd, &status) != 0)
-        return g_canonicalize_filename(image->path, NULL);
+    if (!pid)
+        return NULL;
 
-    GString *name = g_string_new("/proc/self/fd/");
+    GString *name = g_string_new(NULL);
+    g_string_printf(name, "/proc/%s/fd/", pid);
+    fstat(fd, &status);
     for (ino_t bits = status.st_ino; bits; bits >>= 1)
         g_string_append(name, bits & 1 ? "./" : "/");
-    g_string_append_printf(name, "%d", image->fd);
+    g_string_append_printf(name, "%d", fd);
     return g_string_free(name, FALSE);
+}
+
+static bool is_under_valgrind(void)
+{
+    const char *preloaded = g_getenv("LD_PRELOAD");
+
+    return preloaded && strstr(preloaded, "/vgpreload_");
+}
+
+/* valgrind reads symbols only from a file that is in a folder. */
+static char *write_temporary_file(RotaImage *image, GError **error)
+{
+    g_autoptr(GMappedFile) copy = g_mapped_file_new_from_fd(image->fd, FALSE, error);
+    g_autofree char *path = NULL;
+    g_auto(Descriptor) fd = copy ? g_file_open_tmp("rota-plugin-XXXXXX.so", &path, error) : -1;
+
+    if (fd < 0)
+        return NULL;
+    image->temporary_file = g_steal_pointer(&path);
+    if (!g_file_set_contents_full(image->temporary_file, g_mapped_file_get_contents(copy),
+                                  (gssize)g_mapped_file_get_length(copy), G_FILE_SET_CONTENTS_NONE,
+                                  0600, error))
+        return NULL;
+    return g_strdup(image->temporary_file);
+}
+
+static char *name_for_dlopen(RotaImage *image, GError **error)
+{
+    if (image->fd < 0)
+        return g_canonicalize_filename(image->path, NULL);
+    if (image->temporary_file)
+        return g_strdup(image->temporary_file);
+    return is_under_valgrind() ? write_temporary_file(image, error)
+                               : name_of_descriptor(image->fd, error);
 }
 
 static bool explain_dlerror(const char *name, const char *path, GError **error)
@@ -160,10 +213,14 @@ static bool open_locked(RotaImage *image, GError **error)
     if (image->plugin.start)
         return true;
 
-    g_autofree char *name = name_for_dlopen(image);
+    g_autofree char *name = name_for_dlopen(image, error);
+    if (!name)
+        return false;
+
     void *handle = dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     if (!handle)
         return explain_dlerror(name, image->path, error);
+    dlinfo(handle, RTLD_DI_LINKMAP, (void *)&image->map);
 
     const RotaPlugin *declared = dlsym(handle, "rota_plugin");
     if (!declared)

@@ -78,6 +78,8 @@ static void take_step(RotaRun *run)
     run->next = call_step(run, run->next);
     if (run->next)
         return;
+    if (run->host->last_step_returned)
+        run->host->last_step_returned(run->host_data);
     run->is_stopping = run->stop_asked;
     end_steps(run);
 }
@@ -167,6 +169,18 @@ static RotaPause pause_between_steps(RotaRun *run)
     return (RotaPause){ .kind = ROTA_PAUSE_YIELD };
 }
 
+/* A run whose steps were cut short may have left the job state half way through something. */
+static void clean_up(RotaRun *run)
+{
+    run->phase = PHASE_CLEANING_UP;
+    if (!run->has_started)
+        return;
+    if (run->plugin->cleanup)
+        run->plugin->cleanup(run);
+    if (run->is_stopping || run->was_misused || run->children.failure)
+        rota_job_state_clear(run->job_state);
+}
+
 static RotaPause wind_down(RotaRun *run)
 {
     if (!children_are_gone(&run->children)) {
@@ -178,9 +192,7 @@ static RotaPause wind_down(RotaRun *run)
     if (run->children.were_killed)
         note_killing(run);
     children_drain(&run->children);
-    run->phase = PHASE_CLEANING_UP;
-    if (run->has_started && run->plugin->cleanup)
-        run->plugin->cleanup(run);
+    clean_up(run);
     return (RotaPause){ .kind = ROTA_PAUSE_END };
 }
 

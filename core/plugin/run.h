@@ -22,6 +22,9 @@ typedef struct {
     void (*progress)(gpointer data, int64_t done, int64_t total);
     void (*checkpoint)(gpointer data, GBytes *bytes);
     void (*spawned)(gpointer data, pid_t pid);
+
+    /* May be NULL. The last step has returned, and a stop that is asked for now still counts. */
+    void (*last_step_returned)(gpointer data);
 } RotaRunHost;
 
 /* A job's state. It starts as zeros, and gets its bytes when a run first asks for them. */

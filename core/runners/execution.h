@@ -56,6 +56,7 @@ struct Execution {
 
     GList link;          /* in Runners.executions */
     RotaRunInput *input; /* NULL until the first turn */
+    RotaUptime began;
     RotaUptime expires;
     Turns turns;
     bool has_started;

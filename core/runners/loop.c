@@ -30,6 +30,16 @@ static bool overdue(gpointer data)
     return rota_task_is_overdue(scheduler_of(data));
 }
 
+static void check_timeout(gpointer data)
+{
+    Execution *execution = data;
+    RotaDuration timeout = execution->order.job->policy.timeout;
+
+    if (timeout != ROTA_NEVER && !execution->stop && execution->order.time_out &&
+        now(execution) - execution->began >= timeout)
+        execution->order.time_out(execution->data);
+}
+
 static const RotaRunHost host = {
     .now = now,
     .slice_is_over = slice_is_over,
@@ -39,6 +49,7 @@ static const RotaRunHost host = {
     .progress = report_progress,
     .checkpoint = report_checkpoint,
     .spawned = report_spawned,
+    .last_step_returned = check_timeout,
 };
 
 static bool start(Execution *execution, GError **error)

@@ -119,8 +119,8 @@ Execution *runners_start(Runners *runners, const RunOrder *order, const RunListe
                               .listener = listener,
                               .data = data,
                               .link.data = execution };
-    execution->expires = rota_time_add(rota_scheduler_now(runners->scheduler),
-                                       rota_priority_timeout(policy->priority));
+    execution->began = rota_scheduler_now(runners->scheduler);
+    execution->expires = rota_time_add(execution->began, rota_priority_timeout(policy->priority));
     if (order->checkpoint)
         g_bytes_ref(order->checkpoint);
     job_memory_hold(order->memory);

@@ -25,6 +25,10 @@ typedef struct {
     JobMemory *memory;  /* NULL for none */
     bool yield_always;  /* make every rota_should_yield() true */
     bool split_output;  /* keep children's standard error apart, at the cost of its order */
+
+    /* Stops the run, for its job's timeout has passed during a step on the loop, where no timer
+     * could fire. It gets the listener's data, and may be NULL. */
+    void (*time_out)(gpointer data);
 } RunOrder;
 
 typedef enum {

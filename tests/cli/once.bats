@@ -3,32 +3,16 @@
 # shellcheck disable=SC2154,SC2016
 
 load daemon
+load plugins
 
 setup() {
     enter_scratch
     export ROTA_PLUGIN_PATH=$BUILDDIR/tests/plugins/.libs
 }
 
-job() {
-    echo "jobs: {job: {$1}}" >rota.yaml
-}
-
 # Runs a command on a terminal of its own.
 on_terminal() {
     TERM=xterm script -qec "$1" /dev/null </dev/null
-}
-
-build_count() {
-    use_installed_rota
-    [ -e count.c ] || cp "$SRCDIR/tests/plugins/count.c" .
-    # shellcheck disable=SC2046
-    cc -shared -fPIC "$@" count.c -o count.so $(pkg-config --cflags --libs rota)
-}
-
-# Neither a debugger nor valgrind gets on with a sanitizer's runtime.
-need_tool() {
-    command -v "$1" >/dev/null || skip "$1 is not installed"
-    [[ $CFLAGS != *-fsanitize* ]] || skip "rota is built with a sanitizer"
 }
 
 @test "the count plugin builds with one cc line and runs in every mode of an installed rota" {
@@ -38,30 +22,6 @@ need_tool() {
         run -0 rota once job --yield-always
         output_has "job: the sum is 4950"
     done
-}
-
-@test "gdb stops in a step, and shows its source and variables" {
-    need_tool gdb
-    build_count -g
-    for mode in loop thread; do
-        job "plugin: ./count.so, mode: $mode, with: {limit: 100}"
-        DEBUGINFOD_URLS='' run -0 gdb -nx -batch -ex 'set breakpoint pending on' -ex 'tbreak count' \
-            -ex run -ex 'next 2' -ex 'print limit' -ex continue --args rota once job
-        output_has "at count.c:" '$1 = 100' "the sum is 4950" "exited normally"
-    done
-}
-
-@test "valgrind finds a plugin's leak by its line, and none of rota's" {
-    need_tool valgrind
-    valgrind=(valgrind -q --leak-check=full --show-leak-kinds=definite
-        --errors-for-leak-kinds=definite --error-exitcode=9)
-    job "plugin: ./count.so"
-    build_count -g
-    run -0 "${valgrind[@]}" rota once job
-    sed -i 's/return rota_done/if (malloc(77)) &/' count.c
-    build_count -g -include stdlib.h
-    run -9 "${valgrind[@]}" rota once job
-    output_has "77 bytes in 1 blocks are definitely lost" "count (count.c:"
 }
 
 @test "the job's streams and outcome are the command's own" {

@@ -96,6 +96,20 @@ END
     wait_until has_run hog 1
 }
 
+@test "a last step that overruns its timeout ends as a timeout in every mode" {
+    cat >rota.yaml <<'END'
+defaults: {plugin: rogue, with: {do: take-a-second}, timeout: 100ms}
+jobs: {loop: {mode: loop}, thread: {mode: thread}, process: {mode: process}}
+END
+    start_daemon
+    for mode in loop thread process; do
+        run -1 rota trigger "$mode" --wait
+        output_has "timed out after 100ms"
+        run -1 rota once "$mode"
+        output_has "$mode: timeout after"
+    done
+}
+
 @test "a command's output can neither forge a line of the log nor reach the terminal" {
     printf 'a\rforged\n\033[2J\233\302\233\000end' >awkward
     echo 'jobs: {noisy: {at: startup, run: [cat, awkward]}}' >rota.yaml

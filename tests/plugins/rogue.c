@@ -89,6 +89,8 @@ static RotaStep start(RotaRun *run)
     }
     if (does(run, "block"))
         block(run);
+    if (does(run, "take-a-second"))
+        sleep(1);
     crash(run);
     return misuse(run);
 }

@@ -188,6 +188,17 @@ static void job_state_is_kept_warm_lent_to_one_run_and_closed(Rig *rig)
     AWAIT(file_is(rig, "file", "closed after 1\nclosed after 2\n"));
 }
 
+static void job_state_is_closed_after_a_stopped_run(Rig *rig)
+{
+    Heard *stopped = rig_start(rig, rig_job(rig, "plugin: probe, with: {do: warm, duration: 1d}"));
+
+    AWAIT_TEXT(stopped->log, "runs=1");
+    execution_stop(stopped->execution);
+    AWAIT_END(stopped);
+    g_assert_true(file_is(rig, "file", "closed after 1\n"));
+    assert_has(rig_run(rig, "plugin: probe, with: {do: warm}")->log->str, "runs=1");
+}
+
 static void misuse_fails_the_run_and_names_the_mistake(Rig *rig)
 {
     static const char *const cases[][2] = {
@@ -258,6 +269,7 @@ int main(int argc, char **argv)
     RIG_ADD_EVERY_MODE(a_slow_stop_is_cut_off_after_the_grace);
     RIG_ADD_EVERY_MODE(a_run_stopped_before_its_first_step_takes_none);
     RIG_ADD_EVERY_MODE(job_state_is_kept_warm_lent_to_one_run_and_closed);
+    RIG_ADD_EVERY_MODE(job_state_is_closed_after_a_stopped_run);
     RIG_ADD_EVERY_MODE(misuse_fails_the_run_and_names_the_mistake);
     RIG_ADD_EVERY_MODE(many_runs_leak_nothing);
     return g_test_run();
