@@ -74,17 +74,19 @@ static const RunListener listener = {
 static Verdict execute(Once *once, RotaScheduler *scheduler, bool yield_always)
 {
     g_autoptr(Runners) runners = runners_new(scheduler);
+    g_autofree char *tag = g_uuid_string_random();
     RunOrder order = { .job = once->job,
                        .facts = { .job = once->job->name,
                                   .run = 1,
                                   .attempt = 1,
                                   .due = rota_clock_wall_second(),
                                   .cause = "once",
-                                  .dir = once->job->dir },
+                                  .dir = once->job->dir,
+                                  .tag = tag },
                        .yield_always = yield_always,
                        .split_output = true,
                        .time_out = time_out };
-    Referee *referee = referee_new(scheduler, once->job, stop, once);
+    Referee *referee = referee_new(scheduler, once->job, tag, stop, once);
 
     once->execution = runners_start(runners, &order, &listener, once);
     while (once->execution)

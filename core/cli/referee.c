@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/time.h"
 #include "cli/command.h"
+#include "plugin/sweep.h"
 #include "sched/host.h"
 
 /* Past the grace, a runner needs a little time to kill what is left. */
@@ -15,6 +16,7 @@
 struct Referee {
     RotaScheduler *scheduler;
     const JobSpec *job;
+    const char *tag;
     RotaFunc stop;
     gpointer data;
     GMainContext *context;
@@ -38,7 +40,11 @@ static void call_after(Referee *referee, RotaDuration time, GSourceFunc func)
 
 static gboolean give_up(gpointer data)
 {
-    rota_log_about(ROTA_LOG_ERROR, ((Referee *)data)->job->name, 0,
+    Referee *referee = data;
+
+    rota_sweep_start(rota_sweep_new(referee->tag, 0), SIGKILL);
+    rota_sweep_flush();
+    rota_log_about(ROTA_LOG_ERROR, referee->job->name, 0,
                    "it did not stop within its grace, so rota ends without it");
     _exit(STATUS_FAILED);
 }
@@ -73,11 +79,12 @@ static gpointer watch(gpointer data)
     return NULL;
 }
 
-Referee *referee_new(RotaScheduler *scheduler, const JobSpec *job, RotaFunc stop, gpointer data)
+Referee *referee_new(RotaScheduler *scheduler, const JobSpec *job, const char *tag, RotaFunc stop,
+                     gpointer data)
 {
     Referee *referee = g_new0(Referee, 1);
 
-    *referee = (Referee){ scheduler, job, stop, data, .context = g_main_context_new() };
+    *referee = (Referee){ scheduler, job, tag, stop, data, .context = g_main_context_new() };
     attach(referee, g_unix_signal_source_new(SIGINT), on_signal);
     attach(referee, g_unix_signal_source_new(SIGTERM), on_signal);
     if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* as it is under nohup */

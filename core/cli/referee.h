@@ -9,8 +9,10 @@ typedef struct Referee Referee;
 typedef enum { VERDICT_NONE, VERDICT_TIMEOUT, VERDICT_SIGNAL } Verdict;
 
 /* Posts `stop` to the scheduler at the job's timeout, or on a signal to end. If the referee is not
- * freed soon after the job's grace, it ends the process. The caller owns it. */
-Referee *referee_new(RotaScheduler *scheduler, const JobSpec *job, RotaFunc stop, gpointer data);
+ * freed soon after the job's grace, it ends the process, and all those with the run's `tag`. The
+ * caller owns it. */
+Referee *referee_new(RotaScheduler *scheduler, const JobSpec *job, const char *tag, RotaFunc stop,
+                     gpointer data);
 
 /* Frees it. */
 Verdict referee_finish(Referee *referee);

@@ -6,13 +6,18 @@
 #include <signal.h>
 #include <sys/ioctl.h>
 
+#include "base/time.h"
 #include "plugin/descriptors.h"
 
 enum { OUTLETS = 2 };
 
-void children_init(Children *children, const RotaRunHost *host, gpointer data)
+void children_init(Children *children, const char *tag, const RotaRunHost *host, gpointer data)
 {
-    *children = (Children){ .host = host, .host_data = data, .live = g_ptr_array_new() };
+    *children = (Children){ .host = host,
+                            .host_data = data,
+                            .tag = tag,
+                            .since = rota_clock_uptime(),
+                            .live = g_ptr_array_new() };
     g_mutex_init(&children->lock);
 }
 
@@ -29,6 +34,10 @@ static void free_child(gpointer data)
 
 void children_clear(Children *children)
 {
+    /* A run that is given up on must not take with it the signals that it still owes. */
+    if (children->sweep && !rota_sweep_is_done(children->sweep))
+        rota_sweep_flush();
+    g_clear_pointer(&children->sweep, rota_sweep_free);
     g_clear_pointer(&children->all, g_hash_table_unref);
     g_ptr_array_unref(children->live);
     g_mutex_clear(&children->lock);
@@ -39,12 +48,13 @@ RotaChild *children_add(Children *children, const RotaChild *started)
 {
     RotaChild *child = g_memdup2(started, sizeof *started);
 
+    child->has_group = true;
+    child->seen = rota_clock_uptime();
+
+    g_mutex_lock(&children->lock);
     if (!children->all)
         children->all = g_hash_table_new_full(NULL, NULL, free_child, NULL);
     g_hash_table_add(children->all, child);
-    child->has_group = true;
-
-    g_mutex_lock(&children->lock);
     g_ptr_array_add(children->live, child);
     g_mutex_unlock(&children->lock);
     children->host->spawned(children->host_data, child->process.pid);
@@ -97,6 +107,13 @@ static void read_failure(Children *children, RotaChild *child)
     descriptor_close(&child->failure_fd);
 }
 
+static void look_at_group(RotaChild *child)
+{
+    child->has_group = child->has_group && rota_process_signal(&child->process, 0);
+    if (child->has_group)
+        child->seen = rota_clock_uptime();
+}
+
 /* Under the lock, or another thread might signal a number that has just been given up. */
 static void follow_process(Children *children, RotaChild *child)
 {
@@ -105,11 +122,11 @@ static void follow_process(Children *children, RotaChild *child)
     if (child->process.status == -1) {
         if (!rota_process_reap(&child->process, false))
             return;
+        child->seen = rota_clock_uptime();
         count_owed(child);
         read_failure(children, child);
     }
-    child->has_group = child->has_group && rota_process_signal(&child->process, 0) &&
-                       (!child->is_doomed || rota_group_is_alive(child->process.pid));
+    look_at_group(child);
 }
 
 void children_attend(Children *children)
@@ -143,7 +160,7 @@ static void watch(GArray *fds, int fd)
 
 bool children_watch(const Children *children, GArray *fds)
 {
-    bool needs_polling = false;
+    bool needs_polling = children->is_closed && children->sweep;
 
     for (unsigned i = 0; i < children->live->len; i++) {
         const RotaChild *child = children->live->pdata[i];
@@ -151,41 +168,51 @@ bool children_watch(const Children *children, GArray *fds)
         watch(fds, child->process.pidfd);
         watch(fds, child->outlets[0].fd);
         watch(fds, child->outlets[1].fd);
-        if (child->process.status == -1)
-            needs_polling |= child->process.pidfd < 0;
-        else
-            needs_polling |= children->is_closed && child->is_doomed && child->has_group;
+        needs_polling |= child->process.status == -1 && child->process.pidfd < 0;
     }
     return needs_polling;
 }
 
-/* A process that is suspended cannot act on TERM until it is continued. */
-static void doom(RotaChild *child)
+/* Puts every child in the sweep or, unless `whole_run`, those that still run. The tag would also
+ * find what the others have left in the background. False if there was none to add. */
+static bool doom(Children *children, bool whole_run)
 {
-    if (child->is_doomed || !child->has_group)
-        return;
-    child->is_doomed = true;
-    rota_process_signal(&child->process, SIGTERM);
-    rota_process_signal(&child->process, SIGCONT);
+    bool has_added = false;
+    GHashTableIter each;
+
+    if (!children->all)
+        return false;
+    g_hash_table_iter_init(&each, children->all);
+    for (gpointer key; g_hash_table_iter_next(&each, &key, NULL);) {
+        RotaChild *child = key;
+
+        if (child->is_doomed || (!whole_run && child->process.status != -1))
+            continue;
+        if (!children->sweep)
+            children->sweep = rota_sweep_new(whole_run ? children->tag : NULL, children->since);
+        look_at_group(child);
+        rota_sweep_add_session(children->sweep, child->process.pid, child->seen);
+        child->is_doomed = has_added = true;
+    }
+    return has_added;
 }
 
 void children_terminate(Children *children)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&children->lock);
 
-    for (unsigned i = 0; !children->is_closed && i < children->live->len; i++)
-        doom(children->live->pdata[i]);
+    if (!children->is_closed && doom(children, true))
+        rota_sweep_start(children->sweep, SIGTERM);
 }
 
 void children_kill(Children *children)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&children->lock);
+    bool has_added = !children->is_closed && doom(children, true);
 
-    for (unsigned i = 0; i < children->live->len; i++) {
-        RotaChild *child = children->live->pdata[i];
-
-        if (child->has_group && (child->is_doomed || !children->is_closed))
-            children->were_killed |= rota_process_signal(&child->process, SIGKILL);
+    if (has_added || (children->sweep && !children->is_killing)) {
+        children->is_killing = true;
+        rota_sweep_start(children->sweep, SIGKILL);
     }
 }
 
@@ -195,12 +222,8 @@ bool children_close(Children *children, bool leftovers)
 
     g_mutex_lock(&children->lock);
     children->is_closed = true;
-    for (unsigned i = 0; i < children->live->len; i++) {
-        RotaChild *child = children->live->pdata[i];
-
-        if (leftovers || child->process.status == -1)
-            doom(child);
-    }
+    if (doom(children, leftovers))
+        rota_sweep_start(children->sweep, SIGTERM);
     g_mutex_unlock(&children->lock);
     return !children_are_gone(children);
 }
@@ -208,12 +231,15 @@ bool children_close(Children *children, bool leftovers)
 bool children_are_gone(const Children *children)
 {
     for (unsigned i = 0; i < children->live->len; i++) {
-        const RotaChild *child = children->live->pdata[i];
-
-        if (!child_has_ended(child) || (child->is_doomed && child->has_group))
+        if (!child_has_ended(children->live->pdata[i]))
             return false;
     }
-    return true;
+    return !children->sweep || rota_sweep_is_done(children->sweep);
+}
+
+bool children_were_killed(const Children *children)
+{
+    return children->sweep && rota_sweep_has_killed(children->sweep);
 }
 
 void children_drain(Children *children)

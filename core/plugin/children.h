@@ -1,9 +1,10 @@
-/* The child processes of one run, from their start until their groups are gone. */
+/* The child processes of one run, from their start until all that they began is gone. */
 
 #pragma once
 
 #include "plugin/process.h"
 #include "plugin/run.h"
+#include "plugin/sweep.h"
 
 /* Where a child's output comes out. */
 typedef struct {
@@ -16,22 +17,27 @@ struct RotaChild {
     Outlet outlets[2]; /* standard output, and standard error if that is kept apart */
     int failure_fd;    /* where rota-exec says why it gave up; -1 without it */
     bool has_group;    /* its group was not empty when last seen */
-    bool is_doomed;    /* its group has been told to go, and the run waits for that */
+    bool is_doomed;    /* its session is in the run's sweep */
+    RotaUptime seen;   /* when it, or else its group, was last known to be there */
 };
 
 /* Only the run's thread changes the arrays or reaps, so it alone may read without the lock. */
 typedef struct {
     const RotaRunHost *host;
     gpointer host_data;
-    GHashTable *all; /* NULL until the first child */
-    GPtrArray *live; /* those that have a process, a group or an outlet left */
-    char *failure;   /* why a child never became its command */
+    const char *tag;
+    RotaUptime since; /* when the run began */
+    GHashTable *all;  /* NULL until the first child */
+    GPtrArray *live;  /* those that have a process, a group or an outlet left */
+    char *failure;    /* why a child never became its command */
     GMutex lock;
+    RotaSweep *sweep; /* NULL until a child is doomed */
     bool is_closed;
-    bool were_killed;
+    bool is_killing;
 } Children;
 
-void children_init(Children *children, const RotaRunHost *host, gpointer data);
+/* `tag` is the run's, or NULL, and must last as long as the children. */
+void children_init(Children *children, const char *tag, const RotaRunHost *host, gpointer data);
 void children_clear(Children *children);
 
 /* Takes over a child that has just started. */
@@ -47,7 +53,7 @@ bool child_has_ended(const RotaChild *child);
 /* Appends the struct pollfd to wait for. True if there is more to see than they can show. */
 bool children_watch(const Children *children, GArray *fds);
 
-/* From any thread: these send TERM, once, or KILL to every group. */
+/* From any thread: these send TERM, once, or KILL to every process of the run. */
 void children_terminate(Children *children);
 void children_kill(Children *children);
 
@@ -55,6 +61,7 @@ void children_kill(Children *children);
  * left in the background. The rest is never signalled. True if there is anything to wait for. */
 bool children_close(Children *children, bool leftovers);
 bool children_are_gone(const Children *children);
+bool children_were_killed(const Children *children);
 
 /* Passes on all that the outlets hold at this moment. */
 void children_drain(Children *children);

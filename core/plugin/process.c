@@ -111,39 +111,25 @@ char *rota_process_describe_end(int status)
 bool rota_process_stat(pid_t pid, RotaProcessStat *stat)
 {
     /* They are counted from the end of the name, which may hold ")". */
-    enum { STATE, PARENT, SESSION = 3, STARTED = 19 };
-    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
-    g_autofree char *text = NULL;
+    enum { STATE, PARENT, GROUP, SESSION, THREADS = 17, STARTED = 19 };
+    char path[32], text[1024] = "";
+    int64_t fields[STARTED + 1];
 
-    if (!g_file_get_contents(path, &text, NULL, NULL) || !strrchr(text, ')'))
+    g_snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || read(fd, text, sizeof text - 1) <= 0 || !strrchr(text, ')'))
         return false;
 
-    g_auto(GStrv) fields = g_strsplit(strrchr(text, ')') + 2, " ", STARTED + 2);
-    if (g_strv_length(fields) <= STARTED)
-        return false;
-    stat->state = fields[STATE][0];
-    stat->parent = (pid_t)g_ascii_strtoll(fields[PARENT], NULL, 10);
-    stat->session = (pid_t)g_ascii_strtoll(fields[SESSION], NULL, 10);
-    stat->started =
-        g_ascii_strtoll(fields[STARTED], NULL, 10) * (ROTA_SECOND / sysconf(_SC_CLK_TCK));
+    char *state = strrchr(text, ')') + 2, *at = state + 1;
+    for (int i = PARENT; i <= STARTED; i++)
+        fields[i] = g_ascii_strtoll(at, &at, 10);
+    *stat = (RotaProcessStat){
+        /* A process whose first thread has exited reads as a zombie while the others go on. */
+        .is_alive = !strchr("ZX", *state) || fields[THREADS] > 1,
+        .parent = (pid_t)fields[PARENT],
+        .group = (pid_t)fields[GROUP],
+        .session = (pid_t)fields[SESSION],
+        .started = fields[STARTED] * (ROTA_SECOND / sysconf(_SC_CLK_TCK)),
+    };
     return true;
-}
-
-/* kill(2) counts zombies, which stay for ever in a container whose first process does not reap.
- * A member that cannot be looked at, for want of a descriptor, counts as alive. */
-bool rota_group_is_alive(pid_t group)
-{
-    if (kill(-group, 0) != 0 && errno == ESRCH)
-        return false;
-
-    g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
-    for (const char *name; processes && (name = g_dir_read_name(processes));) {
-        pid_t pid = (pid_t)g_ascii_strtoll(name, NULL, 10);
-        RotaProcessStat stat;
-
-        if (pid > 0 && getpgid(pid) == group &&
-            (!rota_process_stat(pid, &stat) || stat.state != 'Z'))
-            return true;
-    }
-    return !processes;
 }

@@ -5,7 +5,7 @@
 #include <rota/rota.h>
 #include <sys/types.h>
 
-/* How often to look at what no descriptor announces: a whole group, or a process that has no pidfd,
+/* How often to look at what no descriptor announces: a sweep, or a process that has no pidfd,
  * as under valgrind. */
 #define ROTA_PROCESS_POLL (25 * ROTA_MILLISECOND)
 
@@ -40,12 +40,10 @@ char *rota_process_describe_end(int status);
 
 /* What /proc says of any process. */
 typedef struct {
-    char state;
-    pid_t parent, session;
+    bool is_alive; /* as opposed to a zombie, which stays for ever if nobody reaps it */
+    pid_t parent, group, session;
     RotaUptime started; /* with the pid, it names one process for good */
 } RotaProcessStat;
 
+/* On failure errno says why. */
 bool rota_process_stat(pid_t pid, RotaProcessStat *stat);
-
-/* Whether a process group has a member that is no zombie. */
-bool rota_group_is_alive(pid_t group);

@@ -21,7 +21,7 @@ RotaRun *rota_run_new(const RotaPlugin *plugin, const RotaRunInput *input, RotaJ
     run->grace_ends = ROTA_NEVER;
     run->job_state = job_state;
     run->checkpoint = input->checkpoint ? g_bytes_ref(input->checkpoint) : NULL;
-    children_init(&run->children, host, data);
+    children_init(&run->children, input->facts[ROTA_FACT_TAG], host, data);
     return run;
 }
 
@@ -189,7 +189,7 @@ static RotaPause wind_down(RotaRun *run)
         children_kill(&run->children);
         return wait_until(run, ROTA_NEVER, NULL);
     }
-    if (run->children.were_killed)
+    if (children_were_killed(&run->children))
         note_killing(run);
     children_drain(&run->children);
     clean_up(run);

@@ -4,7 +4,9 @@
 #include <sys/ioctl.h>
 
 #include "base/quantity.h"
+#include "base/time.h"
 #include "plugin/descriptors.h"
+#include "plugin/sweep.h"
 #include "runners/pack.h"
 #include "runners/spares.h"
 
@@ -17,8 +19,9 @@ typedef struct {
 typedef struct {
     Execution execution;
     Helper *helper;
+    RotaUptime began;
     GArray *groups;
-    bool is_cut_off; /* nothing more is read from the helper, which is dead or being killed */
+    RotaSweep *sweep; /* set once the helper is dead or being killed; it is then heard no more */
     struct pollfd watched[4];
 } ProcessRun;
 
@@ -28,6 +31,7 @@ static bool start(Execution *execution, GError **error)
     const RotaPluginInfo *plugin = execution->input->plugin;
     HelperOutput output = execution->order.split_output ? OUTPUT_SPLIT : OUTPUT_MERGED;
 
+    self->began = rota_clock_uptime();
     self->groups = g_array_new(FALSE, FALSE, sizeof(Group));
     self->helper = spare_take(execution);
     if (!self->helper && !(self->helper = helper_new(plugin->path, plugin->image, output, error)))
@@ -36,18 +40,31 @@ static bool start(Execution *execution, GError **error)
     return true;
 }
 
-/* Signals every group that is left, and forgets the others. */
-static void signal_groups(GArray *groups, int signal)
+static void forget_empty_groups(GArray *groups)
 {
     for (unsigned i = groups->len; i-- > 0;) {
         Group group = g_array_index(groups, Group, i);
         RotaProcessStat stat;
         bool is_reused = rota_process_stat(group.pid, &stat) && stat.started != group.started;
 
-        if (is_reused || kill(-group.pid, signal) != 0 ||
-            (signal == SIGKILL && !rota_group_is_alive(group.pid)))
+        if (is_reused || kill(-group.pid, 0) != 0)
             g_array_remove_index_fast(groups, i);
     }
+}
+
+/* Kills the helper, and all that it started for this run. */
+static void kill_processes(ProcessRun *self)
+{
+    if (self->sweep)
+        return;
+    self->sweep = rota_sweep_new(self->execution.input->facts[ROTA_FACT_TAG], self->began);
+
+    RotaUptime now = rota_clock_uptime();
+    forget_empty_groups(self->groups);
+    for (unsigned i = 0; i < self->groups->len; i++)
+        rota_sweep_add_session(self->sweep, g_array_index(self->groups, Group, i).pid, now);
+    rota_sweep_add_session(self->sweep, self->helper->process.pid, now);
+    rota_sweep_start(self->sweep, SIGKILL);
 }
 
 /* The helper waits for the answer, so a true child is still there to be seen as its own. Without
@@ -63,7 +80,7 @@ static bool note_child(ProcessRun *self, pid_t pid)
         wire_send(wire, &(Message){ .kind = WIRE_NOTED });
     if (!is_its_own)
         return false;
-    signal_groups(self->groups, 0);
+    forget_empty_groups(self->groups);
     for (unsigned i = 0; i < self->groups->len; i++) {
         if (g_array_index(self->groups, Group, i).pid == pid)
             return false;
@@ -107,7 +124,7 @@ static RotaPause await_helper(ProcessRun *self, bool needs_polling)
     self->watched[0] = (struct pollfd){ .fd = helper->process.pidfd, .events = POLLIN };
     self->watched[1] = (struct pollfd){ .fd = helper->outlets[0], .events = POLLIN };
     self->watched[2] = (struct pollfd){ .fd = helper->outlets[1], .events = POLLIN };
-    self->watched[3] = self->is_cut_off ? (struct pollfd){ .fd = -1 } : wire_watch(&helper->wire);
+    self->watched[3] = self->sweep ? (struct pollfd){ .fd = -1 } : wire_watch(&helper->wire);
     return pause_for(self->watched, G_N_ELEMENTS(self->watched),
                      needs_polling ? now + ROTA_PROCESS_POLL : ROTA_NEVER);
 }
@@ -124,10 +141,8 @@ static RotaPause bury(ProcessRun *self)
 {
     RotaProcess *process = &self->helper->process;
 
-    rota_process_signal(process, SIGKILL);
-    signal_groups(self->groups, SIGKILL);
-    if (!rota_process_reap(process, false) || self->groups->len ||
-        rota_group_is_alive(process->pid))
+    kill_processes(self);
+    if (!rota_process_reap(process, false) || !rota_sweep_is_done(self->sweep))
         return await_helper(self, true);
 
     g_autofree char *end = rota_process_describe_end(process->status);
@@ -156,7 +171,7 @@ static RotaPause turn(Execution *execution)
 
     pump(self, 0);
     pump(self, 1);
-    if (self->is_cut_off)
+    if (self->sweep)
         return bury(self);
 
     /* Asked first, so that whatever a dead helper had sent is still read. */
@@ -169,7 +184,6 @@ static RotaPause turn(Execution *execution)
         return await_helper(self, false);
     if (received == RECEIVED_NONSENSE)
         conclude_badly(execution, "wrote nonsense to rota's own descriptor");
-    self->is_cut_off = true;
     return bury(self);
 }
 
@@ -177,7 +191,7 @@ static void stop(Execution *execution)
 {
     ProcessRun *self = (ProcessRun *)execution;
 
-    if (!self->helper || self->is_cut_off)
+    if (!self->helper || self->sweep)
         return;
     if (execution->stop != STOP_OVERSTAYED) {
         wire_send(&self->helper->wire,
@@ -196,9 +210,12 @@ static void clear(Execution *execution)
     ProcessRun *self = (ProcessRun *)execution;
 
     if (self->helper) {
-        signal_groups(self->groups, SIGKILL);
+        kill_processes(self);
+        if (!rota_sweep_is_done(self->sweep))
+            rota_sweep_flush();
         helper_free(self->helper);
     }
+    g_clear_pointer(&self->sweep, rota_sweep_free);
     g_array_unref(self->groups);
 }
 

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/thread.h"
 #include "plugin/descriptors.h"
+#include "plugin/sweep.h"
 #include "runners/helper.h"
 #include "runners/pack.h"
 #include "runners/worker.h"
@@ -69,8 +70,10 @@ static gpointer listen_to_daemon(gpointer data)
     g_mutex_lock(&service->lock);
     if (service->worker)
         worker_interrupt(service->worker, WIRE_KILL);
-    if (service->is_busy)
+    if (service->is_busy) {
+        rota_sweep_flush();
         kill(0, SIGKILL);
+    }
     alarm(HELPER_FAREWELL / ROTA_SECOND + 1);
     post(service, &(Message){ .kind = WIRE_END });
     g_mutex_unlock(&service->lock);

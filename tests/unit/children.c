@@ -97,7 +97,7 @@ static void a_background_child_neither_holds_the_run_nor_is_harmed(Rig *rig)
     Heard *heard = run_shell(rig, "sleep 300 & echo left", "");
 
     g_assert_cmpstr(heard->output->str, ==, "left\n");
-    g_assert_true(rota_group_is_alive(heard->child));
+    g_assert_true(group_is_alive(heard->child));
     kill(-heard->child, SIGKILL);
 }
 
@@ -109,7 +109,7 @@ static Heard *stop_when_ready(Rig *rig, const char *grace, const char *script)
     execution_stop(heard->execution);
     AWAIT_END(heard);
     g_assert_cmpint(heard->ending, ==, ENDING_STOPPED);
-    g_assert_false(rota_group_is_alive(heard->child));
+    g_assert_false(group_is_alive(heard->child));
     return heard;
 }
 
@@ -130,6 +130,89 @@ static void a_group_that_ignores_term_is_killed_after_the_grace(Rig *rig)
     assert_has(heard->message, "did not stop within its grace of 50ms");
 }
 
+/* Each way runs the rest of its line outside the command's process group. */
+static const char *const ways_out[] = {
+    "timeout 300 %s; :",                    /* another group */
+    "bash -mc '%s & wait'; :",              /* job control */
+    "setsid -w %s; :",                      /* another session */
+    "setsid -w env -i %s; :",               /* known by its parent alone */
+    "setsid -f %s; sleep 300",              /* known by its tag alone */
+    "(env -i timeout 300 %s &); sleep 300", /* known by its session alone */
+};
+
+/* Stops a run whose `script` has taken a way out, and finds it gone when the run has ended. */
+static Heard *stop_escaped(Rig *rig, const char *way, const char *grace, const char *script)
+{
+    g_autofree char *tag = g_uuid_string_random();
+    g_autoptr(GString) command = g_string_new(way);
+    g_autofree char *text = g_strconcat(script, "(echo ready $$; exec sleep 300) & wait", NULL);
+    RotaProcessStat stat;
+
+    rig->order.facts.tag = tag;
+    rig_write(rig, "script", text);
+    g_string_replace(command, "%s", "/bin/sh script", 1);
+
+    Heard *heard = stop_when_ready(rig, grace, command->str);
+    pid_t pid = (pid_t)g_ascii_strtoll(strstr(heard->output->str, "ready") + 5, NULL, 10);
+    g_assert_cmpint(pid, >, 1);
+    g_assert_false(rota_process_stat(pid, &stat) && stat.is_alive);
+    return heard;
+}
+
+static void a_stop_terminates_other_groups_and_sessions_and_waits_for_them(Rig *rig)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(ways_out); i++) {
+        Heard *heard = stop_escaped(rig, ways_out[i], "1h",
+                                    "trap 'trap \"\" TERM; sleep 0.05; echo bye; exit' TERM;");
+
+        assert_has(heard->output->str, "bye\n");
+        g_assert_null(heard->message);
+    }
+}
+
+static void other_groups_and_sessions_that_ignore_term_are_killed(Rig *rig)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(ways_out); i++)
+        assert_has(stop_escaped(rig, ways_out[i], "10ms", "trap '' TERM;")->message, "was killed");
+}
+
+static void what_a_trap_starts_gets_no_term(Rig *rig)
+{
+    Heard *heard =
+        stop_escaped(rig, "exec %s", "1h", "trap 'timeout 300 sleep 0.2 && echo bye; exit' TERM;");
+
+    assert_has(heard->output->str, "bye\n");
+}
+
+static void a_stop_spares_the_processes_of_other_runs(Rig *rig)
+{
+    g_autofree char *tag = g_uuid_string_random();
+
+    rig->order.facts.tag = tag;
+    Heard *other = rig_start(
+        rig, shell_job(rig, "1h", "echo ready; until [ -e go ]; do sleep 0.02; done", ""));
+
+    AWAIT_TEXT(other->output, "ready");
+    stop_escaped(rig, ways_out[0], "0s", "");
+    rig_write(rig, "go", "");
+    AWAIT_END(other);
+    assert_has(other->log->str, "status=0");
+}
+
+static void a_child_of_another_user_opens_its_streams_by_name(Rig *rig)
+{
+    if (geteuid() != 0) {
+        g_test_skip("only root can change user");
+        return;
+    }
+    rig->order.split_output = true;
+
+    Heard *heard = run_shell(rig, "wc -c /dev/stdin >/dev/stdout; echo b >/dev/stderr",
+                             "user: nobody, size: 3");
+    g_assert_cmpstr(heard->output->str, ==, "3 /dev/stdin\n");
+    g_assert_cmpstr(heard->errors->str, ==, "b\n");
+}
+
 static void a_child_that_outlives_the_steps_is_stopped(Rig *rig)
 {
     Heard *heard =
@@ -137,7 +220,7 @@ static void a_child_that_outlives_the_steps_is_stopped(Rig *rig)
 
     AWAIT_END(heard);
     g_assert_cmpint(heard->ending, ==, ENDING_DONE);
-    g_assert_false(rota_group_is_alive(heard->child));
+    g_assert_false(group_is_alive(heard->child));
 }
 
 int main(int argc, char **argv)
@@ -156,6 +239,11 @@ int main(int argc, char **argv)
     RIG_ADD_EVERY_MODE(a_background_child_neither_holds_the_run_nor_is_harmed);
     RIG_ADD_EVERY_MODE(a_stop_terminates_the_whole_group_and_waits_for_it);
     RIG_ADD_EVERY_MODE(a_group_that_ignores_term_is_killed_after_the_grace);
+    RIG_ADD_EVERY_MODE(a_stop_terminates_other_groups_and_sessions_and_waits_for_them);
+    RIG_ADD_EVERY_MODE(other_groups_and_sessions_that_ignore_term_are_killed);
+    RIG_ADD_EVERY_MODE(what_a_trap_starts_gets_no_term);
+    RIG_ADD_EVERY_MODE(a_stop_spares_the_processes_of_other_runs);
+    RIG_ADD_EVERY_MODE(a_child_of_another_user_opens_its_streams_by_name);
     RIG_ADD_EVERY_MODE(a_child_that_outlives_the_steps_is_stopped);
     return g_test_run();
 }

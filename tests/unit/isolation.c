@@ -29,7 +29,7 @@ static void a_crash_ends_that_run_and_its_children_alone(Rig *rig)
         g_assert_cmpstr(heard->output->str, ==, "out ***\nerr\n");
         g_assert_nonnull(heard->checkpoint);
         g_assert_cmpint(heard->child, >, 0);
-        g_assert_false(rota_group_is_alive(heard->child));
+        g_assert_false(group_is_alive(heard->child));
     }
     rig_write(rig, "file", "");
     AWAIT_END(bystander);
@@ -128,7 +128,7 @@ static void a_step_that_outlasts_its_grace_is_logged_and_its_child_stopped(Rig *
     rota_log_set_handler(release_on_warning, rig);
     AWAIT_TEXT(heard->log, "blocking");
     execution_stop(heard->execution);
-    AWAIT(!rota_group_is_alive(heard->child));
+    AWAIT(!group_is_alive(heard->child));
     AWAIT_END(heard);
     rota_log_set_handler(NULL, NULL);
 

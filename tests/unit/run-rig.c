@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 
 #include "base/log.h"
+#include "plugin/process.h"
 
 typedef struct {
     const char *mode;
@@ -140,6 +141,20 @@ void rig_write(const Rig *rig, const char *name, const char *text)
 char *built_plugin(const char *name)
 {
     return g_test_build_filename(G_TEST_BUILT, "tests/plugins/.libs", name, NULL);
+}
+
+bool group_is_alive(pid_t group)
+{
+    g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
+
+    for (const char *name; (name = g_dir_read_name(processes));) {
+        RotaProcessStat stat;
+
+        if (rota_process_stat((pid_t)g_ascii_strtoll(name, NULL, 10), &stat) && stat.is_alive &&
+            stat.group == group)
+            return true;
+    }
+    return false;
 }
 
 unsigned count_open_descriptors(void)

@@ -49,6 +49,9 @@ void rig_write(const Rig *rig, const char *name, const char *text);
 /* Where a test plugin was built. The caller frees it. */
 char *built_plugin(const char *name);
 
+/* Whether a process group has a member that is no zombie. */
+bool group_is_alive(pid_t group);
+
 unsigned count_open_descriptors(void);
 size_t count_allocated_bytes(void);
 
