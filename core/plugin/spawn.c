@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/paths.h"
@@ -46,6 +47,13 @@ static bool open_pipe(int *ours, int *theirs, GError **error)
     return opened(fcntl(*ours, F_SETFL, O_NONBLOCK), error);
 }
 
+/* Opening /dev/stderr checks the pipe's own mode, which would refuse a child of another user. That
+ * name leads through /proc/PID/fd, where only the child's own user can look. */
+static bool open_outlet(Outlet *outlet, int *theirs, GError **error)
+{
+    return open_pipe(&outlet->fd, theirs, error) && opened(fchmod(*theirs, DEFFILEMODE), error);
+}
+
 static bool open_copy(int fd, int *copy, GError **error)
 {
     *copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
@@ -62,11 +70,11 @@ static bool open_streams(Start *start, const RotaSpawn *spec, bool split, GError
         if (fds[0] < 0)
             return false;
     }
-    if (!open_pipe(&outlets[split].fd, &fds[2], error))
+    if (!open_outlet(&outlets[split], &fds[2], error))
         return false;
     if (spec->stdout_fd > 0)
         return open_copy(spec->stdout_fd, &fds[1], error);
-    return split ? open_pipe(&outlets[0].fd, &fds[1], error) : open_copy(fds[2], &fds[1], error);
+    return split ? open_outlet(&outlets[0], &fds[1], error) : open_copy(fds[2], &fds[1], error);
 }
 
 /* The run's facts, then the plugin's own variables. */
