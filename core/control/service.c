@@ -8,9 +8,16 @@
 #include <unistd.h>
 
 #include "base/quantity.h"
+#include "base/thread.h"
 
-/* While it drains, the daemon asks this often for another minute. */
+/* While it starts, reloads or drains, the daemon asks this often for another minute. */
 #define REPRIEVE_PERIOD (10 * ROTA_SECOND)
+
+/* A start or a reload is slow from this time on. */
+#define SLOW_TIME ROTA_SECOND
+
+/* A start that takes longer has hung, and must not hold up the machine's boot for ever. */
+#define LONGEST_START ROTA_HOUR
 
 struct Service {
     int fd; /* negative if nobody listens */
@@ -18,6 +25,8 @@ struct Service {
     socklen_t address_size;
     RotaTimer watchdog;
     RotaTimer reprieve;
+    GThread *start_thread;   /* NULL once the start is over */
+    GAsyncQueue *start_over; /* gets one item, which ends that thread */
     bool is_stopping;
 };
 
@@ -36,6 +45,30 @@ static void feed_watchdog(RotaTimer *timer G_GNUC_UNUSED, gpointer service)
 static void ask_for_time(RotaTimer *timer G_GNUC_UNUSED, gpointer service)
 {
     tell(service, "EXTEND_TIMEOUT_USEC=60000000");
+}
+
+/* The main loop does not turn during the start, which may have a large file to read or a database
+ * to migrate. So a thread asks for time. */
+static gpointer extend_start(gpointer data)
+{
+    Service *service = data;
+    RotaDuration wait = SLOW_TIME;
+
+    for (RotaDuration spent = 0; spent < LONGEST_START; spent += wait) {
+        if (g_async_queue_timeout_pop(service->start_over, (guint64)wait / 1000))
+            break;
+        ask_for_time(NULL, service);
+        wait = REPRIEVE_PERIOD;
+    }
+    return NULL;
+}
+
+static void end_start(Service *service)
+{
+    if (service->start_thread)
+        g_async_queue_push(service->start_over, service);
+    g_clear_pointer(&service->start_thread, g_thread_join);
+    g_clear_pointer(&service->start_over, g_async_queue_unref);
 }
 
 static int64_t number_in(const char *variable, int64_t otherwise)
@@ -76,11 +109,14 @@ Service *service_new(RotaScheduler *scheduler)
     service->address_size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length);
     service->fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     start_watchdog(service);
+    service->start_over = g_async_queue_new();
+    service->start_thread = rota_thread_start("rota-start", extend_start, service, NULL);
     return service;
 }
 
 void service_free(Service *service)
 {
+    end_start(service);
     rota_timer_stop(&service->watchdog);
     rota_timer_stop(&service->reprieve);
     if (service->fd >= 0)
@@ -90,8 +126,11 @@ void service_free(Service *service)
 
 void service_ready(Service *service)
 {
-    if (!service->is_stopping)
-        tell(service, "READY=1");
+    end_start(service);
+    if (service->is_stopping)
+        return;
+    rota_timer_stop(&service->reprieve);
+    tell(service, "READY=1");
 }
 
 void service_reloading(Service *service)
@@ -99,8 +138,10 @@ void service_reloading(Service *service)
     g_autofree char *message =
         g_strdup_printf("RELOADING=1\nMONOTONIC_USEC=%" G_GINT64_FORMAT, g_get_monotonic_time());
 
-    if (!service->is_stopping)
-        tell(service, message);
+    if (service->is_stopping || service->fd < 0)
+        return;
+    tell(service, message);
+    rota_timer_start(&service->reprieve, SLOW_TIME, REPRIEVE_PERIOD);
 }
 
 void service_stopping(Service *service)

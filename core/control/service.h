@@ -6,7 +6,8 @@
 
 typedef struct Service Service;
 
-/* It feeds the watchdog from the scheduler, so a stuck loop starves it. The caller owns it. */
+/* It feeds the watchdog from the scheduler, so a stuck loop starves it. From here, and from each
+ * service_reloading(), until service_ready() systemd is asked to wait. The caller owns it. */
 Service *service_new(RotaScheduler *scheduler);
 void service_free(Service *service);
 

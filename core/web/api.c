@@ -136,8 +136,8 @@ static void finish_lines(gpointer state, Part *part)
 }
 
 static const ErrandKind as_json = { JSON_TYPE, take_turn, .free = exchange_free };
-static const ErrandKind as_lines = { "application/x-ndjson", take_turn, exchange_free,
-                                     finish_lines };
+static const ErrandKind as_lines = { "application/x-ndjson", take_turn, exchange_free, finish_lines,
+                                     .is_stream = true };
 
 /* On the server's thread */
 

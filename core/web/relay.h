@@ -40,6 +40,10 @@ typedef struct {
 
     /* Optional. Ends an answer that has begun, when there will be no more turns. */
     void (*finish)(gpointer state, Part *part);
+
+    /* The answer is lines of JSON with long silences between them. Once it has begun, a status
+     * changes nothing, and an error is only its last line. */
+    bool is_stream;
 } ErrandKind;
 
 void errand_wake(Errand *errand);

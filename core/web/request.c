@@ -11,6 +11,9 @@
 /* A main loop that gives an errand no turn for this long is stuck. */
 #define PATIENCE (3 * ROTA_SECOND)
 
+/* Well below the time after which proxies close a silent connection: a minute, in nginx. */
+#define HEARTBEAT_PERIOD (10 * ROTA_SECOND)
+
 static const struct {
     const char *name, *value;
 } usual_headers[] = {
@@ -71,6 +74,14 @@ static void on_patience_spent(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
     resume(request);
 }
 
+static void on_heartbeat(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
+{
+    Request *request = data;
+
+    request->is_heartbeat_due = true;
+    resume(request);
+}
+
 Request *request_new(const Site *site, RotaTimer *driver, struct MHD_Connection *connection,
                      const char *method, const char *path)
 {
@@ -81,6 +92,7 @@ Request *request_new(const Site *site, RotaTimer *driver, struct MHD_Connection 
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     request->body = g_string_new(NULL);
     rota_timer_init(&request->patience, site->scheduler, on_patience_spent, request);
+    rota_timer_init(&request->heartbeat, site->scheduler, on_heartbeat, request);
     return request;
 }
 
@@ -88,6 +100,7 @@ void request_free(Request *request)
 {
     client_end(request->client);
     rota_timer_stop(&request->patience);
+    rota_timer_stop(&request->heartbeat);
     if (request->hang_up)
         g_source_destroy(request->hang_up);
     g_clear_pointer(&request->hang_up, g_source_unref);
@@ -157,8 +170,24 @@ void request_defer(Request *request, const ErrandKind *kind, gpointer state)
     request->is_deferred = true;
     request->content_type = kind->content_type;
     request->errand = errand_new(request->site->relay, kind, state, on_progress, request);
+    request->is_stream = kind->is_stream;
     rota_timer_start(&request->patience, PATIENCE, 0);
+    if (request->is_stream)
+        rota_timer_start(&request->heartbeat, HEARTBEAT_PERIOD, HEARTBEAT_PERIOD);
     suspend(request);
+}
+
+/* A heartbeat is a space before the next object. An empty line would break a client that parses
+ * each line as JSON. */
+static ssize_t fill_silence(Request *request, char *buffer)
+{
+    if (!request->is_heartbeat_due || request->is_mid_line) {
+        suspend(request);
+        return 0;
+    }
+    request->is_heartbeat_due = false;
+    *buffer = ' ';
+    return 1;
 }
 
 static ssize_t read_on(void *data, uint64_t position G_GNUC_UNUSED, char *buffer, size_t room)
@@ -167,13 +196,15 @@ static ssize_t read_on(void *data, uint64_t position G_GNUC_UNUSED, char *buffer
     Progress progress = errand_progress(request->errand);
     size_t size = MIN(progress.size, room);
 
-    if (request->is_broken || progress.status != MHD_HTTP_OK)
+    if (request->is_broken || (progress.status != MHD_HTTP_OK && !request->is_stream))
         return MHD_CONTENT_READER_END_WITH_ERROR;
     if (size == 0 && progress.is_over)
         return MHD_CONTENT_READER_END_OF_STREAM;
     if (size == 0)
-        suspend(request);
+        return fill_silence(request, buffer);
     errand_take(request->errand, buffer, size);
+    request->is_mid_line = buffer[size - 1] != '\n';
+    request->is_heartbeat_due = false;
     return (ssize_t)size;
 }
 
@@ -194,6 +225,10 @@ static struct MHD_Response *take_in_parts(Request *request)
      * take for the start of the next answer. This has it use no chunks, and close. */
     if (g_str_equal(request->method, "HEAD"))
         MHD_set_response_options(response, MHD_RF_HTTP_1_0_COMPATIBLE_STRICT, MHD_RO_END);
+
+    /* Otherwise nginx holds the lines back until its buffer is full. */
+    if (request->is_stream)
+        MHD_add_response_header(response, "X-Accel-Buffering", "no");
     return typed(response, request->content_type);
 }
 
@@ -212,6 +247,8 @@ void request_proceed(Request *request)
         request_answer(request, progress.status, take_whole(request, progress.size));
     else if (progress.size > 0)
         request_answer(request, progress.status, take_in_parts(request));
+    else if (request->is_heartbeat_due)
+        request_answer(request, MHD_HTTP_OK, take_in_parts(request));
     else
         suspend(request);
 }

@@ -33,6 +33,12 @@ typedef struct {
     bool is_suspended;
     RotaTimer patience;
     GSource *hang_up;
+
+    /* For a stream. */
+    bool is_stream;
+    RotaTimer heartbeat;
+    bool is_heartbeat_due;
+    bool is_mid_line; /* what has been sent ends within an object */
 } Request;
 
 /* `method` and `path` must outlast it. The caller owns it. */

@@ -33,6 +33,10 @@ told_times() {
     (($(grep -c "$2" told) >= $1))
 }
 
+is_told_to_wait_for_stop() {
+    sed -n '/STOPPING/,$p' told | grep -q EXTEND
+}
+
 # Whether the watchdog goes unfed for ten of its periods.
 is_starved() {
     local before
@@ -86,12 +90,42 @@ END
     kill -HUP "$daemon"
     wait_until told_times 3 READY
     kill -TERM "$daemon"
-    wait_until told_times 1 EXTEND
+    wait_until is_told_to_wait_for_stop
     touch go
     await_daemon
-    run sed -E '1d; s/USEC=[0-9]+/USEC/; /EXTEND/q' told
+    run sed -E '1d; 2,/STOPPING/{/EXTEND/d}; s/USEC=[0-9]+/USEC/; /EXTEND/q' told
     [ "${lines[*]}" = "READY=1 RELOADING=1 MONOTONIC_USEC READY=1 RELOADING=1 MONOTONIC_USEC READY=1 \
 STOPPING=1 EXTEND_TIMEOUT_USEC" ]
+}
+
+@test "systemd is asked to wait for a slow start, and for a slow reload" {
+    cc -shared -fPIC -x c - -I"$SRCDIR/core/include" -o slow.so <<'END'
+#include <rota/plugin.h>
+#include <unistd.h>
+static RotaStep check(RotaRun *run)
+{
+    while (access("go", F_OK) != 0)
+        usleep(10000);
+    return rota_done(run);
+}
+ROTA_PLUGIN(.name = "slow", .start = rota_done, .check = check);
+END
+    write_jobs 'a: {plugin: ./slow.so}'
+    listen_as_systemd "$PWD/notify"
+    rota run >log 2>&1 3>&- &
+    daemon=$!
+    wait_until told_times 1 EXTEND_TIMEOUT_USEC=60000000
+    run -1 grep READY told
+    touch go
+    wait_until told_times 1 READY
+
+    rm go
+    asked=$(grep -c EXTEND told)
+    write_jobs 'b: {plugin: ./slow.so}'
+    kill -HUP "$daemon"
+    wait_until told_times $((asked + 1)) EXTEND
+    touch go
+    wait_until told_times 2 READY
 }
 
 @test "the watchdog is fed over an abstract socket, but not while the loop is stuck" {
