@@ -148,7 +148,7 @@ RARE static void blame_word(const Reader *reader, size_t length)
     else if (is_last && reader->id == FIELD_WEEKDAY)
         blame_field(reader, "an L with no weekday; write 5L or friL for the last Friday");
     else if (is_last && reader->id == FIELD_DAY)
-        blame_field(reader, "an L at the end of a range; list the days, as in 28,29,30,L");
+        blame_field(reader, "an LW at the end of a range; list it apart, as in 20-25,LW");
     else if (is_last)
         blame_field(reader, "an L, which only the day and weekday fields take");
     else
@@ -348,6 +348,15 @@ static bool read_week(Reader *reader, unsigned weekday)
     return true;
 }
 
+/* A range of days may end with L. A month has no day past its last, so the 31st serves for it. */
+static bool read_range_end(Reader *reader, unsigned *last)
+{
+    if (reader->id != FIELD_DAY || count_letters(reader->at) != 1 || !scan_letter(&reader->at, 'l'))
+        return read_value(reader, last);
+    *last = last_value(reader->field);
+    return true;
+}
+
 /* An item that begins with a number or a name. */
 static bool read_from_value(Reader *reader)
 {
@@ -356,7 +365,7 @@ static bool read_from_value(Reader *reader)
     if (!read_value(reader, &first))
         return false;
     if (scan_char(&reader->at, '-'))
-        return read_value(reader, &last) && finish_range(reader, first, last);
+        return read_range_end(reader, &last) && finish_range(reader, first, last);
 
     char next = *reader->at;
     if (ends_item(next)) {

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/quantity.h"
 #include "base/suggest.h"
+#include "calendar/dialects.h"
 #include "calendar/schedule-private.h"
 
 static const struct {
@@ -97,10 +98,24 @@ static bool read_zone(const char **text, RotaZone **zone, GError **error)
     return *zone != NULL;
 }
 
+/* Replaces the error's message if the fields, which follow any zone at `start`, are written for
+ * another scheduler. */
+static void blame_dialect(const char *start, const char *fields, GError **error)
+{
+    g_autofree char *zone = g_strndup(start, (size_t)(fields - start));
+    g_autofree char *sentence = error ? dialect_explain(zone, fields) : NULL;
+
+    if (!sentence)
+        return;
+    g_clear_error(error);
+    rota_error_set(error, ROTA_ERROR_INVALID, "%s", sentence);
+}
+
 /* Takes the caller's reference to the zone, which spares most expressions a second one. */
 static RotaSchedule *read_expression(const char *text, RotaZone *given_zone, GError **error)
 {
     g_autoptr(RotaZone) zone = given_zone;
+    const char *start = text;
     RotaDuration interval;
     Cron cron;
 
@@ -110,9 +125,14 @@ static RotaSchedule *read_expression(const char *text, RotaZone *given_zone, GEr
         return read_interval(skip_word(text), &interval, error)
                    ? rota_schedule_new_interval(interval)
                    : NULL;
-    if (!(*text == '@' ? read_shorthand(text, &cron, error) : cron_parse(text, &cron, error)))
+    if (!(*text == '@' ? read_shorthand(text, &cron, error) : cron_parse(text, &cron, error))) {
+        blame_dialect(start, text, error);
         return NULL;
-    return schedule_new_cron(&cron, g_steal_pointer(&zone));
+    }
+
+    RotaSchedule *schedule = schedule_new_cron(&cron, g_steal_pointer(&zone));
+    schedule->quartz_weekdays = dialect_quartz_weekdays(text);
+    return schedule;
 }
 
 /* Replaces the error's message if the text is a name without its @, as systemd has them. */

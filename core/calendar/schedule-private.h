@@ -12,6 +12,7 @@ struct RotaSchedule {
         struct {
             RotaZone *zone;
             Cron cron;
+            char *quartz_weekdays; /* owned; as dialect_quartz_weekdays() gives it, for a warning */
         };
         RotaDuration interval;
         RotaInstant instant;

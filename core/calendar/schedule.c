@@ -18,6 +18,7 @@ RotaSchedule *schedule_new_cron(const Cron *cron, RotaZone *zone)
 
     schedule->cron = *cron;
     schedule->zone = zone;
+    schedule->quartz_weekdays = NULL;
     return schedule;
 }
 
@@ -66,6 +67,7 @@ void rota_schedule_unref(RotaSchedule *schedule)
     if (schedule->kind == ROTA_SCHEDULE_CRON) {
         rota_zone_unref(schedule->zone);
         g_free(schedule->cron.years);
+        g_free(schedule->quartz_weekdays);
     }
     if (schedule->kind == ROTA_SCHEDULE_CUSTOM && schedule->custom.destroy)
         schedule->custom.destroy(schedule->custom.data);

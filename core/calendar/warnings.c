@@ -27,6 +27,23 @@ static char *check_day_fields(const Cron *cron)
     return g_string_free(out, FALSE);
 }
 
+/* `named` is the weekday field as Quartz would read it, or NULL. */
+static char *check_quartz_weekdays(const Cron *cron, const char *named)
+{
+    Cron quartz = { 0 };
+
+    if (!named || !cron_parse_fields(FIELD_WEEKDAY, &named, 1, &quartz, NULL) ||
+        (quartz.weekdays == cron->weekdays && quartz.weeks == cron->weeks))
+        return NULL;
+
+    GString *out = g_string_new("rota counts Monday as 1, so the weekday field means ");
+    append_weekdays(out, cron);
+    g_string_append(out, "; this looks like Quartz, where it means ");
+    append_weekdays(out, &quartz);
+    g_string_append_printf(out, "; for that write \"%s\", or else * in place of the ?", named);
+    return g_string_free(out, FALSE);
+}
+
 static bool has_neighbours(uint64_t bits)
 {
     return bits & bits >> 1;
@@ -137,6 +154,7 @@ GStrv rota_schedule_warnings(const RotaSchedule *schedule, RotaInstant now)
     if (schedule->kind == ROTA_SCHEDULE_CRON) {
         const Cron *cron = &schedule->cron;
 
+        add(warnings, check_quartz_weekdays(cron, schedule->quartz_weekdays));
         for (size_t i = 0; i < G_N_ELEMENTS(checks); i++)
             add(warnings, checks[i](cron));
         for (FieldId id = 0; id <= FIELD_WEEKDAY; id++)

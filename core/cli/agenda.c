@@ -9,15 +9,20 @@
 #include "cli/print.h"
 #include "config/spec.h"
 
+/* A job with more runs in the span than the first is listed only as often as the second. So a day
+ * of a job that runs each second is whole. */
+enum { MOST_RUNS = 100000, SAMPLE_RUNS = 10 };
+
 /* A job's next slot. */
 typedef struct {
     RotaInstant slot;
     const JobSpec *job;
+    uint64_t runs_left; /* that may be listed */
 } Coming;
 
 typedef struct {
     RotaInstant from, until; /* slots after the first, up to and with the second */
-    bool as_json;
+    bool as_json, lists_all;
     JsonList list;
 } Agenda;
 
@@ -60,6 +65,48 @@ static void print_run(Agenda *agenda, Coming run)
     }
 }
 
+static bool is_within(const Agenda *agenda, RotaInstant slot)
+{
+    return slot <= agenda->until && slot != ROTA_NEVER;
+}
+
+static bool has_too_many_runs(const Agenda *agenda, const JobSpec *job, RotaInstant slot)
+{
+    /* An interval needs no counting. */
+    if (is_within(agenda, slot) && job->when.every && job->when.delay < 0 &&
+        (agenda->until - agenda->from) / job->when.every > MOST_RUNS)
+        return true;
+    for (unsigned count = 0; count < MOST_RUNS && is_within(agenda, slot); count++)
+        slot = job_spec_next_slot(job, agenda->from, slot);
+    return is_within(agenda, slot);
+}
+
+static Coming first_run(const Agenda *agenda, const JobSpec *job)
+{
+    RotaInstant slot = job_spec_next_slot(job, agenda->from, agenda->from - 1);
+    bool is_sampled = !agenda->lists_all && has_too_many_runs(agenda, job, slot);
+
+    return (Coming){ slot, job, is_sampled ? SAMPLE_RUNS : UINT64_MAX };
+}
+
+static void advance(const Agenda *agenda, Coming *run)
+{
+    run->slot = --run->runs_left ? job_spec_next_slot(run->job, agenda->from, run->slot) : ROTA_NEVER;
+}
+
+/* It comes after the list, where it is seen. */
+static void tell_of_samples(const Coming *heap, size_t count)
+{
+    fflush(stdout);
+    for (const Coming *run = heap; run < heap + count; run++) {
+        if (run->runs_left == 0)
+            complain(STATUS_OK,
+                     "job \"%s\" has more than %d,000 runs, so only its first %d are listed; "
+                     "shorten --for, or add --all",
+                     run->job->name, MOST_RUNS / 1000, SAMPLE_RUNS);
+    }
+}
+
 /* Prints as it goes, so that a long span takes no more memory than a short one. False if there
  * is no run. */
 static bool print_runs(Agenda *agenda, const Config *config)
@@ -69,19 +116,20 @@ static bool print_runs(Agenda *agenda, const Config *config)
     bool has_runs = false;
 
     heap[0].slot = ROTA_NEVER;
-    for (size_t i = 0; i < count; i++) {
-        const JobSpec *job = &config->jobs[i];
-        heap[i] = (Coming){ job_spec_next_slot(job, agenda->from, agenda->from - 1), job };
-    }
+    for (size_t i = 0; i < count; i++)
+        heap[i] = first_run(agenda, &config->jobs[i]);
     for (size_t i = count / 2; i > 0; i--)
         sift_down(heap, count, i - 1);
 
-    while (heap->slot <= agenda->until && heap->slot != ROTA_NEVER && !ferror(stdout)) {
+    while (is_within(agenda, heap->slot) && !ferror(stdout)) {
         print_run(agenda, *heap);
         has_runs = true;
-        heap->slot = job_spec_next_slot(heap->job, agenda->from, heap->slot);
+        advance(agenda, heap);
         sift_down(heap, count, 0);
     }
+    if (agenda->as_json)
+        list_end(&agenda->list);
+    tell_of_samples(heap, count);
     g_free(heap);
     return has_runs;
 }
@@ -111,7 +159,8 @@ static ExitStatus run_agenda(const Invocation *invocation)
 {
     g_autoptr(Config) config =
         load_or_complain(invocation, invocation->arguments[0], CATALOG_COPIES, LOAD_PLAIN);
-    Agenda agenda = { .as_json = invocation_flag(invocation, "json") };
+    Agenda agenda = { .as_json = invocation_flag(invocation, "json"),
+                      .lists_all = invocation_flag(invocation, "all") };
     g_autoptr(GError) error = NULL;
 
     if (!config)
@@ -119,10 +168,7 @@ static ExitStatus run_agenda(const Invocation *invocation)
     if (!read_span(invocation, config, &agenda, &error))
         return complain(STATUS_USAGE, "%s", error->message);
 
-    bool has_runs = print_runs(&agenda, config);
-    if (agenda.as_json)
-        list_end(&agenda.list);
-    else if (!has_runs)
+    if (!print_runs(&agenda, config) && !agenda.as_json)
         complain(STATUS_OK, "nothing is due within %s; --for looks further",
                  rota_duration_format(agenda.until - agenda.from).text);
     return STATUS_OK;
@@ -131,6 +177,7 @@ static ExitStatus run_agenda(const Invocation *invocation)
 static const Flag flags[] = {
     { "from", 0, "INSTANT", "Start after this instant (default: now)" },
     { "for", 0, "DURATION", "How far to look (default: 24h)" },
+    { "all", 0, NULL, "List every run, even of a job with more than 100,000" },
     FLAG_JSON,
     { 0 },
 };

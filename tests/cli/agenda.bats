@@ -44,6 +44,19 @@ END
     [ "$(wc -l <out)" = "$(awk 'BEGIN { for (i = 1; i <= 300; i++) n += int(1440 / i); print n }')" ]
 }
 
+@test "a job with too many runs is listed briefly, and the others whole" {
+    echo 'jobs: {tick: {run: x, every: 5ms}, hour: {run: x, every: 1h},
+      late: {run: x, every: 5ms, delay: 1h}, second: {run: x, schedule: "* * * * * *"}}' >rota.yaml
+    rota agenda --from 2027-01-04 --for 2d 2>err | head -n 1000 >out
+    [ "$(cut -d ' ' -f 3 out | sort | uniq -c | xargs)" = "48 hour 10 late 10 second 10 tick" ]
+    grep 'job "tick" has more than 100,000 runs, so only its first 10 are listed' err
+    [ "$(rota agenda --for 2d --json | jq length)" = 78 ]
+
+    echo 'jobs: {tick: {run: x, every: 5ms}}' >rota.yaml
+    [ "$(rota agenda --for 500s | wc -l)" = 100000 ]
+    [ "$(rota agenda --for 501s --all | wc -l)" = 100200 ]
+}
+
 @test "--json is an array, an empty one too" {
     echo 'jobs: {"a\"": {run: x, every: 1h, timezone: Asia/Tokyo}}' >rota.yaml
     rota agenda --from 2027-01-04 --for 2h --json >out.json
