@@ -175,6 +175,9 @@ List a file's coming runs in order.
 *--for* _DURATION_
 	How far to look. The default is 24h.
 
+*--all*
+	List every run. Without it, a job with more than 100,000 is listed only ten times.
+
 ## import CRONTAB...
 
 Print the jobs of crontabs as YAML.
