@@ -66,7 +66,7 @@ RotaInstantText rota_instant_format_at(RotaInstant instant, int offset)
     int minutes = offset / 60;
     char suffix[16];
 
-    g_snprintf(suffix, sizeof suffix, "%c%02d:%02d", minutes < 0 ? '-' : '+', abs(minutes) / 60,
-               abs(minutes) % 60);
+    char *at = spell_after(suffix, minutes < 0 ? '-' : '+', (unsigned)abs(minutes) / 60, 2);
+    spell_after(at, ':', (unsigned)abs(minutes) % 60, 2);
     return format(instant, minutes * 60, suffix);
 }

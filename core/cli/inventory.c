@@ -64,7 +64,7 @@ static int compare_names(gconstpointer a, gconstpointer b, gpointer unused G_GNU
 Inventory *inventory_take(const char *file, bool *complete)
 {
     Inventory *inventory = g_new(Inventory, 1);
-    const PluginLookup listener = { describe_and_add, check_nothing, inventory };
+    const PluginLookup listener = { describe_and_add, check_nothing, .data = inventory };
 
     inventory->catalog = catalog_new(CATALOG_COPIES);
     inventory->paths = g_tree_new_full(compare_names, NULL, g_free, g_free);

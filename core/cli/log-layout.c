@@ -218,8 +218,8 @@ LogLayout *log_layout_new(LogFormat format, int fd)
         .is_journal = leads_to_journal(fd),
         .local = format == LOG_FORMAT_TEXT && isatty(fd) ? rota_zone_get(NULL, NULL) : NULL,
         .second = ROTA_NEVER,
-        .out = g_string_new(NULL),
-        .printable = g_string_new(NULL),
+        .out = g_string_sized_new((size_t)8 * LOG_SHORT_TEXT),
+        .printable = g_string_sized_new((size_t)4 * LOG_SHORT_TEXT),
     };
     return layout;
 }

@@ -7,6 +7,9 @@
 
 typedef enum { LOG_FORMAT_TEXT, LOG_FORMAT_JSON } LogFormat;
 
+/* A line whose job and message are each shorter than this is laid out with no allocation. */
+enum { LOG_SHORT_TEXT = 1024 };
+
 /* One thread at a time may use it. */
 typedef struct LogLayout LogLayout;
 

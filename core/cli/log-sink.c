@@ -2,6 +2,7 @@
 
 #include "cli/log-sink.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 #include "base/thread.h"
@@ -22,7 +23,8 @@ enum {
 struct LogSink {
     int fd;
     GThread *thread;
-    int pieces; /* atomic: how many have been written */
+    int pieces;  /* atomic: how many have been written */
+    int is_busy; /* atomic: some lines are yet to be written */
 
     GMutex lock; /* guards the rest */
     GCond changed;
@@ -48,6 +50,7 @@ static GString *take_batch(LogSink *sink)
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sink->lock);
 
     sink->is_writing = sink->is_stalled = false;
+    g_atomic_int_set(&sink->is_busy, sink->waiting != NULL);
     g_cond_broadcast(&sink->changed);
     while (!sink->waiting && !sink->is_closing)
         g_cond_wait(&sink->changed, &sink->lock);
@@ -92,9 +95,19 @@ void log_sink_write(LogSink *sink, const GString *line)
 
     if (!sink->waiting) {
         sink->waiting = g_string_new(NULL);
+        g_atomic_int_set(&sink->is_busy, true);
         g_cond_broadcast(&sink->changed);
     }
     g_string_append_len(sink->waiting, line->str, (gssize)line->len);
+}
+
+void log_sink_write_last(LogSink *sink, const GString *line)
+{
+    enum { MOST_MILLISECONDS = 200 };
+
+    for (int i = 0; i < MOST_MILLISECONDS && g_atomic_int_get(&sink->is_busy); i++)
+        poll(NULL, 0, 1);
+    write_all(sink->fd, line->str, line->len);
 }
 
 bool log_sink_flush(LogSink *sink)

@@ -17,5 +17,9 @@ bool log_sink_has_room(LogSink *sink, bool is_bulk);
 
 void log_sink_write(LogSink *sink, const GString *line);
 
+/* Gives the earlier lines a moment to be written, then writes this one itself. It is
+ * async-signal-safe. */
+void log_sink_write_last(LogSink *sink, const GString *line);
+
 /* Waits until all is written. False if the reader has stopped reading. */
 bool log_sink_flush(LogSink *sink);

@@ -10,6 +10,7 @@
 struct Logger {
     RotaLogLevel least;
     LogSink *sink;
+    LogLayout *spare_layout; /* for the last line, which cannot wait for the lock */
 
     GMutex lock; /* guards the rest */
     LogLayout *layout;
@@ -56,6 +57,7 @@ Logger *logger_new(LogFormat format, RotaLogLevel least)
     logger->least = least;
     logger->sink = log_sink_new(STDERR_FILENO);
     logger->layout = log_layout_new(format, STDERR_FILENO);
+    logger->spare_layout = log_layout_new(format, STDERR_FILENO);
     g_mutex_init(&logger->lock);
     rota_log_set_handler(handle_line, logger);
     return logger;
@@ -78,11 +80,18 @@ void logger_flush(Logger *logger)
     log_sink_flush(logger->sink);
 }
 
+void logger_write_last(Logger *logger, const RotaLogLine *line)
+{
+    log_sink_write_last(logger->sink,
+                        log_layout_line(logger->spare_layout, line, rota_clock_wall()));
+}
+
 void logger_free(Logger *logger)
 {
     rota_log_set_handler(NULL, NULL);
     log_sink_free(logger->sink);
     log_layout_free(logger->layout);
+    log_layout_free(logger->spare_layout);
     g_mutex_clear(&logger->lock);
     g_free(logger);
 }

@@ -17,4 +17,7 @@ void logger_fit(Logger *logger, const Config *config);
 /* Waits until all is written, or the reader has stopped reading. */
 void logger_flush(Logger *logger);
 
+/* For the one last line of a process that is dying; see LOG_SHORT_TEXT. It is async-signal-safe. */
+void logger_write_last(Logger *logger, const RotaLogLine *line);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Logger, logger_free)

@@ -76,6 +76,7 @@ struct JobSpec {
     RotaPluginInfo *plugin;
     RotaSettings settings;
     Policy policy;
+    const char *isolation; /* why its mode is `process` whatever the file says; NULL if it is not */
     JobList followers; /* the jobs that list it under `after` */
 };
 
@@ -114,7 +115,7 @@ typedef struct {
     /* Absolute paths, with links left as they are; each array ends with NULL. */
     const char *const *files;       /* every YAML file that was read */
     const char *const *patterns;    /* every include glob */
-    const char *const *plugins;     /* every plugin that is listed or used */
+    const char *const *plugins;     /* every plugin that is listed or used, and its libraries */
     const char *const *plugin_path; /* the folders of that key */
 
     /* In the order of the jobs. Only config_review() looks for them. */
@@ -122,13 +123,17 @@ typedef struct {
     size_t warning_count;
 } Config;
 
-/* How the reader learns about plugins, which it never loads itself. Both may block. */
+/* How the reader learns about plugins, which it never loads itself. These may block. */
 typedef struct {
     /* Describes a shared object. The caller owns a reference. */
     RotaPluginInfo *(*describe)(gpointer data, const char *path, GError **error);
 
     /* Makes the job's plugin ready for its mode, and runs the plugin's .check on its settings. */
     bool (*check)(gpointer data, const JobSpec *job, GError **error);
+
+    /* Why the plugin has to run in process mode, or NULL. It lasts until the next call, and the
+     * function may be NULL too. */
+    const char *(*isolation)(gpointer data, const RotaPluginInfo *plugin);
 
     gpointer data;
 } PluginLookup;

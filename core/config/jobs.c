@@ -239,6 +239,21 @@ static void settle_mode(Reader *reader)
                       spec->plugin->name);
 }
 
+static void isolate_if_needed(Reader *reader)
+{
+    const PluginLookup *lookup = reader->lookup;
+    JobSpec *spec = reader->job.spec;
+
+    if (!spec->plugin || spec->policy.mode == MODE_PROCESS || !lookup->isolation)
+        return;
+
+    const char *reason = lookup->isolation(lookup->data, spec->plugin);
+    if (!reason)
+        return;
+    spec->isolation = arena_text(&reader->loaded->arena, reason, strlen(reason));
+    spec->policy.mode = MODE_PROCESS;
+}
+
 static void ask_plugin(Reader *reader)
 {
     const Draft *job = &reader->job;
@@ -268,6 +283,7 @@ static void read_job(Reader *reader, JobSpec *spec, const Node *body, const File
     settle_mode(reader);
     if (problems_count(reader->problems) > problems)
         return;
+    isolate_if_needed(reader);
     ask_plugin(reader);
     review_job(reader);
 }

@@ -50,6 +50,9 @@ static KnownPlugin describe(Reader *reader, const char *path, TrustKind trust)
         return *remember(reader, path, failure(reader, g_strdup(error->message)));
     g_ptr_array_add(loaded->plugins, info);
     g_ptr_array_add(loaded->plugin_paths, arena_text(&loaded->arena, path, strlen(path)));
+    for (char **library = info->libraries; *library; library++)
+        g_ptr_array_add(loaded->plugin_paths,
+                        arena_text(&loaded->arena, *library, strlen(*library)));
     return *remember(reader, path, (KnownPlugin){ .info = info });
 }
 

@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/digest.h"
 #include "base/error.h"
 #include "plugin/descriptors.h"
 #include "plugin/layout.h"
@@ -18,6 +19,7 @@
 struct RotaImage {
     char *path;
     int fd;
+    uint64_t digest;
     GMutex lock;          /* guards the rest */
     char *temporary_file; /* NULL unless the copy had to be written to one */
     struct link_map *map; /* NULL until it is mapped */
@@ -47,7 +49,7 @@ static bool check_file(const char *path, GError **error)
 }
 
 /* Memory rather than a temporary file, which a mount might forbid to execute. */
-static int copy_file(const char *path, GError **error)
+static int copy_file(const char *path, uint64_t *digest, GError **error)
 {
     g_autofree char *name = g_path_get_basename(path);
     g_autofree char *bytes = NULL;
@@ -55,6 +57,7 @@ static int copy_file(const char *path, GError **error)
 
     if (!g_file_get_contents(path, &bytes, &size, error))
         return -1;
+    *digest = rota_digest_bytes(ROTA_DIGEST_START, bytes, size);
     return rota_descriptor_of_bytes(name, bytes, size, error);
 }
 
@@ -63,8 +66,10 @@ RotaImage *rota_image_new(const char *path, bool in_place, GError **error)
     if (!check_file(path, error))
         return NULL;
 
-    int fd = in_place ? -1 : copy_file(path, error);
-    return in_place || fd >= 0 ? rota_image_adopt(path, fd) : NULL;
+    g_autoptr(RotaImage) image = rota_image_adopt(path, -1);
+    if (!in_place && (image->fd = copy_file(path, &image->digest, error)) < 0)
+        return NULL;
+    return g_steal_pointer(&image);
 }
 
 RotaImage *rota_image_adopt(const char *path, int fd)
@@ -112,6 +117,11 @@ void rota_image_unref(RotaImage *image)
 int rota_image_fd(const RotaImage *image)
 {
     return image->fd;
+}
+
+uint64_t rota_image_digest(const RotaImage *image)
+{
+    return image->digest;
 }
 
 RotaImageState rota_image_compare(const RotaImage *image)
@@ -257,4 +267,19 @@ const RotaPlugin *rota_image_load(RotaImage *image, GError **error)
     bool is_loaded = load_locked(image, error);
     g_mutex_unlock(&image->lock);
     return is_loaded ? &image->plugin : NULL;
+}
+
+GStrv rota_image_list_libraries(RotaImage *image)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
+    g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+    g_autofree char *folder = g_get_current_dir();
+
+    for (const struct link_map *map = image->map; map && map->l_next; map = map->l_next) {
+        const char *name = map->l_next->l_name;
+        g_autofree char *path = g_build_filename(*name == '/' ? "" : folder, name, NULL);
+
+        g_strv_builder_add(paths, path);
+    }
+    return g_strv_builder_end(paths);
 }

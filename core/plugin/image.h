@@ -19,6 +19,9 @@ void rota_image_unref(RotaImage *image);
 /* The sealed copy; -1 for an image that is loaded in place. */
 int rota_image_fd(const RotaImage *image);
 
+/* Of the copy's contents; 0 for an image that is loaded in place. It is async-signal-safe. */
+uint64_t rota_image_digest(const RotaImage *image);
+
 typedef enum {
     ROTA_IMAGE_CURRENT, /* its file has the same contents, or it is loaded in place */
     ROTA_IMAGE_STALE,   /* its file has changed, or is gone */
@@ -33,5 +36,9 @@ const RotaPlugin *rota_image_open(RotaImage *image, GError **error);
 
 /* The same, but also calls the plugin's .load, until that has once succeeded. */
 const RotaPlugin *rota_image_load(RotaImage *image, GError **error);
+
+/* The absolute paths of what this process has mapped since it mapped the image. In a helper those
+ * are the plugin's libraries, but for the ones that rota needs itself. The caller frees them. */
+GStrv rota_image_list_libraries(RotaImage *image);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RotaImage, rota_image_unref)

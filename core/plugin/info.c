@@ -105,6 +105,7 @@ RotaPluginInfo *rota_plugin_info_new(const char *path, const RotaPlugin *declare
     info->flags = declared->flags;
     info->checkpoint_version = declared->checkpoint_version;
     info->has_check = declared->check != NULL;
+    info->libraries = image ? rota_image_list_libraries(image) : g_new0(char *, 1);
     info->image = image ? rota_image_ref(image) : NULL;
     copy_options(info, declared->options);
     if (judge(info, error))
@@ -143,6 +144,7 @@ static void clear(gpointer data)
     g_free(info->path);
     g_free(info->name);
     g_free(info->summary);
+    g_strfreev(info->libraries);
     g_clear_pointer(&info->image, rota_image_unref);
 }
 

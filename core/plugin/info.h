@@ -14,7 +14,8 @@ typedef struct {
     uint32_t flags;
     uint32_t checkpoint_version;
     bool has_check;
-    RotaImage *image; /* the same pointer for as long as the file's contents stay the same */
+    GStrv libraries;  /* as a helper's rota_image_list_libraries() gave them */
+    RotaImage *image; /* the same pointer until the file's contents, or a library, change */
 } RotaPluginInfo;
 
 /* Judges a declaration that is in this version's layout, and copies it. `image` may be NULL. The

@@ -5,11 +5,13 @@
 #include <signal.h>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/time.h"
 #include "plugin/run.h"
 #include "runners/helper.h"
 #include "runners/mask.h"
 #include "runners/pack.h"
+#include "runners/resident.h"
 #include "runners/runners.h"
 
 /* For loading a plugin, and for each .check. */
@@ -17,6 +19,9 @@
 
 typedef struct {
     RotaPluginInfo *info;
+    Build *build;
+    bool is_resident; /* its code is in this process */
+    char *isolation;  /* why it must not be; NULL until a reason is found */
     bool is_wanted;  /* it was asked for since the catalog last rested */
     Helper *checker; /* serves all of the plugin's process jobs */
     char *mishap;    /* what became of the checker; it is not tried again for each further job */
@@ -27,6 +32,8 @@ struct Catalog {
     PluginLookup lookup;
     CatalogKind kind;
     GHashTable *entries; /* by path */
+    Residents *residents;
+    const Quarantine *quarantine;
 };
 
 static void rest_entry(Entry *entry)
@@ -43,7 +50,9 @@ static void free_entry(gpointer data)
     Entry *entry = data;
 
     rest_entry(entry);
+    build_free(entry->build);
     rota_plugin_info_unref(entry->info);
+    g_free(entry->isolation);
     g_free(entry);
 }
 
@@ -75,6 +84,7 @@ static Entry *add_entry(Catalog *catalog, const char *path, GError **error)
 
     Entry *entry = g_new0(Entry, 1);
     entry->info = info;
+    entry->build = build_new(info);
     g_hash_table_replace(catalog->entries, info->path, entry);
     return entry;
 }
@@ -84,12 +94,55 @@ static RotaPluginInfo *describe(gpointer data, const char *path, GError **error)
     Catalog *catalog = data;
     Entry *entry = g_hash_table_lookup(catalog->entries, path);
 
-    if (!entry || rota_image_compare(entry->info->image) != ROTA_IMAGE_CURRENT)
+    if (!entry || !build_is_current(entry->build))
         entry = add_entry(catalog, path, error);
     if (!entry)
         return NULL;
     entry->is_wanted = true;
     return rota_plugin_info_ref(entry->info);
+}
+
+static char *find_reason_to_isolate(const Catalog *catalog, const Entry *entry)
+{
+    uint64_t digest = rota_image_digest(entry->info->image);
+    const Crash *crash = catalog->quarantine ? quarantine_find(catalog->quarantine, digest) : NULL;
+
+    if (crash)
+        return g_strdup_printf("until its file changes, because it %s in job \"%s\" and so ended "
+                               "a daemon",
+                               crash->cause, crash->job);
+
+    g_autofree char *conflict = residents_find_conflict(catalog->residents, entry->build);
+    return conflict ? g_strdup_printf("until the daemon restarts, because %s", conflict) : NULL;
+}
+
+static const char *isolation(gpointer data, const RotaPluginInfo *plugin)
+{
+    Catalog *catalog = data;
+    Entry *entry = g_hash_table_lookup(catalog->entries, plugin->path);
+
+    if (entry->is_resident || entry->isolation)
+        return entry->isolation;
+    entry->isolation = find_reason_to_isolate(catalog, entry);
+    if (entry->isolation)
+        rota_log_about(ROTA_LOG_WARNING, NULL, 0, "plugin \"%s\" runs in process mode %s",
+                       plugin->name, entry->isolation);
+    return entry->isolation;
+}
+
+static const RotaPlugin *load_here(Catalog *catalog, Entry *entry, const PluginCall *call,
+                                   GError **error)
+{
+    const RotaPlugin *plugin = rota_image_open(entry->info->image, error);
+
+    if (!plugin)
+        return NULL;
+    if (!entry->is_resident) {
+        entry->is_resident = true;
+        residents_add(catalog->residents, entry->build);
+        crash_add_plugin(call, (uintptr_t)plugin->start);
+    }
+    return rota_image_load(entry->info->image, error);
 }
 
 static bool check_in_helper(Entry *entry, const RotaRunInput *input, GError **error)
@@ -126,12 +179,13 @@ static RotaRunInput *gather_input(const JobSpec *job)
     return rota_input_resolve(input, &job->settings, NULL) ? g_steal_pointer(&input) : NULL;
 }
 
-static bool check(gpointer data, const JobSpec *job, GError **error)
+static bool load_and_check(Catalog *catalog, const JobSpec *job, const PluginCall *call,
+                           GError **error)
 {
-    Entry *entry = g_hash_table_lookup(((Catalog *)data)->entries, job->plugin->path);
+    Entry *entry = g_hash_table_lookup(catalog->entries, job->plugin->path);
     const RotaPlugin *plugin = NULL;
 
-    if (job->policy.mode != MODE_PROCESS && !(plugin = rota_image_load(job->plugin->image, error)))
+    if (job->policy.mode != MODE_PROCESS && !(plugin = load_here(catalog, entry, call, error)))
         return false;
     if (!job->plugin->has_check && (plugin || entry->has_passed))
         return true;
@@ -146,13 +200,24 @@ static bool check(gpointer data, const JobSpec *job, GError **error)
     return rota_invalid(error, "%s", message);
 }
 
+static bool check(gpointer catalog, const JobSpec *job, GError **error)
+{
+    PluginCall call = { .plugin = job->plugin, .job = job->name };
+    const PluginCall *outer = crash_enter(&call);
+    bool is_good = load_and_check(catalog, job, &call, error);
+
+    crash_leave(outer);
+    return is_good;
+}
+
 Catalog *catalog_new(CatalogKind kind)
 {
     Catalog *catalog = g_new0(Catalog, 1);
 
     /* Whoever started rota may have left it ignored, which throws away every exit status. */
     signal(SIGCHLD, SIG_DFL);
-    catalog->lookup = (PluginLookup){ describe, check, catalog };
+    catalog->lookup = (PluginLookup){ describe, check, isolation, catalog };
+    catalog->residents = residents_new();
     catalog->kind = kind;
     catalog->entries = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_entry);
     return catalog;
@@ -161,7 +226,13 @@ Catalog *catalog_new(CatalogKind kind)
 void catalog_free(Catalog *catalog)
 {
     g_hash_table_unref(catalog->entries);
+    residents_free(catalog->residents);
     g_free(catalog);
+}
+
+void catalog_set_quarantine(Catalog *catalog, const Quarantine *quarantine)
+{
+    catalog->quarantine = quarantine;
 }
 
 const PluginLookup *catalog_lookup(Catalog *catalog)

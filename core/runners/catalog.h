@@ -3,6 +3,7 @@
 #pragma once
 
 #include "config/config.h"
+#include "runners/quarantine.h"
 
 typedef struct Catalog Catalog;
 
@@ -14,6 +15,9 @@ typedef enum {
 /* The caller owns it. One thread at a time may use it, and plugins may outlive it. */
 Catalog *catalog_new(CatalogKind kind);
 void catalog_free(Catalog *catalog);
+
+/* Has the plugins in it run in process mode. It must outlast the catalog, and may be NULL. */
+void catalog_set_quarantine(Catalog *catalog, const Quarantine *quarantine);
 
 /* What config_load() wants. It lasts as long as the catalog. */
 const PluginLookup *catalog_lookup(Catalog *catalog);

@@ -2,6 +2,8 @@
 
 #include "runners/memory.h"
 
+#include "runners/crash.h"
+
 struct JobMemory {
     bool is_abandoned; /* by its owner */
     gpointer kept;
@@ -66,21 +68,38 @@ bool job_memory_keep(JobMemory *memory, const JobSpec *job, gpointer kept, GDest
     return true;
 }
 
+/* It may outlast its job, which is named if .close crashes. */
+typedef struct {
+    RotaJobState state;
+    const RotaPluginInfo *plugin;
+    char job[];
+} KeptState;
+
 RotaJobState job_memory_take_state(JobMemory *memory, const JobSpec *job)
 {
-    g_autofree RotaJobState *state = job_memory_take(memory, job);
+    g_autofree KeptState *kept = job_memory_take(memory, job);
 
-    return state ? *state : (RotaJobState){ 0 };
+    return kept ? kept->state : (RotaJobState){ 0 };
 }
 
-static void close_state(gpointer state)
+static void close_state(gpointer data)
 {
-    rota_job_state_clear(state);
-    g_free(state);
+    g_autofree KeptState *kept = data;
+    PluginCall call = { .plugin = kept->plugin, .job = kept->job };
+    const PluginCall *outer = crash_enter(&call);
+
+    rota_job_state_clear(&kept->state);
+    crash_leave(outer);
 }
 
 void job_memory_keep_state(JobMemory *memory, const JobSpec *job, const RotaJobState *state)
 {
-    if (state->bytes)
-        job_memory_keep(memory, job, g_memdup2(state, sizeof *state), close_state);
+    if (!state->bytes)
+        return;
+
+    KeptState *kept = g_malloc(sizeof *kept + strlen(job->name) + 1);
+    kept->state = *state;
+    kept->plugin = job->plugin;
+    g_stpcpy(kept->job, job->name);
+    job_memory_keep(memory, job, kept, close_state);
 }

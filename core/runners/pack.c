@@ -87,6 +87,7 @@ void send_description(Wire *wire, const RotaPluginInfo *plugin)
         put_number(out, option->hidden);
     }
     put_text(out, NULL);
+    put_texts(out, (const char *const *)plugin->libraries);
     wire_send(wire, &(Message){ .kind = WIRE_DESCRIPTION, .bytes = out->str, .size = out->len });
 }
 
@@ -127,10 +128,19 @@ RotaPluginInfo *unpack_description(const Message *message, const char *path, Rot
 
     g_autoptr(GArray) options = get_options(&in);
     declared.options = (const RotaOption *)(void *)options->data;
-    if (!in.is_short)
-        return rota_plugin_info_new(path, &declared, image, error);
-    rota_error_set(error, ROTA_ERROR_INVALID, "%s garbled its own description", path);
-    return NULL;
+
+    g_auto(GStrv) libraries = get_texts(&in);
+    if (in.is_short || !libraries) {
+        rota_error_set(error, ROTA_ERROR_INVALID, "%s garbled its own description", path);
+        return NULL;
+    }
+
+    RotaPluginInfo *plugin = rota_plugin_info_new(path, &declared, image, error);
+    if (plugin) {
+        g_strfreev(plugin->libraries);
+        plugin->libraries = g_steal_pointer(&libraries);
+    }
+    return plugin;
 }
 
 /* Secrets go as plain values: the daemon masks what comes back. */

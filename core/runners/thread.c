@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/quantity.h"
 #include "base/thread.h"
+#include "runners/crash.h"
 #include "runners/execution.h"
 #include "runners/memory.h"
 #include "runners/worker.h"
@@ -23,6 +24,7 @@ typedef struct {
     Wire wire;
     Worker worker;
     RotaJobState job_state;
+    PluginCall call;
 } Thread;
 
 typedef struct {
@@ -73,8 +75,10 @@ static bool enqueue(Execution *execution, GError **error G_GNUC_UNUSED)
 static void *work(void *data)
 {
     Thread *thread = data;
+    const PluginCall *outer = crash_enter(&thread->call);
     Message ending = worker_drive(&thread->worker);
 
+    crash_leave(outer);
     wire_send(&thread->wire, &ending);
     return NULL;
 }
@@ -110,6 +114,9 @@ static bool launch(ThreadRun *self, GError **error)
     wire_init(&thread->wire, other_end, WIRE_WORKER);
     thread->worker = (Worker){ .wire = &thread->wire, .expires = execution->expires };
     thread->job_state = job_memory_take_state(execution->order.memory, execution->order.job);
+    thread->call = (PluginCall){ execution->input->plugin, execution->input->facts[ROTA_FACT_JOB],
+                                 execution->order.facts.run };
+    crash_note_run(&thread->call);
     if (!worker_begin(&thread->worker, plugin, execution->input, &thread->job_state, error) ||
         !create(thread, error)) {
         free_thread(self, thread);

@@ -63,7 +63,7 @@ static bool check(gpointer data G_GNUC_UNUSED, const JobSpec *job G_GNUC_UNUSED,
 
 const PluginLookup *stand_in_plugins(void)
 {
-    static const PluginLookup lookup = { describe, check, NULL };
+    static const PluginLookup lookup = { .describe = describe, .check = check };
 
     if (g_strcmp0(g_getenv("ROTA_PLUGIN_PATH"), scratch_folder()) == 0)
         return &lookup;
