@@ -40,9 +40,10 @@ typedef struct {
     Web *web;
     Table *summary; /* with --for, once the jobs have stopped */
     RotaTimer time_limit;
-    bool has_tried_socket;
+    bool lacks_socket; /* the log has said so */
     bool has_stopped;
     bool has_stuck_runs;
+    bool has_lost_state;
 } Host;
 
 static void clear_host(Host *host)
@@ -172,18 +173,37 @@ static void on_reload(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
     reloader_reload(host->daemon.reloader, NULL, NULL);
 }
 
-/* Jobs matter more than the means to steer them, so the daemon goes on without a socket. A
- * state folder that is unusable at the start gets one when it has been mended. */
-static void open_socket_once(Host *host)
+/* Jobs matter more than the means to steer them, so the daemon goes on without a socket. A state
+ * folder that is unusable or deleted gets one when it is back. */
+static void ensure_socket(Host *host)
 {
     g_autoptr(GError) error = NULL;
 
-    if (host->has_tried_socket || !store_holds_folder(host->daemon.store))
+    if (!store_holds_folder(host->daemon.store))
         return;
-    host->has_tried_socket = true;
-    host->socket = control_socket_open(&host->daemon, &error);
-    if (!host->socket)
+    if (host->socket)
+        control_socket_restore(host->socket, &error);
+    else
+        host->socket = control_socket_open(&host->daemon, &error);
+    if (error && !host->lacks_socket)
         rota_log_about(ROTA_LOG_ERROR, NULL, 0, "there is no live control: %s", error->message);
+    host->lacks_socket = error != NULL;
+}
+
+static void on_store_changed(RotaScheduler *scheduler, gpointer data)
+{
+    Host *host = data;
+    const char *lost = store_lost(host->daemon.store);
+
+    if (lost) {
+        rota_log_about(ROTA_LOG_ERROR, NULL, 0, "this daemon has lost its state: %s", lost);
+        host->has_lost_state = true;
+        on_drain(scheduler, host);
+        return;
+    }
+    ensure_socket(host);
+    if (host->web)
+        host->web_module->restore(host->web);
 }
 
 /* It precedes the jobs, so that a port that is taken ends the daemon before anything has run. */
@@ -216,17 +236,16 @@ static void serve(Host *host)
 {
     Daemon *daemon = &host->daemon;
 
-    open_socket_once(host);
+    ensure_socket(host);
+    store_watch(daemon->store, on_store_changed, host);
     rota_timer_init(&host->time_limit, daemon->scheduler, on_time_limit, host);
     if (host->flags.duration != ROTA_NEVER)
         rota_timer_start(&host->time_limit, host->flags.duration, 0);
     announce_start(&host->flags, jobs_config(daemon->jobs));
     service_ready(host->service);
 
-    while (!host->has_stopped) {
+    while (!host->has_stopped)
         g_main_context_iteration(NULL, TRUE);
-        open_socket_once(host);
-    }
 
     rota_timer_stop(&host->time_limit);
     g_clear_pointer(&host->socket, control_socket_close);
@@ -286,12 +305,12 @@ static ExitStatus load_and_run(Host *host, GError **error)
     daemon->store = store_open(&setup, daemon->scheduler, daemon->events, error);
     if (!daemon->store)
         return STATUS_FAILED;
-    if (!open_web(host, config->web, error)) {
+    if (store_is_unread(daemon->store) || !open_web(host, config->web, error)) {
         g_clear_pointer(&daemon->store, store_close);
         return STATUS_FAILED;
     }
     run_jobs(host, g_steal_pointer(&config), setup.boot);
-    return STATUS_OK;
+    return host->has_lost_state ? STATUS_FAILED : STATUS_OK;
 }
 
 /* What is printed directly waits for the end of the log, or the two would mix. */

@@ -22,6 +22,7 @@ struct ControlSocket {
     const Daemon *daemon;
     char *path;
     int fd;
+    ino_t file;      /* the one that was made at `path` */
     GSource *source; /* NULL while it rests */
     RotaTimer rest;
     GQueue connections; /* oldest first */
@@ -102,6 +103,13 @@ static int listen_at(const char *folder, const char *path, GError **error)
     return -1;
 }
 
+static ino_t file_at(const char *path)
+{
+    struct stat status;
+
+    return lstat(path, &status) == 0 ? status.st_ino : 0;
+}
+
 ControlSocket *control_socket_open(const Daemon *daemon, GError **error)
 {
     g_autofree char *path = control_socket_path(daemon->folder);
@@ -112,14 +120,34 @@ ControlSocket *control_socket_open(const Daemon *daemon, GError **error)
 
     ControlSocket *self = g_new(ControlSocket, 1);
     *self = (ControlSocket){ .daemon = daemon, .path = g_steal_pointer(&path), .fd = fd };
+    self->file = file_at(self->path);
     rota_timer_init(&self->rest, daemon->scheduler, start_accepting, self);
     start_accepting(NULL, self);
     return self;
 }
 
+bool control_socket_restore(ControlSocket *self, GError **error)
+{
+    if (file_at(self->path) == self->file)
+        return true;
+
+    int fd = listen_at(self->daemon->folder, self->path, error);
+    if (fd < 0)
+        return false;
+    stop_accepting(self);
+    rota_timer_stop(&self->rest);
+    close(self->fd);
+    self->fd = fd;
+    self->file = file_at(self->path);
+    start_accepting(NULL, self);
+    return true;
+}
+
 void control_socket_close(ControlSocket *self)
 {
-    unlink(self->path);
+    /* Another daemon may have the folder by now. */
+    if (file_at(self->path) == self->file)
+        unlink(self->path);
     stop_accepting(self);
     rota_timer_stop(&self->rest);
     close(self->fd);

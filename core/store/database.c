@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "store/file-locks.h"
@@ -13,6 +14,11 @@
 enum { WRITER_PATIENCE = 250, READER_PATIENCE = 2000 };
 
 enum { LONGEST_PATH = 500 };
+
+/* Of the database, its log and the log's index. */
+static const char *const suffixes[] = { "", "-wal", "-shm" };
+
+enum { FILE_COUNT = G_N_ELEMENTS(suffixes) };
 
 void database_fail(Database *database, DatabaseError code, const char *format, ...)
 {
@@ -27,10 +33,7 @@ void database_fail(Database *database, DatabaseError code, const char *format, .
 
 void database_fail_as_damaged(Database *database, const char *sign)
 {
-    database_fail(database, DATABASE_ERROR_DAMAGED,
-                  "%s is damaged (%s) and is left as it is; restore a copy, or move it and its "
-                  "-wal file away to start afresh",
-                  database->path, sign);
+    database_fail(database, DATABASE_ERROR_DAMAGED, "%s is damaged (%s)", database->path, sign);
 }
 
 static const char *reason_for(Database *database, int code)
@@ -64,40 +67,81 @@ bool database_check(const Database *database, GError **error)
     return !database->error;
 }
 
+bool database_clear_error(Database *database)
+{
+    bool had_error = database->error;
+
+    g_clear_error(&database->error);
+    return had_error;
+}
+
 char *database_path(const char *folder)
 {
-    return g_build_filename(folder, "state.db", NULL);
+    return g_build_filename(folder, DATABASE_NAME, NULL);
+}
+
+bool database_is_absent(const char *path)
+{
+    struct stat status;
+
+    return lstat(path, &status) != 0 && (errno == ENOENT || errno == ENOTDIR);
+}
+
+/* All zeroes if there is no such file. */
+static struct stat look_at(const char *path, const char *suffix)
+{
+    g_autofree char *file = g_strconcat(path, suffix, NULL);
+    struct stat status;
+
+    return stat(file, &status) == 0 ? status : (struct stat){ 0 };
+}
+
+ino_t database_inode(const char *path)
+{
+    return look_at(path, "").st_ino;
+}
+
+/* Byte 18 of the header is 1 in a file that has no log, such as a backup. A log beside it is that
+ * of the file that it has replaced, and SQLite would mix the two. */
+static bool is_without_log(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    char header[19];
+
+    if (fd < 0)
+        return false;
+
+    bool is_without = read(fd, header, sizeof header) == sizeof header &&
+                      memcmp(header, "SQLite format 3", 16) == 0 && header[18] == 1;
+    close(fd);
+    return is_without;
+}
+
+bool database_has_log(const char *path)
+{
+    return look_at(path, "-wal").st_size > 0 && !is_without_log(path);
+}
+
+static void remove_log(const char *path)
+{
+    for (int i = 1; i < FILE_COUNT; i++) {
+        g_autofree char *file = g_strconcat(path, suffixes[i], NULL);
+
+        unlink(file);
+    }
 }
 
 /* SQLite would let everyone read a new file. It gives its other files the mode of this one. */
 static void create_privately(Database *database)
 {
-    int fd = open(database->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    unlink(database->path);
 
+    int fd = open(database->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd >= 0)
         close(fd);
-    else if (errno != EEXIST)
+    else
         database_fail(database, DATABASE_ERROR_FAILED, "cannot make %s: %s", database->path,
                       g_strerror(errno));
-}
-
-/* Byte 18 of the header is 1 in a file that has no write-ahead log, such as a backup. A log beside
- * it is that of the file that it has replaced, and SQLite would mix the two. */
-static void remove_stale_log(const Database *database)
-{
-    g_autofree char *log = g_strconcat(database->path, "-wal", NULL);
-    g_autofree char *index = g_strconcat(database->path, "-shm", NULL);
-    int fd = open(database->path, O_RDONLY | O_CLOEXEC);
-    char header[19];
-
-    if (fd < 0)
-        return;
-    if (read(fd, header, sizeof header) == sizeof header &&
-        memcmp(header, "SQLite format 3", 16) == 0 && header[18] == 1) {
-        unlink(log);
-        unlink(index);
-    }
-    close(fd);
 }
 
 static void finalize(gpointer statement)
@@ -105,31 +149,80 @@ static void finalize(gpointer statement)
     sqlite3_finalize(statement);
 }
 
-Database *database_open(const char *folder, Access access)
+static Database *database_new(const char *path)
 {
     Database *database = g_new0(Database, 1);
-    bool writes = access == ACCESS_WRITE;
 
-    database->path = database_path(folder);
+    database->path = g_strdup(path);
     database->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
-    if (strlen(database->path) > LONGEST_PATH)
+    return database;
+}
+
+/* A writable schema is what has SQLite read a file that is shorter than its header says. */
+static void connect_to(Database *database, const char *uri, bool writes)
+{
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
+
+    note(database, sqlite3_open_v2(uri, &database->handle, flags, NULL));
+    sqlite3_busy_timeout(database->handle, writes ? WRITER_PATIENCE : READER_PATIENCE);
+    sqlite3_db_config(database->handle, SQLITE_DBCONFIG_WRITABLE_SCHEMA, !writes, NULL);
+}
+
+Database *database_open(const char *path, Access access)
+{
+    Database *database = database_new(path);
+    g_autofree char *escaped = g_uri_escape_string(path, NULL, FALSE);
+    bool writes = access == ACCESS_CREATE || access == ACCESS_WRITE;
+
+    if (strlen(path) > LONGEST_PATH + (access == ACCESS_CREATE ? strlen(".new") : 0))
         database_fail(database, DATABASE_ERROR_FAILED,
                       "cannot use %s: SQLite takes no path of over %d bytes; name a shorter one "
                       "with --state",
-                      database->path, LONGEST_PATH);
-    else if (writes)
+                      path, LONGEST_PATH);
+    else if (access == ACCESS_CREATE)
         create_privately(database);
-    if (writes)
-        remove_stale_log(database);
-    file_locks_protect(database->path);
+    else if (access == ACCESS_WRITE && is_without_log(path))
+        remove_log(path);
+    else if (access == ACCESS_READ && look_at(path, "-wal").st_size > 0 && is_without_log(path))
+        access = ACCESS_FROZEN;
 
-    g_autofree char *escaped = g_uri_escape_string(database->path, NULL, FALSE);
-    g_autofree char *uri = g_strdup_printf("file:%s?mode=%s&immutable=%d", escaped,
-                                           writes ? "rw" : "ro", access == ACCESS_FROZEN);
-    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
-    note(database, sqlite3_open_v2(uri, &database->handle, flags, NULL));
-    sqlite3_busy_timeout(database->handle, writes ? WRITER_PATIENCE : READER_PATIENCE);
+    file_locks_protect(path);
+    database->uri = g_strdup_printf("file:%s?mode=%s&immutable=%d", escaped, writes ? "rw" : "ro",
+                                    access == ACCESS_FROZEN);
+    connect_to(database, database->uri, writes);
     return database;
+}
+
+Database *database_open_over(const Database *other)
+{
+    Database *database = database_new(other->path);
+
+    connect_to(database, ":memory:", false);
+    database_run(database, "ATTACH ? AS file", VALUES(TEXT(other->uri)));
+    return database;
+}
+
+/* SQLite keeps its other files beside the one that a link leads to. */
+static ino_t inode_of(const Database *database, int file)
+{
+    const char *path = file == 0 ? database->path : sqlite3_db_filename(database->handle, "main");
+
+    return look_at(path, suffixes[file]).st_ino;
+}
+
+void database_note_files(Database *database)
+{
+    for (int i = 0; i < FILE_COUNT && !database->error; i++)
+        database->files[i] = inode_of(database, i);
+}
+
+bool database_is_in_place(const Database *database)
+{
+    for (int i = 0; i < FILE_COUNT; i++) {
+        if (database->files[i] != inode_of(database, i))
+            return false;
+    }
+    return true;
 }
 
 /* Closing copies the log into the file, and a file that is damaged or newer must not change. */
@@ -142,6 +235,7 @@ void database_close(Database *database)
     sqlite3_close(database->handle);
     g_clear_error(&database->error);
     g_free(database->path);
+    g_free(database->uri);
     g_free(database);
 }
 

@@ -7,6 +7,9 @@
 
 #include <rota/rota.h>
 #include <sqlite3.h>
+#include <sys/types.h>
+
+#define DATABASE_NAME "state.db"
 
 #define DATABASE_ERROR (g_quark_from_static_string("rota-database-error-quark"))
 
@@ -17,14 +20,16 @@ typedef enum {
 } DatabaseError;
 
 typedef enum {
+    ACCESS_CREATE, /* writes a new file, in place of any that is there */
     ACCESS_WRITE,
     ACCESS_READ,
     ACCESS_FROZEN, /* reads with no lock and no log, which needs nothing writable */
 } Access;
 
 typedef struct {
-    char *path;
+    char *path, *uri;
     sqlite3 *handle;
+    ino_t files[3];         /* the database, its log and the log's index; 0 until they are noted */
     GHashTable *statements; /* by the address of their text */
     GError *error;
 } Database;
@@ -32,12 +37,33 @@ typedef struct {
 /* The caller frees the result. */
 char *database_path(const char *folder);
 
+/* Whether there is certainly no such file, as opposed to one that cannot be looked at. */
+bool database_is_absent(const char *path);
+
+/* 0 if it cannot be told. */
+ino_t database_inode(const char *path);
+
+/* Whether the file has a write-ahead log, which may hold its newest commits. */
+bool database_has_log(const char *path);
+
 /* The caller owns the result, which may have failed already. */
-Database *database_open(const char *folder, Access access);
+Database *database_open(const char *path, Access access);
 void database_close(Database *database);
+
+/* The same for an empty database in memory, to which that of `other` is attached as `file`. */
+Database *database_open_over(const Database *other);
+
+/* SQLite would go on writing to files that have been deleted, and tell no one. Note them when the
+ * connection has begun to write, and ask before each later transaction. */
+void database_note_files(Database *database);
+bool database_is_in_place(const Database *database);
 
 /* Whether all has gone well. If not, `error` gets a copy of why. */
 bool database_check(const Database *database, GError **error);
+
+/* Lets statements work again, for a reader that can do without what has failed. Returns whether
+ * there was an error. */
+bool database_clear_error(Database *database);
 
 void database_fail(Database *database, DatabaseError code, const char *format, ...)
     G_GNUC_PRINTF(3, 4);

@@ -1,9 +1,14 @@
-/* Locks the state folder. */
+/* Locks the state folder.
+ *
+ * Two bytes of its lock file are locked. The first keeps other daemons out, by a lock of the open
+ * file description, which a plugin does not undo by reading the file. Such a lock tells nobody who
+ * has it, so the second has a POSIX lock, which does. */
 
 #include "store/folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,95 +16,186 @@
 #include "base/error.h"
 
 #define CLUSTER_MARK "clustered"
+#define LOCK_OF(byte) (&(struct flock){ .l_type = F_WRLCK, .l_start = (byte), .l_len = 1 })
 
-static FolderHold unusable(const char *verb, const char *folder, GError **error)
+enum { EXCLUSION_BYTE, PID_BYTE };
+enum { TAKE_TRIES = 50, TAKE_PAUSE_MICROSECONDS = 20000 };
+
+struct Folder {
+    char *path, *lock_path;
+    GMutex mutex;
+    void *mapping; /* has the first lock; NULL if the folder is not held */
+    int fd;        /* has the second */
+    GError *taken;
+    bool is_holder_known;
+};
+
+Folder *folder_new(const char *path)
+{
+    Folder *folder = g_new0(Folder, 1);
+
+    folder->path = g_strdup(path);
+    folder->lock_path = g_build_filename(path, "lock", NULL);
+    folder->fd = -1;
+    g_mutex_init(&folder->mutex);
+    return folder;
+}
+
+static void unlock(Folder *folder)
+{
+    if (folder->mapping)
+        munmap(g_steal_pointer(&folder->mapping), 1);
+    if (folder->fd >= 0)
+        close(folder->fd);
+    folder->fd = -1;
+}
+
+void folder_free(Folder *folder)
+{
+    unlock(folder);
+    g_mutex_clear(&folder->mutex);
+    g_clear_error(&folder->taken);
+    g_free(folder->lock_path);
+    g_free(folder->path);
+    g_free(folder);
+}
+
+const char *folder_path(const Folder *folder)
+{
+    return folder->path;
+}
+
+static FolderHold unusable(const Folder *folder, const char *verb, GError **error)
 {
     rota_error_set(error, ROTA_ERROR_FAILED,
                    "cannot %s the state folder %s: %s; name another with --state, or use "
                    "--state none",
-                   verb, folder, g_strerror(errno));
+                   verb, folder->path, g_strerror(errno));
     return FOLDER_UNUSABLE;
 }
 
 /* The kernel tells no pid for a process of another container. */
-static FolderHold taken(int fd, const char *folder, GError **error)
+static FolderHold note_taken(Folder *folder)
 {
-    struct flock holder = { .l_type = F_WRLCK };
-    bool is_known = fcntl(fd, F_GETLK, &holder) == 0 && holder.l_pid > 0;
-    g_autofree char *who =
-        is_known ? g_strdup_printf("pid %d", holder.l_pid) : g_strdup("in another container");
+    struct flock *holder = LOCK_OF(PID_BYTE);
 
-    rota_error_set(error, ROTA_ERROR_FAILED,
-                   "another rota (%s) is already running on the state folder %s; stop it, or name "
+    folder->is_holder_known = fcntl(folder->fd, F_GETLK, holder) == 0 && holder->l_type != F_UNLCK;
+
+    g_autofree char *who = !folder->is_holder_known ? g_strdup("")
+                           : holder->l_pid > 0      ? g_strdup_printf(" (pid %d)", holder->l_pid)
+                                                    : g_strdup(" (in another container)");
+    rota_error_set(&folder->taken, ROTA_ERROR_FAILED,
+                   "another rota%s is already running on the state folder %s; stop it, or name "
                    "another folder with --state",
-                   who, folder);
+                   who, folder->path);
     return FOLDER_TAKEN;
 }
 
-/* Unlike flock(), this kind of lock never passes to a child, not even between fork and exec. */
-static FolderHold lock_file(int fd, const char *folder, GError **error)
+/* A descriptor would hand the lock on to any child that a plugin forks, which may outlive the
+ * daemon. A mapping keeps the open file description just as well, and can be withheld from it. */
+static FolderHold exclude_others(Folder *folder, GError **error)
 {
-    if (fcntl(fd, F_SETLK, &(struct flock){ .l_type = F_WRLCK }) == 0)
-        return FOLDER_HELD;
-    if (errno == EAGAIN || errno == EACCES)
-        return taken(fd, folder, error);
-    return unusable("lock", folder, error);
+    if (fcntl(folder->fd, F_OFD_SETLK, LOCK_OF(EXCLUSION_BYTE)) != 0)
+        return errno == EAGAIN || errno == EACCES ? note_taken(folder)
+                                                  : unusable(folder, "lock", error);
+
+    void *mapping = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, folder->fd, 0);
+    if (mapping == MAP_FAILED)
+        return unusable(folder, "lock", error);
+    madvise(mapping, 1, MADV_DONTFORK);
+    folder->mapping = mapping;
+    close(folder->fd);
+    folder->fd = open(folder->lock_path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    return folder->fd >= 0 ? FOLDER_HELD : unusable(folder, "lock", error);
 }
 
-static bool is_file_at(int fd, const char *path)
+static FolderHold lock_anew(Folder *folder, GError **error)
+{
+    unlock(folder);
+    if (g_mkdir_with_parents(folder->path, 0700) != 0)
+        return unusable(folder, "make", error);
+    folder->fd = open(folder->lock_path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    if (folder->fd < 0)
+        return unusable(folder, "write to", error);
+
+    FolderHold hold = exclude_others(folder, error);
+    if (hold != FOLDER_HELD)
+        unlock(folder);
+    return hold;
+}
+
+/* A lock that cannot be looked at, for want of rights, is not given up. */
+static bool is_still_locked(const Folder *folder)
 {
     struct stat held;
     struct stat named;
 
-    return fstat(fd, &held) == 0 && stat(path, &named) == 0 && held.st_dev == named.st_dev &&
-           held.st_ino == named.st_ino;
+    if (folder->fd < 0 || fstat(folder->fd, &held) != 0)
+        return false;
+    if (stat(folder->lock_path, &named) != 0)
+        return errno != ENOENT && errno != ENOTDIR;
+    return held.st_dev == named.st_dev && held.st_ino == named.st_ino;
 }
 
-FolderHold folder_hold(const char *folder, int *lock, GError **error)
+FolderHold folder_hold(Folder *folder, GError **error)
 {
-    g_autofree char *path = g_build_filename(folder, "lock", NULL);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&folder->mutex);
+    FolderHold hold = folder->taken             ? FOLDER_TAKEN
+                      : is_still_locked(folder) ? FOLDER_HELD
+                                                : lock_anew(folder, error);
 
-    /* The lock is lost when a plugin so much as reads the file, so it is taken again. */
-    if (*lock >= 0 && is_file_at(*lock, path))
-        return lock_file(*lock, folder, error);
-    if (g_mkdir_with_parents(folder, 0700) != 0)
-        return unusable("make", folder, error);
-
-    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    if (fd < 0)
-        return unusable("write to", folder, error);
-
-    FolderHold hold = lock_file(fd, folder, error);
-    int unwanted = hold == FOLDER_HELD ? *lock : fd;
-    if (unwanted >= 0)
-        close(unwanted);
     if (hold == FOLDER_HELD)
-        *lock = fd;
+        fcntl(folder->fd, F_SETLK, LOCK_OF(PID_BYTE)); /* again, in case a plugin has undone it */
+    if (hold == FOLDER_TAKEN)
+        g_propagate_error(error, g_error_copy(folder->taken));
     return hold;
 }
 
-uint64_t folder_home(const char *folder, uint64_t boot)
+/* A command that a dead daemon was spawning shares its mappings until it has been executed. */
+FolderHold folder_take(Folder *folder, GError **error)
+{
+    for (int i = 0; i < TAKE_TRIES; i++) {
+        if (folder_hold(folder, NULL) != FOLDER_TAKEN || folder->is_holder_known)
+            break;
+        g_clear_error(&folder->taken);
+        g_usleep(TAKE_PAUSE_MICROSECONDS);
+    }
+    return folder_hold(folder, error);
+}
+
+static uint64_t home_of(const struct stat *file, uint64_t boot)
+{
+    return rota_digest_number(rota_digest_number(boot, file->st_dev), file->st_ino);
+}
+
+uint64_t folder_home(const char *path, uint64_t boot)
 {
     struct stat status;
 
-    if (stat(folder, &status) != 0)
-        return 0;
-    return rota_digest_number(rota_digest_number(boot, status.st_dev), status.st_ino);
+    return stat(path, &status) == 0 ? home_of(&status, boot) : 0;
 }
 
-void folder_mark_clustered(const char *folder, bool is_clustered)
+uint64_t folder_lock_home(Folder *folder, uint64_t boot)
 {
-    g_autofree char *path = g_build_filename(folder, CLUSTER_MARK, NULL);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&folder->mutex);
+    struct stat status;
 
-    if (is_clustered)
-        g_file_set_contents_full(path, "", 0, G_FILE_SET_CONTENTS_CONSISTENT, 0600, NULL);
-    else
+    return folder->fd >= 0 && fstat(folder->fd, &status) == 0 ? home_of(&status, boot) : 0;
+}
+
+void folder_mark_clustered(const Folder *folder, bool is_clustered)
+{
+    g_autofree char *path = g_build_filename(folder->path, CLUSTER_MARK, NULL);
+
+    if (!is_clustered)
         unlink(path);
+    else if (!folder_is_clustered(folder->path))
+        g_file_set_contents_full(path, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
 }
 
-bool folder_is_clustered(const char *folder)
+bool folder_is_clustered(const char *path)
 {
-    g_autofree char *path = g_build_filename(folder, CLUSTER_MARK, NULL);
+    g_autofree char *mark = g_build_filename(path, CLUSTER_MARK, NULL);
 
-    return g_file_test(path, G_FILE_TEST_EXISTS);
+    return g_file_test(mark, G_FILE_TEST_EXISTS);
 }

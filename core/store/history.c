@@ -15,20 +15,28 @@
 
 /* `which` is part of the text, so that SQLite can pick an index for it. select_history() gives
  * the parameters. */
-#define HISTORY(which)                                                                             \
+#define ENDED(which)                                                                               \
     "SELECT " RECORD_COLUMNS ", iif(?6, output, NULL) FROM runs"                                   \
     " WHERE " which " AND id < ?10 AND ?3 >> status & 1 AND (NOT ?5 OR started IS NOT NULL)"       \
-    " AND ifnull(finished, due) >= ?11 AND due <= ?12"                                             \
-    " UNION ALL"                                                                                   \
-    " SELECT id, job, ?7, cause, attempt, resumes, due, started, finished, count, ?8,"             \
-    " iif(?6, output, NULL) FROM open_runs"                                                        \
+    " AND ifnull(finished, due) >= ?11 AND due <= ?12 UNION ALL "
+
+#define OPEN(which)                                                                                \
+    "SELECT id, job, ?7, cause, attempt, resumes, due, started, iif(?13, NULL, " LAST_ALIVE "),"   \
+    " count, ?8, iif(?6, output, NULL) FROM open_runs"                                             \
     " WHERE " which " AND id < ?10 AND ?3 >> ?7 & 1 AND ?9 >> stage & 1 AND due <= ?12"            \
     " ORDER BY id DESC LIMIT ?4"
+
+#define HISTORY(which) ENDED(which) OPEN(which)
+
+/* The index has a job's failures apart from its other runs. */
+#define HISTORY_OF_JOB                                                                             \
+    ENDED("job = ?1 AND " IS_FAILURE " = 0")                                                       \
+    ENDED("job = ?1 AND " IS_FAILURE " = 1") OPEN("job = ?1")
 
 static Rows select_history(Database *database, const HistoryQuery *query, bool is_live)
 {
     const char *sql = query->run   ? HISTORY("id = ?2 AND (?1 IS NULL OR job = ?1)")
-                      : query->job ? HISTORY("job = ?1")
+                      : query->job ? HISTORY_OF_JOB
                                    : HISTORY("1");
     bool shows_claimed = !is_live && !query->only_started;
     unsigned stages = 1U << STAGE_STARTED | (shows_claimed ? 1U << STAGE_CLAIMED : 0);
@@ -46,7 +54,8 @@ static Rows select_history(Database *database, const HistoryQuery *query, bool i
                                  INTEGER(stages),                                    /* ?9 */
                                  INTEGER(query->before ? query->before : INT64_MAX), /* ?10 */
                                  INTEGER(query->since),                              /* ?11 */
-                                 INTEGER(query->until ? query->until : INT64_MAX));  /* ?12 */
+                                 INTEGER(query->until ? query->until : INT64_MAX),   /* ?12 */
+                                 INTEGER(is_live));                                  /* ?13 */
     return database_select(database, sql, values);
 }
 
@@ -84,12 +93,14 @@ static int compare_newest_first(gconstpointer a, gconstpointer b)
 static void add_marked_runs(Database *database, const HistoryQuery *query, GPtrArray *runs)
 {
     g_autoptr(Batch) marked = marks_read(database);
+    RotaInstant alive = database_number(database, "SELECT alive FROM store", NULL);
 
     for (unsigned i = 0; i < marked->runs->len; i++) {
         RotaRecord record = *((const RunChange *)marked->runs->pdata[i])->record;
 
         record.status = ROTA_STATUS_INTERRUPTED;
         record.message = LEFT_OPEN;
+        record.finished = MAX(alive, record.due);
         if (wants_marked(query, &record))
             g_ptr_array_add(runs, g_memdup2(&(PastRun){ .record = rota_record_copy(&record) },
                                             sizeof(PastRun)));
@@ -109,26 +120,34 @@ GPtrArray *read_history(const char *folder, const HistoryQuery *query, bool is_l
         return NULL;
     }
 
-    g_autoptr(Database) database = open_for_reading(folder);
+    g_autoptr(Database) database = open_for_reading(path);
     g_autoptr(GPtrArray) runs = past_runs_new();
-    bool has_tables = schema_version(database) > 0;
-    if (has_tables)
-        read_past_runs(database, query, is_live, runs);
-    if (has_tables && !is_live)
+    read_past_runs(database, query, is_live, runs);
+    if (!is_live)
         add_marked_runs(database, query, runs);
-    if (!database->error)
-        return g_steal_pointer(&runs);
-    rota_error_set(error, ROTA_ERROR_FAILED, "%s", database->error->message);
-    return NULL;
+    return database_check(database, error) ? g_steal_pointer(&runs) : NULL;
+}
+
+void history_error_set(GError **error, const GError *cause)
+{
+    RotaError code = cause->domain == DATABASE_ERROR ? ROTA_ERROR_FAILED : cause->code;
+
+    rota_error_set(error, code, "%s", cause->message);
 }
 
 GPtrArray *store_read_folder(const char *folder, const HistoryQuery *query, GError **error)
 {
-    if (!folder_is_clustered(folder))
-        return read_history(folder, query, false, error);
-    rota_error_set(error, ROTA_ERROR_FAILED,
-                   "no daemon is running on %s, and its history is in a cluster's database; start "
-                   "this node, or ask one that is running",
-                   folder);
-    return NULL;
+    if (folder_is_clustered(folder)) {
+        rota_error_set(error, ROTA_ERROR_FAILED,
+                       "no daemon is running on %s, and its history is in a cluster's database; "
+                       "start this node, or ask one that is running",
+                       folder);
+        return NULL;
+    }
+
+    g_autoptr(GError) cause = NULL;
+    GPtrArray *runs = read_history(folder, query, false, &cause);
+    if (cause)
+        history_error_set(error, cause);
+    return runs;
 }

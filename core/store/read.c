@@ -2,32 +2,37 @@
 
 #include "store/read.h"
 
-#include <sys/stat.h>
-
 #include "store/marks.h"
 #include "store/schema.h"
 
-static bool has_log(const Database *database)
+/* Even a reader makes files beside the database, which a full or read-only disk does not allow. */
+Database *open_for_reading(const char *path)
 {
-    g_autofree char *path = g_strconcat(database->path, "-wal", NULL);
-    struct stat status;
+    Database *database = database_open(path, ACCESS_READ);
 
-    return stat(path, &status) == 0 && status.st_size > 0;
+    schema_version(database);
+    if (g_error_matches(database->error, DATABASE_ERROR, DATABASE_ERROR_FAILED) &&
+        !database_has_log(path)) {
+        database_close(database);
+        database = database_open(path, ACCESS_FROZEN);
+    }
+    return schema_view(database);
 }
 
-/* Even a reader makes files beside the database, which a full or read-only disk does not allow. */
-Database *open_for_reading(const char *folder)
+uint64_t read_store_id(const char *path)
 {
-    Database *database = database_open(folder, ACCESS_READ);
+    g_autoptr(Database) database = database_open(path, ACCESS_FROZEN);
 
-    schema_version(database);
-    if (!g_error_matches(database->error, DATABASE_ERROR, DATABASE_ERROR_FAILED) ||
-        has_log(database))
-        return database;
-    database_close(database);
-    database = database_open(folder, ACCESS_FROZEN);
-    schema_version(database);
-    return database;
+    return (uint64_t)database_number(database, "SELECT id FROM store", NULL);
+}
+
+GBytes *read_output(Database *database, const char *sql, int64_t run)
+{
+    g_auto(Rows) rows = database_select(database, sql, VALUES(INTEGER(run)));
+    GBytes *output = rows_next(&rows) ? rows_bytes(&rows) : NULL;
+
+    database_clear_error(database);
+    return output;
 }
 
 /* Such a number indexes a table of names, so a wrong one must not get through. */
@@ -80,12 +85,14 @@ static void read_state(Rows *rows, JobState *state)
     state->untold = (uint64_t)rows_integer(rows);
 }
 
+/* NULL if it is not there, or cannot be read. */
 static RotaRecord *read_run(Database *database, int64_t id)
 {
     g_auto(Rows) rows = database_select(
         database, "SELECT " RECORD_COLUMNS " FROM runs WHERE id = ?", VALUES(INTEGER(id)));
+    g_autoptr(RotaRecord) record = rows_next(&rows) ? read_record(&rows) : NULL;
 
-    return rows_next(&rows) ? read_record(&rows) : NULL;
+    return database_clear_error(database) ? NULL : g_steal_pointer(&record);
 }
 
 static void read_jobs(Database *database, GPtrArray *jobs)
@@ -120,6 +127,7 @@ static RotaFailure *read_failure(Rows *rows)
     return job ? rota_failure_new(job, run, status, message, output) : NULL;
 }
 
+/* As many as can be read: the others are still found by their tag. */
 static GArray *read_processes(Database *database, int64_t run, uint64_t home)
 {
     GArray *processes = g_array_new(FALSE, FALSE, sizeof(SavedProcess));
@@ -133,15 +141,16 @@ static GArray *read_processes(Database *database, int64_t run, uint64_t home)
         process.seen = rows_integer(&rows);
         g_array_append_val(processes, process);
     }
+    database_clear_error(database);
     return processes;
 }
 
-static void read_open_runs(Database *database, uint64_t home, GPtrArray *runs)
+static void read_open_runs(Database *database, GPtrArray *runs)
 {
     g_auto(Rows) rows =
         database_select(database,
-                        "SELECT " RECORD_COLUMNS ", stage, not_before, failed_job, failed_run,"
-                        " failed_status, failed_message, failed_output, output, cancelled"
+                        "SELECT " RECORD_COLUMNS ", stage, not_before, " LAST_ALIVE ", failed_job,"
+                        " failed_run, failed_status, failed_message, failed_output, cancelled"
                         " FROM open_runs ORDER BY id",
                         NULL);
 
@@ -151,12 +160,21 @@ static void read_open_runs(Database *database, uint64_t home, GPtrArray *runs)
         run->record = read_record(&rows);
         run->parked = rows_integer(&rows) == STAGE_PARKED;
         run->not_before = rows_integer(&rows);
+
+        RotaInstant last_alive = rows_integer(&rows);
+        run->record->finished = run->parked ? ROTA_NEVER : last_alive;
         run->record->failure = read_failure(&rows);
-        run->output = rows_bytes(&rows);
         run->cancelled = g_strdup(rows_text(&rows));
-        run->processes = read_processes(database, run->record->id, home);
         g_ptr_array_add(runs, run);
     }
+}
+
+static void read_output_and_processes(Database *database, uint64_t home, SavedRun *run)
+{
+    int64_t id = run->record->id;
+
+    run->output = read_output(database, "SELECT output FROM open_runs WHERE id = ?", id);
+    run->processes = read_processes(database, id, home);
 }
 
 /* Takes the changes that it uses out of `changes`. */
@@ -190,7 +208,7 @@ static int compare_saved_runs(gconstpointer a, gconstpointer b)
 }
 
 /* A run that is both marked and open was parked before it was claimed. */
-static void apply_marked_runs(GPtrArray *runs, const Batch *marked)
+static void apply_marked_runs(GPtrArray *runs, const Batch *marked, RotaInstant alive)
 {
     for (unsigned i = runs->len; i-- > 0;) {
         if (g_hash_table_contains(marked->runs_by_id, &((SavedRun *)runs->pdata[i])->record->id))
@@ -200,27 +218,42 @@ static void apply_marked_runs(GPtrArray *runs, const Batch *marked)
         SavedRun *run = g_new0(SavedRun, 1);
 
         run->record = rota_record_copy(((const RunChange *)marked->runs->pdata[i])->record);
-        run->processes = g_array_new(FALSE, FALSE, sizeof(SavedProcess));
+        run->record->finished = MAX(alive, run->record->due);
         g_ptr_array_add(runs, run);
     }
     g_ptr_array_sort(runs, compare_saved_runs);
 }
 
-bool read_saved(Database *database, Store *store)
+/* Returns when the last daemon was last known to be alive; 0 if that is not known. */
+static RotaInstant read_store(Database *database, Saved *saved)
 {
+    g_auto(Rows) rows =
+        database_select(database, "SELECT id, last_run_id, aged_to, alive FROM store", NULL);
+
+    if (!rows_next(&rows)) {
+        database_fail_as_damaged(database, "it has no id");
+        return 0;
+    }
+    saved->store_id = (uint64_t)rows_integer(&rows);
+    saved->last_run_id = rows_integer(&rows);
+    saved->aged_to = rows_instant(&rows);
+    return rows_integer(&rows);
+}
+
+Saved *read_saved(const char *path, uint64_t home, GError **error)
+{
+    g_autoptr(Database) database = open_for_reading(path);
     g_autoptr(Saved) saved = saved_new();
     g_autoptr(Batch) marked = marks_read(database);
-    int64_t id = database_number(database, "SELECT id FROM store", NULL);
-    int64_t last_run_id = database_number(database, "SELECT last_run_id FROM store", NULL);
+    RotaInstant alive = read_store(database, saved);
 
     read_jobs(database, saved->jobs);
-    read_open_runs(database, store->home, saved->runs);
-    if (database->error)
-        return false;
+    read_open_runs(database, saved->runs);
+    if (!database_check(database, error))
+        return NULL;
     apply_marked_states(saved->jobs, marked->jobs);
-    apply_marked_runs(saved->runs, marked);
-    store->id = (uint64_t)id;
-    store->last_run_id = last_run_id;
-    store->saved = g_steal_pointer(&saved);
-    return true;
+    apply_marked_runs(saved->runs, marked, alive);
+    for (unsigned i = 0; i < saved->runs->len; i++)
+        read_output_and_processes(database, home, saved->runs->pdata[i]);
+    return g_steal_pointer(&saved);
 }

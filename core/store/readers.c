@@ -4,6 +4,7 @@
 
 #include "base/thread.h"
 #include "sched/host.h"
+#include "store/database.h"
 #include "store/history.h"
 
 struct Readers {
@@ -11,6 +12,8 @@ struct Readers {
     RotaScheduler *scheduler;
     GThreadPool *thread; /* NULL until a query has started it */
     GQueue held, released;
+    DamageFunc damaged;
+    gpointer data;
 };
 
 typedef struct {
@@ -20,6 +23,7 @@ typedef struct {
     gpointer data;
     GPtrArray *runs;
     GError *error;
+    bool is_second_try;
 } Reading;
 
 static void reading_free(gpointer data)
@@ -32,12 +36,30 @@ static void reading_free(gpointer data)
     g_free(reading);
 }
 
+static void try_again(Reading *reading)
+{
+    Readers *readers = reading->readers;
+    g_autoptr(GError) damage = g_steal_pointer(&reading->error);
+
+    reading->is_second_try = true;
+    g_queue_push_tail(&readers->held, reading);
+    readers->damaged(damage, readers->data);
+}
+
 static void answer(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
 {
     Reading *reading = data;
+    g_autoptr(GError) error = NULL;
 
     g_queue_remove(&reading->readers->released, reading);
-    reading->func(reading->runs, reading->error, reading->data);
+    if (!reading->is_second_try &&
+        g_error_matches(reading->error, DATABASE_ERROR, DATABASE_ERROR_DAMAGED)) {
+        try_again(reading);
+        return;
+    }
+    if (reading->error)
+        history_error_set(&error, reading->error);
+    reading->func(reading->runs, error, reading->data);
     reading_free(reading);
 }
 
@@ -50,11 +72,11 @@ static void read_on_thread(gpointer item, gpointer data)
     rota_scheduler_post(readers->scheduler, answer, reading);
 }
 
-Readers *readers_new(const char *folder, RotaScheduler *scheduler)
+Readers *readers_new(const char *folder, RotaScheduler *scheduler, DamageFunc func, gpointer data)
 {
     Readers *readers = g_new(Readers, 1);
 
-    *readers = (Readers){ .folder = g_strdup(folder), .scheduler = scheduler };
+    *readers = (Readers){ g_strdup(folder), scheduler, .damaged = func, .data = data };
     return readers;
 }
 

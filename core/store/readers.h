@@ -6,8 +6,11 @@
 
 typedef struct Readers Readers;
 
+/* Tells that a query has met damage. The query is held back again, for one more try. */
+typedef void (*DamageFunc)(const GError *damage, gpointer data);
+
 /* The caller owns it. Once it is freed, no callback comes. */
-Readers *readers_new(const char *folder, RotaScheduler *scheduler);
+Readers *readers_new(const char *folder, RotaScheduler *scheduler, DamageFunc func, gpointer data);
 void readers_free(Readers *readers);
 
 /* Takes a query, and holds it back. */

@@ -25,8 +25,9 @@ static void saved_run_free(gpointer data)
 
 Saved *saved_new(void)
 {
-    Saved *saved = g_new(Saved, 1);
+    Saved *saved = g_new0(Saved, 1);
 
+    saved->aged_to = ROTA_NEVER;
     saved->jobs = g_ptr_array_new_with_free_func(saved_job_free);
     saved->runs = g_ptr_array_new_with_free_func(saved_run_free);
     return saved;

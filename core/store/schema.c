@@ -55,18 +55,33 @@ static const char *const migrations[] = {
     "ALTER TABLE jobs ADD jitter INTEGER;\n"
     "ALTER TABLE jobs ADD untold INTEGER;\n"
     "UPDATE jobs SET held_since = strftime('%s') * 1000000000 WHERE paused OR disabled;\n"
-    "ALTER TABLE open_runs ADD cancelled TEXT;\n",
+    "ALTER TABLE open_runs ADD cancelled TEXT;\n"
+
+    /* `alive` is the time of the last commit, and `aged_to` that of the age clock. */
+    "ALTER TABLE store ADD alive INTEGER;\n"
+    "ALTER TABLE store ADD aged_to INTEGER;\n"
+    "UPDATE store SET (alive, aged_to) ="
+    "  (SELECT finished, finished FROM runs ORDER BY id DESC LIMIT 1);\n"
+
+    /* From here on, `kept` counts only the runs that are no failures. */
+    "DROP INDEX runs_by_job;\n"
+    "CREATE INDEX runs_by_job ON runs (job, (status IN (2, 3, 5, 7)));\n"
+    "ALTER TABLE jobs ADD kept_failures INTEGER NOT NULL DEFAULT 0;\n"
+    "UPDATE jobs SET kept_failures ="
+    "  (SELECT count(*) FROM runs WHERE job = name AND (status IN (2, 3, 5, 7)) = 1);\n"
+    "UPDATE jobs SET kept = kept - kept_failures;\n",
 };
 
 enum { CURRENT_VERSION = G_N_ELEMENTS(migrations) };
 
 int64_t schema_version(Database *database)
 {
-    if (database_number(database, "SELECT count(*) FROM sqlite_master", NULL) == 0)
-        return 0;
-
     int64_t version = database_number(database, "PRAGMA user_version", NULL);
-    if (database_number(database, "PRAGMA application_id", NULL) != APPLICATION_ID || version < 1)
+
+    if (database_number(database, "PRAGMA page_count", NULL) == 0)
+        database_fail_as_damaged(database, "it is empty");
+    else if (database_number(database, "PRAGMA application_id", NULL) != APPLICATION_ID ||
+             version < 1)
         database_fail_as_damaged(database, "it is not rota's database");
     else if (version > CURRENT_VERSION)
         database_fail(database, DATABASE_ERROR_NEWER,
@@ -84,6 +99,16 @@ void schema_verify(Database *database)
         database_fail_as_damaged(database, sqlite3_errstr(SQLITE_CORRUPT));
 }
 
+void schema_upgrade(Database *database, int64_t version)
+{
+    g_autofree char *stamp = g_strdup_printf(
+        "PRAGMA application_id = %d; PRAGMA user_version = %d;", APPLICATION_ID, CURRENT_VERSION);
+
+    for (; version < CURRENT_VERSION; version++)
+        database_script(database, migrations[version]);
+    database_script(database, stamp);
+}
+
 void schema_prepare(Database *database)
 {
     int64_t version = schema_version(database);
@@ -92,12 +117,40 @@ void schema_prepare(Database *database)
                               "PRAGMA temp_store = MEMORY; PRAGMA secure_delete = FAST;");
     if (database->error || version == CURRENT_VERSION)
         return;
-
-    g_autofree char *stamp = g_strdup_printf(
-        "PRAGMA application_id = %d; PRAGMA user_version = %d;", APPLICATION_ID, CURRENT_VERSION);
     database_script(database, "BEGIN IMMEDIATE");
-    for (; version < CURRENT_VERSION; version++)
-        database_script(database, migrations[version]);
-    database_script(database, stamp);
+    schema_upgrade(database, version);
     database_script(database, "COMMIT");
+}
+
+/* The statements that fill the view's tables from the file. The caller frees them. */
+static char *copy_statements(Database *view)
+{
+    g_auto(Rows) rows = database_select(
+        view,
+        "SELECT group_concat(printf('DELETE FROM %s; INSERT INTO %s SELECT * FROM file.%s;',"
+        " name, name, name), '') FROM main.sqlite_master WHERE type = 'table' AND name <> 'runs'",
+        NULL);
+
+    return rows_next(&rows) ? g_strdup(rows_text(&rows)) : NULL;
+}
+
+/* All but the history is copied into memory and upgraded there. With no `runs` of its own, the
+ * view then has the file's, whose columns no version has changed. */
+Database *schema_view(Database *database)
+{
+    int64_t version = schema_version(database);
+
+    if (database->error || version == CURRENT_VERSION)
+        return database;
+
+    Database *view = database_open_over(database);
+    database_close(database);
+    for (int64_t i = 0; i < version; i++)
+        database_script(view, migrations[i]);
+
+    g_autofree char *copy = copy_statements(view);
+    database_script(view, copy);
+    schema_upgrade(view, version);
+    database_script(view, "DROP TABLE main.runs");
+    return view;
 }

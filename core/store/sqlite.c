@@ -5,10 +5,12 @@
 
 #include <inttypes.h>
 
+#include "base/error.h"
 #include "base/log.h"
 #include "base/thread.h"
 #include "sched/host.h"
 #include "store/backlog.h"
+#include "store/heartbeat.h"
 #include "store/readers.h"
 #include "store/writer.h"
 
@@ -47,12 +49,15 @@ typedef struct {
     Writer *writer;
     GThreadPool *thread;
     Readers *readers;
+    Heartbeat *heartbeat;
 
     Backlog backlog;
     GQueue claimants, syncs;
     RotaTaskId turn;
     bool wants_seal, wants_sweep, is_sweeping;
-    int64_t written_id; /* no run above it is on disk */
+    bool wants_transaction; /* even one with nothing in it */
+    GError *damage;         /* that a reader has found, for the next transaction to mend */
+    int64_t written_id;     /* no run above it is on disk */
     RotaTimer linger, retry, stall, late_turn;
     RotaDuration retry_delay;
 
@@ -81,13 +86,15 @@ static void prepare_transaction(Sqlite *self, Take take)
         .batches = batches,
         .limits = self->limits,
         .now = rota_scheduler_wall_time(self->scheduler),
+        .uptime = rota_scheduler_update_now(self->scheduler),
         .last_run_id = self->base.last_run_id,
         .syncs = take != TAKE_CHUNK || is_last_chunk,
         .is_awaited = take == TAKE_CLAIMS,
         .restarts_sweep = self->wants_sweep,
+        .damage = g_steal_pointer(&self->damage),
     };
     self->is_sweeping |= self->wants_sweep;
-    self->wants_sweep = false;
+    self->wants_sweep = self->wants_transaction = false;
 }
 
 static Waiters all_waiters(const Sqlite *self)
@@ -104,6 +111,14 @@ static void begin_transaction(Sqlite *self, Take take)
     g_thread_pool_push(self->thread, &self->transaction, NULL);
 }
 
+static void take_loaded(Sqlite *self, Saved *saved)
+{
+    self->base.saved = saved;
+    self->base.id = saved->store_id;
+    self->written_id = self->base.last_run_id = saved->last_run_id;
+    self->base.is_unread = false;
+}
+
 /* Clears away a transaction, and returns its error, which the caller owns. */
 static GError *end_transaction(Sqlite *self)
 {
@@ -114,7 +129,12 @@ static GError *end_transaction(Sqlite *self)
         backlog_put_back(&self->backlog, batches);
     else
         self->written_id = self->transaction.last_run_id;
-    self->base.holds_folder = self->transaction.holds_folder;
+    if (self->transaction.has_rebuilt)
+        g_clear_error(&self->damage); /* it was found in the old file */
+    if (self->transaction.loaded)
+        take_loaded(self, self->transaction.loaded);
+    self->base.home = self->transaction.home;
+    g_clear_error(&self->transaction.damage);
     self->is_sweeping &= !self->transaction.ended_sweep;
     rota_timer_stop(&self->stall);
     return g_steal_pointer(&self->transaction.error);
@@ -141,7 +161,8 @@ static void begin_if_needed(Sqlite *self)
         begin_transaction(self, TAKE_ALL);
     else if (self->claimants.length > 0)
         begin_transaction(self, TAKE_CLAIMS);
-    else if (self->backlog.sealed.length > 0 || self->wants_sweep || self->is_sweeping)
+    else if (self->backlog.sealed.length > 0 || self->wants_sweep || self->is_sweeping ||
+             self->wants_transaction)
         begin_transaction(self, TAKE_CHUNK);
 }
 
@@ -229,6 +250,12 @@ static void committed(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
         note_failure(self, error);
     else
         note_success(self);
+
+    /* Before any claim is answered, for a daemon that has lost its store must start nothing. */
+    if (self->transaction.is_lost)
+        store_lose(&self->base, error->message);
+    else if (self->transaction.loaded || self->transaction.has_rebuilt)
+        store_check_folder(&self->base);
     answer(self, self->served);
     move_on_after_step(self);
 }
@@ -255,6 +282,29 @@ static void check_for_stall(RotaTimer *timer, gpointer data)
     rota_timer_stop(timer);
     store_set_trouble(&self->base, "the disk has not finished a write in ten seconds");
     move_on(self);
+}
+
+/* Each transaction checks the files, and notes that the daemon is alive. */
+static void touch(Store *store)
+{
+    Sqlite *self = (Sqlite *)store;
+
+    self->wants_transaction = true;
+    move_on_after_step(self);
+}
+
+static void on_heartbeat(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer store)
+{
+    touch(store);
+}
+
+static void on_damage(const GError *damage, gpointer data)
+{
+    Sqlite *self = data;
+
+    if (!self->damage && !self->base.is_unread)
+        self->damage = g_error_copy(damage);
+    move_on_after_step(self);
 }
 
 static void claim(Store *store, const Claim *claims, size_t count, ClaimedFunc func, gpointer data)
@@ -289,6 +339,7 @@ static void hear(Store *store, const RotaEvent *event)
     if (event->kind != ROTA_EVENT_STARTED && event->kind != ROTA_EVENT_CAPTURED &&
         event->kind != ROTA_EVENT_SPAWNED && event->kind != ROTA_EVENT_ENDED)
         return;
+    heartbeat_hear(self->heartbeat, event);
     backlog_hear(&self->backlog, event);
     write_soon(self);
 }
@@ -343,14 +394,22 @@ static void set_limits(Store *store, const HistoryLimits *limits)
     write_soon(self);
 }
 
+/* Blocks. The caller owns the error. */
+static GError *commit_now(Sqlite *self, Take take)
+{
+    prepare_transaction(self, take);
+    writer_commit(self->writer, &self->transaction);
+    return end_transaction(self);
+}
+
 static void write_the_rest(Sqlite *self)
 {
     g_autoptr(GError) error = self->transaction.batches ? end_transaction(self) : NULL;
 
     g_clear_error(&error);
-    prepare_transaction(self, TAKE_ALL);
-    writer_commit(self->writer, &self->transaction);
-    error = end_transaction(self);
+    if (self->base.is_unread)
+        return;
+    error = commit_now(self, TAKE_ALL);
     if (error)
         store_set_trouble(&self->base, error->message);
     else
@@ -362,6 +421,7 @@ static void close_store(Store *store)
     Sqlite *self = (Sqlite *)store;
 
     readers_free(self->readers);
+    heartbeat_free(self->heartbeat);
     g_thread_pool_free(self->thread, FALSE, TRUE);
     rota_scheduler_unpost(self->scheduler, committed, self);
     rota_task_cancel(self->scheduler, self->turn);
@@ -370,7 +430,8 @@ static void close_store(Store *store)
     rota_timer_stop(&self->retry);
 
     write_the_rest(self);
-    writer_close(self->writer);
+    writer_free(self->writer);
+    g_clear_error(&self->damage);
     backlog_clear(&self->backlog);
     g_queue_clear_full(&self->claimants, g_free);
     g_queue_clear_full(&self->syncs, g_free);
@@ -389,32 +450,53 @@ static const StoreKind kind = {
     .sync = sync_all,
     .save_late_output = save_late_output,
     .set_limits = set_limits,
+    .check_files = touch,
 };
 
-Store *sqlite_store_open(const StoreSetup *setup, RotaScheduler *scheduler, GError **error)
+static void init_timers(Sqlite *self)
+{
+    rota_timer_init(&self->linger, self->scheduler, lingered, self);
+    rota_timer_init(&self->late_turn, self->scheduler, take_late_turn, self);
+    rota_timer_init(&self->stall, self->scheduler, check_for_stall, self);
+    rota_timer_init(&self->retry, self->scheduler, retry, self);
+    rota_timer_unref(&self->retry);
+}
+
+/* The first transaction reads the state, and shows at once whether writing works. */
+static bool load(Sqlite *self, GError **error)
+{
+    g_autoptr(GError) trouble = commit_now(self, TAKE_CHUNK);
+
+    if (self->transaction.is_lost || g_error_matches(trouble, DATABASE_ERROR, DATABASE_ERROR_NEWER))
+        return rota_throw(error, ROTA_ERROR_FAILED, "%s", trouble->message);
+    if (trouble)
+        note_failure(self, trouble);
+    return true;
+}
+
+Store *sqlite_store_open(const StoreSetup *setup, Folder *folder, RotaScheduler *scheduler,
+                         GError **error)
 {
     g_autofree Sqlite *self = g_new(Sqlite, 1);
 
-    *self = (Sqlite){ .base.kind = &kind, .scheduler = scheduler, .retry_delay = FIRST_RETRY };
+    *self = (Sqlite){
+        .base = { .kind = &kind, .is_unread = true },
+        .scheduler = scheduler,
+        .limits = setup->limits,
+        .retry_delay = FIRST_RETRY,
+    };
     self->thread = rota_thread_pool_start(commit_on_thread, self, error);
     if (!self->thread)
         return NULL;
-    self->writer = writer_open(setup, &self->base, error);
-    if (!self->writer) {
-        g_thread_pool_free(self->thread, TRUE, TRUE);
+    self->writer = writer_new(folder, setup->boot);
+    self->readers = readers_new(setup->folder, scheduler, on_damage, self);
+    self->heartbeat = heartbeat_new(scheduler, on_heartbeat, self);
+    backlog_init(&self->backlog);
+    init_timers(self);
+    if (!load(self, error)) {
+        close_store(&self->base);
         return NULL;
     }
-
-    self->written_id = self->base.last_run_id;
-    self->readers = readers_new(setup->folder, scheduler);
-    backlog_init(&self->backlog);
-    rota_timer_init(&self->linger, scheduler, lingered, self);
-    rota_timer_init(&self->late_turn, scheduler, take_late_turn, self);
-    rota_timer_init(&self->stall, scheduler, check_for_stall, self);
-    rota_timer_init(&self->retry, scheduler, retry, self);
-    rota_timer_unref(&self->retry);
-    if (self->base.trouble)
-        rota_timer_start(&self->retry, self->retry_delay, 0);
     set_limits(&self->base, &setup->limits);
     return (Store *)g_steal_pointer(&self);
 }

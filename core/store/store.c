@@ -1,10 +1,10 @@
 /* Hands each call to the kind of store that was opened. */
 
 #include "base/digest.h"
+#include "base/error.h"
 #include "base/log.h"
 #include "base/module.h"
 #include "store/backend.h"
-#include "store/folder.h"
 
 static void hear(const RotaEvent *event, gpointer data)
 {
@@ -14,25 +14,90 @@ static void hear(const RotaEvent *event, gpointer data)
         store->kind->hear(store, event);
 }
 
-static Store *open_kind(const StoreSetup *setup, RotaScheduler *scheduler, GError **error)
+static void tell_watcher(Store *store)
+{
+    if (store->watcher)
+        store->watcher(store->scheduler, store->watcher_data);
+}
+
+void store_lose(Store *store, const char *reason)
+{
+    if (store->lost)
+        return;
+    store->lost = g_strdup(reason);
+    store->holds_folder = false;
+    tell_watcher(store);
+}
+
+void store_check_folder(Store *store)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (!store->folder || store->lost)
+        return;
+
+    FolderHold hold = folder_hold(store->folder, &error);
+    if (hold == FOLDER_TAKEN) {
+        store_lose(store, error->message);
+        return;
+    }
+    store->holds_folder = hold == FOLDER_HELD;
+    folder_watch_renew(store->folder_watch, store->holds_folder);
+    if (store->holds_folder)
+        folder_mark_clustered(store->folder, store->kind->cluster != NULL);
+    tell_watcher(store);
+}
+
+static void on_folder_changed(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
+{
+    Store *store = data;
+
+    store_check_folder(store);
+    if (store->kind->check_files)
+        store->kind->check_files(store);
+}
+
+/* A cluster's node needs its folder only for the socket. */
+static bool take_folder(const StoreSetup *setup, Folder *folder, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+
+    if (folder_take(folder, &cause) == FOLDER_TAKEN)
+        return rota_throw(error, ROTA_ERROR_FAILED, "%s", cause->message);
+    if (cause && setup->cluster.url)
+        rota_log_about(ROTA_LOG_ERROR, NULL, 0, "there is no live control: %s", cause->message);
+    return true;
+}
+
+static Store *open_kind(const StoreSetup *setup, Folder *folder, RotaScheduler *scheduler,
+                        GError **error)
 {
     if (!setup->cluster.url)
-        return setup->folder ? sqlite_store_open(setup, scheduler, error) : none_store_open();
+        return folder ? sqlite_store_open(setup, folder, scheduler, error) : none_store_open();
 
     const StoreModule *module = rota_module_load("postgres", error);
-    return module ? module->open(setup, scheduler, error) : NULL;
+    uint64_t home = folder ? folder_lock_home(folder, setup->boot) : 0;
+    return module ? module->open(setup, home, scheduler, error) : NULL;
 }
 
 Store *store_open(const StoreSetup *setup, RotaScheduler *scheduler, RotaEvents *events,
                   GError **error)
 {
-    Store *store = open_kind(setup, scheduler, error);
+    g_autoptr(Folder) folder = setup->folder ? folder_new(setup->folder) : NULL;
 
+    if (folder && !take_folder(setup, folder, error))
+        return NULL;
+
+    Store *store = open_kind(setup, folder, scheduler, error);
     if (!store)
         return NULL;
-    if (store->holds_folder)
-        folder_mark_clustered(setup->folder, setup->cluster.url != NULL);
+    if (folder)
+        store->folder_watch =
+            folder_watch_new(folder_path(folder), scheduler, on_folder_changed, store);
+    store->folder = g_steal_pointer(&folder);
+    store->scheduler = scheduler;
     store->events = events;
+    store_check_folder(store);
     rota_events_listen(events, hear, store);
     return store;
 }
@@ -40,11 +105,30 @@ Store *store_open(const StoreSetup *setup, RotaScheduler *scheduler, RotaEvents 
 void store_close(Store *store)
 {
     rota_events_unlisten(store->events, hear, store);
+    g_clear_pointer(&store->folder_watch, folder_watch_free);
     if (store->kind->close)
         store->kind->close(store);
+    g_clear_pointer(&store->folder, folder_free);
     g_clear_pointer(&store->saved, saved_free);
+    g_free(store->lost);
     g_free(store->trouble);
     g_free(store);
+}
+
+void store_watch(Store *store, RotaFunc func, gpointer data)
+{
+    store->watcher = func;
+    store->watcher_data = data;
+}
+
+bool store_is_unread(const Store *store)
+{
+    return store->is_unread;
+}
+
+const char *store_lost(const Store *store)
+{
+    return store->lost;
 }
 
 Saved *store_take_saved(Store *store)

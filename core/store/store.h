@@ -54,7 +54,7 @@ typedef struct {
 
 /* A run that the last daemon did not see to its end. It stays in the store until it has ENDED. */
 typedef struct {
-    RotaRecord *record;
+    RotaRecord *record;     /* unless it is parked, `finished` is when it was last known alive */
     bool parked;            /* it is known not to have started; otherwise it may have */
     RotaInstant not_before; /* for a parked one */
     GArray *processes;      /* of SavedProcess; empty unless they were started from this home */
@@ -65,6 +65,11 @@ typedef struct {
 typedef struct {
     GPtrArray *jobs; /* of SavedJob */
     GPtrArray *runs; /* of SavedRun, by id */
+
+    /* For the store itself. */
+    uint64_t store_id;
+    int64_t last_run_id;
+    RotaInstant aged_to; /* ROTA_NEVER if it is not known */
 } Saved;
 
 typedef struct {
@@ -87,10 +92,22 @@ Store *store_open(const StoreSetup *setup, RotaScheduler *scheduler, RotaEvents 
 /* Writes all that is pending and frees the store. No callback comes afterwards. */
 void store_close(Store *store);
 
+/* Has `func` called when the folder may have been made anew, when the jobs' state has been read at
+ * last, and when the store is lost. It is never called from within a function of this header. */
+void store_watch(Store *store, RotaFunc func, gpointer data);
+
+/* Whether the jobs' state is there but cannot be read, so that nothing may start. The store's
+ * trouble says why, and it keeps trying. */
+bool store_is_unread(const Store *store);
+
+/* Why this daemon has to stop: another has taken its folder or its database. Otherwise NULL. */
+const char *store_lost(const Store *store);
+
 /* From here to store_sync(), the writes are for a store that one daemon has to itself.
  * cluster.h has the others'. */
 
-/* What was there at opening. It can be taken once, and the caller owns it. */
+/* What was there at opening. It can be taken once, when it has been read, and the caller owns it.
+ */
 Saved *store_take_saved(Store *store);
 void saved_free(Saved *saved);
 

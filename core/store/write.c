@@ -113,8 +113,7 @@ static void write_ended_run(const Writing *writing, const RotaRecord *record, GB
                      "INSERT OR IGNORE INTO runs VALUES (" RECORD_PLACES
                      ", coalesce(?12, (SELECT output FROM open_runs WHERE id = ?1)))",
                      values))
-        prune_after_adding(database, &writing->keep, record->job, record->id,
-                           record->status == ROTA_STATUS_SKIPPED);
+        prune_after_adding(database, &writing->keep, record);
     else
         database_run(database,
                      "UPDATE runs SET status = ?3, finished = ?9, count = ?10, message = ?11,"
@@ -142,4 +141,23 @@ void write_batch(const Writing *writing, const Batch *batch)
     }
     if (batch->last_marks)
         marks_delete_up_to(writing->database, batch->last_marks);
+}
+
+void write_times(const Writing *writing)
+{
+    database_run(writing->database, "UPDATE store SET alive = ?, aged_to = ?",
+                 VALUES(INTEGER(writing->now), INTEGER(writing->aged_to)));
+}
+
+void write_ends_of_cut_off_runs(const Writing *writing)
+{
+    database_run(writing->database,
+                 "UPDATE open_runs SET finished = " LAST_ALIVE " WHERE stage <> ?",
+                 VALUES(INTEGER(STAGE_PARKED)));
+}
+
+void write_past_run(const Writing *writing, const RotaRecord *record, GBytes *output)
+{
+    database_run(writing->database, "INSERT OR IGNORE INTO runs VALUES (" RECORD_PLACES ", ?12)",
+                 VALUES(RECORD_VALUES(record), BLOB(output)));
 }

@@ -11,21 +11,26 @@ typedef struct {
     GPtrArray *batches; /* of Batch, oldest first */
     HistoryLimits limits;
     RotaInstant now;
+    RotaUptime uptime; /* at `now` */
     int64_t last_run_id;
     bool syncs;          /* it must outlast a power cut */
     bool is_awaited;     /* runs start when it has ended */
     bool restarts_sweep; /* pruning goes back to the first job */
+    GError *damage;      /* what a reader has found since the last one; NULL for none */
 
     /* What came of it. */
     GError *error;
-    bool holds_folder;
+    Saved *loaded;    /* set by the first that could read the jobs' state; the caller owns it */
+    uint64_t home;    /* as store_home() */
+    bool is_lost;     /* the folder or the database is another daemon's */
+    bool has_rebuilt; /* it made the database anew */
     bool ended_sweep; /* pruning reached the last job */
 } Transaction;
 
-/* Takes the folder, and fills in the store from what is there, its trouble included. It fails as
- * store_open() does. The caller owns the result. */
-Writer *writer_open(const StoreSetup *setup, Store *store, GError **error);
-void writer_close(Writer *writer);
+/* It reads nothing before its first transaction. The caller owns it. */
+Writer *writer_new(Folder *folder, uint64_t boot);
+void writer_free(Writer *writer);
 
-/* Writes all of a transaction or nothing. After a failure it connects anew. */
+/* Writes all of a transaction or nothing, and nothing before it has read the jobs' state. After a
+ * failure it connects anew. A database that has since been deleted or damaged is rebuilt first. */
 void writer_commit(Writer *writer, Transaction *transaction);

@@ -70,8 +70,9 @@ static bool save_token(const Token *token, GError **error)
 {
     g_autofree char *line = g_strconcat(token->text, "\n", NULL);
 
-    return g_file_set_contents_full(token->path, line, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600,
-                                    error);
+    return g_file_set_contents_full(
+        token->path, line, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING,
+        0600, error);
 }
 
 /* A full disk stops neither the jobs nor the dashboard: `rota web` asks the daemon, not the file.
@@ -81,6 +82,7 @@ static bool keep_in_folder(Token *token, const char *folder, GError **error)
     g_autoptr(GError) trouble = NULL;
 
     token->path = g_build_filename(folder, "web-token", NULL);
+    token->is_in_folder = true;
     if (read_token(token, NULL))
         return true;
     if (!make_token(token, error))
@@ -116,6 +118,13 @@ Token *token_get(const char *file, const char *folder, GError **error)
         return token;
     token_free(token);
     return NULL;
+}
+
+/* With no file to replace, saving waits for no disk. */
+void token_restore(const Token *token)
+{
+    if (token->is_in_folder && !g_file_test(token->path, G_FILE_TEST_EXISTS))
+        save_token(token, NULL);
 }
 
 void token_free(Token *token)

@@ -88,6 +88,11 @@ static const char *get_link(const Web *web)
     return web->link;
 }
 
-static const WebModule functions = { open_web, get_link, close_web };
+static void restore(const Web *web)
+{
+    token_restore(web->token);
+}
+
+static const WebModule functions = { open_web, get_link, restore, close_web };
 
 ROTA_MODULE(&functions);

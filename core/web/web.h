@@ -16,6 +16,9 @@ typedef struct {
     /* The dashboard's address with the token in it, so never for the log. */
     const char *(*link)(const Web *web);
 
+    /* Puts its token back into a state folder that has lost it. */
+    void (*restore)(const Web *web);
+
     /* Hangs up on every client. Call it once the main loop has stopped, before the jobs go. */
     void (*close)(Web *web);
 } WebModule;

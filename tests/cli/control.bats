@@ -77,17 +77,6 @@ EOF
     output_lacks hunter2
 }
 
-@test "status says when history is not being kept, and jobs can still be steered" {
-    echo 'jobs: {a: {run: "true"}}' >rota.yaml
-    mkdir state
-    rota run --for 1ms
-    yes damage | head -c 8192 >"$(find state -type f -size +1 | head -n 1)"
-    start_daemon
-    run -0 rota status
-    output_has "history is not being kept: "
-    rota trigger a --wait
-}
-
 @test "trigger obeys overlap, and fails when it is skipped" {
     cat >rota.yaml <<EOF
 defaults: {run: "$HOLD"}

@@ -21,6 +21,10 @@ jobs_go_on() {
     wait_until has_lines ticks 3
 }
 
+has_open() {
+    readlink "/proc/$daemon/fd/"* | grep -qx "$PWD/$1"
+}
+
 @test "a second daemon is refused, naming the first" {
     start_daemon
     run -1 rota run
@@ -39,15 +43,14 @@ jobs_go_on() {
     cmp state/state.db before
 }
 
-@test "with a damaged database jobs go on, status says so, and the file is left as it is" {
-    mkdir state
-    seq 3000 | tee before >state/state.db
+@test "a plugin that reads the lock file lets no second daemon in" {
+    write_file 'jobs: {reader: {plugin: checksum, with: {dir: state, manifest: SUMS}}}'
     start_daemon
-    logged "history is not being kept: .*state.db is damaged"
-    jobs_go_on
-    history_error
-    stop_daemon
-    cmp state/state.db before
+    truncate -s 100G state/slow
+    rota trigger reader
+    wait_until has_open state/slow
+    run -1 rota run --for 1ms
+    output_has "is already running on the state folder"
 }
 
 @test "with a folder that cannot be made jobs go on, and the socket comes once it can" {

@@ -2,6 +2,7 @@
 
 #include "base/time.h"
 #include "store-rig.h"
+#include "store/age-clock.h"
 
 static bool output_is(Rig *rig, int64_t run, const char *text)
 {
@@ -160,12 +161,26 @@ TEST(test_last_outcome)
 {
     rig->limits.runs = 2;
     rig_open(rig);
-    rig_run(rig, "a", ROTA_STATUS_FAILED, NULL);
+    rig_run(rig, "a", ROTA_STATUS_OK, NULL);
     for (int i = 0; i < 4; i++)
         rig_run(rig, "a", ROTA_STATUS_SKIPPED, NULL);
-    ASSERT_HISTORY(rig, "5:skipped 1:failed", .job = "a");
+    ASSERT_HISTORY(rig, "5:skipped 1:ok", .job = "a");
     rig_run(rig, "a", ROTA_STATUS_OK, NULL);
     ASSERT_HISTORY(rig, "6:ok 5:skipped", .job = "a");
+}
+
+TEST(test_failures_apart)
+{
+    rig->limits.runs = 2;
+    rig_open(rig);
+    rig_run(rig, "a", ROTA_STATUS_FAILED, NULL);
+    rig_run(rig, "a", ROTA_STATUS_TIMEOUT, NULL);
+    for (int i = 0; i < 4; i++)
+        rig_run(rig, "a", ROTA_STATUS_OK, NULL);
+    ASSERT_HISTORY(rig, "6:ok 5:ok 2:timeout 1:failed", .job = "a");
+    rig_run(rig, "a", ROTA_STATUS_MISSED, NULL);
+    rig_run(rig, "a", ROTA_STATUS_INTERRUPTED, NULL);
+    ASSERT_HISTORY(rig, "8:interrupted 7:missed 6:ok 5:ok", .job = "a");
 }
 
 static unsigned count_runs(Rig *rig)
@@ -210,6 +225,40 @@ TEST(test_age_limit)
     ASSERT_HISTORY(rig, "5:ok 4:ok 2:ok", 0);
     ASSERT_HISTORY(rig, "4:ok", .since = rota_clock_wall() - 20 * ROTA_DAY,
                    .until = rota_clock_wall() - ROTA_DAY);
+}
+
+TEST(test_run_from_the_future)
+{
+    rig->limits.age = 10 * ROTA_DAY;
+    rig_open(rig);
+    run_days_ago(rig, "a", -365);
+    run_days_ago(rig, "a", 11);
+    run_days_ago(rig, "a", 0);
+    ASSERT_HISTORY(rig, "3:ok 1:ok", 0);
+}
+
+#define NOW (20000 * ROTA_DAY)
+
+/* How far history has aged past NOW, when the wall clock reads `ahead` more than it should. */
+static RotaDuration aged(AgeClock *clock, RotaUptime uptime, RotaDuration ahead)
+{
+    age_clock_advance(clock, NOW + uptime + ahead, uptime);
+    return age_clock_window(clock, 0).oldest - NOW;
+}
+
+static void test_age_clock(void)
+{
+    AgeClock idle = age_clock_start(NOW, NOW, 0);
+    g_assert_cmpint(aged(&idle, 30 * ROTA_DAY, 365 * ROTA_DAY), ==, 30 * ROTA_DAY);
+    g_assert_cmpint(aged(&idle, 31 * ROTA_DAY, -365 * ROTA_DAY), ==, -334 * ROTA_DAY);
+    g_assert_cmpint(aged(&idle, 31 * ROTA_DAY, 0), ==, 30 * ROTA_DAY);
+
+    AgeClock was_off = age_clock_start(NOW, NOW + 3 * ROTA_DAY, 0);
+    g_assert_cmpint(aged(&was_off, ROTA_HOUR, 3 * ROTA_DAY), ==, ROTA_DAY);
+    g_assert_cmpint(aged(&was_off, 4 * ROTA_HOUR, 3 * ROTA_DAY), ==, 76 * ROTA_HOUR);
+
+    AgeClock began_in_1970 = age_clock_start(0, NOW, 0);
+    g_assert_cmpint(aged(&began_in_1970, 7 * ROTA_DAY, 0), ==, 7 * ROTA_DAY);
 }
 
 TEST(test_retired_job)
@@ -284,8 +333,11 @@ int main(int argc, char **argv)
     rig_add("/history/each-job-keeps-its-newest-runs", test_runs_limit);
     rig_add("/history/runs-may-end-in-any-order", test_runs_that_end_out_of_order);
     rig_add("/history/skipped-slots-never-push-out-the-last-outcome", test_last_outcome);
+    rig_add("/history/failures-and-other-runs-never-push-each-other-out", test_failures_apart);
     rig_add("/history/a-lowered-limit-reaches-every-job", test_lowered_limit);
     rig_add("/history/old-runs-go-but-for-a-jobs-last", test_age_limit);
+    rig_add("/history/a-run-from-the-future-keeps-no-other-from-ageing", test_run_from_the_future);
+    g_test_add_func("/history/it-ages-by-the-clock-but-never-in-a-jump", test_age_clock);
     rig_add("/history/a-removed-job-is-forgotten-with-its-last-run", test_retired_job);
     rig_add("/history/the-file-stops-growing", test_growth);
     rig_add("/history/reading-where-nothing-is-stored-makes-nothing", test_nothing_stored);

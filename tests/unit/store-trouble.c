@@ -161,19 +161,108 @@ TEST(test_folder_that_goes_away)
     ASSERT_HISTORY(rig, "1:ok", 0);
     rig_shell(rig, "rm -r state");
     claim_and_run(rig, "a", NULL);
-    ASSERT_HISTORY(rig, "2:ok", 0);
+    ASSERT_HISTORY(rig, "2:ok 1:ok", 0);
     rig_shell(rig, "mv state elsewhere");
     claim_and_run(rig, "a", NULL);
-    ASSERT_HISTORY(rig, "3:ok", 0);
+    ASSERT_HISTORY(rig, "3:ok 2:ok 1:ok", 0);
 }
 
-/* Closing makes one more try at writing. */
+TEST(test_claim_after_rebuild)
+{
+    rig_open(rig);
+    RotaRecord first = rig_record(rig, "a");
+    RotaRecord second = rig_record(rig, "b");
+
+    rig_claim(rig, &first, &(JobState){ .cursor = 7 });
+    rig_shell(rig, "rm -r state");
+    rig_claim_and_crash(rig, &second, &(JobState){ 0 });
+    ASSERT_HISTORY(rig, "2:interrupted 1:interrupted", 0);
+}
+
+TEST(test_deleted_in_trouble)
+{
+    g_autoptr(GBytes) bytes = g_bytes_new_static("x", 1);
+
+    rig_open(rig);
+    store_save_state(rig->store, "nap", &(JobState){ .paused = true });
+    store_save_checkpoint(rig->store, "nap", &(Checkpoint){ .bytes = bytes });
+    count_runs(rig);
+    let_files_grow(false);
+    claim_and_run(rig, "nap2", NULL);
+    rig_shell(rig, "rm -r state");
+    let_files_grow(true);
+    await_recovery(rig);
+
+    rig_open(rig);
+    g_autoptr(Saved) saved = store_take_saved(rig->store);
+    const SavedJob *nap = saved->jobs->pdata[0];
+    g_assert_true(nap->state.paused && bytes_are(nap->checkpoint.bytes, "x"));
+}
+
+static void store_many_runs(Rig *rig, size_t output_size)
+{
+    g_autofree char *output = g_strnfill(output_size, 'x');
+
+    rig_open(rig);
+    for (int i = 0; i < 900; i++)
+        rig_run(rig, "a", ROTA_STATUS_OK, output);
+    store_save_state(rig->store, "a", &(JobState){ .paused = true });
+    rig_close(rig);
+}
+
+/* Overwrites that leaf of the history, and returns how many runs it had. */
+static int64_t damage_leaf(Rig *rig, const char *path)
+{
+    g_autofree char *sql = g_strdup_printf(
+        "SELECT pageno << 16 | ncell FROM dbstat WHERE name = 'runs' AND path = '%s'", path);
+    int64_t leaf = rig_sql(rig, sql);
+
+    rig_shell(rig, "yes | dd of=state/state.db bs=4096 seek=%d count=1 conv=notrunc status=none",
+              (int)(leaf >> 16) - 1);
+    return leaf & 0xffff;
+}
+
+TEST(test_salvage)
+{
+    static const char *const leaves[] = { "/000/", "/004/" };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(leaves); i++) {
+        store_many_runs(rig, 10);
+        int64_t lost = damage_leaf(rig, leaves[i]);
+
+        rig_open(rig);
+        g_assert_cmpint(lost, >, 0);
+        g_assert_cmpint(count_runs(rig), ==, 900 - lost);
+        rig_close(rig);
+        g_assert_cmpint(rig_sql(rig, "SELECT kept FROM jobs"), ==, 900 - lost);
+        rig_shell(rig, "rm -r state");
+    }
+}
+
+TEST(test_salvage_without_room)
+{
+    struct rlimit limit;
+
+    store_many_runs(rig, 3000);
+    int64_t lost = damage_leaf(rig, "/000/000/");
+    getrlimit(RLIMIT_FSIZE, &limit);
+    limit.rlim_cur = 1 << 20;
+    setrlimit(RLIMIT_FSIZE, &limit);
+    rig_open(rig);
+    let_files_grow(true);
+
+    g_assert_null(store_trouble(rig->store));
+    g_assert_true(has_logged(rig, "no room for a copy of the runs' output"));
+    g_assert_cmpint(count_runs(rig), ==, 900 - lost);
+    rig_close(rig);
+    g_assert_true(rig_sql(rig, "SELECT paused FROM jobs"));
+}
+
 static void check_left_alone(Rig *rig)
 {
     rig_shell(rig, "cp state/state.db before");
     rig_open(rig);
-    g_assert_true(has_trouble(rig, "is damaged"));
-    claim_and_run(rig, "a", NULL);
+    g_assert_true(has_trouble(rig, "is damaged") && store_is_unread(rig->store));
     rig_close(rig);
     rig_shell(rig, "cmp state/state.db before && test ! -s state/state.db-wal && rm -r state");
 }
@@ -184,11 +273,11 @@ TEST(test_damage)
         "echo 'not a database' >state/state.db",
         "truncate -s 5000 state/state.db",
         "dd if=/dev/zero of=state/state.db bs=16 count=1 conv=notrunc status=none",
-        "yes | dd of=state/state.db bs=4096 seek=8 count=1 conv=notrunc status=none",
+        "yes | dd of=state/state.db bs=4096 seek=2 count=1 conv=notrunc status=none",
     };
     static const char *const statements[] = {
         "PRAGMA application_id = 5",
-        "UPDATE runs SET status = 99",
+        "DELETE FROM store",
         "INSERT INTO marks VALUES (1, x'0102')",
     };
 
@@ -208,9 +297,10 @@ TEST(test_damaged_file_moved_away)
 {
     rig_shell(rig, "mkdir state && echo 'not a database' >state/state.db");
     rig_open(rig);
-    claim_and_run(rig, "a", NULL);
     rig_shell(rig, "mv state/state.db damaged");
     await_recovery(rig);
+    g_assert_false(store_is_unread(rig->store));
+    claim_and_run(rig, "a", NULL);
     g_assert_cmpuint(count_runs(rig), ==, 1);
 }
 
@@ -245,7 +335,11 @@ int main(int argc, char **argv)
     rig_add("/trouble/a-read-only-folder-is-still-read", test_read_only_folder);
     rig_add("/trouble/another-programs-lock-stops-no-claim", test_locked_by_another_program);
     rig_add("/trouble/a-folder-that-goes-away-is-made-anew", test_folder_that_goes_away);
-    rig_add("/trouble/a-damaged-file-is-never-written-to", test_damage);
+    rig_add("/trouble/a-claim-outlasts-that-and-a-crash", test_claim_after_rebuild);
+    rig_add("/trouble/the-state-outlasts-deleting-a-full-folder", test_deleted_in_trouble);
+    rig_add("/trouble/a-bad-page-costs-only-the-runs-on-it", test_salvage);
+    rig_add("/trouble/without-room-for-a-copy-the-output-goes-first", test_salvage_without_room);
+    rig_add("/trouble/a-file-whose-state-is-damaged-is-never-written-to", test_damage);
     rig_add("/trouble/history-resumes-when-it-is-moved-away", test_damaged_file_moved_away);
     rig_add("/trouble/a-long-odd-path-works-and-is-private", test_paths);
     return g_test_run();

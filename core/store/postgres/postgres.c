@@ -2,16 +2,11 @@
  *
  * It has three connections, each on a thread: for exchanges, the lease, and those who look. */
 
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "base/digest.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/module.h"
 #include "base/time.h"
 #include "store/backend.h"
-#include "store/folder.h"
 #include "store/postgres/courier.h"
 #include "store/postgres/late-output.h"
 #include "store/postgres/look.h"
@@ -25,7 +20,6 @@
 
 typedef struct {
     Store base;
-    int folder_lock;
     Session session;
     Courier *exchanger;
     GHashTable *late_outputs; /* for the next exchange to take along */
@@ -271,8 +265,6 @@ static void close_store(Store *store)
     g_free((char *)session->cluster.url);
     g_strfreev(session->labels);
     g_free(session->node);
-    if (self->folder_lock >= 0)
-        close(self->folder_lock);
 }
 
 static const StoreKind kind = {
@@ -283,37 +275,6 @@ static const StoreKind kind = {
     .cluster = &(const Cluster){ exchange, listen_for_work, renewed, look },
 };
 
-/* Two daemons cannot lock one file at once. Its path would not do: that may name several. */
-static uint64_t home_of(uint64_t boot, int lock)
-{
-    struct stat file;
-
-    if (fstat(lock, &file) != 0)
-        return 0;
-    return rota_digest_number(rota_digest_number(boot, file.st_dev), file.st_ino);
-}
-
-/* The folder is only for the socket, so one that cannot be used is done without. */
-static bool hold_folder(Postgres *self, const StoreSetup *setup, GError **error)
-{
-    g_autoptr(GError) cause = NULL;
-
-    if (!setup->folder)
-        return true;
-
-    FolderHold hold = folder_hold(setup->folder, &self->folder_lock, &cause);
-    if (hold == FOLDER_TAKEN) {
-        g_propagate_error(error, g_steal_pointer(&cause));
-        return false;
-    }
-    self->base.holds_folder = hold == FOLDER_HELD;
-    if (self->base.holds_folder)
-        self->session.home = home_of(setup->boot, self->folder_lock);
-    else
-        rota_log_about(ROTA_LOG_ERROR, NULL, 0, "there is no live control: %s", cause->message);
-    return true;
-}
-
 /* A database that is away is waited for, but one that will never do is an error. */
 static bool try_database(Session *session, GError **error)
 {
@@ -322,7 +283,7 @@ static bool try_database(Session *session, GError **error)
                                             session->connection.failure);
 }
 
-static Postgres *postgres_new(const StoreSetup *setup)
+static Postgres *postgres_new(const StoreSetup *setup, uint64_t home)
 {
     Postgres *self = g_new(Postgres, 1);
     ClusterSpec cluster = { g_strdup(setup->cluster.url), setup->cluster.lease };
@@ -330,11 +291,11 @@ static Postgres *postgres_new(const StoreSetup *setup)
 
     *self = (Postgres){
         .base.kind = &kind,
-        .folder_lock = -1,
         .session = { .node = g_strdup(setup->node),
                      .labels = g_strdupv((char **)setup->labels),
                      .cluster = cluster,
                      .boot = setup->boot,
+                     .home = home,
                      .connection = connection,
                      .allowance = 1 },
         .late_outputs = late_outputs_new(),
@@ -355,13 +316,13 @@ static bool start_threads(Postgres *self, RotaScheduler *scheduler, GError **err
     return self->looker != NULL;
 }
 
-static Store *open_store(const StoreSetup *setup, RotaScheduler *scheduler, GError **error)
+static Store *open_store(const StoreSetup *setup, uint64_t home, RotaScheduler *scheduler,
+                         GError **error)
 {
-    g_autofree Postgres *self = postgres_new(setup);
+    g_autofree Postgres *self = postgres_new(setup, home);
 
     rota_timer_init(&self->stall_timer, scheduler, check_for_stall, self);
-    if (hold_folder(self, setup, error) && try_database(&self->session, error) &&
-        start_threads(self, scheduler, error))
+    if (try_database(&self->session, error) && start_threads(self, scheduler, error))
         return (Store *)g_steal_pointer(&self);
     close_store(&self->base);
     return NULL;
