@@ -178,7 +178,7 @@ void \**rota_run_state*(RotaRun \*run)
 
 void \**rota_job_state*(RotaRun \*run)
 	Memory that a job's runs hand on, lent to one at a time. It may be closed and zeroed between any
-	two runs, so it suits a connection or a cache.
+	two runs, so it suits a connection or a cache. It is always closed after a run that was stopped.
 
 void *rota_checkpoint_save*(RotaRun \*run, const void \*data, size_t size)
 	Copies up to 1 MB, which is on disk within a second and at a clean stop.

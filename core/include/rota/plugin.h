@@ -135,7 +135,8 @@ const char *rota_run_info(RotaRun *run, const char *key);
 void *rota_run_state(RotaRun *run);
 
 /* .job_state_size bytes, kept warm between a job's runs and lent to one run at a time. They may be
- * closed and zeroed between any two runs, and the next run may be on another thread. */
+ * closed and zeroed between any two runs, and are after one that was stopped. The next run may be
+ * on another thread. */
 void *rota_job_state(RotaRun *run);
 
 /* Copies up to 1 MB that outlive the process. They reach the disk within a second, so work that
