@@ -133,9 +133,14 @@ void run_change_cancel(RunChange *change, const char *reason)
 
 void batch_set_late_output(Batch *batch, const RotaRecord *ended, GBytes *output)
 {
-    bool is_new = !g_hash_table_contains(batch->runs_by_id, &ended->id);
+    RunChange *change = g_hash_table_lookup(batch->runs_by_id, &ended->id);
 
-    batch_set_run(batch, ended, STAGE_ENDED, output)->is_output_only |= is_new;
+    if (!change) {
+        batch_set_run(batch, ended, STAGE_ENDED, output)->is_output_only = true;
+    } else if (output) {
+        g_bytes_unref(change->output);
+        change->output = g_bytes_ref(output);
+    }
 }
 
 void batch_claim(Batch *batch, const Claim *claim)

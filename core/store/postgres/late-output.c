@@ -38,19 +38,21 @@ void late_outputs_put_back(GHashTable *outputs, GHashTable *older)
     g_hash_table_foreach_steal(older, move_unless_outdated, outputs);
 }
 
-/* A row that is locked is on its way out of the history, and is not worth a wait. */
-static gboolean write_output(gpointer key, gpointer same G_GNUC_UNUSED, gpointer data)
+/* It has to wait if the run's end is not recorded yet, or its row is locked. */
+static gboolean write_output(gpointer key, gpointer same G_GNUC_UNUSED, gpointer connection)
 {
     const LateOutput *output = key;
-    Connection *connection = data;
     g_autofree char *text =
         g_base64_encode(g_bytes_get_data(output->bytes, NULL), g_bytes_get_size(output->bytes));
+    g_auto(Answer) answer =
+        ASK(connection,
+            "WITH written AS (UPDATE rota_runs SET output = decode($2, 'base64'), output_end = $3"
+            "  WHERE id = (SELECT id FROM rota_runs WHERE id = $1 AND closed IS NOT NULL"
+            "    FOR NO KEY UPDATE SKIP LOCKED) RETURNING id)"
+            " SELECT EXISTS (TABLE written) OR NOT EXISTS (SELECT FROM rota_runs WHERE id = $1)",
+            NUMBER(output->run), text, NUMBER(output->total));
 
-    TELL(connection,
-         "UPDATE rota_runs SET output = decode($2, 'base64'), output_end = $3 WHERE id ="
-         " (SELECT id FROM rota_runs WHERE id = $1 FOR NO KEY UPDATE SKIP LOCKED)",
-         NUMBER(output->run), text, NUMBER(output->total));
-    return !connection->failure;
+    return answer_next(&answer) && answer_truth(&answer);
 }
 
 void late_outputs_write(GHashTable *outputs, Connection *connection)

@@ -11,5 +11,5 @@ void late_outputs_set(GHashTable *outputs, int64_t run, GBytes *bytes, int64_t t
 /* Moves to `outputs` those of `older` that it has nothing newer for. */
 void late_outputs_put_back(GHashTable *outputs, GHashTable *older);
 
-/* Removes each as it is written, so that a failure leaves the rest. */
+/* Removes each as it is written, and leaves those that have to be tried again. */
 void late_outputs_write(GHashTable *outputs, Connection *connection);
