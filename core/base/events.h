@@ -17,6 +17,10 @@ typedef enum {
     /* .output, .added and .successor. It comes without STARTED for a run that never began, and
      * again with the same id each time that a record of slots that did not run grows. */
     ROTA_EVENT_ENDED,
+
+    /* As PRINTED, from processes that a finished run has left; the record is as it was while that
+     * ran. The last has no bytes. */
+    ROTA_EVENT_PRINTED_LATE,
 } RotaEventKind;
 
 /* All that it points to lasts for the call alone, unless the listener takes a reference. */

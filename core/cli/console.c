@@ -2,6 +2,7 @@
 
 #include "cli/console.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -14,6 +15,7 @@
 
 struct Console {
     RotaLogLevel least;
+    int fds[2]; /* copies of the standard ones, which are taken over for what the plugin prints */
     GString *partial[2]; /* by stream: the start of a character; NULL unless it is a terminal */
     bool draws;
 
@@ -30,8 +32,10 @@ Console *console_new(RotaLogLevel least)
 
     console->least = least;
     console->draws = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
-    for (int i = 0; i < 2; i++)
+    for (int i = 0; i < 2; i++) {
+        console->fds[i] = fcntl(STDOUT_FILENO + i, F_DUPFD_CLOEXEC, 0);
         console->partial[i] = isatty(STDOUT_FILENO + i) ? g_string_new(NULL) : NULL;
+    }
     g_mutex_init(&console->lock);
     return console;
 }
@@ -39,7 +43,7 @@ Console *console_new(RotaLogLevel least)
 static void erase_bar(Console *console)
 {
     if (console->is_drawn)
-        fputs("\r\033[K", stderr);
+        dprintf(console->fds[1], "\r\033[K");
     console->is_drawn = false;
 }
 
@@ -47,7 +51,7 @@ static void draw_bar(Console *console)
 {
     if (!*console->bar.text || console->is_mid_line)
         return;
-    fprintf(stderr, "\r%s\033[K", console->bar.text);
+    dprintf(console->fds[1], "\r%s\033[K", console->bar.text);
     console->is_drawn = true;
 }
 
@@ -55,6 +59,7 @@ void console_free(Console *console)
 {
     erase_bar(console);
     for (int i = 0; i < 2; i++) {
+        close(console->fds[i]);
         if (console->partial[i])
             g_string_free(console->partial[i], TRUE);
     }
@@ -74,7 +79,7 @@ void console_log(const RotaLogLine *line, gpointer data)
     bool is_plain = line->level == ROTA_LOG_INFO;
 
     erase_bar(console);
-    fprintf(stderr, "%s%s: %s%s%s\n", console->is_mid_line ? "\n" : "",
+    dprintf(console->fds[1], "%s%s: %s%s%s\n", console->is_mid_line ? "\n" : "",
             line->job ? line->job : "rota", is_plain ? "" : rota_log_level_name(line->level),
             is_plain ? "" : ": ", message);
     console->is_mid_line = false;
@@ -95,15 +100,15 @@ static bool write_to_terminal(int fd, GString *partial, const char *bytes, size_
 bool console_output(Console *console, int stream, const char *bytes, size_t size)
 {
     GString *partial = console->partial[stream - STDOUT_FILENO];
+    int fd = console->fds[stream - STDOUT_FILENO];
 
     /* It may go to a reader that has stalled, which must not hold up the log. */
     if (!partial && stream == STDOUT_FILENO)
-        return write_all(stream, bytes, size);
+        return write_all(fd, bytes, size);
 
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&console->lock);
     erase_bar(console);
-    if (!(partial ? write_to_terminal(stream, partial, bytes, size)
-                  : write_all(stream, bytes, size)))
+    if (!(partial ? write_to_terminal(fd, partial, bytes, size) : write_all(fd, bytes, size)))
         return false;
     console->is_mid_line = bytes[size - 1] != '\n';
     draw_bar(console);

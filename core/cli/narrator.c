@@ -171,8 +171,10 @@ static void on_event(const RotaEvent *event, gpointer data)
         tell_start(narrator->text, event->run);
     } else if (event->kind == ROTA_EVENT_LOGGED) {
         say(event->run, (RotaLogLine){ .level = event->level, .message = event->text });
-    } else if (event->kind == ROTA_EVENT_PRINTED) {
+    } else if (event->kind == ROTA_EVENT_PRINTED || event->kind == ROTA_EVENT_PRINTED_LATE) {
         tell_output(narrator, event);
+        if (event->size == 0)
+            finish_story(narrator, event->run);
     } else if (event->kind == ROTA_EVENT_PROGRESSED) {
         tell_progress(narrator, event);
     } else if (event->kind == ROTA_EVENT_ENDED && is_news(event)) {

@@ -11,8 +11,10 @@
 #include "cli/print.h"
 #include "cli/referee.h"
 #include "runners/runners.h"
+#include "runners/std-streams.h"
 
 typedef struct {
+    const Config *config;
     const JobSpec *job;
     Console *console;
     Execution *execution; /* NULL once it has finished */
@@ -88,6 +90,7 @@ static Verdict execute(Once *once, RotaScheduler *scheduler, bool yield_always)
                        .time_out = time_out };
     Referee *referee = referee_new(scheduler, once->job, tag, stop, once);
 
+    runners_learn_secrets(runners, once->config);
     once->execution = runners_start(runners, &order, &listener, once);
     while (once->execution)
         g_main_context_iteration(NULL, TRUE);
@@ -110,7 +113,7 @@ static ExitStatus tell_outcome(const Once *once, Verdict verdict, RotaDuration t
     return once->ending == ENDING_DONE ? STATUS_OK : STATUS_FAILED;
 }
 
-static ExitStatus run_job(const JobSpec *job, const Invocation *invocation)
+static ExitStatus run_job(const Config *config, const JobSpec *job, const Invocation *invocation)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(RotaScheduler) scheduler = rota_scheduler_new(NULL, &error);
@@ -120,13 +123,17 @@ static ExitStatus run_job(const JobSpec *job, const Invocation *invocation)
 
     g_autoptr(Console) console =
         console_new(invocation_flag(invocation, "verbose") ? ROTA_LOG_DEBUG : ROTA_LOG_INFO);
-    Once once = { .job = job, .console = console };
+    Once once = { .config = config, .job = job, .console = console };
     RotaUptime began = rota_clock_uptime();
 
+    if (!std_streams_capture(scheduler, true, &error))
+        return complain(STATUS_FAILED, "%s", error->message);
     signal(SIGPIPE, SIG_IGN);
     rota_log_set_handler(console_log, console);
     Verdict verdict =
         execute(&once, scheduler, invocation_flag(invocation, "yield-always") != NULL);
+    std_streams_release();
+
     ExitStatus status = tell_outcome(&once, verdict, rota_clock_uptime() - began);
     rota_log_set_handler(NULL, NULL);
     g_free(once.message);
@@ -149,7 +156,7 @@ static ExitStatus run(const Invocation *invocation)
                  "warning: a daemon is running \"%s\" just now, and this run goes beside it; "
                  "`rota trigger` obeys the job's `overlap`",
                  job->name);
-    return run_job(job, invocation);
+    return run_job(config, job, invocation);
 }
 
 static const Flag flags[] = {

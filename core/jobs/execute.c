@@ -4,6 +4,7 @@
 
 #include "base/quantity.h"
 #include "jobs/job.h"
+#include "jobs/late-output.h"
 
 /* How often the output so far is announced, and so how much of it a crash can lose. */
 #define CAPTURE_PERIOD ROTA_SECOND
@@ -174,6 +175,7 @@ static const RunListener listener = {
     .progress = on_progress,
     .checkpoint = on_checkpoint,
     .spawned = on_spawned,
+    .leaves_output = late_output_begin,
     .finished = on_finished,
 };
 

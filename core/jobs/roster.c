@@ -85,6 +85,7 @@ static void apply(Jobs *jobs, Config *config, const ChangeList *changes)
 
     jobs->config = config_ref(config);
     jobs->listed = g_ptr_array_sized_new((unsigned)config->job_count);
+    runners_learn_secrets(jobs->runners, config);
     jobs->keeper->configure(jobs);
 
     for (unsigned i = 0; changes && i < before->len; i++) {

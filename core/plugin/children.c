@@ -38,6 +38,7 @@ void children_clear(Children *children)
     if (children->sweep && !rota_sweep_is_done(children->sweep))
         rota_sweep_flush();
     g_clear_pointer(&children->sweep, rota_sweep_free);
+    g_clear_pointer(&children->leftovers, rota_sweep_free);
     g_clear_pointer(&children->all, g_hash_table_unref);
     g_ptr_array_unref(children->live);
     g_mutex_clear(&children->lock);
@@ -160,7 +161,7 @@ static void watch(GArray *fds, int fd)
 
 bool children_watch(const Children *children, GArray *fds)
 {
-    bool needs_polling = children->is_closed && children->sweep;
+    bool needs_polling = children->is_closed && (children->sweep || children->leftovers);
 
     for (unsigned i = 0; i < children->live->len; i++) {
         const RotaChild *child = children->live->pdata[i];
@@ -242,15 +243,58 @@ bool children_were_killed(const Children *children)
     return children->sweep && rota_sweep_has_killed(children->sweep);
 }
 
-void children_drain(Children *children)
+/* kill(2) also counts a group of zombies, so /proc has to be asked. */
+static void watch_leftovers(Children *children)
+{
+    for (unsigned i = 0; i < children->live->len; i++) {
+        const RotaChild *child = children->live->pdata[i];
+
+        if (!child->has_group || child->is_doomed)
+            continue;
+        if (!children->leftovers)
+            children->leftovers = rota_sweep_new(children->tag, children->since);
+        rota_sweep_add_session(children->leftovers, child->process.pid, child->seen);
+    }
+    if (children->leftovers)
+        rota_sweep_start(children->leftovers, 0);
+}
+
+bool children_have_leftovers(Children *children)
+{
+    if (!children->leftovers)
+        watch_leftovers(children);
+    for (unsigned i = 0; i < children->live->len; i++) {
+        const RotaChild *child = children->live->pdata[i];
+
+        if (child->outlets[0].fd >= 0 || child->outlets[1].fd >= 0)
+            return true;
+    }
+    return children->leftovers && !rota_sweep_is_done(children->leftovers);
+}
+
+/* The last read finds the pipe's end, if that is all that is left. */
+static void drain(Children *children, RotaChild *child)
+{
+    count_owed(child);
+    for (int outlet = 0; outlet < OUTLETS; outlet++) {
+        while (child->outlets[outlet].owed)
+            pump(children, child, outlet);
+        pump(children, child, outlet);
+    }
+}
+
+void children_hand_over(Children *children)
 {
     for (unsigned i = 0; i < children->live->len; i++) {
         RotaChild *child = children->live->pdata[i];
 
-        count_owed(child);
+        drain(children, child);
         for (int outlet = 0; outlet < OUTLETS; outlet++) {
-            while (child->outlets[outlet].owed)
-                pump(children, child, outlet);
+            if (child->outlets[outlet].fd >= 0)
+                children->host->left(children->host_data, STDOUT_FILENO + outlet,
+                                     g_steal_fd(&child->outlets[outlet].fd));
         }
     }
+    if (children_have_leftovers(children))
+        children->host->left(children->host_data, STDOUT_FILENO, -1);
 }

@@ -31,7 +31,8 @@ typedef struct {
     GPtrArray *live;  /* those that have a process, a group or an outlet left */
     char *failure;    /* why a child never became its command */
     GMutex lock;
-    RotaSweep *sweep; /* NULL until a child is doomed */
+    RotaSweep *sweep;     /* NULL until a child is doomed */
+    RotaSweep *leftovers; /* watches the groups that outlive their child; NULL until one does */
     bool is_closed;
     bool is_killing;
 } Children;
@@ -63,5 +64,9 @@ bool children_close(Children *children, bool leftovers);
 bool children_are_gone(const Children *children);
 bool children_were_killed(const Children *children);
 
-/* Passes on all that the outlets hold at this moment. */
-void children_drain(Children *children);
+/* Once they are gone: whether a process of theirs is still in its group, or holds an outlet. */
+bool children_have_leftovers(Children *children);
+
+/* Passes on all that the outlets hold at this moment. If there are leftovers, it then tells the
+ * host, and gives it the outlets. */
+void children_hand_over(Children *children);

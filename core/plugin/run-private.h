@@ -41,6 +41,7 @@ struct RotaRun {
     bool was_misused;
     char *message;
     RotaUptime grace_ends; /* ROTA_NEVER until the grace has begun */
+    RotaUptime settled_by; /* 0 until processes are seen to be left; see SETTLING_TIME */
 
     void *state;
     RotaJobState *job_state;

@@ -5,6 +5,10 @@
 #include "base/time.h"
 #include "plugin/run-private.h"
 
+/* How long a run waits for processes that outlive its children, before it counts them as left
+ * behind. Most, such as the tee of `exec > >(tee log)`, are about to end. */
+#define SETTLING_TIME (100 * ROTA_MILLISECOND)
+
 RotaRun *rota_run_new(const RotaPlugin *plugin, const RotaRunInput *input, RotaJobState *job_state,
                       const RotaRunHost *host, gpointer data)
 {
@@ -181,6 +185,15 @@ static void clean_up(RotaRun *run)
         rota_job_state_clear(run->job_state);
 }
 
+static bool is_settling(RotaRun *run)
+{
+    if (!children_have_leftovers(&run->children))
+        return false;
+    if (!run->settled_by)
+        run->settled_by = now(run) + SETTLING_TIME;
+    return now(run) < run->settled_by;
+}
+
 static RotaPause wind_down(RotaRun *run)
 {
     if (!children_are_gone(&run->children)) {
@@ -189,9 +202,11 @@ static RotaPause wind_down(RotaRun *run)
         children_kill(&run->children);
         return wait_until(run, ROTA_NEVER, NULL);
     }
+    if (is_settling(run))
+        return wait_until(run, run->settled_by, NULL);
     if (children_were_killed(&run->children))
         note_killing(run);
-    children_drain(&run->children);
+    children_hand_over(&run->children);
     clean_up(run);
     return (RotaPause){ .kind = ROTA_PAUSE_END };
 }

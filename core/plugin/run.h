@@ -23,6 +23,10 @@ typedef struct {
     void (*checkpoint)(gpointer data, GBytes *bytes);
     void (*spawned)(gpointer data, pid_t pid);
 
+    /* The run leaves processes running. The host takes `fd`, a pipe that they may print to, unless
+     * it is -1. It is called for each such pipe, and at least once. */
+    void (*left)(gpointer data, int stream, int fd);
+
     /* May be NULL. The last step has returned, and a stop that is asked for now still counts. */
     void (*last_step_returned)(gpointer data);
 } RotaRunHost;

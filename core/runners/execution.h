@@ -2,7 +2,9 @@
 
 #pragma once
 
+#include "runners/background.h"
 #include "runners/runners.h"
+#include "runners/std-streams.h"
 #include "runners/turns.h"
 #include "runners/watchdog.h"
 #include "runners/wire.h"
@@ -23,6 +25,9 @@ struct Runners {
     Watchdog *watchdog;
     ThreadPool threads;
     HelperPool helpers;
+    Background background;
+    Secrets *secrets;    /* those that every run masks */
+    GString *stray_line; /* printed by no known run, and not yet logged */
     TurnHook turn_hook;
     gpointer turn_hook_data;
 };
@@ -62,7 +67,8 @@ struct Execution {
     bool has_started;
     StopStage stop;
     RotaTimer stop_timer;
-    GString *unsettled[2]; /* by stream: output that may be the beginning of a secret */
+    Mask mask;
+    GArray *left_pipes; /* of Pipe; NULL unless it leaves processes running */
 
     bool has_concluded;
     Ending ending;
@@ -78,12 +84,18 @@ void report_output(gpointer data, int stream, const char *bytes, size_t size);
 void report_progress(gpointer data, int64_t done, int64_t total);
 void report_checkpoint(gpointer data, GBytes *bytes);
 void report_spawned(gpointer data, pid_t pid);
+void report_left(gpointer data, int stream, int fd);
 
 /* Passes on a worker's message, whichever of the above it is; WIRE_END concludes the run. */
 void report_message(Execution *execution, const Message *message);
 
-/* Tells the output that was held back. */
+/* Tells the output that was held back, or has the pipes read that the run's processes still hold.
+ */
 void report_last_output(Execution *execution);
+
+/* Between these, what std-streams.h catches is reported as the output of its run. */
+void printed_listen(Runners *runners);
+void printed_unlisten(Runners *runners);
 
 /* Ends every helper that has no run, and blocks briefly for that. */
 void helper_pool_clear(HelperPool *pool);

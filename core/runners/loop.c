@@ -49,6 +49,7 @@ static const RotaRunHost host = {
     .progress = report_progress,
     .checkpoint = report_checkpoint,
     .spawned = report_spawned,
+    .left = report_left,
     .last_step_returned = check_timeout,
 };
 
@@ -70,7 +71,9 @@ static RotaPause turn(Execution *execution)
     Watchdog *watchdog = execution->runners->watchdog;
 
     watchdog_enter(watchdog, execution->order.job->name, execution->order.facts.run);
+    std_streams_enter_step(execution);
     RotaPause pause = rota_run_advance(self->run);
+    std_streams_leave_step();
     watchdog_leave(watchdog);
 
     if (pause.kind == ROTA_PAUSE_END) {

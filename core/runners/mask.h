@@ -1,14 +1,35 @@
-/* Replaces secrets with "***" in what a run reports. `secrets` holds strings, or is NULL. */
+/* Replaces secrets with "***" in what a run reports. */
 
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "runners/secrets.h"
 
-/* Appends to `out` as much of a stream as is settled, and returns how many bytes that was. The rest
- * may be the beginning of a secret, and must come again; unless this is the stream's end. */
-size_t mask_bytes(const GPtrArray *secrets, const char *bytes, size_t size, bool is_end,
-                  GString *out);
+/* It may start as zeros. */
+typedef struct {
+    const Secrets *shared; /* those of every job; it must outlast the mask */
+    Secrets *own;
+    GString *held[2]; /* by stream: output that may be the beginning of a secret */
+} Mask;
+
+/* `values` holds strings, or is NULL. */
+void mask_set_own(Mask *mask, const GPtrArray *values);
+void mask_clear(Mask *mask);
+
+typedef void (*OutputFunc)(gpointer data, int stream, const char *bytes, size_t size);
+
+/* Passes on as much of STDOUT_FILENO or STDERR_FILENO as is settled, and holds back the rest. */
+void mask_output(Mask *mask, int stream, const char *bytes, size_t size, OutputFunc func,
+                 gpointer data);
+
+/* The output has ended: passes on what was held back. */
+void mask_end_output(Mask *mask, OutputFunc func, gpointer data);
 
 /* A message, which may be NULL. The caller frees the result. */
+char *mask_message(const Mask *mask, const char *text);
+
+/* The same outside a run. `secrets` holds strings, or is NULL. */
 char *mask_text(const GPtrArray *secrets, const char *text);
+
+/* Overwrites each byte of a secret with "*". It allocates nothing, so a signal handler may call it.
+ */
+void mask_in_place(const Mask *mask, char *bytes, size_t size);

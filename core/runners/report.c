@@ -1,57 +1,66 @@
 /* The one way from a run to its listener, in every mode, so that no secret has a way around it. */
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "runners/execution.h"
-#include "runners/mask.h"
 
 void report_log(gpointer data, RotaLogLevel level, const char *message)
 {
     Execution *execution = data;
-    g_autofree char *masked = mask_text(execution->input->secrets, message);
+    g_autofree char *masked = mask_message(&execution->mask, message);
 
+    /* What a plugin has printed comes before what it logs next. */
+    std_streams_deliver();
     if (execution->listener->log)
         execution->listener->log(execution->data, level, masked);
 }
 
-static void tell_output(Execution *execution, int stream, const char *bytes, size_t size)
+static void tell_output(gpointer data, int stream, const char *bytes, size_t size)
 {
-    if (size && execution->listener->output)
+    Execution *execution = data;
+
+    if (execution->listener->output)
         execution->listener->output(execution->data, stream, bytes, size);
-}
-
-static void settle(Execution *execution, int stream, bool is_end)
-{
-    GString *held = execution->unsettled[stream - STDOUT_FILENO];
-    g_autoptr(GString) out = g_string_sized_new(held->len);
-    size_t settled = mask_bytes(execution->input->secrets, held->str, held->len, is_end, out);
-
-    g_string_erase(held, 0, (gssize)settled);
-    tell_output(execution, stream, out->str, out->len);
 }
 
 void report_output(gpointer data, int stream, const char *bytes, size_t size)
 {
     Execution *execution = data;
 
-    if (!execution->order.split_output)
-        stream = STDOUT_FILENO;
-    if (!execution->input->secrets) {
-        tell_output(execution, stream, bytes, size);
-        return;
-    }
-
-    GString **held = &execution->unsettled[stream - STDOUT_FILENO];
-    *held = g_string_append_len(*held ? *held : g_string_new(NULL), bytes, (gssize)size);
-    settle(execution, stream, false);
+    mask_output(&execution->mask, execution->order.split_output ? stream : STDOUT_FILENO, bytes,
+                size, tell_output, execution);
 }
 
 void report_last_output(Execution *execution)
 {
-    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
-        if (execution->unsettled[stream - STDOUT_FILENO])
-            settle(execution, stream, true);
+    const BackgroundListener *listener = NULL;
+    gpointer data = NULL;
+
+    if (!execution->left_pipes || !execution->left_pipes->len) {
+        mask_end_output(&execution->mask, tell_output, execution);
+        return;
     }
+    if (execution->listener->leaves_output)
+        listener = execution->listener->leaves_output(execution->data, &data);
+    else
+        mask_end_output(&execution->mask, tell_output, execution);
+    background_add(&execution->runners->background, g_steal_pointer(&execution->left_pipes),
+                   &execution->mask, listener, data);
+}
+
+void report_left(gpointer data, int stream, int fd)
+{
+    Execution *execution = data;
+
+    if (!execution->left_pipes)
+        execution->left_pipes = pipes_new();
+    if (fd < 0)
+        return;
+
+    /* It may have come from a helper, which could have sent anything. */
+    fcntl(fd, F_SETFL, O_NONBLOCK);
+    g_array_append_val(execution->left_pipes, ((Pipe){ fd, stream }));
 }
 
 void report_progress(gpointer data, int64_t done, int64_t total)
@@ -84,7 +93,7 @@ void execution_conclude(Execution *execution, Ending ending, const char *message
         return;
     execution->has_concluded = true;
     execution->ending = ending == ENDING_STOPPED && !execution->stop ? ENDING_FAILED : ending;
-    execution->message = mask_text(execution->input ? execution->input->secrets : NULL, message);
+    execution->message = mask_message(&execution->mask, message);
 }
 
 void report_message(Execution *execution, const Message *message)
@@ -109,6 +118,9 @@ void report_message(Execution *execution, const Message *message)
         break;
     case WIRE_SPAWNED:
         report_spawned(execution, (pid_t)message->first);
+        break;
+    case WIRE_LEFT:
+        report_left(execution, (int)message->first, (int)message->second);
         break;
     case WIRE_END:
         text = message_text(message);

@@ -8,6 +8,8 @@
 /* After the grace, how long a run has to bury its children and clean up. */
 #define OVERTIME ROTA_SECOND
 
+#define LEFT_MESSAGE "it left processes running"
+
 static const Runner *const runner_of[] = {
     [MODE_LOOP] = &loop_runner,
     [MODE_THREAD] = &thread_runner,
@@ -24,17 +26,29 @@ static void free_execution(Execution *execution)
     job_memory_release(execution->order.memory);
     g_clear_pointer(&execution->order.checkpoint, g_bytes_unref);
     g_clear_pointer(&execution->input, rota_input_free);
-    for (size_t i = 0; i < G_N_ELEMENTS(execution->unsettled); i++) {
-        if (execution->unsettled[i])
-            g_string_free(execution->unsettled[i], TRUE);
-    }
+    g_clear_pointer(&execution->left_pipes, g_array_unref);
+    mask_clear(&execution->mask);
     g_free(execution->message);
     g_free(execution);
 }
 
+/* The caller frees it. */
+static char *last_message(const Execution *execution)
+{
+    if (!execution->left_pipes)
+        return g_strdup(execution->message);
+    if (!execution->message)
+        return g_strdup(LEFT_MESSAGE);
+    return g_strconcat(execution->message, "; " LEFT_MESSAGE, NULL);
+}
+
 static RotaPause finish(Execution *execution)
 {
-    g_autofree char *message = g_steal_pointer(&execution->message);
+    /* What its thread has printed must not outlast it. */
+    if (execution->runner == &thread_runner)
+        std_streams_deliver();
+
+    g_autofree char *message = last_message(execution);
     const RunListener *listener = execution->listener;
     gpointer data = execution->data;
     Ending ending = execution->ending;
@@ -55,7 +69,10 @@ static bool gather_input(Execution *execution, GError **error)
     input->priority = order->job->policy.priority;
     input->yield_always = order->yield_always;
     input->split_output = order->split_output;
-    return rota_input_resolve(input, &order->job->settings, error);
+
+    bool is_resolved = rota_input_resolve(input, &order->job->settings, error);
+    mask_set_own(&execution->mask, input->secrets);
+    return is_resolved;
 }
 
 static bool start(Execution *execution)
@@ -118,6 +135,7 @@ Execution *runners_start(Runners *runners, const RunOrder *order, const RunListe
                               .order = *order,
                               .listener = listener,
                               .data = data,
+                              .mask.shared = runners->secrets,
                               .link.data = execution };
     execution->began = rota_scheduler_now(runners->scheduler);
     execution->expires = rota_time_add(execution->began, rota_priority_timeout(policy->priority));
@@ -158,20 +176,31 @@ bool runners_set_turn_hook(Runners *runners, TurnHook hook, gpointer data)
     return true;
 }
 
+void runners_learn_secrets(Runners *runners, const Config *config)
+{
+    secrets_add_shared(runners->secrets, config);
+}
+
 Runners *runners_new(RotaScheduler *scheduler)
 {
     Runners *runners = g_new0(Runners, 1);
 
     runners->scheduler = scheduler;
+    runners->background.scheduler = scheduler;
+    runners->secrets = secrets_new();
+    printed_listen(runners);
     runners->watchdog = watchdog_new();
     return runners;
 }
 
 void runners_free(Runners *runners)
 {
+    printed_unlisten(runners);
     for (Execution *execution; (execution = g_queue_peek_head(&runners->executions));)
         free_execution(execution);
     helper_pool_clear(&runners->helpers);
+    background_clear(&runners->background);
+    secrets_free(runners->secrets);
     watchdog_free(runners->watchdog);
     g_free(runners);
 }

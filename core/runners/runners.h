@@ -37,6 +37,14 @@ typedef enum {
     ENDING_STOPPED, /* it was asked to stop before it had ended by itself */
 } Ending;
 
+/* Hears what the processes that a run left running print after it has finished. */
+typedef struct {
+    void (*output)(gpointer data, const char *bytes, size_t size);
+
+    /* Exactly once. `why_early` is NULL unless they may print more, which nobody will read. */
+    void (*ended)(gpointer data, const char *why_early);
+} BackgroundListener;
+
 /* What a run reports. Nothing is called from within runners_start() or execution_stop(), and
  * nothing after `finished`. Arguments last for the call alone. Secrets are masked in messages and
  * in output. A callback may start and stop runs, but not free the Runners. */
@@ -51,6 +59,10 @@ typedef struct {
     /* A process that leads a session of its own has started for this run. */
     void (*spawned)(gpointer data, pid_t pid);
 
+    /* Just before `finished`, if processes that the run leaves may still print. It gives a listener
+     * for that, and its data. Without this function their output is thrown away. */
+    const BackgroundListener *(*leaves_output)(gpointer data, gpointer *background_data);
+
     /* Exactly once, after .cleanup. The Execution is gone, and the callee may free what the order
      * points to. `message` may be NULL. */
     void (*finished)(gpointer data, Ending ending, const char *message);
@@ -60,6 +72,9 @@ typedef struct {
  * on. A run whose thread is stuck in a step is then left behind, and its listener hears no more. */
 Runners *runners_new(RotaScheduler *scheduler);
 void runners_free(Runners *runners);
+
+/* From now on, masks in every run those secrets of the file that any job may come upon. */
+void runners_learn_secrets(Runners *runners, const Config *config);
 
 /* Starts a run. A run that cannot start is reported as one that failed. */
 Execution *runners_start(Runners *runners, const RunOrder *order, const RunListener *listener,

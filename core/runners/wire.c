@@ -19,6 +19,12 @@ typedef struct {
     int64_t first, second;
 } Header;
 
+/* Room for one descriptor beside the bytes. */
+typedef union {
+    struct cmsghdr header;
+    char bytes[CMSG_SPACE(sizeof(int))];
+} Control;
+
 /* What a worker may send: the most bytes, and the range of the first number. */
 static const struct {
     size_t size;
@@ -32,11 +38,14 @@ static const struct {
     [WIRE_SPAWNED] = { 0, 2, INT32_MAX },
     [WIRE_RESTING] = { 0, false, true },
     [WIRE_END] = { ROTA_LONGEST_MESSAGE, ENDING_DONE, ENDING_STOPPED },
+    [WIRE_LEFT] = { 0, STDOUT_FILENO, STDERR_FILENO },
 };
 
 void wire_init(Wire *wire, int fd, WireSide side)
 {
-    *wire = (Wire){ .fd = fd, .side = side, .in = g_byte_array_new(), .out = g_byte_array_new() };
+    *wire = (Wire){
+        .fd = fd, .side = side, .in = g_byte_array_new(), .out = g_byte_array_new(), .passed_fd = -1
+    };
 }
 
 void wire_clear(Wire *wire)
@@ -44,6 +53,7 @@ void wire_clear(Wire *wire)
     if (!wire->in)
         return;
     descriptor_close(&wire->fd);
+    descriptor_close(&wire->passed_fd);
     g_clear_pointer(&wire->in, g_byte_array_unref);
     g_clear_pointer(&wire->out, g_byte_array_unref);
 }
@@ -87,6 +97,40 @@ void wire_send(Wire *wire, const Message *message)
     wire_flush(wire);
 }
 
+static struct msghdr describe_transfer(struct iovec *bytes, Control *control)
+{
+    return (struct msghdr){ .msg_iov = bytes,
+                            .msg_iovlen = 1,
+                            .msg_control = control,
+                            .msg_controllen = CMSG_LEN(sizeof(int)) };
+}
+
+void wire_pass(Wire *wire, const Message *message, int fd)
+{
+    Header header = { .kind = message->kind, .first = message->first };
+    struct iovec bytes = { &header, sizeof header };
+    Control control = { .header = { CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS } };
+    struct msghdr transfer = describe_transfer(&bytes, &control);
+
+    memcpy(CMSG_DATA(&control.header), &fd, sizeof fd);
+    TEMP_FAILURE_RETRY(sendmsg(wire->fd, &transfer, MSG_NOSIGNAL));
+}
+
+/* One call brings at most one descriptor, and no bytes that were sent after it. */
+static ssize_t receive_bytes(Wire *wire, struct iovec bytes)
+{
+    Control control;
+    struct msghdr transfer = describe_transfer(&bytes, &control);
+    ssize_t size =
+        TEMP_FAILURE_RETRY(recvmsg(wire->fd, &transfer, flags_of(wire) | MSG_CMSG_CLOEXEC));
+
+    if (size > 0 && transfer.msg_controllen && control.header.cmsg_len == CMSG_LEN(sizeof(int))) {
+        descriptor_close(&wire->passed_fd);
+        memcpy(&wire->passed_fd, CMSG_DATA(&control.header), sizeof(int));
+    }
+    return size;
+}
+
 static bool is_within_limits(const Header *header)
 {
     if (header->kind < WIRE_DESCRIPTION || header->kind >= WIRE_KINDS)
@@ -113,6 +157,8 @@ static Received take(Wire *wire, Message *message)
 
     *message =
         (Message){ header.kind, header.first, header.second, bytes + sizeof header, header.size };
+    if (header.kind == WIRE_LEFT)
+        message->second = g_steal_fd(&wire->passed_fd);
     wire->taken += sizeof header + header.size;
     return RECEIVED_MESSAGE;
 }
@@ -123,7 +169,7 @@ Received wire_receive(Wire *wire, Message *message)
 
     while ((received = take(wire, message)) == RECEIVED_NOTHING) {
         guint8 bytes[READ_SIZE];
-        ssize_t size = TEMP_FAILURE_RETRY(recv(wire->fd, bytes, sizeof bytes, flags_of(wire)));
+        ssize_t size = receive_bytes(wire, (struct iovec){ bytes, sizeof bytes });
 
         if (size <= 0)
             return size < 0 && errno == EAGAIN ? RECEIVED_NOTHING : RECEIVED_END;

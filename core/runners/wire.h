@@ -22,6 +22,7 @@ typedef enum {
     WIRE_SPAWNED, /* first: the pid */
     WIRE_RESTING, /* first: whether the run now waits, as opposed to taking steps */
     WIRE_END,     /* first: the Ending; bytes: its message, if any */
+    WIRE_LEFT,    /* first: the stream; second, once received: the descriptor passed, or -1 */
     WIRE_KINDS
 } WireKind;
 
@@ -42,7 +43,8 @@ typedef struct {
     int fd;
     WireSide side;
     GByteArray *in, *out;
-    size_t taken; /* of `in` */
+    size_t taken;  /* of `in` */
+    int passed_fd; /* has come ahead of its message; or -1 */
 } Wire;
 
 typedef enum { RECEIVED_MESSAGE, RECEIVED_NOTHING, RECEIVED_END, RECEIVED_NONSENSE } Received;
@@ -57,6 +59,9 @@ bool wire_open(Wire *wire, int *other_end, GError **error);
 /* What the socket does not take now waits for wire_flush(). With the peer gone, it is dropped. */
 void wire_send(Wire *wire, const Message *message);
 void wire_flush(Wire *wire);
+
+/* For a worker: sends a message that has no bytes, with a copy of `fd`. */
+void wire_pass(Wire *wire, const Message *message, int fd);
 
 /* The next message, whose numbers and size are within its kind's limits. Its bytes last until the
  * next call. */

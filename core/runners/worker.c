@@ -62,6 +62,18 @@ static void tell_spawned(gpointer data, pid_t pid)
         worker->await_noted(worker->data);
 }
 
+static void tell_left(gpointer data, int stream, int fd)
+{
+    Worker *worker = data;
+    Message message = { .kind = WIRE_LEFT, .first = stream };
+
+    if (fd < 0)
+        wire_send(worker->wire, &message);
+    else
+        wire_pass(worker->wire, &message, fd);
+    descriptor_close(&fd);
+}
+
 static void flush_progress(Worker *worker)
 {
     if (worker->progress.kind != WIRE_PROGRESS)
@@ -92,6 +104,7 @@ static const RotaRunHost host = {
     .progress = note_progress,
     .checkpoint = tell_checkpoint,
     .spawned = tell_spawned,
+    .left = tell_left,
 };
 
 bool worker_begin(Worker *worker, const RotaPlugin *plugin, const RotaRunInput *input,

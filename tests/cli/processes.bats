@@ -85,3 +85,49 @@ END
     has_lines pids 2
     all_are_gone
 }
+
+@test "a background child lives on, and its lines go to the log and the history of its run" {
+    echo "jobs: {it: {run: 'echo early; ($HOLD; echo late; printf last) &'}}" >rota.yaml
+    start_daemon
+    run -0 rota trigger it --wait
+    says '.[0] | .status == "ok" and .message == "it left processes running"' history
+    touch go
+    wait_until logged 'it #1 +\| late$'
+    wait_until logged 'it #1 +\| last$'
+    stop_daemon
+    run -0 --separate-stderr rota logs it
+    [ "$output" = $'early\nexit status 0\nlate\nlast' ]
+    says 'length == 1 and .[0].status == "ok"' history
+}
+
+@test "what a background child prints is in the history while it goes on, within the limit" {
+    printf '%s\n' 'history: {output: 1KiB}' "jobs: {it: {run: '($HOLD; seq 9999; rm go; $HOLD) &'}}" >rota.yaml
+    start_daemon
+    rota trigger it --wait
+    touch go
+    wait_until says '.[0].output | endswith("9999\n") and length < 1100' logs it
+    touch go
+}
+
+@test "a background child can print after the daemon, or rota once, has ended" {
+    echo "jobs: {it: {run: '($HOLD; seq 99999; echo >>finished) &'}}" >rota.yaml
+    run -0 rota once it 3>&-
+    output_has "it left processes running"
+    start_daemon
+    rota trigger it --wait
+    stop_daemon
+    logged 'it #1 .* is thrown away: the daemon stopped'
+    touch go
+    wait_until has_lines finished 2
+}
+
+@test "only so many background children are read, and the others live on" {
+    echo "jobs: {it: {run: '($HOLD; echo late; echo >>finished) &'}}" >rota.yaml
+    ulimit -Sn 64
+    start_daemon
+    for _ in 1 2 3 4 5; do rota trigger it --wait; done
+    wait_until logged 'it #1 .* is thrown away: too many runs have left processes'
+    touch go
+    wait_until has_lines finished 5
+    wait_until logged 'it #2 +\| late$'
+}

@@ -127,21 +127,25 @@ static void feed(Execution *execution, const uint8_t *bytes, size_t size, size_t
 static GString *transcript(const uint8_t *bytes, size_t size, size_t piece)
 {
     static const RunListener listener = {
-        hear_log, hear_output, hear_progress, hear_checkpoint, hear_spawned, NULL,
+        .log = hear_log,
+        .output = hear_output,
+        .progress = hear_progress,
+        .checkpoint = hear_checkpoint,
+        .spawned = hear_spawned,
     };
     g_autoptr(GPtrArray) secrets = g_ptr_array_new();
     g_autoptr(GString) output = g_string_new(NULL);
     Heard heard = { output, g_string_new(NULL) };
-    RotaRunInput input = { .secrets = secrets };
-    Execution execution = { .listener = &listener, .data = &heard, .input = &input };
+    Execution execution = { .listener = &listener, .data = &heard };
 
     g_ptr_array_add(secrets, SECRET);
+    mask_set_own(&execution.mask, secrets);
     feed(&execution, bytes, size, piece);
     g_assert_cmpint(execution.ending, !=, ENDING_STOPPED);
     g_string_append_printf(heard.rest, "%s\n", execution.message ? execution.message : "");
     g_free(execution.message);
-    if (execution.unsettled[0])
-        g_string_free(execution.unsettled[0], TRUE);
+    g_clear_pointer(&execution.left_pipes, g_array_unref);
+    mask_clear(&execution.mask);
     return g_string_append_len(heard.rest, output->str, (gssize)output->len);
 }
 

@@ -99,6 +99,33 @@ static void a_background_child_neither_holds_the_run_nor_is_harmed(Rig *rig)
     g_assert_cmpstr(heard->output->str, ==, "left\n");
     g_assert_true(group_is_alive(heard->child));
     kill(-heard->child, SIGKILL);
+    AWAIT(!heard->is_still_read);
+}
+
+static void a_background_child_is_still_read_and_the_message_tells_of_it(Rig *rig)
+{
+    for (int split = 0; split < 2; split++) {
+        rig->order.split_output = split;
+
+        Heard *heard = run_shell(rig,
+                                 "(until [ -e go ]; do sleep 0.02; done; rm go; echo hunter2; "
+                                 "head -c 200000 /dev/zero >&2) &",
+                                 "");
+        g_assert_cmpint(heard->ending, ==, ENDING_DONE);
+        g_assert_cmpstr(heard->message, ==, "it left processes running");
+        rig_write(rig, "go", "");
+        AWAIT(!heard->is_still_read);
+        g_assert_cmpuint(heard->late_output->len, ==, strlen("***\n") + 200000);
+    }
+}
+
+static void the_message_tells_of_a_silent_background_child_too(Rig *rig)
+{
+    Heard *heard = run_shell(rig, "sleep 300 >/dev/null 2>&1 &", "");
+
+    kill(-heard->child, SIGKILL);
+    g_assert_cmpstr(heard->message, ==, "it left processes running");
+    g_assert_null(run_shell(rig, "sleep 0.01 & wait", "")->message);
 }
 
 static Heard *stop_when_ready(Rig *rig, const char *grace, const char *script)
@@ -237,6 +264,8 @@ int main(int argc, char **argv)
     RIG_ADD_EVERY_MODE(a_child_that_cannot_start_names_the_cause);
     RIG_ADD_EVERY_MODE(a_child_gets_its_niceness_and_its_user);
     RIG_ADD_EVERY_MODE(a_background_child_neither_holds_the_run_nor_is_harmed);
+    RIG_ADD_EVERY_MODE(a_background_child_is_still_read_and_the_message_tells_of_it);
+    RIG_ADD_EVERY_MODE(the_message_tells_of_a_silent_background_child_too);
     RIG_ADD_EVERY_MODE(a_stop_terminates_the_whole_group_and_waits_for_it);
     RIG_ADD_EVERY_MODE(a_group_that_ignores_term_is_killed_after_the_grace);
     RIG_ADD_EVERY_MODE(a_stop_terminates_other_groups_and_sessions_and_waits_for_them);

@@ -47,6 +47,25 @@ static void on_spawned(gpointer data, pid_t pid)
     ((Heard *)data)->child = pid;
 }
 
+static void on_late_output(gpointer data, const char *bytes, size_t size)
+{
+    g_string_append_len(((Heard *)data)->late_output, bytes, (gssize)size);
+}
+
+static void on_late_end(gpointer data, const char *why_early G_GNUC_UNUSED)
+{
+    ((Heard *)data)->is_still_read = false;
+}
+
+static const BackgroundListener *on_leaves_output(gpointer data, gpointer *background_data)
+{
+    static const BackgroundListener listener = { on_late_output, on_late_end };
+
+    ((Heard *)data)->is_still_read = true;
+    *background_data = data;
+    return &listener;
+}
+
 static void on_finished(gpointer data, Ending ending, const char *message)
 {
     Heard *heard = data;
@@ -64,6 +83,7 @@ static void free_heard(gpointer data)
     g_string_free(heard->log, TRUE);
     g_string_free(heard->output, TRUE);
     g_string_free(heard->errors, TRUE);
+    g_string_free(heard->late_output, TRUE);
     g_bytes_unref(heard->checkpoint);
     g_free(heard->message);
     g_free(heard);
@@ -71,13 +91,15 @@ static void free_heard(gpointer data)
 
 Heard *rig_start(Rig *rig, const JobSpec *job)
 {
-    static const RunListener listener = { on_log,        on_output,  on_progress,
-                                          on_checkpoint, on_spawned, on_finished };
+    static const RunListener listener = {
+        on_log, on_output, on_progress, on_checkpoint, on_spawned, on_leaves_output, on_finished,
+    };
     Heard *heard = g_new0(Heard, 1);
 
     heard->log = g_string_new(NULL);
     heard->output = g_string_new(NULL);
     heard->errors = g_string_new(NULL);
+    heard->late_output = g_string_new(NULL);
     g_ptr_array_add(rig->heard, heard);
     rig->order.job = job;
     heard->execution = runners_start(rig->runners, &rig->order, &listener, heard);

@@ -24,6 +24,8 @@ typedef struct {
     pid_t child;
     Ending ending;
     char *message;
+    GString *late_output; /* of the processes that it left */
+    bool is_still_read;
 } Heard;
 
 typedef void (*RigTest)(Rig *rig);

@@ -1,0 +1,78 @@
+/* Logs what a run's background processes print after its end, and adds that to its history. */
+
+#include "jobs/late-output.h"
+
+#include "base/log.h"
+#include "jobs/job.h"
+
+/* The least time between two writes to the store. */
+#define SAVE_PERIOD ROTA_SECOND
+
+typedef struct {
+    JobsSetup setup;
+    RotaRecord *record;
+    Capture capture; /* goes on from the run's */
+    RotaTimer timer; /* active while there is something to save */
+} LateOutput;
+
+static void announce(const LateOutput *late, const char *bytes, size_t size)
+{
+    RotaEvent event = { ROTA_EVENT_PRINTED_LATE, late->record, .text = bytes, .size = size };
+
+    rota_events_announce(late->setup.events, &event);
+}
+
+static void save(RotaTimer *timer, gpointer data)
+{
+    LateOutput *late = data;
+    g_autoptr(GBytes) output = capture_bytes(&late->capture);
+
+    rota_timer_stop(timer);
+    if (output)
+        store_save_late_output(late->setup.store, late->record, output,
+                               (int64_t)late->capture.total);
+}
+
+static void on_output(gpointer data, const char *bytes, size_t size)
+{
+    LateOutput *late = data;
+
+    capture_add(&late->capture, bytes, size);
+    if (!rota_timer_is_active(&late->timer))
+        rota_timer_start(&late->timer, SAVE_PERIOD, 0);
+    announce(late, bytes, size);
+}
+
+static void on_ended(gpointer data, const char *why_early)
+{
+    LateOutput *late = data;
+
+    announce(late, "", 0);
+    if (why_early) {
+        g_autofree char *line =
+            g_strconcat("what its processes print from now on is thrown away: ", why_early, NULL);
+
+        rota_log_about(ROTA_LOG_WARNING, late->record->job, late->record->id, "%s", line);
+        capture_add_line(&late->capture, line);
+    }
+    if (why_early || rota_timer_is_active(&late->timer))
+        save(&late->timer, late);
+    capture_clear(&late->capture);
+    rota_record_free(late->record);
+    g_free(late);
+}
+
+const BackgroundListener *late_output_begin(gpointer finishing, gpointer *late_data)
+{
+    static const BackgroundListener listener = { on_output, on_ended };
+    const Run *run = finishing;
+    const GString *kept = run->capture.kept;
+    LateOutput *late = g_new(LateOutput, 1);
+
+    *late = (LateOutput){ job_of(run)->jobs->setup, rota_record_copy(&run->open.record),
+                          .capture = run->capture };
+    late->capture.kept = kept ? g_string_new_len(kept->str, (gssize)kept->len) : NULL;
+    rota_timer_init(&late->timer, late->setup.scheduler, save, late);
+    *late_data = late;
+    return &listener;
+}
