@@ -25,6 +25,40 @@ teardown() {
     output_lacks 2500
 }
 
+# Sets the clock that dates the history ahead by a year (1), or right (0).
+set_years_ahead() {
+    if is_on_postgres; then
+        sql "CREATE OR REPLACE FUNCTION rota_now() RETURNS bigint LANGUAGE sql AS
+            'SELECT (extract(epoch FROM clock_timestamp() + ''$1 year'') * 1e6)::bigint * 1000'"
+    elif (($1)); then
+        touch ahead
+    else
+        rm ahead
+    fi
+}
+
+# A node clears up in the exchange that takes its first run, and SQLite in every transaction.
+have_history_pruned() {
+    rota trigger other --wait
+    rota trigger other --wait
+    await_disk
+}
+
+@test "a clock that is a year ahead deletes no history, in a live daemon or at a start" {
+    write_file 'defaults: {run: "true"}' 'jobs: {audit: {}, other: {}}'
+    is_on_postgres || preload year-ahead
+    start_daemon
+    for _ in 1 2 3; do rota trigger audit --wait; done
+    set_years_ahead 1
+    have_history_pruned
+    for _ in 1 2; do
+        restart_daemon
+        have_history_pruned
+    done
+    set_years_ahead 0
+    [ "$(each_run audit .status)" = "ok ok ok" ]
+}
+
 @test "catch-up decides which slots of a downtime run" {
     write_file 'defaults: {every: 1h, run: "echo $ROTA_DUE >>$ROTA_JOB"}' 'jobs:' '  none: {}' \
         '  latest: {catch-up: latest}' '  all: {catch-up: all}'

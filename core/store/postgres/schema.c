@@ -80,7 +80,12 @@ static const char *const migrations[] = {
 
     "ALTER TABLE rota_jobs ADD held_since bigint, ADD rewound_from bigint, ADD jitter bigint,"
     "  ADD untold bigint;"
-    "UPDATE rota_jobs SET held_since = rota_now() WHERE paused OR disabled;",
+    "UPDATE rota_jobs SET held_since = rota_now() WHERE paused OR disabled;"
+
+    /* The time of the age clock. */
+    "ALTER TABLE rota_cluster ADD aged_to bigint;"
+    "UPDATE rota_cluster SET aged_to ="
+    "  coalesce((SELECT max(seen) FROM rota_nodes), rota_now());",
 };
 
 enum { NEWEST_VERSION = G_N_ELEMENTS(migrations) };

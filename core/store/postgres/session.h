@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "store/age-clock.h"
 #include "store/postgres/columns.h"
 #include "store/postgres/lease.h"
 
@@ -27,8 +28,9 @@ typedef struct {
     Config *adopted; /* the file that the database has from this node; NULL for none */
     bool has_ever_adopted;
     RotaUptime next_tidying;
-    uint64_t company; /* a digest of the nodes and their files, as last seen */
-    int64_t share;    /* how many runs it takes at once, until none is left */
+    AgeClock age_clock; /* it follows the database's clock, from the first tidying on */
+    uint64_t company;   /* a digest of the nodes and their files, as last seen */
+    int64_t share;      /* how many runs it takes at once, until none is left */
 } Session;
 
 static inline bool session_can_go_on(const Session *session)

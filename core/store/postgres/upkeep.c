@@ -99,29 +99,29 @@ static void forget_nodes(Session *session)
 {
     TELL(&session->connection,
          "WITH gone AS (DELETE FROM rota_nodes WHERE state IN ('stopped', 'lost')"
-         "  AND seen < rota_now() - $1 RETURNING name)"
+         "  AND seen < $1 RETURNING name)"
          " DELETE FROM rota_listings WHERE node IN (SELECT name FROM gone)",
-         NUMBER(NODE_MEMORY));
+         NUMBER(age_clock_window(&session->age_clock, NODE_MEMORY).oldest));
 }
 
 /* A job that is not retired keeps its last outcome. */
 #define OLD_RUNS                                                                                   \
-    " FROM rota_runs WHERE job = j.name AND scope = j.scope AND closed IS NOT NULL"                \
+    " FROM rota_runs WHERE job = j.name AND scope = j.scope AND closed <= $2"                      \
     " AND (j.retired OR id NOT IN (j.last_run, j.skipped_run))"
 
 /* Only some at a time. True if there were any, and so may be more. */
-static bool forget_runs(Session *session, RotaDuration age)
+static bool forget_runs(Session *session, AgeWindow window)
 {
     g_auto(Answer) answer =
         ASK(&session->connection,
             "WITH old AS (SELECT * FROM rota_jobs j"
-            "  WHERE (SELECT closed" OLD_RUNS " ORDER BY id LIMIT 1) < rota_now() - $1"
+            "  WHERE (SELECT closed" OLD_RUNS " ORDER BY id LIMIT 1) < $1"
             "  LIMIT 1000 FOR UPDATE SKIP LOCKED),"
             " gone AS (DELETE FROM rota_runs WHERE id = ANY(ARRAY(SELECT r.id FROM old j,"
             "  LATERAL (SELECT id, closed" OLD_RUNS " ORDER BY id LIMIT 50) r"
-            "  WHERE closed < rota_now() - $1))"
+            "  WHERE closed < $1))"
             "  RETURNING job, scope)" COUNT_OFF_GONE " RETURNING 1",
-            NUMBER(age));
+            NUMBER(window.oldest), NUMBER(window.newest));
 
     return answer_next(&answer);
 }
@@ -136,17 +136,38 @@ static void forget_jobs(Session *session)
         " AND NOT " IS_LISTED " AND NOT " HAS_OPEN_RUNS " FOR UPDATE SKIP LOCKED)");
 }
 
+/* Each node has its own, which begins where any node's was last. False after a failure. */
+static bool advance_age_clock(Session *session)
+{
+    AgeClock *clock = &session->age_clock;
+    g_auto(Answer) answer = connection_ask(&session->connection,
+                                           "SELECT rota_now(), aged_to FROM rota_cluster", NULL, 0);
+
+    if (!answer_next(&answer))
+        return false;
+
+    RotaInstant now = answer_number(&answer);
+    if (!clock->read_at)
+        *clock = age_clock_start(answer_instant(&answer), now, rota_clock_uptime());
+    age_clock_advance(clock, now, rota_clock_uptime());
+    TELL(&session->connection,
+         "UPDATE rota_cluster SET aged_to = $1"
+         " WHERE id IN (SELECT id FROM rota_cluster FOR UPDATE SKIP LOCKED)",
+         NUMBER(clock->time));
+    return true;
+}
+
 void session_tidy(Session *session, Exchange *exchange)
 {
     RotaDuration age = exchange->config->history.age;
     RotaUptime now = rota_clock_uptime();
 
-    if (now < session->next_tidying)
+    if (now < session->next_tidying || !advance_age_clock(session))
         return;
     session->next_tidying = now + MIN(age / 10, LONGEST_UNTIDINESS);
     forget_nodes(session);
     retire_unlisted(session, exchange);
-    if (age != ROTA_NEVER && forget_runs(session, age))
+    if (age != ROTA_NEVER && forget_runs(session, age_clock_window(&session->age_clock, age)))
         session->next_tidying = 0;
     forget_jobs(session);
 }
