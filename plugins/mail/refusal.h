@@ -1,13 +1,19 @@
-/* What an SMTP server said when it refused. */
+/* What an SMTP server has refused, in its own words. */
 
 #pragma once
 
 #include <glib.h>
 
-/* Takes a line from the server. `refusal` keeps the negative replies since the last positive one.
- */
-void refusal_add_reply(GString *refusal, const char *line, size_t size);
+typedef struct Refusals Refusals;
 
-/* The refusal as one short line of text. A server may quote what it was sent, so the password is
- * hidden in each form that a login gives it. Both may be NULL. The caller frees the result. */
-char *refusal_quote(const GString *refusal, const char *user, const char *password);
+/* The login may be NULL. It is copied, to be hidden if the server quotes it. */
+Refusals *refusals_new(const char *user, const char *password);
+void refusals_free(Refusals *refusals);
+
+/* Each line of the dialogue goes to one of these. */
+void refusals_note_command(Refusals *refusals, const char *line);
+void refusals_note_reply(Refusals *refusals, const char *line);
+
+/* The negative replies to any recipient and to the last command before QUIT, as one short line of
+ * text. It is empty if there were none. The caller frees it. */
+char *refusals_quote(const Refusals *refusals);

@@ -10,11 +10,10 @@
 struct Smtp {
     Remote remote;
     CURLU *url;
-    char *user, *password; /* from the URL or the options; NULL for none */
     struct curl_slist *recipients;
     GString *text;
     size_t sent; /* bytes of it */
-    GString *refusal;
+    Refusals *refusals;
     atomic_bool abandoned;
 };
 
@@ -28,10 +27,18 @@ static size_t on_read(char *buffer, size_t size, size_t count, void *data)
     return length;
 }
 
-static size_t on_reply(char *line, size_t size, size_t count, void *data)
+static int on_dialogue(CURL *easy G_GNUC_UNUSED, curl_infotype kind, char *bytes, size_t size,
+                       void *refusals)
 {
-    refusal_add_reply(((Smtp *)data)->refusal, line, size * count);
-    return size * count;
+    if (kind != CURLINFO_HEADER_OUT && kind != CURLINFO_HEADER_IN)
+        return 0;
+
+    g_autofree char *line = g_strchomp(g_strndup(bytes, size));
+    if (kind == CURLINFO_HEADER_OUT)
+        refusals_note_command(refusals, line);
+    else
+        refusals_note_reply(refusals, line);
+    return 0;
 }
 
 /* libcurl calls this at least once a second. */
@@ -62,6 +69,10 @@ static void set_letter(Smtp *smtp, const Letter *letter)
         smtp->recipients = curl_slist_append(smtp->recipients, *recipient);
     curl_easy_setopt(easy, CURLOPT_MAIL_FROM, letter->sender);
     curl_easy_setopt(easy, CURLOPT_MAIL_RCPT, smtp->recipients);
+
+    /* One address that has gone must not keep an alert from the others. The three Ls are libcurl's.
+     */
+    curl_easy_setopt(easy, CURLOPT_MAIL_RCPT_ALLLOWFAILS, 1L);
     curl_easy_setopt(easy, CURLOPT_UPLOAD, 1L);
     curl_easy_setopt(easy, CURLOPT_READFUNCTION, on_read);
     curl_easy_setopt(easy, CURLOPT_READDATA, smtp);
@@ -89,12 +100,16 @@ static char *login_part(RotaRun *run, const char *option, CURLU *url, CURLUPart 
     return given ? g_strdup(given) : url_part(url, which, CURLU_URLDECODE);
 }
 
-static void listen_for_refusal(Smtp *smtp, RotaRun *run)
+/* libcurl's own errors have a reply's number at most. Its verbose mode shows the whole dialogue. */
+static void listen_for_refusals(Smtp *smtp, RotaRun *run)
 {
-    smtp->user = login_part(run, "user", smtp->url, CURLUPART_USER);
-    smtp->password = login_part(run, "password", smtp->url, CURLUPART_PASSWORD);
-    curl_easy_setopt(smtp->remote.easy, CURLOPT_HEADERFUNCTION, on_reply);
-    curl_easy_setopt(smtp->remote.easy, CURLOPT_HEADERDATA, smtp);
+    g_autofree char *user = login_part(run, "user", smtp->url, CURLUPART_USER);
+    g_autofree char *password = login_part(run, "password", smtp->url, CURLUPART_PASSWORD);
+
+    smtp->refusals = refusals_new(user, password);
+    curl_easy_setopt(smtp->remote.easy, CURLOPT_DEBUGFUNCTION, on_dialogue);
+    curl_easy_setopt(smtp->remote.easy, CURLOPT_DEBUGDATA, smtp->refusals);
+    curl_easy_setopt(smtp->remote.easy, CURLOPT_VERBOSE, 1L);
 }
 
 Smtp *smtp_new(RotaRun *run, const Letter *letter, const char *host, GError **error)
@@ -103,7 +118,6 @@ Smtp *smtp_new(RotaRun *run, const Letter *letter, const char *host, GError **er
     const char *url = rota_option_string(run, "url");
 
     smtp->url = curl_url();
-    smtp->refusal = g_string_new(NULL);
     if (!remote_init(&smtp->remote, run, url, "smtp", error)) {
         smtp_free(smtp);
         return NULL;
@@ -113,7 +127,7 @@ Smtp *smtp_new(RotaRun *run, const Letter *letter, const char *host, GError **er
     curl_url_set(smtp->url, CURLUPART_URL, url, CURLU_NON_SUPPORT_SCHEME);
     set_greeting(smtp, host);
     set_letter(smtp, letter);
-    listen_for_refusal(smtp, run);
+    listen_for_refusals(smtp, run);
     if (rota_option_bool(run, "starttls"))
         curl_easy_setopt(easy, CURLOPT_USE_SSL, (long)CURLUSESSL_ALL);
     curl_easy_setopt(easy, CURLOPT_NOPROGRESS, 0L);
@@ -131,9 +145,7 @@ void smtp_free(gpointer data)
 
     remote_clear(&smtp->remote);
     curl_url_cleanup(smtp->url);
-    g_free(smtp->user);
-    g_free(smtp->password);
-    g_string_free(smtp->refusal, TRUE);
+    g_clear_pointer(&smtp->refusals, refusals_free);
     curl_slist_free_all(smtp->recipients);
     if (smtp->text)
         g_string_free(smtp->text, TRUE);
@@ -145,24 +157,27 @@ Remote *smtp_remote(Smtp *smtp)
     return &smtp->remote;
 }
 
-static void explain(const Smtp *smtp, CURLcode result, GError **error)
+static bool judge(const Smtp *smtp, CURLcode result, GError **error)
 {
-    g_autofree char *reason = refusal_quote(smtp->refusal, smtp->user, smtp->password);
+    g_autofree char *reason = refusals_quote(smtp->refusals);
     g_autoptr(GError) cause = NULL;
 
+    if (result == CURLE_OK)
+        return !*reason ||
+               failure(error, "%s: only some recipients got the mail; the server said: %s",
+                       smtp->remote.name, reason);
     remote_explain(&smtp->remote, smtp->abandoned ? CURLE_OPERATION_TIMEDOUT : result, &cause);
-    set_failure(error, "%s%s%s", cause->message, *reason ? "; the server said: " : "", reason);
+    return failure(error, "%s%s%s", cause->message, *reason ? "; the server said: " : "", reason);
 }
 
 bool smtp_send(gpointer data, GError **error)
 {
     Smtp *smtp = data;
     CURLcode result = remote_note_result(&smtp->remote, curl_easy_perform(smtp->remote.easy));
+    bool is_sent = judge(smtp, result, error);
 
-    if (result != CURLE_OK)
-        explain(smtp, result, error);
     g_clear_pointer(&smtp->remote.easy, curl_easy_cleanup);
-    return result == CURLE_OK;
+    return is_sent;
 }
 
 void smtp_abandon(Smtp *smtp)

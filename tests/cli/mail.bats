@@ -74,6 +74,23 @@ make_sendmail() {
     done
 }
 
+@test "a recipient who is refused fails the run, and the others still get the mail" {
+    serve smtp
+    job mail "url: 'smtp://127.0.0.1:$port', starttls: false,
+        to: [a@example.org, gone@example.org, b@example.org]"
+    run -1 rota once it
+    output_has "only some recipients" "550 no such user (for <gone@example.org>)"
+    received '.recipients == ["a@example.org", "b@example.org"]'
+}
+
+@test "a mail that was taken is a success, though the server refused EHLO or QUIT" {
+    for stage in ehlo quit; do
+        serve smtp "refuse-$stage"
+        job mail "url: 'smtp://127.0.0.1:$port', starttls: false, to: a@example.org"
+        run -0 rota once it
+    done
+}
+
 @test "the greeting has the full host name, or the one that the URL gives" {
     serve smtp
     preload host-name

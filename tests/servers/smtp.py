@@ -47,6 +47,8 @@ class Handler(socketserver.StreamRequestHandler):
                 encoded = self.rfile.readline().decode().strip()
                 seen["login"] = base64.b64decode(encoded).decode().split("\0")[1:]
                 self.answer(verb, "235 welcome", quoted=f"{encoded} {seen['login']}")
+            elif verb == "rcpt" and argument.startswith("gone@"):
+                self.answer(verb, "550 no such user")
             elif verb == "data":
                 self.answer(verb, "354 go on")
                 serving.record(**seen, **letter.decode(self.read_message()))
