@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "calendar/scan.h"
+#include "calendar/schedule.h"
 #include "calendar/spans.h"
 
 /* What the text says, before anything is checked. */
@@ -105,15 +106,12 @@ static RotaInstant resolve(const Written *written, const RotaZone *zone)
         written->hour * SECONDS_AN_HOUR + written->minute * SECONDS_A_MINUTE + written->second;
     LocalSeconds local = days_from_date(written->date) * SECONDS_A_DAY + time;
 
-    if (written->offset_sign) {
-        int64_t offset = (int64_t)written->offset_hours * SECONDS_AN_HOUR +
-                         (int64_t)written->offset_minutes * SECONDS_A_MINUTE;
-        return instant_from_seconds(local - written->offset_sign * offset) + written->fraction;
-    }
+    if (!written->offset_sign)
+        return rota_zone_from_local(zone, instant_from_seconds(local) + written->fraction);
 
-    UtcSeconds reached = zone_first_reaching(zone, local);
-    bool skipped = reached + zone_span_at(zone, reached)->offset != local;
-    return instant_from_seconds(reached) + (skipped ? 0 : written->fraction);
+    int64_t offset = (int64_t)written->offset_hours * SECONDS_AN_HOUR +
+                     (int64_t)written->offset_minutes * SECONDS_A_MINUTE;
+    return instant_from_seconds(local - written->offset_sign * offset) + written->fraction;
 }
 
 bool rota_instant_parse(const char *text, const RotaZone *zone, RotaInstant *instant,
@@ -135,4 +133,16 @@ bool rota_instant_parse(const char *text, const RotaZone *zone, RotaInstant *ins
                             FIRST_YEAR + 1, LAST_YEAR - 1);
     *instant = resolve(&written, zone);
     return true;
+}
+
+RotaSchedule *rota_instant_parse_schedule(const char *text, RotaZone *zone, GError **error)
+{
+    g_autoptr(RotaZone) utc = rota_zone_get("UTC", NULL);
+    Written written = { 0 };
+    RotaInstant in_utc;
+
+    if (!rota_instant_parse(text, utc, &in_utc, error) || !scan_instant(text, &written))
+        return NULL;
+    return written.offset_sign ? rota_schedule_new_instant(in_utc)
+                               : rota_schedule_new_local_time(in_utc, zone);
 }

@@ -1,4 +1,4 @@
-/* Instants as people write them. Any thread may call this. */
+/* Instants as people write them. Any thread may call these. */
 
 #pragma once
 
@@ -8,3 +8,6 @@
  * that the zone repeats means its first pass, and one that it skips means the end of the gap. */
 bool rota_instant_parse(const char *text, const RotaZone *zone, RotaInstant *instant,
                         GError **error);
+
+/* The same, as a schedule, which remembers whether the text left the offset to the zone. */
+RotaSchedule *rota_instant_parse_schedule(const char *text, RotaZone *zone, GError **error);

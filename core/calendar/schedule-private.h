@@ -8,14 +8,17 @@
 struct RotaSchedule {
     int references; /* atomic; a gatomicrefcount would cost a call each time */
     RotaScheduleKind kind;
+    RotaZone *zone; /* that its times are read in; NULL if they depend on none */
     union {
         struct {
-            RotaZone *zone;
             Cron cron;
             char *quartz_weekdays; /* owned; as dialect_quartz_weekdays() gives it, for a warning */
         };
         RotaDuration interval;
-        RotaInstant instant;
+        struct {
+            RotaInstant instant;
+            RotaInstant local; /* with a zone: the time as it was written, read as if in UTC */
+        };
         struct {
             RotaScheduleFunc func;
             gpointer data;

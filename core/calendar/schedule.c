@@ -9,6 +9,7 @@ static RotaSchedule *schedule_new(RotaScheduleKind kind)
 
     schedule->references = 1;
     schedule->kind = kind;
+    schedule->zone = NULL;
     return schedule;
 }
 
@@ -39,6 +40,25 @@ RotaSchedule *rota_schedule_new_instant(RotaInstant instant)
     return schedule;
 }
 
+RotaSchedule *rota_schedule_new_local_time(RotaInstant local, RotaZone *zone)
+{
+    RotaSchedule *schedule = rota_schedule_new_instant(rota_zone_from_local(zone, local));
+
+    schedule->local = local;
+    schedule->zone = rota_zone_ref(zone);
+    return schedule;
+}
+
+RotaSchedule *rota_schedule_new_in_zone(const RotaSchedule *schedule, RotaZone *zone)
+{
+    if (schedule->kind == ROTA_SCHEDULE_INSTANT)
+        return rota_schedule_new_local_time(schedule->local, zone);
+
+    Cron cron = schedule->cron;
+    cron.years = g_memdup2(cron.years, YEAR_WORDS * sizeof *cron.years);
+    return schedule_new_cron(&cron, rota_zone_ref(zone));
+}
+
 RotaSchedule *rota_schedule_new_custom(RotaScheduleFunc func, gpointer data, GDestroyNotify destroy)
 {
     g_return_val_if_fail(func, NULL);
@@ -64,8 +84,8 @@ void rota_schedule_unref(RotaSchedule *schedule)
 
     if (!g_atomic_int_dec_and_test(&schedule->references))
         return;
+    g_clear_pointer(&schedule->zone, rota_zone_unref);
     if (schedule->kind == ROTA_SCHEDULE_CRON) {
-        rota_zone_unref(schedule->zone);
         g_free(schedule->cron.years);
         g_free(schedule->quartz_weekdays);
     }
@@ -103,6 +123,17 @@ RotaDuration rota_schedule_interval(const RotaSchedule *schedule)
 RotaZone *rota_schedule_zone(const RotaSchedule *schedule)
 {
     return schedule->kind == ROTA_SCHEDULE_CRON ? schedule->zone : NULL;
+}
+
+bool rota_schedule_is_read_in(const RotaSchedule *schedule, const RotaZone *zone)
+{
+    return zone && schedule->zone == zone;
+}
+
+bool rota_schedule_is_fixed_in(const RotaSchedule *schedule, const RotaZone *zone)
+{
+    return rota_schedule_is_read_in(schedule, zone) &&
+           !(schedule->kind == ROTA_SCHEDULE_CRON && schedule->cron.wild);
 }
 
 static uint64_t digest_cron(uint64_t digest, const Cron *cron)

@@ -15,6 +15,18 @@ typedef enum {
  * no instants. */
 RotaSchedule *rota_schedule_parse_in(const char *expression, RotaZone *zone, GError **error);
 
+/* The one instant at which the zone's clock reaches `local`, as in rota_zone_from_local(). */
+RotaSchedule *rota_schedule_new_local_time(RotaInstant local, RotaZone *zone);
+
+/* The same times of day in another zone, for a schedule that is read in one. */
+RotaSchedule *rota_schedule_new_in_zone(const RotaSchedule *schedule, RotaZone *zone);
+
+/* Whether it is a cron expression or a local time that was given this very zone object. */
+bool rota_schedule_is_read_in(const RotaSchedule *schedule, const RotaZone *zone);
+
+/* Whether it is also about times of day, and not about a pace as a wild expression is. */
+bool rota_schedule_is_fixed_in(const RotaSchedule *schedule, const RotaZone *zone);
+
 RotaScheduleKind rota_schedule_kind(const RotaSchedule *schedule);
 
 /* The period of an interval; 0 for the other kinds. */

@@ -87,3 +87,19 @@ int rota_zone_offset(const RotaZone *zone, RotaInstant instant)
 {
     return zone_span_at(zone, rota_floor_div(instant, ROTA_SECOND))->offset;
 }
+
+RotaInstant rota_zone_from_local(const RotaZone *zone, RotaInstant local)
+{
+    LocalSeconds seconds = rota_floor_div(local, ROTA_SECOND);
+    UtcSeconds reached = zone_first_reaching(zone, seconds);
+    bool is_skipped = reached + zone_span_at(zone, reached)->offset != seconds;
+
+    return instant_from_seconds(reached) + (is_skipped ? 0 : local - seconds * ROTA_SECOND);
+}
+
+RotaInstant rota_zone_same_local_time(const RotaZone *from, RotaInstant instant, const RotaZone *to)
+{
+    LocalSeconds shown = zone_latest_shown(from, rota_floor_div(instant, ROTA_SECOND));
+
+    return instant_from_seconds(zone_first_reaching(to, shown + 1)) - 1;
+}

@@ -6,10 +6,12 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "calendar/spans.h"
 #include "calendar/tzif.h"
 #include "calendar/zone-names.h"
 
 #define MACHINE_ZONE "/etc/localtime"
+#define NO_NAME "local time"
 
 typedef struct {
     GHashTable *zones;
@@ -84,7 +86,7 @@ static RotaZone *load_by_path(const char *path, GError **error)
     const char *name = inside ? inside + strlen(marker) : NULL;
 
     if (could_be_zone(path))
-        return read_zone(name ? name : "local time", path, error);
+        return read_zone(name ? name : NO_NAME, path, error);
     if (name)
         return load_by_name(name, error);
     return load_by_name(g_str_equal(path, MACHINE_ZONE) ? "UTC" : path, error);
@@ -143,6 +145,21 @@ RotaZone *rota_zone_get(const char *name, GError **error)
     if (!zone)
         g_prefix_error(error, "%s: ", variable ? "$TZ" : MACHINE_ZONE);
     return zone;
+}
+
+const char *rota_zone_machine_file(void)
+{
+    const char *value = g_getenv("TZ");
+
+    if (!value)
+        return MACHINE_ZONE;
+    value += *value == ':';
+    return *value == '/' ? value : NULL;
+}
+
+uint64_t rota_zone_nameless_digest(const RotaZone *zone)
+{
+    return g_str_equal(zone->name, NO_NAME) ? zone->digest : 0;
 }
 
 static void clear_shelf(Shelf *shelf)

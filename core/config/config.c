@@ -3,11 +3,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/digest.h"
 #include "base/error.h"
 #include "base/suggest.h"
 #include "config/reader.h"
 
-static Loaded *loaded_new(const char *path)
+Loaded *loaded_new(const char *path)
 {
     Loaded *loaded = g_atomic_rc_box_new0(Loaded);
 
@@ -40,6 +41,29 @@ static void loaded_clear(gpointer data)
     g_ptr_array_unref(loaded->schedules);
     g_ptr_array_unref(loaded->zones);
     arena_clear(&loaded->arena);
+    g_clear_pointer(&loaded->original, config_unref);
+}
+
+static bool has_schedule_in(const Config *config, const RotaZone *zone)
+{
+    for (const JobSpec *job = config->jobs; job < config->jobs + config->job_count; job++) {
+        for (size_t i = 0; i < job->when.schedule_count; i++) {
+            if (rota_schedule_is_read_in(job->when.schedules[i], zone))
+                return true;
+        }
+    }
+    return false;
+}
+
+void loaded_set_digest(Loaded *loaded)
+{
+    Config *config = &loaded->config;
+    const RotaZone *zone = config->machine_zone;
+
+    config->digest = loaded->bytes_digest;
+    if (has_schedule_in(config, zone))
+        config->digest = rota_digest_number(rota_digest_text(config->digest, rota_zone_name(zone)),
+                                            rota_zone_nameless_digest(zone));
 }
 
 static const char *const *end_with_null(GPtrArray *texts)
@@ -60,6 +84,7 @@ static Config *loaded_finish(Loaded *loaded)
     config->patterns = end_with_null(loaded->patterns);
     config->plugins = end_with_null(loaded->plugin_paths);
     config->plugin_path = (const char *const *)loaded->plugin_folders->data;
+    loaded_set_digest(loaded);
     return config;
 }
 

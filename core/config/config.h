@@ -24,8 +24,10 @@ typedef struct {
     unsigned limit;
 } PoolSpec;
 
+typedef struct Triggers Triggers;
+
 /* When a job runs by itself. `schedule: "@every 1h"` lands in `every`, and @reboot in `at_boot`. */
-typedef struct {
+struct Triggers {
     RotaSchedule *const *schedules; /* cron expressions and `at` instants */
     size_t schedule_count;
     RotaDuration every; /* 0 for none */
@@ -36,7 +38,9 @@ typedef struct {
     RotaDuration jitter;
     RotaZone *zone;
     bool enabled;
-} Triggers;
+    const Triggers
+        *former; /* the same in the machine's former zone, if that has changed; or NULL */
+};
 
 typedef struct {
     unsigned attempts; /* in all, so at least 1 */
@@ -77,7 +81,7 @@ struct JobSpec {
     RotaSettings settings;
     Policy policy;
     const char *isolation; /* why its mode is `process` whatever the file says; NULL if it is not */
-    JobList followers; /* the jobs that list it under `after` */
+    JobList followers;     /* the jobs that list it under `after` */
 };
 
 /* What each job keeps of its past. */
@@ -104,12 +108,13 @@ typedef struct {
     size_t job_count;
     const PoolSpec *pools;
     size_t pool_count;
-    RotaZone *zone;       /* the main file's `timezone`; NULL if not given */
-    unsigned max_running; /* 0 if not given */
+    RotaZone *zone;         /* the main file's `timezone`; NULL if not given */
+    RotaZone *machine_zone; /* that of the jobs with no `timezone`; NULL if there are none */
+    unsigned max_running;   /* 0 if not given */
     RotaDuration drain;
     HistoryLimits history;
     ClusterSpec cluster;
-    uint64_t digest; /* of the bytes of its files */
+    uint64_t digest; /* of the bytes of its files, and the machine's zone if a schedule is in it */
     WebSpec web;
 
     /* Absolute paths, with links left as they are; each array ends with NULL. */
@@ -152,6 +157,10 @@ Config *config_review(const char *path, const PluginLookup *lookup, RotaInstant 
 /* The names under `jobs` in a file and its includes, whatever else is wrong with them. No plugin is
  * loaded, so it is safe on a stranger's file. The caller frees the array. */
 GStrv config_job_names(const char *path);
+
+/* A copy in which the machine's zone is `zone`, and has just been `former`. It reads no file. The
+ * caller owns a reference. */
+Config *config_new_in_zone(Config *config, RotaZone *former, RotaZone *zone);
 
 Config *config_ref(Config *config);
 void config_unref(Config *config);

@@ -271,8 +271,8 @@ static void add_file(Reader *reader, const Request *request)
     char *path = arena_take(arena, g_canonicalize_filename(request->path, NULL));
     file->dir = arena_take(arena, g_path_get_dirname(path));
     file->includer = request->includer;
-    reader->loaded->config.digest =
-        rota_digest_bytes(reader->loaded->config.digest, bytes->str, bytes->len);
+    reader->loaded->bytes_digest =
+        rota_digest_bytes(reader->loaded->bytes_digest, bytes->str, bytes->len);
     g_ptr_array_add(reader->files, file);
     g_ptr_array_add(reader->loaded->files, path);
     g_hash_table_insert(reader->files_by_inode, g_steal_pointer(&inode), file);

@@ -11,7 +11,9 @@
 /* A Config, with all that it owns. */
 typedef struct {
     Config config;
+    Config *original; /* if it is a copy in another zone: a reference to what it borrows from */
     Arena arena;
+    uint64_t bytes_digest; /* of its files */
     GHashTable *jobs_by_name;
     GArray *pools, *warnings;
     GArray *plugin_folders; /* of text in the arena; it ends with NULL as it grows */
@@ -70,6 +72,13 @@ struct Reader {
     GHashTable *schedules_by_text;
     GHashTable *reviewed; /* the users and programs that have been looked for */
 };
+
+/* config.c */
+
+Loaded *loaded_new(const char *path);
+
+/* Sets Config.digest, once the jobs are complete. */
+void loaded_set_digest(Loaded *loaded);
 
 /* values.c: plain values, and maps of keys */
 

@@ -97,13 +97,29 @@ bool job_spec_equal(const JobSpec *a, const JobSpec *b)
 }
 
 /* Here and below, a sum is what makes the order of the parts not matter. */
-uint64_t job_spec_schedule_digest(const JobSpec *job)
+uint64_t triggers_format_1_digest(const Triggers *when)
 {
     uint64_t sum = 0;
 
-    for (size_t i = 0; i < job->when.schedule_count; i++)
-        sum += rota_digest_number(ROTA_DIGEST_START, rota_schedule_digest(job->when.schedules[i]));
+    for (size_t i = 0; i < when->schedule_count; i++)
+        sum += rota_digest_number(ROTA_DIGEST_START, rota_schedule_digest(when->schedules[i]));
     return rota_digest_number(ROTA_DIGEST_START, sum);
+}
+
+uint64_t triggers_schedule_digest(const Triggers *when)
+{
+    uint64_t digest = triggers_format_1_digest(when);
+
+    for (size_t i = 0; i < when->schedule_count; i++) {
+        if (rota_schedule_zone(when->schedules[i]) == when->zone)
+            return digest + rota_zone_nameless_digest(when->zone);
+    }
+    return digest;
+}
+
+uint64_t job_spec_schedule_digest(const JobSpec *job)
+{
+    return triggers_schedule_digest(&job->when);
 }
 
 static uint64_t digest_setting(const RotaSetting *setting)

@@ -9,6 +9,10 @@ bool job_spec_equal(const JobSpec *a, const JobSpec *b);
 
 /* A hash of the job's cron expressions and instants. It is stored, so it never changes. */
 uint64_t job_spec_schedule_digest(const JobSpec *job);
+uint64_t triggers_schedule_digest(const Triggers *when);
+
+/* What a store of format 1 has in its place, which does not tell nameless zones apart. */
+uint64_t triggers_format_1_digest(const Triggers *when);
 
 /* A hash of what a checkpoint depends on: the plugin's name, its checkpoint version, and the
  * settings that are no secrets, in any order. It is stored, so it never changes. */

@@ -50,6 +50,8 @@ static const KnownZone *find_zone(Reader *reader, const char *name)
         return known;
     known = arena_new(&reader->scratch, KnownZone, 1);
     known->zone = rota_zone_get(*name ? name : NULL, &error);
+    if (!*name)
+        reader->loaded->config.machine_zone = known->zone;
     if (known->zone)
         g_ptr_array_add(reader->loaded->zones, known->zone);
     else
@@ -196,9 +198,9 @@ void read_schedules(Reader *reader, const Key *key, const Node *value, void *fie
 static RotaSchedule *parse_instant(Reader *reader, const Node *item, const char *text)
 {
     g_autoptr(GError) error = NULL;
-    RotaInstant instant;
+    RotaSchedule *schedule = rota_instant_parse_schedule(text, reader_settle_zone(reader), &error);
 
-    if (!rota_instant_parse(text, reader_settle_zone(reader), &instant, &error)) {
+    if (!schedule) {
         bool is_word = g_ascii_isalpha(*text) || *text == '@';
         bool is_time = g_ascii_isdigit(*text) && strcspn(text, ":") <= 2;
 
@@ -208,10 +210,8 @@ static RotaSchedule *parse_instant(Reader *reader, const Node *item, const char 
                                 : "");
         return NULL;
     }
-
-    RotaSchedule *schedule = rota_schedule_new_instant(instant);
     g_ptr_array_add(reader->loaded->schedules, schedule);
-    review_instant(reader, item, instant);
+    review_instant(reader, item, rota_schedule_next(schedule, INT64_MIN));
     return schedule;
 }
 

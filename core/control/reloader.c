@@ -1,10 +1,12 @@
-/* Runs reloads, one at a time, each reading its file on a thread of its own. */
+/* Replaces the Config in force, for a reload or for a new zone of the machine. One reading goes at
+ * a time, on a thread of its own. */
 
 #include "control/reloader.h"
 
 #include "base/error.h"
 #include "base/log.h"
 #include "base/thread.h"
+#include "control/zone-watch.h"
 #include "runners/catalog.h"
 #include "sched/host.h"
 
@@ -44,6 +46,9 @@ struct Reloader {
     GArray *askers;      /* of Asker: those whom the reading under way answers */
     GArray *next_askers; /* those who asked since it began */
 
+    ZoneWatch *zone_watch;
+    bool zone_is_in_doubt; /* its file has been touched since it was read */
+
     bool is_watching;
     bool awaits_look;
     RotaTimer settle;
@@ -57,9 +62,12 @@ static void read_file(Reloader *reloader, Reading *reading)
 {
     uint64_t before = sources_fingerprint(reloader->path, reading->previous);
 
+    zone_watch_renew(reloader->zone_watch);
     reading->config =
         config_load(reloader->path, catalog_lookup(reloader->catalog), &reading->error);
     catalog_rest(reloader->catalog);
+    if (reading->previous && reading->config)
+        zone_note_change(reading->previous, &reading->config);
 
     reading->fingerprint =
         reading->config ? sources_fingerprint(reloader->path, reading->config) : before;
@@ -159,8 +167,21 @@ static void on_disturbed(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
 }
 
 static void begin_reading(Reloader *reloader);
+static void begin_reading_zone(Reloader *reloader);
 
-static void on_read(RotaScheduler *scheduler, gpointer data)
+static void end_reading(Reloader *reloader)
+{
+    clear_reading(&reloader->reading);
+    reloader->is_reading = false;
+    if (reloader->is_watching)
+        on_disturbed(reloader->scheduler, reloader);
+    if (reloader->next_askers->len > 0)
+        begin_reading(reloader);
+    else if (reloader->zone_is_in_doubt)
+        begin_reading_zone(reloader);
+}
+
+static void on_read(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
 {
     Reloader *reloader = data;
     Reading *reading = &reloader->reading;
@@ -175,15 +196,9 @@ static void on_read(RotaScheduler *scheduler, gpointer data)
             asker->func(changes, reading->error, asker->data);
     }
     g_array_set_size(reloader->askers, 0);
-    clear_reading(reading);
-    reloader->is_reading = false;
-
-    if (reloader->is_watching)
-        on_disturbed(scheduler, reloader);
     if (reloader->is_watching && !changes)
         rota_timer_start(&reloader->retry, RETRY_TIME, 0);
-    if (reloader->next_askers->len > 0)
-        begin_reading(reloader);
+    end_reading(reloader);
 }
 
 static gpointer read_on_thread(gpointer data)
@@ -211,6 +226,50 @@ static void begin_reading(Reloader *reloader)
         return;
     reloader->reading.fingerprint = lookout_seen(reloader->lookout);
     rota_scheduler_post(reloader->scheduler, on_read, reloader);
+}
+
+static void on_zone_read(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
+{
+    Reloader *reloader = data;
+    Config *config = reloader->reading.config;
+
+    g_clear_pointer(&reloader->thread, g_thread_join);
+    if (config && !jobs_are_stopping(reloader->jobs)) {
+        job_changes_free(jobs_apply(reloader->jobs, config));
+        rota_log_about(ROTA_LOG_INFO, NULL, 0, "the machine's time zone is now %s",
+                       rota_zone_name(config->machine_zone));
+    }
+    end_reading(reloader);
+}
+
+static gpointer read_zone_on_thread(gpointer data)
+{
+    Reloader *reloader = data;
+
+    reloader->reading.config = zone_watch_update(reloader->zone_watch, reloader->reading.previous);
+    rota_scheduler_post(reloader->scheduler, on_zone_read, reloader);
+    return NULL;
+}
+
+static void begin_reading_zone(Reloader *reloader)
+{
+    reloader->zone_is_in_doubt = false;
+    reloader->reading.previous = config_ref(jobs_config(reloader->jobs));
+    reloader->thread = rota_thread_start("rota-zone", read_zone_on_thread, reloader, NULL);
+    reloader->is_reading = reloader->thread != NULL;
+    if (reloader->thread)
+        return;
+    clear_reading(&reloader->reading);
+    zone_watch_call_again(reloader->zone_watch, RETRY_TIME);
+}
+
+static void on_zone_touched(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
+{
+    Reloader *reloader = data;
+
+    reloader->zone_is_in_doubt = true;
+    if (!reloader->is_reading)
+        begin_reading_zone(reloader);
 }
 
 void reloader_reload(Reloader *reloader, ReloadedFunc func, gpointer data)
@@ -267,11 +326,13 @@ static void on_settle_timer(RotaTimer *timer, gpointer data)
     lookout_look(reloader->lookout, reload_if_settled, reloader);
 }
 
-static void on_retry_timer(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
+static void on_retry_timer(RotaTimer *timer, gpointer data)
 {
     Reloader *reloader = data;
 
-    if (!jobs_are_stopping(reloader->jobs))
+    if (reloader->is_reading)
+        rota_timer_start(timer, SETTLE_TIME, 0);
+    else if (!jobs_are_stopping(reloader->jobs))
         begin_reading(reloader);
 }
 
@@ -315,6 +376,7 @@ Reloader *reloader_new(RotaScheduler *scheduler, Service *service)
     reloader->scheduler = scheduler;
     reloader->service = service;
     reloader->catalog = catalog_new(CATALOG_COPIES);
+    reloader->zone_watch = zone_watch_new(scheduler, on_zone_touched, reloader);
     reloader->askers = g_array_new(FALSE, FALSE, sizeof(Asker));
     reloader->next_askers = g_array_new(FALSE, FALSE, sizeof(Asker));
     rota_timer_init(&reloader->settle, scheduler, on_settle_timer, reloader);
@@ -330,6 +392,7 @@ void reloader_free(Reloader *reloader)
     rota_timer_stop(&reloader->settle);
     rota_timer_stop(&reloader->retry);
     g_clear_pointer(&reloader->lookout, lookout_free);
+    zone_watch_free(reloader->zone_watch);
     g_array_unref(reloader->askers);
     g_array_unref(reloader->next_askers);
     catalog_free(reloader->catalog);

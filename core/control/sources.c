@@ -154,25 +154,44 @@ static void watch_paths(SourceWatch *watch, const char *const *paths)
     }
 }
 
-void source_watch_follow(SourceWatch *watch, const Config *config)
+/* `lists` ends with NULL, as each list in it does. False if the user has no watch left. */
+static bool follow(SourceWatch *watch, const char *const *const *lists)
 {
     g_autoptr(GHashTable) before = g_steal_pointer(&watch->watches);
     GHashTableIter each;
     gpointer id;
-    bool was_at_limit = watch->is_at_limit;
 
     watch->is_at_limit = false;
     watch->watches = g_hash_table_new(NULL, NULL);
-    watch_paths(watch, config->files);
-    watch_paths(watch, config->patterns);
-    watch_paths(watch, config->plugins);
-    if (watch->is_at_limit && !was_at_limit)
-        rota_log_about(ROTA_LOG_WARNING, NULL, 0,
-                       "--watch will miss changes: raise the sysctl fs.inotify.max_user_watches");
+    for (; *lists; lists++)
+        watch_paths(watch, *lists);
 
     g_hash_table_iter_init(&each, before);
     while (g_hash_table_iter_next(&each, &id, NULL)) {
         if (!g_hash_table_contains(watch->watches, id))
             inotify_rm_watch(watch->fd, GPOINTER_TO_INT(id));
     }
+    return !watch->is_at_limit;
+}
+
+void source_watch_follow(SourceWatch *watch, const Config *config)
+{
+    const char *const *lists[] = { config->files, config->patterns, config->plugins, NULL };
+    bool was_at_limit = watch->is_at_limit;
+
+    if (!follow(watch, lists) && !was_at_limit)
+        rota_log_about(ROTA_LOG_WARNING, NULL, 0,
+                       "--watch will miss changes: raise the sysctl fs.inotify.max_user_watches");
+}
+
+void source_watch_follow_file(SourceWatch *watch, const char *path)
+{
+    const char *const paths[] = { path, NULL };
+    const char *const *lists[] = { paths, NULL };
+    bool was_at_limit = watch->is_at_limit;
+
+    if (!follow(watch, lists) && !was_at_limit)
+        rota_log_about(
+            ROTA_LOG_WARNING, NULL, 0,
+            "a change of %s will be missed: raise the sysctl fs.inotify.max_user_watches", path);
 }

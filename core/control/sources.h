@@ -20,3 +20,6 @@ void source_watch_free(SourceWatch *watch);
 /* Watches the folders of this Config, as its links now resolve, and no others. One thread at a
  * time may call it. */
 void source_watch_follow(SourceWatch *watch, const Config *config);
+
+/* The same for one file, by its absolute path. */
+void source_watch_follow_file(SourceWatch *watch, const char *path);

@@ -27,6 +27,7 @@ enum {
     REWOUND_FROM,
     JITTER,
     UNTOLD,
+    ZONE_RESUME,
     FIELD_COUNT
 };
 
@@ -55,6 +56,7 @@ static void pack(GString *packed, const RotaRecord *run, const JobState *state)
         [REWOUND_FROM] = state->rewound_from,
         [JITTER] = state->jitter,
         [UNTOLD] = (int64_t)state->untold,
+        [ZONE_RESUME] = state->zone_resume,
     };
 
     for (int i = 0; i < FIELD_COUNT; i++)
@@ -111,6 +113,7 @@ static JobState state_of(const int64_t *fields)
         .rewound_from = fields[REWOUND_FROM],
         .jitter = fields[JITTER],
         .untold = (uint64_t)fields[UNTOLD],
+        .zone_resume = fields[ZONE_RESUME],
     };
 }
 

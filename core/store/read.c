@@ -83,6 +83,7 @@ static void read_state(Rows *rows, JobState *state)
     state->rewound_from = rows_integer(rows);
     state->jitter = rows_integer(rows);
     state->untold = (uint64_t)rows_integer(rows);
+    state->zone_resume = rows_integer(rows);
 }
 
 /* NULL if it is not there, or cannot be read. */

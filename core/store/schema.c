@@ -54,6 +54,7 @@ static const char *const migrations[] = {
     "ALTER TABLE jobs ADD rewound_from INTEGER;\n"
     "ALTER TABLE jobs ADD jitter INTEGER;\n"
     "ALTER TABLE jobs ADD untold INTEGER;\n"
+    "ALTER TABLE jobs ADD zone_resume INTEGER;\n"
     "UPDATE jobs SET held_since = strftime('%s') * 1000000000 WHERE paused OR disabled;\n"
     "ALTER TABLE open_runs ADD cancelled TEXT;\n"
 

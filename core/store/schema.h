@@ -11,7 +11,8 @@
 /* The columns of `jobs` that hold a JobState, likewise. */
 #define STATE_COLUMNS                                                                              \
     "schedule_digest, cursor, newest_slot, every, last_tick, boot, started, succeeded,"            \
-    " last_success, paused, disabled, failing, retired, held_since, rewound_from, jitter, untold"
+    " last_success, paused, disabled, failing, retired, held_since, rewound_from, jitter,"         \
+    " untold, zone_resume"
 
 /* rota_status_is_failure() of a row of `runs`. An index has this very text. */
 #define IS_FAILURE "(status IN (2, 3, 5, 7))"

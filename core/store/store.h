@@ -32,6 +32,10 @@ typedef struct {
     RotaInstant rewound_from; /* its newest slot before the clock went back; 0 if it has not */
     RotaDuration jitter;      /* the most that a slot which is not dealt with has had to wait out */
     uint64_t untold; /* a bit for each handler that has yet to deliver the news of `failing` */
+
+    /* After a change of the machine's zone: up to here, the new zone shows times of day that were
+     * dealt with in the former. 0 if there was no change. */
+    RotaInstant zone_resume;
 } JobState;
 
 typedef struct {

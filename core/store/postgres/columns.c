@@ -22,6 +22,7 @@ JobState read_state(Answer *answer)
     state.rewound_from = answer_number(answer);
     state.jitter = answer_number(answer);
     state.untold = (uint64_t)answer_number(answer);
+    state.zone_resume = answer_number(answer);
     return state;
 }
 
@@ -43,6 +44,7 @@ void put_state(Json *row, const JobState *state)
     json_put_number(row, "rewound_from", state->rewound_from);
     json_put_number(row, "jitter", state->jitter);
     json_put_number(row, "untold", (int64_t)state->untold);
+    json_put_number(row, "zone_resume", state->zone_resume);
 }
 
 RotaRecord read_record(Answer *answer)

@@ -21,7 +21,8 @@
 /* The boot is missing, for each node has its own. */
 #define STATE_COLUMNS                                                                              \
     "schedule_digest, cursor, newest_slot, every, last_tick, started_stamp, succeeded_stamp, "     \
-    "last_success, paused, disabled, failing, retired, held_since, rewound_from, jitter, untold"
+    "last_success, paused, disabled, failing, retired, held_since, rewound_from, jitter, "         \
+    "untold, zone_resume"
 
 JobState read_state(Answer *answer);
 void put_state(Json *row, const JobState *state);

@@ -1,0 +1,97 @@
+/* Copies a Config into another zone of the machine, without reading its files again. */
+
+#include "config/reader.h"
+
+/* Moves schedules from the original's machine zone to `zone`. Jobs that shared one still do. */
+typedef struct {
+    Loaded *loaded;
+    const RotaZone *original_zone;
+    RotaZone *zone;
+    GHashTable *moved; /* by the original's schedule */
+} Move;
+
+static Move move_new(Loaded *loaded, const Config *original, RotaZone *zone)
+{
+    g_ptr_array_add(loaded->zones, rota_zone_ref(zone));
+    return (Move){ loaded, original->machine_zone, zone, g_hash_table_new(NULL, NULL) };
+}
+
+static void move_clear(Move *move)
+{
+    g_hash_table_unref(move->moved);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Move, move_clear)
+
+static RotaSchedule *move_schedule(Move *move, RotaSchedule *schedule)
+{
+    if (!rota_schedule_is_read_in(schedule, move->original_zone))
+        return schedule;
+
+    RotaSchedule *moved = g_hash_table_lookup(move->moved, schedule);
+    if (!moved) {
+        moved = rota_schedule_new_in_zone(schedule, move->zone);
+        g_ptr_array_add(move->loaded->schedules, moved);
+        g_hash_table_insert(move->moved, schedule, moved);
+    }
+    return moved;
+}
+
+static void move_triggers(Move *move, Triggers *when)
+{
+    RotaSchedule **schedules =
+        arena_new(&move->loaded->arena, RotaSchedule *, when->schedule_count);
+
+    for (size_t i = 0; i < when->schedule_count; i++)
+        schedules[i] = move_schedule(move, when->schedules[i]);
+    when->schedules = schedules;
+    when->zone = move->zone;
+}
+
+/* Points a list at the copies of its jobs. */
+static void relink(Loaded *loaded, JobList *list)
+{
+    const JobSpec **items = arena_new(&loaded->arena, const JobSpec *, list->count);
+
+    for (size_t i = 0; i < list->count; i++)
+        items[i] = &loaded->config.jobs[list->items[i]->index];
+    list->items = items;
+}
+
+static void copy_job(Move *before, Move *after, JobSpec *job)
+{
+    Loaded *loaded = after->loaded;
+
+    g_hash_table_insert(loaded->jobs_by_name, (gpointer)job->name, job);
+    relink(loaded, &job->when.after);
+    relink(loaded, &job->policy.on_failure);
+    relink(loaded, &job->followers);
+    if (job->when.zone != after->original_zone)
+        return;
+
+    Triggers *former = arena_copy(&loaded->arena, &job->when, sizeof job->when);
+    move_triggers(before, former);
+    move_triggers(after, &job->when);
+    job->when.former = former;
+}
+
+Config *config_new_in_zone(Config *config, RotaZone *former, RotaZone *zone)
+{
+    /* Each copy is made from the original, so that copies never keep each other alive. */
+    const Loaded *source = (Loaded *)config;
+    Config *original = source->original ? source->original : config;
+    Loaded *loaded = loaded_new(original->path);
+    JobSpec *jobs = arena_copy(&loaded->arena, original->jobs, original->job_count * sizeof *jobs);
+    g_auto(Move) before = move_new(loaded, original, former);
+    g_auto(Move) after = move_new(loaded, original, zone);
+
+    loaded->original = config_ref(original);
+    loaded->bytes_digest = source->bytes_digest;
+    loaded->config = *original;
+    loaded->config.jobs = jobs;
+    loaded->config.machine_zone = zone;
+    for (size_t i = 0; i < original->job_count; i++)
+        copy_job(&before, &after, &jobs[i]);
+    loaded_set_digest(loaded);
+    return &loaded->config;
+}
