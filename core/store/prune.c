@@ -105,10 +105,11 @@ void prune_count_runs(Database *database)
                  VALUES(INTEGER(ROTA_STATUS_SKIPPED)));
 }
 
+/* A pause is kept for a job that returns. */
 static void forget_job(Database *database, const char *job)
 {
     if (database_run(database,
-                     "DELETE FROM jobs WHERE name = ?1"
+                     "DELETE FROM jobs WHERE name = ?1 AND paused IS NOT 1"
                      " AND NOT EXISTS (SELECT 1 FROM open_runs WHERE job = ?1)",
                      VALUES(TEXT(job))))
         database_run(database, "DELETE FROM checkpoints WHERE job = ?", VALUES(TEXT(job)));

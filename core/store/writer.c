@@ -13,7 +13,8 @@ enum { LOG_PAGES = 1000, LOG_PAGES_IN_HASTE = 4000 };
 
 #define WAYS_OUT                                                                                   \
     "No job starts until the jobs' state can be read: mend that file, or stop the daemon and "     \
-    "restore a backup, or move the file away to start afresh, with no job paused"
+    "restore a backup. To start afresh, with no job paused, move the file away or name another "   \
+    "folder with --state"
 
 struct Writer {
     Folder *folder;

@@ -143,21 +143,6 @@ pauses_are_kept() {
     is_gone "$(cat pid)"
 }
 
-@test "a daemon stops when another has taken its deleted folder, and leaves it the socket" {
-    write_file 'jobs: {tick: {every: 20ms, run: "true"}}'
-    start_daemon
-    first=$daemon
-    kill -STOP "$first"
-    rm -r state
-    mv log first.log
-    start_daemon
-    kill -CONT "$first"
-    wait "$first" || status=$?
-    [ "$status" = 1 ]
-    grep -q "has lost its state: another rota (pid $daemon)" first.log
-    rota status
-}
-
 @test "a daemon stops rather than write over another's database" {
     make_a_past
     mv state/state.db other.db

@@ -114,6 +114,42 @@ have_history_pruned() {
     [ "$(each_run nap .count)" = 2 ]
 }
 
+@test "a paused job that leaves the file for some restarts is still paused when it returns" {
+    write_file 'jobs: {nap: {every: 1h, run: "true"}}'
+    start_daemon
+    rota pause nap
+    write_file 'jobs: {other: {run: "true"}}'
+    restart_daemon
+    have_history_pruned
+    write_file 'jobs: {nap: {every: 1h, run: "true"}}'
+    restart_daemon
+    [ "$(status_of nap .paused)" = true ]
+}
+
+@test "a state folder that is deleted gets its socket and its lock back" {
+    write_file 'jobs: {nap: {run: "true"}}'
+    start_daemon
+    mv state deleted
+    wait_until rota status
+    run -1 rota run --for 1ms
+    output_has "another rota (pid $daemon)"
+}
+
+@test "a daemon stops when another has taken its deleted folder, and leaves it the socket" {
+    write_file 'jobs: {tick: {every: 20ms, run: "true"}}'
+    start_daemon
+    first=$daemon
+    kill -STOP "$first"
+    rm -r state
+    mv log first.log
+    start_daemon
+    kill -CONT "$first"
+    wait "$first" || status=$?
+    [ "$status" = 1 ]
+    grep -q "has lost its state: another rota (pid $daemon)" first.log
+    rota status
+}
+
 @test "a waiting retry keeps its time through a stop and a crash" {
     write_file 'jobs:' '  flaky: {run: "test -e mended", retry: {attempts: 2, delay: 1h}}'
     start_daemon
