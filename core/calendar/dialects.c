@@ -275,7 +275,8 @@ static bool replace_hashes(char **field, FieldId id, unsigned *leeway)
         has_hash = true;
         set_field(item, earliest_choice(&hash, &cron_fields[id]));
         if (!items[1])
-            *leeway = hash.step == 1 ? hash.last - hash.first : (hash.last - hash.first) % hash.step;
+            *leeway =
+                hash.step == 1 ? hash.last - hash.first : (hash.last - hash.first) % hash.step;
     }
     set_field(field, g_strjoinv(",", items));
     return has_hash;
@@ -301,8 +302,9 @@ static char *explain_jenkins(const char *zone, char **fields)
     if (minutes == 0)
         return g_strdup_printf("H is Jenkins' dialect; pick a value, as in \"%s%s\"", zone,
                                equivalent);
-    return g_strdup_printf("H is Jenkins' dialect; write \"%s%s\", with `jitter: %s` to spread jobs",
-                           zone, equivalent, rota_duration_format(minutes * ROTA_MINUTE).text);
+    return g_strdup_printf(
+        "H is Jenkins' dialect; write \"%s%s\", with `jitter: %s` to spread jobs", zone, equivalent,
+        rota_duration_format(minutes * ROTA_MINUTE).text);
 }
 
 /* Telling them apart */

@@ -91,7 +91,8 @@ static Coming first_run(const Agenda *agenda, const JobSpec *job)
 
 static void advance(const Agenda *agenda, Coming *run)
 {
-    run->slot = --run->runs_left ? job_spec_next_slot(run->job, agenda->from, run->slot) : ROTA_NEVER;
+    run->slot =
+        --run->runs_left ? job_spec_next_slot(run->job, agenda->from, run->slot) : ROTA_NEVER;
 }
 
 /* It comes after the list, where it is seen. */

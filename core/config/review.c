@@ -150,8 +150,7 @@ static bool is_first_mention(Reader *reader, const char *name)
 /* Each name is looked up once, as that may ask a server. A number is a user id. */
 static void review_user(Reader *reader, const Node *user)
 {
-    if (strspn(user->text, G_CSET_DIGITS) == user->count ||
-        !is_first_mention(reader, user->text))
+    if (strspn(user->text, G_CSET_DIGITS) == user->count || !is_first_mention(reader, user->text))
         return;
 
     g_autofree struct passwd *entry = g_unix_get_passwd_entry(user->text, NULL);
@@ -221,6 +220,27 @@ static void review_shell(Reader *reader)
              "cron did, name the shell in \"shell\" too");
 }
 
+/* Under -e, any command's status may be the one that "ok-exit" judges. */
+static void review_ok_exit(Reader *reader, const Node *run)
+{
+    const Node *statuses = command_value(&reader->job, JOB_OK_EXIT);
+    const char *end = run->text + strcspn(run->text, ";\n");
+
+    if (!statuses || command_value(&reader->job, JOB_SHELL) || !end[strspn(end, "; \t\n")])
+        return;
+    for (size_t i = 0; i < node_item_count(statuses); i++) {
+        const Node *status = node_item(statuses, i);
+
+        if (node_is_scalar(status) && !g_str_equal(status->text, "0")) {
+            warn(reader, status,
+                 "any command that exits with %s ends the text there, and the run is ok; instead "
+                 "write `|| test $? = %s` after the one that may",
+                 status->text, status->text);
+            return;
+        }
+    }
+}
+
 static void review_command(Reader *reader)
 {
     const Node *run = command_value(&reader->job, JOB_RUN);
@@ -228,12 +248,15 @@ static void review_command(Reader *reader)
 
     if (!run)
         return;
-    if (run->kind == NODE_LIST) {
-        review_program(reader, node_key_of(run)->text, run);
-    } else {
-        if (node_is_scalar(run))
-            review_script(reader, run);
+
+    bool is_text = run->kind != NODE_LIST && !g_str_equal(node_key_of(run)->text, "argv");
+    if (is_text)
         review_shell(reader);
+    else
+        review_program(reader, node_key_of(run)->text, run);
+    if (is_text && node_is_scalar(run)) {
+        review_script(reader, run);
+        review_ok_exit(reader, run);
     }
     review_env(reader, command_value(&reader->job, JOB_ENV));
     if (user && node_is_scalar(user))
@@ -252,8 +275,9 @@ void review_job(Reader *reader)
     if (reader_job_uses(reader, "mail") && !node_find(job->values[JOB_WITH], "url"))
         review_needed_program(reader, "sendmail",
                               "install a sendmail, or name an SMTP server in \"url\"");
-    if (job->own[JOB_NODES] && !reader->loaded->config.cluster.url)
-        warn(reader, job->own[JOB_NODES],
+    if ((job->own[JOB_NODES] || job->spec->policy.nodes.label_count) &&
+        !reader->loaded->config.cluster.url)
+        warn(reader, job->values[JOB_NODES],
              "without \"cluster\" this machine runs the job, whatever \"nodes\" says");
     if (job->own[JOB_DELAY] && !when->every && !when->at_startup && !when->at_boot)
         warn(reader, job->own[JOB_DELAY],
