@@ -102,11 +102,23 @@ Stop a job's runs, and drop those that wait.
 
 ## pause JOB
 
-Keep a job from starting by itself. The pause outlasts a restart.
+Keep a job from starting by itself, and hold back its retries and the runs that wait, but for
+those that were triggered. The pause outlasts a restart.
 
 ## resume JOB
 
 Let a paused job start again. The slots that passed meanwhile are not caught up.
+
+## checkpoint JOB
+
+Show what a job has saved to go on from. A job whose plugin keeps its checkpoint from run to run
+fails after its options have changed, until you give one of these:
+
+*--keep*
+	The checkpoint still suits the job: go on from it.
+
+*--clear*
+	Discard it, so that the next run starts from the beginning.
 
 ## reload
 

@@ -37,6 +37,7 @@ typedef struct {
 /* Each is defined in the file of its name. */
 extern const Command command_agenda;
 extern const Command command_check;
+extern const Command command_checkpoint;
 extern const Command command_complete;
 extern const Command command_history;
 extern const Command command_import;

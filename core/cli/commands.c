@@ -5,10 +5,13 @@
 #include "cli/invocation.h"
 
 const Command *const commands[] = {
-    &command_run,    &command_check,   &command_once,       &command_next,    &command_agenda,
-    &command_status, &command_history, &command_logs,       &command_trigger, &command_cancel,
-    &command_pause,  &command_resume,  &command_reload,     &command_nodes,   &command_web,
-    &command_trace,  &command_plugins, &command_new_plugin, &command_import,  NULL,
+    &command_run,        &command_check,  &command_once,
+    &command_next,       &command_agenda, &command_status,
+    &command_history,    &command_logs,   &command_trigger,
+    &command_cancel,     &command_pause,  &command_resume,
+    &command_checkpoint, &command_reload, &command_nodes,
+    &command_web,        &command_trace,  &command_plugins,
+    &command_new_plugin, &command_import, NULL,
 };
 
 const Command *commands_find(const char *name)

@@ -3,6 +3,7 @@
 #include "cli/phrases.h"
 
 #include "base/quantity.h"
+#include "base/text.h"
 #include "calendar/instant.h"
 
 RotaInstant instant_of(JsonObject *object, const char *key)
@@ -60,5 +61,42 @@ char *phrase_outcome(JsonObject *run)
         g_string_append_printf(words, " after %s", duration);
     if (message)
         g_string_append_printf(words, ": %s", message);
+    return g_string_free(words, FALSE);
+}
+
+/* As text if it is text, and otherwise in hexadecimal. */
+static void append_head(GString *words, const char *encoded, int64_t whole_size)
+{
+    enum { MOST_IN_HEX = 32 };
+    size_t size;
+    g_autofree guchar *bytes = g_base64_decode(encoded, &size);
+    size_t shown = rota_text_whole_size((const char *)bytes, size);
+
+    if (shown > 0 && g_utf8_validate_len((const char *)bytes, shown, NULL)) {
+        g_string_append_printf(words, ": \"%.*s\"", (int)shown, bytes);
+    } else {
+        shown = MIN(size, MOST_IN_HEX);
+        for (size_t i = 0; i < shown; i++)
+            g_string_append_printf(words, "%s%02x", i ? " " : ": ", bytes[i]);
+    }
+    if ((int64_t)shown < whole_size)
+        g_string_append(words, "...");
+}
+
+char *phrase_checkpoint(JsonObject *answer)
+{
+    JsonObject *checkpoint = json_object_of(answer, "checkpoint");
+
+    if (!checkpoint)
+        return g_strdup("none");
+
+    int64_t size = json_object_get_int_member(checkpoint, "size");
+    GString *words = g_string_new(NULL);
+
+    g_string_printf(words, "%" G_GINT64_FORMAT " byte%s from run %" G_GINT64_FORMAT, size,
+                    size == 1 ? "" : "s", json_object_get_int_member(checkpoint, "run"));
+    append_head(words, json_text_of(answer, "head_base64"), size);
+    if (json_object_get_boolean_member(checkpoint, "in_doubt"))
+        g_string_append(words, " (saved under other options; see `rota checkpoint --help`)");
     return g_string_free(words, FALSE);
 }

@@ -19,3 +19,6 @@ char *phrase_duration(JsonObject *run);
 
 /* How a run ended: "run 12 failed after 3.2s: exit status 1". */
 char *phrase_outcome(JsonObject *run);
+
+/* From the answer of the checkpoint operation: "8 bytes from run 12: 2a00000000000000". */
+char *phrase_checkpoint(JsonObject *answer);

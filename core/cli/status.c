@@ -14,6 +14,7 @@ typedef struct {
     JsonObject *daemon;
     Table *table;
     size_t rows;
+    bool has_checkpoint; /* of the one job */
 } Overview;
 
 static void append_progress(GString *words, JsonObject *progress)
@@ -44,6 +45,9 @@ static void append_live_run(GString *words, JsonObject *run, RotaInstant now)
                                (int)json_object_get_int_member(run, "attempt"), span);
     else if (span)
         g_string_append_printf(words, "%s %s", phase, span);
+    else if (g_str_equal(phase, "held"))
+        g_string_append_printf(words, "run %" G_GINT64_FORMAT " held back",
+                               json_object_get_int_member(run, "id"));
     else
         g_string_append(words, g_str_equal(phase, "waiting") ? "waiting for room" : phase);
     if (span && json_text_of(run, "node"))
@@ -70,6 +74,8 @@ static char *phrase_state(JsonObject *job, RotaInstant now)
         g_string_append(words, " (removed)");
     else if (json_object_get_boolean_member(job, "paused"))
         g_string_append(words, " (paused)");
+    else if (g_str_equal(state, "disabled"))
+        g_string_append(words, " (disabled)");
     return g_string_free(words, FALSE);
 }
 
@@ -175,7 +181,7 @@ static void print_details(JsonObject *job, gpointer data)
         { "schedule", "when" },         { "followers", "leads to" }, { "handles", "handles" },
         { "on_failure", "on failure" }, { "plugin", "plugin" },
     };
-    const Overview *overview = data;
+    Overview *overview = data;
     g_autofree char *state = phrase_state(job, overview->now);
     g_autofree char *next = phrase_next(job, overview->now);
     g_autofree char *last = phrase_last(job, overview);
@@ -189,6 +195,25 @@ static void print_details(JsonObject *job, gpointer data)
         print_node("", fields[i][1], json_object_get_member(job, fields[i][0]));
     print_section(job, "options");
     print_section(job, "settings");
+    overview->has_checkpoint = json_object_of(job, "checkpoint") != NULL;
+}
+
+static void print_checkpoint(JsonObject *answer, gpointer data G_GNUC_UNUSED)
+{
+    g_autofree char *checkpoint = phrase_checkpoint(answer);
+
+    print_field("", "checkpoint", checkpoint);
+}
+
+static ExitStatus show_job(const Invocation *invocation, Overview *overview)
+{
+    ExitStatus status = ask(invocation, &(Question){ "job", job_arguments(invocation),
+                                                     .show = print_details, .data = overview });
+
+    if (!overview->has_checkpoint)
+        return status;
+    return ask(invocation,
+               &(Question){ "checkpoint", job_arguments(invocation), .show = print_checkpoint });
 }
 
 /* The daemon */
@@ -215,7 +240,7 @@ static void print_notices(JsonObject *daemon)
     const char *reload_error = json_text_of(daemon, "reload_error");
 
     if (json_object_get_boolean_member(daemon, "stopping"))
-        complain(STATUS_OK, "the daemon is stopping, and starts nothing new");
+        complain(STATUS_OK, "the daemon is stopping, and starts nothing new but handlers");
     if (history_error && json_object_get_boolean_member(daemon, "clustered"))
         complain(STATUS_OK, "%s; this is what the node last saw", history_error);
     else if (history_error)
@@ -233,8 +258,7 @@ static void print_notices(JsonObject *daemon)
 static ExitStatus show_jobs(const Invocation *invocation, Overview *overview)
 {
     if (invocation->count > 0)
-        return ask(invocation, &(Question){ "job", job_arguments(invocation), .show = print_details,
-                                            .data = overview });
+        return show_job(invocation, overview);
 
     ExitStatus status = ask(invocation, &(Question){ "status", .show = add_row, .data = overview });
     if (overview->rows > 0)

@@ -130,7 +130,7 @@ const Command command_pause = {
     .arguments = "JOB",
     .fewest = 1,
     .most = 1,
-    .summary = "Keep a job from starting by itself",
+    .summary = "Keep a job from starting by itself, and hold back its retries",
     .flags = plain_flags,
     .run = run_pause_or_resume,
 };
@@ -158,6 +158,13 @@ static void show_reload(JsonObject *answer, gpointer data G_GNUC_UNUSED)
     }
     if (total == 0)
         tell("reloaded", "no job changed");
+
+    if (!json_object_has_member(answer, "warnings"))
+        return;
+
+    JsonArray *warnings = json_object_get_array_member(answer, "warnings");
+    for (unsigned i = 0; i < json_array_get_length(warnings); i++)
+        complain(STATUS_OK, "%s", json_array_get_string_element(warnings, i));
 }
 
 static ExitStatus run_reload(const Invocation *invocation)

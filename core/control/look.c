@@ -101,6 +101,7 @@ static void give_details(const JobView *view, gpointer call)
     Json *json = json_begin();
 
     put_job(json, view);
+    put_checkpoint(json, view);
     put_job_details(json, view->spec, jobs_config(call_daemon(call)->jobs));
     call_give(call, json);
 }

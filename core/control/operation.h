@@ -49,6 +49,7 @@ typedef struct {
 extern const Parameter one_job_parameters[];
 
 extern const Operation operation_cancel;
+extern const Operation operation_checkpoint;
 extern const Operation operation_daemon;
 extern const Operation operation_history;
 extern const Operation operation_job;

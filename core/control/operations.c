@@ -7,7 +7,7 @@ static const Operation *const operations[] = {
     &operation_daemon,   &operation_status,  &operation_job,    &operation_history,
     &operation_logs,     &operation_trigger, &operation_cancel, &operation_pause,
     &operation_resume,   &operation_reload,  &operation_trace,  &operation_web,
-    &operation_overview, &operation_refresh, &operation_nodes,
+    &operation_overview, &operation_refresh, &operation_nodes,  &operation_checkpoint,
 };
 
 const Operation *operation_find(const char *name, GError **error)

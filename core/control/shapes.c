@@ -5,6 +5,7 @@
 #include "base/quantity.h"
 #include "config/keys.h"
 #include "config/spec.h"
+#include "jobs/rules/rules.h"
 
 void put_run(Json *json, const RotaRecord *run)
 {
@@ -50,7 +51,7 @@ static void put_live_run(Json *json, const RunView *run)
     static const char *const phases[] = {
         [PHASE_DELAYED] = "delayed",   [PHASE_CLAIMING] = "starting", [PHASE_QUEUED] = "queued",
         [PHASE_WAITING] = "waiting",   [PHASE_RUNNING] = "running",   [PHASE_STOPPING] = "stopping",
-        [PHASE_ORPHANED] = "orphaned",
+        [PHASE_ORPHANED] = "orphaned", [PHASE_HELD] = "held",
     };
 
     json_open_object(json, NULL);
@@ -64,13 +65,16 @@ static void put_live_run(Json *json, const RunView *run)
 
 static const char *state_of(const JobView *view)
 {
+    bool is_held = view->paused || !view->spec->when.enabled;
+
     if (view->removed)
         return "removed";
     for (size_t i = 0; i < view->run_count; i++) {
         if (view->runs[i].record->started != ROTA_NEVER)
             return "running";
+        is_held &= view->runs[i].phase == PHASE_HELD;
     }
-    if (view->run_count > 0)
+    if (view->run_count > 0 && !is_held)
         return "waiting";
     if (view->paused)
         return "paused";
@@ -193,6 +197,19 @@ static void put_handled(Json *json, const JobSpec *handler, const Config *config
         }
     }
     json_close_array(json);
+}
+
+void put_checkpoint(Json *json, const JobView *view)
+{
+    if (!view->checkpoint->bytes) {
+        json_put_raw(json, "checkpoint", "null");
+        return;
+    }
+    json_open_object(json, "checkpoint");
+    json_put_number(json, "run", view->checkpoint->run);
+    json_put_number(json, "size", (int64_t)view->checkpoint_size);
+    json_put_truth(json, "in_doubt", checkpoint_is_in_doubt(view->checkpoint, view->spec));
+    json_close_object(json);
 }
 
 void put_job_details(Json *json, const JobSpec *job, const Config *config)

@@ -2,6 +2,7 @@
 
 #include "control/operation.h"
 #include "control/shapes.h"
+#include "jobs/rules/rules.h"
 
 static void steer(Call *call, Steer how, const char *job, SteeredFunc func)
 {
@@ -26,7 +27,29 @@ typedef struct {
     bool wait;
     const char *outcome;
     int64_t awaited; /* the attempt that has yet to end; 0 until the trigger is answered */
+    GSList *early;   /* of RotaRecord: the runs that were cancelled before it was */
 } Trigger;
+
+static void await_attempt(Call *call, gpointer state, const RotaEvent *event)
+{
+    Trigger *trigger = state;
+
+    if (event->kind != ROTA_EVENT_ENDED)
+        return;
+    if (!trigger->awaited && event->run->status == ROTA_STATUS_CANCELLED)
+        trigger->early = g_slist_prepend(trigger->early, rota_record_copy(event->run));
+    if (event->run->id != trigger->awaited)
+        return;
+
+    Json *json = json_begin();
+    put_run(json, event->run);
+    json_put_text(json, "outcome", trigger->outcome);
+    call_give(call, json);
+    if (event->successor)
+        trigger->awaited = event->successor->id;
+    else
+        call_end(call, NULL);
+}
 
 static void on_triggered(const Steered *result, const GError *error, gpointer data)
 {
@@ -39,9 +62,12 @@ static void on_triggered(const Steered *result, const GError *error, gpointer da
     g_autoptr(HeldCall) call = data;
     Trigger *trigger = call_state(call);
 
+    /* Whoever waits for the outcome needs no promise that the run would outlast a restart. */
     if (result && trigger->wait && result->outcome != TRIGGER_SKIPPED) {
         trigger->outcome = outcomes[result->outcome];
         trigger->awaited = result->run;
+        for (const GSList *each = trigger->early; each; each = each->next)
+            await_attempt(call, trigger, &(RotaEvent){ ROTA_EVENT_ENDED, .run = each->data });
         return;
     }
 
@@ -62,21 +88,9 @@ static void begin_trigger(Call *call, gpointer state)
     steer(call, STEER_TRIGGER, trigger->job, on_triggered);
 }
 
-static void await_attempt(Call *call, gpointer state, const RotaEvent *event)
+static void clear_trigger(gpointer state)
 {
-    Trigger *trigger = state;
-
-    if (event->kind != ROTA_EVENT_ENDED || event->run->id != trigger->awaited)
-        return;
-
-    Json *json = json_begin();
-    put_run(json, event->run);
-    json_put_text(json, "outcome", trigger->outcome);
-    call_give(call, json);
-    if (event->successor)
-        trigger->awaited = event->successor->id;
-    else
-        call_end(call, NULL);
+    g_slist_free_full(((Trigger *)state)->early, (GDestroyNotify)rota_record_free);
 }
 
 const Operation operation_trigger = {
@@ -90,6 +104,7 @@ const Operation operation_trigger = {
     .state_size = sizeof(Trigger),
     .begin = begin_trigger,
     .hear = await_attempt,
+    .clear = clear_trigger,
 };
 
 static void on_cancelled(const Steered *result, const GError *error, gpointer data)
@@ -164,6 +179,7 @@ const Operation operation_resume = {
     .begin = begin_resume,
 };
 
+/* The state of a reload is its JobChanges. */
 static void on_reloaded(const JobChanges *changes, const GError *error, gpointer data)
 {
     g_autoptr(HeldCall) call = data;
@@ -172,12 +188,48 @@ static void on_reloaded(const JobChanges *changes, const GError *error, gpointer
         call_end(call, error);
         return;
     }
+    *(JobChanges *)call_state(call) = (JobChanges){
+        g_strdupv(changes->added),
+        g_strdupv(changes->changed),
+        g_strdupv(changes->removed),
+    };
+    call_wake_when_fresh(call);
+}
 
+static void warn_of_doubt(const JobView *view, gpointer warnings)
+{
+    if (!checkpoint_is_in_doubt(view->checkpoint, view->spec))
+        return;
+
+    g_autofree char *advice = checkpoint_describe_doubt(view->spec->name);
+    g_autofree char *warning = g_strdup_printf("%s: %s", view->spec->name, advice);
+    g_strv_builder_add(warnings, warning);
+}
+
+static GStrv list_warnings(Jobs *jobs, const JobChanges *changes)
+{
+    g_autoptr(GStrvBuilder) warnings = g_strv_builder_new();
+
+    for (char **name = changes->added; *name; name++)
+        jobs_view(jobs, *name, warn_of_doubt, warnings, NULL);
+    for (char **name = changes->changed; *name; name++)
+        jobs_view(jobs, *name, warn_of_doubt, warnings, NULL);
+    return g_strv_builder_end(warnings);
+}
+
+static bool describe_reload(Call *call, gpointer state)
+{
+    const JobChanges *changes = state;
+    g_auto(GStrv) warnings = list_warnings(call_daemon(call)->jobs, changes);
     Json *json = json_begin();
+
     json_put_texts(json, "added", (const char *const *)changes->added);
     json_put_texts(json, "changed", (const char *const *)changes->changed);
     json_put_texts(json, "removed", (const char *const *)changes->removed);
+    if (*warnings)
+        json_put_texts(json, "warnings", (const char *const *)warnings);
     call_answer(call, json);
+    return false;
 }
 
 static void begin_reload(Call *call, gpointer state G_GNUC_UNUSED)
@@ -185,4 +237,19 @@ static void begin_reload(Call *call, gpointer state G_GNUC_UNUSED)
     reloader_reload(call_daemon(call)->reloader, on_reloaded, call_hold(call));
 }
 
-const Operation operation_reload = { .name = "reload", .begin = begin_reload };
+static void clear_reload(gpointer state)
+{
+    JobChanges *changes = state;
+
+    g_strfreev(changes->added);
+    g_strfreev(changes->changed);
+    g_strfreev(changes->removed);
+}
+
+const Operation operation_reload = {
+    .name = "reload",
+    .state_size = sizeof(JobChanges),
+    .begin = begin_reload,
+    .more = describe_reload,
+    .clear = clear_reload,
+};

@@ -1,9 +1,13 @@
 /* Queues runs for their pools.
  *
  * All runs join one queue. One that reaches its front while its pool is full steps aside into the
- * pool's own, and comes back when a place there may be free, so it holds up nobody behind it. */
+ * pool's own, and comes back when a place there may be free, so it holds up nobody behind it.
+ * Likewise a run that finds only reserved places, while its job has a place, joins the extra runs.
+ */
 
 #include "jobs/gate.h"
+
+#include "jobs/rules/policy.h"
 
 struct Pool {
     unsigned limit;
@@ -14,7 +18,7 @@ struct Pool {
 struct Gate {
     unsigned limit;
     unsigned inside;
-    GSequence *queue;
+    GSequence *queue, *extra;
     GHashTable *pools; /* by name, so that a pool outlasts the file that declared it */
 };
 
@@ -48,6 +52,8 @@ static void move_to(GSequence *queue, Ticket *ticket)
 {
     if (ticket->place)
         g_sequence_remove(ticket->place);
+    if (g_steal_pointer(&ticket->extra_link.data))
+        g_queue_unlink(&ticket->job->extra, &ticket->extra_link);
     ticket->place = queue ? join(queue, ticket) : NULL;
 }
 
@@ -73,6 +79,7 @@ Gate *gate_new(void)
     Gate *gate = g_new0(Gate, 1);
 
     gate->queue = g_sequence_new(NULL);
+    gate->extra = g_sequence_new(NULL);
     gate->pools = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_pool);
     return gate;
 }
@@ -80,6 +87,7 @@ Gate *gate_new(void)
 void gate_free(Gate *gate)
 {
     g_sequence_free(gate->queue);
+    g_sequence_free(gate->extra);
     g_hash_table_unref(gate->pools);
     g_free(gate);
 }
@@ -111,6 +119,7 @@ static void let_in(Gate *gate, Ticket *ticket)
 {
     ticket->is_inside = true;
     gate->inside++;
+    ticket->job->inside++;
     if (ticket->pool)
         ticket->pool->inside++;
 }
@@ -127,20 +136,51 @@ void gate_occupy(Gate *gate, Ticket *ticket, const PoolSpec *pool)
     let_in(gate, ticket);
 }
 
+static bool has_only_reserve(const Gate *gate)
+{
+    return gate->inside >= policy_unreserved(gate->limit);
+}
+
+static Ticket *next_in_line(const Gate *gate)
+{
+    Ticket *first = front_of(gate->queue);
+    Ticket *extra = has_only_reserve(gate) ? NULL : front_of(gate->extra);
+
+    return extra && (!first || compare_tickets(extra, first, NULL) < 0) ? extra : first;
+}
+
+static void join_extra(Gate *gate, Ticket *ticket)
+{
+    move_to(gate->extra, ticket);
+    ticket->extra_link.data = ticket;
+    g_queue_push_tail_link(&ticket->job->extra, &ticket->extra_link);
+
+    /* It leaves a free place in its pool unused. */
+    if (ticket->pool)
+        call_back_one(gate, ticket->pool);
+}
+
 gpointer gate_admit(Gate *gate)
 {
-    for (Ticket *ticket; gate->inside < gate->limit && (ticket = front_of(gate->queue));) {
+    for (Ticket *ticket; gate->inside < gate->limit && (ticket = next_in_line(gate));) {
         Pool *pool = ticket->pool;
 
         if (pool && pool->inside >= pool->limit) {
             move_to(pool->aside, ticket);
-            continue;
+        } else if (ticket->job->inside > 0 && has_only_reserve(gate)) {
+            join_extra(gate, ticket);
+        } else {
+            move_to(NULL, ticket);
+            let_in(gate, ticket);
+            return ticket->owner;
         }
-        move_to(NULL, ticket);
-        let_in(gate, ticket);
-        return ticket->owner;
     }
     return NULL;
+}
+
+bool gate_is_empty(const Gate *gate)
+{
+    return gate->inside == 0;
 }
 
 void gate_leave(Gate *gate, Ticket *ticket)
@@ -151,6 +191,7 @@ void gate_leave(Gate *gate, Ticket *ticket)
     if (ticket->is_inside) {
         ticket->is_inside = false;
         gate->inside--;
+        ticket->job->inside--;
         if (pool)
             pool->inside--;
     }
@@ -158,4 +199,6 @@ void gate_leave(Gate *gate, Ticket *ticket)
     /* Even a ticket that only waited may have been the one called back for a free place. */
     if (pool)
         call_back_one(gate, pool);
+    if (ticket->job->inside == 0 && ticket->job->extra.head)
+        move_to(gate->queue, ticket->job->extra.head->data);
 }

@@ -67,8 +67,12 @@ typedef struct {
     /* Does one piece of its own work; false if there was none. */
     bool (*work)(Jobs *jobs);
 
-    /* The daemon has begun to stop, and does so when it has no runs and this is not busy. */
+    /* The drain has begun, or is over. The daemon stops when it has no runs and this is not busy.
+     */
     void (*drain)(Jobs *jobs);
+
+    /* The daemon gives up on a run that does not stop, so those that wait are for the next. */
+    void (*leave)(Jobs *jobs);
     bool (*is_busy)(const Jobs *jobs);
 
     void (*checkpoint)(Run *run, GBytes *bytes);
@@ -127,6 +131,9 @@ void jobs_announce(Jobs *jobs, const RotaEvent *event);
 
 /* Every Run. Acting on one of them frees no other. The caller owns the array. */
 GPtrArray *jobs_list_runs(Jobs *jobs);
+
+/* As run_execute(), but fails a run whose checkpoint is in doubt. */
+void run_begin(Run *run, int64_t fence);
 
 /* roster.c */
 

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/time.h"
 #include "jobs/job.h"
+#include "jobs/rules/rules.h"
 #include "store/cluster.h"
 
 /* How long past its grace a run is waited for, before its step is taken never to return. */
@@ -21,6 +22,27 @@ unsigned jobs_max_running(const Jobs *jobs)
 void jobs_announce(Jobs *jobs, const RotaEvent *event)
 {
     rota_events_announce(jobs->setup.events, event);
+}
+
+static void fail_for_doubt(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
+{
+    Run *run = data;
+    g_autofree char *message = checkpoint_describe_doubt(run->open.record.job);
+
+    job_of(run)->jobs->keeper->finish(run, ROTA_STATUS_FAILED, message);
+}
+
+void run_begin(Run *run, int64_t fence)
+{
+    if (!checkpoint_is_in_doubt(&run->open.first_checkpoint, run->open.spec)) {
+        run_execute(run, fence);
+        return;
+    }
+    run->config = config_ref(job_of(run)->config);
+    run->fence = fence;
+    run->open.phase = PHASE_STOPPING;
+    jobs_announce(job_of(run)->jobs, &(RotaEvent){ ROTA_EVENT_STARTED, .run = &run->open.record });
+    run_set_timer(run, 0, fail_for_doubt);
 }
 
 static void report_stopped(Jobs *jobs)
@@ -42,7 +64,7 @@ static bool work_once(Jobs *jobs)
         return jobs->keeper->work(jobs);
 
     Job *job = g_steal_pointer(&due->data);
-    if (!jobs->is_stopping)
+    if (!jobs->is_stopping || job->next != ROTA_NEVER)
         jobs->keeper->fire(job);
     return true;
 }
@@ -89,6 +111,9 @@ GPtrArray *jobs_list_runs(Jobs *jobs)
 
 static void abandon_runs(Jobs *jobs)
 {
+    if (jobs->keeper->leave)
+        jobs->keeper->leave(jobs);
+
     g_autoptr(GPtrArray) runs = jobs_list_runs(jobs);
 
     for (unsigned i = 0; i < runs->len; i++) {
@@ -113,6 +138,7 @@ static void end_drain(Jobs *jobs)
         if (run->phase == PHASE_RUNNING)
             run_halt((Run *)run, ROTA_STATUS_INTERRUPTED, "the daemon stopped");
     }
+    jobs->keeper->drain(jobs);
     rota_timer_start(&jobs->stop_timer, rota_time_add(grace, LAST_PATIENCE), 0);
 }
 
@@ -131,8 +157,11 @@ static void begin_drain(Jobs *jobs)
     g_autoptr(GPtrArray) runs = jobs_list_runs(jobs);
 
     jobs->is_stopping = true;
-    for (unsigned i = 0; i < jobs->listed->len; i++)
-        timetable_set(jobs->listed->pdata[i], ROTA_NEVER);
+    for (unsigned i = 0; i < jobs->listed->len; i++) {
+        Job *job = jobs->listed->pdata[i];
+
+        timetable_set(job, job->next);
+    }
     for (unsigned i = 0; i < runs->len; i++)
         run_hand_over(runs->pdata[i]);
     jobs->keeper->drain(jobs);

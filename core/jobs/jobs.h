@@ -44,8 +44,8 @@ void job_changes_free(JobChanges *changes);
  * end. */
 typedef void (*StoppedFunc)(bool clean, gpointer data);
 
-/* Starts nothing new, leaves running jobs alone for `drain`, stops them, and calls `func` when none
- * is left. Calling it again can shorten the drain. */
+/* Starts nothing new but handlers, leaves running jobs alone for `drain`, stops them, and calls
+ * `func` when none is left. Calling it again can shorten the drain. */
 void jobs_stop(Jobs *jobs, RotaDuration drain, StoppedFunc func, gpointer data);
 
 bool jobs_are_stopping(const Jobs *jobs);
@@ -73,6 +73,8 @@ typedef struct {
     const RotaRecord *last; /* its newest run that has ended, skipped ones aside; NULL for none */
     const RunView *runs;    /* those that have not ended, oldest first */
     size_t run_count;
+    const Checkpoint *checkpoint; /* its bytes may be only the first CHECKPOINT_PREVIEW */
+    size_t checkpoint_size;
 } JobView;
 
 typedef void (*JobViewFunc)(const JobView *view, gpointer data);
@@ -107,11 +109,12 @@ void jobs_unfollow(Follower *follower);
 
 /* Steering. */
 
-/* Exactly one of `result` and `error` is set, for the call alone. */
+/* One of `result` and `error` is set, or both if it was done but could not be stored. They last for
+ * the call alone. */
 typedef void (*SteeredFunc)(const Steered *result, const GError *error, gpointer data);
 
-/* Steers a job, then calls `func`: perhaps before it returns. An unknown name fails as in
- * jobs_view(), and a trigger fails while the daemon is stopping. */
+/* Steers a job, then calls `func` once that is stored: perhaps before it returns. An unknown name
+ * fails as in jobs_view(), and a trigger fails while the daemon is stopping. */
 void jobs_steer(Jobs *jobs, Steer steer, const char *name, SteeredFunc func, gpointer data);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Jobs, jobs_free)

@@ -1,6 +1,7 @@
 /* Executes the runs that a member is granted, for as long as its lease is whole. */
 
 #include "jobs/member.h"
+#include "jobs/rules/policy.h"
 
 /* How often the store is told how far the runs are. A checkpoint is due on disk within a second. */
 #define REPORT_PERIOD (500 * ROTA_MILLISECOND)
@@ -58,10 +59,17 @@ static void watch_lease(RotaTimer *timer, gpointer data)
 unsigned member_room(Member *member)
 {
     unsigned most = jobs_max_running(member->jobs);
-    bool may_start = !member->jobs->is_stopping && member->has_swept && member->sweeping == 0 &&
+    bool may_start = !member->jobs->is_drained && member->has_swept && member->sweeping == 0 &&
                      lease_left(member, LEASE_STOP_PERCENT) > 0;
 
     return may_start && member->executing < most ? most - member->executing : 0;
+}
+
+unsigned member_unreserved_room(const Member *member)
+{
+    unsigned most = policy_unreserved(jobs_max_running(member->jobs));
+
+    return member->executing < most ? most - member->executing : 0;
 }
 
 static bool has_news(const MemberRun *self)
@@ -88,9 +96,7 @@ static Note *note_on(MemberRun *self, NoteKind kind)
     note->started = run->open.record.started;
     note->checkpoint = g_steal_pointer(&self->checkpoint);
     note->processes = g_strdup(self->processes);
-    note->first_checkpoint = run->open.first_checkpoint;
-    if (note->first_checkpoint.bytes)
-        g_bytes_ref(note->first_checkpoint.bytes);
+    note->failure = rota_failure_ref(run->open.record.failure);
 
     note->progress.output = has_printed || kind == NOTE_END ? capture_bytes(&run->capture) : NULL;
     note->progress.output_end = self->told_end = (int64_t)run->capture.total;
@@ -165,7 +171,7 @@ void member_checkpoint(Run *run, GBytes *bytes)
 
 bool member_can_resume(const Run *run)
 {
-    return ((const MemberRun *)run)->can_resume;
+    return !run->open.record.failure && ((const MemberRun *)run)->can_resume;
 }
 
 void member_finish(Run *run, RotaStatus status, const char *message)
@@ -225,7 +231,7 @@ static void execute(Member *member, Job *job, const Grant *grant)
     member->executing++;
     if (!rota_timer_is_active(&member->report_timer) && member->executing == 1)
         rota_timer_start(&member->report_timer, REPORT_PERIOD, 0);
-    run_execute(&self->run, grant->fence);
+    run_begin(&self->run, grant->fence);
 }
 
 /* Meanwhile the file may have changed, the lease run low or the daemon begun to stop. A database
@@ -235,6 +241,7 @@ static void take_grant(Member *member, const Exchange *exchange, const Grant *gr
     Job *job = roster_find(member->jobs, grant->record->job);
 
     if (job && exchange->config == member->jobs->config && member_room(member) > 0 &&
+        (!member->jobs->is_stopping || grant->record->failure) &&
         !g_hash_table_contains(member->runs, &grant->record->id))
         execute(member, job, grant);
     else

@@ -132,6 +132,8 @@ void member_show(const Job *job, JobView *view, GArray *runs)
     view->state = seen ? &seen->state : &job->account.state;
     view->next = seen ? seen->next : ROTA_NEVER;
     view->last = seen ? seen->last : NULL;
+    view->checkpoint = seen ? &seen->checkpoint : &job->account.checkpoint;
+    view->checkpoint_size = seen ? seen->checkpoint_size : 0;
     if (member->view_error)
         show_own_runs(job, runs);
     for (unsigned i = 0; seen && seen->runs && i < seen->runs->len; i++) {

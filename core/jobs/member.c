@@ -199,6 +199,7 @@ static bool work(Jobs *jobs)
 
     Exchange *exchange = exchange_new(jobs->config, &rules, take_notes(member));
     exchange->room = member_room(member);
+    exchange->unreserved = member_unreserved_room(member);
     exchange->has_runs = member->executing > 0;
     exchange->is_stopping = jobs->is_stopping;
     exchange->wants_upkeep = member->wants_upkeep;

@@ -49,6 +49,9 @@ void member_runs_clear(Member *member);
 /* How many more runs it can start just now. */
 unsigned member_room(Member *member);
 
+/* How many places it has for jobs that have one already. */
+unsigned member_unreserved_room(const Member *member);
+
 /* Adds a note on each run that has got further. */
 void member_report_progress(Member *member);
 

@@ -7,7 +7,7 @@ static void on_leftovers_gone(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer d
 {
     OpenRun *run = data;
 
-    claims_end_run(run, run->verdict, run->reason, ((SoloRun *)run)->saved_output);
+    run_end(run, run->verdict, run->reason, ((SoloRun *)run)->saved_output);
 }
 
 static void sweep_for(Jobs *jobs, const SavedRun *saved, RotaDuration grace, OpenRun *owner)
@@ -23,6 +23,10 @@ static void end_stray(Jobs *jobs, const SavedRun *saved)
 
     record.status = saved->parked ? ROTA_STATUS_CANCELLED : ROTA_STATUS_INTERRUPTED;
     record.message = saved->parked ? "the job was removed" : CRASH_MESSAGE;
+    if (saved->cancelled) {
+        record.status = ROTA_STATUS_CANCELLED;
+        record.message = saved->cancelled;
+    }
     record.finished = jobs_now(jobs);
     jobs_announce(jobs, &(RotaEvent){ .kind = ROTA_EVENT_ENDED, .run = &record, .added = 1 });
     if (!saved->parked)
@@ -35,7 +39,10 @@ static void recover_orphan(OpenRun *run, const SavedRun *saved)
     Account *account = run->account;
 
     solo_orphan(run);
-    run_stop(run, ROTA_STATUS_INTERRUPTED, CRASH_MESSAGE);
+    if (saved->cancelled)
+        run_stop(run, ROTA_STATUS_CANCELLED, saved->cancelled);
+    else
+        run_stop(run, ROTA_STATUS_INTERRUPTED, CRASH_MESSAGE);
     if (saved->output)
         ((SoloRun *)run)->saved_output = g_bytes_ref(saved->output);
 
@@ -52,7 +59,7 @@ static void recover_parked(OpenRun *run, const SavedRun *saved)
     RotaDuration wait = saved->not_before - account_now(run->account);
 
     if (run->record.cause == ROTA_CAUSE_SCHEDULE && policy->catch_up == CATCH_UP_NONE &&
-        -wait > SLOT_TOLERANCE) {
+        -wait > SLOT_TOLERANCE && !job_state_holds(&run->account->state, &run->record)) {
         run_end(run, ROTA_STATUS_MISSED, "the daemon stopped before it could start", NULL);
         return;
     }

@@ -10,33 +10,13 @@ void claims_add(OpenRun *run)
     jobs_wake(solo->jobs);
 }
 
-static void take_claimed(Solo *solo, OpenRun *run)
-{
-    if (run->verdict != ROTA_STATUS_RUNNING)
-        run_end(run, run->verdict, run->reason, NULL);
-    else if (solo->jobs->is_stopping)
-        solo_park(run);
-    else
-        solo_proceed(run);
-}
-
 static void on_claimed(gpointer data)
 {
     Solo *solo = data;
     g_autoptr(GPtrArray) batch = g_queue_pop_head(&solo->claiming);
 
     for (unsigned i = 0; i < batch->len; i++)
-        take_claimed(solo, batch->pdata[i]);
-}
-
-void claims_end_run(OpenRun *run, RotaStatus status, const char *message, GBytes *output)
-{
-    Solo *solo = solo_of(run->account);
-    unsigned before = solo->unclaimed->len;
-
-    run_end(run, status, message, output);
-    if (solo->unclaimed->len > before)
-        claims_send(solo);
+        solo_claimed(batch->pdata[i]);
 }
 
 void claims_send(Solo *solo)

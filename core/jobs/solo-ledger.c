@@ -34,7 +34,7 @@ static void save(Account *account)
     store_save_state(solo_of(account)->jobs->setup.store, account->name, &account->state);
 }
 
-static void save_checkpoint(Account *account)
+static void save_checkpoint(Account *account, bool has_new_bytes G_GNUC_UNUSED)
 {
     store_save_checkpoint(solo_of(account)->jobs->setup.store, account->name, &account->checkpoint);
 }
@@ -52,6 +52,8 @@ static void announce_end(Account *account, const RotaEvent *event)
 
 static void halt(OpenRun *run)
 {
+    if (run->verdict == ROTA_STATUS_CANCELLED)
+        store_save_cancel(solo_of(run->account)->jobs->setup.store, &run->record, run->reason);
     run_carry_out_verdict((Run *)run);
 }
 

@@ -2,6 +2,7 @@
 
 #include "jobs/solo.h"
 
+#include "base/error.h"
 #include "base/log.h"
 #include "base/quantity.h"
 #include "base/time.h"
@@ -82,19 +83,6 @@ static void configure(Jobs *jobs)
     store_set_limits(jobs->setup.store, &jobs->config->history);
 }
 
-/* For a job whose pool or priority may be another now. */
-static void queue_anew(Account *account)
-{
-    for (GList *link = account->runs.head; link; link = link->next) {
-        SoloRun *run = link->data;
-
-        if (run->run.open.phase == PHASE_WAITING) {
-            gate_leave(solo_of(account)->gate, &run->ticket);
-            solo_proceed(&run->run.open);
-        }
-    }
-}
-
 static void adopt(Job *job, bool differs)
 {
     Solo *solo = job->jobs->kept;
@@ -105,7 +93,7 @@ static void adopt(Job *job, bool differs)
     }
     if (differs) {
         account_adopt(&job->account, solo->saved != NULL);
-        queue_anew(&job->account);
+        solo_review(job);
     }
 
     /* Even an unchanged job's zone may have been read anew. */
@@ -131,32 +119,41 @@ static void fire(Job *job)
         solo_arm(job);
 }
 
+/* It comes last, so that the drain does not count as time for which the daemon was down. */
+static void leave(Jobs *jobs)
+{
+    g_autoptr(GPtrArray) runs = jobs_list_runs(jobs);
+
+    for (unsigned i = 0; i < runs->len; i++) {
+        if (open_run_is_waiting(runs->pdata[i]))
+            solo_leave(runs->pdata[i]);
+    }
+}
+
+/* Admitting comes first, so that all who get in share one claim. */
 static bool work(Jobs *jobs)
 {
     Solo *solo = jobs->kept;
+    OpenRun *admitted = gate_admit(solo->gate);
 
+    if (admitted) {
+        solo_admitted(admitted);
+        return true;
+    }
     if (solo->unclaimed->len > 0) {
         claims_send(solo);
         return true;
     }
-
-    Run *admitted = gate_admit(solo->gate);
-    if (admitted) {
-        run_start(&admitted->open);
-        run_execute(admitted, admitted->open.record.id);
-    }
-    return admitted != NULL;
+    if (jobs->is_stopping && gate_is_empty(solo->gate))
+        leave(jobs);
+    return false;
 }
 
 static void drain(Jobs *jobs)
 {
-    g_autoptr(GPtrArray) runs = jobs_list_runs(jobs);
-
     ((Solo *)jobs->kept)->ledger.has_no_future = !store_is_durable(jobs->setup.store);
-    for (unsigned i = 0; i < runs->len; i++) {
-        if (open_run_is_waiting(runs->pdata[i]))
-            solo_park(runs->pdata[i]);
-    }
+    for (unsigned i = 0; i < jobs->listed->len; i++)
+        solo_review(jobs->listed->pdata[i]);
 }
 
 static void checkpoint(Run *run, GBytes *bytes)
@@ -166,29 +163,64 @@ static void checkpoint(Run *run, GBytes *bytes)
 
 static bool can_resume(const Run *run)
 {
-    return store_is_durable(job_of(run)->jobs->setup.store) && checkpoint_resumes(&run->open);
+    return !run->open.record.failure && store_is_durable(job_of(run)->jobs->setup.store) &&
+           checkpoint_resumes(&run->open);
 }
 
 static void finish(Run *run, RotaStatus status, const char *message)
 {
     g_autoptr(GBytes) output = capture_bytes(&run->capture);
 
-    claims_end_run(&run->open, status, message, output);
+    run_end(&run->open, status, message, output);
+}
+
+/* A request that has been carried out, and is answered once that is on disk. */
+typedef struct {
+    Jobs *jobs;
+    Steered result;
+    SteeredFunc func;
+    gpointer data;
+} Unconfirmed;
+
+static void on_synced(const char *trouble, gpointer data)
+{
+    g_autofree Unconfirmed *request = data;
+    g_autoptr(GError) error = NULL;
+
+    if (trouble)
+        rota_error_set(&error, ROTA_ERROR_FAILED,
+                       "this was done, but holds only until a restart, since it could not be "
+                       "stored: %s",
+                       trouble);
+    request->jobs->unanswered--;
+    jobs_wake(request->jobs);
+    request->func(&request->result, error, request->data);
+}
+
+static bool is_busy(const Jobs *jobs)
+{
+    return jobs->unanswered > 0;
 }
 
 static void steer(Job *job, Steer how, SteeredFunc func, gpointer data)
 {
-    Steered result = account_steer(&job->account, how);
+    Unconfirmed request = { job->jobs, account_steer(&job->account, how), func, data };
 
-    if (result.changed)
+    if (request.result.changed) {
+        solo_review(job);
         solo_arm(job);
-    func(&result, NULL, data);
+    }
+    job->jobs->unanswered++;
+    store_sync(job->jobs->setup.store, on_synced, g_memdup2(&request, sizeof request));
 }
 
 static void show(const Job *job, JobView *view, GArray *runs)
 {
     view->state = &job->account.state;
     view->next = job->next;
+    view->checkpoint = &job->account.checkpoint;
+    if (view->checkpoint->bytes)
+        view->checkpoint_size = g_bytes_get_size(view->checkpoint->bytes);
     view->last = ((const SoloJob *)job)->last;
     for (const GList *link = job->account.runs.head; link; link = link->next) {
         const SoloRun *self = link->data;
@@ -214,6 +246,8 @@ const Keeper solo_keeper = {
     .fire = fire,
     .work = work,
     .drain = drain,
+    .leave = leave,
+    .is_busy = is_busy,
     .checkpoint = checkpoint,
     .can_resume = can_resume,
     .finish = finish,

@@ -1,7 +1,8 @@
 /* The keeper of a daemon that is on its own, as its files share it.
  *
- * Its ledger is the daemon's memory. A run is claimed in the store (solo-claims.c), admitted
- * (gate.c) and then executed; solo-run.c moves it from one to the next. */
+ * Its ledger is the daemon's memory. A run is admitted (gate.c), claimed in the store
+ * (solo-claims.c) and then executed; solo-run.c moves it from one to the next. While it waits, the
+ * store has it as parked, so that a crash does not lose it. */
 
 #pragma once
 
@@ -25,6 +26,7 @@ typedef struct {
 typedef struct {
     Job job;
     unsigned queued, orphans; /* how many of its runs are in those phases */
+    GateJob places;
     RotaRecord *last;
 } SoloJob;
 
@@ -32,6 +34,7 @@ typedef struct {
     Run run;
     RotaUptime not_before; /* the end of its delay, from which its expiration counts */
     Ticket ticket;
+    bool is_claimed;      /* the store takes it that it may have started */
     GBytes *saved_output; /* for an orphan: what the store has of its output */
 } SoloRun;
 
@@ -53,11 +56,18 @@ OpenRun *solo_open(Account *account, const RotaRecord *record, OpenRun *previous
 void solo_submit(OpenRun *run, RotaDuration delay);
 void solo_close(OpenRun *run);
 
-/* Takes a claimed run as far towards its start as it can go. */
+/* Takes a run that has not started as far towards its start as it can go. */
 void solo_proceed(OpenRun *run);
 
+/* The same for each of a job's runs that wait, when what they wait for may have changed. */
+void solo_review(Job *job);
+
+/* Tell that the gate has let the run in, or that the store has answered its claim. */
+void solo_admitted(OpenRun *run);
+void solo_claimed(OpenRun *run);
+
 /* Leaves a run that has not started to the next daemon, and frees it. */
-void solo_park(OpenRun *run);
+void solo_leave(OpenRun *run);
 
 /* Makes it a run that a crash left, which holds its place until its processes are gone. */
 void solo_orphan(OpenRun *run);
@@ -66,10 +76,6 @@ void solo_orphan(OpenRun *run);
 
 void claims_add(OpenRun *run);
 void claims_send(Solo *solo);
-
-/* As run_end(), but not from within a rule. The runs that this sets off are claimed in the same
- * step, and so in the same transaction: no crash leaves a failure without its handler's run. */
-void claims_end_run(OpenRun *run, RotaStatus status, const char *message, GBytes *output);
 
 /* solo-dormant.c */
 

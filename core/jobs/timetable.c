@@ -1,6 +1,7 @@
 /* Gives each job one timer, on the uptime clock, for the wall time at which it is next due. */
 
 #include "jobs/job.h"
+#include "jobs/rules/slots.h"
 
 static void on_timer(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
 {
@@ -19,11 +20,26 @@ void timetable_init(Job *job)
     job->next = ROTA_NEVER;
 }
 
+/* Such a slot gets a run, for the next daemon to start. Otherwise it would be missed if the drain
+ * went on for a minute more, however quickly that daemon came. */
+static bool fires_during_drain(const Job *job, RotaInstant next)
+{
+    const Account *account = &job->account;
+    const Policy *policy = &account->spec->policy;
+
+    if (policy->overlap == OVERLAP_REPLACE && account->runs.length > 0)
+        return false;
+    return store_is_durable(job->jobs->setup.store) && policy->catch_up == CATCH_UP_NONE &&
+           account->startup == ROTA_NEVER && slots_are_rare(&account->spec->when, next);
+}
+
 void timetable_set(Job *job, RotaInstant next)
 {
     Jobs *jobs = job->jobs;
 
-    job->next = jobs->is_stopping ? ROTA_NEVER : next;
+    bool is_left = jobs->is_stopping && next != ROTA_NEVER && !fires_during_drain(job, next);
+
+    job->next = is_left ? ROTA_NEVER : next;
     if (job->next == ROTA_NEVER) {
         rota_timer_stop(&job->timer);
         return;

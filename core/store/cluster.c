@@ -21,7 +21,7 @@ Note *note_new(NoteKind kind, const char *job)
 void note_free(Note *note)
 {
     g_clear_pointer(&note->config, config_unref);
-    g_clear_pointer(&note->first_checkpoint.bytes, g_bytes_unref);
+    rota_failure_unref(note->failure);
     g_clear_pointer(&note->checkpoint, g_bytes_unref);
     g_clear_pointer(&note->progress.output, g_bytes_unref);
     g_free(note->processes);

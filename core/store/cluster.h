@@ -14,6 +14,9 @@ enum { LEASE_STOP_PERCENT = 66, LEASE_KILL_PERCENT = 90 };
 /* How many bytes of output and checkpoints go to the store at once, unless one run has more. */
 enum { MOST_BYTES_AT_ONCE = 8 << 20 };
 
+/* How many bytes of a checkpoint are shown. */
+enum { CHECKPOINT_PREVIEW = 256 };
+
 typedef enum {
     NOTE_DUE,       /* the job's timer has run out */
     NOTE_STEER,     /* an operator's request */
@@ -43,7 +46,8 @@ typedef struct {
 
     Config *config; /* keeps `spec`; both are NULL unless this daemon started the run */
     const JobSpec *spec;
-    Checkpoint first_checkpoint;
+    RotaFailure *failure; /* what a handler's run is about; NULL for any other */
+
     GBytes *checkpoint; /* NULL for nothing new */
     char *processes;    /* likewise; the store keeps it without reading it */
     Progress progress;
@@ -95,9 +99,10 @@ typedef struct {
     Config *config;
     const Rules *rules;
     GPtrArray *notes;
-    unsigned room; /* for so many more runs */
+    unsigned room;       /* for so many more runs */
+    unsigned unreserved; /* how many of those may be of a job that has one going here */
     bool has_runs;
-    bool is_stopping;
+    bool is_stopping;  /* it takes only the runs of handlers that no other node can */
     bool wants_upkeep; /* look for lost nodes, and for what is too old */
 
     /* What it gets. After a failure, each part is either whole or empty. */
@@ -124,8 +129,10 @@ typedef struct {
 typedef struct {
     JobState state;
     RotaInstant next;
-    RotaRecord *last; /* as in SavedJob */
-    GArray *runs;     /* of SeenRun; NULL for none */
+    RotaRecord *last;      /* as in SavedJob */
+    GArray *runs;          /* of SeenRun; NULL for none */
+    Checkpoint checkpoint; /* with the first CHECKPOINT_PREVIEW of its bytes */
+    size_t checkpoint_size;
 } SeenJob;
 
 typedef struct {

@@ -19,6 +19,7 @@ typedef enum {
     PHASE_RUNNING,
     PHASE_STOPPING, /* it was asked to stop */
     PHASE_ORPHANED, /* a crash left it, and its processes are being stopped */
+    PHASE_HELD,     /* it waits for its job to be resumed or enabled, or for the next daemon */
 } Phase;
 
 /* What the rules know of one job. In a cluster, a job for all nodes has one for each node. */
@@ -33,6 +34,9 @@ typedef struct {
 
     GQueue runs;         /* of OpenRun, in the order that they take turns in */
     RotaRecord *skipped; /* the record that the next skipped slot joins, if there is one */
+
+    /* For a handler: how many of `runs` are about each job, by its name. NULL until one is. */
+    GHashTable *notices;
 
     Checkpoint checkpoint;
     int64_t checkpoint_holder; /* of runs that overlap, the one that may use it; 0 for none */
@@ -52,7 +56,8 @@ typedef struct {
 
     /* Known only to the daemon that has started it. A reload does not change these. */
     const JobSpec *spec;
-    Checkpoint first_checkpoint; /* what it began with, and the digest of its own options */
+    Checkpoint first_checkpoint; /* what it began with */
+    uint64_t work_digest;        /* of `spec`; 0 until it is needed */
 } OpenRun;
 
 typedef struct {
@@ -68,7 +73,7 @@ typedef struct {
 
     /* Tell that the account's state, or its checkpoint, has changed. */
     void (*save)(Account *account);
-    void (*save_checkpoint)(Account *account);
+    void (*save_checkpoint)(Account *account, bool has_new_bytes);
 
     void (*announce_end)(Account *account, const RotaEvent *event);
 
@@ -95,8 +100,10 @@ struct Ledger {
 typedef enum {
     STEER_TRIGGER, /* asks for a run under the job's `overlap`, even if it is paused or disabled */
     STEER_CANCEL,  /* stops the job's running runs, and ends those that wait */
-    STEER_PAUSE,   /* leaves it no new runs but from a trigger */
+    STEER_PAUSE,   /* leaves it no new runs but from a trigger, and holds those that wait */
     STEER_RESUME,
+    STEER_KEEP_CHECKPOINT, /* declares it good for the options that the job has now */
+    STEER_CLEAR_CHECKPOINT,
 } Steer;
 
 typedef enum {
@@ -108,9 +115,10 @@ typedef enum {
 
 typedef struct {
     TriggerOutcome outcome; /* of a trigger */
-    int64_t run;            /* likewise; unless it is skipped, its first event is yet to come */
+    /* A trigger's run. Or the run that is using the checkpoint, which is then left alone. */
+    int64_t run;
     unsigned cancelled;
-    bool changed; /* false if the job already was paused, or was not */
+    bool changed; /* false if the job, or its checkpoint, was as wanted already */
 } Steered;
 
 /* The policies, as a store that decides in its own transactions is handed them. jobs/rules/rules.h
@@ -146,8 +154,20 @@ void open_run_condemn(OpenRun *run, RotaStatus verdict, const char *reason);
 /* Whether it has not started, and no answer of the store's is on its way to it. */
 static inline bool open_run_is_waiting(const OpenRun *run)
 {
-    return run->phase == PHASE_DELAYED || run->phase == PHASE_QUEUED || run->phase == PHASE_WAITING;
+    return run->phase == PHASE_DELAYED || run->phase == PHASE_QUEUED ||
+           run->phase == PHASE_WAITING || run->phase == PHASE_HELD;
 }
+
+/* Whether a pause, or `enabled: false`, keeps the run from starting. A trigger is never held, nor
+ * is the retry of one that came after the pause. */
+static inline bool job_state_holds(const JobState *state, const RotaRecord *run)
+{
+    return (state->paused || state->disabled) && run->cause != ROTA_CAUSE_TRIGGER &&
+           run->due < state->held_since;
+}
+
+/* How many runs of a handler that have not ended are about that job. */
+unsigned account_count_notices(const Account *handler, const char *job);
 
 static inline bool open_run_has_its_turn(const OpenRun *run)
 {

@@ -332,7 +332,7 @@ TEST(each_failure_gets_its_own_run_whatever_the_handlers_overlap)
                    "skip: &job {with: {takes: 9s}}\n"
                    "queue: {<<: *job, overlap: queue}\n"
                    "replace: {<<: *job, overlap: replace}\n"
-                   "/max-running: 10");
+                   "/max-running: 12");
     trigger_each_second(rig, "aaa");
     rig_pass(rig, "1m");
     for (size_t i = 0; i < G_N_ELEMENTS(handlers); i++)

@@ -30,12 +30,14 @@ typedef struct {
     const Rhythm *rhythm; /* NULL while it is not in the file */
     const char *keys;
     unsigned leaders, handlers; /* a bit for each job */
+    bool is_paused;
 
     RotaInstant next;  /* the first slot that is not on record */
     bool has_past;     /* the slot before that is, and the clock has not been wrong since */
     int64_t ended;     /* slots whose record has ended */
     int64_t accounted; /* those and the open ones, at the last check */
     RotaInstant last_started;
+    RotaInstant rewound_from; /* as in its JobState, at the last check */
 } Model;
 
 typedef struct {
@@ -44,7 +46,8 @@ typedef struct {
     Model jobs[JOBS];
     unsigned pool, max_running;
     bool is_broken;
-    GHashTable *going; /* the ids of runs between start and end, to whether each is in the pool */
+    RotaInstant latest; /* that the clock has been set back from */
+    GHashTable *going;  /* the ids of runs between start and end, to whether each is in the pool */
     GHashTable *outdated; /* the ids of runs that were open at a step back or a reload */
     GArray *owed;         /* the id of each run that a trigger or a retry has promised */
 } World;
@@ -178,6 +181,19 @@ static void check_alone(World *world, const RotaRecord *run)
     }
 }
 
+/* Whether max-running has a place for the job: one in its last quarter only if it has none yet. */
+static bool has_place(const World *world, const char *job)
+{
+    g_autoptr(GList) ids = g_hash_table_get_keys(world->going);
+    unsigned going = g_hash_table_size(world->going);
+
+    for (const GList *id = ids; id; id = id->next) {
+        if (g_str_equal(((Seen *)g_tree_lookup(world->rig->seen, id->data))->record->job, job))
+            return 4 * (going + 1) <= 3 * world->max_running;
+    }
+    return going < world->max_running;
+}
+
 static void check_slot(World *world, const JobSpec *spec, const RotaRecord *run)
 {
     Model *job = model_of(world, run->job);
@@ -195,8 +211,10 @@ static void check_start(World *world, const RotaRecord *run)
     bool is_outdated = g_hash_table_contains(world->outdated, GINT_TO_POINTER(run->id));
 
     g_assert_nonnull(spec);
-    g_assert_false(jobs_are_stopping(world->rig->jobs));
-    g_assert_cmpuint(g_hash_table_size(world->going), <, world->max_running);
+    g_assert_true(run->failure || !jobs_are_stopping(world->rig->jobs));
+    g_assert_true(has_place(world, run->job));
+    g_assert_true(run->cause == ROTA_CAUSE_TRIGGER || run->attempt > 1 ||
+                  (spec->when.enabled && !model_of(world, run->job)->is_paused));
     g_assert_true(!spec->policy.pool || count_in_pool(world) < world->pool);
     if (!is_outdated && !run->failure && spec->policy.overlap != OVERLAP_ALLOW)
         check_alone(world, run);
@@ -227,7 +245,7 @@ static void hear(const RotaEvent *event, gpointer data)
 
 static void check_nothing_waits_in_vain(const World *world, const JobView *view)
 {
-    bool has_room = g_hash_table_size(world->going) < world->max_running &&
+    bool has_room = has_place(world, view->spec->name) &&
                     (!view->spec->policy.pool || count_in_pool(world) < world->pool);
 
     for (size_t i = 0; i < view->run_count; i++) {
@@ -235,8 +253,22 @@ static void check_nothing_waits_in_vain(const World *world, const JobView *view)
 
         g_assert_false(run->phase == PHASE_WAITING && has_room);
         g_assert_false(run->phase == PHASE_QUEUED && i == 0);
+        g_assert_false(run->phase == PHASE_HELD && view->spec->when.enabled && !view->paused);
+        g_assert_false(run->phase == PHASE_HELD && run->record->cause == ROTA_CAUSE_TRIGGER);
         g_assert_false(run->phase == PHASE_DELAYED && run->not_before <= wall(world));
     }
+}
+
+/* Once the clock is past the time that it went back from, no slot from before then is owed. */
+static void follow_return(const World *world, Model *job, const JobState *state)
+{
+    RotaInstant from = job->rewound_from;
+
+    job->rewound_from = state->rewound_from;
+    g_assert_cmpint(job->rewound_from, <=, world->latest);
+    if (from && from <= wall(world) && !job->rewound_from && job->rhythm &&
+        job->rhythm->kind >= WILD)
+        job->next = MAX(job->next, from + period(job) - from % period(job));
 }
 
 /* The slots on record are those that have come due: none more, and none less without a reason. */
@@ -248,6 +280,7 @@ static void check_job(const JobView *view, gpointer data)
     bool may_hold = view->spec->policy.catch_up == CATCH_UP_ALL && view->run_count > 0;
 
     check_nothing_waits_in_vain(world, view);
+    follow_return(world, job, view->state);
     for (size_t i = 0; i < view->run_count; i++)
         accounted += is_first_go_at_slot(view->runs[i].record);
     if (accounted != job->accounted) {
@@ -302,8 +335,10 @@ static void step_clock(World *world)
     RotaDuration size = duration_of(PICK("250ms", "3s", "50s", "7m", "4h"));
     RotaDuration step = is_back ? -size : size;
 
-    if (is_back)
+    if (is_back) {
+        world->latest = MAX(world->latest, wall(world));
         rig_view_jobs(world->rig, outdate_runs, world);
+    }
     rota_virtual_set_wall_time(world->rig->scheduler, wall(world) + step);
     for (Model *job = world->jobs; job < world->jobs + JOBS; job++) {
         if (job->rhythm)
@@ -316,8 +351,12 @@ static void steer(World *world)
 {
     static const Steer steers[] = { STEER_TRIGGER, STEER_TRIGGER, STEER_CANCEL,
                                     STEER_PAUSE,   STEER_RESUME,  STEER_RESUME };
-    const Model *job = &world->jobs[roll(world, JOBS)];
+    Model *job = &world->jobs[roll(world, JOBS)];
     Steer how = steers[roll(world, G_N_ELEMENTS(steers))];
+
+    if (job->rhythm && (how == STEER_PAUSE || how == STEER_RESUME))
+        job->is_paused = how == STEER_PAUSE;
+
     int64_t run = job->rhythm ? rig_steer(world->rig, how, job->name).run : 0;
 
     if (run)

@@ -206,19 +206,28 @@ void rig_restart(Rig *rig, const char *downtime, const char *jobs)
     rig_start(rig, jobs);
 }
 
-static void keep_result(const Steered *result, const GError *error, gpointer place)
+typedef struct {
+    Steered result;
+    bool has_come;
+} Reply;
+
+static void keep_result(const Steered *result, const GError *error, gpointer reply)
 {
     g_assert_no_error(error);
-    *(Steered *)place = *result;
+    *(Reply *)reply = (Reply){ *result, true };
 }
 
 Steered rig_steer(Rig *rig, Steer steer, const char *job)
 {
-    Steered result = { 0 };
+    int64_t deadline = g_get_monotonic_time() + G_TIME_SPAN_MINUTE;
+    Reply reply = { 0 };
 
-    jobs_steer(rig->jobs, steer, job, keep_result, &result);
-    rig_settle(rig);
-    return result;
+    jobs_steer(rig->jobs, steer, job, keep_result, &reply);
+    for (rig_settle(rig); !reply.has_come; rig_settle(rig)) {
+        g_assert_cmpint(g_get_monotonic_time(), <, deadline);
+        g_usleep(100);
+    }
+    return reply.result;
 }
 
 /* The watchdog's thread logs too, on a machine that is busy enough. */

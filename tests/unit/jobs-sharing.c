@@ -96,11 +96,11 @@ TEST(max_running_admits_the_most_urgent_first)
 
 TEST(a_file_without_max_running_gets_the_daemons_own)
 {
-    rig_start(rig, "a: {overlap: allow, with: {takes: 5s}}");
-    for (int i = 0; i < 9; i++)
-        rig_trigger(rig, "a");
+    rig_start(rig, "a: &job {at: startup, with: {takes: 5s}}\n"
+                   "b: *job\nc: *job\nd: *job\ne: *job\nf: *job\ng: *job\nh: *job\ni: *job");
     rig_pass(rig, "1m");
-    ASSERT_STARTS("a", "0s, 0s, 0s, 0s, 0s, 0s, 0s, 0s, 5s");
+    ASSERT_STARTS("h", "0s");
+    ASSERT_STARTS("i", "5s");
 }
 
 /* It expires at 10s, and the flood's run of 10s is the first to expire later. */

@@ -40,7 +40,10 @@ static void take_up_spec(Account *account, RotaInstant now)
     account_rewind(account);
     if (account->state.disabled && is_enabled)
         account_skip_to_now(account, "the job was disabled");
+    bool was_disabled = account->state.disabled;
     account->state.disabled = !is_enabled;
+    if (!is_enabled && !was_disabled)
+        account_hold(account);
     ledger_of(account)->save(account);
 }
 
@@ -60,6 +63,18 @@ static void plan_startup(Account *account, bool at_startup, RotaInstant now)
     }
 }
 
+/* A slot that was waiting out more jitter than the job has now is not late for that. */
+static void take_up_jitter(Account *account, RotaInstant now)
+{
+    JobState *state = &account->state;
+
+    if (state->jitter == account->jitter ||
+        (state->jitter > account->jitter && slots_next(&account->spec->when, state) <= now))
+        return;
+    state->jitter = account->jitter;
+    ledger_of(account)->save(account);
+}
+
 void account_adopt(Account *account, bool at_startup)
 {
     RotaInstant now = account_now(account);
@@ -69,6 +84,7 @@ void account_adopt(Account *account, bool at_startup)
         account_rewind(account);
     else
         take_up_spec(account, now);
+    take_up_jitter(account, now);
     plan_startup(account, at_startup, now);
     checkpoint_review(account);
 }
@@ -91,11 +107,12 @@ void account_rewind(Account *account)
     JobState before = *state;
 
     if (slots_rewind(&account->spec->when, state, account_now(account)))
-        rota_log_about(ROTA_LOG_WARNING, account->name, 0,
-                       "it is on record for %s, so the clock was wrong; starting again from now",
-                       rota_instant_format(MAX(before.cursor, before.newest_slot)).text);
+        rota_log_about(
+            ROTA_LOG_WARNING, account->name, 0,
+            "it is on record for %s, so the clock was wrong or is now; starting again from now",
+            rota_instant_format(MAX(before.cursor, before.newest_slot)).text);
     if (state->cursor != before.cursor || state->newest_slot != before.newest_slot ||
-        state->last_tick != before.last_tick)
+        state->last_tick != before.last_tick || state->rewound_from != before.rewound_from)
         ledger_of(account)->save(account);
 }
 
@@ -106,8 +123,14 @@ void account_follow_clock(Account *account, RotaDuration step)
     state->last_tick = rota_time_add(state->last_tick, step);
     if (account->startup != ROTA_NEVER)
         account->startup = rota_time_add(account->startup, step);
-    if (step < -ROTA_CLOCK_CORRECTION_LIMIT)
+    if (step < -ROTA_CLOCK_CORRECTION_LIMIT) {
+        slots_remember(state, account_now(account));
         slots_restart_schedules(state, account_now(account));
+    }
     account_rewind(account);
+
+    /* An interval has moved with the clock, so none of its slots can come twice. */
+    if (account->spec->when.schedule_count == 0)
+        state->rewound_from = 0;
     ledger_of(account)->save(account);
 }

@@ -24,11 +24,20 @@ void run_stop(OpenRun *run, RotaStatus status, const char *reason)
     ledger_of(run->account)->halt(run);
 }
 
+/* A triggered run would have to wait for that attempt until the job is resumed. */
+static bool retry_would_hold_trigger(const OpenRun *run)
+{
+    RotaRecord retry = { .cause = ROTA_CAUSE_RETRY, .due = run->record.due };
+    const OpenRun *trigger = account_queued_trigger(run->account);
+
+    return trigger && trigger != run && job_state_holds(&run->account->state, &retry);
+}
+
 static NextAttempt decide_next_attempt(const OpenRun *run)
 {
     const Account *account = run->account;
 
-    if (account->state.retired || account->ledger->has_no_future)
+    if (account->state.retired || account->ledger->has_no_future || retry_would_hold_trigger(run))
         return (NextAttempt){ .again = false };
     return policy_next_attempt(&account->spec->policy, &run->record, checkpoint_resumes(run));
 }

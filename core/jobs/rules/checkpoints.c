@@ -1,5 +1,6 @@
 /* Decides which run gets a job's checkpoint, and when it is discarded. */
 
+#include "base/log.h"
 #include "config/spec.h"
 #include "jobs/rules/rules.h"
 
@@ -17,7 +18,7 @@ static void replace(Account *account, const Checkpoint *checkpoint)
     account->checkpoint = *checkpoint;
     if (checkpoint->bytes)
         g_bytes_ref(checkpoint->bytes);
-    ledger_of(account)->save_checkpoint(account);
+    ledger_of(account)->save_checkpoint(account, true);
 }
 
 static void discard(Account *account)
@@ -25,11 +26,60 @@ static void discard(Account *account)
     replace(account, &(Checkpoint){ 0 });
 }
 
+static bool is_stale(const Checkpoint *checkpoint, const JobSpec *spec)
+{
+    return checkpoint->bytes && checkpoint->work_digest != job_spec_work_digest(spec);
+}
+
+bool checkpoint_is_in_doubt(const Checkpoint *checkpoint, const JobSpec *spec)
+{
+    return is_cursor(spec) && is_stale(checkpoint, spec);
+}
+
+char *checkpoint_describe_doubt(const char *job)
+{
+    g_autofree char *quoted = job[strspn(job, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.")]
+                                  ? g_shell_quote(job)
+                                  : g_strdup(job);
+
+    return g_strdup_printf("its checkpoint was saved under other options, or another "
+                           "checkpoint_version; the job fails until `rota checkpoint %s --keep` "
+                           "or `--clear`",
+                           quoted);
+}
+
+/* Half-done work can be done again, so nobody is asked about it. */
+static void discard_stale_work(Account *account)
+{
+    if (!is_cursor(account->spec) && is_stale(&account->checkpoint, account->spec))
+        discard(account);
+}
+
 void checkpoint_review(Account *account)
 {
-    if (account->checkpoint.bytes &&
-        account->checkpoint.work_digest != job_spec_work_digest(account->spec))
+    discard_stale_work(account);
+    if (!checkpoint_is_in_doubt(&account->checkpoint, account->spec))
+        return;
+
+    g_autofree char *advice = checkpoint_describe_doubt(account->name);
+    rota_log_about(ROTA_LOG_WARNING, account->name, 0, "%s", advice);
+}
+
+Steered checkpoint_steer(Account *account, bool keeps)
+{
+    Checkpoint *checkpoint = &account->checkpoint;
+
+    if (!checkpoint->bytes || (keeps && !is_stale(checkpoint, account->spec)))
+        return (Steered){ .changed = false };
+    if (account->checkpoint_holder)
+        return (Steered){ .run = account->checkpoint_holder };
+    if (keeps) {
+        checkpoint->work_digest = job_spec_work_digest(account->spec);
+        ledger_of(account)->save_checkpoint(account, false);
+    } else {
         discard(account);
+    }
+    return (Steered){ .changed = true };
 }
 
 void checkpoint_lend(OpenRun *run)
@@ -37,8 +87,8 @@ void checkpoint_lend(OpenRun *run)
     Account *account = run->account;
 
     /* A run from before a reload may have saved one since. */
-    checkpoint_review(account);
-    if (!account->checkpoint_holder)
+    discard_stale_work(account);
+    if (!account->checkpoint_holder && !checkpoint_is_in_doubt(&account->checkpoint, account->spec))
         account->checkpoint_holder = run->record.id;
 
     /* Two runs must not both go on with the same half-done work, but both may read a cursor. */
@@ -57,9 +107,9 @@ void checkpoint_save(OpenRun *run, GBytes *bytes)
         account->checkpoint_holder = run->record.id;
     if (account->checkpoint_holder != run->record.id && !is_cursor(run->spec))
         return;
-    if (!run->first_checkpoint.work_digest)
-        run->first_checkpoint.work_digest = job_spec_work_digest(run->spec);
-    replace(account, &(Checkpoint){ bytes, run->first_checkpoint.work_digest, run->record.id });
+    if (!run->work_digest)
+        run->work_digest = job_spec_work_digest(run->spec);
+    replace(account, &(Checkpoint){ bytes, run->work_digest, run->record.id });
 }
 
 bool checkpoint_resumes(const OpenRun *run)
@@ -67,7 +117,7 @@ bool checkpoint_resumes(const OpenRun *run)
     const Account *account = run->account;
     const Checkpoint *checkpoint = &account->checkpoint;
 
-    if (!checkpoint->bytes || checkpoint->work_digest != job_spec_work_digest(account->spec))
+    if (!checkpoint->bytes || is_stale(checkpoint, account->spec))
         return false;
     if (checkpoint->run == run->record.id)
         return true;
@@ -88,11 +138,7 @@ void checkpoint_settle(OpenRun *run)
     if (account->checkpoint_holder || (status != ROTA_STATUS_OK && status != ROTA_STATUS_CANCELLED))
         return;
 
-    /* A cancel undoes what this run did to a cursor, and not the work of all the runs before it. */
-    if (!is_cursor(run->spec ? run->spec : account->spec)) {
-        if (was_holder || run->record.attempt > 1)
-            discard(account);
-    } else if (status == ROTA_STATUS_CANCELLED && run->spec) {
-        replace(account, &run->first_checkpoint);
-    }
+    if (!is_cursor(run->spec ? run->spec : account->spec) &&
+        (was_holder || run->record.attempt > 1))
+        discard(account);
 }

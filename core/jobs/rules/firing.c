@@ -63,21 +63,29 @@ static const char *why_missed(const Account *account)
     return "the daemon was down, the machine slept or the clock jumped";
 }
 
+static RotaDuration tolerance(const Account *account)
+{
+    return rota_time_add(SLOT_TOLERANCE, MAX(account->state.jitter - account->jitter, 0));
+}
+
 /* `now` is less the job's jitter. The marks move first: a claim carries them. */
 static void carry_out(Account *account, const SlotPlan *plan, RotaInstant now)
 {
+    RotaInstant earliest = rota_time_add(now, -tolerance(account));
+
     if (plan->slot == ROTA_NEVER && plan->passed.count == 0)
         return;
+    account->state.jitter = account->jitter;
 
     slots_pass(&account->state, MIN(plan->slot, now));
-    if (plan->passed.count > 0 && now - plan->passed.first > SLOT_TOLERANCE)
+    if (plan->passed.count > 0 && plan->passed.first < earliest)
         record_passed(account, &plan->passed, ROTA_STATUS_MISSED, why_missed(account));
     else if (plan->passed.count > 0)
         record_passed(account, &plan->passed, ROTA_STATUS_SKIPPED, "a newer slot was already due");
     account->is_behind = plan->more;
 
     if (plan->slot != ROTA_NEVER) {
-        bool is_late = now - plan->slot > SLOT_TOLERANCE;
+        bool is_late = plan->slot < earliest;
         RotaRecord record = account_new_record(
             account, is_late ? ROTA_CAUSE_CATCH_UP : ROTA_CAUSE_SCHEDULE, plan->slot);
         account_request(account, &record);
@@ -105,7 +113,8 @@ bool account_fire(Account *account)
         return true;
 
     RotaInstant now = account_now(account) - account->jitter;
-    SlotPlan plan = slots_plan(&spec->when, spec->policy.catch_up, &account->state, now);
+    SlotPlan plan =
+        slots_plan(&spec->when, spec->policy.catch_up, &account->state, now, tolerance(account));
     if (must_hold(account, &plan)) {
         account->is_behind = true;
         return false;

@@ -1,4 +1,4 @@
-/* Decides overlap, retries, notices and jitter. */
+/* Decides overlap, retries, the reserve of places and jitter. */
 
 #include "jobs/rules/policy.h"
 
@@ -11,6 +11,11 @@ Admission policy_admit(const Policy *policy, unsigned earlier)
     if (policy->overlap == OVERLAP_REPLACE)
         return ADMIT_STOP_OTHERS;
     return policy->overlap == OVERLAP_QUEUE && earlier == 1 ? ADMIT_WAIT : ADMIT_SKIP;
+}
+
+unsigned policy_unreserved(unsigned max_running)
+{
+    return max_running - (max_running + 3) / 4;
 }
 
 static RotaDuration retry_delay(const Retry *retry, unsigned failures)
@@ -31,19 +36,16 @@ NextAttempt policy_next_attempt(const Policy *policy, const RotaRecord *ended, b
 {
     unsigned failures = ended->attempt - ended->resumes;
 
+    /* An alert had better come twice than never. */
+    bool is_lost_alert = ended->failure && ended->status == ROTA_STATUS_INTERRUPTED;
+    unsigned attempts = MAX(policy->retry.attempts, is_lost_alert ? 2 : 1);
+
     if (ended->status == ROTA_STATUS_INTERRUPTED && resumable)
         return (NextAttempt){ true, ROTA_CAUSE_RESUME, 0 };
     if (!rota_status_is_failure(ended->status) || ended->status == ROTA_STATUS_MISSED ||
-        failures >= policy->retry.attempts)
+        failures >= attempts)
         return (NextAttempt){ .again = false };
     return (NextAttempt){ true, ROTA_CAUSE_RETRY, retry_delay(&policy->retry, failures) };
-}
-
-bool policy_notifies(const Policy *policy, RotaStatus status, bool was_failing)
-{
-    if (rota_status_is_failure(status))
-        return policy->notify == NOTIFY_ALWAYS || !was_failing;
-    return status == ROTA_STATUS_OK && policy->notify == NOTIFY_CHANGE && was_failing;
 }
 
 RotaDuration policy_jitter(const JobSpec *job, uint64_t store)

@@ -15,6 +15,10 @@ typedef enum {
 /* What a new run does while `earlier` runs of its job have not ended. */
 Admission policy_admit(const Policy *policy, unsigned earlier);
 
+/* How many of a daemon's places, under `max-running`, are open to a job that has one already. The
+ * last quarter is not, so that no job's runs can keep all the others from starting. */
+unsigned policy_unreserved(unsigned max_running);
+
 typedef struct {
     bool again;
     RotaCause cause; /* retry or resume */
@@ -23,10 +27,6 @@ typedef struct {
 
 /* Whether a run that has ended is tried again. `resumable` says that it has a checkpoint. */
 NextAttempt policy_next_attempt(const Policy *policy, const RotaRecord *ended, bool resumable);
-
-/* Whether handlers are told of a last attempt's status, given whether the job was failing before.
- */
-bool policy_notifies(const Policy *policy, RotaStatus status, bool was_failing);
 
 /* How long after each of its slots the job starts: whole milliseconds below its `jitter`. */
 RotaDuration policy_jitter(const JobSpec *job, uint64_t store);

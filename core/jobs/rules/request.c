@@ -4,6 +4,9 @@
 
 #include "jobs/rules/rules.h"
 
+/* How many runs of a handler, or of a job under `overlap: allow`, may wait to start. */
+#define MOST_WAITING 1000
+
 RotaRecord account_new_record(Account *account, RotaCause cause, RotaInstant due)
 {
     return (RotaRecord){
@@ -25,15 +28,10 @@ static void keep_copy(RotaRecord **place, const RotaRecord *record)
     *place = record ? rota_record_copy(record) : NULL;
 }
 
-static bool is_for_slot(const RotaRecord *record)
-{
-    return record->cause == ROTA_CAUSE_SCHEDULE || record->cause == ROTA_CAUSE_CATCH_UP;
-}
-
 void account_pass_over(Account *account, const RotaRecord *wish, RotaStatus status,
                        const char *reason)
 {
-    bool may_grow = is_for_slot(wish) && status == ROTA_STATUS_SKIPPED;
+    bool may_grow = record_is_for_slot(wish) && status == ROTA_STATUS_SKIPPED;
     RotaRecord record = *wish;
 
     record.status = status;
@@ -44,7 +42,7 @@ void account_pass_over(Account *account, const RotaRecord *wish, RotaStatus stat
         record.due = account->skipped->due;
         record.count += account->skipped->count;
     }
-    if (is_for_slot(wish))
+    if (record_is_for_slot(wish))
         keep_copy(&account->skipped, may_grow ? &record : NULL);
 
     ledger_of(account)->announce_end(
@@ -55,8 +53,40 @@ void account_pass_over(Account *account, const RotaRecord *wish, RotaStatus stat
 static void skip_for_overlap(Account *account, const RotaRecord *record)
 {
     const OpenRun *first = account->runs.head->data;
-    const char *doing = first->phase == PHASE_DELAYED ? "waiting to retry" : "still going";
+    const char *doing = first->phase == PHASE_DELAYED ? "waiting to retry"
+                        : first->phase == PHASE_HELD  ? "held back"
+                                                      : "still going";
     g_autofree char *reason = g_strdup_printf("run %" PRId64 " is %s", first->record.id, doing);
+
+    account_pass_over(account, record, ROTA_STATUS_SKIPPED, reason);
+}
+
+/* Runs start in about the order that they were asked for, so those that wait are the newest. A
+ * handler always has room for a job that it has no run about, or one job could hide the rest. */
+static bool has_too_many_waiting(const Account *account, const RotaFailure *failure)
+{
+    unsigned waiting = 0;
+
+    if (account->runs.length < MOST_WAITING ||
+        (failure && account_count_notices(account, failure->job) == 0))
+        return false;
+    for (const GList *link = account->runs.tail; link && waiting < MOST_WAITING;
+         link = link->prev) {
+        if (((const OpenRun *)link->data)->record.started != ROTA_NEVER)
+            return false;
+        waiting++;
+    }
+    return true;
+}
+
+static void skip_for_backlog(Account *account, const RotaRecord *record)
+{
+    const RotaFailure *failure = record->failure;
+    g_autofree char *about =
+        failure ? g_strdup_printf("not told of run %" PRId64 " of %s: ", failure->run, failure->job)
+                : NULL;
+    g_autofree char *reason =
+        g_strdup_printf("%s%d runs are waiting already", about ? about : "", MOST_WAITING);
 
     account_pass_over(account, record, ROTA_STATUS_SKIPPED, reason);
 }
@@ -76,6 +106,33 @@ static bool is_replaceable(const OpenRun *run)
     return run->record.failure == NULL;
 }
 
+static void replace(Account *account, RunFilter filter, int64_t by)
+{
+    g_autofree char *reason = g_strdup_printf("replaced by run %" PRId64, by);
+
+    account_cancel(account, reason, filter);
+}
+
+static bool is_held_in_the_way(const OpenRun *run)
+{
+    return is_replaceable(run) && open_run_is_waiting(run) &&
+           job_state_holds(&run->account->state, &run->record);
+}
+
+void account_replace_held(Account *account, int64_t trigger)
+{
+    if (!account_is_ticking(account) && account->spec->policy.overlap != OVERLAP_ALLOW)
+        replace(account, is_held_in_the_way, trigger);
+}
+
+const OpenRun *account_queued_trigger(const Account *account)
+{
+    const OpenRun *last = account->runs.tail ? account->runs.tail->data : NULL;
+
+    return last && last->record.cause == ROTA_CAUSE_TRIGGER && !open_run_has_its_turn(last) ? last
+                                                                                            : NULL;
+}
+
 Admission account_request(Account *account, const RotaRecord *record)
 {
     /* Each failure gets its own run of a handler. */
@@ -86,11 +143,13 @@ Admission account_request(Account *account, const RotaRecord *record)
         skip_for_overlap(account, record);
         return admission;
     }
-    if (admission == ADMIT_STOP_OTHERS) {
-        g_autofree char *reason = g_strdup_printf("replaced by run %" PRId64, record->id);
-        account_cancel(account, reason, is_replaceable);
+    if (admission == ADMIT_START && has_too_many_waiting(account, record->failure)) {
+        skip_for_backlog(account, record);
+        return ADMIT_SKIP;
     }
-    if (is_for_slot(record))
+    if (admission == ADMIT_STOP_OTHERS)
+        replace(account, is_replaceable, record->id);
+    if (record_is_for_slot(record))
         keep_copy(&account->skipped, NULL);
     account->state.started = account_new_stamp(account);
 

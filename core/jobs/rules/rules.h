@@ -52,7 +52,16 @@ typedef bool (*RunFilter)(const OpenRun *run);
 /* Cancels the runs that `filter` is true of; all of them for NULL. */
 void account_cancel(Account *account, const char *reason, RunFilter filter);
 
+/* Cancels the held runs that a trigger, which is never held, would have to wait for. */
+void account_replace_held(Account *account, int64_t trigger);
+
+/* The triggered run that waits for its turn behind the job's others, or NULL. */
+const OpenRun *account_queued_trigger(const Account *account);
+
 /* steering.c */
+
+/* Holds the runs that the job has, for it has just been paused or disabled. */
+void account_hold(Account *account);
 
 Steered account_steer(Account *account, Steer steer);
 
@@ -69,8 +78,18 @@ void run_end(OpenRun *run, RotaStatus status, const char *message, GBytes *outpu
 
 /* checkpoints.c */
 
-/* Discards a checkpoint that was saved under other options. */
+/* Whether it is a cursor that was saved under other options than those of `spec`. It may or may not
+ * suit these, and a wrong guess would repeat work or leave some out, so the job's runs fail. */
+bool checkpoint_is_in_doubt(const Checkpoint *checkpoint, const JobSpec *spec);
+
+/* That in words, with the ways out. The caller frees the result. */
+char *checkpoint_describe_doubt(const char *job);
+
+/* Discards a checkpoint that was saved under other options, or warns of it if it is a cursor. */
 void checkpoint_review(Account *account);
+
+/* Keeps it for the job's present options, or discards it. */
+Steered checkpoint_steer(Account *account, bool keeps);
 
 /* Gives a starting run the checkpoint that it goes on from, if there is one for it. */
 void checkpoint_lend(OpenRun *run);
@@ -89,6 +108,11 @@ void checkpoint_settle(OpenRun *run);
 void sequel_conclude(Account *account, const RotaRecord *record, GBytes *output);
 
 /* What all of them ask. */
+
+static inline bool record_is_for_slot(const RotaRecord *record)
+{
+    return record->cause == ROTA_CAUSE_SCHEDULE || record->cause == ROTA_CAUSE_CATCH_UP;
+}
 
 static inline const LedgerKind *ledger_of(const Account *account)
 {

@@ -42,20 +42,14 @@ static void call_if_ready(gpointer data, gpointer unused G_GNUC_UNUSED)
     call(follower, ROTA_CAUSE_AFTER, NULL);
 }
 
-static void call_handler(gpointer handler, gpointer data)
+/* Here and below jobs are found by name, since a removed job's spec belongs to an earlier file. */
+static void call_followers(Account *account)
 {
-    RotaFailure *failure = data;
+    const JobList *followers = &account->spec->followers;
 
-    call(handler, failure->status == ROTA_STATUS_OK ? ROTA_CAUSE_RECOVERY : ROTA_CAUSE_FAILURE,
-         failure);
-}
-
-/* By name, since a removed job's spec belongs to an earlier file. */
-static void for_each_account(Account *near, const JobList *jobs, GFunc func, gpointer data)
-{
-    for (size_t i = 0; i < jobs->count; i++) {
-        g_autoptr(GSList) accounts = ledger_of(near)->find(near, jobs->items[i]->name);
-        g_slist_foreach(accounts, func, data);
+    for (size_t i = 0; i < followers->count; i++) {
+        g_autoptr(GSList) accounts = ledger_of(account)->find(account, followers->items[i]->name);
+        g_slist_foreach(accounts, call_if_ready, NULL);
     }
 }
 
@@ -68,30 +62,93 @@ static char *tail_as_text(GBytes *output)
     return kept ? g_utf8_make_valid(bytes + size - kept, (gssize)kept) : NULL;
 }
 
-static void call_handlers(Account *account, const RotaRecord *record, GBytes *output)
+/* In JobState.untold, for the handler at this place in `on-failure`. */
+static uint64_t bit_of(size_t handler)
 {
+    return UINT64_C(1) << MIN(handler, 63);
+}
+
+/* News that is repeated is only for a handler that can run, and is not at it already. */
+static void call_handler(Account *handler, RotaFailure *failure, bool is_repeat)
+{
+    if (is_repeat && (!account_is_ticking(handler) || account_count_notices(handler, failure->job)))
+        return;
+    call(handler, failure->status == ROTA_STATUS_OK ? ROTA_CAUSE_RECOVERY : ROTA_CAUSE_FAILURE,
+         failure);
+}
+
+/* `which` has the bit of each handler to call. */
+static void call_handlers(Account *account, const RotaRecord *record, GBytes *output,
+                          uint64_t which, bool is_repeat)
+{
+    const JobList *handlers = &account->spec->policy.on_failure;
+
+    if (handlers->count == 0 || which == 0)
+        return;
+
     g_autofree char *tail = tail_as_text(output);
     g_autoptr(RotaFailure) failure =
         rota_failure_new(account->name, record->id, record->status, record->message, tail);
+    for (size_t i = 0; i < handlers->count; i++) {
+        g_autoptr(GSList) accounts = ledger_of(account)->find(account, handlers->items[i]->name);
 
-    for_each_account(account, &account->spec->policy.on_failure, call_handler, failure);
+        for (const GSList *each = accounts; each && which & bit_of(i); each = each->next)
+            call_handler(each->data, failure, is_repeat);
+    }
+}
+
+/* Under `notify: change` a handler hears of each outcome, until it has delivered the news. */
+static void notify(Account *account, const RotaRecord *record, GBytes *output, bool has_changed)
+{
+    const Policy *policy = &account->spec->policy;
+    JobState *state = &account->state;
+
+    if (policy->notify == NOTIFY_ALWAYS) {
+        state->untold = 0;
+        call_handlers(account, record, output, state->failing ? UINT64_MAX : 0, false);
+        return;
+    }
+    for (size_t i = 0; has_changed && i < policy->on_failure.count; i++)
+        state->untold |= bit_of(i);
+    call_handlers(account, record, output, state->untold, !has_changed);
+}
+
+/* A handler's run has succeeded. It counts unless the news has changed meanwhile. */
+static void note_delivery(Account *handler, const RotaFailure *news)
+{
+    g_autoptr(GSList) accounts = ledger_of(handler)->find(handler, news->job);
+
+    for (const GSList *each = accounts; each; each = each->next) {
+        Account *account = each->data;
+        const JobList *handlers = &account->spec->policy.on_failure;
+
+        if (!account->state.untold ||
+            account->state.failing != rota_status_is_failure(news->status))
+            continue;
+        for (size_t i = 0; i < handlers->count; i++) {
+            if (g_str_equal(handlers->items[i]->name, handler->name))
+                account->state.untold &= ~bit_of(i);
+        }
+        ledger_of(account)->save(account);
+    }
 }
 
 void sequel_conclude(Account *account, const RotaRecord *record, GBytes *output)
 {
     bool succeeded = record->status == ROTA_STATUS_OK;
-    bool notifies = policy_notifies(&account->spec->policy, record->status, account->state.failing);
+    bool was_failing = account->state.failing;
 
     if (succeeded) {
         account->state.succeeded = account_new_stamp(account);
         account->state.last_success = record->finished;
     }
-    if (succeeded || rota_status_is_failure(record->status))
-        account->state.failing = !succeeded;
-    ledger_of(account)->save(account);
-
+    if (succeeded && record->failure)
+        note_delivery(account, record->failure);
     if (succeeded && !account->state.retired)
-        for_each_account(account, &account->spec->followers, call_if_ready, NULL);
-    if (notifies)
-        call_handlers(account, record, output);
+        call_followers(account);
+    if (succeeded || rota_status_is_failure(record->status)) {
+        account->state.failing = !succeeded;
+        notify(account, record, output, account->state.failing != was_failing);
+    }
+    ledger_of(account)->save(account);
 }

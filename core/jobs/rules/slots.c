@@ -106,14 +106,15 @@ PassedSlots slots_due(const Triggers *when, const JobState *marks, RotaInstant n
     return survey(&walk, when, marks, now);
 }
 
-SlotPlan slots_plan(const Triggers *when, CatchUp catch_up, const JobState *marks, RotaInstant now)
+SlotPlan slots_plan(const Triggers *when, CatchUp catch_up, const JobState *marks, RotaInstant now,
+                    RotaDuration tolerance)
 {
     Walk walk;
     SlotPlan plan = { .passed = survey(&walk, when, marks, now), .slot = ROTA_NEVER };
 
     if (walk.count == 0)
         return plan;
-    if (catch_up == CATCH_UP_NONE && now - walked_slot(&walk, 0) > SLOT_TOLERANCE)
+    if (catch_up == CATCH_UP_NONE && now - walked_slot(&walk, 0) > tolerance)
         return plan;
 
     int64_t kept = catch_up == CATCH_UP_ALL ? MIN(walk.count, MOST_CAUGHT_UP) : 1;
@@ -144,15 +145,49 @@ void slots_restart_interval(const Triggers *when, JobState *marks, RotaInstant n
     marks->last_tick = tick_before_first(when, now);
 }
 
+static bool are_far_ahead(const JobState *marks, RotaInstant now)
+{
+    return MAX(marks->cursor, marks->newest_slot) > rota_time_add(now, ROTA_CLOCK_CORRECTION_LIMIT);
+}
+
+/* What was kept before may itself be from a wrong clock, so it gives way to a slot that was dealt
+ * with since, if the clock has gone far back from that. */
+void slots_remember(JobState *marks, RotaInstant now)
+{
+    RotaInstant newest = MAX(marks->cursor, marks->newest_slot);
+    bool starts_anew = are_far_ahead(marks, now) && marks->newest_slot != NO_SLOT;
+
+    if (marks->cursor > now)
+        marks->rewound_from = starts_anew ? newest : MAX(marks->rewound_from, newest);
+}
+
+/* A clock that got here tick by tick has passed those slots already. One that jumped was wrong
+ * before, and the slots that it jumped over were dealt with before it went back. */
+static void restore(JobState *marks, RotaInstant now)
+{
+    if (marks->rewound_from && marks->rewound_from <= now) {
+        slots_pass(marks, marks->rewound_from);
+        marks->rewound_from = 0;
+    }
+}
+
 bool slots_rewind(const Triggers *when, JobState *marks, RotaInstant now)
 {
-    RotaInstant limit = rota_time_add(now, ROTA_CLOCK_CORRECTION_LIMIT);
-    bool was_wrong = MAX(marks->cursor, marks->newest_slot) > limit;
+    bool was_wrong = are_far_ahead(marks, now);
 
+    restore(marks, now);
+    slots_remember(marks, now);
     marks->cursor = MIN(marks->cursor, now);
     if (was_wrong)
         marks->newest_slot = NO_SLOT;
     if (when->every && marks->last_tick > MAX(now + ROTA_MILLISECOND, tick_before_first(when, now)))
         slots_restart_interval(when, marks, now);
     return was_wrong;
+}
+
+bool slots_are_rare(const Triggers *when, RotaInstant slot)
+{
+    JobState after = { .cursor = slot, .newest_slot = slot, .last_tick = slot };
+
+    return slots_next(when, &after) > rota_time_add(slot, SLOT_TOLERANCE);
 }

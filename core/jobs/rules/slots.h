@@ -30,8 +30,9 @@ typedef struct {
     bool more;        /* others are due behind it */
 } SlotPlan;
 
-/* Decides what becomes of the slots up to `now`. */
-SlotPlan slots_plan(const Triggers *when, CatchUp catch_up, const JobState *marks, RotaInstant now);
+/* Decides what becomes of the slots up to `now`. One that is older than `tolerance` is missed. */
+SlotPlan slots_plan(const Triggers *when, CatchUp catch_up, const JobState *marks, RotaInstant now,
+                    RotaDuration tolerance);
 
 /* All the slots up to `now`, for a job that runs none of them. */
 PassedSlots slots_due(const Triggers *when, const JobState *marks, RotaInstant now);
@@ -40,6 +41,12 @@ PassedSlots slots_due(const Triggers *when, const JobState *marks, RotaInstant n
 void slots_restart_schedules(JobState *marks, RotaInstant now);
 void slots_restart_interval(const Triggers *when, JobState *marks, RotaInstant now);
 
-/* Brings marks that lie ahead of the clock back to it. True if they were so far ahead that the
- * clock must have been wrong. */
+/* Keeps in mind how far the marks had got, before they follow a clock that has gone back. */
+void slots_remember(JobState *marks, RotaInstant now);
+
+/* Brings marks that lie ahead of the clock back to it, and forward again once the clock has
+ * returned. True if they were so far ahead that the clock was wrong, then or now. */
 bool slots_rewind(const Triggers *when, JobState *marks, RotaInstant now);
+
+/* Whether the slot after this one is more than SLOT_TOLERANCE away. */
+bool slots_are_rare(const Triggers *when, RotaInstant slot);

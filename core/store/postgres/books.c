@@ -85,8 +85,9 @@ GSList *books_find_live(const Books *books, const char *job, const Entry *near)
         Entry *entry = entries[count];
         bool is_scoped = *entry->scope != '\0';
 
-        if (entry->is_live && !entry->account.state.retired &&
-            (!is_scoped || !node || g_str_equal(entry->scope, node)))
+        /* What a node's own run sets off is for that node, even while it is stopping or gone. */
+        if (!entry->account.state.retired &&
+            (is_scoped && node ? g_str_equal(entry->scope, node) : entry->is_live))
             found = g_slist_prepend(found, entry);
     }
     return found;
@@ -102,9 +103,9 @@ static void save(Account *account)
     ((Entry *)account)->has_changed = true;
 }
 
-static void save_checkpoint(Account *account)
+static void save_checkpoint(Account *account, bool has_new_bytes)
 {
-    ((Entry *)account)->has_new_checkpoint = true;
+    ((Entry *)account)->has_new_checkpoint |= has_new_bytes;
     save(account);
 }
 

@@ -32,6 +32,15 @@ static void reach_sequels(Reach *reach, const char *name, const JobSpec *fallbac
     }
 }
 
+/* A job that tells its handlers only of changes keeps track of which have delivered the news. */
+static void reach_handled(Reach *reach, const RotaFailure *failure)
+{
+    const JobSpec *spec = failure ? config_find_job(reach->config, failure->job, NULL) : NULL;
+
+    if (spec && spec->policy.notify == NOTIFY_CHANGE)
+        reach_job(reach, spec->name);
+}
+
 static char *names_to_lock(const Exchange *exchange, const GPtrArray *bereaved)
 {
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
@@ -46,6 +55,8 @@ static char *names_to_lock(const Exchange *exchange, const GPtrArray *bereaved)
             reach_job(&reach, note->job);
         else
             reach_sequels(&reach, note->job, note->spec);
+        if (note->kind == NOTE_END)
+            reach_handled(&reach, note->failure);
     }
     for (unsigned i = 0; bereaved && i < bereaved->len; i++)
         reach_sequels(&reach, bereaved->pdata[i], NULL);
@@ -117,6 +128,7 @@ static void apply_steer(Books *books, Note *note)
 
         note->steered.cancelled += steered.cancelled;
         note->steered.changed |= steered.changed;
+        note->steered.run = MAX(note->steered.run, steered.run);
     }
 }
 
@@ -125,10 +137,6 @@ static void fill_in(Books *books, Row *row, const Note *note)
 {
     OpenRun *run = &row->open;
 
-    g_clear_pointer(&run->first_checkpoint.bytes, g_bytes_unref);
-    run->first_checkpoint = note->first_checkpoint;
-    if (note->first_checkpoint.bytes)
-        g_bytes_ref(note->first_checkpoint.bytes);
     run->spec = note->spec;
     run->record.started = note->started;
     if (!config_find_job(books->exchange->config, note->job, NULL))

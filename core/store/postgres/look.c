@@ -60,6 +60,7 @@ static void free_seen_job(gpointer data)
     SeenJob *job = data;
 
     rota_record_free(job->last);
+    g_clear_pointer(&job->checkpoint.bytes, g_bytes_unref);
     g_clear_pointer(&job->runs, g_array_unref);
     g_free(job);
 }
@@ -67,6 +68,14 @@ static void free_seen_job(gpointer data)
 static bool shows_failure(const JobState *state, const RotaRecord *last)
 {
     return state->failing || rota_status_is_failure(last->status);
+}
+
+static void see_checkpoint(SeenJob *job, Answer *answer)
+{
+    job->checkpoint.run = answer_number(answer);
+    job->checkpoint.work_digest = (uint64_t)answer_number(answer);
+    job->checkpoint_size = (size_t)answer_number(answer);
+    job->checkpoint.bytes = answer_bytes(answer);
 }
 
 /* A job for all nodes has an account for each. Those in force come first, by their newest outcome.
@@ -89,6 +98,8 @@ static void see_account(GHashTable *jobs, Answer *answer)
         rota_record_free(job->last);
         job->last = rota_record_copy(&last);
     }
+    if (!job->checkpoint.bytes)
+        see_checkpoint(job, answer);
     job->state.last_success = MAX(job->state.last_success, state.last_success);
     if (is_in_force) {
         job->state.failing |= state.failing;
@@ -122,6 +133,8 @@ static void see_run(GHashTable *jobs, Answer *answer)
     }
 
     SeenRun run = { rota_record_copy(&record), .phase = read_phase(answer) };
+    if (record.started == ROTA_NEVER && job_state_holds(&job->state, &record))
+        run.phase = PHASE_HELD;
     run.not_before = answer_number(answer);
     run.done = answer_number(answer);
     run.total = answer_number(answer);
@@ -133,13 +146,15 @@ GHashTable *look_at_jobs(Connection *connection)
     GHashTable *jobs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_seen_job);
 
     connection_run(connection, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
-    g_auto(Answer) accounts = connection_ask(
+    g_auto(Answer) accounts = ASK(
         connection,
         "SELECT name, NOT retired AND (j.scope = '' OR j.scope IN (SELECT name FROM rota_members))"
         " AS is_in_force, " STATE_COLUMNS ", next, " RECORD_COLUMNS
+        ", checkpoint_run, checkpoint_digest, length(c.bytes), substring(c.bytes FOR $1)"
         " FROM rota_jobs j LEFT JOIN rota_runs r ON r.id = j.last_run"
+        " LEFT JOIN rota_checkpoints c ON (c.job, c.scope) = (j.name, j.scope)"
         " ORDER BY is_in_force DESC, r.finished DESC NULLS LAST",
-        NULL, 0);
+        NUMBER(CHECKPOINT_PREVIEW));
     g_auto(Answer) runs = connection_ask(
         connection,
         "SELECT " OPEN_RECORD_COLUMNS ", q.member IS NOT NULL,"

@@ -225,7 +225,9 @@ static void put_row(Json *rows, const Row *run, bool is_ready)
 
 static void gather_row(Json **writes, Books *books, const Row *row)
 {
-    bool is_ready = !row->member && open_run_has_its_turn(&row->open);
+    const OpenRun *run = &row->open;
+    bool is_ready = !row->member && open_run_has_its_turn(run) &&
+                    !job_state_holds(&run->account->state, &run->record);
 
     if (row->is_new)
         put_claim(writes[WRITE_CLAIMS], row);

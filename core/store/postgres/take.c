@@ -106,6 +106,18 @@ static char *list_full_pools(GHashTable *places)
     return json_finish(json);
 }
 
+/* $4 is this node's number while it has only reserved places, and $5 whether it is stopping. */
+static const char choose_sql[] =
+    "SELECT q.id, q.job, l.pool FROM" READY_RUNS
+    " JOIN rota_jobs j ON (j.name, j.scope) = (q.job, q.scope)"
+    " WHERE q.not_before <= (SELECT rota_now())"
+    " AND (l.pool IS NULL OR l.pool <> ALL(" GIVEN_TEXTS "))"
+    " AND ($4::bigint = 0 OR q.job NOT IN (SELECT job FROM rota_queue WHERE member = $4))"
+    " AND (NOT $5 OR q.failed_job IS NOT NULL AND (q.scope <> '' OR NOT EXISTS ("
+    "  SELECT FROM rota_listings o JOIN rota_members m ON m.name = o.node"
+    "  WHERE o.job = q.job AND o.takes AND m.state = 'up')))"
+    " ORDER BY q.expiration, q.id LIMIT $3 FOR UPDATE OF j, q SKIP LOCKED";
+
 /* Locks the most urgent runs that no other node is at. Returns the ids of those that fit their
  * pools, and adds them to `json`. */
 static GArray *choose(Session *session, Exchange *exchange, int64_t most, Json *json)
@@ -113,22 +125,21 @@ static GArray *choose(Session *session, Exchange *exchange, int64_t most, Json *
     g_autoptr(GHashTable) places = count_places(session, exchange->config);
     g_autofree char *full = list_full_pools(places);
     GArray *ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    g_autoptr(GHashTable) jobs = g_hash_table_new(g_str_hash, g_str_equal);
+    bool is_reserve = exchange->unreserved == 0;
     g_auto(Answer) answer =
-        ASK(&session->connection,
-            "SELECT q.id, l.pool FROM" READY_RUNS
-            " JOIN rota_jobs j ON (j.name, j.scope) = (q.job, q.scope)"
-            " WHERE q.not_before <= (SELECT rota_now())"
-            " AND (l.pool IS NULL OR l.pool <> ALL(" GIVEN_TEXTS "))"
-            " ORDER BY q.expiration, q.id LIMIT $3 FOR UPDATE OF j, q SKIP LOCKED",
-            full, session->node, NUMBER(most));
+        ASK(&session->connection, choose_sql, full, session->node,
+            NUMBER(is_reserve ? most : MIN(most, exchange->unreserved)),
+            NUMBER(is_reserve ? session->member : 0), TRUTH(exchange->is_stopping));
 
     while (answer_next(&answer)) {
         int64_t id = answer_number(&answer);
+        bool is_first_of_job = g_hash_table_add(jobs, (gpointer)answer_text(&answer));
         const char *pool = answer_text(&answer);
         int64_t *free_places = pool ? g_hash_table_lookup(places, pool) : NULL;
 
         /* One that does not fit has kept a run behind it from being looked at. */
-        if (free_places && (*free_places)-- <= 0) {
+        if ((is_reserve && !is_first_of_job) || (free_places && (*free_places)-- <= 0)) {
             exchange->has_more = true;
             continue;
         }
@@ -183,5 +194,6 @@ void session_take(Session *session, Exchange *exchange)
 
     if (!books_end(&books))
         g_array_set_size(exchange->grants, 0);
-    exchange->has_more |= exchange->grants->len > 0 && session->share > 0;
+    exchange->has_more |= exchange->grants->len > 0 &&
+                          (session->share > 0 || exchange->grants->len == exchange->unreserved);
 }

@@ -26,6 +26,7 @@ const PHASE_WORDS = {
   starting: "Starting",
   queued: "Waits for the run before",
   waiting: "Waits for room",
+  held: "Held back",
   stopping: "Stopping",
   orphaned: "Stopping what a crash left",
 };
