@@ -248,6 +248,7 @@ Saved *read_saved(const char *path, uint64_t home, GError **error)
     g_autoptr(Batch) marked = marks_read(database);
     RotaInstant alive = read_store(database, saved);
 
+    schema_verify_state(database);
     read_jobs(database, saved->jobs);
     read_open_runs(database, saved->runs);
     if (!database_check(database, error))

@@ -92,12 +92,24 @@ int64_t schema_version(Database *database)
     return version;
 }
 
-void schema_verify(Database *database)
+static void check(Database *database, const char *sql)
 {
-    g_auto(Rows) rows = database_select(database, "PRAGMA quick_check(1)", NULL);
+    g_auto(Rows) rows = database_select(database, sql, NULL);
 
     if (rows_next(&rows) && g_strcmp0(rows_text(&rows), "ok") != 0)
         database_fail_as_damaged(database, sqlite3_errstr(SQLITE_CORRUPT));
+}
+
+void schema_verify(Database *database)
+{
+    check(database, "PRAGMA quick_check(1)");
+}
+
+void schema_verify_state(Database *database)
+{
+    check(database, "PRAGMA main.quick_check(store)");
+    check(database, "PRAGMA main.quick_check(jobs)");
+    check(database, "PRAGMA main.quick_check(checkpoints)");
 }
 
 void schema_upgrade(Database *database, int64_t version)

@@ -27,6 +27,9 @@ int64_t schema_version(Database *database);
 /* Reads every page, and fails if one is damaged. */
 void schema_verify(Database *database);
 
+/* The same for the few tables in which damage could pass for a lack of any past. */
+void schema_verify_state(Database *database);
+
 /* Makes a connection ready for writing, with the tables of this release. */
 void schema_prepare(Database *database);
 

@@ -274,6 +274,7 @@ TEST(test_damage)
         "truncate -s 5000 state/state.db",
         "dd if=/dev/zero of=state/state.db bs=16 count=1 conv=notrunc status=none",
         "yes | dd of=state/state.db bs=4096 seek=2 count=1 conv=notrunc status=none",
+        "dd if=/dev/zero of=state/state.db bs=512 seek=23 count=1 conv=notrunc status=none",
     };
     static const char *const statements[] = {
         "PRAGMA application_id = 5",
