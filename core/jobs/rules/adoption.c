@@ -24,7 +24,8 @@ static void restart_what_changed(Account *account, RotaInstant now)
 
     if (state->retired)
         state->started = account_new_stamp(account);
-    if (state->retired || state->schedule_digest != digest)
+    if (state->retired || (state->schedule_digest != digest &&
+                           state->schedule_digest != triggers_format_1_digest(when)))
         slots_restart_schedules(state, now);
     if (state->retired || state->every != when->every)
         slots_restart_interval(when, state, now);
@@ -80,6 +81,7 @@ void account_adopt(Account *account, bool at_startup)
     RotaInstant now = account_now(account);
 
     account->jitter = policy_jitter(account->spec, account->ledger->id);
+    account_follow_zone(account);
     if (account_follows_spec(account))
         account_rewind(account);
     else

@@ -24,6 +24,11 @@ void account_rewind(Account *account);
 /* Moves what counts elapsed time along with a wall clock that was set. */
 void account_follow_clock(Account *account, RotaDuration step);
 
+/* zone-change.c */
+
+/* Moves the account's marks into its spec's zone, if they are in the machine's former one. */
+void account_follow_zone(Account *account);
+
 /* firing.c */
 
 /* When the job next starts by the clock, jitter included; or ROTA_NEVER. */

@@ -23,8 +23,11 @@ RotaInstant slots_next(const Triggers *when, const JobState *marks)
     for (size_t i = 0; i < when->schedule_count; i++) {
         const RotaSchedule *schedule = when->schedules[i];
         RotaInstant after = rota_schedule_resume_point(schedule, handled, marks->cursor);
-        RotaInstant slot = rota_schedule_next(schedule, after);
 
+        if (marks->zone_resume && rota_schedule_is_fixed_in(schedule, when->zone))
+            after = MAX(after, marks->zone_resume);
+
+        RotaInstant slot = rota_schedule_next(schedule, after);
         next = MIN(next, slot);
     }
     return next;
@@ -128,6 +131,7 @@ void slots_restart_schedules(JobState *marks, RotaInstant now)
 {
     marks->cursor = now;
     marks->newest_slot = NO_SLOT;
+    marks->zone_resume = 0;
 }
 
 /* Where the grid of an interval that begins now has its tick before the first. It lies on a whole
@@ -179,7 +183,7 @@ bool slots_rewind(const Triggers *when, JobState *marks, RotaInstant now)
     slots_remember(marks, now);
     marks->cursor = MIN(marks->cursor, now);
     if (was_wrong)
-        marks->newest_slot = NO_SLOT;
+        slots_restart_schedules(marks, marks->cursor);
     if (when->every && marks->last_tick > MAX(now + ROTA_MILLISECOND, tick_before_first(when, now)))
         slots_restart_interval(when, marks, now);
     return was_wrong;
