@@ -225,6 +225,12 @@ bool database_is_in_place(const Database *database)
     return true;
 }
 
+void database_remove_own_log(const Database *database)
+{
+    if (database->files[1] == look_at(database->path, suffixes[1]).st_ino)
+        remove_log(database->path);
+}
+
 /* Closing copies the log into the file, and a file that is damaged or newer must not change. */
 void database_close(Database *database)
 {

@@ -58,6 +58,9 @@ Database *database_open_over(const Database *other);
 void database_note_files(Database *database);
 bool database_is_in_place(const Database *database);
 
+/* Deletes the log that was noted, if it still lies beside a file that has replaced the database. */
+void database_remove_own_log(const Database *database);
+
 /* Whether all has gone well. If not, `error` gets a copy of why. */
 bool database_check(const Database *database, GError **error);
 

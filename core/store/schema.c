@@ -153,7 +153,7 @@ Database *schema_view(Database *database)
 {
     int64_t version = schema_version(database);
 
-    if (database->error || version == CURRENT_VERSION)
+    if (database->error || version >= CURRENT_VERSION)
         return database;
 
     Database *view = database_open_over(database);

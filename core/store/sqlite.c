@@ -252,7 +252,7 @@ static void committed(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
         note_success(self);
 
     /* Before any claim is answered, for a daemon that has lost its store must start nothing. */
-    if (self->transaction.is_lost)
+    if (error && self->transaction.is_lost)
         store_lose(&self->base, error->message);
     else if (self->transaction.loaded || self->transaction.has_rebuilt)
         store_check_folder(&self->base);
@@ -467,10 +467,11 @@ static bool load(Sqlite *self, GError **error)
 {
     g_autoptr(GError) trouble = commit_now(self, TAKE_CHUNK);
 
+    if (!trouble)
+        return true;
     if (self->transaction.is_lost || g_error_matches(trouble, DATABASE_ERROR, DATABASE_ERROR_NEWER))
         return rota_throw(error, ROTA_ERROR_FAILED, "%s", trouble->message);
-    if (trouble)
-        note_failure(self, trouble);
+    note_failure(self, trouble);
     return true;
 }
 

@@ -174,12 +174,15 @@ static bool refuse_foreign_file(const Writer *writer, Transaction *transaction)
 {
     uint64_t id = read_store_id(writer->path);
 
-    transaction->is_lost = id != 0 && id != writer->id;
-    if (transaction->is_lost)
-        g_set_error(&transaction->error, DATABASE_ERROR, DATABASE_ERROR_FAILED,
-                    "%s is now another daemon's database; start rota again to take it up",
-                    writer->path);
-    return transaction->is_lost;
+    if (id == 0 || id == writer->id)
+        return false;
+    if (writer->database)
+        database_remove_own_log(writer->database);
+    g_set_error(&transaction->error, DATABASE_ERROR, DATABASE_ERROR_FAILED,
+                "%s is now another daemon's database; start rota again to take it up",
+                writer->path);
+    transaction->is_lost = true;
+    return true;
 }
 
 static bool connect_database(Writer *writer, Transaction *transaction)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # A database that is damaged, unreadable or deleted: no job runs that should not, and no pause goes.
-# shellcheck disable=SC2016 # the variables in a job are for its own shell
+# shellcheck disable=SC2016,SC2154 # a job's variables are for its shell; daemon.bash sets $daemon
 
 load store
 
@@ -153,4 +153,6 @@ pauses_are_kept() {
     [ "$status" = 1 ]
     logged "is now another daemon's database"
     cmp state/state.db before
+    start_daemon
+    is_paused danger
 }
