@@ -160,7 +160,7 @@ static void review_user(Reader *reader, const Node *user)
 }
 
 /* The first word that the job gives its plugin for an option, or else the option's fallback. NULL
- * if it is not known before a run. */
+ * if it is not known before a run, or is from a list that an earlier job fell back on. */
 static const char *first_word(Reader *reader, const char *name)
 {
     const JobSpec *job = reader->job.spec;
@@ -176,6 +176,8 @@ static const char *first_word(Reader *reader, const char *name)
     }
     if (!option || !option->fallback || *option->fallback != '[')
         return option ? option->fallback : NULL;
+    if (!is_first_mention(reader, option->fallback))
+        return NULL;
 
     g_auto(GStrv) words = rota_option_split_fallback(option, NULL);
     return *words ? arena_take(&reader->scratch, g_strdup(*words)) : NULL;
