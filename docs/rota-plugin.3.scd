@@ -112,7 +112,8 @@ void *rota_log*(RotaRun \*run, RotaLogLevel level, const char \*format, ...)
 	Logs at *ROTA_LOG_DEBUG*, *ROTA_LOG_INFO*, *ROTA_LOG_WARNING* or *ROTA_LOG_ERROR*.
 
 void *rota_output*(RotaRun \*run, const void \*data, size_t size)
-	Adds bytes to the run's output.
+	Adds bytes to the run's output, as printing to standard output or error does. In thread mode use
+	*stdout* and *stderr* for that: what is written to their descriptors cannot be told to be the run's.
 
 void *rota_progress*(RotaRun \*run, int64_t done, int64_t total)
 	Reports progress in any unit. A total of 0 is an unknown one.
@@ -189,9 +190,9 @@ const void \**rota_checkpoint_load*(RotaRun \*run, size_t \*size)
 # CHILD PROCESSES
 
 RotaChild \**rota_spawn*(RotaRun \*run, const RotaSpawn \*spec)
-	Starts a child in a session of its own, or returns NULL. When the run is stopped, the child's
-	group gets TERM, and KILL after the job's grace. It is an inline function that passes the size of
-	the struct to *rota_spawn_sized*(), which bindings for other languages call.
+	Starts a child in a session of its own, or returns NULL. When the run is stopped, the child and
+	all that it has started get TERM, and KILL after the job's grace. It is an inline function that
+	passes the size of the struct to *rota_spawn_sized*(), which bindings for other languages call.
 
 const char \**rota_spawn_error*(RotaRun \*run)
 	Why the last child could not start.

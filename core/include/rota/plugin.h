@@ -119,7 +119,7 @@ typedef enum { ROTA_LOG_DEBUG, ROTA_LOG_INFO, ROTA_LOG_WARNING, ROTA_LOG_ERROR }
 void rota_log(RotaRun *run, RotaLogLevel level, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* Adds bytes to the run's captured output. */
+/* Adds bytes to the run's captured output, as printing to standard output or error does. */
 void rota_output(RotaRun *run, const void *data, size_t size);
 
 /* Tells how far the run is, in any unit. A total of 0 means that it is not known. */
@@ -164,8 +164,8 @@ typedef struct {
 
 RotaChild *rota_spawn_sized(RotaRun *run, const RotaSpawn *spec, size_t spec_size);
 
-/* Starts a child in a session of its own. When the run is stopped, the child's group gets TERM,
- * then KILL after the job's grace; so does that of a child that still runs when the steps are over.
+/* Starts a child in a session of its own. When the run is stopped, it and all that it has started
+ * get TERM, then KILL after the job's grace; so does a child that still runs when the steps end.
  * NULL if it cannot start; rota_spawn_error() then says why. With .user or .nice that is only known
  * later, and rota itself then fails the run with the cause. */
 static inline RotaChild *rota_spawn(RotaRun *run, const RotaSpawn *spec)
