@@ -2,6 +2,7 @@
 
 #include "cli/logger.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 
 struct Logger {
     RotaLogLevel least;
+    int fd; /* a copy of standard error, which is taken over for what plugins print */
     LogSink *sink;
     LogLayout *spare_layout; /* for the last line, which cannot wait for the lock */
 
@@ -55,7 +57,8 @@ Logger *logger_new(LogFormat format, RotaLogLevel least)
     Logger *logger = g_new0(Logger, 1);
 
     logger->least = least;
-    logger->sink = log_sink_new(STDERR_FILENO);
+    logger->fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+    logger->sink = log_sink_new(logger->fd);
     logger->layout = log_layout_new(format, STDERR_FILENO);
     logger->spare_layout = log_layout_new(format, STDERR_FILENO);
     g_mutex_init(&logger->lock);
@@ -90,6 +93,7 @@ void logger_free(Logger *logger)
 {
     rota_log_set_handler(NULL, NULL);
     log_sink_free(logger->sink);
+    close(logger->fd);
     log_layout_free(logger->layout);
     log_layout_free(logger->spare_layout);
     g_mutex_clear(&logger->lock);

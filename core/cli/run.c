@@ -16,6 +16,7 @@
 #include "cli/where.h"
 #include "control/socket.h"
 #include "jobs/proc.h"
+#include "runners/std-streams.h"
 #include "web/web.h"
 
 typedef struct {
@@ -346,7 +347,9 @@ static ExitStatus run_daemon(Host *host, RotaScheduler *scheduler)
         .abandoned = abandoned,
     };
 
-    ExitStatus status = load_and_run(host, &error);
+    ExitStatus status =
+        std_streams_capture(scheduler, false, &error) ? load_and_run(host, &error) : STATUS_FAILED;
+    std_streams_release();
     say_last_words(host);
 
     /* A stuck thread still uses what would be freed from here on. */

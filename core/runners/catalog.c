@@ -13,6 +13,7 @@
 #include "runners/pack.h"
 #include "runners/resident.h"
 #include "runners/runners.h"
+#include "runners/std-streams.h"
 
 /* For loading a plugin, and for each .check. */
 #define TIME_LIMIT (10 * ROTA_SECOND)
@@ -22,10 +23,10 @@ typedef struct {
     Build *build;
     bool is_resident; /* its code is in this process */
     char *isolation;  /* why it must not be; NULL until a reason is found */
-    bool is_wanted;  /* it was asked for since the catalog last rested */
-    Helper *checker; /* serves all of the plugin's process jobs */
-    char *mishap;    /* what became of the checker; it is not tried again for each further job */
-    bool has_passed; /* a checker has accepted a job, so the plugin's .load works */
+    bool is_wanted;   /* it was asked for since the catalog last rested */
+    Helper *checker;  /* serves all of the plugin's process jobs */
+    char *mishap;     /* what became of the checker; it is not tried again for each further job */
+    bool has_passed;  /* a checker has accepted a job, so the plugin's .load works */
 } Entry;
 
 struct Catalog {
@@ -170,6 +171,15 @@ static bool check_in_helper(Entry *entry, const RotaRunInput *input, GError **er
     return true;
 }
 
+/* It has the job's secrets, and no run to mask them. So it is not heard, just as in a helper. */
+static bool check_here(const RotaPlugin *plugin, const RotaRunInput *input, GError **error)
+{
+    std_streams_mute(true);
+    bool has_passed = rota_run_check(plugin, input, error);
+    std_streams_mute(false);
+    return has_passed;
+}
+
 /* NULL if a secret cannot be read. The daemon may be able to later, and each run checks again. */
 static RotaRunInput *gather_input(const JobSpec *job)
 {
@@ -192,8 +202,8 @@ static bool load_and_check(Catalog *catalog, const JobSpec *job, const PluginCal
 
     g_autoptr(RotaRunInput) input = gather_input(job);
     g_autoptr(GError) refusal = NULL;
-    if (!input || (plugin ? rota_run_check(plugin, input, &refusal)
-                          : check_in_helper(entry, input, &refusal)))
+    if (!input ||
+        (plugin ? check_here(plugin, input, &refusal) : check_in_helper(entry, input, &refusal)))
         return true;
 
     g_autofree char *message = mask_text(input->secrets, refusal->message);

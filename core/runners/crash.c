@@ -13,6 +13,7 @@
 
 #include "base/digits.h"
 #include "config/bounds.h"
+#include "runners/std-streams.h"
 
 enum {
     SIGNAL_STACK_SIZE = 64 << 10,
@@ -82,6 +83,7 @@ static void begin_report(void)
     alarm(REPORT_TIMEOUT);
     if (atomic_exchange(&handler.is_reporting, true))
         sleep(REPORT_TIMEOUT);
+    std_streams_rescue();
 }
 
 static void report_signal(int number)

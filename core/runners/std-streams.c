@@ -46,6 +46,7 @@ static struct {
 } capture;
 
 static _Thread_local gpointer thread_run;
+static _Thread_local bool is_muted;
 
 /* A sanitizer ends the process straight after its report. */
 void __sanitizer_set_death_callback(void (*)(void)) __attribute__((weak)); // NOLINT
@@ -139,9 +140,11 @@ static bool queue_from_thread(int stream, const char *bytes, size_t size)
 static ssize_t write_file(void *cookie, const char *bytes, size_t size)
 {
     int stream = GPOINTER_TO_INT(cookie);
-    ssize_t written =
-        queue_from_thread(stream, bytes, size) ? (ssize_t)size : write(stream, bytes, size);
 
+    if (is_muted || queue_from_thread(stream, bytes, size))
+        return (ssize_t)size;
+
+    ssize_t written = write(stream, bytes, size);
     return MAX(written, 0);
 }
 
@@ -304,6 +307,11 @@ void std_streams_deliver(void)
                        "%zu bytes that plugins printed were dropped: the main loop was held up",
                        dropped);
     capture.is_delivering = false;
+}
+
+void std_streams_mute(bool muted)
+{
+    is_muted = muted;
 }
 
 /* Only a plugin that has asked for a buffer leaves anything in one. */

@@ -42,5 +42,8 @@ void std_streams_deliver(void);
 void std_streams_enter_step(gpointer run);
 void std_streams_leave_step(void);
 
+/* From any thread: while it is muted, what it prints through `stdout` and `stderr` is dropped. */
+void std_streams_mute(bool muted);
+
 /* From a run's own thread: what this thread prints is that run's, or for NULL no longer. */
 void std_streams_set_thread_run(gpointer run);

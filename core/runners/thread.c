@@ -25,6 +25,7 @@ typedef struct {
     Worker worker;
     RotaJobState job_state;
     PluginCall call;
+    gpointer printer; /* the Execution, as a name for what the thread prints */
 } Thread;
 
 typedef struct {
@@ -76,8 +77,10 @@ static void *work(void *data)
 {
     Thread *thread = data;
     const PluginCall *outer = crash_enter(&thread->call);
-    Message ending = worker_drive(&thread->worker);
 
+    std_streams_set_thread_run(thread->printer);
+    Message ending = worker_drive(&thread->worker);
+    std_streams_set_thread_run(NULL);
     crash_leave(outer);
     wire_send(&thread->wire, &ending);
     return NULL;
@@ -116,6 +119,7 @@ static bool launch(ThreadRun *self, GError **error)
     thread->job_state = job_memory_take_state(execution->order.memory, execution->order.job);
     thread->call = (PluginCall){ execution->input->plugin, execution->input->facts[ROTA_FACT_JOB],
                                  execution->order.facts.run };
+    thread->printer = execution;
     crash_note_run(&thread->call);
     if (!worker_begin(&thread->worker, plugin, execution->input, &thread->job_state, error) ||
         !create(thread, error)) {

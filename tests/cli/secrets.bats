@@ -51,3 +51,53 @@ END
     run -0 --separate-stderr rota once it
     [ "$output" = '*** *** *** *** me' ]
 }
+
+# Writes rota.yaml, with a job of the printer plugin for each argument. ./secret is there to print.
+write_printers() {
+    # shellcheck disable=SC2086
+    $CC $CFLAGS -shared -fPIC -pthread -D_GNU_SOURCE -I"$SRCDIR/core/include" \
+        "$SRCDIR/tests/plugins/printer.c" -o printer.so
+    echo LEAK-file >secret
+    printf '%s\n' 'plugin-path: [.]' 'defaults: {plugin: printer}' 'jobs:' "${@/#/  }" >rota.yaml
+}
+
+@test "what a plugin prints is masked, and is its run's output, in every mode" {
+    for mode in loop thread process; do
+        write_printers "it: {mode: $mode, with: {text: {file: secret}}}"
+        run -0 --separate-stderr rota once it
+        [ "$output" = 'out ***' ]
+        # shellcheck disable=SC2154
+        [[ $stderr == '*** err'* ]]
+
+        write_printers "it: {mode: $mode, with: {text: {file: secret}, in-check: true}}"
+        start_daemon
+        rota trigger it --wait
+        says '.[0].output | endswith("out ***\n*** err\n")' logs it
+        stop_daemon
+        logged 'it #[0-9]+ +\| \*\*\* err$'
+        run ! logged LEAK
+    done
+}
+
+@test "plugins that print side by side each get their own lines" {
+    write_printers 'a: {at: startup, mode: loop, with: {text: a, times: 200}}' \
+        'b: {at: startup, mode: thread, with: {text: b, times: 200}}' \
+        'c: {at: startup, mode: thread, with: {text: c, times: 200}}'
+    start_daemon
+    wait_until says 'map(.status) == ["ok", "ok", "ok"]' history
+    for job in a b c; do
+        says ".[0].output == \"out $job\n$job err\n\" * 200" logs "$job"
+    done
+}
+
+@test "a step may write more than a pipe holds to the descriptor, or print from another thread" {
+    write_printers 'flood: {with: {text: {file: secret}, by: descriptor, times: 50000}}' \
+        'helped: {with: {text: {file: secret}, by: own-thread}}'
+    rota once flood >out
+    [ "$(uniq -c out | xargs -d '\n' printf %s | tr -s ' ')" = ' 50000 out ***' ]
+
+    start_daemon --log-format json
+    rota trigger helped --wait
+    stop_daemon
+    jq -se 'any(.job == "helped" and .output and .message == "out ***")' log
+}
