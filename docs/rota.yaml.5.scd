@@ -40,8 +40,8 @@ and keep it secret. rota never expands $VAR itself.
 	How long running jobs are left alone after SIGTERM [1m].
 
 *history*
-	What each job keeps: so many *runs* [1000], up to an *age* [90d], each with so much
-	*output* [64KiB].
+	What each job keeps: so many failed *runs* and so many others [1000], up to an *age* [90d],
+	each with so much *output* [64KiB].
 
 *web*
 	The dashboard, the API and the metrics: *listen* (a port, or ADDRESS:PORT), *token-file*,

@@ -25,7 +25,7 @@ static const Key retry_keys[] = {
 
 static const Key history_keys[] = {
     { "runs", read_count, "count", offsetof(HistoryLimits, runs),
-      "How many runs each job keeps", .fallback = "1000", .least = 1 },
+      "How many failures each job keeps, and how many other runs", .fallback = "1000", .least = 1 },
     { "age", read_limit, "limit", offsetof(HistoryLimits, age),
       "How long a run is kept, or none", .fallback = "90d" },
     { "output", read_size, "size", offsetof(HistoryLimits, output),
