@@ -22,6 +22,12 @@ start_as_init() {
     init=$(child_of "$daemon")
 }
 
+# Unlike start_daemon, it does not wait.
+launch_daemon() {
+    rota run >log 2>&1 3>&- &
+    daemon=$!
+}
+
 listen_as_systemd() {
     export NOTIFY_SOCKET=$1
     python3 "$SRCDIR/tests/servers/notify.py" "$1" >told 3>&- &
@@ -112,8 +118,7 @@ ROTA_PLUGIN(.name = "slow", .start = rota_done, .check = check);
 END
     write_jobs 'a: {plugin: ./slow.so}'
     listen_as_systemd "$PWD/notify"
-    rota run >log 2>&1 3>&- &
-    daemon=$!
+    launch_daemon
     wait_until told_times 1 EXTEND_TIMEOUT_USEC=60000000
     run -1 grep READY told
     touch go
