@@ -63,6 +63,8 @@ static char *phrase_state(JsonObject *job, RotaInstant now)
     const char *state = json_text_of(job, "state");
     unsigned count = json_array_get_length(runs);
 
+    if (json_object_get_boolean_member_with_default(job, "locked", false))
+        return g_strdup("held up: locked in the database");
     if (count == 0)
         return g_strdup(state);
 

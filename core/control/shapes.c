@@ -92,6 +92,7 @@ void put_job(Json *json, const JobView *view)
     json_put_text(json, "state", state_of(view));
     json_put_truth(json, "enabled", view->spec->when.enabled);
     json_put_truth(json, "paused", view->paused);
+    json_put_truth(json, "locked", view->locked);
     json_put_instant(json, "next", view->next);
     if (view->last) {
         json_open_object(json, "last");

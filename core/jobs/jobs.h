@@ -68,6 +68,7 @@ typedef struct {
     const JobState *state;
     RotaDuration jitter; /* how long after each slot it starts */
     bool paused;
+    bool locked;            /* another transaction in the cluster's database holds it up */
     bool removed;           /* it has left the file, and is finishing its runs */
     RotaInstant next;       /* when it next starts by the clock, jitter included; or ROTA_NEVER */
     const RotaRecord *last; /* its newest run that has ended, skipped ones aside; NULL for none */

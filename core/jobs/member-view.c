@@ -131,6 +131,7 @@ void member_show(const Job *job, JobView *view, GArray *runs)
 
     view->state = seen ? &seen->state : &job->account.state;
     view->next = seen ? seen->next : ROTA_NEVER;
+    view->locked = seen && seen->is_locked;
     view->last = seen ? seen->last : NULL;
     view->checkpoint = seen ? &seen->checkpoint : &job->account.checkpoint;
     view->checkpoint_size = seen ? seen->checkpoint_size : 0;

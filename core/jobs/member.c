@@ -129,6 +129,40 @@ static void announce(const RotaEvent *event, gpointer jobs)
     jobs_announce(jobs, event);
 }
 
+/* A request is refused rather than kept waiting for a lock that lasts. */
+static void follow_locks(Member *member, const Exchange *exchange)
+{
+    RotaUptime now = rota_scheduler_update_now(member->jobs->setup.scheduler);
+
+    g_hash_table_unref(member->locked_jobs);
+    member->locked_jobs = g_hash_table_ref(exchange->locked_jobs);
+    if (g_hash_table_size(member->locked_jobs) == 0)
+        return;
+    rota_timer_start(&member->probe_timer, MAX(exchange->next_probe - now, 0), 0);
+    for (unsigned i = member->notes->len; i-- > 0;) {
+        const Note *note = member->notes->pdata[i];
+
+        if (note->kind == NOTE_STEER && g_hash_table_lookup(member->locked_jobs, note->job)) {
+            answer(member, note, "nothing was done; " LOCKED_MESSAGE);
+            g_ptr_array_remove_index(member->notes, i);
+        }
+    }
+}
+
+static bool is_held_up(const Member *member, const Note *note)
+{
+    return g_hash_table_contains(member->locked_jobs, note->job);
+}
+
+static bool has_notes_to_send(const Member *member)
+{
+    for (unsigned i = 0; i < member->notes->len; i++) {
+        if (!is_held_up(member, member->notes->pdata[i]))
+            return true;
+    }
+    return false;
+}
+
 static void back_off(Member *member)
 {
     RotaDuration longest = MIN(upkeep_period(member->jobs), LONGEST_BACKOFF);
@@ -153,10 +187,11 @@ static void on_exchanged(Exchange *exchange, gpointer data)
     for (unsigned i = 0; i < exchange->outcomes->len; i++)
         outcome_tell(&g_array_index(exchange->outcomes, Outcome, i), announce, jobs);
     member_take_runs(member, exchange);
+    follow_locks(member, exchange);
     member_keep_view_recent(member);
 
     member->is_exchanging = false;
-    member->wants_exchange |= exchange->has_more || member->notes->len > 0;
+    member->wants_exchange |= exchange->has_more || has_notes_to_send(member);
     if (store_trouble(jobs->setup.store))
         back_off(member);
     else
@@ -180,10 +215,12 @@ static GPtrArray *take_notes(Member *member)
     member->notes = notes_new();
     g_ptr_array_set_free_func(all, NULL);
     for (unsigned i = 0; i < all->len; i++) {
-        bool fits = i < MOST_NOTES_AT_ONCE && weight < MOST_BYTES_AT_ONCE;
+        Note *note = all->pdata[i];
+        bool goes = taken->len < MOST_NOTES_AT_ONCE && weight < MOST_BYTES_AT_ONCE &&
+                    !is_held_up(member, note);
 
-        g_ptr_array_add(fits ? taken : member->notes, all->pdata[i]);
-        weight += weight_of(all->pdata[i]);
+        g_ptr_array_add(goes ? taken : member->notes, note);
+        weight += goes ? weight_of(note) : 0;
     }
     return taken;
 }
@@ -218,7 +255,7 @@ static void on_timer(RotaTimer *timer, gpointer data)
 {
     Member *member = data;
 
-    member->wants_upkeep |= timer != &member->ready_timer;
+    member->wants_upkeep |= timer == &member->upkeep_timer || timer == &member->backoff_timer;
     member_tell(member, NULL);
 }
 
@@ -231,12 +268,14 @@ static void open_member(Jobs *jobs)
         .jobs = jobs,
         .cluster = store_cluster(jobs->setup.store),
         .notes = notes_new(),
+        .locked_jobs = g_hash_table_new(g_str_hash, g_str_equal),
         .timers_offset = jobs->wall_offset,
     };
     jobs->kept = member;
     rota_timer_init(&member->backoff_timer, scheduler, on_timer, member);
     rota_timer_init(&member->upkeep_timer, scheduler, on_timer, member);
     rota_timer_init(&member->ready_timer, scheduler, on_timer, member);
+    rota_timer_init(&member->probe_timer, scheduler, on_timer, member);
     member_runs_init(member);
     member_view_init(member);
     member->cluster->listen(jobs->setup.store, on_notified, member);
@@ -257,9 +296,11 @@ static void close_member(Jobs *jobs)
     rota_timer_stop(&member->backoff_timer);
     rota_timer_stop(&member->upkeep_timer);
     rota_timer_stop(&member->ready_timer);
+    rota_timer_stop(&member->probe_timer);
     member_runs_clear(member);
     member_view_clear(member);
     g_ptr_array_unref(member->notes);
+    g_hash_table_unref(member->locked_jobs);
     g_free(member);
 }
 

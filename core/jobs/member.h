@@ -15,11 +15,12 @@ typedef struct {
     int64_t number; /* as Exchange.member */
 
     GPtrArray *notes;
+    GHashTable *locked_jobs; /* as in the last Exchange; their notes wait */
     bool wants_exchange, wants_upkeep;
     bool is_exchanging;
     RotaDuration backoff;
     RotaDuration timers_offset; /* the wall offset by which the jobs' timers were set */
-    RotaTimer backoff_timer, upkeep_timer, ready_timer;
+    RotaTimer backoff_timer, upkeep_timer, ready_timer, probe_timer;
 
     GHashTable *runs; /* by a pointer to the id, until the store has heard of their end */
     unsigned executing;

@@ -88,6 +88,7 @@ Exchange *exchange_new(Config *config, const Rules *rules, GPtrArray *notes)
         .outcomes = outcomes_new(),
         .holdings = array_of(sizeof(Holding), clear_holding),
         .grants = array_of(sizeof(Grant), clear_grant),
+        .locked_jobs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
     return exchange;
 }
@@ -99,6 +100,7 @@ void exchange_free(Exchange *exchange)
     g_array_unref(exchange->outcomes);
     g_array_unref(exchange->holdings);
     g_array_unref(exchange->grants);
+    g_hash_table_unref(exchange->locked_jobs);
     config_unref(exchange->config);
     g_free(exchange);
 }

@@ -17,6 +17,10 @@ enum { MOST_BYTES_AT_ONCE = 8 << 20 };
 /* How many bytes of a checkpoint are shown. */
 enum { CHECKPOINT_PREVIEW = 256 };
 
+#define LOCKED_MESSAGE                                                                             \
+    "the job is held up: another transaction keeps it locked in the database; "                    \
+    "pg_stat_activity shows which"
+
 typedef enum {
     NOTE_DUE,       /* the job's timer has run out */
     NOTE_STEER,     /* an operator's request */
@@ -117,6 +121,11 @@ typedef struct {
     GArray *holdings; /* those with a verdict; and all, whenever an answer may have been lost */
     bool has_all_holdings;
     GArray *grants;
+
+    /* The jobs on which no note may be brought, because another transaction keeps them locked. Each
+     * name has a value unless its lock is new. An exchange from `next_probe` on looks again. */
+    GHashTable *locked_jobs;
+    RotaUptime next_probe;
 } Exchange;
 
 typedef struct {
@@ -133,6 +142,7 @@ typedef struct {
     GArray *runs;          /* of SeenRun; NULL for none */
     Checkpoint checkpoint; /* with the first CHECKPOINT_PREVIEW of its bytes */
     size_t checkpoint_size;
+    bool is_locked;
 } SeenJob;
 
 typedef struct {

@@ -60,6 +60,21 @@ typedef struct {
     uint64_t work_digest;        /* of `spec`; 0 until it is needed */
 } OpenRun;
 
+/* These values are stored, so new ones go at the end. */
+typedef enum {
+    JOB_CALL_FOLLOW,    /* a job that it is after has succeeded */
+    JOB_CALL_NOTIFY,    /* it is to handle `failure` */
+    JOB_CALL_REMIND,    /* the same, for news that it has not delivered yet */
+    JOB_CALL_DELIVERED, /* the caller, a handler of its, has delivered `failure` */
+} JobCallKind;
+
+/* What the end of one job's run asks of another job. */
+typedef struct {
+    JobCallKind kind;
+    const char *caller;
+    RotaFailure *failure; /* NULL for a follower */
+} JobCall;
+
 typedef struct {
     RotaInstant (*now)(Ledger *ledger);
 
@@ -70,6 +85,9 @@ typedef struct {
     /* The accounts in which the job of that name runs, when `near` calls for it. There are none for
      * a job that is not in the file. The caller frees the list. */
     GSList *(*find)(Account *near, const char *job);
+
+    /* True if that job cannot be reached now, and will receive the call later. It may be NULL. */
+    bool (*defer_call)(Account *from, const char *job, const JobCall *call);
 
     /* Tell that the account's state, or its checkpoint, has changed. */
     void (*save)(Account *account);
@@ -136,6 +154,7 @@ typedef struct {
     bool (*resumes)(const OpenRun *run);
     void (*checkpoint)(OpenRun *run, GBytes *bytes);
     void (*end)(OpenRun *run, RotaStatus status, const char *message, GBytes *output);
+    void (*receive)(Account *account, const JobCall *call);
 } Rules;
 
 /* An account with no past, for a job that is yet to be adopted. */

@@ -128,6 +128,12 @@ static void write_paused(const JobView *job, gpointer scrape)
     write_sample(scrape, job, NULL, whole(job->paused));
 }
 
+static void write_locked(const JobView *job, gpointer scrape)
+{
+    if (job->locked)
+        write_sample(scrape, job, NULL, whole(1));
+}
+
 static const JobFamily job_families[] = {
     { { "rota_runs_total", "counter", "Runs that have ended, by status" }, write_runs },
     { { "rota_job_last_success_timestamp_seconds", "gauge",
@@ -140,6 +146,8 @@ static const JobFamily job_families[] = {
     { { "rota_job_failing", "gauge", "Whether the job has failed since it last succeeded" },
       write_failing },
     { { "rota_job_paused", "gauge", "Whether the job is paused" }, write_paused },
+    { { "rota_job_locked", "gauge", "1 while a lock in the database holds the job up" },
+      write_locked },
     { { 0 }, NULL },
 };
 

@@ -15,4 +15,5 @@ const Rules rules = {
     .resumes = checkpoint_resumes,
     .checkpoint = checkpoint_save,
     .end = run_end,
+    .receive = account_receive,
 };

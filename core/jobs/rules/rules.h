@@ -112,6 +112,9 @@ void checkpoint_settle(OpenRun *run);
 /* Tells followers and handlers how the last attempt of a run ended. `output` may be NULL. */
 void sequel_conclude(Account *account, const RotaRecord *record, GBytes *output);
 
+/* Does what the end of another job's run asks of this one. */
+void account_receive(Account *account, const JobCall *call);
+
 /* What all of them ask. */
 
 static inline bool record_is_for_slot(const RotaRecord *record)

@@ -30,9 +30,8 @@ static bool has_succeeded_since(Account *follower, const JobSpec *leader)
     return false;
 }
 
-static void call_if_ready(gpointer data, gpointer unused G_GNUC_UNUSED)
+static void call_if_ready(Account *follower)
 {
-    Account *follower = data;
     const JobList *after = &follower->spec->when.after;
 
     for (size_t i = 0; i < after->count; i++) {
@@ -42,15 +41,26 @@ static void call_if_ready(gpointer data, gpointer unused G_GNUC_UNUSED)
     call(follower, ROTA_CAUSE_AFTER, NULL);
 }
 
-/* Here and below jobs are found by name, since a removed job's spec belongs to an earlier file. */
+/* By name, since a removed job's spec belongs to an earlier file. */
+static void send_call(Account *from, const char *job, JobCallKind kind, RotaFailure *failure)
+{
+    const LedgerKind *ledger = ledger_of(from);
+    JobCall job_call = { kind, from->name, failure };
+
+    if (ledger->defer_call && ledger->defer_call(from, job, &job_call))
+        return;
+
+    g_autoptr(GSList) accounts = ledger->find(from, job);
+    for (const GSList *each = accounts; each; each = each->next)
+        account_receive(each->data, &job_call);
+}
+
 static void call_followers(Account *account)
 {
     const JobList *followers = &account->spec->followers;
 
-    for (size_t i = 0; i < followers->count; i++) {
-        g_autoptr(GSList) accounts = ledger_of(account)->find(account, followers->items[i]->name);
-        g_slist_foreach(accounts, call_if_ready, NULL);
-    }
+    for (size_t i = 0; i < followers->count; i++)
+        send_call(account, followers->items[i]->name, JOB_CALL_FOLLOW, NULL);
 }
 
 static char *tail_as_text(GBytes *output)
@@ -79,7 +89,7 @@ static void call_handler(Account *handler, RotaFailure *failure, bool is_repeat)
 
 /* `which` has the bit of each handler to call. */
 static void call_handlers(Account *account, const RotaRecord *record, GBytes *output,
-                          uint64_t which, bool is_repeat)
+                          uint64_t which, JobCallKind kind)
 {
     const JobList *handlers = &account->spec->policy.on_failure;
 
@@ -90,10 +100,8 @@ static void call_handlers(Account *account, const RotaRecord *record, GBytes *ou
     g_autoptr(RotaFailure) failure =
         rota_failure_new(account->name, record->id, record->status, record->message, tail);
     for (size_t i = 0; i < handlers->count; i++) {
-        g_autoptr(GSList) accounts = ledger_of(account)->find(account, handlers->items[i]->name);
-
-        for (const GSList *each = accounts; each && which & bit_of(i); each = each->next)
-            call_handler(each->data, failure, is_repeat);
+        if (which & bit_of(i))
+            send_call(account, handlers->items[i]->name, kind, failure);
     }
 }
 
@@ -105,32 +113,37 @@ static void notify(Account *account, const RotaRecord *record, GBytes *output, b
 
     if (policy->notify == NOTIFY_ALWAYS) {
         state->untold = 0;
-        call_handlers(account, record, output, state->failing ? UINT64_MAX : 0, false);
+        call_handlers(account, record, output, state->failing ? UINT64_MAX : 0, JOB_CALL_NOTIFY);
         return;
     }
     for (size_t i = 0; has_changed && i < policy->on_failure.count; i++)
         state->untold |= bit_of(i);
-    call_handlers(account, record, output, state->untold, !has_changed);
+    call_handlers(account, record, output, state->untold,
+                  has_changed ? JOB_CALL_NOTIFY : JOB_CALL_REMIND);
 }
 
 /* A handler's run has succeeded. It counts unless the news has changed meanwhile. */
-static void note_delivery(Account *handler, const RotaFailure *news)
+static void note_delivery(Account *account, const char *handler, const RotaFailure *news)
 {
-    g_autoptr(GSList) accounts = ledger_of(handler)->find(handler, news->job);
+    const JobList *handlers = &account->spec->policy.on_failure;
 
-    for (const GSList *each = accounts; each; each = each->next) {
-        Account *account = each->data;
-        const JobList *handlers = &account->spec->policy.on_failure;
-
-        if (!account->state.untold ||
-            account->state.failing != rota_status_is_failure(news->status))
-            continue;
-        for (size_t i = 0; i < handlers->count; i++) {
-            if (g_str_equal(handlers->items[i]->name, handler->name))
-                account->state.untold &= ~bit_of(i);
-        }
-        ledger_of(account)->save(account);
+    if (!account->state.untold || account->state.failing != rota_status_is_failure(news->status))
+        return;
+    for (size_t i = 0; i < handlers->count; i++) {
+        if (g_str_equal(handlers->items[i]->name, handler))
+            account->state.untold &= ~bit_of(i);
     }
+    ledger_of(account)->save(account);
+}
+
+void account_receive(Account *account, const JobCall *job_call)
+{
+    if (job_call->kind == JOB_CALL_FOLLOW)
+        call_if_ready(account);
+    else if (job_call->kind == JOB_CALL_DELIVERED)
+        note_delivery(account, job_call->caller, job_call->failure);
+    else
+        call_handler(account, job_call->failure, job_call->kind == JOB_CALL_REMIND);
 }
 
 void sequel_conclude(Account *account, const RotaRecord *record, GBytes *output)
@@ -143,7 +156,7 @@ void sequel_conclude(Account *account, const RotaRecord *record, GBytes *output)
         account->state.last_success = record->finished;
     }
     if (succeeded && record->failure)
-        note_delivery(account, record->failure);
+        send_call(account, record->failure->job, JOB_CALL_DELIVERED, record->failure);
     if (succeeded && !account->state.retired)
         call_followers(account);
     if (succeeded || rota_status_is_failure(record->status)) {

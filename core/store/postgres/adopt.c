@@ -126,22 +126,27 @@ static const char write_listings_sql[] =
     "  for_all bool)),"
     " unlisted AS (DELETE FROM rota_listings WHERE node = $2 AND job = ANY(ARRAY("
     "  SELECT job FROM rota_listings WHERE node = $2 EXCEPT SELECT job FROM n))),"
-    " listed AS (INSERT INTO rota_listings AS l (job, node, takes, pool)"
-    "  SELECT job, $2, takes, pool FROM n"
-    "  ON CONFLICT (job, node) DO UPDATE SET takes = excluded.takes, pool = excluded.pool"
-    "  WHERE (l.takes, l.pool) IS DISTINCT FROM (excluded.takes, excluded.pool))"
+    " listed AS (INSERT INTO rota_listings (job, node, takes, pool)"
+    "  SELECT job, $2, takes, pool FROM n EXCEPT SELECT job, node, takes, pool FROM rota_listings"
+    "   WHERE node = $2"
+    "  ON CONFLICT (job, node) DO UPDATE SET takes = excluded.takes, pool = excluded.pool)"
     " INSERT INTO rota_jobs (name, scope)"
     " SELECT job, '' FROM n UNION ALL SELECT job, $2 FROM n WHERE for_all AND takes"
     " EXCEPT SELECT name, scope FROM rota_jobs ORDER BY 1, 2 ON CONFLICT DO NOTHING";
 
 /* False if an account is missing: it was forgotten just as this node listed it. */
-static bool adopt_job(Books *books, const JobSpec *spec)
+static bool adopt_job(Books *books, const JobSpec *spec, bool at_startup)
 {
     const Session *session = books->session;
     Entry *common = books_find_entry(books, spec->name, "");
     Entry *own =
         spec->policy.nodes.all ? books_find_entry(books, spec->name, session->node) : common;
 
+    if (locks_hold_up(&session->locks, spec->name)) {
+        at_startup |= g_hash_table_lookup(session->unadopted, spec->name) != NULL;
+        g_hash_table_insert(session->unadopted, g_strdup(spec->name), GINT_TO_POINTER(at_startup));
+        return true;
+    }
     if (spec->policy.nodes.all && !session_may_run(session, spec)) {
         retire_superseded(books, spec);
         return true;
@@ -150,11 +155,12 @@ static bool adopt_job(Books *books, const JobSpec *spec)
         return false;
     own->has_changed |= own->account.state.paused != common->account.state.paused;
     own->account.state.paused = common->account.state.paused;
-    books_adopt(books, own, !session->has_ever_adopted);
+    books_adopt(books, own, at_startup);
     return true;
 }
 
-static bool adopt_jobs(Session *session, Exchange *exchange, const JobSpec *specs, size_t count)
+static bool adopt_jobs(Session *session, Exchange *exchange, const JobSpec *specs, size_t count,
+                       bool at_startup)
 {
     Json *json = json_begin_array();
     bool is_whole = true;
@@ -167,7 +173,7 @@ static bool adopt_jobs(Session *session, Exchange *exchange, const JobSpec *spec
     books_begin(&books, session, exchange);
     books_load_jobs(&books, names);
     for (size_t i = 0; i < count && session_can_go_on(session); i++)
-        is_whole &= adopt_job(&books, &specs[i]);
+        is_whole &= adopt_job(&books, &specs[i], at_startup);
     return books_end_with_appointments(&books) && is_whole;
 }
 
@@ -180,7 +186,8 @@ void session_adopt(Session *session, Exchange *exchange)
 
     TELL(&session->connection, write_listings_sql, rows, session->node);
     for (size_t i = 0; i < config->job_count; i += AT_ONCE) {
-        if (!adopt_jobs(session, exchange, config->jobs + i, MIN(config->job_count - i, AT_ONCE)))
+        if (!adopt_jobs(session, exchange, config->jobs + i, MIN(config->job_count - i, AT_ONCE),
+                        !session->has_ever_adopted))
             return;
     }
     if (!session_can_go_on(session))
@@ -190,6 +197,21 @@ void session_adopt(Session *session, Exchange *exchange)
     session->has_ever_adopted = true;
     session->next_tidying = 0;
     exchange->wants_upkeep = true;
+}
+
+void session_adopt_rest(Session *session, Exchange *exchange)
+{
+    GHashTableIter each;
+
+    g_hash_table_iter_init(&each, session->unadopted);
+    for (gpointer name, at_startup; g_hash_table_iter_next(&each, &name, &at_startup);) {
+        const JobSpec *spec = config_find_job(exchange->config, name, NULL);
+
+        if (locks_hold_up(&session->locks, name))
+            continue;
+        if (!spec || adopt_jobs(session, exchange, spec, 1, at_startup != NULL))
+            g_hash_table_iter_remove(&each);
+    }
 }
 
 static uint64_t read_company(Session *session)

@@ -204,6 +204,7 @@ static const LedgerKind kind = {
     .new_run_id = new_run_id,
     .new_stamp = new_stamp,
     .find = find,
+    .defer_call = books_defer_call,
     .save = save,
     .save_checkpoint = save_checkpoint,
     .announce_end = announce_end,
@@ -240,6 +241,7 @@ void books_begin(Books *books, Session *session, Exchange *exchange)
         .rows = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_row),
         .run_ids = { "rota_run_ids", .at_once = at_once },
         .stamps = { "rota_stamps", .at_once = 2 * at_once },
+        .deferred_calls = json_begin_array(),
         .outcomes = outcomes_new(),
         .closings = g_array_new(FALSE, FALSE, sizeof(Closing)),
     };
@@ -258,7 +260,8 @@ bool books_end(Books *books)
     Session *session = books->session;
 
     /* Only a commit waits for the disk. */
-    if (session->member && books_save(books))
+    books_save_deferred_calls(books);
+    if (session->member && (books_save(books) || books->has_written))
         connection_run(&session->connection, books->has_news ? "NOTIFY rota; COMMIT" : "COMMIT");
     else
         connection_run(&session->connection,

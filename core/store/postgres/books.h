@@ -67,6 +67,8 @@ struct Books {
 
     GArray *outcomes;
     GArray *closings; /* one for each outcome */
+    Json *deferred_calls;
+    bool has_written; /* apart from what books_save() does */
     bool has_news;    /* for other nodes */
 };
 
@@ -110,10 +112,20 @@ bool books_end_with_appointments(Books *books);
 /* Ends the runs of an account whose members are gone. */
 void books_end_bereaved(Books *books, Entry *entry);
 
+/* deferred-calls.c */
+
+/* The ledger's defer_call, and the writing of what it has kept. */
+bool books_defer_call(Account *from, const char *job, const JobCall *call);
+void books_save_deferred_calls(Books *books);
+
+/* Makes the calls that were kept for a job, if it is in the books. */
+void books_make_deferred_calls(Books *books, const char *job);
+
 /* load.c */
 
 /* Each locks accounts, and reads them with their runs: all of the jobs in a JSON array of names, or
- * just those of the runs in an array of ids, which also get their checkpoints. */
+ * just those of the runs in an array of ids, which also get their checkpoints. A job that
+ * another transaction keeps locked is left out. */
 void books_load_jobs(Books *books, const char *names);
 void books_load_runs(Books *books, const char *ids);
 

@@ -82,6 +82,26 @@ void put_record(Json *row, const RotaRecord *record)
     json_put_text(row, "node", record->node);
 }
 
+RotaFailure *read_failure(Answer *answer)
+{
+    const char *job = answer_text(answer);
+    int64_t run = answer_number(answer);
+    RotaStatus status = (RotaStatus)answer_number(answer);
+    const char *message = answer_text(answer);
+    const char *output = answer_text(answer);
+
+    return job ? rota_failure_new(job, run, status, message, output) : NULL;
+}
+
+void put_failure(Json *row, const RotaFailure *failure)
+{
+    json_put_text(row, "failed_job", failure->job);
+    json_put_number(row, "failed_run", failure->run);
+    json_put_number(row, "failed_status", failure->status);
+    json_put_text(row, "failed_message", failure->message);
+    json_put_text(row, "failed_output", failure->output);
+}
+
 void put_instant(Json *row, const char *column, RotaInstant instant)
 {
     if (instant != ROTA_NEVER)

@@ -8,9 +8,15 @@
 #include "store/cluster.h"
 #include "store/postgres/connection.h"
 
-/* The items of the first parameter, which is a JSON array. */
-#define GIVEN_TEXTS "ARRAY(SELECT json_array_elements_text($1))"
+/* The items of a parameter that is a JSON array, and of the first. */
+#define TEXTS_OF(parameter) "ARRAY(SELECT json_array_elements_text(" parameter "))"
+#define GIVEN_TEXTS TEXTS_OF("$1")
 #define GIVEN_NUMBERS GIVEN_TEXTS "::bigint[]"
+
+/* Deletes the runs whose ids a query gives, but for those that another transaction has locked. */
+#define DELETE_RUNS(query)                                                                         \
+    "DELETE FROM rota_runs WHERE id = ANY(ARRAY(SELECT id FROM rota_runs"                          \
+    " WHERE id = ANY(ARRAY(" query ")) FOR UPDATE SKIP LOCKED))"
 
 /* Ends a statement that has deleted some runs, and returned the job and scope of each as `gone`. */
 #define COUNT_OFF_GONE                                                                             \
@@ -40,6 +46,12 @@ void put_state(Json *row, const JobState *state);
 /* It lasts as long as the answer. */
 RotaRecord read_record(Answer *answer);
 void put_record(Json *row, const RotaRecord *record);
+
+#define FAILURE_COLUMNS "failed_job, failed_run, failed_status, failed_message, failed_output"
+
+/* NULL for none. The caller owns a reference. */
+RotaFailure *read_failure(Answer *answer);
+void put_failure(Json *row, const RotaFailure *failure);
 
 /* These leave a column NULL for ROTA_NEVER, and for NULL. */
 void put_instant(Json *row, const char *column, RotaInstant instant);

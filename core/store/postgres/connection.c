@@ -21,6 +21,8 @@
     " SELECT set_config('synchronous_commit', 'on', false)"                                        \
     " WHERE current_setting('synchronous_commit') = 'off'"
 
+#define LOCK_NOT_AVAILABLE "55P03"
+
 void connection_close(Connection *connection)
 {
     g_clear_pointer(&connection->pg, PQfinish);
@@ -31,10 +33,9 @@ void connection_fail(Connection *connection, const char *format, ...)
 {
     va_list arguments;
 
-    if (connection->failure)
-        return;
     va_start(arguments, format);
-    connection->failure = g_strdup_vprintf(format, arguments);
+    if (!connection->failure)
+        connection->failure = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_clear_pointer(&connection->pg, PQfinish);
 }
@@ -58,7 +59,20 @@ static void fail_as_server_says(Connection *connection, const PGresult *result)
 {
     g_autofree char *masked = url_mask(connection->url, PQresultErrorMessage(result));
 
-    connection_fail(connection, "%.*s", (int)strcspn(masked, "\n"), masked);
+    masked[strcspn(masked, "\n")] = '\0';
+    if (g_strcmp0(PQresultErrorField(result, PG_DIAG_SQLSTATE), LOCK_NOT_AVAILABLE) == 0)
+        connection->failure = g_steal_pointer(&masked);
+    else
+        connection_fail(connection, "%s", masked);
+}
+
+bool connection_recover(Connection *connection)
+{
+    if (!connection->failure || !connection->pg)
+        return false;
+    g_clear_pointer(&connection->failure, g_free);
+    connection_run(connection, "ROLLBACK");
+    return true;
 }
 
 static void ignore_notice(void *unused G_GNUC_UNUSED, const char *message G_GNUC_UNUSED)
@@ -190,7 +204,7 @@ Answer connection_ask(Connection *connection, const char *sql, const char *const
 {
     Answer answer = { .row = -1 };
 
-    if (connection->pg)
+    if (connection->pg && !connection->failure)
         answer.result = collect(connection, PQsendQueryParams(connection->pg, sql, (int)count, NULL,
                                                               parameters, NULL, NULL, 0));
     return answer;
@@ -198,7 +212,7 @@ Answer connection_ask(Connection *connection, const char *sql, const char *const
 
 void connection_run(Connection *connection, const char *sql)
 {
-    if (connection->pg)
+    if (connection->pg && !connection->failure)
         PQclear(collect(connection, PQsendQuery(connection->pg, sql)));
 }
 

@@ -1,7 +1,7 @@
 /* One connection to PostgreSQL, for one thread at a time. Its functions block.
  *
- * The first failure closes it and is kept, and every later statement does nothing and has no rows.
- * So a series of statements needs one check, at its end. */
+ * The first failure is kept, and every later statement does nothing and has no rows. So a series of
+ * statements needs one check, at its end. Any failure but a lock's timeout closes it. */
 
 #pragma once
 
@@ -32,6 +32,9 @@ void connection_set_patience(Connection *connection, RotaDuration patience);
 
 /* Fails for a cause of the caller's own. */
 void connection_fail(Connection *connection, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* If the failure is a wait for a lock that has timed out, rolls back, forgets it, and is true. */
+bool connection_recover(Connection *connection);
 
 /* Reads what the server has sent unasked. True if another connection has notified this one. */
 bool connection_take_notices(Connection *connection);

@@ -13,6 +13,15 @@ static void reach_job(Reach *reach, const char *name)
     g_hash_table_add(reach->names, (gpointer)name);
 }
 
+/* The job, and those that it is after. It may be NULL. */
+static void reach_follower(Reach *reach, const JobSpec *job)
+{
+    if (job)
+        reach_job(reach, job->name);
+    for (size_t i = 0; job && i < job->when.after.count; i++)
+        reach_job(reach, job->when.after.items[i]->name);
+}
+
 /* The job, and all that the end of its run has to look at. */
 static void reach_sequels(Reach *reach, const char *name, const JobSpec *fallback)
 {
@@ -23,13 +32,8 @@ static void reach_sequels(Reach *reach, const char *name, const JobSpec *fallbac
         return;
     for (size_t i = 0; i < spec->policy.on_failure.count; i++)
         reach_job(reach, spec->policy.on_failure.items[i]->name);
-    for (size_t i = 0; i < spec->followers.count; i++) {
-        const JobSpec *follower = spec->followers.items[i];
-
-        reach_job(reach, follower->name);
-        for (size_t j = 0; j < follower->when.after.count; j++)
-            reach_job(reach, follower->when.after.items[j]->name);
-    }
+    for (size_t i = 0; i < spec->followers.count; i++)
+        reach_follower(reach, spec->followers.items[i]);
 }
 
 /* A job that tells its handlers only of changes keeps track of which have delivered the news. */
@@ -41,7 +45,7 @@ static void reach_handled(Reach *reach, const RotaFailure *failure)
         reach_job(reach, spec->name);
 }
 
-static char *names_to_lock(const Exchange *exchange, const GPtrArray *bereaved)
+static char *names_to_lock(const Exchange *exchange, const GPtrArray *pending)
 {
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     Reach reach = { exchange->config, names };
@@ -58,8 +62,10 @@ static char *names_to_lock(const Exchange *exchange, const GPtrArray *bereaved)
         if (note->kind == NOTE_END)
             reach_handled(&reach, note->failure);
     }
-    for (unsigned i = 0; bereaved && i < bereaved->len; i++)
-        reach_sequels(&reach, bereaved->pdata[i], NULL);
+    for (unsigned i = 0; pending && i < pending->len; i++) {
+        reach_sequels(&reach, pending->pdata[i], NULL);
+        reach_follower(&reach, config_find_job(reach.config, pending->pdata[i], NULL));
+    }
 
     g_hash_table_iter_init(&each, names);
     for (gpointer name; g_hash_table_iter_next(&each, &name, NULL);)
@@ -215,10 +221,12 @@ void books_end_bereaved(Books *books, Entry *entry)
     }
 }
 
-static void apply(Books *books, const GPtrArray *bereaved)
+static void apply(Books *books, const GPtrArray *pending)
 {
     const GPtrArray *notes = books->exchange->notes;
 
+    for (unsigned i = 0; pending && i < pending->len; i++)
+        books_make_deferred_calls(books, pending->pdata[i]);
     for (unsigned i = 0; i < notes->len; i++) {
         Note *note = notes->pdata[i];
 
@@ -227,9 +235,9 @@ static void apply(Books *books, const GPtrArray *bereaved)
         else if (note->kind != NOTE_DUE)
             apply_report(books, note);
     }
-    for (unsigned i = 0; bereaved && i < bereaved->len; i++) {
+    for (unsigned i = 0; pending && i < pending->len; i++) {
         size_t count;
-        Entry **entries = books_find(books, bereaved->pdata[i], &count);
+        Entry **entries = books_find(books, pending->pdata[i], &count);
 
         for (size_t j = 0; j < count; j++)
             books_end_bereaved(books, entries[j]);
@@ -242,19 +250,19 @@ static void apply(Books *books, const GPtrArray *bereaved)
     }
 }
 
-void session_decide(Session *session, Exchange *exchange, GPtrArray *bereaved)
+void session_decide(Session *session, Exchange *exchange, GPtrArray *pending)
 {
     Books books;
 
-    if (exchange->notes->len == 0 && (!bereaved || bereaved->len == 0)) {
+    if (exchange->notes->len == 0 && (!pending || pending->len == 0)) {
         exchange->is_decided = true;
         return;
     }
 
-    g_autofree char *names = names_to_lock(exchange, bereaved);
+    g_autofree char *names = names_to_lock(exchange, pending);
     books_begin(&books, session, exchange);
     books_load_jobs(&books, names);
     if (session_can_go_on(session))
-        apply(&books, bereaved);
+        apply(&books, pending);
     exchange->is_decided = books_end_with_appointments(&books);
 }

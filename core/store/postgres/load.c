@@ -10,13 +10,16 @@
     "SELECT j.name, j.scope, " STATE_COLUMNS ", is_behind, skipped_run, skipped_due,"              \
     " skipped_count, checkpoint_run, checkpoint_digest, checkpoint_holder, kept, last_run, file,"  \
     " next, l.boot, l.startup, " bytes " FROM (" keys ") k, LATERAL"                               \
-    " (SELECT * FROM rota_jobs WHERE " match " ORDER BY scope FOR UPDATE) j"                       \
-    " LEFT JOIN LATERAL (SELECT * FROM rota_listings WHERE job = j.name AND node = $2 LIMIT 1) l"  \
-    " ON true ORDER BY j.name, j.scope"
+    " (SELECT * FROM rota_jobs WHERE " match                                                       \
+    " AND name <> ALL(" TEXTS_OF("$3") ")"                                                         \
+                                       "  ORDER BY scope FOR UPDATE) j"                            \
+                                       " LEFT JOIN LATERAL (SELECT * FROM rota_listings WHERE "    \
+                                       "job = j.name AND node = $2 LIMIT 1) l"                     \
+                                       " ON true ORDER BY j.name, j.scope"
 
 #define SELECT_ROWS(which)                                                                         \
-    "SELECT q.scope, " OPEN_RECORD_COLUMNS ", failed_job, failed_run, failed_status,"              \
-    " failed_message, failed_output, place, takes_turn, is_ready, not_before, q.member, fence,"    \
+    "SELECT q.scope, " OPEN_RECORD_COLUMNS ", " FAILURE_COLUMNS ","                                \
+    " place, takes_turn, is_ready, not_before, q.member, fence,"                                   \
     " verdict, reason, done, total, q.output_end, is_bereaved,"                                    \
     " CASE WHEN is_bereaved THEN q.output END, CASE WHEN is_bereaved THEN processes END"           \
     " FROM rota_queue q JOIN rota_runs r USING (id), LATERAL (SELECT q.member IS NOT NULL"         \
@@ -135,17 +138,6 @@ static void load_members(Books *books)
         session_lose_membership(session);
 }
 
-static RotaFailure *read_failure(Answer *answer)
-{
-    const char *job = answer_text(answer);
-    int64_t run = answer_number(answer);
-    RotaStatus status = (RotaStatus)answer_number(answer);
-    const char *message = answer_text(answer);
-    const char *output = answer_text(answer);
-
-    return job ? rota_failure_new(job, run, status, message, output) : NULL;
-}
-
 static void read_row(Books *books, Answer *answer, Row *row)
 {
     OpenRun *run = &row->open;
@@ -188,7 +180,8 @@ static void load(Books *books, const char *select_entries, const char *select_ro
                  const char *which)
 {
     Connection *connection = &books->session->connection;
-    g_auto(Answer) entries = ASK(connection, select_entries, which, books->session->node);
+    g_autofree char *locked = locks_list(&books->session->locks);
+    g_auto(Answer) entries = ASK(connection, select_entries, which, books->session->node, locked);
 
     while (answer_next(&entries))
         add_entry(books, &entries);
@@ -202,6 +195,8 @@ static void load(Books *books, const char *select_entries, const char *select_ro
 
 void books_load_jobs(Books *books, const char *names)
 {
+    g_free(books->session->locks.wanted);
+    books->session->locks.wanted = g_strdup(names);
     load(books, SELECT_ENTRIES(NO_BYTES, GIVEN_JOBS, "name = k.job"),
          SELECT_ROWS("q.job = ANY(" GIVEN_TEXTS ")"), names);
 }

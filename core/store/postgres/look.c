@@ -141,6 +141,14 @@ static void see_run(GHashTable *jobs, Answer *answer)
     g_array_append_val(job->runs, run);
 }
 
+static void see_lock(GHashTable *jobs, Answer *answer)
+{
+    SeenJob *job = g_hash_table_lookup(jobs, answer_text(answer));
+
+    if (job)
+        job->is_locked = true;
+}
+
 GHashTable *look_at_jobs(Connection *connection)
 {
     GHashTable *jobs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_seen_job);
@@ -162,12 +170,19 @@ GHashTable *look_at_jobs(Connection *connection)
         " not_before, done, total FROM rota_now() AS now, rota_queue q JOIN rota_runs r USING (id)"
         " ORDER BY place, id",
         NULL, 0);
+    g_auto(Answer) locked =
+        connection_ask(connection,
+                       "SELECT json_array_elements_text(locked_jobs) FROM rota_nodes"
+                       " WHERE member IN (SELECT member FROM rota_members)",
+                       NULL, 0);
     connection_run(connection, "COMMIT");
 
     while (answer_next(&accounts))
         see_account(jobs, &accounts);
     while (answer_next(&runs))
         see_run(jobs, &runs);
+    while (answer_next(&locked))
+        see_lock(jobs, &locked);
     return jobs;
 }
 

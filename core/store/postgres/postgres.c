@@ -262,6 +262,8 @@ static void close_store(Store *store)
     connection_close(&session->connection);
     connection_close(&self->looking);
     g_clear_pointer(&session->adopted, config_unref);
+    g_hash_table_unref(session->unadopted);
+    locks_clear(&session->locks);
     g_free((char *)session->cluster.url);
     g_strfreev(session->labels);
     g_free(session->node);
@@ -301,6 +303,8 @@ static Postgres *postgres_new(const StoreSetup *setup, uint64_t home)
         .late_outputs = late_outputs_new(),
         .looking = connection,
     };
+    self->session.unadopted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    locks_init(&self->session.locks);
     return self;
 }
 

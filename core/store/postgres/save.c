@@ -74,11 +74,12 @@ static const char *const statements[WRITE_COUNT] = {
 
     /* Here `kept` is how many runs have to go. */
     [WRITE_PRUNINGS] =
-        "WITH gone AS (DELETE FROM rota_runs WHERE id = ANY(ARRAY("
-        "  SELECT r.id FROM json_populate_recordset(NULL::rota_jobs, $1) n, LATERAL ("
-        "   SELECT id FROM rota_runs WHERE job = n.name AND scope = n.scope AND closed IS NOT NULL"
-        "   AND id NOT IN (n.last_run, n.skipped_run) ORDER BY id LIMIT n.kept) r))"
-        "  RETURNING job, scope)" COUNT_OFF_GONE,
+        "WITH gone AS (" DELETE_RUNS("  SELECT r.id FROM json_populate_recordset(NULL::rota_jobs, "
+                                     "$1) n, LATERAL ("
+                                     "   SELECT id FROM rota_runs WHERE job = n.name AND scope = "
+                                     "n.scope AND closed IS NOT NULL"
+                                     "   AND id NOT IN (n.last_run, n.skipped_run) ORDER BY id "
+                                     "LIMIT n.kept) r") "  RETURNING job, scope)" COUNT_OFF_GONE,
 };
 
 /* Begins a row that is about an account. `column` takes its name. */
@@ -177,15 +178,6 @@ static void put_claim(Json *rows, const Row *run)
     if (record->cause == ROTA_CAUSE_SCHEDULE || record->cause == ROTA_CAUSE_CATCH_UP)
         put_instant(row, "slot", record->due);
     json_close_object(row);
-}
-
-static void put_failure(Json *row, const RotaFailure *failure)
-{
-    json_put_text(row, "failed_job", failure->job);
-    json_put_number(row, "failed_run", failure->run);
-    json_put_number(row, "failed_status", failure->status);
-    json_put_text(row, "failed_message", failure->message);
-    json_put_text(row, "failed_output", failure->output);
 }
 
 static void put_holder(Json *row, const Row *run)

@@ -82,6 +82,18 @@ static const char *const migrations[] = {
     "  ADD untold bigint, ADD zone_resume bigint;"
     "UPDATE rota_jobs SET held_since = rota_now() WHERE paused OR disabled;"
 
+    /* The jobs that a node finds locked by another transaction, as a JSON array of names. */
+    "ALTER TABLE rota_nodes ADD locked_jobs json;"
+
+    /* Calls to jobs that were locked, from the `scope` of their caller. Each of kind 1 is for a run
+     * of a handler; of any other kind, one is as good as many. */
+    "CREATE TABLE rota_deferred_calls ("
+    "  id bigint PRIMARY KEY, job text NOT NULL, scope text NOT NULL, kind smallint NOT NULL,"
+    "  caller text NOT NULL, failed_job text, failed_run bigint, failed_status smallint,"
+    "  failed_message text, failed_output text);"
+    "CREATE UNIQUE INDEX rota_distinct_calls ON rota_deferred_calls (job, scope, kind, caller)"
+    "  WHERE kind <> 1;"
+
     /* The time of the age clock. */
     "ALTER TABLE rota_cluster ADD aged_to bigint;"
     "UPDATE rota_cluster SET aged_to ="

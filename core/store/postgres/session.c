@@ -41,7 +41,7 @@ void session_connect(Session *session)
     set_limits(session);
 
     uint64_t id = schema_prepare(connection, &session->is_unfit);
-    connection_run(connection, "LISTEN rota");
+    connection_run(connection, "LISTEN rota; SET lock_timeout = '500ms'");
     if (!connection->failure)
         session->id = id;
     session->owes_holdings = true;
@@ -178,20 +178,25 @@ static void arrive(Session *session, Exchange *exchange)
         check_in(session, exchange);
     if (session_can_go_on(session) && is_new_file)
         session_adopt(session, exchange);
+    if (session_can_go_on(session))
+        session_adopt_rest(session, exchange);
 }
 
 static void go_round(Session *session, Exchange *exchange)
 {
-    g_autoptr(GPtrArray) bereaved = NULL;
+    g_autoptr(GPtrArray) pending = NULL;
 
     arrive(session, exchange);
+    if (session_can_go_on(session) && (exchange->wants_upkeep || session->locks.has_released))
+        pending = session_find_pending(session);
     if (session_can_go_on(session) && exchange->wants_upkeep) {
-        bereaved = session_find_bereaved(session);
         session_review_files(session, exchange);
         session_read_clock(session, exchange);
     }
     if (session_can_go_on(session))
-        session_decide(session, exchange, bereaved);
+        session_decide(session, exchange, pending);
+    if (exchange->is_decided)
+        session->locks.has_released = false;
     if (session_can_go_on(session) && (exchange->has_runs || session->owes_holdings))
         read_holdings(session, exchange);
     if (session_can_go_on(session) && exchange->room > 0 && session_has_file(session, exchange))
@@ -203,10 +208,13 @@ static void go_round(Session *session, Exchange *exchange)
 void session_exchange(Session *session, Exchange *exchange)
 {
     session_connect(session);
-    if (!session->connection.failure) {
+
+    bool is_connected = !session->connection.failure;
+    if (is_connected)
         go_round(session, exchange);
+    session_review_locks(session, exchange);
+    if (is_connected)
         review_limits(session);
-    }
     exchange->member = session->member;
     exchange->has_more |= !session->member || !session_has_file(session, exchange);
 }

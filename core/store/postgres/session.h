@@ -6,6 +6,17 @@
 #include "store/postgres/columns.h"
 #include "store/postgres/lease.h"
 
+/* The jobs that a node leaves out, because another transaction keeps a row of theirs locked. */
+typedef struct {
+    GHashTable *by_job;
+    char *wanted;      /* the jobs that the last transaction locked, or tried to, as a JSON array */
+    char *published;   /* those that the node's row names, likewise; NULL if that is not known */
+    bool has_released; /* a job has come free since pending work was last dealt with */
+    RotaDuration probe_period;
+    RotaUptime next_probe;
+    unsigned unexplained_timeouts;
+} Locks;
+
 typedef struct {
     /* These stay as they are. */
     char *node;
@@ -27,6 +38,8 @@ typedef struct {
 
     Config *adopted; /* the file that the database has from this node; NULL for none */
     bool has_ever_adopted;
+    GHashTable *unadopted; /* jobs that were locked then, each to whether that was at startup */
+    Locks locks;
     RotaUptime next_tidying;
     AgeClock age_clock; /* it follows the database's clock, from the first tidying on */
     uint64_t company;   /* a digest of the nodes and their files, as last seen */
@@ -74,13 +87,29 @@ void session_lose_membership(Session *session);
 /* Makes the file of the exchange the one that this node has. */
 void session_adopt(Session *session, Exchange *exchange);
 
+/* Adopts the jobs that were locked when their file was, and no longer are. */
+void session_adopt_rest(Session *session, Exchange *exchange);
+
 /* Has this node look at once at those of its jobs whose marks are from a file that is gone. */
 void session_review_files(Session *session, Exchange *exchange);
 
 /* decide.c */
 
-/* Applies the rules to the notes, and to the runs of lost nodes in the jobs of those names. */
-void session_decide(Session *session, Exchange *exchange, GPtrArray *bereaved);
+/* Applies the rules to the notes, and to what is pending for the jobs of those names. */
+void session_decide(Session *session, Exchange *exchange, GPtrArray *pending);
+
+/* locks.c */
+
+void locks_init(Locks *locks);
+void locks_clear(Locks *locks);
+bool locks_hold_up(const Locks *locks, const char *job);
+
+/* Their names, as a JSON array. The caller frees it. */
+char *locks_list(const Locks *locks);
+
+/* Ends each exchange: gets over a wait for a lock that has timed out, and tells the exchange which
+ * jobs are locked. They stay the same until the end of the next. */
+void session_review_locks(Session *session, Exchange *exchange);
 
 /* take.c */
 
@@ -89,8 +118,8 @@ void session_take(Session *session, Exchange *exchange);
 /* upkeep.c */
 
 /* Calls nodes lost whose lease is over. Returns the names of this node's jobs that have runs on a
- * node that is gone; the caller owns the array. */
-GPtrArray *session_find_bereaved(Session *session);
+ * node that is gone, or deferred calls; the caller owns the array. */
+GPtrArray *session_find_pending(Session *session);
 
 /* Retires the jobs that no node has, and forgets what is too old. */
 void session_tidy(Session *session, Exchange *exchange);

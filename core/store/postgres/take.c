@@ -106,17 +106,19 @@ static char *list_full_pools(GHashTable *places)
     return json_finish(json);
 }
 
-/* $4 is this node's number while it has only reserved places, and $5 whether it is stopping. */
+/* $4 is this node's number while it has only reserved places, $5 whether it is stopping, and $6 the
+ * jobs that are locked. */
 static const char choose_sql[] =
     "SELECT q.id, q.job, l.pool FROM" READY_RUNS
     " JOIN rota_jobs j ON (j.name, j.scope) = (q.job, q.scope)"
-    " WHERE q.not_before <= (SELECT rota_now())"
-    " AND (l.pool IS NULL OR l.pool <> ALL(" GIVEN_TEXTS "))"
-    " AND ($4::bigint = 0 OR q.job NOT IN (SELECT job FROM rota_queue WHERE member = $4))"
-    " AND (NOT $5 OR q.failed_job IS NOT NULL AND (q.scope <> '' OR NOT EXISTS ("
-    "  SELECT FROM rota_listings o JOIN rota_members m ON m.name = o.node"
-    "  WHERE o.job = q.job AND o.takes AND m.state = 'up')))"
-    " ORDER BY q.expiration, q.id LIMIT $3 FOR UPDATE OF j, q SKIP LOCKED";
+    " WHERE q.not_before <= (SELECT rota_now()) AND q.job <> ALL(" TEXTS_OF(
+        "$6") ")"
+              " AND (l.pool IS NULL OR l.pool <> ALL(" GIVEN_TEXTS "))"
+              " AND ($4::bigint = 0 OR q.job NOT IN (SELECT job FROM rota_queue WHERE member = $4))"
+              " AND (NOT $5 OR q.failed_job IS NOT NULL AND (q.scope <> '' OR NOT EXISTS ("
+              "  SELECT FROM rota_listings o JOIN rota_members m ON m.name = o.node"
+              "  WHERE o.job = q.job AND o.takes AND m.state = 'up')))"
+              " ORDER BY q.expiration, q.id LIMIT $3 FOR UPDATE OF j, q SKIP LOCKED";
 
 /* Locks the most urgent runs that no other node is at. Returns the ids of those that fit their
  * pools, and adds them to `json`. */
@@ -124,13 +126,14 @@ static GArray *choose(Session *session, Exchange *exchange, int64_t most, Json *
 {
     g_autoptr(GHashTable) places = count_places(session, exchange->config);
     g_autofree char *full = list_full_pools(places);
+    g_autofree char *locked = locks_list(&session->locks);
     GArray *ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
     g_autoptr(GHashTable) jobs = g_hash_table_new(g_str_hash, g_str_equal);
     bool is_reserve = exchange->unreserved == 0;
     g_auto(Answer) answer =
         ASK(&session->connection, choose_sql, full, session->node,
             NUMBER(is_reserve ? most : MIN(most, exchange->unreserved)),
-            NUMBER(is_reserve ? session->member : 0), TRUTH(exchange->is_stopping));
+            NUMBER(is_reserve ? session->member : 0), TRUTH(exchange->is_stopping), locked);
 
     while (answer_next(&answer)) {
         int64_t id = answer_number(&answer);

@@ -31,19 +31,20 @@ static void call_lost(Session *session)
                        answer_text(&answer));
 }
 
-GPtrArray *session_find_bereaved(Session *session)
+GPtrArray *session_find_pending(Session *session)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
 
     if (lease_is_steady(session->lease))
         call_lost(session);
 
-    g_auto(Answer) answer =
-        ASK(&session->connection,
-            "SELECT DISTINCT job FROM rota_queue q JOIN rota_listings l USING (job)"
-            " WHERE l.node = $1 AND q.member IS NOT NULL"
-            " AND q.member NOT IN (SELECT member FROM rota_members)",
-            session->node);
+    g_auto(Answer) answer = ASK(
+        &session->connection,
+        "SELECT DISTINCT job FROM rota_queue q JOIN rota_listings l USING (job)"
+        " WHERE l.node = $1 AND q.member IS NOT NULL"
+        " AND q.member NOT IN (SELECT member FROM rota_members)"
+        " UNION SELECT job FROM rota_deferred_calls JOIN rota_listings USING (job) WHERE node = $1",
+        session->node);
     while (answer_next(&answer))
         g_ptr_array_add(names, g_strdup(answer_text(&answer)));
     return names;
@@ -98,8 +99,9 @@ static void retire_unlisted(Session *session, Exchange *exchange)
 static void forget_nodes(Session *session)
 {
     TELL(&session->connection,
-         "WITH gone AS (DELETE FROM rota_nodes WHERE state IN ('stopped', 'lost')"
-         "  AND seen < $1 RETURNING name)"
+         "WITH gone AS (DELETE FROM rota_nodes WHERE name IN (SELECT name FROM rota_nodes"
+         "  WHERE state IN ('stopped', 'lost') AND seen < $1 FOR UPDATE SKIP LOCKED)"
+         "  RETURNING name)"
          " DELETE FROM rota_listings WHERE node IN (SELECT name FROM gone)",
          NUMBER(age_clock_window(&session->age_clock, NODE_MEMORY).oldest));
 }
@@ -117,10 +119,10 @@ static bool forget_runs(Session *session, AgeWindow window)
             "WITH old AS (SELECT * FROM rota_jobs j"
             "  WHERE (SELECT closed" OLD_RUNS " ORDER BY id LIMIT 1) < $1"
             "  LIMIT 1000 FOR UPDATE SKIP LOCKED),"
-            " gone AS (DELETE FROM rota_runs WHERE id = ANY(ARRAY(SELECT r.id FROM old j,"
-            "  LATERAL (SELECT id, closed" OLD_RUNS " ORDER BY id LIMIT 50) r"
-            "  WHERE closed < $1))"
-            "  RETURNING job, scope)" COUNT_OFF_GONE " RETURNING 1",
+            " gone AS (" DELETE_RUNS(
+                "SELECT r.id FROM old j,"
+                "  LATERAL (SELECT id, closed" OLD_RUNS " ORDER BY id LIMIT 50) r"
+                "  WHERE closed < $1") "  RETURNING job, scope)" COUNT_OFF_GONE " RETURNING 1",
             NUMBER(window.oldest), NUMBER(window.newest));
 
     return answer_next(&answer);
@@ -134,6 +136,13 @@ static void forget_jobs(Session *session)
         "DELETE FROM rota_jobs WHERE (name, scope) IN (SELECT name, scope FROM rota_jobs j"
         " WHERE retired AND kept <= 0 AND paused IS NOT TRUE AND checkpoint_run IS NULL"
         " AND NOT " IS_LISTED " AND NOT " HAS_OPEN_RUNS " FOR UPDATE SKIP LOCKED)");
+}
+
+static void forget_calls(Session *session)
+{
+    connection_run(
+        &session->connection,
+        "DELETE FROM rota_deferred_calls WHERE job NOT IN (SELECT job FROM rota_listings)");
 }
 
 /* Each node has its own, which begins where any node's was last. False after a failure. */
@@ -170,4 +179,5 @@ void session_tidy(Session *session, Exchange *exchange)
     if (age != ROTA_NEVER && forget_runs(session, age_clock_window(&session->age_clock, age)))
         session->next_tidying = 0;
     forget_jobs(session);
+    forget_calls(session);
 }

@@ -57,6 +57,7 @@ export function runBadge(run) {
 
 /** @param {Job} job */
 export function jobBadge(job) {
+  if (job.locked) return badge("bad", "waiting", "Locked");
   if (job.state === "running") return badge("busy", "running", "Running");
   if (job.runs.some((run) => run.phase === "delayed")) return badge("warn", "reload", "Retrying");
   if (job.state === "waiting") return badge("warn", "waiting", "Waiting");

@@ -31,6 +31,7 @@
  * @property {"removed" | "running" | "waiting" | "paused" | "disabled" | "idle"} state
  * @property {boolean} enabled
  * @property {boolean} paused
+ * @property {boolean} locked
  * @property {string | null} next
  * @property {Run | null} last
  * @property {LiveRun[]} runs
