@@ -5,6 +5,7 @@
 #include "base/quantity.h"
 #include "jobs/job.h"
 #include "jobs/late-output.h"
+#include "jobs/rules/rules.h"
 
 /* How often the output so far is announced, and so how much of it a crash can lose. */
 #define CAPTURE_PERIOD ROTA_SECOND
@@ -134,7 +135,9 @@ static void on_hand_over(RotaTimer *timer G_GNUC_UNUSED, gpointer run)
 /* By a timer, since this may be called from within one of the run's own steps. */
 void run_hand_over(Run *run)
 {
-    if (run->open.phase == PHASE_RUNNING && job_of(run)->jobs->keeper->can_resume(run))
+    /* A handler goes on, since its news should not wait for the next daemon. */
+    if (run->open.phase == PHASE_RUNNING && !run->open.record.failure &&
+        job_of(run)->jobs->keeper->can_resume(run))
         run_set_timer(run, 0, on_hand_over);
 }
 
@@ -214,6 +217,14 @@ static RotaRunFacts facts_of(const Run *run)
     return facts;
 }
 
+static void fail_for_doubt(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
+{
+    Run *run = data;
+    g_autofree char *message = checkpoint_describe_doubt(run->open.record.job);
+
+    job_of(run)->jobs->keeper->finish(run, ROTA_STATUS_FAILED, message);
+}
+
 void run_execute(Run *run, int64_t fence)
 {
     Job *job = job_of(run);
@@ -229,6 +240,11 @@ void run_execute(Run *run, int64_t fence)
     if (run->open.spec->policy.timeout != ROTA_NEVER)
         run_set_timer(run, run->open.spec->policy.timeout, on_timeout);
     announce(run, (RotaEvent){ .kind = ROTA_EVENT_STARTED });
+    if (checkpoint_is_in_doubt(&run->open.first_checkpoint, run->open.spec)) {
+        run->open.phase = PHASE_STOPPING;
+        run_set_timer(run, 0, fail_for_doubt);
+        return;
+    }
 
     RunOrder order = {
         .job = run->open.spec,

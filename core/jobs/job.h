@@ -132,9 +132,6 @@ void jobs_announce(Jobs *jobs, const RotaEvent *event);
 /* Every Run. Acting on one of them frees no other. The caller owns the array. */
 GPtrArray *jobs_list_runs(Jobs *jobs);
 
-/* As run_execute(), but fails a run whose checkpoint is in doubt. */
-void run_begin(Run *run, int64_t fence);
-
 /* roster.c */
 
 void roster_init(Jobs *jobs, Config *config);

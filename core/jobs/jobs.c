@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "base/time.h"
 #include "jobs/job.h"
-#include "jobs/rules/rules.h"
+
 #include "store/cluster.h"
 
 /* How long past its grace a run is waited for, before its step is taken never to return. */
@@ -22,27 +22,6 @@ unsigned jobs_max_running(const Jobs *jobs)
 void jobs_announce(Jobs *jobs, const RotaEvent *event)
 {
     rota_events_announce(jobs->setup.events, event);
-}
-
-static void fail_for_doubt(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
-{
-    Run *run = data;
-    g_autofree char *message = checkpoint_describe_doubt(run->open.record.job);
-
-    job_of(run)->jobs->keeper->finish(run, ROTA_STATUS_FAILED, message);
-}
-
-void run_begin(Run *run, int64_t fence)
-{
-    if (!checkpoint_is_in_doubt(&run->open.first_checkpoint, run->open.spec)) {
-        run_execute(run, fence);
-        return;
-    }
-    run->config = config_ref(job_of(run)->config);
-    run->fence = fence;
-    run->open.phase = PHASE_STOPPING;
-    jobs_announce(job_of(run)->jobs, &(RotaEvent){ ROTA_EVENT_STARTED, .run = &run->open.record });
-    run_set_timer(run, 0, fail_for_doubt);
 }
 
 static void report_stopped(Jobs *jobs)

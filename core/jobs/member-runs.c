@@ -171,7 +171,7 @@ void member_checkpoint(Run *run, GBytes *bytes)
 
 bool member_can_resume(const Run *run)
 {
-    return !run->open.record.failure && ((const MemberRun *)run)->can_resume;
+    return ((const MemberRun *)run)->can_resume;
 }
 
 void member_finish(Run *run, RotaStatus status, const char *message)
@@ -231,7 +231,7 @@ static void execute(Member *member, Job *job, const Grant *grant)
     member->executing++;
     if (!rota_timer_is_active(&member->report_timer) && member->executing == 1)
         rota_timer_start(&member->report_timer, REPORT_PERIOD, 0);
-    run_begin(&self->run, grant->fence);
+    run_execute(&self->run, grant->fence);
 }
 
 /* Meanwhile the file may have changed, the lease run low or the daemon begun to stop. A database

@@ -56,16 +56,17 @@ static void recover_orphan(OpenRun *run, const SavedRun *saved)
 static void recover_parked(OpenRun *run, const SavedRun *saved)
 {
     const Policy *policy = &run->account->spec->policy;
-    RotaDuration wait = saved->not_before - account_now(run->account);
+    RotaInstant now = account_now(run->account);
+    RotaDuration downtime = now - MAX(saved->not_before, saved->last_alive);
 
     if (run->record.cause == ROTA_CAUSE_SCHEDULE && policy->catch_up == CATCH_UP_NONE &&
-        -wait > SLOT_TOLERANCE && !job_state_holds(&run->account->state, &run->record)) {
+        downtime > SLOT_TOLERANCE && !job_state_holds(&run->account->state, &run->record)) {
         run_end(run, ROTA_STATUS_MISSED, "the daemon stopped before it could start", NULL);
         return;
     }
 
     /* No wait is longer than max-delay, whatever has happened to the clock. */
-    solo_submit(run, CLAMP(wait, 0, policy->retry.max_delay));
+    solo_submit(run, CLAMP(saved->not_before - now, 0, policy->retry.max_delay));
 }
 
 static void recover_run(Account *account, const SavedRun *saved)
@@ -79,17 +80,26 @@ static void recover_run(Account *account, const SavedRun *saved)
         recover_orphan(run, saved);
 }
 
-void recover_runs(Jobs *jobs, GPtrArray *saved_runs)
+static void recover_some(Jobs *jobs, GPtrArray *saved_runs, bool parked)
 {
-    jobs->sweep = sweep_new(jobs->setup.scheduler, on_leftovers_gone);
     for (unsigned i = 0; i < saved_runs->len; i++) {
         const SavedRun *saved = saved_runs->pdata[i];
         Job *job = roster_find(jobs, saved->record->job);
 
+        if (saved->parked != parked)
+            continue;
         if (job)
             recover_run(&job->account, saved);
         else
             end_stray(jobs, saved);
     }
+}
+
+/* Orphans come first, whatever their ids, since the others have to wait for them. */
+void recover_runs(Jobs *jobs, GPtrArray *saved_runs)
+{
+    jobs->sweep = sweep_new(jobs->setup.scheduler, on_leftovers_gone);
+    recover_some(jobs, saved_runs, false);
+    recover_some(jobs, saved_runs, true);
     sweep_start(jobs->sweep);
 }

@@ -167,7 +167,7 @@ static void start(OpenRun *run)
 {
     rota_timer_stop(&((Run *)run)->timer);
     run_start(run);
-    run_begin((Run *)run, run->record.id);
+    run_execute((Run *)run, run->record.id);
 }
 
 void solo_admitted(OpenRun *run)

@@ -163,8 +163,7 @@ static void checkpoint(Run *run, GBytes *bytes)
 
 static bool can_resume(const Run *run)
 {
-    return !run->open.record.failure && store_is_durable(job_of(run)->jobs->setup.store) &&
-           checkpoint_resumes(&run->open);
+    return store_is_durable(job_of(run)->jobs->setup.store) && checkpoint_resumes(&run->open);
 }
 
 static void finish(Run *run, RotaStatus status, const char *message)

@@ -162,8 +162,8 @@ static void read_open_runs(Database *database, GPtrArray *runs)
         run->parked = rows_integer(&rows) == STAGE_PARKED;
         run->not_before = rows_integer(&rows);
 
-        RotaInstant last_alive = rows_integer(&rows);
-        run->record->finished = run->parked ? ROTA_NEVER : last_alive;
+        run->last_alive = rows_integer(&rows);
+        run->record->finished = run->parked ? ROTA_NEVER : run->last_alive;
         run->record->failure = read_failure(&rows);
         run->cancelled = g_strdup(rows_text(&rows));
         g_ptr_array_add(runs, run);

@@ -61,6 +61,7 @@ typedef struct {
     RotaRecord *record;     /* unless it is parked, `finished` is when it was last known alive */
     bool parked;            /* it is known not to have started; otherwise it may have */
     RotaInstant not_before; /* for a parked one */
+    RotaInstant last_alive; /* likewise: when its daemon was last known to be */
     GArray *processes;      /* of SavedProcess; empty unless they were started from this home */
     GBytes *output;         /* as last CAPTURED; NULL for none */
     char *cancelled;        /* why, if it was; otherwise NULL */

@@ -428,6 +428,80 @@ TEST(a_repeated_hour_runs_a_fixed_job_in_the_first_pass_and_a_wild_one_in_both)
     ASSERT_STARTS("paced", "2h, 4h, 6h");
 }
 
+/* A clock that is behind for a while */
+
+#define DAILY "schedule: '30 2 * * *'"
+
+static void assert_no_slot_came_twice(Rig *rig)
+{
+    rig_suspend(rig, "1d");
+    ASSERT_SLOTS("none", "02:30 ok, 2027-01-06T02:30 ok");
+    ASSERT_SLOTS("latest", "02:30 ok, 2027-01-06T02:30 ok");
+    ASSERT_SLOTS("all", "02:30 ok, 2027-01-06T02:30 ok");
+}
+
+static void run_one_slot(Rig *rig)
+{
+    rig_keep_state(rig);
+    rig_set_clock(rig, "02:29:59");
+    rig_start(rig, EACH_CATCH_UP(DAILY));
+    rig_pass(rig, "2s");
+}
+
+TEST(a_start_with_the_clock_a_month_behind_repeats_nothing_once_it_is_corrected)
+{
+    run_one_slot(rig);
+    rig_stop(rig);
+    rig_set_clock(rig, "2026-12-05 12:00");
+    rig_start(rig, NULL);
+    rig_set_clock(rig, "02:30:10");
+    assert_no_slot_came_twice(rig);
+}
+
+TEST(nor_if_it_is_corrected_while_the_daemon_is_down)
+{
+    run_one_slot(rig);
+    rig_set_clock(rig, "2026-12-05 12:00");
+    rig_set_clock(rig, "1970-01-01 12:00");
+    rig_stop(rig);
+    rig_set_clock(rig, "02:30:10");
+    rig_start(rig, NULL);
+    assert_no_slot_came_twice(rig);
+}
+
+TEST(slots_that_came_while_it_was_behind_are_still_caught_up)
+{
+    run_one_slot(rig);
+    rig_set_clock(rig, "2026-12-05 12:00");
+    rig_set_clock(rig, "2027-01-07 12:00");
+    ASSERT_SLOTS("all", "02:30 ok, 2027-01-06T02:30 ok, 2027-01-07T02:30 ok");
+    ASSERT_SLOTS("none", "02:30 ok, 2027-01-06T02:30 missed x2");
+}
+
+TEST(a_wild_schedule_is_not_caught_up_over_a_small_step_back_and_forth)
+{
+    rig_set_clock(rig, "01:59:59");
+    rig_start(rig, "a: {schedule: '*/10 * * * *', catch-up: all}");
+    rig_pass(rig, "2s");
+    rig_set_clock(rig, "00:01");
+    rig_set_clock(rig, "02:01");
+    ASSERT_SLOTS("a", "02:00 ok");
+}
+
+/* Jitter that changes */
+
+TEST(a_slot_that_waits_out_its_jitter_runs_when_the_jitter_is_taken_away)
+{
+    rig_keep_state(rig);
+    rig_start(rig, "reloaded: {" HOURLY ", jitter: 1000w}\nrestarted: {" HOURLY ", jitter: 1000w}");
+    rig_suspend(rig, "90m");
+    rig_reload(rig, "reloaded: {" HOURLY "}\nrestarted: {" HOURLY ", jitter: 1000w}");
+    rig_restart(rig, "1s", "reloaded: {" HOURLY "}\nrestarted: {" HOURLY "}");
+    rig_suspend(rig, "1h");
+    ASSERT_SLOTS("reloaded", "01:00 ok, 02:00 missed");
+    ASSERT_SLOTS("restarted", "01:00 ok, 02:00 missed");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -465,5 +539,10 @@ int main(int argc, char **argv)
     ADD("clock", timeouts_and_retries_ignore_clock_steps);
     ADD("clock", a_skipped_hour_runs_a_fixed_job_once_and_a_wild_one_never);
     ADD("clock", a_repeated_hour_runs_a_fixed_job_in_the_first_pass_and_a_wild_one_in_both);
+    ADD("clock", a_start_with_the_clock_a_month_behind_repeats_nothing_once_it_is_corrected);
+    ADD("clock", nor_if_it_is_corrected_while_the_daemon_is_down);
+    ADD("clock", slots_that_came_while_it_was_behind_are_still_caught_up);
+    ADD("clock", a_wild_schedule_is_not_caught_up_over_a_small_step_back_and_forth);
+    ADD("clock", a_slot_that_waits_out_its_jitter_runs_when_the_jitter_is_taken_away);
     return g_test_run();
 }

@@ -215,6 +215,32 @@ TEST(the_end_of_a_run_lands_with_the_claims_that_it_sets_off_or_not_at_all)
     g_assert_cmpint(run_sql(rig, "SELECT count(*) FROM runs"), ==, 2);
 }
 
+/* A long drain */
+
+#define LONG_RUN "vacuum: {at: startup, pool: p, with: {takes: 5m}}\n/pools: {p: 1}"
+
+TEST(a_drain_is_no_downtime_for_a_run_that_waits)
+{
+    rig_keep_state(rig);
+    rig_start(rig, "dump: {every: 1d, delay: 2s, pool: p}\n" LONG_RUN);
+    rig_pass(rig, "3s");
+    rig_begin_stop(rig, "1h");
+    rig_pass(rig, "297s");
+    rig_restart(rig, "42ms", "dump: {every: 1d, delay: 2s}");
+    ASSERT_SLOTS("dump", "00:00:02 ok");
+}
+
+TEST(nor_for_a_slot_that_comes_during_it)
+{
+    rig_keep_state(rig);
+    rig_start(rig, "dump: {schedule: '1 0 * * *'}\n" LONG_RUN);
+    rig_begin_stop(rig, "1h");
+    rig_pass(rig, "5m");
+    ASSERT_STARTS("dump", "");
+    rig_restart(rig, "42ms", NULL);
+    ASSERT_SLOTS("dump", "00:01 ok");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -231,5 +257,7 @@ int main(int argc, char **argv)
     ADD("lifetime", what_waits_at_a_stop_starts_with_the_next_daemon);
     ADD("lifetime", a_run_with_a_checkpoint_is_not_kept_through_the_drain_and_goes_on_later);
     ADD("lifetime", the_end_of_a_run_lands_with_the_claims_that_it_sets_off_or_not_at_all);
+    ADD("lifetime", a_drain_is_no_downtime_for_a_run_that_waits);
+    ADD("lifetime", nor_for_a_slot_that_comes_during_it);
     return g_test_run();
 }

@@ -151,6 +151,91 @@ TEST(a_reload_that_changes_a_limit_counts_the_runs_that_are_going)
     ASSERT_STARTS("a", "0s, 2s, 12s, 22s");
 }
 
+/* The last quarter of max-running */
+
+TEST(a_handler_that_hangs_leaves_a_quarter_to_the_other_jobs)
+{
+    rig_start(rig, "probe: {every: 1s, on-failure: [page], with: {fails: 1}}\n"
+                   "page: {with: {takes: 1h}}\n"
+                   "backup: {every: 20s, with: {takes: 5s}}");
+    rig_pass(rig, "50s");
+    ASSERT_STARTS("page", "1s, 2s, 3s, 4s, 5s, 6s");
+    ASSERT_TIMES("backup", "20s-25s ok, 40s-45s ok");
+}
+
+TEST(so_do_runs_that_overlap)
+{
+    rig_start(rig, "crowd: {every: 1s, overlap: allow, priority: high, with: {takes: 1h}}\n"
+                   "backup: {every: 20s}\n"
+                   "/max-running: 2");
+    rig_pass(rig, "50s");
+    ASSERT_STARTS("crowd", "1s");
+    ASSERT_STARTS("backup", "20s, 40s");
+}
+
+TEST(a_job_whose_runs_have_ended_may_use_that_quarter_again)
+{
+    rig_start(rig, "hog: {overlap: allow, with: {takes: 1h}}\n"
+                   "a: {overlap: allow, with: {takes: 5s}}\n"
+                   "/max-running: 8");
+    for (int i = 0; i < 7; i++)
+        rig_trigger(rig, "hog");
+    for (int i = 0; i < 3; i++)
+        rig_trigger(rig, "a");
+    rig_pass(rig, "1m");
+    ASSERT_STARTS("a", "0s, 5s, 10s");
+}
+
+TEST(a_run_that_the_quarter_keeps_out_leaves_its_pool_to_the_next)
+{
+    rig_start(rig, "short: {pool: p, with: {takes: 5s}}\n"
+                   "crowd: {pool: p, overlap: allow, with: {takes: 1h}}\n"
+                   "last: {pool: p}\n"
+                   "/pools: {p: 2}\n/max-running: 2");
+    rig_trigger(rig, "short");
+    rig_trigger(rig, "crowd");
+    rig_trigger(rig, "crowd");
+    rig_trigger(rig, "last");
+    rig_pass(rig, "1m");
+    ASSERT_STARTS("last", "5s");
+}
+
+static void count_open(const JobView *view, gpointer count)
+{
+    *(size_t *)count = view->run_count;
+}
+
+static size_t open_runs(Rig *rig, const char *job)
+{
+    size_t count = 0;
+
+    g_assert_true(jobs_view(rig->jobs, job, count_open, &count, NULL));
+    return count;
+}
+
+TEST(no_more_than_1000_runs_wait_and_the_rest_are_on_record)
+{
+    rig_start(rig, "a: {every: 1s, overlap: allow, with: {takes: 1d}}");
+    rig_pass(rig, "1100s");
+    g_assert_cmpuint(open_runs(rig, "a"), ==, 6 + 1000);
+    g_assert_true(g_str_has_suffix(rig_tell(rig, "a", TELL_SLOTS), "00:16:47 skipped x94"));
+    g_assert_true(
+        g_str_has_suffix(rig_tell(rig, "a", TELL_MESSAGES), "1000 runs are waiting already"));
+}
+
+TEST(a_handler_that_one_job_floods_still_hears_of_another)
+{
+    rig_start(rig, "probe: {every: 1s, on-failure: [page], with: {fails: 1}}\n"
+                   "backup: {on-failure: [page], with: {fails: 1}}\n"
+                   "page: {with: {takes: 1d}}");
+    rig_pass(rig, "1100s");
+    g_assert_cmpuint(open_runs(rig, "page"), ==, 6 + 1000);
+    g_assert_true(g_str_has_suffix(rig_tell(rig, "page", TELL_MESSAGES),
+                                   "not told of run 2199 of probe: 1000 runs are waiting already"));
+    rig_trigger(rig, "backup");
+    g_assert_cmpuint(open_runs(rig, "page"), ==, 6 + 1000 + 1);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -165,5 +250,11 @@ int main(int argc, char **argv)
     ADD("sharing", a_place_that_a_cancelled_run_waited_for_goes_to_the_next);
     ADD("sharing", a_job_that_waits_to_retry_leaves_its_place);
     ADD("sharing", a_reload_that_changes_a_limit_counts_the_runs_that_are_going);
+    ADD("sharing", a_handler_that_hangs_leaves_a_quarter_to_the_other_jobs);
+    ADD("sharing", so_do_runs_that_overlap);
+    ADD("sharing", a_job_whose_runs_have_ended_may_use_that_quarter_again);
+    ADD("sharing", a_run_that_the_quarter_keeps_out_leaves_its_pool_to_the_next);
+    ADD("sharing", no_more_than_1000_runs_wait_and_the_rest_are_on_record);
+    ADD("sharing", a_handler_that_one_job_floods_still_hears_of_another);
     return g_test_run();
 }
