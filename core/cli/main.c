@@ -4,6 +4,7 @@
 
 #include "base/suggest.h"
 #include "cli/commands.h"
+#include "cli/crash-report.h"
 #include "cli/help.h"
 #include "cli/invocation.h"
 #include "cli/print.h"
@@ -60,8 +61,10 @@ static ExitStatus dispatch(char **words)
 int main(int argc G_GNUC_UNUSED, char **argv)
 {
     process_prepare();
+    crash_set_handler(crash_report_plainly, NULL);
 
     ExitStatus status = dispatch(argv);
+    crash_set_handler(NULL, NULL);
     if (fflush(stdout) != 0 || ferror(stdout))
         status = complain(STATUS_FAILED, "cannot write the output: %s", g_strerror(errno));
     return (int)status;

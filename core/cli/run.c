@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/module.h"
 #include "base/quantity.h"
+#include "cli/crash-report.h"
 #include "cli/logger.h"
 #include "cli/narrator.h"
 #include "cli/print.h"
@@ -334,7 +335,8 @@ static ExitStatus run_daemon(Host *host, RotaScheduler *scheduler)
     g_autoptr(RotaEvents) events = rota_events_new();
     g_autoptr(Service) service = service_new(scheduler);
     g_autoptr(GHashTable) abandoned = abandoned_calls_new();
-    g_autoptr(Reloader) reloader = reloader_new(scheduler, service);
+    g_autoptr(Quarantine) quarantine = quarantine_new(host->flags.folder);
+    g_autoptr(Reloader) reloader = reloader_new(scheduler, service, quarantine);
 
     host->logger = logger;
     host->service = service;
@@ -347,9 +349,13 @@ static ExitStatus run_daemon(Host *host, RotaScheduler *scheduler)
         .abandoned = abandoned,
     };
 
+    DaemonCrashReport crash_report = { logger, quarantine };
+    crash_set_handler(crash_report_for_daemon, &crash_report);
+
     ExitStatus status =
         std_streams_capture(scheduler, false, &error) ? load_and_run(host, &error) : STATUS_FAILED;
     std_streams_release();
+    crash_set_handler(crash_report_plainly, NULL);
     say_last_words(host);
 
     /* A stuck thread still uses what would be freed from here on. */

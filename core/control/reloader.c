@@ -369,13 +369,14 @@ void reloader_attach(Reloader *reloader, Jobs *jobs)
     reloader->jobs = jobs;
 }
 
-Reloader *reloader_new(RotaScheduler *scheduler, Service *service)
+Reloader *reloader_new(RotaScheduler *scheduler, Service *service, const Quarantine *quarantine)
 {
     Reloader *reloader = g_new0(Reloader, 1);
 
     reloader->scheduler = scheduler;
     reloader->service = service;
     reloader->catalog = catalog_new(CATALOG_COPIES);
+    catalog_set_quarantine(reloader->catalog, quarantine);
     reloader->zone_watch = zone_watch_new(scheduler, on_zone_touched, reloader);
     reloader->askers = g_array_new(FALSE, FALSE, sizeof(Asker));
     reloader->next_askers = g_array_new(FALSE, FALSE, sizeof(Asker));

@@ -7,11 +7,12 @@
 #include "control/lookout.h"
 #include "control/service.h"
 #include "jobs/jobs.h"
+#include "runners/quarantine.h"
 
 typedef struct Reloader Reloader;
 
-/* The caller owns it, and both arguments must outlast it. */
-Reloader *reloader_new(RotaScheduler *scheduler, Service *service);
+/* The caller owns it, and the arguments must outlast it. The last may be NULL. */
+Reloader *reloader_new(RotaScheduler *scheduler, Service *service, const Quarantine *quarantine);
 
 /* Waits for a reload that is under way, and drops its result. */
 void reloader_free(Reloader *reloader);

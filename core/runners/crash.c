@@ -116,10 +116,10 @@ static void fail_exit(const char *cause)
     if (!is_watching() || (!current_call && !handler.plugins))
         return;
     begin_report();
-    fflush(stdout);
 
     Crash crash = blame(cause);
     handler.func(&crash, handler.data);
+    fflush(stdout);
     _exit(EXIT_FAILURE);
 }
 

@@ -1,5 +1,6 @@
 /* Loop mode: a run's steps are turns on the main loop. */
 
+#include "runners/crash.h"
 #include "runners/execution.h"
 #include "runners/memory.h"
 #include "runners/worker.h"
@@ -8,6 +9,7 @@ typedef struct {
     Execution execution;
     RotaRun *run;
     RotaJobState job_state;
+    PluginCall call;
 } LoopRun;
 
 static RotaScheduler *scheduler_of(gpointer execution)
@@ -60,6 +62,9 @@ static bool start(Execution *execution, GError **error)
 
     if (!plugin)
         return false;
+    self->call = (PluginCall){ execution->input->plugin, execution->order.job->name,
+                               execution->order.facts.run };
+    crash_note_run(&self->call);
     self->job_state = job_memory_take_state(execution->order.memory, execution->order.job);
     self->run = rota_run_new(plugin, execution->input, &self->job_state, &host, execution);
     return true;
@@ -69,12 +74,14 @@ static RotaPause turn(Execution *execution)
 {
     LoopRun *self = (LoopRun *)execution;
     Watchdog *watchdog = execution->runners->watchdog;
+    const PluginCall *outer = crash_enter(&self->call);
 
     watchdog_enter(watchdog, execution->order.job->name, execution->order.facts.run);
     std_streams_enter_step(execution);
     RotaPause pause = rota_run_advance(self->run);
     std_streams_leave_step();
     watchdog_leave(watchdog);
+    crash_leave(outer);
 
     if (pause.kind == ROTA_PAUSE_END) {
         RotaOutcome outcome = rota_run_outcome(self->run);

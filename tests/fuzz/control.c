@@ -69,7 +69,7 @@ static void start_daemon(void)
         .abandoned = abandoned_calls_new(),
     };
     service = service_new(live.scheduler);
-    live.reloader = reloader_new(live.scheduler, service);
+    live.reloader = reloader_new(live.scheduler, service, NULL);
 
     g_autoptr(Config) config = load_jobs();
     StoreSetup store = { .folder = live.folder, .limits = config->history };
