@@ -74,7 +74,8 @@ initializers, with the linkage *ROTA_EXTERN*. It fills *.size* and *.option_size
 
 *.flags*
 	*ROTA_PLUGIN_BLOCKS*: steps may block, so the default mode is thread, and loop is refused.
-	*ROTA_PLUGIN_KEEPS_CHECKPOINT*: the checkpoint outlives a success.
+	*ROTA_PLUGIN_KEEPS_CHECKPOINT*: the checkpoint outlives a success and a cancel. After a change
+	of options or of *.checkpoint_version*, the job fails until *rota checkpoint* keeps or clears it.
 
 # ENDING A STEP
 

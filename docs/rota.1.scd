@@ -208,7 +208,7 @@ Write the folder of a new plugin, ready to build and test.
 # SIGNALS
 
 *SIGTERM*
-	The daemon starts nothing new, leaves running jobs alone for the file's *drain*, and then stops
+	The daemon starts only handlers, leaves running jobs alone for the file's *drain*, and then stops
 	each within its *grace*.
 
 *SIGINT*, or a second *SIGTERM*

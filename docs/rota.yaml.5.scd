@@ -28,7 +28,8 @@ and keep it secret. rota never expands $VAR itself.
 	A map from a pool's name to the number of its runs that may go at once.
 
 *max-running*
-	The number of runs that may go at once in all [what the descriptor limit allows].
+	The number of runs that may go at once in all [what the descriptor limit allows]. The last
+	quarter is for jobs that have nothing running.
 
 *plugins*, *plugin-path*
 	Plugins to load, as paths or names, and folders in which to look for names.

@@ -207,7 +207,7 @@ typedef struct {
     size_t job_state_size;
     void (*close)(void *job_state); /* for job state that a run asked for; it should not block */
     const char *(*load)(void);      /* once in each process; returns NULL, or why it cannot work */
-    uint32_t checkpoint_version;    /* changing it discards stored checkpoints */
+    uint32_t checkpoint_version;    /* changing it puts stored checkpoints out of use */
     uint32_t flags;
 } RotaPlugin;
 
