@@ -166,7 +166,7 @@ bool jobs_are_stopping(const Jobs *jobs)
 
 bool jobs_are_clustered(const Jobs *jobs)
 {
-    return jobs->keeper != &solo_keeper;
+    return jobs->keeper == &member_keeper;
 }
 
 Runners *jobs_runners(const Jobs *jobs)
@@ -179,25 +179,74 @@ Config *jobs_config(const Jobs *jobs)
     return jobs->config;
 }
 
+static void do_nothing(Jobs *jobs G_GNUC_UNUSED)
+{
+}
+
+static bool has_no_work(Jobs *jobs G_GNUC_UNUSED)
+{
+    return false;
+}
+
+static void show_unknown(const Job *job, JobView *view, GArray *runs G_GNUC_UNUSED)
+{
+    view->state = &job->account.state;
+    view->next = ROTA_NEVER;
+}
+
+/* While the stored state cannot be read, any job may be paused or have run, so this starts none. */
+static const Keeper standby_keeper = {
+    .job_size = sizeof(Job),
+    .open = do_nothing,
+    .start = do_nothing,
+    .close = do_nothing,
+    .configure = do_nothing,
+    .work = has_no_work,
+    .drain = do_nothing,
+    .show = show_unknown,
+};
+
+static void take_up(Jobs *jobs, Config *config)
+{
+    const Store *store = jobs->setup.store;
+
+    jobs->keeper = store_cluster(store)     ? &member_keeper
+                   : store_is_unread(store) ? &standby_keeper
+                                            : &solo_keeper;
+    jobs->wall_offset = timetable_read_offset(jobs->setup.scheduler);
+    jobs->keeper->open(jobs);
+    roster_init(jobs, config);
+    jobs->keeper->start(jobs);
+}
+
+static void end_standby(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
+{
+    Jobs *jobs = data;
+    g_autoptr(Config) config = config_ref(jobs->config);
+
+    if (jobs->is_stopping)
+        return;
+    rota_log_about(ROTA_LOG_INFO, NULL, 0, "the jobs' state has been read, and they may start");
+    roster_clear(jobs);
+    take_up(jobs, config);
+}
+
 Jobs *jobs_new(const JobsSetup *setup, Config *config)
 {
     Jobs *jobs = g_new0(Jobs, 1);
 
     jobs->setup = *setup;
-    jobs->keeper = store_cluster(setup->store) ? &member_keeper : &solo_keeper;
     jobs->runners = runners_new(setup->scheduler);
-    jobs->wall_offset = timetable_read_offset(setup->scheduler);
     rota_timer_init(&jobs->stop_timer, setup->scheduler, on_stop_timer, jobs);
-
-    jobs->keeper->open(jobs);
-    roster_init(jobs, config);
-    jobs->keeper->start(jobs);
+    take_up(jobs, config);
+    store_when_read(setup->store, end_standby, jobs);
     return jobs;
 }
 
 void jobs_free(Jobs *jobs)
 {
     g_assert(jobs->run_count == 0);
+    store_when_read(jobs->setup.store, NULL, NULL);
     rota_task_cancel(jobs->setup.scheduler, jobs->worker);
     rota_timer_stop(&jobs->stop_timer);
     roster_clear(jobs);

@@ -27,7 +27,8 @@ static void end_stray(Jobs *jobs, const SavedRun *saved)
         record.status = ROTA_STATUS_CANCELLED;
         record.message = saved->cancelled;
     }
-    record.finished = jobs_now(jobs);
+    if (saved->parked)
+        record.finished = jobs_now(jobs);
     jobs_announce(jobs, &(RotaEvent){ .kind = ROTA_EVENT_ENDED, .run = &record, .added = 1 });
     if (!saved->parked)
         sweep_for(jobs, saved, STRAY_GRACE, NULL);

@@ -145,7 +145,7 @@ void roster_init(Jobs *jobs, Config *config)
 void roster_clear(Jobs *jobs)
 {
     g_hash_table_unref(jobs->by_name);
-    g_ptr_array_unref(jobs->listed);
+    g_clear_pointer(&jobs->listed, g_ptr_array_unref);
     g_ptr_array_unref(jobs->removed);
-    config_unref(jobs->config);
+    g_clear_pointer(&jobs->config, config_unref);
 }

@@ -64,7 +64,9 @@ void jobs_steer(Jobs *jobs, Steer steer, const char *name, SteeredFunc func, gpo
     g_autoptr(GError) error = NULL;
     Job *job = find_job(jobs, name, steer == STEER_CANCEL, &error);
 
-    if (job && steer == STEER_TRIGGER && jobs->is_stopping)
+    if (job && store_is_unread(jobs->setup.store))
+        rota_error_set(&error, ROTA_ERROR_FAILED, "%s", store_trouble(jobs->setup.store));
+    else if (job && jobs->is_stopping && (steer == STEER_TRIGGER || !jobs->keeper->steer))
         rota_error_set(&error, ROTA_ERROR_FAILED, "the daemon is stopping, and starts nothing new");
     if (!job || error) {
         func(NULL, error, data);

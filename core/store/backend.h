@@ -38,6 +38,8 @@ struct Store {
     uint64_t home;
     int64_t last_run_id;
     bool is_unread;
+    RotaFunc when_read;
+    gpointer when_read_data;
     char *trouble;
 
     /* store.c's own. */

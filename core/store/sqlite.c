@@ -241,7 +241,7 @@ static void write_soon(Sqlite *self)
         move_on_after_step(self);
 }
 
-static void committed(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
+static void committed(RotaScheduler *scheduler, gpointer data)
 {
     Sqlite *self = data;
     g_autoptr(GError) error = end_transaction(self);
@@ -256,6 +256,8 @@ static void committed(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
         store_lose(&self->base, error->message);
     else if (self->transaction.loaded || self->transaction.has_rebuilt)
         store_check_folder(&self->base);
+    if (self->transaction.loaded && self->base.when_read)
+        self->base.when_read(scheduler, self->base.when_read_data);
     answer(self, self->served);
     move_on_after_step(self);
 }

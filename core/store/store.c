@@ -126,6 +126,12 @@ bool store_is_unread(const Store *store)
     return store->is_unread;
 }
 
+void store_when_read(Store *store, RotaFunc func, gpointer data)
+{
+    store->when_read = func;
+    store->when_read_data = data;
+}
+
 const char *store_lost(const Store *store)
 {
     return store->lost;

@@ -97,13 +97,16 @@ Store *store_open(const StoreSetup *setup, RotaScheduler *scheduler, RotaEvents 
 /* Writes all that is pending and frees the store. No callback comes afterwards. */
 void store_close(Store *store);
 
-/* Has `func` called when the folder may have been made anew, when the jobs' state has been read at
- * last, and when the store is lost. It is never called from within a function of this header. */
+/* Has `func` called when the folder may have been made anew, and when the store is lost. It is
+ * never called from within a function of this header. */
 void store_watch(Store *store, RotaFunc func, gpointer data);
 
 /* Whether the jobs' state is there but cannot be read, so that nothing may start. The store's
  * trouble says why, and it keeps trying. */
 bool store_is_unread(const Store *store);
+
+/* Has `func` called when that is over. NULL withdraws it. */
+void store_when_read(Store *store, RotaFunc func, gpointer data);
 
 /* Why this daemon has to stop: another has taken its folder or its database. Otherwise NULL. */
 const char *store_lost(const Store *store);
