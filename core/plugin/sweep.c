@@ -45,10 +45,10 @@ static struct {
 
 /* What one walk looks things up in. All but `by_tag` have a session's id as their key. */
 typedef struct {
-    GHashTable *by_tag;   /* RotaSweep */
-    GHashTable *known;    /* Session */
-    GHashTable *children; /* a set: those that a child of this process leads */
-    GHashTable *owners;   /* RotaSweep */
+    GHashTable *by_tag;  /* RotaSweep */
+    GHashTable *known;   /* Session */
+    GHashTable *leaders; /* the RotaProcessStat of its leader, if that lives */
+    GHashTable *owners;  /* RotaSweep */
 } Index;
 
 static gpointer look_up(GHashTable *table, pid_t session)
@@ -72,6 +72,17 @@ static void index_sweep(gpointer data, gpointer index_data)
     }
 }
 
+/* A session from before the run is that of a service, such as atd, which was handed the run's
+ * variables. A start time is rounded down to a tick of the clock. */
+static bool believes_tag(const RotaSweep *sweep, const RotaProcessStat *leader)
+{
+    if (!leader)
+        return true;
+    if (leader->started + ROTA_SECOND / sysconf(_SC_CLK_TCK) <= sweep->since)
+        return false;
+    return sweep->signal == SIGKILL || leader->parent != getpid();
+}
+
 static RotaSweep *owner_of(const Index *index, const ProcessEntry *process)
 {
     const Session *known = look_up(index->known, process->stat.session);
@@ -79,7 +90,7 @@ static RotaSweep *owner_of(const Index *index, const ProcessEntry *process)
 
     if (known && process->stat.started <= known->seen)
         return known->sweep;
-    if (sweep && (sweep->signal == SIGKILL || !look_up(index->children, process->stat.session)))
+    if (sweep && believes_tag(sweep, look_up(index->leaders, process->stat.session)))
         return sweep;
     return look_up(index->owners, process->parent_session);
 }
@@ -105,16 +116,15 @@ static GHashTable *find_owners(GPtrArray *sweeps, const GArray *table)
 {
     g_autoptr(GHashTable) by_tag = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) children = g_hash_table_new(NULL, NULL);
-    Index index = { by_tag, known, children, g_hash_table_new(NULL, NULL) };
-    pid_t self = getpid();
+    g_autoptr(GHashTable) leaders = g_hash_table_new(NULL, NULL);
+    Index index = { by_tag, known, leaders, g_hash_table_new(NULL, NULL) };
 
     g_ptr_array_foreach(sweeps, index_sweep, &index);
     for (unsigned i = 0; i < table->len; i++) {
         const ProcessEntry *process = &g_array_index(table, ProcessEntry, i);
 
-        if (process->stat.parent == self)
-            g_hash_table_add(children, GINT_TO_POINTER(process->pid));
+        if (process->pid == process->stat.session)
+            g_hash_table_insert(leaders, GINT_TO_POINTER(process->pid), (gpointer)&process->stat);
     }
     while (find_more_owners(&index, table))
         continue;

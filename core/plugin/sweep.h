@@ -11,7 +11,7 @@
 
 typedef struct RotaSweep RotaSweep;
 
-/* `tag` may be NULL, and is looked for only in what started after `since`. The caller owns the
+/* `tag` may be NULL, and counts only in sessions that began after `since`. The caller owns the
  * result, which does nothing until it is started. */
 RotaSweep *rota_sweep_new(const char *tag, RotaUptime since);
 void rota_sweep_free(RotaSweep *sweep);

@@ -24,5 +24,8 @@ Store *none_store_open(void)
     Store *store = g_new(Store, 1);
 
     *store = (Store){ .kind = &kind, .saved = saved_new(), .id = store_id_of_host() };
+
+    /* It goes into the tags of runs, which another such daemon on this host must not share. */
+    store->home = (uint64_t)g_random_int() << 32 | g_random_int();
     return store;
 }

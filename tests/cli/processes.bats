@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # A run owns its processes: a stop ends them all, and what it leaves running is still heard.
-# shellcheck disable=SC2016 # the variables in a job are for its own shell
+# shellcheck disable=SC2016,SC2154 # the variables in a job are for its own shell
 
 load control
 
@@ -130,4 +130,30 @@ END
     touch go
     wait_until has_lines finished 5
     wait_until logged 'it #2 +\| late$'
+}
+
+@test "a stop spares the runs of another daemon, though neither keeps state" {
+    echo "jobs: {it: {at: startup, run: 'echo \$\$ >>pids; $HOLD'}}" >rota.yaml
+    start_client rota run --state none
+    wait_until has_lines pids 1
+    start_daemon --state none
+    wait_until has_lines pids 2
+    stop_daemon
+    run ! is_gone "$(head -n 1 pids)"
+    kill -INT "$client"
+    await_client 0
+}
+
+@test "a stop spares a service that was there before, and was handed the run's variables" {
+    mkfifo request
+    start_client setsid sh -c 'touch ready; read -r tag <request; ROTA_TAG=$tag sh -c "$0"' \
+        "touch serving; $HOLD; touch survived"
+    echo 'jobs: {it: {run: "echo $ROTA_TAG >request; sleep 300"}}' >rota.yaml
+    wait_until test -e ready
+    start_daemon
+    rota trigger it
+    wait_until test -e serving
+    stop_daemon
+    touch go
+    wait_until test -e survived
 }
