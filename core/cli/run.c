@@ -307,7 +307,7 @@ static ExitStatus load_and_run(Host *host, GError **error)
     daemon->store = store_open(&setup, daemon->scheduler, daemon->events, error);
     if (!daemon->store)
         return STATUS_FAILED;
-    if (store_is_unread(daemon->store) || !open_web(host, config->web, error)) {
+    if (!open_web(host, config->web, error)) {
         g_clear_pointer(&daemon->store, store_close);
         return STATUS_FAILED;
     }

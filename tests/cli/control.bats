@@ -77,6 +77,15 @@ EOF
     output_lacks hunter2
 }
 
+@test "status says when history is not being kept" {
+    echo 'jobs: {a: {run: "true"}}' >rota.yaml
+    mkdir state
+    yes damage | head -c 8192 >state/state.db
+    start_daemon
+    run -0 rota status
+    output_has "history is not being kept: "
+}
+
 @test "trigger obeys overlap, and fails when it is skipped" {
     cat >rota.yaml <<EOF
 defaults: {run: "$HOLD"}

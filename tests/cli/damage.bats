@@ -105,6 +105,57 @@ pauses_are_kept() {
     [[ $(each_run backup .status) == failed* ]]
 }
 
+@test "while the jobs' state cannot be read nothing starts, and the ways out are named" {
+    make_a_past
+    damage_page "name = 'jobs'"
+    cp state/state.db before
+    start_daemon --web 0
+    logged "state.db is damaged .* No job starts .* restore a backup.* move the file away"
+    readiness_is 503
+    run -0 rota status
+    output_has "No job starts" "restore a backup" "move the file away"
+    for order in trigger pause resume cancel; do
+        run -1 rota "$order" danger
+        output_has "No job starts"
+    done
+    rota reload
+    stop_daemon
+    [ ! -e ran ]
+    cmp state/state.db before
+}
+
+@test "the daemon takes up its jobs by itself once their state can be read" {
+    make_a_past
+    mv state/state.db sound
+    ln -s ../not-mounted/state.db state/state.db
+    start_daemon --web 0
+    readiness_is 503
+    echo '  added: {at: startup, run: "true"}' >>rota.yaml
+    rota reload
+    mv sound state/state.db
+    wait_until readiness_is 200
+    wait_until runs_are each "startup:ok startup:ok"
+    wait_until runs_are added "startup:ok"
+    pauses_are_kept
+}
+
+@test "an empty file is not taken for a daemon's first start" {
+    make_a_past
+    : >state/state.db
+    start_daemon
+    logged "state.db is damaged \(it is empty\)"
+    run -1 rota trigger other
+    [ ! -e ran ]
+}
+
+@test "moving an unreadable file away starts afresh" {
+    mkdir state
+    seq 3000 >state/state.db
+    start_daemon
+    mv state/state.db damaged
+    wait_until runs_are once "boot:ok"
+}
+
 @test "an idle daemon makes a deleted folder whole: lock, socket, token, state and history" {
     start_with_a_past --web 0
     cp state/web-token token
