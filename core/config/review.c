@@ -222,27 +222,6 @@ static void review_shell(Reader *reader)
              "cron did, name the shell in \"shell\" too");
 }
 
-/* Under -e, any command's status may be the one that "ok-exit" judges. */
-static void review_ok_exit(Reader *reader, const Node *run)
-{
-    const Node *statuses = command_value(&reader->job, JOB_OK_EXIT);
-    const char *end = run->text + strcspn(run->text, ";\n");
-
-    if (!statuses || command_value(&reader->job, JOB_SHELL) || !end[strspn(end, "; \t\n")])
-        return;
-    for (size_t i = 0; i < node_item_count(statuses); i++) {
-        const Node *status = node_item(statuses, i);
-
-        if (node_is_scalar(status) && !g_str_equal(status->text, "0")) {
-            warn(reader, status,
-                 "any command that exits with %s ends the text there, and the run is ok; instead "
-                 "write `|| test $? = %s` after the one that may",
-                 status->text, status->text);
-            return;
-        }
-    }
-}
-
 static void review_command(Reader *reader)
 {
     const Node *run = command_value(&reader->job, JOB_RUN);
@@ -256,10 +235,8 @@ static void review_command(Reader *reader)
         review_shell(reader);
     else
         review_program(reader, node_key_of(run)->text, run);
-    if (is_text && node_is_scalar(run)) {
+    if (is_text && node_is_scalar(run))
         review_script(reader, run);
-        review_ok_exit(reader, run);
-    }
     review_env(reader, command_value(&reader->job, JOB_ENV));
     if (user && node_is_scalar(user))
         review_user(reader, user);

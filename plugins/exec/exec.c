@@ -32,16 +32,56 @@ static void add_items(GStrvBuilder *words, RotaRun *run, const char *option)
         g_strv_builder_add(words, rota_option_item(run, option, i));
 }
 
+/* An exit status, or -1 for text that is none. */
+static int parse_status(const char *text)
+{
+    guint64 status;
+
+    if (!g_ascii_string_to_unsigned(text, 10, 0, HIGHEST_STATUS, &status, NULL))
+        return -1;
+    return (int)status;
+}
+
+static bool has_default_shell(RotaRun *run)
+{
+    g_autoptr(GString) words = g_string_new(NULL);
+    const char *item;
+
+    for (size_t i = 0; (item = rota_option_item(run, "shell", i)); i++)
+        g_string_append_printf(words, "%s%s", i ? ", " : "[", item);
+    return g_str_equal(g_string_append_c(words, ']')->str, DEFAULT_SHELL);
+}
+
+/* Under -e, a command that gave a status in `ok-exit` would end the text there, and half of the
+ * work would count as a success. So a trap takes the place of -e, and lets those statuses pass. It
+ * shares the text's first line, which keeps the line numbers in bash's messages right. */
+static char *make_script(RotaRun *run, const char *command)
+{
+    g_autoptr(GString) statuses = g_string_new(NULL);
+    const char *item;
+
+    for (size_t i = 0; (item = rota_option_item(run, "ok-exit", i)); i++) {
+        if (parse_status(item) > 0)
+            g_string_append_printf(statuses, "|%d", parse_status(item));
+    }
+    if (statuses->len == 0 || !has_default_shell(run))
+        return g_strdup(command);
+    return g_strdup_printf("set +e -E; trap 'case $? in 0%s) ;; *) exit ;; esac' ERR; %s",
+                           statuses->str, command);
+}
+
 static GStrv make_argv(RotaRun *run)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     const char *command = rota_option_string(run, "command");
 
     if (command) {
+        g_autofree char *script = make_script(run, command);
+
         add_items(words, run, "shell");
         if (rota_option_count(run, "shell") == 1)
             g_strv_builder_add(words, "-c");
-        g_strv_builder_add(words, command);
+        g_strv_builder_add(words, script);
     } else {
         add_items(words, run, "argv");
     }
@@ -57,16 +97,6 @@ static GStrv make_env(RotaRun *run)
         env[i] =
             g_strconcat(rota_option_key(run, "env", i), "=", rota_option_item(run, "env", i), NULL);
     return env;
-}
-
-/* An exit status, or -1 for text that is none. */
-static int parse_status(const char *text)
-{
-    guint64 status;
-
-    if (!g_ascii_string_to_unsigned(text, 10, 0, HIGHEST_STATUS, &status, NULL))
-        return -1;
-    return (int)status;
 }
 
 static bool is_success(RotaRun *run, int status)

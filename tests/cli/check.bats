@@ -95,13 +95,6 @@ END
     [ -x /usr/sbin/sendmail ] || output_has "has no /usr/sbin/sendmail"
 }
 
-@test "ok-exit is warned of where it could call half a script ok" {
-    accepted 'exits with 24 ends the text there' <<<'jobs: {a: {run: "sync\nreport\n", ok-exit: [0, 24]}}'
-    accepted <<<'jobs: {a: {run: "sync\n", ok-exit: [0, 24]}, b: {run: a; b, ok-exit: 0},
-      c: {run: a; b, ok-exit: 1, shell: sh}, d: {plugin: exec, with: {argv: a;b, ok-exit: 1}}}'
-    output_lacks warning
-}
-
 @test "labels that no cluster will heed are warned of, in the defaults too" {
     accepted 'this machine runs the job' <<<'{defaults: {nodes: [gpu]}, jobs: {a: {run: x}}}'
 }

@@ -138,3 +138,14 @@ END
     refused exec 'command: a, nice: 100' '"nice" must be'
     refused exec 'command: a, env: {A=B: c}' '"env" has a name'
 }
+
+@test "a status in ok-exit does not cut shell text short, and any other does" {
+    printf '%s\n' 'defaults: {ok-exit: [0, 24]}' 'jobs:' \
+        '  whole: {run: "# copy\ncopy() { (exit 24); touch a; }\ncopy\ntouch b\n(exit 24)"}' \
+        '  broken: {run: "copy() { (exit 3) | cat; touch c; }\ncopy\ntouch d"}' >rota.yaml
+    run -0 rota once whole
+    [[ -e a && -e b ]]
+    run -1 rota once broken
+    output_has "exit status 3"
+    [[ ! -e c && ! -e d ]]
+}
