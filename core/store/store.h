@@ -123,7 +123,7 @@ void saved_free(Saved *saved);
 uint64_t store_id(const Store *store);
 
 /* Tells the state folder from its copies, and this boot from others: a daemon takes for leftovers
- * only processes that were started from its own home. It is 0 for a store that is in no folder. */
+ * only processes that were started from its own home. One that keeps nothing has a random one. */
 uint64_t store_home(const Store *store);
 
 /* Whether the store is meant to outlive the process. */

@@ -101,3 +101,11 @@ write_printers() {
     stop_daemon
     jq -se 'any(.job == "helped" and .output and .message == "out ***")' log
 }
+
+@test "what a plugin writes just before it crashes the daemon is shown, and masked" {
+    write_printers 'it: {at: startup, with: {text: {file: secret}, by: last-words}}'
+    ulimit -c 0
+    run ! rota run --for 1m
+    output_has 'out ***'
+    output_lacks LEAK
+}
