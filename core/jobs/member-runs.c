@@ -1,7 +1,7 @@
-/* Executes the runs that a member is granted, for as long as its lease is whole. */
+/* Executes the runs that a member is granted, for as long as its lease allows. */
 
 #include "jobs/member.h"
-#include "jobs/rules/policy.h"
+#include "jobs/rules/rules.h"
 
 /* How often the store is told how far the runs are. A checkpoint is due on disk within a second. */
 #define REPORT_PERIOD (500 * ROTA_MILLISECOND)
@@ -11,7 +11,9 @@ typedef struct {
     bool can_resume, keeps_checkpoint; /* as in Grant */
     GBytes *checkpoint;                /* that the store has not been told of */
     char *processes;                   /* as in Note */
-    bool has_new_process;
+    bool outlives_lease;               /* as in Note */
+    JobState marks;                    /* as in Grant */
+    bool must_report;                  /* it has a new process, or the node has joined again */
     int64_t told_end, told_done, told_total;
     bool is_reporting; /* a note on its progress is on its way */
 } MemberRun;
@@ -31,29 +33,65 @@ static RotaDuration lease_left(const Member *member, int percent)
     return renewed ? end - rota_scheduler_update_now(jobs->setup.scheduler) : 0;
 }
 
-static void stop_all(Member *member, RotaDuration within)
+static void interrupt(Run *run, RotaDuration kill_in)
+{
+    run_halt(run, ROTA_STATUS_INTERRUPTED, "its node could not renew its lease");
+    execution_hurry(run->execution, MAX(kill_in, 0));
+}
+
+/* How long until a run that outlives the lease has to be gone: just before the other nodes start
+ * its job's first slot after the lease. */
+static RotaDuration time_to_next_slot(const Member *member, const MemberRun *self)
+{
+    const Jobs *jobs = member->jobs;
+    RotaDuration lease = jobs->config->cluster.lease;
+    RotaDuration margin = MIN(lease / 100 * (100 - LEASE_KILL_PERCENT), ROTA_SECOND);
+    RotaInstant lease_end = member->renewed + lease + jobs->wall_offset;
+    RotaInstant slot = job_slot_after(self->run.open.spec, &self->marks, lease_end);
+
+    return slot == ROTA_NEVER ? ROTA_NEVER : slot - margin - jobs_now(jobs);
+}
+
+/* For a lease that has run low. Returns how long the run may still go on, or ROTA_NEVER. */
+static RotaDuration enforce_lease(const Member *member, MemberRun *self)
+{
+    RotaDuration lease = member->jobs->config->cluster.lease;
+    RotaDuration longest_grace = lease / 100 * (LEASE_KILL_PERCENT - LEASE_STOP_PERCENT);
+    RotaDuration grace = MIN(self->run.open.spec->policy.grace, longest_grace);
+    RotaDuration kill_in = self->outlives_lease ? time_to_next_slot(member, self)
+                                                : lease_left(member, LEASE_KILL_PERCENT);
+
+    if (self->outlives_lease && kill_in > grace)
+        return kill_in == ROTA_NEVER ? ROTA_NEVER : kill_in - grace;
+    interrupt(&self->run, kill_in);
+    return ROTA_NEVER;
+}
+
+static RotaDuration enforce_lease_on_all(const Member *member)
 {
     g_autoptr(GPtrArray) runs = jobs_list_runs(member->jobs);
+    RotaDuration soonest = ROTA_NEVER;
 
     for (unsigned i = 0; i < runs->len; i++) {
-        Run *run = runs->pdata[i];
+        MemberRun *self = runs->pdata[i];
+        RotaDuration left = self->run.execution ? enforce_lease(member, self) : ROTA_NEVER;
 
-        if (run->execution) {
-            run_halt(run, ROTA_STATUS_INTERRUPTED, "its node could not renew its lease");
-            execution_hurry(run->execution, MAX(within, 0));
-        }
+        soonest = MIN(soonest, left);
     }
+    return soonest;
 }
 
 static void watch_lease(RotaTimer *timer, gpointer data)
 {
     Member *member = data;
+    RotaUptime renewed = member->cluster->renewed(member->jobs->setup.store);
     RotaDuration left = lease_left(member, LEASE_STOP_PERCENT);
 
-    if (left > 0)
+    member->renewed = MAX(member->renewed, renewed);
+    if (left <= 0)
+        left = member->executing > 0 ? enforce_lease_on_all(member) : ROTA_NEVER;
+    if (left != ROTA_NEVER)
         rota_timer_start(timer, left, 0);
-    else if (member->executing > 0)
-        stop_all(member, lease_left(member, LEASE_KILL_PERCENT));
 }
 
 unsigned member_room(Member *member)
@@ -78,9 +116,8 @@ static bool has_news(const MemberRun *self)
 
     if (!run->execution || self->is_reporting)
         return false;
-    return self->checkpoint || self->has_new_process ||
-           self->told_end != (int64_t)run->capture.total || self->told_done != run->done ||
-           self->told_total != run->total;
+    return self->checkpoint || self->must_report || self->told_end != (int64_t)run->capture.total ||
+           self->told_done != run->done || self->told_total != run->total;
 }
 
 static Note *note_on(MemberRun *self, NoteKind kind)
@@ -93,6 +130,7 @@ static Note *note_on(MemberRun *self, NoteKind kind)
     note->fence = run->fence;
     note->config = config_ref(run->config);
     note->spec = run->open.spec;
+    note->outlives_lease = self->outlives_lease;
     note->started = run->open.record.started;
     note->checkpoint = g_steal_pointer(&self->checkpoint);
     note->processes = g_strdup(self->processes);
@@ -102,7 +140,7 @@ static Note *note_on(MemberRun *self, NoteKind kind)
     note->progress.output_end = self->told_end = (int64_t)run->capture.total;
     note->progress.done = self->told_done = run->done;
     note->progress.total = self->told_total = run->total;
-    self->has_new_process = false;
+    self->must_report = false;
     self->is_reporting = true;
     return note;
 }
@@ -122,12 +160,15 @@ void member_report_progress(Member *member)
     }
 }
 
-void member_settle_report(Member *member, int64_t id)
+void member_settle_report(Member *member, const Note *note)
 {
-    MemberRun *self = g_hash_table_lookup(member->runs, &id);
+    MemberRun *self = g_hash_table_lookup(member->runs, &note->run);
 
-    if (self)
-        self->is_reporting = false;
+    if (!self)
+        return;
+    self->is_reporting = false;
+    if (note->is_refused && self->run.execution)
+        interrupt(&self->run, 0);
 }
 
 static void hear(const RotaEvent *event, gpointer data)
@@ -139,7 +180,7 @@ static void hear(const RotaEvent *event, gpointer data)
 
     if (self) {
         self->processes = member_add_process(member, self->processes, event->pid);
-        self->has_new_process = true;
+        self->must_report = true;
     }
 }
 
@@ -167,6 +208,9 @@ void member_checkpoint(Run *run, GBytes *bytes)
     g_clear_pointer(&self->checkpoint, g_bytes_unref);
     self->checkpoint = g_bytes_ref(bytes);
     self->can_resume |= self->keeps_checkpoint;
+    if (self->outlives_lease)
+        rota_timer_start(&member_of(run)->lease_timer, 0, 0);
+    self->outlives_lease = false;
 }
 
 bool member_can_resume(const Run *run)
@@ -226,6 +270,8 @@ static void execute(Member *member, Job *job, const Grant *grant)
         g_bytes_ref(run->first_checkpoint.bytes);
     self->can_resume = grant->can_resume;
     self->keeps_checkpoint = grant->keeps_checkpoint;
+    self->outlives_lease = grant->outlives_lease;
+    self->marks = grant->marks;
 
     g_hash_table_insert(member->runs, &run->record.id, self);
     member->executing++;
@@ -259,10 +305,26 @@ static void take_holding(Member *member, const Holding *holding)
         run_halt(run, holding->verdict, holding->reason);
 }
 
+/* A report on a run that has outlived the old lease asks for it back. */
+static void leave_old_membership(Member *member)
+{
+    g_autoptr(GPtrArray) runs = jobs_list_runs(member->jobs);
+
+    for (unsigned i = 0; i < runs->len; i++) {
+        MemberRun *self = runs->pdata[i];
+
+        self->must_report = true;
+        if (self->run.execution && !self->outlives_lease)
+            interrupt(&self->run, 0);
+    }
+    rota_timer_stop(&member->report_timer);
+    member_tell(member, NULL);
+}
+
 void member_take_runs(Member *member, const Exchange *exchange)
 {
     if (exchange->member != member->number)
-        stop_all(member, 0);
+        leave_old_membership(member);
     member->number = exchange->member;
 
     if (!member->has_swept && exchange->has_all_holdings) {

@@ -45,7 +45,7 @@ static void settle(Member *member, const Note *note)
     if (note->kind == NOTE_STEER && note->steered.changed)
         member->next_look = 0;
     if (note->kind == NOTE_PROGRESS)
-        member_settle_report(member, note->run);
+        member_settle_report(member, note);
     if (note->kind != NOTE_END)
         return;
     if (note->is_refused)

@@ -1,7 +1,7 @@
 /* The keeper of a daemon that is a member of a cluster, as its files share it.
  *
  * It decides nothing. It gathers notes and exchanges them with the store (member.c), executes the
- * runs that it is granted (member-runs.c) for as long as its lease is whole, and shows what the
+ * runs that it is granted (member-runs.c) for as long as its lease allows, and shows what the
  * store last told of the other nodes (member-view.c). Its wall clock is the database's. */
 
 #pragma once
@@ -25,6 +25,7 @@ typedef struct {
     GHashTable *runs; /* by a pointer to the id, until the store has heard of their end */
     unsigned executing;
     RotaTimer report_timer, lease_timer;
+    RotaUptime renewed; /* the last renewal that it has seen, even if the lease is lost since */
     bool has_swept;
     unsigned sweeping; /* runs of an earlier daemon whose processes are being stopped */
 
@@ -56,8 +57,8 @@ unsigned member_unreserved_room(const Member *member);
 /* Adds a note on each run that has got further. */
 void member_report_progress(Member *member);
 
-/* The store has had that note, so the run may have another. */
-void member_settle_report(Member *member, int64_t id);
+/* The store has had that note, so the run may have another. A run whose note was refused stops. */
+void member_settle_report(Member *member, const Note *note);
 
 /* Frees a run whose end the store has been told of, or never will be. */
 void member_forget_run(Member *member, int64_t id);

@@ -8,7 +8,8 @@
 
 #include "store/ledger.h"
 
-/* When so much of its lease has passed without a renewal, a node stops its runs, or kills them. */
+/* When so much of its lease has passed without a renewal, a node stops its runs, or kills them:
+ * all but those that outlive it. */
 enum { LEASE_STOP_PERCENT = 66, LEASE_KILL_PERCENT = 90 };
 
 /* How many bytes of output and checkpoints go to the store at once, unless one run has more. */
@@ -50,6 +51,7 @@ typedef struct {
 
     Config *config; /* keeps `spec`; both are NULL unless this daemon started the run */
     const JobSpec *spec;
+    bool outlives_lease;  /* as in Grant, until it saves a checkpoint */
     RotaFailure *failure; /* what a handler's run is about; NULL for any other */
 
     GBytes *checkpoint; /* NULL for nothing new */
@@ -86,6 +88,8 @@ typedef struct {
     Checkpoint first_checkpoint;
     bool can_resume;       /* from where it starts */
     bool keeps_checkpoint; /* no run that overlaps it has the job's */
+    bool outlives_lease;   /* it goes on without a lease, until the next slot after `marks` */
+    JobState marks;
 } Grant;
 
 /* A run that the store holds to be this node's. */

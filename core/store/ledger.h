@@ -54,6 +54,8 @@ typedef struct {
     RotaStatus verdict;
     char *reason;
 
+    bool is_reported_lost; /* its handlers have been told that it was interrupted */
+
     /* Known only to the daemon that has started it. A reload does not change these. */
     const JobSpec *spec;
     Checkpoint first_checkpoint; /* what it began with */
@@ -155,6 +157,9 @@ typedef struct {
     void (*checkpoint)(OpenRun *run, GBytes *bytes);
     void (*end)(OpenRun *run, RotaStatus status, const char *message, GBytes *output);
     void (*receive)(Account *account, const JobCall *call);
+    void (*conclude)(Account *account, const RotaRecord *record, GBytes *output);
+    bool (*outlives_lease)(const OpenRun *run);
+    RotaInstant (*latest_end)(const OpenRun *run, RotaInstant lease_end);
 } Rules;
 
 /* An account with no past, for a job that is yet to be adopted. */

@@ -12,8 +12,9 @@ has_checkpoint() {
 }
 
 @test "a dead node's runs are interrupted, and follow their retry under a higher fence" {
-    write_file "defaults: {run: 'echo \$ROTA_FENCE >>\$ROTA_JOB; $HOLD'}" 'jobs:' \
-        '  again: {retry: {attempts: 2, delay: 0}}' '  once: {on-failure: page}' \
+    write_file 'pools: {one: 1}' \
+        "defaults: {run: 'echo \$ROTA_FENCE >>\$ROTA_JOB; $HOLD'}" 'jobs:' \
+        '  again: {retry: {attempts: 2, delay: 0}}' '  once: {on-failure: page, pool: one}' \
         '  page: {run: "echo $ROTA_FAILED_STATUS: $ROTA_FAILED_MESSAGE >paged"}'
     start_node a
     on a trigger again
@@ -101,10 +102,11 @@ has_checkpoint() {
     wait_until test -s pids
     start_node b
     crash_node a
-    wait_until runs_are b work a:trigger:interrupted
+    wait_until says b '.[0].runs[0].phase == "orphaned"' status
     run ! is_gone "$(<pids)"
     start_node a
     wait_until is_gone "$(<pids)"
+    wait_until runs_are b work a:trigger:interrupted
 }
 
 @test "a node finds what it left even if the command has cleared its environment" {
@@ -142,8 +144,9 @@ has_checkpoint() {
         FROM rota_runs WHERE job = 'tick') g WHERE gap IS NOT NULL")" = 200000000 ]
 }
 
-@test "a node that cannot renew its lease kills its runs, whatever their grace" {
-    write_file "jobs: {work: {run: 'trap \"\" TERM; echo \$\$ >pid; $HOLD', grace: 1h}}"
+@test "a node that cannot renew its lease kills a run that is in a pool, whatever its grace" {
+    write_file 'pools: {one: 1}' \
+        "jobs: {work: {run: 'trap \"\" TERM; echo \$\$ >pid; $HOLD', grace: 1h, pool: one}}"
     start_node a
     on a trigger work
     wait_until test -s pid
@@ -152,6 +155,105 @@ has_checkpoint() {
     start_postgres
     wait_until runs_are a work a:trigger:interrupted
     [[ $(each_run a work .message) == "its node could not renew its lease"* ]]
+}
+
+@test "through an outage a run with no retry, checkpoint or pool goes on, and is recorded afterwards" {
+    write_file "defaults: {run: 'echo \$\$ >\$ROTA_JOB; $HOLD; touch \$ROTA_JOB.done'}" \
+        'jobs: {plain: {}, retried: {retry: {attempts: 2, delay: 1h}}, saver: {plugin: resume, run: ~}}'
+    start_node a
+    for job in plain retried saver; do on a trigger "$job"; done
+    wait_until test -s plain -a -s retried
+    wait_until has_checkpoint
+    stop_postgres immediate
+    wait_until is_gone "$(<retried)"
+    touch go
+    wait_until test -e plain.done
+
+    start_postgres
+    wait_until runs_are a plain a:trigger:ok
+    wait_until runs_are a retried a:trigger:interrupted
+    wait_until runs_are a saver "a:trigger:interrupted a:resume:running"
+}
+
+@test "through an outage such a run goes on no further than its timeout or its job's next slot" {
+    write_file "defaults: {at: startup, run: 'echo \$\$ >>\$ROTA_JOB; $HOLD'}" \
+        'jobs: {timed: {timeout: 9s}, slotted: {every: 10s}}'
+    start_node a
+    wait_until test -s timed -a -s slotted
+    stop_postgres immediate
+    wait_until is_gone "$(<timed)"
+    wait_until is_gone "$(<slotted)"
+    start_postgres
+    wait_until runs_are a timed a:startup:timeout
+    wait_until says a 'any(.status == "interrupted")' history slotted
+}
+
+# Leaves node a frozen, with a run of `work` that b has called lost. The arguments are keys of that job.
+lose_node_with_run() {
+    write_file "jobs: {work: {run: 'echo \$\$ >>pids; $HOLD', on-failure: page, $*}," \
+        '  page: {run: "echo $ROTA_FAILED_STATUS: $ROTA_FAILED_MESSAGE >>paged"},' \
+        '  next: {after: work, run: "true"}}'
+    start_node a
+    on a trigger work
+    wait_until test -s pids
+    start_node b
+    kill -STOP "${nodes[a]}"
+    wait_until runs_are b page b:failure:ok
+    [ "$(<paged)" = "interrupted: node a was lost" ]
+}
+
+@test "the others hold the place of a silent node's run and tell its handlers, and it gets it back" {
+    lose_node_with_run
+    says b '.[0].runs | map([.phase, .node]) == [["orphaned", "a"]]' status work
+    run -1 on b trigger work
+    output_has "has not ended"
+
+    kill -CONT "${nodes[a]}"
+    wait_until says b '.[0].runs[0].phase == "running"' status work
+    touch go
+    wait_until runs_are b work "a:trigger:ok null:trigger:skipped"
+    wait_until says b '.[0].last.status == "ok"' status next
+    runs_are b page b:failure:ok
+}
+
+@test "a held place is given up at the job's next slot, and the handlers are not told twice" {
+    lose_node_with_run every: 1h
+    runs_are b work a:trigger:running
+    set_clock 3600000000000
+    wait_until runs_are b work "a:trigger:interrupted b:schedule:running"
+    runs_are b page b:failure:ok
+    kill -CONT "${nodes[a]}"
+    wait_until is_gone "$(head -n 1 pids)"
+}
+
+@test "an outcome that comes after its place was given up is still recorded" {
+    write_file "jobs: {work: {run: 'touch began; $HOLD', timeout: 1h}, next: {after: work, run: 'true'}}"
+    createuser --superuser cut_off
+    PGUSER=cut_off start_node a
+    on a trigger work
+    wait_until test -e began
+    start_node b
+    sql 'ALTER ROLE cut_off NOLOGIN'
+    sql "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'cut_off'"
+    touch go
+    wait_until says b '.[0].runs[0].phase == "orphaned"' status work
+    wait_until node_logged b "its place is held"
+    set_clock 7200000000000
+    wait_until runs_are b work a:trigger:interrupted
+
+    sql 'ALTER ROLE cut_off LOGIN'
+    wait_until runs_are b work a:trigger:ok
+    wait_until says b '.[0].last.status == "ok"' status next
+}
+
+@test "a cancel gives up a held place, and the run is stopped when its node is back" {
+    lose_node_with_run
+    on b cancel work
+    runs_are b work a:trigger:cancelled
+    kill -CONT "${nodes[a]}"
+    wait_until is_gone "$(<pids)"
+    wait_until says b 'map(.state) == ["up", "up"]' nodes
+    runs_are b work a:trigger:cancelled
 }
 
 @test "a node starts while its database is away, and stops so too" {

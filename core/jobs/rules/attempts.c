@@ -73,7 +73,7 @@ static void conclude(OpenRun *run, GBytes *output)
     checkpoint_settle(run);
     if (successor)
         ledger->submit(successor, next.delay);
-    else
+    else if (!run->is_reported_lost || run->record.status != ROTA_STATUS_INTERRUPTED)
         sequel_conclude(run->account, &run->record, output);
 }
 

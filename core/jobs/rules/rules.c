@@ -15,5 +15,8 @@ const Rules rules = {
     .resumes = checkpoint_resumes,
     .checkpoint = checkpoint_save,
     .end = run_end,
+    .conclude = sequel_conclude,
+    .outlives_lease = run_outlives_lease,
+    .latest_end = run_latest_end,
     .receive = account_receive,
 };

@@ -107,6 +107,18 @@ bool checkpoint_resumes(const OpenRun *run);
 /* Keeps or discards the checkpoint of a run that has ended. */
 void checkpoint_settle(OpenRun *run);
 
+/* outage.c */
+
+/* Whether a run that has just started may go on when its node's lease has run out: nothing would
+ * start in its place, for it has no retry, checkpoint or pool. */
+bool run_outlives_lease(const OpenRun *run);
+
+/* The job's first slot after that instant, or ROTA_NEVER. A pause may end, so it does not count. */
+RotaInstant job_slot_after(const JobSpec *job, const JobState *marks, RotaInstant instant);
+
+/* By when the node of such a run has stopped it: at its timeout or its job's next slot. */
+RotaInstant run_latest_end(const OpenRun *run, RotaInstant lease_end);
+
 /* sequel.c */
 
 /* Tells followers and handlers how the last attempt of a run ended. `output` may be NULL. */

@@ -36,6 +36,11 @@ typedef struct {
     char *processes;       /* likewise */
     const char *pool;      /* set only as it is taken */
 
+    bool outlives_lease;    /* as in Note */
+    RotaInstant held_until; /* how long its place is held for a lost node; 0 if it is not */
+    RotaInstant last_seen; /* when a bereaved one's node last renewed its lease, if that is known */
+    RotaInstant lease_end; /* and when that ran out; 0 if the node has stopped */
+
     bool is_new, has_changed;
     bool was_ready;
 } Row;
@@ -107,10 +112,20 @@ void books_adopt(Books *books, Entry *entry, bool at_startup);
 /* Ends the transaction, and says when this node is to look at each of its jobs again. */
 bool books_end_with_appointments(Books *books);
 
-/* decide.c */
+/* lost-runs.c */
 
 /* Ends the runs of an account whose members are gone. */
 void books_end_bereaved(Books *books, Entry *entry);
+
+/* The same, but it holds the places of those that may still be going, and tells their handlers. */
+void books_review_lost_runs(Books *books, Entry *entry);
+
+/* Gives a run that has outlived its lease back to this node, which has joined again. */
+void books_reclaim(Books *books, Row *row);
+
+/* Puts the outcome of such a run in place of the `interrupted` that the others have recorded. False
+ * if there is no such record. */
+bool books_amend_outcome(Books *books, const Note *note);
 
 /* deferred-calls.c */
 

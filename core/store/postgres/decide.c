@@ -96,6 +96,7 @@ static void apply_due(Books *books, const Note *note)
     Entry **entries = books_find(books, note->job, &count);
 
     for (size_t i = 0; i < count; i++) {
+        books_review_lost_runs(books, entries[i]);
         if (entries[i]->is_own)
             fire(books, entries[i]);
     }
@@ -134,6 +135,8 @@ static void apply_steer(Books *books, Note *note)
 
         note->steered.cancelled += steered.cancelled;
         note->steered.changed |= steered.changed;
+        if (note->steer == STEER_CANCEL)
+            books_end_bereaved(books, entries[i]);
         note->steered.run = MAX(note->steered.run, steered.run);
     }
 }
@@ -155,6 +158,9 @@ static void fill_in(Books *books, Row *row, const Note *note)
     g_free(row->processes);
     row->processes = g_strdup(note->processes);
     row->has_changed = true;
+    row->outlives_lease = note->outlives_lease;
+    if (row->is_bereaved && row->outlives_lease)
+        books_reclaim(books, row);
     if (note->checkpoint)
         books->exchange->rules->checkpoint(run, note->checkpoint);
 }
@@ -165,6 +171,7 @@ static void give_back(Books *books, Row *row)
 
     row_set_holder(row, 0, 0, NULL);
     row->is_bereaved = false;
+    row->held_until = 0;
     row->has_changed = true;
     run->record.started = ROTA_NEVER;
     run->phase = PHASE_WAITING;
@@ -192,13 +199,22 @@ static void end(Books *books, Row *row, const Note *note)
                                 note->spec ? note->progress.output : saved);
 }
 
+/* Whether it tells of a run that came to an end of its own, whatever became of the lease. */
+static bool has_outlived_lease(const Note *note)
+{
+    return note->kind == NOTE_END && note->outlives_lease &&
+           note->status != ROTA_STATUS_INTERRUPTED;
+}
+
 static void apply_report(Books *books, Note *note)
 {
     Row *row = books_find_row(books, note->run);
 
     note->is_refused = !row || row->fence != note->fence;
-    if (note->is_refused)
+    if (note->is_refused) {
+        note->is_refused = !has_outlived_lease(note) || !books_amend_outcome(books, note);
         return;
+    }
     if (note->spec)
         fill_in(books, row, note);
     if (note->kind == NOTE_END)
@@ -207,18 +223,13 @@ static void apply_report(Books *books, Note *note)
         give_back(books, row);
 }
 
-void books_end_bereaved(Books *books, Entry *entry)
+static void review_lost_runs(Books *books, const char *job)
 {
-    for (GList *link = entry->account.runs.tail, *previous; link; link = previous) {
-        Row *row = link->data;
+    size_t count;
+    Entry **entries = books_find(books, job, &count);
 
-        previous = link->prev;
-        if (row->is_bereaved) {
-            g_autofree char *message = g_strdup_printf("node %s was lost", row->node);
-            books->exchange->rules->end(&row->open, ROTA_STATUS_INTERRUPTED, message,
-                                        row->progress.output);
-        }
-    }
+    for (size_t i = 0; i < count; i++)
+        books_review_lost_runs(books, entries[i]);
 }
 
 static void apply(Books *books, const GPtrArray *pending)
@@ -235,13 +246,8 @@ static void apply(Books *books, const GPtrArray *pending)
         else if (note->kind != NOTE_DUE)
             apply_report(books, note);
     }
-    for (unsigned i = 0; pending && i < pending->len; i++) {
-        size_t count;
-        Entry **entries = books_find(books, pending->pdata[i], &count);
-
-        for (size_t j = 0; j < count; j++)
-            books_end_bereaved(books, entries[j]);
-    }
+    for (unsigned i = 0; pending && i < pending->len; i++)
+        review_lost_runs(books, pending->pdata[i]);
 
     /* Last, so that no slot is skipped for a run that has ended. */
     for (unsigned i = 0; i < notes->len; i++) {

@@ -21,8 +21,10 @@
     "SELECT q.scope, " OPEN_RECORD_COLUMNS ", " FAILURE_COLUMNS ","                                \
     " place, takes_turn, is_ready, not_before, q.member, fence,"                                   \
     " verdict, reason, done, total, q.output_end, is_bereaved,"                                    \
-    " CASE WHEN is_bereaved THEN q.output END, CASE WHEN is_bereaved THEN processes END"           \
-    " FROM rota_queue q JOIN rota_runs r USING (id), LATERAL (SELECT q.member IS NOT NULL"         \
+    " CASE WHEN is_bereaved THEN q.output END, CASE WHEN is_bereaved THEN processes END,"          \
+    " outlives_lease, held_until, n.seen, (n.seen + n.lease) * (n.state <> 'stopped')::integer"    \
+    " FROM rota_queue q JOIN rota_runs r USING (id) LEFT JOIN rota_nodes n USING (member),"        \
+    " LATERAL (SELECT q.member IS NOT NULL"                                                        \
     "  AND q.member NOT IN (SELECT member FROM rota_members) AS is_bereaved) AS b"                 \
     " WHERE " which " ORDER BY place, id"
 
@@ -157,6 +159,11 @@ static void read_row(Books *books, Answer *answer, Row *row)
     row->is_bereaved = answer_truth(answer);
     row->progress.output = answer_bytes(answer);
     row->processes = g_strdup(answer_text(answer));
+    row->outlives_lease = answer_truth(answer);
+    row->held_until = answer_number(answer);
+    row->last_seen = answer_instant(answer);
+    row->lease_end = answer_instant(answer);
+    run->is_reported_lost = row->held_until != 0;
 
     bool is_delayed = row->not_before > books->now;
     run->phase = member ? PHASE_RUNNING : is_delayed ? PHASE_DELAYED : PHASE_WAITING;

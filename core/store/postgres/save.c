@@ -10,7 +10,7 @@
 
 #define ROW_COLUMNS                                                                                \
     "is_ready, not_before, expiration, member, fence, node, started, verdict, reason, done,"       \
-    " total, output_end"
+    " total, output_end, outlives_lease, held_until"
 
 #define OUTCOME_COLUMNS                                                                            \
     "status, started, finished, count, message, node, closed, leftovers, successor,"               \
@@ -193,6 +193,8 @@ static void put_holder(Json *row, const Row *run)
     json_put_number(row, "total", run->progress.total);
     json_put_number(row, "output_end", run->progress.output_end);
     put_bytes(row, "output", run->progress.output);
+    json_put_truth(row, "outlives_lease", run->outlives_lease);
+    json_put_number(row, "held_until", run->held_until);
 }
 
 static void put_row(Json *rows, const Row *run, bool is_ready)

@@ -97,7 +97,19 @@ static const char *const migrations[] = {
     /* The time of the age clock. */
     "ALTER TABLE rota_cluster ADD aged_to bigint;"
     "UPDATE rota_cluster SET aged_to ="
-    "  coalesce((SELECT max(seen) FROM rota_nodes), rota_now());",
+    "  coalesce((SELECT max(seen) FROM rota_nodes), rota_now());"
+
+    /* A run that `outlives_lease` may go on while its node is lost, so the others keep its row
+     * until `held_until`. */
+    "ALTER TABLE rota_queue ADD outlives_lease boolean, ADD held_until bigint;"
+    "CREATE OR REPLACE VIEW rota_history AS SELECT r.id, r.job, r.cause, r.attempt, r.resumes,"
+    "  r.due, r.finished, r.count, r.message, r.closed, r.successor, r.successor_delay,"
+    "  CASE WHEN q.id IS NULL THEN r.status WHEN q.outlives_lease"
+    "    OR q.member IN (SELECT member FROM rota_members) THEN 0 ELSE 5 END AS status,"
+    "  coalesce(r.started, q.started) AS started, coalesce(r.node, q.node) AS node,"
+    "  coalesce(r.output, q.output) AS output, coalesce(r.output_end, q.output_end) AS output_end"
+    "  FROM rota_runs r LEFT JOIN rota_queue q USING (id)"
+    "  WHERE r.closed IS NOT NULL OR q.member IS NOT NULL;",
 };
 
 enum { NEWEST_VERSION = G_N_ELEMENTS(migrations) };

@@ -145,18 +145,20 @@ static void add_holdings(Answer *answer, Exchange *exchange)
 }
 
 /* Once in a daemon's life, they include the runs that this node lost before: processes of theirs
- * may be left. */
+ * may be left, and the others may be holding their places. */
 static void read_holdings(Session *session, Exchange *exchange)
 {
-    g_auto(Answer) answer = ASK(&session->connection,
-                                "SELECT id, job, fence, verdict, reason, processes FROM rota_queue"
-                                "  WHERE member = $1 AND ($2 OR verdict <> 0)"
-                                " UNION ALL SELECT id, job, 0, 0, NULL, processes FROM rota_queue"
-                                "  WHERE $3 AND node = $4 AND member <> $1"
-                                " UNION ALL SELECT id, job, 0, 0, NULL, leftovers FROM rota_runs"
-                                "  WHERE $3 AND node = $4 AND leftovers IS NOT NULL",
-                                NUMBER(session->member), TRUTH(session->owes_holdings),
-                                TRUTH(!session->has_ever_joined), session->node);
+    g_auto(Answer) answer =
+        ASK(&session->connection,
+            "SELECT id, job, fence, verdict, reason, processes FROM rota_queue"
+            "  WHERE member = $1 AND ($2 OR verdict <> 0)"
+            " UNION ALL SELECT id, job, CASE WHEN outlives_lease THEN fence END, 0,"
+            "  NULL, processes FROM rota_queue"
+            "  WHERE $3 AND node = $4 AND member <> $1"
+            " UNION ALL SELECT id, job, 0, 0, NULL, leftovers FROM rota_runs"
+            "  WHERE $3 AND node = $4 AND leftovers IS NOT NULL",
+            NUMBER(session->member), TRUTH(session->owes_holdings),
+            TRUTH(!session->has_ever_joined), session->node);
 
     if (session->connection.failure)
         return;

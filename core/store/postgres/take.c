@@ -163,6 +163,7 @@ static void grant(Books *books, Row *row)
                    session->node);
     rules->start(run);
     row->pool = policy->pool ? policy->pool->name : NULL;
+    row->outlives_lease = rules->outlives_lease(run);
     row->has_changed = true;
     ((Entry *)run->account)->has_changed = true;
 
@@ -172,6 +173,8 @@ static void grant(Books *books, Row *row)
         .first_checkpoint = run->first_checkpoint,
         .can_resume = rules->resumes(run),
         .keeps_checkpoint = run->account->checkpoint_holder == run->record.id,
+        .outlives_lease = row->outlives_lease,
+        .marks = run->account->state,
     };
     run->first_checkpoint.bytes = NULL;
     g_array_append_val(books->exchange->grants, granted);

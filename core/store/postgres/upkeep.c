@@ -42,6 +42,7 @@ GPtrArray *session_find_pending(Session *session)
         &session->connection,
         "SELECT DISTINCT job FROM rota_queue q JOIN rota_listings l USING (job)"
         " WHERE l.node = $1 AND q.member IS NOT NULL"
+        " AND coalesce(held_until, 0) <= rota_now()"
         " AND q.member NOT IN (SELECT member FROM rota_members)"
         " UNION SELECT job FROM rota_deferred_calls JOIN rota_listings USING (job) WHERE node = $1",
         session->node);
