@@ -91,10 +91,12 @@ function notice(tone, heading, detail) {
 }
 
 /** @param {Daemon} daemon */
-function notices({ stopping, history_error, reload_error, file_changed, file }) {
+function notices({ stopping, clustered, history_error, reload_error, file_changed, file }) {
+  const storeHeading = clustered ? "This may be out of date." : "History is not being kept.";
+
   return [
     stopping && notice("warn", "The daemon is stopping.", "It starts nothing new."),
-    history_error && notice("bad", "History is not being kept.", history_error),
+    history_error && notice("bad", storeHeading, history_error),
     reload_error &&
       notice(
         "bad",

@@ -51,6 +51,7 @@
  * @property {string} node
  * @property {string} file
  * @property {string} now
+ * @property {boolean} clustered
  * @property {boolean} stopping
  * @property {boolean} file_changed
  * @property {string | null} reload_error
