@@ -26,10 +26,36 @@ typedef struct {
     char *job;
     bool wait;
     const char *outcome;
-    int64_t awaited; /* the attempt that has yet to end; 0 until the trigger is answered */
+    GArray *awaited; /* the ids of the attempts that have yet to end; NULL until it is answered */
     GSList *early;   /* of RotaRecord: the runs that were cancelled before it was */
+    RotaRecord *failed; /* of a job for all nodes, a failure that is to be told last */
 } Trigger;
 
+static void give_attempt(Call *call, const Trigger *trigger, const RotaRecord *run)
+{
+    Json *json = json_begin();
+
+    put_run(json, run);
+    json_put_text(json, "outcome", trigger->outcome);
+    call_give(call, json);
+}
+
+/* Replaces the attempt that has ended with the next, if there is one. False if it was not awaited.
+ */
+static bool advance_awaited(GArray *awaited, const RotaEvent *end)
+{
+    for (unsigned i = 0; awaited && i < awaited->len; i++) {
+        if (g_array_index(awaited, int64_t, i) != end->run->id)
+            continue;
+        g_array_remove_index_fast(awaited, i);
+        if (end->successor)
+            g_array_append_val(awaited, end->successor->id);
+        return true;
+    }
+    return false;
+}
+
+/* The last object is the outcome of the whole, so it is a failure if any node had one. */
 static void await_attempt(Call *call, gpointer state, const RotaEvent *event)
 {
     Trigger *trigger = state;
@@ -38,17 +64,26 @@ static void await_attempt(Call *call, gpointer state, const RotaEvent *event)
         return;
     if (!trigger->awaited && event->run->status == ROTA_STATUS_CANCELLED)
         trigger->early = g_slist_prepend(trigger->early, rota_record_copy(event->run));
-    if (event->run->id != trigger->awaited)
+    if (!advance_awaited(trigger->awaited, event))
         return;
 
-    Json *json = json_begin();
-    put_run(json, event->run);
-    json_put_text(json, "outcome", trigger->outcome);
-    call_give(call, json);
-    if (event->successor)
-        trigger->awaited = event->successor->id;
+    if (!event->successor && event->run->status != ROTA_STATUS_OK && !trigger->failed)
+        trigger->failed = rota_record_copy(event->run);
     else
-        call_end(call, NULL);
+        give_attempt(call, trigger, event->run);
+    if (trigger->awaited->len > 0)
+        return;
+    if (trigger->failed)
+        give_attempt(call, trigger, trigger->failed);
+    call_end(call, NULL);
+}
+
+static GArray *list_runs(const Steered *result)
+{
+    GArray *ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
+
+    return result->runs ? g_array_append_vals(ids, result->runs->data, result->runs->len)
+                        : g_array_append_val(ids, result->run);
 }
 
 static void on_triggered(const Steered *result, const GError *error, gpointer data)
@@ -65,7 +100,7 @@ static void on_triggered(const Steered *result, const GError *error, gpointer da
     /* Whoever waits for the outcome needs no promise that the run would outlast a restart. */
     if (result && trigger->wait && result->outcome != TRIGGER_SKIPPED) {
         trigger->outcome = outcomes[result->outcome];
-        trigger->awaited = result->run;
+        trigger->awaited = list_runs(result);
         for (const GSList *each = trigger->early; each; each = each->next)
             await_attempt(call, trigger, &(RotaEvent){ ROTA_EVENT_ENDED, .run = each->data });
         return;
@@ -90,7 +125,11 @@ static void begin_trigger(Call *call, gpointer state)
 
 static void clear_trigger(gpointer state)
 {
-    g_slist_free_full(((Trigger *)state)->early, (GDestroyNotify)rota_record_free);
+    Trigger *trigger = state;
+
+    g_clear_pointer(&trigger->awaited, g_array_unref);
+    g_slist_free_full(trigger->early, (GDestroyNotify)rota_record_free);
+    rota_record_free(trigger->failed);
 }
 
 const Operation operation_trigger = {

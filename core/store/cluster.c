@@ -24,6 +24,7 @@ void note_free(Note *note)
     rota_failure_unref(note->failure);
     g_clear_pointer(&note->checkpoint, g_bytes_unref);
     g_clear_pointer(&note->progress.output, g_bytes_unref);
+    g_clear_pointer(&note->runs, g_array_unref);
     g_free(note->processes);
     g_free(note->message);
     g_free(note->job);

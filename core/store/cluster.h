@@ -44,6 +44,7 @@ typedef struct {
 
     Steer steer;
     Steered steered; /* set by the store */
+    GArray *runs;    /* keeps steered.runs */
 
     /* Which run, and which taking of it. The store refuses a note whose fence has been passed. */
     int64_t run, fence;

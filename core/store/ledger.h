@@ -137,6 +137,7 @@ typedef struct {
     TriggerOutcome outcome; /* of a trigger */
     /* A trigger's run. Or the run that is using the checkpoint, which is then left alone. */
     int64_t run;
+    const GArray *runs; /* of a trigger in a cluster, the ids of all its runs; otherwise NULL */
     unsigned cancelled;
     bool changed; /* false if the job, or its checkpoint, was as wanted already */
 } Steered;

@@ -158,6 +158,18 @@ load cluster
     says a '.[0].last.status == "ok"' status
 }
 
+@test "trigger --wait on a job for all nodes waits for each, and fails if any does" {
+    write_file 'jobs: {each: {nodes: all, run: "test ! -e broken-$ROTA_NODE"}}'
+    start_nodes a b
+    says a 'map(.status) == ["ok", "ok"]' trigger each --wait
+    for node in a b; do
+        touch "broken-$node"
+        run -1 on a trigger each --wait --json
+        jq -e --arg node "$node" 'map(.status) == ["ok", "failed"] and last.node == $node' <<<"$output"
+        rm "broken-$node"
+    done
+}
+
 @test "a pause holds on every node, and on one that joins later" {
     write_file "defaults: {every: 100ms, run: '$NOTE'}" 'jobs: {one: {}, each: {nodes: all}, clock: {}}'
     start_node a

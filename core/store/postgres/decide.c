@@ -111,12 +111,17 @@ static void apply_trigger(Books *books, Note *note)
 {
     g_autoptr(GSList) entries = books_find_live(books, note->job, NULL);
 
+    g_clear_pointer(&note->runs, g_array_unref);
+    note->runs = g_array_new(FALSE, FALSE, sizeof(int64_t));
     for (const GSList *each = entries; each; each = each->next) {
         Steered steered = books->exchange->rules->steer(each->data, STEER_TRIGGER);
 
         if (each == entries || note->steered.outcome == TRIGGER_SKIPPED)
             note->steered = steered;
+        if (steered.outcome != TRIGGER_SKIPPED)
+            g_array_append_val(note->runs, steered.run);
     }
+    note->steered.runs = note->runs;
     note->is_refused = !entries;
 }
 
