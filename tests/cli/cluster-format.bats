@@ -32,6 +32,7 @@ check_sample() {
     says new '.[0].runs | map([.attempt, .phase]) == [[2, "delayed"]]' status retried
     wait_until node_logged new "reached 2"
     runs_are new work "old:trigger:interrupted new:resume:running"
+    [ "$(sql 'SELECT sum(kept), sum(kept_failures) FROM rota_jobs')" = "1|2" ]
 }
 
 dump() {

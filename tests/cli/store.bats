@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # What any store that lasts must keep from one daemon to the next.
-# shellcheck disable=SC2016 # the variables in a job are for its own shell
+# shellcheck disable=SC2016,SC2154 # a job's variables are for its shell; daemon.bash sets $daemon
 
 load store
 
@@ -23,6 +23,49 @@ teardown() {
     run -0 rota logs talk
     output_has "head$last" "tail$last"
     output_lacks 2500
+}
+
+@test "successes do not push failures out of the history, nor failures successes" {
+    write_file 'history: {runs: 2}' 'jobs: {probe: {run: "test -e well"}}'
+    start_daemon
+    for _ in 1 2 3; do run -1 rota trigger probe --wait; done
+    touch well
+    for _ in 1 2 3 4; do rota trigger probe --wait; done
+    restart_daemon
+    [ "$(each_run probe .status)" = "failed failed ok ok" ]
+    rm well
+    for _ in 1 2 3; do run -1 rota trigger probe --wait; done
+    [ "$(each_run probe .status)" = "ok ok failed failed" ]
+}
+
+# Whether the store knows that the daemon outlived the start of its one run by half a second.
+is_known_alive() {
+    if is_on_postgres; then
+        [ "$(sql 'SELECT seen > started + 5e8 FROM rota_nodes, rota_queue')" = t ]
+    else
+        [ "$(sqlite3 state/state.db 'SELECT alive > started + 5e8 FROM store, open_runs')" = 1 ]
+    fi
+}
+
+@test "a run that a crash cuts off ends when it was last known alive, whatever comes later" {
+    write_file 'jobs: {nap: {run: "trap \"\" TERM; echo $$ >pid; exec sleep 600", grace: 1h}}'
+    sed -i 's|"postgresql://"|&, lease: 10s|' rota.yaml
+    start_daemon
+    rota trigger nap
+    wait_until is_known_alive
+    crash_daemon
+    crashed=$(date +%s%3N)
+
+    start_daemon
+    rota pause nap
+    crash_daemon
+    kill -KILL "$(<pid)"
+    start_daemon
+    wait_until runs_are nap "trigger:interrupted"
+    started=$(date -d "$(each_run nap .started)" +%s%3N)
+    finished=$(date -d "$(each_run nap .finished)" +%s%3N)
+    ((started + 500 <= finished))
+    ((finished <= crashed))
 }
 
 # Sets the clock that dates the history ahead by a year (1), or right (0).

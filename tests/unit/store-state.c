@@ -146,6 +146,7 @@ static void check_sample(Rig *rig)
     }
     g_assert_cmpint(store_new_run_id(rig->store), ==, 5);
     rig_close(rig);
+    g_assert_true(rig_sql(rig, "SELECT sum(kept) = 0 AND sum(kept_failures) = 1 FROM jobs"));
 }
 
 TEST(test_everything_comes_back)

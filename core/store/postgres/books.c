@@ -128,7 +128,7 @@ static void announce_end(Account *account, const RotaEvent *event)
         closing.leftovers = g_strdup(row->processes ? row->processes : "");
     g_array_append_val(books->outcomes, outcome);
     g_array_append_val(books->closings, closing);
-    entry->kept += event->added == event->run->count;
+    entry->kept[rota_status_is_failure(event->run->status)] += event->added == event->run->count;
     if (event->run->status != ROTA_STATUS_SKIPPED)
         entry->last_run = event->run->id;
     save(account);

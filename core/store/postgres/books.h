@@ -14,7 +14,8 @@ typedef struct {
     bool is_own;     /* this node fires it */
     bool is_foreign; /* a node whose file differs has set its marks, and is still there */
     uint64_t file;
-    int64_t kept, last_run;
+    int64_t kept[2]; /* how many of its runs have ended, by whether they are failures */
+    int64_t last_run;
     RotaInstant next;
 
     /* What has to be written. */
@@ -38,8 +39,8 @@ typedef struct {
 
     bool outlives_lease;    /* as in Note */
     RotaInstant held_until; /* how long its place is held for a lost node; 0 if it is not */
-    RotaInstant last_seen; /* when a bereaved one's node last renewed its lease, if that is known */
-    RotaInstant lease_end; /* and when that ran out; 0 if the node has stopped */
+    RotaInstant last_seen;  /* when its daemon last renewed its lease, if that is known */
+    RotaInstant lease_end;  /* and when that ran out; 0 if the node has stopped */
 
     bool is_new, has_changed;
     bool was_ready;
@@ -113,6 +114,9 @@ void books_adopt(Books *books, Entry *entry, bool at_startup);
 bool books_end_with_appointments(Books *books);
 
 /* lost-runs.c */
+
+/* When a run whose daemon is gone was last known to be alive, which is when it ends. */
+RotaInstant books_last_alive(const Books *books, const Row *row);
 
 /* Ends the runs of an account whose members are gone. */
 void books_end_bereaved(Books *books, Entry *entry);

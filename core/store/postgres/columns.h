@@ -18,10 +18,15 @@
     "DELETE FROM rota_runs WHERE id = ANY(ARRAY(SELECT id FROM rota_runs"                          \
     " WHERE id = ANY(ARRAY(" query ")) FOR UPDATE SKIP LOCKED))"
 
-/* Ends a statement that has deleted some runs, and returned the job and scope of each as `gone`. */
+/* rota_status_is_failure() of a row of rota_runs. An index has this very text. */
+#define IS_FAILURE "(status IN (2, 3, 5, 7))"
+
+/* Ends a statement that begins "WITH gone AS (" and DELETE_RUNS. */
 #define COUNT_OFF_GONE                                                                             \
-    " UPDATE rota_jobs j SET kept = kept - g.count"                                                \
-    " FROM (SELECT job, scope, count(*) FROM gone GROUP BY job, scope) g"                          \
+    " RETURNING job, scope, " IS_FAILURE " AS is_failure)"                                         \
+    " UPDATE rota_jobs j SET kept = kept - g.others, kept_failures = kept_failures - g.failures"   \
+    " FROM (SELECT job, scope, count(*) FILTER (WHERE is_failure) AS failures,"                    \
+    "  count(*) FILTER (WHERE NOT is_failure) AS others FROM gone GROUP BY job, scope) g"          \
     " WHERE (j.name, j.scope) = (g.job, g.scope)"
 
 /* The boot is missing, for each node has its own. */

@@ -199,7 +199,8 @@ static void end(Books *books, Row *row, const Note *note)
     g_autoptr(GBytes) saved = note->spec ? NULL : read_output(books, row);
 
     row->is_bereaved = false;
-    row->open.record.finished = note->finished;
+    row->open.record.finished =
+        note->finished != ROTA_NEVER ? note->finished : books_last_alive(books, row);
     books->exchange->rules->end(&row->open, note->status, note->message,
                                 note->spec ? note->progress.output : saved);
 }

@@ -8,8 +8,8 @@
  * The LIMIT makes it look each listing up, however stale its statistics are. */
 #define SELECT_ENTRIES(bytes, keys, match)                                                         \
     "SELECT j.name, j.scope, " STATE_COLUMNS ", is_behind, skipped_run, skipped_due,"              \
-    " skipped_count, checkpoint_run, checkpoint_digest, checkpoint_holder, kept, last_run, file,"  \
-    " next, l.boot, l.startup, " bytes " FROM (" keys ") k, LATERAL"                               \
+    " skipped_count, checkpoint_run, checkpoint_digest, checkpoint_holder, kept, kept_failures,"   \
+    " last_run, file, next, l.boot, l.startup, " bytes " FROM (" keys ") k, LATERAL"               \
     " (SELECT * FROM rota_jobs WHERE " match                                                       \
     " AND name <> ALL(" TEXTS_OF("$3") ")"                                                         \
                                        "  ORDER BY scope FOR UPDATE) j"                            \
@@ -22,7 +22,8 @@
     " place, takes_turn, is_ready, not_before, q.member, fence,"                                   \
     " verdict, reason, done, total, q.output_end, is_bereaved,"                                    \
     " CASE WHEN is_bereaved THEN q.output END, CASE WHEN is_bereaved THEN processes END,"          \
-    " outlives_lease, held_until, n.seen, (n.seen + n.lease) * (n.state <> 'stopped')::integer"    \
+    " outlives_lease, held_until, coalesce(last_alive, n.seen),"                                   \
+    " (n.seen + n.lease) * (n.state <> 'stopped')::integer"                                        \
     " FROM rota_queue q JOIN rota_runs r USING (id) LEFT JOIN rota_nodes n USING (member),"        \
     " LATERAL (SELECT q.member IS NOT NULL"                                                        \
     "  AND q.member NOT IN (SELECT member FROM rota_members) AS is_bereaved) AS b"                 \
@@ -65,7 +66,8 @@ static void read_account(Answer *answer, Entry *entry)
     account->checkpoint.run = answer_number(answer);
     account->checkpoint.work_digest = (uint64_t)answer_number(answer);
     account->checkpoint_holder = answer_number(answer);
-    entry->kept = answer_number(answer);
+    entry->kept[false] = answer_number(answer);
+    entry->kept[true] = answer_number(answer);
     entry->last_run = answer_number(answer);
     entry->file = (uint64_t)answer_number(answer);
     entry->next = answer_instant(answer);

@@ -9,12 +9,16 @@ static char *describe_loss(const Row *row)
     return g_strdup_printf("node %s was lost", row->node);
 }
 
-/* It ends when it was last known to be alive. */
+RotaInstant books_last_alive(const Books *books, const Row *row)
+{
+    return MAX(row->open.record.started, MIN(row->last_seen, books->now));
+}
+
 static void end_lost(Books *books, Row *row)
 {
     g_autofree char *message = describe_loss(row);
 
-    row->open.record.finished = MAX(row->open.record.started, MIN(row->last_seen, books->now));
+    row->open.record.finished = books_last_alive(books, row);
     books->exchange->rules->end(&row->open, ROTA_STATUS_INTERRUPTED, message, row->progress.output);
 }
 
@@ -95,6 +99,9 @@ static void amend(Books *books, Entry *entry, const RotaRecord *record, const Pr
         g_bytes_ref(progress->output);
     g_array_append_val(books->outcomes, outcome);
     g_array_append_vals(books->closings, &(Closing){ entry, NULL }, 1);
+    entry->kept[true]--;
+    entry->kept[rota_status_is_failure(record->status)]++;
+    entry->has_changed = true;
     if (entry->last_run == record->id)
         books->exchange->rules->conclude(&entry->account, record, progress->output);
 }

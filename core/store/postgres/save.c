@@ -6,7 +6,7 @@
 
 #define ENTRY_COLUMNS                                                                              \
     "is_behind, skipped_run, skipped_due, skipped_count, checkpoint_run, checkpoint_digest,"       \
-    " checkpoint_holder, kept, last_run, file, next, " STATE_COLUMNS
+    " checkpoint_holder, kept, kept_failures, last_run, file, next, " STATE_COLUMNS
 
 #define ROW_COLUMNS                                                                                \
     "is_ready, not_before, expiration, member, fence, node, started, verdict, reason, done,"       \
@@ -15,6 +15,13 @@
 #define OUTCOME_COLUMNS                                                                            \
     "status, started, finished, count, message, node, closed, leftovers, successor,"               \
     " successor_delay, output, output_end"
+
+#define SURPLUS_RUNS                                                                               \
+    "SELECT r.id FROM json_populate_recordset(NULL::rota_jobs, $1) n,"                             \
+    " LATERAL (VALUES (false, n.kept), (true, n.kept_failures)) AS s (is_failure, surplus),"       \
+    " LATERAL (SELECT id FROM rota_runs WHERE job = n.name AND scope = n.scope"                    \
+    "  AND " IS_FAILURE " = is_failure AND closed IS NOT NULL"                                     \
+    "  AND id NOT IN (n.last_run, n.skipped_run) ORDER BY id LIMIT greatest(surplus, 0)) r"
 
 /* In the order that they are sent in. */
 typedef enum {
@@ -72,14 +79,8 @@ static const char *const statements[WRITE_COUNT] = {
         " INSERT INTO rota_runs SELECT * FROM n ON CONFLICT (id) DO UPDATE"
         " SET (" OUTCOME_COLUMNS ") = (SELECT " OUTCOME_COLUMNS " FROM (SELECT excluded.*) s)",
 
-    /* Here `kept` is how many runs have to go. */
-    [WRITE_PRUNINGS] =
-        "WITH gone AS (" DELETE_RUNS("  SELECT r.id FROM json_populate_recordset(NULL::rota_jobs, "
-                                     "$1) n, LATERAL ("
-                                     "   SELECT id FROM rota_runs WHERE job = n.name AND scope = "
-                                     "n.scope AND closed IS NOT NULL"
-                                     "   AND id NOT IN (n.last_run, n.skipped_run) ORDER BY id "
-                                     "LIMIT n.kept) r") "  RETURNING job, scope)" COUNT_OFF_GONE,
+    /* Here `kept` and `kept_failures` are how many runs have to go. */
+    [WRITE_PRUNINGS] = "WITH gone AS (" DELETE_RUNS(SURPLUS_RUNS) COUNT_OFF_GONE,
 };
 
 /* Begins a row that is about an account. `column` takes its name. */
@@ -92,11 +93,13 @@ static Json *open_about(Json *rows, const char *column, const Entry *entry)
     return rows;
 }
 
-static void put_tally(Json *row, const Entry *entry, int64_t kept)
+/* The counts are of the runs above `limit`. */
+static void put_tally(Json *row, const Entry *entry, int64_t limit)
 {
     const RotaRecord *skipped = entry->account.skipped;
 
-    json_put_number(row, "kept", kept);
+    json_put_number(row, "kept", entry->kept[false] - limit);
+    json_put_number(row, "kept_failures", entry->kept[true] - limit);
     json_put_number(row, "last_run", entry->last_run);
     json_put_number(row, "skipped_run", skipped ? skipped->id : 0);
     if (skipped) {
@@ -121,7 +124,7 @@ static void put_entry(Json *rows, const Books *books, const Entry *entry)
     Json *row = open_about(rows, "name", entry);
 
     put_state(row, &account->state);
-    put_tally(row, entry, entry->kept);
+    put_tally(row, entry, 0);
     json_put_truth(row, "is_behind", account->is_behind);
     json_put_number(row, "checkpoint_holder", account->checkpoint_holder);
     if (account->checkpoint.bytes) {
@@ -146,7 +149,7 @@ static void put_listing(Json *rows, const Books *books, const Entry *entry)
 static void gather_entry(Json **writes, const Books *books, const Entry *entry)
 {
     const Account *account = &entry->account;
-    int64_t surplus = entry->kept - books->exchange->config->history.runs;
+    int64_t limit = books->exchange->config->history.runs;
 
     if (entry->has_changed)
         put_entry(writes[WRITE_ENTRIES], books, entry);
@@ -163,8 +166,8 @@ static void gather_entry(Json **writes, const Books *books, const Entry *entry)
                     account->state.cursor);
         json_close_object(writes[WRITE_RELEASES]);
     }
-    if (entry->has_changed && surplus > 0) {
-        put_tally(open_about(writes[WRITE_PRUNINGS], "name", entry), entry, surplus);
+    if (entry->has_changed && MAX(entry->kept[false], entry->kept[true]) > limit) {
+        put_tally(open_about(writes[WRITE_PRUNINGS], "name", entry), entry, limit);
         json_close_object(writes[WRITE_PRUNINGS]);
     }
 }

@@ -109,7 +109,18 @@ static const char *const migrations[] = {
     "  coalesce(r.started, q.started) AS started, coalesce(r.node, q.node) AS node,"
     "  coalesce(r.output, q.output) AS output, coalesce(r.output_end, q.output_end) AS output_end"
     "  FROM rota_runs r LEFT JOIN rota_queue q USING (id)"
-    "  WHERE r.closed IS NOT NULL OR q.member IS NOT NULL;",
+    "  WHERE r.closed IS NOT NULL OR q.member IS NOT NULL;"
+
+    /* Set when the daemon that had the run is gone, and another has joined under its name. */
+    "ALTER TABLE rota_queue ADD last_alive bigint;"
+
+    /* From here on, `kept` counts only the runs that are no failures. */
+    "CREATE INDEX rota_ended_runs ON rota_runs (job, scope, (status IN (2, 3, 5, 7)), id)"
+    "  WHERE closed IS NOT NULL;"
+    "ALTER TABLE rota_jobs ADD kept_failures bigint NOT NULL DEFAULT 0;"
+    "UPDATE rota_jobs j SET kept_failures = (SELECT count(*) FROM rota_runs WHERE job = j.name"
+    "  AND scope = j.scope AND status IN (2, 3, 5, 7) AND closed IS NOT NULL);"
+    "UPDATE rota_jobs SET kept = kept - kept_failures;",
 };
 
 enum { NEWEST_VERSION = G_N_ELEMENTS(migrations) };

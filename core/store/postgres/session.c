@@ -48,9 +48,12 @@ void session_connect(Session *session)
 }
 
 /* A daemon that comes back to its folder before its lease is over goes on as the same member, and
- * so finds the runs that it left. Any other has to wait until the name is free. */
+ * so finds the runs that it left. Any other has to wait until the name is free.
+ *
+ * The runs that an earlier daemon left keep the time at which that one was last seen. */
 static const char join_sql[] =
-    "INSERT INTO rota_nodes AS n (name, member, state, home, joined, seen, lease, labels,"
+    "WITH joining AS ("
+    " INSERT INTO rota_nodes AS n (name, member, state, home, joined, seen, lease, labels,"
     "  version, file)"
     " VALUES ($1, nextval('rota_stamps'), 'up', nullif($2::bigint, 0), rota_now(), rota_now(),"
     "  $3, $4, $5, $6)"
@@ -60,7 +63,12 @@ static const char join_sql[] =
     "   THEN n.member ELSE excluded.member END"
     " WHERE n.home = excluded.home OR n.state IN ('stopped', 'lost')"
     "  OR n.seen + n.lease < excluded.seen"
-    " RETURNING member";
+    " RETURNING member),"
+    " earlier AS (SELECT member, seen FROM rota_nodes WHERE name = $1 AND NOT $7),"
+    " cut_off AS (UPDATE rota_queue SET last_alive = (SELECT seen FROM earlier) WHERE id IN"
+    "  (SELECT id FROM rota_queue WHERE member = (SELECT member FROM earlier)"
+    "   AND last_alive IS NULL AND EXISTS (SELECT FROM joining) FOR UPDATE SKIP LOCKED))"
+    " SELECT member FROM joining";
 
 static void join(Session *session, const Config *config)
 {
@@ -68,7 +76,8 @@ static void join(Session *session, const Config *config)
     RotaUptime asked = rota_clock_uptime();
     g_auto(Answer) answer =
         ASK(&session->connection, join_sql, session->node, NUMBER(session->home),
-            NUMBER(session->cluster.lease), labels, PACKAGE_VERSION, NUMBER(config->digest));
+            NUMBER(session->cluster.lease), labels, PACKAGE_VERSION, NUMBER(config->digest),
+            TRUTH(session->has_ever_joined));
 
     if (!answer_next(&answer)) {
         connection_fail(&session->connection,

@@ -115,16 +115,15 @@ static void forget_nodes(Session *session)
 /* Only some at a time. True if there were any, and so may be more. */
 static bool forget_runs(Session *session, AgeWindow window)
 {
-    g_auto(Answer) answer =
-        ASK(&session->connection,
-            "WITH old AS (SELECT * FROM rota_jobs j"
-            "  WHERE (SELECT closed" OLD_RUNS " ORDER BY id LIMIT 1) < $1"
-            "  LIMIT 1000 FOR UPDATE SKIP LOCKED),"
-            " gone AS (" DELETE_RUNS(
-                "SELECT r.id FROM old j,"
-                "  LATERAL (SELECT id, closed" OLD_RUNS " ORDER BY id LIMIT 50) r"
-                "  WHERE closed < $1") "  RETURNING job, scope)" COUNT_OFF_GONE " RETURNING 1",
-            NUMBER(window.oldest), NUMBER(window.newest));
+    g_auto(Answer) answer = ASK(
+        &session->connection,
+        "WITH old AS (SELECT * FROM rota_jobs j"
+        "  WHERE (SELECT closed" OLD_RUNS " ORDER BY id LIMIT 1) < $1"
+        "  LIMIT 1000 FOR UPDATE SKIP LOCKED),"
+        " gone AS (" DELETE_RUNS("SELECT r.id FROM old j,"
+                                 "  LATERAL (SELECT id, closed" OLD_RUNS " ORDER BY id LIMIT 50) r"
+                                 "  WHERE closed < $1") COUNT_OFF_GONE " RETURNING 1",
+        NUMBER(window.oldest), NUMBER(window.newest));
 
     return answer_next(&answer);
 }
@@ -135,8 +134,9 @@ static void forget_jobs(Session *session)
     connection_run(
         &session->connection,
         "DELETE FROM rota_jobs WHERE (name, scope) IN (SELECT name, scope FROM rota_jobs j"
-        " WHERE retired AND kept <= 0 AND paused IS NOT TRUE AND checkpoint_run IS NULL"
-        " AND NOT " IS_LISTED " AND NOT " HAS_OPEN_RUNS " FOR UPDATE SKIP LOCKED)");
+        " WHERE retired AND kept + kept_failures <= 0 AND paused IS NOT TRUE"
+        " AND checkpoint_run IS NULL AND NOT " IS_LISTED " AND NOT " HAS_OPEN_RUNS
+        " FOR UPDATE SKIP LOCKED)");
 }
 
 static void forget_calls(Session *session)
