@@ -297,6 +297,21 @@ set_clock() {
     wait_until has_lines ticks 2
 }
 
+@test "a database clock that is behind for a while makes no slot run twice" {
+    local at
+    at=$(date -u -d '+2 hours' '+%-M %-H')
+    LEASE=4s write_file "jobs: {daily: {schedule: '$at * * *', catch-up: all, run: 'echo \$ROTA_DUE >>slots'}}"
+    start_node a
+    set_clock $((3 * 3600 * 10 ** 9))
+    wait_until runs_are a daily a:catch-up:ok
+    set_clock $((-30 * 86400 * 10 ** 9))
+    wait_until node_logged a "the clock was wrong"
+    set_clock $((27 * 3600 * 10 ** 9))
+    wait_until runs_are a daily "a:catch-up:ok a:catch-up:ok"
+    wait_until is_idle
+    [ "$(sort -u slots | wc -l) $(wc -l <slots)" = "2 2" ]
+}
+
 # Each job's slots, with those of its records that did not run, as a grid with no hole.
 unaccounted_jobs() {
     sql "SELECT job FROM rota_runs WHERE attempt = 1 GROUP BY job HAVING sum(count) - 1 <>
