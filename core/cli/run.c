@@ -37,6 +37,7 @@ typedef struct {
     Daemon daemon;
     Service *service;
     Logger *logger;
+    const Quarantine *quarantine;
     ControlSocket *socket;
     const WebModule *web_module;
     Web *web;
@@ -267,6 +268,7 @@ static void run_jobs(Host *host, Config *first, uint64_t boot)
         .node = flags->node,
         .boot = boot,
         .max_running = process_most_runs(),
+        .quarantine = host->quarantine,
     };
     g_autoptr(Narrator) narrator = narrator_new(daemon->events);
     g_autoptr(Summary) summary = flags->duration != ROTA_NEVER ? summary_new(daemon->events) : NULL;
@@ -340,6 +342,7 @@ static ExitStatus run_daemon(Host *host, RotaScheduler *scheduler)
 
     host->logger = logger;
     host->service = service;
+    host->quarantine = quarantine;
     host->daemon = (Daemon){
         .scheduler = scheduler,
         .events = events,

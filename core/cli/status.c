@@ -180,8 +180,9 @@ static void print_section(JsonObject *job, const char *name)
 static void print_details(JsonObject *job, gpointer data)
 {
     static const char *const fields[][2] = {
-        { "schedule", "when" },         { "followers", "leads to" }, { "handles", "handles" },
-        { "on_failure", "on failure" }, { "plugin", "plugin" },
+        { "schedule", "when" },   { "followers", "leads to" },
+        { "handles", "handles" }, { "on_failure", "on failure" },
+        { "plugin", "plugin" },   { "isolation", "process mode" },
     };
     Overview *overview = data;
     g_autofree char *state = phrase_state(job, overview->now);

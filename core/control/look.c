@@ -102,7 +102,7 @@ static void give_details(const JobView *view, gpointer call)
 
     put_job(json, view);
     put_checkpoint(json, view);
-    put_job_details(json, view->spec, jobs_config(call_daemon(call)->jobs));
+    put_job_details(json, view, jobs_config(call_daemon(call)->jobs));
     call_give(call, json);
 }
 

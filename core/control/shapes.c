@@ -132,7 +132,7 @@ static void put_retry(Json *json, const Retry *retry)
     json_close_object(json);
 }
 
-static void put_settings(Json *json, const JobSpec *job)
+static void put_settings(Json *json, const JobSpec *job, Mode mode)
 {
     const Policy *policy = &job->policy;
 
@@ -140,7 +140,7 @@ static void put_settings(Json *json, const JobSpec *job)
     json_put_text(json, "timezone", rota_zone_name(job->when.zone));
     put_duration(json, "jitter", job->when.jitter);
     put_choice(json, JOB_PRIORITY, policy->priority);
-    put_choice(json, JOB_MODE, (int)policy->mode);
+    put_choice(json, JOB_MODE, (int)mode);
     put_duration(json, "timeout", policy->timeout);
     put_duration(json, "grace", policy->grace);
     put_choice(json, JOB_OVERLAP, (int)policy->overlap);
@@ -213,9 +213,12 @@ void put_checkpoint(Json *json, const JobView *view)
     json_close_object(json);
 }
 
-void put_job_details(Json *json, const JobSpec *job, const Config *config)
+void put_job_details(Json *json, const JobView *view, const Config *config)
 {
-    put_settings(json, job);
+    const JobSpec *job = view->spec;
+
+    json_put_text(json, "isolation", view->isolation);
+    put_settings(json, job, view->isolation ? MODE_PROCESS : job->policy.mode);
     json_open_object(json, "options");
     for (size_t i = 0; i < job->settings.count; i++)
         put_option(json, &job->settings.items[i]);

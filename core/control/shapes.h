@@ -13,7 +13,7 @@ void put_output(Json *json, const char *bytes, size_t size);
 void put_job(Json *json, const JobView *view);
 
 /* Its settings with secrets hidden, and its links to the other jobs of `config`. */
-void put_job_details(Json *json, const JobSpec *job, const Config *config);
+void put_job_details(Json *json, const JobView *view, const Config *config);
 
 /* What is known of a job's checkpoint, without its bytes. */
 void put_checkpoint(Json *json, const JobView *view);

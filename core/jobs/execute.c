@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/log.h"
 #include "base/quantity.h"
 #include "jobs/job.h"
 #include "jobs/late-output.h"
@@ -246,11 +247,16 @@ void run_execute(Run *run, int64_t fence)
         return;
     }
 
+    if (run->open.isolation)
+        rota_log_about(ROTA_LOG_WARNING, job->account.name, run->open.record.id,
+                       "the job runs in process mode %s", run->open.isolation);
+
     RunOrder order = {
         .job = run->open.spec,
         .facts = facts_of(run),
         .checkpoint = run->open.first_checkpoint.bytes,
         .memory = job->memory,
+        .is_isolated = run->open.isolation != NULL,
         .time_out = time_out,
     };
     run->execution = runners_start(jobs->runners, &order, &listener, run);

@@ -132,6 +132,9 @@ void jobs_announce(Jobs *jobs, const RotaEvent *event);
 /* Every Run. Acting on one of them frees no other. The caller owns the array. */
 GPtrArray *jobs_list_runs(Jobs *jobs);
 
+/* The message for a run that the last daemon did not see to its end. The caller frees it. */
+char *jobs_explain_crash(const Jobs *jobs, const char *job, int64_t run);
+
 /* roster.c */
 
 void roster_init(Jobs *jobs, Config *config);

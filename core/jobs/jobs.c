@@ -24,6 +24,15 @@ void jobs_announce(Jobs *jobs, const RotaEvent *event)
     rota_events_announce(jobs->setup.events, event);
 }
 
+char *jobs_explain_crash(const Jobs *jobs, const char *job, int64_t run)
+{
+    const Quarantine *quarantine = jobs->setup.quarantine;
+    const Crash *crash = quarantine ? quarantine_find_run(quarantine, job, run) : NULL;
+
+    return crash ? g_strdup_printf("its plugin %s, which ended the daemon", crash->cause)
+                 : g_strdup(CRASH_MESSAGE);
+}
+
 static void report_stopped(Jobs *jobs)
 {
     StoppedFunc func = g_steal_pointer(&jobs->stopped);

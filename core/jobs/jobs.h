@@ -6,6 +6,7 @@
 
 #include "base/events.h"
 #include "config/config.h"
+#include "runners/quarantine.h"
 #include "runners/runners.h"
 #include "store/ledger.h"
 
@@ -17,8 +18,9 @@ typedef struct {
     RotaEvents *events;
     Store *store;
     const char *node;
-    uint64_t boot;        /* as in StoreSetup */
-    unsigned max_running; /* for a file that sets none */
+    uint64_t boot;                /* as in StoreSetup */
+    unsigned max_running;         /* for a file that sets none */
+    const Quarantine *quarantine; /* may be NULL */
 } JobsSetup;
 
 /* Takes up the jobs of `config` where the store says they were. The caller owns the result, and
@@ -66,7 +68,8 @@ typedef struct {
 typedef struct {
     const JobSpec *spec;
     const JobState *state;
-    RotaDuration jitter; /* how long after each slot it starts */
+    const char *isolation; /* why it runs in process mode, against the file; NULL if it does not */
+    RotaDuration jitter;   /* how long after each slot it starts */
     bool paused;
     bool locked;            /* another transaction in the cluster's database holds it up */
     bool removed;           /* it has left the file, and is finishing its runs */

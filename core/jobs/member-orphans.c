@@ -53,14 +53,14 @@ static void on_gone(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
     member_tell(orphan->member, orphan->note);
 }
 
-static Note *note_end(const Holding *holding)
+static Note *note_end(const Jobs *jobs, const Holding *holding)
 {
     Note *note = note_new(NOTE_END, holding->job);
 
     note->run = holding->run;
     note->fence = holding->fence;
     note->status = ROTA_STATUS_INTERRUPTED;
-    note->message = g_strdup(CRASH_MESSAGE);
+    note->message = jobs_explain_crash(jobs, holding->job, holding->run);
     return note;
 }
 
@@ -73,7 +73,7 @@ void member_sweep(Member *member, const GArray *holdings)
         const Holding *holding = &g_array_index(holdings, Holding, i);
         const Job *job = roster_find(jobs, holding->job);
         g_autoptr(GArray) leaders = read_processes(holding->processes, jobs->setup.boot);
-        Orphan orphan = { member, holding->fence ? note_end(holding) : NULL };
+        Orphan orphan = { member, holding->fence ? note_end(jobs, holding) : NULL };
 
         sweep_add(jobs->sweep, run_tag(jobs, holding->run).text, leaders,
                   job ? job->account.spec->policy.grace : STRAY_GRACE,

@@ -265,6 +265,7 @@ static void execute(Member *member, Job *job, const Grant *grant)
     run->spec = job->account.spec;
     run->record.started = jobs_now(member->jobs);
     run->record.node = member->jobs->setup.node;
+    run->isolation = grant->isolation;
     run->first_checkpoint = grant->first_checkpoint;
     if (run->first_checkpoint.bytes)
         g_bytes_ref(run->first_checkpoint.bytes);

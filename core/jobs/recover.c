@@ -38,12 +38,14 @@ static void end_stray(Jobs *jobs, const SavedRun *saved)
 static void recover_orphan(OpenRun *run, const SavedRun *saved)
 {
     Account *account = run->account;
+    g_autofree char *cause =
+        jobs_explain_crash(solo_of(account)->jobs, account->name, run->record.id);
 
     solo_orphan(run);
     if (saved->cancelled)
         run_stop(run, ROTA_STATUS_CANCELLED, saved->cancelled);
     else
-        run_stop(run, ROTA_STATUS_INTERRUPTED, CRASH_MESSAGE);
+        run_stop(run, ROTA_STATUS_INTERRUPTED, cause);
     if (saved->output)
         ((SoloRun *)run)->saved_output = g_bytes_ref(saved->output);
 

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "jobs/job.h"
-#include "jobs/rules/policy.h"
+#include "jobs/rules/rules.h"
 
 /* A removed job can still be seen and cancelled, while it finishes its runs. */
 static Job *find_job(Jobs *jobs, const char *name, bool even_removed, GError **error)
@@ -26,6 +26,8 @@ static void show(const Job *job, JobViewFunc func, gpointer data)
 
     job->jobs->keeper->show(job, &view, runs);
     view.paused = view.state->paused;
+    view.isolation =
+        view.spec->isolation ? view.spec->isolation : crashes_isolation(view.state, view.spec);
     view.runs = (const RunView *)(const void *)runs->data;
     view.run_count = runs->len;
     func(&view, data);

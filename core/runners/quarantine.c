@@ -1,4 +1,4 @@
-/* Keeps a file with a line for each crash: the digest, the run, the cause and the job, with tabs. */
+/* Keeps a file with a line for each crash, whose fields have tabs between them. */
 
 #include "runners/quarantine.h"
 

@@ -128,10 +128,11 @@ Execution *runners_start(Runners *runners, const RunOrder *order, const RunListe
                          gpointer data)
 {
     const Policy *policy = &order->job->policy;
-    Execution *execution = g_malloc0(runner_of[policy->mode]->size);
+    Mode mode = order->is_isolated ? MODE_PROCESS : policy->mode;
+    Execution *execution = g_malloc0(runner_of[mode]->size);
 
     *execution = (Execution){ .runners = runners,
-                              .runner = runner_of[policy->mode],
+                              .runner = runner_of[mode],
                               .order = *order,
                               .listener = listener,
                               .data = data,
@@ -141,13 +142,13 @@ Execution *runners_start(Runners *runners, const RunOrder *order, const RunListe
     execution->expires = rota_time_add(execution->began, rota_priority_timeout(policy->priority));
     if (order->checkpoint)
         g_bytes_ref(order->checkpoint);
-    job_memory_hold(order->memory);
+    execution->order.memory = job_memory_hold(order->is_isolated ? NULL : order->memory);
     g_queue_push_tail_link(&runners->executions, &execution->link);
     rota_timer_init(&execution->stop_timer, runners->scheduler, press_stop, execution);
 
     /* A run that works elsewhere takes little of the loop, and should not wait long for that. */
     RotaPriority priority =
-        policy->mode == MODE_LOOP ? policy->priority : MIN(policy->priority, ROTA_PRIORITY_NORMAL);
+        mode == MODE_LOOP ? policy->priority : MIN(policy->priority, ROTA_PRIORITY_NORMAL);
     turns_init(&execution->turns, runners->scheduler, priority, take_turn, execution);
     turns_wake(&execution->turns, priority);
     return execution;

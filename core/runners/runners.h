@@ -23,6 +23,7 @@ typedef struct {
     RotaRunFacts facts;
     GBytes *checkpoint; /* NULL for none */
     JobMemory *memory;  /* NULL for none */
+    bool is_isolated;   /* use a helper process of its own, whatever the job's mode */
     bool yield_always;  /* make every rota_should_yield() true */
     bool split_output;  /* keep children's standard error apart, at the cost of its order */
 

@@ -87,6 +87,7 @@ typedef struct {
     RotaRecord *record;
     int64_t fence;
     Checkpoint first_checkpoint;
+    const char *isolation; /* as in OpenRun */
     bool can_resume;       /* from where it starts */
     bool keeps_checkpoint; /* no run that overlaps it has the job's */
     bool outlives_lease;   /* it goes on without a lease, until the next slot after `marks` */

@@ -60,6 +60,7 @@ typedef struct {
     const JobSpec *spec;
     Checkpoint first_checkpoint; /* what it began with */
     uint64_t work_digest;        /* of `spec`; 0 until it is needed */
+    const char *isolation;       /* static: why it goes to a helper, against its mode; or NULL */
 } OpenRun;
 
 /* These values are stored, so new ones go at the end. */

@@ -28,6 +28,8 @@ enum {
     JITTER,
     UNTOLD,
     ZONE_RESUME,
+    CRASHES,
+    SUSPECT,
     FIELD_COUNT
 };
 
@@ -57,6 +59,8 @@ static void pack(GString *packed, const RotaRecord *run, const JobState *state)
         [JITTER] = state->jitter,
         [UNTOLD] = (int64_t)state->untold,
         [ZONE_RESUME] = state->zone_resume,
+        [CRASHES] = state->crashes,
+        [SUSPECT] = (int64_t)state->suspect,
     };
 
     for (int i = 0; i < FIELD_COUNT; i++)
@@ -114,6 +118,8 @@ static JobState state_of(const int64_t *fields)
         .jitter = fields[JITTER],
         .untold = (uint64_t)fields[UNTOLD],
         .zone_resume = fields[ZONE_RESUME],
+        .crashes = (unsigned)fields[CRASHES],
+        .suspect = (uint64_t)fields[SUSPECT],
     };
 }
 

@@ -84,6 +84,8 @@ static void read_state(Rows *rows, JobState *state)
     state->jitter = rows_integer(rows);
     state->untold = (uint64_t)rows_integer(rows);
     state->zone_resume = rows_integer(rows);
+    state->crashes = (unsigned)rows_integer(rows);
+    state->suspect = (uint64_t)rows_integer(rows);
 }
 
 /* NULL if it is not there, or cannot be read. */

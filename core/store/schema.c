@@ -55,6 +55,8 @@ static const char *const migrations[] = {
     "ALTER TABLE jobs ADD jitter INTEGER;\n"
     "ALTER TABLE jobs ADD untold INTEGER;\n"
     "ALTER TABLE jobs ADD zone_resume INTEGER;\n"
+    "ALTER TABLE jobs ADD crashes INTEGER;\n"
+    "ALTER TABLE jobs ADD suspect INTEGER;\n"
     "UPDATE jobs SET held_since = strftime('%s') * 1000000000 WHERE paused OR disabled;\n"
     "ALTER TABLE open_runs ADD cancelled TEXT;\n"
 

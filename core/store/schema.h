@@ -12,7 +12,7 @@
 #define STATE_COLUMNS                                                                              \
     "schedule_digest, cursor, newest_slot, every, last_tick, boot, started, succeeded,"            \
     " last_success, paused, disabled, failing, retired, held_since, rewound_from, jitter,"         \
-    " untold, zone_resume"
+    " untold, zone_resume, crashes, suspect"
 
 /* rota_status_is_failure() of a row of `runs`. An index has this very text. */
 #define IS_FAILURE "(status IN (2, 3, 5, 7))"

@@ -36,6 +36,9 @@ typedef struct {
     /* After a change of the machine's zone: up to here, the new zone shows times of day that were
      * dealt with in the former. 0 if there was no change. */
     RotaInstant zone_resume;
+
+    unsigned crashes; /* runs in a row whose daemon died, with no new checkpoint between them */
+    uint64_t suspect; /* the digest of a plugin that may be why; 0 once a run has succeeded */
 } JobState;
 
 typedef struct {

@@ -14,21 +14,21 @@
 #define RECORD_PLACES "?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11"
 
 #define STATE_PLACES                                                                               \
-    "?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19"
+    "?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21"
 
 static void write_state(Database *database, const char *job, const JobState *state)
 {
-    database_run(database,
-                 "INSERT INTO jobs (name, " STATE_COLUMNS ") VALUES (?1, " STATE_PLACES ")"
-                 " ON CONFLICT DO UPDATE SET (" STATE_COLUMNS ") = (" STATE_PLACES ")",
-                 VALUES(TEXT(job), INTEGER(state->schedule_digest), INTEGER(state->cursor),
-                        INTEGER(state->newest_slot), INTEGER(state->every),
-                        INTEGER(state->last_tick), INTEGER(state->boot), INTEGER(state->started),
-                        INTEGER(state->succeeded), INTEGER(state->last_success),
-                        INTEGER(state->paused), INTEGER(state->disabled), INTEGER(state->failing),
-                        INTEGER(state->retired), INTEGER(state->held_since),
-                        INTEGER(state->rewound_from), INTEGER(state->jitter),
-                        INTEGER(state->untold), INTEGER(state->zone_resume)));
+    database_run(
+        database,
+        "INSERT INTO jobs (name, " STATE_COLUMNS ") VALUES (?1, " STATE_PLACES ")"
+        " ON CONFLICT DO UPDATE SET (" STATE_COLUMNS ") = (" STATE_PLACES ")",
+        VALUES(TEXT(job), INTEGER(state->schedule_digest), INTEGER(state->cursor),
+               INTEGER(state->newest_slot), INTEGER(state->every), INTEGER(state->last_tick),
+               INTEGER(state->boot), INTEGER(state->started), INTEGER(state->succeeded),
+               INTEGER(state->last_success), INTEGER(state->paused), INTEGER(state->disabled),
+               INTEGER(state->failing), INTEGER(state->retired), INTEGER(state->held_since),
+               INTEGER(state->rewound_from), INTEGER(state->jitter), INTEGER(state->untold),
+               INTEGER(state->zone_resume), INTEGER(state->crashes), INTEGER(state->suspect)));
 }
 
 static void write_checkpoint(Database *database, const char *job, const Checkpoint *checkpoint)

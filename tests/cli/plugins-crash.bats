@@ -40,8 +40,11 @@ leave_resumable_run() {
     start_daemon
     wait_until logged "job.*failed.*was killed by SIGSEGV"
     logged 'plugin "crasher" runs in process mode until its file changes.*SIGSEGV in job "job"'
+    says 'any(.[]; .id == 2 and .status == "interrupted" and (.message | test("SIGSEGV")))' history job
     says '.[0].settings.mode == "process"' status twin
     says '.[0] | .settings.mode == "loop" and .isolation == null' status other
+    run -0 rota status job
+    output_has "process mode: until its file changes"
 
     stop_daemon
     start_daemon
@@ -122,4 +125,55 @@ leave_resumable_run() {
     run ! logged crashed
     start_daemon
     says '.[0].settings.mode == "loop"' status job
+}
+
+# Usage: kill_under_runs COUNT. Kills the daemon once the job's run has begun, and starts another.
+# The trigger of another job takes all that came before it to the disk.
+kill_under_runs() {
+    for _ in $(seq "$1"); do
+        wait_until logged "job #.*(edition|reached)"
+        rota trigger sync --wait
+        crash_daemon
+        start_daemon
+    done
+}
+
+@test "resumes that make no progress are bounded, and clean restarts do not count" {
+    echo 'jobs: {job: {plugin: ./crasher.so, on-failure: [alert]}, sync: {run: "true"},
+                 alert: {run: "echo $ROTA_FAILED_MESSAGE >told"}}' >rota.yaml
+    leave_resumable_run
+    for _ in 1 2 3 4; do
+        start_daemon
+        wait_until logged "edition"
+        stop_daemon
+    done
+    start_daemon
+    kill_under_runs 3
+    wait_until logged "job #.*started .resume"
+    kill_under_runs 1
+    wait_until grep -qs "made no progress" told
+    says '.[0].runs == []' status job
+}
+
+@test "a run that gets further each time is resumed after any number of crashes" {
+    echo "jobs: {job: {plugin: $BUILDDIR/tests/plugins/.libs/resume.so}, sync: {run: 'true'}}" >rota.yaml
+    start_daemon
+    rota trigger job
+    kill_under_runs 6
+    wait_until logged "reached 7"
+}
+
+@test "a plugin that gets the daemon killed twice runs in process mode until it succeeds" {
+    job "plugin: ./crasher.so, at: startup, with: {by: kill}"
+    touch crash
+    run -137 rota run
+    run -137 rota run
+    start_daemon
+    wait_until logged "job.*failed.*was killed by SIGKILL"
+    logged "job runs in process mode until a run succeeds"
+    says '.[0] | .settings.mode == "process" and .isolation' status job
+    mv crash go
+    rota trigger job --wait
+    rota trigger job --wait
+    wait_until logged "edition 1 in process $daemon"
 }

@@ -61,7 +61,7 @@ attach() {
         rota reload
     done
     attach 'info sharedlibrary /proc/'
-    for name in $(grep -oE '/proc/[0-9]+/fd/[./]*[0-9]+$' <<<"$output"); do readlink "$name"; done >opened
+    grep -oE '/proc/[0-9]+/fd/[./]*[0-9]+$' <<<"$output" | xargs readlink >opened
     [ "$(cat opened)" = "/memfd:count.so (deleted)" ]
 }
 

@@ -151,7 +151,7 @@ void rig_start(Rig *rig, const char *jobs)
 
     rig->has_stopped = false;
     rig->jobs = jobs_new(&(JobsSetup){ rig->scheduler, rig->events, rig->store, "node", rig->boot,
-                                       DEFAULT_MAX_RUNNING },
+                                       .max_running = DEFAULT_MAX_RUNNING },
                          rig->config);
     rig_settle(rig);
 }

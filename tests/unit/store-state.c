@@ -10,10 +10,28 @@
 
 /* No two fields are alike, so that none can be read as another. */
 static const JobState sample_states[] = {
-    { UINT64_MAX - 1, DUE, INT64_MIN, ROTA_HOUR, DUE - 5, BOOT, 8, 9, 10, true, false, true, false,
-      15, 16, 17, UINT64_MAX - 3, 22 },
-    { 11, DUE + 1, DUE + 2, ROTA_DAY, DUE - 6, UINT64_MAX, 12, 13, 14, false, true, true, false, 18,
-      19, 20, 21, 23 },
+    { UINT64_MAX - 1,
+      DUE,
+      INT64_MIN,
+      ROTA_HOUR,
+      DUE - 5,
+      BOOT,
+      8,
+      9,
+      10,
+      true,
+      false,
+      true,
+      false,
+      15,
+      16,
+      17,
+      UINT64_MAX - 3,
+      22,
+      24,
+      UINT64_MAX - 4 },
+    { 11,   DUE + 1, DUE + 2, ROTA_DAY, DUE - 6, UINT64_MAX, 12, 13, 14, false,
+      true, true,    false,   18,       19,      20,         21, 23, 25, 26 },
 };
 
 /* Of the fields that every format has. */
@@ -165,6 +183,8 @@ static void assert_rest_of_state(const JobState *state, const JobState *expected
     g_assert_cmpint(state->zone_resume, ==, expected->zone_resume);
     g_assert_cmpint(state->jitter, ==, expected->jitter);
     g_assert_cmpuint(state->untold, ==, expected->untold);
+    g_assert_cmpuint(state->crashes, ==, expected->crashes);
+    g_assert_cmpuint(state->suspect, ==, expected->suspect);
 }
 
 TEST(test_format_2_comes_back)

@@ -2,6 +2,8 @@
 
 #include "jobs/rules/rules.h"
 
+#define STALLED_MESSAGE "; its last resumes made no progress, so it is not resumed again"
+
 void run_start(OpenRun *run)
 {
     Account *account = run->account;
@@ -11,6 +13,7 @@ void run_start(OpenRun *run)
     run->record.started = account_now(account);
     if (run->record.attempt == 1)
         account->state.started = account_new_stamp(account);
+    run->isolation = crashes_isolation(&account->state, account->spec);
     checkpoint_lend(run);
 }
 
@@ -33,13 +36,14 @@ static bool retry_would_hold_trigger(const OpenRun *run)
     return trigger && trigger != run && job_state_holds(&run->account->state, &retry);
 }
 
-static NextAttempt decide_next_attempt(const OpenRun *run)
+static NextAttempt decide_next_attempt(const OpenRun *run, bool may_resume)
 {
     const Account *account = run->account;
 
     if (account->state.retired || account->ledger->has_no_future || retry_would_hold_trigger(run))
         return (NextAttempt){ .again = false };
-    return policy_next_attempt(&account->spec->policy, &run->record, checkpoint_resumes(run));
+    return policy_next_attempt(&account->spec->policy, &run->record,
+                               may_resume && checkpoint_resumes(run));
 }
 
 static OpenRun *open_attempt(OpenRun *ended, RotaCause cause)
@@ -55,10 +59,10 @@ static OpenRun *open_attempt(OpenRun *ended, RotaCause cause)
     return next;
 }
 
-static void conclude(OpenRun *run, GBytes *output)
+static void conclude(OpenRun *run, bool may_resume, GBytes *output)
 {
     const LedgerKind *ledger = ledger_of(run->account);
-    NextAttempt next = decide_next_attempt(run);
+    NextAttempt next = decide_next_attempt(run, may_resume);
     OpenRun *successor = next.again ? open_attempt(run, next.cause) : NULL;
     RotaEvent event = {
         .kind = ROTA_EVENT_ENDED,
@@ -87,6 +91,11 @@ void run_end(OpenRun *run, RotaStatus status, const char *message, GBytes *outpu
     run->record.message = has_crossed ? both : message;
     if (run->record.finished == ROTA_NEVER)
         run->record.finished = account_now(run->account);
-    conclude(run, output);
+
+    bool is_stalled = crashes_note_end(run);
+    g_autofree char *explained = is_stalled ? g_strconcat(message, STALLED_MESSAGE, NULL) : NULL;
+    if (is_stalled)
+        run->record.message = explained;
+    conclude(run, !is_stalled, output);
     ledger_of(run->account)->close(run);
 }

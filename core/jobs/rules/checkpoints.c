@@ -109,6 +109,7 @@ void checkpoint_save(OpenRun *run, GBytes *bytes)
         return;
     if (!run->work_digest)
         run->work_digest = job_spec_work_digest(run->spec);
+    crashes_note_checkpoint(account, bytes);
     replace(account, &(Checkpoint){ bytes, run->work_digest, run->record.id });
 }
 

@@ -119,6 +119,18 @@ RotaInstant job_slot_after(const JobSpec *job, const JobState *marks, RotaInstan
 /* By when the node of such a run has stopped it: at its timeout or its job's next slot. */
 RotaInstant run_latest_end(const OpenRun *run, RotaInstant lease_end);
 
+/* crashes.c */
+
+/* Counts a run that has ended. True if it must not be resumed, as resuming has got it nowhere. */
+bool crashes_note_end(OpenRun *run);
+
+/* Comes before the account takes these bytes for its checkpoint. */
+void crashes_note_checkpoint(Account *account, GBytes *bytes);
+
+/* Why the job's runs go to a helper process for now, against its mode; NULL if they do not. The
+ * text is static. */
+const char *crashes_isolation(const JobState *state, const JobSpec *spec);
+
 /* sequel.c */
 
 /* Tells followers and handlers how the last attempt of a run ended. `output` may be NULL. */

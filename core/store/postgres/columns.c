@@ -23,6 +23,8 @@ JobState read_state(Answer *answer)
     state.jitter = answer_number(answer);
     state.untold = (uint64_t)answer_number(answer);
     state.zone_resume = answer_number(answer);
+    state.crashes = (unsigned)answer_number(answer);
+    state.suspect = (uint64_t)answer_number(answer);
     return state;
 }
 
@@ -45,6 +47,8 @@ void put_state(Json *row, const JobState *state)
     json_put_number(row, "jitter", state->jitter);
     json_put_number(row, "untold", (int64_t)state->untold);
     json_put_number(row, "zone_resume", state->zone_resume);
+    json_put_number(row, "crashes", state->crashes);
+    json_put_number(row, "suspect", (int64_t)state->suspect);
 }
 
 RotaRecord read_record(Answer *answer)

@@ -33,7 +33,7 @@
 #define STATE_COLUMNS                                                                              \
     "schedule_digest, cursor, newest_slot, every, last_tick, started_stamp, succeeded_stamp, "     \
     "last_success, paused, disabled, failing, retired, held_since, rewound_from, jitter, "         \
-    "untold, zone_resume"
+    "untold, zone_resume, crashes, suspect"
 
 JobState read_state(Answer *answer);
 void put_state(Json *row, const JobState *state);

@@ -33,9 +33,12 @@
 #define ACCOUNTS_OF_RUNS                                                                           \
     "SELECT DISTINCT job, scope FROM rota_queue WHERE id = ANY(" GIVEN_NUMBERS ") ORDER BY 1, 2"
 
-/* Only a run that starts needs the bytes of a checkpoint. For the rest, none stand for them. */
+/* The bytes of a checkpoint are needed by a run that starts, and after a crash to tell whether the
+ * next are new. For the rest, none stand for them. */
 #define CHECKPOINT_BYTES "(SELECT bytes FROM rota_checkpoints WHERE (job, scope) = (name, j.scope))"
-#define NO_BYTES "CASE WHEN checkpoint_run IS NOT NULL THEN ''::bytea END"
+#define NO_BYTES                                                                                   \
+    "CASE WHEN crashes > 0 THEN " CHECKPOINT_BYTES                                                 \
+    " WHEN checkpoint_run IS NOT NULL THEN ''::bytea END"
 
 /* For a job that this node's file lacks: nothing follows its runs, and its checkpoint stays. */
 static const JobSpec *stand_in_spec(void)

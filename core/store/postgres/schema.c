@@ -79,7 +79,7 @@ static const char *const migrations[] = {
     "  WHERE r.closed IS NOT NULL OR q.member IS NOT NULL",
 
     "ALTER TABLE rota_jobs ADD held_since bigint, ADD rewound_from bigint, ADD jitter bigint,"
-    "  ADD untold bigint, ADD zone_resume bigint;"
+    "  ADD untold bigint, ADD zone_resume bigint, ADD crashes bigint, ADD suspect bigint;"
     "UPDATE rota_jobs SET held_since = rota_now() WHERE paused OR disabled;"
 
     /* The jobs that a node finds locked by another transaction, as a JSON array of names. */

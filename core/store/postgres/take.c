@@ -171,6 +171,7 @@ static void grant(Books *books, Row *row)
         .record = rota_record_copy(&run->record),
         .fence = row->fence,
         .first_checkpoint = run->first_checkpoint,
+        .isolation = run->isolation,
         .can_resume = rules->resumes(run),
         .keeps_checkpoint = run->account->checkpoint_holder == run->record.id,
         .outlives_lease = row->outlives_lease,
