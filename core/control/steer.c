@@ -44,7 +44,7 @@ static void give_attempt(Call *call, const Trigger *trigger, const RotaRecord *r
  */
 static bool advance_awaited(GArray *awaited, const RotaEvent *end)
 {
-    for (unsigned i = 0; awaited && i < awaited->len; i++) {
+    for (unsigned i = 0; i < awaited->len; i++) {
         if (g_array_index(awaited, int64_t, i) != end->run->id)
             continue;
         g_array_remove_index_fast(awaited, i);
@@ -64,7 +64,7 @@ static void await_attempt(Call *call, gpointer state, const RotaEvent *event)
         return;
     if (!trigger->awaited && event->run->status == ROTA_STATUS_CANCELLED)
         trigger->early = g_slist_prepend(trigger->early, rota_record_copy(event->run));
-    if (!advance_awaited(trigger->awaited, event))
+    if (!trigger->awaited || !advance_awaited(trigger->awaited, event))
         return;
 
     if (!event->successor && event->run->status != ROTA_STATUS_OK && !trigger->failed)

@@ -133,6 +133,16 @@ keeps_running() {
     wait_until runs_are a stuck b:trigger:ok
 }
 
+@test "a node's locked row holds up that node alone, and it says so" {
+    LEASE=4s write_file "jobs: {tick: {every: 100ms, run: '$NOTE'}}"
+    start_nodes a b
+    lock "SELECT FROM rota_nodes WHERE name = 'a' FOR UPDATE"
+    wait_until node_logged a "so nothing starts"
+    keeps_running tick
+    unlock
+    wait_until node_logged a "the database is back"
+}
+
 @test "a lock on a whole table is reported" {
     write_file "jobs: {tick: {every: 100ms, run: '$NOTE'}}"
     start_node a
