@@ -61,16 +61,23 @@ const char *jobs_view_error(const Jobs *jobs)
     return jobs->keeper->view_error ? jobs->keeper->view_error(jobs) : NULL;
 }
 
+/* Jobs that were on standby when the daemon began to stop stay so, even if their state is read. */
+static bool may_steer(const Jobs *jobs, Steer steer, GError **error)
+{
+    if (store_is_unread(jobs->setup.store))
+        return rota_throw(error, ROTA_ERROR_FAILED, "%s", store_trouble(jobs->setup.store));
+    if (!jobs->keeper->steer || (jobs->is_stopping && steer == STEER_TRIGGER))
+        return rota_throw(error, ROTA_ERROR_FAILED,
+                          "the daemon is stopping, and starts nothing new");
+    return true;
+}
+
 void jobs_steer(Jobs *jobs, Steer steer, const char *name, SteeredFunc func, gpointer data)
 {
     g_autoptr(GError) error = NULL;
     Job *job = find_job(jobs, name, steer == STEER_CANCEL, &error);
 
-    if (job && store_is_unread(jobs->setup.store))
-        rota_error_set(&error, ROTA_ERROR_FAILED, "%s", store_trouble(jobs->setup.store));
-    else if (job && jobs->is_stopping && (steer == STEER_TRIGGER || !jobs->keeper->steer))
-        rota_error_set(&error, ROTA_ERROR_FAILED, "the daemon is stopping, and starts nothing new");
-    if (!job || error) {
+    if (!job || !may_steer(jobs, steer, &error)) {
         func(NULL, error, data);
         return;
     }

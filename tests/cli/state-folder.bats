@@ -16,6 +16,10 @@ history_error() {
     rota status 2>&1 | grep -i "not being kept"
 }
 
+keeps_history() {
+    rota status && ! history_error
+}
+
 jobs_go_on() {
     : >ticks
     wait_until has_lines ticks 3
@@ -74,10 +78,10 @@ has_open() {
     run ! cp /dev/zero "$ROTA_STATE/ballast"
     wait_until logged "history is not being kept: .*the disk is full"
     jobs_go_on
-    history_error
+    wait_until history_error # a write that fails may free the log's space for some more
     rm "$ROTA_STATE/ballast"
+    wait_until keeps_history
     wait_until logged "history is being kept again"
-    run ! history_error
     [[ $(each_run tick .status) == *"ok ok ok"* ]]
 }
 
