@@ -244,6 +244,7 @@ lose_node_with_run() {
     sql 'ALTER ROLE cut_off LOGIN'
     wait_until runs_are b work a:trigger:ok
     wait_until says b '.[0].last.status == "ok"' status next
+    [ "$(sql "SELECT kept, kept_failures FROM rota_jobs WHERE name = 'work'")" = "1|0" ]
 }
 
 @test "a cancel gives up a held place, and the run is stopped when its node is back" {
