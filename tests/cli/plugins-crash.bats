@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # A plugin that ends the daemon is named, and does not end the next one.
-# shellcheck disable=SC2154
+# shellcheck disable=SC2154,SC2016
 
 load control
 load plugins
