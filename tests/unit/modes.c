@@ -186,6 +186,7 @@ static void job_state_is_kept_warm_lent_to_one_run_and_closed(Rig *rig)
     AWAIT(file_is(rig, "file", "closed after 1\n"));
     execution_stop(holder->execution);
     AWAIT(file_is(rig, "file", "closed after 1\nclosed after 2\n"));
+    AWAIT_END(holder);
 }
 
 static void job_state_is_closed_after_a_stopped_run(Rig *rig)
