@@ -2,12 +2,12 @@
 
 #include <stdio.h>
 
-#include "base/quantity.h"
-#include "base/time.h"
-#include "calendar/instant.h"
 #include "cli/load.h"
 #include "cli/print.h"
 #include "config/spec.h"
+#include "lib/base/quantity.h"
+#include "lib/base/time.h"
+#include "lib/calendar/instant.h"
 
 /* A job with more runs in the span than the first is listed only as often as the second. So a day
  * of a job that runs each second is whole. */

@@ -4,10 +4,10 @@
 
 #include <stdio.h>
 
-#include "base/error.h"
 #include "cli/print.h"
 #include "cli/where.h"
 #include "control/client.h"
+#include "lib/base/error.h"
 
 /* How long a daemon may take to accept a question, and one that is asked only in passing. */
 #define PATIENCE (30 * ROTA_SECOND)

@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "base/json.h"
 #include "cli/invocation.h"
+#include "lib/base/json.h"
 
 typedef enum {
     FORM_ARRAY, /* with --json, the answer is printed as one array */

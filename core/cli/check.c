@@ -2,11 +2,11 @@
 
 #include <stdio.h>
 
-#include "base/time.h"
 #include "cli/load.h"
 #include "cli/print.h"
 #include "cli/table.h"
 #include "config/spec.h"
+#include "lib/base/time.h"
 
 enum { MOST_WARNINGS_SHOWN = 100 };
 

@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
-#include "base/text.h"
 #include "cli/ask.h"
 #include "cli/phrases.h"
+#include "lib/base/text.h"
 
 static void show(JsonObject *answer, gpointer data G_GNUC_UNUSED)
 {

@@ -6,10 +6,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/text.h"
-#include "base/time.h"
 #include "cli/print.h"
 #include "cli/progress.h"
+#include "lib/base/text.h"
+#include "lib/base/time.h"
 
 #define REDRAW_INTERVAL (50 * ROTA_MILLISECOND)
 

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "base/log.h"
+#include "lib/base/log.h"
 
 /* Any thread may use it. */
 typedef struct Console Console;

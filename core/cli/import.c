@@ -5,10 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "cli/invocation.h"
 #include "cli/print.h"
-#include "config/crontab.h"
+#include "import/crontab.h"
+#include "lib/base/error.h"
 
 /* Reads at most one byte past the limit, so that an endless input ends too. */
 static bool read_input(const char *path, GString *bytes, GError **error)

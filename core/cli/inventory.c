@@ -4,9 +4,9 @@
 
 #include <unistd.h>
 
-#include "base/error.h"
-#include "base/suggest.h"
 #include "config/trust.h"
+#include "lib/base/error.h"
+#include "lib/base/suggest.h"
 
 struct Inventory {
     Catalog *catalog;

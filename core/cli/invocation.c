@@ -5,9 +5,9 @@
 
 #include "cli/invocation.h"
 
-#include "base/error.h"
-#include "base/quantity.h"
-#include "base/suggest.h"
+#include "lib/base/error.h"
+#include "lib/base/quantity.h"
+#include "lib/base/suggest.h"
 
 const Flag common_flags[] = {
     { "file", 'f', "FILE", "The YAML file (default: $ROTA_FILE, ./rota.yaml, ...)" },

@@ -2,9 +2,9 @@
 
 #include "cli/load.h"
 
-#include "base/time.h"
 #include "cli/print.h"
 #include "cli/where.h"
+#include "lib/base/time.h"
 
 Config *load_or_complain(const Invocation *invocation, const char *argument, CatalogKind plugins,
                          LoadKind kind)

@@ -6,10 +6,11 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "base/digits.h"
-#include "base/text.h"
-#include "calendar/zone.h"
 #include "cli/print.h"
+#include "lib/base/digits.h"
+#include "lib/base/text.h"
+#include "lib/calendar/zone.h"
+#include "model/record.h"
 
 /* In columns. A source is a job's name and its run's id; a wider one pushes only its own line. */
 enum { WIDEST_SOURCE = 36, FIRST_RUNS_WIDTH = sizeof " #99" - 1, LEVEL_WIDTH = sizeof "warning" };

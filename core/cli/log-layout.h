@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "base/log.h"
-#include "base/time.h"
+#include "lib/base/log.h"
+#include "lib/base/time.h"
 
 typedef enum { LOG_FORMAT_TEXT, LOG_FORMAT_JSON } LogFormat;
 

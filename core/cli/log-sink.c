@@ -5,8 +5,8 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "base/thread.h"
 #include "cli/print.h"
+#include "lib/base/thread.h"
 
 enum {
     ROOM = 8 << 20,

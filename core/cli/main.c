@@ -2,13 +2,13 @@
 
 #include <errno.h>
 
-#include "base/suggest.h"
 #include "cli/commands.h"
 #include "cli/crash-report.h"
 #include "cli/help.h"
 #include "cli/invocation.h"
 #include "cli/print.h"
 #include "cli/process.h"
+#include "lib/base/suggest.h"
 
 static ExitStatus refuse_command(const char *name)
 {

@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "base/error.h"
-#include "base/paths.h"
 #include "cli/invocation.h"
 #include "cli/print.h"
+#include "lib/base/error.h"
+#include "lib/base/paths.h"
 
 /* What the template calls its plugin. */
 #define STAND_IN "myplugin"

@@ -3,12 +3,12 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/error.h"
-#include "base/time.h"
-#include "calendar/instant.h"
-#include "calendar/schedule.h"
 #include "cli/invocation.h"
 #include "cli/print.h"
+#include "lib/base/error.h"
+#include "lib/base/time.h"
+#include "lib/calendar/instant.h"
+#include "lib/calendar/schedule.h"
 
 enum { USUAL_COUNT = 5 };
 

@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "base/quantity.h"
-#include "base/time.h"
 #include "cli/ask.h"
 #include "cli/console.h"
 #include "cli/load.h"
 #include "cli/print.h"
 #include "cli/referee.h"
+#include "lib/base/quantity.h"
+#include "lib/base/time.h"
 #include "runners/runners.h"
 #include "runners/std-streams.h"
 

@@ -2,9 +2,9 @@
 
 #include "cli/phrases.h"
 
-#include "base/quantity.h"
-#include "base/text.h"
-#include "calendar/instant.h"
+#include "lib/base/quantity.h"
+#include "lib/base/text.h"
+#include "lib/calendar/instant.h"
 
 RotaInstant instant_of(JsonObject *object, const char *key)
 {

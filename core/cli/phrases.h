@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "base/json.h"
-#include "base/time.h"
+#include "lib/base/json.h"
+#include "lib/base/time.h"
 
 /* ROTA_NEVER for null. */
 RotaInstant instant_of(JsonObject *object, const char *key);

@@ -2,11 +2,11 @@
 
 #include <stdio.h>
 
-#include "base/text.h"
 #include "cli/inventory.h"
 #include "cli/print.h"
 #include "cli/table.h"
 #include "cli/where.h"
+#include "lib/base/text.h"
 
 /* A secret option's fallback is a secret too. */
 static const char *shown_fallback(const RotaOption *option)

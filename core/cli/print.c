@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/text.h"
+#include "lib/base/text.h"
 
 /* The variable alone proves nothing: it is inherited by whatever a service starts. */
 bool leads_to_journal(int fd)

@@ -4,8 +4,8 @@
 
 #include <stdbool.h>
 
-#include "base/json.h"
 #include "cli/command.h"
+#include "lib/base/json.h"
 
 /* Prints "rota: message" on standard error, and returns `status`. */
 ExitStatus complain(ExitStatus status, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -4,11 +4,11 @@
 
 #include <glib-unix.h>
 
-#include "base/log.h"
-#include "base/time.h"
 #include "cli/command.h"
-#include "plugin/sweep.h"
-#include "sched/host.h"
+#include "lib/base/log.h"
+#include "lib/base/time.h"
+#include "lib/plugin/sweep.h"
+#include "lib/sched/host.h"
 
 /* Past the grace, a runner needs a little time to kill what is left. */
 #define PATIENCE (3 * ROTA_SECOND)

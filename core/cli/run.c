@@ -3,20 +3,21 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/error.h"
-#include "base/log.h"
-#include "base/module.h"
-#include "base/quantity.h"
 #include "cli/crash-report.h"
+#include "cli/event-log.h"
 #include "cli/logger.h"
-#include "cli/narrator.h"
 #include "cli/print.h"
 #include "cli/process.h"
 #include "cli/signals.h"
 #include "cli/summary.h"
 #include "cli/where.h"
+#include "cluster/node.h"
 #include "control/socket.h"
 #include "jobs/proc.h"
+#include "lib/base/error.h"
+#include "lib/base/log.h"
+#include "lib/base/module.h"
+#include "lib/base/quantity.h"
 #include "runners/std-streams.h"
 #include "web/web.h"
 
@@ -268,9 +269,10 @@ static void run_jobs(Host *host, Config *first, uint64_t boot)
         .node = flags->node,
         .boot = boot,
         .max_running = process_most_runs(),
+        .cluster = store_cluster(daemon->store) ? &cluster_coordinator : NULL,
         .quarantine = host->quarantine,
     };
-    g_autoptr(Narrator) narrator = narrator_new(daemon->events);
+    g_autoptr(EventLog) event_log = event_log_new(daemon->events);
     g_autoptr(Summary) summary = flags->duration != ROTA_NEVER ? summary_new(daemon->events) : NULL;
 
     daemon->jobs = jobs_new(&setup, first);

@@ -6,9 +6,9 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "base/thread.h"
 #include "cli/print.h"
-#include "sched/host.h"
+#include "lib/base/thread.h"
+#include "lib/sched/host.h"
 
 struct Signals {
     RotaScheduler *scheduler;

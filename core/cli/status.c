@@ -2,12 +2,12 @@
 
 #include <stdio.h>
 
-#include "base/text.h"
 #include "cli/ask.h"
 #include "cli/phrases.h"
 #include "cli/print.h"
 #include "cli/progress.h"
 #include "cli/table.h"
+#include "lib/base/text.h"
 
 typedef struct {
     RotaInstant now; /* by the daemon's clock */

@@ -2,7 +2,7 @@
 
 #include "cli/summary.h"
 
-#include "base/quantity.h"
+#include "lib/base/quantity.h"
 
 typedef struct {
     int64_t runs, ok, failed, stopped, not_run;

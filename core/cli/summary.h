@@ -2,9 +2,9 @@
 
 #pragma once
 
-#include "base/events.h"
 #include "cli/table.h"
 #include "config/config.h"
+#include "model/events.h"
 
 typedef struct Summary Summary;
 

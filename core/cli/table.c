@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/text.h"
+#include "lib/base/text.h"
 
 struct Table {
     GPtrArray *cells; /* row after row, the headings first */

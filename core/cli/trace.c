@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/quantity.h"
 #include "cli/ask.h"
 #include "cli/print.h"
+#include "lib/base/quantity.h"
 
 typedef struct {
     char *path; /* NULL for standard output */

@@ -4,8 +4,8 @@
 
 #include <inttypes.h>
 
-#include "base/digest.h"
-#include "base/error.h"
+#include "lib/base/digest.h"
+#include "lib/base/error.h"
 
 #define SYSTEM_FILE SYSCONFDIR "/rota/rota.yaml"
 

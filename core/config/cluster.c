@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "base/module.h"
-#include "base/quantity.h"
 #include "config/reader.h"
 #include "config/url-check.h"
+#include "lib/base/module.h"
+#include "lib/base/quantity.h"
 
 #define EXAMPLE "{url: \"postgresql://rota@db.example.org/rota\"}"
 

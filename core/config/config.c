@@ -3,10 +3,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/digest.h"
-#include "base/error.h"
-#include "base/suggest.h"
 #include "config/reader.h"
+#include "lib/base/digest.h"
+#include "lib/base/error.h"
+#include "lib/base/suggest.h"
 
 Loaded *loaded_new(const char *path)
 {

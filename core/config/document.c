@@ -4,9 +4,9 @@
 
 #include <string.h>
 
-#include "base/suggest.h"
 #include "config/bounds.h"
 #include "config/syntax.h"
+#include "lib/base/suggest.h"
 
 /* A list or a map whose end has not come yet. */
 typedef struct {

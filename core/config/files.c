@@ -8,11 +8,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/digest.h"
-#include "base/error.h"
 #include "config/bounds.h"
 #include "config/reader.h"
 #include "config/trust.h"
+#include "lib/base/digest.h"
+#include "lib/base/error.h"
 
 #define WILDCARDS "*?["
 

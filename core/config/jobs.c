@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "base/suggest.h"
-#include "base/text.h"
 #include "config/bounds.h"
 #include "config/reader.h"
+#include "lib/base/suggest.h"
+#include "lib/base/text.h"
 
 void read_pools(Reader *reader, const Key *key, const Node *value, void *field G_GNUC_UNUSED)
 {

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "base/suggest.h"
 #include "config/reader.h"
+#include "lib/base/suggest.h"
 
 /* The end of one job's run can start another's. */
 struct Link {

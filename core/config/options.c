@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "base/suggest.h"
 #include "config/reader.h"
+#include "lib/base/suggest.h"
 
 static bool takes_any_text(const RotaOption *option)
 {

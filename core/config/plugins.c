@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-#include "base/module.h"
-#include "base/optional.h"
-#include "base/paths.h"
-#include "base/suggest.h"
 #include "config/reader.h"
 #include "config/trust.h"
+#include "lib/base/module.h"
+#include "lib/base/optional.h"
+#include "lib/base/paths.h"
+#include "lib/base/suggest.h"
 
 /* The outcome of looking a plugin up. With neither field, its failure has been reported. */
 typedef struct {

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "base/text.h"
+#include "lib/base/text.h"
 
 /* More are kept than shown because they are not found in the order of the file. */
 enum { MOST_SHOWN = 100, MOST_KEPT = 1000, LONGEST_MESSAGE = 1000 };

@@ -3,9 +3,9 @@
 #include <glib-unix.h>
 #include <string.h>
 
-#include "base/time.h"
-#include "calendar/words.h"
 #include "config/reader.h"
+#include "lib/base/time.h"
+#include "lib/calendar/words.h"
 
 static bool is_reviewing(const Reader *reader)
 {

@@ -2,10 +2,10 @@
 
 #include "config/spec.h"
 
-#include "base/digest.h"
-#include "base/quantity.h"
-#include "base/time.h"
-#include "calendar/words.h"
+#include "lib/base/digest.h"
+#include "lib/base/quantity.h"
+#include "lib/base/time.h"
+#include "lib/calendar/words.h"
 
 static bool equal_lists(JobList a, JobList b)
 {

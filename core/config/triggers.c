@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "base/quantity.h"
-#include "calendar/instant.h"
 #include "config/reader.h"
+#include "lib/base/quantity.h"
+#include "lib/calendar/instant.h"
 
 /* The outcome of looking a zone up. */
 typedef struct {

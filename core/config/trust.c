@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
-#include "base/error.h"
+#include "lib/base/error.h"
 
 /* As many as the kernel follows. */
 enum { MOST_LINKS = 40 };

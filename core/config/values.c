@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/quantity.h"
-#include "base/suggest.h"
 #include "config/reader.h"
 #include "config/syntax.h"
+#include "lib/base/quantity.h"
+#include "lib/base/suggest.h"
 
 void reader_refuse(Reader *reader, const char *key, const Node *value, const char *format, ...)
 {

@@ -5,8 +5,8 @@
 #include <arpa/inet.h>
 #include <string.h>
 
-#include "base/error.h"
 #include "config/reader.h"
+#include "lib/base/error.h"
 
 #define ADDRESS_EXAMPLES "8080, 0.0.0.0:8080 or \"[::1]:8080\""
 

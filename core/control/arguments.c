@@ -2,9 +2,9 @@
 
 #include "control/arguments.h"
 
-#include "base/error.h"
-#include "base/quantity.h"
-#include "base/suggest.h"
+#include "lib/base/error.h"
+#include "lib/base/quantity.h"
+#include "lib/base/suggest.h"
 
 const Parameter one_job_parameters[] = {
     { "job", PARAMETER_TEXT, offsetof(OneJob, job), .is_required = true },

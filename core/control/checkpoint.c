@@ -4,10 +4,9 @@
 
 #include <inttypes.h>
 
-#include "base/error.h"
+#include "control/job-json.h"
 #include "control/operation.h"
-#include "control/shapes.h"
-#include "store/cluster.h"
+#include "lib/base/error.h"
 
 typedef struct {
     char *job;
@@ -15,7 +14,7 @@ typedef struct {
     bool changed;
 } CheckpointCall;
 
-static void on_steered(const Steered *result, const GError *error, gpointer data)
+static void on_done(const ActionResult *result, const GError *error, gpointer data)
 {
     g_autoptr(HeldCall) call = data;
     g_autoptr(GError) refusal = NULL;
@@ -42,9 +41,9 @@ static void begin(Call *call, gpointer state)
                        "a checkpoint is either kept or cleared; ask for one of the two");
         call_end(call, error);
     } else if (asked->keep || asked->clear) {
-        jobs_steer(call_daemon(call)->jobs,
-                   asked->keep ? STEER_KEEP_CHECKPOINT : STEER_CLEAR_CHECKPOINT, asked->job,
-                   on_steered, call_hold(call));
+        jobs_act(call_daemon(call)->jobs,
+                 asked->keep ? ACTION_KEEP_CHECKPOINT : ACTION_CLEAR_CHECKPOINT, asked->job,
+                 on_done, call_hold(call));
     } else {
         call_wake_when_fresh(call);
     }

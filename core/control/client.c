@@ -7,10 +7,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/error.h"
-#include "base/json.h"
-#include "base/quantity.h"
 #include "control/control.h"
+#include "lib/base/error.h"
+#include "lib/base/json.h"
+#include "lib/base/quantity.h"
 
 typedef struct {
     char *path;

@@ -6,10 +6,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/error.h"
-#include "base/json.h"
 #include "control/wire.h"
-#include "sched/host.h"
+#include "lib/base/error.h"
+#include "lib/base/json.h"
+#include "lib/sched/host.h"
 
 struct Connection {
     GSource source;

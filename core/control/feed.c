@@ -2,9 +2,9 @@
 
 #include "control/feed.h"
 
-#include "base/text.h"
-#include "control/shapes.h"
+#include "control/job-json.h"
 #include "jobs/capture.h"
+#include "lib/base/text.h"
 
 /* In bytes: of one run's output, of all, and what a run counts as without any. */
 enum { MOST_OF_A_RUN = 512 * 1024, MOST_IN_ALL = 4 * 1024 * 1024, WEIGHT_OF_A_RUN = 512 };

@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "base/events.h"
-#include "base/json.h"
+#include "lib/base/json.h"
+#include "model/events.h"
 
 typedef struct Feed Feed;
 

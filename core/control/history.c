@@ -1,9 +1,9 @@
 /* The history operation, which reads a page at a time however many runs there are. */
 
-#include "base/error.h"
-#include "base/suggest.h"
+#include "control/job-json.h"
 #include "control/past.h"
-#include "control/shapes.h"
+#include "lib/base/error.h"
+#include "lib/base/suggest.h"
 
 enum { PAGE_SIZE = 1000 };
 

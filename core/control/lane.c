@@ -2,8 +2,8 @@
 
 #include "control/lane.h"
 
-#include "base/time.h"
-#include "jobs/rules/slots.h"
+#include "lib/base/time.h"
+#include "rules/slots.h"
 
 /* How many places a span has. */
 enum { PLACES = 400 };

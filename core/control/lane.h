@@ -4,8 +4,8 @@
 
 #pragma once
 
-#include "base/json.h"
 #include "jobs/jobs.h"
+#include "lib/base/json.h"
 
 typedef struct {
     RotaInstant from, until;

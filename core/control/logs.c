@@ -1,9 +1,9 @@
 /* The logs operation: what a run has printed so far, and then perhaps what it goes on to print. */
 
-#include "base/error.h"
 #include "control/feed.h"
+#include "control/job-json.h"
 #include "control/past.h"
-#include "control/shapes.h"
+#include "lib/base/error.h"
 
 typedef enum {
     STAGE_LOOKING, /* for runs that have not ended */

@@ -2,8 +2,8 @@
 
 #include "control/lookout.h"
 
-#include "base/thread.h"
-#include "sched/host.h"
+#include "lib/base/thread.h"
+#include "lib/sched/host.h"
 
 #define PATIENCE ROTA_SECOND
 

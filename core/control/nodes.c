@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "base/error.h"
+#include "cluster/protocol.h"
 #include "control/operation.h"
-#include "store/cluster.h"
+#include "lib/base/error.h"
 
 static void give_node(Call *call, const SeenNode *node)
 {
@@ -40,7 +40,8 @@ static void begin(Call *call, gpointer state G_GNUC_UNUSED)
     g_autoptr(GError) error = NULL;
 
     if (store_cluster(store)) {
-        store_cluster(store)->look(store, &(Look){ .at = LOOK_AT_NODES }, on_seen, call_hold(call));
+        store_cluster(store)->look(store, &(ClusterQuery){ .at = QUERY_NODES }, on_seen,
+                                   call_hold(call));
         return;
     }
     rota_error_set(&error, ROTA_ERROR_FAILED,

@@ -4,8 +4,8 @@
 
 #pragma once
 
-#include "base/json.h"
 #include "control/control.h"
+#include "lib/base/json.h"
 
 typedef enum {
     PARAMETER_TEXT,     /* char *; NULL if it is not given */

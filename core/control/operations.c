@@ -1,7 +1,7 @@
 /* The table of operations. */
 
-#include "base/error.h"
 #include "control/operation.h"
+#include "lib/base/error.h"
 
 static const Operation *const operations[] = {
     &operation_daemon,   &operation_status,  &operation_job,    &operation_history,

@@ -2,11 +2,11 @@
  *
  * It serves the dashboard of the same version, so its JSON is no promise. */
 
-#include "base/error.h"
+#include "control/job-json.h"
 #include "control/lane.h"
 #include "control/past.h"
 #include "control/selection.h"
-#include "control/shapes.h"
+#include "lib/base/error.h"
 
 enum { MOST_ROWS = 100, MOST_RECENT = 50, MOST_IN_LANE = 2000 };
 

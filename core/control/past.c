@@ -4,8 +4,8 @@
 
 #include <inttypes.h>
 
-#include "base/error.h"
 #include "control/wire.h"
+#include "lib/base/error.h"
 
 void past_read(Call *call, const HistoryQuery *query, HistoryFunc func)
 {

@@ -2,7 +2,7 @@
 
 #include "control/recording.h"
 
-#include "sched/host.h"
+#include "lib/sched/host.h"
 
 /* Room for all is allocated at once, but the kernel gives it pages only as they fill. */
 enum { MOST_TAKES = 250000 };

@@ -3,12 +3,12 @@
 
 #include "control/reloader.h"
 
-#include "base/error.h"
-#include "base/log.h"
-#include "base/thread.h"
 #include "control/zone-watch.h"
+#include "lib/base/error.h"
+#include "lib/base/log.h"
+#include "lib/base/thread.h"
+#include "lib/sched/host.h"
 #include "runners/catalog.h"
-#include "sched/host.h"
 
 /* A watched file is read once it has stayed the same for this long. */
 #define SETTLE_TIME (100 * ROTA_MILLISECOND)

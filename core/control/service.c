@@ -7,8 +7,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "base/quantity.h"
-#include "base/thread.h"
+#include "lib/base/quantity.h"
+#include "lib/base/thread.h"
 
 /* While it starts, reloads or drains, the daemon asks this often for another minute. */
 #define REPRIEVE_PERIOD (10 * ROTA_SECOND)

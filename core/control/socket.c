@@ -7,10 +7,10 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#include "base/error.h"
 #include "control/connection.h"
 #include "control/wire.h"
-#include "sched/host.h"
+#include "lib/base/error.h"
+#include "lib/sched/host.h"
 
 /* Each takes one of the descriptors that are set aside from runs. */
 enum { MOST_CLIENTS = 100 };

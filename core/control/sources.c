@@ -9,10 +9,10 @@
 #include <sys/inotify.h>
 #include <sys/stat.h>
 
-#include "base/digest.h"
-#include "base/error.h"
-#include "base/log.h"
-#include "sched/host.h"
+#include "lib/base/digest.h"
+#include "lib/base/error.h"
+#include "lib/base/log.h"
+#include "lib/sched/host.h"
 
 /* Whole files coming, going and being finished. A log that grows beside them wakes nobody. */
 #define EVENTS                                                                                     \

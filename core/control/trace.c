@@ -5,10 +5,10 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "config/keys.h"
 #include "control/operation.h"
 #include "control/recording.h"
+#include "lib/base/error.h"
 
 /* The viewer sorts rows by their thread's id, and takes 0 for the kernel's idle task. */
 enum { LOOP_ROW = 1 };

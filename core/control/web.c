@@ -1,7 +1,7 @@
 /* The operations for the web module: `web` tells its link, and `refresh` precedes a scrape. */
 
-#include "base/error.h"
 #include "control/operation.h"
+#include "lib/base/error.h"
 
 static void tell_link(Call *call, gpointer state G_GNUC_UNUSED)
 {

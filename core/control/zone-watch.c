@@ -2,9 +2,9 @@
 
 #include "control/zone-watch.h"
 
-#include "base/error.h"
-#include "base/log.h"
 #include "control/sources.h"
+#include "lib/base/error.h"
+#include "lib/base/log.h"
 
 /* Long enough for a link to be removed and made again, or for a file to be copied. */
 #define SETTLE_TIME (100 * ROTA_MILLISECOND)

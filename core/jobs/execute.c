@@ -2,24 +2,24 @@
 
 #include <inttypes.h>
 
-#include "base/log.h"
-#include "base/quantity.h"
-#include "jobs/job.h"
 #include "jobs/late-output.h"
-#include "jobs/rules/rules.h"
+#include "jobs/live.h"
+#include "lib/base/log.h"
+#include "lib/base/quantity.h"
+#include "rules/rules.h"
 
 /* How often the output so far is announced, and so how much of it a crash can lose. */
 #define CAPTURE_PERIOD ROTA_SECOND
 
 #define PROGRESS_PERIOD ROTA_SECOND
 
-static void announce(Run *run, RotaEvent event)
+static void announce(LiveRun *run, RotaEvent event)
 {
-    event.run = &run->open.record;
+    event.run = &run->base.record;
     jobs_announce(job_of(run)->jobs, &event);
 }
 
-GBytes *run_output(const Run *run)
+GBytes *run_output(const LiveRun *run)
 {
     GBytes *output = capture_bytes(&run->capture);
 
@@ -28,37 +28,37 @@ GBytes *run_output(const Run *run)
 
 static void on_capture_timer(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
 {
-    Run *run = data;
+    LiveRun *run = data;
     g_autoptr(GBytes) output = capture_bytes(&run->capture);
 
     announce(run, (RotaEvent){ .kind = ROTA_EVENT_CAPTURED, .output = output });
 }
 
-static void note_capture(Run *run)
+static void note_capture(LiveRun *run)
 {
     if (!rota_timer_is_active(&run->capture_timer))
         rota_timer_start(&run->capture_timer, CAPTURE_PERIOD, 0);
 }
 
-void run_carry_out_verdict(Run *run)
+void run_carry_out_verdict(LiveRun *run)
 {
-    if (run->open.phase == PHASE_RUNNING) {
-        run->open.phase = PHASE_STOPPING;
+    if (run->base.phase == PHASE_RUNNING) {
+        run->base.phase = PHASE_STOPPING;
         execution_stop(run->execution);
     }
 }
 
-void run_halt(Run *run, RotaStatus verdict, const char *reason)
+void run_halt(LiveRun *run, RotaStatus verdict, const char *reason)
 {
-    open_run_condemn(&run->open, verdict, reason);
+    run_condemn(&run->base, verdict, reason);
     run_carry_out_verdict(run);
 }
 
 static void time_out(gpointer data)
 {
-    Run *run = data;
+    LiveRun *run = data;
     g_autofree char *reason = g_strdup_printf(
-        "timed out after %s", rota_duration_format(run->open.spec->policy.timeout).text);
+        "timed out after %s", rota_duration_format(run->base.spec->policy.timeout).text);
 
     run_halt(run, ROTA_STATUS_TIMEOUT, reason);
 }
@@ -68,27 +68,27 @@ static void on_timeout(RotaTimer *timer G_GNUC_UNUSED, gpointer run)
     time_out(run);
 }
 
-void run_init(Run *run, Job *job, const RotaRecord *record, OpenRun *previous)
+void live_run_init(LiveRun *run, LiveJob *job, const RotaRecord *record, Run *previous)
 {
-    open_run_init(&run->open, &job->account, record, previous);
+    run_init(&run->base, &job->base, record, previous);
     rota_timer_init(&run->timer, job->jobs->setup.scheduler, on_timeout, run);
     rota_timer_init(&run->capture_timer, job->jobs->setup.scheduler, on_capture_timer, run);
     job->jobs->run_count++;
 }
 
-void run_clear(Run *run)
+void live_run_clear(LiveRun *run)
 {
     Jobs *jobs = job_of(run)->jobs;
 
     rota_timer_stop(&run->timer);
     capture_clear(&run->capture);
-    open_run_clear(&run->open);
+    run_clear(&run->base);
     g_clear_pointer(&run->config, config_unref);
     jobs->run_count--;
     jobs_wake(jobs);
 }
 
-void run_set_timer(Run *run, RotaDuration time, RotaTimerFunc func)
+void run_set_timer(LiveRun *run, RotaDuration time, RotaTimerFunc func)
 {
     rota_timer_stop(&run->timer);
     rota_timer_init(&run->timer, job_of(run)->jobs->setup.scheduler, func, run);
@@ -97,7 +97,7 @@ void run_set_timer(Run *run, RotaDuration time, RotaTimerFunc func)
 
 static void on_log(gpointer data, RotaLogLevel level, const char *message)
 {
-    Run *run = data;
+    LiveRun *run = data;
 
     if (level > ROTA_LOG_DEBUG) {
         capture_add_line(&run->capture, message);
@@ -108,7 +108,7 @@ static void on_log(gpointer data, RotaLogLevel level, const char *message)
 
 static void on_output(gpointer data, int stream G_GNUC_UNUSED, const char *bytes, size_t size)
 {
-    Run *run = data;
+    LiveRun *run = data;
 
     capture_add(&run->capture, bytes, size);
     note_capture(run);
@@ -117,7 +117,7 @@ static void on_output(gpointer data, int stream G_GNUC_UNUSED, const char *bytes
 
 static void on_progress(gpointer data, int64_t done, int64_t total)
 {
-    Run *run = data;
+    LiveRun *run = data;
     RotaUptime now = rota_scheduler_now(job_of(run)->jobs->setup.scheduler);
 
     run->done = done;
@@ -134,20 +134,20 @@ static void on_hand_over(RotaTimer *timer G_GNUC_UNUSED, gpointer run)
 }
 
 /* By a timer, since this may be called from within one of the run's own steps. */
-void run_hand_over(Run *run)
+void run_hand_over(LiveRun *run)
 {
     /* A handler goes on, since its news should not wait for the next daemon. */
-    if (run->open.phase == PHASE_RUNNING && !run->open.record.failure &&
-        job_of(run)->jobs->keeper->can_resume(run))
+    if (run->base.phase == PHASE_RUNNING && !run->base.record.failure &&
+        job_of(run)->jobs->coordinator->can_resume(run))
         run_set_timer(run, 0, on_hand_over);
 }
 
 static void on_checkpoint(gpointer data, GBytes *bytes)
 {
-    Run *run = data;
+    LiveRun *run = data;
     Jobs *jobs = job_of(run)->jobs;
 
-    jobs->keeper->checkpoint(run, bytes);
+    jobs->coordinator->checkpoint(run, bytes);
     if (jobs->is_stopping)
         run_hand_over(run);
 }
@@ -159,17 +159,18 @@ static void on_spawned(gpointer run, pid_t pid)
 
 static void on_finished(gpointer data, Ending ending, const char *message)
 {
-    Run *run = data;
-    const Keeper *keeper = job_of(run)->jobs->keeper;
+    LiveRun *run = data;
+    const Coordinator *coordinator = job_of(run)->jobs->coordinator;
 
     rota_timer_stop(&run->timer);
     rota_timer_stop(&run->capture_timer);
     run->execution = NULL;
     if (ending == ENDING_STOPPED) {
-        g_autofree char *both = g_strjoin("; ", run->open.reason, message, NULL);
-        keeper->finish(run, run->open.verdict, both);
+        g_autofree char *both = g_strjoin("; ", run->base.reason, message, NULL);
+        coordinator->finish(run, run->base.verdict, both);
     } else {
-        keeper->finish(run, ending == ENDING_DONE ? ROTA_STATUS_OK : ROTA_STATUS_FAILED, message);
+        coordinator->finish(run, ending == ENDING_DONE ? ROTA_STATUS_OK : ROTA_STATUS_FAILED,
+                            message);
     }
 }
 
@@ -193,16 +194,16 @@ RunTag run_tag(const Jobs *jobs, int64_t run)
     return tag;
 }
 
-static RotaRunFacts facts_of(const Run *run)
+static RotaRunFacts facts_of(const LiveRun *run)
 {
-    const RotaRecord *record = &run->open.record;
+    const RotaRecord *record = &run->base.record;
     RotaRunFacts facts = {
         .job = record->job,
         .run = record->id,
         .attempt = record->attempt,
         .due = record->due,
         .cause = rota_cause_name(record->cause),
-        .dir = run->open.spec->dir,
+        .dir = run->base.spec->dir,
         .node = job_of(run)->jobs->setup.node,
         .fence = run->fence,
         .tag = run->tag.text,
@@ -220,43 +221,43 @@ static RotaRunFacts facts_of(const Run *run)
 
 static void fail_for_doubt(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
 {
-    Run *run = data;
-    g_autofree char *message = checkpoint_describe_doubt(run->open.record.job);
+    LiveRun *run = data;
+    g_autofree char *message = checkpoint_describe_doubt(run->base.record.job);
 
-    job_of(run)->jobs->keeper->finish(run, ROTA_STATUS_FAILED, message);
+    job_of(run)->jobs->coordinator->finish(run, ROTA_STATUS_FAILED, message);
 }
 
-void run_execute(Run *run, int64_t fence)
+void run_execute(LiveRun *run, int64_t fence)
 {
-    Job *job = job_of(run);
+    LiveJob *job = job_of(run);
     Jobs *jobs = job->jobs;
 
     run->config = config_ref(job->config);
     run->fence = fence;
-    run->tag = run_tag(jobs, run->open.record.id);
+    run->tag = run_tag(jobs, run->base.record.id);
     run->capture.limit = job->config->history.output;
     run->next_progress = rota_scheduler_now(jobs->setup.scheduler) + PROGRESS_PERIOD;
     if (!job->memory)
         job->memory = job_memory_new();
-    if (run->open.spec->policy.timeout != ROTA_NEVER)
-        run_set_timer(run, run->open.spec->policy.timeout, on_timeout);
+    if (run->base.spec->policy.timeout != ROTA_NEVER)
+        run_set_timer(run, run->base.spec->policy.timeout, on_timeout);
     announce(run, (RotaEvent){ .kind = ROTA_EVENT_STARTED });
-    if (checkpoint_is_in_doubt(&run->open.first_checkpoint, run->open.spec)) {
-        run->open.phase = PHASE_STOPPING;
+    if (checkpoint_is_in_doubt(&run->base.first_checkpoint, run->base.spec)) {
+        run->base.phase = PHASE_STOPPING;
         run_set_timer(run, 0, fail_for_doubt);
         return;
     }
 
-    if (run->open.isolation)
-        rota_log_about(ROTA_LOG_WARNING, job->account.name, run->open.record.id,
-                       "the job runs in process mode %s", run->open.isolation);
+    if (run->base.isolation)
+        rota_log_about(ROTA_LOG_WARNING, job->base.name, run->base.record.id,
+                       "the job runs in process mode %s", run->base.isolation);
 
     RunOrder order = {
-        .job = run->open.spec,
+        .job = run->base.spec,
         .facts = facts_of(run),
-        .checkpoint = run->open.first_checkpoint.bytes,
+        .checkpoint = run->base.first_checkpoint.bytes,
         .memory = job->memory,
-        .is_isolated = run->open.isolation != NULL,
+        .is_isolated = run->base.isolation != NULL,
         .time_out = time_out,
     };
     run->execution = runners_start(jobs->runners, &order, &listener, run);

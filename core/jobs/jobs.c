@@ -1,10 +1,8 @@
 /* The life of the daemon's jobs as a whole, from their start to their stop. */
 
-#include "base/log.h"
-#include "base/time.h"
-#include "jobs/job.h"
-
-#include "store/cluster.h"
+#include "jobs/live.h"
+#include "lib/base/log.h"
+#include "lib/base/time.h"
 
 /* How long past its grace a run is waited for, before its step is taken never to return. */
 #define LAST_PATIENCE (3 * ROTA_SECOND)
@@ -49,17 +47,18 @@ static bool work_once(Jobs *jobs)
     GList *due = g_queue_pop_head_link(&jobs->due);
 
     if (!due)
-        return jobs->keeper->work(jobs);
+        return jobs->coordinator->work(jobs);
 
-    Job *job = g_steal_pointer(&due->data);
+    LiveJob *job = g_steal_pointer(&due->data);
     if (!jobs->is_stopping || job->next != ROTA_NEVER)
-        jobs->keeper->fire(job);
+        jobs->coordinator->fire(job);
     return true;
 }
 
 static bool is_settled(const Jobs *jobs)
 {
-    return jobs->run_count == 0 && !(jobs->keeper->is_busy && jobs->keeper->is_busy(jobs));
+    return jobs->run_count == 0 &&
+           !(jobs->coordinator->is_busy && jobs->coordinator->is_busy(jobs));
 }
 
 static RotaNext work(RotaScheduler *scheduler, gpointer data)
@@ -71,7 +70,7 @@ static RotaNext work(RotaScheduler *scheduler, gpointer data)
             return rota_task_continue(work);
     }
     jobs->worker = 0;
-    roster_tidy(jobs);
+    jobs_free_removed(jobs);
     if (jobs->is_stopping && is_settled(jobs))
         report_stopped(jobs);
     return rota_task_done();
@@ -91,7 +90,7 @@ GPtrArray *jobs_list_runs(Jobs *jobs)
 
     g_hash_table_iter_init(&each, jobs->by_name);
     while (g_hash_table_iter_next(&each, NULL, &job)) {
-        for (GList *link = ((Job *)job)->account.runs.tail; link; link = link->prev)
+        for (GList *link = ((LiveJob *)job)->base.runs.tail; link; link = link->prev)
             g_ptr_array_add(runs, link->data);
     }
     return runs;
@@ -99,13 +98,13 @@ GPtrArray *jobs_list_runs(Jobs *jobs)
 
 static void abandon_runs(Jobs *jobs)
 {
-    if (jobs->keeper->leave)
-        jobs->keeper->leave(jobs);
+    if (jobs->coordinator->leave)
+        jobs->coordinator->leave(jobs);
 
     g_autoptr(GPtrArray) runs = jobs_list_runs(jobs);
 
     for (unsigned i = 0; i < runs->len; i++) {
-        const OpenRun *run = runs->pdata[i];
+        const Run *run = runs->pdata[i];
         rota_log_about(
             ROTA_LOG_ERROR, run->record.job, run->record.id, "%s, so the daemon leaves without it",
             run->phase == PHASE_CLAIMING ? "the store does not answer" : "it does not stop");
@@ -120,13 +119,13 @@ static void end_drain(Jobs *jobs)
 
     jobs->is_drained = true;
     for (unsigned i = 0; i < runs->len; i++) {
-        OpenRun *run = runs->pdata[i];
+        Run *run = runs->pdata[i];
 
-        grace = MAX(grace, (run->spec ? run->spec : run->account->spec)->policy.grace);
+        grace = MAX(grace, (run->spec ? run->spec : run->job->spec)->policy.grace);
         if (run->phase == PHASE_RUNNING)
-            run_halt((Run *)run, ROTA_STATUS_INTERRUPTED, "the daemon stopped");
+            run_halt((LiveRun *)run, ROTA_STATUS_INTERRUPTED, "the daemon stopped");
     }
-    jobs->keeper->drain(jobs);
+    jobs->coordinator->drain(jobs);
     rota_timer_start(&jobs->stop_timer, rota_time_add(grace, LAST_PATIENCE), 0);
 }
 
@@ -146,13 +145,13 @@ static void begin_drain(Jobs *jobs)
 
     jobs->is_stopping = true;
     for (unsigned i = 0; i < jobs->listed->len; i++) {
-        Job *job = jobs->listed->pdata[i];
+        LiveJob *job = jobs->listed->pdata[i];
 
         timetable_set(job, job->next);
     }
     for (unsigned i = 0; i < runs->len; i++)
         run_hand_over(runs->pdata[i]);
-    jobs->keeper->drain(jobs);
+    jobs->coordinator->drain(jobs);
 }
 
 void jobs_stop(Jobs *jobs, RotaDuration drain, StoppedFunc func, gpointer data)
@@ -175,7 +174,7 @@ bool jobs_are_stopping(const Jobs *jobs)
 
 bool jobs_are_clustered(const Jobs *jobs)
 {
-    return jobs->keeper == &member_keeper;
+    return jobs->setup.cluster != NULL;
 }
 
 Runners *jobs_runners(const Jobs *jobs)
@@ -197,15 +196,15 @@ static bool has_no_work(Jobs *jobs G_GNUC_UNUSED)
     return false;
 }
 
-static void show_unknown(const Job *job, JobView *view, GArray *runs G_GNUC_UNUSED)
+static void show_unknown(const LiveJob *job, JobView *view, GArray *runs G_GNUC_UNUSED)
 {
-    view->state = &job->account.state;
+    view->state = &job->base.state;
     view->next = ROTA_NEVER;
 }
 
 /* While the stored state cannot be read, any job may be paused or have run, so this starts none. */
-static const Keeper standby_keeper = {
-    .job_size = sizeof(Job),
+static const Coordinator standby_coordinator = {
+    .job_size = sizeof(LiveJob),
     .open = do_nothing,
     .start = do_nothing,
     .close = do_nothing,
@@ -219,13 +218,13 @@ static void take_up(Jobs *jobs, Config *config)
 {
     const Store *store = jobs->setup.store;
 
-    jobs->keeper = store_cluster(store)     ? &member_keeper
-                   : store_is_unread(store) ? &standby_keeper
-                                            : &solo_keeper;
+    jobs->coordinator = jobs->setup.cluster      ? jobs->setup.cluster
+                        : store_is_unread(store) ? &standby_coordinator
+                                                 : &local_coordinator;
     jobs->wall_offset = timetable_read_offset(jobs->setup.scheduler);
-    jobs->keeper->open(jobs);
-    roster_init(jobs, config);
-    jobs->keeper->start(jobs);
+    jobs->coordinator->open(jobs);
+    jobs_list_first(jobs, config);
+    jobs->coordinator->start(jobs);
 }
 
 static void end_standby(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
@@ -236,7 +235,7 @@ static void end_standby(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
     if (jobs->is_stopping)
         return;
     rota_log_about(ROTA_LOG_INFO, NULL, 0, "the jobs' state has been read, and they may start");
-    roster_clear(jobs);
+    jobs_free_listed(jobs);
     take_up(jobs, config);
 }
 
@@ -258,9 +257,9 @@ void jobs_free(Jobs *jobs)
     store_when_read(jobs->setup.store, NULL, NULL);
     rota_task_cancel(jobs->setup.scheduler, jobs->worker);
     rota_timer_stop(&jobs->stop_timer);
-    roster_clear(jobs);
+    jobs_free_listed(jobs);
     g_clear_pointer(&jobs->sweep, sweep_free);
-    jobs->keeper->close(jobs);
+    jobs->coordinator->close(jobs);
     runners_free(jobs->runners);
     g_free(jobs);
 }

@@ -4,13 +4,15 @@
 
 #pragma once
 
-#include "base/events.h"
 #include "config/config.h"
+#include "model/events.h"
+#include "model/job.h"
 #include "runners/quarantine.h"
 #include "runners/runners.h"
-#include "store/ledger.h"
+#include "store/store.h"
 
 typedef struct Jobs Jobs;
+typedef struct Coordinator Coordinator;
 
 /* All of it must outlast the jobs. */
 typedef struct {
@@ -20,6 +22,7 @@ typedef struct {
     const char *node;
     uint64_t boot;                /* as in StoreSetup */
     unsigned max_running;         /* for a file that sets none */
+    const Coordinator *cluster;   /* NULL for a daemon that is on its own */
     const Quarantine *quarantine; /* may be NULL */
 } JobsSetup;
 
@@ -55,10 +58,10 @@ bool jobs_are_clustered(const Jobs *jobs);
 
 /* Looking. A view, and all that it points to, lasts until control returns to the main loop. */
 
-typedef struct Run Run;
+typedef struct LiveRun LiveRun;
 
 typedef struct {
-    const Run *run; /* NULL unless this node has it; then its output is read from the store */
+    const LiveRun *run; /* NULL unless this node has it; then its output is read from the store */
     const RotaRecord *record;
     Phase phase;
     RotaInstant not_before; /* for a delayed one */
@@ -99,7 +102,7 @@ void jobs_view_removed(Jobs *jobs, JobViewFunc func, gpointer data);
 bool jobs_view(Jobs *jobs, const char *name, JobViewFunc func, gpointer data, GError **error);
 
 /* The head and tail of what a run has printed and logged so far. The caller owns the result. */
-GBytes *run_output(const Run *run);
+GBytes *run_output(const LiveRun *run);
 
 /* What executes this node's runs. */
 Runners *jobs_runners(const Jobs *jobs);
@@ -115,11 +118,11 @@ void jobs_unfollow(Follower *follower);
 
 /* One of `result` and `error` is set, or both if it was done but could not be stored. They last for
  * the call alone. */
-typedef void (*SteeredFunc)(const Steered *result, const GError *error, gpointer data);
+typedef void (*ActionFunc)(const ActionResult *result, const GError *error, gpointer data);
 
 /* Steers a job, then calls `func` once that is stored: perhaps before it returns. An unknown name
  * fails as in jobs_view(), and a trigger fails while the daemon is stopping. */
-void jobs_steer(Jobs *jobs, Steer steer, const char *name, SteeredFunc func, gpointer data);
+void jobs_act(Jobs *jobs, Action action, const char *name, ActionFunc func, gpointer data);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Jobs, jobs_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(JobChanges, job_changes_free)

@@ -2,8 +2,8 @@
 
 #include "jobs/late-output.h"
 
-#include "base/log.h"
-#include "jobs/job.h"
+#include "jobs/live.h"
+#include "lib/base/log.h"
 
 /* The least time between two writes to the store. */
 #define SAVE_PERIOD ROTA_SECOND
@@ -65,11 +65,11 @@ static void on_ended(gpointer data, const char *why_early)
 const BackgroundListener *late_output_begin(gpointer finishing, gpointer *late_data)
 {
     static const BackgroundListener listener = { on_output, on_ended };
-    const Run *run = finishing;
+    const LiveRun *run = finishing;
     const GString *kept = run->capture.kept;
     LateOutput *late = g_new(LateOutput, 1);
 
-    *late = (LateOutput){ job_of(run)->jobs->setup, rota_record_copy(&run->open.record),
+    *late = (LateOutput){ job_of(run)->jobs->setup, rota_record_copy(&run->base.record),
                           .capture = run->capture };
     late->capture.kept = kept ? g_string_new_len(kept->str, (gssize)kept->len) : NULL;
     rota_timer_init(&late->timer, late->setup.scheduler, save, late);

@@ -4,11 +4,11 @@
 
 #include <signal.h>
 
-#include "base/log.h"
-#include "base/time.h"
-#include "plugin/process.h"
-#include "plugin/sweep.h"
-#include "sched/host.h"
+#include "lib/base/log.h"
+#include "lib/base/time.h"
+#include "lib/plugin/process.h"
+#include "lib/plugin/sweep.h"
+#include "lib/sched/host.h"
 
 /* A process that KILL has not ended by then is stuck in the kernel, and must not stop its job for
  * ever. */

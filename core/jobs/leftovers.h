@@ -14,8 +14,8 @@ typedef struct Sweep Sweep;
 /* `gone` is posted to the scheduler with a run's owner, once nothing of that run is left. */
 Sweep *sweep_new(RotaScheduler *scheduler, RotaFunc gone);
 
-/* A run's processes are found from its `tag` and its `leaders` (of SavedProcess), as plugin/sweep.h
- * tells. They get TERM, then KILL after `grace`. `owner` may be NULL. */
+/* A run's processes are found from its `tag` and its `leaders` (of SavedProcess), as
+ * lib/plugin/sweep.h tells. They get TERM, then KILL after `grace`. `owner` may be NULL. */
 void sweep_add(Sweep *sweep, const char *tag, GArray *leaders, RotaDuration grace, gpointer owner);
 
 void sweep_start(Sweep *sweep);

@@ -2,8 +2,8 @@
 
 #include "jobs/proc.h"
 
-#include "base/digest.h"
-#include "plugin/process.h"
+#include "lib/base/digest.h"
+#include "lib/plugin/process.h"
 
 /* A container shares its machine's boot id, but has a first process of its own. */
 uint64_t proc_boot(void)

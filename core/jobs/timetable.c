@@ -1,11 +1,11 @@
 /* Gives each job one timer, on the uptime clock, for the wall time at which it is next due. */
 
-#include "jobs/job.h"
-#include "jobs/rules/slots.h"
+#include "jobs/live.h"
+#include "rules/slots.h"
 
 static void on_timer(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
 {
-    Job *job = data;
+    LiveJob *job = data;
 
     if (!job->due_link.data) {
         job->due_link.data = job;
@@ -14,7 +14,7 @@ static void on_timer(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
     jobs_wake(job->jobs);
 }
 
-void timetable_init(Job *job)
+void timetable_init(LiveJob *job)
 {
     rota_timer_init(&job->timer, job->jobs->setup.scheduler, on_timer, job);
     job->next = ROTA_NEVER;
@@ -22,18 +22,18 @@ void timetable_init(Job *job)
 
 /* Such a slot gets a run, for the next daemon to start. Otherwise it would be missed if the drain
  * went on for a minute more, however quickly that daemon came. */
-static bool fires_during_drain(const Job *job, RotaInstant next)
+static bool fires_during_drain(const LiveJob *job, RotaInstant next)
 {
-    const Account *account = &job->account;
-    const Policy *policy = &account->spec->policy;
+    const Job *base = &job->base;
+    const Policy *policy = &base->spec->policy;
 
-    if (policy->overlap == OVERLAP_REPLACE && account->runs.length > 0)
+    if (policy->overlap == OVERLAP_REPLACE && base->runs.length > 0)
         return false;
     return store_is_durable(job->jobs->setup.store) && policy->catch_up == CATCH_UP_NONE &&
-           account->startup == ROTA_NEVER && slots_are_rare(&account->spec->when, next);
+           base->startup == ROTA_NEVER && slots_are_rare(&base->spec->when, next);
 }
 
-void timetable_set(Job *job, RotaInstant next)
+void timetable_set(LiveJob *job, RotaInstant next)
 {
     Jobs *jobs = job->jobs;
 
@@ -49,7 +49,7 @@ void timetable_set(Job *job, RotaInstant next)
     rota_timer_start(&job->timer, MAX(job->next - cached_now, 0), 0);
 }
 
-void timetable_clear(Job *job)
+void timetable_clear(LiveJob *job)
 {
     rota_timer_stop(&job->timer);
     if (job->due_link.data)

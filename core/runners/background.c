@@ -8,10 +8,10 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 
-#include "base/log.h"
-#include "plugin/command.h"
-#include "plugin/descriptors.h"
-#include "plugin/process.h"
+#include "lib/base/log.h"
+#include "lib/plugin/command.h"
+#include "lib/plugin/descriptors.h"
+#include "lib/plugin/process.h"
 #include "runners/turns.h"
 
 /* The pipes get one descriptor in so many, and leave the rest to the runs. Each may also keep its

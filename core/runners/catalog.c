@@ -4,10 +4,10 @@
 
 #include <signal.h>
 
-#include "base/error.h"
-#include "base/log.h"
-#include "base/time.h"
-#include "plugin/run.h"
+#include "lib/base/error.h"
+#include "lib/base/log.h"
+#include "lib/base/time.h"
+#include "lib/plugin/run.h"
 #include "runners/helper.h"
 #include "runners/mask.h"
 #include "runners/pack.h"

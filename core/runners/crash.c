@@ -11,8 +11,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/digits.h"
 #include "config/bounds.h"
+#include "lib/base/digits.h"
 #include "runners/std-streams.h"
 
 enum {

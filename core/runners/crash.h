@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "plugin/info.h"
+#include "lib/plugin/info.h"
 
 /* On whose behalf a thread is running a plugin's code. */
 typedef struct {

@@ -6,12 +6,12 @@
 #include <fcntl.h>
 #include <signal.h>
 
-#include "base/error.h"
-#include "base/paths.h"
-#include "base/quantity.h"
-#include "base/thread.h"
-#include "base/time.h"
-#include "plugin/descriptors.h"
+#include "lib/base/error.h"
+#include "lib/base/paths.h"
+#include "lib/base/quantity.h"
+#include "lib/base/thread.h"
+#include "lib/base/time.h"
+#include "lib/plugin/descriptors.h"
 
 static int open_outlets(Helper *helper, HelperOutput output, int *inlets)
 {

@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "plugin/image.h"
-#include "plugin/process.h"
+#include "lib/plugin/image.h"
+#include "lib/plugin/process.h"
 #include "runners/wire.h"
 
 enum { HELPER_WIRE_FD = 3, HELPER_IMAGE_FD };

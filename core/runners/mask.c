@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "plugin/run.h"
+#include "lib/plugin/run.h"
 
 void mask_set_own(Mask *mask, const GPtrArray *values)
 {

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "plugin/run.h"
+#include "lib/plugin/run.h"
 #include "runners/runners.h"
 
 /* NULL is a memory that keeps nothing. job_memory_free() gives up the owner's hold. */

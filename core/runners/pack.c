@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "base/error.h"
+#include "lib/base/error.h"
 
 /* Past the end it reads zeros, so one look at `is_short` afterwards is enough. */
 typedef struct {

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "plugin/input.h"
+#include "lib/plugin/input.h"
 #include "runners/wire.h"
 
 /* Each sends one message. */

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "base/log.h"
-#include "base/text.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
 #include "runners/execution.h"
 
 enum { LONGEST_STRAY_LINE = 64 << 10 };

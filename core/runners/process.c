@@ -3,10 +3,10 @@
 #include <signal.h>
 #include <sys/ioctl.h>
 
-#include "base/quantity.h"
-#include "base/time.h"
-#include "plugin/descriptors.h"
-#include "plugin/sweep.h"
+#include "lib/base/quantity.h"
+#include "lib/base/time.h"
+#include "lib/plugin/descriptors.h"
+#include "lib/plugin/sweep.h"
 #include "runners/pack.h"
 #include "runners/spares.h"
 

@@ -5,8 +5,8 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "base/digits.h"
-#include "plugin/descriptors.h"
+#include "lib/base/digits.h"
+#include "lib/plugin/descriptors.h"
 
 enum { DIGEST, RUN, CAUSE, JOB, FIELD_COUNT };
 

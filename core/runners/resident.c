@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/digest.h"
+#include "lib/base/digest.h"
 
 struct Build {
     const RotaPluginInfo *plugin;

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "plugin/info.h"
+#include "lib/plugin/info.h"
 
 /* A plugin together with its libraries, as their files were at one moment. */
 typedef struct Build Build;

@@ -5,10 +5,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/error.h"
-#include "base/thread.h"
-#include "plugin/descriptors.h"
-#include "plugin/sweep.h"
+#include "lib/base/error.h"
+#include "lib/base/thread.h"
+#include "lib/plugin/descriptors.h"
+#include "lib/plugin/sweep.h"
 #include "runners/helper.h"
 #include "runners/pack.h"
 #include "runners/worker.h"

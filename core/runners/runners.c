@@ -1,9 +1,9 @@
 /* A run's start, stop and finish, which are the same in every mode. */
 
-#include "base/time.h"
+#include "lib/base/time.h"
+#include "lib/sched/host.h"
 #include "runners/execution.h"
 #include "runners/memory.h"
-#include "sched/host.h"
 
 /* After the grace, how long a run has to bury its children and clean up. */
 #define OVERTIME ROTA_SECOND

@@ -7,7 +7,7 @@
 #include <sys/types.h>
 
 #include "config/config.h"
-#include "plugin/facts.h"
+#include "lib/plugin/facts.h"
 
 typedef struct Runners Runners;
 

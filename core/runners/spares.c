@@ -4,8 +4,8 @@
 
 #include <signal.h>
 
-#include "base/time.h"
-#include "plugin/descriptors.h"
+#include "lib/base/time.h"
+#include "lib/plugin/descriptors.h"
 #include "runners/memory.h"
 
 enum { MOST_WARM = 32 };

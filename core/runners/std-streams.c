@@ -10,11 +10,11 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
-#include "base/error.h"
-#include "base/log.h"
-#include "base/thread.h"
-#include "plugin/descriptors.h"
-#include "sched/host.h"
+#include "lib/base/error.h"
+#include "lib/base/log.h"
+#include "lib/base/thread.h"
+#include "lib/plugin/descriptors.h"
+#include "lib/sched/host.h"
 
 enum {
     STREAMS = 2,

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <pthread.h>
 
-#include "base/error.h"
-#include "base/log.h"
-#include "base/quantity.h"
-#include "base/thread.h"
+#include "lib/base/error.h"
+#include "lib/base/log.h"
+#include "lib/base/quantity.h"
+#include "lib/base/thread.h"
 #include "runners/crash.h"
 #include "runners/execution.h"
 #include "runners/memory.h"

@@ -2,7 +2,7 @@
 
 #include "runners/turns.h"
 
-#include "sched/host.h"
+#include "lib/sched/host.h"
 
 /* For so long after its first turn, a wait for a descriptor does not cost a run its place. In a
  * burst, short commands so end as they go, and each spawn has few descriptors to copy and close. */

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "plugin/run.h"
+#include "lib/plugin/run.h"
 
 /* After ROTA_PAUSE_END the Turns is not touched again: the function has cleared it, or freed it. */
 typedef RotaPause (*TurnFunc)(gpointer data);

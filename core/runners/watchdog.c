@@ -2,7 +2,7 @@
 
 #include "runners/watchdog.h"
 
-#include "base/log.h"
+#include "lib/base/log.h"
 
 /* Looks are counted, not time, so that a debugger's breakpoint is not taken for a stuck step. */
 enum { LOOKS_A_SECOND = 4 };

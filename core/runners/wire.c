@@ -6,9 +6,9 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "base/error.h"
-#include "plugin/descriptors.h"
-#include "plugin/run.h"
+#include "lib/base/error.h"
+#include "lib/plugin/descriptors.h"
+#include "lib/plugin/run.h"
 #include "runners/runners.h"
 
 enum { READ_SIZE = 32 << 10, LARGEST_DESCRIPTION = 1 << 20 };

@@ -6,10 +6,10 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
-#include "base/error.h"
-#include "base/time.h"
-#include "plugin/descriptors.h"
-#include "sched/host.h"
+#include "lib/base/error.h"
+#include "lib/base/time.h"
+#include "lib/plugin/descriptors.h"
+#include "lib/sched/host.h"
 
 /* No other job waits for this thread, but it has slices too: plugins save their checkpoints when
  * they yield. */

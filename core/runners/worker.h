@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "plugin/run.h"
+#include "lib/plugin/run.h"
 #include "runners/runners.h"
 #include "runners/wire.h"
 

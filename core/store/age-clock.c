@@ -2,7 +2,7 @@
 
 #include "store/age-clock.h"
 
-#include "base/time.h"
+#include "lib/base/time.h"
 
 enum { CATCH_UP_SPEED = 24 };
 

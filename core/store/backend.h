@@ -3,9 +3,9 @@
 #pragma once
 
 #include "config/url-check.h"
-#include "store/cluster.h"
 #include "store/folder-watch.h"
 #include "store/folder.h"
+#include "store/store.h"
 
 /* Each function does what store.h says of its namesake. A kind with no use for a write leaves it
  * NULL. */

@@ -6,8 +6,8 @@
 #include <glib-unix.h>
 #include <sys/inotify.h>
 
-#include "base/log.h"
-#include "sched/host.h"
+#include "lib/base/log.h"
+#include "lib/sched/host.h"
 
 #define EVENTS (IN_DELETE | IN_MOVE | IN_DELETE_SELF | IN_MOVE_SELF | IN_ONLYDIR)
 

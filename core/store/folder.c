@@ -12,8 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/digest.h"
-#include "base/error.h"
+#include "lib/base/digest.h"
+#include "lib/base/error.h"
 
 #define CLUSTER_MARK "clustered"
 #define LOCK_OF(byte) (&(struct flock){ .l_type = F_WRLCK, .l_start = (byte), .l_len = 1 })

@@ -1,6 +1,6 @@
 /* The store that keeps nothing. */
 
-#include "base/error.h"
+#include "lib/base/error.h"
 #include "store/backend.h"
 
 static void grant(Store *store G_GNUC_UNUSED, const Claim *claims G_GNUC_UNUSED,

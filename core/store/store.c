@@ -1,9 +1,9 @@
 /* Hands each call to the kind of store that was opened. */
 
-#include "base/digest.h"
-#include "base/error.h"
-#include "base/log.h"
-#include "base/module.h"
+#include "lib/base/digest.h"
+#include "lib/base/error.h"
+#include "lib/base/log.h"
+#include "lib/base/module.h"
 #include "store/backend.h"
 
 static void hear(const RotaEvent *event, gpointer data)

@@ -6,46 +6,14 @@
 
 #pragma once
 
-#include "base/events.h"
 #include "config/config.h"
+#include "model/events.h"
+#include "model/job.h"
 
 typedef struct Store Store;
 
-/* What a job needs in order to go on where it was. The store keeps it without reading it, but for
- * `retired`. */
-typedef struct {
-    uint64_t schedule_digest; /* what the next two belong to */
-    RotaInstant cursor;       /* slots up to here are dealt with */
-    RotaInstant newest_slot;  /* ahead of the cursor only after the clock went back */
-    RotaDuration every;       /* what the next one belongs to */
-    RotaInstant last_tick;    /* the interval's grid */
-    uint64_t boot;            /* the boot in which `at: boot` was last dealt with */
-    int64_t started;          /* stamps that only grow, by which `after` tells what came first */
-    int64_t succeeded;
-    RotaInstant last_success; /* when that run finished; 0 if none has succeeded */
-    bool paused;
-    bool disabled;
-    bool failing;
-    bool retired; /* it has left the file: the store may forget it along with its last run */
-
-    RotaInstant held_since;   /* when it was last paused or disabled */
-    RotaInstant rewound_from; /* its newest slot before the clock went back; 0 if it has not */
-    RotaDuration jitter;      /* the most that a slot which is not dealt with has had to wait out */
-    uint64_t untold; /* a bit for each handler that has yet to deliver the news of `failing` */
-
-    /* After a change of the machine's zone: up to here, the new zone shows times of day that were
-     * dealt with in the former. 0 if there was no change. */
-    RotaInstant zone_resume;
-
-    unsigned crashes; /* runs in a row whose daemon died, with no new checkpoint between them */
-    uint64_t suspect; /* the digest of a plugin that may be why; 0 once a run has succeeded */
-} JobState;
-
-typedef struct {
-    GBytes *bytes; /* NULL for none */
-    uint64_t work_digest;
-    int64_t run; /* the one that saved it */
-} Checkpoint;
+/* What a store offers when several daemons share it. */
+typedef struct Cluster Cluster;
 
 typedef struct {
     char *name;

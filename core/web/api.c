@@ -2,9 +2,9 @@
 
 #include "web/api.h"
 
-#include "base/error.h"
-#include "base/json.h"
-#include "base/quantity.h"
+#include "lib/base/error.h"
+#include "lib/base/json.h"
+#include "lib/base/quantity.h"
 #include "web/routes.h"
 
 typedef enum { SHAPE_OBJECT, SHAPE_ARRAY, SHAPE_LINES } Shape;

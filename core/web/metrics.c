@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-#include "sched/host.h"
+#include "lib/sched/host.h"
 
 enum { MOST_JOBS_A_TURN = 2000 };
 

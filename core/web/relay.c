@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "sched/host.h"
+#include "lib/sched/host.h"
 
 /* After a turn the loop rests for as long as the turn took, within these bounds. */
 #define SHORTEST_REST ROTA_MILLISECOND

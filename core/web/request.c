@@ -5,8 +5,8 @@
 #include <glib-unix.h>
 #include <poll.h>
 
-#include "base/json.h"
-#include "sched/host.h"
+#include "lib/base/json.h"
+#include "lib/sched/host.h"
 
 /* A main loop that gives an errand no turn for this long is stuck. */
 #define PATIENCE (3 * ROTA_SECOND)

@@ -9,9 +9,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/error.h"
-#include "base/thread.h"
-#include "sched/host.h"
+#include "lib/base/error.h"
+#include "lib/base/thread.h"
+#include "lib/sched/host.h"
 #include "web/routes.h"
 
 enum {

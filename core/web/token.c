@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/error.h"
-#include "base/log.h"
+#include "lib/base/error.h"
+#include "lib/base/log.h"
 
 enum { SHORTEST = 16, LONGEST = 512, RANDOM_BYTES = 24 };
 

@@ -2,8 +2,8 @@
 
 #include "web/web.h"
 
-#include "base/log.h"
-#include "base/module.h"
+#include "lib/base/log.h"
+#include "lib/base/module.h"
 #include "web/files.h"
 #include "web/server.h"
 #include "web/token.h"

@@ -6,12 +6,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/json.h"
-#include "base/log.h"
-#include "base/paths.h"
 #include "control/connection.h"
 #include "control/wire.h"
 #include "fuzz.h"
+#include "lib/base/json.h"
+#include "lib/base/log.h"
+#include "lib/base/paths.h"
 
 /* None of them does anything: their plugin only looks at its options. */
 static const char jobs_yaml[] =

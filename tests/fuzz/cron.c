@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "base/time.h"
-#include "calendar/schedule.h"
-#include "calendar/words.h"
 #include "fuzz.h"
+#include "lib/base/time.h"
+#include "lib/calendar/schedule.h"
+#include "lib/calendar/words.h"
 
 /* Two hours before Berlin's clocks go forward in 2027. */
 #define SPRING (1806188400 * ROTA_SECOND)

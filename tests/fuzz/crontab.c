@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "config/crontab.h"
 #include "fuzz.h"
+#include "import/crontab.h"
 
 static const char *option_text(const JobSpec *job, const char *name)
 {

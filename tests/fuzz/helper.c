@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "fuzz.h"
-#include "plugin/run.h"
+#include "lib/plugin/run.h"
 #include "runners/execution.h"
 #include "runners/pack.h"
 

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "base/text.h"
 #include "fuzz.h"
+#include "lib/base/text.h"
 
 bool check_verdict(bool accepted, GError **error)
 {

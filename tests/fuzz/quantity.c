@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 
-#include "base/quantity.h"
-#include "base/time.h"
-#include "calendar/instant.h"
 #include "fuzz.h"
+#include "lib/base/quantity.h"
+#include "lib/base/time.h"
+#include "lib/calendar/instant.h"
 
 static void check_duration(const char *text)
 {

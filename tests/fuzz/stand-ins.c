@@ -1,7 +1,7 @@
 /* Describes plugins to the YAML reader from a table, so that no input can have code loaded. */
 
-#include "base/error.h"
 #include "fuzz.h"
+#include "lib/base/error.h"
 
 static const RotaOption exec_options[] = {
     { .name = "command", .type = ROTA_OPTION_STRING },

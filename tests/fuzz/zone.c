@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-#include "base/time.h"
-#include "calendar/schedule.h"
-#include "calendar/tzif.h"
-#include "calendar/words.h"
 #include "fuzz.h"
+#include "lib/base/time.h"
+#include "lib/calendar/schedule.h"
+#include "lib/calendar/tzif.h"
+#include "lib/calendar/words.h"
 
 /* A footer yields hundreds of changes that are alike, so only the first are walked. */
 enum { MOST_CHANGES_WALKED = 6 };

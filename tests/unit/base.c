@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "base/digest.h"
-#include "base/quantity.h"
-#include "base/suggest.h"
-#include "base/text.h"
-#include "base/time.h"
+#include "lib/base/digest.h"
+#include "lib/base/quantity.h"
+#include "lib/base/suggest.h"
+#include "lib/base/text.h"
+#include "lib/base/time.h"
 
 typedef bool (*Parser)(const char *text, int64_t *result, GError **error);
 

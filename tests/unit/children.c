@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "plugin/process.h"
+#include "lib/plugin/process.h"
 #include "run-rig.h"
 
 static const JobSpec *shell_job(Rig *rig, const char *grace, const char *script, const char *more)

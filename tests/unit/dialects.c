@@ -1,7 +1,7 @@
 /* What is said of other schedulers' expressions, and that what is offered in their place is right.
  */
 
-#include "calendar/words.h"
+#include "lib/calendar/words.h"
 #include "schedules.h"
 
 static char *refusal_of(const char *expression)

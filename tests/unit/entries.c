@@ -1,7 +1,7 @@
 /* The calendar's entry table, on the virtual clock. */
 
-#include "base/time.h"
 #include "journal.h"
+#include "lib/base/time.h"
 
 static RotaCalendar *calendar;
 

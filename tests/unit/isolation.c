@@ -3,8 +3,8 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "base/log.h"
-#include "plugin/process.h"
+#include "lib/base/log.h"
+#include "lib/plugin/process.h"
 #include "run-rig.h"
 #include "runners/pack.h"
 

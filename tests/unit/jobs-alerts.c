@@ -36,12 +36,12 @@ TEST(the_same_goes_for_the_news_of_a_recovery)
 TEST(a_handler_that_was_paused_or_cancelled_is_called_again)
 {
     rig_start(rig, WATCHED "mail: " SOUND "\npage: {with: {takes: 1s, fails-if: never}}");
-    rig_steer(rig, STEER_PAUSE, "mail");
+    rig_act(rig, ACTION_PAUSE, "mail");
     rig_break(rig, true);
     rig_pass(rig, "10s");
-    rig_steer(rig, STEER_CANCEL, "page");
+    rig_act(rig, ACTION_CANCEL, "page");
     rig_pass(rig, "15s");
-    rig_steer(rig, STEER_RESUME, "mail");
+    rig_act(rig, ACTION_RESUME, "mail");
     rig_pass(rig, "30s");
     ASSERT_TIMES("mail", "10s skipped, 30s-30s ok");
     ASSERT_TIMES("page", "10s-10s cancelled, 20s-21s ok");

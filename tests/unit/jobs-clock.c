@@ -274,9 +274,9 @@ TEST(slots_that_pass_in_a_pause_are_never_caught_up)
 {
     rig_keep_state(rig);
     rig_start(rig, "a: {" HOURLY ", catch-up: all}");
-    rig_steer(rig, STEER_PAUSE, "a");
+    rig_act(rig, ACTION_PAUSE, "a");
     rig_restart(rig, "3h", NULL);
-    rig_steer(rig, STEER_RESUME, "a");
+    rig_act(rig, ACTION_RESUME, "a");
     rig_restart(rig, "1h", NULL);
     ASSERT_SLOTS("a", "01:00 skipped x3, 04:00 ok");
 }
@@ -294,9 +294,9 @@ TEST(nor_is_a_boot_run_whose_time_passed_in_a_pause)
 {
     rig_keep_state(rig);
     rig_start(rig, "a: {at: boot, delay: 5s}");
-    rig_steer(rig, STEER_PAUSE, "a");
+    rig_act(rig, ACTION_PAUSE, "a");
     rig_pass(rig, "10s");
-    rig_steer(rig, STEER_RESUME, "a");
+    rig_act(rig, ACTION_RESUME, "a");
     rig_restart(rig, "0", NULL);
     rig_pass(rig, "10s");
     ASSERT_STARTS("a", "");

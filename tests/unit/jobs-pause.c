@@ -10,14 +10,14 @@ TEST(a_pause_holds_back_a_retry_until_the_job_is_resumed)
     rig_start(rig, "a: {retry: 2, with: {fails: 1}}\nb: {retry: 2, with: {fails: 1}}");
     rig_trigger(rig, "a");
     rig_trigger(rig, "b");
-    rig_steer(rig, STEER_PAUSE, "a");
-    rig_steer(rig, STEER_PAUSE, "b");
+    rig_act(rig, ACTION_PAUSE, "a");
+    rig_act(rig, ACTION_PAUSE, "b");
     rig_pass(rig, "5s");
-    rig_steer(rig, STEER_RESUME, "b");
+    rig_act(rig, ACTION_RESUME, "b");
     rig_pass(rig, "10s");
     rig_restart(rig, "1h", NULL);
     rig_pass(rig, "5s");
-    rig_steer(rig, STEER_RESUME, "a");
+    rig_act(rig, ACTION_RESUME, "a");
     ASSERT_STARTS("a", "0s, 1h20s");
     ASSERT_STARTS("b", "0s, 10s");
 }
@@ -25,7 +25,7 @@ TEST(a_pause_holds_back_a_retry_until_the_job_is_resumed)
 TEST(it_holds_the_retry_of_a_run_that_was_going)
 {
     rig_start(rig, "a: {at: startup, retry: 2, with: {takes: 5s, fails: 1}}");
-    rig_steer(rig, STEER_PAUSE, "a");
+    rig_act(rig, ACTION_PAUSE, "a");
     rig_pass(rig, "1m");
     ASSERT_TIMES("a", "0s-5s failed");
 }
@@ -35,11 +35,11 @@ TEST(it_holds_a_run_that_waits_for_its_pool_and_no_restart_makes_that_missed)
     rig_keep_state(rig);
     rig_start(rig, "a: {every: 1d, delay: 1s, pool: p}\n" HOG);
     rig_pass(rig, "2s");
-    rig_steer(rig, STEER_PAUSE, "a");
+    rig_act(rig, ACTION_PAUSE, "a");
     rig_pass(rig, "10s");
     rig_restart(rig, "1h", "a: {every: 1d, delay: 1s}");
     ASSERT_STARTS("a", "");
-    rig_steer(rig, STEER_RESUME, "a");
+    rig_act(rig, ACTION_RESUME, "a");
     ASSERT_SLOTS("a", "00:00:01 ok");
 }
 
@@ -58,7 +58,7 @@ TEST(a_triggered_run_that_waits_is_not_held)
 {
     rig_start(rig, "a: {pool: p}\n" HOG);
     rig_trigger(rig, "a");
-    rig_steer(rig, STEER_PAUSE, "a");
+    rig_act(rig, ACTION_PAUSE, "a");
     rig_pass(rig, "1m");
     ASSERT_STARTS("a", "10s");
 }
@@ -66,7 +66,7 @@ TEST(a_triggered_run_that_waits_is_not_held)
 TEST(a_trigger_of_a_paused_job_has_its_retries)
 {
     rig_start(rig, "a: {retry: 2, with: {fails: 1}}");
-    rig_steer(rig, STEER_PAUSE, "a");
+    rig_act(rig, ACTION_PAUSE, "a");
     rig_trigger(rig, "a");
     rig_pass(rig, "1m");
     ASSERT_TIMES("a", "0s-0s failed, 10s-10s ok");
@@ -75,7 +75,7 @@ TEST(a_trigger_of_a_paused_job_has_its_retries)
 TEST(a_trigger_replaces_a_held_run_that_is_in_its_way)
 {
     rig_start(rig, "a: {at: startup, retry: 2, with: {fails: 1}}");
-    rig_steer(rig, STEER_PAUSE, "a");
+    rig_act(rig, ACTION_PAUSE, "a");
     rig_pass(rig, "1m");
     g_assert_cmpint(rig_trigger(rig, "a"), ==, TRIGGER_STARTS);
     ASSERT_TIMES("a", "0s-0s failed, 1m cancelled, 1m-1m failed");
@@ -89,9 +89,9 @@ TEST(a_queued_trigger_does_not_wait_behind_a_held_retry)
               "late: *job");
     rig_trigger(rig, "early");
     rig_trigger(rig, "late");
-    rig_steer(rig, STEER_PAUSE, "early");
+    rig_act(rig, ACTION_PAUSE, "early");
     rig_pass(rig, "3s");
-    rig_steer(rig, STEER_PAUSE, "late");
+    rig_act(rig, ACTION_PAUSE, "late");
     ASSERT_STARTS("early", "0s, 2s");
     ASSERT_STARTS("late", "0s, 3s");
 }

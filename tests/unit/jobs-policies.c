@@ -164,7 +164,7 @@ TEST(a_cancel_rules_out_a_retry_even_during_the_grace_of_a_timeout)
                    "    with: {takes: 1h, stop-takes: 4s}}\n"
                    "page: {}");
     rig_pass(rig, "6s");
-    rig_steer(rig, STEER_CANCEL, "a");
+    rig_act(rig, ACTION_CANCEL, "a");
     rig_pass(rig, "1h");
     ASSERT_TIMES("a", "0s-9s cancelled");
     ASSERT_TIMES("page", "");
@@ -278,7 +278,7 @@ TEST(a_follower_obeys_its_overlap_and_its_pause)
 {
     rig_start(rig, "a: {}\nf: {after: [a], with: {takes: 1.5s}}");
     trigger_each_second(rig, "aa");
-    rig_steer(rig, STEER_PAUSE, "f");
+    rig_act(rig, ACTION_PAUSE, "f");
     trigger_each_second(rig, "af");
     ASSERT_TIMES("f", "1s-2s500ms ok, 2s skipped, 3s skipped, 4s- running");
 }
@@ -298,7 +298,7 @@ TEST(a_handler_is_called_for_each_kind_of_failure_and_for_nothing_else)
     rig_trigger(rig, "hangs");
     rig_trigger(rig, "fine");
     rig_trigger(rig, "long");
-    rig_steer(rig, STEER_CANCEL, "long");
+    rig_act(rig, ACTION_CANCEL, "long");
     rig_trigger(rig, "long");
     rig_trigger(rig, "long");
     rig_pass(rig, "2s");

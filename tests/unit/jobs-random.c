@@ -3,7 +3,7 @@
  * Each job's slots lie a fixed period apart, so arithmetic tells which should be on record. */
 
 #include "jobs-rig.h"
-#include "jobs/rules/policy.h"
+#include "rules/policy.h"
 
 enum { JOBS = 6, DEEDS = 150, PROGRAMS = 60, ONE_WITH_STATE_IN = 10 };
 
@@ -347,17 +347,17 @@ static void step_clock(World *world)
     rig_settle(world->rig);
 }
 
-static void steer(World *world)
+static void act(World *world)
 {
-    static const Steer steers[] = { STEER_TRIGGER, STEER_TRIGGER, STEER_CANCEL,
-                                    STEER_PAUSE,   STEER_RESUME,  STEER_RESUME };
+    static const Action actions[] = { ACTION_TRIGGER, ACTION_TRIGGER, ACTION_CANCEL,
+                                      ACTION_PAUSE,   ACTION_RESUME,  ACTION_RESUME };
     Model *job = &world->jobs[roll(world, JOBS)];
-    Steer how = steers[roll(world, G_N_ELEMENTS(steers))];
+    Action how = actions[roll(world, G_N_ELEMENTS(actions))];
 
-    if (job->rhythm && (how == STEER_PAUSE || how == STEER_RESUME))
-        job->is_paused = how == STEER_PAUSE;
+    if (job->rhythm && (how == ACTION_PAUSE || how == ACTION_RESUME))
+        job->is_paused = how == ACTION_PAUSE;
 
-    int64_t run = job->rhythm ? rig_steer(world->rig, how, job->name).run : 0;
+    int64_t run = job->rhythm ? rig_act(world->rig, how, job->name).run : 0;
 
     if (run)
         g_array_append_val(world->owed, run);
@@ -415,8 +415,8 @@ static void check_all_has_ended(World *world)
 static void play(World *world)
 {
     static void (*const deeds[])(World *) = {
-        pass_time, pass_time, pass_time, pass_time, pass_time,  steer,         steer,
-        steer,     reload,    reload,    suspend,   step_clock, break_or_mend, restart,
+        pass_time, pass_time, pass_time, pass_time, pass_time,  act,           act,
+        act,       reload,    reload,    suspend,   step_clock, break_or_mend, restart,
     };
 
     for (int i = 0; i < JOBS; i++) {

@@ -5,10 +5,10 @@
 #include <ftw.h>
 #include <stdio.h>
 
-#include "base/log.h"
-#include "base/quantity.h"
-#include "calendar/instant.h"
-#include "sched/host.h"
+#include "lib/base/log.h"
+#include "lib/base/quantity.h"
+#include "lib/calendar/instant.h"
+#include "lib/sched/host.h"
 
 enum { DEFAULT_MAX_RUNNING = 8 };
 
@@ -151,7 +151,7 @@ void rig_start(Rig *rig, const char *jobs)
 
     rig->has_stopped = false;
     rig->jobs = jobs_new(&(JobsSetup){ rig->scheduler, rig->events, rig->store, "node", rig->boot,
-                                       .max_running = DEFAULT_MAX_RUNNING },
+                                       .max_running = DEFAULT_MAX_RUNNING, NULL },
                          rig->config);
     rig_settle(rig);
 }
@@ -207,22 +207,22 @@ void rig_restart(Rig *rig, const char *downtime, const char *jobs)
 }
 
 typedef struct {
-    Steered result;
+    ActionResult result;
     bool has_come;
 } Reply;
 
-static void keep_result(const Steered *result, const GError *error, gpointer reply)
+static void keep_result(const ActionResult *result, const GError *error, gpointer reply)
 {
     g_assert_no_error(error);
     *(Reply *)reply = (Reply){ *result, true };
 }
 
-Steered rig_steer(Rig *rig, Steer steer, const char *job)
+ActionResult rig_act(Rig *rig, Action action, const char *job)
 {
     int64_t deadline = g_get_monotonic_time() + G_TIME_SPAN_MINUTE;
     Reply reply = { 0 };
 
-    jobs_steer(rig->jobs, steer, job, keep_result, &reply);
+    jobs_act(rig->jobs, action, job, keep_result, &reply);
     for (rig_settle(rig); !reply.has_come; rig_settle(rig)) {
         g_assert_cmpint(g_get_monotonic_time(), <, deadline);
         g_usleep(100);

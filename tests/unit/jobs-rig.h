@@ -68,11 +68,11 @@ void rig_restart(Rig *rig, const char *downtime, const char *jobs);
 /* Shows every job in the order of the file, then the removed ones that still run. */
 void rig_view_jobs(Rig *rig, JobViewFunc func, gpointer data);
 
-Steered rig_steer(Rig *rig, Steer steer, const char *job);
+ActionResult rig_act(Rig *rig, Action action, const char *job);
 
 static inline TriggerOutcome rig_trigger(Rig *rig, const char *job)
 {
-    return rig_steer(rig, STEER_TRIGGER, job).outcome;
+    return rig_act(rig, ACTION_TRIGGER, job).outcome;
 }
 
 /* Makes every actor fail from now on, or no longer. */

@@ -121,7 +121,7 @@ TEST(a_place_that_a_cancelled_run_waited_for_goes_to_the_next)
                    "c: {at: startup, pool: p}\n"
                    "/pools: {p: 1}");
     rig_pass(rig, "3s");
-    g_assert_cmpuint(rig_steer(rig, STEER_CANCEL, "b").cancelled, ==, 1);
+    g_assert_cmpuint(rig_act(rig, ACTION_CANCEL, "b").cancelled, ==, 1);
     rig_pass(rig, "1m");
     ASSERT_TIMES("b", "3s cancelled");
     ASSERT_TIMES("c", "10s-10s ok");

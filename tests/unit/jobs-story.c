@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 
-#include "base/quantity.h"
-#include "base/time.h"
 #include "jobs-rig.h"
-#include "sched/host.h"
+#include "lib/base/quantity.h"
+#include "lib/base/time.h"
+#include "lib/sched/host.h"
 
 static int compare_ids(gconstpointer a, gconstpointer b, gpointer unused G_GNUC_UNUSED)
 {

@@ -118,9 +118,9 @@ TEST(catching_up_goes_on_with_the_same_times_of_day)
 TEST(a_paused_job_does_not_run_for_a_jump)
 {
     start_in_utc(rig, EACH_KIND);
-    rig_steer(rig, STEER_PAUSE, "daily");
+    rig_act(rig, ACTION_PAUSE, "daily");
     set_zone(rig, 5);
-    rig_steer(rig, STEER_RESUME, "daily");
+    rig_act(rig, ACTION_RESUME, "daily");
     rig_pass(rig, "1h");
     ASSERT_SLOTS("daily", "");
 }

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "sched/host.h"
+#include "lib/sched/host.h"
 
 #define MS ROTA_MILLISECOND
 

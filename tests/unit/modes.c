@@ -1,6 +1,6 @@
 /* The plugin interface behaves alike in every mode: options, reports, memory, waits and stops. */
 
-#include "base/time.h"
+#include "lib/base/time.h"
 #include "run-rig.h"
 
 static void options_arrive_with_their_types(Rig *rig)

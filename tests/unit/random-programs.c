@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "lib/sched/host.h"
 #include "model.h"
-#include "sched/host.h"
 
 enum { PROGRAMS = 150, CALLS = 600, CALLBACKS = 3000 };
 

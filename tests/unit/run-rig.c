@@ -9,8 +9,8 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include "base/log.h"
-#include "plugin/process.h"
+#include "lib/base/log.h"
+#include "lib/plugin/process.h"
 
 typedef struct {
     const char *mode;

@@ -4,9 +4,9 @@
 
 #include <string.h>
 
-#include "base/time.h"
-#include "calendar/instant.h"
-#include "calendar/schedule.h"
+#include "lib/base/time.h"
+#include "lib/calendar/instant.h"
+#include "lib/calendar/schedule.h"
 
 #define assert_holds(text, part)                                                                   \
     do {                                                                                           \

@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <sys/resource.h>
 
-#include "base/time.h"
 #include "journal.h"
+#include "lib/base/time.h"
 
 static GMainContext *context;
 static int polls;

@@ -1,6 +1,6 @@
 /* The history in the SQLite store: what a query finds, and what the limits let go. */
 
-#include "base/time.h"
+#include "lib/base/time.h"
 #include "store-rig.h"
 #include "store/age-clock.h"
 

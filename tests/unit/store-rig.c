@@ -6,8 +6,8 @@
 #include <sqlite3.h>
 #include <string.h>
 
-#include "base/log.h"
-#include "base/time.h"
+#include "lib/base/log.h"
+#include "lib/base/time.h"
 
 static void keep_line(const RotaLogLine *line, gpointer log)
 {

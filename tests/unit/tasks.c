@@ -1,7 +1,7 @@
 /* The order, the delays and the ends of tasks. */
 
-#include "base/log.h"
 #include "journal.h"
+#include "lib/base/log.h"
 
 static RotaTaskId victim;
 

@@ -1,6 +1,6 @@
 /* Schedules in words, and the warnings about them. */
 
-#include "calendar/words.h"
+#include "lib/calendar/words.h"
 #include "schedules.h"
 
 static void test_every_form_is_described(void)

@@ -3,7 +3,7 @@
 #include <glib/gstdio.h>
 #include <unistd.h>
 
-#include "calendar/tzif.h"
+#include "lib/calendar/tzif.h"
 #include "schedules.h"
 
 enum { HOUR = 3600 };

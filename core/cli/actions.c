@@ -1,0 +1,180 @@
+/* rota trigger, cancel, pause, resume and reload: the commands that steer a live daemon. */
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "cli/ask.h"
+#include "cli/phrases.h"
+#include "cli/print.h"
+#include "lib/base/text.h"
+
+static const Flag plain_flags[] = { FLAG_JSON, FLAG_STATE, { 0 } };
+
+/* Prints "subject: words" at once, for more may be a long time coming. */
+G_GNUC_PRINTF(2, 3) static void tell(const char *subject, const char *format, ...)
+{
+    g_autoptr(GString) line = g_string_append(g_string_new(subject), ": ");
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_string_append_vprintf(line, format, arguments);
+    va_end(arguments);
+
+    g_autofree char *printable = rota_text_printable(line->str);
+    puts(printable);
+    fflush(stdout);
+}
+
+static void show_trigger(JsonObject *answer, gpointer data G_GNUC_UNUSED)
+{
+    static const char *const phrases[][2] = {
+        { "started", "started" },
+        { "queued", "is queued behind the one that is going" },
+        { "replacing", "replaces the one that is going" },
+    };
+    const char *job = json_text_of(answer, "job");
+
+    if (json_text_of(answer, "status")) {
+        g_autofree char *outcome = phrase_outcome(answer);
+        tell(job, "%s", outcome);
+        return;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(phrases); i++) {
+        if (g_str_equal(json_text_of(answer, "outcome"), phrases[i][0]))
+            tell(job, "run %" PRId64 " %s", json_object_get_int_member(answer, "id"),
+                 phrases[i][1]);
+    }
+}
+
+static ExitStatus judge_trigger(JsonObject *answer, gpointer data G_GNUC_UNUSED)
+{
+    const char *status = json_text_of(answer, "status");
+
+    if (g_str_equal(json_text_of(answer, "outcome"), "skipped"))
+        return complain(STATUS_FAILED,
+                        "skipped: an earlier run of \"%s\" has not ended, and its `overlap` allows "
+                        "no more; wait for it, or use `rota cancel`",
+                        json_text_of(answer, "job"));
+    return !status || g_str_equal(status, "ok") ? STATUS_OK : STATUS_FAILED;
+}
+
+static ExitStatus run_trigger(const Invocation *invocation)
+{
+    Json *arguments = job_arguments(invocation);
+
+    json_put_truth(arguments, "wait", invocation_flag(invocation, "wait") != NULL);
+    return ask(invocation,
+               &(Question){ "trigger", arguments, .show = show_trigger, .judge = judge_trigger });
+}
+
+const Command command_trigger = {
+    .name = "trigger",
+    .arguments = "JOB",
+    .fewest = 1,
+    .most = 1,
+    .summary = "Have the daemon run a job now",
+    .flags =
+        (const Flag[]){
+            { "wait", 0, NULL, "Wait for the run and its retries, and fail unless it succeeds" },
+            FLAG_JSON,
+            FLAG_STATE,
+            { 0 },
+        },
+    .run = run_trigger,
+};
+
+static void show_cancel(JsonObject *answer, gpointer data G_GNUC_UNUSED)
+{
+    int64_t count = json_object_get_int_member(answer, "cancelled");
+
+    if (count == 0)
+        tell(json_text_of(answer, "job"), "nothing is running or waiting");
+    else
+        tell(json_text_of(answer, "job"), "cancelled %" PRId64 " run%s", count,
+             count == 1 ? "" : "s");
+}
+
+static ExitStatus run_cancel(const Invocation *invocation)
+{
+    return ask(invocation, &(Question){ "cancel", job_arguments(invocation), .show = show_cancel });
+}
+
+const Command command_cancel = {
+    .name = "cancel",
+    .arguments = "JOB",
+    .fewest = 1,
+    .most = 1,
+    .summary = "Stop a job's runs, and drop those that wait",
+    .flags = plain_flags,
+    .run = run_cancel,
+};
+
+static void show_pause(JsonObject *answer, gpointer data G_GNUC_UNUSED)
+{
+    bool changed = json_object_get_boolean_member(answer, "changed");
+
+    if (json_object_get_boolean_member(answer, "paused"))
+        tell(json_text_of(answer, "job"), "%s", changed ? "paused" : "was paused already");
+    else
+        tell(json_text_of(answer, "job"), "%s", changed ? "resumed" : "was not paused");
+}
+
+static ExitStatus run_pause_or_resume(const Invocation *invocation)
+{
+    return ask(invocation, &(Question){ invocation->command->name, job_arguments(invocation),
+                                        .show = show_pause });
+}
+
+const Command command_pause = {
+    .name = "pause",
+    .arguments = "JOB",
+    .fewest = 1,
+    .most = 1,
+    .summary = "Keep a job from starting by itself, and hold back its retries",
+    .flags = plain_flags,
+    .run = run_pause_or_resume,
+};
+
+const Command command_resume = {
+    .name = "resume",
+    .arguments = "JOB",
+    .fewest = 1,
+    .most = 1,
+    .summary = "Let a paused job start again",
+    .flags = plain_flags,
+    .run = run_pause_or_resume,
+};
+
+static void show_reload(JsonObject *answer, gpointer data G_GNUC_UNUSED)
+{
+    static const char *const kinds[] = { "added", "changed", "removed" };
+    unsigned total = 0;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        JsonArray *names = json_object_get_array_member(answer, kinds[i]);
+
+        for (unsigned j = 0; j < json_array_get_length(names); j++, total++)
+            tell(kinds[i], "%s", json_array_get_string_element(names, j));
+    }
+    if (total == 0)
+        tell("reloaded", "no job changed");
+
+    if (!json_object_has_member(answer, "warnings"))
+        return;
+
+    JsonArray *warnings = json_object_get_array_member(answer, "warnings");
+    for (unsigned i = 0; i < json_array_get_length(warnings); i++)
+        complain(STATUS_OK, "%s", json_array_get_string_element(warnings, i));
+}
+
+static ExitStatus run_reload(const Invocation *invocation)
+{
+    return ask(invocation, &(Question){ "reload", .show = show_reload });
+}
+
+const Command command_reload = {
+    .name = "reload",
+    .summary = "Have the daemon read its file again",
+    .flags = plain_flags,
+    .run = run_reload,
+};

@@ -1,0 +1,365 @@
+/* Executes the runs that a member is granted, for as long as its lease allows. */
+
+#include "cluster/node.h"
+#include "rules/rules.h"
+
+/* How often the store is told how far the runs are. A checkpoint is due on disk within a second. */
+#define REPORT_PERIOD (500 * ROTA_MILLISECOND)
+
+typedef struct {
+    LiveRun run;
+    bool can_resume, keeps_checkpoint; /* as in Grant */
+    GBytes *checkpoint;                /* that the store has not been told of */
+    char *processes;                   /* as in Note */
+    bool outlives_lease;               /* as in Note */
+    JobState marks;                    /* as in Grant */
+    bool must_report;                  /* it has a new process, or the node has joined again */
+    int64_t told_end, told_done, told_total;
+    bool is_reporting; /* a note on its progress is on its way */
+} ClusterRun;
+
+static ClusterNode *node_of(const LiveRun *run)
+{
+    return job_of(run)->jobs->kept;
+}
+
+/* How long until this share of the lease has passed without a renewal. */
+static RotaDuration lease_left(const ClusterNode *node, int percent)
+{
+    const Jobs *jobs = node->jobs;
+    RotaUptime renewed = node->cluster->renewed(jobs->setup.store);
+    RotaUptime end = renewed + jobs->config->cluster.lease / 100 * percent;
+
+    return renewed ? end - rota_scheduler_update_now(jobs->setup.scheduler) : 0;
+}
+
+static void interrupt(LiveRun *run, RotaDuration kill_in)
+{
+    run_halt(run, ROTA_STATUS_INTERRUPTED, "its node could not renew its lease");
+    execution_hurry(run->execution, MAX(kill_in, 0));
+}
+
+/* How long until a run that outlives the lease has to be gone: just before the other nodes start
+ * its job's first slot after the lease. */
+static RotaDuration time_to_next_slot(const ClusterNode *node, const ClusterRun *self)
+{
+    const Jobs *jobs = node->jobs;
+    RotaDuration lease = jobs->config->cluster.lease;
+    RotaDuration margin = MIN(lease / 100 * (100 - LEASE_KILL_PERCENT), ROTA_SECOND);
+    RotaInstant lease_end = node->renewed + lease + jobs->wall_offset;
+    RotaInstant slot = job_slot_after(self->run.base.spec, &self->marks, lease_end);
+
+    return slot == ROTA_NEVER ? ROTA_NEVER : slot - margin - jobs_now(jobs);
+}
+
+/* For a lease that has run low. Returns how long the run may still go on, or ROTA_NEVER. */
+static RotaDuration enforce_lease(const ClusterNode *node, ClusterRun *self)
+{
+    RotaDuration lease = node->jobs->config->cluster.lease;
+    RotaDuration longest_grace = lease / 100 * (LEASE_KILL_PERCENT - LEASE_STOP_PERCENT);
+    RotaDuration grace = MIN(self->run.base.spec->policy.grace, longest_grace);
+    RotaDuration kill_in =
+        self->outlives_lease ? time_to_next_slot(node, self) : lease_left(node, LEASE_KILL_PERCENT);
+
+    if (self->outlives_lease && kill_in > grace)
+        return kill_in == ROTA_NEVER ? ROTA_NEVER : kill_in - grace;
+    interrupt(&self->run, kill_in);
+    return ROTA_NEVER;
+}
+
+static RotaDuration enforce_lease_on_all(const ClusterNode *node)
+{
+    g_autoptr(GPtrArray) runs = jobs_list_runs(node->jobs);
+    RotaDuration soonest = ROTA_NEVER;
+
+    for (unsigned i = 0; i < runs->len; i++) {
+        ClusterRun *self = runs->pdata[i];
+        RotaDuration left = self->run.execution ? enforce_lease(node, self) : ROTA_NEVER;
+
+        soonest = MIN(soonest, left);
+    }
+    return soonest;
+}
+
+static void watch_lease(RotaTimer *timer, gpointer data)
+{
+    ClusterNode *node = data;
+    RotaUptime renewed = node->cluster->renewed(node->jobs->setup.store);
+    RotaDuration left = lease_left(node, LEASE_STOP_PERCENT);
+
+    node->renewed = MAX(node->renewed, renewed);
+    if (left <= 0)
+        left = node->executing > 0 ? enforce_lease_on_all(node) : ROTA_NEVER;
+    if (left != ROTA_NEVER)
+        rota_timer_start(timer, left, 0);
+}
+
+unsigned cluster_room(ClusterNode *node)
+{
+    unsigned most = jobs_max_running(node->jobs);
+    bool may_start = !node->jobs->is_drained && node->has_swept && node->sweeping == 0 &&
+                     lease_left(node, LEASE_STOP_PERCENT) > 0;
+
+    return may_start && node->executing < most ? most - node->executing : 0;
+}
+
+unsigned cluster_unreserved_room(const ClusterNode *node)
+{
+    unsigned most = policy_unreserved(jobs_max_running(node->jobs));
+
+    return node->executing < most ? most - node->executing : 0;
+}
+
+static bool has_news(const ClusterRun *self)
+{
+    const LiveRun *run = &self->run;
+
+    if (!run->execution || self->is_reporting)
+        return false;
+    return self->checkpoint || self->must_report || self->told_end != (int64_t)run->capture.total ||
+           self->told_done != run->done || self->told_total != run->total;
+}
+
+static Update *update_on(ClusterRun *self, UpdateKind kind)
+{
+    const LiveRun *run = &self->run;
+    Update *update = update_new(kind, run->base.record.job);
+    bool has_printed = self->told_end != (int64_t)run->capture.total;
+
+    update->run = run->base.record.id;
+    update->fence = run->fence;
+    update->config = config_ref(run->config);
+    update->spec = run->base.spec;
+    update->outlives_lease = self->outlives_lease;
+    update->started = run->base.record.started;
+    update->checkpoint = g_steal_pointer(&self->checkpoint);
+    update->processes = g_strdup(self->processes);
+    update->failure = rota_failure_ref(run->base.record.failure);
+
+    update->progress.output =
+        has_printed || kind == UPDATE_END ? capture_bytes(&run->capture) : NULL;
+    update->progress.output_end = self->told_end = (int64_t)run->capture.total;
+    update->progress.done = self->told_done = run->done;
+    update->progress.total = self->told_total = run->total;
+    self->must_report = false;
+    self->is_reporting = true;
+    return update;
+}
+
+void cluster_report_progress(ClusterNode *node)
+{
+    GHashTableIter each;
+
+    if (rota_timer_is_active(&node->report_timer) || node->executing == 0)
+        return;
+    rota_timer_start(&node->report_timer, REPORT_PERIOD, 0);
+
+    g_hash_table_iter_init(&each, node->runs);
+    for (gpointer run; g_hash_table_iter_next(&each, NULL, &run);) {
+        if (has_news(run))
+            g_ptr_array_add(node->updates, update_on(run, UPDATE_PROGRESS));
+    }
+}
+
+void cluster_settle_report(ClusterNode *node, const Update *update)
+{
+    ClusterRun *self = g_hash_table_lookup(node->runs, &update->run);
+
+    if (!self)
+        return;
+    self->is_reporting = false;
+    if (update->is_refused && self->run.execution)
+        interrupt(&self->run, 0);
+}
+
+static void hear(const RotaEvent *event, gpointer data)
+{
+    ClusterNode *node = data;
+    ClusterRun *self =
+        event->kind == ROTA_EVENT_SPAWNED ? g_hash_table_lookup(node->runs, &event->run->id) : NULL;
+
+    if (self) {
+        self->processes = cluster_add_process(node, self->processes, event->pid);
+        self->must_report = true;
+    }
+}
+
+static gboolean is_one_with_news(gpointer id G_GNUC_UNUSED, gpointer run,
+                                 gpointer unused G_GNUC_UNUSED)
+{
+    return has_news(run);
+}
+
+/* While the timer is stopped, the next exchange carries the reports. */
+static void on_report_timer(RotaTimer *timer, gpointer data)
+{
+    ClusterNode *node = data;
+
+    if (g_hash_table_find(node->runs, is_one_with_news, NULL))
+        cluster_tell(node, NULL);
+    else if (node->executing > 0)
+        rota_timer_start(timer, REPORT_PERIOD, 0);
+}
+
+void cluster_checkpoint(LiveRun *run, GBytes *bytes)
+{
+    ClusterRun *self = (ClusterRun *)run;
+
+    g_clear_pointer(&self->checkpoint, g_bytes_unref);
+    self->checkpoint = g_bytes_ref(bytes);
+    self->can_resume |= self->keeps_checkpoint;
+    if (self->outlives_lease)
+        rota_timer_start(&node_of(run)->lease_timer, 0, 0);
+    self->outlives_lease = false;
+}
+
+bool cluster_can_resume(const LiveRun *run)
+{
+    return ((const ClusterRun *)run)->can_resume;
+}
+
+void cluster_finish(LiveRun *run, RotaStatus status, const char *message)
+{
+    ClusterNode *node = node_of(run);
+    Update *update = update_on((ClusterRun *)run, UPDATE_END);
+
+    update->status = status;
+    update->message = g_strdup(message);
+    update->finished = jobs_now(node->jobs);
+    run->base.phase = PHASE_CLAIMING;
+    node->executing--;
+    cluster_tell(node, update);
+}
+
+static void free_run(gpointer data)
+{
+    ClusterRun *self = data;
+
+    g_clear_pointer(&self->checkpoint, g_bytes_unref);
+    g_free(self->processes);
+    live_run_clear(&self->run);
+    g_free(self);
+}
+
+void cluster_forget_run(ClusterNode *node, int64_t id)
+{
+    g_hash_table_remove(node->runs, &id);
+}
+
+static void give_back(ClusterNode *node, const char *job, int64_t run, int64_t fence)
+{
+    Update *update = update_new(UPDATE_GIVE_BACK, job);
+
+    update->run = run;
+    update->fence = fence;
+    cluster_tell(node, update);
+}
+
+static void execute(ClusterNode *node, LiveJob *job, const Grant *grant)
+{
+    ClusterRun *self = g_new0(ClusterRun, 1);
+    Run *run = &self->run.base;
+
+    live_run_init(&self->run, job, grant->record, NULL);
+    run->phase = PHASE_RUNNING;
+    run->spec = job->base.spec;
+    run->record.started = jobs_now(node->jobs);
+    run->record.node = node->jobs->setup.node;
+    run->isolation = grant->isolation;
+    run->first_checkpoint = grant->first_checkpoint;
+    if (run->first_checkpoint.bytes)
+        g_bytes_ref(run->first_checkpoint.bytes);
+    self->can_resume = grant->can_resume;
+    self->keeps_checkpoint = grant->keeps_checkpoint;
+    self->outlives_lease = grant->outlives_lease;
+    self->marks = grant->marks;
+
+    g_hash_table_insert(node->runs, &run->record.id, self);
+    node->executing++;
+    if (!rota_timer_is_active(&node->report_timer) && node->executing == 1)
+        rota_timer_start(&node->report_timer, REPORT_PERIOD, 0);
+    run_execute(&self->run, grant->fence);
+}
+
+/* Meanwhile the file may have changed, the lease run low or the daemon begun to stop. A database
+ * that has lost commits may even repeat the id of a run that is still here. */
+static void take_grant(ClusterNode *node, const Exchange *exchange, const Grant *grant)
+{
+    LiveJob *job = jobs_find(node->jobs, grant->record->job);
+
+    if (job && exchange->config == node->jobs->config && cluster_room(node) > 0 &&
+        (!node->jobs->is_stopping || grant->record->failure) &&
+        !g_hash_table_contains(node->runs, &grant->record->id))
+        execute(node, job, grant);
+    else
+        give_back(node, grant->record->job, grant->record->id, grant->fence);
+}
+
+/* A run that it does not know was granted in an answer that never came. */
+static void take_assignment(ClusterNode *node, const Assignment *assignment)
+{
+    LiveRun *run = g_hash_table_lookup(node->runs, &assignment->run);
+
+    if (!run && node->sweeping == 0)
+        give_back(node, assignment->job, assignment->run, assignment->fence);
+    else if (run && assignment->verdict != ROTA_STATUS_RUNNING)
+        run_halt(run, assignment->verdict, assignment->reason);
+}
+
+/* A report on a run that has outlived the old lease asks for it back. */
+static void leave_old_membership(ClusterNode *node)
+{
+    g_autoptr(GPtrArray) runs = jobs_list_runs(node->jobs);
+
+    for (unsigned i = 0; i < runs->len; i++) {
+        ClusterRun *self = runs->pdata[i];
+
+        self->must_report = true;
+        if (self->run.execution && !self->outlives_lease)
+            interrupt(&self->run, 0);
+    }
+    rota_timer_stop(&node->report_timer);
+    cluster_tell(node, NULL);
+}
+
+void cluster_take_runs(ClusterNode *node, const Exchange *exchange)
+{
+    if (exchange->incarnation != node->number)
+        leave_old_membership(node);
+    node->number = exchange->incarnation;
+
+    if (!node->has_swept && exchange->has_all_assignments) {
+        node->has_swept = true;
+        cluster_sweep(node, exchange->assignments);
+        return;
+    }
+    for (unsigned i = 0; i < exchange->assignments->len; i++)
+        take_assignment(node, &g_array_index(exchange->assignments, Assignment, i));
+    for (unsigned i = 0; i < exchange->grants->len; i++)
+        take_grant(node, exchange, &g_array_index(exchange->grants, Grant, i));
+
+    /* After the grants, so that no run starts on a lease that is not watched. */
+    watch_lease(&node->lease_timer, node);
+
+    /* It asked for none, and can take some now. */
+    if (exchange->room == 0 && cluster_room(node) > 0)
+        cluster_tell(node, NULL);
+}
+
+void cluster_runs_init(ClusterNode *node)
+{
+    RotaScheduler *scheduler = node->jobs->setup.scheduler;
+
+    node->runs = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_run);
+    rota_timer_init(&node->report_timer, scheduler, on_report_timer, node);
+    rota_timer_init(&node->lease_timer, scheduler, watch_lease, node);
+    rota_events_listen(node->jobs->setup.events, hear, node);
+}
+
+void cluster_runs_clear(ClusterNode *node)
+{
+    rota_events_unlisten(node->jobs->setup.events, hear, node);
+    rota_timer_stop(&node->report_timer);
+    rota_timer_stop(&node->lease_timer);
+    g_hash_table_unref(node->runs);
+}

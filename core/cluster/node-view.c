@@ -1,0 +1,158 @@
+/* Shows a cluster's jobs as the store last told of them. */
+
+#include "cluster/node.h"
+
+#include "lib/base/quantity.h"
+
+/* How long those who ask wait for the store, before they are shown what it last told. */
+#define LOOK_TIMEOUT (2 * ROTA_SECOND)
+
+/* How old that gets while nobody asks. */
+#define OLDEST_VIEW ROTA_MINUTE
+
+typedef struct {
+    RefreshedFunc func;
+    gpointer data;
+} Asker;
+
+static void look(ClusterNode *node);
+
+static void answer_askers(ClusterNode *node, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++) {
+        Asker asker = g_array_index(node->askers, Asker, i);
+        asker.func(asker.data);
+    }
+    g_array_remove_range(node->askers, 0, count);
+    node->answerable = 0;
+}
+
+static void on_seen(gpointer seen, const GError *error, gpointer data)
+{
+    ClusterNode *node = data;
+
+    rota_timer_stop(&node->look_timer);
+    g_free(node->view_error);
+    node->view_error = error ? g_strdup(error->message) : NULL;
+    if (seen) {
+        g_clear_pointer(&node->seen, g_hash_table_unref);
+        node->seen = g_hash_table_ref(seen);
+        node->next_look = rota_scheduler_now(node->jobs->setup.scheduler) + OLDEST_VIEW;
+    }
+    answer_askers(node, node->answerable);
+    node->is_looking = false;
+    if (node->askers->len > 0)
+        look(node);
+}
+
+static void on_look_timeout(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
+{
+    ClusterNode *node = data;
+
+    g_free(node->view_error);
+    node->view_error = g_strdup_printf("the database has not answered for %s",
+                                       rota_duration_format(LOOK_TIMEOUT).text);
+    answer_askers(node, node->askers->len);
+}
+
+/* All who have asked since the last look began share the next. */
+static void look(ClusterNode *node)
+{
+    node->answerable = node->askers->len;
+    node->is_looking = true;
+    rota_timer_start(&node->look_timer, LOOK_TIMEOUT, 0);
+    node->cluster->look(node->jobs->setup.store, &(ClusterQuery){ .at = QUERY_JOBS }, on_seen,
+                        node);
+}
+
+void cluster_refresh(Jobs *jobs, RefreshedFunc func, gpointer data)
+{
+    ClusterNode *node = jobs->kept;
+
+    if (node->is_looking && !rota_timer_is_active(&node->look_timer)) {
+        func(data);
+        return;
+    }
+    g_array_append_vals(node->askers, &(Asker){ func, data }, 1);
+    if (!node->is_looking)
+        look(node);
+}
+
+void cluster_keep_view_recent(ClusterNode *node)
+{
+    Jobs *jobs = node->jobs;
+    bool is_old = node->view_error || node->next_look <= rota_scheduler_now(jobs->setup.scheduler);
+
+    if (is_old && !node->is_looking && !store_trouble(jobs->setup.store))
+        look(node);
+}
+
+const char *cluster_view_error(const Jobs *jobs)
+{
+    return ((const ClusterNode *)jobs->kept)->view_error;
+}
+
+static RunView view_of_own(const LiveRun *run)
+{
+    return (RunView){ run, &run->base.record, run->base.phase, 0, run->done, run->total };
+}
+
+static RunView view_of(const ClusterNode *node, const SeenRun *seen)
+{
+    const LiveRun *own = g_hash_table_lookup(node->runs, &seen->record->id);
+
+    if (own && own->execution)
+        return view_of_own(own);
+    return (RunView){ NULL, seen->record, seen->phase, seen->not_before, seen->done, seen->total };
+}
+
+static bool is_of_this_node(const ClusterNode *node, const RunView *run)
+{
+    return g_strcmp0(run->record->node, node->jobs->setup.node) == 0;
+}
+
+/* Of its own runs, a node knows better than a view that is out of date. */
+static void show_own_runs(const LiveJob *job, GArray *runs)
+{
+    for (const GList *link = job->base.runs.head; link; link = link->next) {
+        RunView run = view_of_own(link->data);
+
+        if (run.run->execution)
+            g_array_append_val(runs, run);
+    }
+}
+
+void cluster_show(const LiveJob *job, JobView *view, GArray *runs)
+{
+    const ClusterNode *node = job->jobs->kept;
+    const SeenJob *seen = node->seen ? g_hash_table_lookup(node->seen, job->base.name) : NULL;
+
+    view->state = seen ? &seen->state : &job->base.state;
+    view->next = seen ? seen->next : ROTA_NEVER;
+    view->locked = seen && seen->is_locked;
+    view->last = seen ? seen->last : NULL;
+    view->checkpoint = seen ? &seen->checkpoint : &job->base.checkpoint;
+    view->checkpoint_size = seen ? seen->checkpoint_size : 0;
+    if (node->view_error)
+        show_own_runs(job, runs);
+    for (unsigned i = 0; seen && seen->runs && i < seen->runs->len; i++) {
+        RunView run = view_of(node, &g_array_index(seen->runs, SeenRun, i));
+
+        if (!node->view_error || !is_of_this_node(node, &run))
+            g_array_append_val(runs, run);
+    }
+}
+
+void cluster_view_init(ClusterNode *node)
+{
+    node->askers = g_array_new(FALSE, FALSE, sizeof(Asker));
+    rota_timer_init(&node->look_timer, node->jobs->setup.scheduler, on_look_timeout, node);
+}
+
+void cluster_view_clear(ClusterNode *node)
+{
+    g_clear_pointer(&node->seen, g_hash_table_unref);
+    g_array_unref(node->askers);
+    rota_timer_stop(&node->look_timer);
+    g_free(node->view_error);
+}

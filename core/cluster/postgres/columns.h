@@ -1,0 +1,63 @@
+/* The groups of columns that several statements share, each with the way to read it.
+ *
+ * Rows are written as JSON objects whose members are named after the columns, so that a statement
+ * writes any number of rows from one parameter. */
+
+#pragma once
+
+#include "cluster/postgres/connection.h"
+#include "cluster/protocol.h"
+
+/* The items of a parameter that is a JSON array, and of the first. */
+#define TEXTS_OF(parameter) "ARRAY(SELECT json_array_elements_text(" parameter "))"
+#define GIVEN_TEXTS TEXTS_OF("$1")
+#define GIVEN_NUMBERS GIVEN_TEXTS "::bigint[]"
+
+/* Deletes the runs whose ids a query gives, but for those that another transaction has locked. */
+#define DELETE_RUNS(query)                                                                         \
+    "DELETE FROM rota_runs WHERE id = ANY(ARRAY(SELECT id FROM rota_runs"                          \
+    " WHERE id = ANY(ARRAY(" query ")) FOR UPDATE SKIP LOCKED))"
+
+/* rota_status_is_failure() of a row of rota_runs. An index has this very text. */
+#define IS_FAILURE "(status IN (2, 3, 5, 7))"
+
+/* Ends a statement that begins "WITH gone AS (" and DELETE_RUNS. */
+#define COUNT_OFF_GONE                                                                             \
+    " RETURNING job, scope, " IS_FAILURE " AS is_failure)"                                         \
+    " UPDATE rota_jobs j SET kept = kept - g.others, kept_failures = kept_failures - g.failures"   \
+    " FROM (SELECT job, scope, count(*) FILTER (WHERE is_failure) AS failures,"                    \
+    "  count(*) FILTER (WHERE NOT is_failure) AS others FROM gone GROUP BY job, scope) g"          \
+    " WHERE (j.name, j.scope) = (g.job, g.scope)"
+
+/* The boot is missing, for each node has its own. */
+#define STATE_COLUMNS                                                                              \
+    "schedule_digest, cursor, newest_slot, every, last_tick, started_stamp, succeeded_stamp, "     \
+    "last_success, paused, disabled, failing, retired, held_since, rewound_from, jitter, "         \
+    "untold, zone_resume, crashes, suspect"
+
+JobState read_state(Answer *answer);
+void put_state(Json *row, const JobState *state);
+
+/* Of rota_runs or rota_history, as `r`. */
+#define RECORD_COLUMNS                                                                             \
+    "r.id, r.job, r.status, r.cause, r.attempt, r.resumes, r.due, r.started, r.finished, "         \
+    "r.count, r.message, r.node"
+
+/* The same for a run that has not ended, which also has a row of rota_queue, as `q`. */
+#define OPEN_RECORD_COLUMNS                                                                        \
+    "r.id, r.job, r.status, r.cause, r.attempt, r.resumes, r.due, q.started, r.finished, "         \
+    "r.count, r.message, q.node"
+
+/* It lasts as long as the answer. */
+RotaRecord read_record(Answer *answer);
+void put_record(Json *row, const RotaRecord *record);
+
+#define FAILURE_COLUMNS "failed_job, failed_run, failed_status, failed_message, failed_output"
+
+/* NULL for none. The caller owns a reference. */
+RotaFailure *read_failure(Answer *answer);
+void put_failure(Json *row, const RotaFailure *failure);
+
+/* These leave a column NULL for ROTA_NEVER, and for NULL. */
+void put_instant(Json *row, const char *column, RotaInstant instant);
+void put_bytes(Json *row, const char *column, GBytes *bytes);

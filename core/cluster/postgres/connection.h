@@ -1,0 +1,88 @@
+/* One connection to PostgreSQL, for one thread at a time. Its functions block.
+ *
+ * The first failure is kept, and every later statement does nothing and has no rows. So a series of
+ * statements needs one check, at its end. Any failure but a lock's timeout closes it. */
+
+#pragma once
+
+#include <libpq-fe.h>
+
+#include "lib/base/json.h"
+
+typedef struct {
+    const char *url;
+    RotaDuration patience; /* for each statement */
+    int cancel_fd;         /* when it is readable, a statement fails at once; -1 for none */
+    PGconn *pg;            /* NULL while it is closed */
+    char *failure;         /* NULL for none */
+} Connection;
+
+/* Forgets the last failure, and connects unless it is connected. True if it has just done so. */
+bool connection_open(Connection *connection);
+void connection_close(Connection *connection);
+
+/* Starts the thread that is to use the connection, and makes the cancel_fd that ends its waits. */
+GThread *connection_start_thread(Connection *connection, GThreadFunc func, gpointer data,
+                                 GError **error);
+
+/* Ends what that began, if it did. `thread` may be NULL. */
+void connection_stop_thread(Connection *connection, GThread *thread);
+
+void connection_set_patience(Connection *connection, RotaDuration patience);
+
+/* Fails for a cause of the caller's own. */
+void connection_fail(Connection *connection, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* If the failure is a wait for a lock that has timed out, rolls back, forgets it, and is true. */
+bool connection_recover(Connection *connection);
+
+/* Reads what the server has sent unasked. True if another connection has notified this one. */
+bool connection_take_notices(Connection *connection);
+
+/* The rows of a statement, read from left to right. */
+typedef struct {
+    PGresult *result;
+    int row, column;
+} Answer;
+
+/* Sends one statement. Each parameter is text, or NULL for SQL's. */
+Answer connection_ask(Connection *connection, const char *sql, const char *const *parameters,
+                      size_t count);
+
+#define ASK(connection, sql, ...)                                                                  \
+    connection_ask(connection, sql, (const char *const[]){ __VA_ARGS__ },                          \
+                   sizeof((const char *const[]){ __VA_ARGS__ }) / sizeof(char *))
+
+/* The same, where the rows do not matter. */
+#define TELL(connection, sql, ...) PQclear(ASK(connection, sql, __VA_ARGS__).result)
+
+/* Sends statements that have no parameters. */
+void connection_run(Connection *connection, const char *sql);
+
+/* Sends a statement whose one parameter is `rows`, unless there are none. Takes them. */
+void connection_write(Connection *connection, const char *sql, Json *rows);
+
+/* Returned by value, so that a call can stand among the parameters. */
+typedef struct {
+    char text[24];
+} NumberText;
+
+NumberText number_text(int64_t number);
+
+#define NUMBER(number) number_text((int64_t)(number)).text
+#define TRUTH(truth) ((truth) ? "true" : "false")
+
+/* Moves to the next row; false if there is none. */
+bool answer_next(Answer *answer);
+
+/* SQL's NULL reads as 0, ROTA_NEVER, false or NULL. Text lasts as long as the answer, and the
+ * caller owns bytes. */
+int64_t answer_number(Answer *answer);
+RotaInstant answer_instant(Answer *answer);
+bool answer_truth(Answer *answer);
+const char *answer_text(Answer *answer);
+GBytes *answer_bytes(Answer *answer);
+
+void answer_clear(Answer *answer);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Answer, answer_clear)

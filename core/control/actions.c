@@ -1,0 +1,294 @@
+/* The operations that change something: trigger, cancel, pause, resume and reload. */
+
+#include "control/job-json.h"
+#include "control/operation.h"
+#include "rules/rules.h"
+
+static void act(Call *call, Action how, const char *job, ActionFunc func)
+{
+    jobs_act(call_daemon(call)->jobs, how, job, func, call_hold(call));
+}
+
+/* The answer so far; NULL if the call has ended with the error. */
+static Json *begin_answer(Call *call, const char *job, const GError *error)
+{
+    if (error) {
+        call_end(call, error);
+        return NULL;
+    }
+
+    Json *json = json_begin();
+    json_put_text(json, "job", job);
+    return json;
+}
+
+typedef struct {
+    char *job;
+    bool wait;
+    const char *outcome;
+    GArray *awaited; /* the ids of the attempts that have yet to end; NULL until it is answered */
+    GSList *early;   /* of RotaRecord: the runs that were cancelled before it was */
+    RotaRecord *failed; /* of a job for all nodes, a failure that is to be told last */
+} Trigger;
+
+static void give_attempt(Call *call, const Trigger *trigger, const RotaRecord *run)
+{
+    Json *json = json_begin();
+
+    put_run(json, run);
+    json_put_text(json, "outcome", trigger->outcome);
+    call_give(call, json);
+}
+
+/* Replaces the attempt that has ended with the next, if there is one. False if it was not awaited.
+ */
+static bool advance_awaited(GArray *awaited, const RotaEvent *end)
+{
+    for (unsigned i = 0; i < awaited->len; i++) {
+        if (g_array_index(awaited, int64_t, i) != end->run->id)
+            continue;
+        g_array_remove_index_fast(awaited, i);
+        if (end->successor)
+            g_array_append_val(awaited, end->successor->id);
+        return true;
+    }
+    return false;
+}
+
+/* The last object is the outcome of the whole, so it is a failure if any node had one. */
+static void await_attempt(Call *call, gpointer state, const RotaEvent *event)
+{
+    Trigger *trigger = state;
+
+    if (event->kind != ROTA_EVENT_ENDED)
+        return;
+    if (!trigger->awaited && event->run->status == ROTA_STATUS_CANCELLED)
+        trigger->early = g_slist_prepend(trigger->early, rota_record_copy(event->run));
+    if (!trigger->awaited || !advance_awaited(trigger->awaited, event))
+        return;
+
+    if (!event->successor && event->run->status != ROTA_STATUS_OK && !trigger->failed)
+        trigger->failed = rota_record_copy(event->run);
+    else
+        give_attempt(call, trigger, event->run);
+    if (trigger->awaited->len > 0)
+        return;
+    if (trigger->failed)
+        give_attempt(call, trigger, trigger->failed);
+    call_end(call, NULL);
+}
+
+static GArray *list_runs(const ActionResult *result)
+{
+    GArray *ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
+
+    return result->runs ? g_array_append_vals(ids, result->runs->data, result->runs->len)
+                        : g_array_append_val(ids, result->run);
+}
+
+static void on_triggered(const ActionResult *result, const GError *error, gpointer data)
+{
+    static const char *const outcomes[] = {
+        [TRIGGER_STARTS] = "started",
+        [TRIGGER_QUEUED] = "queued",
+        [TRIGGER_REPLACES] = "replacing",
+        [TRIGGER_SKIPPED] = "skipped",
+    };
+    g_autoptr(HeldCall) call = data;
+    Trigger *trigger = call_state(call);
+
+    /* Whoever waits for the outcome needs no promise that the run would outlast a restart. */
+    if (result && trigger->wait && result->outcome != TRIGGER_SKIPPED) {
+        trigger->outcome = outcomes[result->outcome];
+        trigger->awaited = list_runs(result);
+        for (const GSList *each = trigger->early; each; each = each->next)
+            await_attempt(call, trigger, &(RotaEvent){ ROTA_EVENT_ENDED, .run = each->data });
+        return;
+    }
+
+    Json *json = begin_answer(call, trigger->job, error);
+    if (!json || !result)
+        return;
+    json_put_number(json, "id", result->run);
+    json_put_text(json, "outcome", outcomes[result->outcome]);
+    call_answer(call, json);
+}
+
+static void begin_trigger(Call *call, gpointer state)
+{
+    Trigger *trigger = state;
+
+    if (trigger->wait)
+        call_follow(call, trigger->job);
+    act(call, ACTION_TRIGGER, trigger->job, on_triggered);
+}
+
+static void clear_trigger(gpointer state)
+{
+    Trigger *trigger = state;
+
+    g_clear_pointer(&trigger->awaited, g_array_unref);
+    g_slist_free_full(trigger->early, (GDestroyNotify)rota_record_free);
+    rota_record_free(trigger->failed);
+}
+
+const Operation operation_trigger = {
+    .name = "trigger",
+    .parameters =
+        (const Parameter[]){
+            { "job", PARAMETER_TEXT, offsetof(Trigger, job), .is_required = true },
+            { "wait", PARAMETER_TRUTH, offsetof(Trigger, wait), .is_required = false },
+            { 0 },
+        },
+    .state_size = sizeof(Trigger),
+    .begin = begin_trigger,
+    .hear = await_attempt,
+    .clear = clear_trigger,
+};
+
+static void on_cancelled(const ActionResult *result, const GError *error, gpointer data)
+{
+    g_autoptr(HeldCall) call = data;
+    Json *json = begin_answer(call, ((OneJob *)call_state(call))->job, error);
+
+    if (!json)
+        return;
+    json_put_number(json, "cancelled", result->cancelled);
+    call_answer(call, json);
+}
+
+static void begin_cancel(Call *call, gpointer state)
+{
+    act(call, ACTION_CANCEL, ((OneJob *)state)->job, on_cancelled);
+}
+
+static void answer_pause(Call *call, bool paused, const ActionResult *result, const GError *error)
+{
+    Json *json = begin_answer(call, ((OneJob *)call_state(call))->job, error);
+
+    if (!json)
+        return;
+    json_put_truth(json, "paused", paused);
+    json_put_truth(json, "changed", result->changed);
+    call_answer(call, json);
+}
+
+static void on_paused(const ActionResult *result, const GError *error, gpointer data)
+{
+    g_autoptr(HeldCall) call = data;
+
+    answer_pause(call, true, result, error);
+}
+
+static void on_resumed(const ActionResult *result, const GError *error, gpointer data)
+{
+    g_autoptr(HeldCall) call = data;
+
+    answer_pause(call, false, result, error);
+}
+
+static void begin_pause(Call *call, gpointer state)
+{
+    act(call, ACTION_PAUSE, ((OneJob *)state)->job, on_paused);
+}
+
+static void begin_resume(Call *call, gpointer state)
+{
+    act(call, ACTION_RESUME, ((OneJob *)state)->job, on_resumed);
+}
+
+const Operation operation_cancel = {
+    .name = "cancel",
+    .parameters = one_job_parameters,
+    .state_size = sizeof(OneJob),
+    .begin = begin_cancel,
+};
+
+const Operation operation_pause = {
+    .name = "pause",
+    .parameters = one_job_parameters,
+    .state_size = sizeof(OneJob),
+    .begin = begin_pause,
+};
+
+const Operation operation_resume = {
+    .name = "resume",
+    .parameters = one_job_parameters,
+    .state_size = sizeof(OneJob),
+    .begin = begin_resume,
+};
+
+/* The state of a reload is its JobChanges. */
+static void on_reloaded(const JobChanges *changes, const GError *error, gpointer data)
+{
+    g_autoptr(HeldCall) call = data;
+
+    if (error) {
+        call_end(call, error);
+        return;
+    }
+    *(JobChanges *)call_state(call) = (JobChanges){
+        g_strdupv(changes->added),
+        g_strdupv(changes->changed),
+        g_strdupv(changes->removed),
+    };
+    call_wake_when_fresh(call);
+}
+
+static void warn_of_doubt(const JobView *view, gpointer warnings)
+{
+    if (!checkpoint_is_in_doubt(view->checkpoint, view->spec))
+        return;
+
+    g_autofree char *advice = checkpoint_describe_doubt(view->spec->name);
+    g_autofree char *warning = g_strdup_printf("%s: %s", view->spec->name, advice);
+    g_strv_builder_add(warnings, warning);
+}
+
+static GStrv list_warnings(Jobs *jobs, const JobChanges *changes)
+{
+    g_autoptr(GStrvBuilder) warnings = g_strv_builder_new();
+
+    for (char **name = changes->added; *name; name++)
+        jobs_view(jobs, *name, warn_of_doubt, warnings, NULL);
+    for (char **name = changes->changed; *name; name++)
+        jobs_view(jobs, *name, warn_of_doubt, warnings, NULL);
+    return g_strv_builder_end(warnings);
+}
+
+static bool describe_reload(Call *call, gpointer state)
+{
+    const JobChanges *changes = state;
+    g_auto(GStrv) warnings = list_warnings(call_daemon(call)->jobs, changes);
+    Json *json = json_begin();
+
+    json_put_texts(json, "added", (const char *const *)changes->added);
+    json_put_texts(json, "changed", (const char *const *)changes->changed);
+    json_put_texts(json, "removed", (const char *const *)changes->removed);
+    if (*warnings)
+        json_put_texts(json, "warnings", (const char *const *)warnings);
+    call_answer(call, json);
+    return false;
+}
+
+static void begin_reload(Call *call, gpointer state G_GNUC_UNUSED)
+{
+    reloader_reload(call_daemon(call)->reloader, on_reloaded, call_hold(call));
+}
+
+static void clear_reload(gpointer state)
+{
+    JobChanges *changes = state;
+
+    g_strfreev(changes->added);
+    g_strfreev(changes->changed);
+    g_strfreev(changes->removed);
+}
+
+const Operation operation_reload = {
+    .name = "reload",
+    .state_size = sizeof(JobChanges),
+    .begin = begin_reload,
+    .more = describe_reload,
+    .clear = clear_reload,
+};

@@ -1,0 +1,230 @@
+/* Spells runs and jobs in JSON. These names are promised to scripts. */
+
+#include "control/job-json.h"
+
+#include "config/keys.h"
+#include "config/spec.h"
+#include "lib/base/quantity.h"
+#include "rules/rules.h"
+
+void put_run(Json *json, const RotaRecord *run)
+{
+    json_put_number(json, "id", run->id);
+    json_put_text(json, "job", run->job);
+    json_put_text(json, "status", rota_status_name(run->status));
+    json_put_text(json, "cause", rota_cause_name(run->cause));
+    json_put_number(json, "attempt", run->attempt);
+    json_put_number(json, "count", run->count);
+    json_put_instant(json, "due", run->due);
+    json_put_instant(json, "started", run->started);
+    json_put_instant(json, "finished", run->finished);
+    json_put_text(json, "message", run->message);
+    json_put_text(json, "node", run->node);
+}
+
+void put_output(Json *json, const char *bytes, size_t size)
+{
+    json_put_bytes(json, "output", bytes, size);
+    if (size > 0 && !g_utf8_validate_len(bytes, size, NULL)) {
+        g_autofree char *encoded = g_base64_encode((const guchar *)bytes, size);
+        json_put_text(json, "output_base64", encoded);
+    }
+}
+
+static void put_progress(Json *json, const RunView *run)
+{
+    if (!run->done && !run->total) {
+        json_put_raw(json, "progress", "null");
+        return;
+    }
+    json_open_object(json, "progress");
+    json_put_number(json, "done", run->done);
+    if (run->total)
+        json_put_number(json, "total", run->total);
+    else
+        json_put_raw(json, "total", "null");
+    json_close_object(json);
+}
+
+static void put_live_run(Json *json, const RunView *run)
+{
+    static const char *const phases[] = {
+        [PHASE_DELAYED] = "delayed",   [PHASE_CLAIMING] = "starting", [PHASE_QUEUED] = "queued",
+        [PHASE_WAITING] = "waiting",   [PHASE_RUNNING] = "running",   [PHASE_STOPPING] = "stopping",
+        [PHASE_ORPHANED] = "orphaned", [PHASE_HELD] = "held",
+    };
+
+    json_open_object(json, NULL);
+    put_run(json, run->record);
+    json_put_text(json, "phase", phases[run->phase]);
+    json_put_instant(json, "not_before",
+                     run->phase == PHASE_DELAYED ? run->not_before : ROTA_NEVER);
+    put_progress(json, run);
+    json_close_object(json);
+}
+
+static const char *state_of(const JobView *view)
+{
+    bool is_held = view->paused || !view->spec->when.enabled;
+
+    if (view->removed)
+        return "removed";
+    for (size_t i = 0; i < view->run_count; i++) {
+        if (view->runs[i].record->started != ROTA_NEVER)
+            return "running";
+        is_held &= view->runs[i].phase == PHASE_HELD;
+    }
+    if (view->run_count > 0 && !is_held)
+        return "waiting";
+    if (view->paused)
+        return "paused";
+    return view->spec->when.enabled ? "idle" : "disabled";
+}
+
+void put_job(Json *json, const JobView *view)
+{
+    g_autofree char *schedule = job_spec_describe(view->spec);
+
+    json_put_text(json, "job", view->spec->name);
+    json_put_text(json, "description", view->spec->description);
+    json_put_text(json, "plugin", view->spec->plugin->name);
+    json_put_text(json, "schedule", schedule);
+    json_put_text(json, "state", state_of(view));
+    json_put_truth(json, "enabled", view->spec->when.enabled);
+    json_put_truth(json, "paused", view->paused);
+    json_put_truth(json, "locked", view->locked);
+    json_put_instant(json, "next", view->next);
+    if (view->last) {
+        json_open_object(json, "last");
+        put_run(json, view->last);
+        json_close_object(json);
+    } else {
+        json_put_raw(json, "last", "null");
+    }
+    json_open_array(json, "runs");
+    for (size_t i = 0; i < view->run_count; i++)
+        put_live_run(json, &view->runs[i]);
+    json_close_array(json);
+}
+
+/* Details */
+
+static void put_choice(Json *json, unsigned key, int value)
+{
+    json_put_text(json, job_keys[key].name, job_keys[key].choices[value - job_keys[key].least]);
+}
+
+static void put_duration(Json *json, const char *key, RotaDuration duration)
+{
+    json_put_text(json, key, duration == ROTA_NEVER ? "none" : rota_duration_format(duration).text);
+}
+
+static void put_retry(Json *json, const Retry *retry)
+{
+    char backoff[G_ASCII_DTOSTR_BUF_SIZE];
+
+    json_open_object(json, "retry");
+    json_put_number(json, "attempts", retry->attempts);
+    put_duration(json, "delay", retry->delay);
+    json_put_raw(json, "backoff",
+                 g_ascii_formatd(backoff, sizeof backoff, "%.15g", retry->backoff));
+    put_duration(json, "max-delay", retry->max_delay);
+    json_close_object(json);
+}
+
+static void put_settings(Json *json, const JobSpec *job, Mode mode)
+{
+    const Policy *policy = &job->policy;
+
+    json_open_object(json, "settings");
+    json_put_text(json, "timezone", rota_zone_name(job->when.zone));
+    put_duration(json, "jitter", job->when.jitter);
+    put_choice(json, JOB_PRIORITY, policy->priority);
+    put_choice(json, JOB_MODE, (int)mode);
+    put_duration(json, "timeout", policy->timeout);
+    put_duration(json, "grace", policy->grace);
+    put_choice(json, JOB_OVERLAP, (int)policy->overlap);
+    json_put_text(json, "pool", policy->pool ? policy->pool->name : "none");
+    put_retry(json, &policy->retry);
+    put_choice(json, JOB_CATCH_UP, (int)policy->catch_up);
+    put_choice(json, JOB_NOTIFY, (int)policy->notify);
+    json_close_object(json);
+}
+
+/* People write passwords into `env` and `stdin` without marking them, so those count as secret. */
+static const char *shown_text(const RotaOption *option, const RotaText *item)
+{
+    const Key *key = keys_find(job_keys, option->name);
+    bool is_secret = option->secret || option->hidden || item->source != ROTA_TEXT_LITERAL ||
+                     (key && key->may_hold_secrets);
+
+    return is_secret ? "***" : item->text;
+}
+
+static void put_option(Json *json, const RotaSetting *setting)
+{
+    const RotaOption *option = setting->option;
+
+    if (option->type == ROTA_OPTION_LIST)
+        json_open_array(json, option->name);
+    if (option->type == ROTA_OPTION_MAP)
+        json_open_object(json, option->name);
+
+    bool is_single = option->type != ROTA_OPTION_LIST && option->type != ROTA_OPTION_MAP;
+    for (const RotaText *item = setting->items; item < setting->items + setting->count; item++)
+        json_put_text(json, is_single ? option->name : item->key, shown_text(option, item));
+
+    if (option->type == ROTA_OPTION_LIST)
+        json_close_array(json);
+    if (option->type == ROTA_OPTION_MAP)
+        json_close_object(json);
+}
+
+static void put_names(Json *json, const char *key, const JobList *jobs)
+{
+    json_open_array(json, key);
+    for (size_t i = 0; i < jobs->count; i++)
+        json_put_text(json, NULL, jobs->items[i]->name);
+    json_close_array(json);
+}
+
+static void put_handled(Json *json, const JobSpec *handler, const Config *config)
+{
+    json_open_array(json, "handles");
+    for (const JobSpec *job = config->jobs; job < config->jobs + config->job_count; job++) {
+        for (size_t i = 0; i < job->policy.on_failure.count; i++) {
+            if (job->policy.on_failure.items[i] == handler)
+                json_put_text(json, NULL, job->name);
+        }
+    }
+    json_close_array(json);
+}
+
+void put_checkpoint(Json *json, const JobView *view)
+{
+    if (!view->checkpoint->bytes) {
+        json_put_raw(json, "checkpoint", "null");
+        return;
+    }
+    json_open_object(json, "checkpoint");
+    json_put_number(json, "run", view->checkpoint->run);
+    json_put_number(json, "size", (int64_t)view->checkpoint_size);
+    json_put_truth(json, "in_doubt", checkpoint_is_in_doubt(view->checkpoint, view->spec));
+    json_close_object(json);
+}
+
+void put_job_details(Json *json, const JobView *view, const Config *config)
+{
+    const JobSpec *job = view->spec;
+
+    json_put_text(json, "isolation", view->isolation);
+    put_settings(json, job, view->isolation ? MODE_PROCESS : job->policy.mode);
+    json_open_object(json, "options");
+    for (size_t i = 0; i < job->settings.count; i++)
+        put_option(json, &job->settings.items[i]);
+    json_close_object(json);
+    put_names(json, "after", &job->when.after);
+    put_names(json, "followers", &job->followers);
+    put_names(json, "on_failure", &job->policy.on_failure);
+    put_handled(json, job, config);
+}

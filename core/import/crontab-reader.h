@@ -1,0 +1,48 @@
+/* What the parts of the crontab reader share. */
+
+#pragma once
+
+#include "import/crontab.h"
+
+#define BLANKS " \t"
+
+typedef struct {
+    Crontabs *crontabs;
+    const CrontabOrigin *origin;
+    unsigned line; /* from 1 */
+
+    /* What the lines so far have set. */
+    GArray *variables;
+    RotaDuration random_delay;
+    unsigned mailto_line;
+    bool warned_of_mail; /* since MAILTO was last set */
+} CrontabReader;
+
+/* Both speak of the current line. */
+void crontab_warn(CrontabReader *reader, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void crontab_error(CrontabReader *reader, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+#define crontab_refuse(reader, ...) (crontab_error(reader, __VA_ARGS__), false)
+
+/* The one copy of that text, which lasts as long as the Crontabs. NULL for NULL. */
+const char *crontab_keep(const CrontabReader *reader, const char *text);
+
+/* Takes the word at the cursor, with the blanks after it. It is empty at the end of the line. */
+const char *crontab_take_word(const CrontabReader *reader, const char **at);
+
+/* Makes the reader's array of variables, with those that cron sets by itself. */
+void crontab_start_variables(CrontabReader *reader);
+
+/* If the line sets a variable, or tries to, deals with it and is true. */
+bool crontab_read_variable(CrontabReader *reader, const char *line);
+
+/* NULL if the variable is not set, or is empty. */
+const char *crontab_variable(const CrontabReader *reader, const char *name);
+
+/* Takes the five fields or the @ name at the cursor, and sets when the job runs. */
+bool crontab_read_times(CrontabReader *reader, const char **at, CrontabJob *job);
+
+void crontab_read_job(CrontabReader *reader, const char *line);
+
+/* A short name for what a command does, such as "certbot-renew". The caller frees it. */
+char *crontab_name_for(const char *command);

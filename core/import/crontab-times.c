@@ -1,0 +1,260 @@
+/* Turns the times of a crontab's line into a schedule that means to rota what they mean to cron. */
+
+#include <string.h>
+
+#include "import/crontab-reader.h"
+#include "lib/base/quantity.h"
+#include "lib/calendar/schedule.h"
+
+enum { MINUTE, HOUR, DAY, MONTH, WEEKDAY, FIELDS };
+
+static const struct {
+    const char *noun;
+    int first, count;
+    const char *names; /* three letters for each value */
+    RotaDuration unit; /* 0 where jitter would move the time of day */
+} fields[FIELDS] = {
+    [MINUTE] = { "minute", 0, 60, "", ROTA_MINUTE },
+    [HOUR] = { "hour", 0, 24, "", ROTA_HOUR },
+    [DAY] = { "day", 1, 31, "", 0 },
+    [MONTH] = { "month", 1, 12, "janfebmaraprmayjunjulaugsepoctnovdec", 0 },
+    [WEEKDAY] = { "weekday", 0, 7, "sunmontuewedthufrisat", 0 },
+};
+
+typedef struct {
+    CrontabReader *reader;
+    const char *written[FIELDS];
+    RotaDuration jitter[FIELDS];
+    bool matches_nothing;
+} Times;
+
+/* One item of a list, as far as it makes sense: rota's own parser refuses what does not. */
+typedef struct {
+    size_t field;
+    const char *text;
+    char joint;      /* '-', '~' or none */
+    int first, last; /* negative if unreadable */
+    int step;        /* 0 for none, and negative if unreadable */
+} Item;
+
+static int read_number(const char *text)
+{
+    guint64 number;
+
+    return g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT, &number, NULL) ? (int)number : -1;
+}
+
+static int read_value(size_t field, const char *text)
+{
+    for (const char *name = fields[field].names; *name; name += 3) {
+        if (g_ascii_strncasecmp(name, text, 3) == 0)
+            return fields[field].first + (int)(name - fields[field].names) / 3;
+    }
+    return read_number(text);
+}
+
+static Item read_item(size_t field, const char *text)
+{
+    g_auto(GStrv) parts = g_strsplit(text, "/", 2);
+    Item item = { field, text, text[strcspn(text, "-~")], -1, -1, 0 };
+
+    if (!parts[0] || !*parts[0])
+        return item;
+
+    g_auto(GStrv) ends = g_strsplit_set(parts[0], "-~", 2);
+    bool is_star = g_str_equal(parts[0], "*");
+    bool may_be_open = item.joint == '~';
+    item.first =
+        is_star || (may_be_open && !*ends[0]) ? fields[field].first : read_value(field, ends[0]);
+    item.last = !ends[1] || (may_be_open && !*ends[1])
+                    ? fields[field].first + fields[field].count - 1
+                    : read_value(field, ends[1]);
+    item.step = parts[1] ? read_number(parts[1]) : 0;
+    return item;
+}
+
+/* cronie picks one value of "10~40" at random. */
+static char *carry_random(Times *times, const Item *item)
+{
+    RotaDuration unit = fields[item->field].unit;
+    const char *noun = fields[item->field].noun;
+
+    times->jitter[item->field] = MAX(times->jitter[item->field], (item->last - item->first) * unit);
+    if (!unit)
+        crontab_warn(times->reader, "rota cannot pick a %s at random, so %s becomes %d", noun,
+                     item->text, item->first);
+    else if (strchr(times->written[item->field], ','))
+        crontab_warn(times->reader, "%s becomes jitter, which delays the list's other %ss too",
+                     item->text, noun);
+    else if (item->field == HOUR)
+        crontab_warn(times->reader, "%s becomes jitter, which does not keep to the minute",
+                     item->text);
+    return g_strdup_printf("%d", item->first);
+}
+
+/* A leading star decides how the day fields combine and what happens at a clock change. */
+static bool needs_star(const Times *times, size_t field)
+{
+    static const size_t partner[FIELDS] = { HOUR, MINUTE, WEEKDAY, MONTH, DAY };
+
+    /* Of two partners that both have one, the later keeps it. */
+    return field != MONTH && (*times->written[partner[field]] != '*' || partner[field] < field);
+}
+
+/* cron takes a step of any size, which then never reaches a second value. */
+static char *carry_long_step(Times *times, const Item *item)
+{
+    crontab_warn(times->reader,
+                 "cron reads %s as %s %d alone, and so does this job; for an interval, use `every`",
+                 item->text, fields[item->field].noun, item->first);
+    if (*item->text == '*' && needs_star(times, item->field))
+        return g_strdup_printf("*/%d", fields[item->field].count);
+    return g_strdup_printf("%d", item->first);
+}
+
+/* The item in rota's terms, or NULL if it matches nothing. The caller frees it. */
+static char *carry_item(Times *times, const Item *item)
+{
+    int highest = fields[item->field].first + fields[item->field].count - (item->field != WEEKDAY);
+
+    if (MIN(item->first, item->last) < fields[item->field].first || item->step < 0 ||
+        MAX(item->first, item->last) > highest)
+        return g_strdup(item->text);
+    if (item->joint == '~' && item->first <= item->last && item->step == 0)
+        return carry_random(times, item);
+    if (item->joint == '-' && item->first > item->last) {
+        bool ends_on_sunday = item->field == WEEKDAY && item->last == 0;
+
+        crontab_warn(times->reader,
+                     ends_on_sunday ? "some crons find no day in %s; this job runs up to Sunday"
+                                    : "cron finds no value in the reversed range %s, so it is left "
+                                      "out; put it back, and rota wraps it",
+                     item->text);
+        return ends_on_sunday ? g_strdup(item->text) : NULL;
+    }
+    if (item->step > fields[item->field].count)
+        return carry_long_step(times, item);
+    return g_strdup(item->text);
+}
+
+static const char *carry_field(Times *times, size_t field)
+{
+    g_auto(GStrv) written = g_strsplit(times->written[field], ",", -1);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+    for (char **text = written; *text; text++) {
+        Item item = read_item(field, *text);
+        g_autofree char *carried = carry_item(times, &item);
+
+        if (carried)
+            g_strv_builder_add(builder, carried);
+    }
+
+    g_auto(GStrv) items = g_strv_builder_end(builder);
+    g_autofree char *list = g_strjoinv(",", items);
+    return *items ? crontab_keep(times->reader, list) : NULL;
+}
+
+static bool is_sound(const char *expression, GError **error)
+{
+    g_autoptr(RotaSchedule) schedule = rota_schedule_parse(expression, "UTC", error);
+
+    return schedule != NULL;
+}
+
+static char *join(const char *const carried[FIELDS], const char *day, const char *month)
+{
+    return g_strjoin(" ", carried[MINUTE], carried[HOUR], day, month, carried[WEEKDAY], NULL);
+}
+
+/* February 31 is a common way to switch a line off. */
+static bool is_impossible_date(const char *const carried[FIELDS])
+{
+    g_autofree char *any_day = join(carried, "*", carried[MONTH]);
+    g_autofree char *any_month = join(carried, carried[DAY], "*");
+
+    return is_sound(any_day, NULL) && is_sound(any_month, NULL);
+}
+
+/* A field with no values stops the job, unless it is a day field and the other one can match. */
+static void fill_empty_fields(Times *times, const char *carried[FIELDS])
+{
+    bool either_day = *times->written[DAY] != '*' && *times->written[WEEKDAY] != '*' &&
+                      (carried[DAY] || carried[WEEKDAY]);
+
+    for (size_t field = 0; field < FIELDS; field++) {
+        if (carried[field])
+            continue;
+        carried[field] = "*";
+        times->matches_nothing |= !(either_day && (field == DAY || field == WEEKDAY));
+    }
+}
+
+static void leave_unscheduled(Times *times)
+{
+    g_autofree char *written = join(times->written, times->written[DAY], times->written[MONTH]);
+
+    crontab_warn(times->reader, "cron never runs \"%s\", so the job has no schedule", written);
+    g_string_append_printf(times->reader->crontabs->comments,
+                           "# Runs only when asked for, since cron never ran \"%s\".\n", written);
+}
+
+static bool carry_fields(Times *times, CrontabJob *job)
+{
+    g_autoptr(GError) error = NULL;
+    const char *carried[FIELDS];
+
+    for (size_t field = 0; field < FIELDS; field++)
+        carried[field] = carry_field(times, field);
+    fill_empty_fields(times, carried);
+
+    g_autofree char *expression = join(carried, carried[DAY], carried[MONTH]);
+    if (!is_sound(expression, &error) && !is_impossible_date(carried))
+        return crontab_refuse(times->reader, "%s", error->message);
+    if (error || times->matches_nothing)
+        leave_unscheduled(times);
+    else
+        job->schedule = crontab_keep(times->reader, expression);
+    return true;
+}
+
+static bool read_fields(Times *times, const char **at, CrontabJob *job)
+{
+    const char *line = *at;
+
+    for (size_t field = 0; field < FIELDS; field++)
+        times->written[field] = crontab_take_word(times->reader, at);
+    if (*times->written[WEEKDAY])
+        return carry_fields(times, job);
+    if (strstr(line, "\u00a0"))
+        return crontab_refuse(times->reader,
+                              "a non-breaking space stands where a plain one belongs");
+    return crontab_refuse(times->reader, "this line is too short; write minute, hour, day, month "
+                                         "and weekday, then the command");
+}
+
+static bool read_name(CrontabReader *reader, const char **at, CrontabJob *job)
+{
+    const char *name = crontab_take_word(reader, at);
+    g_autoptr(GError) error = NULL;
+
+    if (g_ascii_strcasecmp(name, "@every") == 0)
+        return crontab_refuse(reader, "cron has no @every; write this job in YAML, with `every`");
+    job->at_boot = g_ascii_strcasecmp(name, "@reboot") == 0;
+    job->schedule = job->at_boot ? NULL : name;
+    return job->at_boot || is_sound(name, &error) || crontab_refuse(reader, "%s", error->message);
+}
+
+bool crontab_read_times(CrontabReader *reader, const char **at, CrontabJob *job)
+{
+    Times times = { .reader = reader };
+
+    if (!(**at == '@' ? read_name(reader, at, job) : read_fields(&times, at, job)))
+        return false;
+
+    RotaDuration jitter = reader->random_delay + times.jitter[MINUTE] + times.jitter[HOUR];
+    if (jitter > 0)
+        job->shared[SHARED_JITTER] = crontab_keep(reader, rota_duration_format(jitter).text);
+    job->shared[SHARED_TIMEZONE] = crontab_variable(reader, "CRON_TZ");
+    return true;
+}

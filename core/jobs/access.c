@@ -1,0 +1,87 @@
+/* Answers those who look at the jobs or steer them from outside. */
+
+#include "jobs/live.h"
+#include "lib/base/error.h"
+#include "lib/base/log.h"
+#include "rules/rules.h"
+
+/* A removed job can still be seen and cancelled, while it finishes its runs. */
+static LiveJob *find_job(Jobs *jobs, const char *name, bool even_removed, GError **error)
+{
+    LiveJob *job = even_removed ? g_hash_table_lookup(jobs->by_name, name) : jobs_find(jobs, name);
+
+    if (!job)
+        config_find_job(jobs->config, name, error);
+    return job;
+}
+
+static void show(const LiveJob *job, JobViewFunc func, gpointer data)
+{
+    g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(RunView));
+    JobView view = {
+        .spec = job->base.spec,
+        .jitter = policy_jitter(job->base.spec, store_id(job->jobs->setup.store)),
+        .removed = job->is_removed,
+    };
+
+    job->jobs->coordinator->show(job, &view, runs);
+    view.paused = view.state->paused;
+    view.isolation =
+        view.spec->isolation ? view.spec->isolation : crashes_isolation(view.state, view.spec);
+    view.runs = (const RunView *)(const void *)runs->data;
+    view.run_count = runs->len;
+    func(&view, data);
+}
+
+void jobs_view_removed(Jobs *jobs, JobViewFunc func, gpointer data)
+{
+    for (unsigned i = 0; i < jobs->removed->len; i++)
+        show(jobs->removed->pdata[i], func, data);
+}
+
+bool jobs_view(Jobs *jobs, const char *name, JobViewFunc func, gpointer data, GError **error)
+{
+    LiveJob *job = find_job(jobs, name, true, error);
+
+    if (job)
+        show(job, func, data);
+    return job != NULL;
+}
+
+void jobs_refresh(Jobs *jobs, RefreshedFunc func, gpointer data)
+{
+    if (jobs->coordinator->refresh)
+        jobs->coordinator->refresh(jobs, func, data);
+    else
+        func(data);
+}
+
+const char *jobs_view_error(const Jobs *jobs)
+{
+    return jobs->coordinator->view_error ? jobs->coordinator->view_error(jobs) : NULL;
+}
+
+/* Jobs that were on standby when the daemon began to stop stay so, even if their state is read. */
+static bool may_steer(const Jobs *jobs, Action action, GError **error)
+{
+    if (store_is_unread(jobs->setup.store))
+        return rota_throw(error, ROTA_ERROR_FAILED, "%s", store_trouble(jobs->setup.store));
+    if (!jobs->coordinator->act || (jobs->is_stopping && action == ACTION_TRIGGER))
+        return rota_throw(error, ROTA_ERROR_FAILED,
+                          "the daemon is stopping, and starts nothing new");
+    return true;
+}
+
+void jobs_act(Jobs *jobs, Action action, const char *name, ActionFunc func, gpointer data)
+{
+    g_autoptr(GError) error = NULL;
+    LiveJob *job = find_job(jobs, name, action == ACTION_CANCEL, &error);
+
+    if (!job || !may_steer(jobs, action, &error)) {
+        func(NULL, error, data);
+        return;
+    }
+    if (action == ACTION_PAUSE || action == ACTION_RESUME)
+        rota_log_about(ROTA_LOG_INFO, name, 0, "%s", action == ACTION_PAUSE ? "paused" : "resumed");
+    jobs->coordinator->act(job, action, func, data);
+}

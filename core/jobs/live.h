@@ -1,0 +1,180 @@
+/* What the files of jobs/ share among themselves.
+ *
+ * The file's jobs are listed (roster.c), and each has a timer (timetable.c). What is then decided
+ * (rules/) is up to a keeper: that of one machine (solo.c) or of a cluster's member (member.c). A
+ * run that the keeper lets start is executed here (execute.c). Timers and callbacks only note what
+ * there is to do; one task does it (jobs.c), so no two of these nest. */
+
+#pragma once
+
+#include "jobs/capture.h"
+#include "jobs/jobs.h"
+#include "jobs/leftovers.h"
+
+typedef struct {
+    char text[40];
+} RunTag;
+
+/* A keeper's own kind of run begins with this. */
+struct LiveRun {
+    Run base;
+    RotaTimer timer; /* its delay, and later its timeout */
+
+    /* From its start on. */
+    Config *config; /* keeps open.spec */
+    Execution *execution;
+    int64_t fence;
+    RunTag tag;
+    Capture capture;
+    RotaTimer capture_timer;
+    int64_t done, total;
+    RotaUptime next_progress; /* when its progress is next announced */
+};
+
+/* Likewise. A member of a cluster keeps in `account` only the runs that it has itself. */
+typedef struct {
+    Job base;
+    Jobs *jobs;
+    Config *config;  /* keeps account.spec: the file in force, or the last one that had the job */
+    bool is_removed; /* from the file */
+    JobMemory *memory;
+
+    RotaTimer timer;
+    RotaInstant next; /* when the timer is due */
+    GList due_link;   /* in jobs->due, while its data is set */
+} LiveJob;
+
+/* Whoever knows which runs there are to be. A keeper with no use for a function leaves it NULL. */
+struct Coordinator {
+    size_t job_size;
+
+    /* `open` comes before the first file is listed, and `start` after. */
+    void (*open)(Jobs *jobs);
+    void (*start)(Jobs *jobs);
+    void (*close)(Jobs *jobs);
+
+    /* A file has come into force, and its jobs are about to be listed. */
+    void (*configure)(Jobs *jobs);
+
+    /* A job has been listed, has left the file, or is about to be freed. */
+    void (*adopt)(LiveJob *job, bool differs);
+    void (*retire)(LiveJob *job);
+    void (*forget)(LiveJob *job);
+
+    /* The job's timer has run out. */
+    void (*fire)(LiveJob *job);
+
+    /* Does one piece of its own work; false if there was none. */
+    bool (*work)(Jobs *jobs);
+
+    /* The drain has begun, or is over. The daemon stops when it has no runs and this is not busy.
+     */
+    void (*drain)(Jobs *jobs);
+
+    /* The daemon gives up on a run that does not stop, so those that wait are for the next. */
+    void (*leave)(Jobs *jobs);
+    bool (*is_busy)(const Jobs *jobs);
+
+    void (*checkpoint)(LiveRun *run, GBytes *bytes);
+    bool (*can_resume)(const LiveRun *run);
+    void (*finish)(LiveRun *run, RotaStatus status, const char *message);
+
+    void (*act)(LiveJob *job, Action action, ActionFunc func, gpointer data);
+    void (*refresh)(Jobs *jobs, RefreshedFunc func, gpointer data);
+    const char *(*view_error)(const Jobs *jobs);
+
+    /* Completes a view, and adds a RunView to `runs` for each run. */
+    void (*show)(const LiveJob *job, JobView *view, GArray *runs);
+};
+
+extern const Coordinator local_coordinator;
+
+struct Jobs {
+    JobsSetup setup;
+    const Coordinator *coordinator;
+    gpointer kept; /* the keeper's own */
+
+    Config *config;
+    GHashTable *by_name; /* owns every Job */
+    GPtrArray *listed;   /* in the order of the file */
+    GPtrArray *removed;  /* gone from the file, and not yet freed */
+    Runners *runners;
+    Sweep *sweep;
+
+    RotaDuration wall_offset; /* the wall clock less the uptime; it changes when the clock is set */
+    size_t run_count;
+    unsigned unanswered; /* calls of jobs_act() */
+
+    RotaTaskId worker;
+    GQueue due; /* of Job */
+
+    bool is_stopping;
+    bool is_drained;
+    RotaTimer stop_timer;
+    StoppedFunc stopped;
+    gpointer stopped_data;
+};
+
+static inline LiveJob *job_of(const LiveRun *run)
+{
+    return (LiveJob *)run->base.job;
+}
+
+/* jobs.c */
+
+/* Has the work that is waiting done soon. */
+void jobs_wake(Jobs *jobs);
+
+RotaInstant jobs_now(const Jobs *jobs);
+unsigned jobs_max_running(const Jobs *jobs);
+void jobs_announce(Jobs *jobs, const RotaEvent *event);
+
+/* Every Run. Acting on one of them frees no other. The caller owns the array. */
+GPtrArray *jobs_list_runs(Jobs *jobs);
+
+/* The message for a run that the last daemon did not see to its end. The caller frees it. */
+char *jobs_explain_crash(const Jobs *jobs, const char *job, int64_t run);
+
+/* roster.c */
+
+void jobs_list_first(Jobs *jobs, Config *config);
+void jobs_free_listed(Jobs *jobs);
+
+/* Frees the removed jobs that have finished their runs. */
+void jobs_free_removed(Jobs *jobs);
+
+/* The job of that name in the file in force, or NULL. */
+LiveJob *jobs_find(Jobs *jobs, const char *name);
+
+/* timetable.c */
+
+void timetable_init(LiveJob *job);
+void timetable_clear(LiveJob *job);
+
+/* Has the keeper fire the job at `next`, which may be ROTA_NEVER. */
+void timetable_set(LiveJob *job, RotaInstant next);
+
+RotaDuration timetable_read_offset(RotaScheduler *scheduler);
+
+/* execute.c */
+
+/* As run_init() and run_clear(). */
+void live_run_init(LiveRun *run, LiveJob *job, const RotaRecord *record, Run *previous);
+void live_run_clear(LiveRun *run);
+
+/* `func` gets the run. It replaces whatever the run's timer was set for. */
+void run_set_timer(LiveRun *run, RotaDuration time, RotaTimerFunc func);
+
+/* Executes a run that the rules have started. */
+void run_execute(LiveRun *run, int64_t fence);
+
+/* Has a run that is executing stop, and then end with this status. */
+void run_halt(LiveRun *run, RotaStatus verdict, const char *reason);
+
+/* The same, for one that has its verdict. */
+void run_carry_out_verdict(LiveRun *run);
+
+/* While the daemon stops: does not keep it waiting for a run that another daemon can resume. */
+void run_hand_over(LiveRun *run);
+
+RunTag run_tag(const Jobs *jobs, int64_t run);

@@ -1,0 +1,255 @@
+/* The keeper of a daemon that is on its own. */
+
+#include "jobs/local/local.h"
+
+#include "lib/base/error.h"
+#include "lib/base/log.h"
+#include "lib/base/quantity.h"
+#include "lib/base/time.h"
+#include "lib/sched/host.h"
+
+static void log_step(RotaDuration step)
+{
+    bool starts_again = step < -ROTA_CLOCK_CORRECTION_LIMIT;
+
+    rota_log_about(ROTA_LOG_WARNING, NULL, 0, "the clock was set %s by %s%s",
+                   step < 0 ? "back" : "forward", rota_duration_format_rough(ABS(step)).text,
+                   starts_again ? "; schedules start again from now" : "");
+}
+
+/* Marks are wall times and timers count uptime, so each timer is armed anew. */
+static void follow_clock(RotaScheduler *scheduler, gpointer data)
+{
+    Jobs *jobs = data;
+    RotaDuration offset = timetable_read_offset(scheduler);
+
+    /* In whole milliseconds, as grids are. Waking from a suspend comes here with a step of none. */
+    RotaDuration step = offset - jobs->wall_offset + ROTA_MILLISECOND / 2;
+    step = rota_floor_div(step, ROTA_MILLISECOND) * ROTA_MILLISECOND;
+    jobs->wall_offset = offset;
+
+    if (ABS(step) >= ROTA_SECOND)
+        log_step(step);
+    for (unsigned i = 0; i < jobs->listed->len; i++) {
+        LiveJob *job = jobs->listed->pdata[i];
+
+        if (step != 0)
+            job_follow_clock(&job->base, step);
+        local_arm(job);
+    }
+}
+
+static void open_local(Jobs *jobs)
+{
+    Local *local = g_new(Local, 1);
+
+    *local = (Local){
+        .context = { &local_effects, store_id(jobs->setup.store), jobs->setup.boot },
+        .jobs = jobs,
+        .admission = admission_new(),
+        .saved = store_take_saved(jobs->setup.store),
+        .unclaimed = g_ptr_array_new(),
+    };
+    jobs->kept = local;
+    retired_init(local);
+    rota_scheduler_watch_clock(jobs->setup.scheduler, follow_clock, jobs);
+}
+
+static void start(Jobs *jobs)
+{
+    Local *local = jobs->kept;
+    g_autoptr(Saved) saved = g_steal_pointer(&local->saved);
+
+    retired_settle(local);
+    recover_runs(jobs, saved->runs);
+}
+
+static void close_local(Jobs *jobs)
+{
+    Local *local = jobs->kept;
+
+    rota_scheduler_unwatch_clock(jobs->setup.scheduler, follow_clock, jobs);
+    g_hash_table_unref(local->retired);
+    g_ptr_array_unref(local->unclaimed);
+    admission_free(local->admission);
+    g_free(local);
+}
+
+static void configure(Jobs *jobs)
+{
+    Local *local = jobs->kept;
+
+    admission_configure(local->admission, jobs->config, jobs_max_running(jobs));
+    store_set_limits(jobs->setup.store, &jobs->config->history);
+}
+
+static void adopt(LiveJob *job, bool differs)
+{
+    Local *local = job->jobs->kept;
+
+    if (!job->base.context) {
+        job->base.context = &local->context;
+        retired_wake((LocalJob *)job);
+    }
+    if (differs) {
+        job_adopt(&job->base, local->saved != NULL);
+        local_review(job);
+    }
+
+    /* Even an unchanged job's zone may have been read anew. */
+    local_arm(job);
+}
+
+static void retire(LiveJob *job)
+{
+    job_retire(&job->base);
+}
+
+static void forget(LiveJob *job)
+{
+    if (job->is_removed)
+        retired_keep((LocalJob *)job);
+    rota_record_free(((LocalJob *)job)->last);
+}
+
+/* Where this leaves the timer unarmed, the end of a run arms it. */
+static void fire(LiveJob *job)
+{
+    if (((LocalJob *)job)->orphans == 0 && job_fire(&job->base))
+        local_arm(job);
+}
+
+/* It comes last, so that the drain does not count as time for which the daemon was down. */
+static void leave(Jobs *jobs)
+{
+    g_autoptr(GPtrArray) runs = jobs_list_runs(jobs);
+
+    for (unsigned i = 0; i < runs->len; i++) {
+        if (run_is_waiting(runs->pdata[i]))
+            local_leave(runs->pdata[i]);
+    }
+}
+
+/* Admitting comes first, so that all who get in share one claim. */
+static bool work(Jobs *jobs)
+{
+    Local *local = jobs->kept;
+    Run *admitted = admission_admit(local->admission);
+
+    if (admitted) {
+        local_admitted(admitted);
+        return true;
+    }
+    if (local->unclaimed->len > 0) {
+        claims_send(local);
+        return true;
+    }
+    if (jobs->is_stopping && admission_is_empty(local->admission))
+        leave(jobs);
+    return false;
+}
+
+static void drain(Jobs *jobs)
+{
+    ((Local *)jobs->kept)->context.has_no_future = !store_is_durable(jobs->setup.store);
+    for (unsigned i = 0; i < jobs->listed->len; i++)
+        local_review(jobs->listed->pdata[i]);
+}
+
+static void checkpoint(LiveRun *run, GBytes *bytes)
+{
+    checkpoint_save(&run->base, bytes);
+}
+
+static bool can_resume(const LiveRun *run)
+{
+    return store_is_durable(job_of(run)->jobs->setup.store) && checkpoint_resumes(&run->base);
+}
+
+static void finish(LiveRun *run, RotaStatus status, const char *message)
+{
+    g_autoptr(GBytes) output = capture_bytes(&run->capture);
+
+    run_end(&run->base, status, message, output);
+}
+
+/* A request that has been carried out, and is answered once that is on disk. */
+typedef struct {
+    Jobs *jobs;
+    ActionResult result;
+    ActionFunc func;
+    gpointer data;
+} Unconfirmed;
+
+static void on_synced(const char *trouble, gpointer data)
+{
+    g_autofree Unconfirmed *request = data;
+    g_autoptr(GError) error = NULL;
+
+    if (trouble)
+        rota_error_set(&error, ROTA_ERROR_FAILED,
+                       "this was done, but holds only until a restart, since it could not be "
+                       "stored: %s",
+                       trouble);
+    request->jobs->unanswered--;
+    jobs_wake(request->jobs);
+    request->func(&request->result, error, request->data);
+}
+
+static bool is_busy(const Jobs *jobs)
+{
+    return jobs->unanswered > 0;
+}
+
+static void act(LiveJob *job, Action how, ActionFunc func, gpointer data)
+{
+    Unconfirmed request = { job->jobs, job_act(&job->base, how), func, data };
+
+    if (request.result.changed) {
+        local_review(job);
+        local_arm(job);
+    }
+    job->jobs->unanswered++;
+    store_sync(job->jobs->setup.store, on_synced, g_memdup2(&request, sizeof request));
+}
+
+static void show(const LiveJob *job, JobView *view, GArray *runs)
+{
+    view->state = &job->base.state;
+    view->next = job->next;
+    view->checkpoint = &job->base.checkpoint;
+    if (view->checkpoint->bytes)
+        view->checkpoint_size = g_bytes_get_size(view->checkpoint->bytes);
+    view->last = ((const LocalJob *)job)->last;
+    for (const GList *link = job->base.runs.head; link; link = link->next) {
+        const LocalRun *self = link->data;
+        const LiveRun *run = &self->run;
+        RotaInstant not_before = rota_time_add(self->not_before, job->jobs->wall_offset);
+        RunView shown = {
+            run, &run->base.record, run->base.phase, not_before, run->done, run->total
+        };
+
+        g_array_append_val(runs, shown);
+    }
+}
+
+const Coordinator local_coordinator = {
+    .job_size = sizeof(LocalJob),
+    .open = open_local,
+    .start = start,
+    .close = close_local,
+    .configure = configure,
+    .adopt = adopt,
+    .retire = retire,
+    .forget = forget,
+    .fire = fire,
+    .work = work,
+    .drain = drain,
+    .leave = leave,
+    .is_busy = is_busy,
+    .checkpoint = checkpoint,
+    .can_resume = can_resume,
+    .finish = finish,
+    .act = act,
+    .show = show,
+};

@@ -1,0 +1,210 @@
+/* Moves a run from phase to phase until it starts, in a daemon that is on its own. */
+
+#include "jobs/local/local.h"
+#include "lib/base/log.h"
+#include "lib/base/time.h"
+#include "lib/sched/host.h"
+
+/* How long a run that was claimed ahead may wait for room, before the claim is taken back. */
+#define LONGEST_CLAIM (500 * ROTA_MILLISECOND)
+
+static Jobs *jobs_of(const Run *run)
+{
+    return local_of(run->job)->jobs;
+}
+
+static void set_phase(Run *run, Phase phase)
+{
+    LocalJob *job = (LocalJob *)run->job;
+
+    job->queued += (unsigned)(phase == PHASE_QUEUED) - (run->phase == PHASE_QUEUED);
+    job->orphans += (unsigned)(phase == PHASE_ORPHANED) - (run->phase == PHASE_ORPHANED);
+    run->phase = phase;
+}
+
+Run *local_open(Job *job, const RotaRecord *record, Run *previous)
+{
+    LocalRun *self = g_new0(LocalRun, 1);
+
+    live_run_init(&self->run, (LiveJob *)job, record, previous);
+    self->ticket =
+        (Ticket){ .owner = self, .job = &((LocalJob *)job)->places, .order = record->id };
+    return &self->run.base;
+}
+
+/* Lets go on whatever of the job was waiting for a run that has gone. */
+static void make_way(LocalJob *self)
+{
+    LiveJob *job = &self->job;
+
+    for (GList *link = job->base.runs.head; link && self->queued > 0; link = link->next) {
+        Run *run = link->data;
+
+        if (run->phase == PHASE_QUEUED)
+            local_proceed(run);
+    }
+    if (!rota_timer_is_active(&job->timer))
+        local_arm(job);
+}
+
+void local_close(Run *run)
+{
+    LocalRun *self = (LocalRun *)run;
+    LocalJob *job = (LocalJob *)run->job;
+
+    set_phase(run, PHASE_DELAYED);
+    admission_leave(local_of(run->job)->admission, &self->ticket);
+    g_clear_pointer(&self->saved_output, g_bytes_unref);
+    live_run_clear(&self->run);
+    g_free(self);
+    make_way(job);
+}
+
+static void claim(Run *run)
+{
+    set_phase(run, PHASE_CLAIMING);
+    claims_add(run);
+}
+
+static void park(Run *run)
+{
+    Jobs *jobs = jobs_of(run);
+    RotaInstant not_before = rota_time_add(((LocalRun *)run)->not_before, jobs->wall_offset);
+    RotaInstant now = jobs_now(jobs);
+
+    ((LocalRun *)run)->is_claimed = false;
+    store_park(jobs->setup.store, &run->record, MAX(not_before, now));
+    local_effects.save(run->job);
+}
+
+static void on_claim_too_old(RotaTimer *timer G_GNUC_UNUSED, gpointer run)
+{
+    park(run);
+}
+
+static void on_delay_over(RotaTimer *timer G_GNUC_UNUSED, gpointer run)
+{
+    local_proceed(run);
+}
+
+static RotaDuration delay_left(const Run *run)
+{
+    return ((const LocalRun *)run)->not_before - rota_scheduler_now(jobs_of(run)->setup.scheduler);
+}
+
+/* During a drain only handlers start: the next daemon may be a long time coming. */
+static bool is_held(const Run *run)
+{
+    const Jobs *jobs = jobs_of(run);
+
+    return job_state_holds(&run->job->state, &run->record) || jobs->is_drained ||
+           (jobs->is_stopping && !run->record.failure);
+}
+
+static Phase waiting_phase(const Run *run)
+{
+    if (is_held(run))
+        return PHASE_HELD;
+    if (delay_left(run) > 0)
+        return PHASE_DELAYED;
+    if (((const LocalJob *)run->job)->orphans > 0 || !run_has_its_turn(run))
+        return PHASE_QUEUED;
+    return PHASE_WAITING;
+}
+
+/* Slots that come due together share one claim, however many of them `max-running` lets in at once.
+ * Any other run is claimed only when it has its place. */
+static bool may_claim_ahead(const Run *run)
+{
+    return record_is_for_slot(&run->record) && !run->job->spec->policy.pool &&
+           waiting_phase(run) == PHASE_WAITING;
+}
+
+void local_submit(Run *run, RotaDuration delay)
+{
+    RotaUptime now = rota_scheduler_now(jobs_of(run)->setup.scheduler);
+
+    ((LocalRun *)run)->not_before = rota_time_add(now, delay);
+    if (may_claim_ahead(run)) {
+        claim(run);
+        return;
+    }
+    park(run);
+    local_proceed(run);
+}
+
+void local_proceed(Run *run)
+{
+    LocalRun *self = (LocalRun *)run;
+    const Policy *policy = &run->job->spec->policy;
+    AdmissionQueue *admission = local_of(run->job)->admission;
+
+    rota_timer_stop(&self->run.timer);
+    admission_leave(admission, &self->ticket);
+    set_phase(run, waiting_phase(run));
+    if (run->phase == PHASE_DELAYED)
+        run_set_timer(&self->run, delay_left(run), on_delay_over);
+    if (run->phase == PHASE_WAITING) {
+        self->ticket.expiration = self->not_before + rota_priority_timeout(policy->priority);
+        admission_wait(admission, &self->ticket, policy->pool);
+    }
+    if (self->is_claimed && may_claim_ahead(run))
+        run_set_timer(&self->run, LONGEST_CLAIM, on_claim_too_old);
+    else if (self->is_claimed)
+        park(run);
+    jobs_wake(jobs_of(run));
+}
+
+void local_review(LiveJob *job)
+{
+    for (GList *link = job->base.runs.head; link; link = link->next) {
+        if (run_is_waiting(link->data))
+            local_proceed(link->data);
+    }
+}
+
+static void start(Run *run)
+{
+    rota_timer_stop(&((LiveRun *)run)->timer);
+    run_start(run);
+    run_execute((LiveRun *)run, run->record.id);
+}
+
+void local_admitted(Run *run)
+{
+    if (((LocalRun *)run)->is_claimed)
+        start(run);
+    else
+        claim(run);
+}
+
+void local_claimed(Run *run)
+{
+    LocalRun *self = (LocalRun *)run;
+
+    self->is_claimed = true;
+    if (run->verdict != ROTA_STATUS_RUNNING)
+        run_end(run, run->verdict, run->reason, NULL);
+    else if (self->ticket.is_inside && !is_held(run))
+        start(run);
+    else
+        local_proceed(run);
+}
+
+void local_leave(Run *run)
+{
+    if (!store_is_durable(jobs_of(run)->setup.store)) {
+        run_end(run, ROTA_STATUS_CANCELLED, "the daemon stopped before it could start", NULL);
+        return;
+    }
+    rota_log_about(ROTA_LOG_INFO, run->record.job, run->record.id, "left for the next start");
+    park(run);
+    local_close(run);
+}
+
+void local_orphan(Run *run)
+{
+    set_phase(run, PHASE_ORPHANED);
+    admission_occupy(local_of(run->job)->admission, &((LocalRun *)run)->ticket,
+                     run->job->spec->policy.pool);
+}

@@ -1,0 +1,175 @@
+/* Gives the four kinds of schedule one interface. */
+
+#include "lib/base/digest.h"
+#include "lib/calendar/schedule-private.h"
+
+static RotaSchedule *schedule_new(RotaScheduleKind kind)
+{
+    RotaSchedule *schedule = g_new(RotaSchedule, 1);
+
+    schedule->references = 1;
+    schedule->kind = kind;
+    schedule->zone = NULL;
+    return schedule;
+}
+
+RotaSchedule *schedule_new_cron(const Cron *cron, RotaZone *zone)
+{
+    RotaSchedule *schedule = schedule_new(ROTA_SCHEDULE_CRON);
+
+    schedule->cron = *cron;
+    schedule->zone = zone;
+    schedule->quartz_weekdays = NULL;
+    return schedule;
+}
+
+RotaSchedule *rota_schedule_new_interval(RotaDuration interval)
+{
+    g_return_val_if_fail(interval > 0, NULL);
+
+    RotaSchedule *schedule = schedule_new(ROTA_SCHEDULE_INTERVAL);
+    schedule->interval = interval;
+    return schedule;
+}
+
+RotaSchedule *rota_schedule_new_instant(RotaInstant instant)
+{
+    RotaSchedule *schedule = schedule_new(ROTA_SCHEDULE_INSTANT);
+
+    schedule->instant = instant;
+    return schedule;
+}
+
+RotaSchedule *rota_schedule_new_local_time(RotaInstant local, RotaZone *zone)
+{
+    RotaSchedule *schedule = rota_schedule_new_instant(rota_zone_from_local(zone, local));
+
+    schedule->local = local;
+    schedule->zone = rota_zone_ref(zone);
+    return schedule;
+}
+
+RotaSchedule *rota_schedule_new_in_zone(const RotaSchedule *schedule, RotaZone *zone)
+{
+    if (schedule->kind == ROTA_SCHEDULE_INSTANT)
+        return rota_schedule_new_local_time(schedule->local, zone);
+
+    Cron cron = schedule->cron;
+    cron.years = g_memdup2(cron.years, YEAR_WORDS * sizeof *cron.years);
+    return schedule_new_cron(&cron, rota_zone_ref(zone));
+}
+
+RotaSchedule *rota_schedule_new_custom(RotaScheduleFunc func, gpointer data, GDestroyNotify destroy)
+{
+    g_return_val_if_fail(func, NULL);
+
+    RotaSchedule *schedule = schedule_new(ROTA_SCHEDULE_CUSTOM);
+    schedule->custom.func = func;
+    schedule->custom.data = data;
+    schedule->custom.destroy = destroy;
+    return schedule;
+}
+
+RotaSchedule *rota_schedule_ref(RotaSchedule *schedule)
+{
+    g_return_val_if_fail(schedule, NULL);
+
+    g_atomic_int_inc(&schedule->references);
+    return schedule;
+}
+
+void rota_schedule_unref(RotaSchedule *schedule)
+{
+    g_return_if_fail(schedule);
+
+    if (!g_atomic_int_dec_and_test(&schedule->references))
+        return;
+    g_clear_pointer(&schedule->zone, rota_zone_unref);
+    if (schedule->kind == ROTA_SCHEDULE_CRON) {
+        g_free(schedule->cron.years);
+        g_free(schedule->quartz_weekdays);
+    }
+    if (schedule->kind == ROTA_SCHEDULE_CUSTOM && schedule->custom.destroy)
+        schedule->custom.destroy(schedule->custom.data);
+    g_free(schedule);
+}
+
+RotaInstant rota_schedule_next(const RotaSchedule *schedule, RotaInstant after)
+{
+    g_return_val_if_fail(schedule, ROTA_NEVER);
+
+    if (schedule->kind == ROTA_SCHEDULE_CRON)
+        return cron_next(&schedule->cron, schedule->zone, after);
+    if (schedule->kind == ROTA_SCHEDULE_INTERVAL)
+        return rota_time_add(after, schedule->interval);
+
+    /* A function that names the past would otherwise be due without end. */
+    RotaInstant next = schedule->kind == ROTA_SCHEDULE_INSTANT
+                           ? schedule->instant
+                           : schedule->custom.func(after, schedule->custom.data);
+    return next > after ? next : ROTA_NEVER;
+}
+
+RotaScheduleKind rota_schedule_kind(const RotaSchedule *schedule)
+{
+    return schedule->kind;
+}
+
+RotaDuration rota_schedule_interval(const RotaSchedule *schedule)
+{
+    return schedule->kind == ROTA_SCHEDULE_INTERVAL ? schedule->interval : 0;
+}
+
+RotaZone *rota_schedule_zone(const RotaSchedule *schedule)
+{
+    return schedule->kind == ROTA_SCHEDULE_CRON ? schedule->zone : NULL;
+}
+
+bool rota_schedule_is_read_in(const RotaSchedule *schedule, const RotaZone *zone)
+{
+    return zone && schedule->zone == zone;
+}
+
+bool rota_schedule_is_fixed_in(const RotaSchedule *schedule, const RotaZone *zone)
+{
+    return rota_schedule_is_read_in(schedule, zone) &&
+           !(schedule->kind == ROTA_SCHEDULE_CRON && schedule->cron.wild);
+}
+
+static uint64_t digest_cron(uint64_t digest, const Cron *cron)
+{
+    const uint64_t parts[] = {
+        cron->seconds, cron->minutes,  cron->hours, cron->days,       cron->from_end, cron->nearest,
+        cron->months,  cron->weekdays, cron->weeks, cron->either_day, cron->wild,
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        digest = rota_digest_number(digest, parts[i]);
+    for (size_t i = 0; cron->years && i < YEAR_WORDS; i++)
+        digest = rota_digest_number(digest, cron->years[i]);
+    return digest;
+}
+
+uint64_t rota_schedule_digest(const RotaSchedule *schedule)
+{
+    uint64_t digest = rota_digest_number(ROTA_DIGEST_START, schedule->kind);
+
+    if (schedule->kind == ROTA_SCHEDULE_CRON)
+        return digest_cron(rota_digest_text(digest, schedule->zone->name), &schedule->cron);
+    if (schedule->kind == ROTA_SCHEDULE_INTERVAL)
+        return rota_digest_number(digest, (uint64_t)schedule->interval);
+    if (schedule->kind == ROTA_SCHEDULE_INSTANT)
+        return rota_digest_number(digest, (uint64_t)schedule->instant);
+    return digest;
+}
+
+RotaInstant rota_schedule_resume_point(const RotaSchedule *schedule, RotaInstant handled,
+                                       RotaInstant now)
+{
+    bool follows_clock = schedule->kind == ROTA_SCHEDULE_INTERVAL ||
+                         (schedule->kind == ROTA_SCHEDULE_CRON && schedule->cron.wild);
+
+    if (follows_clock || handled > rota_time_add(now, ROTA_CLOCK_CORRECTION_LIMIT))
+        return MIN(handled, now);
+    return handled;
+}

@@ -1,0 +1,48 @@
+/* What the daemon needs of a schedule beyond its public interface. Any thread may call these. */
+
+#pragma once
+
+#include "lib/calendar/zone.h"
+
+typedef enum {
+    ROTA_SCHEDULE_CRON,
+    ROTA_SCHEDULE_INTERVAL,
+    ROTA_SCHEDULE_INSTANT,
+    ROTA_SCHEDULE_CUSTOM,
+} RotaScheduleKind;
+
+/* As rota_schedule_parse(), with a zone that is already at hand. Both refuse @reboot, which names
+ * no instants. */
+RotaSchedule *rota_schedule_parse_in(const char *expression, RotaZone *zone, GError **error);
+
+/* The one instant at which the zone's clock reaches `local`, as in rota_zone_from_local(). */
+RotaSchedule *rota_schedule_new_local_time(RotaInstant local, RotaZone *zone);
+
+/* The same times of day in another zone, for a schedule that is read in one. */
+RotaSchedule *rota_schedule_new_in_zone(const RotaSchedule *schedule, RotaZone *zone);
+
+/* Whether it is a cron expression or a local time that was given this very zone object. */
+bool rota_schedule_is_read_in(const RotaSchedule *schedule, const RotaZone *zone);
+
+/* Whether it is also about times of day, and not about a pace as a wild expression is. */
+bool rota_schedule_is_fixed_in(const RotaSchedule *schedule, const RotaZone *zone);
+
+RotaScheduleKind rota_schedule_kind(const RotaSchedule *schedule);
+
+/* The period of an interval; 0 for the other kinds. */
+RotaDuration rota_schedule_interval(const RotaSchedule *schedule);
+
+/* The zone that a cron expression is read in; NULL for the other kinds. */
+RotaZone *rota_schedule_zone(const RotaSchedule *schedule);
+
+/* A hash of what the schedule means, zone name included. It is stored, so it never changes. */
+uint64_t rota_schedule_digest(const RotaSchedule *schedule);
+
+/* A clock that goes back by more than this was wrong, and what it showed is forgotten. */
+#define ROTA_CLOCK_CORRECTION_LIMIT (3 * ROTA_HOUR)
+
+/* The instant to seek the next slot after, when slots up to `handled` are dealt with and the clock
+ * shows `now`. That is `handled`, unless the clock went back: then a wild schedule or an interval
+ * follows it, and past ROTA_CLOCK_CORRECTION_LIMIT every schedule does. */
+RotaInstant rota_schedule_resume_point(const RotaSchedule *schedule, RotaInstant handled,
+                                       RotaInstant now);

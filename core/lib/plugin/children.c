@@ -1,0 +1,300 @@
+/* Looks after a run's children, never waiting for one. */
+
+#include "lib/plugin/children.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+
+#include "lib/base/time.h"
+#include "lib/plugin/descriptors.h"
+
+enum { OUTLETS = 2 };
+
+void children_init(Children *children, const char *tag, const RotaRunHost *host, gpointer data)
+{
+    *children = (Children){ .host = host,
+                            .host_data = data,
+                            .tag = tag,
+                            .since = rota_clock_uptime(),
+                            .live = g_ptr_array_new() };
+    g_mutex_init(&children->lock);
+}
+
+static void free_child(gpointer data)
+{
+    RotaChild *child = data;
+
+    for (int i = 0; i < OUTLETS; i++)
+        descriptor_close(&child->outlets[i].fd);
+    descriptor_close(&child->failure_fd);
+    descriptor_close(&child->process.pidfd);
+    g_free(child);
+}
+
+void children_clear(Children *children)
+{
+    /* A run that is given up on must not take with it the signals that it still owes. */
+    if (children->sweep && !rota_sweep_is_done(children->sweep))
+        rota_sweep_flush();
+    g_clear_pointer(&children->sweep, rota_sweep_free);
+    g_clear_pointer(&children->leftovers, rota_sweep_free);
+    g_clear_pointer(&children->all, g_hash_table_unref);
+    g_ptr_array_unref(children->live);
+    g_mutex_clear(&children->lock);
+    g_free(children->failure);
+}
+
+RotaChild *children_add(Children *children, const RotaChild *started)
+{
+    RotaChild *child = g_memdup2(started, sizeof *started);
+
+    child->has_group = true;
+    child->seen = rota_clock_uptime();
+
+    g_mutex_lock(&children->lock);
+    if (!children->all)
+        children->all = g_hash_table_new_full(NULL, NULL, free_child, NULL);
+    g_hash_table_add(children->all, child);
+    g_ptr_array_add(children->live, child);
+    g_mutex_unlock(&children->lock);
+    children->host->spawned(children->host_data, child->process.pid);
+    return child;
+}
+
+bool children_contain(const Children *children, const RotaChild *child)
+{
+    return children->all && g_hash_table_contains(children->all, child);
+}
+
+static void pump(Children *children, RotaChild *child, int index)
+{
+    Outlet *outlet = &child->outlets[index];
+    char bytes[ROTA_LARGEST_OUTPUT];
+
+    if (outlet->fd < 0)
+        return;
+
+    ssize_t size = read(outlet->fd, bytes, sizeof bytes);
+    if (size > 0) {
+        outlet->owed -= MIN(outlet->owed, (size_t)size);
+        children->host->output(children->host_data, STDOUT_FILENO + index, bytes, (size_t)size);
+        return;
+    }
+    outlet->owed = 0;
+    if (size == 0 || errno != EAGAIN)
+        descriptor_close(&outlet->fd);
+}
+
+/* A background process may write for ever, so the end of the pipe cannot be waited for. */
+static void count_owed(RotaChild *child)
+{
+    for (int i = 0; i < OUTLETS; i++) {
+        int held = 0;
+
+        if (child->outlets[i].fd >= 0)
+            ioctl(child->outlets[i].fd, FIONREAD, &held);
+        child->outlets[i].owed = (size_t)held;
+    }
+}
+
+static void read_failure(Children *children, RotaChild *child)
+{
+    char text[PIPE_BUF];
+    ssize_t size = child->failure_fd < 0 ? 0 : read(child->failure_fd, text, sizeof text);
+
+    if (size > 0 && !children->failure)
+        children->failure = g_strndup(text, (size_t)size);
+    descriptor_close(&child->failure_fd);
+}
+
+static void look_at_group(RotaChild *child)
+{
+    child->has_group = child->has_group && rota_process_signal(&child->process, 0);
+    if (child->has_group)
+        child->seen = rota_clock_uptime();
+}
+
+/* Under the lock, or another thread might signal a number that has just been given up. */
+static void follow_process(Children *children, RotaChild *child)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&children->lock);
+
+    if (child->process.status == -1) {
+        if (!rota_process_reap(&child->process, false))
+            return;
+        child->seen = rota_clock_uptime();
+        count_owed(child);
+        read_failure(children, child);
+    }
+    look_at_group(child);
+}
+
+void children_attend(Children *children)
+{
+    for (unsigned i = 0; i < children->live->len;) {
+        RotaChild *child = children->live->pdata[i];
+
+        for (int outlet = 0; outlet < OUTLETS; outlet++)
+            pump(children, child, outlet);
+        follow_process(children, child);
+        if (child->has_group || child->outlets[0].fd >= 0 || child->outlets[1].fd >= 0) {
+            i++;
+            continue;
+        }
+        g_mutex_lock(&children->lock);
+        g_ptr_array_remove_index(children->live, i);
+        g_mutex_unlock(&children->lock);
+    }
+}
+
+bool child_has_ended(const RotaChild *child)
+{
+    return child->process.status != -1 && !child->outlets[0].owed && !child->outlets[1].owed;
+}
+
+static void watch(GArray *fds, int fd)
+{
+    if (fd >= 0)
+        g_array_append_val(fds, ((struct pollfd){ .fd = fd, .events = POLLIN }));
+}
+
+bool children_watch(const Children *children, GArray *fds)
+{
+    bool needs_polling = children->is_closed && (children->sweep || children->leftovers);
+
+    for (unsigned i = 0; i < children->live->len; i++) {
+        const RotaChild *child = children->live->pdata[i];
+
+        watch(fds, child->process.pidfd);
+        watch(fds, child->outlets[0].fd);
+        watch(fds, child->outlets[1].fd);
+        needs_polling |= child->process.status == -1 && child->process.pidfd < 0;
+    }
+    return needs_polling;
+}
+
+/* Puts every child in the sweep or, unless `whole_run`, those that still run. The tag would also
+ * find what the others have left in the background. False if there was none to add. */
+static bool doom(Children *children, bool whole_run)
+{
+    bool has_added = false;
+    GHashTableIter each;
+
+    if (!children->all)
+        return false;
+    g_hash_table_iter_init(&each, children->all);
+    for (gpointer key; g_hash_table_iter_next(&each, &key, NULL);) {
+        RotaChild *child = key;
+
+        if (child->is_doomed || (!whole_run && child->process.status != -1))
+            continue;
+        if (!children->sweep)
+            children->sweep = rota_sweep_new(whole_run ? children->tag : NULL, children->since);
+        look_at_group(child);
+        rota_sweep_add_session(children->sweep, child->process.pid, child->seen);
+        child->is_doomed = has_added = true;
+    }
+    return has_added;
+}
+
+void children_terminate(Children *children)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&children->lock);
+
+    if (!children->is_closed && doom(children, true))
+        rota_sweep_start(children->sweep, SIGTERM);
+}
+
+void children_kill(Children *children)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&children->lock);
+    bool has_added = !children->is_closed && doom(children, true);
+
+    if (has_added || (children->sweep && !children->is_killing)) {
+        children->is_killing = true;
+        rota_sweep_start(children->sweep, SIGKILL);
+    }
+}
+
+bool children_close(Children *children, bool leftovers)
+{
+    children_attend(children);
+
+    g_mutex_lock(&children->lock);
+    children->is_closed = true;
+    if (doom(children, leftovers))
+        rota_sweep_start(children->sweep, SIGTERM);
+    g_mutex_unlock(&children->lock);
+    return !children_are_gone(children);
+}
+
+bool children_are_gone(const Children *children)
+{
+    for (unsigned i = 0; i < children->live->len; i++) {
+        if (!child_has_ended(children->live->pdata[i]))
+            return false;
+    }
+    return !children->sweep || rota_sweep_is_done(children->sweep);
+}
+
+bool children_were_killed(const Children *children)
+{
+    return children->sweep && rota_sweep_has_killed(children->sweep);
+}
+
+/* kill(2) also counts a group of zombies, so /proc has to be asked. */
+static void watch_leftovers(Children *children)
+{
+    for (unsigned i = 0; i < children->live->len; i++) {
+        const RotaChild *child = children->live->pdata[i];
+
+        if (!child->has_group || child->is_doomed)
+            continue;
+        if (!children->leftovers)
+            children->leftovers = rota_sweep_new(children->tag, children->since);
+        rota_sweep_add_session(children->leftovers, child->process.pid, child->seen);
+    }
+    if (children->leftovers)
+        rota_sweep_start(children->leftovers, 0);
+}
+
+bool children_have_leftovers(Children *children)
+{
+    if (!children->leftovers)
+        watch_leftovers(children);
+    for (unsigned i = 0; i < children->live->len; i++) {
+        const RotaChild *child = children->live->pdata[i];
+
+        if (child->outlets[0].fd >= 0 || child->outlets[1].fd >= 0)
+            return true;
+    }
+    return children->leftovers && !rota_sweep_is_done(children->leftovers);
+}
+
+/* The last read finds the pipe's end, if that is all that is left. */
+static void drain(Children *children, RotaChild *child)
+{
+    count_owed(child);
+    for (int outlet = 0; outlet < OUTLETS; outlet++) {
+        while (child->outlets[outlet].owed)
+            pump(children, child, outlet);
+        pump(children, child, outlet);
+    }
+}
+
+void children_hand_over(Children *children)
+{
+    for (unsigned i = 0; i < children->live->len; i++) {
+        RotaChild *child = children->live->pdata[i];
+
+        drain(children, child);
+        for (int outlet = 0; outlet < OUTLETS; outlet++) {
+            if (child->outlets[outlet].fd >= 0)
+                children->host->left(children->host_data, STDOUT_FILENO + outlet,
+                                     g_steal_fd(&child->outlets[outlet].fd));
+        }
+    }
+    if (children_have_leftovers(children))
+        children->host->left(children->host_data, STDOUT_FILENO, -1);
+}

@@ -1,0 +1,72 @@
+/* The child processes of one run, from their start until all that they began is gone. */
+
+#pragma once
+
+#include "lib/plugin/process.h"
+#include "lib/plugin/run.h"
+#include "lib/plugin/sweep.h"
+
+/* Where a child's output comes out. */
+typedef struct {
+    int fd;      /* -1 once it is closed */
+    size_t owed; /* of the bytes that it held when the child exited, those not yet passed on */
+} Outlet;
+
+struct RotaChild {
+    RotaProcess process;
+    Outlet outlets[2]; /* standard output, and standard error if that is kept apart */
+    int failure_fd;    /* where rota-exec says why it gave up; -1 without it */
+    bool has_group;    /* its group was not empty when last seen */
+    bool is_doomed;    /* its session is in the run's sweep */
+    RotaUptime seen;   /* when it, or else its group, was last known to be there */
+};
+
+/* Only the run's thread changes the arrays or reaps, so it alone may read without the lock. */
+typedef struct {
+    const RotaRunHost *host;
+    gpointer host_data;
+    const char *tag;
+    RotaUptime since; /* when the run began */
+    GHashTable *all;  /* NULL until the first child */
+    GPtrArray *live;  /* those that have a process, a group or an outlet left */
+    char *failure;    /* why a child never became its command */
+    GMutex lock;
+    RotaSweep *sweep;     /* NULL until a child is doomed */
+    RotaSweep *leftovers; /* watches the groups that outlive their child; NULL until one does */
+    bool is_closed;
+    bool is_killing;
+} Children;
+
+/* `tag` is the run's, or NULL, and must last as long as the children. */
+void children_init(Children *children, const char *tag, const RotaRunHost *host, gpointer data);
+void children_clear(Children *children);
+
+/* Takes over a child that has just started. */
+RotaChild *children_add(Children *children, const RotaChild *started);
+bool children_contain(const Children *children, const RotaChild *child);
+
+/* Passes on a piece of each child's output, and reaps those that have exited. */
+void children_attend(Children *children);
+
+/* Whether it has exited, and all that it had printed by then is passed on. */
+bool child_has_ended(const RotaChild *child);
+
+/* Appends the struct pollfd to wait for. True if there is more to see than they can show. */
+bool children_watch(const Children *children, GArray *fds);
+
+/* From any thread: these send TERM, once, or KILL to every process of the run. */
+void children_terminate(Children *children);
+void children_kill(Children *children);
+
+/* The steps are over: terminates the children that still run and, with `leftovers`, what the others
+ * left in the background. The rest is never signalled. True if there is anything to wait for. */
+bool children_close(Children *children, bool leftovers);
+bool children_are_gone(const Children *children);
+bool children_were_killed(const Children *children);
+
+/* Once they are gone: whether a process of theirs is still in its group, or holds an outlet. */
+bool children_have_leftovers(Children *children);
+
+/* Passes on all that the outlets hold at this moment. If there are leftovers, it then tells the
+ * host, and gives it the outlets. */
+void children_hand_over(Children *children);

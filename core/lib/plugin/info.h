@@ -1,0 +1,32 @@
+/* A plugin described as plain data, which a process can hold without loading the plugin. */
+
+#pragma once
+
+#include "lib/plugin/image.h"
+
+/* Immutable and counted, so any thread may use it. */
+typedef struct {
+    char *path; /* the file as it was found */
+    char *name;
+    char *summary; /* empty if it has none */
+    RotaOption *options;
+    size_t option_count;
+    uint32_t flags;
+    uint32_t checkpoint_version;
+    bool has_check;
+    GStrv libraries;  /* as a helper's rota_image_list_libraries() gave them */
+    RotaImage *image; /* the same pointer until the file's contents, or a library, change */
+} RotaPluginInfo;
+
+/* Judges a declaration that is in this version's layout, and copies it. `image` may be NULL. The
+ * caller owns a reference. */
+RotaPluginInfo *rota_plugin_info_new(const char *path, const RotaPlugin *declared, RotaImage *image,
+                                     GError **error);
+
+/* NULL if the plugin has no such option. */
+const RotaOption *rota_plugin_info_find(const RotaPluginInfo *info, const char *name);
+
+RotaPluginInfo *rota_plugin_info_ref(RotaPluginInfo *info);
+void rota_plugin_info_unref(RotaPluginInfo *info);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RotaPluginInfo, rota_plugin_info_unref)

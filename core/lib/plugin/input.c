@@ -1,0 +1,242 @@
+/* Gathers a run's input from its job's settings, its secrets and its facts. */
+
+#include "lib/plugin/input.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "lib/base/digits.h"
+#include "lib/base/error.h"
+#include "lib/base/time.h"
+
+enum { LARGEST_SECRET = 1 << 20, BLOCK_SIZE = 1000 };
+
+const RotaFactName rota_fact_names[ROTA_FACT_COUNT] = {
+    [ROTA_FACT_JOB] = { "job", "ROTA_JOB" },
+    [ROTA_FACT_RUN] = { "run", "ROTA_RUN" },
+    [ROTA_FACT_ATTEMPT] = { "attempt", "ROTA_ATTEMPT" },
+    [ROTA_FACT_DUE] = { "due", "ROTA_DUE" },
+    [ROTA_FACT_CAUSE] = { "cause", "ROTA_CAUSE" },
+    [ROTA_FACT_DIR] = { "dir", "ROTA_DIR" },
+    [ROTA_FACT_NODE] = { "node", "ROTA_NODE" },
+    [ROTA_FACT_FENCE] = { "fence", "ROTA_FENCE" },
+    [ROTA_FACT_FAILED_JOB] = { "failed.job", "ROTA_FAILED_JOB" },
+    [ROTA_FACT_FAILED_RUN] = { "failed.run", "ROTA_FAILED_RUN" },
+    [ROTA_FACT_FAILED_STATUS] = { "failed.status", "ROTA_FAILED_STATUS" },
+    [ROTA_FACT_FAILED_MESSAGE] = { "failed.message", "ROTA_FAILED_MESSAGE" },
+    [ROTA_FACT_FAILED_OUTPUT] = { "failed.output", "ROTA_FAILED_OUTPUT" },
+    [ROTA_FACT_TAG] = { NULL, "ROTA_TAG" },
+};
+
+/* An input is made for every run, and for every job when the file is read. Most fit one block. */
+struct RotaInputBlock {
+    RotaInputBlock *older;
+    size_t left;
+    char bytes[];
+};
+
+/* Zeroed, and aligned for pointers. */
+static void *cut(RotaRunInput *input, size_t size)
+{
+    size = (size + sizeof(void *) - 1) / sizeof(void *) * sizeof(void *);
+    if (!input->blocks || input->blocks->left < size) {
+        size_t room = MAX(size, BLOCK_SIZE);
+        RotaInputBlock *block = g_malloc(sizeof *block + room);
+
+        *block = (RotaInputBlock){ input->blocks, room };
+        input->blocks = block;
+    }
+    input->blocks->left -= size;
+    return memset(input->blocks->bytes + input->blocks->left, 0, size);
+}
+
+char *rota_input_keep(RotaRunInput *input, const char *text)
+{
+    size_t size = text ? strlen(text) + 1 : 0;
+
+    return text ? memcpy(cut(input, size), text, size) : NULL;
+}
+
+GStrv rota_input_new_list(RotaRunInput *input, size_t count)
+{
+    return cut(input, (count + 1) * sizeof(char *));
+}
+
+/* These all count from 1, so 0 means that one does not apply. */
+static char *spell_number(RotaRunInput *input, int64_t number)
+{
+    char text[ROTA_DIGITS_SIZE];
+
+    if (!number)
+        return NULL;
+    rota_digits(text, (uint64_t)number, 1);
+    return rota_input_keep(input, text);
+}
+
+static void spell_facts(RotaRunInput *input, const RotaRunFacts *facts)
+{
+    char **texts = input->facts;
+    bool has_due = facts->due != 0 && facts->due != ROTA_NEVER;
+
+    texts[ROTA_FACT_JOB] = rota_input_keep(input, facts->job);
+    texts[ROTA_FACT_RUN] = spell_number(input, facts->run);
+    texts[ROTA_FACT_ATTEMPT] = spell_number(input, facts->attempt);
+    texts[ROTA_FACT_DUE] =
+        has_due ? rota_input_keep(input, rota_instant_format(facts->due).text) : NULL;
+    texts[ROTA_FACT_CAUSE] = rota_input_keep(input, facts->cause);
+    texts[ROTA_FACT_DIR] = rota_input_keep(input, facts->dir);
+    texts[ROTA_FACT_NODE] = rota_input_keep(input, facts->node);
+    texts[ROTA_FACT_FENCE] = spell_number(input, facts->fence);
+    texts[ROTA_FACT_FAILED_JOB] = rota_input_keep(input, facts->failed.job);
+    texts[ROTA_FACT_FAILED_RUN] = spell_number(input, facts->failed.run);
+    texts[ROTA_FACT_FAILED_STATUS] = rota_input_keep(input, facts->failed.status);
+    texts[ROTA_FACT_FAILED_MESSAGE] = rota_input_keep(input, facts->failed.message);
+    texts[ROTA_FACT_FAILED_OUTPUT] = rota_input_keep(input, facts->failed.output);
+    texts[ROTA_FACT_TAG] = rota_input_keep(input, facts->tag);
+}
+
+RotaRunInput *rota_input_new(RotaPluginInfo *plugin, const RotaRunFacts *facts)
+{
+    RotaRunInput *input = g_new(RotaRunInput, 1);
+
+    *input = (RotaRunInput){ .plugin = rota_plugin_info_ref(plugin) };
+    input->values = cut(input, plugin->option_count * sizeof(RotaValue));
+    if (facts)
+        spell_facts(input, facts);
+    return input;
+}
+
+void rota_input_free(RotaRunInput *input)
+{
+    for (RotaInputBlock *block = input->blocks, *older; block; block = older) {
+        older = block->older;
+        g_free(block);
+    }
+    g_clear_pointer(&input->secrets, g_ptr_array_unref);
+    g_clear_pointer(&input->checkpoint, g_bytes_unref);
+    rota_plugin_info_unref(input->plugin);
+    g_free(input);
+}
+
+/* A pipe or a device could hold the loop for ever. */
+static bool check_secret_file(const char *path, GError **error)
+{
+    struct stat status;
+
+    if (stat(path, &status) != 0)
+        return rota_invalid(error, "cannot read %s: %s", path, g_strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        return rota_invalid(error, "%s is not a regular file", path);
+    return status.st_size <= LARGEST_SECRET || rota_invalid(error, "%s is larger than 1 MB", path);
+}
+
+/* Leaves out what an editor adds unasked: a byte order mark, and the end of the last line. */
+static bool read_secret_file(RotaRunInput *input, const char *path, char **text, GError **error)
+{
+    g_autofree char *bytes = NULL;
+    size_t size;
+
+    if (!check_secret_file(path, error) || !g_file_get_contents(path, &bytes, &size, error))
+        return false;
+    if (strlen(bytes) != size)
+        return rota_invalid(error, "%s is not text: it holds a NUL byte", path);
+    if (g_str_has_suffix(bytes, "\n"))
+        bytes[size - (g_str_has_suffix(bytes, "\r\n") ? 2 : 1)] = '\0';
+    *text = rota_input_keep(input, bytes + (g_str_has_prefix(bytes, "\xef\xbb\xbf") ? 3 : 0));
+    return true;
+}
+
+static bool read_text(RotaRunInput *input, const RotaText *source, char **text, GError **error)
+{
+    if (source->source == ROTA_TEXT_FILE)
+        return read_secret_file(input, source->text, text, error);
+
+    *text = rota_input_keep(input, source->source == ROTA_TEXT_ENV ? g_getenv(source->text)
+                                                                   : source->text);
+    return *text || rota_invalid(error, "the variable %s is not set", source->text);
+}
+
+static void make_absolute(RotaRunInput *input, char **path)
+{
+    g_autofree char *absolute = g_canonicalize_filename(*path, input->facts[ROTA_FACT_DIR]);
+
+    *path = rota_input_keep(input, absolute);
+}
+
+static bool resolve_item(RotaRunInput *input, const RotaOption *option, const RotaText *source,
+                         char **item, GError **error)
+{
+    bool is_deferred = source->source != ROTA_TEXT_LITERAL;
+    RotaOption hushed = *option;
+
+    hushed.secret = true;
+    if (!read_text(input, source, item, error) ||
+        (is_deferred && !rota_option_accepts(&hushed, *item, error)))
+        return false;
+    if (option->type == ROTA_OPTION_PATH && !g_path_is_absolute(*item))
+        make_absolute(input, item);
+
+    input->needs_check |= is_deferred && input->plugin->has_check;
+    if ((is_deferred || option->secret) && **item) {
+        if (!input->secrets)
+            input->secrets = g_ptr_array_new();
+        g_ptr_array_add(input->secrets, *item);
+    }
+    return true;
+}
+
+static bool resolve_setting(RotaRunInput *input, const RotaSetting *setting, GError **error)
+{
+    const RotaOption *option = setting->option;
+    RotaValue *value = &input->values[option - input->plugin->options];
+
+    value->count = setting->count;
+    value->items = rota_input_new_list(input, setting->count);
+    if (option->type == ROTA_OPTION_MAP)
+        value->keys = rota_input_new_list(input, setting->count);
+    for (size_t i = 0; i < setting->count; i++) {
+        if (value->keys)
+            value->keys[i] = rota_input_keep(input, setting->items[i].key);
+        if (!resolve_item(input, option, &setting->items[i], &value->items[i], error)) {
+            g_prefix_error(error, "option \"%s\": ", option->name);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* It cannot fail, since the fallback was judged when the plugin was described. */
+static void resolve_fallback(RotaRunInput *input, const RotaOption *option)
+{
+    if (option->type != ROTA_OPTION_MAP && option->fallback[0] != '[') {
+        RotaText whole = { .text = option->fallback };
+
+        resolve_setting(input, &(RotaSetting){ option, &whole, 1 }, NULL);
+        return;
+    }
+
+    g_auto(GStrv) parts = rota_option_split_fallback(option, NULL);
+    bool is_map = option->type == ROTA_OPTION_MAP;
+    size_t count = g_strv_length(parts) / (is_map ? 2 : 1);
+    RotaText *items = cut(input, count * sizeof *items);
+
+    for (size_t i = 0; i < count; i++) {
+        items[i].key = is_map ? parts[2 * i] : NULL;
+        items[i].text = is_map ? parts[2 * i + 1] : parts[i];
+    }
+    resolve_setting(input, &(RotaSetting){ option, items, count }, NULL);
+}
+
+bool rota_input_resolve(RotaRunInput *input, const RotaSettings *settings, GError **error)
+{
+    for (size_t i = 0; i < settings->count; i++) {
+        if (!resolve_setting(input, &settings->items[i], error))
+            return false;
+    }
+    for (size_t i = 0; i < input->plugin->option_count; i++) {
+        if (!input->values[i].items && input->plugin->options[i].fallback)
+            resolve_fallback(input, &input->plugin->options[i]);
+    }
+    return true;
+}

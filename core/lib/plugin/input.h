@@ -1,0 +1,70 @@
+/* All that one run is given, copied, so that it can go to another thread or process. */
+
+#pragma once
+
+#include "lib/plugin/facts.h"
+#include "lib/plugin/info.h"
+#include "lib/plugin/settings.h"
+
+typedef enum {
+    ROTA_FACT_JOB,
+    ROTA_FACT_RUN,
+    ROTA_FACT_ATTEMPT,
+    ROTA_FACT_DUE,
+    ROTA_FACT_CAUSE,
+    ROTA_FACT_DIR,
+    ROTA_FACT_NODE,
+    ROTA_FACT_FENCE,
+    ROTA_FACT_FAILED_JOB,
+    ROTA_FACT_FAILED_RUN,
+    ROTA_FACT_FAILED_STATUS,
+    ROTA_FACT_FAILED_MESSAGE,
+    ROTA_FACT_FAILED_OUTPUT,
+    ROTA_FACT_TAG,
+    ROTA_FACT_COUNT
+} RotaFact;
+
+typedef struct {
+    const char *key;      /* for rota_run_info() */
+    const char *variable; /* for a child */
+} RotaFactName;
+
+extern const RotaFactName rota_fact_names[ROTA_FACT_COUNT];
+
+/* An option's value as text that suits its type. */
+typedef struct {
+    GStrv items; /* NULL if it has no value */
+    GStrv keys;  /* NULL unless it is a map */
+    size_t count;
+} RotaValue;
+
+typedef struct RotaInputBlock RotaInputBlock;
+
+/* It owns everything that it points to. */
+typedef struct {
+    RotaPluginInfo *plugin;
+    RotaValue *values; /* one for each of the plugin's options */
+    char *facts[ROTA_FACT_COUNT];
+    GPtrArray *secrets; /* the secret ones among the values' items; NULL for none */
+    GBytes *checkpoint; /* NULL for none */
+    RotaDuration grace;
+    RotaPriority priority;
+    bool needs_check; /* a value was read just now, so the plugin's .check has yet to see it */
+    bool yield_always;
+    bool split_output;
+    RotaInputBlock *blocks; /* they hold the values and the facts */
+} RotaRunInput;
+
+/* An input with no values yet. `facts` may be NULL. The caller owns it. */
+RotaRunInput *rota_input_new(RotaPluginInfo *plugin, const RotaRunFacts *facts);
+void rota_input_free(RotaRunInput *input);
+
+/* A copy of a text, or NULL for NULL; and a zeroed array for `count` texts and a NULL after them.
+ * The input owns both. */
+char *rota_input_keep(RotaRunInput *input, const char *text);
+GStrv rota_input_new_list(RotaRunInput *input, size_t count);
+
+/* Fills in the values: reads {file:} and {env:} now, and takes fallbacks for what is left out. */
+bool rota_input_resolve(RotaRunInput *input, const RotaSettings *settings, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RotaRunInput, rota_input_free)

@@ -1,0 +1,71 @@
+/* The inside of a run, for the files that implement <rota/plugin.h>. */
+
+#pragma once
+
+#include <stdatomic.h>
+
+#include "lib/plugin/children.h"
+#include "lib/plugin/run.h"
+
+typedef enum {
+    PHASE_CHECKING,
+    PHASE_NEW,
+    PHASE_STEPPING,
+    PHASE_WINDING_DOWN, /* no step is left, but children are */
+    PHASE_CLEANING_UP,
+} Phase;
+
+/* What has to happen before the next step. */
+typedef struct {
+    enum { WAIT_TURN, WAIT_EVENTS, WAIT_CHILD } kind;
+    RotaUptime deadline;
+    GArray *fds; /* struct pollfd, with what the last poll said of each */
+    RotaChild *child;
+} Wait;
+
+struct RotaRun {
+    const RotaPlugin *plugin;
+    const RotaRunInput *input;
+    const RotaRunHost *host;
+    gpointer host_data;
+
+    Phase phase;
+    RotaStepFunc next;
+    RotaStepFunc promised; /* from the running step's last rota_done(), rota_yield() or the like */
+    Wait wait;
+    GArray *watched; /* struct pollfd: the wait's and the children's */
+
+    bool has_started;
+    bool is_stopping;
+    bool has_failed;
+    bool was_misused;
+    char *message;
+    RotaUptime grace_ends; /* ROTA_NEVER until the grace has begun */
+    RotaUptime settled_by; /* 0 until processes are seen to be left; see SETTLING_TIME */
+
+    void *state;
+    RotaJobState *job_state;
+    GBytes *checkpoint;
+    GPtrArray *lent; /* GBytes that the plugin may still point into; NULL for none */
+    const char *spawn_error;
+
+    /* Other threads reach only these. */
+    Children children;
+    atomic_bool stop_asked;
+    atomic_bool kill_asked;
+};
+
+/* The continuation that stands for the end of a run. It is never called. */
+RotaStep run_end_marker(RotaRun *run);
+
+/* Fails the run when the step returns. The first message stays. It takes `message`. */
+void run_set_failure(RotaRun *run, char *message);
+
+/* The same for a mistake in the plugin. The text goes on from the plugin's name, as a sentence. */
+void run_misuse(RotaRun *run, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Keeps bytes until the run is freed. It takes the reference. */
+const void *run_lend(RotaRun *run, GBytes *bytes);
+
+/* Formats a message and cuts it to ROTA_LONGEST_MESSAGE. The caller frees it. */
+char *run_format(const char *format, va_list arguments) G_GNUC_PRINTF(1, 0);

@@ -1,0 +1,261 @@
+/* Takes a run from its first step to its cleanup. */
+
+#include "lib/base/error.h"
+#include "lib/base/quantity.h"
+#include "lib/base/time.h"
+#include "lib/plugin/run-private.h"
+
+/* How long a run waits for processes that outlive its children, before it counts them as left
+ * behind. Most, such as the tee of `exec > >(tee log)`, are about to end. */
+#define SETTLING_TIME (100 * ROTA_MILLISECOND)
+
+RotaRun *rota_run_new(const RotaPlugin *plugin, const RotaRunInput *input, RotaJobState *job_state,
+                      const RotaRunHost *host, gpointer data)
+{
+    RotaRun *run = g_new0(RotaRun, 1);
+
+    run->plugin = plugin;
+    run->input = input;
+    run->host = host;
+    run->host_data = data;
+    run->phase = PHASE_NEW;
+    run->next = plugin->start;
+    run->wait.fds = g_array_new(FALSE, FALSE, sizeof(struct pollfd));
+    run->watched = g_array_new(FALSE, FALSE, sizeof(struct pollfd));
+    run->grace_ends = ROTA_NEVER;
+    run->job_state = job_state;
+    run->checkpoint = input->checkpoint ? g_bytes_ref(input->checkpoint) : NULL;
+    children_init(&run->children, input->facts[ROTA_FACT_TAG], host, data);
+    return run;
+}
+
+void rota_run_free(RotaRun *run)
+{
+    children_clear(&run->children);
+    g_array_unref(run->wait.fds);
+    g_array_unref(run->watched);
+    g_clear_pointer(&run->lent, g_ptr_array_unref);
+    g_clear_pointer(&run->checkpoint, g_bytes_unref);
+    g_free(run->state);
+    g_free(run->message);
+    g_free(run);
+}
+
+static RotaUptime now(const RotaRun *run)
+{
+    return run->host->now(run->host_data);
+}
+
+static void begin_grace(RotaRun *run)
+{
+    if (run->grace_ends == ROTA_NEVER)
+        run->grace_ends = rota_time_add(now(run), run->input->grace);
+}
+
+static bool grace_is_over(const RotaRun *run)
+{
+    return run->kill_asked || (run->grace_ends != ROTA_NEVER && now(run) >= run->grace_ends);
+}
+
+static void end_steps(RotaRun *run)
+{
+    run->phase = PHASE_WINDING_DOWN;
+    if (children_close(&run->children, run->is_stopping))
+        begin_grace(run);
+}
+
+/* The step's continuation; NULL if the run is over. */
+static RotaStepFunc call_step(RotaRun *run, RotaStepFunc step)
+{
+    run->promised = NULL;
+
+    RotaStepFunc next = step(run).next;
+    if (!next || next != run->promised)
+        run_misuse(run, "returned a step that is not from its last call of rota_done(), "
+                        "rota_yield() or their like");
+    return run->has_failed || next == run_end_marker ? NULL : next;
+}
+
+static void take_step(RotaRun *run)
+{
+    run->has_started = true;
+    run->next = call_step(run, run->next);
+    if (run->next)
+        return;
+    if (run->host->last_step_returned)
+        run->host->last_step_returned(run->host_data);
+    run->is_stopping = run->stop_asked;
+    end_steps(run);
+}
+
+/* .stop gets its first step at once, so that no grace is too short for it. */
+static void begin_stop(RotaRun *run)
+{
+    run->is_stopping = true;
+    begin_grace(run);
+    children_terminate(&run->children);
+    if (!run->has_started || !run->plugin->stop) {
+        end_steps(run);
+        return;
+    }
+    g_array_set_size(run->wait.fds, 0);
+    run->next = run->plugin->stop;
+    take_step(run);
+}
+
+static void begin(RotaRun *run)
+{
+    g_autoptr(GError) error = NULL;
+
+    run->phase = PHASE_STEPPING;
+    if (run->input->needs_check && !rota_run_check(run->plugin, run->input, &error)) {
+        run_set_failure(run, g_strdup(error->message));
+        end_steps(run);
+    }
+}
+
+static bool wait_is_over(RotaRun *run)
+{
+    Wait *wait = &run->wait;
+
+    if (wait->kind == WAIT_TURN)
+        return true;
+    if (wait->kind == WAIT_CHILD)
+        return child_has_ended(wait->child);
+    if (wait->fds->len && poll((struct pollfd *)(void *)wait->fds->data, wait->fds->len, 0) > 0)
+        return true;
+    return now(run) >= wait->deadline;
+}
+
+static void note_killing(RotaRun *run)
+{
+    if (run->is_stopping && !run->message)
+        run->message = g_strdup_printf("it did not stop within its grace of %s, and was killed",
+                                       rota_duration_format(run->input->grace).text);
+}
+
+static void go_on(RotaRun *run)
+{
+    if (run->stop_asked && !run->is_stopping) {
+        begin_stop(run);
+    } else if (run->children.failure) {
+        run_set_failure(run, g_strdup(run->children.failure));
+        end_steps(run);
+    } else if (run->is_stopping && grace_is_over(run)) {
+        note_killing(run);
+        end_steps(run);
+    } else if (wait_is_over(run)) {
+        take_step(run);
+    }
+}
+
+static RotaPause wait_until(RotaRun *run, RotaUptime deadline, const GArray *fds)
+{
+    g_array_set_size(run->watched, 0);
+    if (fds)
+        g_array_append_vals(run->watched, fds->data, fds->len);
+    if (children_watch(&run->children, run->watched))
+        deadline = MIN(deadline, now(run) + ROTA_PROCESS_POLL);
+    return (RotaPause){ .kind = ROTA_PAUSE_WAIT,
+                        .fds = (struct pollfd *)(void *)run->watched->data,
+                        .count = run->watched->len,
+                        .deadline = deadline };
+}
+
+static RotaPause pause_between_steps(RotaRun *run)
+{
+    Wait *wait = &run->wait;
+
+    if (wait->kind == WAIT_EVENTS)
+        return wait_until(run, MIN(wait->deadline, run->grace_ends), wait->fds);
+    if (wait->kind == WAIT_CHILD && !child_has_ended(wait->child))
+        return wait_until(run, run->grace_ends, NULL);
+    return (RotaPause){ .kind = ROTA_PAUSE_YIELD };
+}
+
+/* A run whose steps were cut short may have left the job state half way through something. */
+static void clean_up(RotaRun *run)
+{
+    run->phase = PHASE_CLEANING_UP;
+    if (!run->has_started)
+        return;
+    if (run->plugin->cleanup)
+        run->plugin->cleanup(run);
+    if (run->is_stopping || run->was_misused || run->children.failure)
+        rota_job_state_clear(run->job_state);
+}
+
+static bool is_settling(RotaRun *run)
+{
+    if (!children_have_leftovers(&run->children))
+        return false;
+    if (!run->settled_by)
+        run->settled_by = now(run) + SETTLING_TIME;
+    return now(run) < run->settled_by;
+}
+
+static RotaPause wind_down(RotaRun *run)
+{
+    if (!children_are_gone(&run->children)) {
+        if (!grace_is_over(run))
+            return wait_until(run, run->grace_ends, NULL);
+        children_kill(&run->children);
+        return wait_until(run, ROTA_NEVER, NULL);
+    }
+    if (is_settling(run))
+        return wait_until(run, run->settled_by, NULL);
+    if (children_were_killed(&run->children))
+        note_killing(run);
+    children_hand_over(&run->children);
+    clean_up(run);
+    return (RotaPause){ .kind = ROTA_PAUSE_END };
+}
+
+RotaPause rota_run_advance(RotaRun *run)
+{
+    if (run->phase == PHASE_NEW)
+        begin(run);
+    children_attend(&run->children);
+    if (run->phase == PHASE_STEPPING)
+        go_on(run);
+    if (run->phase != PHASE_STEPPING)
+        return wind_down(run);
+    if (run->stop_asked && !run->is_stopping)
+        return (RotaPause){ .kind = ROTA_PAUSE_YIELD };
+    return pause_between_steps(run);
+}
+
+RotaOutcome rota_run_outcome(const RotaRun *run)
+{
+    return (RotaOutcome){ run->has_failed, run->is_stopping, run->message };
+}
+
+void rota_run_stop(RotaRun *run)
+{
+    run->stop_asked = true;
+    children_terminate(&run->children);
+}
+
+void rota_run_kill(RotaRun *run)
+{
+    run->stop_asked = run->kill_asked = true;
+    children_kill(&run->children);
+}
+
+/* A .check has no host, and can neither wait nor spawn, so it needs few of a run's parts. */
+bool rota_run_check(const RotaPlugin *plugin, const RotaRunInput *input, GError **error)
+{
+    if (!plugin->check)
+        return true;
+
+    RotaJobState job_state = { 0 };
+    RotaRun run = { plugin, input, .phase = PHASE_CHECKING, .job_state = &job_state };
+
+    call_step(&run, plugin->check);
+    rota_job_state_clear(&job_state);
+    g_clear_pointer(&run.lent, g_ptr_array_unref);
+    g_free(run.state);
+
+    g_autofree char *message = run.message;
+    return !run.has_failed || rota_invalid(error, "%s", message);
+}

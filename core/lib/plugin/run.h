@@ -1,0 +1,76 @@
+/* One run of a plugin, as its host drives it. The run never blocks, but for what its steps do. */
+
+#pragma once
+
+#include <sys/types.h>
+
+#include "lib/plugin/input.h"
+
+enum {
+    ROTA_LONGEST_MESSAGE = 16 << 10, /* bytes of a log or failure message; the rest is cut off */
+    ROTA_LARGEST_OUTPUT = 16 << 10,  /* bytes that a host is handed at once */
+    ROTA_LARGEST_CHECKPOINT = 1 << 20,
+};
+
+/* All that a run asks of its host, always on the thread that advances it. */
+typedef struct {
+    RotaUptime (*now)(gpointer data);
+    bool (*slice_is_over)(gpointer data);
+    bool (*overdue)(gpointer data);
+    void (*log)(gpointer data, RotaLogLevel level, const char *message);
+    void (*output)(gpointer data, int stream, const char *bytes, size_t size);
+    void (*progress)(gpointer data, int64_t done, int64_t total);
+    void (*checkpoint)(gpointer data, GBytes *bytes);
+    void (*spawned)(gpointer data, pid_t pid);
+
+    /* The run leaves processes running. The host takes `fd`, a pipe that they may print to, unless
+     * it is -1. It is called for each such pipe, and at least once. */
+    void (*left)(gpointer data, int stream, int fd);
+
+    /* May be NULL. The last step has returned, and a stop that is asked for now still counts. */
+    void (*last_step_returned)(gpointer data);
+} RotaRunHost;
+
+/* A job's state. It starts as zeros, and gets its bytes when a run first asks for them. */
+typedef struct {
+    void *bytes;
+    void (*close)(void *bytes);
+} RotaJobState;
+
+/* Calls .close if there is anything to close, and leaves zeros. */
+void rota_job_state_clear(RotaJobState *state);
+
+typedef enum { ROTA_PAUSE_YIELD, ROTA_PAUSE_WAIT, ROTA_PAUSE_END } RotaPauseKind;
+
+/* When a run wants to be advanced again. Doing so earlier is harmless. */
+typedef struct {
+    RotaPauseKind kind;
+    struct pollfd *fds; /* for a wait; they last until the next advance */
+    size_t count;
+    RotaUptime deadline; /* for a wait; ROTA_NEVER for none */
+} RotaPause;
+
+typedef struct {
+    bool failed;
+    bool stopped;        /* it was asked to stop before it had ended by itself */
+    const char *message; /* may be NULL; it lasts as long as the run */
+} RotaOutcome;
+
+/* The caller owns the run. All that it is given must last as long as it does. */
+RotaRun *rota_run_new(const RotaPlugin *plugin, const RotaRunInput *input, RotaJobState *job_state,
+                      const RotaRunHost *host, gpointer data);
+void rota_run_free(RotaRun *run);
+
+/* Does a bounded piece of work: looks after the children, and takes a step if one is due. */
+RotaPause rota_run_advance(RotaRun *run);
+
+/* Once rota_run_advance() has told of the end. */
+RotaOutcome rota_run_outcome(const RotaRun *run);
+
+/* Any thread may call these two, during a step too; the host should then advance the run. The first
+ * asks it to stop. The second ends its grace, which a run that is advanced does by itself. */
+void rota_run_stop(RotaRun *run);
+void rota_run_kill(RotaRun *run);
+
+/* Takes the plugin's .check, if it has one. The error is the step's own message. */
+bool rota_run_check(const RotaPlugin *plugin, const RotaRunInput *input, GError **error);

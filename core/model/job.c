@@ -1,0 +1,73 @@
+/* Makes and frees the entries of a ledger. */
+
+#include "model/job.h"
+
+void job_init(Job *job, RuleContext *context, const char *name)
+{
+    *job = (Job){
+        .context = context,
+        .name = g_strdup(name),
+        .state.retired = true,
+        .startup = ROTA_NEVER,
+    };
+}
+
+void job_clear(Job *job)
+{
+    g_clear_pointer(&job->checkpoint.bytes, g_bytes_unref);
+    g_clear_pointer(&job->notices, g_hash_table_unref);
+    rota_record_free(job->skipped);
+    g_free(job->name);
+}
+
+unsigned job_count_notices(const Job *handler, const char *job)
+{
+    return handler->notices ? GPOINTER_TO_UINT(g_hash_table_lookup(handler->notices, job)) : 0;
+}
+
+static void add_notices(Job *handler, const char *job, int change)
+{
+    int count = (int)job_count_notices(handler, job) + change;
+
+    if (!handler->notices)
+        handler->notices = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    if (count > 0)
+        g_hash_table_insert(handler->notices, g_strdup(job), GINT_TO_POINTER(count));
+    else
+        g_hash_table_remove(handler->notices, job);
+}
+
+void run_init(Run *run, Job *job, const RotaRecord *record, Run *previous)
+{
+    *run = (Run){
+        .job = job,
+        .link.data = run,
+        .record = *record,
+        .phase = PHASE_DELAYED,
+        .verdict = ROTA_STATUS_RUNNING,
+    };
+    run->record.job = job->name;
+    run->record.message = NULL;
+    if (rota_failure_ref(record->failure))
+        add_notices(job, record->failure->job, 1);
+    g_queue_insert_after_link(&job->runs, previous ? &previous->link : job->runs.tail, &run->link);
+}
+
+void run_clear(Run *run)
+{
+    g_queue_unlink(&run->job->runs, &run->link);
+    if (run->record.failure)
+        add_notices(run->job, run->record.failure->job, -1);
+    rota_failure_unref(run->record.failure);
+    g_clear_pointer(&run->first_checkpoint.bytes, g_bytes_unref);
+    g_free(run->reason);
+}
+
+void run_condemn(Run *run, RotaStatus verdict, const char *reason)
+{
+    if (run->verdict != ROTA_STATUS_RUNNING && verdict != ROTA_STATUS_CANCELLED)
+        return;
+    run->verdict = verdict;
+    g_free(run->reason);
+    run->reason = g_strdup(reason);
+}

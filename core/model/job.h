@@ -1,0 +1,241 @@
+/* The accounts on which a job's policies decide, whoever keeps them.
+ *
+ * One machine keeps its ledger in memory for as long as it runs. In a cluster, each transaction
+ * reads the accounts that it needs into a ledger of its own, and writes them back. The rules are
+ * the same, and reach the world only through the ledger's functions. */
+
+#pragma once
+
+#include "model/events.h"
+#include "model/spec.h"
+
+typedef struct RuleContext RuleContext;
+
+/* What a job needs in order to go on where it was. The store keeps it without reading it, but for
+ * `retired`. */
+typedef struct {
+    uint64_t schedule_digest; /* what the next two belong to */
+    RotaInstant cursor;       /* slots up to here are dealt with */
+    RotaInstant newest_slot;  /* ahead of the cursor only after the clock went back */
+    RotaDuration every;       /* what the next one belongs to */
+    RotaInstant last_tick;    /* the interval's grid */
+    uint64_t boot;            /* the boot in which `at: boot` was last dealt with */
+    int64_t started;          /* stamps that only grow, by which `after` tells what came first */
+    int64_t succeeded;
+    RotaInstant last_success; /* when that run finished; 0 if none has succeeded */
+    bool paused;
+    bool disabled;
+    bool failing;
+    bool retired; /* it has left the file: the store may forget it along with its last run */
+
+    RotaInstant held_since;   /* when it was last paused or disabled */
+    RotaInstant rewound_from; /* its newest slot before the clock went back; 0 if it has not */
+    RotaDuration jitter;      /* the most that a slot which is not dealt with has had to wait out */
+    uint64_t untold; /* a bit for each handler that has yet to deliver the news of `failing` */
+
+    /* After a change of the machine's zone: up to here, the new zone shows times of day that were
+     * dealt with in the former. 0 if there was no change. */
+    RotaInstant zone_resume;
+
+    unsigned crashes; /* runs in a row whose daemon died, with no new checkpoint between them */
+    uint64_t suspect; /* the digest of a plugin that may be why; 0 once a run has succeeded */
+} JobState;
+
+typedef struct {
+    GBytes *bytes; /* NULL for none */
+    uint64_t work_digest;
+    int64_t run; /* the one that saved it */
+} Checkpoint;
+
+/* How many bytes of a checkpoint are shown. */
+enum { CHECKPOINT_PREVIEW = 256 };
+
+/* These values are stored, so new ones go at the end. */
+typedef enum {
+    PHASE_DELAYED,  /* it waits for its time: a retry */
+    PHASE_CLAIMING, /* it waits for the store */
+    PHASE_QUEUED,   /* it waits for an earlier run of its job */
+    PHASE_WAITING,  /* it waits for room in its pool, or under max-running */
+    PHASE_RUNNING,
+    PHASE_STOPPING, /* it was asked to stop */
+    PHASE_ORPHANED, /* a crash left it, and its processes are being stopped */
+    PHASE_HELD,     /* it waits for its job to be resumed or enabled, or for the next daemon */
+} Phase;
+
+/* What the rules know of one job. In a cluster, a job for all nodes has one for each node. */
+typedef struct {
+    RuleContext *context;
+    char *name;
+    const JobSpec *spec;
+    JobState state;
+    RotaDuration jitter;
+    RotaInstant startup; /* when its startup or boot run is due; ROTA_NEVER if none is */
+    bool is_behind;      /* `catch-up: all` is working off slots */
+
+    GQueue runs;         /* of Run, in the order that they take turns in */
+    RotaRecord *skipped; /* the record that the next skipped slot joins, if there is one */
+
+    /* For a handler: how many of `runs` are about each job, by its name. NULL until one is. */
+    GHashTable *notices;
+
+    Checkpoint checkpoint;
+    int64_t checkpoint_holder; /* of runs that overlap, the one that may use it; 0 for none */
+} Job;
+
+/* A run that has not ended. */
+typedef struct {
+    Job *job;
+    GList link;        /* in account->runs */
+    RotaRecord record; /* holds a reference to its failure */
+    Phase phase;
+    bool takes_turn; /* it starts only when the runs before it have ended */
+
+    /* What it ends as, once it has been asked to stop; until then ROTA_STATUS_RUNNING. */
+    RotaStatus verdict;
+    char *reason;
+
+    bool is_reported_lost; /* its handlers have been told that it was interrupted */
+
+    /* Known only to the daemon that has started it. A reload does not change these. */
+    const JobSpec *spec;
+    Checkpoint first_checkpoint; /* what it began with */
+    uint64_t work_digest;        /* of `spec`; 0 until it is needed */
+    const char *isolation;       /* static: why it goes to a helper, against its mode; or NULL */
+} Run;
+
+/* These values are stored, so new ones go at the end. */
+typedef enum {
+    JOB_CALL_FOLLOW,    /* a job that it is after has succeeded */
+    JOB_CALL_NOTIFY,    /* it is to handle `failure` */
+    JOB_CALL_REMIND,    /* the same, for news that it has not delivered yet */
+    JOB_CALL_DELIVERED, /* the caller, a handler of its, has delivered `failure` */
+} JobCallKind;
+
+/* What the end of one job's run asks of another job. */
+typedef struct {
+    JobCallKind kind;
+    const char *caller;
+    RotaFailure *failure; /* NULL for a follower */
+} JobCall;
+
+typedef struct {
+    RotaInstant (*now)(RuleContext *context);
+
+    /* Each is above all that the accounts have had. */
+    int64_t (*new_run_id)(RuleContext *context);
+    int64_t (*new_stamp)(RuleContext *context);
+
+    /* The accounts in which the job of that name runs, when `near` calls for it. There are none for
+     * a job that is not in the file. The caller frees the list. */
+    GSList *(*find)(Job *near, const char *job);
+
+    /* True if that job cannot be reached now, and will receive the call later. It may be NULL. */
+    bool (*defer_call)(Job *from, const char *job, const JobCall *call);
+
+    /* Tell that the account's state, or its checkpoint, has changed. */
+    void (*save)(Job *job);
+    void (*save_checkpoint)(Job *job, bool has_new_bytes);
+
+    void (*announce_end)(Job *job, const RotaEvent *event);
+
+    /* Makes a run, as run_init() says. It does nothing until it is submitted. */
+    Run *(*open)(Job *job, const RotaRecord *record, Run *previous);
+
+    /* Has the run start when `delay` is over, its turn has come and there is room. */
+    void (*submit)(Run *run, RotaDuration delay);
+
+    /* Has a run that is going stopped, for it has a verdict. */
+    void (*halt)(Run *run);
+
+    /* Frees a run that has ended. */
+    void (*close)(Run *run);
+} Effects;
+
+struct RuleContext {
+    const Effects *effects;
+    uint64_t id;        /* as store_id() */
+    uint64_t boot;      /* as in StoreSetup */
+    bool has_no_future; /* nothing could start a run that is submitted now */
+};
+
+typedef enum {
+    ACTION_TRIGGER, /* asks for a run under the job's `overlap`, even if it is paused or disabled */
+    ACTION_CANCEL,  /* stops the job's running runs, and ends those that wait */
+    ACTION_PAUSE,   /* leaves it no new runs but from a trigger, and holds those that wait */
+    ACTION_RESUME,
+    ACTION_KEEP_CHECKPOINT, /* declares it good for the options that the job has now */
+    ACTION_CLEAR_CHECKPOINT,
+} Action;
+
+typedef enum {
+    TRIGGER_STARTS,   /* as soon as there is room */
+    TRIGGER_QUEUED,   /* after the run that is going */
+    TRIGGER_REPLACES, /* once the run that is going has been stopped */
+    TRIGGER_SKIPPED,
+} TriggerOutcome;
+
+typedef struct {
+    TriggerOutcome outcome; /* of a trigger */
+    /* A trigger's run. Or the run that is using the checkpoint, which is then left alone. */
+    int64_t run;
+    const GArray *runs; /* of a trigger in a cluster, the ids of all its runs; otherwise NULL */
+    unsigned cancelled;
+    bool changed; /* false if the job, or its checkpoint, was as wanted already */
+} ActionResult;
+
+/* The policies, as a store that decides in its own transactions is handed them. rules/rules.h
+ * says what each does. */
+typedef struct {
+    bool (*follows_spec)(const Job *job);
+    void (*adopt)(Job *job, bool at_startup);
+    void (*retire)(Job *job);
+    RotaDuration (*jitter)(const JobSpec *job, uint64_t store);
+    RotaInstant (*next)(const Job *job);
+    void (*rewind)(Job *job);
+    bool (*fire)(Job *job);
+    ActionResult (*act)(Job *job, Action action);
+    void (*start)(Run *run);
+    bool (*resumes)(const Run *run);
+    void (*checkpoint)(Run *run, GBytes *bytes);
+    void (*end)(Run *run, RotaStatus status, const char *message, GBytes *output);
+    void (*receive)(Job *job, const JobCall *call);
+    void (*conclude)(Job *job, const RotaRecord *record, GBytes *output);
+    bool (*outlives_lease)(const Run *run);
+    RotaInstant (*latest_end)(const Run *run, RotaInstant lease_end);
+} Rules;
+
+/* An account with no past, for a job that is yet to be adopted. */
+void job_init(Job *job, RuleContext *context, const char *name);
+void job_clear(Job *job);
+
+/* Puts a run into its account: after `previous`, or last for NULL. */
+void run_init(Run *run, Job *job, const RotaRecord *record, Run *previous);
+
+/* Takes it out again. */
+void run_clear(Run *run);
+
+/* Gives it a verdict. Only a cancel replaces an earlier one, for it rules out another attempt. */
+void run_condemn(Run *run, RotaStatus verdict, const char *reason);
+
+/* Whether it has not started, and no answer of the store's is on its way to it. */
+static inline bool run_is_waiting(const Run *run)
+{
+    return run->phase == PHASE_DELAYED || run->phase == PHASE_QUEUED ||
+           run->phase == PHASE_WAITING || run->phase == PHASE_HELD;
+}
+
+/* Whether a pause, or `enabled: false`, keeps the run from starting. A trigger is never held, nor
+ * is the retry of one that came after the pause. */
+static inline bool job_state_holds(const JobState *state, const RotaRecord *run)
+{
+    return (state->paused || state->disabled) && run->cause != ROTA_CAUSE_TRIGGER &&
+           run->due < state->held_since;
+}
+
+/* How many runs of a handler that have not ended are about that job. */
+unsigned job_count_notices(const Job *handler, const char *job);
+
+static inline bool run_has_its_turn(const Run *run)
+{
+    return !run->takes_turn || !run->link.prev;
+}

@@ -1,0 +1,81 @@
+/* What is known about one run, as the log, the history and the control socket share it. */
+
+#pragma once
+
+#include <rota/rota.h>
+
+/* These values are stored, so new ones go at the end. */
+typedef enum {
+    ROTA_STATUS_RUNNING,
+    ROTA_STATUS_OK,
+    ROTA_STATUS_FAILED,
+    ROTA_STATUS_TIMEOUT,
+    ROTA_STATUS_CANCELLED,
+    ROTA_STATUS_INTERRUPTED,
+    ROTA_STATUS_SKIPPED,
+    ROTA_STATUS_MISSED,
+    ROTA_STATUS_COUNT
+} RotaStatus;
+
+/* Why there is a run. These values are stored, so new ones go at the end. */
+typedef enum {
+    ROTA_CAUSE_SCHEDULE,
+    ROTA_CAUSE_CATCH_UP,
+    ROTA_CAUSE_STARTUP,
+    ROTA_CAUSE_BOOT,
+    ROTA_CAUSE_AFTER,
+    ROTA_CAUSE_TRIGGER,
+    ROTA_CAUSE_FAILURE,
+    ROTA_CAUSE_RECOVERY,
+    ROTA_CAUSE_RETRY,
+    ROTA_CAUSE_RESUME,
+    ROTA_CAUSE_COUNT
+} RotaCause;
+
+/* What a handler is told about the run that it was called for. Immutable and counted. */
+typedef struct {
+    char *job;
+    int64_t run;
+    RotaStatus status;
+    char *message; /* never NULL */
+    char *output;  /* the end of it; never NULL */
+} RotaFailure;
+
+/* Each attempt is a run of its own. A record owns nothing: its holder keeps what it points to. */
+typedef struct RotaRecord {
+    int64_t id;
+    const char *job;
+    RotaStatus status;
+    RotaCause cause;
+    unsigned attempt; /* from 1 */
+    unsigned resumes; /* earlier attempts that a checkpoint saved, which `retry` does not count */
+    RotaInstant due;  /* its slot, or when it was asked for; the first slot, if it has several */
+    RotaInstant started;  /* ROTA_NEVER if it has not */
+    RotaInstant finished; /* likewise */
+    int64_t count;        /* 1, or the number of consecutive slots that did not run */
+    const char *message;  /* NULL for none */
+    const char *node;     /* where it ran, in a cluster; otherwise NULL */
+    RotaFailure *failure; /* NULL but for a handler's run */
+} RotaRecord;
+
+/* As JSON and the log spell them: "ok", "catch-up". */
+const char *rota_status_name(RotaStatus status);
+const char *rota_cause_name(RotaCause cause);
+
+/* Whether the status is one that `on-failure` is for. */
+bool rota_status_is_failure(RotaStatus status);
+
+/* A copy that owns what it points to. The caller frees it, on any thread. */
+RotaRecord *rota_record_copy(const RotaRecord *record);
+void rota_record_free(RotaRecord *copy);
+
+/* The caller owns a reference. `message` and `output` may be NULL. Any thread may call these. */
+RotaFailure *rota_failure_new(const char *job, int64_t run, RotaStatus status, const char *message,
+                              const char *output);
+
+/* Both let NULL pass. */
+RotaFailure *rota_failure_ref(RotaFailure *failure);
+void rota_failure_unref(RotaFailure *failure);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RotaRecord, rota_record_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RotaFailure, rota_failure_unref)

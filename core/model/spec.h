@@ -1,0 +1,84 @@
+/* A job as its file configures it. It is immutable, so any thread may use it. */
+
+#pragma once
+
+#include "lib/calendar/schedule.h"
+#include "lib/plugin/info.h"
+#include "lib/plugin/settings.h"
+
+typedef enum { MODE_LOOP, MODE_THREAD, MODE_PROCESS } Mode;
+typedef enum { OVERLAP_SKIP, OVERLAP_QUEUE, OVERLAP_REPLACE, OVERLAP_ALLOW } Overlap;
+typedef enum { CATCH_UP_NONE, CATCH_UP_LATEST, CATCH_UP_ALL } CatchUp;
+typedef enum { NOTIFY_ALWAYS, NOTIFY_CHANGE } Notify;
+
+typedef struct JobSpec JobSpec;
+
+typedef struct {
+    const JobSpec *const *items;
+    size_t count;
+} JobList;
+
+typedef struct {
+    const char *name;
+    unsigned limit;
+} PoolSpec;
+
+typedef struct Triggers Triggers;
+
+/* When a job runs by itself. `schedule: "@every 1h"` lands in `every`, and @reboot in `at_boot`. */
+struct Triggers {
+    RotaSchedule *const *schedules; /* cron expressions and `at` instants */
+    size_t schedule_count;
+    RotaDuration every; /* 0 for none */
+    bool at_startup;
+    bool at_boot;
+    JobList after;
+    RotaDuration delay; /* before the first every, startup or boot run; negative if not given */
+    RotaDuration jitter;
+    RotaZone *zone;
+    bool enabled;
+    const Triggers
+        *former; /* the same in the machine's former zone, if that has changed; or NULL */
+};
+
+typedef struct {
+    unsigned attempts; /* in all, so at least 1 */
+    RotaDuration delay;
+    double backoff;
+    RotaDuration max_delay;
+} Retry;
+
+/* Where in a cluster a job runs. */
+typedef struct {
+    bool all;                  /* on every node that may have it, and not on just one */
+    const char *const *labels; /* a node needs each of them */
+    size_t label_count;
+} Placement;
+
+/* How a job's runs are treated. */
+typedef struct {
+    RotaPriority priority;
+    Mode mode;
+    RotaDuration timeout; /* ROTA_NEVER for none */
+    RotaDuration grace;
+    Overlap overlap;
+    const PoolSpec *pool; /* NULL for none */
+    Retry retry;
+    CatchUp catch_up;
+    JobList on_failure;
+    Notify notify;
+    Placement nodes;
+} Policy;
+
+struct JobSpec {
+    size_t index; /* in Config.jobs */
+    const char *name;
+    const char *description; /* NULL for none */
+    const char *dir;         /* the absolute folder of the file that defines it */
+    Triggers when;
+    RotaPluginInfo *plugin;
+    RotaSettings settings;
+    Policy policy;
+    const char *isolation; /* why its mode is `process` whatever the file says; NULL if it is not */
+    JobList followers;     /* the jobs that list it under `after` */
+};

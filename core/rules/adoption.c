@@ -1,0 +1,138 @@
+/* Keeps a job's marks true when its spec, or the clock, has changed under them. */
+
+#include "config/spec.h"
+#include "lib/base/log.h"
+#include "lib/base/time.h"
+#include "rules/rules.h"
+#include "rules/slots.h"
+
+bool job_follows_spec(const Job *job)
+{
+    const JobState *state = &job->state;
+    const Triggers *when = &job->spec->when;
+
+    return !state->retired && state->every == when->every && state->disabled != when->enabled &&
+           state->schedule_digest == job_spec_schedule_digest(job->spec);
+}
+
+/* A new job, or a changed schedule, has no past slots. */
+static void restart_what_changed(Job *job, RotaInstant now)
+{
+    const Triggers *when = &job->spec->when;
+    JobState *state = &job->state;
+    uint64_t digest = job_spec_schedule_digest(job->spec);
+
+    if (state->retired)
+        state->started = job_new_stamp(job);
+    if (state->retired || (state->schedule_digest != digest &&
+                           state->schedule_digest != triggers_format_1_digest(when)))
+        slots_restart_schedules(state, now);
+    if (state->retired || state->every != when->every)
+        slots_restart_interval(when, state, now);
+    state->retired = false;
+    state->schedule_digest = digest;
+}
+
+static void take_up_spec(Job *job, RotaInstant now)
+{
+    bool is_enabled = job->spec->when.enabled;
+
+    restart_what_changed(job, now);
+    job_rewind(job);
+    if (job->state.disabled && is_enabled)
+        job_skip_to_now(job, "the job was disabled");
+    bool was_disabled = job->state.disabled;
+    job->state.disabled = !is_enabled;
+    if (!is_enabled && !was_disabled)
+        job_hold(job);
+    effects_of(job)->save(job);
+}
+
+/* A startup or boot run is owed only to the jobs that the daemon starts with. */
+static void plan_startup(Job *job, bool at_startup, RotaInstant now)
+{
+    const Triggers *when = &job->spec->when;
+    bool is_owed = when->at_startup || job_owes_boot_run(job);
+
+    if (at_startup || (!when->at_startup && !when->at_boot))
+        job->startup = ROTA_NEVER;
+    if (at_startup && is_owed && job_is_ticking(job))
+        job->startup = rota_time_add(now, MAX(when->delay, 0));
+    if (job->startup == ROTA_NEVER && job_owes_boot_run(job)) {
+        job->state.boot = job->context->boot;
+        effects_of(job)->save(job);
+    }
+}
+
+/* A slot that was waiting out more jitter than the job has now is not late for that. */
+static void take_up_jitter(Job *job, RotaInstant now)
+{
+    JobState *state = &job->state;
+
+    if (state->jitter == job->jitter ||
+        (state->jitter > job->jitter && slots_next(&job->spec->when, state) <= now))
+        return;
+    state->jitter = job->jitter;
+    effects_of(job)->save(job);
+}
+
+void job_adopt(Job *job, bool at_startup)
+{
+    RotaInstant now = job_now(job);
+
+    job->jitter = policy_jitter(job->spec, job->context->id);
+    job_follow_zone(job);
+    if (job_follows_spec(job))
+        job_rewind(job);
+    else
+        take_up_spec(job, now);
+    take_up_jitter(job, now);
+    plan_startup(job, at_startup, now);
+    checkpoint_review(job);
+}
+
+static bool has_not_started(const Run *run)
+{
+    return run->record.started == ROTA_NEVER;
+}
+
+void job_retire(Job *job)
+{
+    job->state.retired = true;
+    effects_of(job)->save(job);
+    job_cancel(job, "the job was removed", has_not_started);
+}
+
+void job_rewind(Job *job)
+{
+    JobState *state = &job->state;
+    JobState before = *state;
+
+    if (slots_rewind(&job->spec->when, state, job_now(job)))
+        rota_log_about(
+            ROTA_LOG_WARNING, job->name, 0,
+            "it is on record for %s, so the clock was wrong or is now; starting again from now",
+            rota_instant_format(MAX(before.cursor, before.newest_slot)).text);
+    if (state->cursor != before.cursor || state->newest_slot != before.newest_slot ||
+        state->last_tick != before.last_tick || state->rewound_from != before.rewound_from)
+        effects_of(job)->save(job);
+}
+
+void job_follow_clock(Job *job, RotaDuration step)
+{
+    JobState *state = &job->state;
+
+    state->last_tick = rota_time_add(state->last_tick, step);
+    if (job->startup != ROTA_NEVER)
+        job->startup = rota_time_add(job->startup, step);
+    if (step < -ROTA_CLOCK_CORRECTION_LIMIT) {
+        slots_remember(state, job_now(job));
+        slots_restart_schedules(state, job_now(job));
+    }
+    job_rewind(job);
+
+    /* An interval has moved with the clock, so none of its slots can come twice. */
+    if (job->spec->when.schedule_count == 0)
+        state->rewound_from = 0;
+    effects_of(job)->save(job);
+}

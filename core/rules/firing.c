@@ -1,0 +1,125 @@
+/* Turns a job's due slots into runs. */
+
+#include "lib/base/time.h"
+#include "rules/rules.h"
+#include "rules/slots.h"
+
+RotaInstant job_next(const Job *job)
+{
+    if (!job_is_ticking(job))
+        return ROTA_NEVER;
+
+    RotaInstant slot = slots_next(&job->spec->when, &job->state);
+    return rota_time_add(MIN(slot, job->startup), job->jitter);
+}
+
+static void record_passed(Job *job, const PassedSlots *passed, RotaStatus status,
+                          const char *reason)
+{
+    RotaRecord record = job_new_record(job, ROTA_CAUSE_SCHEDULE, passed->first);
+    g_autofree char *message =
+        g_strconcat(reason, passed->estimated ? " (the count is an estimate)" : "", NULL);
+
+    record.count = passed->count;
+    job_pass_over(job, &record, status, message);
+}
+
+static void settle_startup(Job *job)
+{
+    job->startup = ROTA_NEVER;
+    job->state.boot = job->context->boot;
+}
+
+void job_skip_to_now(Job *job, const char *reason)
+{
+    RotaInstant now = job_now(job) - job->jitter;
+    PassedSlots passed = slots_due(&job->spec->when, &job->state, now);
+
+    if (passed.count > 0) {
+        slots_pass(&job->state, now);
+        record_passed(job, &passed, ROTA_STATUS_SKIPPED, reason);
+    }
+    if (job->startup <= now)
+        settle_startup(job);
+    job->is_behind = false;
+}
+
+/* Whether a due slot is left for when the job's runs have ended. `catch-up: all` wants every slot,
+ * so it holds one back that `overlap` would skip. */
+static bool must_hold(const Job *job, const SlotPlan *plan)
+{
+    const Policy *policy = &job->spec->policy;
+
+    if (policy->catch_up != CATCH_UP_ALL || job->runs.length == 0 || plan->slot == ROTA_NEVER)
+        return false;
+    return job->is_behind || plan->more || policy_admit(policy, job->runs.length) == ADMIT_SKIP;
+}
+
+static const char *why_missed(const Job *job)
+{
+    if (job->is_behind && job->spec->policy.catch_up == CATCH_UP_ALL)
+        return "the job is more than " G_STRINGIFY(MOST_CAUGHT_UP) " slots behind";
+    return "the daemon was down, the machine slept or the clock jumped";
+}
+
+static RotaDuration tolerance(const Job *job)
+{
+    return rota_time_add(SLOT_TOLERANCE, MAX(job->state.jitter - job->jitter, 0));
+}
+
+/* `now` is less the job's jitter. The marks move first: a claim carries them. */
+static void carry_out(Job *job, const SlotPlan *plan, RotaInstant now)
+{
+    RotaInstant earliest = rota_time_add(now, -tolerance(job));
+
+    if (plan->slot == ROTA_NEVER && plan->passed.count == 0)
+        return;
+    job->state.jitter = job->jitter;
+
+    slots_pass(&job->state, MIN(plan->slot, now));
+    if (plan->passed.count > 0 && plan->passed.first < earliest)
+        record_passed(job, &plan->passed, ROTA_STATUS_MISSED, why_missed(job));
+    else if (plan->passed.count > 0)
+        record_passed(job, &plan->passed, ROTA_STATUS_SKIPPED, "a newer slot was already due");
+    job->is_behind = plan->more;
+
+    if (plan->slot != ROTA_NEVER) {
+        bool is_late = plan->slot < earliest;
+        RotaRecord record =
+            job_new_record(job, is_late ? ROTA_CAUSE_CATCH_UP : ROTA_CAUSE_SCHEDULE, plan->slot);
+        job_request(job, &record);
+    }
+}
+
+/* A slot that runs at the same moment serves as the startup run too. */
+static void fire_startup(Job *job, bool slot_runs)
+{
+    RotaCause cause = job_owes_boot_run(job) ? ROTA_CAUSE_BOOT : ROTA_CAUSE_STARTUP;
+    RotaInstant due = job->startup;
+
+    settle_startup(job);
+    if (!slot_runs) {
+        RotaRecord record = job_new_record(job, cause, due);
+        job_request(job, &record);
+    }
+}
+
+bool job_fire(Job *job)
+{
+    const JobSpec *spec = job->spec;
+
+    if (!job_is_ticking(job))
+        return true;
+
+    RotaInstant now = job_now(job) - job->jitter;
+    SlotPlan plan =
+        slots_plan(&spec->when, spec->policy.catch_up, &job->state, now, tolerance(job));
+    if (must_hold(job, &plan)) {
+        job->is_behind = true;
+        return false;
+    }
+    if (job->startup <= now)
+        fire_startup(job, plan.slot != ROTA_NEVER);
+    carry_out(job, &plan, now);
+    return true;
+}

@@ -1,0 +1,61 @@
+/* Decides overlap, retries, the reserve of places and jitter. */
+
+#include "rules/policy.h"
+
+#include "lib/base/digest.h"
+
+Admission policy_admit(const Policy *policy, unsigned earlier)
+{
+    if (earlier == 0 || policy->overlap == OVERLAP_ALLOW)
+        return ADMIT_START;
+    if (policy->overlap == OVERLAP_REPLACE)
+        return ADMIT_STOP_OTHERS;
+    return policy->overlap == OVERLAP_QUEUE && earlier == 1 ? ADMIT_WAIT : ADMIT_SKIP;
+}
+
+unsigned policy_unreserved(unsigned max_running)
+{
+    return max_running - (max_running + 3) / 4;
+}
+
+static RotaDuration retry_delay(const Retry *retry, unsigned failures)
+{
+    double delay = (double)retry->delay;
+    double factor = retry->backoff;
+
+    /* The power by squaring: `attempts` may be in the millions. */
+    for (unsigned power = failures - 1; power > 0 && delay > 0; power >>= 1) {
+        if (power & 1)
+            delay *= factor;
+        factor *= factor;
+    }
+    return delay < (double)retry->max_delay ? (RotaDuration)delay : retry->max_delay;
+}
+
+NextAttempt policy_next_attempt(const Policy *policy, const RotaRecord *ended, bool resumable)
+{
+    unsigned failures = ended->attempt - ended->resumes;
+
+    /* An alert had better come twice than never. */
+    bool is_lost_alert = ended->failure && ended->status == ROTA_STATUS_INTERRUPTED;
+    unsigned attempts = MAX(policy->retry.attempts, is_lost_alert ? 2 : 1);
+
+    if (ended->status == ROTA_STATUS_INTERRUPTED && resumable)
+        return (NextAttempt){ true, ROTA_CAUSE_RESUME, 0 };
+    if (!rota_status_is_failure(ended->status) || ended->status == ROTA_STATUS_MISSED ||
+        failures >= attempts)
+        return (NextAttempt){ .again = false };
+    return (NextAttempt){ true, ROTA_CAUSE_RETRY, retry_delay(&policy->retry, failures) };
+}
+
+RotaDuration policy_jitter(const JobSpec *job, uint64_t store)
+{
+    uint64_t choices = (uint64_t)(job->when.jitter / ROTA_MILLISECOND);
+
+    if (choices == 0)
+        return 0;
+
+    /* The store's id comes last, and so spreads names that differ only in their last letter. */
+    uint64_t digest = rota_digest_number(rota_digest_text(ROTA_DIGEST_START, job->name), store);
+    return (RotaDuration)((digest ^ (digest >> 32)) % choices) * ROTA_MILLISECOND;
+}

@@ -1,0 +1,82 @@
+/* Takes a job through a change of the machine's zone, as through one of summer time: a time of day
+ * that the clock jumps over runs at once, and one that it shows again does not run again. */
+
+#include "config/spec.h"
+#include "rules/rules.h"
+#include "rules/slots.h"
+
+static RotaInstant next_time_of_day(const Triggers *when, RotaInstant after)
+{
+    RotaInstant next = ROTA_NEVER;
+
+    for (size_t i = 0; i < when->schedule_count; i++) {
+        if (rota_schedule_is_fixed_in(when->schedules[i], when->zone))
+            next = MIN(next, rota_schedule_next(when->schedules[i], after));
+    }
+    return next;
+}
+
+static bool has_only_times_of_day(const Triggers *when)
+{
+    for (size_t i = 0; i < when->schedule_count; i++) {
+        if (!rota_schedule_is_fixed_in(when->schedules[i], when->zone))
+            return false;
+    }
+    return true;
+}
+
+/* Makes the job's times of day go on from what the former zone's clock showed at `instant`. */
+static void resume_from(const Triggers *when, JobState *state, RotaInstant instant)
+{
+    state->zone_resume =
+        rota_zone_same_local_time(when->former->zone, MAX(instant, state->zone_resume), when->zone);
+}
+
+/* `catch-up: all` goes on working off the same times of day. */
+static void move_backlog(const Triggers *when, JobState *state, RotaInstant now)
+{
+    resume_from(when, state, MAX(state->cursor, state->newest_slot));
+    if (has_only_times_of_day(when))
+        state->cursor = state->newest_slot = MIN(state->zone_resume, now);
+}
+
+/* Starts the job's slots afresh from now. Returns the slot of the one run that is owed, which may
+ * also be one that was waiting out its jitter; or ROTA_NEVER. */
+static RotaInstant move_to_now(const Triggers *when, JobState *state, RotaInstant now)
+{
+    Triggers former = *when->former;
+
+    former.every = 0;
+    RotaInstant pending = slots_next(&former, state);
+    resume_from(when, state, now);
+    state->cursor = now;
+    state->newest_slot = MAX(state->newest_slot, now);
+    if (pending <= now)
+        return pending;
+    return next_time_of_day(when, state->zone_resume) <= now ? now : ROTA_NEVER;
+}
+
+void job_follow_zone(Job *job)
+{
+    const Triggers *when = &job->spec->when;
+    JobState *state = &job->state;
+
+    /* In a cluster, only the first node to change finds the marks in the former zone. */
+    if (!when->former || state->retired ||
+        state->schedule_digest != triggers_schedule_digest(when->former) ||
+        state->schedule_digest == triggers_schedule_digest(when))
+        return;
+
+    RotaInstant owed = ROTA_NEVER;
+    if (job->is_behind)
+        move_backlog(when, state, job_now(job));
+    else
+        owed = move_to_now(when, state, job_now(job));
+    state->schedule_digest = triggers_schedule_digest(when);
+    effects_of(job)->save(job);
+
+    if (owed != ROTA_NEVER && when->enabled && job_is_ticking(job)) {
+        RotaRecord record = job_new_record(job, ROTA_CAUSE_SCHEDULE, owed);
+        job_request(job, &record);
+    }
+}

@@ -1,0 +1,216 @@
+/* Decides which writes go first, and which are given up when the disk takes none. */
+
+#include "store/sqlite/backlog.h"
+
+#include "lib/base/time.h"
+
+enum {
+    CHANGE_WEIGHT = 256,
+    CHUNK = 256,          /* changes in a batch, roughly: a few milliseconds of writing */
+    LONG_QUEUE_SHARE = 8, /* a long queue goes in larger transactions: one part in so many */
+};
+
+static GPtrArray *no_marks(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)packed_claims_free);
+}
+
+void backlog_init(Backlog *backlog)
+{
+    *backlog = (Backlog){ .open = batch_new(), .marks = no_marks() };
+}
+
+void backlog_clear(Backlog *backlog)
+{
+    g_ptr_array_unref(backlog->marks);
+    g_queue_clear_full(&backlog->sealed, (GDestroyNotify)batch_free);
+    batch_free(backlog->open);
+}
+
+static void weigh(Backlog *backlog, GBytes *bytes)
+{
+    backlog->weight += CHANGE_WEIGHT + (bytes ? g_bytes_get_size(bytes) : 0);
+}
+
+/* How many of the sealed batches come up to the last barrier among them. */
+static unsigned sealed_up_to_barrier(const Backlog *backlog)
+{
+    unsigned count = backlog->sealed.length;
+
+    for (GList *link = backlog->sealed.tail; link; link = link->prev, count--) {
+        if (((const Batch *)link->data)->is_barrier)
+            break;
+    }
+    return count;
+}
+
+static bool may_overtake(const Backlog *backlog, const Claim *claims, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        RotaCause cause = claims[i].run->cause;
+
+        if (cause != ROTA_CAUSE_SCHEDULE && cause != ROTA_CAUSE_CATCH_UP)
+            return false;
+    }
+    return !backlog->open->is_barrier && sealed_up_to_barrier(backlog) == 0;
+}
+
+void backlog_claim(Backlog *backlog, const Claim *claims, size_t count)
+{
+    if (count == 0)
+        return;
+    if (may_overtake(backlog, claims, count)) {
+        backlog->open->last_marks = ++backlog->last_marks;
+        g_ptr_array_add(backlog->marks, packed_claims_new(backlog->last_marks, claims, count));
+    } else {
+        backlog->open->is_barrier = true;
+    }
+    backlog->open->most_claimed = MAX(backlog->open->most_claimed, count);
+    for (size_t i = 0; i < count; i++) {
+        batch_claim(backlog->open, &claims[i]);
+        weigh(backlog, NULL);
+    }
+}
+
+/* A claim that overtook this could move the job's cursor past the run, or be undone by it. */
+void backlog_park(Backlog *backlog, const RotaRecord *run, RotaInstant not_before)
+{
+    batch_set_run(backlog->open, run, STAGE_PARKED, NULL)->not_before = not_before;
+    backlog->open->is_barrier = true;
+    weigh(backlog, NULL);
+}
+
+void backlog_hear(Backlog *backlog, const RotaEvent *event)
+{
+    Stage stage = event->kind == ROTA_EVENT_ENDED ? STAGE_ENDED : STAGE_STARTED;
+    RunChange *change = batch_set_run(backlog->open, event->run, stage, event->output);
+
+    if (event->kind == ROTA_EVENT_SPAWNED)
+        run_change_add_process(change, &(SavedProcess){ event->pid, rota_clock_uptime() });
+    if (event->run->status == ROTA_STATUS_MISSED)
+        backlog->open->is_barrier = true;
+    weigh(backlog, event->output);
+}
+
+void backlog_save_cancel(Backlog *backlog, const RotaRecord *run, const char *reason)
+{
+    Stage stage = run->started == ROTA_NEVER ? STAGE_CLAIMED : STAGE_STARTED;
+
+    run_change_cancel(batch_set_run(backlog->open, run, stage, NULL), reason);
+    weigh(backlog, NULL);
+}
+
+void backlog_save_late_output(Backlog *backlog, const RotaRecord *run, GBytes *output)
+{
+    batch_set_late_output(backlog->open, run, output);
+    weigh(backlog, output);
+}
+
+void backlog_save_state(Backlog *backlog, const char *job, const JobState *state)
+{
+    batch_set_state(backlog->open, job, state);
+    weigh(backlog, NULL);
+}
+
+void backlog_save_checkpoint(Backlog *backlog, const char *job, const Checkpoint *checkpoint)
+{
+    batch_set_checkpoint(backlog->open, job, checkpoint);
+    weigh(backlog, checkpoint->bytes);
+}
+
+/* A crowd of claims, each a job and a run, does not fill a batch. If it stays open, the starts and
+ * ends that follow fold into it, and each run is written once and not three times. */
+bool backlog_is_full(const Backlog *backlog)
+{
+    return batch_size(backlog->open) >= CHUNK + 2 * backlog->open->most_claimed;
+}
+
+void backlog_seal(Backlog *backlog)
+{
+    if (batch_size(backlog->open) == 0)
+        return;
+    g_queue_push_tail(&backlog->sealed, backlog->open);
+    backlog->open = batch_new();
+}
+
+/* History rides with claims only when it had to wait the last time, so neither starves. */
+static unsigned sealed_to_take(const Backlog *backlog, Take take)
+{
+    unsigned chunk = (backlog->sealed.length + LONG_QUEUE_SHARE - 1) / LONG_QUEUE_SHARE;
+
+    if (take == TAKE_ALL)
+        return backlog->sealed.length;
+    if (take == TAKE_CHUNK)
+        return chunk;
+    return MAX(sealed_up_to_barrier(backlog), backlog->history_waited ? chunk : 0);
+}
+
+GPtrArray *backlog_take_marks(Backlog *backlog)
+{
+    GPtrArray *marks = backlog->marks;
+
+    backlog->marks = no_marks();
+    return marks;
+}
+
+GPtrArray *backlog_take(Backlog *backlog, Take take)
+{
+    GPtrArray *batches = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free);
+
+    if (take == TAKE_ALL || (take == TAKE_CLAIMS && backlog->open->is_barrier))
+        backlog_seal(backlog);
+
+    unsigned count = sealed_to_take(backlog, take);
+    backlog->history_waited = count == 0 && backlog->sealed.length > 0;
+    while (count-- > 0)
+        g_ptr_array_add(batches, g_queue_pop_head(&backlog->sealed));
+    if (backlog->sealed.length == 0)
+        backlog->weight = 0;
+    return batches;
+}
+
+/* Folds all that waits, after the `earlier` batches, into the open batch. */
+static void collapse(Backlog *backlog, GPtrArray *earlier)
+{
+    g_ptr_array_extend_and_steal(earlier, backlog_take(backlog, TAKE_ALL));
+    if (earlier->len == 0)
+        return;
+    batch_free(backlog->open);
+    backlog->open = g_ptr_array_steal_index(earlier, 0);
+    for (unsigned i = 0; i < earlier->len; i++)
+        batch_merge(backlog->open, earlier->pdata[i]);
+    backlog->open->is_barrier = true;
+}
+
+static size_t weight_of_ended(const Batch *batch)
+{
+    size_t weight = 0;
+
+    for (unsigned i = 0; i < batch->runs->len; i++) {
+        const RunChange *change = batch->runs->pdata[i];
+
+        if (change->stage == STAGE_ENDED)
+            weight += CHANGE_WEIGHT + (change->output ? g_bytes_get_size(change->output) : 0);
+    }
+    return weight;
+}
+
+void backlog_put_back(Backlog *backlog, GPtrArray *batches)
+{
+    collapse(backlog, batches);
+    backlog->weight = weight_of_ended(backlog->open);
+}
+
+void backlog_bound(Backlog *backlog, size_t most, int64_t written_id)
+{
+    if (backlog->weight <= most)
+        return;
+
+    g_autoptr(GPtrArray) none = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free);
+    backlog_put_back(backlog, none);
+    if (backlog->weight > most / 2) { /* or else it was mostly checkpoints, now folded */
+        backlog->dropped += batch_shed(backlog->open, written_id);
+        backlog->weight = 0;
+    }
+    backlog_seal(backlog);
+}

@@ -1,0 +1,210 @@
+/* Folds writes into a batch. */
+
+#include "store/sqlite/batch.h"
+
+#include <string.h>
+
+static void job_change_free(gpointer data)
+{
+    JobChange *change = data;
+
+    g_bytes_unref(change->checkpoint.bytes);
+    g_free(change);
+}
+
+static void run_change_free(gpointer data)
+{
+    RunChange *change = data;
+
+    rota_record_free(change->record);
+    g_bytes_unref(change->output);
+    g_clear_pointer(&change->processes, g_array_unref);
+    g_free(change->cancelled);
+    g_free(change);
+}
+
+Batch *batch_new(void)
+{
+    Batch *batch = g_new0(Batch, 1);
+
+    batch->jobs = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, job_change_free);
+    batch->runs = g_ptr_array_new();
+    batch->runs_by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, run_change_free);
+    return batch;
+}
+
+void batch_free(Batch *batch)
+{
+    g_hash_table_unref(batch->jobs);
+    g_ptr_array_unref(batch->runs);
+    g_hash_table_unref(batch->runs_by_id);
+    g_free(batch);
+}
+
+unsigned batch_size(const Batch *batch)
+{
+    return g_hash_table_size(batch->jobs) + batch->runs->len;
+}
+
+static JobChange *change_of_job(Batch *batch, const char *job)
+{
+    JobChange *change = g_hash_table_lookup(batch->jobs, job);
+
+    if (change)
+        return change;
+
+    size_t size = strlen(job) + 1;
+    change = g_malloc0(sizeof *change + size);
+    g_hash_table_insert(batch->jobs, memcpy(change->name, job, size), change);
+    return change;
+}
+
+void batch_set_state(Batch *batch, const char *job, const JobState *state)
+{
+    JobChange *change = change_of_job(batch, job);
+
+    change->has_state = true;
+    change->state = *state;
+}
+
+void batch_set_checkpoint(Batch *batch, const char *job, const Checkpoint *checkpoint)
+{
+    JobChange *change = change_of_job(batch, job);
+
+    if (checkpoint->bytes)
+        g_bytes_ref(checkpoint->bytes);
+    g_bytes_unref(change->checkpoint.bytes);
+    change->has_checkpoint = true;
+    change->checkpoint = *checkpoint;
+}
+
+static bool is_plain(const RotaRecord *record)
+{
+    return !record->message && !record->node && !record->failure;
+}
+
+/* A run keeps its job, so from one plain record to the next only numbers change. */
+static void set_record(RunChange *change, const RotaRecord *record)
+{
+    if (change->record && is_plain(change->record) && is_plain(record)) {
+        const char *job = change->record->job;
+
+        *change->record = *record;
+        change->record->job = job;
+        return;
+    }
+    rota_record_free(change->record);
+    change->record = rota_record_copy(record);
+}
+
+RunChange *batch_set_run(Batch *batch, const RotaRecord *record, Stage stage, GBytes *output)
+{
+    RunChange *change = g_hash_table_lookup(batch->runs_by_id, &record->id);
+
+    if (!change) {
+        change = g_new0(RunChange, 1);
+        change->id = record->id;
+        g_hash_table_insert(batch->runs_by_id, &change->id, change);
+        g_ptr_array_add(batch->runs, change);
+    }
+    set_record(change, record);
+    change->stage = stage;
+    if (output) {
+        g_bytes_unref(change->output);
+        change->output = g_bytes_ref(output);
+    }
+    return change;
+}
+
+void run_change_add_process(RunChange *change, const SavedProcess *process)
+{
+    if (!change->processes)
+        change->processes = g_array_new(FALSE, FALSE, sizeof *process);
+    if (change->processes->len == MOST_PROCESSES)
+        g_array_remove_index(change->processes, 0);
+    g_array_append_vals(change->processes, process, 1);
+}
+
+void run_change_cancel(RunChange *change, const char *reason)
+{
+    g_free(change->cancelled);
+    change->cancelled = g_strdup(reason);
+}
+
+void batch_set_late_output(Batch *batch, const RotaRecord *ended, GBytes *output)
+{
+    RunChange *change = g_hash_table_lookup(batch->runs_by_id, &ended->id);
+
+    if (!change) {
+        batch_set_run(batch, ended, STAGE_ENDED, output)->is_output_only = true;
+    } else if (output) {
+        g_bytes_unref(change->output);
+        change->output = g_bytes_ref(output);
+    }
+}
+
+void batch_claim(Batch *batch, const Claim *claim)
+{
+    batch_set_state(batch, claim->run->job, claim->state);
+    batch_set_run(batch, claim->run, STAGE_CLAIMED, NULL);
+}
+
+static void merge_job(gpointer name, gpointer value, gpointer batch)
+{
+    const JobChange *later = value;
+
+    if (later->has_state)
+        batch_set_state(batch, name, &later->state);
+    if (later->has_checkpoint)
+        batch_set_checkpoint(batch, name, &later->checkpoint);
+}
+
+static void merge_run(gpointer value, gpointer batch)
+{
+    const RunChange *later = value;
+
+    if (later->is_output_only) {
+        batch_set_late_output(batch, later->record, later->output);
+        return;
+    }
+
+    RunChange *change = batch_set_run(batch, later->record, later->stage, later->output);
+    change->not_before = later->not_before;
+    if (later->cancelled)
+        run_change_cancel(change, later->cancelled);
+    for (unsigned i = 0; later->processes && i < later->processes->len; i++)
+        run_change_add_process(change, &g_array_index(later->processes, SavedProcess, i));
+}
+
+void batch_merge(Batch *batch, const Batch *later)
+{
+    g_hash_table_foreach(later->jobs, merge_job, batch);
+    g_ptr_array_foreach(later->runs, merge_run, batch);
+    batch->is_barrier |= later->is_barrier;
+    batch->last_marks = MAX(batch->last_marks, later->last_marks);
+}
+
+/* A run at or below `written_id` may be open on disk, where only its end can close it. */
+unsigned batch_shed(Batch *batch, int64_t written_id)
+{
+    g_autoptr(GHashTable) jobs_seen = g_hash_table_new(g_str_hash, g_str_equal);
+    unsigned first_kept = batch->runs->len; /* what is kept gathers from here to the end */
+
+    for (unsigned i = batch->runs->len; i-- > 0;) {
+        RunChange *change = batch->runs->pdata[i];
+        const char *job = change->record->job;
+        bool has_ended = change->stage == STAGE_ENDED;
+
+        if (has_ended && change->id > written_id && g_hash_table_contains(jobs_seen, job)) {
+            g_hash_table_remove(batch->runs_by_id, &change->id);
+            continue;
+        }
+        if (has_ended)
+            g_clear_pointer(&change->output, g_bytes_unref);
+        if (has_ended && !change->is_output_only && change->record->status != ROTA_STATUS_SKIPPED)
+            g_hash_table_add(jobs_seen, (gpointer)job);
+        batch->runs->pdata[--first_kept] = change;
+    }
+    g_ptr_array_remove_range(batch->runs, 0, first_kept);
+    return first_kept;
+}

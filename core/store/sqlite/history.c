@@ -1,0 +1,153 @@
+/* Answers queries of the SQLite store's history. */
+
+#include "store/sqlite/history.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "lib/base/error.h"
+#include "store/folder.h"
+#include "store/sqlite/packed-claims.h"
+#include "store/sqlite/read.h"
+#include "store/sqlite/schema.h"
+
+#define LEFT_OPEN "the daemon did not see it end"
+
+/* `which` is part of the text, so that SQLite can pick an index for it. select_history() gives
+ * the parameters. */
+#define ENDED(which)                                                                               \
+    "SELECT " RECORD_COLUMNS ", iif(?6, output, NULL) FROM runs"                                   \
+    " WHERE " which " AND id < ?10 AND ?3 >> status & 1 AND (NOT ?5 OR started IS NOT NULL)"       \
+    " AND ifnull(finished, due) >= ?11 AND due <= ?12 UNION ALL "
+
+#define OPEN(which)                                                                                \
+    "SELECT id, job, ?7, cause, attempt, resumes, due, started, iif(?13, NULL, " LAST_ALIVE "),"   \
+    " count, ?8, iif(?6, output, NULL) FROM open_runs"                                             \
+    " WHERE " which " AND id < ?10 AND ?3 >> ?7 & 1 AND ?9 >> stage & 1 AND due <= ?12"            \
+    " ORDER BY id DESC LIMIT ?4"
+
+#define HISTORY(which) ENDED(which) OPEN(which)
+
+/* The index has a job's failures apart from its other runs. */
+#define HISTORY_OF_JOB                                                                             \
+    ENDED("job = ?1 AND " IS_FAILURE " = 0")                                                       \
+    ENDED("job = ?1 AND " IS_FAILURE " = 1") OPEN("job = ?1")
+
+static Rows select_history(Database *database, const HistoryQuery *query, bool is_live)
+{
+    const char *sql = query->run   ? HISTORY("id = ?2 AND (?1 IS NULL OR job = ?1)")
+                      : query->job ? HISTORY_OF_JOB
+                                   : HISTORY("1");
+    bool shows_claimed = !is_live && !query->only_started;
+    unsigned stages = 1U << STAGE_STARTED | (shows_claimed ? 1U << STAGE_CLAIMED : 0);
+    RotaStatus open_status = is_live ? ROTA_STATUS_RUNNING : ROTA_STATUS_INTERRUPTED;
+    const char *open_message = is_live ? NULL : LEFT_OPEN;
+
+    const Value *values = VALUES(TEXT(query->job),                                   /* ?1 */
+                                 INTEGER(query->run),                                /* ?2 */
+                                 INTEGER(query->statuses ? query->statuses : ~0U),   /* ?3 */
+                                 INTEGER(query->limit),                              /* ?4 */
+                                 INTEGER(query->only_started),                       /* ?5 */
+                                 INTEGER(query->with_output),                        /* ?6 */
+                                 INTEGER(open_status),                               /* ?7 */
+                                 TEXT(open_message),                                 /* ?8 */
+                                 INTEGER(stages),                                    /* ?9 */
+                                 INTEGER(query->before ? query->before : INT64_MAX), /* ?10 */
+                                 INTEGER(query->since),                              /* ?11 */
+                                 INTEGER(query->until ? query->until : INT64_MAX),   /* ?12 */
+                                 INTEGER(is_live));                                  /* ?13 */
+    return database_select(database, sql, values);
+}
+
+static void read_past_runs(Database *database, const HistoryQuery *query, bool is_live,
+                           GPtrArray *runs)
+{
+    g_auto(Rows) rows = select_history(database, query, is_live);
+
+    while (rows_next(&rows)) {
+        PastRun *run = g_new(PastRun, 1);
+
+        run->record = read_record(&rows);
+        run->output = rows_bytes(&rows);
+        g_ptr_array_add(runs, run);
+    }
+}
+
+static bool wants_marked(const HistoryQuery *query, const RotaRecord *run)
+{
+    return !query->only_started && (!query->job || g_str_equal(query->job, run->job)) &&
+           (!query->run || run->id == query->run) && (!query->before || run->id < query->before) &&
+           (!query->until || run->due <= query->until) &&
+           (!query->statuses || query->statuses >> ROTA_STATUS_INTERRUPTED & 1);
+}
+
+static int compare_newest_first(gconstpointer a, gconstpointer b)
+{
+    int64_t first = (*(PastRun *const *)a)->record->id;
+    int64_t second = (*(PastRun *const *)b)->record->id;
+
+    return (first < second) - (first > second);
+}
+
+/* Adds the runs of which a crash has left nothing but a mark. */
+static void add_marked_runs(Database *database, const HistoryQuery *query, GPtrArray *runs)
+{
+    g_autoptr(Batch) marked = packed_claims_read(database);
+    RotaInstant alive = database_number(database, "SELECT alive FROM store", NULL);
+
+    for (unsigned i = 0; i < marked->runs->len; i++) {
+        RotaRecord record = *((const RunChange *)marked->runs->pdata[i])->record;
+
+        record.status = ROTA_STATUS_INTERRUPTED;
+        record.message = LEFT_OPEN;
+        record.finished = MAX(alive, record.due);
+        if (wants_marked(query, &record))
+            g_ptr_array_add(runs, g_memdup2(&(PastRun){ .record = rota_record_copy(&record) },
+                                            sizeof(PastRun)));
+    }
+    g_ptr_array_sort(runs, compare_newest_first);
+    g_ptr_array_set_size(runs, (int)MIN(runs->len, query->limit));
+}
+
+GPtrArray *read_history(const char *folder, const HistoryQuery *query, bool is_live, GError **error)
+{
+    g_autofree char *path = database_path(folder);
+    struct stat status;
+
+    if (stat(path, &status) != 0) {
+        rota_error_set(error, errno == ENOENT ? ROTA_ERROR_NOT_FOUND : ROTA_ERROR_FAILED,
+                       "cannot read the history in %s: %s", path, g_strerror(errno));
+        return NULL;
+    }
+
+    g_autoptr(Database) database = open_for_reading(path);
+    g_autoptr(GPtrArray) runs = past_runs_new();
+    read_past_runs(database, query, is_live, runs);
+    if (!is_live)
+        add_marked_runs(database, query, runs);
+    return database_check(database, error) ? g_steal_pointer(&runs) : NULL;
+}
+
+void history_error_set(GError **error, const GError *cause)
+{
+    RotaError code = cause->domain == DATABASE_ERROR ? ROTA_ERROR_FAILED : cause->code;
+
+    rota_error_set(error, code, "%s", cause->message);
+}
+
+GPtrArray *store_read_folder(const char *folder, const HistoryQuery *query, GError **error)
+{
+    if (folder_is_clustered(folder)) {
+        rota_error_set(error, ROTA_ERROR_FAILED,
+                       "no daemon is running on %s, and its history is in a cluster's database; "
+                       "start this node, or ask one that is running",
+                       folder);
+        return NULL;
+    }
+
+    g_autoptr(GError) cause = NULL;
+    GPtrArray *runs = read_history(folder, query, false, &cause);
+    if (cause)
+        history_error_set(error, cause);
+    return runs;
+}

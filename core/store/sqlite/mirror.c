@@ -1,0 +1,101 @@
+/* Folds every commit into one batch, less what has become history. */
+
+#include "store/sqlite/mirror.h"
+
+struct Mirror {
+    Batch *state; /* its runs are only in `runs_by_id`, from which they are quick to remove */
+    GQueue marks; /* of Marks, oldest first */
+};
+
+static void add_saved_job(Batch *batch, const SavedJob *job)
+{
+    batch_set_state(batch, job->name, &job->state);
+    if (job->checkpoint.bytes)
+        batch_set_checkpoint(batch, job->name, &job->checkpoint);
+}
+
+static void add_saved_run(Batch *batch, const SavedRun *run)
+{
+    Stage stage = run->parked                          ? STAGE_PARKED
+                  : run->record->started == ROTA_NEVER ? STAGE_CLAIMED
+                                                       : STAGE_STARTED;
+    RunChange *change = batch_set_run(batch, run->record, stage, run->output);
+
+    change->not_before = run->not_before;
+    run_change_cancel(change, run->cancelled);
+    for (unsigned i = 0; i < run->processes->len; i++)
+        run_change_add_process(change, &g_array_index(run->processes, SavedProcess, i));
+}
+
+Mirror *mirror_new(const Saved *saved)
+{
+    Mirror *mirror = g_new0(Mirror, 1);
+
+    mirror->state = batch_new();
+    for (unsigned i = 0; i < saved->jobs->len; i++)
+        add_saved_job(mirror->state, saved->jobs->pdata[i]);
+    for (unsigned i = 0; i < saved->runs->len; i++)
+        add_saved_run(mirror->state, saved->runs->pdata[i]);
+    g_ptr_array_set_size(mirror->state->runs, 0);
+    return mirror;
+}
+
+void mirror_free(Mirror *mirror)
+{
+    batch_free(mirror->state);
+    g_queue_clear_full(&mirror->marks, (GDestroyNotify)packed_claims_free);
+    g_free(mirror);
+}
+
+void mirror_add_marks(Mirror *mirror, const PackedClaims *marks)
+{
+    PackedClaims copy = { marks->number, g_bytes_ref(marks->packed) };
+
+    g_queue_push_tail(&mirror->marks, g_memdup2(&copy, sizeof copy));
+}
+
+/* Names may come and go without end, and only these are of use to a job that returns. */
+static void forget_if_retired(gpointer name, gpointer value, gpointer jobs)
+{
+    if (!((const JobChange *)value)->state.retired)
+        return;
+
+    const JobChange *job = g_hash_table_lookup(jobs, name);
+    if (!job->state.paused && !job->checkpoint.bytes)
+        g_hash_table_remove(jobs, name);
+}
+
+void mirror_add_batch(Mirror *mirror, const Batch *batch)
+{
+    g_autoptr(GPtrArray) open_runs = g_ptr_array_new();
+
+    for (unsigned i = 0; i < batch->runs->len; i++) {
+        RunChange *change = batch->runs->pdata[i];
+
+        if (change->stage == STAGE_ENDED)
+            g_hash_table_remove(mirror->state->runs_by_id, &change->id);
+        else
+            g_ptr_array_add(open_runs, change);
+    }
+    batch_merge(mirror->state, &(Batch){ .jobs = batch->jobs, .runs = open_runs });
+    g_ptr_array_set_size(mirror->state->runs, 0);
+    g_hash_table_foreach(batch->jobs, forget_if_retired, mirror->state->jobs);
+    while (mirror->marks.head &&
+           ((PackedClaims *)mirror->marks.head->data)->number <= batch->last_marks)
+        packed_claims_free(g_queue_pop_head(&mirror->marks));
+}
+
+static void list_run(gpointer id G_GNUC_UNUSED, gpointer change, gpointer runs)
+{
+    g_ptr_array_add(runs, change);
+}
+
+void mirror_write(const Mirror *mirror, const Writing *writing)
+{
+    g_autoptr(GPtrArray) runs = g_ptr_array_new();
+
+    g_hash_table_foreach(mirror->state->runs_by_id, list_run, runs);
+    write_batch(writing, &(Batch){ .jobs = mirror->state->jobs, .runs = runs });
+    for (const GList *link = mirror->marks.head; link; link = link->next)
+        packed_claims_write(writing->database, link->data);
+}

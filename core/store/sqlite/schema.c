@@ -1,0 +1,171 @@
+/* Recognises a database, and brings it up to date. */
+
+#include "store/sqlite/schema.h"
+
+#include <inttypes.h>
+
+enum { APPLICATION_ID = 0x726f7461 /* "rota" */ };
+
+/* Row N takes a file from version N to the next. A released row never changes, and each released
+ * version has a fixture in tests/data. Instants are nanoseconds since 1970. */
+static const char *const migrations[] = {
+    "CREATE TABLE store (id INTEGER NOT NULL, last_run_id INTEGER NOT NULL);\n"
+    "INSERT INTO store VALUES (random(), 0);\n"
+
+    "CREATE TABLE jobs (\n"
+    "  name TEXT PRIMARY KEY,\n"
+    "  schedule_digest INTEGER, cursor INTEGER, newest_slot INTEGER, every INTEGER,\n"
+    "  last_tick INTEGER, boot INTEGER, started INTEGER, succeeded INTEGER,\n"
+    "  last_success INTEGER,\n"
+    "  paused INTEGER, disabled INTEGER, failing INTEGER, retired INTEGER,\n"
+    "  kept INTEGER NOT NULL DEFAULT 0,       -- its rows in runs\n"
+    "  newest_run INTEGER NOT NULL DEFAULT 0,\n"
+    "  last_run INTEGER NOT NULL DEFAULT 0    -- the newest that was not skipped\n"
+    ") WITHOUT ROWID;\n"
+
+    "CREATE TABLE marks (number INTEGER PRIMARY KEY, packed BLOB NOT NULL);\n"
+
+    "CREATE TABLE checkpoints (\n"
+    "  job TEXT PRIMARY KEY, work_digest INTEGER NOT NULL, run INTEGER NOT NULL,\n"
+    "  bytes BLOB NOT NULL);\n"
+
+    "CREATE TABLE open_runs (\n"
+    "  id INTEGER PRIMARY KEY, job TEXT NOT NULL, status INTEGER NOT NULL,\n"
+    "  cause INTEGER NOT NULL, attempt INTEGER NOT NULL, resumes INTEGER NOT NULL,\n"
+    "  due INTEGER, started INTEGER, finished INTEGER, count INTEGER NOT NULL, message TEXT,\n"
+    "  stage INTEGER NOT NULL,                -- 0 claimed, 1 parked, 2 started\n"
+    "  not_before INTEGER,\n"
+    "  failed_job TEXT, failed_run INTEGER, failed_status INTEGER, failed_message TEXT,\n"
+    "  failed_output TEXT, output BLOB);\n"
+
+    "CREATE TABLE processes (\n"
+    "  run INTEGER, seen INTEGER, pid INTEGER, home INTEGER NOT NULL,\n"
+    "  PRIMARY KEY (run, seen, pid)\n"
+    ") WITHOUT ROWID;\n"
+
+    "CREATE TABLE runs (\n"
+    "  id INTEGER PRIMARY KEY, job TEXT NOT NULL, status INTEGER NOT NULL,\n"
+    "  cause INTEGER NOT NULL, attempt INTEGER NOT NULL, resumes INTEGER NOT NULL,\n"
+    "  due INTEGER, started INTEGER, finished INTEGER, count INTEGER NOT NULL, message TEXT,\n"
+    "  output BLOB);\n"
+    "CREATE INDEX runs_by_job ON runs (job);\n",
+
+    "ALTER TABLE jobs ADD held_since INTEGER;\n"
+    "ALTER TABLE jobs ADD rewound_from INTEGER;\n"
+    "ALTER TABLE jobs ADD jitter INTEGER;\n"
+    "ALTER TABLE jobs ADD untold INTEGER;\n"
+    "ALTER TABLE jobs ADD zone_resume INTEGER;\n"
+    "ALTER TABLE jobs ADD crashes INTEGER;\n"
+    "ALTER TABLE jobs ADD suspect INTEGER;\n"
+    "UPDATE jobs SET held_since = strftime('%s') * 1000000000 WHERE paused OR disabled;\n"
+    "ALTER TABLE open_runs ADD cancelled TEXT;\n"
+
+    /* `alive` is the time of the last commit, and `aged_to` that of the age clock. */
+    "ALTER TABLE store ADD alive INTEGER;\n"
+    "ALTER TABLE store ADD aged_to INTEGER;\n"
+    "UPDATE store SET (alive, aged_to) ="
+    "  (SELECT finished, finished FROM runs ORDER BY id DESC LIMIT 1);\n"
+
+    /* From here on, `kept` counts only the runs that are no failures. */
+    "DROP INDEX runs_by_job;\n"
+    "CREATE INDEX runs_by_job ON runs (job, (status IN (2, 3, 5, 7)));\n"
+    "ALTER TABLE jobs ADD kept_failures INTEGER NOT NULL DEFAULT 0;\n"
+    "UPDATE jobs SET kept_failures ="
+    "  (SELECT count(*) FROM runs WHERE job = name AND (status IN (2, 3, 5, 7)) = 1);\n"
+    "UPDATE jobs SET kept = kept - kept_failures;\n",
+};
+
+enum { CURRENT_VERSION = G_N_ELEMENTS(migrations) };
+
+int64_t schema_version(Database *database)
+{
+    int64_t version = database_number(database, "PRAGMA user_version", NULL);
+
+    if (database_number(database, "PRAGMA page_count", NULL) == 0)
+        database_fail_as_damaged(database, "it is empty");
+    else if (database_number(database, "PRAGMA application_id", NULL) != APPLICATION_ID ||
+             version < 1)
+        database_fail_as_damaged(database, "it is not rota's database");
+    else if (version > CURRENT_VERSION)
+        database_fail(database, DATABASE_ERROR_NEWER,
+                      "%s was written by a newer rota (format %" PRId64 "; this one knows up to "
+                      "%d); upgrade rota, or name another folder with --state",
+                      database->path, version, CURRENT_VERSION);
+    return version;
+}
+
+static void check(Database *database, const char *sql)
+{
+    g_auto(Rows) rows = database_select(database, sql, NULL);
+
+    if (rows_next(&rows) && g_strcmp0(rows_text(&rows), "ok") != 0)
+        database_fail_as_damaged(database, sqlite3_errstr(SQLITE_CORRUPT));
+}
+
+void schema_verify(Database *database)
+{
+    check(database, "PRAGMA quick_check(1)");
+}
+
+void schema_verify_state(Database *database)
+{
+    check(database, "PRAGMA main.quick_check(store)");
+    check(database, "PRAGMA main.quick_check(jobs)");
+    check(database, "PRAGMA main.quick_check(checkpoints)");
+}
+
+void schema_upgrade(Database *database, int64_t version)
+{
+    g_autofree char *stamp = g_strdup_printf(
+        "PRAGMA application_id = %d; PRAGMA user_version = %d;", APPLICATION_ID, CURRENT_VERSION);
+
+    for (; version < CURRENT_VERSION; version++)
+        database_script(database, migrations[version]);
+    database_script(database, stamp);
+}
+
+void schema_prepare(Database *database)
+{
+    int64_t version = schema_version(database);
+
+    database_script(database, "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 8388608;"
+                              "PRAGMA temp_store = MEMORY; PRAGMA secure_delete = FAST;");
+    if (database->error || version == CURRENT_VERSION)
+        return;
+    database_script(database, "BEGIN IMMEDIATE");
+    schema_upgrade(database, version);
+    database_script(database, "COMMIT");
+}
+
+/* The statements that fill the view's tables from the file. The caller frees them. */
+static char *copy_statements(Database *view)
+{
+    g_auto(Rows) rows = database_select(
+        view,
+        "SELECT group_concat(printf('DELETE FROM %s; INSERT INTO %s SELECT * FROM file.%s;',"
+        " name, name, name), '') FROM main.sqlite_master WHERE type = 'table' AND name <> 'runs'",
+        NULL);
+
+    return rows_next(&rows) ? g_strdup(rows_text(&rows)) : NULL;
+}
+
+/* All but the history is copied into memory and upgraded there. With no `runs` of its own, the
+ * view then has the file's, whose columns no version has changed. */
+Database *schema_view(Database *database)
+{
+    int64_t version = schema_version(database);
+
+    if (database->error || version >= CURRENT_VERSION)
+        return database;
+
+    Database *view = database_open_over(database);
+    database_close(database);
+    for (int64_t i = 0; i < version; i++)
+        database_script(view, migrations[i]);
+
+    g_autofree char *copy = copy_statements(view);
+    database_script(view, copy);
+    schema_upgrade(view, version);
+    database_script(view, "DROP TABLE main.runs");
+    return view;
+}

@@ -1,0 +1,41 @@
+/* The tables of the SQLite store, and their versions. */
+
+#pragma once
+
+#include "store/sqlite/database.h"
+
+/* The columns that `runs` and `open_runs` share, in the order that they are written and read. */
+#define RECORD_COLUMNS                                                                             \
+    "id, job, status, cause, attempt, resumes, due, started, finished, count, message"
+
+/* The columns of `jobs` that hold a JobState, likewise. */
+#define STATE_COLUMNS                                                                              \
+    "schedule_digest, cursor, newest_slot, every, last_tick, boot, started, succeeded,"            \
+    " last_success, paused, disabled, failing, retired, held_since, rewound_from, jitter,"         \
+    " untold, zone_resume, crashes, suspect"
+
+/* rota_status_is_failure() of a row of `runs`. An index has this very text. */
+#define IS_FAILURE "(status IN (2, 3, 5, 7))"
+
+/* When the run in a row of `open_runs` was last known to be alive, if a crash has cut it off. */
+#define LAST_ALIVE                                                                                 \
+    "coalesce(finished, max((SELECT ifnull(alive, 0) FROM store), ifnull(started, due)))"
+
+/* The version of the file. One that is empty, another program's or a newer rota's is an error. */
+int64_t schema_version(Database *database);
+
+/* Reads every page, and fails if one is damaged. */
+void schema_verify(Database *database);
+
+/* The same for the few tables in which damage could pass for a lack of any past. */
+void schema_verify_state(Database *database);
+
+/* Makes a connection ready for writing, with the tables of this release. */
+void schema_prepare(Database *database);
+
+/* Takes the tables from that version to this release's, inside the caller's transaction. */
+void schema_upgrade(Database *database, int64_t version);
+
+/* Takes a connection that only reads, and returns one that shows its file in this release's
+ * format, without changing it. The caller owns the result, which may have failed already. */
+Database *schema_view(Database *database);

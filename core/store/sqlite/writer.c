@@ -1,0 +1,311 @@
+/* Keeps a sound connection to the database, and commits transactions on it. */
+
+#include "store/sqlite/writer.h"
+
+#include "lib/base/log.h"
+#include "store/sqlite/read.h"
+#include "store/sqlite/rebuild.h"
+#include "store/sqlite/schema.h"
+
+/* A commit that leaves more pages than this in the log also copies them to the file. One that runs
+ * are waiting for leaves that to a later one, if it can. */
+enum { LOG_PAGES = 1000, LOG_PAGES_IN_HASTE = 4000 };
+
+#define WAYS_OUT                                                                                   \
+    "No job starts until the jobs' state can be read: mend that file, or stop the daemon and "     \
+    "restore a backup. To start afresh, with no job paused, move the file away or name another "   \
+    "folder with --state"
+
+struct Writer {
+    Folder *folder;
+    char *path;
+    uint64_t boot, home;
+
+    /* From when the state has been read. */
+    Mirror *mirror;
+    uint64_t id;
+    int64_t last_run_id;
+    AgeClock age_clock;
+    ino_t file; /* the one that the mirror is a copy of; 0 before there is one */
+
+    Database *database; /* NULL after a failure */
+    GError *damage;     /* what is wrong with the file; NULL for nothing */
+    bool is_stale;      /* it lacks what only the last connection had, until it is rebuilt */
+    bool is_verified;   /* the file was found sound, so a retry need not read it again */
+    bool is_settled;    /* this connection has dealt with the marks that it found */
+    bool has_committed;
+    char *sweep; /* the cursor of pruning */
+};
+
+Writer *writer_new(Folder *folder, uint64_t boot)
+{
+    Writer *writer = g_new(Writer, 1);
+
+    *writer =
+        (Writer){ .folder = folder, .path = database_path(folder_path(folder)), .boot = boot };
+    return writer;
+}
+
+void writer_free(Writer *writer)
+{
+    g_clear_pointer(&writer->database, database_close);
+    g_clear_pointer(&writer->mirror, mirror_free);
+    g_clear_error(&writer->damage);
+    g_free(writer->sweep);
+    g_free(writer->path);
+    g_free(writer);
+}
+
+static bool is_damage(const GError *error)
+{
+    return g_error_matches(error, DATABASE_ERROR, DATABASE_ERROR_DAMAGED);
+}
+
+/* A store that may never get a file has the same id each time, and so its jobs the same jitter. */
+static Saved *no_past(bool holds_folder)
+{
+    Saved *saved = saved_new();
+
+    saved->store_id =
+        holds_folder ? (uint64_t)g_random_int() << 32 | g_random_int() : store_id_of_host();
+    return saved;
+}
+
+static void name_ways_out(GError **error, const GError *cause)
+{
+    if (cause->code == DATABASE_ERROR_NEWER)
+        g_propagate_error(error, g_error_copy(cause));
+    else
+        g_set_error(error, DATABASE_ERROR, DATABASE_ERROR_FAILED, "%s. " WAYS_OUT, cause->message);
+}
+
+static bool load(Writer *writer, Transaction *transaction, bool holds_folder)
+{
+    g_autoptr(GError) error = NULL;
+
+    writer->home = folder_home(folder_path(writer->folder), writer->boot);
+    writer->file = database_inode(writer->path);
+
+    Saved *saved = database_is_absent(writer->path)
+                       ? no_past(holds_folder)
+                       : read_saved(writer->path, writer->home, &error);
+    if (!saved) {
+        name_ways_out(&transaction->error, error);
+        return false;
+    }
+    writer->mirror = mirror_new(saved);
+    writer->id = saved->store_id;
+    writer->last_run_id = saved->last_run_id;
+    writer->age_clock = age_clock_start(saved->aged_to, transaction->now, transaction->uptime);
+    transaction->loaded = saved;
+    return true;
+}
+
+static Writing writing_of(const Writer *writer, const Transaction *transaction)
+{
+    const HistoryLimits *limits = &transaction->limits;
+
+    return (Writing){
+        .database = writer->database,
+        .keep = { limits->runs, age_clock_window(&writer->age_clock, limits->age) },
+        .most_output = limits->output,
+        .home = writer->home,
+        .now = transaction->now,
+        .aged_to = writer->age_clock.time,
+    };
+}
+
+/* The connection's files can be read even when they have been deleted. NULL if there is none. */
+static Database *take_history(Writer *writer, GError **error)
+{
+    if (writer->database || database_is_absent(writer->path))
+        return g_steal_pointer(&writer->database);
+
+    Database *database = open_for_reading(writer->path);
+    if (!database->error)
+        return database;
+    if (!is_damage(database->error))
+        database_check(database, error);
+    database_close(database);
+    return NULL;
+}
+
+static void log_rebuild(const Writer *writer, bool kept_old)
+{
+    g_autofree char *cause = writer->damage
+                                 ? g_strdup(writer->damage->message)
+                                 : g_strdup_printf("%s or its log was taken away", writer->path);
+
+    rota_log_about(ROTA_LOG_WARNING, NULL, 0,
+                   "%s; it has been made anew, with the jobs' state and all the history that "
+                   "could be read%s",
+                   cause, kept_old ? ". The old file is " DATABASE_NAME OLD_DATABASE_SUFFIX : "");
+}
+
+static bool rebuild(Writer *writer, Transaction *transaction)
+{
+    bool has_old = !database_is_absent(writer->path);
+    Database *history = take_history(writer, &transaction->error);
+
+    writer->home = folder_home(folder_path(writer->folder), writer->boot);
+
+    Rebuild rebuild = {
+        .folder = folder_path(writer->folder),
+        .id = writer->id,
+        .last_run_id = writer->last_run_id,
+        .state = writer->mirror,
+        .history = history,
+        .writing = writing_of(writer, transaction),
+    };
+    if (transaction->error || !rebuild_database(&rebuild, &transaction->error)) {
+        writer->is_stale = true;
+        return false;
+    }
+    if (writer->file)
+        log_rebuild(writer, has_old);
+    g_clear_error(&writer->damage);
+    writer->file = database_inode(writer->path);
+    writer->is_stale = false;
+    writer->is_verified = transaction->has_rebuilt = true;
+    return true;
+}
+
+static bool refuse_foreign_file(const Writer *writer, Transaction *transaction)
+{
+    uint64_t id = read_store_id(writer->path);
+
+    if (id == 0 || id == writer->id)
+        return false;
+    if (writer->database)
+        database_remove_own_log(writer->database);
+    g_set_error(&transaction->error, DATABASE_ERROR, DATABASE_ERROR_FAILED,
+                "%s is now another daemon's database; start rota again to take it up",
+                writer->path);
+    transaction->is_lost = true;
+    return true;
+}
+
+static bool connect_database(Writer *writer, Transaction *transaction)
+{
+    bool has_moved = writer->database && !database_is_in_place(writer->database);
+
+    if (writer->database && !has_moved && !writer->damage)
+        return true;
+    if (writer->database && !has_moved) {
+        writer->database->error = g_error_copy(writer->damage); /* so closing changes nothing */
+        g_clear_pointer(&writer->database, database_close);
+    }
+    if (refuse_foreign_file(writer, transaction))
+        return false;
+
+    bool is_same_file = writer->file && writer->file == database_inode(writer->path);
+    if ((has_moved || !is_same_file || writer->is_stale || writer->damage) &&
+        !rebuild(writer, transaction))
+        return false;
+
+    writer->database = database_open(writer->path, ACCESS_WRITE);
+    schema_version(writer->database);
+    if (!writer->is_verified)
+        schema_verify(writer->database);
+    writer->is_verified = !writer->database->error;
+    schema_prepare(writer->database);
+    schema_version(writer->database); /* the first read in WAL mode makes the log */
+    database_note_files(writer->database);
+
+    /* This daemon's own marks are followed by their rows. */
+    writer->is_settled = transaction->has_rebuilt;
+    return true;
+}
+
+/* Marks that a crash left become ordinary rows, before anything newer is written. */
+static void settle_marks(const Writing *writing)
+{
+    g_autoptr(Batch) batch = packed_claims_read(writing->database);
+
+    batch->last_marks = INT64_MAX;
+    write_batch(writing, batch);
+}
+
+static void write_changes(Writer *writer, const Writing *writing, const Transaction *transaction)
+{
+    if (!writer->is_settled)
+        settle_marks(writing);
+    writer->is_settled = true;
+    if (!writer->has_committed)
+        write_ends_of_cut_off_runs(writing);
+    write_times(writing);
+    for (unsigned i = 0; i < transaction->marks->len; i++)
+        packed_claims_write(writing->database, transaction->marks->pdata[i]);
+    for (unsigned i = 0; i < transaction->batches->len; i++)
+        write_batch(writing, transaction->batches->pdata[i]);
+}
+
+static void write_transaction(Writer *writer, Transaction *transaction)
+{
+    Database *database = writer->database;
+    Writing writing = writing_of(writer, transaction);
+
+    database_script(database, transaction->syncs ? "PRAGMA synchronous = FULL; BEGIN IMMEDIATE"
+                                                 : "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE");
+    database_run(database, "UPDATE store SET last_run_id = max(last_run_id, ?)",
+                 VALUES(INTEGER(writer->last_run_id)));
+    write_changes(writer, &writing, transaction);
+    prune_some_jobs(database, &writing.keep, &writer->sweep);
+    if (!database->error)
+        sqlite3_wal_autocheckpoint(database->handle,
+                                   transaction->is_awaited ? LOG_PAGES_IN_HASTE : LOG_PAGES);
+    database_run(database, "COMMIT", NULL);
+}
+
+static void note_commit(Writer *writer, Transaction *transaction)
+{
+    for (unsigned i = 0; i < transaction->marks->len; i++)
+        mirror_add_marks(writer->mirror, transaction->marks->pdata[i]);
+    for (unsigned i = 0; i < transaction->batches->len; i++)
+        mirror_add_batch(writer->mirror, transaction->batches->pdata[i]);
+    writer->has_committed = true;
+    transaction->ended_sweep = !writer->sweep;
+}
+
+/* Closing rolls back whatever was begun. */
+static void try_commit(Writer *writer, Transaction *transaction)
+{
+    if (!connect_database(writer, transaction))
+        return;
+    write_transaction(writer, transaction);
+    if (database_check(writer->database, &transaction->error))
+        note_commit(writer, transaction);
+    else
+        g_clear_pointer(&writer->database, database_close);
+}
+
+static void commit_despite_damage(Writer *writer, Transaction *transaction)
+{
+    if (transaction->damage && !writer->damage)
+        writer->damage = g_error_copy(transaction->damage);
+    try_commit(writer, transaction);
+    if (!is_damage(transaction->error))
+        return;
+    g_clear_error(&writer->damage);
+    writer->damage = g_steal_pointer(&transaction->error);
+    try_commit(writer, transaction);
+}
+
+void writer_commit(Writer *writer, Transaction *transaction)
+{
+    g_autoptr(GError) unheld = NULL;
+    FolderHold hold = folder_hold(writer->folder, &unheld);
+
+    transaction->is_lost = hold == FOLDER_TAKEN;
+    if (!writer->mirror && hold != FOLDER_TAKEN && !load(writer, transaction, hold == FOLDER_HELD))
+        return;
+    if (transaction->restarts_sweep)
+        g_clear_pointer(&writer->sweep, g_free);
+    writer->last_run_id = MAX(writer->last_run_id, transaction->last_run_id);
+    age_clock_advance(&writer->age_clock, transaction->now, transaction->uptime);
+    if (hold == FOLDER_HELD)
+        commit_despite_damage(writer, transaction);
+    else
+        transaction->error = g_steal_pointer(&unheld);
+    transaction->home = writer->home;
+}

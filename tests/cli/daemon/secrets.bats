@@ -1,0 +1,111 @@
+#!/usr/bin/env bats
+# Secrets stay out of what runs print, whoever prints them and however.
+# shellcheck disable=SC2016 # the variables in a job are for its own shell
+
+load ../support/control
+
+@test "a secret is masked when it is trimmed, and so is each line of one with several" {
+    printf '  LEAK-padded \n' >padded
+    printf '{\r\n  "key":   "LEAK-1",\r\nLEAK-2\n}\n' >lines
+    cat >rota.yaml <<'END'
+jobs:
+  it:
+    run: echo $A; echo "$B" | sed -n 3p; echo $(echo "$B" | sed -n 2p | tr -d '\r'); echo "$B"; echo '{}'
+    env: {A: {file: padded}, B: {file: lines}}
+END
+    run -0 --separate-stderr rota once it
+    [ "$output" = $'***\n***\n***\n***\n{}' ]
+}
+
+@test "each line of a large secret is masked" {
+    seq -f 'LEAK-%g' 5000 >key
+    echo 'jobs: {it: {run: "sort -r; echo LEAK-0", stdin: {file: key}}}' >rota.yaml
+    run -0 --separate-stderr rota once it
+    [ "$(uniq <<<"$output")" = $'***\nLEAK-0' ]
+}
+
+@test "an {env:} secret is masked in every job's output and message, even after a reload drops it" {
+    export TOKEN=LEAK-env
+    others=('jobs:' '  prints: {run: "echo [$TOKEN]"}' '  fails: {run: [LEAK-env]}')
+    printf '%s\n' "${others[@]}" '  owner: {run: "true", env: {A: {env: TOKEN}}}' >rota.yaml
+    run -0 --separate-stderr rota once prints
+    [ "$output" = '[***]' ]
+
+    start_daemon
+    printf '%s\n' "${others[@]}" >rota.yaml
+    rota reload
+    rota trigger prints --wait
+    run -1 rota trigger fails --wait
+    says '.[0].output | startswith("[***]")' logs prints
+    says '.[0].message | contains("\"***\"")' history fails
+    stop_daemon
+    run ! logged LEAK
+}
+
+@test "the database's password is masked in every job's output" {
+    export PGPASSWORD=LEAK-3
+    cat >rota.yaml <<'END'
+cluster: {url: "postgresql://me:LEAK%2F1@/rota?host=/nowhere&sslpassword=LEAK-2"}
+jobs: {it: {run: "echo LEAK%2F1 LEAK/1 LEAK-2 $PGPASSWORD me"}}
+END
+    run -0 --separate-stderr rota once it
+    [ "$output" = '*** *** *** *** me' ]
+}
+
+# Writes rota.yaml, with a job of the printer plugin for each argument. ./secret is there to print.
+write_printers() {
+    # shellcheck disable=SC2086
+    $CC $CFLAGS -shared -fPIC -pthread -D_GNU_SOURCE -I"$SRCDIR/core/include" \
+        "$SRCDIR/tests/plugins/printer.c" -o printer.so
+    echo LEAK-file >secret
+    printf '%s\n' 'plugin-path: [.]' 'defaults: {plugin: printer}' 'jobs:' "${@/#/  }" >rota.yaml
+}
+
+@test "what a plugin prints is masked, and is its run's output, in every mode" {
+    for mode in loop thread process; do
+        write_printers "it: {mode: $mode, with: {text: {file: secret}}}"
+        run -0 --separate-stderr rota once it
+        [ "$output" = 'out ***' ]
+        # shellcheck disable=SC2154
+        [[ $stderr == '*** err'* ]]
+
+        write_printers "it: {mode: $mode, with: {text: {file: secret}, in-check: true}}"
+        start_daemon
+        rota trigger it --wait
+        says '.[0].output | endswith("out ***\n*** err\n")' logs it
+        stop_daemon
+        logged 'it #[0-9]+ +\| \*\*\* err$'
+        run ! logged LEAK
+    done
+}
+
+@test "plugins that print side by side each get their own lines" {
+    write_printers 'a: {at: startup, mode: loop, with: {text: a, times: 200}}' \
+        'b: {at: startup, mode: thread, with: {text: b, times: 200}}' \
+        'c: {at: startup, mode: thread, with: {text: c, times: 200}}'
+    start_daemon
+    wait_until says 'map(.status) == ["ok", "ok", "ok"]' history
+    for job in a b c; do
+        says ".[0].output == \"out $job\n$job err\n\" * 200" logs "$job"
+    done
+}
+
+@test "a step may write more than a pipe holds to the descriptor, or print from another thread" {
+    write_printers 'flood: {with: {text: {file: secret}, by: descriptor, times: 50000}}' \
+        'helped: {with: {text: {file: secret}, by: own-thread}}'
+    rota once flood >out
+    [ "$(uniq -c out | xargs -d '\n' printf %s | tr -s ' ')" = ' 50000 out ***' ]
+
+    start_daemon --log-format json
+    rota trigger helped --wait
+    stop_daemon
+    jq -se 'any(.job == "helped" and .output and .message == "out ***")' log
+}
+
+@test "what a plugin writes just before it crashes the daemon is shown, and masked" {
+    write_printers 'it: {at: startup, with: {text: {file: secret}, by: last-words}}'
+    ulimit -c 0
+    run ! rota run --for 1m
+    output_has 'out ***'
+    output_lacks LEAK
+}

@@ -1,0 +1,54 @@
+#!/usr/bin/env bats
+# The benchmark's driver, on figures that are made up. `make bench` itself runs the sides.
+
+load ../support/common
+
+setup() {
+    enter_scratch
+    export PYTHONPATH=$BATS_TEST_DIRNAME/../../bench PYTHONDONTWRITEBYTECODE=1
+}
+
+# Runs a trial whose sides report these two checksums, where the right one is 7.
+try_work() {
+    run python3 -c "
+from trials import *
+sides = {'rota': lambda size: {'work': $1}, 'peer': lambda size: {'work': $2}}
+run_trial(Trial('x', Size(1), Size(1), sides, lambda size: 7), True, [])"
+}
+
+# Writes page.md from a run of the resume trial, in which rota took 40 ns and GLib these rounds.
+write_page() {
+    cat >bench.json <<EOF
+{"setting": {}, "missing": ${2:-"{}"}, "tiny": false,
+ "trials": {"resume": {"rota": [{"time": 40}], "GLib": $1}}}
+EOF
+    printf '%s\n' before '<!-- bench: table -->' stale '<!-- end -->' after >page.md
+    python3 "$PYTHONPATH/page.py" bench.json page.md
+}
+
+@test "a trial fails unless every side does the right work" {
+    try_work 7 7
+    [ "$status" -eq 0 ]
+    try_work 7 6
+    [[ $status -ne 0 && $output == *"did not do the same work: expected 7, peer 6, rota 7"* ]]
+    try_work 6 6
+    [[ $status -ne 0 && $output == *"did not do the same work"* ]]
+}
+
+@test "the page gets the median, the spread and the ratio, and keeps its prose" {
+    write_page '[{"time": 1200}, {"time": 1000}, {"time": 9000}]'
+    grep -E 'GLib 1.2 µs \(1–9\) +\| 30× +\| ≥ 25× +\| met' page.md
+    [ "$(grep -xE 'before|stale|after' page.md | xargs)" = "before after" ]
+    grep -F 'class="met"' page.svg
+}
+
+@test "a missed target is marked in the table and in the chart" {
+    write_page '[{"time": 999}]'
+    grep -F '**short**' page.md
+    grep -F 'class="short"' page.svg
+}
+
+@test "a missing peer is said to be missing, and its target is not judged" {
+    write_page '[]' '{"GLib": "install it"}'
+    grep -E 'GLib is missing.*not judged' page.md
+}

@@ -1,0 +1,125 @@
+#!/usr/bin/env bats
+# Follows docs/recipes.md, with its paths moved into a scratch folder and its waits cut short.
+# shellcheck disable=SC2154,SC2016
+
+load ../support/bundled
+load ../support/run
+
+teardown() {
+    [ -z "${server:-}" ] || kill "$server"
+    end_daemon
+}
+
+# Writes the page's Nth file as rota.yaml. No slot may come in a test, unless $2 says "scheduled".
+recipe() {
+    extract_yaml "$SRCDIR/docs/recipes.md"
+    sed -E "s# /(var|srv|etc)/# $PWD/\1/#g; s#\"/var/#\"$PWD/var/#; s/delay: [0-9]+[ms]/delay: 10ms/" \
+        "recipes-$1.yaml" >rota.yaml
+    [ "${2:-}" = scheduled ] || sed -i '/schedule:/d' rota.yaml
+}
+
+script_named() {
+    printf '#!/bin/sh\n%s\n' "$2" >"$1"
+    chmod +x "$1"
+}
+
+@test "the backup is retried, alerts once, alerts again on recovery, and expires old archives" {
+    rota plugins http >/dev/null || skip "built without libcurl"
+    unset {http,all}_proxy ALL_PROXY
+    export PYTHONDONTWRITEBYTECODE=1
+    recipe 1
+    mkdir -p var/backups/shop etc/rota
+    touch -d '60 days ago' var/backups/shop/old-{1..9}.tar.gz
+    serve web
+    echo "http://127.0.0.1:$port/200" >etc/rota/chat-hook
+    start_daemon
+
+    run -1 rota trigger backup --wait
+    wait_until logged 'alert .* ok in'
+    received '.body | fromjson | .text == "backup: failed exit status 2"'
+    logged 'backup .*attempt 3'
+    run -1 rota trigger backup --wait
+
+    mkdir -p srv/shop
+    echo stock >srv/shop/list
+    rota trigger backup --wait
+    wait_until logged 'expire .* ok in'
+    wait_until logged_times 2 'alert .* ok in'
+    received '.body | fromjson | .text == "backup: ok "'
+    run ! logged_times 3 'alert .* started'
+    [ "$(tar -xOf var/backups/shop/2*.tar.gz ./list)" = stock ]
+    [ "$(find var/backups/shop -type f | wc -l)" = 7 ]
+}
+
+@test "the chain waits at a failed export, and goes on when that alone is run again" {
+    recipe 2
+    mkdir -p srv/reports srv/www
+    script_named srv/reports/export 'test "$1" = orders -o -e mended && echo "$1"'
+    script_named srv/reports/summarise 'cat "$@"'
+    start_daemon
+    rota trigger orders --wait
+    run -1 rota trigger refunds --wait
+    not_logged 'report #'
+    touch srv/reports/mended
+    rota trigger refunds
+    wait_until logged 'publish .* ok in'
+    [ "$(<srv/www/report.txt)" = $'orders\nrefunds' ]
+}
+
+@test "after three days away the laptop runs one job once, one for each day, and one not at all" {
+    recipe 3 scheduled
+    mkdir -p bin home/journal home/.config/rota
+    mv rota.yaml home/.config/rota
+    script_named bin/rsync 'test -e online || { touch online; exit 10; }'
+    export PATH=$PWD/bin:$PATH
+    (preload days-ago && rota run --for 1ms)
+
+    start_daemon
+    wait_until logged_times 3 'journal .* ok in'
+    wait_until logged 'documents .* ok in'
+    wait_until logged 'stretch .* missed'
+    logged 'documents .* missed'
+    logged 'documents .*retry, attempt 2'
+    not_logged 'stretch .* started'
+    [ -e "home/journal/$(date -d yesterday +%F).md" ]
+    grep -oP 'journal .*catch-up for \K.*' log | sort --check
+}
+
+@test "an installed rota runs as PID 1 on a read-only root, for a user that does not exist" {
+    needs_root
+    needs_namespaces
+    recipe 4
+    mkdir -p root/{config,data,proc,dev,opt,tmp}
+    chown 10001 root/data
+    mv rota.yaml root/config
+    cat >enter <<'END'
+set -e
+mount --bind root root
+for name in usr bin sbin lib lib64; do
+    [ ! -e /$name ] || { mkdir -p root/$name && mount --bind -o ro /$name root/$name; }
+done
+mount --bind -o ro "$BUILDDIR/stage" root/opt
+mount --bind root/data root/data
+mount --rbind /dev root/dev
+mount -t proc proc root/proc
+mount -o remount,bind,ro root
+exec chroot --userspec 10001:10001 root env -i PATH=/opt/bindir:/usr/bin:/bin \
+    LD_LIBRARY_PATH=/opt/libdir ROTA_FILE=/config/rota.yaml GCOV_PREFIX=/data/coverage "$@"
+END
+    run -0 "${contain[@]}" sh enter rota run --for 1ms
+    output_has 'history is not being kept' '--state none'
+    run -0 "${contain[@]}" sh enter rota run --state none --for 1ms
+    output_lacks error WARNING
+    rm -f root/data/alive
+
+    : >log
+    "${contain[@]}" sh enter ROTA_STATE=/data/state rota run --watch --log-format json >>log 2>&1 3>&- &
+    daemon=$!
+    wait_until logged '"status":"ok"|^rota: '
+    run rota status --state root/data/state
+    kill -TERM "$(child_of "$daemon")"
+    await_daemon
+    output_has heartbeat
+    [ -s root/data/alive ]
+    not_logged '"level":"(warning|error)"|^[^{]'
+}

@@ -1,0 +1,164 @@
+#!/usr/bin/env bats
+# What becomes of a checkpoint, in any store that lasts.
+
+load ../support/store
+
+setup() {
+    enter_store_scratch
+}
+
+teardown() {
+    end_daemon
+}
+
+# Waits until the plugin has saved this number, and the store has it.
+reaches() {
+    wait_until logged "reached $1\$"
+    await_disk
+}
+
+start_work() {
+    write_file 'drain: 1h' 'jobs:' "  work: {$1}"
+    start_daemon
+    rota trigger work
+    reaches 1
+}
+
+# Gives the waiting run its order (succeed or fail), and waits until the job has no run left.
+finish_work() {
+    touch "$1"
+    await_no_run
+}
+
+has_no_run() {
+    [ "$(status_of work '.runs | length')" = 0 ]
+}
+
+await_no_run() {
+    wait_until has_no_run
+}
+
+# Checks which number a new run saves.
+next_run_reaches() {
+    rota trigger work
+    wait_until has_printed
+    rota logs work | grep -x "reached $1"
+}
+
+has_printed() {
+    [ "$(status_of work '.runs[0].phase')" = running ] && rota logs work | grep -q reached
+}
+
+@test "a run goes on from its checkpoint after a crash, in every mode" {
+    for mode in loop thread process; do
+        start_work "plugin: resume, mode: $mode"
+        crash_daemon
+        start_daemon
+        reaches 2
+        finish_work succeed
+        [[ $(each_run work '"\(.cause):\(.status):\(.attempt)"') == *"trigger:interrupted:1 resume:ok:2" ]]
+        stop_daemon
+    done
+}
+
+@test "a run with a checkpoint is not kept waiting through drain, and goes on afterwards" {
+    start_work "plugin: resume"
+    stop_daemon TERM
+    start_daemon
+    reaches 2
+    runs_are work "trigger:interrupted resume:running"
+}
+
+@test "a retry goes on from the checkpoint, and resuming uses up no attempt" {
+    start_work "plugin: resume, retry: {attempts: 2, delay: 1ms}"
+    restart_daemon
+    reaches 2
+    touch fail
+    reaches 3
+    finish_work fail
+    runs_are work "trigger:interrupted resume:failed retry:failed"
+}
+
+@test "success and a cancel discard the checkpoint" {
+    start_work "plugin: resume"
+    finish_work succeed
+    restart_daemon
+    next_run_reaches 1
+    rota cancel work
+    await_no_run
+    restart_daemon
+    next_run_reaches 1
+}
+
+@test "changed options discard the checkpoint, and a changed secret does not" {
+    start_work "plugin: resume, with: {text: a, password: one}"
+    stop_daemon
+    write_file 'jobs:' '  work: {plugin: resume, with: {text: a, password: two}}'
+    start_daemon
+    reaches 2
+    stop_daemon
+    write_file 'jobs:' '  work: {plugin: resume, with: {text: b, password: two}}'
+    start_daemon
+    reaches 1
+}
+
+@test "a cursor outlasts success and a cancel" {
+    start_work "plugin: cursor"
+    finish_work succeed
+    restart_daemon
+    next_run_reaches 2
+    rota cancel work
+    await_no_run
+    restart_daemon
+    next_run_reaches 3
+}
+
+@test "status shows a checkpoint, and it is not cleared under a run" {
+    start_work "plugin: cursor"
+    run -0 rota status work
+    output_has "1 byte from run 1"
+    [ "$(rota status work --json | jq -c '.[0].checkpoint')" = '{"run":1,"size":1,"in_doubt":false}' ]
+    run -1 rota checkpoint work --clear
+    output_has "run 1 is using the checkpoint"
+    run -2 rota checkpoint work --keep --clear
+    [ "$(rota checkpoint work --json | jq -r '.[0].head_base64')" = AQ== ]
+}
+
+# Leaves the job with a cursor of 1 that was saved under other options.
+change_options() {
+    start_work "plugin: cursor, with: {text: a}"
+    finish_work succeed
+    write_file 'jobs:' '  work: {plugin: cursor, with: {text: b}, on-failure: page}' \
+        '  page: {run: "true"}'
+    run -0 rota reload
+    output_has "work: its checkpoint was saved under other options"
+    run -1 rota trigger work --wait
+    output_has "rota checkpoint work --keep"
+    wait_until runs_are page "failure:ok"
+}
+
+@test "after a change of options a job fails until its cursor is kept" {
+    change_options
+    restart_daemon
+    run -1 rota trigger work --wait
+    run -0 rota checkpoint work --keep
+    output_has "work: kept 1 byte from run 1"
+    crash_daemon
+    start_daemon
+    next_run_reaches 2
+}
+
+@test "or until it is cleared" {
+    change_options
+    rota checkpoint work --clear
+    [ "$(rota checkpoint work)" = "work: none" ]
+    next_run_reaches 1
+}
+
+@test "or until the options are as they were" {
+    change_options
+    write_file 'jobs:' '  work: {plugin: cursor, with: {text: a}}'
+    run -0 rota reload
+    [[ $output != *checkpoint* ]]
+    next_run_reaches 2
+}
