@@ -102,9 +102,9 @@ static void tell_start(GString *text, const RotaRecord *run)
     else if (run->attempt > 1)
         g_string_append_printf(text, " (%s, attempt %u)", rota_cause_name(run->cause),
                                run->attempt);
-    else if (run->failure)
+    else if (record_failed_job(run))
         g_string_append_printf(text, " (%s of %s #%" PRId64 ")", rota_cause_name(run->cause),
-                               run->failure->job, run->failure->run);
+                               record_failed_job(run), failure_from_values(run->values).run);
     else if (run->cause != ROTA_CAUSE_SCHEDULE)
         g_string_append_printf(text, " (%s)", rota_cause_name(run->cause));
     say(run, (RotaLogLine){ .level = ROTA_LOG_INFO, .message = text->str, .record = run });

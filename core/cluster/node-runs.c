@@ -134,7 +134,7 @@ static Update *update_on(ClusterRun *self, UpdateKind kind)
     update->started = run->base.record.started;
     update->checkpoint = g_steal_pointer(&self->checkpoint);
     update->processes = g_strdup(self->processes);
-    update->failure = rota_failure_ref(run->base.record.failure);
+    update->values = values_ref(run->base.record.values);
 
     update->progress.output =
         has_printed || kind == UPDATE_END ? capture_bytes(&run->capture) : NULL;
@@ -288,7 +288,7 @@ static void take_grant(ClusterNode *node, const Exchange *exchange, const Grant 
     LiveJob *job = jobs_find(node->jobs, grant->record->job);
 
     if (job && exchange->config == node->jobs->config && cluster_room(node) > 0 &&
-        (!node->jobs->is_stopping || grant->record->failure) &&
+        (!node->jobs->is_stopping || record_failed_job(grant->record)) &&
         !g_hash_table_contains(node->runs, &grant->record->id))
         execute(node, job, grant);
     else

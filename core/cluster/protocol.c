@@ -22,7 +22,7 @@ Update *update_new(UpdateKind kind, const char *job)
 void update_free(Update *update)
 {
     g_clear_pointer(&update->config, config_unref);
-    rota_failure_unref(update->failure);
+    values_unref(update->values);
     g_clear_pointer(&update->checkpoint, g_bytes_unref);
     g_clear_pointer(&update->progress.output, g_bytes_unref);
     g_clear_pointer(&update->runs, g_array_unref);

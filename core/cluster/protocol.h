@@ -49,8 +49,8 @@ typedef struct {
 
     Config *config; /* keeps `spec`; both are NULL unless this daemon started the run */
     const JobSpec *spec;
-    bool outlives_lease;  /* as in Grant, until it saves a checkpoint */
-    RotaFailure *failure; /* what a handler's run is about; NULL for any other */
+    bool outlives_lease; /* as in Grant, until it saves a checkpoint */
+    Values *values;
 
     GBytes *checkpoint; /* NULL for nothing new */
     char *processes;    /* likewise; the store keeps it without reading it */

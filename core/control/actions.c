@@ -89,16 +89,16 @@ static GArray *list_runs(const ActionResult *result)
 static void on_triggered(const ActionResult *result, const GError *error, gpointer data)
 {
     static const char *const outcomes[] = {
-        [TRIGGER_STARTS] = "started",
-        [TRIGGER_QUEUED] = "queued",
-        [TRIGGER_REPLACES] = "replacing",
-        [TRIGGER_SKIPPED] = "skipped",
+        [REQUEST_STARTS] = "started",
+        [REQUEST_QUEUED] = "queued",
+        [REQUEST_REPLACES] = "replacing",
+        [REQUEST_SKIPPED] = "skipped",
     };
     g_autoptr(HeldCall) call = data;
     Trigger *trigger = call_state(call);
 
     /* Whoever waits for the outcome needs no promise that the run would outlast a restart. */
-    if (result && trigger->wait && result->outcome != TRIGGER_SKIPPED) {
+    if (result && trigger->wait && result->outcome != REQUEST_SKIPPED) {
         trigger->outcome = outcomes[result->outcome];
         trigger->awaited = list_runs(result);
         for (const GSList *each = trigger->early; each; each = each->next)

@@ -137,7 +137,7 @@ static void on_hand_over(RotaTimer *timer G_GNUC_UNUSED, gpointer run)
 void run_hand_over(LiveRun *run)
 {
     /* A handler goes on, since its news should not wait for the next daemon. */
-    if (run->base.phase == PHASE_RUNNING && !run->base.record.failure &&
+    if (run->base.phase == PHASE_RUNNING && !record_failed_job(&run->base.record) &&
         job_of(run)->jobs->coordinator->can_resume(run))
         run_set_timer(run, 0, on_hand_over);
 }
@@ -209,12 +209,14 @@ static RotaRunFacts facts_of(const LiveRun *run)
         .tag = run->tag.text,
     };
 
-    if (record->failure) {
-        facts.failed.job = record->failure->job;
-        facts.failed.run = record->failure->run;
-        facts.failed.status = rota_status_name(record->failure->status);
-        facts.failed.message = record->failure->message;
-        facts.failed.output = record->failure->output;
+    if (record_failed_job(record)) {
+        Failure failure = failure_from_values(record->values);
+
+        facts.failed.job = failure.job;
+        facts.failed.run = failure.run;
+        facts.failed.status = rota_status_name(failure.status);
+        facts.failed.message = failure.message;
+        facts.failed.output = failure.output;
     }
     return facts;
 }

@@ -48,17 +48,18 @@ void run_init(Run *run, Job *job, const RotaRecord *record, Run *previous)
     };
     run->record.job = job->name;
     run->record.message = NULL;
-    if (rota_failure_ref(record->failure))
-        add_notices(job, record->failure->job, 1);
+    values_ref(record->values);
+    if (record_failed_job(record))
+        add_notices(job, record_failed_job(record), 1);
     g_queue_insert_after_link(&job->runs, previous ? &previous->link : job->runs.tail, &run->link);
 }
 
 void run_clear(Run *run)
 {
     g_queue_unlink(&run->job->runs, &run->link);
-    if (run->record.failure)
-        add_notices(run->job, run->record.failure->job, -1);
-    rota_failure_unref(run->record.failure);
+    if (record_failed_job(&run->record))
+        add_notices(run->job, record_failed_job(&run->record), -1);
+    values_unref(run->record.values);
     g_clear_pointer(&run->first_checkpoint.bytes, g_bytes_unref);
     g_free(run->reason);
 }

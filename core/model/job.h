@@ -86,7 +86,7 @@ typedef struct {
 typedef struct {
     Job *job;
     GList link;        /* in account->runs */
-    RotaRecord record; /* holds a reference to its failure */
+    RotaRecord record; /* holds a reference to its values */
     Phase phase;
     bool takes_turn; /* it starts only when the runs before it have ended */
 
@@ -106,16 +106,16 @@ typedef struct {
 /* These values are stored, so new ones go at the end. */
 typedef enum {
     JOB_CALL_FOLLOW,    /* a job that it is after has succeeded */
-    JOB_CALL_NOTIFY,    /* it is to handle `failure` */
+    JOB_CALL_NOTIFY,    /* it is to handle the failure in `values` */
     JOB_CALL_REMIND,    /* the same, for news that it has not delivered yet */
-    JOB_CALL_DELIVERED, /* the caller, a handler of its, has delivered `failure` */
+    JOB_CALL_DELIVERED, /* the caller, a handler of its, has delivered that news */
 } JobCallKind;
 
 /* What the end of one job's run asks of another job. */
 typedef struct {
     JobCallKind kind;
     const char *caller;
-    RotaFailure *failure; /* NULL for a follower */
+    Values *values;
 } JobCall;
 
 typedef struct {
@@ -168,14 +168,14 @@ typedef enum {
 } Action;
 
 typedef enum {
-    TRIGGER_STARTS,   /* as soon as there is room */
-    TRIGGER_QUEUED,   /* after the run that is going */
-    TRIGGER_REPLACES, /* once the run that is going has been stopped */
-    TRIGGER_SKIPPED,
-} TriggerOutcome;
+    REQUEST_STARTS,   /* as soon as there is room */
+    REQUEST_QUEUED,   /* after the run that is going */
+    REQUEST_REPLACES, /* once the run that is going has been stopped */
+    REQUEST_SKIPPED,
+} RequestOutcome;
 
 typedef struct {
-    TriggerOutcome outcome; /* of a trigger */
+    RequestOutcome outcome; /* of a trigger */
     /* A trigger's run. Or the run that is using the checkpoint, which is then left alone. */
     int64_t run;
     const GArray *runs; /* of a trigger in a cluster, the ids of all its runs; otherwise NULL */

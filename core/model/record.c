@@ -55,48 +55,46 @@ RotaRecord *rota_record_copy(const RotaRecord *record)
     copy->job = place(&room, record->job);
     copy->message = place(&room, record->message);
     copy->node = place(&room, record->node);
-    rota_failure_ref(copy->failure);
+    values_ref(copy->values);
     return copy;
 }
 
 void rota_record_free(RotaRecord *copy)
 {
     if (copy)
-        rota_failure_unref(copy->failure);
+        values_unref(copy->values);
     g_free(copy);
 }
 
-RotaFailure *rota_failure_new(const char *job, int64_t run, RotaStatus status, const char *message,
-                              const char *output)
+Values *failure_to_values(const Failure *failure)
 {
-    RotaFailure *failure = g_atomic_rc_box_new(RotaFailure);
+    g_autofree char *run = g_strdup_printf("%" G_GINT64_FORMAT, failure->run);
 
-    *failure = (RotaFailure){
-        .job = g_strdup(job),
-        .run = run,
-        .status = status,
-        .message = g_strdup(message ? message : ""),
-        .output = g_strdup(output ? output : ""),
+    /* clang-format off */
+    return values_new((const char *const[]){
+        "failed.job", failure->job,
+        "failed.run", run,
+        "failed.status", rota_status_name(failure->status),
+        "failed.message", failure->message ? failure->message : "",
+        "failed.output", failure->output ? failure->output : "",
+        NULL,
+    });
+    /* clang-format on */
+}
+
+Failure failure_from_values(const Values *values)
+{
+    const char *run = values_get(values, "failed.run");
+    Failure failure = {
+        .job = values_get(values, "failed.job"),
+        .run = run ? g_ascii_strtoll(run, NULL, 10) : 0,
+        .message = values_get(values, "failed.message"),
+        .output = values_get(values, "failed.output"),
     };
+
+    for (RotaStatus status = 0; status < ROTA_STATUS_COUNT; status++) {
+        if (g_strcmp0(values_get(values, "failed.status"), rota_status_name(status)) == 0)
+            failure.status = status;
+    }
     return failure;
-}
-
-RotaFailure *rota_failure_ref(RotaFailure *failure)
-{
-    return failure ? g_atomic_rc_box_acquire(failure) : NULL;
-}
-
-static void clear_failure(gpointer data)
-{
-    RotaFailure *failure = data;
-
-    g_free(failure->job);
-    g_free(failure->message);
-    g_free(failure->output);
-}
-
-void rota_failure_unref(RotaFailure *failure)
-{
-    if (failure)
-        g_atomic_rc_box_release_full(failure, clear_failure);
 }

@@ -4,6 +4,8 @@
 
 #include <rota/rota.h>
 
+#include "model/values.h"
+
 /* These values are stored, so new ones go at the end. */
 typedef enum {
     ROTA_STATUS_RUNNING,
@@ -32,15 +34,6 @@ typedef enum {
     ROTA_CAUSE_COUNT
 } RotaCause;
 
-/* What a handler is told about the run that it was called for. Immutable and counted. */
-typedef struct {
-    char *job;
-    int64_t run;
-    RotaStatus status;
-    char *message; /* never NULL */
-    char *output;  /* the end of it; never NULL */
-} RotaFailure;
-
 /* Each attempt is a run of its own. A record owns nothing: its holder keeps what it points to. */
 typedef struct RotaRecord {
     int64_t id;
@@ -55,7 +48,7 @@ typedef struct RotaRecord {
     int64_t count;        /* 1, or the number of consecutive slots that did not run */
     const char *message;  /* NULL for none */
     const char *node;     /* where it ran, in a cluster; otherwise NULL */
-    RotaFailure *failure; /* NULL but for a handler's run */
+    Values *values;
 } RotaRecord;
 
 /* As JSON and the log spell them: "ok", "catch-up". */
@@ -69,13 +62,26 @@ bool rota_status_is_failure(RotaStatus status);
 RotaRecord *rota_record_copy(const RotaRecord *record);
 void rota_record_free(RotaRecord *copy);
 
-/* The caller owns a reference. `message` and `output` may be NULL. Any thread may call these. */
-RotaFailure *rota_failure_new(const char *job, int64_t run, RotaStatus status, const char *message,
-                              const char *output);
+/* What a handler is told of the run that it was called for, in the values `failed.job` and so on.
+ */
+typedef struct {
+    const char *job; /* NULL in the values of any other run */
+    int64_t run;
+    RotaStatus status;
+    const char *message;
+    const char *output; /* the end of it */
+} Failure;
 
-/* Both let NULL pass. */
-RotaFailure *rota_failure_ref(RotaFailure *failure);
-void rota_failure_unref(RotaFailure *failure);
+/* The caller owns a reference. A `message` or an `output` that is NULL becomes empty. */
+Values *failure_to_values(const Failure *failure);
+
+/* The result lasts as long as the values do. */
+Failure failure_from_values(const Values *values);
+
+/* The job whose failure or recovery the run is to handle; NULL if it is no handler's. */
+static inline const char *record_failed_job(const RotaRecord *record)
+{
+    return record->values ? values_get(record->values, "failed.job") : NULL;
+}
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RotaRecord, rota_record_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(RotaFailure, rota_failure_unref)

@@ -2,20 +2,6 @@
 
 #include "rules/rules.h"
 
-static ActionResult trigger(Job *job)
-{
-    static const TriggerOutcome outcomes[] = {
-        [ADMIT_START] = TRIGGER_STARTS,
-        [ADMIT_WAIT] = TRIGGER_QUEUED,
-        [ADMIT_STOP_OTHERS] = TRIGGER_REPLACES,
-        [ADMIT_SKIP] = TRIGGER_SKIPPED,
-    };
-    RotaRecord record = job_new_record(job, ROTA_CAUSE_TRIGGER, job_now(job));
-
-    job_replace_held(job, record.id);
-    return (ActionResult){ .outcome = outcomes[job_request(job, &record)], .run = record.id };
-}
-
 static ActionResult cancel(Job *job)
 {
     ActionResult result = { .cancelled = job->runs.length };
@@ -54,7 +40,7 @@ static ActionResult set_paused(Job *job, bool paused)
 ActionResult job_act(Job *job, Action action)
 {
     if (action == ACTION_TRIGGER)
-        return trigger(job);
+        return request_submit(&(Request){ job, ROTA_CAUSE_TRIGGER, job_now(job), NULL });
     if (action == ACTION_KEEP_CHECKPOINT || action == ACTION_CLEAR_CHECKPOINT)
         return checkpoint_decide(job, action == ACTION_KEEP_CHECKPOINT);
     return action == ACTION_CANCEL ? cancel(job) : set_paused(job, action == ACTION_PAUSE);

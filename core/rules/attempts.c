@@ -48,11 +48,11 @@ static NextAttempt decide_next_attempt(const Run *run, bool may_resume)
 
 static Run *open_attempt(Run *ended, RotaCause cause)
 {
-    RotaRecord record = job_new_record(ended->job, cause, ended->record.due);
+    Request again = { ended->job, cause, ended->record.due, ended->record.values };
+    RotaRecord record = request_new_record(&again);
 
     record.attempt = ended->record.attempt + 1;
     record.resumes = ended->record.resumes + (cause == ROTA_CAUSE_RESUME);
-    record.failure = ended->record.failure;
 
     Run *next = effects_of(ended->job)->open(ended->job, &record, ended);
     next->takes_turn = ended->takes_turn;

@@ -5,19 +5,6 @@
 /* How much of the end of its output a handler is told. It must fit an environment variable. */
 enum { FAILURE_OUTPUT_SIZE = 4096 };
 
-static void call(Job *job, RotaCause cause, RotaFailure *failure)
-{
-    RotaRecord record = job_new_record(job, cause, job_now(job));
-
-    record.failure = failure;
-    if (job->state.paused)
-        job_pass_over(job, &record, ROTA_STATUS_SKIPPED, "the job is paused");
-    else if (job->state.disabled)
-        job_pass_over(job, &record, ROTA_STATUS_SKIPPED, "the job is disabled");
-    else
-        job_request(job, &record);
-}
-
 /* Of a job for all nodes, a follower on one node waits for that node, and any other for any. */
 static bool has_succeeded_since(Job *follower, const JobSpec *leader)
 {
@@ -38,14 +25,14 @@ static void call_if_ready(Job *follower)
         if (!has_succeeded_since(follower, after->items[i]))
             return;
     }
-    call(follower, ROTA_CAUSE_AFTER, NULL);
+    request_submit(&(Request){ follower, ROTA_CAUSE_AFTER, job_now(follower), NULL });
 }
 
 /* By name, since a removed job's spec belongs to an earlier file. */
-static void send_call(Job *from, const char *job, JobCallKind kind, RotaFailure *failure)
+static void send_call(Job *from, const char *job, JobCallKind kind, Values *values)
 {
     const Effects *context = effects_of(from);
-    JobCall job_call = { kind, from->name, failure };
+    JobCall job_call = { kind, from->name, values };
 
     if (context->defer_call && context->defer_call(from, job, &job_call))
         return;
@@ -79,12 +66,13 @@ static uint64_t bit_of(size_t handler)
 }
 
 /* News that is repeated is only for a handler that can run, and is not at it already. */
-static void call_handler(Job *handler, RotaFailure *failure, bool is_repeat)
+static void call_handler(Job *handler, Values *values, bool is_repeat)
 {
-    if (is_repeat && (!job_is_ticking(handler) || job_count_notices(handler, failure->job)))
-        return;
-    call(handler, failure->status == ROTA_STATUS_OK ? ROTA_CAUSE_RECOVERY : ROTA_CAUSE_FAILURE,
-         failure);
+    Failure news = failure_from_values(values);
+    RotaCause cause = news.status == ROTA_STATUS_OK ? ROTA_CAUSE_RECOVERY : ROTA_CAUSE_FAILURE;
+
+    if (!is_repeat || (job_is_ticking(handler) && job_count_notices(handler, news.job) == 0))
+        request_submit(&(Request){ handler, cause, job_now(handler), values });
 }
 
 /* `which` has the bit of each handler to call. */
@@ -97,11 +85,11 @@ static void call_handlers(Job *job, const RotaRecord *record, GBytes *output, ui
         return;
 
     g_autofree char *tail = tail_as_text(output);
-    g_autoptr(RotaFailure) failure =
-        rota_failure_new(job->name, record->id, record->status, record->message, tail);
+    g_autoptr(Values) values = failure_to_values(
+        &(Failure){ job->name, record->id, record->status, record->message, tail });
     for (size_t i = 0; i < handlers->count; i++) {
         if (which & bit_of(i))
-            send_call(job, handlers->items[i]->name, kind, failure);
+            send_call(job, handlers->items[i]->name, kind, values);
     }
 }
 
@@ -123,11 +111,11 @@ static void notify(Job *job, const RotaRecord *record, GBytes *output, bool has_
 }
 
 /* A handler's run has succeeded. It counts unless the news has changed meanwhile. */
-static void note_delivery(Job *job, const char *handler, const RotaFailure *news)
+static void note_delivery(Job *job, const char *handler, RotaStatus news)
 {
     const JobList *handlers = &job->spec->policy.on_failure;
 
-    if (!job->state.untold || job->state.failing != rota_status_is_failure(news->status))
+    if (!job->state.untold || job->state.failing != rota_status_is_failure(news))
         return;
     for (size_t i = 0; i < handlers->count; i++) {
         if (g_str_equal(handlers->items[i]->name, handler))
@@ -141,9 +129,9 @@ void job_receive(Job *job, const JobCall *job_call)
     if (job_call->kind == JOB_CALL_FOLLOW)
         call_if_ready(job);
     else if (job_call->kind == JOB_CALL_DELIVERED)
-        note_delivery(job, job_call->caller, job_call->failure);
+        note_delivery(job, job_call->caller, failure_from_values(job_call->values).status);
     else
-        call_handler(job, job_call->failure, job_call->kind == JOB_CALL_REMIND);
+        call_handler(job, job_call->values, job_call->kind == JOB_CALL_REMIND);
 }
 
 void dependents_conclude(Job *job, const RotaRecord *record, GBytes *output)
@@ -155,8 +143,8 @@ void dependents_conclude(Job *job, const RotaRecord *record, GBytes *output)
         job->state.succeeded = job_new_stamp(job);
         job->state.last_success = record->finished;
     }
-    if (succeeded && record->failure)
-        send_call(job, record->failure->job, JOB_CALL_DELIVERED, record->failure);
+    if (succeeded && record_failed_job(record))
+        send_call(job, record_failed_job(record), JOB_CALL_DELIVERED, record->values);
     if (succeeded && !job->state.retired)
         call_followers(job);
     if (succeeded || rota_status_is_failure(record->status)) {

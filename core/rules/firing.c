@@ -16,12 +16,11 @@ RotaInstant job_next(const Job *job)
 static void record_passed(Job *job, const PassedSlots *passed, RotaStatus status,
                           const char *reason)
 {
-    RotaRecord record = job_new_record(job, ROTA_CAUSE_SCHEDULE, passed->first);
+    Request first = { job, ROTA_CAUSE_SCHEDULE, passed->first, NULL };
     g_autofree char *message =
         g_strconcat(reason, passed->estimated ? " (the count is an estimate)" : "", NULL);
 
-    record.count = passed->count;
-    job_pass_over(job, &record, status, message);
+    request_decline(&first, passed->count, status, message);
 }
 
 static void settle_startup(Job *job)
@@ -52,7 +51,8 @@ static bool must_hold(const Job *job, const SlotPlan *plan)
 
     if (policy->catch_up != CATCH_UP_ALL || job->runs.length == 0 || plan->slot == ROTA_NEVER)
         return false;
-    return job->is_behind || plan->more || policy_admit(policy, job->runs.length) == ADMIT_SKIP;
+    return job->is_behind || plan->more ||
+           policy_admit(policy, job->runs.length) == REQUEST_SKIPPED;
 }
 
 static const char *why_missed(const Job *job)
@@ -84,10 +84,9 @@ static void carry_out(Job *job, const SlotPlan *plan, RotaInstant now)
     job->is_behind = plan->more;
 
     if (plan->slot != ROTA_NEVER) {
-        bool is_late = plan->slot < earliest;
-        RotaRecord record =
-            job_new_record(job, is_late ? ROTA_CAUSE_CATCH_UP : ROTA_CAUSE_SCHEDULE, plan->slot);
-        job_request(job, &record);
+        RotaCause cause = plan->slot < earliest ? ROTA_CAUSE_CATCH_UP : ROTA_CAUSE_SCHEDULE;
+
+        request_submit(&(Request){ job, cause, plan->slot, NULL });
     }
 }
 
@@ -98,10 +97,8 @@ static void fire_startup(Job *job, bool slot_runs)
     RotaInstant due = job->startup;
 
     settle_startup(job);
-    if (!slot_runs) {
-        RotaRecord record = job_new_record(job, cause, due);
-        job_request(job, &record);
-    }
+    if (!slot_runs)
+        request_submit(&(Request){ job, cause, due, NULL });
 }
 
 bool job_fire(Job *job)

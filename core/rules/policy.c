@@ -4,13 +4,13 @@
 
 #include "lib/base/digest.h"
 
-Admission policy_admit(const Policy *policy, unsigned earlier)
+RequestOutcome policy_admit(const Policy *policy, unsigned earlier)
 {
     if (earlier == 0 || policy->overlap == OVERLAP_ALLOW)
-        return ADMIT_START;
+        return REQUEST_STARTS;
     if (policy->overlap == OVERLAP_REPLACE)
-        return ADMIT_STOP_OTHERS;
-    return policy->overlap == OVERLAP_QUEUE && earlier == 1 ? ADMIT_WAIT : ADMIT_SKIP;
+        return REQUEST_REPLACES;
+    return policy->overlap == OVERLAP_QUEUE && earlier == 1 ? REQUEST_QUEUED : REQUEST_SKIPPED;
 }
 
 unsigned policy_unreserved(unsigned max_running)
@@ -37,7 +37,7 @@ NextAttempt policy_next_attempt(const Policy *policy, const RotaRecord *ended, b
     unsigned failures = ended->attempt - ended->resumes;
 
     /* An alert had better come twice than never. */
-    bool is_lost_alert = ended->failure && ended->status == ROTA_STATUS_INTERRUPTED;
+    bool is_lost_alert = record_failed_job(ended) && ended->status == ROTA_STATUS_INTERRUPTED;
     unsigned attempts = MAX(policy->retry.attempts, is_lost_alert ? 2 : 1);
 
     if (ended->status == ROTA_STATUS_INTERRUPTED && resumable)

@@ -3,17 +3,10 @@
 #pragma once
 
 #include "config/config.h"
-#include "model/record.h"
-
-typedef enum {
-    ADMIT_START,
-    ADMIT_WAIT,        /* for the earlier run of its job */
-    ADMIT_STOP_OTHERS, /* and wait for them to end */
-    ADMIT_SKIP,
-} Admission;
+#include "model/job.h"
 
 /* What a new run does while `earlier` runs of its job have not ended. */
-Admission policy_admit(const Policy *policy, unsigned earlier);
+RequestOutcome policy_admit(const Policy *policy, unsigned earlier);
 
 /* How many of a daemon's places, under `max-running`, are open to a job that has one already. The
  * last quarter is not, so that no job's runs can keep all the others from starting. */

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "model/job.h"
+#include "model/request.h"
 #include "rules/policy.h"
 
 extern const Rules rules;
@@ -42,14 +42,14 @@ void job_skip_to_now(Job *job, const char *reason);
 
 /* request.c */
 
+/* Answers a request with a run, or with a record of why there is none. The result has the id. */
+ActionResult request_submit(const Request *request);
+
+/* Records that the request's slot, and the `count` - 1 after it, will not run. */
+void request_decline(const Request *request, int64_t count, RotaStatus status, const char *reason);
+
 /* A first attempt's record, with a new id. */
-RotaRecord job_new_record(Job *job, RotaCause cause, RotaInstant due);
-
-/* Makes a run of a record under the job's `overlap`, or records it as skipped. */
-Admission job_request(Job *job, const RotaRecord *record);
-
-/* Records slots or a request that will not run. */
-void job_pass_over(Job *job, const RotaRecord *wish, RotaStatus status, const char *reason);
+RotaRecord request_new_record(const Request *request);
 
 typedef bool (*RunFilter)(const Run *run);
 

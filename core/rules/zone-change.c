@@ -75,8 +75,6 @@ void job_follow_zone(Job *job)
     state->schedule_digest = triggers_schedule_digest(when);
     effects_of(job)->save(job);
 
-    if (owed != ROTA_NEVER && when->enabled && job_is_ticking(job)) {
-        RotaRecord record = job_new_record(job, ROTA_CAUSE_SCHEDULE, owed);
-        job_request(job, &record);
-    }
+    if (owed != ROTA_NEVER && when->enabled && job_is_ticking(job))
+        request_submit(&(Request){ job, ROTA_CAUSE_SCHEDULE, owed, NULL });
 }

@@ -77,7 +77,7 @@ TEST(a_trigger_replaces_a_held_run_that_is_in_its_way)
     rig_start(rig, "a: {at: startup, retry: 2, with: {fails: 1}}");
     rig_act(rig, ACTION_PAUSE, "a");
     rig_pass(rig, "1m");
-    g_assert_cmpint(rig_trigger(rig, "a"), ==, TRIGGER_STARTS);
+    g_assert_cmpint(rig_trigger(rig, "a"), ==, REQUEST_STARTS);
     ASSERT_TIMES("a", "0s-0s failed, 1m cancelled, 1m-1m failed");
     ASSERT_MESSAGES("a", "as rehearsed, replaced by run 3, as rehearsed");
 }

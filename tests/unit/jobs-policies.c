@@ -76,14 +76,14 @@ TEST(a_trigger_obeys_overlap_and_says_how)
 {
     static const struct {
         const char *job;
-        TriggerOutcome second, third;
+        RequestOutcome second, third;
         const char *times;
     } cases[] = {
-        { "skip", TRIGGER_SKIPPED, TRIGGER_SKIPPED, "0s-5s ok, 0s skipped, 0s skipped" },
-        { "queue", TRIGGER_QUEUED, TRIGGER_SKIPPED, "0s-5s ok, 5s-10s ok, 0s skipped" },
-        { "replace", TRIGGER_REPLACES, TRIGGER_REPLACES,
+        { "skip", REQUEST_SKIPPED, REQUEST_SKIPPED, "0s-5s ok, 0s skipped, 0s skipped" },
+        { "queue", REQUEST_QUEUED, REQUEST_SKIPPED, "0s-5s ok, 5s-10s ok, 0s skipped" },
+        { "replace", REQUEST_REPLACES, REQUEST_REPLACES,
           "0s-0s cancelled, 0s-0s cancelled, 0s-5s ok" },
-        { "allow", TRIGGER_STARTS, TRIGGER_STARTS, "0s-5s ok, 0s-5s ok, 0s-5s ok" },
+        { "allow", REQUEST_STARTS, REQUEST_STARTS, "0s-5s ok, 0s-5s ok, 0s-5s ok" },
     };
 
     rig_start(rig, "skip: &job {with: {takes: 5s}}\n"
@@ -91,7 +91,7 @@ TEST(a_trigger_obeys_overlap_and_says_how)
                    "replace: {<<: *job, overlap: replace}\n"
                    "allow: {<<: *job, overlap: allow}");
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_assert_cmpint(rig_trigger(rig, cases[i].job), ==, TRIGGER_STARTS);
+        g_assert_cmpint(rig_trigger(rig, cases[i].job), ==, REQUEST_STARTS);
         g_assert_cmpint(rig_trigger(rig, cases[i].job), ==, cases[i].second);
         g_assert_cmpint(rig_trigger(rig, cases[i].job), ==, cases[i].third);
     }
@@ -318,10 +318,10 @@ TEST(a_handler_is_told_of_the_last_attempt_alone)
 
     g_autoptr(GPtrArray) attempts = rig_seen(rig, "a");
     g_autoptr(GPtrArray) pages = rig_seen(rig, "page");
-    const RotaFailure *told = ((Seen *)pages->pdata[0])->record->failure;
-    g_assert_cmpint(told->run, ==, ((Seen *)attempts->pdata[1])->record->id);
-    g_assert_cmpstr(told->message, ==, "as rehearsed");
-    g_assert_cmpstr(told->output, ==, "last words");
+    Failure told = failure_from_values(((Seen *)pages->pdata[0])->record->values);
+    g_assert_cmpint(told.run, ==, ((Seen *)attempts->pdata[1])->record->id);
+    g_assert_cmpstr(told.message, ==, "as rehearsed");
+    g_assert_cmpstr(told.output, ==, "last words");
 }
 
 TEST(each_failure_gets_its_own_run_whatever_the_handlers_overlap)

@@ -70,7 +70,7 @@ void rig_view_jobs(Rig *rig, JobViewFunc func, gpointer data);
 
 ActionResult rig_act(Rig *rig, Action action, const char *job);
 
-static inline TriggerOutcome rig_trigger(Rig *rig, const char *job)
+static inline RequestOutcome rig_trigger(Rig *rig, const char *job)
 {
     return rig_act(rig, ACTION_TRIGGER, job).outcome;
 }

@@ -116,11 +116,11 @@ static void tell_slot(GString *text, const Seen *seen)
 
 static void tell_cause(GString *text, const Seen *seen)
 {
-    const RotaFailure *failure = seen->record->failure;
+    Failure failure = failure_from_values(seen->record->values);
 
     g_string_append(text, rota_cause_name(seen->record->cause));
-    if (failure)
-        g_string_append_printf(text, " of %s %s", failure->job, rota_status_name(failure->status));
+    if (failure.job)
+        g_string_append_printf(text, " of %s %s", failure.job, rota_status_name(failure.status));
 }
 
 static void tell_message(GString *text, const Seen *seen)

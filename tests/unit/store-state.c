@@ -72,8 +72,8 @@ static RotaRecord sample_record(Rig *rig, const char *job, RotaCause cause)
 static void write_sample(Rig *rig)
 {
     g_autoptr(GBytes) bytes = g_bytes_new_static("half way", 8);
-    g_autoptr(RotaFailure) failure =
-        rota_failure_new("backup", 1, ROTA_STATUS_FAILED, "why", "end");
+    g_autoptr(Values) failure =
+        failure_to_values(&(Failure){ "backup", 1, ROTA_STATUS_FAILED, "why", "end" });
     RotaRecord failed = sample_record(rig, "backup", ROTA_CAUSE_TRIGGER);
     RotaRecord running = sample_record(rig, "backup", ROTA_CAUSE_RESUME);
     RotaRecord parked = sample_record(rig, "page", ROTA_CAUSE_FAILURE);
@@ -89,7 +89,7 @@ static void write_sample(Rig *rig)
         rig->events, &(RotaEvent){ .kind = ROTA_EVENT_CAPTURED, .run = &running, .output = bytes });
     rota_events_announce(rig->events,
                          &(RotaEvent){ .kind = ROTA_EVENT_SPAWNED, .run = &running, .pid = 4321 });
-    parked.failure = failure;
+    parked.values = failure;
     store_park(rig->store, &parked, DUE + ROTA_HOUR);
     store_save_state(rig->store, "backup", &sample_states[0]);
     store_save_checkpoint(rig->store, "backup", &(Checkpoint){ bytes, UINT64_MAX - 2, running.id });
@@ -127,7 +127,7 @@ static void check_sample_jobs(const Saved *saved)
 static void check_sample_runs(const SavedRun *running, const SavedRun *parked,
                               const SavedRun *marked)
 {
-    const RotaFailure *failure = parked->record->failure;
+    Failure failure = failure_from_values(parked->record->values);
 
     g_assert_cmpstr(describe(running->record), ==,
                     "2 backup running resume attempt 3 resumes 2 count 1: -");
@@ -138,10 +138,10 @@ static void check_sample_runs(const SavedRun *running, const SavedRun *parked,
     g_assert_cmpstr(describe(parked->record), ==,
                     "3 page running failure attempt 1 resumes 0 count 1: -");
     g_assert_true(parked->parked && parked->not_before == DUE + ROTA_HOUR);
-    g_assert_true(failure->run == 1 && failure->status == ROTA_STATUS_FAILED);
-    g_assert_cmpstr(failure->job, ==, "backup");
-    g_assert_cmpstr(failure->message, ==, "why");
-    g_assert_cmpstr(failure->output, ==, "end");
+    g_assert_true(failure.run == 1 && failure.status == ROTA_STATUS_FAILED);
+    g_assert_cmpstr(failure.job, ==, "backup");
+    g_assert_cmpstr(failure.message, ==, "why");
+    g_assert_cmpstr(failure.output, ==, "end");
 
     g_assert_cmpstr(describe(marked->record), ==,
                     "4 tick running catch-up attempt 1 resumes 0 count 1: -");

@@ -86,7 +86,7 @@ void put_record(Json *row, const RotaRecord *record)
     json_put_text(row, "node", record->node);
 }
 
-RotaFailure *read_failure(Answer *answer)
+Values *read_failure(Answer *answer)
 {
     const char *job = answer_text(answer);
     int64_t run = answer_number(answer);
@@ -94,11 +94,14 @@ RotaFailure *read_failure(Answer *answer)
     const char *message = answer_text(answer);
     const char *output = answer_text(answer);
 
-    return job ? rota_failure_new(job, run, status, message, output) : NULL;
+    return job ? failure_to_values(&(Failure){ job, run, status, message, output }) : NULL;
 }
 
-void put_failure(Json *row, const RotaFailure *failure)
+void put_failure(Json *row, const Values *values)
 {
+    Failure told = failure_from_values(values);
+    const Failure *failure = &told;
+
     json_put_text(row, "failed_job", failure->job);
     json_put_number(row, "failed_run", failure->run);
     json_put_number(row, "failed_status", failure->status);

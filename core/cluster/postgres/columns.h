@@ -55,8 +55,8 @@ void put_record(Json *row, const RotaRecord *record);
 #define FAILURE_COLUMNS "failed_job, failed_run, failed_status, failed_message, failed_output"
 
 /* NULL for none. The caller owns a reference. */
-RotaFailure *read_failure(Answer *answer);
-void put_failure(Json *row, const RotaFailure *failure);
+Values *read_failure(Answer *answer);
+void put_failure(Json *row, const Values *failure);
 
 /* These leave a column NULL for ROTA_NEVER, and for NULL. */
 void put_instant(Json *row, const char *column, RotaInstant instant);

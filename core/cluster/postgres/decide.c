@@ -37,9 +37,10 @@ static void reach_dependents(Reach *reach, const char *name, const JobSpec *fall
 }
 
 /* A job that tells its handlers only of changes keeps track of which have delivered the news. */
-static void reach_handled(Reach *reach, const RotaFailure *failure)
+static void reach_handled(Reach *reach, const Values *values)
 {
-    const JobSpec *spec = failure ? config_find_job(reach->config, failure->job, NULL) : NULL;
+    const char *job = failure_from_values(values).job;
+    const JobSpec *spec = job ? config_find_job(reach->config, job, NULL) : NULL;
 
     if (spec && spec->policy.notify == NOTIFY_CHANGE)
         reach_job(reach, spec->name);
@@ -60,7 +61,7 @@ static char *names_to_lock(const Exchange *exchange, const GPtrArray *pending)
         else
             reach_dependents(&reach, update->job, update->spec);
         if (update->kind == UPDATE_END)
-            reach_handled(&reach, update->failure);
+            reach_handled(&reach, update->values);
     }
     for (unsigned i = 0; pending && i < pending->len; i++) {
         reach_dependents(&reach, pending->pdata[i], NULL);
@@ -116,9 +117,9 @@ static void apply_trigger(Transaction *transaction, Update *update)
     for (const GSList *each = entries; each; each = each->next) {
         ActionResult result = transaction->exchange->rules->act(each->data, ACTION_TRIGGER);
 
-        if (each == entries || update->result.outcome == TRIGGER_SKIPPED)
+        if (each == entries || update->result.outcome == REQUEST_SKIPPED)
             update->result = result;
-        if (result.outcome != TRIGGER_SKIPPED)
+        if (result.outcome != REQUEST_SKIPPED)
             g_array_append_val(update->runs, result.run);
     }
     update->result.runs = update->runs;

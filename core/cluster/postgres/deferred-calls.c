@@ -29,8 +29,8 @@ static bool defer(Transaction *transaction, const char *scope, const char *job, 
     json_put_text(row, "scope", scope);
     json_put_number(row, "kind", call->kind);
     json_put_text(row, "caller", call->caller);
-    if (call->failure)
-        put_failure(row, call->failure);
+    if (call->values)
+        put_failure(row, call->values);
     json_close_object(row);
     return true;
 }
@@ -57,7 +57,7 @@ static void make_call(Transaction *transaction, Answer *answer)
     JobCall call = { .kind = (JobCallKind)answer_number(answer) };
 
     call.caller = answer_text(answer);
-    g_autoptr(RotaFailure) failure = call.failure = read_failure(answer);
+    g_autoptr(Values) failure = call.values = read_failure(answer);
     if (defer(transaction, near.scope, job, &call))
         return;
 

@@ -179,11 +179,11 @@ static void add_row(Transaction *transaction, Answer *answer)
 {
     const char *scope = answer_text(answer);
     RotaRecord record = read_record(answer);
-    g_autoptr(RotaFailure) failure = read_failure(answer);
+    g_autoptr(Values) failure = read_failure(answer);
     JobRow *entry = transaction_find_entry(transaction, record.job, scope);
 
     /* An account that was made after the others were locked is not in the books. */
-    record.failure = failure;
+    record.values = failure;
     if (entry)
         read_row(transaction, answer, transaction_add_row(transaction, entry, &record, NULL));
 }

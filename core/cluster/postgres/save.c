@@ -214,8 +214,8 @@ static void put_row(Json *rows, const RunRow *run, bool is_ready)
     json_put_number(row, "verdict", run->base.verdict);
     if (run->incarnation)
         put_holder(row, run);
-    if (run->is_new && run->base.record.failure)
-        put_failure(row, run->base.record.failure);
+    if (run->is_new && run->base.record.values)
+        put_failure(row, run->base.record.values);
     json_close_object(row);
 }
 

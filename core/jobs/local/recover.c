@@ -75,7 +75,8 @@ static void recover_run(Job *job, const SavedRun *saved)
 {
     Run *run = local_open(job, saved->record, NULL);
 
-    run->takes_turn = job->spec->policy.overlap != OVERLAP_ALLOW && !saved->record->failure;
+    run->takes_turn =
+        job->spec->policy.overlap != OVERLAP_ALLOW && !record_failed_job(saved->record);
     if (saved->parked)
         recover_parked(run, saved);
     else

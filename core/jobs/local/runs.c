@@ -98,7 +98,7 @@ static bool is_held(const Run *run)
     const Jobs *jobs = jobs_of(run);
 
     return job_state_holds(&run->job->state, &run->record) || jobs->is_drained ||
-           (jobs->is_stopping && !run->record.failure);
+           (jobs->is_stopping && !record_failed_job(&run->record));
 }
 
 static Phase waiting_phase(const Run *run)

@@ -80,7 +80,7 @@ void batch_set_checkpoint(Batch *batch, const char *job, const Checkpoint *check
 
 static bool is_plain(const RotaRecord *record)
 {
-    return !record->message && !record->node && !record->failure;
+    return !record->message && !record->node && !record->values;
 }
 
 /* A run keeps its job, so from one plain record to the next only numbers change. */

@@ -119,7 +119,7 @@ static void read_jobs(Database *database, GPtrArray *jobs)
     }
 }
 
-static RotaFailure *read_failure(Rows *rows)
+static Values *read_failure(Rows *rows)
 {
     const char *job = rows_text(rows);
     int64_t run = rows_integer(rows);
@@ -127,7 +127,7 @@ static RotaFailure *read_failure(Rows *rows)
     const char *message = rows_text(rows);
     const char *output = rows_text(rows);
 
-    return job ? rota_failure_new(job, run, status, message, output) : NULL;
+    return job ? failure_to_values(&(Failure){ job, run, status, message, output }) : NULL;
 }
 
 /* As many as can be read: the others are still found by their tag. */
@@ -166,7 +166,7 @@ static void read_open_runs(Database *database, GPtrArray *runs)
 
         run->last_alive = rows_integer(&rows);
         run->record->finished = run->parked ? ROTA_NEVER : run->last_alive;
-        run->record->failure = read_failure(&rows);
+        run->record->values = read_failure(&rows);
         run->cancelled = g_strdup(rows_text(&rows));
         g_ptr_array_add(runs, run);
     }

@@ -88,7 +88,8 @@ static void write_processes(const Writing *writing, int64_t run, GArray *process
 static void write_open_run(const Writing *writing, const RunChange *change, GBytes *output)
 {
     const RotaRecord *record = change->record;
-    const RotaFailure *failure = record->failure ? record->failure : &(RotaFailure){ 0 };
+    Failure told = failure_from_values(record->values);
+    const Failure *failure = &told;
 
     database_run(writing->database,
                  "INSERT INTO open_runs VALUES (" RECORD_PLACES

@@ -1,0 +1,12 @@
+/* The one way to ask for a run: for a schedule, another job's outcome and an operator alike. */
+
+#pragma once
+
+#include "model/job.h"
+
+typedef struct {
+    Job *job;
+    RotaCause cause;
+    RotaInstant slot; /* or the time of asking, for a cause that has none */
+    Values *values;
+} Request;
