@@ -32,24 +32,25 @@ static void stop(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
         execution_stop(once->execution);
 }
 
-static void on_log(gpointer data, RotaLogLevel level, const char *message)
+static void write_output(Once *once, const RotaMessage *output)
 {
-    rota_log_about(level, ((Once *)data)->job->name, 0, "%s", message);
-}
-
-static void on_output(gpointer data, int stream, const char *bytes, size_t size)
-{
-    Once *once = data;
-
-    if (once->write_failure || console_output(once->console, stream, bytes, size))
+    if (once->write_failure ||
+        console_output(once->console, (int)output->stream, output->bytes, output->size))
         return;
     once->write_failure = errno;
     stop(NULL, once);
 }
 
-static void on_progress(gpointer data, int64_t done, int64_t total)
+static void on_message(gpointer data, const RotaMessage *message)
 {
-    console_progress(((Once *)data)->console, done, total);
+    Once *once = data;
+
+    if (message->kind == ROTA_MESSAGE_LOG)
+        rota_log_about((RotaLogLevel)message->level, once->job->name, 0, "%s", message->bytes);
+    else if (message->kind == ROTA_MESSAGE_OUTPUT)
+        write_output(once, message);
+    else if (message->kind == ROTA_MESSAGE_PROGRESS)
+        console_progress(once->console, message->done, message->total);
 }
 
 static void time_out(gpointer data)
@@ -69,9 +70,7 @@ static void on_finished(gpointer data, Ending ending, const char *message)
     once->message = g_strdup(message);
 }
 
-static const RunListener listener = {
-    .log = on_log, .output = on_output, .progress = on_progress, .finished = on_finished
-};
+static const RunListener listener = { .message = on_message, .finished = on_finished };
 
 static Verdict execute(Once *once, RotaScheduler *scheduler, bool yield_always)
 {

@@ -95,10 +95,8 @@ void run_set_timer(LiveRun *run, RotaDuration time, RotaTimerFunc func)
     rota_timer_start(&run->timer, time, 0);
 }
 
-static void on_log(gpointer data, RotaLogLevel level, const char *message)
+static void on_log(LiveRun *run, RotaLogLevel level, const char *message)
 {
-    LiveRun *run = data;
-
     if (level > ROTA_LOG_DEBUG) {
         capture_add_line(&run->capture, message);
         note_capture(run);
@@ -106,18 +104,15 @@ static void on_log(gpointer data, RotaLogLevel level, const char *message)
     announce(run, (RotaEvent){ .kind = ROTA_EVENT_LOGGED, .level = level, .text = message });
 }
 
-static void on_output(gpointer data, int stream G_GNUC_UNUSED, const char *bytes, size_t size)
+static void on_output(LiveRun *run, const char *bytes, size_t size)
 {
-    LiveRun *run = data;
-
     capture_add(&run->capture, bytes, size);
     note_capture(run);
     announce(run, (RotaEvent){ .kind = ROTA_EVENT_PRINTED, .text = bytes, .size = size });
 }
 
-static void on_progress(gpointer data, int64_t done, int64_t total)
+static void on_progress(LiveRun *run, int64_t done, int64_t total)
 {
-    LiveRun *run = data;
     RotaUptime now = rota_scheduler_now(job_of(run)->jobs->setup.scheduler);
 
     run->done = done;
@@ -142,9 +137,9 @@ void run_hand_over(LiveRun *run)
         run_set_timer(run, 0, on_hand_over);
 }
 
-static void on_checkpoint(gpointer data, GBytes *bytes)
+static void on_checkpoint(LiveRun *run, const RotaMessage *message)
 {
-    LiveRun *run = data;
+    g_autoptr(GBytes) bytes = g_bytes_new(message->bytes, message->size);
     Jobs *jobs = job_of(run)->jobs;
 
     jobs->coordinator->checkpoint(run, bytes);
@@ -152,9 +147,27 @@ static void on_checkpoint(gpointer data, GBytes *bytes)
         run_hand_over(run);
 }
 
-static void on_spawned(gpointer run, pid_t pid)
+static void on_message(gpointer run, const RotaMessage *message)
 {
-    announce(run, (RotaEvent){ .kind = ROTA_EVENT_SPAWNED, .pid = pid });
+    switch (message->kind) {
+    case ROTA_MESSAGE_LOG:
+        on_log(run, (RotaLogLevel)message->level, message->bytes);
+        break;
+    case ROTA_MESSAGE_OUTPUT:
+        on_output(run, message->bytes, message->size);
+        break;
+    case ROTA_MESSAGE_PROGRESS:
+        on_progress(run, message->done, message->total);
+        break;
+    case ROTA_MESSAGE_CHECKPOINT:
+        on_checkpoint(run, message);
+        break;
+    case ROTA_MESSAGE_SPAWNED:
+        announce(run, (RotaEvent){ .kind = ROTA_EVENT_SPAWNED, .pid = (pid_t)message->pid });
+        break;
+    default:
+        break;
+    }
 }
 
 static void on_finished(gpointer data, Ending ending, const char *message)
@@ -175,11 +188,7 @@ static void on_finished(gpointer data, Ending ending, const char *message)
 }
 
 static const RunListener listener = {
-    .log = on_log,
-    .output = on_output,
-    .progress = on_progress,
-    .checkpoint = on_checkpoint,
-    .spawned = on_spawned,
+    .message = on_message,
     .leaves_output = late_output_begin,
     .finished = on_finished,
 };

@@ -10,7 +10,6 @@
 #include "lib/plugin/run.h"
 #include "runners/helper.h"
 #include "runners/mask.h"
-#include "runners/pack.h"
 #include "runners/resident.h"
 #include "runners/runners.h"
 #include "runners/std-streams.h"
@@ -60,11 +59,11 @@ static void free_entry(gpointer data)
 static RotaPluginInfo *ask_for_description(const char *path, RotaImage *image, GError **error)
 {
     g_autoptr(Helper) helper = helper_new(path, image, OUTPUT_DROPPED, error);
-    Message answer;
+    RotaMessage answer;
 
     if (!helper)
         return NULL;
-    wire_send(&helper->wire, &(Message){ .kind = WIRE_DESCRIBE });
+    wire_send(&helper->wire, &(RotaMessage){ .kind = WIRE_DESCRIBE });
     if (!helper_await(helper, TIME_LIMIT, &answer, error)) {
         g_prefix_error(error, "%s cannot be loaded: the process that tried it ", path);
         return NULL;
@@ -150,7 +149,7 @@ static bool check_in_helper(Entry *entry, const RotaRunInput *input, GError **er
 {
     const RotaPluginInfo *info = entry->info;
     g_autoptr(GError) cause = NULL;
-    Message answer;
+    RotaMessage answer;
 
     if (entry->mishap)
         return rota_invalid(error, "it was not checked, as for an earlier job %s", entry->mishap);

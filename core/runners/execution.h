@@ -78,19 +78,12 @@ struct Execution {
 /* Sets how the run ended, unless that is already known. `message` may be NULL. */
 void execution_conclude(Execution *execution, Ending ending, const char *message);
 
-/* Tell the listener, with secrets masked. `data` is the Execution. */
-void report_log(gpointer data, RotaLogLevel level, const char *message);
+/* Tells the listener, with secrets masked; WIRE_END concludes the run. `data` is the Execution. */
+void report_message(gpointer data, const RotaMessage *message);
 void report_output(gpointer data, int stream, const char *bytes, size_t size);
-void report_progress(gpointer data, int64_t done, int64_t total);
-void report_checkpoint(gpointer data, GBytes *bytes);
-void report_spawned(gpointer data, pid_t pid);
-void report_left(gpointer data, int stream, int fd);
 
-/* Passes on a worker's message, whichever of the above it is; WIRE_END concludes the run. */
-void report_message(Execution *execution, const Message *message);
-
-/* Tells the output that was held back, or has the pipes read that the run's processes still hold.
- */
+/* Reports the output that the mask held back, or hands the pipes that the run's processes still
+ * have open to the background. */
 void report_last_output(Execution *execution);
 
 /* Between these, what std-streams.h catches is reported as the output of its run. */

@@ -94,7 +94,7 @@ void helper_dismiss(Helper *helper, RotaUptime deadline)
                  ROTA_PROCESS_POLL);
 }
 
-bool helper_await(Helper *helper, RotaDuration limit, Message *answer, GError **error)
+bool helper_await(Helper *helper, RotaDuration limit, RotaMessage *answer, GError **error)
 {
     RotaUptime deadline = rota_clock_uptime() + limit;
     Received received;

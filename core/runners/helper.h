@@ -28,7 +28,7 @@ void helper_free(Helper *helper);
 
 /* Blocks until the answer to what was just sent, for at most `limit`. The error says what became of
  * the helper, as the end of a sentence; it is then dead. */
-bool helper_await(Helper *helper, RotaDuration limit, Message *answer, GError **error);
+bool helper_await(Helper *helper, RotaDuration limit, RotaMessage *answer, GError **error);
 
 /* Hangs up, and blocks until the helper has exited or the deadline has come. */
 void helper_dismiss(Helper *helper, RotaUptime deadline);

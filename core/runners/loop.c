@@ -46,12 +46,7 @@ static const RotaRunHost host = {
     .now = now,
     .slice_is_over = slice_is_over,
     .overdue = overdue,
-    .log = report_log,
-    .output = report_output,
-    .progress = report_progress,
-    .checkpoint = report_checkpoint,
-    .spawned = report_spawned,
-    .left = report_left,
+    .send = report_message,
     .last_step_returned = check_timeout,
 };
 

@@ -1,139 +1,88 @@
-/* Lays numbers, strings and lists of strings end to end, and reads them back. */
-
-#include "runners/pack.h"
-
-#include <string.h>
+/* Puts a plugin's description or a run's input into a GVariant, and takes it out again. Texts are
+ * byte strings, since they need not be UTF-8. */
 
 #include "lib/base/error.h"
+#include "runners/wire.h"
 
-/* Past the end it reads zeros, so one look at `is_short` afterwards is enough. */
-typedef struct {
-    const char *at, *end;
-    bool is_short;
-} Reader;
+#define OPTION_TYPE "(ayumaymaybbmaayb)"
+#define DESCRIPTION_TYPE "(ayayuubaaya" OPTION_TYPE ")"
+#define VALUE_TYPE "(maaymaay)"
+#define INPUT_TYPE "(xibbba" VALUE_TYPE "amayay)"
 
-static void put_number(GString *out, int64_t number)
+/* Takes the floating `variant`. */
+static void send_variant(Wire *wire, unsigned kind, int64_t first, GVariant *variant)
 {
-    g_string_append_len(out, (const char *)&number, sizeof number);
+    g_autoptr(GVariant) whole = g_variant_ref_sink(variant);
+
+    wire_send(wire, &(RotaMessage){ kind, .first = first, .bytes = g_variant_get_data(whole),
+                                    .size = g_variant_get_size(whole) });
 }
 
-static int64_t get_number(Reader *in)
+static GVariant *variant_of(const RotaMessage *message, const char *type)
 {
-    int64_t number = 0;
+    g_autoptr(GBytes) bytes = g_bytes_new(message->bytes, message->size);
 
-    in->is_short |= (size_t)(in->end - in->at) < sizeof number;
-    if (in->is_short)
-        return 0;
-    memcpy(&number, in->at, sizeof number);
-    in->at += sizeof number;
-    return number;
-}
-
-static void put_text(GString *out, const char *text)
-{
-    put_number(out, text != NULL);
-    if (text)
-        g_string_append_len(out, text, (gssize)strlen(text) + 1);
-}
-
-/* The result points into the message. */
-static const char *get_text(Reader *in)
-{
-    if (!get_number(in))
-        return NULL;
-
-    const char *text = in->at;
-    const char *nul = memchr(text, '\0', (size_t)(in->end - text));
-    in->is_short = !nul;
-    in->at = nul ? nul + 1 : in->end;
-    return nul ? text : NULL;
-}
-
-static void put_texts(GString *out, const char *const *texts)
-{
-    put_number(out, texts != NULL);
-    for (; texts && *texts; texts++)
-        put_text(out, *texts);
-    put_text(out, NULL);
-}
-
-static GStrv get_texts(Reader *in)
-{
-    g_autoptr(GStrvBuilder) texts = g_strv_builder_new();
-    bool is_there = get_number(in);
-
-    for (const char *text; (text = get_text(in));)
-        g_strv_builder_add(texts, text);
-    return is_there ? g_strv_builder_end(texts) : NULL;
+    return g_variant_ref_sink(g_variant_new_from_bytes(G_VARIANT_TYPE(type), bytes, FALSE));
 }
 
 void send_description(Wire *wire, const RotaPluginInfo *plugin)
 {
-    g_autoptr(GString) out = g_string_new(NULL);
+    GVariantBuilder options = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a" OPTION_TYPE));
 
-    put_text(out, plugin->name);
-    put_text(out, plugin->summary);
-    put_number(out, plugin->flags);
-    put_number(out, plugin->checkpoint_version);
-    put_number(out, plugin->has_check);
-    for (const RotaOption *option = plugin->options; option->name; option++) {
-        put_text(out, option->name);
-        put_number(out, option->type);
-        put_text(out, option->fallback);
-        put_text(out, option->help);
-        put_number(out, option->required);
-        put_number(out, option->secret);
-        put_texts(out, option->choices);
-        put_number(out, option->hidden);
-    }
-    put_text(out, NULL);
-    put_texts(out, (const char *const *)plugin->libraries);
-    wire_send(wire, &(Message){ .kind = WIRE_DESCRIPTION, .bytes = out->str, .size = out->len });
+    for (const RotaOption *option = plugin->options; option->name; option++)
+        g_variant_builder_add(&options, "(^ayum^aym^aybbm^aayb)", option->name, option->type,
+                              option->fallback, option->help, option->required, option->secret,
+                              option->choices, option->hidden);
+    send_variant(wire, WIRE_DESCRIPTION, 0,
+                 g_variant_new("(^ay^ayuub^aaya" OPTION_TYPE ")", plugin->name, plugin->summary,
+                               plugin->flags, plugin->checkpoint_version, plugin->has_check,
+                               plugin->libraries, &options));
 }
 
 static void clear_option(gpointer option)
 {
-    g_strfreev((GStrv)((RotaOption *)option)->choices);
+    g_free((gpointer)((RotaOption *)option)->choices);
 }
 
-static GArray *get_options(Reader *in)
+/* The texts point into the variant. */
+static GArray *unpack_options(GVariantIter *rows)
 {
     GArray *options = g_array_new(TRUE, TRUE, sizeof(RotaOption));
+    RotaOption option = { 0 };
+    gboolean required, secret, hidden;
 
     g_array_set_clear_func(options, clear_option);
-    for (RotaOption option; (option.name = get_text(in));) {
-        option.type = (RotaOptionType)get_number(in);
-        option.fallback = get_text(in);
-        option.help = get_text(in);
-        option.required = get_number(in);
-        option.secret = get_number(in);
-        option.choices = (const char *const *)get_texts(in);
-        option.hidden = get_number(in);
+    while (g_variant_iter_next(rows, "(^&ayum^&aym^&aybbm^a&ayb)", &option.name, &option.type,
+                               &option.fallback, &option.help, &required, &secret, &option.choices,
+                               &hidden)) {
+        option.required = required;
+        option.secret = secret;
+        option.hidden = hidden;
         g_array_append_val(options, option);
     }
     return options;
 }
 
-RotaPluginInfo *unpack_description(const Message *message, const char *path, RotaImage *image,
+RotaPluginInfo *unpack_description(const RotaMessage *message, const char *path, RotaImage *image,
                                    GError **error)
 {
-    Reader in = { message->bytes, message->bytes + message->size, false };
+    g_autoptr(GVariant) description = variant_of(message, DESCRIPTION_TYPE);
+    g_autoptr(GVariantIter) rows = NULL;
+    g_auto(GStrv) libraries = NULL;
     RotaPlugin declared = { 0 };
+    gboolean has_check;
 
-    declared.name = get_text(&in);
-    declared.summary = get_text(&in);
-    declared.flags = (uint32_t)get_number(&in);
-    declared.checkpoint_version = (uint32_t)get_number(&in);
-    declared.check = get_number(&in) ? rota_done : NULL; /* only its presence is kept */
-
-    g_autoptr(GArray) options = get_options(&in);
-    declared.options = (const RotaOption *)(void *)options->data;
-
-    g_auto(GStrv) libraries = get_texts(&in);
-    if (in.is_short || !libraries) {
+    if (!g_variant_is_normal_form(description)) {
         rota_error_set(error, ROTA_ERROR_INVALID, "%s garbled its own description", path);
         return NULL;
     }
+    g_variant_get(description, "(^&ay^&ayuub^aaya" OPTION_TYPE ")", &declared.name,
+                  &declared.summary, &declared.flags, &declared.checkpoint_version, &has_check,
+                  &libraries, &rows);
+
+    g_autoptr(GArray) options = unpack_options(rows);
+    declared.options = (const RotaOption *)(void *)options->data;
+    declared.check = has_check ? rota_done : NULL; /* only its presence is kept */
 
     RotaPluginInfo *plugin = rota_plugin_info_new(path, &declared, image, error);
     if (plugin) {
@@ -144,32 +93,27 @@ RotaPluginInfo *unpack_description(const Message *message, const char *path, Rot
 }
 
 /* Secrets go as plain values: the daemon masks what comes back. */
-void send_input(Wire *wire, WireKind kind, int64_t first, const RotaRunInput *input)
+void send_input(Wire *wire, unsigned kind, int64_t first, const RotaRunInput *input)
 {
-    g_autoptr(GString) out = g_string_new(NULL);
-    size_t size = 0;
+    GVariantBuilder values = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a" VALUE_TYPE));
+    GVariantBuilder facts = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("amay"));
+    g_autoptr(GBytes) none = g_bytes_new(NULL, 0);
+    GVariant *checkpoint = g_variant_new_from_bytes(
+        G_VARIANT_TYPE_BYTESTRING, input->checkpoint ? input->checkpoint : none, TRUE);
 
-    put_number(out, (int64_t)input->plugin->option_count);
-    for (size_t i = 0; i < input->plugin->option_count; i++) {
-        put_texts(out, (const char *const *)input->values[i].items);
-        put_texts(out, (const char *const *)input->values[i].keys);
-    }
+    for (size_t i = 0; i < input->plugin->option_count; i++)
+        g_variant_builder_add(&values, "(m^aaym^aay)", input->values[i].items,
+                              input->values[i].keys);
     for (size_t i = 0; i < ROTA_FACT_COUNT; i++)
-        put_text(out, input->facts[i]);
-    put_number(out, input->grace);
-    put_number(out, input->priority);
-    put_number(out, input->needs_check);
-    put_number(out, input->yield_always);
-    put_number(out, input->split_output);
-
-    const char *checkpoint = input->checkpoint ? g_bytes_get_data(input->checkpoint, &size) : NULL;
-    g_string_append_len(out, checkpoint, (gssize)size);
-    wire_send(wire, &(Message){ kind, first, 0, out->str, out->len });
+        g_variant_builder_add(&facts, "m^ay", input->facts[i]);
+    send_variant(wire, kind, first,
+                 g_variant_new("(xibbba" VALUE_TYPE "amay@ay)", input->grace, input->priority,
+                               input->needs_check, input->yield_always, input->split_output,
+                               &values, &facts, checkpoint));
 }
 
-static GStrv get_items(Reader *in, RotaRunInput *input)
+static GStrv keep_list(RotaRunInput *input, GStrv texts)
 {
-    g_auto(GStrv) texts = get_texts(in);
     GStrv items = texts ? rota_input_new_list(input, g_strv_length(texts)) : NULL;
 
     for (size_t i = 0; texts && texts[i]; i++)
@@ -177,26 +121,37 @@ static GStrv get_items(Reader *in, RotaRunInput *input)
     return items;
 }
 
-RotaRunInput *unpack_input(const Message *message, RotaPluginInfo *plugin)
+static void unpack_texts(RotaRunInput *input, GVariantIter *values, GVariantIter *facts)
 {
-    Reader in = { message->bytes, message->bytes + message->size, false };
+    RotaValue *value = input->values;
+    const char *fact;
 
-    if (get_number(&in) != (int64_t)plugin->option_count)
+    for (GStrv items, keys; g_variant_iter_loop(values, "(m^a&aym^a&ay)", &items, &keys);)
+        *value++ = (RotaValue){ keep_list(input, items), keep_list(input, keys),
+                                items ? g_strv_length(items) : 0 };
+    for (size_t i = 0; i < ROTA_FACT_COUNT && g_variant_iter_next(facts, "m^&ay", &fact); i++)
+        input->facts[i] = rota_input_keep(input, fact);
+}
+
+RotaRunInput *unpack_input(const RotaMessage *message, RotaPluginInfo *plugin)
+{
+    g_autoptr(GVariant) packed = variant_of(message, INPUT_TYPE);
+    g_autoptr(RotaRunInput) input = rota_input_new(plugin, NULL);
+    g_autoptr(GVariantIter) values = NULL;
+    g_autoptr(GVariantIter) facts = NULL;
+    g_autoptr(GVariant) checkpoint = NULL;
+    gboolean needs_check, yield_always, split_output;
+
+    g_variant_get(packed, "(xibbba" VALUE_TYPE "amay@ay)", &input->grace, &input->priority,
+                  &needs_check, &yield_always, &split_output, &values, &facts, &checkpoint);
+    if (g_variant_iter_n_children(values) != plugin->option_count)
         return NULL;
+    unpack_texts(input, values, facts);
+    input->needs_check = needs_check;
+    input->yield_always = yield_always;
+    input->split_output = split_output;
 
-    RotaRunInput *input = rota_input_new(plugin, NULL);
-    for (RotaValue *value = input->values; value != input->values + plugin->option_count; value++) {
-        value->items = get_items(&in, input);
-        value->keys = get_items(&in, input);
-        value->count = value->items ? g_strv_length(value->items) : 0;
-    }
-    for (size_t i = 0; i < ROTA_FACT_COUNT; i++)
-        input->facts[i] = rota_input_keep(input, get_text(&in));
-    input->grace = get_number(&in);
-    input->priority = (RotaPriority)get_number(&in);
-    input->needs_check = get_number(&in);
-    input->yield_always = get_number(&in);
-    input->split_output = get_number(&in);
-    input->checkpoint = g_bytes_new(in.at, (size_t)(in.end - in.at));
-    return input;
+    /* A copy, so that it is aligned for whatever struct the plugin saved. */
+    input->checkpoint = g_bytes_new(g_variant_get_data(checkpoint), g_variant_get_size(checkpoint));
+    return g_steal_pointer(&input);
 }

@@ -7,7 +7,6 @@
 #include "lib/base/time.h"
 #include "lib/plugin/descriptors.h"
 #include "lib/plugin/sweep.h"
-#include "runners/pack.h"
 #include "runners/spares.h"
 
 /* The group of one of the helper's children, which outlives a helper that crashes. */
@@ -77,7 +76,7 @@ static bool note_child(ProcessRun *self, pid_t pid)
 
     /* A helper that does not read gets no pile of answers. */
     if (!wire->out->len)
-        wire_send(wire, &(Message){ .kind = WIRE_NOTED });
+        wire_send(wire, &(RotaMessage){ .kind = WIRE_ACK });
     if (!is_its_own)
         return false;
     forget_empty_groups(self->groups);
@@ -151,9 +150,9 @@ static RotaPause bury(ProcessRun *self)
     return PAUSE_END;
 }
 
-static RotaPause hear(ProcessRun *self, const Message *message)
+static RotaPause hear(ProcessRun *self, const RotaMessage *message)
 {
-    if (message->kind == WIRE_SPAWNED && !note_child(self, (pid_t)message->first))
+    if (message->kind == ROTA_MESSAGE_SPAWNED && !note_child(self, (pid_t)message->pid))
         return PAUSE_YIELD;
     report_message(&self->execution, message);
     if (message->kind != WIRE_END)
@@ -167,7 +166,7 @@ static RotaPause turn(Execution *execution)
 {
     ProcessRun *self = (ProcessRun *)execution;
     Helper *helper = self->helper;
-    Message message;
+    RotaMessage message;
 
     pump(self, 0);
     pump(self, 1);
@@ -195,7 +194,7 @@ static void stop(Execution *execution)
         return;
     if (execution->stop != STOP_OVERSTAYED) {
         wire_send(&self->helper->wire,
-                  &(Message){ .kind = execution->stop == STOP_ASKED ? WIRE_STOP : WIRE_KILL });
+                  &(RotaMessage){ .kind = execution->stop == STOP_ASKED ? WIRE_STOP : WIRE_KILL });
         return;
     }
 

@@ -1,27 +1,34 @@
 /* The one way from a run to its listener, in every mode, so that no secret has a way around it. */
 
 #include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "lib/base/log.h"
+#include "lib/base/text.h"
 #include "runners/execution.h"
 
-void report_log(gpointer data, RotaLogLevel level, const char *message)
-{
-    Execution *execution = data;
-    g_autofree char *masked = mask_message(&execution->mask, message);
+enum { LONGEST_STRAY_LINE = 64 << 10 };
 
-    /* What a plugin has printed comes before what it logs next. */
-    std_streams_deliver();
-    if (execution->listener->log)
-        execution->listener->log(execution->data, level, masked);
+static void tell(const Execution *execution, const RotaMessage *message)
+{
+    execution->listener->message(execution->data, message);
 }
 
-static void tell_output(gpointer data, int stream, const char *bytes, size_t size)
+static void tell_text(const Execution *execution, RotaMessage message)
 {
-    Execution *execution = data;
+    g_autofree char *text = message_text(&message);
+    g_autofree char *masked = mask_message(&execution->mask, text);
 
-    if (execution->listener->output)
-        execution->listener->output(execution->data, stream, bytes, size);
+    message.bytes = masked ? masked : "";
+    message.size = strlen(message.bytes);
+    tell(execution, &message);
+}
+
+static void tell_output(gpointer execution, int stream, const char *bytes, size_t size)
+{
+    tell(execution,
+         &(RotaMessage){ ROTA_MESSAGE_OUTPUT, .stream = stream, .bytes = bytes, .size = size });
 }
 
 void report_output(gpointer data, int stream, const char *bytes, size_t size)
@@ -49,42 +56,16 @@ void report_last_output(Execution *execution)
                    &execution->mask, listener, data);
 }
 
-void report_left(gpointer data, int stream, int fd)
+static void keep_left_pipe(Execution *execution, Pipe pipe)
 {
-    Execution *execution = data;
-
     if (!execution->left_pipes)
         execution->left_pipes = pipes_new();
-    if (fd < 0)
+    if (pipe.fd < 0)
         return;
 
     /* It may have come from a helper, which could have sent anything. */
-    fcntl(fd, F_SETFL, O_NONBLOCK);
-    g_array_append_val(execution->left_pipes, ((Pipe){ fd, stream }));
-}
-
-void report_progress(gpointer data, int64_t done, int64_t total)
-{
-    Execution *execution = data;
-
-    if (execution->listener->progress)
-        execution->listener->progress(execution->data, done, total);
-}
-
-void report_checkpoint(gpointer data, GBytes *bytes)
-{
-    Execution *execution = data;
-
-    if (execution->listener->checkpoint)
-        execution->listener->checkpoint(execution->data, bytes);
-}
-
-void report_spawned(gpointer data, pid_t pid)
-{
-    Execution *execution = data;
-
-    if (execution->listener->spawned)
-        execution->listener->spawned(execution->data, pid);
+    fcntl(pipe.fd, F_SETFL, O_NONBLOCK);
+    g_array_append_val(execution->left_pipes, pipe);
 }
 
 void execution_conclude(Execution *execution, Ending ending, const char *message)
@@ -96,37 +77,117 @@ void execution_conclude(Execution *execution, Ending ending, const char *message
     execution->message = mask_message(&execution->mask, message);
 }
 
-void report_message(Execution *execution, const Message *message)
+void report_message(gpointer data, const RotaMessage *message)
 {
+    Execution *execution = data;
     g_autofree char *text = NULL;
-    g_autoptr(GBytes) bytes = NULL;
 
     switch (message->kind) {
-    case WIRE_LOG:
-        text = message_text(message);
-        report_log(execution, (RotaLogLevel)message->first, text ? text : "");
+    case ROTA_MESSAGE_LOG:
+        std_streams_deliver(); /* what a plugin has printed comes before what it logs next */
+        tell_text(execution, *message);
         break;
-    case WIRE_OUTPUT:
-        report_output(execution, (int)message->first, message->bytes, message->size);
+    case ROTA_MESSAGE_OUTPUT:
+        report_output(execution, (int)message->stream, message->bytes, message->size);
         break;
-    case WIRE_PROGRESS:
-        report_progress(execution, message->first, message->second);
+    case ROTA_MESSAGE_CHECKPOINT: /* it goes back to the plugin as it is */
+        tell(execution, message);
         break;
-    case WIRE_CHECKPOINT:
-        bytes = g_bytes_new(message->bytes, message->size);
-        report_checkpoint(execution, bytes);
-        break;
-    case WIRE_SPAWNED:
-        report_spawned(execution, (pid_t)message->first);
-        break;
-    case WIRE_LEFT:
-        report_left(execution, (int)message->first, (int)message->second);
+    case ROTA_MESSAGE_LEFT:
+        keep_left_pipe(execution, (Pipe){ (int)message->fd, (int)message->stream });
         break;
     case WIRE_END:
         text = message_text(message);
         execution_conclude(execution, (Ending)message->first, text);
         break;
     default:
-        break;
+        if (message->kind < ROTA_MESSAGE_KINDS)
+            tell_text(execution, *message);
     }
+}
+
+/* What plugins in this process print goes to its run, or else to the log. */
+
+/* `spared` will mask its own, and may be NULL. */
+static void mask_for_all_runs(const Runners *runners, const Execution *spared, char *bytes,
+                              size_t size)
+{
+    for (const GList *link = runners->executions.head; link; link = link->next) {
+        const Execution *execution = link->data;
+
+        if (execution != spared && execution->mask.own)
+            mask_in_place(&(Mask){ .own = execution->mask.own }, bytes, size);
+    }
+}
+
+static void mask_everything(gpointer data, char *bytes, size_t size)
+{
+    const Runners *runners = data;
+
+    mask_in_place(&(Mask){ .shared = runners->secrets }, bytes, size);
+    mask_for_all_runs(runners, NULL, bytes, size);
+}
+
+static void log_stray_line(Runners *runners)
+{
+    GString *line = runners->stray_line;
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    mask_everything(runners, line->str, line->len);
+    rota_text_append_printable(text, line->str, line->len);
+    rota_log_line(
+        &(RotaLogLine){ .level = ROTA_LOG_INFO, .is_output = true, .message = text->str });
+    g_string_truncate(line, 0);
+}
+
+static void log_stray(Runners *runners, const Printed *printed)
+{
+    for (const char *at = printed->bytes; at < printed->bytes + printed->size; at++) {
+        if (*at != '\n')
+            g_string_append_c(runners->stray_line, *at);
+        if (*at == '\n' || runners->stray_line->len == LONGEST_STRAY_LINE)
+            log_stray_line(runners);
+    }
+
+    /* The rest of the line may come when the run that knows these secrets has gone. */
+    mask_everything(runners, runners->stray_line->str, runners->stray_line->len);
+}
+
+/* A run on a thread that is the only run, as under `rota once`. */
+static Execution *sole_thread_run(const Runners *runners)
+{
+    Execution *first = runners->executions.length == 1 ? runners->executions.head->data : NULL;
+
+    return first && first->runner == &thread_runner && first->has_started ? first : NULL;
+}
+
+static void on_printed(gpointer data, Printed *printed)
+{
+    Runners *runners = data;
+    Execution *execution = printed->run ? printed->run : sole_thread_run(runners);
+
+    if (!execution) {
+        log_stray(runners, printed);
+        return;
+    }
+    if (printed->is_guessed)
+        mask_for_all_runs(runners, execution, printed->bytes, printed->size);
+    report_output(execution, printed->stream, printed->bytes, printed->size);
+}
+
+void printed_listen(Runners *runners)
+{
+    static const PrintListener listener = { on_printed, mask_everything };
+
+    runners->stray_line = g_string_new(NULL);
+    std_streams_listen(&listener, runners);
+}
+
+void printed_unlisten(Runners *runners)
+{
+    std_streams_deliver();
+    std_streams_listen(NULL, NULL);
+    if (runners->stray_line->len)
+        log_stray_line(runners);
+    g_string_free(runners->stray_line, TRUE);
 }

@@ -10,7 +10,6 @@
 #include "lib/plugin/descriptors.h"
 #include "lib/plugin/sweep.h"
 #include "runners/helper.h"
-#include "runners/pack.h"
 #include "runners/worker.h"
 
 /* The main thread belongs to the plugin, which may never give it back. A second one listens. */
@@ -20,31 +19,31 @@ typedef struct {
     RotaImage *image;
     RotaPluginInfo *info;
     RotaJobState job_state;
-    GAsyncQueue *inbox; /* copies of Message, from the listener to the main thread */
+    GAsyncQueue *inbox; /* copies of RotaMessage, from the listener to the main thread */
 
     GMutex lock;        /* guards the rest */
     Worker *worker;     /* NULL between runs */
-    WireKind interrupt; /* the last of WIRE_RUN, WIRE_STOP and WIRE_KILL */
+    unsigned interrupt; /* the last of WIRE_RUN, WIRE_STOP and WIRE_KILL */
     bool is_busy;
 } Service;
 
-static void post(Service *service, const Message *message)
+static void post(Service *service, const RotaMessage *message)
 {
-    Message *copy = g_memdup2(message, sizeof *message);
+    RotaMessage *copy = g_memdup2(message, sizeof *message);
 
     copy->bytes = g_memdup2(message->bytes, message->size);
     g_async_queue_push(service->inbox, copy);
 }
 
-static void free_copy(Message *message)
+static void free_copy(RotaMessage *message)
 {
     g_free((char *)message->bytes);
     g_free(message);
 }
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Message, free_copy)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RotaMessage, free_copy)
 
-static void hear(Service *service, const Message *message)
+static void hear(Service *service, const RotaMessage *message)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&service->lock);
     bool interrupts = message->kind == WIRE_STOP || message->kind == WIRE_KILL;
@@ -64,7 +63,7 @@ static gpointer listen_to_daemon(gpointer data)
 {
     Service *service = data;
 
-    for (Message message; wire_receive(&service->wire, &message) == RECEIVED_MESSAGE;)
+    for (RotaMessage message; wire_receive(&service->wire, &message) == RECEIVED_MESSAGE;)
         hear(service, &message);
 
     g_mutex_lock(&service->lock);
@@ -75,12 +74,12 @@ static gpointer listen_to_daemon(gpointer data)
         kill(0, SIGKILL);
     }
     alarm(HELPER_FAREWELL / ROTA_SECOND + 1);
-    post(service, &(Message){ .kind = WIRE_END });
+    post(service, &(RotaMessage){ .kind = WIRE_END });
     g_mutex_unlock(&service->lock);
     return NULL;
 }
 
-static void await_noted(gpointer data)
+static void await_ack(gpointer data)
 {
     free_copy(g_async_queue_pop(((Service *)data)->inbox));
 }
@@ -103,7 +102,7 @@ static void become_idle(Service *service)
     g_mutex_unlock(&service->lock);
 }
 
-static void answer(Service *service, Message ending)
+static void answer(Service *service, RotaMessage ending)
 {
     become_idle(service);
     wire_send(&service->wire, &ending);
@@ -113,7 +112,7 @@ static void answer(Service *service, Message ending)
  * up first. */
 static GThread *start_listening(Service *service)
 {
-    for (Message message; wire_receive(&service->wire, &message) == RECEIVED_MESSAGE;) {
+    for (RotaMessage message; wire_receive(&service->wire, &message) == RECEIVED_MESSAGE;) {
         g_autoptr(GError) error = NULL;
 
         hear(service, &message);
@@ -122,7 +121,7 @@ static GThread *start_listening(Service *service)
         if (listener)
             return listener;
 
-        g_autoptr(Message) request = g_async_queue_try_pop(service->inbox);
+        g_autoptr(RotaMessage) request = g_async_queue_try_pop(service->inbox);
         if (request)
             answer(service, message_of_ending(ENDING_FAILED, error->message));
     }
@@ -133,13 +132,13 @@ static bool serve_run(Service *service, const RotaPlugin *plugin, const RotaRunI
                       RotaUptime expires, GError **error)
 {
     Worker worker = {
-        .wire = &service->wire, .expires = expires, .await_noted = await_noted, .data = service
+        .wire = &service->wire, .expires = expires, .await_ack = await_ack, .data = service
     };
 
     if (!worker_begin(&worker, plugin, input, &service->job_state, error))
         return false;
     set_worker(service, &worker);
-    Message ending = worker_drive(&worker);
+    RotaMessage ending = worker_drive(&worker);
     set_worker(service, NULL);
     answer(service, ending);
     worker_clear(&worker);
@@ -156,7 +155,7 @@ static bool describe(Service *service, GError **error)
 }
 
 /* On failure nothing has been sent, and the caller answers with the error. */
-static bool serve(Service *service, const Message *request, GError **error)
+static bool serve(Service *service, const RotaMessage *request, GError **error)
 {
     if (!describe(service, error))
         return false;
@@ -184,7 +183,7 @@ static bool serve(Service *service, const Message *request, GError **error)
 static void serve_all(Service *service)
 {
     for (;;) {
-        g_autoptr(Message) request = g_async_queue_pop(service->inbox);
+        g_autoptr(RotaMessage) request = g_async_queue_pop(service->inbox);
         g_autoptr(GError) error = NULL;
 
         if (request->kind == WIRE_END)

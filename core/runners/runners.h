@@ -4,10 +4,9 @@
 
 #pragma once
 
-#include <sys/types.h>
-
 #include "config/config.h"
 #include "lib/plugin/facts.h"
+#include "lib/plugin/message.h"
 
 typedef struct Runners Runners;
 
@@ -50,15 +49,9 @@ typedef struct {
  * nothing after `finished`. Arguments last for the call alone. Secrets are masked in messages and
  * in output. A callback may start and stop runs, but not free the Runners. */
 typedef struct {
-    void (*log)(gpointer data, RotaLogLevel level, const char *message);
-
-    /* `stream` is STDOUT_FILENO, or STDERR_FILENO under split_output. */
-    void (*output)(gpointer data, int stream, const char *bytes, size_t size);
-    void (*progress)(gpointer data, int64_t done, int64_t total);
-    void (*checkpoint)(gpointer data, GBytes *bytes);
-
-    /* A process that leads a session of its own has started for this run. */
-    void (*spawned)(gpointer data, pid_t pid);
+    /* Any kind but ROTA_MESSAGE_LEFT. A text is followed by a NUL. The stream of output is
+     * STDOUT_FILENO, or STDERR_FILENO under split_output. */
+    void (*message)(gpointer data, const RotaMessage *message);
 
     /* Just before `finished`, if processes that the run leaves may still print. It gives a listener
      * for that, and its data. Without this function their output is thrown away. */

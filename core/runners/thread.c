@@ -79,7 +79,7 @@ static void *work(void *data)
     const PluginCall *outer = crash_enter(&thread->call);
 
     std_streams_set_thread_run(thread->printer);
-    Message ending = worker_drive(&thread->worker);
+    RotaMessage ending = worker_drive(&thread->worker);
     std_streams_set_thread_run(NULL);
     crash_leave(outer);
     wire_send(&thread->wire, &ending);
@@ -159,7 +159,7 @@ static RotaPause join(ThreadRun *self)
 static RotaPause turn(Execution *execution)
 {
     ThreadRun *self = (ThreadRun *)execution;
-    Message message;
+    RotaMessage message;
 
     if (!self->thread)
         return await_place(self);
@@ -173,7 +173,7 @@ static RotaPause turn(Execution *execution)
     }
     if (received != RECEIVED_MESSAGE)
         execution_conclude(execution, ENDING_FAILED, "the plugin misused a descriptor of rota's");
-    else if (message.kind == WIRE_RESTING)
+    else if (message.kind == WIRE_WAITING)
         set_resting(self, message.first);
     else
         report_message(execution, &message);

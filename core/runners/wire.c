@@ -8,7 +8,6 @@
 
 #include "lib/base/error.h"
 #include "lib/plugin/descriptors.h"
-#include "lib/plugin/run.h"
 #include "runners/runners.h"
 
 enum { READ_SIZE = 32 << 10, LARGEST_DESCRIPTION = 1 << 20 };
@@ -25,21 +24,32 @@ typedef union {
     char bytes[CMSG_SPACE(sizeof(int))];
 } Control;
 
-/* What a worker may send: the most bytes, and the range of the first number. */
-static const struct {
+/* What a worker may send in one kind of message: the most bytes, and the first number's range. */
+typedef struct {
     size_t size;
     int64_t least, most;
-} limits[WIRE_KINDS] = {
-    [WIRE_DESCRIPTION] = { LARGEST_DESCRIPTION, 0, 0 },
-    [WIRE_LOG] = { ROTA_LONGEST_MESSAGE, ROTA_LOG_DEBUG, ROTA_LOG_ERROR },
-    [WIRE_OUTPUT] = { ROTA_LARGEST_OUTPUT, STDOUT_FILENO, STDERR_FILENO },
-    [WIRE_PROGRESS] = { 0, 0, INT64_MAX },
-    [WIRE_CHECKPOINT] = { ROTA_LARGEST_CHECKPOINT, 0, 0 },
-    [WIRE_SPAWNED] = { 0, 2, INT32_MAX },
-    [WIRE_RESTING] = { 0, false, true },
-    [WIRE_END] = { ROTA_LONGEST_MESSAGE, ENDING_DONE, ENDING_STOPPED },
-    [WIRE_LEFT] = { 0, STDOUT_FILENO, STDERR_FILENO },
-};
+} WireLimit;
+
+static WireLimit limit_of(unsigned kind)
+{
+    switch (kind) {
+    case ROTA_MESSAGE_LOG:
+        return (WireLimit){ ROTA_LONGEST_MESSAGE, ROTA_LOG_DEBUG, ROTA_LOG_ERROR };
+    case ROTA_MESSAGE_OUTPUT:
+    case ROTA_MESSAGE_LEFT:
+        return (WireLimit){ ROTA_LARGEST_OUTPUT, STDOUT_FILENO, STDERR_FILENO };
+    case ROTA_MESSAGE_CHECKPOINT:
+        return (WireLimit){ ROTA_LARGEST_CHECKPOINT, 0, 0 };
+    case ROTA_MESSAGE_SPAWNED:
+        return (WireLimit){ 0, 2, INT32_MAX };
+    case WIRE_DESCRIPTION:
+        return (WireLimit){ LARGEST_DESCRIPTION, 0, 0 };
+    case WIRE_END:
+        return (WireLimit){ ROTA_LONGEST_MESSAGE, ENDING_DONE, ENDING_STOPPED };
+    default:
+        return (WireLimit){ ROTA_LONGEST_MESSAGE, 0, INT64_MAX };
+    }
+}
 
 void wire_init(Wire *wire, int fd, WireSide side)
 {
@@ -88,15 +98,6 @@ void wire_flush(Wire *wire)
     }
 }
 
-void wire_send(Wire *wire, const Message *message)
-{
-    Header header = { message->kind, (uint32_t)message->size, message->first, message->second };
-
-    g_byte_array_append(wire->out, (const guint8 *)&header, sizeof header);
-    g_byte_array_append(wire->out, (const guint8 *)message->bytes, header.size);
-    wire_flush(wire);
-}
-
 static struct msghdr describe_transfer(struct iovec *bytes, Control *control)
 {
     return (struct msghdr){ .msg_iov = bytes,
@@ -105,15 +106,31 @@ static struct msghdr describe_transfer(struct iovec *bytes, Control *control)
                             .msg_controllen = CMSG_LEN(sizeof(int)) };
 }
 
-void wire_pass(Wire *wire, const Message *message, int fd)
+static void pass_descriptor(const Wire *wire, Header header, int fd)
 {
-    Header header = { .kind = message->kind, .first = message->first };
     struct iovec bytes = { &header, sizeof header };
     Control control = { .header = { CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS } };
     struct msghdr transfer = describe_transfer(&bytes, &control);
 
     memcpy(CMSG_DATA(&control.header), &fd, sizeof fd);
     TEMP_FAILURE_RETRY(sendmsg(wire->fd, &transfer, MSG_NOSIGNAL));
+    close(fd);
+}
+
+void wire_send(Wire *wire, const RotaMessage *message)
+{
+    Header header = { message->kind, (uint32_t)message->size, message->first, message->second };
+
+    if (message->kind == ROTA_MESSAGE_LEFT) {
+        header.second = 0;
+        if (message->fd >= 0) {
+            pass_descriptor(wire, header, (int)message->fd);
+            return;
+        }
+    }
+    g_byte_array_append(wire->out, (const guint8 *)&header, sizeof header);
+    g_byte_array_append(wire->out, (const guint8 *)message->bytes, header.size);
+    wire_flush(wire);
 }
 
 /* One call brings at most one descriptor, and no bytes that were sent after it. */
@@ -133,14 +150,15 @@ static ssize_t receive_bytes(Wire *wire, struct iovec bytes)
 
 static bool is_within_limits(const Header *header)
 {
-    if (header->kind < WIRE_DESCRIPTION || header->kind >= WIRE_KINDS)
-        return false;
-    return header->size <= limits[header->kind].size && header->second >= 0 &&
-           header->first >= limits[header->kind].least &&
-           header->first <= limits[header->kind].most;
+    WireLimit limit = limit_of(header->kind);
+    bool is_from_worker = header->kind < ROTA_MESSAGE_KINDS ||
+                          (header->kind >= WIRE_DESCRIPTION && header->kind <= WIRE_END);
+
+    return is_from_worker && header->size <= limit.size && header->second >= 0 &&
+           header->first >= limit.least && header->first <= limit.most;
 }
 
-static Received take(Wire *wire, Message *message)
+static Received take(Wire *wire, RotaMessage *message)
 {
     size_t held = wire->in->len - wire->taken;
     Header header;
@@ -155,15 +173,16 @@ static Received take(Wire *wire, Message *message)
     if (held - sizeof header < header.size)
         return RECEIVED_NOTHING;
 
-    *message =
-        (Message){ header.kind, header.first, header.second, bytes + sizeof header, header.size };
-    if (header.kind == WIRE_LEFT)
-        message->second = g_steal_fd(&wire->passed_fd);
+    *message = (RotaMessage){
+        header.kind, { header.first }, { header.second }, bytes + sizeof header, header.size
+    };
+    if (header.kind == ROTA_MESSAGE_LEFT)
+        message->fd = g_steal_fd(&wire->passed_fd);
     wire->taken += sizeof header + header.size;
     return RECEIVED_MESSAGE;
 }
 
-Received wire_receive(Wire *wire, Message *message)
+Received wire_receive(Wire *wire, RotaMessage *message)
 {
     Received received;
 
@@ -186,7 +205,7 @@ struct pollfd wire_watch(const Wire *wire)
     return (struct pollfd){ .fd = wire->fd, .events = wire->out->len ? POLLIN | POLLOUT : POLLIN };
 }
 
-char *message_text(const Message *message)
+char *message_text(const RotaMessage *message)
 {
     return message->size ? g_strndup(message->bytes, message->size) : NULL;
 }

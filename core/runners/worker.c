@@ -33,78 +33,40 @@ static bool overdue(gpointer data)
     return worker->step_began >= worker->expires;
 }
 
-static void tell(Worker *worker, WireKind kind, int64_t first, const char *bytes, size_t size)
-{
-    wire_send(worker->wire, &(Message){ kind, first, 0, bytes, size });
-}
-
-static void tell_log(gpointer data, RotaLogLevel level, const char *message)
-{
-    tell(data, WIRE_LOG, level, message, strlen(message));
-}
-
-static void tell_output(gpointer data, int stream, const char *bytes, size_t size)
-{
-    tell(data, WIRE_OUTPUT, stream, bytes, size);
-}
-
-static void tell_checkpoint(gpointer data, GBytes *bytes)
-{
-    tell(data, WIRE_CHECKPOINT, 0, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-}
-
-static void tell_spawned(gpointer data, pid_t pid)
-{
-    Worker *worker = data;
-
-    tell(worker, WIRE_SPAWNED, pid, NULL, 0);
-    if (worker->await_noted)
-        worker->await_noted(worker->data);
-}
-
-static void tell_left(gpointer data, int stream, int fd)
-{
-    Worker *worker = data;
-    Message message = { .kind = WIRE_LEFT, .first = stream };
-
-    if (fd < 0)
-        wire_send(worker->wire, &message);
-    else
-        wire_pass(worker->wire, &message, fd);
-    descriptor_close(&fd);
-}
-
 static void flush_progress(Worker *worker)
 {
-    if (worker->progress.kind != WIRE_PROGRESS)
+    if (worker->progress.kind != ROTA_MESSAGE_PROGRESS)
         return;
     wire_send(worker->wire, &worker->progress);
-    worker->progress_told = worker->progress;
-    worker->progress = (Message){ 0 };
+    worker->done_sent = worker->progress.done;
+    worker->progress = (RotaMessage){ 0 };
     worker->progress_at = rota_clock_uptime();
 }
 
 /* An inner loop may report every item. That is passed on for each hundredth, or now and then. */
-static void note_progress(gpointer data, int64_t done, int64_t total)
+static void throttle_progress(Worker *worker, const RotaMessage *progress)
 {
-    Worker *worker = data;
-    bool has_leapt = total && done - worker->progress_told.first > total / 100;
+    bool has_leapt = progress->total && progress->done - worker->done_sent > progress->total / 100;
 
-    worker->progress = (Message){ .kind = WIRE_PROGRESS, .first = done, .second = total };
+    worker->progress = *progress;
     if (has_leapt || rota_clock_uptime() - worker->progress_at >= PROGRESS_INTERVAL)
         flush_progress(worker);
 }
 
+static void send_message(gpointer data, const RotaMessage *message)
+{
+    Worker *worker = data;
+
+    if (message->kind == ROTA_MESSAGE_PROGRESS)
+        throttle_progress(worker, message);
+    else
+        wire_send(worker->wire, message);
+    if (message->kind == ROTA_MESSAGE_SPAWNED && worker->await_ack)
+        worker->await_ack(worker->data);
+}
+
 static const RotaRunHost host = {
-    .now = now,
-    .slice_is_over = slice_is_over,
-    .overdue = overdue,
-    .log = tell_log,
-    .output = tell_output,
-    .progress = note_progress,
-    .checkpoint = tell_checkpoint,
-    .spawned = tell_spawned,
-    .left = tell_left,
+    .now = now, .slice_is_over = slice_is_over, .overdue = overdue, .send = send_message
 };
 
 bool worker_begin(Worker *worker, const RotaPlugin *plugin, const RotaRunInput *input,
@@ -127,7 +89,7 @@ void worker_clear(Worker *worker)
     descriptor_close(&worker->wake_fd);
 }
 
-static void rest(Worker *worker, const RotaPause *pause)
+static void wait_for_events(Worker *worker, const RotaPause *pause)
 {
     struct pollfd *fds = g_new(struct pollfd, pause->count + 1);
     RotaDuration left = CLAMP(pause->deadline - rota_clock_uptime(), 0, 365 * ROTA_DAY);
@@ -139,21 +101,21 @@ static void rest(Worker *worker, const RotaPause *pause)
     fds[pause->count] = (struct pollfd){ .fd = worker->wake_fd, .events = POLLIN };
 
     flush_progress(worker);
-    tell(worker, WIRE_RESTING, true, NULL, 0);
+    wire_send(worker->wire, &(RotaMessage){ WIRE_WAITING, .first = true });
     ppoll(fds, pause->count + 1, &timeout, NULL);
-    tell(worker, WIRE_RESTING, false, NULL, 0);
+    wire_send(worker->wire, &(RotaMessage){ WIRE_WAITING, .first = false });
     eventfd_read(worker->wake_fd, &wakes);
     g_free(fds);
 }
 
-Message worker_drive(Worker *worker)
+RotaMessage worker_drive(Worker *worker)
 {
     RotaDuration timeout = rota_priority_timeout(worker->input->priority);
 
     worker->step_began = rota_clock_uptime();
     for (RotaPause pause; (pause = rota_run_advance(worker->run)).kind != ROTA_PAUSE_END;) {
         if (pause.kind == ROTA_PAUSE_WAIT)
-            rest(worker, &pause);
+            wait_for_events(worker, &pause);
         worker->step_began = rota_clock_uptime();
         worker->expires = worker->step_began + timeout;
     }
@@ -163,7 +125,7 @@ Message worker_drive(Worker *worker)
     return message_of_ending(ending_of(outcome), outcome.message);
 }
 
-void worker_interrupt(Worker *worker, WireKind kind)
+void worker_interrupt(Worker *worker, unsigned kind)
 {
     if (kind == WIRE_KILL)
         rota_run_kill(worker->run);
@@ -172,9 +134,10 @@ void worker_interrupt(Worker *worker, WireKind kind)
     eventfd_write(worker->wake_fd, 1);
 }
 
-Message message_of_ending(Ending ending, const char *text)
+RotaMessage message_of_ending(Ending ending, const char *text)
 {
-    return (Message){ WIRE_END, ending, 0, text, text ? strnlen(text, ROTA_LONGEST_MESSAGE) : 0 };
+    return (RotaMessage){ WIRE_END, .first = ending, .bytes = text,
+                          .size = text ? strnlen(text, ROTA_LONGEST_MESSAGE) : 0 };
 }
 
 Ending ending_of(RotaOutcome outcome)

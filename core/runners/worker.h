@@ -6,7 +6,7 @@
 #include "runners/runners.h"
 #include "runners/wire.h"
 
-/* Set `wire`, `expires` and perhaps `await_noted` with its `data`, then call worker_begin(). */
+/* Set `wire`, `expires` and perhaps `await_ack` with its `data`, then call worker_begin(). */
 typedef struct {
     Wire *wire;
     RotaUptime expires; /* when the coming step would be overdue */
@@ -15,11 +15,11 @@ typedef struct {
     const RotaRunInput *input;
     int wake_fd;
     RotaUptime step_began;
-    Message progress;       /* the latest */
-    Message progress_told;  /* the last that was sent */
+    RotaMessage progress;   /* the latest, or zeros once that is sent */
+    int64_t done_sent;      /* of the last that was sent */
     RotaUptime progress_at; /* when that was */
 
-    void (*await_noted)(gpointer data); /* blocks until the daemon knows of a new child */
+    void (*await_ack)(gpointer data); /* blocks until the daemon knows of a new child */
     gpointer data;
 } Worker;
 
@@ -29,12 +29,12 @@ bool worker_begin(Worker *worker, const RotaPlugin *plugin, const RotaRunInput *
 void worker_clear(Worker *worker);
 
 /* Blocks until the run is over. The result is the last message, which is left to the caller. */
-Message worker_drive(Worker *worker);
+RotaMessage worker_drive(Worker *worker);
 
 /* From another thread: rota_run_stop() for WIRE_STOP, and rota_run_kill() for WIRE_KILL. */
-void worker_interrupt(Worker *worker, WireKind kind);
+void worker_interrupt(Worker *worker, unsigned kind);
 
 /* The WIRE_END that has this text, which may be NULL. */
-Message message_of_ending(Ending ending, const char *text);
+RotaMessage message_of_ending(Ending ending, const char *text);
 
 Ending ending_of(RotaOutcome outcome);

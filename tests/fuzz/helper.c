@@ -4,9 +4,7 @@
 #include <unistd.h>
 
 #include "fuzz.h"
-#include "lib/plugin/run.h"
 #include "runners/execution.h"
-#include "runners/pack.h"
 
 #define SECRET "hush-hush"
 
@@ -18,39 +16,39 @@ typedef struct {
     GString *output, *rest;
 } Heard;
 
-static void hear_log(gpointer data, RotaLogLevel level, const char *message)
+static void hear(gpointer data, const RotaMessage *message)
 {
-    g_assert_true(level >= ROTA_LOG_DEBUG && level <= ROTA_LOG_ERROR);
-    g_string_append_printf(((Heard *)data)->rest, "%s\n", message);
-}
+    Heard *heard = data;
 
-static void hear_output(gpointer data, int stream, const char *bytes, size_t size)
-{
-    g_assert_cmpint(stream, ==, STDOUT_FILENO);
-    g_string_append_len(((Heard *)data)->output, bytes, (gssize)size);
-}
-
-static void hear_progress(gpointer data G_GNUC_UNUSED, int64_t done, int64_t total)
-{
-    g_assert_true(done >= 0 && total >= 0);
-}
-
-static void hear_checkpoint(gpointer data G_GNUC_UNUSED, GBytes *bytes)
-{
-    g_assert_cmpuint(g_bytes_get_size(bytes), <=, ROTA_LARGEST_CHECKPOINT);
-}
-
-/* kill(2) reads the groups 0 and 1 as "my own" and "every process". */
-static void hear_spawned(gpointer data G_GNUC_UNUSED, pid_t pid)
-{
-    g_assert_cmpint(pid, >, 1);
+    switch (message->kind) {
+    case ROTA_MESSAGE_LOG:
+        g_assert_true(message->level >= ROTA_LOG_DEBUG && message->level <= ROTA_LOG_ERROR);
+        g_string_append_printf(heard->rest, "%s\n", message->bytes);
+        break;
+    case ROTA_MESSAGE_OUTPUT:
+        g_assert_cmpint(message->stream, ==, STDOUT_FILENO);
+        g_string_append_len(heard->output, message->bytes, (gssize)message->size);
+        break;
+    case ROTA_MESSAGE_PROGRESS:
+        g_assert_true(message->done >= 0 && message->total >= 0);
+        break;
+    case ROTA_MESSAGE_CHECKPOINT:
+        g_assert_cmpuint(message->size, <=, ROTA_LARGEST_CHECKPOINT);
+        break;
+    case ROTA_MESSAGE_SPAWNED:
+        /* kill(2) reads the groups 0 and 1 as "my own" and "every process". */
+        g_assert_cmpint(message->pid, >, 1);
+        break;
+    default:
+        g_assert_cmpuint(message->kind, <, ROTA_MESSAGE_KINDS);
+    }
 }
 
 /* The description as it would be sent. */
 static GBytes *packed(const RotaPluginInfo *plugin)
 {
     Wire daemon, worker;
-    Message message;
+    RotaMessage message;
     int fd;
 
     g_assert_true(wire_open(&daemon, &fd, NULL));
@@ -68,14 +66,14 @@ static GBytes *packed(const RotaPluginInfo *plugin)
 /* From a copy of its own size, so that a sanitizer sees a read past the end. */
 static RotaPluginInfo *unpacked(GBytes *bytes, GError **error)
 {
-    Message message = { .kind = WIRE_DESCRIPTION };
+    RotaMessage message = { .kind = WIRE_DESCRIPTION };
     const char *data = g_bytes_get_data(bytes, &message.size);
 
     message.bytes = data ? data : "";
     return unpack_description(&message, "fuzz.so", NULL, error);
 }
 
-static void check_description(const Message *message)
+static void check_description(const RotaMessage *message)
 {
     GError *error = NULL;
     g_autoptr(GBytes) received = g_bytes_new(message->bytes, message->size);
@@ -97,7 +95,7 @@ static void check_description(const Message *message)
 static bool receive(Wire *wire, Execution *execution)
 {
     Received received;
-    Message message;
+    RotaMessage message;
 
     while ((received = wire_receive(wire, &message)) == RECEIVED_MESSAGE) {
         if (message.kind == WIRE_DESCRIPTION)
@@ -126,13 +124,7 @@ static void feed(Execution *execution, const uint8_t *bytes, size_t size, size_t
 /* What the listener hears when the bytes come `piece` at a time. */
 static GString *transcript(const uint8_t *bytes, size_t size, size_t piece)
 {
-    static const RunListener listener = {
-        .log = hear_log,
-        .output = hear_output,
-        .progress = hear_progress,
-        .checkpoint = hear_checkpoint,
-        .spawned = hear_spawned,
-    };
+    static const RunListener listener = { .message = hear };
     g_autoptr(GPtrArray) secrets = g_ptr_array_new();
     g_autoptr(GString) output = g_string_new(NULL);
     Heard heard = { output, g_string_new(NULL) };

@@ -47,7 +47,7 @@ static void block(RotaRun *run)
 }
 
 /* Writes a message's header as the helper would. */
-static void forge(WireKind kind, uint32_t size, int64_t first)
+static void forge(uint32_t kind, uint32_t size, int64_t first)
 {
     struct {
         uint32_t kind, size;
@@ -69,9 +69,9 @@ static void crash(RotaRun *run)
     if (does(run, "exit"))
         exit(0);
     if (does(run, "huge-message"))
-        forge(WIRE_OUTPUT, UINT32_MAX, STDOUT_FILENO);
+        forge(ROTA_MESSAGE_OUTPUT, UINT32_MAX, STDOUT_FILENO);
     if (does(run, "false-child")) {
-        forge(WIRE_SPAWNED, 0, rota_option_int(run, "number"));
+        forge(ROTA_MESSAGE_SPAWNED, 0, rota_option_int(run, "number"));
         abort();
     }
 }

@@ -6,7 +6,7 @@
 #include "lib/base/log.h"
 #include "lib/plugin/process.h"
 #include "run-rig.h"
-#include "runners/pack.h"
+#include "runners/wire.h"
 
 static void a_crash_ends_that_run_and_its_children_alone(Rig *rig)
 {
@@ -78,7 +78,7 @@ static void a_damaged_description_is_refused_or_sound(Rig *rig)
 {
     const RotaPluginInfo *plugin = rig_job(rig, "plugin: probe, with: {do: nothing}")->plugin;
     Wire ours, theirs;
-    Message whole;
+    RotaMessage whole;
     int fd;
 
     g_assert_true(wire_open(&ours, &fd, NULL));
@@ -89,10 +89,11 @@ static void a_damaged_description_is_refused_or_sound(Rig *rig)
         g_autofree char *bytes = g_memdup2(whole.bytes, whole.size);
         g_autoptr(GError) error = NULL;
 
-        g_assert_null(unpack_description(&(Message){ .bytes = bytes, .size = i }, "p", NULL, NULL));
+        g_assert_null(
+            unpack_description(&(RotaMessage){ .bytes = bytes, .size = i }, "p", NULL, NULL));
         bytes[i] = (char)g_test_rand_int();
-        g_autoptr(RotaPluginInfo) info =
-            unpack_description(&(Message){ .bytes = bytes, .size = whole.size }, "p", NULL, &error);
+        g_autoptr(RotaPluginInfo) info = unpack_description(
+            &(RotaMessage){ .bytes = bytes, .size = whole.size }, "p", NULL, &error);
         g_assert_true(!info != !error);
     }
     wire_clear(&ours);

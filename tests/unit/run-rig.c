@@ -17,34 +17,24 @@ typedef struct {
     RigTest test;
 } Case;
 
-static void on_log(gpointer data, RotaLogLevel level G_GNUC_UNUSED, const char *message)
-{
-    g_string_append_printf(((Heard *)data)->log, "%s\n", message);
-}
-
-static void on_output(gpointer data, int stream, const char *bytes, size_t size)
+static void on_message(gpointer data, const RotaMessage *message)
 {
     Heard *heard = data;
 
-    g_string_append_len(stream == STDOUT_FILENO ? heard->output : heard->errors, bytes,
-                        (gssize)size);
-}
-
-static void on_progress(gpointer data, int64_t done, int64_t total)
-{
-    ((Heard *)data)->done = done;
-    ((Heard *)data)->total = total;
-}
-
-static void on_checkpoint(gpointer data, GBytes *bytes)
-{
-    g_bytes_unref(((Heard *)data)->checkpoint);
-    ((Heard *)data)->checkpoint = g_bytes_ref(bytes);
-}
-
-static void on_spawned(gpointer data, pid_t pid)
-{
-    ((Heard *)data)->child = pid;
+    if (message->kind == ROTA_MESSAGE_LOG) {
+        g_string_append_printf(heard->log, "%s\n", message->bytes);
+    } else if (message->kind == ROTA_MESSAGE_OUTPUT) {
+        g_string_append_len(message->stream == STDOUT_FILENO ? heard->output : heard->errors,
+                            message->bytes, (gssize)message->size);
+    } else if (message->kind == ROTA_MESSAGE_PROGRESS) {
+        heard->done = message->done;
+        heard->total = message->total;
+    } else if (message->kind == ROTA_MESSAGE_CHECKPOINT) {
+        g_bytes_unref(heard->checkpoint);
+        heard->checkpoint = g_bytes_new(message->bytes, message->size);
+    } else if (message->kind == ROTA_MESSAGE_SPAWNED) {
+        heard->child = (pid_t)message->pid;
+    }
 }
 
 static void on_late_output(gpointer data, const char *bytes, size_t size)
@@ -91,9 +81,7 @@ static void free_heard(gpointer data)
 
 Heard *rig_start(Rig *rig, const JobSpec *job)
 {
-    static const RunListener listener = {
-        on_log, on_output, on_progress, on_checkpoint, on_spawned, on_leaves_output, on_finished,
-    };
+    static const RunListener listener = { on_message, on_leaves_output, on_finished };
     Heard *heard = g_new0(Heard, 1);
 
     heard->log = g_string_new(NULL);

@@ -45,6 +45,11 @@ void children_clear(Children *children)
     g_free(children->failure);
 }
 
+static void tell_host(const Children *children, RotaMessage message)
+{
+    children->host->send(children->host_data, &message);
+}
+
 RotaChild *children_add(Children *children, const RotaChild *started)
 {
     RotaChild *child = g_memdup2(started, sizeof *started);
@@ -58,7 +63,7 @@ RotaChild *children_add(Children *children, const RotaChild *started)
     g_hash_table_add(children->all, child);
     g_ptr_array_add(children->live, child);
     g_mutex_unlock(&children->lock);
-    children->host->spawned(children->host_data, child->process.pid);
+    tell_host(children, (RotaMessage){ ROTA_MESSAGE_SPAWNED, .pid = child->process.pid });
     return child;
 }
 
@@ -78,7 +83,8 @@ static void pump(Children *children, RotaChild *child, int index)
     ssize_t size = read(outlet->fd, bytes, sizeof bytes);
     if (size > 0) {
         outlet->owed -= MIN(outlet->owed, (size_t)size);
-        children->host->output(children->host_data, STDOUT_FILENO + index, bytes, (size_t)size);
+        tell_host(children, (RotaMessage){ ROTA_MESSAGE_OUTPUT, .stream = STDOUT_FILENO + index,
+                                           .bytes = bytes, .size = (size_t)size });
         return;
     }
     outlet->owed = 0;
@@ -291,10 +297,11 @@ void children_hand_over(Children *children)
         drain(children, child);
         for (int outlet = 0; outlet < OUTLETS; outlet++) {
             if (child->outlets[outlet].fd >= 0)
-                children->host->left(children->host_data, STDOUT_FILENO + outlet,
-                                     g_steal_fd(&child->outlets[outlet].fd));
+                tell_host(children,
+                          (RotaMessage){ ROTA_MESSAGE_LEFT, .stream = STDOUT_FILENO + outlet,
+                                         .fd = g_steal_fd(&child->outlets[outlet].fd) });
         }
     }
     if (children_have_leftovers(children))
-        children->host->left(children->host_data, STDOUT_FILENO, -1);
+        tell_host(children, (RotaMessage){ ROTA_MESSAGE_LEFT, .stream = STDOUT_FILENO, .fd = -1 });
 }

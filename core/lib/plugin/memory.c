@@ -55,7 +55,10 @@ void rota_checkpoint_save(RotaRun *run, const void *data, size_t size)
     GBytes *older = run->checkpoint;
     run->checkpoint = g_bytes_new(data, size);
     g_bytes_unref(older);
-    run->host->checkpoint(run->host_data, run->checkpoint);
+    run->host->send(run->host_data,
+                    &(RotaMessage){ ROTA_MESSAGE_CHECKPOINT,
+                                    .bytes = g_bytes_get_data(run->checkpoint, NULL),
+                                    .size = size });
 }
 
 const void *rota_checkpoint_load(RotaRun *run, size_t *size)

@@ -5,6 +5,12 @@
 
 #include "lib/plugin/run-private.h"
 
+static void tell_host(const RotaRun *run, RotaMessage message)
+{
+    if (run->host)
+        run->host->send(run->host_data, &message);
+}
+
 void rota_log(RotaRun *run, RotaLogLevel level, const char *format, ...)
 {
     if (!format) {
@@ -20,8 +26,8 @@ void rota_log(RotaRun *run, RotaLogLevel level, const char *format, ...)
     /* From the habit of printf(). */
     if (g_str_has_suffix(message, "\n"))
         message[strlen(message) - 1] = '\0';
-    if (run->host)
-        run->host->log(run->host_data, MIN(level, ROTA_LOG_ERROR), message);
+    tell_host(run, (RotaMessage){ ROTA_MESSAGE_LOG, .level = MIN(level, ROTA_LOG_ERROR),
+                                  .bytes = message, .size = strlen(message) });
 }
 
 void rota_output(RotaRun *run, const void *data, size_t size)
@@ -30,13 +36,14 @@ void rota_output(RotaRun *run, const void *data, size_t size)
         run_misuse(run, "gave rota_output() a size, but no bytes");
         return;
     }
-    for (size_t done = 0; run->host && done < size; done += ROTA_LARGEST_OUTPUT)
-        run->host->output(run->host_data, STDOUT_FILENO, (const char *)data + done,
-                          MIN(size - done, ROTA_LARGEST_OUTPUT));
+    for (size_t done = 0; done < size; done += ROTA_LARGEST_OUTPUT)
+        tell_host(run, (RotaMessage){ ROTA_MESSAGE_OUTPUT, .stream = STDOUT_FILENO,
+                                      .bytes = (const char *)data + done,
+                                      .size = MIN(size - done, ROTA_LARGEST_OUTPUT) });
 }
 
 void rota_progress(RotaRun *run, int64_t done, int64_t total)
 {
-    if (run->host)
-        run->host->progress(run->host_data, MAX(done, 0), MAX(total, 0));
+    tell_host(run,
+              (RotaMessage){ ROTA_MESSAGE_PROGRESS, .done = MAX(done, 0), .total = MAX(total, 0) });
 }

@@ -2,30 +2,15 @@
 
 #pragma once
 
-#include <sys/types.h>
-
 #include "lib/plugin/input.h"
-
-enum {
-    ROTA_LONGEST_MESSAGE = 16 << 10, /* bytes of a log or failure message; the rest is cut off */
-    ROTA_LARGEST_OUTPUT = 16 << 10,  /* bytes that a host is handed at once */
-    ROTA_LARGEST_CHECKPOINT = 1 << 20,
-};
+#include "lib/plugin/message.h"
 
 /* All that a run asks of its host, always on the thread that advances it. */
 typedef struct {
     RotaUptime (*now)(gpointer data);
     bool (*slice_is_over)(gpointer data);
     bool (*overdue)(gpointer data);
-    void (*log)(gpointer data, RotaLogLevel level, const char *message);
-    void (*output)(gpointer data, int stream, const char *bytes, size_t size);
-    void (*progress)(gpointer data, int64_t done, int64_t total);
-    void (*checkpoint)(gpointer data, GBytes *bytes);
-    void (*spawned)(gpointer data, pid_t pid);
-
-    /* The run leaves processes running. The host takes `fd`, a pipe that they may print to, unless
-     * it is -1. It is called for each such pipe, and at least once. */
-    void (*left)(gpointer data, int stream, int fd);
+    void (*send)(gpointer data, const RotaMessage *message);
 
     /* May be NULL. The last step has returned, and a stop that is asked for now still counts. */
     void (*last_step_returned)(gpointer data);

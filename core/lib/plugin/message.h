@@ -1,0 +1,39 @@
+/* What a run tells its job. One struct carries it all the way, through a socket if need be. */
+
+#pragma once
+
+#include <rota/rota.h>
+
+enum {
+    ROTA_LONGEST_MESSAGE = 16 << 10, /* bytes of a log or failure message; the rest is cut off */
+    ROTA_LARGEST_OUTPUT = 16 << 10,  /* bytes of output in one message */
+    ROTA_LARGEST_CHECKPOINT = 1 << 20,
+};
+
+/* A new kind needs only a sender, and a case in the listener that cares. It may carry two numbers
+ * that are not negative, and a text of up to ROTA_LONGEST_MESSAGE, in which secrets get masked. */
+enum {
+    ROTA_MESSAGE_LOG,        /* `level` and a text */
+    ROTA_MESSAGE_OUTPUT,     /* `stream` and bytes */
+    ROTA_MESSAGE_PROGRESS,   /* `done` of `total` */
+    ROTA_MESSAGE_CHECKPOINT, /* bytes */
+    ROTA_MESSAGE_SPAWNED,    /* `pid` has started, and leads a session of its own */
+
+    /* The run leaves processes running. The receiver owns `fd`, the pipe of their `stream`, unless
+     * it is -1. There is one of these for each such pipe, and at least one. */
+    ROTA_MESSAGE_LEFT,
+    ROTA_MESSAGE_KINDS
+};
+
+/* It does not own its bytes. */
+typedef struct {
+    unsigned kind;
+    union {
+        int64_t first, level, stream, done, pid;
+    };
+    union {
+        int64_t second, total, fd;
+    };
+    const char *bytes;
+    size_t size;
+} RotaMessage;
