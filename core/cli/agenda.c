@@ -8,15 +8,15 @@
 #include "lib/base/quantity.h"
 #include "lib/base/time.h"
 #include "lib/calendar/instant.h"
+#include "rules/slots.h"
 
 /* A job with more runs in the span than the first is listed only as often as the second. So a day
  * of a job that runs each second is whole. */
 enum { MOST_RUNS = 100000, SAMPLE_RUNS = 10 };
 
-/* A job's next slot. */
+/* A job's coming runs. */
 typedef struct {
-    RotaInstant slot;
-    const JobSpec *job;
+    Forecast forecast;
     uint64_t runs_left; /* that may be listed */
 } Coming;
 
@@ -26,42 +26,34 @@ typedef struct {
     JsonList list;
 } Agenda;
 
-static bool comes_before(Coming a, Coming b)
+/* By the next run, and then in the order of the file. */
+static int compare_coming(gconstpointer first, gconstpointer second)
 {
-    return a.slot < b.slot || (a.slot == b.slot && a.job->index < b.job->index);
+    const Forecast *a = &((const Coming *)first)->forecast,
+                   *b = &((const Coming *)second)->forecast;
+
+    if (a->next != b->next)
+        return a->next < b->next ? -1 : 1;
+    return (a->spec->index > b->spec->index) - (a->spec->index < b->spec->index);
 }
 
-/* The heap has one item for each job, and the soonest at its top. */
-static void sift_down(Coming *heap, size_t count, size_t at)
+static void print_run(Agenda *agenda, const JobSpec *job, RotaInstant slot)
 {
-    Coming sinking = heap[at];
-
-    for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && comes_before(heap[child + 1], heap[child]);
-        if (!comes_before(heap[child], sinking))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = sinking;
-}
-
-static void print_run(Agenda *agenda, Coming run)
-{
-    int offset = rota_zone_offset(job_spec_zone_at(run.job, run.slot), run.slot);
-    RotaInstantText local = rota_instant_format_at(run.slot, offset);
+    int offset = rota_zone_offset(job_spec_zone_at(job, slot), slot);
+    RotaInstantText local = rota_instant_format_at(slot, offset);
 
     if (agenda->as_json) {
         Json *json = json_begin();
 
-        json_put_text(json, "job", run.job->name);
-        json_put_instant(json, "due", run.slot);
+        json_put_text(json, "job", job->name);
+        json_put_instant(json, "due", slot);
         json_put_text(json, "local", local.text);
         list_add(&agenda->list, json);
-    } else if (run.job->when.jitter) {
-        printf("%s  %s (up to %s late)\n", local.text, run.job->name,
-               rota_duration_format(run.job->when.jitter).text);
+    } else if (job->when.jitter) {
+        printf("%s  %s (up to %s late)\n", local.text, job->name,
+               rota_duration_format(job->when.jitter).text);
     } else {
-        printf("%s  %s\n", local.text, run.job->name);
+        printf("%s  %s\n", local.text, job->name);
     }
 }
 
@@ -70,41 +62,37 @@ static bool is_within(const Agenda *agenda, RotaInstant slot)
     return slot <= agenda->until && slot != ROTA_NEVER;
 }
 
-static bool has_too_many_runs(const Agenda *agenda, const JobSpec *job, RotaInstant slot)
+static bool has_too_many_runs(const Agenda *agenda, Forecast runs)
 {
+    RotaDuration every = runs.state.every;
+
     /* An interval needs no counting. */
-    if (is_within(agenda, slot) && job->when.every && job->when.delay < 0 &&
-        (agenda->until - agenda->from) / job->when.every > MOST_RUNS)
+    if (is_within(agenda, runs.next) && every && runs.spec->when.delay < 0 &&
+        (agenda->until - agenda->from) / every > MOST_RUNS)
         return true;
-    for (unsigned count = 0; count < MOST_RUNS && is_within(agenda, slot); count++)
-        slot = job_spec_next_slot(job, agenda->from, slot);
-    return is_within(agenda, slot);
+    for (unsigned count = 0; count < MOST_RUNS && is_within(agenda, runs.next); count++)
+        forecast_advance(&runs);
+    return is_within(agenda, runs.next);
 }
 
 static Coming first_run(const Agenda *agenda, const JobSpec *job)
 {
-    RotaInstant slot = job_spec_next_slot(job, agenda->from, agenda->from - 1);
-    bool is_sampled = !agenda->lists_all && has_too_many_runs(agenda, job, slot);
+    Forecast forecast = forecast_begin(job, agenda->from);
+    bool is_sampled = !agenda->lists_all && has_too_many_runs(agenda, forecast);
 
-    return (Coming){ slot, job, is_sampled ? SAMPLE_RUNS : UINT64_MAX };
-}
-
-static void advance(const Agenda *agenda, Coming *run)
-{
-    run->slot =
-        --run->runs_left ? job_spec_next_slot(run->job, agenda->from, run->slot) : ROTA_NEVER;
+    return (Coming){ forecast, is_sampled ? SAMPLE_RUNS : UINT64_MAX };
 }
 
 /* It comes after the list, where it is seen. */
-static void tell_of_samples(const Coming *heap, size_t count)
+static void tell_of_samples(const Coming *jobs, size_t count)
 {
     fflush(stdout);
-    for (const Coming *run = heap; run < heap + count; run++) {
-        if (run->runs_left == 0)
+    for (size_t i = 0; i < count; i++) {
+        if (jobs[i].runs_left == 0)
             complain(STATUS_OK,
                      "job \"%s\" has more than %d,000 runs, so only its first %d are listed; "
                      "shorten --for, or add --all",
-                     run->job->name, MOST_RUNS / 1000, SAMPLE_RUNS);
+                     jobs[i].forecast.spec->name, MOST_RUNS / 1000, SAMPLE_RUNS);
     }
 }
 
@@ -113,25 +101,28 @@ static void tell_of_samples(const Coming *heap, size_t count)
 static bool print_runs(Agenda *agenda, const Config *config)
 {
     size_t count = config->job_count;
-    Coming *heap = g_new(Coming, count + 1);
-    bool has_runs = false;
+    g_autofree Coming *jobs = g_new(Coming, count);
+    g_autoptr(GTree) queue = g_tree_new(compare_coming); /* those with a run still to be listed */
 
-    heap[0].slot = ROTA_NEVER;
-    for (size_t i = 0; i < count; i++)
-        heap[i] = first_run(agenda, &config->jobs[i]);
-    for (size_t i = count / 2; i > 0; i--)
-        sift_down(heap, count, i - 1);
+    for (size_t i = 0; i < count; i++) {
+        jobs[i] = first_run(agenda, &config->jobs[i]);
+        if (is_within(agenda, jobs[i].forecast.next))
+            g_tree_insert(queue, &jobs[i], NULL);
+    }
 
-    while (is_within(agenda, heap->slot) && !ferror(stdout)) {
-        print_run(agenda, *heap);
-        has_runs = true;
-        advance(agenda, heap);
-        sift_down(heap, count, 0);
+    bool has_runs = g_tree_nnodes(queue) > 0;
+    while (g_tree_nnodes(queue) > 0 && !ferror(stdout)) {
+        Coming *first = g_tree_node_key(g_tree_node_first(queue));
+
+        g_tree_remove(queue, first);
+        print_run(agenda, first->forecast.spec, first->forecast.next);
+        forecast_advance(&first->forecast);
+        if (--first->runs_left > 0 && is_within(agenda, first->forecast.next))
+            g_tree_insert(queue, first, NULL);
     }
     if (agenda->as_json)
         list_end(&agenda->list);
-    tell_of_samples(heap, count);
-    g_free(heap);
+    tell_of_samples(jobs, count);
     return has_runs;
 }
 

@@ -7,18 +7,13 @@
 #include "cli/table.h"
 #include "config/spec.h"
 #include "lib/base/time.h"
+#include "rules/slots.h"
 
 enum { MOST_WARNINGS_SHOWN = 100 };
 
-/* The job's next slot, if a daemon were started now. */
-static RotaInstant next_slot(const JobSpec *job, RotaInstant now)
-{
-    return job_spec_next_slot(job, now, now - 1);
-}
-
 static RotaInstantText format_next(const JobSpec *job, RotaInstant now)
 {
-    RotaInstant slot = next_slot(job, now);
+    RotaInstant slot = forecast_begin(job, now).next;
 
     if (!job->when.enabled)
         return (RotaInstantText){ "disabled" };
@@ -64,7 +59,7 @@ static void put_job(Json *json, const JobSpec *job, RotaInstant now)
     json_put_text(json, "plugin", job->plugin->name);
     json_put_truth(json, "enabled", job->when.enabled);
     json_put_text(json, "schedule", words);
-    json_put_instant(json, "next", next_slot(job, now));
+    json_put_instant(json, "next", forecast_begin(job, now).next);
 }
 
 static void print_for_scripts(const Config *config, RotaInstant now)

@@ -47,8 +47,10 @@ static void loaded_clear(gpointer data)
 static bool has_schedule_in(const Config *config, const RotaZone *zone)
 {
     for (const JobSpec *job = config->jobs; job < config->jobs + config->job_count; job++) {
-        for (size_t i = 0; i < job->when.schedule_count; i++) {
-            if (rota_schedule_is_read_in(job->when.schedules[i], zone))
+        ScheduleList schedules = triggers_schedules(&job->when);
+
+        for (size_t i = 0; i < schedules.count; i++) {
+            if (rota_schedule_is_read_in(schedules.items[i], zone))
                 return true;
         }
     }
@@ -99,7 +101,6 @@ static void reader_open(Reader *reader, const char *path)
     reader->pools_by_name = g_hash_table_new(g_str_hash, g_str_equal);
     reader->plugins_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     reader->zones_by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    reader->schedules_by_text = schedule_table_new();
     reader->reviewed = g_hash_table_new(g_str_hash, g_str_equal);
 }
 
@@ -110,7 +111,7 @@ static void reader_close(Reader *reader)
     g_hash_table_unref(reader->pools_by_name);
     g_hash_table_unref(reader->plugins_by_name);
     g_hash_table_unref(reader->zones_by_name);
-    g_hash_table_unref(reader->schedules_by_text);
+    g_clear_pointer(&reader->schedules_by_text, g_hash_table_unref);
     g_hash_table_unref(reader->reviewed);
     problems_free(reader->problems);
     arena_clear(&reader->scratch);

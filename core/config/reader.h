@@ -7,6 +7,7 @@
 #include "config/config.h"
 #include "config/document.h"
 #include "config/keys.h"
+#include "model/trigger.h"
 
 /* A Config, with all that it owns. */
 typedef struct {
@@ -69,8 +70,8 @@ struct Reader {
     GHashTable *pools_by_name;
     GHashTable *plugins_by_name; /* and by path */
     GHashTable *zones_by_name;
-    GHashTable *schedules_by_text;
-    GHashTable *reviewed; /* the users and programs that have been looked for */
+    GHashTable *schedules_by_text; /* NULL until triggers/calendar.c needs it */
+    GHashTable *reviewed;          /* the users and programs that have been looked for */
 };
 
 /* config.c */
@@ -83,7 +84,7 @@ void loaded_set_digest(Loaded *loaded);
 /* values.c: plain values, and maps of keys */
 
 ReadValue read_text, read_truth, read_count, read_factor, read_size, read_duration, read_limit,
-    read_interval, read_choice, read_section, read_retry;
+    read_choice, read_section, read_retry;
 
 /* A scalar's text without the blanks around it. For another node: reports it, and is NULL. */
 const char *reader_word(Reader *reader, const char *key, const Node *value);
@@ -133,10 +134,11 @@ void reader_read_jobs(Reader *reader);
 
 /* triggers.c */
 
-ReadValue read_zone, read_schedules, read_instants;
+ReadValue read_zone, read_trigger;
 
-/* For Reader.schedules_by_text. */
-GHashTable *schedule_table_new(void);
+/* The job's trigger of that kind, which is added with a value of zero if it has none yet. The
+ * pointer is good until the next call. */
+Trigger *reader_trigger(Reader *reader, const TriggerKind *kind);
 
 /* The job's zone, which becomes the machine's if it has none yet. */
 RotaZone *reader_settle_zone(Reader *reader);

@@ -242,10 +242,18 @@ static void review_command(Reader *reader)
         review_user(reader, user);
 }
 
+static bool takes_delay(const Triggers *when)
+{
+    for (unsigned i = 0; i < when->count; i++) {
+        if (when->items[i].kind->takes_delay)
+            return true;
+    }
+    return false;
+}
+
 void review_job(Reader *reader)
 {
     const Draft *job = &reader->job;
-    const Triggers *when = &job->spec->when;
 
     if (!is_reviewing(reader) || !job->spec->plugin)
         return;
@@ -258,7 +266,7 @@ void review_job(Reader *reader)
         !reader->loaded->config.cluster.url)
         warn(reader, job->values[JOB_NODES],
              "without \"cluster\" this machine runs the job, whatever \"nodes\" says");
-    if (job->own[JOB_DELAY] && !when->every && !when->at_startup && !when->at_boot)
+    if (job->own[JOB_DELAY] && !takes_delay(&job->spec->when))
         warn(reader, job->own[JOB_DELAY],
              "\"delay\" holds back only a first every, startup or boot run, and this job has none; "
              "remove it, or use \"jitter\"");

@@ -37,15 +37,23 @@ static RotaSchedule *move_schedule(Move *move, RotaSchedule *schedule)
     return moved;
 }
 
+static ScheduleList move_schedules(Move *move, ScheduleList list)
+{
+    RotaSchedule **moved = arena_new(&move->loaded->arena, RotaSchedule *, list.count);
+
+    for (size_t i = 0; i < list.count; i++)
+        moved[i] = move_schedule(move, list.items[i]);
+    return (ScheduleList){ moved, list.count };
+}
+
 static void move_triggers(Move *move, Triggers *when)
 {
-    RotaSchedule **schedules =
-        arena_new(&move->loaded->arena, RotaSchedule *, when->schedule_count);
-
-    for (size_t i = 0; i < when->schedule_count; i++)
-        schedules[i] = move_schedule(move, when->schedules[i]);
-    when->schedules = schedules;
+    when->items = arena_copy(&move->loaded->arena, when->items, when->count * sizeof(Trigger));
     when->zone = move->zone;
+    for (unsigned i = 0; i < when->count; i++) {
+        if (when->items[i].kind->has_schedules)
+            when->items[i].schedules = move_schedules(move, when->items[i].schedules);
+    }
 }
 
 /* Points a list at the copies of its jobs. */

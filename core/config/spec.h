@@ -7,6 +7,9 @@
 /* Whether two jobs, of the same Config or of two, are set up alike. A rebuilt plugin differs. */
 bool job_spec_equal(const JobSpec *a, const JobSpec *b);
 
+/* Whether two lists name the same jobs, in the same order. */
+bool job_list_equal(const JobList *a, const JobList *b);
+
 /* A hash of the job's cron expressions and instants. It is stored, so it never changes. */
 uint64_t job_spec_schedule_digest(const JobSpec *job);
 uint64_t triggers_schedule_digest(const Triggers *when);
@@ -17,10 +20,6 @@ uint64_t triggers_format_1_digest(const Triggers *when);
 /* A hash of what a checkpoint depends on: the plugin's name, its checkpoint version, and the
  * settings that are no secrets, in any order. It is stored, so it never changes. */
 uint64_t job_spec_work_digest(const JobSpec *job);
-
-/* The job's first slot after `after`, or ROTA_NEVER, for a daemon with no past that started at
- * `start`. Jitter is left out. */
-RotaInstant job_spec_next_slot(const JobSpec *job, RotaInstant start, RotaInstant after);
 
 /* The zone to show a slot in: the job's, unless the expression that has the slot names its own. */
 const RotaZone *job_spec_zone_at(const JobSpec *job, RotaInstant slot);

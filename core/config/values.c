@@ -144,14 +144,6 @@ void read_limit(Reader *reader, const Key *key, const Node *value, void *field)
                       value->text);
 }
 
-void read_interval(Reader *reader, const Key *key, const Node *value, void *field)
-{
-    RotaDuration interval = ROTA_NEVER;
-
-    read_limit(reader, key, value, &interval);
-    *(RotaDuration *)field = interval == ROTA_NEVER ? 0 : interval;
-}
-
 void read_choice(Reader *reader, const Key *key, const Node *value, void *field)
 {
     RotaSuggestion suggestion = { .typed = reader_word(reader, key->name, value) };

@@ -29,9 +29,9 @@ typedef struct {
     GArray *awaited; /* the ids of the attempts that have yet to end; NULL until it is answered */
     GSList *early;   /* of RotaRecord: the runs that were cancelled before it was */
     RotaRecord *failed; /* of a job for all nodes, a failure that is to be told last */
-} Trigger;
+} TriggerCall;
 
-static void give_attempt(Call *call, const Trigger *trigger, const RotaRecord *run)
+static void give_attempt(Call *call, const TriggerCall *trigger, const RotaRecord *run)
 {
     Json *json = json_begin();
 
@@ -58,7 +58,7 @@ static bool advance_awaited(GArray *awaited, const RotaEvent *end)
 /* The last object is the outcome of the whole, so it is a failure if any node had one. */
 static void await_attempt(Call *call, gpointer state, const RotaEvent *event)
 {
-    Trigger *trigger = state;
+    TriggerCall *trigger = state;
 
     if (event->kind != ROTA_EVENT_ENDED)
         return;
@@ -95,7 +95,7 @@ static void on_triggered(const ActionResult *result, const GError *error, gpoint
         [REQUEST_SKIPPED] = "skipped",
     };
     g_autoptr(HeldCall) call = data;
-    Trigger *trigger = call_state(call);
+    TriggerCall *trigger = call_state(call);
 
     /* Whoever waits for the outcome needs no promise that the run would outlast a restart. */
     if (result && trigger->wait && result->outcome != REQUEST_SKIPPED) {
@@ -116,7 +116,7 @@ static void on_triggered(const ActionResult *result, const GError *error, gpoint
 
 static void begin_trigger(Call *call, gpointer state)
 {
-    Trigger *trigger = state;
+    TriggerCall *trigger = state;
 
     if (trigger->wait)
         call_follow(call, trigger->job);
@@ -125,7 +125,7 @@ static void begin_trigger(Call *call, gpointer state)
 
 static void clear_trigger(gpointer state)
 {
-    Trigger *trigger = state;
+    TriggerCall *trigger = state;
 
     g_clear_pointer(&trigger->awaited, g_array_unref);
     g_slist_free_full(trigger->early, (GDestroyNotify)rota_record_free);
@@ -136,11 +136,11 @@ const Operation operation_trigger = {
     .name = "trigger",
     .parameters =
         (const Parameter[]){
-            { "job", PARAMETER_TEXT, offsetof(Trigger, job), .is_required = true },
-            { "wait", PARAMETER_TRUTH, offsetof(Trigger, wait), .is_required = false },
+            { "job", PARAMETER_TEXT, offsetof(TriggerCall, job), .is_required = true },
+            { "wait", PARAMETER_TRUTH, offsetof(TriggerCall, wait), .is_required = false },
             { 0 },
         },
-    .state_size = sizeof(Trigger),
+    .state_size = sizeof(TriggerCall),
     .begin = begin_trigger,
     .hear = await_attempt,
     .clear = clear_trigger,

@@ -23,22 +23,36 @@ typedef struct {
     unsigned limit;
 } PoolSpec;
 
+typedef struct {
+    RotaSchedule *const *items;
+    size_t count;
+} ScheduleList;
+
+typedef struct TriggerKind TriggerKind;
+
+/* One thing that makes a job run by itself. Its kind (model/trigger.h) says what the value means.
+ */
+typedef struct {
+    const TriggerKind *kind;
+    union {
+        int64_t number;
+        ScheduleList schedules;
+        const void *data; /* it lasts as long as the Config */
+    };
+} Trigger;
+
 typedef struct Triggers Triggers;
 
-/* When a job runs by itself. `schedule: "@every 1h"` lands in `every`, and @reboot in `at_boot`. */
+/* A job's triggers, at most one of each kind, and the settings that they share. */
 struct Triggers {
-    RotaSchedule *const *schedules; /* cron expressions and `at` instants */
-    size_t schedule_count;
-    RotaDuration every; /* 0 for none */
-    bool at_startup;
-    bool at_boot;
-    JobList after;
-    RotaDuration delay; /* before the first every, startup or boot run; negative if not given */
+    Trigger *items;
+    unsigned count;
+    bool enabled;
+    RotaDuration delay; /* before the first run; negative if not given */
     RotaDuration jitter;
     RotaZone *zone;
-    bool enabled;
-    const Triggers
-        *former; /* the same in the machine's former zone, if that has changed; or NULL */
+    JobList after;          /* its leaders, each of which has it among its `followers` */
+    const Triggers *former; /* the same in the machine's former zone; NULL if there is none */
 };
 
 typedef struct {

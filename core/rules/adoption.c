@@ -1,6 +1,5 @@
-/* Keeps a job's marks true when its spec, or the clock, has changed under them. */
+/* Keeps a job's state true when its spec, or the clock, has changed. */
 
-#include "config/spec.h"
 #include "lib/base/log.h"
 #include "lib/base/time.h"
 #include "rules/rules.h"
@@ -8,36 +7,20 @@
 
 bool job_follows_spec(const Job *job)
 {
-    const JobState *state = &job->state;
     const Triggers *when = &job->spec->when;
+    JobState trial = job->state;
 
-    return !state->retired && state->every == when->every && state->disabled != when->enabled &&
-           state->schedule_digest == job_spec_schedule_digest(job->spec);
-}
-
-/* A new job, or a changed schedule, has no past slots. */
-static void restart_what_changed(Job *job, RotaInstant now)
-{
-    const Triggers *when = &job->spec->when;
-    JobState *state = &job->state;
-    uint64_t digest = job_spec_schedule_digest(job->spec);
-
-    if (state->retired)
-        state->started = job_new_stamp(job);
-    if (state->retired || (state->schedule_digest != digest &&
-                           state->schedule_digest != triggers_format_1_digest(when)))
-        slots_restart_schedules(state, now);
-    if (state->retired || state->every != when->every)
-        slots_restart_interval(when, state, now);
-    state->retired = false;
-    state->schedule_digest = digest;
+    return !trial.retired && trial.disabled != when->enabled && !slots_reset(when, &trial, 0);
 }
 
 static void take_up_spec(Job *job, RotaInstant now)
 {
     bool is_enabled = job->spec->when.enabled;
 
-    restart_what_changed(job, now);
+    if (job->state.retired)
+        job->state.started = job_new_stamp(job);
+    slots_reset(&job->spec->when, &job->state, now);
+    job->state.retired = false;
     job_rewind(job);
     if (job->state.disabled && is_enabled)
         job_skip_to_now(job, "the job was disabled");
@@ -46,22 +29,6 @@ static void take_up_spec(Job *job, RotaInstant now)
     if (!is_enabled && !was_disabled)
         job_hold(job);
     effects_of(job)->save(job);
-}
-
-/* A startup or boot run is owed only to the jobs that the daemon starts with. */
-static void plan_startup(Job *job, bool at_startup, RotaInstant now)
-{
-    const Triggers *when = &job->spec->when;
-    bool is_owed = when->at_startup || job_owes_boot_run(job);
-
-    if (at_startup || (!when->at_startup && !when->at_boot))
-        job->startup = ROTA_NEVER;
-    if (at_startup && is_owed && job_is_ticking(job))
-        job->startup = rota_time_add(now, MAX(when->delay, 0));
-    if (job->startup == ROTA_NEVER && job_owes_boot_run(job)) {
-        job->state.boot = job->context->boot;
-        effects_of(job)->save(job);
-    }
 }
 
 /* A slot that was waiting out more jitter than the job has now is not late for that. */
@@ -87,7 +54,8 @@ void job_adopt(Job *job, bool at_startup)
     else
         take_up_spec(job, now);
     take_up_jitter(job, now);
-    plan_startup(job, at_startup, now);
+    if (triggers_start(job, at_startup, now))
+        effects_of(job)->save(job);
     checkpoint_review(job);
 }
 
@@ -98,6 +66,10 @@ static bool has_not_started(const Run *run)
 
 void job_retire(Job *job)
 {
+    for (const TriggerKind *const *kind = trigger_kinds; *kind; kind++) {
+        if ((*kind)->stop)
+            (*kind)->stop(job);
+    }
     job->state.retired = true;
     effects_of(job)->save(job);
     job_cancel(job, "the job was removed", has_not_started);
@@ -132,7 +104,7 @@ void job_follow_clock(Job *job, RotaDuration step)
     job_rewind(job);
 
     /* An interval has moved with the clock, so none of its slots can come twice. */
-    if (job->spec->when.schedule_count == 0)
+    if (triggers_schedules(&job->spec->when).count == 0)
         state->rewound_from = 0;
     effects_of(job)->save(job);
 }

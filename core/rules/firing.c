@@ -67,7 +67,7 @@ static RotaDuration tolerance(const Job *job)
     return rota_time_add(SLOT_TOLERANCE, MAX(job->state.jitter - job->jitter, 0));
 }
 
-/* `now` is less the job's jitter. The marks move first: a claim carries them. */
+/* `now` is less the job's jitter. The state moves first, because a claim stores it. */
 static void carry_out(Job *job, const SlotPlan *plan, RotaInstant now)
 {
     RotaInstant earliest = rota_time_add(now, -tolerance(job));
@@ -90,10 +90,21 @@ static void carry_out(Job *job, const SlotPlan *plan, RotaInstant now)
     }
 }
 
+static RotaCause startup_cause(const Job *job)
+{
+    const Triggers *when = &job->spec->when;
+
+    for (unsigned i = 0; i < when->count; i++) {
+        if (when->items[i].kind->startup_cause)
+            return when->items[i].kind->startup_cause(&when->items[i], job);
+    }
+    return ROTA_CAUSE_STARTUP;
+}
+
 /* A slot that runs at the same moment serves as the startup run too. */
 static void fire_startup(Job *job, bool slot_runs)
 {
-    RotaCause cause = job_owes_boot_run(job) ? ROTA_CAUSE_BOOT : ROTA_CAUSE_STARTUP;
+    RotaCause cause = startup_cause(job);
     RotaInstant due = job->startup;
 
     settle_startup(job);

@@ -164,8 +164,3 @@ static inline bool job_is_ticking(const Job *job)
 {
     return !job->state.paused && !job->state.disabled && !job->state.retired;
 }
-
-static inline bool job_owes_boot_run(const Job *job)
-{
-    return job->spec->when.at_boot && job->state.boot != job->context->boot;
-}

@@ -13,64 +13,59 @@ typedef struct {
     int64_t count;
     RotaInstant first;
     RotaInstant newest[MOST_CAUGHT_UP]; /* a ring: slot n is at n % MOST_CAUGHT_UP */
-} Walk;
+} SlotWalk;
 
-RotaInstant slots_next(const Triggers *when, const JobState *marks)
+RotaInstant slots_next(const Triggers *when, const JobState *state)
 {
-    RotaInstant next = when->every ? rota_time_add(marks->last_tick, when->every) : ROTA_NEVER;
-    RotaInstant handled = MAX(marks->newest_slot, marks->cursor);
+    RotaInstant next = ROTA_NEVER;
 
-    for (size_t i = 0; i < when->schedule_count; i++) {
-        const RotaSchedule *schedule = when->schedules[i];
-        RotaInstant after = rota_schedule_resume_point(schedule, handled, marks->cursor);
+    for (unsigned i = 0; i < when->count; i++) {
+        const Trigger *trigger = &when->items[i];
+        RotaInstant slot = trigger->kind->next ? trigger->kind->next(trigger, when, state) : next;
 
-        if (marks->zone_resume && rota_schedule_is_fixed_in(schedule, when->zone))
-            after = MAX(after, marks->zone_resume);
-
-        RotaInstant slot = rota_schedule_next(schedule, after);
         next = MIN(next, slot);
     }
     return next;
 }
 
-void slots_pass(JobState *marks, RotaInstant instant)
+void slots_pass(JobState *state, RotaInstant instant)
 {
-    marks->cursor = MAX(marks->cursor, instant);
-    marks->newest_slot = MAX(marks->newest_slot, instant);
-    if (marks->every && instant > marks->last_tick)
-        marks->last_tick = instant - (instant - marks->last_tick) % marks->every;
+    state->cursor = MAX(state->cursor, instant);
+    state->newest_slot = MAX(state->newest_slot, instant);
+    if (state->every && instant > state->last_tick)
+        state->last_tick = instant - (instant - state->last_tick) % state->every;
 }
 
-/* Walks from `marks` to `now`. False if it gave up on the way. */
-static bool walk_slots(Walk *walk, const Triggers *when, JobState marks, RotaInstant now)
+/* Walks from `state` to `now`. False if it gave up on the way. */
+static bool walk_slots(SlotWalk *walk, const Triggers *when, JobState state, RotaInstant now)
 {
     walk->count = 0;
-    walk->first = slots_next(when, &marks);
-    for (RotaInstant slot = walk->first; slot <= now; slot = slots_next(when, &marks)) {
+    walk->first = slots_next(when, &state);
+    for (RotaInstant slot = walk->first; slot <= now; slot = slots_next(when, &state)) {
         if (walk->count == MOST_COUNTED)
             return false;
         walk->newest[walk->count++ % MOST_CAUGHT_UP] = slot;
-        slots_pass(&marks, slot);
+        slots_pass(&state, slot);
     }
     return true;
 }
 
 /* The slot that lies `back` before the newest of a walk. */
-static RotaInstant walked_slot(const Walk *walk, int64_t back)
+static RotaInstant walked_slot(const SlotWalk *walk, int64_t back)
 {
     return walk->newest[(walk->count - 1 - back) % MOST_CAUGHT_UP];
 }
 
 /* Finds the newest slots of a long stretch. It looks back over `reach`, then further until the walk
  * holds enough of them, and less far again if they were too many to finish. */
-static void walk_newest(Walk *walk, const Triggers *when, const JobState *marks, RotaInstant now,
-                        RotaDuration reach)
+static void walk_newest(SlotWalk *walk, const Triggers *when, const JobState *state,
+                        RotaInstant now, RotaDuration reach)
 {
     RotaDuration too_short = 0;
     RotaDuration too_long = now - walk->first + 1;
 
     for (;;) {
-        JobState later = *marks;
+        JobState later = *state;
 
         reach = MIN(reach, too_short + (too_long - too_short) / 2);
         slots_pass(&later, now - reach);
@@ -84,36 +79,36 @@ static void walk_newest(Walk *walk, const Triggers *when, const JobState *marks,
     }
 }
 
-/* Walks every due slot or, if they are too many, the newest; the rest are reckoned from their pace.
- */
-static PassedSlots survey(Walk *walk, const Triggers *when, const JobState *marks, RotaInstant now)
+/* Walks every due slot. If they are too many it walks the newest, and estimates the count. */
+static PassedSlots walk_due_slots(SlotWalk *walk, const Triggers *when, const JobState *state,
+                                  RotaInstant now)
 {
-    if (walk_slots(walk, when, *marks, now))
+    if (walk_slots(walk, when, *state, now))
         return (PassedSlots){ .count = walk->count, .first = walk->first };
 
     RotaInstant first = walk->first;
     double gap = (double)(walked_slot(walk, 0) - first) / (MOST_COUNTED - 1);
 
-    walk_newest(walk, when, marks, now, (RotaDuration)(2 * MOST_CAUGHT_UP * gap));
+    walk_newest(walk, when, state, now, (RotaDuration)(2 * MOST_CAUGHT_UP * gap));
     return (PassedSlots){
         .count = (int64_t)((double)(walked_slot(walk, 0) - first) / gap + 1.5),
         .first = first,
-        .estimated = when->schedule_count > 0,
+        .estimated = triggers_schedules(when).count > 0,
     };
 }
 
-PassedSlots slots_due(const Triggers *when, const JobState *marks, RotaInstant now)
+PassedSlots slots_due(const Triggers *when, const JobState *state, RotaInstant now)
 {
-    Walk walk;
+    SlotWalk walk;
 
-    return survey(&walk, when, marks, now);
+    return walk_due_slots(&walk, when, state, now);
 }
 
-SlotPlan slots_plan(const Triggers *when, CatchUp catch_up, const JobState *marks, RotaInstant now,
+SlotPlan slots_plan(const Triggers *when, CatchUp catch_up, const JobState *state, RotaInstant now,
                     RotaDuration tolerance)
 {
-    Walk walk;
-    SlotPlan plan = { .passed = survey(&walk, when, marks, now), .slot = ROTA_NEVER };
+    SlotWalk walk;
+    SlotPlan plan = { .passed = walk_due_slots(&walk, when, state, now), .slot = ROTA_NEVER };
 
     if (walk.count == 0)
         return plan;
@@ -127,65 +122,78 @@ SlotPlan slots_plan(const Triggers *when, CatchUp catch_up, const JobState *mark
     return plan;
 }
 
-void slots_restart_schedules(JobState *marks, RotaInstant now)
+void slots_restart_schedules(JobState *state, RotaInstant now)
 {
-    marks->cursor = now;
-    marks->newest_slot = NO_SLOT;
-    marks->zone_resume = 0;
+    state->cursor = now;
+    state->newest_slot = NO_SLOT;
+    state->zone_resume = 0;
 }
 
-/* Where the grid of an interval that begins now has its tick before the first. It lies on a whole
- * millisecond, as an instant does once it is printed. */
-static RotaInstant tick_before_first(const Triggers *when, RotaInstant now)
+bool slots_reset(const Triggers *when, JobState *state, RotaInstant now)
 {
-    RotaInstant start = (now + ROTA_MILLISECOND - 1) / ROTA_MILLISECOND * ROTA_MILLISECOND;
+    bool has_changed = false;
 
-    return when->delay < 0 ? start : rota_time_add(start, when->delay - when->every);
+    for (const TriggerKind *const *kind = trigger_kinds; *kind; kind++) {
+        if ((*kind)->reset)
+            has_changed |= (*kind)->reset(triggers_find(when, *kind), when, state, now);
+    }
+    return has_changed;
 }
 
-void slots_restart_interval(const Triggers *when, JobState *marks, RotaInstant now)
+bool triggers_start(Job *job, bool at_startup, RotaInstant now)
 {
-    marks->every = when->every;
-    marks->last_tick = tick_before_first(when, now);
+    bool has_changed = false;
+
+    for (const TriggerKind *const *kind = trigger_kinds; *kind; kind++) {
+        const Trigger *trigger = triggers_find(&job->spec->when, *kind);
+
+        if (trigger && (*kind)->start)
+            has_changed |= (*kind)->start(trigger, job, at_startup, now);
+        else if (!trigger && (*kind)->stop)
+            (*kind)->stop(job);
+    }
+    return has_changed;
 }
 
-static bool are_far_ahead(const JobState *marks, RotaInstant now)
+static bool is_far_ahead(const JobState *state, RotaInstant now)
 {
-    return MAX(marks->cursor, marks->newest_slot) > rota_time_add(now, ROTA_CLOCK_CORRECTION_LIMIT);
+    return MAX(state->cursor, state->newest_slot) > rota_time_add(now, ROTA_CLOCK_CORRECTION_LIMIT);
 }
 
-/* What was kept before may itself be from a wrong clock, so it gives way to a slot that was dealt
- * with since, if the clock has gone far back from that. */
-void slots_remember(JobState *marks, RotaInstant now)
+/* An earlier `rewound_from` may itself come from a wrong clock. So it is replaced if a slot has run
+ * since, and the clock has now gone far back from that slot. */
+void slots_remember(JobState *state, RotaInstant now)
 {
-    RotaInstant newest = MAX(marks->cursor, marks->newest_slot);
-    bool starts_anew = are_far_ahead(marks, now) && marks->newest_slot != NO_SLOT;
+    RotaInstant newest = MAX(state->cursor, state->newest_slot);
+    bool starts_anew = is_far_ahead(state, now) && state->newest_slot != NO_SLOT;
 
-    if (marks->cursor > now)
-        marks->rewound_from = starts_anew ? newest : MAX(marks->rewound_from, newest);
+    if (state->cursor > now)
+        state->rewound_from = starts_anew ? newest : MAX(state->rewound_from, newest);
 }
 
 /* A clock that got here tick by tick has passed those slots already. One that jumped was wrong
  * before, and the slots that it jumped over were dealt with before it went back. */
-static void restore(JobState *marks, RotaInstant now)
+static void restore(JobState *state, RotaInstant now)
 {
-    if (marks->rewound_from && marks->rewound_from <= now) {
-        slots_pass(marks, marks->rewound_from);
-        marks->rewound_from = 0;
+    if (state->rewound_from && state->rewound_from <= now) {
+        slots_pass(state, state->rewound_from);
+        state->rewound_from = 0;
     }
 }
 
-bool slots_rewind(const Triggers *when, JobState *marks, RotaInstant now)
+bool slots_rewind(const Triggers *when, JobState *state, RotaInstant now)
 {
-    bool was_wrong = are_far_ahead(marks, now);
+    bool was_wrong = is_far_ahead(state, now);
 
-    restore(marks, now);
-    slots_remember(marks, now);
-    marks->cursor = MIN(marks->cursor, now);
+    restore(state, now);
+    slots_remember(state, now);
+    state->cursor = MIN(state->cursor, now);
     if (was_wrong)
-        slots_restart_schedules(marks, marks->cursor);
-    if (when->every && marks->last_tick > MAX(now + ROTA_MILLISECOND, tick_before_first(when, now)))
-        slots_restart_interval(when, marks, now);
+        slots_restart_schedules(state, state->cursor);
+    for (unsigned i = 0; i < when->count; i++) {
+        if (when->items[i].kind->rewind)
+            when->items[i].kind->rewind(&when->items[i], when, state, now);
+    }
     return was_wrong;
 }
 
@@ -194,4 +202,38 @@ bool slots_are_rare(const Triggers *when, RotaInstant slot)
     JobState after = { .cursor = slot, .newest_slot = slot, .last_tick = slot };
 
     return slots_next(when, &after) > rota_time_add(slot, SLOT_TOLERANCE);
+}
+
+static void find_next(Forecast *forecast)
+{
+    RotaInstant slot = slots_next(&forecast->spec->when, &forecast->state);
+
+    forecast->next = MIN(slot, forecast->startup);
+}
+
+Forecast forecast_begin(const JobSpec *spec, RotaInstant start)
+{
+    Forecast forecast = { spec, ROTA_NEVER, ROTA_NEVER, { .retired = true } };
+
+    if (!spec->when.enabled)
+        return forecast;
+    slots_reset(&spec->when, &forecast.state, start);
+    forecast.state.retired = false;
+
+    RuleContext new_boot = { .boot = 1 };
+    Job job = {
+        .context = &new_boot, .spec = spec, .state = forecast.state, .startup = ROTA_NEVER
+    };
+    triggers_start(&job, true, start);
+    forecast.startup = job.startup;
+    find_next(&forecast);
+    return forecast;
+}
+
+void forecast_advance(Forecast *forecast)
+{
+    if (forecast->startup <= forecast->next)
+        forecast->startup = ROTA_NEVER;
+    slots_pass(&forecast->state, forecast->next);
+    find_next(forecast);
 }

@@ -1,8 +1,8 @@
-/* Which of a job's slots are due, worked out from its triggers and the marks in its state. */
+/* Which of a job's slots are due, worked out from its triggers and its state. */
 
 #pragma once
 
-#include "model/job.h"
+#include "model/trigger.h"
 
 /* A slot that is not claimed within this time is missed. */
 #define SLOT_TOLERANCE ROTA_MINUTE
@@ -10,12 +10,11 @@
 /* How many slots `catch-up: all` goes back. */
 #define MOST_CAUGHT_UP 100
 
-/* The first slot that is not dealt with, of the schedules and the interval together; or ROTA_NEVER.
- */
-RotaInstant slots_next(const Triggers *when, const JobState *marks);
+/* The first slot that is not dealt with, of all the triggers together; or ROTA_NEVER. */
+RotaInstant slots_next(const Triggers *when, const JobState *state);
 
-/* Marks every slot up to `instant` as dealt with. */
-void slots_pass(JobState *marks, RotaInstant instant);
+/* Records every slot up to `instant` as dealt with. */
+void slots_pass(JobState *state, RotaInstant instant);
 
 /* Consecutive slots that do not run. */
 typedef struct {
@@ -31,22 +30,43 @@ typedef struct {
 } SlotPlan;
 
 /* Decides what becomes of the slots up to `now`. One that is older than `tolerance` is missed. */
-SlotPlan slots_plan(const Triggers *when, CatchUp catch_up, const JobState *marks, RotaInstant now,
+SlotPlan slots_plan(const Triggers *when, CatchUp catch_up, const JobState *state, RotaInstant now,
                     RotaDuration tolerance);
 
 /* All the slots up to `now`, for a job that runs none of them. */
-PassedSlots slots_due(const Triggers *when, const JobState *marks, RotaInstant now);
+PassedSlots slots_due(const Triggers *when, const JobState *state, RotaInstant now);
 
-/* Begins the schedules, or the interval, with no past. */
-void slots_restart_schedules(JobState *marks, RotaInstant now);
-void slots_restart_interval(const Triggers *when, JobState *marks, RotaInstant now);
+/* Resets what the state holds for triggers that are new, changed or gone. False if there are none.
+ */
+bool slots_reset(const Triggers *when, JobState *state, RotaInstant now);
 
-/* Keeps in mind how far the marks had got, before they follow a clock that has gone back. */
-void slots_remember(JobState *marks, RotaInstant now);
+/* Starts each trigger of a job that has come into force, and stops the kinds that it has none of.
+ * True if the job's state has changed. */
+bool triggers_start(Job *job, bool at_startup, RotaInstant now);
 
-/* Brings marks that lie ahead of the clock back to it, and forward again once the clock has
- * returned. True if they were so far ahead that the clock was wrong, then or now. */
-bool slots_rewind(const Triggers *when, JobState *marks, RotaInstant now);
+/* Begins the schedules with no past. */
+void slots_restart_schedules(JobState *state, RotaInstant now);
+
+/* Records how far the state had got, before it follows a clock that has gone back. */
+void slots_remember(JobState *state, RotaInstant now);
+
+/* Brings a state that lies ahead of the clock back to it, and forward again once the clock has
+ * returned. True if it was so far ahead that the clock was wrong, then or now. */
+bool slots_rewind(const Triggers *when, JobState *state, RotaInstant now);
 
 /* Whether the slot after this one is more than SLOT_TOLERANCE away. */
 bool slots_are_rare(const Triggers *when, RotaInstant slot);
+
+/* The runs that a job with no past would have, in a daemon that starts at some instant. Jitter is
+ * left out. */
+typedef struct {
+    const JobSpec *spec;
+    RotaInstant next; /* ROTA_NEVER once there are no more */
+    RotaInstant startup;
+    JobState state;
+} Forecast;
+
+Forecast forecast_begin(const JobSpec *spec, RotaInstant start);
+
+/* Moves `next` on to the run after it. */
+void forecast_advance(Forecast *forecast);

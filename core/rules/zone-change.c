@@ -7,19 +7,22 @@
 
 static RotaInstant next_time_of_day(const Triggers *when, RotaInstant after)
 {
+    ScheduleList schedules = triggers_schedules(when);
     RotaInstant next = ROTA_NEVER;
 
-    for (size_t i = 0; i < when->schedule_count; i++) {
-        if (rota_schedule_is_fixed_in(when->schedules[i], when->zone))
-            next = MIN(next, rota_schedule_next(when->schedules[i], after));
+    for (size_t i = 0; i < schedules.count; i++) {
+        if (rota_schedule_is_fixed_in(schedules.items[i], when->zone))
+            next = MIN(next, rota_schedule_next(schedules.items[i], after));
     }
     return next;
 }
 
 static bool has_only_times_of_day(const Triggers *when)
 {
-    for (size_t i = 0; i < when->schedule_count; i++) {
-        if (!rota_schedule_is_fixed_in(when->schedules[i], when->zone))
+    ScheduleList schedules = triggers_schedules(when);
+
+    for (size_t i = 0; i < schedules.count; i++) {
+        if (!rota_schedule_is_fixed_in(schedules.items[i], when->zone))
             return false;
     }
     return true;
@@ -40,14 +43,22 @@ static void move_backlog(const Triggers *when, JobState *state, RotaInstant now)
         state->cursor = state->newest_slot = MIN(state->zone_resume, now);
 }
 
+/* As slots_next(), of the schedules alone. */
+static RotaInstant next_scheduled_slot(const Triggers *when, const JobState *state)
+{
+    for (unsigned i = 0; i < when->count; i++) {
+        if (when->items[i].kind->has_schedules)
+            return when->items[i].kind->next(&when->items[i], when, state);
+    }
+    return ROTA_NEVER;
+}
+
 /* Starts the job's slots afresh from now. Returns the slot of the one run that is owed, which may
  * also be one that was waiting out its jitter; or ROTA_NEVER. */
 static RotaInstant move_to_now(const Triggers *when, JobState *state, RotaInstant now)
 {
-    Triggers former = *when->former;
+    RotaInstant pending = next_scheduled_slot(when->former, state);
 
-    former.every = 0;
-    RotaInstant pending = slots_next(&former, state);
     resume_from(when, state, now);
     state->cursor = now;
     state->newest_slot = MAX(state->newest_slot, now);
@@ -61,7 +72,7 @@ void job_follow_zone(Job *job)
     const Triggers *when = &job->spec->when;
     JobState *state = &job->state;
 
-    /* In a cluster, only the first node to change finds the marks in the former zone. */
+    /* In a cluster, only the first node to change finds the state in the former zone. */
     if (!when->former || state->retired ||
         state->schedule_digest != triggers_schedule_digest(when->former) ||
         state->schedule_digest == triggers_schedule_digest(when))

@@ -4,6 +4,7 @@
 
 #include "config/document.h"
 #include "fuzz.h"
+#include "rules/slots.h"
 
 #define NEW_YEAR_2027 (1798761600 * ROTA_SECOND)
 
@@ -69,15 +70,16 @@ static void check_job(const Config *config, const JobSpec *job)
     check_printable(job->name);
     g_assert_nonnull(job->plugin);
     g_assert_false(job->plugin->flags & ROTA_PLUGIN_BLOCKS && policy->mode == MODE_LOOP);
-    g_assert_true(job->when.every >= 0 && job->when.jitter >= 0 && job->when.zone);
+    g_assert_true(forecast_begin(job, NEW_YEAR_2027).state.every >= 0 && job->when.jitter >= 0 &&
+                  job->when.zone);
     g_assert_true(policy->timeout > 0 && policy->grace >= 0);
     g_assert_true(policy->retry.attempts >= 1 && policy->retry.backoff >= 1);
     g_assert_true(!policy->pool || policy->pool->limit > 0);
     g_assert_false(lists(job->when.after, job));
     for (size_t i = 0; i < job->when.after.count; i++)
         g_assert_true(lists(job->when.after.items[i]->followers, job));
-    for (size_t i = 0; i < job->when.schedule_count; i++)
-        check_walk(job->when.schedules[i], NEW_YEAR_2027);
+    for (size_t i = 0; i < triggers_schedules(&job->when).count; i++)
+        check_walk(triggers_schedules(&job->when).items[i], NEW_YEAR_2027);
 }
 
 static void check_file(const char *path)

@@ -3,6 +3,7 @@
 #include <glib/gstdio.h>
 
 #include "config/spec.h"
+#include "model/trigger.h"
 #include "runners/catalog.h"
 
 typedef struct {
@@ -80,6 +81,24 @@ static void assert_settings(const Scene *scene, const JobSpec *job, const char *
     g_assert_cmpstr(text->str, ==, expected);
 }
 
+extern const TriggerKind trigger_interval, trigger_startup;
+
+/* 0 for a job that has no interval. */
+static RotaDuration every(const Triggers *when)
+{
+    const Trigger *interval = triggers_find(when, &trigger_interval);
+
+    return interval ? interval->number : 0;
+}
+
+static bool is_at_startup_and_boot(const Triggers *when)
+{
+    g_autoptr(GString) words = g_string_new(NULL);
+
+    trigger_startup.describe(triggers_find(when, &trigger_startup), when, words);
+    return g_str_has_suffix(words->str, "startup and boot");
+}
+
 static void test_fallbacks(Scene *scene, gconstpointer data G_GNUC_UNUSED)
 {
     const Config *config = load(scene, "jobs: {a: {run: x}}");
@@ -92,7 +111,7 @@ static void test_fallbacks(Scene *scene, gconstpointer data G_GNUC_UNUSED)
     g_assert_true(policy->notify == NOTIFY_ALWAYS && !policy->pool);
     g_assert_true(policy->retry.attempts == 1 && policy->retry.delay == 10 * ROTA_SECOND);
     g_assert_true(policy->retry.backoff == 2 && policy->retry.max_delay == ROTA_HOUR);
-    g_assert_true(when->enabled && when->delay < 0 && !when->every && !when->jitter && when->zone);
+    g_assert_true(when->enabled && when->delay < 0 && !every(when) && !when->jitter && when->zone);
     g_assert_true(config->drain == ROTA_MINUTE && config->max_running == 0);
     g_assert_true(config->history.runs == 1000 && config->history.age == 90 * ROTA_DAY);
     g_assert_cmpuint(config->history.output, ==, 65536);
@@ -117,8 +136,8 @@ static void test_keys(Scene *scene, gconstpointer data G_GNUC_UNUSED)
     g_assert_true(config->history.output == 1000 && a->index == 1);
     g_assert_cmpstr(a->description, ==, "hi");
     g_assert_cmpstr(rota_zone_name(when->zone), ==, "Asia/Tokyo");
-    g_assert_true(when->every == 2 * ROTA_MINUTE && when->schedule_count == 2);
-    g_assert_true(when->at_boot && when->at_startup && !when->enabled);
+    g_assert_true(every(when) == 2 * ROTA_MINUTE && triggers_schedules(when).count == 2);
+    g_assert_true(is_at_startup_and_boot(when) && !when->enabled);
     g_assert_true(when->delay == 0 && when->jitter == 3 * ROTA_SECOND);
     g_assert_true(when->after.count == 1 && when->after.items[0] == config->jobs);
     g_assert_true(policy->priority == ROTA_PRIORITY_IMMEDIATE && policy->mode == MODE_THREAD);
@@ -129,7 +148,7 @@ static void test_keys(Scene *scene, gconstpointer data G_GNUC_UNUSED)
     g_assert_true(policy->retry.backoff == 1.5 && policy->retry.max_delay == 8 * ROTA_SECOND);
     g_assert_true(policy->notify == NOTIFY_CHANGE && policy->on_failure.items[0] == c);
     g_assert_true(c->policy.priority == ROTA_PRIORITY_IDLE && c->policy.retry.attempts == 3);
-    g_assert_true(c->when.every == 9 * ROTA_SECOND && c->when.schedule_count == 0);
+    g_assert_true(every(&c->when) == 9 * ROTA_SECOND && triggers_schedules(&c->when).count == 0);
 }
 
 static void test_settings(Scene *scene, gconstpointer data G_GNUC_UNUSED)

@@ -1,0 +1,70 @@
+/* The kinds of trigger: what each must be able to do, and the table of them.
+ *
+ * Each kind is a file of triggers/. Other folders reach a kind only through this table. */
+
+#pragma once
+
+#include "model/job.h"
+
+struct Reader; /* these three belong to config/ */
+struct Key;
+struct Node;
+
+/* Only `equal` and `describe` are required. Any thread may call these. */
+struct TriggerKind {
+    /* Reads the value of one of `keys`, which ends with NULL, and calls reader_trigger(). */
+    const char *const *keys;
+    void (*read)(struct Reader *reader, const struct Key *key, const struct Node *value);
+
+    bool (*equal)(const Trigger *a, const Trigger *b);
+
+    /* Appends a phrase such as "every 5m". */
+    void (*describe)(const Trigger *trigger, const Triggers *when, GString *words);
+
+    /* The first slot that `state` has not dealt with, or ROTA_NEVER. */
+    RotaInstant (*next)(const Trigger *trigger, const Triggers *when, const JobState *state);
+
+    /* Resets the kind's part of the stored state, if the job is new or the trigger has changed.
+     * `trigger` is NULL for a job that has none of this kind. True if the state has changed. */
+    bool (*reset)(const Trigger *trigger, const Triggers *when, JobState *state, RotaInstant now);
+
+    /* Mends the kind's part of the state after the clock has gone back. */
+    void (*rewind)(const Trigger *trigger, const Triggers *when, JobState *state, RotaInstant now);
+
+    /* The job has come into force, as the daemon starts or at a reload. True if its state has
+     * changed. */
+    bool (*start)(const Trigger *trigger, Job *job, bool at_startup, RotaInstant now);
+
+    /* The job has left the file, or has come into force with no trigger of this kind. */
+    void (*stop)(Job *job);
+
+    /* For a kind that sets Job.startup: the cause of that run. */
+    RotaCause (*startup_cause)(const Trigger *trigger, const Job *job);
+
+    bool has_schedules; /* it fills Trigger.schedules; only one kind does */
+    bool takes_delay;   /* `delay` holds back its first run */
+    bool takes_jitter;
+};
+
+/* In the order in which a job's triggers are described. It ends with NULL. */
+extern const TriggerKind *const trigger_kinds[];
+
+/* The job's trigger of that kind, or NULL. */
+static inline const Trigger *triggers_find(const Triggers *when, const TriggerKind *kind)
+{
+    for (unsigned i = 0; i < when->count; i++) {
+        if (when->items[i].kind == kind)
+            return &when->items[i];
+    }
+    return NULL;
+}
+
+/* The job's cron expressions and instants, which follow the machine into another zone. */
+static inline ScheduleList triggers_schedules(const Triggers *when)
+{
+    for (unsigned i = 0; i < when->count; i++) {
+        if (when->items[i].kind->has_schedules)
+            return when->items[i].schedules;
+    }
+    return (ScheduleList){ 0 };
+}

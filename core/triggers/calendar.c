@@ -1,0 +1,238 @@
+/* The trigger that runs a job on cron expressions and at instants. */
+
+#include <string.h>
+
+#include "config/spec.h"
+#include "lib/base/quantity.h"
+#include "lib/calendar/instant.h"
+#include "lib/calendar/words.h"
+#include "rules/slots.h"
+#include "triggers/kinds.h"
+
+extern const TriggerKind trigger_calendar;
+
+/* The outcome of parsing a text in a zone. Jobs that write a schedule alike share one. */
+typedef struct {
+    const char *text;
+    RotaZone *zone;
+    RotaSchedule *schedule;
+    const char *failure;
+    const char *const *warnings; /* NULL until they are asked for */
+} KnownSchedule;
+
+static guint hash_known(gconstpointer key)
+{
+    const KnownSchedule *known = key;
+
+    return g_str_hash(known->text) ^ g_direct_hash(known->zone);
+}
+
+static gboolean equal_known(gconstpointer first, gconstpointer second)
+{
+    const KnownSchedule *a = first, *b = second;
+
+    return a->zone == b->zone && g_str_equal(a->text, b->text);
+}
+
+static KnownSchedule *find_schedule(Reader *reader, const char *text)
+{
+    KnownSchedule wanted = { .text = text, .zone = reader_settle_zone(reader) };
+    g_autoptr(GError) error = NULL;
+
+    if (!reader->schedules_by_text)
+        reader->schedules_by_text = g_hash_table_new(hash_known, equal_known);
+
+    KnownSchedule *known = g_hash_table_lookup(reader->schedules_by_text, &wanted);
+    if (known)
+        return known;
+    known = arena_copy(&reader->scratch, &wanted, sizeof wanted);
+    known->schedule = rota_schedule_parse_in(text, known->zone, &error);
+    if (known->schedule)
+        g_ptr_array_add(reader->loaded->schedules, known->schedule);
+    else
+        known->failure = arena_take(&reader->scratch, g_strdup(error->message));
+    g_hash_table_add(reader->schedules_by_text, known);
+    return known;
+}
+
+static void refuse_schedule(Reader *reader, const Node *item, const KnownSchedule *known)
+{
+    RotaDuration interval;
+
+    if (rota_duration_parse(known->text, &interval, NULL) && interval > 0)
+        reader_refuse(reader, "schedule", item,
+                      "this is an interval, not a cron expression; write every: %s", known->text);
+    else
+        reader_refuse(reader, "schedule", item, "%s", known->failure);
+}
+
+/* Whether a list is one expression, which YAML has cut up at its commas. It is then reported. */
+static bool refuse_pieces(Reader *reader, const Node *list)
+{
+    enum { MOST_PIECES = 100 };
+
+    if (list->kind != NODE_LIST || list->count < 2 || list->count > MOST_PIECES)
+        return false;
+
+    g_autoptr(GString) whole = g_string_new(NULL);
+    for (size_t i = 0; i < list->count; i++)
+        g_string_append_printf(whole, "%s%s", i ? "," : "",
+                               node_is_scalar(&list->items[i]) ? list->items[i].text : "");
+
+    g_autoptr(RotaSchedule) schedule = rota_schedule_parse(whole->str, "UTC", NULL);
+    if (schedule)
+        reader_refuse(reader, "schedule", list,
+                      "in brackets, a comma ends an item; quote the expression: \"%s\"",
+                      whole->str);
+    return schedule != NULL;
+}
+
+/* Writes the schedules of `schedule` to `found`, and returns how many there are. */
+static size_t read_expressions(Reader *reader, const Key *key, const Node *value,
+                               RotaSchedule **found)
+{
+    size_t count = 0, intervals = 0;
+
+    for (size_t i = 0; i < node_item_count(value); i++) {
+        const Node *item = node_item(value, i);
+        const char *text = reader_word(reader, key->name, item);
+
+        if (!text || problems_are_a_flood(reader->problems) || startup_read_item(reader, key, text))
+            continue;
+
+        KnownSchedule *known = find_schedule(reader, text);
+        if (!known->schedule) {
+            if (refuse_pieces(reader, value))
+                break;
+            refuse_schedule(reader, item, known);
+        } else if (rota_schedule_kind(known->schedule) == ROTA_SCHEDULE_INTERVAL) {
+            interval_read_item(reader, item, rota_schedule_interval(known->schedule),
+                               intervals++ == 0);
+        } else {
+            found[count++] = known->schedule;
+            review_schedule(reader, item, known->schedule, &known->warnings);
+        }
+    }
+    return count;
+}
+
+/* NULL, and reported, if the text is no instant. */
+static RotaSchedule *parse_instant(Reader *reader, const Node *item, const char *text)
+{
+    g_autoptr(GError) error = NULL;
+    RotaSchedule *schedule = rota_instant_parse_schedule(text, reader_settle_zone(reader), &error);
+
+    if (!schedule) {
+        bool is_word = g_ascii_isalpha(*text) || *text == '@';
+        bool is_time = g_ascii_isdigit(*text) && strcspn(text, ":") <= 2;
+
+        reader_refuse(reader, "at", item, "%s%s", error->message,
+                      is_word   ? ", or else startup or boot"
+                      : is_time ? "; for a time of every day use \"schedule\""
+                                : "");
+        return NULL;
+    }
+    g_ptr_array_add(reader->loaded->schedules, schedule);
+    review_instant(reader, item, rota_schedule_next(schedule, INT64_MIN));
+    return schedule;
+}
+
+/* The same for `at`. */
+static size_t read_instants(Reader *reader, const Key *key, const Node *value, RotaSchedule **found)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < node_item_count(value); i++) {
+        const Node *item = node_item(value, i);
+        const char *text = reader_word(reader, key->name, item);
+
+        if (text && !startup_read_item(reader, key, text) &&
+            (found[count] = parse_instant(reader, item, text)))
+            count++;
+    }
+    return count;
+}
+
+static void read_schedules(Reader *reader, const Key *key, const Node *value)
+{
+    ScheduleList earlier = triggers_schedules(&reader->job.spec->when);
+    RotaSchedule **all =
+        arena_new(&reader->loaded->arena, RotaSchedule *, earlier.count + node_item_count(value));
+    size_t count = 0;
+
+    for (; count < earlier.count; count++)
+        all[count] = earlier.items[count];
+    count += key == &job_keys[JOB_AT] ? read_instants(reader, key, value, all + count)
+                                      : read_expressions(reader, key, value, all + count);
+    if (count > 0)
+        reader_trigger(reader, &trigger_calendar)->schedules = (ScheduleList){ all, count };
+}
+
+static bool equal_schedules(const RotaSchedule *a, const RotaSchedule *b)
+{
+    return rota_schedule_digest(a) == rota_schedule_digest(b) &&
+           (!rota_schedule_zone(a) ||
+            rota_zone_equal(rota_schedule_zone(a), rota_schedule_zone(b)));
+}
+
+static bool equal(const Trigger *first, const Trigger *second)
+{
+    ScheduleList a = first->schedules, b = second->schedules;
+
+    for (size_t i = 0; a.count == b.count && i < a.count; i++) {
+        if (!equal_schedules(a.items[i], b.items[i]))
+            return false;
+    }
+    return a.count == b.count;
+}
+
+static void describe(const Trigger *trigger, const Triggers *when G_GNUC_UNUSED, GString *words)
+{
+    for (size_t i = 0; i < trigger->schedules.count; i++) {
+        g_autofree char *phrase = rota_schedule_describe(trigger->schedules.items[i]);
+        g_string_append(i ? g_string_append(words, "; ") : words, phrase);
+    }
+}
+
+static RotaInstant next_slot(const Trigger *trigger, const Triggers *when, const JobState *state)
+{
+    RotaInstant next = ROTA_NEVER;
+    RotaInstant handled = MAX(state->newest_slot, state->cursor);
+
+    for (size_t i = 0; i < trigger->schedules.count; i++) {
+        const RotaSchedule *schedule = trigger->schedules.items[i];
+        RotaInstant after = rota_schedule_resume_point(schedule, handled, state->cursor);
+
+        if (state->zone_resume && rota_schedule_is_fixed_in(schedule, when->zone))
+            after = MAX(after, state->zone_resume);
+
+        RotaInstant slot = rota_schedule_next(schedule, after);
+        next = MIN(next, slot);
+    }
+    return next;
+}
+
+/* A new job, or a changed schedule, has no past slots. A digest of format 1 is only replaced. */
+static bool reset(const Trigger *trigger G_GNUC_UNUSED, const Triggers *when, JobState *state,
+                  RotaInstant now)
+{
+    uint64_t digest = triggers_schedule_digest(when);
+
+    if (!state->retired && state->schedule_digest == digest)
+        return false;
+    if (state->retired || state->schedule_digest != triggers_format_1_digest(when))
+        slots_restart_schedules(state, now);
+    state->schedule_digest = digest;
+    return true;
+}
+
+const TriggerKind trigger_calendar = {
+    .keys = (const char *const[]){ "schedule", "at", NULL },
+    .read = read_schedules,
+    .equal = equal,
+    .describe = describe,
+    .next = next_slot,
+    .reset = reset,
+    .has_schedules = true,
+    .takes_jitter = true,
+};
