@@ -1,4 +1,4 @@
-/* Answers those who look at the jobs or steer them from outside. */
+/* Passes what the operator asks about a job, or of it, to the coordinator. */
 
 #include "jobs/live.h"
 #include "lib/base/error.h"
@@ -22,9 +22,13 @@ static void show(const LiveJob *job, JobViewFunc func, gpointer data)
         .spec = job->base.spec,
         .jitter = policy_jitter(job->base.spec, store_id(job->jobs->setup.store)),
         .removed = job->is_removed,
+        .state = &job->base.state,
+        .checkpoint = &job->base.checkpoint,
+        .next = job->next,
     };
 
-    job->jobs->coordinator->show(job, &view, runs);
+    if (job->jobs->coordinator->show)
+        job->jobs->coordinator->show(job, &view, runs);
     view.paused = view.state->paused;
     view.isolation =
         view.spec->isolation ? view.spec->isolation : crashes_isolation(view.state, view.spec);
@@ -62,7 +66,7 @@ const char *jobs_view_error(const Jobs *jobs)
 }
 
 /* Jobs that were on standby when the daemon began to stop stay so, even if their state is read. */
-static bool may_steer(const Jobs *jobs, Action action, GError **error)
+static bool may_act(const Jobs *jobs, Action action, GError **error)
 {
     if (store_is_unread(jobs->setup.store))
         return rota_throw(error, ROTA_ERROR_FAILED, "%s", store_trouble(jobs->setup.store));
@@ -77,7 +81,7 @@ void jobs_act(Jobs *jobs, Action action, const char *name, ActionFunc func, gpoi
     g_autoptr(GError) error = NULL;
     LiveJob *job = find_job(jobs, name, action == ACTION_CANCEL, &error);
 
-    if (!job || !may_steer(jobs, action, &error)) {
+    if (!job || !may_act(jobs, action, &error)) {
         func(NULL, error, data);
         return;
     }

@@ -1,100 +1,144 @@
-/* The life of the daemon's jobs as a whole, from their start to their stop. */
+/* The life of the daemon's jobs as a whole: from the first file, through reloads, to the stop. */
 
+#include "config/spec.h"
 #include "jobs/live.h"
 #include "lib/base/log.h"
 #include "lib/base/time.h"
 
 /* How long past its grace a run is waited for, before its step is taken never to return. */
-#define LAST_PATIENCE (3 * ROTA_SECOND)
+#define STUCK_TIMEOUT (3 * ROTA_SECOND)
 
-RotaInstant jobs_now(const Jobs *jobs)
+/* Putting a file in force */
+
+typedef struct {
+    GStrvBuilder *added, *changed, *removed;
+} ChangeList;
+
+static LiveJob *job_new(Jobs *jobs, const char *name)
 {
-    return rota_scheduler_update_now(jobs->setup.scheduler) + jobs->wall_offset;
+    LiveJob *job = g_malloc0(jobs->coordinator->job_size);
+
+    job_init(&job->base, NULL, name);
+    job->jobs = jobs;
+    timetable_init(job);
+    g_hash_table_insert(jobs->by_name, job->base.name, job);
+    return job;
 }
 
-unsigned jobs_max_running(const Jobs *jobs)
+static void job_free(gpointer data)
 {
-    return jobs->config->max_running ? jobs->config->max_running : jobs->setup.max_running;
+    LiveJob *job = data;
+
+    if (job->jobs->coordinator->forget)
+        job->jobs->coordinator->forget(job);
+    timetable_clear(job);
+    g_clear_pointer(&job->memory, job_memory_free);
+    job_clear(&job->base);
+    config_unref(job->config);
+    g_free(job);
 }
 
-void jobs_announce(Jobs *jobs, const RotaEvent *event)
+static void set_spec(LiveJob *job, const JobSpec *spec)
 {
-    rota_events_announce(jobs->setup.events, event);
+    g_autoptr(Config) previous = job->config;
+
+    job->config = config_ref(job->jobs->config);
+    job->base.spec = spec;
 }
 
-char *jobs_explain_crash(const Jobs *jobs, const char *job, int64_t run)
+static void remove_job(LiveJob *job)
 {
-    const Quarantine *quarantine = jobs->setup.quarantine;
-    const Crash *crash = quarantine ? quarantine_find_run(quarantine, job, run) : NULL;
-
-    return crash ? g_strdup_printf("its plugin %s, which ended the daemon", crash->cause)
-                 : g_strdup(CRASH_MESSAGE);
+    job->is_removed = true;
+    timetable_set(job, ROTA_NEVER);
+    g_ptr_array_add(job->jobs->removed, job);
+    if (job->jobs->coordinator->retire)
+        job->jobs->coordinator->retire(job);
 }
 
-static void report_stopped(Jobs *jobs)
+static void list_job(Jobs *jobs, const JobSpec *spec, const ChangeList *changes)
 {
-    StoppedFunc func = g_steal_pointer(&jobs->stopped);
+    LiveJob *job = g_hash_table_lookup(jobs->by_name, spec->name);
+    bool is_new = !job || job->is_removed;
+    bool differs = is_new || !job_spec_equal(job->base.spec, spec);
 
-    rota_timer_stop(&jobs->stop_timer);
-    if (func)
-        func(jobs->run_count == 0, jobs->stopped_data);
+    if (!job)
+        job = job_new(jobs, spec->name);
+    else if (is_new)
+        g_ptr_array_remove(jobs->removed, job);
+    job->is_removed = false;
+    g_ptr_array_add(jobs->listed, job);
+    set_spec(job, spec);
+
+    if (differs)
+        g_clear_pointer(&job->memory, job_memory_free);
+    if (differs && changes)
+        g_strv_builder_add(is_new ? changes->added : changes->changed, spec->name);
+    if (jobs->coordinator->adopt)
+        jobs->coordinator->adopt(job, differs);
 }
 
-/* Does one piece of the work that is waiting; false if there was none. Due jobs come first, so that
- * all that is due shares one transaction. */
-static bool work_once(Jobs *jobs)
+/* `changes` is NULL for the daemon's first file. */
+static void apply(Jobs *jobs, Config *config, const ChangeList *changes)
 {
-    GList *due = g_queue_pop_head_link(&jobs->due);
+    g_autoptr(GPtrArray) before = g_steal_pointer(&jobs->listed);
+    g_autoptr(Config) old_config = g_steal_pointer(&jobs->config);
 
-    if (!due)
-        return jobs->coordinator->work(jobs);
+    jobs->config = config_ref(config);
+    jobs->listed = g_ptr_array_sized_new((unsigned)config->job_count);
+    runners_learn_secrets(jobs->runners, config);
+    jobs->coordinator->configure(jobs);
 
-    LiveJob *job = g_steal_pointer(&due->data);
-    if (!jobs->is_stopping || job->next != ROTA_NEVER)
-        jobs->coordinator->fire(job);
-    return true;
-}
+    for (unsigned i = 0; changes && i < before->len; i++) {
+        LiveJob *job = before->pdata[i];
 
-static bool is_settled(const Jobs *jobs)
-{
-    return jobs->run_count == 0 &&
-           !(jobs->coordinator->is_busy && jobs->coordinator->is_busy(jobs));
-}
-
-static RotaNext work(RotaScheduler *scheduler, gpointer data)
-{
-    Jobs *jobs = data;
-
-    while (work_once(jobs)) {
-        if (rota_task_should_yield(scheduler))
-            return rota_task_continue(work);
+        if (!config_find_job(config, job->base.name, NULL)) {
+            g_strv_builder_add(changes->removed, job->base.name);
+            remove_job(job);
+        }
     }
-    jobs->worker = 0;
-    jobs_free_removed(jobs);
-    if (jobs->is_stopping && is_settled(jobs))
-        report_stopped(jobs);
-    return rota_task_done();
+    for (size_t i = 0; i < config->job_count; i++)
+        list_job(jobs, &config->jobs[i], changes);
+    jobs_wake(jobs);
 }
 
-void jobs_wake(Jobs *jobs)
+JobChanges *jobs_apply(Jobs *jobs, Config *config)
 {
-    if (!jobs->worker)
-        jobs->worker = rota_task_add(jobs->setup.scheduler, ROTA_PRIORITY_IMMEDIATE, work, jobs);
+    g_autoptr(GStrvBuilder) added = g_strv_builder_new();
+    g_autoptr(GStrvBuilder) changed = g_strv_builder_new();
+    g_autoptr(GStrvBuilder) removed = g_strv_builder_new();
+    JobChanges *changes = g_new(JobChanges, 1);
+
+    apply(jobs, config, &(ChangeList){ added, changed, removed });
+    changes->added = g_strv_builder_end(added);
+    changes->changed = g_strv_builder_end(changed);
+    changes->removed = g_strv_builder_end(removed);
+    return changes;
 }
 
-GPtrArray *jobs_list_runs(Jobs *jobs)
+void job_changes_free(JobChanges *changes)
 {
-    GPtrArray *runs = g_ptr_array_sized_new((unsigned)jobs->run_count);
-    GHashTableIter each;
-    gpointer job;
-
-    g_hash_table_iter_init(&each, jobs->by_name);
-    while (g_hash_table_iter_next(&each, NULL, &job)) {
-        for (GList *link = ((LiveJob *)job)->base.runs.tail; link; link = link->prev)
-            g_ptr_array_add(runs, link->data);
-    }
-    return runs;
+    g_strfreev(changes->added);
+    g_strfreev(changes->changed);
+    g_strfreev(changes->removed);
+    g_free(changes);
 }
+
+static void list_first(Jobs *jobs, Config *config)
+{
+    jobs->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, job_free);
+    jobs->removed = g_ptr_array_new();
+    apply(jobs, config, NULL);
+}
+
+static void free_listed(Jobs *jobs)
+{
+    g_hash_table_unref(jobs->by_name);
+    g_clear_pointer(&jobs->listed, g_ptr_array_unref);
+    g_ptr_array_unref(jobs->removed);
+    g_clear_pointer(&jobs->config, config_unref);
+}
+
+/* Stopping */
 
 static void abandon_runs(Jobs *jobs)
 {
@@ -109,7 +153,7 @@ static void abandon_runs(Jobs *jobs)
             ROTA_LOG_ERROR, run->record.job, run->record.id, "%s, so the daemon leaves without it",
             run->phase == PHASE_CLAIMING ? "the store does not answer" : "it does not stop");
     }
-    report_stopped(jobs);
+    jobs_report_stopped(jobs);
 }
 
 static void end_drain(Jobs *jobs)
@@ -126,7 +170,7 @@ static void end_drain(Jobs *jobs)
             run_halt((LiveRun *)run, ROTA_STATUS_INTERRUPTED, "the daemon stopped");
     }
     jobs->coordinator->drain(jobs);
-    rota_timer_start(&jobs->stop_timer, rota_time_add(grace, LAST_PATIENCE), 0);
+    rota_timer_start(&jobs->stop_timer, rota_time_add(grace, STUCK_TIMEOUT), 0);
 }
 
 static void on_stop_timer(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
@@ -167,25 +211,7 @@ void jobs_stop(Jobs *jobs, RotaDuration drain, StoppedFunc func, gpointer data)
     jobs_wake(jobs);
 }
 
-bool jobs_are_stopping(const Jobs *jobs)
-{
-    return jobs->is_stopping;
-}
-
-bool jobs_are_clustered(const Jobs *jobs)
-{
-    return jobs->setup.cluster != NULL;
-}
-
-Runners *jobs_runners(const Jobs *jobs)
-{
-    return jobs->runners;
-}
-
-Config *jobs_config(const Jobs *jobs)
-{
-    return jobs->config;
-}
+/* Starting */
 
 static void do_nothing(Jobs *jobs G_GNUC_UNUSED)
 {
@@ -194,12 +220,6 @@ static void do_nothing(Jobs *jobs G_GNUC_UNUSED)
 static bool has_no_work(Jobs *jobs G_GNUC_UNUSED)
 {
     return false;
-}
-
-static void show_unknown(const LiveJob *job, JobView *view, GArray *runs G_GNUC_UNUSED)
-{
-    view->state = &job->base.state;
-    view->next = ROTA_NEVER;
 }
 
 /* While the stored state cannot be read, any job may be paused or have run, so this starts none. */
@@ -211,7 +231,7 @@ static const Coordinator standby_coordinator = {
     .configure = do_nothing,
     .work = has_no_work,
     .drain = do_nothing,
-    .show = show_unknown,
+
 };
 
 static void take_up(Jobs *jobs, Config *config)
@@ -223,7 +243,7 @@ static void take_up(Jobs *jobs, Config *config)
                                                  : &local_coordinator;
     jobs->wall_offset = timetable_read_offset(jobs->setup.scheduler);
     jobs->coordinator->open(jobs);
-    jobs_list_first(jobs, config);
+    list_first(jobs, config);
     jobs->coordinator->start(jobs);
 }
 
@@ -235,7 +255,7 @@ static void end_standby(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
     if (jobs->is_stopping)
         return;
     rota_log_about(ROTA_LOG_INFO, NULL, 0, "the jobs' state has been read, and they may start");
-    jobs_free_listed(jobs);
+    free_listed(jobs);
     take_up(jobs, config);
 }
 
@@ -257,9 +277,29 @@ void jobs_free(Jobs *jobs)
     store_when_read(jobs->setup.store, NULL, NULL);
     rota_task_cancel(jobs->setup.scheduler, jobs->worker);
     rota_timer_stop(&jobs->stop_timer);
-    jobs_free_listed(jobs);
+    free_listed(jobs);
     g_clear_pointer(&jobs->sweep, sweep_free);
     jobs->coordinator->close(jobs);
     runners_free(jobs->runners);
     g_free(jobs);
+}
+
+bool jobs_are_stopping(const Jobs *jobs)
+{
+    return jobs->is_stopping;
+}
+
+bool jobs_are_clustered(const Jobs *jobs)
+{
+    return jobs->setup.cluster != NULL;
+}
+
+Runners *jobs_runners(const Jobs *jobs)
+{
+    return jobs->runners;
+}
+
+Config *jobs_config(const Jobs *jobs)
+{
+    return jobs->config;
 }

@@ -1,4 +1,4 @@
-/* The live jobs of a daemon: what there is to see of them, and the ways to steer them.
+/* The live jobs of a daemon: what there is to see of them, and what can be asked of them.
  *
  * Everything here, callbacks included, happens on the scheduler's thread. */
 
@@ -56,7 +56,7 @@ void jobs_stop(Jobs *jobs, RotaDuration drain, StoppedFunc func, gpointer data);
 bool jobs_are_stopping(const Jobs *jobs);
 bool jobs_are_clustered(const Jobs *jobs);
 
-/* Looking. A view, and all that it points to, lasts until control returns to the main loop. */
+/* Views. A view, and all that it points to, lasts until control returns to the main loop. */
 
 typedef struct LiveRun LiveRun;
 
@@ -114,14 +114,14 @@ typedef struct Follower Follower;
 Follower *jobs_follow(Jobs *jobs, const char *name, RotaListener listener, gpointer data);
 void jobs_unfollow(Follower *follower);
 
-/* Steering. */
+/* Actions. */
 
 /* One of `result` and `error` is set, or both if it was done but could not be stored. They last for
  * the call alone. */
 typedef void (*ActionFunc)(const ActionResult *result, const GError *error, gpointer data);
 
-/* Steers a job, then calls `func` once that is stored: perhaps before it returns. An unknown name
- * fails as in jobs_view(), and a trigger fails while the daemon is stopping. */
+/* Carries out an action, then calls `func` once that is stored: perhaps before it returns. An
+ * unknown name fails as in jobs_view(), and a trigger fails while the daemon is stopping. */
 void jobs_act(Jobs *jobs, Action action, const char *name, ActionFunc func, gpointer data);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Jobs, jobs_free)

@@ -1,9 +1,8 @@
-/* What the files of jobs/ share among themselves.
+/* The live jobs and their runs, as jobs/ and the coordinators share them.
  *
- * The file's jobs are listed (roster.c), and each has a timer (timetable.c). What is then decided
- * (rules/) is up to a keeper: that of one machine (solo.c) or of a cluster's member (member.c). A
- * run that the keeper lets start is executed here (execute.c). Timers and callbacks only note what
- * there is to do; one task does it (jobs.c), so no two of these nest. */
+ * jobs.c keeps the jobs in step with the file. live.c tells a coordinator when one is due. The
+ * coordinator applies the rules, on this machine (local/) or through a database (cluster/), and has
+ * execute.c execute the runs that it lets start. */
 
 #pragma once
 
@@ -15,13 +14,13 @@ typedef struct {
     char text[40];
 } RunTag;
 
-/* A keeper's own kind of run begins with this. */
+/* A coordinator's own kind of run begins with this. */
 struct LiveRun {
     Run base;
     RotaTimer timer; /* its delay, and later its timeout */
 
     /* From its start on. */
-    Config *config; /* keeps open.spec */
+    Config *config; /* keeps base.spec */
     Execution *execution;
     int64_t fence;
     RunTag tag;
@@ -31,11 +30,12 @@ struct LiveRun {
     RotaUptime next_progress; /* when its progress is next announced */
 };
 
-/* Likewise. A member of a cluster keeps in `account` only the runs that it has itself. */
+/* A coordinator's own kind of job begins with this. In a cluster, `base` has only this node's runs.
+ */
 typedef struct {
     Job base;
     Jobs *jobs;
-    Config *config;  /* keeps account.spec: the file in force, or the last one that had the job */
+    Config *config;  /* keeps base.spec: the file in force, or the last one that had the job */
     bool is_removed; /* from the file */
     JobMemory *memory;
 
@@ -44,7 +44,7 @@ typedef struct {
     GList due_link;   /* in jobs->due, while its data is set */
 } LiveJob;
 
-/* Whoever knows which runs there are to be. A keeper with no use for a function leaves it NULL. */
+/* Decides which runs there are, and when they start. A function that it has no use for is NULL. */
 struct Coordinator {
     size_t job_size;
 
@@ -83,7 +83,7 @@ struct Coordinator {
     void (*refresh)(Jobs *jobs, RefreshedFunc func, gpointer data);
     const char *(*view_error)(const Jobs *jobs);
 
-    /* Completes a view, and adds a RunView to `runs` for each run. */
+    /* Completes a view that was filled from `job`, and adds a RunView to `runs` for each run. */
     void (*show)(const LiveJob *job, JobView *view, GArray *runs);
 };
 
@@ -92,10 +92,10 @@ extern const Coordinator local_coordinator;
 struct Jobs {
     JobsSetup setup;
     const Coordinator *coordinator;
-    gpointer kept; /* the keeper's own */
+    gpointer kept; /* the coordinator's own */
 
     Config *config;
-    GHashTable *by_name; /* owns every Job */
+    GHashTable *by_name; /* owns every LiveJob */
     GPtrArray *listed;   /* in the order of the file */
     GPtrArray *removed;  /* gone from the file, and not yet freed */
     Runners *runners;
@@ -106,7 +106,7 @@ struct Jobs {
     unsigned unanswered; /* calls of jobs_act() */
 
     RotaTaskId worker;
-    GQueue due; /* of Job */
+    GQueue due; /* of LiveJob */
 
     bool is_stopping;
     bool is_drained;
@@ -120,7 +120,7 @@ static inline LiveJob *job_of(const LiveRun *run)
     return (LiveJob *)run->base.job;
 }
 
-/* jobs.c */
+/* live.c */
 
 /* Has the work that is waiting done soon. */
 void jobs_wake(Jobs *jobs);
@@ -129,29 +129,22 @@ RotaInstant jobs_now(const Jobs *jobs);
 unsigned jobs_max_running(const Jobs *jobs);
 void jobs_announce(Jobs *jobs, const RotaEvent *event);
 
-/* Every Run. Acting on one of them frees no other. The caller owns the array. */
+/* Every LiveRun. Acting on one of them frees no other. The caller owns the array. */
 GPtrArray *jobs_list_runs(Jobs *jobs);
 
 /* The message for a run that the last daemon did not see to its end. The caller frees it. */
 char *jobs_explain_crash(const Jobs *jobs, const char *job, int64_t run);
 
-/* roster.c */
-
-void jobs_list_first(Jobs *jobs, Config *config);
-void jobs_free_listed(Jobs *jobs);
-
-/* Frees the removed jobs that have finished their runs. */
-void jobs_free_removed(Jobs *jobs);
+/* Tells whoever asked for the stop that it is over. */
+void jobs_report_stopped(Jobs *jobs);
 
 /* The job of that name in the file in force, or NULL. */
 LiveJob *jobs_find(Jobs *jobs, const char *name);
 
-/* timetable.c */
-
 void timetable_init(LiveJob *job);
 void timetable_clear(LiveJob *job);
 
-/* Has the keeper fire the job at `next`, which may be ROTA_NEVER. */
+/* Has the coordinator fire the job at `next`, which may be ROTA_NEVER. */
 void timetable_set(LiveJob *job, RotaInstant next);
 
 RotaDuration timetable_read_offset(RotaScheduler *scheduler);

@@ -7,13 +7,13 @@
 typedef struct AdmissionQueue AdmissionQueue;
 typedef struct Pool Pool;
 
-/* What the gate knows of one job. The job owns it, and begins with it zeroed. */
+/* The places of one job. The job owns it, and begins with it zeroed. */
 typedef struct {
     unsigned inside;
     GQueue extra; /* of Ticket: those that wait for a place outside the reserve */
 } JobPlaces;
 
-/* A run's place at the gate. The run owns it, and begins with it zeroed. */
+/* A run's place in the queue. The run owns it, and begins with it zeroed. */
 typedef struct {
     gpointer owner;
     JobPlaces *job;

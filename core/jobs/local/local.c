@@ -1,4 +1,4 @@
-/* The keeper of a daemon that is on its own. */
+/* The coordinator of a daemon that is on its own: it applies the rules to the jobs in memory. */
 
 #include "jobs/local/local.h"
 
@@ -17,7 +17,7 @@ static void log_step(RotaDuration step)
                    starts_again ? "; schedules start again from now" : "");
 }
 
-/* Marks are wall times and timers count uptime, so each timer is armed anew. */
+/* Slots are wall times and timers count uptime, so each timer is armed anew. */
 static void follow_clock(RotaScheduler *scheduler, gpointer data)
 {
     Jobs *jobs = data;
@@ -119,36 +119,6 @@ static void fire(LiveJob *job)
         local_arm(job);
 }
 
-/* It comes last, so that the drain does not count as time for which the daemon was down. */
-static void leave(Jobs *jobs)
-{
-    g_autoptr(GPtrArray) runs = jobs_list_runs(jobs);
-
-    for (unsigned i = 0; i < runs->len; i++) {
-        if (run_is_waiting(runs->pdata[i]))
-            local_leave(runs->pdata[i]);
-    }
-}
-
-/* Admitting comes first, so that all who get in share one claim. */
-static bool work(Jobs *jobs)
-{
-    Local *local = jobs->kept;
-    Run *admitted = admission_admit(local->admission);
-
-    if (admitted) {
-        local_admitted(admitted);
-        return true;
-    }
-    if (local->unclaimed->len > 0) {
-        claims_send(local);
-        return true;
-    }
-    if (jobs->is_stopping && admission_is_empty(local->admission))
-        leave(jobs);
-    return false;
-}
-
 static void drain(Jobs *jobs)
 {
     ((Local *)jobs->kept)->context.has_no_future = !store_is_durable(jobs->setup.store);
@@ -173,7 +143,7 @@ static void finish(LiveRun *run, RotaStatus status, const char *message)
     run_end(&run->base, status, message, output);
 }
 
-/* A request that has been carried out, and is answered once that is on disk. */
+/* An action that has been carried out, and is answered once that is on disk. */
 typedef struct {
     Jobs *jobs;
     ActionResult result;
@@ -215,9 +185,6 @@ static void act(LiveJob *job, Action how, ActionFunc func, gpointer data)
 
 static void show(const LiveJob *job, JobView *view, GArray *runs)
 {
-    view->state = &job->base.state;
-    view->next = job->next;
-    view->checkpoint = &job->base.checkpoint;
     if (view->checkpoint->bytes)
         view->checkpoint_size = g_bytes_get_size(view->checkpoint->bytes);
     view->last = ((const LocalJob *)job)->last;
@@ -243,9 +210,9 @@ const Coordinator local_coordinator = {
     .retire = retire,
     .forget = forget,
     .fire = fire,
-    .work = work,
+    .work = local_work,
     .drain = drain,
-    .leave = leave,
+    .leave = local_leave,
     .is_busy = is_busy,
     .checkpoint = checkpoint,
     .can_resume = can_resume,

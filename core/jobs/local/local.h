@@ -1,8 +1,4 @@
-/* The keeper of a daemon that is on its own, as its files share it.
- *
- * Its ledger is the daemon's memory. A run is admitted (gate.c), claimed in the store
- * (solo-claims.c) and then executed; solo-run.c moves it from one to the next. While it waits, the
- * store has it as parked, so that a crash does not lose it. */
+/* What the files of the local coordinator share. */
 
 #pragma once
 
@@ -17,7 +13,7 @@ typedef struct {
     int64_t stamp; /* the newest in any JobState */
 
     Saved *saved;        /* until the daemon has started */
-    GHashTable *retired; /* name to SavedJob: what is kept for jobs that are not in the file */
+    GHashTable *retired; /* by name: what is kept for jobs that are not in the file */
 
     GPtrArray *unclaimed; /* of LocalRun: the next batch */
     GQueue claiming;      /* of GPtrArray: the batches that the store has */
@@ -43,43 +39,28 @@ static inline Local *local_of(const Job *job)
     return (Local *)job->context;
 }
 
-/* solo-ledger.c */
+/* runs.c */
 
 extern const Effects local_effects;
 
-/* Sets the job's timer by its account. */
-void local_arm(LiveJob *job);
-
-/* solo-run.c: the first three are the ledger's. */
-
+/* As in Effects and in Coordinator. */
 Run *local_open(Job *job, const RotaRecord *record, Run *previous);
 void local_submit(Run *run, RotaDuration delay);
-void local_close(Run *run);
+bool local_work(Jobs *jobs);
+void local_leave(Jobs *jobs);
 
-/* Takes a run that has not started as far towards its start as it can go. */
-void local_proceed(Run *run);
+/* Sets the job's timer for its next slot. */
+void local_arm(LiveJob *job);
 
-/* The same for each of a job's runs that wait, when what they wait for may have changed. */
+/* Moves the job's waiting runs on, when what they wait for may have changed. */
 void local_review(LiveJob *job);
-
-/* Tell that the gate has let the run in, or that the store has answered its claim. */
-void local_admitted(Run *run);
-void local_claimed(Run *run);
-
-/* Leaves a run that has not started to the next daemon, and frees it. */
-void local_leave(Run *run);
 
 /* Makes it a run that a crash left, which holds its place until its processes are gone. */
 void local_orphan(Run *run);
 
-/* solo-claims.c */
+/* retired.c */
 
-void claims_add(Run *run);
-void claims_send(Local *local);
-
-/* solo-dormant.c */
-
-/* Takes what it wants from solo->saved. */
+/* Takes what it wants from local->saved. */
 void retired_init(Local *local);
 
 /* Gives a new job what it had when it was last in the file. */

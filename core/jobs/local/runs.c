@@ -1,4 +1,7 @@
-/* Moves a run from phase to phase until it starts, in a daemon that is on its own. */
+/* Takes a run from its request to its start, in a daemon that is on its own.
+ *
+ * A run waits for its delay, its turn and its place (admission.c), is claimed in the store, and is
+ * then executed. While it waits, the store has it as parked, so that a crash does not lose it. */
 
 #include "jobs/local/local.h"
 #include "lib/base/log.h"
@@ -8,9 +11,16 @@
 /* How long a run that was claimed ahead may wait for room, before the claim is taken back. */
 #define LONGEST_CLAIM (500 * ROTA_MILLISECOND)
 
+static void proceed(Run *run);
+
 static Jobs *jobs_of(const Run *run)
 {
     return local_of(run->job)->jobs;
+}
+
+void local_arm(LiveJob *job)
+{
+    timetable_set(job, job_next(&job->base));
 }
 
 static void set_phase(Run *run, Phase phase)
@@ -41,13 +51,13 @@ static void make_way(LocalJob *self)
         Run *run = link->data;
 
         if (run->phase == PHASE_QUEUED)
-            local_proceed(run);
+            proceed(run);
     }
     if (!rota_timer_is_active(&job->timer))
         local_arm(job);
 }
 
-void local_close(Run *run)
+static void close_run(Run *run)
 {
     LocalRun *self = (LocalRun *)run;
     LocalJob *job = (LocalJob *)run->job;
@@ -63,7 +73,8 @@ void local_close(Run *run)
 static void claim(Run *run)
 {
     set_phase(run, PHASE_CLAIMING);
-    claims_add(run);
+    g_ptr_array_add(local_of(run->job)->unclaimed, run);
+    jobs_wake(jobs_of(run));
 }
 
 static void park(Run *run)
@@ -84,7 +95,7 @@ static void on_claim_too_old(RotaTimer *timer G_GNUC_UNUSED, gpointer run)
 
 static void on_delay_over(RotaTimer *timer G_GNUC_UNUSED, gpointer run)
 {
-    local_proceed(run);
+    proceed(run);
 }
 
 static RotaDuration delay_left(const Run *run)
@@ -130,10 +141,11 @@ void local_submit(Run *run, RotaDuration delay)
         return;
     }
     park(run);
-    local_proceed(run);
+    proceed(run);
 }
 
-void local_proceed(Run *run)
+/* Takes a run that has not started as far towards its start as it can go. */
+static void proceed(Run *run)
 {
     LocalRun *self = (LocalRun *)run;
     const Policy *policy = &run->job->spec->policy;
@@ -159,7 +171,7 @@ void local_review(LiveJob *job)
 {
     for (GList *link = job->base.runs.head; link; link = link->next) {
         if (run_is_waiting(link->data))
-            local_proceed(link->data);
+            proceed(link->data);
     }
 }
 
@@ -170,15 +182,7 @@ static void start(Run *run)
     run_execute((LiveRun *)run, run->record.id);
 }
 
-void local_admitted(Run *run)
-{
-    if (((LocalRun *)run)->is_claimed)
-        start(run);
-    else
-        claim(run);
-}
-
-void local_claimed(Run *run)
+static void take_claimed(Run *run)
 {
     LocalRun *self = (LocalRun *)run;
 
@@ -188,10 +192,34 @@ void local_claimed(Run *run)
     else if (self->ticket.is_inside && !is_held(run))
         start(run);
     else
-        local_proceed(run);
+        proceed(run);
 }
 
-void local_leave(Run *run)
+static void on_claimed(gpointer data)
+{
+    Local *local = data;
+    g_autoptr(GPtrArray) batch = g_queue_pop_head(&local->claiming);
+
+    for (unsigned i = 0; i < batch->len; i++)
+        take_claimed(batch->pdata[i]);
+}
+
+static void send_claims(Local *local)
+{
+    GPtrArray *batch = local->unclaimed;
+    g_autoptr(GArray) claims = g_array_sized_new(FALSE, FALSE, sizeof(Claim), batch->len);
+
+    for (unsigned i = 0; i < batch->len; i++) {
+        const Run *run = batch->pdata[i];
+        g_array_append_vals(claims, &(Claim){ &run->record, &run->job->state }, 1);
+    }
+    local->unclaimed = g_ptr_array_new();
+    g_queue_push_tail(&local->claiming, batch);
+    store_claim(local->jobs->setup.store, &g_array_index(claims, Claim, 0), claims->len, on_claimed,
+                local);
+}
+
+static void leave_run(Run *run)
 {
     if (!store_is_durable(jobs_of(run)->setup.store)) {
         run_end(run, ROTA_STATUS_CANCELLED, "the daemon stopped before it could start", NULL);
@@ -199,7 +227,38 @@ void local_leave(Run *run)
     }
     rota_log_about(ROTA_LOG_INFO, run->record.job, run->record.id, "left for the next start");
     park(run);
-    local_close(run);
+    close_run(run);
+}
+
+/* It comes last, so that the drain does not count as time for which the daemon was down. */
+void local_leave(Jobs *jobs)
+{
+    g_autoptr(GPtrArray) runs = jobs_list_runs(jobs);
+
+    for (unsigned i = 0; i < runs->len; i++) {
+        if (run_is_waiting(runs->pdata[i]))
+            leave_run(runs->pdata[i]);
+    }
+}
+
+/* Admitting comes first, so that all who get in share one claim. */
+bool local_work(Jobs *jobs)
+{
+    Local *local = jobs->kept;
+    Run *admitted = admission_admit(local->admission);
+
+    if (admitted && ((LocalRun *)admitted)->is_claimed) {
+        start(admitted);
+    } else if (admitted) {
+        claim(admitted);
+    } else if (local->unclaimed->len > 0) {
+        send_claims(local);
+    } else {
+        if (jobs->is_stopping && admission_is_empty(local->admission))
+            local_leave(jobs);
+        return false;
+    }
+    return true;
 }
 
 void local_orphan(Run *run)
@@ -208,3 +267,69 @@ void local_orphan(Run *run)
     admission_occupy(local_of(run->job)->admission, &((LocalRun *)run)->ticket,
                      run->job->spec->policy.pool);
 }
+
+/* What the rules ask for */
+
+static RotaInstant now(RuleContext *context)
+{
+    return jobs_now(((Local *)context)->jobs);
+}
+
+static int64_t new_run_id(RuleContext *context)
+{
+    return store_new_run_id(((Local *)context)->jobs->setup.store);
+}
+
+static int64_t new_stamp(RuleContext *context)
+{
+    return ++((Local *)context)->stamp;
+}
+
+static GSList *find(Job *near, const char *name)
+{
+    LiveJob *job = jobs_find(local_of(near)->jobs, name);
+
+    return job ? g_slist_prepend(NULL, &job->base) : NULL;
+}
+
+static void save(Job *job)
+{
+    store_save_state(local_of(job)->jobs->setup.store, job->name, &job->state);
+}
+
+static void save_checkpoint(Job *job, bool has_new_bytes G_GNUC_UNUSED)
+{
+    store_save_checkpoint(local_of(job)->jobs->setup.store, job->name, &job->checkpoint);
+}
+
+static void announce_end(Job *base, const RotaEvent *event)
+{
+    LocalJob *job = (LocalJob *)base;
+
+    if (event->run->status != ROTA_STATUS_SKIPPED) {
+        rota_record_free(job->last);
+        job->last = rota_record_copy(event->run);
+    }
+    jobs_announce(job->job.jobs, event);
+}
+
+static void halt(Run *run)
+{
+    if (run->verdict == ROTA_STATUS_CANCELLED)
+        store_save_cancel(local_of(run->job)->jobs->setup.store, &run->record, run->reason);
+    run_carry_out_verdict((LiveRun *)run);
+}
+
+const Effects local_effects = {
+    .now = now,
+    .new_run_id = new_run_id,
+    .new_stamp = new_stamp,
+    .find = find,
+    .save = save,
+    .save_checkpoint = save_checkpoint,
+    .announce_end = announce_end,
+    .open = local_open,
+    .submit = local_submit,
+    .halt = halt,
+    .close = close_run,
+};

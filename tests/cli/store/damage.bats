@@ -112,6 +112,7 @@ pauses_are_kept() {
     start_daemon --web 0
     logged "state.db is damaged .* No job starts .* restore a backup.* move the file away"
     readiness_is 503
+    rota status danger >/dev/null
     run -0 rota status
     output_has "No job starts" "restore a backup" "move the file away"
     for order in trigger pause resume cancel; do
