@@ -185,7 +185,9 @@ static RotaRunInput *gather_input(const JobSpec *job)
     g_autoptr(RotaRunInput) input =
         rota_input_new(job->plugin, &(RotaRunFacts){ .job = job->name, .dir = job->dir });
 
-    return rota_input_resolve(input, &job->settings, NULL) ? g_steal_pointer(&input) : NULL;
+    if (!rota_input_resolve(input, &job->settings, NULL) || !rota_input_read_files(input, NULL))
+        return NULL;
+    return g_steal_pointer(&input);
 }
 
 static bool load_and_check(Catalog *catalog, const JobSpec *job, const PluginCall *call,

@@ -4,6 +4,7 @@
 
 #include "runners/background.h"
 #include "runners/runners.h"
+#include "runners/secret-files.h"
 #include "runners/std-streams.h"
 #include "runners/turns.h"
 #include "runners/watchdog.h"
@@ -26,6 +27,7 @@ struct Runners {
     ThreadPool threads;
     HelperPool helpers;
     Background background;
+    SecretFiles *secret_files;
     Secrets *secrets;    /* those that every run masks */
     GString *stray_line; /* printed by no known run, and not yet logged */
     TurnHook turn_hook;
@@ -60,7 +62,8 @@ struct Execution {
     gpointer data;
 
     GList link;          /* in Runners.executions */
-    RotaRunInput *input; /* NULL until the first turn */
+    RotaRunInput *input; /* NULL until it is gathered */
+    SecretRead *reading; /* NULL unless it waits for its secret files */
     RotaUptime began;
     RotaUptime expires;
     Turns turns;

@@ -20,6 +20,7 @@ static void free_execution(Execution *execution)
 {
     turns_clear(&execution->turns);
     rota_timer_stop(&execution->stop_timer);
+    g_clear_pointer(&execution->reading, secret_read_cancel);
     if (execution->has_started)
         execution->runner->clear(execution);
     g_queue_unlink(&execution->runners->executions, &execution->link);
@@ -59,35 +60,58 @@ static RotaPause finish(Execution *execution)
     return PAUSE_END;
 }
 
-static bool gather_input(Execution *execution, GError **error)
+/* Takes the input, which is complete unless there is an error. */
+static void set_input(Execution *execution, RotaRunInput *input, const GError *error)
+{
+    execution->input = input;
+    mask_set_own(&execution->mask, input->secrets);
+    if (error)
+        execution_conclude(execution, ENDING_FAILED, error->message);
+}
+
+static void on_secrets_read(gpointer data, RotaRunInput *input, const GError *error)
+{
+    Execution *execution = data;
+
+    execution->reading = NULL;
+    set_input(execution, input, error);
+    if (!execution->stop)
+        turns_wake(&execution->turns, execution->turns.priority);
+}
+
+static void gather_input(Execution *execution)
 {
     RunOrder *order = &execution->order;
-    RotaRunInput *input = execution->input = rota_input_new(order->job->plugin, &order->facts);
+    RotaRunInput *input = rota_input_new(order->job->plugin, &order->facts);
+    g_autoptr(GError) error = NULL;
 
     input->checkpoint = g_steal_pointer(&order->checkpoint);
     input->grace = order->job->policy.grace;
     input->priority = order->job->policy.priority;
     input->yield_always = order->yield_always;
     input->split_output = order->split_output;
-
-    bool is_resolved = rota_input_resolve(input, &order->job->settings, error);
-    mask_set_own(&execution->mask, input->secrets);
-    return is_resolved;
+    if (rota_input_resolve(input, &order->job->settings, &error) && input->unread)
+        execution->reading =
+            secret_files_read(execution->runners->secret_files, input, on_secrets_read, execution);
+    else
+        set_input(execution, input, error);
 }
 
-static bool start(Execution *execution)
+/* Takes the run as far towards its start as it can go now, or concludes it. */
+static void start(Execution *execution)
 {
     g_autoptr(GError) error = NULL;
 
-    if (execution->stop) {
-        execution_conclude(execution, ENDING_STOPPED, NULL);
-        return false;
-    }
-    execution->has_started = gather_input(execution, &error);
-    if (execution->has_started && execution->runner->start(execution, &error))
-        return true;
-    execution_conclude(execution, ENDING_FAILED, error->message);
-    return false;
+    if (execution->stop)
+        execution_conclude(execution, ENDING_STOPPED,
+                           execution->reading ? "its secret files were still being read" : NULL);
+    else if (!execution->input && !execution->reading)
+        gather_input(execution);
+    if (execution->has_concluded || execution->reading)
+        return;
+    execution->has_started = true;
+    if (!execution->runner->start(execution, &error))
+        execution_conclude(execution, ENDING_FAILED, error->message);
 }
 
 static RotaPause take_turn(gpointer data)
@@ -97,8 +121,13 @@ static RotaPause take_turn(gpointer data)
 
     if (G_UNLIKELY(runners->turn_hook))
         runners->turn_hook(&execution->order, runners->turn_hook_data);
-    if (!execution->has_started && !start(execution))
-        return finish(execution);
+    if (!execution->has_started) {
+        start(execution);
+        if (execution->has_concluded)
+            return finish(execution);
+        if (execution->reading)
+            return pause_for(NULL, 0, ROTA_NEVER);
+    }
 
     RotaPause pause = execution->runner->turn(execution);
     return pause.kind == ROTA_PAUSE_END ? finish(execution) : pause;
@@ -188,6 +217,7 @@ Runners *runners_new(RotaScheduler *scheduler)
 
     runners->scheduler = scheduler;
     runners->background.scheduler = scheduler;
+    runners->secret_files = secret_files_new(scheduler);
     runners->secrets = secrets_new();
     printed_listen(runners);
     runners->watchdog = watchdog_new();
@@ -201,6 +231,7 @@ void runners_free(Runners *runners)
         free_execution(execution);
     helper_pool_clear(&runners->helpers);
     background_clear(&runners->background);
+    secret_files_free(runners->secret_files);
     secrets_free(runners->secrets);
     watchdog_free(runners->watchdog);
     g_free(runners);

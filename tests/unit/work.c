@@ -135,6 +135,22 @@ static void test_abandon(Rig *rig, gconstpointer data G_GNUC_UNUSED)
     g_assert_cmpint(rig->done, ==, 0);
 }
 
+static void test_cancel(Rig *rig, gconstpointer data G_GNUC_UNUSED)
+{
+    static const RotaWorkKind kind = { run, done, NULL };
+    Piece first = { rig, 0 }, cancelled = { rig, -1 };
+
+    rota_work_submit(rig->queue, &kind, &first);
+    rota_work_submit(rig->queue, &kind, &cancelled);
+    submit(rig, 1, 1);
+    WAIT_UNTIL(rig->begun == 1);
+    g_assert_false(rota_work_cancel(rig->queue, &first));
+    g_assert_true(rota_work_cancel(rig->queue, &cancelled));
+    permit(rig, 2);
+    WAIT_UNTIL(rig->done == 2);
+    rota_work_queue_free(rig->queue, ROTA_WORK_FINISH_CURRENT);
+}
+
 static int watch(gpointer data)
 {
     Rig *rig = data;
@@ -197,6 +213,7 @@ int main(int argc, char **argv)
         { "/work/can-all-be-finished-without-reports", test_finish_all },
         { "/work/may-free-its-queue-when-done", test_free_when_done },
         { "/work/that-hangs-can-be-abandoned", test_abandon },
+        { "/work/can-be-cancelled-until-it-begins", test_cancel },
         { "/work/takes-turns-with-a-watched-descriptor", test_watch },
         { "/work/fails-alone-when-no-thread-can-start", test_no_thread },
     };

@@ -114,12 +114,13 @@ void rota_input_free(RotaRunInput *input)
         g_free(block);
     }
     g_clear_pointer(&input->secrets, g_ptr_array_unref);
+    g_clear_pointer(&input->unread, g_array_unref);
     g_clear_pointer(&input->checkpoint, g_bytes_unref);
     rota_plugin_info_unref(input->plugin);
     g_free(input);
 }
 
-/* A pipe or a device could hold the loop for ever. */
+/* A pipe or a device could hold its reader for ever. */
 static bool check_secret_file(const char *path, GError **error)
 {
     struct stat status;
@@ -147,16 +148,6 @@ static bool read_secret_file(RotaRunInput *input, const char *path, char **text,
     return true;
 }
 
-static bool read_text(RotaRunInput *input, const RotaText *source, char **text, GError **error)
-{
-    if (source->source == ROTA_TEXT_FILE)
-        return read_secret_file(input, source->text, text, error);
-
-    *text = rota_input_keep(input, source->source == ROTA_TEXT_ENV ? g_getenv(source->text)
-                                                                   : source->text);
-    return *text || rota_invalid(error, "the variable %s is not set", source->text);
-}
-
 static void make_absolute(RotaRunInput *input, char **path)
 {
     g_autofree char *absolute = g_canonicalize_filename(*path, input->facts[ROTA_FACT_DIR]);
@@ -164,15 +155,15 @@ static void make_absolute(RotaRunInput *input, char **path)
     *path = rota_input_keep(input, absolute);
 }
 
-static bool resolve_item(RotaRunInput *input, const RotaOption *option, const RotaText *source,
-                         char **item, GError **error)
+/* `is_deferred` is for a value that came from a file or a variable, and was not checked on loading.
+ */
+static bool accept_item(RotaRunInput *input, const RotaOption *option, char **item,
+                        bool is_deferred, GError **error)
 {
-    bool is_deferred = source->source != ROTA_TEXT_LITERAL;
-    RotaOption hushed = *option;
+    RotaOption as_secret = *option;
 
-    hushed.secret = true;
-    if (!read_text(input, source, item, error) ||
-        (is_deferred && !rota_option_accepts(&hushed, *item, error)))
+    as_secret.secret = true;
+    if (is_deferred && !rota_option_accepts(&as_secret, *item, error))
         return false;
     if (option->type == ROTA_OPTION_PATH && !g_path_is_absolute(*item))
         make_absolute(input, item);
@@ -183,6 +174,22 @@ static bool resolve_item(RotaRunInput *input, const RotaOption *option, const Ro
             input->secrets = g_ptr_array_new();
         g_ptr_array_add(input->secrets, *item);
     }
+    return true;
+}
+
+static bool resolve_item(RotaRunInput *input, const RotaOption *option, const RotaText *source,
+                         char **item, GError **error)
+{
+    bool is_variable = source->source == ROTA_TEXT_ENV;
+
+    *item = rota_input_keep(input, is_variable ? g_getenv(source->text) : source->text);
+    if (!*item)
+        return rota_invalid(error, "the variable %s is not set", source->text);
+    if (source->source != ROTA_TEXT_FILE)
+        return accept_item(input, option, item, is_variable, error);
+    if (!input->unread)
+        input->unread = g_array_new(FALSE, FALSE, sizeof(RotaUnreadFile));
+    g_array_append_val(input->unread, ((RotaUnreadFile){ option, item }));
     return true;
 }
 
@@ -237,6 +244,22 @@ bool rota_input_resolve(RotaRunInput *input, const RotaSettings *settings, GErro
     for (size_t i = 0; i < input->plugin->option_count; i++) {
         if (!input->values[i].items && input->plugin->options[i].fallback)
             resolve_fallback(input, &input->plugin->options[i]);
+    }
+    return true;
+}
+
+bool rota_input_read_files(RotaRunInput *input, GError **error)
+{
+    g_autoptr(GArray) unread = g_steal_pointer(&input->unread);
+
+    for (unsigned i = 0; unread && i < unread->len; i++) {
+        RotaUnreadFile file = g_array_index(unread, RotaUnreadFile, i);
+
+        if (!read_secret_file(input, *file.item, file.item, error) ||
+            !accept_item(input, file.option, file.item, true, error)) {
+            g_prefix_error(error, "option \"%s\": ", file.option->name);
+            return false;
+        }
     }
     return true;
 }

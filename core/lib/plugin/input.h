@@ -40,12 +40,19 @@ typedef struct {
 
 typedef struct RotaInputBlock RotaInputBlock;
 
+/* An item that stands for a {file:} secret, and still holds the file's path. */
+typedef struct {
+    const RotaOption *option;
+    char **item;
+} RotaUnreadFile;
+
 /* It owns everything that it points to. */
 typedef struct {
     RotaPluginInfo *plugin;
     RotaValue *values; /* one for each of the plugin's options */
     char *facts[ROTA_FACT_COUNT];
     GPtrArray *secrets; /* the secret ones among the values' items; NULL for none */
+    GArray *unread;     /* of RotaUnreadFile; NULL for none */
     GBytes *checkpoint; /* NULL for none */
     RotaDuration grace;
     RotaPriority priority;
@@ -64,7 +71,11 @@ void rota_input_free(RotaRunInput *input);
 char *rota_input_keep(RotaRunInput *input, const char *text);
 GStrv rota_input_new_list(RotaRunInput *input, size_t count);
 
-/* Fills in the values: reads {file:} and {env:} now, and takes fallbacks for what is left out. */
+/* Fills in the values: reads {env:} now, and takes fallbacks for what is left out. It touches no
+ * disk, and so leaves each {file:} unread. */
 bool rota_input_resolve(RotaRunInput *input, const RotaSettings *settings, GError **error);
+
+/* Completes the values. It may block for as long as a disk does. */
+bool rota_input_read_files(RotaRunInput *input, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RotaRunInput, rota_input_free)

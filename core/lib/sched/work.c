@@ -92,12 +92,12 @@ static bool serve_once(RotaWorkQueue *queue)
 
     g_mutex_lock(&queue->lock);
     Work *work = g_queue_pop_head(&queue->waiting);
-    bool is_closed = queue->is_closed;
+    bool may_sleep = queue->wake_fd >= 0 && !queue->is_closed;
     g_mutex_unlock(&queue->lock);
 
     if (work)
         work->kind->run(work->data);
-    else if (!is_closed)
+    else if (may_sleep)
         sleep_until_woken(queue, watched_fd);
 
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->lock);
@@ -167,6 +167,21 @@ void rota_work_submit(RotaWorkQueue *queue, const RotaWorkKind *kind, gpointer d
         finish(queue, work);
     g_mutex_unlock(&queue->lock);
     wake(queue);
+}
+
+bool rota_work_cancel(RotaWorkQueue *queue, gpointer data)
+{
+    g_mutex_lock(&queue->lock);
+    GList *link = queue->waiting.head;
+    while (link && ((Work *)link->data)->data != data)
+        link = link->next;
+    if (link)
+        g_queue_unlink(&queue->waiting, link);
+    g_mutex_unlock(&queue->lock);
+
+    bool was_waiting = link != NULL;
+    g_list_free_full(link, work_free);
+    return was_waiting;
 }
 
 /* The caller frees what is returned, outside the lock. */

@@ -48,6 +48,10 @@ bool rota_work_queue_start(RotaWorkQueue *queue, RotaWorkWatchFunc watch, gpoint
 /* `kind` must outlive the work. None of its functions is called from within this one. */
 void rota_work_submit(RotaWorkQueue *queue, const RotaWorkKind *kind, gpointer data);
 
+/* Frees the work that has this `data`, with no `done`. False, and nothing changes, once its `run`
+ * has begun. */
+bool rota_work_cancel(RotaWorkQueue *queue, gpointer data);
+
 typedef enum {
     ROTA_WORK_FINISH_ALL,     /* blocks until all that was submitted has run */
     ROTA_WORK_FINISH_CURRENT, /* blocks until a `run` under way returns, and drops the rest */

@@ -17,6 +17,51 @@ END
     [ "$output" = $'***\n***\n***\n***\n{}' ]
 }
 
+# Starts a daemon whose jobs "brief" and "patient" need a secret from a disk that hangs.
+start_with_stuck_secret() {
+    echo LEAK-remote >remote-secret
+    echo LEAK-local >local-secret
+    cat >rota.yaml <<'END'
+jobs:
+  brief: {run: 'echo $A', env: {A: {file: remote-secret}}, timeout: 100ms}
+  patient: {run: 'test $A = LEAK-remote', env: {A: {file: remote-secret}}}
+  other: {run: 'test $A = LEAK-local', env: {A: {file: local-secret}}}
+END
+    preload stuck-disk
+    start_daemon
+    unset LD_PRELOAD
+    touch hang-secret
+    start_run patient
+    wait_until test -e stalled
+}
+
+@test "while a secret's disk hangs, other jobs run, and its own time out or go on afterwards" {
+    start_with_stuck_secret
+    rota trigger other --wait
+    for _ in 1 2 3; do
+        run -1 rota trigger brief --wait
+    done
+    says 'length == 3 and all(.status == "timeout" and (.message | test("secret files")))' \
+        history brief
+    [ "$(cat "/proc/$daemon"/task/*/comm | grep -c rota-secrets)" = 1 ]
+    rm hang-secret
+    wait_until says 'map(.status) == ["ok"]' history patient
+}
+
+@test "a run whose secret's disk hangs can be cancelled, and the daemon stopped" {
+    start_with_stuck_secret
+    rota cancel patient
+    wait_until says 'map(.status) == ["cancelled"]' history patient
+    stop_daemon
+}
+
+@test "a secret that is a named pipe fails the run at once" {
+    mkfifo pipe
+    echo 'jobs: {it: {run: "true", env: {A: {file: pipe}}}}' >rota.yaml
+    run -1 rota once it
+    output_has 'pipe is not a regular file'
+}
+
 @test "each line of a large secret is masked" {
     seq -f 'LEAK-%g' 5000 >key
     echo 'jobs: {it: {run: "sort -r; echo LEAK-0", stdin: {file: key}}}' >rota.yaml

@@ -1,0 +1,119 @@
+/* Gives one work queue to all the runs that need the same files. A file that hangs so delays only
+ * the runs that need it, and holds one thread however many of them time out. */
+
+#include "runners/secret-files.h"
+
+#include "lib/sched/work.h"
+
+struct SecretFiles {
+    RotaScheduler *scheduler;
+    GHashTable *queues; /* FileQueue by its paths, while it has reads */
+};
+
+typedef struct {
+    SecretFiles *files;
+    char *paths;
+    RotaWorkQueue *work;
+    unsigned reads;
+} FileQueue;
+
+struct SecretRead {
+    FileQueue *queue;
+    RotaRunInput *input;
+    GError *error;
+    SecretReadFunc func; /* NULL once it is cancelled */
+    gpointer data;
+};
+
+static void queue_free(gpointer data)
+{
+    FileQueue *queue = data;
+
+    rota_work_queue_free(queue->work, ROTA_WORK_ABANDON);
+    g_free(queue->paths);
+    g_free(queue);
+}
+
+static FileQueue *join_queue(SecretFiles *files, const GArray *unread)
+{
+    g_autoptr(GString) paths = g_string_new(NULL);
+
+    for (unsigned i = 0; i < unread->len; i++)
+        g_string_append_printf(paths, "%s\n", *g_array_index(unread, RotaUnreadFile, i).item);
+
+    FileQueue *queue = g_hash_table_lookup(files->queues, paths->str);
+    if (!queue) {
+        queue = g_new(FileQueue, 1);
+        *queue = (FileQueue){ files, g_strdup(paths->str),
+                              rota_work_queue_new(files->scheduler, "rota-secrets"), 0 };
+        g_hash_table_insert(files->queues, queue->paths, queue);
+    }
+    queue->reads++;
+    return queue;
+}
+
+static void leave_queue(FileQueue *queue)
+{
+    if (--queue->reads == 0)
+        g_hash_table_remove(queue->files->queues, queue->paths);
+}
+
+static void read_files(gpointer data)
+{
+    SecretRead *read = data;
+
+    rota_input_read_files(read->input, &read->error);
+}
+
+static void on_read(gpointer data, const GError *error)
+{
+    SecretRead *read = data;
+
+    leave_queue(read->queue);
+    if (read->func)
+        read->func(read->data, g_steal_pointer(&read->input), error ? error : read->error);
+}
+
+static void read_free(gpointer data)
+{
+    SecretRead *read = data;
+
+    g_clear_pointer(&read->input, rota_input_free);
+    g_clear_error(&read->error);
+    g_free(read);
+}
+
+SecretRead *secret_files_read(SecretFiles *files, RotaRunInput *input, SecretReadFunc func,
+                              gpointer data)
+{
+    static const RotaWorkKind kind = { read_files, on_read, read_free };
+    SecretRead *read = g_new(SecretRead, 1);
+
+    *read = (SecretRead){ join_queue(files, input->unread), input, .func = func, .data = data };
+    rota_work_submit(read->queue->work, &kind, read);
+    return read;
+}
+
+void secret_read_cancel(SecretRead *read)
+{
+    FileQueue *queue = read->queue;
+
+    read->func = NULL;
+    if (rota_work_cancel(queue->work, read))
+        leave_queue(queue);
+}
+
+SecretFiles *secret_files_new(RotaScheduler *scheduler)
+{
+    SecretFiles *files = g_new(SecretFiles, 1);
+
+    *files = (SecretFiles){ scheduler,
+                            g_hash_table_new_full(g_str_hash, g_str_equal, NULL, queue_free) };
+    return files;
+}
+
+void secret_files_free(SecretFiles *files)
+{
+    g_hash_table_unref(files->queues);
+    g_free(files);
+}
