@@ -12,7 +12,7 @@ rota - run the jobs of a YAML file on their schedules
 
 A job is a command or a plugin, with the times at which it runs and what happens when it is slow or
 fails. *rota.yaml*(5) describes the file that lists them. *rota run* is the daemon. The other
-commands examine a file, or find its daemon through the state folder.
+commands examine a file, or control its daemon, which they find through the state folder.
 
 # OPTIONS
 
@@ -37,8 +37,8 @@ Options may stand before or after the arguments.
 
 ## run [FILE]
 
-Run the jobs in the foreground, and log to standard error. No job starts unless the whole file is
-sound. With *--state none* nothing is kept, and there is no control socket.
+Run the jobs in the foreground, and log to standard error. If the file has any error, no job
+starts. With *--state none* nothing is kept, and there is no control socket.
 
 *--for* _DURATION_
 	Stop after this long, and print a summary for each job.
@@ -53,10 +53,10 @@ sound. With *--state none* nothing is kept, and there is no control socket.
 	Aligned text, the default, or a JSON object a line.
 
 *--log-level* _LEVEL_
-	The least that is logged: *debug*, *info* (the default), *warning* or *error*.
+	The lowest level that is logged: *debug*, *info* (the default), *warning* or *error*.
 
 *--node* _NAME_
-	This node's name in its cluster, which runs are told too. The default is the host's name.
+	This node's name in its cluster, which runs see as ROTA_NODE. The default is the host's name.
 
 *--label* _LABEL_
 	Lets this node take the jobs whose *nodes* ask for the label. It may be repeated.
@@ -80,7 +80,7 @@ List past runs, newest first. It also works while the daemon is down.
 
 ## logs JOB
 
-Print the output of the run that is going, or else of the last. It also works while the daemon is
+Print the output of the current run, or else of the last. It also works while the daemon is
 down.
 
 *--follow*
@@ -102,7 +102,7 @@ Stop a job's runs, and drop those that wait.
 
 ## pause JOB
 
-Keep a job from starting by itself, and hold back its retries and the runs that wait, but for
+Keep a job from starting by itself, and hold back its retries and the runs that wait, except
 those that were triggered. The pause outlasts a restart.
 
 ## resume JOB
@@ -111,8 +111,8 @@ Let a paused job start again. The slots that passed meanwhile are not caught up.
 
 ## checkpoint JOB
 
-Show what a job has saved to go on from. A job whose plugin keeps its checkpoint from run to run
-fails after its options have changed, until you give one of these:
+Show a job's checkpoint. If its plugin keeps the checkpoint from run to run, a change of options
+makes the job fail until you give one of these:
 
 *--keep*
 	The checkpoint still suits the job: go on from it.
@@ -152,8 +152,8 @@ Print every error of a file, or else each job's schedule in words and its next r
 
 ## once JOB
 
-Run one job now, in this process, with nothing stored. Its output and outcome are the command's.
-It is not retried, and starts no other job.
+Run one job now, in this process, with nothing stored. rota prints the job's output, and fails if
+the job does. The run is not retried, and starts no other job.
 
 *--yield-always*
 	Make every *rota_should_yield*() true, to test a plugin's continuations.
@@ -185,10 +185,10 @@ List a file's coming runs in order.
 	Start after this instant, and not now.
 
 *--for* _DURATION_
-	How far to look. The default is 24h.
+	How far ahead to list. The default is 24h.
 
 *--all*
-	List every run. Without it, a job with more than 100,000 is listed only ten times.
+	List every run. Without it, a job that has more than 100,000 shows only its first ten.
 
 ## import CRONTAB...
 
@@ -208,14 +208,14 @@ Write the folder of a new plugin, ready to build and test.
 # SIGNALS
 
 *SIGTERM*
-	The daemon starts only handlers, leaves running jobs alone for the file's *drain*, and then stops
-	each within its *grace*.
+	The daemon starts no more runs, except failure handlers. Running jobs get the file's *drain* to
+	finish, and are then stopped, each within its *grace*.
 
 *SIGINT*, or a second *SIGTERM*
-	It skips the drain. At a third such signal it exits at once.
+	The daemon stops running jobs without the drain. At a third such signal it exits at once.
 
 *SIGHUP*
-	It reloads its file.
+	The daemon reloads its file.
 
 # EXIT STATUS
 
@@ -227,7 +227,7 @@ Write the folder of a new plugin, ready to build and test.
 	The defaults of *--file* and *--state*.
 
 *ROTA_PLUGIN_PATH*
-	Folders in which to look for plugins, with colons between.
+	Folders to search for plugins, with colons between.
 
 *TZ*
 	The zone of schedules that name none.
