@@ -6,6 +6,9 @@ rota.yaml - the jobs that rota runs
 
 # DESCRIPTION
 
+This file lists rota's jobs: when each runs, what it runs, and what happens when it is slow or fails.
+See EXAMPLE below, and use *rota check* to see what a file means.
+
 The file is one YAML document. An unknown or repeated key is an error, and a key that begins with
 *x-* is ignored, so that it can hold an anchor. Paths are relative to the file. A duration needs its
 unit: *ms*, *s*, *m*, *h*, *d* or *w*. Defaults stand in brackets below.
@@ -25,24 +28,24 @@ and keep it secret. rota never expands $VAR itself.
 	The zone of the file's schedules [*TZ*, then the machine's].
 
 *pools*
-	A map from a pool's name to the number of its runs that may go at once.
+	A map from a pool's name to how many of its runs may run at once.
 
 *max-running*
-	The number of runs that may go at once in all [what the descriptor limit allows]. The last
-	quarter is for jobs that have nothing running.
+	How many runs of all jobs may run at once [what the descriptor limit allows]. The last
+	quarter is reserved for jobs that have nothing running.
 
 *plugins*, *plugin-path*
-	Plugins to load, as paths or names, and folders in which to look for names.
+	Plugins to load, as paths or names, and folders to search for names.
 
 *include*
 	More files, as paths or globs.
 
 *drain*
-	How long running jobs are left alone after SIGTERM [1m].
+	How long running jobs get to finish after SIGTERM [1m].
 
 *history*
-	What each job keeps: so many failed *runs* and so many others [1000], up to an *age* [90d],
-	each with so much *output* [64KiB].
+	How much history each job keeps. *runs* [1000] is the number of failed runs, and also of other
+	runs. Runs older than *age* [90d] are removed. *output* [64KiB] limits the output of each.
 
 *web*
 	The dashboard, the API and the metrics: *listen* (a port, or ADDRESS:PORT), *token-file*,
@@ -61,7 +64,7 @@ With none of the first four keys, a job runs only when it is asked for.
 	second first, and seven add the year. @hourly, @daily, @weekly, @monthly and @yearly work too.
 
 *every*
-	An interval. Runs stay on its grid, however long each takes.
+	An interval. A slow run does not shift the later ones.
 
 *at*
 	An instant; *startup*, each time the daemon starts; or *boot*, each time the machine does.
@@ -79,7 +82,7 @@ With none of the first four keys, a job runs only when it is asked for.
 	The zone of this job's *schedule* and *at* [the file's].
 
 *enabled*
-	With false, the job does not run by itself [true].
+	With false, the job does not run by itself, and its retries and waiting runs are held [true].
 
 # WHAT A JOB RUNS
 
@@ -135,8 +138,8 @@ These keys go with *run*:
 	The pool whose limit its runs count against.
 
 *retry*
-	So many *attempts* in all [1], the second after a *delay* [10s], which is then multiplied by
-	*backoff* [2] up to *max-delay* [1h].
+	*attempts* [1] is the number of attempts, the first included. The second comes after *delay* [10s].
+	Each further wait is multiplied by *backoff* [2], up to *max-delay* [1h].
 
 *catch-up*
 	Which slots still run after downtime or a suspend: none, latest or all [none].
@@ -152,8 +155,8 @@ These keys go with *run*:
 
 # SEE ALSO
 
-*rota*(1). _configuration.md_ and _schedules.md_, in _share/doc/rota_ under the prefix, have the
-details.
+*rota*(1). _configuration.md_, _schedules.md_ and _runs.md_, in _share/doc/rota_ under the prefix,
+have the details.
 
 # EXAMPLE
 
