@@ -22,7 +22,7 @@ cc -shared -fPIC hello.c -o hello.so $(pkg-config --cflags --libs rota)
 
 # DESCRIPTION
 
-A plugin is a shared object that does the work of a job. One go at a job is a run, known by an
+A plugin is a shared object that does the work of a job. One execution of a job is a run, known by an
 opaque *RotaRun*. A run is a chain of steps: functions of type *RotaStepFunc*, which take the run
 and return a *RotaStep* made by one of the functions under ENDING A STEP.
 
@@ -53,7 +53,7 @@ initializers, with the linkage *ROTA_EXTERN*. It fills *.size* and *.option_size
 	The first step.
 
 *.check*
-	A step that judges the options, and ends done or failed. It is called when the file is read, and
+	A step that checks the options, and ends done or failed. It is called when the file is read, and
 	before a run whose options come from a file or a variable.
 
 *.stop*
@@ -70,7 +70,7 @@ initializers, with the linkage *ROTA_EXTERN*. It fills *.size* and *.option_size
 	Called once in each process, before any step. It returns NULL, or why the plugin cannot work.
 
 *.checkpoint_version*
-	Stored checkpoints of another version are discarded.
+	Stored checkpoints of another version are discarded, except under *ROTA_PLUGIN_KEEPS_CHECKPOINT*.
 
 *.flags*
 	*ROTA_PLUGIN_BLOCKS*: steps may block, so the default mode is thread, and loop is refused.
@@ -113,8 +113,8 @@ void *rota_log*(RotaRun \*run, RotaLogLevel level, const char \*format, ...)
 	Logs at *ROTA_LOG_DEBUG*, *ROTA_LOG_INFO*, *ROTA_LOG_WARNING* or *ROTA_LOG_ERROR*.
 
 void *rota_output*(RotaRun \*run, const void \*data, size_t size)
-	Adds bytes to the run's output, as printing to standard output or error does. In thread mode use
-	*stdout* and *stderr* for that: what is written to their descriptors cannot be told to be the run's.
+	Adds bytes to the run's output, as printing to standard output or error does. In thread mode,
+	print through *stdout* and *stderr*: rota cannot tell which run wrote directly to their descriptors.
 
 void *rota_progress*(RotaRun \*run, int64_t done, int64_t total)
 	Reports progress in any unit. A total of 0 is an unknown one.
@@ -149,7 +149,7 @@ A *RotaOption* has these fields, in this order:
 	*rota status*, the API and the dashboard do not show its values, but they are not masked.
 
 Each type has its own getter, which takes the run and the option's name. An option with no value
-gives NULL, 0 or false; *rota_option_is_set*() tells that from a value.
+gives NULL, 0 or false; *rota_option_is_set*() says whether it has one.
 
 *ROTA_OPTION_STRING*
 	*rota_option_string*() returns the text.
@@ -179,14 +179,15 @@ void \**rota_run_state*(RotaRun \*run)
 	Memory for this run alone, zeroed at its start.
 
 void \**rota_job_state*(RotaRun \*run)
-	Memory that a job's runs hand on, lent to one at a time. It may be closed and zeroed between any
-	two runs, so it suits a connection or a cache. It is always closed after a run that was stopped.
+	Memory that passes from one run of a job to the next. Only one run has it at a time.
+	It may be closed and zeroed between any two runs, so it suits a connection or a cache.
+	It is always closed after a run that was stopped.
 
 void *rota_checkpoint_save*(RotaRun \*run, const void \*data, size_t size)
 	Copies up to 1 MB, which is on disk within a second and at a clean stop.
 
 const void \**rota_checkpoint_load*(RotaRun \*run, size_t \*size)
-	What was last saved, by this run or by one that it goes on from; or NULL.
+	What was last saved, by this run or by an earlier one that it continues; or NULL.
 
 # CHILD PROCESSES
 
