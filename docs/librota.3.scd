@@ -31,7 +31,7 @@ deadline that would overflow becomes *ROTA_NEVER*.
 RotaScheduler \**rota_scheduler_new*(GMainContext \*_context_, GError \*\*_error_)
 	Attaches a new scheduler to _context_, or to the default context for NULL,
 	at *G_PRIORITY_DEFAULT*. Returns NULL if its two timer descriptors cannot be
-	opened. If a callback iterates the context, the scheduler rests until that
+	opened. If a callback iterates the context, the scheduler runs nothing until that
 	callback has returned.
 
 void *rota_scheduler_free*(RotaScheduler \*_scheduler_)
@@ -99,9 +99,9 @@ RotaTaskId *rota_task_add_full*(RotaScheduler \*_scheduler_, RotaPriority _prior
 	called once with _data_ when the task ends in any way.
 
 	With *ROTA_TASK_DEFAULT* the task keeps its expiration when it yields. With
-	*ROTA_TASK_FAIR* it takes a new one, behind its equals; but if it was asked
-	to yield before it had run for the length of a slice, it first gets the rest
-	of that time.
+	*ROTA_TASK_FAIR* it gets a new one, and so goes behind the other tasks of its
+	priority. But if it was asked to yield before it had run for the length of a
+	slice, it first gets the rest of that time.
 
 RotaNext *rota_task_continue*(RotaTaskFunc _step_)++
 RotaNext *rota_task_done*(void)
@@ -234,8 +234,8 @@ Each firing is a task of normal priority. An entry never runs twice at once, and
 if several of its slots are due it fires once, for the newest. An interval counts
 elapsed time from the later of its adding and the calendar's start. When the
 clock is set back by up to three hours, an expression whose minute or hour begins
-with \* follows the clock, and other schedules do not repeat their slots; by more,
-all start again from the new time.
+with \* follows the clock, and other schedules do not repeat their slots. When it
+is set back by more, all entries start again from the new time.
 
 RotaCalendar \**rota_calendar_new*(RotaScheduler \*_scheduler_, const char \*_zone_, GError \*\*_error_)
 	A stopped calendar that reads expressions in _zone_, or NULL for a bad zone.
