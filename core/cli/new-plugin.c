@@ -66,15 +66,12 @@ static bool write_template(const char *name, GError **error)
 /* Points make at this very rota, so that a private prefix or a build folder needs no setting. */
 static bool write_local_paths(const char *name, GError **error)
 {
-    g_autofree char *plugins = rota_path_of_plugins();
-    g_autofree char *top = g_canonicalize_filename("../..", plugins);
-    bool is_installed = !g_str_has_suffix(plugins, "/.libs");
-    g_autofree char *program = is_installed ? g_file_read_link("/proc/self/exe", NULL)
-                                            : g_build_filename(top, "rota", NULL);
-    g_autofree char *text =
-        g_strdup_printf("# The rota that wrote this folder.\n"
-                        "ROTA ?= %s\nROTA_PKG_CONFIG_PATH ?= %s%s\n",
-                        program ? program : "rota", top, is_installed ? "/pkgconfig" : "");
+    g_autofree char *helpers = rota_path_of_helper(".");
+    g_autofree char *pkgconfig = g_canonicalize_filename("../pkgconfig", helpers);
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *text = g_strdup_printf("# The rota that wrote this folder.\n"
+                                            "ROTA ?= %s\nROTA_PKG_CONFIG_PATH ?= %s\n",
+                                            program ? program : "rota", pkgconfig);
 
     return write_file(name, "local.mk", text, error);
 }

@@ -1,7 +1,6 @@
 /* The daemon's optional parts, each a shared object that keeps a heavy library out of `rota`.
  *
- * A module calls the daemon's own functions, so it fits only the version that it was built with.
- * Each that it calls must be among MODULE_IMPORTS in core/Makefile-core.am. */
+ * A module calls the daemon's own functions, so it fits only the version that it was built with. */
 
 #pragma once
 

@@ -87,7 +87,7 @@ END
     nm --defined-only --extern-only --format=just-symbols "$BUILDDIR/.libs/libdaemon.a" >daemon
     grep -qx store_open daemon
     nm -D --undefined-only --format=just-symbols "${modules[@]}" >called
-    echo "any name below is missing from MODULE_IMPORTS"
+    echo "any name below was not given its alias by core/Makefile-core.am"
     run -1 grep -Fxf <(grep '^[a-z]' daemon) called
 }
 
