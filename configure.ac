@@ -1,7 +1,9 @@
 AC_PREREQ([2.69])
 AC_INIT([rota], [0.1.0])
 
-# After each of its checks Autoconf removes "core", meaning a core dump. Here that is a folder.
+# After each of its checks Autoconf removes "core", meaning a core dump. Here that is a folder, in
+# the build folder too. No setting turns this off, and the failure would print an error for every
+# check and leave conftest files behind.
 rm () {
     for rm_name; do
         shift
@@ -29,7 +31,7 @@ PKG_INSTALLDIR
 
 AC_SEARCH_LIBS([dlopen], [dl])
 PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.72])
-PKG_CHECK_MODULES([DAEMON], [gio-unix-2.0 >= 2.72 json-glib-1.0 >= 1.6 yaml-0.1 sqlite3 >= 3.35])
+PKG_CHECK_MODULES([DAEMON], [gio-unix-2.0 >= 2.72 jansson >= 2.13 yaml-0.1 sqlite3 >= 3.35])
 
 dnl ROTA_OPTIONAL(NAME, PKG-CONFIG-MODULE, FEATURE)
 dnl A library that is used if it is found. --with-NAME insists on it, and --without-NAME ignores it.

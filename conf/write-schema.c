@@ -1,6 +1,6 @@
 /* Prints the JSON Schema of the YAML file, from the reader's own tables of keys. */
 
-#include <json-glib/json-glib.h>
+#include <jansson.h>
 #include <stdio.h>
 
 #include "config/keys.h"
@@ -39,24 +39,19 @@ static const struct {
     { "jobs", MAP_OF(REF("job")) },
 };
 
-static void add_text(JsonBuilder *out, const char *name, const char *text)
-{
-    json_builder_add_string_value(json_builder_set_member_name(out, name), text);
-}
-
-static void add_json(JsonBuilder *out, const char *source)
+static json_t *parse(const char *source)
 {
     g_autofree char *json = g_strdelimit(g_strdup(source), "'", '"');
-    g_autoptr(GError) error = NULL;
-    JsonNode *node = json_from_string(json, &error);
+    json_error_t error;
+    json_t *value = json_loads(json, 0, &error);
 
-    if (!node)
-        g_error("%s: %s", json, error->message);
-    json_builder_add_value(out, node);
+    if (!value)
+        g_error("%s: %s", json, error.text);
+    return value;
 }
 
 /* The list is what an editor offers, and the pattern lets any letter case pass. */
-static void add_choices(JsonBuilder *out, const char *const *choices)
+static void add_choices(json_t *forms, const char *const *choices)
 {
     g_autofree char *listed = g_strjoinv("', '", (char **)choices);
     g_autofree char *words = g_strjoinv("|", (char **)choices);
@@ -67,68 +62,50 @@ static void add_choices(JsonBuilder *out, const char *const *choices)
 
     g_autofree char *offered = g_strdup_printf("{'enum': ['%s', null]}", listed);
     g_autofree char *allowed = g_strdup_printf(MATCHING("%s"), pattern->str);
-    add_json(out, offered);
-    add_json(out, allowed);
+    json_array_append_new(forms, parse(offered));
+    json_array_append_new(forms, parse(allowed));
 }
 
-static void add_keys(JsonBuilder *out, const Key *keys);
+static json_t *describe_map(const Key *keys);
 
-static void add_key(JsonBuilder *out, const Key *key)
+static json_t *describe_key(const Key *key)
 {
-    json_builder_begin_object(json_builder_set_member_name(out, key->name));
-    add_text(out, "description", key->help);
-    if (key->fallback)
-        add_text(out, "default", key->fallback);
-    json_builder_begin_array(json_builder_set_member_name(out, "anyOf"));
-    if (key->shape) {
-        g_autofree char *reference = g_strdup_printf(REF("%s"), key->shape);
-        add_json(out, reference);
-    }
+    json_t *forms = json_array();
+
+    if (key->shape)
+        json_array_append_new(forms, json_pack("{ss+}", "$ref", "#/definitions/", key->shape));
     if (key->choices)
-        add_choices(out, key->choices);
-    if (key->keys) {
-        add_keys(json_builder_begin_object(out), key->keys);
-        json_builder_end_object(out);
-    }
-    json_builder_end_object(json_builder_end_array(out));
+        add_choices(forms, key->choices);
+    if (key->keys)
+        json_array_append_new(forms, describe_map(key->keys));
+    return json_pack("{ss ss* so}", "description", key->help, "default", key->fallback, "anyOf",
+                     forms);
 }
 
-/* Adds the members that describe a map of these keys. */
-static void add_keys(JsonBuilder *out, const Key *keys)
+static json_t *describe_map(const Key *keys)
 {
-    add_json(json_builder_set_member_name(out, "type"), "['object', 'null']");
-    json_builder_begin_object(json_builder_set_member_name(out, "properties"));
+    json_t *properties = json_object();
+
     for (; keys->name; keys++)
-        add_key(out, keys);
-    json_builder_end_object(out);
-    add_json(json_builder_set_member_name(out, "patternProperties"), "{'^x-': true, '^<<$': true}");
-    json_builder_add_boolean_value(json_builder_set_member_name(out, "additionalProperties"),
-                                   FALSE);
-}
-
-static void add_definitions(JsonBuilder *out)
-{
-    json_builder_begin_object(json_builder_set_member_name(out, "definitions"));
-    add_keys(json_builder_begin_object(json_builder_set_member_name(out, "job")), job_keys);
-    json_builder_end_object(out);
-    for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++)
-        add_json(json_builder_set_member_name(out, shapes[i].name), shapes[i].schema);
-    json_builder_end_object(out);
+        json_object_set_new(properties, keys->name, describe_key(keys));
+    return json_pack("{s[ss] so so sb}", "type", "object", "null", "properties", properties,
+                     "patternProperties", parse("{'^x-': true, '^<<$': true}"),
+                     "additionalProperties", false);
 }
 
 int main(void)
 {
-    g_autoptr(JsonBuilder) out = json_builder_new();
+    json_t *definitions = json_pack("{so}", "job", describe_map(job_keys));
+    json_t *schema = json_pack(
+        "{ss ss ss}", "$schema", "http://json-schema.org/draft-07/schema#", "$comment",
+        "Made from rota's tables of keys by `make update-schema`.", "title", "A file of rota jobs");
 
-    json_builder_begin_object(out);
-    add_text(out, "$schema", "http://json-schema.org/draft-07/schema#");
-    add_text(out, "$comment", "Made from rota's tables of keys by `make update-schema`.");
-    add_text(out, "title", "A file of rota jobs");
-    add_keys(out, file_keys);
-    add_definitions(out);
-    json_builder_end_object(out);
+    for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++)
+        json_object_set_new(definitions, shapes[i].name, parse(shapes[i].schema));
+    json_object_update_new(schema, describe_map(file_keys));
+    json_object_set_new(schema, "definitions", definitions);
 
-    g_autoptr(JsonNode) root = json_builder_get_root(out);
-    g_autofree char *text = json_to_string(root, TRUE);
-    return puts(text) < 0 || fflush(stdout) != 0;
+    bool has_failed = json_dumpf(schema, stdout, JSON_INDENT(2)) != 0;
+    json_decref(schema);
+    return has_failed || puts("") < 0 || fflush(stdout) != 0;
 }

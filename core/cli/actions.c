@@ -25,7 +25,7 @@ G_GNUC_PRINTF(2, 3) static void tell(const char *subject, const char *format, ..
     fflush(stdout);
 }
 
-static void show_trigger(JsonObject *answer, gpointer data G_GNUC_UNUSED)
+static void show_trigger(json_t *answer, gpointer data G_GNUC_UNUSED)
 {
     static const char *const phrases[][2] = {
         { "started", "started" },
@@ -41,12 +41,11 @@ static void show_trigger(JsonObject *answer, gpointer data G_GNUC_UNUSED)
     }
     for (size_t i = 0; i < G_N_ELEMENTS(phrases); i++) {
         if (g_str_equal(json_text_of(answer, "outcome"), phrases[i][0]))
-            tell(job, "run %" PRId64 " %s", json_object_get_int_member(answer, "id"),
-                 phrases[i][1]);
+            tell(job, "run %" PRId64 " %s", json_number_of(answer, "id"), phrases[i][1]);
     }
 }
 
-static ExitStatus judge_trigger(JsonObject *answer, gpointer data G_GNUC_UNUSED)
+static ExitStatus judge_trigger(json_t *answer, gpointer data G_GNUC_UNUSED)
 {
     const char *status = json_text_of(answer, "status");
 
@@ -83,9 +82,9 @@ const Command command_trigger = {
     .run = run_trigger,
 };
 
-static void show_cancel(JsonObject *answer, gpointer data G_GNUC_UNUSED)
+static void show_cancel(json_t *answer, gpointer data G_GNUC_UNUSED)
 {
-    int64_t count = json_object_get_int_member(answer, "cancelled");
+    int64_t count = json_number_of(answer, "cancelled");
 
     if (count == 0)
         tell(json_text_of(answer, "job"), "nothing is running or waiting");
@@ -109,11 +108,11 @@ const Command command_cancel = {
     .run = run_cancel,
 };
 
-static void show_pause(JsonObject *answer, gpointer data G_GNUC_UNUSED)
+static void show_pause(json_t *answer, gpointer data G_GNUC_UNUSED)
 {
-    bool changed = json_object_get_boolean_member(answer, "changed");
+    bool changed = json_truth_of(answer, "changed");
 
-    if (json_object_get_boolean_member(answer, "paused"))
+    if (json_truth_of(answer, "paused"))
         tell(json_text_of(answer, "job"), "%s", changed ? "paused" : "was paused already");
     else
         tell(json_text_of(answer, "job"), "%s", changed ? "resumed" : "was not paused");
@@ -145,26 +144,23 @@ const Command command_resume = {
     .run = run_pause_or_resume,
 };
 
-static void show_reload(JsonObject *answer, gpointer data G_GNUC_UNUSED)
+static void show_reload(json_t *answer, gpointer data G_GNUC_UNUSED)
 {
     static const char *const kinds[] = { "added", "changed", "removed" };
     unsigned total = 0;
 
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        JsonArray *names = json_object_get_array_member(answer, kinds[i]);
+        json_t *names = json_object_get(answer, kinds[i]);
 
-        for (unsigned j = 0; j < json_array_get_length(names); j++, total++)
-            tell(kinds[i], "%s", json_array_get_string_element(names, j));
+        for (size_t j = 0; j < json_array_size(names); j++, total++)
+            tell(kinds[i], "%s", json_string_value(json_array_get(names, j)));
     }
     if (total == 0)
         tell("reloaded", "no job changed");
 
-    if (!json_object_has_member(answer, "warnings"))
-        return;
-
-    JsonArray *warnings = json_object_get_array_member(answer, "warnings");
-    for (unsigned i = 0; i < json_array_get_length(warnings); i++)
-        complain(STATUS_OK, "%s", json_array_get_string_element(warnings, i));
+    json_t *warnings = json_object_get(answer, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        complain(STATUS_OK, "%s", json_string_value(json_array_get(warnings, i)));
 }
 
 static ExitStatus run_reload(const Invocation *invocation)

@@ -33,7 +33,7 @@ static bool take_object(const char *text, gpointer data)
     Answer *answer = data;
     const Question *question = answer->question;
     bool shows = answer->form == FORM_NONE && question->show;
-    g_autoptr(JsonObject) object = shows || question->judge ? json_parse_object(text, NULL) : NULL;
+    g_autoptr(json_t) object = shows || question->judge ? json_parse_object(text, NULL) : NULL;
 
     if (answer->form == FORM_ARRAY)
         list_add_text(&answer->list, text);
@@ -110,7 +110,7 @@ ExitStatus ask(const Invocation *invocation, const Question *question)
 
 static bool note_whether_running(const char *text, gpointer is_running)
 {
-    g_autoptr(JsonObject) job = json_parse_object(text, NULL);
+    g_autoptr(json_t) job = json_parse_object(text, NULL);
 
     *(bool *)is_running = job && g_strcmp0(json_text_of(job, "state"), "running") == 0;
     return true;

@@ -18,10 +18,10 @@ typedef struct {
     JsonForm form;
 
     /* Optional. Gets each object unless it is printed as JSON. */
-    void (*show)(JsonObject *object, gpointer data);
+    void (*show)(json_t *object, gpointer data);
 
     /* Optional. Gets each object in any case; what it says of the last one is the exit status. */
-    ExitStatus (*judge)(JsonObject *object, gpointer data);
+    ExitStatus (*judge)(json_t *object, gpointer data);
 
     /* Optional. Gets each object as text, unparsed. */
     void (*copy)(const char *text, gpointer data);

@@ -6,13 +6,13 @@
 #include "cli/phrases.h"
 #include "lib/base/text.h"
 
-static void show(JsonObject *answer, gpointer data G_GNUC_UNUSED)
+static void show(json_t *answer, gpointer data G_GNUC_UNUSED)
 {
     const char *verb = json_object_of(answer, "checkpoint") ? "kept " : "cleared, leaving ";
     g_autofree char *checkpoint = phrase_checkpoint(answer);
     g_autofree char *line =
         g_strdup_printf("%s: %s%s", json_text_of(answer, "job"),
-                        json_object_get_boolean_member(answer, "changed") ? verb : "", checkpoint);
+                        json_truth_of(answer, "changed") ? verb : "", checkpoint);
     g_autofree char *printable = rota_text_printable(line);
 
     puts(printable);

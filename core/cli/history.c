@@ -15,25 +15,25 @@ typedef struct {
     bool has_nodes;
 } Listing;
 
-static char *phrase_status(JsonObject *run)
+static char *phrase_status(json_t *run)
 {
-    int64_t count = json_object_get_int_member(run, "count");
+    int64_t count = json_number_of(run, "count");
 
     if (count > 1)
         return g_strdup_printf("%s x%" G_GINT64_FORMAT, json_text_of(run, "status"), count);
     return g_strdup(json_text_of(run, "status"));
 }
 
-static char *phrase_cause(JsonObject *run)
+static char *phrase_cause(json_t *run)
 {
-    int64_t attempt = json_object_get_int_member(run, "attempt");
+    int64_t attempt = json_number_of(run, "attempt");
 
     if (attempt > 1)
         return g_strdup_printf("%s (attempt %d)", json_text_of(run, "cause"), (int)attempt);
     return g_strdup(json_text_of(run, "cause"));
 }
 
-static void add_row(JsonObject *run, gpointer data)
+static void add_row(json_t *run, gpointer data)
 {
     Listing *listing = data;
 
@@ -41,7 +41,7 @@ static void add_row(JsonObject *run, gpointer data)
     if (listing->has_more)
         return;
 
-    NumberCell id = number_cell(json_object_get_int_member(run, "id"));
+    NumberCell id = number_cell(json_number_of(run, "id"));
     g_autofree char *status = phrase_status(run);
     g_autofree char *duration = phrase_duration(run);
     g_autofree char *cause = phrase_cause(run);

@@ -1,5 +1,5 @@
-/* Lays out a line of the log. A short run costs less than printf or json-glib would for its lines,
- * so the pieces are appended by hand. */
+/* Lays out a line of the log. printf would cost more than a short run does, so the pieces are
+ * appended by hand. */
 
 #include "cli/log-layout.h"
 
@@ -8,6 +8,7 @@
 
 #include "cli/print.h"
 #include "lib/base/digits.h"
+#include "lib/base/json.h"
 #include "lib/base/text.h"
 #include "lib/calendar/zone.h"
 #include "model/record.h"
@@ -54,7 +55,7 @@ static void append_number(GString *out, uint64_t number, size_t fewest_digits)
 }
 
 /* With its milliseconds even when they are zero, so that all times are as wide. */
-static void append_time(LogLayout *layout, RotaInstant time)
+static void append_time(LogLayout *layout, GString *out, RotaInstant time)
 {
     int64_t second = rota_floor_div(time, ROTA_SECOND);
     gssize from = layout->local ? DATE_LENGTH : 0;
@@ -64,11 +65,11 @@ static void append_time(LogLayout *layout, RotaInstant time)
         layout->second_text =
             rota_instant_format_at(time, layout->local ? rota_zone_offset(layout->local, time) : 0);
     }
-    g_string_append_len(layout->out, layout->second_text.text + from, SECOND_LENGTH - from);
-    g_string_append_c(layout->out, '.');
-    append_number(layout->out, (uint64_t)(time - second * ROTA_SECOND) / ROTA_MILLISECOND, 3);
+    g_string_append_len(out, layout->second_text.text + from, SECOND_LENGTH - from);
+    g_string_append_c(out, '.');
+    append_number(out, (uint64_t)(time - second * ROTA_SECOND) / ROTA_MILLISECOND, 3);
     if (!layout->local)
-        g_string_append_c(layout->out, 'Z');
+        g_string_append_c(out, 'Z');
 }
 
 static void paint(LogLayout *layout, const char *colour)
@@ -88,7 +89,7 @@ static void append_time_and_level(LogLayout *layout, RotaLogLevel level, RotaIns
     const char *name = rota_log_level_name(level);
 
     paint(layout, DIM);
-    append_time(layout, now);
+    append_time(layout, layout->out, now);
     g_string_append_c(layout->out, ' ');
     if (level > ROTA_LOG_INFO)
         paint(layout, levels[level].colour);
@@ -138,57 +139,50 @@ static void lay_out_text(LogLayout *layout, const RotaLogLine *line, RotaInstant
     paint(layout, PLAIN);
 }
 
-/* `key` holds all that stands before the value. Printable text has only three characters left that
- * JSON must escape. */
-static void append_text_member(LogLayout *layout, const char *key, const char *text)
+/* The text is spelt out as in the other format, so that both say the same. */
+static void put_printable(LogLayout *layout, Json *json, const char *key, const char *text)
 {
-    GString *out = g_string_append(layout->out, key);
+    GString *printable = g_string_truncate(layout->printable, 0);
 
-    rota_text_append_printable(g_string_truncate(layout->printable, 0), text, strlen(text));
-    g_string_append_c(out, '"');
-    for (const char *at = layout->printable->str; *at; at++) {
-        if (*at == '"' || *at == '\\' || *at == '\t')
-            g_string_append_c(out, '\\');
-        g_string_append_c(out, *at == '\t' ? 't' : *at);
-    }
-    g_string_append_c(out, '"');
+    rota_text_append_printable(printable, text, strlen(text));
+    json_put_bytes(json, key, printable->str, printable->len);
 }
 
-static void append_time_member(LogLayout *layout, const char *key, RotaInstant time)
+static void put_time(LogLayout *layout, Json *json, const char *key, RotaInstant time)
 {
     if (time == ROTA_NEVER)
         return;
-    g_string_append(layout->out, key);
-    g_string_append_c(layout->out, '"');
-    append_time(layout, time);
-    g_string_append_c(layout->out, '"');
+    append_time(layout, g_string_truncate(layout->printable, 0), time);
+    json_put_text(json, key, layout->printable->str);
 }
 
-static void append_record(LogLayout *layout, const RotaRecord *record)
+static void put_record(LogLayout *layout, Json *json, const RotaRecord *record)
 {
-    append_text_member(layout, ",\"status\":", rota_status_name(record->status));
-    append_text_member(layout, ",\"cause\":", rota_cause_name(record->cause));
-    append_time_member(layout, ",\"due\":", record->due);
-    append_time_member(layout, ",\"started\":", record->started);
-    append_time_member(layout, ",\"finished\":", record->finished);
-    append_number(g_string_append(layout->out, ",\"attempt\":"), record->attempt, 1);
-    append_number(g_string_append(layout->out, ",\"count\":"), (uint64_t)record->count, 1);
+    json_put_text(json, "status", rota_status_name(record->status));
+    json_put_text(json, "cause", rota_cause_name(record->cause));
+    put_time(layout, json, "due", record->due);
+    put_time(layout, json, "started", record->started);
+    put_time(layout, json, "finished", record->finished);
+    json_put_number(json, "attempt", record->attempt);
+    json_put_number(json, "count", record->count);
 }
 
 static void lay_out_json(LogLayout *layout, const RotaLogLine *line, RotaInstant now)
 {
-    append_time_member(layout, "{\"time\":", now);
-    append_text_member(layout, ",\"level\":", rota_log_level_name(line->level));
+    Json json = { g_string_append_c(layout->out, '{') };
+
+    put_time(layout, &json, "time", now);
+    json_put_text(&json, "level", rota_log_level_name(line->level));
     if (line->job)
-        append_text_member(layout, ",\"job\":", line->job);
+        put_printable(layout, &json, "job", line->job);
     if (line->run)
-        append_number(g_string_append(layout->out, ",\"run\":"), (uint64_t)line->run, 1);
+        json_put_number(&json, "run", line->run);
     if (line->record)
-        append_record(layout, line->record);
+        put_record(layout, &json, line->record);
     if (line->is_output)
-        g_string_append(layout->out, ",\"output\":true");
-    append_text_member(layout, ",\"message\":", line->message);
-    g_string_append_c(layout->out, '}');
+        json_put_truth(&json, "output", true);
+    put_printable(layout, &json, "message", line->message);
+    json_close_object(&json);
 }
 
 const GString *log_layout_line(LogLayout *layout, const RotaLogLine *line, RotaInstant now)

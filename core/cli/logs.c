@@ -16,14 +16,14 @@ typedef struct {
 } Viewer;
 
 /* What is said about a run goes to standard error, so that standard output is the run's alone. */
-static void remark(const Viewer *viewer, JsonObject *run, const char *message)
+static void remark(const Viewer *viewer, json_t *run, const char *message)
 {
     RotaLogLine line = { ROTA_LOG_INFO, json_text_of(run, "job"), .message = message };
 
     console_log(&line, viewer->console);
 }
 
-static void introduce(const Viewer *viewer, JsonObject *run)
+static void introduce(const Viewer *viewer, json_t *run)
 {
     RotaInstant started = instant_of(run, "started");
     g_autofree char *words =
@@ -33,7 +33,7 @@ static void introduce(const Viewer *viewer, JsonObject *run)
         remark(viewer, run, words);
 }
 
-static void print_output(const Viewer *viewer, JsonObject *run)
+static void print_output(const Viewer *viewer, json_t *run)
 {
     const char *encoded = json_text_of(run, "output_base64");
     const char *text = json_text_of(run, "output");
@@ -44,10 +44,10 @@ static void print_output(const Viewer *viewer, JsonObject *run)
         exit((int)complain(STATUS_FAILED, "cannot write the output: %s", g_strerror(errno)));
 }
 
-static void show(JsonObject *run, gpointer data)
+static void show(json_t *run, gpointer data)
 {
     Viewer *viewer = data;
-    int64_t id = json_object_get_int_member(run, "id");
+    int64_t id = json_number_of(run, "id");
     bool is_another = id != viewer->current;
 
     viewer->current = id;

@@ -5,23 +5,23 @@
 #include "cli/print.h"
 #include "cli/table.h"
 
-static char *phrase_labels(JsonArray *labels)
+static char *phrase_labels(json_t *labels)
 {
     GString *text = g_string_new(NULL);
 
-    for (unsigned i = 0; i < json_array_get_length(labels); i++)
+    for (size_t i = 0; i < json_array_size(labels); i++)
         g_string_append_printf(text, "%s%s", i ? "," : "",
-                               json_array_get_string_element(labels, i));
+                               json_string_value(json_array_get(labels, i)));
     return g_string_free(text->len ? text : g_string_append(text, "-"), FALSE);
 }
 
-static void add_row(JsonObject *node, gpointer table)
+static void add_row(json_t *node, gpointer table)
 {
-    g_autofree char *labels = phrase_labels(json_object_get_array_member(node, "labels"));
-    NumberCell running = number_cell(json_object_get_int_member(node, "running"));
+    g_autofree char *labels = phrase_labels(json_object_get(node, "labels"));
+    NumberCell running = number_cell(json_number_of(node, "running"));
     g_autofree char *file =
         g_strdup_printf("%.8s%s", json_text_of(node, "file_digest"),
-                        json_object_get_boolean_member(node, "file_differs") ? " (differs)" : "");
+                        json_truth_of(node, "file_differs") ? " (differs)" : "");
 
     table_add_row(table, json_text_of(node, "node"), json_text_of(node, "state"), running.text,
                   labels, json_text_of(node, "version"), local_time(instant_of(node, "seen")).text,

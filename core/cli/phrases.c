@@ -6,7 +6,7 @@
 #include "lib/base/text.h"
 #include "lib/calendar/instant.h"
 
-RotaInstant instant_of(JsonObject *object, const char *key)
+RotaInstant instant_of(json_t *object, const char *key)
 {
     const char *text = json_text_of(object, key);
     g_autoptr(RotaZone) utc = rota_zone_get("UTC", NULL);
@@ -35,7 +35,7 @@ char *phrase_span(RotaInstant from, RotaInstant to)
     return g_strdup(rota_duration_format_rough(span).text);
 }
 
-char *phrase_duration(JsonObject *run)
+char *phrase_duration(json_t *run)
 {
     bool is_running = g_strcmp0(json_text_of(run, "status"), "running") == 0;
     RotaInstant started = instant_of(run, "started");
@@ -46,14 +46,14 @@ char *phrase_duration(JsonObject *run)
     return g_strdup(rota_duration_format_rough(MAX(finished - started, 0)).text);
 }
 
-char *phrase_outcome(JsonObject *run)
+char *phrase_outcome(json_t *run)
 {
     g_autofree char *duration = phrase_duration(run);
     const char *node = json_text_of(run, "node");
     const char *message = json_text_of(run, "message");
     GString *words = g_string_new(NULL);
 
-    g_string_printf(words, "run %" G_GINT64_FORMAT " %s", json_object_get_int_member(run, "id"),
+    g_string_printf(words, "run %" G_GINT64_FORMAT " %s", json_number_of(run, "id"),
                     json_text_of(run, "status"));
     if (node)
         g_string_append_printf(words, " on %s", node);
@@ -83,20 +83,20 @@ static void append_head(GString *words, const char *encoded, int64_t whole_size)
         g_string_append(words, "...");
 }
 
-char *phrase_checkpoint(JsonObject *answer)
+char *phrase_checkpoint(json_t *answer)
 {
-    JsonObject *checkpoint = json_object_of(answer, "checkpoint");
+    json_t *checkpoint = json_object_of(answer, "checkpoint");
 
     if (!checkpoint)
         return g_strdup("none");
 
-    int64_t size = json_object_get_int_member(checkpoint, "size");
+    int64_t size = json_number_of(checkpoint, "size");
     GString *words = g_string_new(NULL);
 
     g_string_printf(words, "%" G_GINT64_FORMAT " byte%s from run %" G_GINT64_FORMAT, size,
-                    size == 1 ? "" : "s", json_object_get_int_member(checkpoint, "run"));
+                    size == 1 ? "" : "s", json_number_of(checkpoint, "run"));
     append_head(words, json_text_of(answer, "head_base64"), size);
-    if (json_object_get_boolean_member(checkpoint, "in_doubt"))
+    if (json_truth_of(checkpoint, "in_doubt"))
         g_string_append(words, " (saved under other options; see `rota checkpoint --help`)");
     return g_string_free(words, FALSE);
 }

@@ -6,7 +6,7 @@
 #include "lib/base/time.h"
 
 /* ROTA_NEVER for null. */
-RotaInstant instant_of(JsonObject *object, const char *key);
+RotaInstant instant_of(json_t *object, const char *key);
 
 /* To the second, in this process's zone; "-" for ROTA_NEVER. */
 RotaInstantText local_time(RotaInstant instant);
@@ -15,10 +15,10 @@ RotaInstantText local_time(RotaInstant instant);
 char *phrase_span(RotaInstant from, RotaInstant to);
 
 /* How long a run took, or has taken so far; "-" if that is not known. */
-char *phrase_duration(JsonObject *run);
+char *phrase_duration(json_t *run);
 
 /* How a run ended: "run 12 failed after 3.2s: exit status 1". */
-char *phrase_outcome(JsonObject *run);
+char *phrase_outcome(json_t *run);
 
 /* From the answer of the checkpoint operation: "8 bytes from run 12: 2a00000000000000". */
-char *phrase_checkpoint(JsonObject *answer);
+char *phrase_checkpoint(json_t *answer);

@@ -11,16 +11,16 @@
 
 typedef struct {
     RotaInstant now; /* by the daemon's clock */
-    JsonObject *daemon;
+    json_t *daemon;
     Table *table;
     size_t rows;
     bool has_checkpoint; /* of the one job */
 } Overview;
 
-static void append_progress(GString *words, JsonObject *progress)
+static void append_progress(GString *words, json_t *progress)
 {
-    int64_t done = json_object_get_int_member(progress, "done");
-    int64_t total = json_object_get_int_member_with_default(progress, "total", 0);
+    int64_t done = json_number_of(progress, "done");
+    int64_t total = json_number_of(progress, "total");
 
     if (total > 0)
         g_string_append_printf(words, ", %d%%", progress_percent(done, total));
@@ -28,7 +28,7 @@ static void append_progress(GString *words, JsonObject *progress)
         g_string_append_printf(words, ", %s", progress_format(done, 0).text);
 }
 
-static void append_live_run(GString *words, JsonObject *run, RotaInstant now)
+static void append_live_run(GString *words, json_t *run, RotaInstant now)
 {
     const char *phase = json_text_of(run, "phase");
     RotaInstant started = instant_of(run, "started");
@@ -41,13 +41,13 @@ static void append_live_run(GString *words, JsonObject *run, RotaInstant now)
         span = phrase_span(now, not_before);
 
     if (not_before != ROTA_NEVER)
-        g_string_append_printf(words, "attempt %d in %s",
-                               (int)json_object_get_int_member(run, "attempt"), span);
+        g_string_append_printf(words, "attempt %d in %s", (int)json_number_of(run, "attempt"),
+                               span);
     else if (span)
         g_string_append_printf(words, "%s %s", phase, span);
     else if (g_str_equal(phase, "held"))
         g_string_append_printf(words, "run %" G_GINT64_FORMAT " held back",
-                               json_object_get_int_member(run, "id"));
+                               json_number_of(run, "id"));
     else
         g_string_append(words, g_str_equal(phase, "waiting") ? "waiting for room" : phase);
     if (span && json_text_of(run, "node"))
@@ -57,31 +57,31 @@ static void append_live_run(GString *words, JsonObject *run, RotaInstant now)
 }
 
 /* Its oldest run speaks for a job that has any. */
-static char *phrase_state(JsonObject *job, RotaInstant now)
+static char *phrase_state(json_t *job, RotaInstant now)
 {
-    JsonArray *runs = json_object_get_array_member(job, "runs");
+    json_t *runs = json_object_get(job, "runs");
     const char *state = json_text_of(job, "state");
-    unsigned count = json_array_get_length(runs);
+    size_t count = json_array_size(runs);
 
-    if (json_object_get_boolean_member_with_default(job, "locked", false))
+    if (json_truth_of(job, "locked"))
         return g_strdup("held up: locked in the database");
     if (count == 0)
         return g_strdup(state);
 
     GString *words = g_string_new(NULL);
-    append_live_run(words, json_array_get_object_element(runs, 0), now);
+    append_live_run(words, json_array_get(runs, 0), now);
     if (count > 1)
-        g_string_append_printf(words, ", %u more", count - 1);
+        g_string_append_printf(words, ", %zu more", count - 1);
     if (g_str_equal(state, "removed"))
         g_string_append(words, " (removed)");
-    else if (json_object_get_boolean_member(job, "paused"))
+    else if (json_truth_of(job, "paused"))
         g_string_append(words, " (paused)");
     else if (g_str_equal(state, "disabled"))
         g_string_append(words, " (disabled)");
     return g_string_free(words, FALSE);
 }
 
-static char *phrase_next(JsonObject *job, RotaInstant now)
+static char *phrase_next(json_t *job, RotaInstant now)
 {
     RotaInstant next = instant_of(job, "next");
 
@@ -94,12 +94,12 @@ static char *phrase_next(JsonObject *job, RotaInstant now)
 
 static bool is_clustered(const Overview *overview)
 {
-    return json_object_get_boolean_member(overview->daemon, "clustered");
+    return json_truth_of(overview->daemon, "clustered");
 }
 
-static char *phrase_last(JsonObject *job, const Overview *overview)
+static char *phrase_last(json_t *job, const Overview *overview)
 {
-    JsonObject *run = json_object_of(job, "last");
+    json_t *run = json_object_of(job, "last");
 
     if (!run)
         return g_strdup("-");
@@ -112,7 +112,7 @@ static char *phrase_last(JsonObject *job, const Overview *overview)
                            message ? message : "");
 }
 
-static void add_row(JsonObject *job, gpointer data)
+static void add_row(json_t *job, gpointer data)
 {
     Overview *overview = data;
     g_autofree char *state = phrase_state(job, overview->now);
@@ -137,47 +137,41 @@ static void print_field(const char *indent, const char *name, const char *value)
 }
 
 /* Any JSON value on one line, without its brackets and quotes. */
-static void append_value(GString *words, JsonNode *node)
+static void append_value(GString *words, json_t *value)
 {
-    g_autoptr(GList) keys =
-        JSON_NODE_HOLDS_OBJECT(node) ? json_object_get_members(json_node_get_object(node)) : NULL;
+    g_autofree char *text = json_scalar_text(value);
+    const char *separator = "";
 
-    if (JSON_NODE_HOLDS_VALUE(node)) {
-        g_autofree char *text = json_node_get_value_type(node) == G_TYPE_STRING
-                                    ? json_node_dup_string(node)
-                                    : json_to_string(node, FALSE);
+    if (text)
         g_string_append(words, text);
+    for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at)) {
+        g_string_append_printf(words, "%s%s: ", separator, json_object_iter_key(at));
+        append_value(words, json_object_iter_value(at));
+        separator = ", ";
     }
-    for (const GList *key = keys; key; key = key->next) {
-        g_string_append_printf(words, "%s%s: ", key->prev ? ", " : "", (char *)key->data);
-        append_value(words, json_object_get_member(json_node_get_object(node), key->data));
-    }
-
-    JsonArray *items = JSON_NODE_HOLDS_ARRAY(node) ? json_node_get_array(node) : NULL;
-    for (unsigned i = 0; items && i < json_array_get_length(items); i++)
-        append_value(g_string_append(words, i ? ", " : ""), json_array_get_element(items, i));
+    for (size_t i = 0; i < json_array_size(value); i++)
+        append_value(g_string_append(words, i ? ", " : ""), json_array_get(value, i));
 }
 
 /* One that is empty is left out. */
-static void print_node(const char *indent, const char *name, JsonNode *node)
+static void print_value(const char *indent, const char *name, json_t *value)
 {
     g_autoptr(GString) words = g_string_new(NULL);
 
-    append_value(words, node);
+    append_value(words, value);
     print_field(indent, name, words->len ? words->str : NULL);
 }
 
-static void print_section(JsonObject *job, const char *name)
+static void print_section(json_t *job, const char *name)
 {
-    JsonObject *section = json_object_of(job, name);
-    g_autoptr(GList) keys = json_object_get_members(section);
+    json_t *section = json_object_of(job, name);
 
-    print_field("", name, keys ? "" : NULL);
-    for (const GList *key = keys; key; key = key->next)
-        print_node("  ", key->data, json_object_get_member(section, key->data));
+    print_field("", name, json_object_size(section) ? "" : NULL);
+    for (void *at = json_object_iter(section); at; at = json_object_iter_next(section, at))
+        print_value("  ", json_object_iter_key(at), json_object_iter_value(at));
 }
 
-static void print_details(JsonObject *job, gpointer data)
+static void print_details(json_t *job, gpointer data)
 {
     static const char *const fields[][2] = {
         { "schedule", "when" },   { "followers", "leads to" },
@@ -195,13 +189,13 @@ static void print_details(JsonObject *job, gpointer data)
     print_field("", "next run", next);
     print_field("", "last run", last);
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
-        print_node("", fields[i][1], json_object_get_member(job, fields[i][0]));
+        print_value("", fields[i][1], json_object_get(job, fields[i][0]));
     print_section(job, "options");
     print_section(job, "settings");
     overview->has_checkpoint = json_object_of(job, "checkpoint") != NULL;
 }
 
-static void print_checkpoint(JsonObject *answer, gpointer data G_GNUC_UNUSED)
+static void print_checkpoint(json_t *answer, gpointer data G_GNUC_UNUSED)
 {
     g_autofree char *checkpoint = phrase_checkpoint(answer);
 
@@ -221,12 +215,12 @@ static ExitStatus show_job(const Invocation *invocation, Overview *overview)
 
 /* The daemon */
 
-static void keep_daemon(JsonObject *daemon, gpointer data)
+static void keep_daemon(json_t *daemon, gpointer data)
 {
     Overview *overview = data;
 
-    g_clear_pointer(&overview->daemon, json_object_unref);
-    overview->daemon = json_object_ref(daemon);
+    g_clear_pointer(&overview->daemon, json_decref);
+    overview->daemon = json_incref(daemon);
     overview->now = instant_of(daemon, "now");
 }
 
@@ -237,18 +231,18 @@ static ExitStatus ask_daemon(const Invocation *invocation, Overview *overview)
 }
 
 /* These come last, where a long table does not push them off the screen. */
-static void print_notices(JsonObject *daemon)
+static void print_notices(json_t *daemon)
 {
     const char *history_error = json_text_of(daemon, "history_error");
     const char *reload_error = json_text_of(daemon, "reload_error");
 
-    if (json_object_get_boolean_member(daemon, "stopping"))
+    if (json_truth_of(daemon, "stopping"))
         complain(STATUS_OK, "the daemon is stopping, and starts nothing new but handlers");
-    if (history_error && json_object_get_boolean_member(daemon, "clustered"))
+    if (history_error && json_truth_of(daemon, "clustered"))
         complain(STATUS_OK, "%s; this is what the node last saw", history_error);
     else if (history_error)
         complain(STATUS_OK, "history is not being kept: %s", history_error);
-    if (json_object_get_boolean_member(daemon, "file_changed"))
+    if (json_truth_of(daemon, "file_changed"))
         complain(STATUS_OK,
                  "%s, an include or a plugin has changed since it was loaded; `rota reload` puts "
                  "it in force",
@@ -285,7 +279,7 @@ static ExitStatus run(const Invocation *invocation)
     if (is_clustered(&overview))
         ask_daemon(invocation, &overview);
     print_notices(overview.daemon);
-    json_object_unref(overview.daemon);
+    json_decref(overview.daemon);
     return status;
 }
 

@@ -4,12 +4,12 @@
 
 #include "cli/ask.h"
 
-static void show_link(JsonObject *answer, gpointer data G_GNUC_UNUSED)
+static void show_link(json_t *answer, gpointer data G_GNUC_UNUSED)
 {
     puts(json_text_of(answer, "link"));
 }
 
-static void show_token(JsonObject *answer, gpointer data G_GNUC_UNUSED)
+static void show_token(json_t *answer, gpointer data G_GNUC_UNUSED)
 {
     g_autofree char *token =
         g_uri_unescape_string(strrchr(json_text_of(answer, "link"), '=') + 1, NULL);

@@ -44,32 +44,28 @@ static bool read_text(ParameterType type, const char *text, gpointer field, GErr
     g_assert_not_reached();
 }
 
-static bool read_value(const Parameter *parameter, JsonNode *node, gpointer state, GError **error)
+static bool read_value(const Parameter *parameter, const json_t *value, gpointer state,
+                       GError **error)
 {
-    if (!node || JSON_NODE_HOLDS_NULL(node))
-        return !parameter->is_required || rota_invalid(error, "this argument is required");
-    if (!JSON_NODE_HOLDS_VALUE(node))
-        return rota_invalid(error, "it takes a single value");
+    g_autofree char *text = json_scalar_text(value);
 
-    g_autofree char *text = json_node_get_value_type(node) == G_TYPE_STRING
-                                ? json_node_dup_string(node)
-                                : json_to_string(node, FALSE);
+    if (!value || json_is_null(value))
+        return !parameter->is_required || rota_invalid(error, "this argument is required");
+    if (!text)
+        return rota_invalid(error, "it takes a single value");
+    if (strlen(text) < json_string_length(value))
+        return rota_invalid(error, "it may not hold a NUL");
     return read_text(parameter->type, text, (char *)state + parameter->offset, error);
 }
 
-bool arguments_read(const Operation *operation, JsonObject *arguments, gpointer state,
-                    GError **error)
+bool arguments_read(const Operation *operation, json_t *arguments, gpointer state, GError **error)
 {
-    g_autoptr(GList) names = arguments ? json_object_get_members(arguments) : NULL;
-
-    for (const GList *name = names; name; name = name->next) {
-        if (!find_parameter(operation, name->data, error))
+    for (void *at = json_object_iter(arguments); at; at = json_object_iter_next(arguments, at)) {
+        if (!find_parameter(operation, json_object_iter_key(at), error))
             return false;
     }
     for (const Parameter *each = operation->parameters; each && each->name; each++) {
-        JsonNode *node = arguments ? json_object_get_member(arguments, each->name) : NULL;
-
-        if (!read_value(each, node, state, error)) {
+        if (!read_value(each, json_object_get(arguments, each->name), state, error)) {
             g_prefix_error(error, "%s: ", each->name);
             return false;
         }

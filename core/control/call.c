@@ -181,7 +181,7 @@ void call_wake_when_fresh(Call *call)
 
 /* The caller's side */
 
-Call *call_new(const Daemon *daemon, const char *operation, JsonObject *arguments, CallFunc func,
+Call *call_new(const Daemon *daemon, const char *operation, json_t *arguments, CallFunc func,
                gpointer data)
 {
     Call *call = g_new(Call, 1);
@@ -252,7 +252,7 @@ char *call_error_json(const GError *error)
     return json_finish(json);
 }
 
-GError *call_error_from_json(JsonObject *object)
+GError *call_error_from_json(json_t *object)
 {
     const char *message = json_text_of(object, "message");
     int code = G_N_ELEMENTS(error_names) - 1;

@@ -90,7 +90,7 @@ static bool read_line(Client *client, GError **error)
     if (client->line[0] != MARK_ERROR)
         return true;
 
-    g_autoptr(JsonObject) object = json_parse_object(client->line + 1, error);
+    g_autoptr(json_t) object = json_parse_object(client->line + 1, error);
     if (object)
         g_propagate_error(error, call_error_from_json(object));
     return false;
@@ -135,7 +135,7 @@ bool client_ask_folder(const Request *request, GError **error)
     g_autoptr(RotaScheduler) scheduler = rota_virtual_new(0);
     g_autoptr(GHashTable) abandoned = abandoned_calls_new();
     Daemon absent = { .scheduler = scheduler, .folder = request->folder, .abandoned = abandoned };
-    g_autoptr(JsonObject) arguments = json_parse_object(request->arguments, NULL);
+    g_autoptr(json_t) arguments = json_parse_object(request->arguments, NULL);
     g_autoptr(Call) call = call_new(&absent, request->operation, arguments, ignore_news, NULL);
 
     while (!call_is_over(call)) {

@@ -96,7 +96,7 @@ static bool begin_call(Connection *self, const char *line, GError **error)
     if (!strchr(line, '\n'))
         return rota_invalid(error, "a request is a line of at most %d bytes", LONGEST_REQUEST);
 
-    g_autoptr(JsonObject) request = json_parse_object(line, error);
+    g_autoptr(json_t) request = json_parse_object(line, error);
     if (!request)
         return false;
 

@@ -6,9 +6,8 @@
 
 #pragma once
 
-#include <json-glib/json-glib.h>
-
 #include "control/reloader.h"
+#include "lib/base/json.h"
 
 /* The parts of a live daemon that its operations act on. `history` and `logs` also work with only
  * `scheduler`, `folder` and `abandoned`, and then read what a daemon has left in the folder. */
@@ -37,7 +36,7 @@ typedef void (*CallFunc)(Call *call, gpointer data);
 /* Begins the operation of that name. `arguments` may be NULL, and a number or a truth value in it
  * may be text, as a URL's query has them. A wrong name or argument ends the answer with an error.
  * The caller owns the result, and frees it before the daemon's parts go. */
-Call *call_new(const Daemon *daemon, const char *operation, JsonObject *arguments, CallFunc func,
+Call *call_new(const Daemon *daemon, const char *operation, json_t *arguments, CallFunc func,
                gpointer data);
 
 /* Hangs up, at any time. What the operation has set off goes on. */
@@ -61,6 +60,6 @@ const GError *call_error(const Call *call);
 char *call_error_json(const GError *error);
 
 /* The other way round. The caller frees the result. */
-GError *call_error_from_json(JsonObject *object);
+GError *call_error_from_json(json_t *object);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Call, call_free)

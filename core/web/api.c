@@ -12,7 +12,7 @@ typedef enum { SHAPE_OBJECT, SHAPE_ARRAY, SHAPE_LINES } Shape;
 typedef struct {
     const Daemon *daemon;
     const char *operation;
-    JsonObject *arguments;
+    json_t *arguments;
     Shape shape;
     Call *call;   /* NULL until the first turn */
     size_t count; /* of the objects that have gone into the body */
@@ -27,7 +27,7 @@ static void exchange_free(gpointer data)
     Exchange *exchange = data;
 
     g_clear_pointer(&exchange->call, call_free);
-    json_object_unref(exchange->arguments);
+    json_decref(exchange->arguments);
     g_free(exchange->object);
     g_free(exchange);
 }
@@ -142,7 +142,7 @@ static const ErrandKind as_lines = { "application/x-ndjson", take_turn, exchange
 /* On the server's thread */
 
 typedef struct {
-    JsonObject *object;
+    json_t *object;
     GError *error;
 } Arguments;
 
@@ -161,9 +161,9 @@ static bool add_argument(Arguments *arguments, const char *escaped_name, const c
 
     if (!name || !value)
         return rota_invalid(&arguments->error, "the URL is not UTF-8 in percent-encoding");
-    if (json_object_has_member(arguments->object, name))
+    if (json_object_get(arguments->object, name))
         return rota_invalid(&arguments->error, "\"%s\" is given twice", name);
-    json_object_set_string_member(arguments->object, name, value);
+    json_object_set_new(arguments->object, name, json_string(value));
     return true;
 }
 
@@ -181,23 +181,23 @@ static void add_from_path(Arguments *arguments, const Request *request)
     g_auto(GStrv) values = g_strsplit(request->path, "/", 0);
 
     for (size_t i = 0; names[i] && !arguments->error; i++) {
-        if (*names[i] == ':' && !(g_str_equal(values[i], "-") &&
-                                  json_object_has_member(arguments->object, names[i] + 1)))
+        if (*names[i] == ':' &&
+            !(g_str_equal(values[i], "-") && json_object_get(arguments->object, names[i] + 1)))
             add_argument(arguments, names[i] + 1, values[i]);
     }
 }
 
 /* NULL if the body is no object. The caller owns a reference. */
-static JsonObject *parse_body(const GString *body)
+static json_t *parse_body(const GString *body)
 {
     if (body->len == 0)
-        return json_object_new();
+        return json_object();
     return json_parse_object(body->str, NULL);
 }
 
-static JsonObject *gather_arguments(const Request *request, GError **error)
+static json_t *gather_arguments(const Request *request, GError **error)
 {
-    g_autoptr(JsonObject) object = parse_body(request->body);
+    g_autoptr(json_t) object = parse_body(request->body);
     Arguments arguments = { object, NULL };
 
     if (!object) {
@@ -213,22 +213,19 @@ static JsonObject *gather_arguments(const Request *request, GError **error)
     return NULL;
 }
 
-static bool is_true(JsonObject *arguments, const char *name)
+static bool is_true(json_t *arguments, const char *name)
 {
-    JsonNode *node = name ? json_object_get_member(arguments, name) : NULL;
+    const json_t *value = name ? json_object_get(arguments, name) : NULL;
+    g_autofree char *text = json_scalar_text(value);
     bool truth = false;
 
-    if (!node || !JSON_NODE_HOLDS_VALUE(node))
-        return false;
-    if (json_node_get_value_type(node) != G_TYPE_STRING)
-        return json_node_get_boolean(node);
-    return rota_bool_parse(json_node_get_string(node), &truth, NULL) && truth;
+    return text && rota_bool_parse(text, &truth, NULL) && truth;
 }
 
 static void call_operation(Request *request, Shape shape)
 {
     g_autoptr(GError) error = NULL;
-    JsonObject *arguments = gather_arguments(request, &error);
+    json_t *arguments = gather_arguments(request, &error);
 
     if (!arguments) {
         request_answer(request, MHD_HTTP_BAD_REQUEST,

@@ -84,10 +84,10 @@ static void start_daemon(void)
 /* Whether the daemon may rightly keep a client waiting. */
 static bool may_be_endless(const char *line)
 {
-    g_autoptr(JsonObject) request = json_parse_object(line, NULL);
-    JsonObject *arguments = request ? json_object_of(request, "arguments") : NULL;
+    g_autoptr(json_t) request = json_parse_object(line, NULL);
+    json_t *arguments = request ? json_object_of(request, "arguments") : NULL;
 
-    return arguments && (json_object_has_member(arguments, "follow") ||
+    return arguments && (json_object_get(arguments, "follow") ||
                          g_strcmp0(json_text_of(request, "operation"), "trace") == 0);
 }
 
@@ -132,9 +132,9 @@ static void check_answer(const char *answer, bool is_endless)
     check_printable(answer);
     g_assert_true(*answer == MARK_GREETING);
     for (; **line == MARK_OBJECT; line++)
-        json_object_unref(json_parse_object(*line + 1, NULL));
+        json_decref(json_parse_object(*line + 1, NULL));
     if (**line == MARK_ERROR) {
-        g_autoptr(JsonObject) error = json_parse_object(*line++ + 1, NULL);
+        g_autoptr(json_t) error = json_parse_object(*line++ + 1, NULL);
         g_assert_nonnull(json_text_of(error, "message"));
     } else if (**line || !is_endless) {
         g_assert_true(**line == MARK_END);

@@ -1,16 +1,13 @@
-/* Writes JSON text. */
+/* Turns values into JSON text, and back. */
 
 #include "lib/base/json.h"
 
-#include <inttypes.h>
 #include <string.h>
 
+#include "lib/base/digits.h"
+#include "lib/base/error.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
-
-struct Json {
-    GString *text;
-};
 
 static Json *begin(char bracket)
 {
@@ -142,9 +139,9 @@ void json_put_texts(Json *json, const char *key, const char *const *texts)
 
 void json_put_number(Json *json, const char *key, int64_t number)
 {
-    char digits[24];
+    char digits[1 + ROTA_DIGITS_SIZE] = "-";
 
-    g_snprintf(digits, sizeof digits, "%" PRId64, number);
+    rota_digits(digits + (number < 0), number < 0 ? -(uint64_t)number : (uint64_t)number, 1);
     json_put_raw(json, key, digits);
 }
 
@@ -156,4 +153,45 @@ void json_put_truth(Json *json, const char *key, bool truth)
 void json_put_instant(Json *json, const char *key, RotaInstant instant)
 {
     json_put_text(json, key, instant == ROTA_NEVER ? NULL : rota_instant_format(instant).text);
+}
+
+json_t *json_parse_object(const char *text, GError **error)
+{
+    g_autoptr(json_t) value = json_loads(text, JSON_ALLOW_NUL, NULL);
+
+    if (json_is_object(value))
+        return g_steal_pointer(&value);
+    rota_error_set(error, ROTA_ERROR_INVALID, "a JSON object was expected");
+    return NULL;
+}
+
+const char *json_text_of(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+json_t *json_object_of(const json_t *object, const char *key)
+{
+    json_t *value = json_object_get(object, key);
+
+    return json_is_object(value) ? value : NULL;
+}
+
+int64_t json_number_of(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+bool json_truth_of(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+
+    return json_is_true(value);
+}
+
+char *json_scalar_text(const json_t *value)
+{
+    if (json_is_number(value) || json_is_boolean(value))
+        return json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    return g_strdup(json_string_value(value));
 }

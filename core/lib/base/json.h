@@ -1,13 +1,17 @@
-/* Writes JSON straight into one line of text, for values too long to build as trees.
+/* Reads JSON with Jansson, and writes it straight into one line of text: the log cannot allocate
+ * for each line, and a run's output may be any bytes.
  *
  * `key` names a member of the object that is open, and is NULL for an item of an array. */
 
 #pragma once
 
-#include <json-glib/json-glib.h>
+#include <jansson.h>
 #include <rota/rota.h>
 
-typedef struct Json Json;
+/* To write into a buffer of your own, begin its text with "{", and end with json_close_object(). */
+typedef struct {
+    GString *text;
+} Json;
 
 /* An open object, or array. The caller hands it to json_finish(), or to something that does. */
 Json *json_begin(void);
@@ -42,9 +46,17 @@ void json_put_instant(Json *json, const char *key, RotaInstant instant);
 /* A value that is JSON already. */
 void json_put_raw(Json *json, const char *key, const char *value);
 
-/* Takes strict JSON, nested at most 32 deep. The caller owns a reference. */
-JsonObject *json_parse_object(const char *text, GError **error);
+/* The caller owns a reference. Its strings may hold NULs; see json_string_length(). */
+json_t *json_parse_object(const char *text, GError **error);
 
-/* Unlike json-glib's, these are NULL for a member that is missing or of another type. */
-const char *json_text_of(JsonObject *object, const char *key);
-JsonObject *json_object_of(JsonObject *object, const char *key);
+/* These give NULL, 0 or false for a member that is missing or of another type. */
+const char *json_text_of(const json_t *object, const char *key);
+json_t *json_object_of(const json_t *object, const char *key);
+int64_t json_number_of(const json_t *object, const char *key);
+bool json_truth_of(const json_t *object, const char *key);
+
+/* A string without its quotes, or a number or truth value as it is written. NULL for any other
+ * value. The caller frees it. */
+char *json_scalar_text(const json_t *value);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
