@@ -6,7 +6,7 @@
 
 const Cluster *store_cluster(const Store *store)
 {
-    return store->kind->cluster;
+    return store->cluster;
 }
 
 Update *update_new(UpdateKind kind, const char *job)

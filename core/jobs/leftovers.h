@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "store/store.h"
+#include "store/state.h"
 
 #define CRASH_MESSAGE "the daemon crashed or was killed"
 

@@ -1,18 +1,10 @@
-/* Hands each call to the kind of store that was opened. */
+/* Opens the kind of store that is asked for, and does what all kinds share. */
 
 #include "lib/base/digest.h"
 #include "lib/base/error.h"
 #include "lib/base/log.h"
 #include "lib/base/module.h"
 #include "store/backend.h"
-
-static void hear(const RotaEvent *event, gpointer data)
-{
-    Store *store = data;
-
-    if (store->kind->hear)
-        store->kind->hear(store, event);
-}
 
 static void tell_watcher(Store *store)
 {
@@ -44,7 +36,7 @@ void store_check_folder(Store *store)
     store->holds_folder = hold == FOLDER_HELD;
     folder_watch_renew(store->folder_watch, store->holds_folder);
     if (store->holds_folder)
-        folder_mark_clustered(store->folder, store->kind->cluster != NULL);
+        folder_mark_clustered(store->folder, store->cluster != NULL);
     tell_watcher(store);
 }
 
@@ -52,9 +44,7 @@ static void on_folder_changed(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer d
 {
     Store *store = data;
 
-    store_check_folder(store);
-    if (store->kind->check_files)
-        store->kind->check_files(store);
+    store->kind->folder_changed(store);
 }
 
 /* A cluster's node needs its folder only for the socket. */
@@ -69,11 +59,10 @@ static bool take_folder(const StoreSetup *setup, Folder *folder, GError **error)
     return true;
 }
 
-static Store *open_kind(const StoreSetup *setup, Folder *folder, RotaScheduler *scheduler,
-                        GError **error)
+static Store *open_kind(const StoreSetup *setup, Folder *folder, RotaScheduler *scheduler, RotaEvents *events, GError **error)
 {
     if (!setup->cluster.url)
-        return folder ? sqlite_store_open(setup, folder, scheduler, error) : none_store_open();
+        return folder ? sqlite_store_open(setup, folder, scheduler, events, error) : none_store_open();
 
     const StoreModule *module = rota_module_load("postgres", error);
     uint64_t home = folder ? folder_lock_home(folder, setup->boot) : 0;
@@ -88,7 +77,7 @@ Store *store_open(const StoreSetup *setup, RotaScheduler *scheduler, RotaEvents 
     if (folder && !take_folder(setup, folder, error))
         return NULL;
 
-    Store *store = open_kind(setup, folder, scheduler, error);
+    Store *store = open_kind(setup, folder, scheduler, events, error);
     if (!store)
         return NULL;
     if (folder)
@@ -96,20 +85,15 @@ Store *store_open(const StoreSetup *setup, RotaScheduler *scheduler, RotaEvents 
             folder_watch_new(folder_path(folder), scheduler, on_folder_changed, store);
     store->folder = g_steal_pointer(&folder);
     store->scheduler = scheduler;
-    store->events = events;
     store_check_folder(store);
-    rota_events_listen(events, hear, store);
     return store;
 }
 
 void store_close(Store *store)
 {
-    rota_events_unlisten(store->events, hear, store);
     g_clear_pointer(&store->folder_watch, folder_watch_free);
-    if (store->kind->close)
-        store->kind->close(store);
+    store->kind->close(store);
     g_clear_pointer(&store->folder, folder_free);
-    g_clear_pointer(&store->saved, saved_free);
     g_free(store->lost);
     g_free(store->trouble);
     g_free(store);
@@ -137,11 +121,6 @@ const char *store_lost(const Store *store)
     return store->lost;
 }
 
-Saved *store_take_saved(Store *store)
-{
-    return g_steal_pointer(&store->saved);
-}
-
 uint64_t store_id(const Store *store)
 {
     return store->id;
@@ -159,7 +138,7 @@ uint64_t store_id_of_host(void)
 
 bool store_is_durable(const Store *store)
 {
-    return store->kind->is_durable;
+    return store->is_durable;
 }
 
 bool store_holds_folder(const Store *store)
@@ -184,61 +163,26 @@ void store_set_trouble(Store *store, const char *trouble)
         rota_log_about(ROTA_LOG_INFO, NULL, 0, "history is being kept again");
 }
 
-void store_set_limits(Store *store, const HistoryLimits *limits)
-{
-    if (store->kind->set_limits)
-        store->kind->set_limits(store, limits);
-}
-
-int64_t store_new_run_id(Store *store)
-{
-    return ++store->last_run_id;
-}
-
-void store_claim(Store *store, const Claim *claims, size_t count, ClaimedFunc func, gpointer data)
-{
-    store->kind->claim(store, claims, count, func, data);
-}
-
-void store_park(Store *store, const RotaRecord *run, RotaInstant not_before)
-{
-    if (store->kind->park)
-        store->kind->park(store, run, not_before);
-}
-
-void store_save_cancel(Store *store, const RotaRecord *run, const char *reason)
-{
-    if (store->kind->save_cancel)
-        store->kind->save_cancel(store, run, reason);
-}
-
-void store_save_state(Store *store, const char *job, const JobState *state)
-{
-    if (store->kind->save_state)
-        store->kind->save_state(store, job, state);
-}
-
-void store_save_checkpoint(Store *store, const char *job, const Checkpoint *checkpoint)
-{
-    if (store->kind->save_checkpoint)
-        store->kind->save_checkpoint(store, job, checkpoint);
-}
-
-void store_sync(Store *store, SyncedFunc func, gpointer data)
-{
-    if (store->kind->sync)
-        store->kind->sync(store, func, data);
-    else
-        func(NULL, data);
-}
-
 void store_save_late_output(Store *store, const RotaRecord *run, GBytes *output, int64_t total)
 {
-    if (store->kind->save_late_output)
-        store->kind->save_late_output(store, run, output, total);
+    store->kind->save_late_output(store, run, output, total);
 }
 
 void store_read(Store *store, const HistoryQuery *query, HistoryFunc func, gpointer data)
 {
     store->kind->read(store, query, func, data);
+}
+
+static void past_run_free(gpointer data)
+{
+    PastRun *run = data;
+
+    rota_record_free(run->record);
+    g_bytes_unref(run->output);
+    g_free(run);
+}
+
+GPtrArray *past_runs_new(void)
+{
+    return g_ptr_array_new_with_free_func(past_run_free);
 }

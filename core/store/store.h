@@ -1,8 +1,8 @@
-/* What the daemon remembers across restarts, behind one interface for every kind of store.
+/* What every kind of store has: an identity, the state folder, and the history of runs.
  *
- * Everything here, callbacks included, happens on the scheduler's thread, and only opening and
- * closing block. Arguments are copied. A claim is committed before it is answered. All other writes
- * are on disk within a second, in order, and those made in one step or callback land together. */
+ * The jobs' state is another interface: store/state.h for a daemon on its own, cluster/protocol.h
+ * for a cluster. Everything here, callbacks included, happens on the scheduler's thread, and only
+ * opening and closing block. Arguments are copied. */
 
 #pragma once
 
@@ -16,39 +16,6 @@ typedef struct Store Store;
 typedef struct Cluster Cluster;
 
 typedef struct {
-    char *name;
-    JobState state;
-    Checkpoint checkpoint;
-    RotaRecord *last; /* its newest run that has ended, skipped ones aside; NULL for none */
-} SavedJob;
-
-typedef struct {
-    pid_t pid;
-    RotaUptime seen; /* a process of that pid that began later than this is another one */
-} SavedProcess;
-
-/* A run that the last daemon did not see to its end. It stays in the store until it has ENDED. */
-typedef struct {
-    RotaRecord *record;     /* unless it is parked, `finished` is when it was last known alive */
-    bool parked;            /* it is known not to have started; otherwise it may have */
-    RotaInstant not_before; /* for a parked one */
-    RotaInstant last_alive; /* likewise: when its daemon was last known to be */
-    GArray *processes;      /* of SavedProcess; empty unless they were started from this home */
-    GBytes *output;         /* as last CAPTURED; NULL for none */
-    char *cancelled;        /* why, if it was; otherwise NULL */
-} SavedRun;
-
-typedef struct {
-    GPtrArray *jobs; /* of SavedJob */
-    GPtrArray *runs; /* of SavedRun, by id */
-
-    /* For the store itself. */
-    uint64_t store_id;
-    int64_t last_run_id;
-    RotaInstant aged_to; /* ROTA_NEVER if it is not known */
-} Saved;
-
-typedef struct {
     const char *folder; /* made if it is missing; NULL for the store that keeps nothing */
     uint64_t boot;      /* tells this boot of the machine or container from the others */
     HistoryLimits limits;
@@ -59,7 +26,7 @@ typedef struct {
     const char *const *labels; /* ends with NULL */
 } StoreSetup;
 
-/* Opens a store, which then listens to `events` for the history. The caller owns it. It fails if
+/* Opens a store. SQLite takes its history from `events`. The caller owns it. It fails if
  * another daemon has the folder, or a newer rota wrote it. A folder or database that is unwritable
  * or damaged is no failure: the store then has trouble. */
 Store *store_open(const StoreSetup *setup, RotaScheduler *scheduler, RotaEvents *events,
@@ -82,14 +49,6 @@ void store_when_read(Store *store, RotaFunc func, gpointer data);
 /* Why this daemon has to stop: another has taken its folder or its database. Otherwise NULL. */
 const char *store_lost(const Store *store);
 
-/* From here to store_sync(), the writes are for a store that one daemon has to itself.
- * cluster.h has the others'. */
-
-/* What was there at opening. It can be taken once, when it has been read, and the caller owns it.
- */
-Saved *store_take_saved(Store *store);
-void saved_free(Saved *saved);
-
 /* The same at every opening, and different from other machines' stores. */
 uint64_t store_id(const Store *store);
 
@@ -107,45 +66,6 @@ bool store_holds_folder(const Store *store);
 /* Why history is not being kept just now, or a cluster's node starts nothing; NULL if all is well.
  * The store logs each change. */
 const char *store_trouble(const Store *store);
-
-void store_set_limits(Store *store, const HistoryLimits *limits);
-
-/* An id above that of every run that was ever claimed or recorded here. */
-int64_t store_new_run_id(Store *store);
-
-/* The right to start a run, together with its job's state once that is so. */
-typedef struct {
-    const RotaRecord *run;
-    const JobState *state;
-} Claim;
-
-typedef void (*ClaimedFunc)(gpointer data);
-
-/* Commits claims in one transaction, then calls `func`: perhaps before it returns, and even if the
- * commit failed, for jobs go on without their store. Calls are answered in order.
- *
- * Claims whose cause is the schedule or catching up may overtake history that is not yet written,
- * but for missed slots. Any other is committed with all that came before it. A parked run is
- * claimed under the id that it has. */
-void store_claim(Store *store, const Claim *claims, size_t count, ClaimedFunc func, gpointer data);
-
-/* Keeps a run that has not started, claimed or not, for a later daemon to start. */
-void store_park(Store *store, const RotaRecord *run, RotaInstant not_before);
-
-/* Records that a run was cancelled but has yet to end, so that no later daemon tries it again. */
-void store_save_cancel(Store *store, const RotaRecord *run, const char *reason);
-
-void store_save_state(Store *store, const char *job, const JobState *state);
-
-/* One with no bytes discards the job's checkpoint. */
-void store_save_checkpoint(Store *store, const char *job, const Checkpoint *checkpoint);
-
-/* `trouble` is NULL if all is on disk, and otherwise as store_trouble(). */
-typedef void (*SyncedFunc)(const char *trouble, gpointer data);
-
-/* Calls `func` when all that was written before this call is on disk, or cannot be put there:
- * perhaps before it returns, and before any later claim is answered. */
-void store_sync(Store *store, SyncedFunc func, gpointer data);
 
 /* Replaces the output of a run that has ENDED, unless it has left the history since. `total` is how
  * many bytes it has printed in all. */
@@ -182,4 +102,3 @@ void store_read(Store *store, const HistoryQuery *query, HistoryFunc func, gpoin
 GPtrArray *store_read_folder(const char *folder, const HistoryQuery *query, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Saved, saved_free)

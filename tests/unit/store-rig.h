@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "store/store.h"
+#include "store/state.h"
 
 #define BOOT 77
 

@@ -270,13 +270,8 @@ static void close_store(Store *store)
     g_free(session->node);
 }
 
-static const StoreKind kind = {
-    .is_durable = true,
-    .close = close_store,
-    .read = read_history,
-    .save_late_output = save_late_output,
-    .cluster = &(const Cluster){ exchange, listen_for_work, renewed, look },
-};
+static const StoreKind kind = { close_store, read_history, save_late_output, store_check_folder };
+static const Cluster functions = { exchange, listen_for_work, renewed, look };
 
 /* A database that is away is waited for, but one that will never do is an error. */
 static bool try_database(Session *session, GError **error)
@@ -293,7 +288,7 @@ static Postgres *postgres_new(const StoreSetup *setup, uint64_t home)
     Connection connection = { cluster.url, PATIENCE, .cancel_fd = -1 };
 
     *self = (Postgres){
-        .base.kind = &kind,
+        .base = { &kind, &functions, .is_durable = true },
         .session = { .node = g_strdup(setup->node),
                      .labels = g_strdupv((char **)setup->labels),
                      .cluster = cluster,

@@ -80,7 +80,7 @@ void backlog_park(Backlog *backlog, const RotaRecord *run, RotaInstant not_befor
     weigh(backlog, NULL);
 }
 
-void backlog_hear(Backlog *backlog, const RotaEvent *event)
+void backlog_add_event(Backlog *backlog, const RotaEvent *event)
 {
     Stage stage = event->kind == ROTA_EVENT_ENDED ? STAGE_ENDED : STAGE_STARTED;
     RunChange *change = batch_set_run(backlog->open, event->run, stage, event->output);
@@ -134,18 +134,18 @@ void backlog_seal(Backlog *backlog)
 }
 
 /* History rides with claims only when it had to wait the last time, so neither starves. */
-static unsigned sealed_to_take(const Backlog *backlog, Take take)
+static unsigned sealed_to_take(const Backlog *backlog, BacklogPart part)
 {
     unsigned chunk = (backlog->sealed.length + LONG_QUEUE_SHARE - 1) / LONG_QUEUE_SHARE;
 
-    if (take == TAKE_ALL)
+    if (part == TAKE_ALL)
         return backlog->sealed.length;
-    if (take == TAKE_CHUNK)
+    if (part == TAKE_CHUNK)
         return chunk;
     return MAX(sealed_up_to_barrier(backlog), backlog->history_waited ? chunk : 0);
 }
 
-GPtrArray *backlog_take_marks(Backlog *backlog)
+GPtrArray *backlog_take_packed(Backlog *backlog)
 {
     GPtrArray *marks = backlog->marks;
 
@@ -153,14 +153,14 @@ GPtrArray *backlog_take_marks(Backlog *backlog)
     return marks;
 }
 
-GPtrArray *backlog_take(Backlog *backlog, Take take)
+GPtrArray *backlog_take(Backlog *backlog, BacklogPart part)
 {
     GPtrArray *batches = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free);
 
-    if (take == TAKE_ALL || (take == TAKE_CLAIMS && backlog->open->is_barrier))
+    if (part == TAKE_ALL || (part == TAKE_CLAIMS && backlog->open->is_barrier))
         backlog_seal(backlog);
 
-    unsigned count = sealed_to_take(backlog, take);
+    unsigned count = sealed_to_take(backlog, part);
     backlog->history_waited = count == 0 && backlog->sealed.length > 0;
     while (count-- > 0)
         g_ptr_array_add(batches, g_queue_pop_head(&backlog->sealed));

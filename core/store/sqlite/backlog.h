@@ -19,7 +19,7 @@ void backlog_clear(Backlog *backlog);
 
 void backlog_claim(Backlog *backlog, const Claim *claims, size_t count);
 void backlog_park(Backlog *backlog, const RotaRecord *run, RotaInstant not_before);
-void backlog_hear(Backlog *backlog, const RotaEvent *event);
+void backlog_add_event(Backlog *backlog, const RotaEvent *event);
 void backlog_save_cancel(Backlog *backlog, const RotaRecord *run, const char *reason);
 void backlog_save_late_output(Backlog *backlog, const RotaRecord *run, GBytes *output);
 void backlog_save_state(Backlog *backlog, const char *job, const JobState *state);
@@ -36,13 +36,13 @@ typedef enum {
     TAKE_CHUNK,  /* some of the sealed batches */
     TAKE_CLAIMS, /* the claims that have no marks, and all before them */
     TAKE_ALL,
-} Take;
+} BacklogPart;
 
 /* Removes the marks, which every transaction takes. The caller owns the array. */
-GPtrArray *backlog_take_marks(Backlog *backlog);
+GPtrArray *backlog_take_packed(Backlog *backlog);
 
 /* Removes the batches of the next transaction. The caller owns the array. */
-GPtrArray *backlog_take(Backlog *backlog, Take take);
+GPtrArray *backlog_take(Backlog *backlog, BacklogPart part);
 
 /* Takes back the batches that a transaction failed to write. */
 void backlog_put_back(Backlog *backlog, GPtrArray *batches);

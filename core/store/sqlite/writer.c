@@ -79,7 +79,7 @@ static void name_ways_out(GError **error, const GError *cause)
         g_set_error(error, DATABASE_ERROR, DATABASE_ERROR_FAILED, "%s. " WAYS_OUT, cause->message);
 }
 
-static bool load(Writer *writer, Transaction *transaction, bool holds_folder)
+static bool load(Writer *writer, Commit *commit, bool holds_folder)
 {
     g_autoptr(GError) error = NULL;
 
@@ -90,27 +90,27 @@ static bool load(Writer *writer, Transaction *transaction, bool holds_folder)
                        ? no_past(holds_folder)
                        : read_saved(writer->path, writer->home, &error);
     if (!saved) {
-        name_ways_out(&transaction->error, error);
+        name_ways_out(&commit->error, error);
         return false;
     }
     writer->mirror = mirror_new(saved);
     writer->id = saved->store_id;
     writer->last_run_id = saved->last_run_id;
-    writer->age_clock = age_clock_start(saved->aged_to, transaction->now, transaction->uptime);
-    transaction->loaded = saved;
+    writer->age_clock = age_clock_start(saved->aged_to, commit->now, commit->uptime);
+    commit->loaded = saved;
     return true;
 }
 
-static Writing writing_of(const Writer *writer, const Transaction *transaction)
+static Writing writing_of(const Writer *writer, const Commit *commit)
 {
-    const HistoryLimits *limits = &transaction->limits;
+    const HistoryLimits *limits = &commit->limits;
 
     return (Writing){
         .database = writer->database,
         .keep = { limits->runs, age_clock_window(&writer->age_clock, limits->age) },
         .most_output = limits->output,
         .home = writer->home,
-        .now = transaction->now,
+        .now = commit->now,
         .aged_to = writer->age_clock.time,
     };
 }
@@ -142,10 +142,10 @@ static void log_rebuild(const Writer *writer, bool kept_old)
                    cause, kept_old ? ". The old file is " DATABASE_NAME OLD_DATABASE_SUFFIX : "");
 }
 
-static bool rebuild(Writer *writer, Transaction *transaction)
+static bool rebuild(Writer *writer, Commit *commit)
 {
     bool has_old = !database_is_absent(writer->path);
-    Database *history = take_history(writer, &transaction->error);
+    Database *history = take_history(writer, &commit->error);
 
     writer->home = folder_home(folder_path(writer->folder), writer->boot);
 
@@ -155,9 +155,9 @@ static bool rebuild(Writer *writer, Transaction *transaction)
         .last_run_id = writer->last_run_id,
         .state = writer->mirror,
         .history = history,
-        .writing = writing_of(writer, transaction),
+        .writing = writing_of(writer, commit),
     };
-    if (transaction->error || !rebuild_database(&rebuild, &transaction->error)) {
+    if (commit->error || !rebuild_database(&rebuild, &commit->error)) {
         writer->is_stale = true;
         return false;
     }
@@ -166,11 +166,11 @@ static bool rebuild(Writer *writer, Transaction *transaction)
     g_clear_error(&writer->damage);
     writer->file = database_inode(writer->path);
     writer->is_stale = false;
-    writer->is_verified = transaction->has_rebuilt = true;
+    writer->is_verified = commit->has_rebuilt = true;
     return true;
 }
 
-static bool refuse_foreign_file(const Writer *writer, Transaction *transaction)
+static bool refuse_foreign_file(const Writer *writer, Commit *commit)
 {
     uint64_t id = read_store_id(writer->path);
 
@@ -178,14 +178,14 @@ static bool refuse_foreign_file(const Writer *writer, Transaction *transaction)
         return false;
     if (writer->database)
         database_remove_own_log(writer->database);
-    g_set_error(&transaction->error, DATABASE_ERROR, DATABASE_ERROR_FAILED,
+    g_set_error(&commit->error, DATABASE_ERROR, DATABASE_ERROR_FAILED,
                 "%s is now another daemon's database; start rota again to take it up",
                 writer->path);
-    transaction->is_lost = true;
+    commit->is_lost = true;
     return true;
 }
 
-static bool connect_database(Writer *writer, Transaction *transaction)
+static bool connect_database(Writer *writer, Commit *commit)
 {
     bool has_moved = writer->database && !database_is_in_place(writer->database);
 
@@ -195,12 +195,12 @@ static bool connect_database(Writer *writer, Transaction *transaction)
         writer->database->error = g_error_copy(writer->damage); /* so closing changes nothing */
         g_clear_pointer(&writer->database, database_close);
     }
-    if (refuse_foreign_file(writer, transaction))
+    if (refuse_foreign_file(writer, commit))
         return false;
 
     bool is_same_file = writer->file && writer->file == database_inode(writer->path);
     if ((has_moved || !is_same_file || writer->is_stale || writer->damage) &&
-        !rebuild(writer, transaction))
+        !rebuild(writer, commit))
         return false;
 
     writer->database = database_open(writer->path, ACCESS_WRITE);
@@ -213,7 +213,7 @@ static bool connect_database(Writer *writer, Transaction *transaction)
     database_note_files(writer->database);
 
     /* This daemon's own marks are followed by their rows. */
-    writer->is_settled = transaction->has_rebuilt;
+    writer->is_settled = commit->has_rebuilt;
     return true;
 }
 
@@ -226,7 +226,7 @@ static void settle_marks(const Writing *writing)
     write_batch(writing, batch);
 }
 
-static void write_changes(Writer *writer, const Writing *writing, const Transaction *transaction)
+static void write_changes(Writer *writer, const Writing *writing, const Commit *commit)
 {
     if (!writer->is_settled)
         settle_marks(writing);
@@ -234,78 +234,78 @@ static void write_changes(Writer *writer, const Writing *writing, const Transact
     if (!writer->has_committed)
         write_ends_of_cut_off_runs(writing);
     write_times(writing);
-    for (unsigned i = 0; i < transaction->marks->len; i++)
-        packed_claims_write(writing->database, transaction->marks->pdata[i]);
-    for (unsigned i = 0; i < transaction->batches->len; i++)
-        write_batch(writing, transaction->batches->pdata[i]);
+    for (unsigned i = 0; i < commit->packed->len; i++)
+        packed_claims_write(writing->database, commit->packed->pdata[i]);
+    for (unsigned i = 0; i < commit->batches->len; i++)
+        write_batch(writing, commit->batches->pdata[i]);
 }
 
-static void write_transaction(Writer *writer, Transaction *transaction)
+static void write_transaction(Writer *writer, Commit *commit)
 {
     Database *database = writer->database;
-    Writing writing = writing_of(writer, transaction);
+    Writing writing = writing_of(writer, commit);
 
-    database_script(database, transaction->syncs ? "PRAGMA synchronous = FULL; BEGIN IMMEDIATE"
+    database_script(database, commit->syncs ? "PRAGMA synchronous = FULL; BEGIN IMMEDIATE"
                                                  : "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE");
     database_run(database, "UPDATE store SET last_run_id = max(last_run_id, ?)",
                  VALUES(INTEGER(writer->last_run_id)));
-    write_changes(writer, &writing, transaction);
+    write_changes(writer, &writing, commit);
     prune_some_jobs(database, &writing.keep, &writer->sweep);
     if (!database->error)
         sqlite3_wal_autocheckpoint(database->handle,
-                                   transaction->is_awaited ? LOG_PAGES_IN_HASTE : LOG_PAGES);
+                                   commit->is_awaited ? LOG_PAGES_IN_HASTE : LOG_PAGES);
     database_run(database, "COMMIT", NULL);
 }
 
-static void note_commit(Writer *writer, Transaction *transaction)
+static void note_commit(Writer *writer, Commit *commit)
 {
-    for (unsigned i = 0; i < transaction->marks->len; i++)
-        mirror_add_marks(writer->mirror, transaction->marks->pdata[i]);
-    for (unsigned i = 0; i < transaction->batches->len; i++)
-        mirror_add_batch(writer->mirror, transaction->batches->pdata[i]);
+    for (unsigned i = 0; i < commit->packed->len; i++)
+        mirror_add_marks(writer->mirror, commit->packed->pdata[i]);
+    for (unsigned i = 0; i < commit->batches->len; i++)
+        mirror_add_batch(writer->mirror, commit->batches->pdata[i]);
     writer->has_committed = true;
-    transaction->ended_sweep = !writer->sweep;
+    commit->ended_sweep = !writer->sweep;
 }
 
 /* Closing rolls back whatever was begun. */
-static void try_commit(Writer *writer, Transaction *transaction)
+static void try_commit(Writer *writer, Commit *commit)
 {
-    if (!connect_database(writer, transaction))
+    if (!connect_database(writer, commit))
         return;
-    write_transaction(writer, transaction);
-    if (database_check(writer->database, &transaction->error))
-        note_commit(writer, transaction);
+    write_transaction(writer, commit);
+    if (database_check(writer->database, &commit->error))
+        note_commit(writer, commit);
     else
         g_clear_pointer(&writer->database, database_close);
 }
 
-static void commit_despite_damage(Writer *writer, Transaction *transaction)
+static void commit_despite_damage(Writer *writer, Commit *commit)
 {
-    if (transaction->damage && !writer->damage)
-        writer->damage = g_error_copy(transaction->damage);
-    try_commit(writer, transaction);
-    if (!is_damage(transaction->error))
+    if (commit->damage && !writer->damage)
+        writer->damage = g_error_copy(commit->damage);
+    try_commit(writer, commit);
+    if (!is_damage(commit->error))
         return;
     g_clear_error(&writer->damage);
-    writer->damage = g_steal_pointer(&transaction->error);
-    try_commit(writer, transaction);
+    writer->damage = g_steal_pointer(&commit->error);
+    try_commit(writer, commit);
 }
 
-void writer_commit(Writer *writer, Transaction *transaction)
+void writer_commit(Writer *writer, Commit *commit)
 {
     g_autoptr(GError) unheld = NULL;
     FolderHold hold = folder_hold(writer->folder, &unheld);
 
-    transaction->is_lost = hold == FOLDER_TAKEN;
-    if (!writer->mirror && hold != FOLDER_TAKEN && !load(writer, transaction, hold == FOLDER_HELD))
+    commit->is_lost = hold == FOLDER_TAKEN;
+    if (!writer->mirror && hold != FOLDER_TAKEN && !load(writer, commit, hold == FOLDER_HELD))
         return;
-    if (transaction->restarts_sweep)
+    if (commit->restarts_sweep)
         g_clear_pointer(&writer->sweep, g_free);
-    writer->last_run_id = MAX(writer->last_run_id, transaction->last_run_id);
-    age_clock_advance(&writer->age_clock, transaction->now, transaction->uptime);
+    writer->last_run_id = MAX(writer->last_run_id, commit->last_run_id);
+    age_clock_advance(&writer->age_clock, commit->now, commit->uptime);
     if (hold == FOLDER_HELD)
-        commit_despite_damage(writer, transaction);
+        commit_despite_damage(writer, commit);
     else
-        transaction->error = g_steal_pointer(&unheld);
-    transaction->home = writer->home;
+        commit->error = g_steal_pointer(&unheld);
+    commit->home = writer->home;
 }

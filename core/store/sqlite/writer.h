@@ -7,7 +7,7 @@
 typedef struct Writer Writer;
 
 typedef struct {
-    GPtrArray *marks;   /* of Marks */
+    GPtrArray *packed; /* of PackedClaims */
     GPtrArray *batches; /* of Batch, oldest first */
     HistoryLimits limits;
     RotaInstant now;
@@ -25,7 +25,7 @@ typedef struct {
     bool is_lost;     /* the folder or the database is another daemon's */
     bool has_rebuilt; /* it made the database anew */
     bool ended_sweep; /* pruning reached the last job */
-} Transaction;
+} Commit;
 
 /* It reads nothing before its first transaction. The caller owns it. */
 Writer *writer_new(Folder *folder, uint64_t boot);
@@ -33,4 +33,4 @@ void writer_free(Writer *writer);
 
 /* Writes all of a transaction or nothing, and nothing before it has read the jobs' state. After a
  * failure it connects anew. A database that has since been deleted or damaged is rebuilt first. */
-void writer_commit(Writer *writer, Transaction *transaction);
+void writer_commit(Writer *writer, Commit *commit);

@@ -1,0 +1,87 @@
+/* The jobs' state and open runs, as a daemon on its own keeps them for the next one.
+ *
+ * These are not for a cluster's store. As in store.h, they are called on the scheduler's thread, do
+ * not block, and copy their arguments. A claim is committed before it is answered. All other writes
+ * are on disk within a second, in order, and those made in one step or callback land together. */
+
+#pragma once
+
+#include "store/store.h"
+
+typedef struct {
+    char *name;
+    JobState state;
+    Checkpoint checkpoint;
+    RotaRecord *last; /* its newest run that has ended, skipped ones aside; NULL for none */
+} SavedJob;
+
+typedef struct {
+    pid_t pid;
+    RotaUptime seen; /* a process of that pid that began later than this is another one */
+} SavedProcess;
+
+/* A run that the last daemon did not see to its end. It stays in the store until it has ENDED. */
+typedef struct {
+    RotaRecord *record;     /* unless it is parked, `finished` is when it was last known alive */
+    bool parked;            /* it is known not to have started; otherwise it may have */
+    RotaInstant not_before; /* for a parked one */
+    RotaInstant last_alive; /* likewise: when its daemon was last known to be */
+    GArray *processes;      /* of SavedProcess; empty unless they were started from this home */
+    GBytes *output;         /* as last CAPTURED; NULL for none */
+    char *cancelled;        /* why, if it was; otherwise NULL */
+} SavedRun;
+
+typedef struct {
+    GPtrArray *jobs; /* of SavedJob */
+    GPtrArray *runs; /* of SavedRun, by id */
+
+    /* For the store itself. */
+    uint64_t store_id;
+    int64_t last_run_id;
+    RotaInstant aged_to; /* ROTA_NEVER if it is not known */
+} Saved;
+
+/* What was stored at opening. It can be taken once, after it has been read. The caller owns it. */
+Saved *store_take_saved(Store *store);
+void saved_free(Saved *saved);
+
+void store_set_limits(Store *store, const HistoryLimits *limits);
+
+/* An id above that of every run that was ever claimed or recorded here. */
+int64_t store_new_run_id(Store *store);
+
+/* The right to start a run, together with its job's state once that is so. */
+typedef struct {
+    const RotaRecord *run;
+    const JobState *state;
+} Claim;
+
+typedef void (*ClaimedFunc)(gpointer data);
+
+/* Commits claims in one transaction, then calls `func`: perhaps before it returns, and even if the
+ * commit failed, for jobs go on without their store. Calls are answered in order.
+ *
+ * Claims whose cause is the schedule or catching up may overtake history that is not yet written,
+ * but for missed slots. Any other is committed with all that came before it. A parked run is
+ * claimed under the id that it has. */
+void store_claim(Store *store, const Claim *claims, size_t count, ClaimedFunc func, gpointer data);
+
+/* Keeps a run that has not started, claimed or not, for a later daemon to start. */
+void store_park(Store *store, const RotaRecord *run, RotaInstant not_before);
+
+/* Records that a run was cancelled but has yet to end, so that no later daemon tries it again. */
+void store_save_cancel(Store *store, const RotaRecord *run, const char *reason);
+
+void store_save_state(Store *store, const char *job, const JobState *state);
+
+/* One with no bytes discards the job's checkpoint. */
+void store_save_checkpoint(Store *store, const char *job, const Checkpoint *checkpoint);
+
+/* `trouble` is NULL if all is on disk, and otherwise as store_trouble(). */
+typedef void (*SyncedFunc)(const char *trouble, gpointer data);
+
+/* Calls `func` when all that was written before this call is on disk, or cannot be put there:
+ * perhaps before it returns, and before any later claim is answered. */
+void store_sync(Store *store, SyncedFunc func, gpointer data);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Saved, saved_free)
