@@ -10,7 +10,7 @@
 
 #include "../common/failure.h"
 
-struct Draft {
+struct ManifestDraft {
     char *path;
     char *manifest;
     int fd;
@@ -23,7 +23,7 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-static bool open_locked(Draft *draft, GError **error)
+static bool open_locked(ManifestDraft *draft, GError **error)
 {
     struct stat named;
 
@@ -41,7 +41,7 @@ static bool open_locked(Draft *draft, GError **error)
     return true;
 }
 
-static bool inspect_manifest(Draft *draft, GError **error)
+static bool inspect_manifest(ManifestDraft *draft, GError **error)
 {
     if (stat(draft->manifest, &draft->manifest_status) < 0 ||
         S_ISREG(draft->manifest_status.st_mode))
@@ -50,9 +50,9 @@ static bool inspect_manifest(Draft *draft, GError **error)
                    draft->manifest);
 }
 
-Draft *draft_open(const char *manifest, GError **error)
+ManifestDraft *draft_open(const char *manifest, GError **error)
 {
-    Draft *draft = g_atomic_rc_box_new0(Draft);
+    ManifestDraft *draft = g_atomic_rc_box_new0(ManifestDraft);
 
     draft->manifest = g_strdup(manifest);
     draft->path = g_strconcat(manifest, ".partial", NULL);
@@ -66,14 +66,14 @@ Draft *draft_open(const char *manifest, GError **error)
     return draft;
 }
 
-Draft *draft_ref(Draft *draft)
+ManifestDraft *draft_ref(ManifestDraft *draft)
 {
     return g_atomic_rc_box_acquire(draft);
 }
 
 static void clear(gpointer data)
 {
-    Draft *draft = data;
+    ManifestDraft *draft = data;
 
     if (draft->fd >= 0)
         close(draft->fd);
@@ -86,12 +86,12 @@ void draft_unref(gpointer draft)
     g_atomic_rc_box_release_full(draft, clear);
 }
 
-bool draft_is_own_file(const Draft *draft, const struct stat *file)
+bool draft_is_own_file(const ManifestDraft *draft, const struct stat *file)
 {
     return is_same_file(file, &draft->status) || is_same_file(file, &draft->manifest_status);
 }
 
-bool draft_has_line(const Draft *draft, int64_t size, const char *line)
+bool draft_has_line(const ManifestDraft *draft, int64_t size, const char *line)
 {
     size_t length = strlen(line);
     g_autofree char *found = g_malloc0(length + 1);
@@ -99,14 +99,14 @@ bool draft_has_line(const Draft *draft, int64_t size, const char *line)
     return pread(draft->fd, found, length, size - (int64_t)length) >= 0 && g_str_equal(found, line);
 }
 
-bool draft_truncate(Draft *draft, int64_t size, GError **error)
+bool draft_truncate(ManifestDraft *draft, int64_t size, GError **error)
 {
     /* ext4 flushes a file on close if it was ever cut to nothing, so leave a new one alone. */
     return draft->status.st_size == size || ftruncate(draft->fd, size) == 0 ||
            system_failure(error, "cannot write %s", draft->path);
 }
 
-bool draft_append(Draft *draft, const char *line, GError **error)
+bool draft_append(ManifestDraft *draft, const char *line, GError **error)
 {
     while (*line) {
         ssize_t written = write(draft->fd, line, strlen(line));
@@ -118,21 +118,21 @@ bool draft_append(Draft *draft, const char *line, GError **error)
     return true;
 }
 
-void draft_remove(Draft *draft)
+void draft_remove(ManifestDraft *draft)
 {
     unlink(draft->path);
 }
 
 bool draft_sync(gpointer data, GError **error)
 {
-    Draft *draft = data;
+    ManifestDraft *draft = data;
 
     return fdatasync(draft->fd) == 0 || system_failure(error, "cannot write %s", draft->path);
 }
 
 bool draft_publish(gpointer data, GError **error)
 {
-    Draft *draft = data;
+    ManifestDraft *draft = data;
 
     if (!draft_sync(draft, error))
         return false;

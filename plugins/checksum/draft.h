@@ -7,24 +7,24 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
-/* Counted, since an errand that syncs it may outlive the run. */
-typedef struct Draft Draft;
+/* Counted, since a blocking call that syncs it may outlive the run. */
+typedef struct ManifestDraft ManifestDraft;
 
 /* Opens the draft that an earlier run left, or a new one. The caller owns a reference. */
-Draft *draft_open(const char *manifest, GError **error);
-Draft *draft_ref(Draft *draft);
+ManifestDraft *draft_open(const char *manifest, GError **error);
+ManifestDraft *draft_ref(ManifestDraft *draft);
 void draft_unref(gpointer draft);
 
 /* Whether a file is the draft, or the manifest that it will replace. */
-bool draft_is_own_file(const Draft *draft, const struct stat *file);
+bool draft_is_own_file(const ManifestDraft *draft, const struct stat *file);
 
 /* Whether the draft's first `size` bytes end with `line`. */
-bool draft_has_line(const Draft *draft, int64_t size, const char *line);
+bool draft_has_line(const ManifestDraft *draft, int64_t size, const char *line);
 
-bool draft_truncate(Draft *draft, int64_t size, GError **error);
-bool draft_append(Draft *draft, const char *line, GError **error);
-void draft_remove(Draft *draft);
+bool draft_truncate(ManifestDraft *draft, int64_t size, GError **error);
+bool draft_append(ManifestDraft *draft, const char *line, GError **error);
+void draft_remove(ManifestDraft *draft);
 
-/* These wait for the disk, so they are for errands. */
+/* These wait for the disk, so they are for blocking_call_start(). */
 bool draft_sync(gpointer data, GError **error);
 bool draft_publish(gpointer data, GError **error);

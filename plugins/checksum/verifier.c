@@ -20,36 +20,36 @@ typedef struct {
     int64_t size, modified; /* of the manifest; nanoseconds */
     int64_t offset, lines;
     int64_t good, bad; /* files */
-} Mark;
+} VerifierPosition;
 
-struct Verifier {
+struct ManifestVerifier {
     FILE *manifest;
     Hasher *hasher; /* NULL between files */
     char expected[DIGEST_LENGTH + 1];
-    Mark mark;
+    VerifierPosition position;
     int64_t saved_lines; /* as of the last checkpoint */
 };
 
-static void pass_line(Verifier *verifier)
+static void pass_line(ManifestVerifier *verifier)
 {
-    verifier->mark.offset = ftello(verifier->manifest);
-    verifier->mark.lines++;
+    verifier->position.offset = ftello(verifier->manifest);
+    verifier->position.lines++;
 }
 
 /* Ends the work on one file. `error` says what is wrong with it, if anything is. */
-static void judge(RotaRun *run, Verifier *verifier, const GError *error)
+static void judge(RotaRun *run, ManifestVerifier *verifier, const GError *error)
 {
     if (error) {
         g_autofree char *line = g_strconcat(error->message, "\n", NULL);
         rota_output(run, line, strlen(line));
     }
-    verifier->mark.good += !error;
-    verifier->mark.bad += !!error;
+    verifier->position.good += !error;
+    verifier->position.bad += !!error;
     g_clear_pointer(&verifier->hasher, hasher_free);
     pass_line(verifier);
 }
 
-static void read_block(RotaRun *run, Verifier *verifier)
+static void read_block(RotaRun *run, ManifestVerifier *verifier)
 {
     g_autoptr(GError) error = NULL;
     Hasher *hasher = verifier->hasher;
@@ -64,7 +64,7 @@ static void read_block(RotaRun *run, Verifier *verifier)
 /* Opens the file that a line names. Returns false if the run cannot go on. */
 static bool take_line(RotaRun *run, Checksum *checksum, char *line, GError **error)
 {
-    Verifier *verifier = checksum->verifier;
+    ManifestVerifier *verifier = checksum->verifier;
     g_autoptr(GError) cause = NULL;
 
     if (g_str_has_prefix(line, BYTE_ORDER_MARK))
@@ -82,7 +82,7 @@ static bool take_line(RotaRun *run, Checksum *checksum, char *line, GError **err
         return failure(error,
                        "%s:%" PRId64 ": expected %d hex digits, two spaces and a name, "
                        "or SHA256 (NAME) = DIGITS",
-                       checksum->manifest, verifier->mark.lines + 1, DIGEST_LENGTH);
+                       checksum->manifest, verifier->position.lines + 1, DIGEST_LENGTH);
     verifier->hasher = hasher_open(checksum->root, path, &cause);
     if (is_shortage(cause))
         return failure(error, "%s", cause->message);
@@ -91,37 +91,37 @@ static bool take_line(RotaRun *run, Checksum *checksum, char *line, GError **err
     return true;
 }
 
-static void save_mark(RotaRun *run, Verifier *verifier)
+static void save_mark(RotaRun *run, ManifestVerifier *verifier)
 {
-    if (verifier->mark.lines > verifier->saved_lines)
-        rota_checkpoint_save(run, &verifier->mark, sizeof verifier->mark);
-    verifier->saved_lines = verifier->mark.lines;
+    if (verifier->position.lines > verifier->saved_lines)
+        rota_checkpoint_save(run, &verifier->position, sizeof verifier->position);
+    verifier->saved_lines = verifier->position.lines;
 }
 
 static RotaStep conclude(RotaRun *run, const Checksum *checksum)
 {
-    const Mark *mark = &checksum->verifier->mark;
+    const VerifierPosition *position = &checksum->verifier->position;
 
     if (ferror(checksum->verifier->manifest))
         return rota_fail(run, "cannot read %s: %s", checksum->manifest, g_strerror(errno));
 
     /* A failed run keeps its checkpoint, but a retry has to look at every file again. */
     rota_checkpoint_save(run, "", 0);
-    rota_progress(run, mark->size, mark->size);
-    if (mark->bad > 0)
-        return rota_fail(run, "%" PRId64 " of %" PRId64 " files did not match %s", mark->bad,
-                         mark->good + mark->bad, checksum->manifest);
-    if (mark->good == 0)
+    rota_progress(run, position->size, position->size);
+    if (position->bad > 0)
+        return rota_fail(run, "%" PRId64 " of %" PRId64 " files did not match %s", position->bad,
+                         position->good + position->bad, checksum->manifest);
+    if (position->good == 0)
         return rota_fail(run, "%s lists no files", checksum->manifest);
-    rota_log(run, ROTA_LOG_INFO, "verified %" PRId64 " file%s", mark->good,
-             mark->good == 1 ? "" : "s");
+    rota_log(run, ROTA_LOG_INFO, "verified %" PRId64 " file%s", position->good,
+             position->good == 1 ? "" : "s");
     return rota_done(run);
 }
 
 static RotaStep verify(RotaRun *run)
 {
     Checksum *checksum = rota_run_state(run);
-    Verifier *verifier = checksum->verifier;
+    ManifestVerifier *verifier = checksum->verifier;
     g_autoptr(GError) error = NULL;
     char line[LONGEST_LINE];
 
@@ -133,27 +133,28 @@ static RotaStep verify(RotaRun *run)
         else if (!take_line(run, checksum, line, &error))
             return end_run(run, error);
     } while (!rota_should_yield(run));
-    rota_progress(run, verifier->mark.offset, verifier->mark.size);
+    rota_progress(run, verifier->position.offset, verifier->position.size);
     save_mark(run, verifier);
     return rota_yield(run, verify);
 }
 
-static void resume(RotaRun *run, Verifier *verifier)
+static void resume(RotaRun *run, ManifestVerifier *verifier)
 {
-    Mark mark;
+    VerifierPosition position;
 
-    if (!load_mark(run, &mark, sizeof mark))
+    if (!load_checkpoint(run, &position, sizeof position))
         return;
-    if (mark.size != verifier->mark.size || mark.modified != verifier->mark.modified ||
-        fseeko(verifier->manifest, mark.offset, SEEK_SET) < 0) {
+    if (position.size != verifier->position.size ||
+        position.modified != verifier->position.modified ||
+        fseeko(verifier->manifest, position.offset, SEEK_SET) < 0) {
         rota_log(run, ROTA_LOG_WARNING, "starting again: the manifest has changed");
         return;
     }
-    rota_log(run, ROTA_LOG_INFO, "resuming after line %" PRId64, mark.lines);
-    verifier->mark = mark;
+    rota_log(run, ROTA_LOG_INFO, "resuming after line %" PRId64, position.lines);
+    verifier->position = position;
 }
 
-static bool open_manifest(Verifier *verifier, const char *path, GError **error)
+static bool open_manifest(ManifestVerifier *verifier, const char *path, GError **error)
 {
     struct stat status;
 
@@ -161,8 +162,8 @@ static bool open_manifest(Verifier *verifier, const char *path, GError **error)
         return system_failure(error, "cannot read %s", path);
     if (!S_ISREG(status.st_mode))
         return failure(error, "%s is not a regular file", path);
-    verifier->mark.size = status.st_size;
-    verifier->mark.modified = status.st_mtim.tv_sec * ROTA_SECOND + status.st_mtim.tv_nsec;
+    verifier->position.size = status.st_size;
+    verifier->position.modified = status.st_mtim.tv_sec * ROTA_SECOND + status.st_mtim.tv_nsec;
     verifier->manifest = fopen(path, "re");
     return verifier->manifest || system_failure(error, "cannot read %s", path);
 }
@@ -172,14 +173,14 @@ RotaStep verifier_start(RotaRun *run)
     Checksum *checksum = rota_run_state(run);
     g_autoptr(GError) error = NULL;
 
-    checksum->verifier = g_new0(Verifier, 1);
+    checksum->verifier = g_new0(ManifestVerifier, 1);
     if (!open_manifest(checksum->verifier, checksum->manifest, &error))
         return end_run(run, error);
     resume(run, checksum->verifier);
     return verify(run);
 }
 
-void verifier_free(Verifier *verifier)
+void verifier_free(ManifestVerifier *verifier)
 {
     g_clear_pointer(&verifier->hasher, hasher_free);
     g_clear_pointer(&verifier->manifest, fclose);

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-#include "../common/errand.h"
+#include "../common/blocking-call.h"
 #include "../common/failure.h"
 #include "../common/walk.h"
 #include "checksum.h"
@@ -19,14 +19,14 @@ typedef struct {
     int64_t files, bytes; /* what it lists */
     char digest[DIGEST_LENGTH + 1];
     char path[PATH_MAX]; /* a longer one cannot be opened */
-} Mark;
+} WriterPosition;
 
-struct Writer {
-    Draft *draft;
-    Walk *walk;
-    Hasher *hasher; /* NULL between files */
-    Errand *errand; /* the last that was started */
-    Mark mark;
+struct ManifestWriter {
+    ManifestDraft *draft;
+    TreeWalk *walk;
+    Hasher *hasher;     /* NULL between files */
+    BlockingCall *call; /* the last that was started */
+    WriterPosition position;
     int64_t saved_files; /* as of the last checkpoint */
     gint64 next_save;    /* by g_get_monotonic_time() */
     int64_t total;       /* bytes */
@@ -34,7 +34,7 @@ struct Writer {
 
 static RotaStep hash_tree(RotaRun *run);
 
-static Writer *writer_of(RotaRun *run)
+static ManifestWriter *writer_of(RotaRun *run)
 {
     return ((Checksum *)rota_run_state(run))->writer;
 }
@@ -44,29 +44,29 @@ static int root_of(RotaRun *run)
     return ((Checksum *)rota_run_state(run))->root;
 }
 
-static void restart_walk(RotaRun *run, Writer *writer)
+static void restart_walk(RotaRun *run, ManifestWriter *writer)
 {
     g_clear_pointer(&writer->walk, walk_free);
-    writer->walk = walk_new(root_of(run), writer->mark.path);
+    writer->walk = walk_new(root_of(run), writer->position.path);
 }
 
-static RotaStep wait_for_disk(RotaRun *run, ErrandFunc func, RotaStepFunc next)
+static RotaStep wait_for_disk(RotaRun *run, BlockingCallFunc func, RotaStepFunc next)
 {
-    Writer *writer = writer_of(run);
+    ManifestWriter *writer = writer_of(run);
 
-    g_clear_pointer(&writer->errand, errand_free);
-    writer->errand = errand_start(func, draft_ref(writer->draft), draft_unref);
-    return errand_wait(run, writer->errand, -1, next);
+    g_clear_pointer(&writer->call, blocking_call_free);
+    writer->call = blocking_call_start(func, draft_ref(writer->draft), draft_unref);
+    return blocking_call_wait(run, writer->call, -1, next);
 }
 
 /* Only after a sync: a checkpoint must never count on lines that a power cut could take away. */
-static const GError *save_mark(RotaRun *run, Writer *writer)
+static const GError *save_mark(RotaRun *run, ManifestWriter *writer)
 {
-    const GError *error = errand_error(writer->errand);
+    const GError *error = blocking_call_error(writer->call);
 
     if (!error)
-        rota_checkpoint_save(run, &writer->mark, sizeof writer->mark);
-    writer->saved_files = writer->mark.files;
+        rota_checkpoint_save(run, &writer->position, sizeof writer->position);
+    writer->saved_files = writer->position.files;
     writer->next_save = g_get_monotonic_time() + G_USEC_PER_SEC;
     return error;
 }
@@ -83,12 +83,12 @@ static RotaStep save_and_end(RotaRun *run)
     return end_run(run, save_mark(run, writer_of(run)));
 }
 
-static RotaStep give_way(RotaRun *run, Writer *writer)
+static RotaStep give_way(RotaRun *run, ManifestWriter *writer)
 {
-    int64_t done = writer->mark.bytes + (writer->hasher ? writer->hasher->done : 0);
+    int64_t done = writer->position.bytes + (writer->hasher ? writer->hasher->done : 0);
 
     rota_progress(run, done, MAX(done, writer->total));
-    if (writer->mark.files > writer->saved_files && g_get_monotonic_time() >= writer->next_save)
+    if (writer->position.files > writer->saved_files && g_get_monotonic_time() >= writer->next_save)
         return wait_for_disk(run, draft_sync, save_and_go_on);
     return rota_yield(run, hash_tree);
 }
@@ -96,46 +96,46 @@ static RotaStep give_way(RotaRun *run, Writer *writer)
 static RotaStep report(RotaRun *run)
 {
     Checksum *checksum = rota_run_state(run);
-    Writer *writer = checksum->writer;
-    const GError *error = errand_error(writer->errand);
+    ManifestWriter *writer = checksum->writer;
+    const GError *error = blocking_call_error(writer->call);
 
     if (error)
         return end_run(run, error);
-    rota_progress(run, writer->mark.bytes, writer->mark.bytes);
+    rota_progress(run, writer->position.bytes, writer->position.bytes);
     rota_log(run, ROTA_LOG_INFO, "wrote %s: %" PRId64 " file%s, %" PRId64 " bytes",
-             checksum->manifest, writer->mark.files, writer->mark.files == 1 ? "" : "s",
-             writer->mark.bytes);
+             checksum->manifest, writer->position.files, writer->position.files == 1 ? "" : "s",
+             writer->position.bytes);
     return rota_done(run);
 }
 
 /* sha256sum refuses an empty manifest, and an empty folder is often a disk that is not mounted. */
-static RotaStep publish(RotaRun *run, Writer *writer)
+static RotaStep publish(RotaRun *run, ManifestWriter *writer)
 {
-    if (writer->mark.files > 0)
+    if (writer->position.files > 0)
         return wait_for_disk(run, draft_publish, report);
     draft_remove(writer->draft);
     return rota_fail(run, "there are no files in %s, so no manifest was written",
                      rota_option_path(run, "dir"));
 }
 
-static bool record(Writer *writer, GError **error)
+static bool record(ManifestWriter *writer, GError **error)
 {
     g_autoptr(Hasher) hasher = g_steal_pointer(&writer->hasher);
     g_autofree char *line = line_format(hasher->digest, hasher->path);
-    Mark *mark = &writer->mark;
+    WriterPosition *position = &writer->position;
 
     if (!draft_append(writer->draft, line, error))
         return false;
-    mark->size += (int64_t)strlen(line);
-    mark->files++;
-    mark->bytes += hasher->done;
-    g_strlcpy(mark->digest, hasher->digest, sizeof mark->digest);
-    g_strlcpy(mark->path, hasher->path, sizeof mark->path);
+    position->size += (int64_t)strlen(line);
+    position->files++;
+    position->bytes += hasher->done;
+    g_strlcpy(position->digest, hasher->digest, sizeof position->digest);
+    g_strlcpy(position->path, hasher->path, sizeof position->path);
     return true;
 }
 
 /* Reads a block, or looks for the next file. Returns false at the end of the tree. */
-static bool read_some(RotaRun *run, Writer *writer, GError **error)
+static bool read_some(RotaRun *run, ManifestWriter *writer, GError **error)
 {
     WalkEntry entry;
 
@@ -163,7 +163,7 @@ static bool can_do_without(RotaRun *run, const GError *error)
 
 static RotaStep hash_tree(RotaRun *run)
 {
-    Writer *writer = writer_of(run);
+    ManifestWriter *writer = writer_of(run);
 
     do {
         g_autoptr(GError) error = NULL;
@@ -184,7 +184,7 @@ static RotaStep hash_tree(RotaRun *run)
 /* The total is only for progress, so errors are left for the second walk to meet. */
 static RotaStep measure_tree(RotaRun *run)
 {
-    Writer *writer = writer_of(run);
+    ManifestWriter *writer = writer_of(run);
     WalkEntry entry;
     WalkEvent event;
 
@@ -198,35 +198,35 @@ static RotaStep measure_tree(RotaRun *run)
     return hash_tree(run);
 }
 
-static void resume(RotaRun *run, Writer *writer)
+static void resume(RotaRun *run, ManifestWriter *writer)
 {
-    Mark mark;
+    WriterPosition position;
 
-    if (!load_mark(run, &mark, sizeof mark))
+    if (!load_checkpoint(run, &position, sizeof position))
         return;
 
-    g_autofree char *line = line_format(mark.digest, mark.path);
-    if (!draft_has_line(writer->draft, mark.size, line)) {
+    g_autofree char *line = line_format(position.digest, position.path);
+    if (!draft_has_line(writer->draft, position.size, line)) {
         rota_log(run, ROTA_LOG_WARNING, "starting again: the unfinished manifest has changed");
         return;
     }
-    rota_log(run, ROTA_LOG_INFO, "resuming after %s", mark.path);
-    writer->mark = mark;
-    writer->saved_files = mark.files;
-    writer->total = mark.bytes;
+    rota_log(run, ROTA_LOG_INFO, "resuming after %s", position.path);
+    writer->position = position;
+    writer->saved_files = position.files;
+    writer->total = position.bytes;
 }
 
 RotaStep writer_start(RotaRun *run)
 {
     Checksum *checksum = rota_run_state(run);
-    Writer *writer = checksum->writer = g_new0(Writer, 1);
+    ManifestWriter *writer = checksum->writer = g_new0(ManifestWriter, 1);
     g_autoptr(GError) error = NULL;
 
     writer->draft = draft_open(checksum->manifest, &error);
     if (!writer->draft)
         return end_run(run, error);
     resume(run, writer);
-    if (!draft_truncate(writer->draft, writer->mark.size, &error))
+    if (!draft_truncate(writer->draft, writer->position.size, &error))
         return end_run(run, error);
     restart_walk(run, writer);
     return measure_tree(run);
@@ -234,18 +234,18 @@ RotaStep writer_start(RotaRun *run)
 
 RotaStep writer_stop(RotaRun *run)
 {
-    Writer *writer = writer_of(run);
+    ManifestWriter *writer = writer_of(run);
 
-    if (writer->errand && !errand_is_over(writer->errand))
-        return errand_wait(run, writer->errand, -1, writer_stop);
-    if (writer->mark.files > writer->saved_files)
+    if (writer->call && !blocking_call_is_over(writer->call))
+        return blocking_call_wait(run, writer->call, -1, writer_stop);
+    if (writer->position.files > writer->saved_files)
         return wait_for_disk(run, draft_sync, save_and_end);
     return rota_done(run);
 }
 
-void writer_free(Writer *writer)
+void writer_free(ManifestWriter *writer)
 {
-    g_clear_pointer(&writer->errand, errand_free);
+    g_clear_pointer(&writer->call, blocking_call_free);
     g_clear_pointer(&writer->hasher, hasher_free);
     g_clear_pointer(&writer->walk, walk_free);
     g_clear_pointer(&writer->draft, draft_unref);

@@ -116,7 +116,7 @@ RotaDuration remote_time_left(const Remote *remote)
 }
 
 /* Later versions make a socket for each multi handle, and call its lack a lack of memory. */
-CURLcode remote_note_result(Remote *remote, CURLcode code)
+CURLcode remote_refine_result(Remote *remote, CURLcode code)
 {
     if (code != CURLE_OUT_OF_MEMORY || (errno != EMFILE && errno != ENFILE))
         return code;

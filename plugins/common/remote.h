@@ -48,7 +48,7 @@ void remote_clear(Remote *remote);
 RotaDuration remote_time_left(const Remote *remote);
 
 /* Returns the truer code for a call that has just failed with `code`, going by errno. */
-CURLcode remote_note_result(Remote *remote, CURLcode code);
+CURLcode remote_refine_result(Remote *remote, CURLcode code);
 
 /* Says why a transfer ended with `code`, with no secret in the message. */
 void remote_explain(const Remote *remote, CURLcode code, GError **error);

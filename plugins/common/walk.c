@@ -17,10 +17,10 @@ typedef struct {
     GSequence *names;   /* those yet to be shown; kept sorted, so that no one step sorts them all */
     bool listed;        /* the stream has been read to its end */
     size_t path_length; /* of this folder's path, with its final slash */
-    const char *from;   /* earlier names are left out; NULL off the way to Walk.after */
-} Level;
+    const char *from;   /* earlier names are left out; NULL off the way to TreeWalk.after */
+} WalkLevel;
 
-struct Walk {
+struct TreeWalk {
     int root;
     GQueue levels; /* the deepest first */
     GString *path;
@@ -30,16 +30,16 @@ struct Walk {
 
 static void level_free(gpointer data)
 {
-    Level *level = data;
+    WalkLevel *level = data;
 
     closedir(level->stream);
     g_sequence_free(level->names);
     g_free(level);
 }
 
-Walk *walk_new(int root, const char *after)
+TreeWalk *walk_new(int root, const char *after)
 {
-    Walk *walk = g_new0(Walk, 1);
+    TreeWalk *walk = g_new0(TreeWalk, 1);
 
     walk->root = root;
     walk->path = g_string_new(NULL);
@@ -48,7 +48,7 @@ Walk *walk_new(int root, const char *after)
     return walk;
 }
 
-void walk_free(Walk *walk)
+void walk_free(TreeWalk *walk)
 {
     g_queue_clear_full(&walk->levels, level_free);
     g_string_free(walk->path, TRUE);
@@ -56,13 +56,13 @@ void walk_free(Walk *walk)
     g_free(walk);
 }
 
-void walk_skip(Walk *walk)
+void walk_skip(TreeWalk *walk)
 {
     walk->entering = false;
 }
 
 /* What has been removed since its folder was listed is simply not there. */
-static WalkEvent report(const Walk *walk, GError **error)
+static WalkEvent report(const TreeWalk *walk, GError **error)
 {
     if (errno == ENOENT)
         return WALK_BUSY;
@@ -80,7 +80,7 @@ static DIR *open_folder(int parent, const char *name)
     return stream;
 }
 
-static WalkEvent enter(Walk *walk, const Level *parent, GError **error)
+static WalkEvent enter(TreeWalk *walk, const WalkLevel *parent, GError **error)
 {
     const char *name = parent ? walk->path->str + parent->path_length : ".";
     bool on_the_way = !parent || g_strcmp0(parent->from, name) == 0;
@@ -97,7 +97,7 @@ static WalkEvent enter(Walk *walk, const Level *parent, GError **error)
     if (parent)
         g_string_append_c(walk->path, '/');
 
-    Level *level = g_new0(Level, 1);
+    WalkLevel *level = g_new0(WalkLevel, 1);
     level->stream = stream;
     level->names = g_sequence_new(g_free);
     level->path_length = walk->path->len;
@@ -111,7 +111,7 @@ static int compare_names(gconstpointer a, gconstpointer b, gpointer unused G_GNU
     return strcmp(a, b);
 }
 
-static WalkEvent list_one(Walk *walk, Level *level, GError **error)
+static WalkEvent list_one(TreeWalk *walk, WalkLevel *level, GError **error)
 {
     errno = 0;
     const struct dirent *found = readdir(level->stream);
@@ -126,7 +126,7 @@ static WalkEvent list_one(Walk *walk, Level *level, GError **error)
     return WALK_BUSY;
 }
 
-static WalkEvent show_one(Walk *walk, Level *level, WalkEntry *entry, GError **error)
+static WalkEvent show_one(TreeWalk *walk, WalkLevel *level, WalkEntry *entry, GError **error)
 {
     GSequenceIter *first = g_sequence_get_begin_iter(level->names);
 
@@ -146,9 +146,9 @@ static WalkEvent show_one(Walk *walk, Level *level, WalkEntry *entry, GError **e
     return WALK_FILE;
 }
 
-WalkEvent walk_step(Walk *walk, WalkEntry *entry, GError **error)
+WalkEvent walk_step(TreeWalk *walk, WalkEntry *entry, GError **error)
 {
-    Level *level = g_queue_peek_head(&walk->levels);
+    WalkLevel *level = g_queue_peek_head(&walk->levels);
 
     if (walk->entering)
         return enter(walk, level, error);

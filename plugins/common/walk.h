@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <sys/stat.h>
 
-typedef struct Walk Walk;
+typedef struct TreeWalk TreeWalk;
 
 typedef enum {
     WALK_BUSY,   /* nothing to show yet */
@@ -28,10 +28,10 @@ typedef struct {
 
 /* `root` is a folder's descriptor, which must stay open. With `after`, the walk leaves out that
  * path and every file before it. The caller owns the result. */
-Walk *walk_new(int root, const char *after);
-void walk_free(Walk *walk);
+TreeWalk *walk_new(int root, const char *after);
+void walk_free(TreeWalk *walk);
 
-WalkEvent walk_step(Walk *walk, WalkEntry *entry, GError **error);
+WalkEvent walk_step(TreeWalk *walk, WalkEntry *entry, GError **error);
 
 /* Leaves out the contents of the folder that the last step showed. */
-void walk_skip(Walk *walk);
+void walk_skip(TreeWalk *walk);

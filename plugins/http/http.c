@@ -1,14 +1,14 @@
 /* The http plugin: makes one request, and judges the status of its answer. */
 
 #include "../common/failure.h"
-#include "redirect.h"
+#include "request.h"
 #include "transfer.h"
 
 enum { MOST_REDIRECTS = 10 };
 
 typedef struct {
-    Request *request;   /* as the redirects so far have changed it */
-    Transfer *transfer; /* of that request */
+    HttpRequest *request; /* as the redirects so far have changed it */
+    Transfer *transfer;   /* of that request */
     int redirects;
     gint64 began; /* the first transfer, by g_get_monotonic_time() */
 } Http;
@@ -61,13 +61,13 @@ static RotaStep follow(RotaRun *run, Http *http, const char *location)
 
     if (http->redirects++ == MOST_REDIRECTS)
         return rota_fail(run, "%s: Maximum (%d) redirects followed", server, MOST_REDIRECTS);
-    if (!redirect_request(http->request, answer_status(http), location, &error))
+    if (!request_redirect(http->request, answer_status(http), location, &error))
         return rota_fail(run, "%s: %s", server, error->message);
     g_clear_pointer(&http->transfer, transfer_free);
     return rota_yield(run, send_request);
 }
 
-static const char *hint_for(const Request *request, const char *location)
+static const char *hint_for(const HttpRequest *request, const char *location)
 {
     if (location)
         return "; \"follow: true\" would follow the redirect";
@@ -160,7 +160,7 @@ static RotaStep check(RotaRun *run)
     g_autoptr(GError) error = NULL;
 
     if (check_options(run, &error)) {
-        g_autoptr(Request) request = request_new(run);
+        g_autoptr(HttpRequest) request = request_new(run);
         remote_check(run, request->url, "http", &error);
     }
     return end_run(run, error);

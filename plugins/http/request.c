@@ -1,8 +1,9 @@
-/* Makes an HTTP request from a job's options. */
+/* Makes an HTTP request from a job's options, or from a redirect of the last one. */
 
 #include "request.h"
 
 #include "../common/failure.h"
+#include "../common/remote.h"
 #include "../common/template.h"
 
 #define JSON_TYPE "application/json"
@@ -54,7 +55,7 @@ static const char *guess_type(const char *body)
     return is_json ? JSON_TYPE : TEXT_TYPE;
 }
 
-static void add_header(Request *request, const char *name, const char *value)
+static void add_header(HttpRequest *request, const char *name, const char *value)
 {
     /* libcurl takes "Name:" as a wish to leave the header out, and "Name;" as an empty one. */
     g_autofree char *line = g_strconcat(name, *value ? ": " : ";", value, NULL);
@@ -62,7 +63,7 @@ static void add_header(Request *request, const char *name, const char *value)
     request->headers = curl_slist_append(request->headers, line);
 }
 
-static void add_headers(Request *request, RotaRun *run)
+static void add_headers(HttpRequest *request, RotaRun *run)
 {
     for (size_t i = 0; i < rota_option_count(run, "headers"); i++) {
         g_autofree char *value =
@@ -98,7 +99,7 @@ static bool wants_body(const char *method)
     return g_strv_contains((const char *const[]){ "POST", "PUT", "PATCH", NULL }, method);
 }
 
-static void add_body(Request *request, RotaRun *run)
+static void add_body(HttpRequest *request, RotaRun *run)
 {
     const char *body = rota_option_string(run, "body");
     const char *type = given_type(run);
@@ -118,9 +119,9 @@ static void add_body(Request *request, RotaRun *run)
     request->body = template_expand(run, body, body == report ? escape_json : escape_for(type));
 }
 
-Request *request_new(RotaRun *run)
+HttpRequest *request_new(RotaRun *run)
 {
-    Request *request = g_new0(Request, 1);
+    HttpRequest *request = g_new0(HttpRequest, 1);
     const char *method = rota_option_string(run, "method");
 
     request->method = g_ascii_strup(method ? method : has_content(run) ? "POST" : "GET", -1);
@@ -130,7 +131,7 @@ Request *request_new(RotaRun *run)
     return request;
 }
 
-void request_free(Request *request)
+void request_free(HttpRequest *request)
 {
     g_free(request->method);
     g_free(request->url);
@@ -139,7 +140,7 @@ void request_free(Request *request)
     g_free(request);
 }
 
-void request_apply(const Request *request, CURL *easy)
+void request_apply(const HttpRequest *request, CURL *easy)
 {
     const char *implied = request->body ? "POST" : "GET";
 
@@ -203,4 +204,124 @@ bool request_check(RotaRun *run, GError **error)
     return check_method(run, error) &&
            template_check(rota_option_string(run, "url"), "url", error) &&
            template_check(rota_option_string(run, "body"), "body", error);
+}
+
+/* libcurl does not follow redirects here. It would drop the body after a 301 or a 302, keep a
+ * method such as DELETE after a 303, and send the job's headers to any host. */
+
+enum { STATUS_SEE_OTHER = 303 };
+
+static bool part_is(CURLU *url, CURLUPart which, const char *wanted)
+{
+    g_autofree char *part = url_part(url, which, CURLU_DEFAULT_PORT);
+
+    return part && wanted && g_ascii_strcasecmp(part, wanted) == 0;
+}
+
+static bool have_same(CURLU *a, CURLU *b, CURLUPart which)
+{
+    g_autofree char *part = url_part(a, which, CURLU_DEFAULT_PORT);
+
+    return part_is(b, which, part);
+}
+
+static bool is_encrypted(CURLU *url)
+{
+    return part_is(url, CURLUPART_SCHEME, "https");
+}
+
+/* The same scheme, host and port; or the usual move of a host from HTTP to HTTPS. */
+static bool is_same_server(CURLU *from, CURLU *to)
+{
+    if (!have_same(from, to, CURLUPART_HOST))
+        return false;
+    if (have_same(from, to, CURLUPART_SCHEME))
+        return have_same(from, to, CURLUPART_PORT);
+    return is_encrypted(to) && part_is(from, CURLUPART_PORT, "80") &&
+           part_is(to, CURLUPART_PORT, "443");
+}
+
+static bool describes_body(const char *header)
+{
+    return g_ascii_strncasecmp(header, "Content-", strlen("Content-")) == 0;
+}
+
+static bool may_be_secret(const char *header)
+{
+    return g_ascii_strncasecmp(header, "Content-Type:", strlen("Content-Type:")) != 0;
+}
+
+static void drop_headers(HttpRequest *request, bool (*is_dropped)(const char *header))
+{
+    struct curl_slist *kept = NULL;
+
+    for (const struct curl_slist *header = request->headers; header; header = header->next) {
+        if (!is_dropped(header->data))
+            kept = curl_slist_append(kept, header->data);
+    }
+    curl_slist_free_all(request->headers);
+    request->headers = kept;
+}
+
+/* The request has been carried out, and its result is to be fetched. */
+static void turn_into_get(HttpRequest *request)
+{
+    if (g_str_equal(request->method, "HEAD"))
+        return;
+    g_free(request->method);
+    request->method = g_strdup("GET");
+    g_clear_pointer(&request->body, g_free);
+    drop_headers(request, describes_body);
+}
+
+static void make_anonymous(HttpRequest *request)
+{
+    request->is_anonymous = true;
+    drop_headers(request, may_be_secret);
+}
+
+/* The part of a URL before its @, unless the target has one of its own. */
+static void carry_login(CURLU *from, CURLU *to)
+{
+    g_autofree char *user = url_part(from, CURLUPART_USER, 0);
+    g_autofree char *password = url_part(from, CURLUPART_PASSWORD, 0);
+    g_autofree char *own = url_part(to, CURLUPART_USER, 0);
+
+    if (own)
+        return;
+    curl_url_set(to, CURLUPART_USER, user, 0);
+    curl_url_set(to, CURLUPART_PASSWORD, password, 0);
+}
+
+/* Servers send spaces and other raw bytes in a Location, which are encoded as browsers do. */
+static bool resolve(CURLU *url, const char *location)
+{
+    return curl_url_set(url, CURLUPART_URL, location, CURLU_URLENCODE | CURLU_ALLOW_SPACE) ==
+               CURLUE_OK &&
+           (is_encrypted(url) || part_is(url, CURLUPART_SCHEME, "http"));
+}
+
+bool request_redirect(HttpRequest *request, long status, const char *location, GError **error)
+{
+    g_autoptr(CURLU) from = curl_url();
+
+    curl_url_set(from, CURLUPART_URL, request->url, 0);
+
+    g_autoptr(CURLU) to = curl_url_dup(from);
+    if (!resolve(to, location))
+        return failure(error, "status %ld redirects to no http:// or https:// URL", status);
+    if (status == STATUS_SEE_OTHER)
+        turn_into_get(request);
+    if (request->body && *request->body && is_encrypted(from) && !is_encrypted(to))
+        return failure(error,
+                       "status %ld redirects to http://, where the body would go in the clear; "
+                       "if that is meant, name the new address in \"url\"",
+                       status);
+    if (is_same_server(from, to))
+        carry_login(from, to);
+    else
+        make_anonymous(request);
+    g_free(request->url);
+    request->url = url_part(to, CURLUPART_URL, 0);
+    return true;
 }

@@ -2,7 +2,7 @@
 
 #include "transfer.h"
 
-#include "../common/errand.h"
+#include "../common/blocking-call.h"
 
 struct Transfer {
     Remote remote;
@@ -97,7 +97,7 @@ bool transfer_advance(Transfer *transfer, RotaRun *run, CURLcode *result)
     int left;
 
     if (!transfer->multi && !begin(transfer)) {
-        *result = remote_note_result(&transfer->remote, CURLE_OUT_OF_MEMORY);
+        *result = remote_refine_result(&transfer->remote, CURLE_OUT_OF_MEMORY);
         return true;
     }
     serve_sockets(transfer, run);
@@ -136,7 +136,7 @@ static void destroy(gpointer data)
 void transfer_free(Transfer *transfer)
 {
     if (transfer->resolving)
-        errand_discard(transfer, destroy);
+        free_on_thread(transfer, destroy);
     else
         destroy(transfer);
 }

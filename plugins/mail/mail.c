@@ -1,35 +1,35 @@
 /* The mail plugin: sends one mail, to an SMTP server or through the system's sendmail. */
 
+#include <netdb.h>
 #include <sys/wait.h>
 
-#include "../common/errand.h"
+#include "../common/blocking-call.h"
 #include "../common/failure.h"
-#include "hostname.h"
 #include "smtp.h"
 
 /* How long an abandoned exchange is given to hang up. */
 #define HANG_UP_TIME (2 * ROTA_SECOND)
 
-/* rota_wait_child() has no timeout, so sendmail is looked at this often instead. */
+/* rota_wait_child() has no timeout, so sendmail is polled this often instead. */
 #define SENDMAIL_POLL_TIME (20 * ROTA_MILLISECOND)
 
 /* A resolver that is down must not use up the mail's time: it gets a tenth. */
 enum { LOOKUP_SHARE = 10 };
 
 typedef struct {
-    Letter *letter;
+    Email *email;
     gint64 began; /* by g_get_monotonic_time() */
     RotaChild *sendmail;
-    Errand *lookup;
+    BlockingCall *lookup;
     GString *host; /* the lookup's */
-    Errand *errand;
-    Smtp *smtp; /* the errand's */
+    BlockingCall *call;
+    Smtp *smtp; /* the call's */
 } Mail;
 
 static RotaStep report(RotaRun *run, const char *way)
 {
     Mail *mail = rota_run_state(run);
-    g_autofree char *recipients = g_strjoinv(", ", mail->letter->recipients);
+    g_autofree char *recipients = g_strjoinv(", ", mail->email->recipients);
 
     rota_log(run, ROTA_LOG_INFO, "sent to %s through %s", recipients, way);
     return rota_done(run);
@@ -40,10 +40,10 @@ static RotaStep judge_smtp(RotaRun *run)
     Mail *mail = rota_run_state(run);
     const Remote *remote = smtp_remote(mail->smtp);
 
-    if (!errand_is_over(mail->errand))
+    if (!blocking_call_is_over(mail->call))
         return rota_fail(run, "%s: timed out, with no answer", remote->name);
-    if (errand_error(mail->errand))
-        return end_run(run, errand_error(mail->errand));
+    if (blocking_call_error(mail->call))
+        return end_run(run, blocking_call_error(mail->call));
     return report(run, remote->name);
 }
 
@@ -52,26 +52,48 @@ static RotaStep hang_up(RotaRun *run)
 {
     Mail *mail = rota_run_state(run);
 
-    if (!mail->errand)
+    if (!mail->call)
         return rota_done(run);
     smtp_abandon(mail->smtp);
-    return errand_wait(run, mail->errand, HANG_UP_TIME, judge_smtp);
+    return blocking_call_wait(run, mail->call, HANG_UP_TIME, judge_smtp);
 }
 
 static RotaStep send_by_smtp(RotaRun *run)
 {
     Mail *mail = rota_run_state(run);
-    const char *host = errand_is_over(mail->lookup) ? mail->host->str : g_get_host_name();
+    const char *host = blocking_call_is_over(mail->lookup) ? mail->host->str : g_get_host_name();
     g_autoptr(GError) error = NULL;
 
-    mail->smtp = smtp_new(run, mail->letter, host, &error);
+    mail->smtp = smtp_new(run, mail->email, host, &error);
     if (!mail->smtp)
         return end_run(run, error);
 
     Remote *remote = smtp_remote(mail->smtp);
     remote->began = mail->began;
-    mail->errand = errand_start(smtp_send, mail->smtp, smtp_free);
-    return errand_wait(run, mail->errand, remote_time_left(remote), hang_up);
+    mail->call = blocking_call_start(smtp_send, mail->smtp, smtp_free);
+    return blocking_call_wait(run, mail->call, remote_time_left(remote), hang_up);
+}
+
+/* Where /etc/hosts lists the host after localhost, that is its canonical name. */
+static bool is_full_name(const char *name)
+{
+    return name && strchr(name, '.') && !g_str_has_prefix(name, "localhost.");
+}
+
+/* It blocks. `data` is a GString that holds the host's name. If that has no domain, it gets the one
+ * that `hostname --fqdn` would print, where there is one. */
+static bool hostname_qualify(gpointer data, GError **error G_GNUC_UNUSED)
+{
+    GString *name = data;
+    struct addrinfo hints = { .ai_flags = AI_CANONNAME, .ai_socktype = SOCK_STREAM };
+    struct addrinfo *found;
+
+    if (is_full_name(name->str) || getaddrinfo(name->str, NULL, &hints, &found) != 0)
+        return true;
+    if (is_full_name(found->ai_canonname))
+        g_string_assign(name, found->ai_canonname);
+    freeaddrinfo(found);
+    return true;
 }
 
 static void free_string(gpointer string)
@@ -82,9 +104,9 @@ static void free_string(gpointer string)
 static RotaStep look_up_own_name(RotaRun *run, Mail *mail)
 {
     mail->host = g_string_new(g_get_host_name());
-    mail->lookup = errand_start(hostname_qualify, mail->host, free_string);
-    return errand_wait(run, mail->lookup, rota_option_duration(run, "timeout") / LOOKUP_SHARE,
-                       send_by_smtp);
+    mail->lookup = blocking_call_start(hostname_qualify, mail->host, free_string);
+    return blocking_call_wait(run, mail->lookup,
+                              rota_option_duration(run, "timeout") / LOOKUP_SHARE, send_by_smtp);
 }
 
 /* rota stops a sendmail that is still running when the run ends. */
@@ -107,25 +129,25 @@ static RotaStep await_sendmail(RotaRun *run)
 }
 
 /* Without "from", sendmail knows best whom bounces should go to. */
-static GStrv sendmail_argv(RotaRun *run, const Letter *letter)
+static GStrv sendmail_argv(RotaRun *run, const Email *email)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 
     g_strv_builder_add_many(words, rota_option_path(run, "sendmail"), "-i", NULL);
     if (rota_option_is_set(run, "from"))
-        g_strv_builder_add_many(words, "-f", letter->sender, NULL);
+        g_strv_builder_add_many(words, "-f", email->sender, NULL);
     g_strv_builder_add(words, "--");
-    g_strv_builder_addv(words, (const char **)letter->recipients);
+    g_strv_builder_addv(words, (const char **)email->recipients);
     return g_strv_builder_end(words);
 }
 
 static RotaStep send_by_sendmail(RotaRun *run, Mail *mail)
 {
-    g_auto(GStrv) argv = sendmail_argv(run, mail->letter);
+    g_auto(GStrv) argv = sendmail_argv(run, mail->email);
     RotaSpawn spawn = {
         .argv = (const char *const *)argv,
-        .input = mail->letter->text->str,
-        .input_size = mail->letter->text->len,
+        .input = mail->email->text->str,
+        .input_size = mail->email->text->len,
     };
 
     mail->sendmail = rota_spawn(run, &spawn);
@@ -140,8 +162,8 @@ static RotaStep start(RotaRun *run)
     Mail *mail = rota_run_state(run);
     g_autoptr(GError) error = NULL;
 
-    mail->letter = letter_new(run, &error);
-    if (!mail->letter)
+    mail->email = email_new(run, &error);
+    if (!mail->email)
         return end_run(run, error);
     mail->began = g_get_monotonic_time();
     if (rota_option_is_set(run, "url"))
@@ -153,21 +175,21 @@ static void cleanup(RotaRun *run)
 {
     Mail *mail = rota_run_state(run);
 
-    g_clear_pointer(&mail->lookup, errand_free);
-    g_clear_pointer(&mail->errand, errand_free);
-    g_clear_pointer(&mail->letter, letter_free);
+    g_clear_pointer(&mail->lookup, blocking_call_free);
+    g_clear_pointer(&mail->call, blocking_call_free);
+    g_clear_pointer(&mail->email, email_free);
 }
 
 static RotaStep check(RotaRun *run)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Letter) letter = letter_new(run, &error);
+    g_autoptr(Email) email = email_new(run, &error);
 
     if (!rota_option_is_set(run, "url") &&
         (rota_option_is_set(run, "user") || rota_option_is_set(run, "ca-file")))
         return rota_fail(run,
                          "\"user\" and \"ca-file\" are for an SMTP server; name it in \"url\"");
-    if (letter)
+    if (email)
         remote_check(run, rota_option_string(run, "url"), "smtp", &error);
     return end_run(run, error);
 }

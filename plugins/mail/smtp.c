@@ -5,7 +5,101 @@
 #include <stdatomic.h>
 
 #include "../common/failure.h"
-#include "refusal.h"
+#include "../common/template.h"
+
+#define RECIPIENT_COMMAND "RCPT TO:"
+
+enum { MOST_REFUSAL_BYTES = 4096 };
+
+/* What the server has refused, in its own words. */
+typedef struct {
+    char *user, *password;
+    char *recipient; /* the one that the last command named, or NULL */
+    GString *text;
+    size_t kept; /* bytes of it, which are about recipients and so outlast the next command */
+    bool has_quit;
+} Refusals;
+
+/* The login may be NULL. It is copied, to be hidden if the server quotes it. */
+static Refusals *refusals_new(const char *user, const char *password)
+{
+    Refusals *refusals = g_new0(Refusals, 1);
+
+    refusals->user = g_strdup(user);
+    refusals->password = g_strdup(password);
+    refusals->text = g_string_new(NULL);
+    return refusals;
+}
+
+static void refusals_free(Refusals *refusals)
+{
+    g_free(refusals->user);
+    g_free(refusals->password);
+    g_free(refusals->recipient);
+    g_string_free(refusals->text, TRUE);
+    g_free(refusals);
+}
+
+/* A refusal that libcurl gets past, as it does that of EHLO by saying HELO, is forgotten. */
+static void refusals_add_command(Refusals *refusals, const char *line)
+{
+    refusals->has_quit |= g_str_equal(line, "QUIT");
+    if (refusals->has_quit)
+        return;
+    g_string_truncate(refusals->text, refusals->kept);
+    g_clear_pointer(&refusals->recipient, g_free);
+    if (g_str_has_prefix(line, RECIPIENT_COMMAND))
+        refusals->recipient = g_strdup(line + strlen(RECIPIENT_COMMAND));
+}
+
+static void refusals_add_reply(Refusals *refusals, const char *line)
+{
+    GString *text = refusals->text;
+    bool is_negative = *line == '4' || *line == '5';
+    bool is_last_line = line[strspn(line, G_CSET_DIGITS)] != '-';
+
+    if (!is_negative || refusals->has_quit || text->len >= MOST_REFUSAL_BYTES)
+        return;
+    g_string_append_printf(text, "%s%s", text->len ? " " : "", line);
+    if (refusals->recipient && is_last_line) {
+        g_string_append_printf(text, " (for %s)", refusals->recipient);
+        refusals->kept = text->len;
+    }
+}
+
+static void hide_base64(GString *text, const char *secret, size_t size)
+{
+    g_autofree char *encoded = g_base64_encode((const guchar *)secret, size);
+
+    g_string_replace(text, encoded, "***", 0);
+}
+
+/* As AUTH PLAIN sends it, as AUTH LOGIN does, and as it is. */
+static void hide_password(GString *text, const char *user, const char *password)
+{
+    g_autoptr(GString) plain = g_string_new(NULL);
+
+    g_string_append(g_string_append_c(plain, '\0'), user);
+    g_string_append(g_string_append_c(plain, '\0'), password);
+    hide_base64(text, plain->str, plain->len);
+    hide_base64(text, password, strlen(password));
+    g_string_replace(text, password, "***", 0);
+}
+
+/* The negative replies to any recipient and to the last command before QUIT, as one short line of
+ * text. It is empty if there were none. The caller frees it. */
+static char *refusals_quote(const Refusals *refusals)
+{
+    g_autoptr(GString) text = g_string_new(refusals->text->str);
+    GString *line = g_string_new(NULL);
+
+    if (refusals->user && refusals->password && *refusals->password)
+        hide_password(text, refusals->user, refusals->password);
+
+    g_autofree char *valid = g_utf8_make_valid(text->str, -1);
+    escape_header(line, valid);
+    return g_string_free(line, FALSE);
+}
 
 struct Smtp {
     Remote remote;
@@ -35,9 +129,9 @@ static int on_dialogue(CURL *easy G_GNUC_UNUSED, curl_infotype kind, char *bytes
 
     g_autofree char *line = g_strchomp(g_strndup(bytes, size));
     if (kind == CURLINFO_HEADER_OUT)
-        refusals_note_command(refusals, line);
+        refusals_add_command(refusals, line);
     else
-        refusals_note_reply(refusals, line);
+        refusals_add_reply(refusals, line);
     return 0;
 }
 
@@ -60,14 +154,14 @@ static GString *with_network_newlines(const GString *text)
     return copy;
 }
 
-static void set_letter(Smtp *smtp, const Letter *letter)
+static void set_email(Smtp *smtp, const Email *email)
 {
     CURL *easy = smtp->remote.easy;
 
-    smtp->text = with_network_newlines(letter->text);
-    for (char **recipient = letter->recipients; *recipient; recipient++)
+    smtp->text = with_network_newlines(email->text);
+    for (char **recipient = email->recipients; *recipient; recipient++)
         smtp->recipients = curl_slist_append(smtp->recipients, *recipient);
-    curl_easy_setopt(easy, CURLOPT_MAIL_FROM, letter->sender);
+    curl_easy_setopt(easy, CURLOPT_MAIL_FROM, email->sender);
     curl_easy_setopt(easy, CURLOPT_MAIL_RCPT, smtp->recipients);
 
     /* One address that has gone must not keep an alert from the others. The three Ls are libcurl's.
@@ -112,7 +206,7 @@ static void listen_for_refusals(Smtp *smtp, RotaRun *run)
     curl_easy_setopt(smtp->remote.easy, CURLOPT_VERBOSE, 1L);
 }
 
-Smtp *smtp_new(RotaRun *run, const Letter *letter, const char *host, GError **error)
+Smtp *smtp_new(RotaRun *run, const Email *email, const char *host, GError **error)
 {
     Smtp *smtp = g_new0(Smtp, 1);
     const char *url = rota_option_string(run, "url");
@@ -126,7 +220,7 @@ Smtp *smtp_new(RotaRun *run, const Letter *letter, const char *host, GError **er
     CURL *easy = smtp->remote.easy;
     curl_url_set(smtp->url, CURLUPART_URL, url, CURLU_NON_SUPPORT_SCHEME);
     set_greeting(smtp, host);
-    set_letter(smtp, letter);
+    set_email(smtp, email);
     listen_for_refusals(smtp, run);
     if (rota_option_bool(run, "starttls"))
         curl_easy_setopt(easy, CURLOPT_USE_SSL, (long)CURLUSESSL_ALL);
@@ -134,7 +228,8 @@ Smtp *smtp_new(RotaRun *run, const Letter *letter, const char *host, GError **er
     curl_easy_setopt(easy, CURLOPT_XFERINFOFUNCTION, on_progress);
     curl_easy_setopt(easy, CURLOPT_XFERINFODATA, smtp);
 
-    /* This brings QUIT into the errand; otherwise it would be said when the handle is freed. */
+    /* This brings QUIT into the blocking call; otherwise it would be said when the handle is freed.
+     */
     curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, 1L);
     return smtp;
 }
@@ -173,7 +268,7 @@ static bool judge(const Smtp *smtp, CURLcode result, GError **error)
 bool smtp_send(gpointer data, GError **error)
 {
     Smtp *smtp = data;
-    CURLcode result = remote_note_result(&smtp->remote, curl_easy_perform(smtp->remote.easy));
+    CURLcode result = remote_refine_result(&smtp->remote, curl_easy_perform(smtp->remote.easy));
     bool is_sent = judge(smtp, result, error);
 
     g_clear_pointer(&smtp->remote.easy, curl_easy_cleanup);

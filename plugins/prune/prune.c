@@ -9,11 +9,12 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "../common/errand.h"
+#include "../common/blocking-call.h"
 #include "../common/failure.h"
 #include "../common/walk.h"
 
-/* Giving back a file's blocks takes the file system a while, so above this size it is an errand. */
+/* Giving back a file's blocks takes the file system a while, so above this size a thread does it.
+ */
 enum { LARGE_FILE = 1024 * 1024 };
 
 typedef struct {
@@ -21,33 +22,34 @@ typedef struct {
     ino_t inode;
     int64_t size;
     char path[];
-} File;
+} PruneFile;
 
 typedef struct {
     int64_t files, bytes;
-} Tally;
+} FileTotals;
 
 /* A limit that the job does not set is as wide as can be. */
 typedef struct {
     int64_t oldest; /* seconds since 1970 */
-    Tally most;
+    FileTotals most;
     int64_t fewest;
-} Limits;
+} PruneLimits;
 
 typedef struct {
     int root;
-    Walk *walk;
+    TreeWalk *walk;
     GSequence *files; /* yet to be judged, the newest first; NULL if the run never began */
-    Limits limits;
-    Tally seen, removed;
+    PruneLimits limits;
+    FileTotals seen, removed;
     const char *unmet; /* a limit that a protected file breaks; NULL for none */
     int64_t failures;
     char *first_failure;
-    Errand *errand; /* the last that was started */
+    BlockingCall *call; /* the last that was started */
 } Prune;
 
 /* The option that a file breaks, or NULL. `seen` counts the file and all newer ones. */
-static const char *broken_limit(const Limits *limits, const Tally *seen, const File *file)
+static const char *broken_limit(const PruneLimits *limits, const FileTotals *seen,
+                                const PruneFile *file)
 {
     if (seen->bytes > limits->most.bytes)
         return "max-size";
@@ -66,7 +68,7 @@ static int compare_times(const struct timespec *a, const struct timespec *b)
 /* Among files of one age a later name counts as newer, as it is where names hold dates. */
 static int newest_first(gconstpointer a, gconstpointer b, gpointer unused G_GNUC_UNUSED)
 {
-    const File *first = a, *second = b;
+    const PruneFile *first = a, *second = b;
     int order = compare_times(&second->modified, &first->modified);
 
     return order ? order : strcmp(second->path, first->path);
@@ -89,7 +91,7 @@ static int open_parent(int root, const char *path)
 
 /* Returns a descriptor that keeps the file's blocks until it is closed, or -1. A file that was
  * written or replaced since it was listed is not the old one any more, and gives ENOENT. */
-static int unlink_unchanged(int parent, const File *file)
+static int unlink_unchanged(int parent, const PruneFile *file)
 {
     g_autofree char *name = g_path_get_basename(file->path);
     int fd = openat(parent, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
@@ -112,7 +114,7 @@ static bool release(gpointer fd, GError **error G_GNUC_UNUSED)
     return true;
 }
 
-static bool remove_file(Prune *prune, const File *file, GError **error)
+static bool remove_file(Prune *prune, const PruneFile *file, GError **error)
 {
     int parent = open_parent(prune->root, file->path);
     int fd = parent < 0 ? -1 : unlink_unchanged(parent, file);
@@ -123,14 +125,14 @@ static bool remove_file(Prune *prune, const File *file, GError **error)
         return system_failure(error, "cannot remove %s", file->path);
     if (file->size < LARGE_FILE)
         return release(&fd, NULL);
-    g_clear_pointer(&prune->errand, errand_free);
-    prune->errand = errand_start(release, g_memdup2(&fd, sizeof fd), g_free);
-    if (errand_is_over(prune->errand) && errand_error(prune->errand))
+    g_clear_pointer(&prune->call, blocking_call_free);
+    prune->call = blocking_call_start(release, g_memdup2(&fd, sizeof fd), g_free);
+    if (blocking_call_is_over(prune->call) && blocking_call_error(prune->call))
         close(fd);
     return true;
 }
 
-static void note_failure(RotaRun *run, Prune *prune, const GError *error)
+static void count_failure(RotaRun *run, Prune *prune, const GError *error)
 {
     rota_log(run, ROTA_LOG_ERROR, "%s", error->message);
     if (prune->failures++ == 0)
@@ -142,7 +144,7 @@ static const char *verb(RotaRun *run)
     return rota_option_bool(run, "dry-run") ? "would remove" : "removed";
 }
 
-static void judge(RotaRun *run, Prune *prune, const File *file)
+static void keep_or_remove(RotaRun *run, Prune *prune, const PruneFile *file)
 {
     g_autoptr(GError) error = NULL;
 
@@ -158,7 +160,7 @@ static void judge(RotaRun *run, Prune *prune, const File *file)
     }
     if (!rota_option_bool(run, "dry-run") && !remove_file(prune, file, &error)) {
         if (!g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOENT))
-            note_failure(run, prune, error);
+            count_failure(run, prune, error);
         return;
     }
 
@@ -187,7 +189,7 @@ static RotaStep report(RotaRun *run, const Prune *prune)
     return rota_done(run);
 }
 
-static RotaStep sweep(RotaRun *run)
+static RotaStep apply_limits(RotaRun *run)
 {
     Prune *prune = rota_run_state(run);
     int64_t total = prune->seen.files + g_sequence_get_length(prune->files);
@@ -195,13 +197,13 @@ static RotaStep sweep(RotaRun *run)
     while (!g_sequence_is_empty(prune->files)) {
         GSequenceIter *newest = g_sequence_get_begin_iter(prune->files);
 
-        judge(run, prune, g_sequence_get(newest));
+        keep_or_remove(run, prune, g_sequence_get(newest));
         g_sequence_remove(newest);
         rota_progress(run, prune->seen.files, total);
-        if (prune->errand && !errand_is_over(prune->errand))
-            return errand_wait(run, prune->errand, -1, sweep);
+        if (prune->call && !blocking_call_is_over(prune->call))
+            return blocking_call_wait(run, prune->call, -1, apply_limits);
         if (rota_should_yield(run))
-            return rota_yield(run, sweep);
+            return rota_yield(run, apply_limits);
     }
     return report(run, prune);
 }
@@ -215,10 +217,10 @@ static bool matches(RotaRun *run, const char *name)
     return false;
 }
 
-static File *file_new(const WalkEntry *entry)
+static PruneFile *file_new(const WalkEntry *entry)
 {
     size_t path_size = strlen(entry->path) + 1;
-    File *file = g_malloc(sizeof *file + path_size);
+    PruneFile *file = g_malloc(sizeof *file + path_size);
 
     file->modified = entry->status.st_mtim;
     file->inode = entry->status.st_ino;
@@ -237,9 +239,9 @@ static RotaStep list(RotaRun *run)
         WalkEvent event = walk_step(prune->walk, &entry, &error);
 
         if (event == WALK_END)
-            return sweep(run);
+            return apply_limits(run);
         if (event == WALK_ERROR)
-            note_failure(run, prune, error);
+            count_failure(run, prune, error);
         if (event == WALK_FOLDER && (!rota_option_bool(run, "recursive") || *entry.name == '.'))
             walk_skip(prune->walk);
         if (event == WALK_FILE && matches(run, entry.name))
@@ -248,9 +250,9 @@ static RotaStep list(RotaRun *run)
     return rota_yield(run, list);
 }
 
-static Limits read_limits(RotaRun *run)
+static PruneLimits read_limits(RotaRun *run)
 {
-    Limits limits = { INT64_MIN, { INT64_MAX, INT64_MAX }, 1 };
+    PruneLimits limits = { INT64_MIN, { INT64_MAX, INT64_MAX }, 1 };
     int64_t now = g_get_real_time() / G_USEC_PER_SEC;
 
     if (rota_option_is_set(run, "max-age"))
@@ -286,7 +288,7 @@ static void cleanup(RotaRun *run)
 
     if (!prune->files)
         return;
-    g_clear_pointer(&prune->errand, errand_free);
+    g_clear_pointer(&prune->call, blocking_call_free);
     g_sequence_free(prune->files);
     walk_free(prune->walk);
     g_free(prune->first_failure);
@@ -323,7 +325,7 @@ static RotaStep check_patterns(RotaRun *run)
 
 static RotaStep check(RotaRun *run)
 {
-    Limits limits = read_limits(run);
+    PruneLimits limits = read_limits(run);
 
     if (!rota_option_is_set(run, "max-age") && !rota_option_is_set(run, "max-count") &&
         !rota_option_is_set(run, "max-size"))

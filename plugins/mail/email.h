@@ -9,10 +9,10 @@ typedef struct {
     char *sender;
     GStrv recipients;
     GString *text; /* the headers and the body; lines end with \n */
-} Letter;
+} Email;
 
-/* Fails if the options make no letter. The caller owns the result. */
-Letter *letter_new(RotaRun *run, GError **error);
-void letter_free(Letter *letter);
+/* Fails if the options make no email. The caller owns the result. */
+Email *email_new(RotaRun *run, GError **error);
+void email_free(Email *email);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Letter, letter_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Email, email_free)
