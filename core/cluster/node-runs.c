@@ -1,21 +1,22 @@
-/* Executes the runs that a member is granted, for as long as its lease allows. */
+/* Executes the runs that a node is granted, for as long as its lease allows. */
 
 #include "cluster/node.h"
 #include "rules/rules.h"
 
-/* How often the store is told how far the runs are. A checkpoint is due on disk within a second. */
+/* How often the database is told how far the runs are. A checkpoint is due on disk within a second.
+ */
 #define REPORT_PERIOD (500 * ROTA_MILLISECOND)
 
 typedef struct {
     LiveRun run;
     bool can_resume, keeps_checkpoint; /* as in Grant */
-    GBytes *checkpoint;                /* that the store has not been told of */
-    char *processes;                   /* as in Note */
-    bool outlives_lease;               /* as in Note */
+    GBytes *checkpoint;                /* that has not been sent yet */
+    char *processes;                   /* as in Update */
+    bool outlives_lease;               /* as in Update */
     JobState marks;                    /* as in Grant */
     bool must_report;                  /* it has a new process, or the node has joined again */
-    int64_t told_end, told_done, told_total;
-    bool is_reporting; /* a note on its progress is on its way */
+    int64_t sent_end, sent_done, sent_total;
+    bool is_reporting; /* an update on its progress is on its way */
 } ClusterRun;
 
 static ClusterNode *node_of(const LiveRun *run)
@@ -110,21 +111,21 @@ unsigned cluster_unreserved_room(const ClusterNode *node)
     return node->executing < most ? most - node->executing : 0;
 }
 
-static bool has_news(const ClusterRun *self)
+static bool has_to_report(const ClusterRun *self)
 {
     const LiveRun *run = &self->run;
 
     if (!run->execution || self->is_reporting)
         return false;
-    return self->checkpoint || self->must_report || self->told_end != (int64_t)run->capture.total ||
-           self->told_done != run->done || self->told_total != run->total;
+    return self->checkpoint || self->must_report || self->sent_end != (int64_t)run->capture.total ||
+           self->sent_done != run->done || self->sent_total != run->total;
 }
 
 static Update *update_on(ClusterRun *self, UpdateKind kind)
 {
     const LiveRun *run = &self->run;
     Update *update = update_new(kind, run->base.record.job);
-    bool has_printed = self->told_end != (int64_t)run->capture.total;
+    bool has_printed = self->sent_end != (int64_t)run->capture.total;
 
     update->run = run->base.record.id;
     update->fence = run->fence;
@@ -138,9 +139,9 @@ static Update *update_on(ClusterRun *self, UpdateKind kind)
 
     update->progress.output =
         has_printed || kind == UPDATE_END ? capture_bytes(&run->capture) : NULL;
-    update->progress.output_end = self->told_end = (int64_t)run->capture.total;
-    update->progress.done = self->told_done = run->done;
-    update->progress.total = self->told_total = run->total;
+    update->progress.output_end = self->sent_end = (int64_t)run->capture.total;
+    update->progress.done = self->sent_done = run->done;
+    update->progress.total = self->sent_total = run->total;
     self->must_report = false;
     self->is_reporting = true;
     return update;
@@ -156,7 +157,7 @@ void cluster_report_progress(ClusterNode *node)
 
     g_hash_table_iter_init(&each, node->runs);
     for (gpointer run; g_hash_table_iter_next(&each, NULL, &run);) {
-        if (has_news(run))
+        if (has_to_report(run))
             g_ptr_array_add(node->updates, update_on(run, UPDATE_PROGRESS));
     }
 }
@@ -172,7 +173,7 @@ void cluster_settle_report(ClusterNode *node, const Update *update)
         interrupt(&self->run, 0);
 }
 
-static void hear(const RotaEvent *event, gpointer data)
+static void on_event(const RotaEvent *event, gpointer data)
 {
     ClusterNode *node = data;
     ClusterRun *self =
@@ -184,10 +185,10 @@ static void hear(const RotaEvent *event, gpointer data)
     }
 }
 
-static gboolean is_one_with_news(gpointer id G_GNUC_UNUSED, gpointer run,
+static gboolean is_one_to_report(gpointer id G_GNUC_UNUSED, gpointer run,
                                  gpointer unused G_GNUC_UNUSED)
 {
-    return has_news(run);
+    return has_to_report(run);
 }
 
 /* While the timer is stopped, the next exchange carries the reports. */
@@ -195,7 +196,7 @@ static void on_report_timer(RotaTimer *timer, gpointer data)
 {
     ClusterNode *node = data;
 
-    if (g_hash_table_find(node->runs, is_one_with_news, NULL))
+    if (g_hash_table_find(node->runs, is_one_to_report, NULL))
         cluster_tell(node, NULL);
     else if (node->executing > 0)
         rota_timer_start(timer, REPORT_PERIOD, 0);
@@ -306,8 +307,8 @@ static void take_assignment(ClusterNode *node, const Assignment *assignment)
         run_halt(run, assignment->verdict, assignment->reason);
 }
 
-/* A report on a run that has outlived the old lease asks for it back. */
-static void leave_old_membership(ClusterNode *node)
+/* Runs that outlive the lease go on, and their next report takes them back. The rest stop. */
+static void leave_old_incarnation(ClusterNode *node)
 {
     g_autoptr(GPtrArray) runs = jobs_list_runs(node->jobs);
 
@@ -324,9 +325,9 @@ static void leave_old_membership(ClusterNode *node)
 
 void cluster_take_runs(ClusterNode *node, const Exchange *exchange)
 {
-    if (exchange->incarnation != node->number)
-        leave_old_membership(node);
-    node->number = exchange->incarnation;
+    if (exchange->incarnation != node->incarnation)
+        leave_old_incarnation(node);
+    node->incarnation = exchange->incarnation;
 
     if (!node->has_swept && exchange->has_all_assignments) {
         node->has_swept = true;
@@ -341,7 +342,7 @@ void cluster_take_runs(ClusterNode *node, const Exchange *exchange)
     /* After the grants, so that no run starts on a lease that is not watched. */
     watch_lease(&node->lease_timer, node);
 
-    /* It asked for none, and can take some now. */
+    /* It had no room when it asked, and has some now. */
     if (exchange->room == 0 && cluster_room(node) > 0)
         cluster_tell(node, NULL);
 }
@@ -353,12 +354,12 @@ void cluster_runs_init(ClusterNode *node)
     node->runs = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_run);
     rota_timer_init(&node->report_timer, scheduler, on_report_timer, node);
     rota_timer_init(&node->lease_timer, scheduler, watch_lease, node);
-    rota_events_listen(node->jobs->setup.events, hear, node);
+    rota_events_listen(node->jobs->setup.events, on_event, node);
 }
 
 void cluster_runs_clear(ClusterNode *node)
 {
-    rota_events_unlisten(node->jobs->setup.events, hear, node);
+    rota_events_unlisten(node->jobs->setup.events, on_event, node);
     rota_timer_stop(&node->report_timer);
     rota_timer_stop(&node->lease_timer);
     g_hash_table_unref(node->runs);

@@ -1,11 +1,11 @@
-/* Shows a cluster's jobs as the store last told of them. */
+/* Shows a cluster's jobs as the database last told of them. */
 
 #include "cluster/node.h"
 
 #include "lib/base/quantity.h"
 
-/* How long those who ask wait for the store, before they are shown what it last told. */
-#define LOOK_TIMEOUT (2 * ROTA_SECOND)
+/* How long those who ask wait for the database, before they are shown what it last told. */
+#define QUERY_TIMEOUT (2 * ROTA_SECOND)
 
 /* How old that gets while nobody asks. */
 #define OLDEST_VIEW ROTA_MINUTE
@@ -13,17 +13,17 @@
 typedef struct {
     RefreshedFunc func;
     gpointer data;
-} Asker;
+} ViewWaiter;
 
-static void look(ClusterNode *node);
+static void start_query(ClusterNode *node);
 
-static void answer_askers(ClusterNode *node, unsigned count)
+static void answer_waiters(ClusterNode *node, unsigned count)
 {
     for (unsigned i = 0; i < count; i++) {
-        Asker asker = g_array_index(node->askers, Asker, i);
-        asker.func(asker.data);
+        ViewWaiter waiter = g_array_index(node->waiters, ViewWaiter, i);
+        waiter.func(waiter.data);
     }
-    g_array_remove_range(node->askers, 0, count);
+    g_array_remove_range(node->waiters, 0, count);
     node->answerable = 0;
 }
 
@@ -31,36 +31,36 @@ static void on_seen(gpointer seen, const GError *error, gpointer data)
 {
     ClusterNode *node = data;
 
-    rota_timer_stop(&node->look_timer);
+    rota_timer_stop(&node->query_timer);
     g_free(node->view_error);
     node->view_error = error ? g_strdup(error->message) : NULL;
     if (seen) {
         g_clear_pointer(&node->seen, g_hash_table_unref);
         node->seen = g_hash_table_ref(seen);
-        node->next_look = rota_scheduler_now(node->jobs->setup.scheduler) + OLDEST_VIEW;
+        node->next_query = rota_scheduler_now(node->jobs->setup.scheduler) + OLDEST_VIEW;
     }
-    answer_askers(node, node->answerable);
-    node->is_looking = false;
-    if (node->askers->len > 0)
-        look(node);
+    answer_waiters(node, node->answerable);
+    node->is_querying = false;
+    if (node->waiters->len > 0)
+        start_query(node);
 }
 
-static void on_look_timeout(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
+static void on_query_timeout(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
 {
     ClusterNode *node = data;
 
     g_free(node->view_error);
     node->view_error = g_strdup_printf("the database has not answered for %s",
-                                       rota_duration_format(LOOK_TIMEOUT).text);
-    answer_askers(node, node->askers->len);
+                                       rota_duration_format(QUERY_TIMEOUT).text);
+    answer_waiters(node, node->waiters->len);
 }
 
-/* All who have asked since the last look began share the next. */
-static void look(ClusterNode *node)
+/* All who have asked since the last query began share the next. */
+static void start_query(ClusterNode *node)
 {
-    node->answerable = node->askers->len;
-    node->is_looking = true;
-    rota_timer_start(&node->look_timer, LOOK_TIMEOUT, 0);
+    node->answerable = node->waiters->len;
+    node->is_querying = true;
+    rota_timer_start(&node->query_timer, QUERY_TIMEOUT, 0);
     node->cluster->look(node->jobs->setup.store, &(ClusterQuery){ .at = QUERY_JOBS }, on_seen,
                         node);
 }
@@ -69,22 +69,22 @@ void cluster_refresh(Jobs *jobs, RefreshedFunc func, gpointer data)
 {
     ClusterNode *node = jobs->kept;
 
-    if (node->is_looking && !rota_timer_is_active(&node->look_timer)) {
+    if (node->is_querying && !rota_timer_is_active(&node->query_timer)) {
         func(data);
         return;
     }
-    g_array_append_vals(node->askers, &(Asker){ func, data }, 1);
-    if (!node->is_looking)
-        look(node);
+    g_array_append_vals(node->waiters, &(ViewWaiter){ func, data }, 1);
+    if (!node->is_querying)
+        start_query(node);
 }
 
 void cluster_keep_view_recent(ClusterNode *node)
 {
     Jobs *jobs = node->jobs;
-    bool is_old = node->view_error || node->next_look <= rota_scheduler_now(jobs->setup.scheduler);
+    bool is_old = node->view_error || node->next_query <= rota_scheduler_now(jobs->setup.scheduler);
 
-    if (is_old && !node->is_looking && !store_trouble(jobs->setup.store))
-        look(node);
+    if (is_old && !node->is_querying && !store_trouble(jobs->setup.store))
+        start_query(node);
 }
 
 const char *cluster_view_error(const Jobs *jobs)
@@ -145,14 +145,14 @@ void cluster_show(const LiveJob *job, JobView *view, GArray *runs)
 
 void cluster_view_init(ClusterNode *node)
 {
-    node->askers = g_array_new(FALSE, FALSE, sizeof(Asker));
-    rota_timer_init(&node->look_timer, node->jobs->setup.scheduler, on_look_timeout, node);
+    node->waiters = g_array_new(FALSE, FALSE, sizeof(ViewWaiter));
+    rota_timer_init(&node->query_timer, node->jobs->setup.scheduler, on_query_timeout, node);
 }
 
 void cluster_view_clear(ClusterNode *node)
 {
     g_clear_pointer(&node->seen, g_hash_table_unref);
-    g_array_unref(node->askers);
-    rota_timer_stop(&node->look_timer);
+    g_array_unref(node->waiters);
+    rota_timer_stop(&node->query_timer);
     g_free(node->view_error);
 }

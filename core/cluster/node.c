@@ -1,4 +1,4 @@
-/* Exchanges a member's notes with its cluster's store, one round at a time. */
+/* Exchanges a node's updates with the database, one exchange at a time. */
 
 #include "cluster/node.h"
 
@@ -11,7 +11,8 @@
 #define LONGEST_BACKOFF (5 * ROTA_SECOND)
 #define LONGEST_UPKEEP_PERIOD (10 * ROTA_SECOND)
 
-/* So that no transaction holds its locks for long, and nodes work on a crowd side by side. */
+/* So that no transaction holds its locks for long, and nodes share the work when many jobs are due.
+ */
 enum { MOST_UPDATES_AT_ONCE = 1000 };
 
 void cluster_tell(ClusterNode *node, Update *update)
@@ -43,7 +44,7 @@ static void settle(ClusterNode *node, const Update *update)
     if (update->kind == UPDATE_ACTION)
         answer(node, update, update->is_refused ? "no node that may run this job is up" : NULL);
     if (update->kind == UPDATE_ACTION && update->result.changed)
-        node->next_look = 0;
+        node->next_query = 0;
     if (update->kind == UPDATE_PROGRESS)
         cluster_settle_report(node, update);
     if (update->kind != UPDATE_END)
@@ -55,23 +56,23 @@ static void settle(ClusterNode *node, const Update *update)
     cluster_forget_run(node, update->run);
 }
 
-/* Without the database, a daemon that has nothing left to run does not wait for it to stop. */
-static bool gives_up(const ClusterNode *node)
+/* A daemon that is stopping, and has nothing left to run, does not wait for the database. */
+static bool stops_without_database(const ClusterNode *node)
 {
     return node->jobs->is_stopping && node->executing == 0 &&
            store_trouble(node->jobs->setup.store);
 }
 
-/* A request is not tried again, for it may have taken effect. Any other note can be told twice. */
-static void keep_for_later(ClusterNode *node, GPtrArray *untold)
+/* A request is not tried again, for it may have taken effect. Other updates may be sent twice. */
+static void keep_for_later(ClusterNode *node, GPtrArray *unsent)
 {
     const char *trouble = store_trouble(node->jobs->setup.store);
     size_t count;
 
-    g_ptr_array_extend_and_steal(untold, node->updates);
+    g_ptr_array_extend_and_steal(unsent, node->updates);
     node->updates = updates_new();
 
-    g_autofree Update **updates = (Update **)g_ptr_array_steal(untold, &count);
+    g_autofree Update **updates = (Update **)g_ptr_array_steal(unsent, &count);
     for (size_t i = 0; i < count; i++) {
         Update *update = updates[i];
 
@@ -79,7 +80,7 @@ static void keep_for_later(ClusterNode *node, GPtrArray *untold)
             g_autofree char *doubt =
                 g_strdup_printf("it is not known whether this was done; %s", trouble);
             answer(node, update, doubt);
-        } else if (!gives_up(node)) {
+        } else if (!stops_without_database(node)) {
             g_ptr_array_add(node->updates, g_steal_pointer(&update));
         } else if (update->kind == UPDATE_END) {
             rota_log_about(ROTA_LOG_ERROR, update->job, update->run,
@@ -91,8 +92,8 @@ static void keep_for_later(ClusterNode *node, GPtrArray *untold)
     }
 }
 
-/* When the clock has moved far, every job is looked at anew. That overrides the appointments of the
- * same exchange, which may have been made before it moved. */
+/* When the clock has moved far, every job is due at once. That overrides the wakeups of the same
+ * exchange, which may have been worked out before it moved. */
 static void follow_clock(ClusterNode *node, const Exchange *exchange)
 {
     Jobs *jobs = node->jobs;
@@ -176,7 +177,7 @@ static void on_exchanged(Exchange *exchange, gpointer data)
     ClusterNode *node = data;
     Jobs *jobs = node->jobs;
 
-    /* The offset moves no more than it must. */
+    /* Each reading of the database's clock gives bounds. Staying put within them avoids drift. */
     jobs->wall_offset = CLAMP(jobs->wall_offset, exchange->least_offset, exchange->most_offset);
     set_timers(node, exchange);
     follow_clock(node, exchange);
@@ -199,28 +200,28 @@ static void on_exchanged(Exchange *exchange, gpointer data)
     jobs_wake(jobs);
 }
 
-static size_t weight_of(const Update *update)
+static size_t size_of_update(const Update *update)
 {
     return (update->checkpoint ? g_bytes_get_size(update->checkpoint) : 0) +
            (update->progress.output ? g_bytes_get_size(update->progress.output) : 0);
 }
 
-/* Takes the oldest notes, as many as suit one exchange. */
+/* Takes the oldest updates, as many as suit one exchange. */
 static GPtrArray *take_updates(ClusterNode *node)
 {
     g_autoptr(GPtrArray) all = g_steal_pointer(&node->updates);
     GPtrArray *taken = updates_new();
-    size_t weight = 0;
+    size_t size = 0;
 
     node->updates = updates_new();
     g_ptr_array_set_free_func(all, NULL);
     for (unsigned i = 0; i < all->len; i++) {
         Update *update = all->pdata[i];
-        bool goes = taken->len < MOST_UPDATES_AT_ONCE && weight < MOST_BYTES_AT_ONCE &&
+        bool goes = taken->len < MOST_UPDATES_AT_ONCE && size < MOST_BYTES_AT_ONCE &&
                     !is_held_up(node, update);
 
         g_ptr_array_add(goes ? taken : node->updates, update);
-        weight += goes ? weight_of(update) : 0;
+        size += goes ? size_of_update(update) : 0;
     }
     return taken;
 }
@@ -303,7 +304,7 @@ static void close_node(Jobs *jobs)
     g_free(node);
 }
 
-/* The store adopts the whole file, and says when each of its jobs is due. */
+/* The next exchange adopts the whole file, and says when each of its jobs is due. */
 static void configure(Jobs *jobs)
 {
     cluster_tell(jobs->kept, NULL);
@@ -326,15 +327,16 @@ static bool is_busy(const Jobs *jobs)
 {
     const ClusterNode *node = jobs->kept;
 
-    return node->sweeping > 0 || (!gives_up(node) && (node->is_exchanging || node->wants_exchange));
+    return node->sweeping > 0 ||
+           (!stops_without_database(node) && (node->is_exchanging || node->wants_exchange));
 }
 
-static void act(LiveJob *job, Action how, ActionFunc func, gpointer data)
+static void act(LiveJob *job, Action action, ActionFunc func, gpointer data)
 {
     Update *update = update_new(UPDATE_ACTION, job->base.name);
     const char *trouble = store_trouble(job->jobs->setup.store);
 
-    update->action = how;
+    update->action = action;
     update->answer = func;
     update->data = data;
     job->jobs->unanswered++;

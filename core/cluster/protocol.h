@@ -1,8 +1,16 @@
-/* What a store offers when several daemons share it.
+/* What passes between a node and its cluster's database.
  *
- * None of them can decide from memory, so each tells the store in notes what has happened, and the
- * store applies the rules to them inside a transaction. Everything here, callbacks included,
- * happens on the scheduler's thread. */
+ * No node can decide from memory, so each sends updates on what has happened, and the rules are
+ * applied to them inside a transaction. A slot takes this path:
+ *
+ *   node.c       the job's timer becomes an UPDATE_DUE, which goes into the next Exchange
+ *   exchange.c   leads that through its parts, on a thread that may wait for the database
+ *   updates.c    locks the job and lets the rules make a run, whose row claims the slot
+ *   take.c       gives the run to this node or another, as a Grant with a new fence
+ *   node-runs.c  executes it, and sends an UPDATE_PROGRESS now and then, and an UPDATE_END
+ *   updates.c    checks the fence, and lets the rules end the run and set off what follows
+ *
+ * The functions here, callbacks included, are for the scheduler's thread. */
 
 #pragma once
 
@@ -12,7 +20,7 @@
  * all but those that outlive it. */
 enum { LEASE_STOP_PERCENT = 66, LEASE_KILL_PERCENT = 90 };
 
-/* How many bytes of output and checkpoints go to the store at once, unless one run has more. */
+/* How many bytes of output and checkpoints go to the database at once, unless one run has more. */
 enum { MOST_BYTES_AT_ONCE = 8 << 20 };
 
 #define LOCKED_MESSAGE                                                                             \
@@ -40,31 +48,31 @@ typedef struct {
     char *job;
 
     Action action;
-    ActionResult result; /* set by the store */
-    GArray *runs;        /* keeps steered.runs */
+    ActionResult result; /* set by the exchange */
+    GArray *runs;        /* owns result.runs */
 
-    /* Which run, and which taking of it. The store refuses a note whose fence has been passed. */
+    /* Which run, and which taking of it. It is refused unless that is still the run's fence. */
     int64_t run, fence;
     bool is_refused;
 
-    Config *config; /* keeps `spec`; both are NULL unless this daemon started the run */
+    Config *config; /* owns `spec`; both are NULL unless this daemon started the run */
     const JobSpec *spec;
     bool outlives_lease; /* as in Grant, until it saves a checkpoint */
     Values *values;
 
     GBytes *checkpoint; /* NULL for nothing new */
-    char *processes;    /* likewise; the store keeps it without reading it */
+    char *processes;    /* likewise; the database keeps it without reading it */
     Progress progress;
     RotaInstant started, finished;
     RotaStatus status;
     char *message;
 
-    /* For the note's writer alone. */
+    /* Only for the node. */
     void (*answer)(const ActionResult *result, const GError *error, gpointer data);
     gpointer data;
 } Update;
 
-/* When this node is to look at a job again. */
+/* When this node is next to send an UPDATE_DUE for a job. */
 typedef struct {
     const JobSpec *spec;
     RotaInstant time;
@@ -87,22 +95,22 @@ typedef struct {
     const char *isolation; /* as in Run */
     bool can_resume;       /* from where it starts */
     bool keeps_checkpoint; /* no run that overlaps it has the job's */
-    bool outlives_lease;   /* it goes on without a lease, until the next slot after `marks` */
+    bool outlives_lease;   /* it goes on without a lease, until its job's next slot */
     JobState marks;
 } Grant;
 
-/* A run that the store holds to be this node's. */
+/* A run that the database has as this node's. */
 typedef struct {
     int64_t run, fence; /* the fence is 0 if the run has since been ended by another node */
     char *job;
     RotaStatus verdict;
     char *reason;
-    char *processes; /* as in the last note; NULL for none */
+    char *processes; /* as in the last update; NULL for none */
 } Assignment;
 
-/* One round between a node and the store. */
+/* One visit of a node to the database. */
 typedef struct {
-    /* What the node brings. A file that the store has not seen yet is adopted first. */
+    /* What the node brings. A file that is new to the database is adopted first. */
     Config *config;
     const Rules *rules;
     GPtrArray *updates;
@@ -110,13 +118,13 @@ typedef struct {
     unsigned unreserved; /* how many of those may be of a job that has one going here */
     bool has_runs;
     bool is_stopping;  /* it takes only the runs of handlers that no other node can */
-    bool wants_upkeep; /* look for lost nodes, and for what is too old */
+    bool wants_upkeep; /* find lost nodes, and prune what is too old */
 
     /* What it gets. After a failure, each part is either whole or empty. */
-    bool is_decided;                        /* the notes are dealt with */
-    bool has_more;                          /* another round would get more done at once */
+    bool is_decided;                        /* the updates are dealt with */
+    bool has_more;                          /* another exchange would get more done at once */
     int64_t incarnation;                    /* which joining of the cluster this is; 0 for none */
-    RotaDuration least_offset, most_offset; /* bounds on the store's clock less the uptime */
+    RotaDuration least_offset, most_offset; /* bounds on the database's clock less the uptime */
     bool clock_went_back;                   /* during this very exchange */
     RotaInstant next_ready;                 /* when a run that waits to retry may start */
     GArray *wakeups;
@@ -125,8 +133,8 @@ typedef struct {
     bool has_all_assignments;
     GArray *grants;
 
-    /* The jobs on which no note may be brought, because another transaction keeps them locked. Each
-     * name has a value unless its lock is new. An exchange from `next_probe` on looks again. */
+    /* The jobs whose updates have to wait, because another transaction keeps them locked. The value
+     * is true once that has lasted. An exchange from `next_probe` on tries them again. */
     GHashTable *locked_jobs;
     RotaUptime next_probe;
 } Exchange;
@@ -171,7 +179,7 @@ typedef struct {
     RotaInstant since;
 } ClusterQuery;
 
-/* Either `error` is set, or what was looked at. The callee may take a reference to that. */
+/* Either `error` is set, or the result. The callee may take a reference to that. */
 typedef void (*SeenFunc)(gpointer seen, const GError *error, gpointer data);
 
 typedef void (*ExchangedFunc)(Exchange *exchange, gpointer data);
@@ -192,7 +200,7 @@ struct Cluster {
 /* NULL for a store that one daemon has to itself. */
 const Cluster *store_cluster(const Store *store);
 
-/* The caller owns these. The exchange takes `notes`, which is from updates_new(). */
+/* The caller owns these. The exchange takes `updates`, which is from updates_new(). */
 Update *update_new(UpdateKind kind, const char *job);
 GPtrArray *updates_new(void);
 Exchange *exchange_new(Config *config, const Rules *rules, GPtrArray *updates);

@@ -63,7 +63,7 @@ static void write_yaml(const Rig *rig, const char *jobs)
     write_file(rig, "rota.yaml", text->str);
 }
 
-static void load(Rig *rig, const char *jobs)
+void rig_load(Rig *rig, const char *jobs)
 {
     g_autofree char *path = g_build_filename(rig->dir, "rota.yaml", NULL);
     g_autoptr(GError) error = NULL;
@@ -144,7 +144,7 @@ void rig_start(Rig *rig, const char *jobs)
     /* A daemon that keeps nothing uses the same ids as the one before. */
     if (!rig->folder)
         g_tree_remove_all(rig->seen);
-    load(rig, jobs);
+    rig_load(rig, jobs);
     StoreSetup setup = { .folder = rig->folder, .boot = rig->boot, .limits = rig->config->history };
     rig->store = store_open(&setup, rig->scheduler, rig->events, &error);
     g_assert_no_error(error);
@@ -164,7 +164,7 @@ static void list_names(GString *text, char sign, GStrv names)
 
 const char *rig_reload(Rig *rig, const char *jobs)
 {
-    load(rig, jobs);
+    rig_load(rig, jobs);
 
     g_autoptr(JobChanges) changes = jobs_apply(rig->jobs, rig->config);
     g_autoptr(GString) text = g_string_new(NULL);

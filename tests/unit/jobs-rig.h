@@ -54,6 +54,9 @@ void rig_keep_state(Rig *rig);
  * begin with "/" and hold a top-level key. NULL is the last file again. */
 void rig_start(Rig *rig, const char *jobs);
 
+/* Only loads such a file, into rig->config. */
+void rig_load(Rig *rig, const char *jobs);
+
 /* Returns what has changed, such as "+added ~changed -removed". */
 const char *rig_reload(Rig *rig, const char *jobs);
 
