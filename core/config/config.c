@@ -129,8 +129,8 @@ static void read_file_key(Reader *reader, const Key *key)
             reader_refuse(reader, key->name, node_key_of(value),
                           "this holds for the whole daemon; move it to %s",
                           reader->loaded->config.path);
-        else if (value && key->read)
-            key->read(reader, key, value, (char *)&reader->loaded->config + key->offset);
+        else if (value && key->type)
+            key->type->read(reader, key, value, (char *)&reader->loaded->config + key->offset);
     }
 }
 

@@ -152,7 +152,7 @@ static void overlay(Reader *reader, const Node **values, const Node *const *own)
         values[JOB_PLUGIN] = values[JOB_WITH] = NULL;
     if (own[JOB_PLUGIN])
         values[JOB_RUN] = NULL;
-    for (size_t i = 0; i < JOB_KEY_COUNT; i++)
+    for (size_t i = 0; job_keys[i].name; i++)
         values[i] = own[i] ? own[i] : values[i];
     if (own[JOB_ENV] && variables)
         values[JOB_ENV] = merge_variables(reader, own[JOB_ENV], variables);
@@ -180,7 +180,7 @@ static void add_defaults(Reader *reader, File *file)
     reader_fill(reader, job_keys, file->defaults, &trial);
     reader->job.spec = NULL;
 
-    for (size_t i = 0; i < JOB_KEY_COUNT; i++) {
+    for (size_t i = 0; job_keys[i].name; i++) {
         if (file->defaults[i])
             node_measure(file->defaults[i], &file->defaults_bulk);
     }
@@ -304,8 +304,10 @@ void reader_read_jobs(Reader *reader)
         if (problems_are_a_flood(reader->problems) ||
             !bulk_add(&reader->forest.bulk, file->defaults_bulk, body->place, reader->problems))
             return;
-        *spec = (JobSpec){ i, spec->name, .dir = file->dir, .when = blank.when,
-                           .policy = blank.policy };
+        blank.index = i;
+        blank.name = spec->name;
+        blank.dir = file->dir;
+        *spec = blank;
         read_job(reader, spec, body, file);
     }
 }

@@ -1,20 +1,35 @@
-/* The keys of the file. One row for each drives its reading, its "did you mean" and its schema. */
+/* The keys of the file. One row for each drives its reading, its "did you mean" and its schema.
+ * That of a job's key also drives the comparing of two jobs, and the settings that are shown. */
 
 #pragma once
 
 #include "config/node.h"
 
+struct Json;
 typedef struct Reader Reader;
 typedef struct Key Key;
 
 /* Judges a value that is not null, and writes it to `field` if it is sound. */
 typedef void ReadValue(Reader *reader, const Key *key, const Node *value, void *field);
 
+/* How a key's field is read, compared and shown. */
+typedef struct {
+    ReadValue *read;
+    size_t size; /* of a field that is compared byte by byte; otherwise `equal` does it */
+    bool (*equal)(const Key *key, const void *a, const void *b);
+    void (*show)(const Key *key, const void *field,
+                 struct Json *json); /* NULL if it is not shown */
+} KeyType;
+
+extern const KeyType type_text, type_truth, type_count, type_factor, type_duration, type_limit,
+    type_choice, type_section, type_retry, type_zone, type_pool, type_jobs, type_nodes, type_plugin,
+    type_trigger;
+
 struct Key {
     const char *name;
-    ReadValue *read;   /* NULL if it is read together with another key */
-    const char *shape; /* its definition in the JSON Schema; NULL if `choices` or `keys` say it */
-    size_t offset;     /* of its field, in what the table fills */
+    const KeyType *type; /* NULL if it is read together with another key */
+    const char *shape;   /* its definition in the JSON Schema; NULL if `choices` or `keys` say it */
+    size_t offset;       /* of its field, in what the table fills */
     const char *help;
     const char *fallback;       /* the default, as YAML would have it */
     int least;                  /* the smallest number allowed, or the value of the first choice */
@@ -23,6 +38,7 @@ struct Key {
     const char *mistaken_for;   /* other programs' words for it, with a space around each */
     bool main_file_only;
     bool may_hold_secrets;
+    bool is_no_setting; /* keys_show() leaves it out */
 };
 
 /* Keys are read in the order of their table, so each stands below those that it needs. */
@@ -42,6 +58,7 @@ enum {
     FILE_KEY_COUNT
 };
 
+/* A job's key that no code names needs no entry here, if its row comes after these. */
 enum {
     JOB_DESCRIPTION,
     JOB_TIMEZONE,
@@ -73,15 +90,21 @@ enum {
     JOB_ON_FAILURE,
     JOB_NOTIFY,
     JOB_NODES,
-    JOB_KEY_COUNT
 };
 
-/* No table is longer than that of a job. */
-enum { MOST_KEYS = JOB_KEY_COUNT };
+/* No table has more rows. The compiler objects to one that does. */
+enum { MOST_KEYS = 36 };
 
 /* Each ends with a row of zeros. The first fills a Config, and the second a JobSpec. */
 extern const Key file_keys[FILE_KEY_COUNT + 1];
-extern const Key job_keys[JOB_KEY_COUNT + 1];
+extern const Key job_keys[MOST_KEYS + 1];
 
 /* NULL if the table has no such key. */
 const Key *keys_find(const Key *keys, const char *name);
+
+/* Whether two structs that the table fills have equal fields. Triggers, and keys with no type, have
+ * no field. */
+bool keys_equal(const Key *keys, const void *a, const void *b);
+
+/* Puts the fields of such a struct into the object that is open, under the names of their keys. */
+void keys_show(const Key *keys, const void *fields, struct Json *json);

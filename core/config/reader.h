@@ -29,7 +29,7 @@ struct File {
     const char *dir; /* absolute */
     const File *includer;
     const Node *values[FILE_KEY_COUNT];
-    const Node *defaults[JOB_KEY_COUNT]; /* its own, over its includer's */
+    const Node *defaults[MOST_KEYS]; /* its own, over its includer's */
     Bulk defaults_bulk;
 };
 
@@ -46,8 +46,8 @@ typedef struct {
 typedef struct {
     JobSpec *spec;
     const Node *name; /* NULL while `defaults` is tried out as a job */
-    const Node *own[JOB_KEY_COUNT];
-    const Node *values[JOB_KEY_COUNT]; /* its own, over the defaults */
+    const Node *own[MOST_KEYS];
+    const Node *values[MOST_KEYS]; /* its own, over the defaults */
 } Draft;
 
 struct Reader {

@@ -2,6 +2,7 @@
 
 #include "config/spec.h"
 
+#include "config/keys.h"
 #include "lib/base/digest.h"
 #include "lib/base/quantity.h"
 #include "model/trigger.h"
@@ -17,35 +18,13 @@ bool job_list_equal(const JobList *a, const JobList *b)
 
 static bool equal_triggers(const Triggers *a, const Triggers *b)
 {
-    for (const Trigger *mine = a->items; mine && mine < a->items + a->count; mine++) {
-        const Trigger *theirs = triggers_find(b, mine->kind);
+    for (unsigned i = 0; i < a->count; i++) {
+        const Trigger *mine = &a->items[i], *theirs = triggers_find(b, mine->kind);
 
         if (!theirs || !mine->kind->equal(mine, theirs))
             return false;
     }
-    return a->count == b->count && a->delay == b->delay && a->jitter == b->jitter &&
-           g_str_equal(rota_zone_name(a->zone), rota_zone_name(b->zone)) &&
-           a->enabled == b->enabled;
-}
-
-static bool equal_placements(const Placement *a, const Placement *b)
-{
-    for (size_t i = 0; a->label_count == b->label_count && i < a->label_count; i++) {
-        if (!g_str_equal(a->labels[i], b->labels[i]))
-            return false;
-    }
-    return a->label_count == b->label_count && a->all == b->all;
-}
-
-static bool equal_policies(const Policy *a, const Policy *b)
-{
-    return a->priority == b->priority && a->mode == b->mode && a->timeout == b->timeout &&
-           a->grace == b->grace && a->overlap == b->overlap &&
-           g_strcmp0(a->pool ? a->pool->name : NULL, b->pool ? b->pool->name : NULL) == 0 &&
-           a->retry.attempts == b->retry.attempts && a->retry.delay == b->retry.delay &&
-           a->retry.backoff == b->retry.backoff && a->retry.max_delay == b->retry.max_delay &&
-           a->catch_up == b->catch_up && job_list_equal(&a->on_failure, &b->on_failure) &&
-           a->notify == b->notify && equal_placements(&a->nodes, &b->nodes);
+    return a->count == b->count;
 }
 
 static bool equal_values(const RotaSetting *a, const RotaSetting *b)
@@ -69,22 +48,20 @@ static bool has_setting(const RotaSettings *settings, const RotaSetting *wanted)
     return false;
 }
 
-static bool equal_work(const JobSpec *a, const JobSpec *b)
+static bool equal_settings(const RotaSettings *a, const RotaSettings *b)
 {
-    if (a->plugin->image != b->plugin->image || !g_str_equal(a->plugin->path, b->plugin->path))
-        return false;
-    for (size_t i = 0; i < a->settings.count; i++) {
-        if (!has_setting(&b->settings, &a->settings.items[i]))
+    for (size_t i = 0; i < a->count; i++) {
+        if (!has_setting(b, &a->items[i]))
             return false;
     }
-    return a->settings.count == b->settings.count;
+    return a->count == b->count;
 }
 
 bool job_spec_equal(const JobSpec *a, const JobSpec *b)
 {
-    return g_str_equal(a->name, b->name) && g_strcmp0(a->description, b->description) == 0 &&
-           g_str_equal(a->dir, b->dir) && equal_triggers(&a->when, &b->when) &&
-           equal_policies(&a->policy, &b->policy) && equal_work(a, b);
+    return g_str_equal(a->name, b->name) && g_str_equal(a->dir, b->dir) &&
+           keys_equal(job_keys, a, b) && equal_triggers(&a->when, &b->when) &&
+           equal_settings(&a->settings, &b->settings);
 }
 
 /* Here and below, a sum is what makes the order of the parts not matter. */

@@ -239,8 +239,8 @@ void reader_gather(Reader *reader, const Key *keys, const Node *map, const char 
 void reader_fill(Reader *reader, const Key *keys, const Node *const *values, void *target)
 {
     for (const Key *key = keys; key->name; key++) {
-        if (values[key - keys] && key->read)
-            key->read(reader, key, values[key - keys], (char *)target + key->offset);
+        if (values[key - keys] && key->type)
+            key->type->read(reader, key, values[key - keys], (char *)target + key->offset);
     }
 }
 
@@ -254,7 +254,7 @@ void reader_fill_fallbacks(Reader *reader, const Key *keys, void *target)
             reader_fill_fallbacks(reader, key->keys, field);
         if (key->fallback) {
             value.count = strlen(key->fallback) & NODE_COUNT_MASK;
-            key->read(reader, key, &value, field);
+            key->type->read(reader, key, &value, field);
         }
     }
 }

@@ -4,7 +4,6 @@
 
 #include "config/keys.h"
 #include "config/spec.h"
-#include "lib/base/quantity.h"
 #include "rules/rules.h"
 
 void put_run(Json *json, const RotaRecord *run)
@@ -109,45 +108,12 @@ void put_job(Json *json, const JobView *view)
 
 /* Details */
 
-static void put_choice(Json *json, unsigned key, int value)
+/* `mode` is the one in force, which may not be the file's. */
+static void put_settings(Json *json, JobSpec job, Mode mode)
 {
-    json_put_text(json, job_keys[key].name, job_keys[key].choices[value - job_keys[key].least]);
-}
-
-static void put_duration(Json *json, const char *key, RotaDuration duration)
-{
-    json_put_text(json, key, duration == ROTA_NEVER ? "none" : rota_duration_format(duration).text);
-}
-
-static void put_retry(Json *json, const Retry *retry)
-{
-    char backoff[G_ASCII_DTOSTR_BUF_SIZE];
-
-    json_open_object(json, "retry");
-    json_put_number(json, "attempts", retry->attempts);
-    put_duration(json, "delay", retry->delay);
-    json_put_raw(json, "backoff",
-                 g_ascii_formatd(backoff, sizeof backoff, "%.15g", retry->backoff));
-    put_duration(json, "max-delay", retry->max_delay);
-    json_close_object(json);
-}
-
-static void put_settings(Json *json, const JobSpec *job, Mode mode)
-{
-    const Policy *policy = &job->policy;
-
+    job.policy.mode = mode;
     json_open_object(json, "settings");
-    json_put_text(json, "timezone", rota_zone_name(job->when.zone));
-    put_duration(json, "jitter", job->when.jitter);
-    put_choice(json, JOB_PRIORITY, policy->priority);
-    put_choice(json, JOB_MODE, (int)mode);
-    put_duration(json, "timeout", policy->timeout);
-    put_duration(json, "grace", policy->grace);
-    put_choice(json, JOB_OVERLAP, (int)policy->overlap);
-    json_put_text(json, "pool", policy->pool ? policy->pool->name : "none");
-    put_retry(json, &policy->retry);
-    put_choice(json, JOB_CATCH_UP, (int)policy->catch_up);
-    put_choice(json, JOB_NOTIFY, (int)policy->notify);
+    keys_show(job_keys, &job, json);
     json_close_object(json);
 }
 
@@ -218,7 +184,7 @@ void put_job_details(Json *json, const JobView *view, const Config *config)
     const JobSpec *job = view->spec;
 
     json_put_text(json, "isolation", view->isolation);
-    put_settings(json, job, view->isolation ? MODE_PROCESS : job->policy.mode);
+    put_settings(json, *job, view->isolation ? MODE_PROCESS : job->policy.mode);
     json_open_object(json, "options");
     for (size_t i = 0; i < job->settings.count; i++)
         put_option(json, &job->settings.items[i]);

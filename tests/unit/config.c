@@ -2,7 +2,9 @@
 
 #include <glib/gstdio.h>
 
+#include "config/keys.h"
 #include "config/spec.h"
+#include "lib/base/json.h"
 #include "model/trigger.h"
 #include "runners/catalog.h"
 
@@ -268,6 +270,88 @@ static void test_equality(Scene *scene, gconstpointer data G_GNUC_UNUSED)
     }
 }
 
+/* A value that the key does not have by default. Most keys get one from their row alone. */
+static const char *other_value(const Key *key)
+{
+    static const char *const by_name_or_shape[][2] = {
+        { "timezone", "Asia/Tokyo" },
+        { "schedule", "'@daily'" },
+        { "at", "boot" },
+        { "pool", "p" },
+        { "ok-exit", "3" },
+        { "user", "root" },
+        { "plugin", "typed" },
+        { "options", "{command: y}" },
+        { "variables", "{A: b}" },
+        { "duration", "7s" },
+        { "limit", "7s" },
+        { "count", "7" },
+        { "integer", "7" },
+        { "factor", "7" },
+    };
+
+    if (key->choices)
+        return key->choices[g_strcmp0(key->choices[0], key->fallback) == 0];
+    if (key->type == &type_truth)
+        return g_strcmp0(key->fallback, "true") == 0 ? "false" : "true";
+    for (size_t i = 0; i < G_N_ELEMENTS(by_name_or_shape); i++) {
+        if (g_str_equal(by_name_or_shape[i][0], key->name) ||
+            g_strcmp0(by_name_or_shape[i][0], key->shape) == 0)
+            return by_name_or_shape[i][1];
+    }
+    return "b";
+}
+
+static const JobSpec *load_with_key(Scene *scene, const char *work, const char *key_and_value)
+{
+    g_autofree char *yaml = g_strdup_printf(
+        "{pools: {p: 1}, defaults: {%s}, jobs: {a: {%s}, b: {run: x}}}", work, key_and_value);
+
+    return load(scene, yaml)->jobs;
+}
+
+static void assert_change_is_seen(Scene *scene, const char *work, const char *change)
+{
+    const JobSpec *changed = load_with_key(scene, work, change);
+
+    g_test_message("%s", change);
+    g_assert_false(job_spec_equal(load_with_key(scene, work, ""), changed));
+    g_assert_false(job_spec_equal(changed, load_with_key(scene, work, "")));
+    g_assert_true(job_spec_equal(changed, load_with_key(scene, work, change)));
+}
+
+static void test_every_key(Scene *scene, gconstpointer data G_GNUC_UNUSED)
+{
+    for (const Key *key = job_keys; key->name; key++) {
+        g_autofree char *change = g_strdup_printf("%s: %s", key->name, other_value(key));
+        const char *work = key == &job_keys[JOB_WITH]     ? "plugin: exec, with: {command: x}"
+                           : key == &job_keys[JOB_PLUGIN] ? "run: x, with: {label: a}"
+                                                          : "run: x";
+
+        assert_change_is_seen(scene, work, change);
+        for (const Key *inner = key->keys; inner && inner->name; inner++) {
+            g_autofree char *nested =
+                g_strdup_printf("%s: {%s: %s}", key->name, inner->name, other_value(inner));
+
+            assert_change_is_seen(scene, work, nested);
+        }
+    }
+}
+
+static void test_shown_settings(Scene *scene, gconstpointer data G_GNUC_UNUSED)
+{
+    Json *json = json_begin();
+
+    keys_show(job_keys, load_job(scene, "run: x, every: 1h, delay: 1s, pool: p, retry: 3"), json);
+
+    g_autofree char *shown = g_strdelimit(json_finish(json), "\"", '\'');
+    g_assert_cmpstr(shown, ==,
+                    "{'timezone':'UTC','jitter':'0s','priority':'normal','mode':'loop',"
+                    "'timeout':'none','grace':'10s','overlap':'skip','pool':'p',"
+                    "'retry':{'attempts':3,'delay':'10s','backoff':2,'max-delay':'1h'},"
+                    "'catch-up':'none','notify':'always'}");
+}
+
 static uint64_t work_digest(Scene *scene, const char *options)
 {
     g_autofree char *keys = g_strdup_printf("plugin: typed, with: {%s}", options);
@@ -309,6 +393,8 @@ int main(int argc, char **argv)
         { "/config/an-included-file-has-its-own-folder-and-defaults", test_includes },
         { "/config/paths-start-from-the-file-as-it-was-named", test_links },
         { "/config/jobs-are-equal-only-if-every-key-is", test_equality },
+        { "/config/a-change-of-any-key-in-the-table-changes-the-job", test_every_key },
+        { "/config/the-settings-are-shown-in-the-order-of-the-table", test_shown_settings },
         { "/config/digests-ignore-order-and-secrets-and-never-change", test_digests },
     };
 
