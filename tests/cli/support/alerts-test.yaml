@@ -1,6 +1,6 @@
 # For `promtool test rules`: when the example alerts fire, and when they do not.
 
-rule_files: [../../conf/alerts.yaml]
+rule_files: [../../../conf/alerts.yaml]
 evaluation_interval: 10m
 tests:
   - interval: 1h
