@@ -1,12 +1,59 @@
-/* Reads the lines of a crontab that set variables. */
+/* Keeps what the lines of a crontab have given so far: its variables, texts and problems. */
 
 #include <string.h>
 
-#include "import/crontab-reader.h"
+#include "import/reader.h"
+#include "lib/base/text.h"
 #include "lib/calendar/zone.h"
 
 /* cronie's own limit, in minutes. */
 enum { LONGEST_RANDOM_DELAY = 24 * 60 };
+
+G_GNUC_PRINTF(4, 0)
+static void report(GString *out, const CrontabReader *reader, const char *kind, const char *format,
+                   va_list arguments)
+{
+    g_autofree char *what = g_strdup_vprintf(format, arguments);
+    g_autofree char *line =
+        g_strdup_printf("%s:%u: %s%s", reader->origin->name, reader->line, kind, what);
+
+    rota_text_append_printable(out, line, strlen(line));
+    g_string_append_c(out, '\n');
+}
+
+void crontab_warn(CrontabReader *reader, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    report(reader->crontabs->warnings, reader, "warning: ", format, arguments);
+    va_end(arguments);
+}
+
+void crontab_error(CrontabReader *reader, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    report(reader->crontabs->errors, reader, "", format, arguments);
+    va_end(arguments);
+}
+
+const char *crontab_keep(const CrontabReader *reader, const char *text)
+{
+    return text ? g_string_chunk_insert_const(reader->crontabs->strings, text) : NULL;
+}
+
+const char *crontab_take_word(const CrontabReader *reader, const char **at)
+{
+    size_t length = strcspn(*at, BLANKS);
+    g_autofree char *word = g_strndup(*at, length);
+
+    *at += length + strspn(*at + length, BLANKS);
+    return crontab_keep(reader, word);
+}
+
+/* Variables */
 
 static CrontabVariable *find(const CrontabReader *reader, const char *name)
 {

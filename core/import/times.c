@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "import/crontab-reader.h"
+#include "import/reader.h"
 #include "lib/base/quantity.h"
 #include "lib/calendar/schedule.h"
 
@@ -74,7 +74,7 @@ static Item read_item(size_t field, const char *text)
 }
 
 /* cronie picks one value of "10~40" at random. */
-static char *carry_random(Times *times, const Item *item)
+static char *convert_random(Times *times, const Item *item)
 {
     RotaDuration unit = fields[item->field].unit;
     const char *noun = fields[item->field].noun;
@@ -102,7 +102,7 @@ static bool needs_star(const Times *times, size_t field)
 }
 
 /* cron takes a step of any size, which then never reaches a second value. */
-static char *carry_long_step(Times *times, const Item *item)
+static char *convert_long_step(Times *times, const Item *item)
 {
     crontab_warn(times->reader,
                  "cron reads %s as %s %d alone, and so does this job; for an interval, use `every`",
@@ -113,7 +113,7 @@ static char *carry_long_step(Times *times, const Item *item)
 }
 
 /* The item in rota's terms, or NULL if it matches nothing. The caller frees it. */
-static char *carry_item(Times *times, const Item *item)
+static char *convert_item(Times *times, const Item *item)
 {
     int highest = fields[item->field].first + fields[item->field].count - (item->field != WEEKDAY);
 
@@ -121,7 +121,7 @@ static char *carry_item(Times *times, const Item *item)
         MAX(item->first, item->last) > highest)
         return g_strdup(item->text);
     if (item->joint == '~' && item->first <= item->last && item->step == 0)
-        return carry_random(times, item);
+        return convert_random(times, item);
     if (item->joint == '-' && item->first > item->last) {
         bool ends_on_sunday = item->field == WEEKDAY && item->last == 0;
 
@@ -133,21 +133,21 @@ static char *carry_item(Times *times, const Item *item)
         return ends_on_sunday ? g_strdup(item->text) : NULL;
     }
     if (item->step > fields[item->field].count)
-        return carry_long_step(times, item);
+        return convert_long_step(times, item);
     return g_strdup(item->text);
 }
 
-static const char *carry_field(Times *times, size_t field)
+static const char *convert_field(Times *times, size_t field)
 {
     g_auto(GStrv) written = g_strsplit(times->written[field], ",", -1);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
     for (char **text = written; *text; text++) {
         Item item = read_item(field, *text);
-        g_autofree char *carried = carry_item(times, &item);
+        g_autofree char *converted = convert_item(times, &item);
 
-        if (carried)
-            g_strv_builder_add(builder, carried);
+        if (converted)
+            g_strv_builder_add(builder, converted);
     }
 
     g_auto(GStrv) items = g_strv_builder_end(builder);
@@ -155,37 +155,37 @@ static const char *carry_field(Times *times, size_t field)
     return *items ? crontab_keep(times->reader, list) : NULL;
 }
 
-static bool is_sound(const char *expression, GError **error)
+static bool is_valid(const char *expression, GError **error)
 {
     g_autoptr(RotaSchedule) schedule = rota_schedule_parse(expression, "UTC", error);
 
     return schedule != NULL;
 }
 
-static char *join(const char *const carried[FIELDS], const char *day, const char *month)
+static char *join(const char *const converted[FIELDS], const char *day, const char *month)
 {
-    return g_strjoin(" ", carried[MINUTE], carried[HOUR], day, month, carried[WEEKDAY], NULL);
+    return g_strjoin(" ", converted[MINUTE], converted[HOUR], day, month, converted[WEEKDAY], NULL);
 }
 
 /* February 31 is a common way to switch a line off. */
-static bool is_impossible_date(const char *const carried[FIELDS])
+static bool is_impossible_date(const char *const converted[FIELDS])
 {
-    g_autofree char *any_day = join(carried, "*", carried[MONTH]);
-    g_autofree char *any_month = join(carried, carried[DAY], "*");
+    g_autofree char *any_day = join(converted, "*", converted[MONTH]);
+    g_autofree char *any_month = join(converted, converted[DAY], "*");
 
-    return is_sound(any_day, NULL) && is_sound(any_month, NULL);
+    return is_valid(any_day, NULL) && is_valid(any_month, NULL);
 }
 
 /* A field with no values stops the job, unless it is a day field and the other one can match. */
-static void fill_empty_fields(Times *times, const char *carried[FIELDS])
+static void fill_empty_fields(Times *times, const char *converted[FIELDS])
 {
     bool either_day = *times->written[DAY] != '*' && *times->written[WEEKDAY] != '*' &&
-                      (carried[DAY] || carried[WEEKDAY]);
+                      (converted[DAY] || converted[WEEKDAY]);
 
     for (size_t field = 0; field < FIELDS; field++) {
-        if (carried[field])
+        if (converted[field])
             continue;
-        carried[field] = "*";
+        converted[field] = "*";
         times->matches_nothing |= !(either_day && (field == DAY || field == WEEKDAY));
     }
 }
@@ -199,17 +199,17 @@ static void leave_unscheduled(Times *times)
                            "# Runs only when asked for, since cron never ran \"%s\".\n", written);
 }
 
-static bool carry_fields(Times *times, CrontabJob *job)
+static bool convert_fields(Times *times, CrontabJob *job)
 {
     g_autoptr(GError) error = NULL;
-    const char *carried[FIELDS];
+    const char *converted[FIELDS];
 
     for (size_t field = 0; field < FIELDS; field++)
-        carried[field] = carry_field(times, field);
-    fill_empty_fields(times, carried);
+        converted[field] = convert_field(times, field);
+    fill_empty_fields(times, converted);
 
-    g_autofree char *expression = join(carried, carried[DAY], carried[MONTH]);
-    if (!is_sound(expression, &error) && !is_impossible_date(carried))
+    g_autofree char *expression = join(converted, converted[DAY], converted[MONTH]);
+    if (!is_valid(expression, &error) && !is_impossible_date(converted))
         return crontab_refuse(times->reader, "%s", error->message);
     if (error || times->matches_nothing)
         leave_unscheduled(times);
@@ -225,7 +225,7 @@ static bool read_fields(Times *times, const char **at, CrontabJob *job)
     for (size_t field = 0; field < FIELDS; field++)
         times->written[field] = crontab_take_word(times->reader, at);
     if (*times->written[WEEKDAY])
-        return carry_fields(times, job);
+        return convert_fields(times, job);
     if (strstr(line, "\u00a0"))
         return crontab_refuse(times->reader,
                               "a non-breaking space stands where a plain one belongs");
@@ -242,7 +242,7 @@ static bool read_name(CrontabReader *reader, const char **at, CrontabJob *job)
         return crontab_refuse(reader, "cron has no @every; write this job in YAML, with `every`");
     job->at_boot = g_ascii_strcasecmp(name, "@reboot") == 0;
     job->schedule = job->at_boot ? NULL : name;
-    return job->at_boot || is_sound(name, &error) || crontab_refuse(reader, "%s", error->message);
+    return job->at_boot || is_valid(name, &error) || crontab_refuse(reader, "%s", error->message);
 }
 
 bool crontab_read_times(CrontabReader *reader, const char **at, CrontabJob *job)

@@ -65,7 +65,7 @@ static void write_double_quoted(GString *out, const char *text)
     g_string_append_c(out, '"');
 }
 
-/* In the style that needs the fewest marks. */
+/* In the style that needs the least quoting. */
 static void write_text(GString *out, const char *text, bool in_brackets)
 {
     bool printable = is_printable(text);
@@ -163,19 +163,19 @@ static void write_input(GString *out, const char *input)
  * of them give, if more than half agree. */
 static const char *choose_default(const char *const *values, size_t count)
 {
-    const char *leader = NULL;
+    const char *candidate = NULL;
     size_t lead = 0, votes = 0;
 
     for (size_t i = 0; i < count; i++) {
         if (!values[i])
             return NULL;
         if (lead == 0)
-            leader = values[i];
-        lead = values[i] == leader ? lead + 1 : lead - 1;
+            candidate = values[i];
+        lead = values[i] == candidate ? lead + 1 : lead - 1;
     }
     for (size_t i = 0; i < count; i++)
-        votes += values[i] == leader;
-    return 2 * votes > count ? leader : NULL;
+        votes += values[i] == candidate;
+    return 2 * votes > count ? candidate : NULL;
 }
 
 static const char *value_of(const CrontabJob *job, const char *name)

@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-#include "import/crontab-reader.h"
+#include "import/reader.h"
 
 enum { LONGEST_NAME = 40 };
 
 /* These only prepare for the real work, or decide whether to do it. */
-static const char *const preludes[] = {
+static const char *const setup_commands[] = {
     ".",   ":",     "[",      "[[",   "cd",   "command", "export", "fi",    "for", "mkdir",
     "set", "sleep", "source", "test", "type", "umask",   "ulimit", "which", NULL,
 };
@@ -68,7 +68,7 @@ static char **end_of_command(char **words)
 static char **find_program(char **word, char **end)
 {
     for (; word < end && !is_separator(*word) && !is_redirection(*word); word++) {
-        if (g_strv_contains(preludes, base_of(*word + (**word == '('))))
+        if (g_strv_contains(setup_commands, base_of(*word + (**word == '('))))
             return NULL;
         if (g_strv_contains(code_options, *word) && word + 1 < end && strchr(word[1], ' '))
             return NULL;

@@ -18,6 +18,8 @@ typedef struct {
     bool warned_of_mail; /* since MAILTO was last set */
 } CrontabReader;
 
+/* reader.c */
+
 /* Both speak of the current line. */
 void crontab_warn(CrontabReader *reader, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void crontab_error(CrontabReader *reader, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -39,10 +41,12 @@ bool crontab_read_variable(CrontabReader *reader, const char *line);
 /* NULL if the variable is not set, or is empty. */
 const char *crontab_variable(const CrontabReader *reader, const char *name);
 
+/* times.c */
+
 /* Takes the five fields or the @ name at the cursor, and sets when the job runs. */
 bool crontab_read_times(CrontabReader *reader, const char **at, CrontabJob *job);
 
-void crontab_read_job(CrontabReader *reader, const char *line);
+/* names.c */
 
 /* A short name for what a command does, such as "certbot-renew". The caller frees it. */
 char *crontab_name_for(const char *command);
