@@ -12,11 +12,11 @@
 #define MATCHING(pattern) "{'type': 'string', 'pattern': '^\\\\s*(" pattern ")\\\\s*$'}"
 #define QUANTITY "([0-9]*[.]?[0-9]+ *[A-Za-z]+ *)+"
 
-/* What each Key.shape allows, in JSON with ' for ". An editor reads 010 and no as a number and a
+/* What each Key.schema allows, in JSON with ' for ". An editor reads 010 and no as a number and a
  * truth value where rota reads text, and an empty value is a key left out. */
 static const struct {
     const char *name, *schema;
-} shapes[] = {
+} value_schemas[] = {
     { "text", "{'type': ['string', 'number', 'boolean', 'null']}" },
     { "texts", ONE_OR_LIST(REF("text")) },
     { "secret", "{'type': 'object', 'minProperties': 1, 'maxProperties': 1, "
@@ -72,8 +72,8 @@ static json_t *describe_key(const Key *key)
 {
     json_t *forms = json_array();
 
-    if (key->shape)
-        json_array_append_new(forms, json_pack("{ss+}", "$ref", "#/definitions/", key->shape));
+    if (key->schema)
+        json_array_append_new(forms, json_pack("{ss+}", "$ref", "#/definitions/", key->schema));
     if (key->choices)
         add_choices(forms, key->choices);
     if (key->keys)
@@ -100,8 +100,8 @@ int main(void)
         "{ss ss ss}", "$schema", "http://json-schema.org/draft-07/schema#", "$comment",
         "Made from rota's tables of keys by `make update-schema`.", "title", "A file of rota jobs");
 
-    for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++)
-        json_object_set_new(definitions, shapes[i].name, parse(shapes[i].schema));
+    for (size_t i = 0; i < G_N_ELEMENTS(value_schemas); i++)
+        json_object_set_new(definitions, value_schemas[i].name, parse(value_schemas[i].schema));
     json_object_update_new(schema, describe_map(file_keys));
     json_object_set_new(schema, "definitions", definitions);
 

@@ -15,7 +15,7 @@
 
 /* Between braces, YAML ends a URL without quotes at a comma, and takes the rest for keys. The
  * message for an unknown key would repeat those. */
-static bool refuse_split_url(Reader *reader, const Key *key, const Node *map)
+static bool refuse_split_url(ConfigReader *reader, const Key *key, const Node *map)
 {
     for (size_t i = 0; i < map->count; i++) {
         const Node *name = node_key_of(node_value(map, i));
@@ -30,7 +30,7 @@ static bool refuse_split_url(Reader *reader, const Key *key, const Node *map)
     return false;
 }
 
-void read_cluster(Reader *reader, const Key *key, const Node *value, void *field)
+void read_cluster(ConfigReader *reader, const Key *key, const Node *value, void *field)
 {
     size_t earlier_problems = problems_count(reader->problems);
     const ClusterSpec *cluster = field;
@@ -45,7 +45,8 @@ void read_cluster(Reader *reader, const Key *key, const Node *value, void *field
 }
 
 /* read_cluster() reports a module that is missing, and the store one that does not load. */
-static void check_with_libpq(Reader *reader, const Key *key, const Node *value, const char *url)
+static void check_with_libpq(ConfigReader *reader, const Key *key, const Node *value,
+                             const char *url)
 {
     const UrlCheck *check = rota_module_load("postgres", NULL);
     g_autoptr(GError) error = NULL;
@@ -55,7 +56,7 @@ static void check_with_libpq(Reader *reader, const Key *key, const Node *value, 
 }
 
 /* The text may hold a password, so no message repeats it. */
-void read_database_url(Reader *reader, const Key *key, const Node *value, void *field)
+void read_database_url(ConfigReader *reader, const Key *key, const Node *value, void *field)
 {
     const char *url = reader_word(reader, key->name, value);
 
@@ -67,7 +68,7 @@ void read_database_url(Reader *reader, const Key *key, const Node *value, void *
     *(const char **)field = url;
 }
 
-void read_lease(Reader *reader, const Key *key, const Node *value, void *field)
+void read_lease(ConfigReader *reader, const Key *key, const Node *value, void *field)
 {
     const RotaDuration *lease = field;
 
@@ -84,7 +85,7 @@ bool is_label(const char *text)
            g_ascii_strcasecmp(text, "all") != 0 && g_ascii_strcasecmp(text, "any") != 0;
 }
 
-void read_nodes(Reader *reader, const Key *key, const Node *value, void *field)
+void read_nodes(ConfigReader *reader, const Key *key, const Node *value, void *field)
 {
     const char **labels = arena_new(&reader->loaded->arena, const char *, node_item_count(value));
     Placement *nodes = field;

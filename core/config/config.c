@@ -1,4 +1,4 @@
-/* Leads the reading of a file from its bytes to a Config. */
+/* Loads a Config: runs the passes of the reader, and owns what they make. */
 
 #include <string.h>
 #include <unistd.h>
@@ -90,11 +90,12 @@ static Config *loaded_finish(Loaded *loaded)
     return config;
 }
 
-static void reader_open(Reader *reader, const char *path)
+static void reader_open(ConfigReader *reader, const char *path)
 {
     reader->loaded = loaded_new(path);
     reader->problems = problems_new();
-    reader->forest = (Forest){ &reader->scratch, &reader->loaded->arena, reader->problems, { 0 } };
+    reader->trees =
+        (TreeStore){ &reader->scratch, &reader->loaded->arena, reader->problems, { 0 } };
     reader->is_root = geteuid() == 0;
     reader->files = g_ptr_array_new();
     reader->files_by_inode = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -104,7 +105,7 @@ static void reader_open(Reader *reader, const char *path)
     reader->reviewed = g_hash_table_new(g_str_hash, g_str_equal);
 }
 
-static void reader_close(Reader *reader)
+static void reader_close(ConfigReader *reader)
 {
     g_ptr_array_unref(reader->files);
     g_hash_table_unref(reader->files_by_inode);
@@ -119,10 +120,10 @@ static void reader_close(Reader *reader)
 }
 
 /* A key is read in every file before the next is in any, so that files may need each other. */
-static void read_file_key(Reader *reader, const Key *key)
+static void read_file_key(ConfigReader *reader, const Key *key)
 {
     for (unsigned i = 0; i < reader->files->len; i++) {
-        const File *file = reader->files->pdata[i];
+        const ConfigFile *file = reader->files->pdata[i];
         const Node *value = file->values[key - file_keys];
 
         if (value && key->main_file_only && file->includer)
@@ -134,7 +135,7 @@ static void read_file_key(Reader *reader, const Key *key)
     }
 }
 
-static void read_files(Reader *reader, const char *path)
+static void read_files(ConfigReader *reader, const char *path)
 {
     reader_add_files(reader, path);
     if (!reader_count_jobs(reader))
@@ -147,7 +148,7 @@ static void read_files(Reader *reader, const char *path)
     reader_list_followers(reader);
 }
 
-static Config *load(Reader *reader, const char *path, GError **error)
+static Config *load(ConfigReader *reader, const char *path, GError **error)
 {
     Config *config = NULL;
 
@@ -166,23 +167,23 @@ static Config *load(Reader *reader, const char *path, GError **error)
 
 Config *config_load(const char *path, const PluginLookup *lookup, GError **error)
 {
-    return load(&(Reader){ .lookup = lookup }, path, error);
+    return load(&(ConfigReader){ .lookup = lookup }, path, error);
 }
 
 Config *config_review(const char *path, const PluginLookup *lookup, RotaInstant now, GError **error)
 {
-    return load(&(Reader){ .lookup = lookup, .reviews = true, .now = now }, path, error);
+    return load(&(ConfigReader){ .lookup = lookup, .reviews = true, .now = now }, path, error);
 }
 
 GStrv config_job_names(const char *path)
 {
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
-    Reader reader = { 0 };
+    ConfigReader reader = { 0 };
 
     reader_open(&reader, path);
     reader_add_files(&reader, path);
     for (unsigned i = 0; i < reader.files->len; i++) {
-        const Node *jobs = ((const File *)reader.files->pdata[i])->values[FILE_JOBS];
+        const Node *jobs = ((const ConfigFile *)reader.files->pdata[i])->values[FILE_JOBS];
 
         for (size_t j = 0; jobs && jobs->kind == NODE_MAP && j < jobs->count; j++) {
             const char *name = node_key_of(node_value(jobs, j))->text;
@@ -205,7 +206,7 @@ void config_unref(Config *config)
     g_atomic_rc_box_release_full(config, loaded_clear);
 }
 
-/* Among more, the search for a hint would hold a daemon's main loop for longer than a slice. */
+/* With more jobs, the search for a hint would hold a daemon's main loop for longer than a slice. */
 enum { MOST_JOBS_COMPARED = 10000 };
 
 const JobSpec *config_find_job(const Config *config, const char *name, GError **error)

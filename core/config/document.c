@@ -13,19 +13,19 @@ typedef struct {
     Node node;
     unsigned first;  /* where its items begin in Builder.stack */
     unsigned levels; /* of the deepest item so far */
-    Bulk before;
+    TreeSize before;
     const char *anchor;
 } Open;
 
 typedef struct {
     Node node;
     unsigned levels;
-    Bulk bulk;
+    TreeSize size;
 } Anchor;
 
 typedef struct {
-    Forest *forest;
-    Source source;
+    TreeStore *trees;
+    YamlSource source;
     Open open[MOST_LEVELS + 1]; /* the first stands for the file, and holds its documents */
     unsigned depth;
     Node *stack; /* the items of all that is open */
@@ -38,9 +38,9 @@ static Node node_at(const Builder *builder, const yaml_event_t *event, NodeKind 
     return (Node){ .place = source_place(&builder->source, event->start_mark), .kind = kind & 3 };
 }
 
-static bool refuse_depth(const Builder *builder, Place place)
+static bool refuse_depth(const Builder *builder, FilePlace place)
 {
-    problems_add(builder->forest->problems, place,
+    problems_add(builder->trees->problems, place,
                  "lists and maps are nested past the limit of %d levels; flatten them",
                  MOST_LEVELS);
     return false;
@@ -62,18 +62,18 @@ static const char *keep_name(const Builder *builder, const yaml_char_t *name)
 {
     const char *text = (const char *)name;
 
-    return text ? arena_text(builder->forest->nodes, text, strlen(text)) : NULL;
+    return text ? arena_text(builder->trees->nodes, text, strlen(text)) : NULL;
 }
 
 static void set_anchor(Builder *builder, const char *name, Anchor anchor)
 {
     if (name)
         g_hash_table_insert(builder->anchors, (gpointer)name,
-                            arena_copy(builder->forest->nodes, &anchor, sizeof anchor));
+                            arena_copy(builder->trees->nodes, &anchor, sizeof anchor));
 }
 
-/* A key decides its value's type, so YAML's own tags say nothing. Any other is text gone astray. */
-static bool check_tag(const Builder *builder, const yaml_char_t *tag, Place place)
+/* A key decides its value's type, so YAML's own tags say nothing. Any other is unquoted text. */
+static bool check_tag(const Builder *builder, const yaml_char_t *tag, FilePlace place)
 {
     const char *name = (const char *)tag;
 
@@ -104,15 +104,15 @@ static const char *pending_key(const Builder *builder)
 
 static bool add_scalar(Builder *builder, const yaml_event_t *event)
 {
-    Forest *forest = builder->forest;
+    TreeStore *trees = builder->trees;
     size_t length = event->data.scalar.length;
-    char *text = arena_text(forest->texts, (const char *)event->data.scalar.value, length);
+    char *text = arena_text(trees->texts, (const char *)event->data.scalar.value, length);
     bool is_plain = event->data.scalar.plain_implicit;
     bool is_null = is_plain && spells_null(text, length);
     Node node = node_at(builder, event, is_null ? NODE_NULL : NODE_TEXT);
 
     if (!is_plain && strlen(text) < length)
-        problems_add(forest->problems, node.place, "text cannot hold a NUL; remove the \\0");
+        problems_add(trees->problems, node.place, "text cannot hold a NUL; remove the \\0");
     if (is_plain && (guchar)*text >= 0x80) {
         syntax_mend_typography(&builder->source, node.place, pending_key(builder), text);
         length = strlen(text);
@@ -120,15 +120,15 @@ static bool add_scalar(Builder *builder, const yaml_event_t *event)
     node.text = text;
     node.count = length & NODE_COUNT_MASK;
 
-    Bulk bulk = { 1, length };
-    set_anchor(builder, keep_name(builder, event->data.scalar.anchor), (Anchor){ node, 0, bulk });
+    TreeSize size = { 1, length };
+    set_anchor(builder, keep_name(builder, event->data.scalar.anchor), (Anchor){ node, 0, size });
     push(builder, node, 0);
     return check_tag(builder, event->data.scalar.tag, node.place) &&
-           bulk_add(&forest->bulk, bulk, node.place, forest->problems);
+           tree_size_add(&trees->size, size, node.place, trees->problems);
 }
 
 /* The message leaves the name out: it may be a password that begins with a star. */
-static bool refuse_alias(const Builder *builder, const char *name, Place place)
+static bool refuse_alias(const Builder *builder, const char *name, FilePlace place)
 {
     RotaSuggestion suggestion = { .typed = name };
     GHashTableIter anchors;
@@ -137,7 +137,7 @@ static bool refuse_alias(const Builder *builder, const char *name, Place place)
     for (gpointer known; g_hash_table_iter_next(&anchors, &known, NULL);)
         rota_suggestion_offer(&suggestion, known);
     if (suggestion.nearest)
-        problems_add(builder->forest->problems, place,
+        problems_add(builder->trees->problems, place,
                      "this alias names no anchor above it; did you mean *%s?", suggestion.nearest);
     else
         syntax_report_unquoted(&builder->source, place,
@@ -149,49 +149,49 @@ static bool add_alias(Builder *builder, const yaml_event_t *event)
 {
     const char *name = (const char *)event->data.alias.anchor;
     const Anchor *anchor = g_hash_table_lookup(builder->anchors, name);
-    Place place = source_place(&builder->source, event->start_mark);
+    FilePlace place = source_place(&builder->source, event->start_mark);
 
     if (!anchor)
         return refuse_alias(builder, name, place);
     if (builder->depth + anchor->levels > MOST_LEVELS)
         return refuse_depth(builder, place);
     push(builder, anchor->node, anchor->levels);
-    return bulk_add(&builder->forest->bulk, anchor->bulk, place, builder->forest->problems);
+    return tree_size_add(&builder->trees->size, anchor->size, place, builder->trees->problems);
 }
 
 static bool begin(Builder *builder, Node node, const yaml_char_t *anchor, const yaml_char_t *tag)
 {
-    Forest *forest = builder->forest;
+    TreeStore *trees = builder->trees;
 
     if (builder->depth == MOST_LEVELS)
         return refuse_depth(builder, node.place);
     builder->open[++builder->depth] = (Open){
         .node = node,
         .first = builder->height,
-        .before = forest->bulk,
+        .before = trees->size,
         .anchor = keep_name(builder, anchor),
     };
     return check_tag(builder, tag, node.place) &&
-           bulk_add(&forest->bulk, (Bulk){ 1, 0 }, node.place, forest->problems);
+           tree_size_add(&trees->size, (TreeSize){ 1, 0 }, node.place, trees->problems);
 }
 
 static bool end(Builder *builder)
 {
-    Forest *forest = builder->forest;
+    TreeStore *trees = builder->trees;
     Open open = builder->open[builder->depth--];
     size_t count = builder->height - open.first;
     const Node *items = count ? &builder->stack[open.first] : &open.node;
-    Bulk bulk = { forest->bulk.values - open.before.values,
-                  forest->bulk.bytes - open.before.bytes };
+    TreeSize size = { trees->size.values - open.before.values,
+                      trees->size.bytes - open.before.bytes };
 
     if (open.node.kind == NODE_MAP) {
-        node_fill_map(&open.node, items, count / 2, forest->nodes, forest->problems);
+        node_fill_map(&open.node, items, count / 2, trees->nodes, trees->problems);
     } else {
-        open.node.items = arena_copy(forest->nodes, items, count * sizeof *items);
+        open.node.items = arena_copy(trees->nodes, items, count * sizeof *items);
         open.node.count = count & NODE_COUNT_MASK;
     }
     builder->height = open.first;
-    set_anchor(builder, open.anchor, (Anchor){ open.node, open.levels + 1, bulk });
+    set_anchor(builder, open.anchor, (Anchor){ open.node, open.levels + 1, size });
     push(builder, open.node, open.levels + 1);
     return true;
 }
@@ -203,7 +203,7 @@ static bool end_document(Builder *builder)
         builder->height--;
     if (builder->height < 2)
         return true;
-    problems_add(builder->forest->problems, builder->stack[--builder->height].place,
+    problems_add(builder->trees->problems, builder->stack[--builder->height].place,
                  "a second document begins here; remove the --- above it and join the two, or move "
                  "it to a file of its own under \"include\"");
     return true;
@@ -250,13 +250,13 @@ static bool take_events(Builder *builder, yaml_parser_t *parser)
     }
 }
 
-bool document_parse(Forest *forest, const GString *bytes, Place start, Node *root)
+bool document_parse(TreeStore *trees, const GString *bytes, FilePlace start, Node *root)
 {
     g_autoptr(GHashTable) anchors = g_hash_table_new(g_str_hash, g_str_equal);
     yaml_parser_t parser;
     Builder builder = {
-        .forest = forest,
-        .source = { bytes, &parser, start.file, forest->problems },
+        .trees = trees,
+        .source = { bytes, &parser, start.file, trees->problems },
         .anchors = anchors,
     };
 

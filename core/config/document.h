@@ -4,14 +4,14 @@
 
 #include "config/node.h"
 
-/* What the documents of one Config share. */
+/* Where the trees of all the files of one Config are kept. */
 typedef struct {
     Arena *nodes;
     Arena *texts; /* of scalars; apart from the nodes, so that they can outlive them */
     Problems *problems;
-    Bulk bulk; /* of all the documents so far */
-} Forest;
+    TreeSize size; /* of all the documents so far */
+} TreeStore;
 
 /* `bytes` are followed by a NUL, and `start` is their file's. Reports every problem, and is false
  * after one that leaves no tree. */
-bool document_parse(Forest *forest, const GString *bytes, Place start, Node *root);
+bool document_parse(TreeStore *trees, const GString *bytes, FilePlace start, Node *root);

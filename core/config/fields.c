@@ -4,7 +4,6 @@
 
 #include "config/reader.h"
 #include "config/spec.h"
-#include "lib/base/json.h"
 #include "lib/base/quantity.h"
 
 #define FIELD(type, field) (*(type const *)(field))

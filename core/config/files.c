@@ -20,12 +20,12 @@
 typedef struct {
     const char *name; /* as messages call it */
     const char *path; /* absolute */
-    const File *includer;
+    const ConfigFile *includer;
     const Node *item; /* of the includer's `include` */
     TrustKind trust;
-} Request;
+} FileRequest;
 
-static void add_file(Reader *reader, const Request *request);
+static void add_file(ConfigReader *reader, const FileRequest *request);
 
 const char *expansion_hint(const char *written)
 {
@@ -34,12 +34,12 @@ const char *expansion_hint(const char *written)
                : NULL;
 }
 
-static const File *file_of(const Reader *reader, const Node *node)
+static const ConfigFile *file_of(const ConfigReader *reader, const Node *node)
 {
     return reader->files->pdata[node->place.file];
 }
 
-const char *reader_path(Reader *reader, const Node *node, const char *written)
+const char *reader_path(ConfigReader *reader, const Node *node, const char *written)
 {
     if (g_path_is_absolute(written))
         return written;
@@ -87,7 +87,7 @@ static bool read_bytes(const char *path, GString *bytes, GError **error)
     return is_read;
 }
 
-static bool check_file(const Reader *reader, const Request *request, struct stat *status,
+static bool check_file(const ConfigReader *reader, const FileRequest *request, struct stat *status,
                        GError **error)
 {
     if (stat(request->path, status) != 0)
@@ -102,7 +102,7 @@ static bool check_file(const Reader *reader, const Request *request, struct stat
     return !reader->is_root || trust_check(request->path, request->trust, error);
 }
 
-static void refuse_file(Reader *reader, const Request *request, const char *cause)
+static void refuse_file(ConfigReader *reader, const FileRequest *request, const char *cause)
 {
     reader->lacks_a_file = true;
     if (request->item)
@@ -114,11 +114,11 @@ static void refuse_file(Reader *reader, const Request *request, const char *caus
 
 /* Whether the request is for a file that may be read and has not been. `known` is the file that it
  * names, if that has been read. Two globs may well match one file, but none may lead back. */
-static bool is_new(Reader *reader, const Request *request, const File *known)
+static bool is_new(ConfigReader *reader, const FileRequest *request, const ConfigFile *known)
 {
     unsigned depth = 0;
 
-    for (const File *above = request->includer; above; above = above->includer) {
+    for (const ConfigFile *above = request->includer; above; above = above->includer) {
         if (above == known) {
             reader_refuse(reader, "include", request->item,
                           "%s would include itself, which is a cycle; leave it out here",
@@ -138,7 +138,7 @@ static bool is_new(Reader *reader, const Request *request, const File *known)
 }
 
 /* The name of an included file, which begins as its includer's does. The caller frees it. */
-static char *name_of_match(const Reader *reader, const Node *item, const char *path)
+static char *name_of_match(const ConfigReader *reader, const Node *item, const char *path)
 {
     const char *dir = file_of(reader, item)->dir;
     const char *includer = problems_file_name(reader->problems, item->place.file);
@@ -150,15 +150,15 @@ static char *name_of_match(const Reader *reader, const Node *item, const char *p
                            path + strlen(dir) + 1);
 }
 
-static void include_path(Reader *reader, const Node *item, const char *path, TrustKind trust)
+static void include_path(ConfigReader *reader, const Node *item, const char *path, TrustKind trust)
 {
     g_autofree char *name = name_of_match(reader, item, path);
 
-    add_file(reader, &(Request){ name, path, file_of(reader, item), item, trust });
+    add_file(reader, &(FileRequest){ name, path, file_of(reader, item), item, trust });
 }
 
-/* The absolute glob for a written one. Wildcards in the names of the folders above are none. */
-static const char *make_pattern(Reader *reader, const Node *item, const char *written)
+/* The absolute glob for a written one. Wildcards in the file's own folder are escaped. */
+static const char *make_pattern(ConfigReader *reader, const Node *item, const char *written)
 {
     g_autoptr(GString) dir = g_string_new(NULL);
 
@@ -168,7 +168,7 @@ static const char *make_pattern(Reader *reader, const Node *item, const char *wr
 }
 
 /* An empty folder may stay unused for years, so it is judged before any file is in it. */
-static bool check_glob_folder(Reader *reader, const Node *item, const char *written)
+static bool check_glob_folder(ConfigReader *reader, const Node *item, const char *written)
 {
     g_autofree char *fixed = g_strndup(written, strcspn(written, WILDCARDS));
     g_autofree char *named = g_path_get_dirname(fixed);
@@ -176,7 +176,7 @@ static bool check_glob_folder(Reader *reader, const Node *item, const char *writ
     g_autoptr(GError) error = NULL;
 
     if (reader->is_root && !trust_check(folder, TRUST_NAMED, &error))
-        refuse_file(reader, &(Request){ .name = folder, .item = item }, error->message);
+        refuse_file(reader, &(FileRequest){ .name = folder, .item = item }, error->message);
     return !error;
 }
 
@@ -185,7 +185,7 @@ static int is_fatal_to_glob(const char *path G_GNUC_UNUSED, int code)
     return code != ENOENT && code != ENOTDIR;
 }
 
-static void include_glob(Reader *reader, const Node *item, const char *written)
+static void include_glob(ConfigReader *reader, const Node *item, const char *written)
 {
     const char *pattern = make_pattern(reader, item, written);
     glob_t found = { 0 };
@@ -202,7 +202,7 @@ static void include_glob(Reader *reader, const Node *item, const char *written)
         reader_refuse(reader, "include", item, "nothing matches %s%s", written,
                       expansion_hint(written));
     else if (outcome != 0 && outcome != GLOB_NOMATCH)
-        refuse_file(reader, &(Request){ .name = written, .item = item }, cause);
+        refuse_file(reader, &(FileRequest){ .name = written, .item = item }, cause);
     for (size_t i = 0; outcome == 0 && i < found.gl_pathc; i++) {
         if (!g_str_has_suffix(found.gl_pathv[i], "/"))
             include_path(reader, item, found.gl_pathv[i], TRUST_SEARCHED);
@@ -210,7 +210,7 @@ static void include_glob(Reader *reader, const Node *item, const char *written)
     globfree(&found);
 }
 
-static void include_item(Reader *reader, const Node *item)
+static void include_item(ConfigReader *reader, const Node *item)
 {
     const char *written = reader_word(reader, "include", item);
 
@@ -226,11 +226,12 @@ static void include_item(Reader *reader, const Node *item)
         include_path(reader, item, path, TRUST_NAMED);
 }
 
-static void parse_file(Reader *reader, File *file, const GString *bytes, Place start)
+static void parse_file(ConfigReader *reader, ConfigFile *file, const GString *bytes,
+                       FilePlace start)
 {
     Node root;
 
-    if (!document_parse(&reader->forest, bytes, start, &root))
+    if (!document_parse(&reader->trees, bytes, start, &root))
         reader->lacks_a_file = true;
     else if (root.kind == NODE_MAP)
         reader_gather(reader, file_keys, &root, "the file", NULL, file->values);
@@ -246,7 +247,7 @@ static void parse_file(Reader *reader, File *file, const GString *bytes, Place s
         include_item(reader, node_item(include, i));
 }
 
-static void add_file(Reader *reader, const Request *request)
+static void add_file(ConfigReader *reader, const FileRequest *request)
 {
     g_autoptr(GString) bytes = g_string_new(NULL);
     g_autoptr(GError) error = NULL;
@@ -267,7 +268,7 @@ static void add_file(Reader *reader, const Request *request)
     }
 
     Arena *arena = &reader->loaded->arena;
-    File *file = arena_new(&reader->scratch, File, 1);
+    ConfigFile *file = arena_new(&reader->scratch, ConfigFile, 1);
     char *path = arena_take(arena, g_canonicalize_filename(request->path, NULL));
     file->dir = arena_take(arena, g_path_get_dirname(path));
     file->includer = request->includer;
@@ -279,10 +280,10 @@ static void add_file(Reader *reader, const Request *request)
     parse_file(reader, file, bytes, problems_add_file(reader->problems, request->name));
 }
 
-void reader_add_files(Reader *reader, const char *path)
+void reader_add_files(ConfigReader *reader, const char *path)
 {
     g_autofree char *here = g_get_current_dir();
     g_autofree char *absolute = g_build_filename(g_path_is_absolute(path) ? "/" : here, path, NULL);
 
-    add_file(reader, &(Request){ .name = path, .path = absolute, .trust = TRUST_NAMED });
+    add_file(reader, &(FileRequest){ .name = path, .path = absolute, .trust = TRUST_NAMED });
 }

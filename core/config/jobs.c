@@ -7,7 +7,7 @@
 #include "lib/base/suggest.h"
 #include "lib/base/text.h"
 
-void read_pools(Reader *reader, const Key *key, const Node *value, void *field G_GNUC_UNUSED)
+void read_pools(ConfigReader *reader, const Key *key, const Node *value, void *field G_GNUC_UNUSED)
 {
     GArray *pools = reader->loaded->pools;
 
@@ -28,7 +28,7 @@ void read_pools(Reader *reader, const Key *key, const Node *value, void *field G
     }
 }
 
-void read_pool(Reader *reader, const Key *key, const Node *value, void *field)
+void read_pool(ConfigReader *reader, const Key *key, const Node *value, void *field)
 {
     RotaSuggestion suggestion = { .typed = reader_word(reader, key->name, value) };
     GArray *pools = reader->loaded->pools;
@@ -49,12 +49,12 @@ void read_pool(Reader *reader, const Key *key, const Node *value, void *field)
     reader_refuse(reader, key->name, value, "there is no pool \"%s\"%s", suggestion.typed, hint);
 }
 
-bool reader_count_jobs(Reader *reader)
+bool reader_count_jobs(ConfigReader *reader)
 {
     size_t count = 0;
 
     for (unsigned i = 0; i < reader->files->len; i++) {
-        const Node *jobs = ((const File *)reader->files->pdata[i])->values[FILE_JOBS];
+        const Node *jobs = ((const ConfigFile *)reader->files->pdata[i])->values[FILE_JOBS];
 
         if (!jobs || jobs->kind != NODE_MAP)
             continue;
@@ -84,7 +84,7 @@ bool is_printable(const char *text)
     return !strchr(text, '\t') && g_str_equal(text, printable);
 }
 
-static void check_name(Reader *reader, const Node *name)
+static void check_name(ConfigReader *reader, const Node *name)
 {
     if (name->count == 0)
         problems_add(reader->problems, name->place, "this job has no name; give it one");
@@ -99,7 +99,7 @@ static void check_name(Reader *reader, const Node *name)
                      name->text);
 }
 
-static void add_job(Reader *reader, const Node *body)
+static void add_job(ConfigReader *reader, const Node *body)
 {
     const Node *name = node_key_of(body);
     const JobSpec *first = g_hash_table_lookup(reader->loaded->jobs_by_name, name->text);
@@ -114,14 +114,15 @@ static void add_job(Reader *reader, const Node *body)
         return;
     }
 
-    Place place = node_key_of(reader->entries[first->index].body)->place;
+    FilePlace place = node_key_of(reader->entries[first->index].body)->place;
     g_autofree char *where = problems_name_place(reader->problems, place);
     problems_add(reader->problems, name->place,
                  "job \"%s\" is defined twice, first at %s; remove or rename one", name->text,
                  where);
 }
 
-void read_job_names(Reader *reader, const Key *key, const Node *value, void *field G_GNUC_UNUSED)
+void read_job_names(ConfigReader *reader, const Key *key, const Node *value,
+                    void *field G_GNUC_UNUSED)
 {
     if (!reader_expect_map(reader, key->name, value, "{backup: {every: 1h, run: ./backup.sh}}"))
         return;
@@ -130,7 +131,7 @@ void read_job_names(Reader *reader, const Key *key, const Node *value, void *fie
 }
 
 /* A value for `env` that has the variables of both, as if `own` merged `inherited` in. */
-static const Node *merge_variables(Reader *reader, const Node *own, const Node *inherited)
+static const Node *merge_variables(ConfigReader *reader, const Node *own, const Node *inherited)
 {
     if (own->kind != NODE_MAP || inherited->kind != NODE_MAP)
         return own->kind != NODE_MAP ? own : inherited;
@@ -144,7 +145,7 @@ static const Node *merge_variables(Reader *reader, const Node *own, const Node *
 }
 
 /* Lays a job's own values over the defaults that are in `values`. */
-static void overlay(Reader *reader, const Node **values, const Node *const *own)
+static void overlay(ConfigReader *reader, const Node **values, const Node *const *own)
 {
     const Node *variables = values[JOB_ENV];
 
@@ -159,13 +160,13 @@ static void overlay(Reader *reader, const Node **values, const Node *const *own)
 }
 
 /* They are tried out on a job of their own, so that an error shows even if no job takes them. */
-static void add_defaults(Reader *reader, File *file)
+static void add_defaults(ConfigReader *reader, ConfigFile *file)
 {
     const Node *zone = file->values[FILE_TIMEZONE];
     const Node *map = file->values[FILE_DEFAULTS];
     JobSpec trial = { 0 };
 
-    reader->job = (Draft){ .spec = &trial };
+    reader->job = (JobDraft){ .spec = &trial };
     if (file->includer)
         memcpy(file->defaults, file->includer->defaults, sizeof file->defaults);
     if (zone) {
@@ -182,12 +183,12 @@ static void add_defaults(Reader *reader, File *file)
 
     for (size_t i = 0; job_keys[i].name; i++) {
         if (file->defaults[i])
-            node_measure(file->defaults[i], &file->defaults_bulk);
+            node_measure(file->defaults[i], &file->defaults_size);
     }
 }
 
 /* Reports the job's own keys from `first` to `last`, which do not go with what it runs. */
-static void refuse_strays(Reader *reader, size_t first, size_t last, const char *why)
+static void refuse_unused_keys(ConfigReader *reader, size_t first, size_t last, const char *why)
 {
     for (size_t i = first; i <= last; i++) {
         if (reader->job.own[i])
@@ -197,22 +198,22 @@ static void refuse_strays(Reader *reader, size_t first, size_t last, const char 
     }
 }
 
-static void read_work(Reader *reader, bool has_unknown_keys)
+static void read_work(ConfigReader *reader, bool has_unknown_keys)
 {
-    Draft *job = &reader->job;
+    JobDraft *job = &reader->job;
     const Node *run = job->values[JOB_RUN];
 
     if (run && job->values[JOB_PLUGIN]) {
         problems_add(reader->problems, node_key_of(run)->place,
                      "job \"%s\" has both \"run\" and \"plugin\"; keep one", job->spec->name);
     } else if (run) {
-        refuse_strays(reader, JOB_WITH, JOB_WITH,
-                      "goes only with \"plugin\"; write a command's options beside \"run\"");
+        refuse_unused_keys(reader, JOB_WITH, JOB_WITH,
+                           "goes only with \"plugin\"; write a command's options beside \"run\"");
         if ((job->spec->plugin = reader_find_plugin(reader, run, "exec")))
             reader_read_command(reader);
     } else if (job->values[JOB_PLUGIN]) {
-        refuse_strays(reader, JOB_ENV, JOB_OK_EXIT,
-                      "goes only with \"run\"; write a plugin's options under \"with\"");
+        refuse_unused_keys(reader, JOB_ENV, JOB_OK_EXIT,
+                           "goes only with \"run\"; write a plugin's options under \"with\"");
         if (job->spec->plugin)
             reader_read_options(reader);
     } else if (!has_unknown_keys) {
@@ -222,7 +223,7 @@ static void read_work(Reader *reader, bool has_unknown_keys)
     }
 }
 
-static void settle_mode(Reader *reader)
+static void settle_mode(ConfigReader *reader)
 {
     JobSpec *spec = reader->job.spec;
 
@@ -239,7 +240,7 @@ static void settle_mode(Reader *reader)
                       spec->plugin->name);
 }
 
-static void isolate_if_needed(Reader *reader)
+static void isolate_if_needed(ConfigReader *reader)
 {
     const PluginLookup *lookup = reader->lookup;
     JobSpec *spec = reader->job.spec;
@@ -254,9 +255,9 @@ static void isolate_if_needed(Reader *reader)
     spec->policy.mode = MODE_PROCESS;
 }
 
-static void ask_plugin(Reader *reader)
+static void ask_plugin(ConfigReader *reader)
 {
-    const Draft *job = &reader->job;
+    const JobDraft *job = &reader->job;
     g_autoptr(GError) error = NULL;
 
     if (job->spec->plugin && !reader->lookup->check(reader->lookup->data, job->spec, &error))
@@ -264,12 +265,12 @@ static void ask_plugin(Reader *reader)
                      error->message);
 }
 
-static void read_job(Reader *reader, JobSpec *spec, const Node *body, const File *file)
+static void read_job(ConfigReader *reader, JobSpec *spec, const Node *body, const ConfigFile *file)
 {
     size_t problems = problems_count(reader->problems);
-    Draft *job = &reader->job;
+    JobDraft *job = &reader->job;
 
-    *job = (Draft){ .spec = spec, .name = node_key_of(body) };
+    *job = (JobDraft){ .spec = spec, .name = node_key_of(body) };
     if (body->kind != NODE_NULL &&
         reader_expect_map(reader, spec->name, body, "{every: 1h, run: ./backup.sh}"))
         reader_gather(reader, job_keys, body, NULL, spec->name, job->own);
@@ -288,7 +289,7 @@ static void read_job(Reader *reader, JobSpec *spec, const Node *body, const File
     review_job(reader);
 }
 
-void reader_read_jobs(Reader *reader)
+void reader_read_jobs(ConfigReader *reader)
 {
     JobSpec blank = { .when.delay = -1 };
 
@@ -298,11 +299,11 @@ void reader_read_jobs(Reader *reader)
 
     for (size_t i = 0; i < reader->loaded->config.job_count; i++) {
         const Node *body = reader->entries[i].body;
-        const File *file = reader->files->pdata[body->place.file];
+        const ConfigFile *file = reader->files->pdata[body->place.file];
         JobSpec *spec = &reader->jobs[i];
 
-        if (problems_are_a_flood(reader->problems) ||
-            !bulk_add(&reader->forest.bulk, file->defaults_bulk, body->place, reader->problems))
+        if (problems_are_too_many(reader->problems) ||
+            !tree_size_add(&reader->trees.size, file->defaults_size, body->place, reader->problems))
             return;
         blank.index = i;
         blank.name = spec->name;

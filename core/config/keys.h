@@ -4,21 +4,20 @@
 #pragma once
 
 #include "config/node.h"
+#include "lib/base/json.h"
 
-struct Json;
-typedef struct Reader Reader;
+typedef struct ConfigReader ConfigReader;
 typedef struct Key Key;
 
 /* Judges a value that is not null, and writes it to `field` if it is sound. */
-typedef void ReadValue(Reader *reader, const Key *key, const Node *value, void *field);
+typedef void ReadValue(ConfigReader *reader, const Key *key, const Node *value, void *field);
 
 /* How a key's field is read, compared and shown. */
 typedef struct {
     ReadValue *read;
     size_t size; /* of a field that is compared byte by byte; otherwise `equal` does it */
     bool (*equal)(const Key *key, const void *a, const void *b);
-    void (*show)(const Key *key, const void *field,
-                 struct Json *json); /* NULL if it is not shown */
+    void (*show)(const Key *key, const void *field, Json *json); /* NULL if it is not shown */
 } KeyType;
 
 extern const KeyType type_text, type_truth, type_count, type_factor, type_duration, type_limit,
@@ -28,7 +27,7 @@ extern const KeyType type_text, type_truth, type_count, type_factor, type_durati
 struct Key {
     const char *name;
     const KeyType *type; /* NULL if it is read together with another key */
-    const char *shape;   /* its definition in the JSON Schema; NULL if `choices` or `keys` say it */
+    const char *schema;  /* its definition in the JSON Schema; NULL if `choices` or `keys` say it */
     size_t offset;       /* of its field, in what the table fills */
     const char *help;
     const char *fallback;       /* the default, as YAML would have it */
@@ -107,4 +106,4 @@ const Key *keys_find(const Key *keys, const char *name);
 bool keys_equal(const Key *keys, const void *a, const void *b);
 
 /* Puts the fields of such a struct into the object that is open, under the names of their keys. */
-void keys_show(const Key *keys, const void *fields, struct Json *json);
+void keys_show(const Key *keys, const void *fields, Json *json);

@@ -6,22 +6,22 @@
 #include "lib/base/suggest.h"
 
 /* The end of one job's run can start another's. */
-struct Link {
-    const Link *next; /* of the same job */
+struct JobLink {
+    const JobLink *next; /* of the same job */
     size_t to;
     const Key *key;
     const Node *item;
 };
 
-typedef enum { UNSEEN, ON_THE_WAY, CLEARED } Mark;
+typedef enum { UNSEEN, ON_THE_PATH, FINISHED } SearchState;
 
-/* A job on the way that the search has come, with those of its links that are still to follow. */
+/* A job on the path of the search, with those of its links that are still to follow. */
 typedef struct {
     size_t job;
-    const Link *rest;
+    const JobLink *rest;
 } Visit;
 
-static void refuse_name(Reader *reader, const Key *key, const Node *item, const char *name)
+static void refuse_name(ConfigReader *reader, const Key *key, const Node *item, const char *name)
 {
     size_t count = reader->loaded->config.job_count;
     RotaSuggestion suggestion = { .typed = name };
@@ -34,7 +34,7 @@ static void refuse_name(Reader *reader, const Key *key, const Node *item, const 
     reader_refuse(reader, key->name, item, "there is no job \"%s\"%s", name, hint);
 }
 
-static const JobSpec *find_job(Reader *reader, const Key *key, const Node *item)
+static const JobSpec *find_job(ConfigReader *reader, const Key *key, const Node *item)
 {
     const char *name = reader_word(reader, key->name, item);
     GHashTable *jobs = reader->loaded->jobs_by_name;
@@ -48,17 +48,17 @@ static const JobSpec *find_job(Reader *reader, const Key *key, const Node *item)
     return job;
 }
 
-static void add_link(Reader *reader, const JobSpec *from, const JobSpec *to, const Key *key,
+static void add_link(ConfigReader *reader, const JobSpec *from, const JobSpec *to, const Key *key,
                      const Node *item)
 {
     JobEntry *entry = &reader->entries[from->index];
-    Link link = { entry->links, to->index, key, item };
+    JobLink link = { entry->links, to->index, key, item };
 
     entry->links = arena_copy(&reader->scratch, &link, sizeof link);
 }
 
 /* The jobs that a default names do not take that default: each would name itself and the rest. */
-static bool names_its_heir(const Reader *reader, const Key *key, const Node *value)
+static bool default_names_this_job(const ConfigReader *reader, const Key *key, const Node *value)
 {
     for (size_t i = 0; !reader->job.own[key - job_keys] && i < node_item_count(value); i++) {
         const Node *item = node_item(value, i);
@@ -69,13 +69,13 @@ static bool names_its_heir(const Reader *reader, const Key *key, const Node *val
     return false;
 }
 
-void read_job_list(Reader *reader, const Key *key, const Node *value, void *field)
+void read_job_list(ConfigReader *reader, const Key *key, const Node *value, void *field)
 {
     const JobSpec *self = reader->job.name ? reader->job.spec : NULL;
     bool is_after = key == &job_keys[JOB_AFTER];
     JobList *list = field;
 
-    if (self && names_its_heir(reader, key, value))
+    if (self && default_names_this_job(reader, key, value))
         return;
 
     const JobSpec **jobs =
@@ -93,17 +93,18 @@ void read_job_list(Reader *reader, const Key *key, const Node *value, void *fiel
     list->items = jobs;
 }
 
-/* `way` is the whole cycle, and `link` leads from its last job back to its first. */
-static void refuse_cycle(Reader *reader, const Visit *way, size_t length, const Link *link)
+/* `path` is the whole cycle, and `link` leads from its last job back to its first. */
+static void refuse_cycle(ConfigReader *reader, const Visit *path, size_t length,
+                         const JobLink *link)
 {
     enum { MOST_NAMED = 6 };
     g_autoptr(GString) names = g_string_new(NULL);
-    const File *file = reader->files->pdata[link->item->place.file];
+    const ConfigFile *file = reader->files->pdata[link->item->place.file];
     const Node *inherited = file->defaults[link->key - job_keys];
     bool is_default = false;
 
     for (size_t i = 0; i < MIN(length, MOST_NAMED); i++)
-        g_string_append_printf(names, "%s -> ", reader->jobs[way[i].job].name);
+        g_string_append_printf(names, "%s -> ", reader->jobs[path[i].job].name);
     if (length > MOST_NAMED)
         g_string_append_printf(names, "(%zu more) -> ", length - MOST_NAMED);
     for (size_t i = 0; inherited && i < node_item_count(inherited); i++)
@@ -116,63 +117,64 @@ static void refuse_cycle(Reader *reader, const Visit *way, size_t length, const 
 }
 
 /* Depth first, with a stack of its own: a chain may be as long as there are jobs. */
-static void search_from(Reader *reader, size_t start, Visit *way, size_t *depths, Mark *marks)
+static void search_from(ConfigReader *reader, size_t start, Visit *path, size_t *depths,
+                        SearchState *states)
 {
     size_t length = 0;
 
-    way[length++] = (Visit){ start, reader->entries[start].links };
-    marks[start] = ON_THE_WAY;
-    while (length > 0 && !problems_are_a_flood(reader->problems)) {
-        Visit *visit = &way[length - 1];
-        const Link *link = visit->rest;
+    path[length++] = (Visit){ start, reader->entries[start].links };
+    states[start] = ON_THE_PATH;
+    while (length > 0 && !problems_are_too_many(reader->problems)) {
+        Visit *visit = &path[length - 1];
+        const JobLink *link = visit->rest;
 
         if (!link) {
-            marks[way[--length].job] = CLEARED;
+            states[path[--length].job] = FINISHED;
             continue;
         }
         visit->rest = link->next;
-        if (marks[link->to] == ON_THE_WAY) {
-            refuse_cycle(reader, way + depths[link->to], length - depths[link->to], link);
-        } else if (marks[link->to] == UNSEEN) {
-            marks[link->to] = ON_THE_WAY;
+        if (states[link->to] == ON_THE_PATH) {
+            refuse_cycle(reader, path + depths[link->to], length - depths[link->to], link);
+        } else if (states[link->to] == UNSEEN) {
+            states[link->to] = ON_THE_PATH;
             depths[link->to] = length;
-            way[length++] = (Visit){ link->to, reader->entries[link->to].links };
+            path[length++] = (Visit){ link->to, reader->entries[link->to].links };
         }
     }
 }
 
-void reader_refuse_cycles(Reader *reader)
+void reader_refuse_cycles(ConfigReader *reader)
 {
     size_t count = reader->loaded->config.job_count;
-    Visit *way = arena_new(&reader->scratch, Visit, count);
+    Visit *path = arena_new(&reader->scratch, Visit, count);
     size_t *depths = arena_new(&reader->scratch, size_t, count);
-    Mark *marks = arena_new(&reader->scratch, Mark, count);
+    SearchState *states = arena_new(&reader->scratch, SearchState, count);
 
     for (size_t i = 0; i < count; i++) {
-        if (reader->entries[i].links && marks[i] == UNSEEN)
-            search_from(reader, i, way, depths, marks);
+        if (reader->entries[i].links && states[i] == UNSEEN)
+            search_from(reader, i, path, depths, states);
     }
 }
 
-static bool is_follower(const Link *link)
+static bool is_follower(const JobLink *link)
 {
     return link->key == &job_keys[JOB_AFTER];
 }
 
 /* A job's links stand newest first, so its list is filled from the end. */
-void reader_list_followers(Reader *reader)
+void reader_list_followers(ConfigReader *reader)
 {
     for (size_t i = 0; i < reader->loaded->config.job_count; i++) {
         size_t count = 0;
 
-        for (const Link *link = reader->entries[i].links; link; link = link->next)
+        for (const JobLink *link = reader->entries[i].links; link; link = link->next)
             count += is_follower(link);
         if (count == 0)
             continue;
 
         const JobSpec **followers = arena_new(&reader->loaded->arena, const JobSpec *, count);
         reader->jobs[i].followers = (JobList){ followers, count };
-        for (const Link *link = reader->entries[i].links; link; link = link->next) {
+        for (const JobLink *link = reader->entries[i].links; link; link = link->next) {
             if (is_follower(link))
                 followers[--count] = &reader->jobs[link->to];
         }

@@ -131,25 +131,25 @@ void node_fill_map(Node *map, const Node *pairs, size_t count, Arena *arena, Pro
     map->count = made.count & NODE_COUNT_MASK;
 }
 
-void node_measure(const Node *node, Bulk *bulk)
+void node_measure(const Node *node, TreeSize *size)
 {
     size_t items = node->kind == NODE_MAP ? 2 * (size_t)node->count : node->count;
 
-    bulk->values++;
+    size->values++;
     if (node_is_scalar(node)) {
-        bulk->bytes += node->count;
+        size->bytes += node->count;
         return;
     }
     for (size_t i = 0; i < items; i++)
-        node_measure(&node->items[i], bulk);
+        node_measure(&node->items[i], size);
 }
 
-static bool is_within_limits(Bulk bulk)
+static bool is_within_limits(TreeSize size)
 {
-    return bulk.values <= MOST_VALUES && bulk.bytes <= MOST_TEXT_BYTES;
+    return size.values <= MOST_VALUES && size.bytes <= MOST_TEXT_BYTES;
 }
 
-bool bulk_add(Bulk *total, Bulk more, Place place, Problems *problems)
+bool tree_size_add(TreeSize *total, TreeSize more, FilePlace place, Problems *problems)
 {
     if (!is_within_limits(*total))
         return false;

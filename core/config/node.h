@@ -18,7 +18,7 @@ enum { NODE_COUNT_MASK = (1 << 30) - 1 };
 typedef struct Node Node;
 
 struct Node {
-    Place place;
+    FilePlace place;
     uint32_t kind : 2;
     uint32_t count : 30; /* bytes of text, items of a list, or pairs of a map */
     union {
@@ -67,10 +67,10 @@ void node_fill_map(Node *map, const Node *pairs, size_t count, Arena *arena, Pro
 /* How much a tree holds when its aliases are written out. */
 typedef struct {
     size_t values, bytes;
-} Bulk;
+} TreeSize;
 
-/* Adds the tree's bulk to `bulk`. */
-void node_measure(const Node *node, Bulk *bulk);
+/* Adds the size of the tree to `size`. */
+void node_measure(const Node *node, TreeSize *size);
 
 /* Adds to `total`. False once that is past the limits, which is reported the first time. */
-bool bulk_add(Bulk *total, Bulk more, Place place, Problems *problems);
+bool tree_size_add(TreeSize *total, TreeSize more, FilePlace place, Problems *problems);

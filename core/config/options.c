@@ -13,7 +13,7 @@ static bool takes_any_text(const RotaOption *option)
 }
 
 /* {file: PATH} or {env: NAME} */
-static void read_reference(Reader *reader, const char *key, const Node *map, RotaText *text)
+static void read_reference(ConfigReader *reader, const char *key, const Node *map, RotaText *text)
 {
     const Node *value = map->count == 1 ? node_value(map, 0) : NULL;
     const char *source = value ? node_key_of(value)->text : "";
@@ -38,7 +38,8 @@ static void read_reference(Reader *reader, const char *key, const Node *map, Rot
         review_path(reader, value, text->text);
 }
 
-static void read_path(Reader *reader, const RotaOption *option, const Node *value, RotaText *text)
+static void read_path(ConfigReader *reader, const RotaOption *option, const Node *value,
+                      RotaText *text)
 {
     if (value->kind == NODE_NULL)
         reader_refuse(reader, option->name, value, "this ~ is no home folder%s",
@@ -48,8 +49,8 @@ static void read_path(Reader *reader, const RotaOption *option, const Node *valu
         review_path(reader, value, text->text);
 }
 
-static void read_item(Reader *reader, const char *key, const RotaOption *option, const Node *value,
-                      RotaText *text)
+static void read_item(ConfigReader *reader, const char *key, const RotaOption *option,
+                      const Node *value, RotaText *text)
 {
     bool is_free = takes_any_text(option) && !option->choices;
     g_autoptr(GError) error = NULL;
@@ -67,7 +68,7 @@ static void read_item(Reader *reader, const char *key, const RotaOption *option,
         read_path(reader, option, value, text);
 }
 
-static RotaSetting read_setting(Reader *reader, const RotaOption *option, const Node *value)
+static RotaSetting read_setting(ConfigReader *reader, const RotaOption *option, const Node *value)
 {
     const char *key = node_key_of(value)->text;
     bool is_map = option->type == ROTA_OPTION_MAP;
@@ -87,8 +88,8 @@ static RotaSetting read_setting(Reader *reader, const RotaOption *option, const 
     return (RotaSetting){ option, items, count };
 }
 
-/* Is the option that was probably meant, or NULL. */
-static const RotaOption *refuse_option(Reader *reader, const Node *key, const char *name)
+/* Returns the option that was probably meant, or NULL. */
+static const RotaOption *refuse_option(ConfigReader *reader, const Node *key, const char *name)
 {
     const RotaPluginInfo *plugin = reader->job.spec->plugin;
     RotaSuggestion suggestion = { .typed = name };
@@ -106,7 +107,8 @@ static const RotaOption *refuse_option(Reader *reader, const Node *key, const ch
 }
 
 /* `settings` is the job's array, which has room. */
-static void add_setting(Reader *reader, RotaSetting *settings, const char *name, const Node *value)
+static void add_setting(ConfigReader *reader, RotaSetting *settings, const char *name,
+                        const Node *value)
 {
     JobSpec *job = reader->job.spec;
     const RotaOption *option = rota_plugin_info_find(job->plugin, name);
@@ -118,7 +120,7 @@ static void add_setting(Reader *reader, RotaSetting *settings, const char *name,
         settings[job->settings.count++] = read_setting(reader, option, value);
 }
 
-static RotaSetting *make_room(Reader *reader, size_t count)
+static RotaSetting *make_room(ConfigReader *reader, size_t count)
 {
     RotaSetting *settings = arena_new(&reader->loaded->arena, RotaSetting, count);
 
@@ -135,7 +137,7 @@ static bool is_set(const RotaSettings *settings, const RotaOption *option)
     return false;
 }
 
-static void refuse_missing(Reader *reader)
+static void refuse_missing(ConfigReader *reader)
 {
     const JobSpec *job = reader->job.spec;
 
@@ -151,13 +153,13 @@ static void refuse_missing(Reader *reader)
     }
 }
 
-bool reader_job_uses(const Reader *reader, const char *plugin)
+bool reader_job_uses(const ConfigReader *reader, const char *plugin)
 {
     return g_str_equal(reader->job.spec->plugin->name, plugin);
 }
 
 /* A default shell is for all shell text, whether "run" or the exec plugin's "command" has it. */
-static bool takes_default_shell(const Reader *reader)
+static bool takes_default_shell(const ConfigReader *reader)
 {
     const Node *with = reader->job.values[JOB_WITH];
 
@@ -165,7 +167,7 @@ static bool takes_default_shell(const Reader *reader)
            node_find(with, "command") && !node_find(with, "shell");
 }
 
-void reader_read_options(Reader *reader)
+void reader_read_options(ConfigReader *reader)
 {
     const Node *with = reader->job.values[JOB_WITH];
 
@@ -174,14 +176,14 @@ void reader_read_options(Reader *reader)
 
     size_t count = with ? with->count : 0;
     RotaSetting *settings = make_room(reader, count + 1);
-    for (size_t i = 0; i < count && !problems_are_a_flood(reader->problems); i++)
+    for (size_t i = 0; i < count && !problems_are_too_many(reader->problems); i++)
         add_setting(reader, settings, node_key_of(node_value(with, i))->text, node_value(with, i));
     if (takes_default_shell(reader))
         add_setting(reader, settings, "shell", reader->job.values[JOB_SHELL]);
     refuse_missing(reader);
 }
 
-void reader_read_command(Reader *reader)
+void reader_read_command(ConfigReader *reader)
 {
     const Node *const *values = reader->job.values;
     const Node *run = values[JOB_RUN];

@@ -20,7 +20,7 @@ static bool is_path(const char *name)
     return strchr(name, '/') || g_str_has_suffix(name, ".so");
 }
 
-static KnownPlugin *remember(Reader *reader, const char *name, KnownPlugin plugin)
+static KnownPlugin *remember(ConfigReader *reader, const char *name, KnownPlugin plugin)
 {
     KnownPlugin *known = arena_copy(&reader->scratch, &plugin, sizeof plugin);
 
@@ -29,12 +29,12 @@ static KnownPlugin *remember(Reader *reader, const char *name, KnownPlugin plugi
 }
 
 /* Takes `message`. */
-static KnownPlugin failure(Reader *reader, char *message)
+static KnownPlugin failure(ConfigReader *reader, char *message)
 {
     return (KnownPlugin){ .failure = arena_take(&reader->scratch, message) };
 }
 
-static KnownPlugin describe(Reader *reader, const char *path, TrustKind trust)
+static KnownPlugin describe(ConfigReader *reader, const char *path, TrustKind trust)
 {
     const KnownPlugin *known = g_hash_table_lookup(reader->plugins_by_name, path);
     Loaded *loaded = reader->loaded;
@@ -74,7 +74,7 @@ GStrv config_plugin_folders(const char *const *plugin_path)
     return g_strv_builder_end(folders);
 }
 
-static void offer_folder(Reader *reader, RotaSuggestion *suggestion, const char *folder)
+static void offer_folder(ConfigReader *reader, RotaSuggestion *suggestion, const char *folder)
 {
     g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
 
@@ -85,7 +85,7 @@ static void offer_folder(Reader *reader, RotaSuggestion *suggestion, const char 
     }
 }
 
-static KnownPlugin not_found(Reader *reader, const char *name, char **folders)
+static KnownPlugin not_found(ConfigReader *reader, const char *name, char **folders)
 {
     RotaSuggestion suggestion = { .typed = name };
     GPtrArray *plugins = reader->loaded->plugins;
@@ -109,7 +109,7 @@ static KnownPlugin not_found(Reader *reader, const char *name, char **folders)
                    g_strdup_printf("there is no plugin \"%s\" in %s%s", name, places, hint));
 }
 
-static KnownPlugin search(Reader *reader, const char *name)
+static KnownPlugin search(ConfigReader *reader, const char *name)
 {
     g_auto(GStrv) folders = config_plugin_folders((void *)reader->loaded->plugin_folders->data);
 
@@ -122,7 +122,7 @@ static KnownPlugin search(Reader *reader, const char *name)
     return not_found(reader, name, folders);
 }
 
-static KnownPlugin open_path(Reader *reader, const char *path, const char *written)
+static KnownPlugin open_path(ConfigReader *reader, const char *path, const char *written)
 {
     const char *hint = expansion_hint(written);
 
@@ -135,9 +135,9 @@ static KnownPlugin open_path(Reader *reader, const char *path, const char *writt
                                           "file's folder"));
 }
 
-RotaPluginInfo *reader_find_plugin(Reader *reader, const Node *node, const char *name)
+RotaPluginInfo *reader_find_plugin(ConfigReader *reader, const Node *node, const char *name)
 {
-    const File *file = reader->files->pdata[node->place.file];
+    const ConfigFile *file = reader->files->pdata[node->place.file];
     g_autofree char *path = is_path(name) ? g_canonicalize_filename(name, file->dir) : NULL;
     const KnownPlugin *known = g_hash_table_lookup(reader->plugins_by_name, path ? path : name);
 
@@ -150,7 +150,7 @@ RotaPluginInfo *reader_find_plugin(Reader *reader, const Node *node, const char 
     return known->info;
 }
 
-void reader_need_module(Reader *reader, const Key *key, const Node *value, const char *module)
+void reader_need_module(ConfigReader *reader, const Key *key, const Node *value, const char *module)
 {
     g_autoptr(GError) error = NULL;
     g_autofree char *path = rota_module_find(module, &error);
@@ -159,7 +159,7 @@ void reader_need_module(Reader *reader, const Key *key, const Node *value, const
         reader_refuse(reader, key->name, node_key_of(value), "%s", error->message);
 }
 
-void read_plugin(Reader *reader, const Key *key, const Node *value, void *field)
+void read_plugin(ConfigReader *reader, const Key *key, const Node *value, void *field)
 {
     const char *name = reader_word(reader, key->name, value);
 
@@ -167,7 +167,8 @@ void read_plugin(Reader *reader, const Key *key, const Node *value, void *field)
         *(RotaPluginInfo **)field = reader_find_plugin(reader, value, name);
 }
 
-void read_plugin_path(Reader *reader, const Key *key, const Node *value, void *field G_GNUC_UNUSED)
+void read_plugin_path(ConfigReader *reader, const Key *key, const Node *value,
+                      void *field G_GNUC_UNUSED)
 {
     for (size_t i = 0; i < node_item_count(value); i++) {
         const Node *item = node_item(value, i);
@@ -185,16 +186,17 @@ void read_plugin_path(Reader *reader, const Key *key, const Node *value, void *f
 }
 
 /* A listed plugin goes by the name that it declares, and by its file's unless that is taken. */
-static void add_listed(Reader *reader, const Node *item, const char *written)
+static void add_listed(ConfigReader *reader, const Node *item, const char *written)
 {
     RotaPluginInfo *info = reader_find_plugin(reader, item, written);
-    const KnownPlugin *rival =
+    const KnownPlugin *namesake =
         info ? g_hash_table_lookup(reader->plugins_by_name, info->name) : NULL;
     g_autofree char *stem = g_path_get_basename(written);
 
-    if (rival && rival->info && rival->info != info && g_str_equal(rival->info->name, info->name))
+    if (namesake && namesake->info && namesake->info != info &&
+        g_str_equal(namesake->info->name, info->name))
         reader_refuse(reader, "plugins", item, "%s is called \"%s\" too; leave one of them out",
-                      rival->info->path, info->name);
+                      namesake->info->path, info->name);
     else if (info)
         remember(reader, info->name, (KnownPlugin){ .info = info });
 
@@ -203,9 +205,11 @@ static void add_listed(Reader *reader, const Node *item, const char *written)
         remember(reader, stem, (KnownPlugin){ .info = info });
 }
 
-void read_plugin_list(Reader *reader, const Key *key, const Node *value, void *field G_GNUC_UNUSED)
+void read_plugin_list(ConfigReader *reader, const Key *key, const Node *value,
+                      void *field G_GNUC_UNUSED)
 {
-    for (size_t i = 0; i < node_item_count(value) && !problems_are_a_flood(reader->problems); i++) {
+    for (size_t i = 0; i < node_item_count(value) && !problems_are_too_many(reader->problems);
+         i++) {
         const Node *item = node_item(value, i);
         const char *written = reader_word(reader, key->name, item);
 

@@ -10,7 +10,7 @@
 enum { MOST_SHOWN = 100, MOST_KEPT = 1000, LONGEST_MESSAGE = 1000 };
 
 typedef struct {
-    Place place;
+    FilePlace place;
     const char *line; /* owned by Problems.lines */
 } Problem;
 
@@ -39,10 +39,10 @@ void problems_free(Problems *problems)
     g_free(problems);
 }
 
-Place problems_add_file(Problems *problems, const char *name)
+FilePlace problems_add_file(Problems *problems, const char *name)
 {
     g_ptr_array_add(problems->file_names, rota_text_printable(name));
-    return (Place){ problems->file_names->len - 1, 1, 1 };
+    return (FilePlace){ problems->file_names->len - 1, 1, 1 };
 }
 
 const char *problems_file_name(const Problems *problems, uint32_t file)
@@ -50,13 +50,13 @@ const char *problems_file_name(const Problems *problems, uint32_t file)
     return problems->file_names->pdata[file];
 }
 
-char *problems_name_place(const Problems *problems, Place place)
+char *problems_name_place(const Problems *problems, FilePlace place)
 {
     return g_strdup_printf("%s:%u:%u", problems_file_name(problems, place.file), place.line,
                            place.column);
 }
 
-char *problems_format_line(const Problems *problems, Place place, const char *message)
+char *problems_format_line(const Problems *problems, FilePlace place, const char *message)
 {
     g_autofree char *where = problems_name_place(problems, place);
     GString *line = g_string_append(g_string_new(where), ": ");
@@ -74,10 +74,10 @@ char *problems_format_line(const Problems *problems, Place place, const char *me
     return g_string_free(line, FALSE);
 }
 
-void problems_add(Problems *problems, Place place, const char *format, ...)
+void problems_add(Problems *problems, FilePlace place, const char *format, ...)
 {
     problems->count++;
-    if (problems_are_a_flood(problems))
+    if (problems_are_too_many(problems))
         return;
 
     va_list arguments;
@@ -97,14 +97,14 @@ size_t problems_count(const Problems *problems)
     return problems->count;
 }
 
-bool problems_are_a_flood(const Problems *problems)
+bool problems_are_too_many(const Problems *problems)
 {
     return problems->kept->len >= MOST_KEPT;
 }
 
 static int compare_places(gconstpointer first, gconstpointer second)
 {
-    const Place *a = first, *b = second;
+    const FilePlace *a = first, *b = second;
 
     if (a->file != b->file)
         return (int)a->file - (int)b->file;
@@ -120,11 +120,11 @@ char *problems_format(Problems *problems)
     for (unsigned i = 0; i < MIN(kept->len, MOST_SHOWN); i++)
         g_string_append_printf(out, "%s%s", i ? "\n" : "", g_array_index(kept, Problem, i).line);
     if (kept->len > MOST_SHOWN) {
-        Place next = g_array_index(kept, Problem, MOST_SHOWN).place;
+        FilePlace next = g_array_index(kept, Problem, MOST_SHOWN).place;
         g_autofree char *where = problems_name_place(problems, next);
 
         g_string_append_printf(out, "\n%s: %s%u more from here on; mend the errors above first",
-                               where, problems_are_a_flood(problems) ? "at least " : "",
+                               where, problems_are_too_many(problems) ? "at least " : "",
                                kept->len - MOST_SHOWN);
     }
     return g_string_free(out, FALSE);

@@ -22,24 +22,24 @@ typedef struct {
     GPtrArray *plugins, *schedules, *zones;     /* a reference to each */
 } Loaded;
 
-/* One YAML file. Its place in Reader.files is the `file` of its Places. */
-typedef struct File File;
+/* One YAML file. Its place in ConfigReader.files is the `file` of its FilePlaces. */
+typedef struct ConfigFile ConfigFile;
 
-struct File {
+struct ConfigFile {
     const char *dir; /* absolute */
-    const File *includer;
+    const ConfigFile *includer;
     const Node *values[FILE_KEY_COUNT];
     const Node *defaults[MOST_KEYS]; /* its own, over its includer's */
-    Bulk defaults_bulk;
+    TreeSize defaults_size;
 };
 
-typedef struct Link Link;
+typedef struct JobLink JobLink;
 
 /* What is known of a job only while the files are read. */
 typedef struct {
     const Node *body;
-    const Link *links;   /* to the jobs that the end of its run can start */
-    const void *last_in; /* the last list that named it, so that none names it twice */
+    const JobLink *links; /* to the jobs that the end of its run can start */
+    const void *last_in;  /* the last list that named it, so that none names it twice */
 } JobEntry;
 
 /* The job that is being read. A key that is left out or null has NULL for its value. */
@@ -48,14 +48,14 @@ typedef struct {
     const Node *name; /* NULL while `defaults` is tried out as a job */
     const Node *own[MOST_KEYS];
     const Node *values[MOST_KEYS]; /* its own, over the defaults */
-} Draft;
+} JobDraft;
 
-struct Reader {
+struct ConfigReader {
     Loaded *loaded;
     const PluginLookup *lookup;
     Problems *problems;
     Arena scratch;
-    Forest forest;
+    TreeStore trees;
     bool is_root;
     bool lacks_a_file; /* so a name that seems unknown may be defined after all */
     bool reviews;
@@ -64,7 +64,7 @@ struct Reader {
     GPtrArray *files;
     JobSpec *jobs;
     JobEntry *entries; /* by a job's index */
-    Draft job;
+    JobDraft job;
 
     GHashTable *files_by_inode;
     GHashTable *pools_by_name;
@@ -87,34 +87,35 @@ ReadValue read_text, read_truth, read_count, read_factor, read_size, read_durati
     read_choice, read_section, read_retry;
 
 /* A scalar's text without the blanks around it. For another node: reports it, and is NULL. */
-const char *reader_word(Reader *reader, const char *key, const Node *value);
+const char *reader_word(ConfigReader *reader, const char *key, const Node *value);
 
 /* Whether the node is a map; reports it if not. `example` shows what the map should look like. */
-bool reader_expect_map(Reader *reader, const char *key, const Node *value, const char *example);
+bool reader_expect_map(ConfigReader *reader, const char *key, const Node *value,
+                       const char *example);
 
 /* Reports an error about the value of `key`. */
-void reader_refuse(Reader *reader, const char *key, const Node *value, const char *format, ...)
-    G_GNUC_PRINTF(4, 5);
+void reader_refuse(ConfigReader *reader, const char *key, const Node *value, const char *format,
+                   ...) G_GNUC_PRINTF(4, 5);
 
-/* Whether one more "did you mean" among so many names still leaves a bad file quick to refuse. */
-bool reader_can_suggest_among(const Reader *reader, size_t names);
+/* False once searching so many names for each error's "did you mean" would take too long. */
+bool reader_can_suggest_among(const ConfigReader *reader, size_t names);
 
 /* Finds each key's value in a map, and reports keys that the table lacks. `job` is the name of the
  * job that the map is, or else `owner` names the map. */
-void reader_gather(Reader *reader, const Key *keys, const Node *map, const char *owner,
+void reader_gather(ConfigReader *reader, const Key *keys, const Node *map, const char *owner,
                    const char *job, const Node **values);
 
 /* Fills `target` from the values that were gathered, or from the keys' fallbacks. */
-void reader_fill(Reader *reader, const Key *keys, const Node *const *values, void *target);
-void reader_fill_fallbacks(Reader *reader, const Key *keys, void *target);
+void reader_fill(ConfigReader *reader, const Key *keys, const Node *const *values, void *target);
+void reader_fill_fallbacks(ConfigReader *reader, const Key *keys, void *target);
 
 /* files.c */
 
-/* Parses a file and all that it includes into Reader.files. */
-void reader_add_files(Reader *reader, const char *path);
+/* Parses a file and all that it includes into ConfigReader.files. */
+void reader_add_files(ConfigReader *reader, const char *path);
 
 /* A path as it was written at `node`, made absolute. It lasts as long as the Config. */
-const char *reader_path(Reader *reader, const Node *node, const char *written);
+const char *reader_path(ConfigReader *reader, const Node *node, const char *written);
 
 /* The end of a message about a missing path that was written for a shell; NULL for any other. */
 const char *expansion_hint(const char *written);
@@ -127,10 +128,10 @@ ReadValue read_job_names, read_pools, read_pool;
 bool is_printable(const char *text);
 
 /* Makes room for the jobs of all files. False if there are too many. */
-bool reader_count_jobs(Reader *reader);
+bool reader_count_jobs(ConfigReader *reader);
 
 /* Reads the jobs that read_job_names() has found. */
-void reader_read_jobs(Reader *reader);
+void reader_read_jobs(ConfigReader *reader);
 
 /* triggers.c */
 
@@ -138,17 +139,17 @@ ReadValue read_zone, read_trigger;
 
 /* The job's trigger of that kind, which is added with a value of zero if it has none yet. The
  * pointer is good until the next call. */
-Trigger *reader_trigger(Reader *reader, const TriggerKind *kind);
+Trigger *reader_trigger(ConfigReader *reader, const TriggerKind *kind);
 
 /* The job's zone, which becomes the machine's if it has none yet. */
-RotaZone *reader_settle_zone(Reader *reader);
+RotaZone *reader_settle_zone(ConfigReader *reader);
 
 /* links.c */
 
 ReadValue read_job_list;
 
-void reader_refuse_cycles(Reader *reader);
-void reader_list_followers(Reader *reader);
+void reader_refuse_cycles(ConfigReader *reader);
+void reader_list_followers(ConfigReader *reader);
 
 /* cluster.c */
 
@@ -159,20 +160,21 @@ ReadValue read_cluster, read_database_url, read_lease, read_nodes;
 ReadValue read_plugin_path, read_plugin_list, read_plugin;
 
 /* Reports it if this rota lacks the module that the key of `value` asks for. */
-void reader_need_module(Reader *reader, const Key *key, const Node *value, const char *module);
+void reader_need_module(ConfigReader *reader, const Key *key, const Node *value,
+                        const char *module);
 
 /* The plugin of that name or path, which `node` asks for. If there is none: reports it, and is
  * NULL. */
-RotaPluginInfo *reader_find_plugin(Reader *reader, const Node *node, const char *name);
+RotaPluginInfo *reader_find_plugin(ConfigReader *reader, const Node *node, const char *name);
 
 /* options.c */
 
 /* Each gives the job, whose plugin is known, its settings. */
-void reader_read_options(Reader *reader);
-void reader_read_command(Reader *reader);
+void reader_read_options(ConfigReader *reader);
+void reader_read_command(ConfigReader *reader);
 
 /* Whether the job's plugin, which is known, declares that name. */
-bool reader_job_uses(const Reader *reader, const char *plugin);
+bool reader_job_uses(const ConfigReader *reader, const char *plugin);
 
 /* web.c */
 
@@ -181,8 +183,8 @@ ReadValue read_web, read_address, read_file_path, read_hosts;
 /* review.c: these do nothing unless the reader reviews */
 
 /* `known` keeps the schedule's warnings for the next job that has it. */
-void review_schedule(Reader *reader, const Node *node, const RotaSchedule *schedule,
+void review_schedule(ConfigReader *reader, const Node *node, const RotaSchedule *schedule,
                      const char *const **known);
-void review_instant(Reader *reader, const Node *node, RotaInstant instant);
-void review_path(Reader *reader, const Node *node, const char *path);
-void review_job(Reader *reader);
+void review_instant(ConfigReader *reader, const Node *node, RotaInstant instant);
+void review_path(ConfigReader *reader, const Node *node, const char *path);
+void review_job(ConfigReader *reader);

@@ -7,12 +7,13 @@
 #include "lib/base/time.h"
 #include "lib/calendar/words.h"
 
-static bool is_reviewing(const Reader *reader)
+static bool is_reviewing(const ConfigReader *reader)
 {
     return reader->reviews && reader->job.name;
 }
 
-G_GNUC_PRINTF(3, 4) static void warn(Reader *reader, const Node *node, const char *format, ...)
+G_GNUC_PRINTF(3, 4)
+static void warn(ConfigReader *reader, const Node *node, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -26,7 +27,7 @@ G_GNUC_PRINTF(3, 4) static void warn(Reader *reader, const Node *node, const cha
     g_array_append_val(reader->loaded->warnings, warning);
 }
 
-static const char *const *find_warnings(Reader *reader, const RotaSchedule *schedule)
+static const char *const *find_warnings(ConfigReader *reader, const RotaSchedule *schedule)
 {
     g_autofree char **found = rota_schedule_warnings(schedule, reader->now);
     const char **kept = arena_new(&reader->scratch, const char *, g_strv_length(found) + 1);
@@ -36,7 +37,7 @@ static const char *const *find_warnings(Reader *reader, const RotaSchedule *sche
     return kept;
 }
 
-void review_schedule(Reader *reader, const Node *node, const RotaSchedule *schedule,
+void review_schedule(ConfigReader *reader, const Node *node, const RotaSchedule *schedule,
                      const char *const **known)
 {
     if (!is_reviewing(reader))
@@ -47,7 +48,7 @@ void review_schedule(Reader *reader, const Node *node, const RotaSchedule *sched
         warn(reader, node, "%s", *warning);
 }
 
-void review_instant(Reader *reader, const Node *node, RotaInstant instant)
+void review_instant(ConfigReader *reader, const Node *node, RotaInstant instant)
 {
     if (!is_reviewing(reader) || instant > reader->now)
         return;
@@ -57,7 +58,7 @@ void review_instant(Reader *reader, const Node *node, RotaInstant instant)
          rota_instant_format_at(instant, offset).text);
 }
 
-void review_path(Reader *reader, const Node *node, const char *path)
+void review_path(ConfigReader *reader, const Node *node, const char *path)
 {
     if (is_reviewing(reader) && expansion_hint(node->text) &&
         !g_file_test(path, G_FILE_TEST_EXISTS))
@@ -79,7 +80,7 @@ static bool has_open_quote(const char *script)
     return g_error_matches(error, G_SHELL_ERROR, G_SHELL_ERROR_BAD_QUOTING);
 }
 
-static void review_script(Reader *reader, const Node *run)
+static void review_script(ConfigReader *reader, const Node *run)
 {
     if (strstr(run->text, "\u201c") && !strpbrk(run->text, "\"'"))
         warn(reader, run, "the shell does not take curly quotes for quotes; type straight ones");
@@ -90,7 +91,7 @@ static void review_script(Reader *reader, const Node *run)
 }
 
 /* `words` is a list that no shell splits or expands. A path may have blanks, but hardly a flag. */
-static void review_program(Reader *reader, const char *key, const Node *words)
+static void review_program(ConfigReader *reader, const char *key, const Node *words)
 {
     const Node *program = words && node_item_count(words) ? node_item(words, 0) : NULL;
 
@@ -127,7 +128,7 @@ static bool wants_expansion(const char *name, const char *value)
 }
 
 /* No value is shown, for it may be a secret. */
-static void review_env(Reader *reader, const Node *env)
+static void review_env(ConfigReader *reader, const Node *env)
 {
     for (size_t i = 0; env && env->kind == NODE_MAP && i < env->count; i++) {
         const Node *value = node_value(env, i);
@@ -142,13 +143,13 @@ static void review_env(Reader *reader, const Node *env)
 }
 
 /* Whether no earlier job has asked for this user or program. */
-static bool is_first_mention(Reader *reader, const char *name)
+static bool is_first_mention(ConfigReader *reader, const char *name)
 {
     return g_hash_table_add(reader->reviewed, (gpointer)name);
 }
 
 /* Each name is looked up once, as that may ask a server. A number is a user id. */
-static void review_user(Reader *reader, const Node *user)
+static void review_user(ConfigReader *reader, const Node *user)
 {
     if (strspn(user->text, G_CSET_DIGITS) == user->count || !is_first_mention(reader, user->text))
         return;
@@ -161,7 +162,7 @@ static void review_user(Reader *reader, const Node *user)
 
 /* The first word that the job gives its plugin for an option, or else the option's fallback. NULL
  * if it is not known before a run, or is from a list that an earlier job fell back on. */
-static const char *first_word(Reader *reader, const char *name)
+static const char *first_word(ConfigReader *reader, const char *name)
 {
     const JobSpec *job = reader->job.spec;
     const RotaOption *option = rota_plugin_info_find(job->plugin, name);
@@ -185,7 +186,7 @@ static const char *first_word(Reader *reader, const char *name)
 
 /* For an option that names a program which every run needs. The file may be meant for another
  * machine, so its lack is no error. */
-static void review_needed_program(Reader *reader, const char *option, const char *remedy)
+static void review_needed_program(ConfigReader *reader, const char *option, const char *remedy)
 {
     const char *path = first_word(reader, option);
 
@@ -196,7 +197,7 @@ static void review_needed_program(Reader *reader, const char *option, const char
 }
 
 /* The value of one of a command's keys, beside "run" or under the exec plugin's "with". */
-static const Node *command_value(const Draft *job, size_t key)
+static const Node *command_value(const JobDraft *job, size_t key)
 {
     const Node *with = job->values[JOB_WITH];
 
@@ -209,7 +210,7 @@ static const Node *command_value(const Draft *job, size_t key)
     return !value && key == JOB_SHELL ? job->values[key] : value;
 }
 
-static void review_shell(Reader *reader)
+static void review_shell(ConfigReader *reader)
 {
     const Node *shell = command_value(&reader->job, JOB_SHELL);
     const Node *variable = node_find(command_value(&reader->job, JOB_ENV), "SHELL");
@@ -222,7 +223,7 @@ static void review_shell(Reader *reader)
              "cron did, name the shell in \"shell\" too");
 }
 
-static void review_command(Reader *reader)
+static void review_command(ConfigReader *reader)
 {
     const Node *run = command_value(&reader->job, JOB_RUN);
     const Node *user = command_value(&reader->job, JOB_USER);
@@ -251,9 +252,9 @@ static bool takes_delay(const Triggers *when)
     return false;
 }
 
-void review_job(Reader *reader)
+void review_job(ConfigReader *reader)
 {
-    const Draft *job = &reader->job;
+    const JobDraft *job = &reader->job;
 
     if (!is_reviewing(reader) || !job->spec->plugin)
         return;

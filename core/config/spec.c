@@ -64,7 +64,7 @@ bool job_spec_equal(const JobSpec *a, const JobSpec *b)
            equal_settings(&a->settings, &b->settings);
 }
 
-/* Here and below, a sum is what makes the order of the parts not matter. */
+/* Here and below, the parts are summed so that their order does not matter. */
 uint64_t triggers_format_1_digest(const Triggers *when)
 {
     ScheduleList schedules = triggers_schedules(when);

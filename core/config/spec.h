@@ -14,7 +14,7 @@ bool job_list_equal(const JobList *a, const JobList *b);
 uint64_t job_spec_schedule_digest(const JobSpec *job);
 uint64_t triggers_schedule_digest(const Triggers *when);
 
-/* What a store of format 1 has in its place, which does not tell nameless zones apart. */
+/* The digest that a store of format 1 holds. It does not tell nameless zones apart. */
 uint64_t triggers_format_1_digest(const Triggers *when);
 
 /* A hash of what a checkpoint depends on: the plugin's name, its checkpoint version, and the

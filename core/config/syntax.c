@@ -28,7 +28,7 @@ static const struct {
 
 /* The first `size` bytes as UTF-8, by the encoding that libyaml found and as far as they are sound.
  * The caller frees them. */
-static char *decode(const Source *source, size_t size)
+static char *decode(const YamlSource *source, size_t size)
 {
     yaml_encoding_t encoding = source->parser->encoding;
     const char *bytes = source->bytes->str;
@@ -55,7 +55,7 @@ static const char *next_line(const char *line)
 }
 
 /* The caller frees it. */
-static char *line_at(const Source *source, Place place)
+static char *line_at(const YamlSource *source, FilePlace place)
 {
     g_autofree char *text = decode(source, source->bytes->len);
     const char *line = text;
@@ -65,7 +65,7 @@ static char *line_at(const Source *source, Place place)
     return line ? g_strndup(line, strcspn(line, "\r\n")) : g_strdup("");
 }
 
-static const char *at_column(const char *line, Place place)
+static const char *at_column(const char *line, FilePlace place)
 {
     return g_utf8_offset_to_pointer(line, MIN((glong)place.column - 1, g_utf8_strlen(line, -1)));
 }
@@ -105,7 +105,7 @@ static char *quoted(const char *key, const char *value)
     return g_string_free(out, FALSE);
 }
 
-void syntax_report_unquoted(const Source *source, Place place, const char *cause)
+void syntax_report_unquoted(const YamlSource *source, FilePlace place, const char *cause)
 {
     g_autofree char *line = line_at(source, place);
     const char *start = at_column(line, place);
@@ -119,7 +119,7 @@ void syntax_report_unquoted(const Source *source, Place place, const char *cause
     problems_add(source->problems, place, "%s; put the text in quotes: %s", cause, mended);
 }
 
-static void report_tab(const Source *source, Place place, const char *line)
+static void report_tab(const YamlSource *source, FilePlace place, const char *line)
 {
     size_t indent = strspn(line, " \t");
     g_autofree char *key = capture("^\\s*([^\\s:]+):(\\s|$)", line);
@@ -138,12 +138,12 @@ static void report_tab(const Source *source, Place place, const char *line)
 }
 
 /* For bytes that are no text, libyaml tells their offset alone. */
-static void report_encoding(const Source *source)
+static void report_encoding(const YamlSource *source)
 {
     const yaml_parser_t *parser = source->parser;
     g_autofree char *text = decode(source, parser->problem_offset);
     const char *line = text;
-    Place place = { source->file, 1, 1 };
+    FilePlace place = { source->file, 1, 1 };
 
     for (const char *next; (next = next_line(line)); line = next)
         place.line++;
@@ -158,7 +158,7 @@ static void report_encoding(const Source *source)
                      "UTF-8");
 }
 
-static void report_as_libyaml_does(const Source *source, Place place)
+static void report_as_libyaml_does(const YamlSource *source, FilePlace place)
 {
     const yaml_parser_t *parser = source->parser;
     g_autofree char *context = NULL;
@@ -186,10 +186,10 @@ static bool has_curly_quote(const char *text)
 }
 
 /* With a no-break space after its colon a key is mere text, which goes wrong only lines later. */
-static bool report_no_break_space(const Source *source, Place stop)
+static bool report_no_break_space(const YamlSource *source, FilePlace stop)
 {
     g_autofree char *text = decode(source, source->bytes->len);
-    Place place = { source->file, 1, 1 };
+    FilePlace place = { source->file, 1, 1 };
 
     for (const char *line = text; line && place.line <= stop.line; line = next_line(line)) {
         const char *at = line + strspn(line, " ");
@@ -208,7 +208,7 @@ static bool report_no_break_space(const Source *source, Place stop)
     return false;
 }
 
-void syntax_report(const Source *source)
+void syntax_report(const YamlSource *source)
 {
     const yaml_parser_t *parser = source->parser;
 
@@ -223,7 +223,7 @@ void syntax_report(const Source *source)
     bool is_alias = g_strcmp0(parser->context, "while scanning an alias") == 0;
     bool is_late = is_alias || strstr(parser->problem, "expected ':'") ||
                    strstr(parser->problem, "end of stream");
-    Place place = source_place(source, is_late ? parser->context_mark : parser->problem_mark);
+    FilePlace place = source_place(source, is_late ? parser->context_mark : parser->problem_mark);
     g_autofree char *line = line_at(source, place);
     char culprit = *at_column(line, place);
     g_autofree char *cause = g_strdup_printf("unquoted text cannot begin with %c in YAML", culprit);
@@ -242,10 +242,10 @@ void syntax_report(const Source *source)
 }
 
 /* A crontab shows itself in its first line that is no comment and sets no variable. */
-bool syntax_report_crontab(const Source *source)
+bool syntax_report_crontab(const YamlSource *source)
 {
     const char *line = source->bytes->str;
-    Place place = { source->file, 1, 1 };
+    FilePlace place = { source->file, 1, 1 };
 
     line += g_str_has_prefix(line, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
     for (; line; line = next_line(line), place.line++) {
@@ -268,13 +268,13 @@ bool syntax_report_crontab(const Source *source)
     return true;
 }
 
-void syntax_mend_typography(const Source *source, Place place, const char *key, char *text)
+void syntax_mend_typography(const YamlSource *source, FilePlace place, const char *key, char *text)
 {
     if (g_str_has_prefix(text, NO_BREAK_SPACE)) {
         problems_add(source->problems, place, NO_BREAK_SPACE_MESSAGE);
         return;
     }
-    if (!is_curly_quote(text) || problems_are_a_flood(source->problems))
+    if (!is_curly_quote(text) || problems_are_too_many(source->problems))
         return;
 
     /* Prose may begin with a quotation; a quote that ends the text, or never closes, was syntax. */

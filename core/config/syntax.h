@@ -17,22 +17,22 @@ typedef struct {
     const yaml_parser_t *parser;
     uint32_t file;
     Problems *problems;
-} Source;
+} YamlSource;
 
-static inline Place source_place(const Source *source, yaml_mark_t mark)
+static inline FilePlace source_place(const YamlSource *source, yaml_mark_t mark)
 {
-    return (Place){ source->file, (uint32_t)mark.line + 1, (uint32_t)mark.column + 1 };
+    return (FilePlace){ source->file, (uint32_t)mark.line + 1, (uint32_t)mark.column + 1 };
 }
 
 /* Reports the error at which the parser stopped. */
-void syntax_report(const Source *source);
+void syntax_report(const YamlSource *source);
 
 /* Reports that the text at `place` wants quotes because of `cause`. */
-void syntax_report_unquoted(const Source *source, Place place, const char *cause);
+void syntax_report_unquoted(const YamlSource *source, FilePlace place, const char *cause);
 
 /* Whether the file is a crontab, which is then reported. */
-bool syntax_report_crontab(const Source *source);
+bool syntax_report_crontab(const YamlSource *source);
 
 /* Reports what a word processor or a web page left at the start of an unquoted scalar, and takes it
  * out so that no further error follows from it. `key` may be NULL. */
-void syntax_mend_typography(const Source *source, Place place, const char *key, char *text);
+void syntax_mend_typography(const YamlSource *source, FilePlace place, const char *key, char *text);

@@ -9,7 +9,7 @@ typedef struct {
 } KnownZone;
 
 /* An empty name stands for the machine's zone. */
-static const KnownZone *find_zone(Reader *reader, const char *name)
+static const KnownZone *find_zone(ConfigReader *reader, const char *name)
 {
     KnownZone *known = g_hash_table_lookup(reader->zones_by_name, name);
     g_autoptr(GError) error = NULL;
@@ -29,7 +29,7 @@ static const KnownZone *find_zone(Reader *reader, const char *name)
 }
 
 /* UTC stands in for a zone that is refused, so that the job's schedules are still judged. */
-static RotaZone *zone_or_utc(Reader *reader, const char *name, Place place)
+static RotaZone *zone_or_utc(ConfigReader *reader, const char *name, FilePlace place)
 {
     const KnownZone *known = find_zone(reader, name);
 
@@ -39,23 +39,24 @@ static RotaZone *zone_or_utc(Reader *reader, const char *name, Place place)
     return find_zone(reader, "UTC")->zone;
 }
 
-void read_zone(Reader *reader, const Key *key, const Node *value, void *field)
+void read_zone(ConfigReader *reader, const Key *key, const Node *value, void *field)
 {
     const char *name = reader_word(reader, key->name, value);
 
     *(RotaZone **)field = zone_or_utc(reader, name ? name : "UTC", value->place);
 }
 
-RotaZone *reader_settle_zone(Reader *reader)
+RotaZone *reader_settle_zone(ConfigReader *reader)
 {
     Triggers *when = &reader->job.spec->when;
 
     if (!when->zone)
-        when->zone = zone_or_utc(reader, reader->job.name ? "" : "UTC", (Place){ 0, 1, 1 });
+        when->zone = zone_or_utc(reader, reader->job.name ? "" : "UTC", (FilePlace){ 0, 1, 1 });
     return when->zone;
 }
 
-void read_trigger(Reader *reader, const Key *key, const Node *value, void *field G_GNUC_UNUSED)
+void read_trigger(ConfigReader *reader, const Key *key, const Node *value,
+                  void *field G_GNUC_UNUSED)
 {
     for (const TriggerKind *const *kind = trigger_kinds; *kind; kind++) {
         if ((*kind)->keys && g_strv_contains((*kind)->keys, key->name)) {
@@ -67,7 +68,7 @@ void read_trigger(Reader *reader, const Key *key, const Node *value, void *field
 }
 
 /* Most jobs have one trigger, so the array has no room to spare. */
-Trigger *reader_trigger(Reader *reader, const TriggerKind *kind)
+Trigger *reader_trigger(ConfigReader *reader, const TriggerKind *kind)
 {
     Triggers *when = &reader->job.spec->when;
     const Trigger *found = triggers_find(when, kind);

@@ -40,7 +40,7 @@ static bool check_folder(const char *folder, GError **error)
            refuse("replace it through a world-writable folder", folder, error);
 }
 
-static bool check_way(const char *path, unsigned *links, GError **error);
+static bool check_path(const char *path, unsigned *links, GError **error);
 
 static bool check_link(const char *path, const char *folder, unsigned *links, GError **error)
 {
@@ -51,20 +51,20 @@ static bool check_link(const char *path, const char *folder, unsigned *links, GE
         return true;
 
     g_autofree char *next = g_build_filename(*target == '/' ? "/" : base, target, NULL);
-    return check_way(next, links, error);
+    return check_path(next, links, error);
 }
 
-static bool check_way(const char *path, unsigned *links, GError **error)
+static bool check_path(const char *path, unsigned *links, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(path);
 
     return g_str_equal(folder, path) ||
            (check_folder(folder, error) && check_link(path, folder, links, error) &&
-            check_way(folder, links, error));
+            check_path(folder, links, error));
 }
 
 /* A sticky folder keeps what is in it safe, but anyone may add to it. */
-static bool check_newcomer(const char *path, GError **error)
+static bool check_owner(const char *path, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(path);
     struct stat status;
@@ -82,6 +82,6 @@ bool trust_check(const char *path, TrustKind kind, GError **error)
 
     if (S_ISREG(mode_if_open(path)))
         return refuse("overwrite this world-writable file", path, error);
-    return check_folder(path, error) && check_way(path, &links, error) &&
-           (kind == TRUST_NAMED || check_newcomer(path, error));
+    return check_folder(path, error) && check_path(path, &links, error) &&
+           (kind == TRUST_NAMED || check_owner(path, error));
 }

@@ -7,7 +7,7 @@
 
 typedef enum {
     TRUST_NAMED,    /* someone wrote this very path */
-    TRUST_SEARCHED, /* a glob or a search found it, so a newcomer to its folder would do too */
+    TRUST_SEARCHED, /* a glob or a search found it, so a file added to its folder would do too */
 } TrustKind;
 
 /* Judges a file or a folder, by an absolute path. The error says how to mend it. */

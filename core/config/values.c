@@ -8,7 +8,8 @@
 #include "lib/base/quantity.h"
 #include "lib/base/suggest.h"
 
-void reader_refuse(Reader *reader, const char *key, const Node *value, const char *format, ...)
+void reader_refuse(ConfigReader *reader, const char *key, const Node *value, const char *format,
+                   ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -18,12 +19,12 @@ void reader_refuse(Reader *reader, const char *key, const Node *value, const cha
     problems_add(reader->problems, value->place, "%s: %s", key, message);
 }
 
-bool reader_can_suggest_among(const Reader *reader, size_t names)
+bool reader_can_suggest_among(const ConfigReader *reader, size_t names)
 {
     return problems_count(reader->problems) * names < 1000000;
 }
 
-const char *reader_word(Reader *reader, const char *key, const Node *value)
+const char *reader_word(ConfigReader *reader, const char *key, const Node *value)
 {
     if (!node_is_scalar(value)) {
         reader_refuse(reader, key, value, "this is %s, where one value is wanted; %s",
@@ -40,7 +41,8 @@ const char *reader_word(Reader *reader, const char *key, const Node *value)
     return g_strstrip(arena_text(&reader->loaded->arena, text, value->count));
 }
 
-bool reader_expect_map(Reader *reader, const char *key, const Node *value, const char *example)
+bool reader_expect_map(ConfigReader *reader, const char *key, const Node *value,
+                       const char *example)
 {
     if (node_is_scalar(value) && strstr(value->text, ":" NO_BREAK_SPACE))
         problems_add(reader->problems, value->place, NO_BREAK_SPACE_MESSAGE);
@@ -50,14 +52,14 @@ bool reader_expect_map(Reader *reader, const char *key, const Node *value, const
     return value->kind == NODE_MAP;
 }
 
-void read_text(Reader *reader, const Key *key, const Node *value, void *field)
+void read_text(ConfigReader *reader, const Key *key, const Node *value, void *field)
 {
     const char *text = reader_word(reader, key->name, value);
 
     *(const char **)field = text && *text ? text : NULL;
 }
 
-void read_truth(Reader *reader, const Key *key, const Node *value, void *field)
+void read_truth(ConfigReader *reader, const Key *key, const Node *value, void *field)
 {
     const char *text = reader_word(reader, key->name, value);
     g_autoptr(GError) error = NULL;
@@ -68,8 +70,8 @@ void read_truth(Reader *reader, const Key *key, const Node *value, void *field)
 
 typedef bool ParseNumber(const char *text, int64_t *number, GError **error);
 
-static bool parse_number(Reader *reader, const Key *key, const Node *value, ParseNumber *parse,
-                         int64_t *number)
+static bool parse_number(ConfigReader *reader, const Key *key, const Node *value,
+                         ParseNumber *parse, int64_t *number)
 {
     const char *text = reader_word(reader, key->name, value);
     g_autoptr(GError) error = NULL;
@@ -79,7 +81,7 @@ static bool parse_number(Reader *reader, const Key *key, const Node *value, Pars
     return text && !error;
 }
 
-void read_count(Reader *reader, const Key *key, const Node *value, void *field)
+void read_count(ConfigReader *reader, const Key *key, const Node *value, void *field)
 {
     int64_t count;
 
@@ -92,7 +94,7 @@ void read_count(Reader *reader, const Key *key, const Node *value, void *field)
         *(unsigned *)field = (unsigned)count;
 }
 
-void read_factor(Reader *reader, const Key *key, const Node *value, void *field)
+void read_factor(ConfigReader *reader, const Key *key, const Node *value, void *field)
 {
     const char *text = reader_word(reader, key->name, value);
     char *end;
@@ -109,7 +111,7 @@ void read_factor(Reader *reader, const Key *key, const Node *value, void *field)
         *(double *)field = factor;
 }
 
-void read_size(Reader *reader, const Key *key, const Node *value, void *field)
+void read_size(ConfigReader *reader, const Key *key, const Node *value, void *field)
 {
     enum { MOST_MEBIBYTES = 64 };
     int64_t size;
@@ -123,7 +125,7 @@ void read_size(Reader *reader, const Key *key, const Node *value, void *field)
         *(size_t *)field = (size_t)size;
 }
 
-void read_duration(Reader *reader, const Key *key, const Node *value, void *field)
+void read_duration(ConfigReader *reader, const Key *key, const Node *value, void *field)
 {
     parse_number(reader, key, value, rota_duration_parse, field);
 }
@@ -135,7 +137,7 @@ static bool parse_limit(const char *text, RotaDuration *limit, GError **error)
 }
 
 /* Elsewhere 0 often means "no limit", so it is refused rather than taken either way. */
-void read_limit(Reader *reader, const Key *key, const Node *value, void *field)
+void read_limit(ConfigReader *reader, const Key *key, const Node *value, void *field)
 {
     RotaDuration *limit = field;
 
@@ -144,7 +146,7 @@ void read_limit(Reader *reader, const Key *key, const Node *value, void *field)
                       value->text);
 }
 
-void read_choice(Reader *reader, const Key *key, const Node *value, void *field)
+void read_choice(ConfigReader *reader, const Key *key, const Node *value, void *field)
 {
     RotaSuggestion suggestion = { .typed = reader_word(reader, key->name, value) };
 
@@ -189,7 +191,7 @@ static char *hint_for_key(const Key *keys, const char *name, bool names_a_plugin
     return rota_suggestion_hint(&suggestion, all->str);
 }
 
-static void refuse_key(Reader *reader, const Key *keys, const Node *key, const char *owner,
+static void refuse_key(ConfigReader *reader, const Key *keys, const Node *key, const char *owner,
                        const char *job, bool names_a_plugin)
 {
     g_autofree char *hint = hint_for_key(keys, key->text, names_a_plugin);
@@ -214,7 +216,7 @@ static bool is_unknown(const Key *key, const Node *name)
 }
 
 /* Unknown keys are reported last, since their hints depend on the known ones. */
-void reader_gather(Reader *reader, const Key *keys, const Node *map, const char *owner,
+void reader_gather(ConfigReader *reader, const Key *keys, const Node *map, const char *owner,
                    const char *job, const Node **values)
 {
     bool has_unknown = false;
@@ -227,7 +229,7 @@ void reader_gather(Reader *reader, const Key *keys, const Node *map, const char 
             values[key - keys] = value;
         has_unknown |= is_unknown(key, node_key_of(value));
     }
-    for (size_t i = 0; has_unknown && i < map->count && !problems_are_a_flood(reader->problems);
+    for (size_t i = 0; has_unknown && i < map->count && !problems_are_too_many(reader->problems);
          i++) {
         const Node *name = node_key_of(node_value(map, i));
 
@@ -236,7 +238,7 @@ void reader_gather(Reader *reader, const Key *keys, const Node *map, const char 
     }
 }
 
-void reader_fill(Reader *reader, const Key *keys, const Node *const *values, void *target)
+void reader_fill(ConfigReader *reader, const Key *keys, const Node *const *values, void *target)
 {
     for (const Key *key = keys; key->name; key++) {
         if (values[key - keys] && key->type)
@@ -244,7 +246,7 @@ void reader_fill(Reader *reader, const Key *keys, const Node *const *values, voi
     }
 }
 
-void reader_fill_fallbacks(Reader *reader, const Key *keys, void *target)
+void reader_fill_fallbacks(ConfigReader *reader, const Key *keys, void *target)
 {
     for (const Key *key = keys; key->name; key++) {
         void *field = (char *)target + key->offset;
@@ -259,7 +261,7 @@ void reader_fill_fallbacks(Reader *reader, const Key *keys, void *target)
     }
 }
 
-void read_section(Reader *reader, const Key *key, const Node *value, void *field)
+void read_section(ConfigReader *reader, const Key *key, const Node *value, void *field)
 {
     const Node *values[MOST_KEYS] = { 0 };
     char example[64];
@@ -273,7 +275,7 @@ void read_section(Reader *reader, const Key *key, const Node *value, void *field
     reader_fill(reader, key->keys, values, field);
 }
 
-void read_retry(Reader *reader, const Key *key, const Node *value, void *field)
+void read_retry(ConfigReader *reader, const Key *key, const Node *value, void *field)
 {
     const Key attempts = { .name = key->name, .least = 1 };
     Retry *retry = field;

@@ -54,7 +54,7 @@ bool web_spec_equal(const WebSpec *a, const WebSpec *b)
            g_strcmp0(a->tls_key, b->tls_key) == 0;
 }
 
-void read_address(Reader *reader, const Key *key, const Node *value, void *field)
+void read_address(ConfigReader *reader, const Key *key, const Node *value, void *field)
 {
     const char *text = reader_word(reader, key->name, value);
     g_autoptr(GError) error = NULL;
@@ -63,7 +63,7 @@ void read_address(Reader *reader, const Key *key, const Node *value, void *field
         reader_refuse(reader, key->name, value, "%s", error->message);
 }
 
-void read_file_path(Reader *reader, const Key *key, const Node *value, void *field)
+void read_file_path(ConfigReader *reader, const Key *key, const Node *value, void *field)
 {
     const char *text = reader_word(reader, key->name, value);
 
@@ -76,7 +76,7 @@ static bool is_host_name(const char *text)
     return *text && !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ".-_")];
 }
 
-void read_hosts(Reader *reader, const Key *key, const Node *value, void *field)
+void read_hosts(ConfigReader *reader, const Key *key, const Node *value, void *field)
 {
     size_t count = node_item_count(value);
     const char **hosts = arena_new(&reader->loaded->arena, const char *, count + 1);
@@ -92,7 +92,7 @@ void read_hosts(Reader *reader, const Key *key, const Node *value, void *field)
     *(const char *const **)field = hosts;
 }
 
-void read_web(Reader *reader, const Key *key, const Node *value, void *field)
+void read_web(ConfigReader *reader, const Key *key, const Node *value, void *field)
 {
     const WebSpec *web = field;
 

@@ -6,7 +6,7 @@
 
 #include "model/job.h"
 
-struct Reader; /* these three belong to config/ */
+struct ConfigReader; /* these three belong to config/ */
 struct Key;
 struct Node;
 
@@ -14,7 +14,7 @@ struct Node;
 struct TriggerKind {
     /* Reads the value of one of `keys`, which ends with NULL, and calls reader_trigger(). */
     const char *const *keys;
-    void (*read)(struct Reader *reader, const struct Key *key, const struct Node *value);
+    void (*read)(struct ConfigReader *reader, const struct Key *key, const struct Node *value);
 
     bool (*equal)(const Trigger *a, const Trigger *b);
 

@@ -5,7 +5,7 @@
 
 extern const TriggerKind trigger_after;
 
-static void read_leaders(Reader *reader, const Key *key, const Node *value)
+static void read_leaders(ConfigReader *reader, const Key *key, const Node *value)
 {
     JobList *leaders = &reader->job.spec->when.after;
 

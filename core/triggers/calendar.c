@@ -34,7 +34,7 @@ static gboolean equal_known(gconstpointer first, gconstpointer second)
     return a->zone == b->zone && g_str_equal(a->text, b->text);
 }
 
-static KnownSchedule *find_schedule(Reader *reader, const char *text)
+static KnownSchedule *find_schedule(ConfigReader *reader, const char *text)
 {
     KnownSchedule wanted = { .text = text, .zone = reader_settle_zone(reader) };
     g_autoptr(GError) error = NULL;
@@ -55,7 +55,7 @@ static KnownSchedule *find_schedule(Reader *reader, const char *text)
     return known;
 }
 
-static void refuse_schedule(Reader *reader, const Node *item, const KnownSchedule *known)
+static void refuse_schedule(ConfigReader *reader, const Node *item, const KnownSchedule *known)
 {
     RotaDuration interval;
 
@@ -67,7 +67,7 @@ static void refuse_schedule(Reader *reader, const Node *item, const KnownSchedul
 }
 
 /* Whether a list is one expression, which YAML has cut up at its commas. It is then reported. */
-static bool refuse_pieces(Reader *reader, const Node *list)
+static bool refuse_pieces(ConfigReader *reader, const Node *list)
 {
     enum { MOST_PIECES = 100 };
 
@@ -88,7 +88,7 @@ static bool refuse_pieces(Reader *reader, const Node *list)
 }
 
 /* Writes the schedules of `schedule` to `found`, and returns how many there are. */
-static size_t read_expressions(Reader *reader, const Key *key, const Node *value,
+static size_t read_expressions(ConfigReader *reader, const Key *key, const Node *value,
                                RotaSchedule **found)
 {
     size_t count = 0, intervals = 0;
@@ -97,7 +97,8 @@ static size_t read_expressions(Reader *reader, const Key *key, const Node *value
         const Node *item = node_item(value, i);
         const char *text = reader_word(reader, key->name, item);
 
-        if (!text || problems_are_a_flood(reader->problems) || startup_read_item(reader, key, text))
+        if (!text || problems_are_too_many(reader->problems) ||
+            startup_read_item(reader, key, text))
             continue;
 
         KnownSchedule *known = find_schedule(reader, text);
@@ -117,7 +118,7 @@ static size_t read_expressions(Reader *reader, const Key *key, const Node *value
 }
 
 /* NULL, and reported, if the text is no instant. */
-static RotaSchedule *parse_instant(Reader *reader, const Node *item, const char *text)
+static RotaSchedule *parse_instant(ConfigReader *reader, const Node *item, const char *text)
 {
     g_autoptr(GError) error = NULL;
     RotaSchedule *schedule = rota_instant_parse_schedule(text, reader_settle_zone(reader), &error);
@@ -138,7 +139,8 @@ static RotaSchedule *parse_instant(Reader *reader, const Node *item, const char 
 }
 
 /* The same for `at`. */
-static size_t read_instants(Reader *reader, const Key *key, const Node *value, RotaSchedule **found)
+static size_t read_instants(ConfigReader *reader, const Key *key, const Node *value,
+                            RotaSchedule **found)
 {
     size_t count = 0;
 
@@ -153,7 +155,7 @@ static size_t read_instants(Reader *reader, const Key *key, const Node *value, R
     return count;
 }
 
-static void read_schedules(Reader *reader, const Key *key, const Node *value)
+static void read_schedules(ConfigReader *reader, const Key *key, const Node *value)
 {
     ScheduleList earlier = triggers_schedules(&reader->job.spec->when);
     RotaSchedule **all =

@@ -7,7 +7,7 @@
 
 extern const TriggerKind trigger_interval;
 
-static void read_every(Reader *reader, const Key *key, const Node *value)
+static void read_every(ConfigReader *reader, const Key *key, const Node *value)
 {
     RotaDuration every = ROTA_NEVER;
 
@@ -18,7 +18,7 @@ static void read_every(Reader *reader, const Key *key, const Node *value)
 
 /* "@every" means `every`, so a job's own replaces a default's. Two in the job, or two in the
  * defaults, are an error. */
-void interval_read_item(Reader *reader, const Node *item, RotaDuration every, bool is_first)
+void interval_read_item(ConfigReader *reader, const Node *item, RotaDuration every, bool is_first)
 {
     bool is_own = reader->job.own[JOB_SCHEDULE] != NULL;
     bool every_is_own = reader->job.own[JOB_EVERY] != NULL;

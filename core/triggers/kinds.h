@@ -5,7 +5,7 @@
 #include "config/reader.h"
 
 /* "@every 1h". `is_first` is false if the same list has had an interval already. */
-void interval_read_item(Reader *reader, const Node *item, RotaDuration every, bool is_first);
+void interval_read_item(ConfigReader *reader, const Node *item, RotaDuration every, bool is_first);
 
 /* "@reboot" under `schedule`, and "startup" or "boot" under `at`. False for any other word. */
-bool startup_read_item(Reader *reader, const Key *key, const char *word);
+bool startup_read_item(ConfigReader *reader, const Key *key, const char *word);

@@ -10,7 +10,7 @@ extern const TriggerKind trigger_startup;
 /* The bits of Trigger.number. */
 enum { AT_STARTUP = 1, AT_BOOT = 2 };
 
-bool startup_read_item(Reader *reader, const Key *key, const char *word)
+bool startup_read_item(ConfigReader *reader, const Key *key, const char *word)
 {
     bool is_at = key == &job_keys[JOB_AT];
 

@@ -273,7 +273,7 @@ static void test_equality(Scene *scene, gconstpointer data G_GNUC_UNUSED)
 /* A value that the key does not have by default. Most keys get one from their row alone. */
 static const char *other_value(const Key *key)
 {
-    static const char *const by_name_or_shape[][2] = {
+    static const char *const by_name_or_schema[][2] = {
         { "timezone", "Asia/Tokyo" },
         { "schedule", "'@daily'" },
         { "at", "boot" },
@@ -294,10 +294,10 @@ static const char *other_value(const Key *key)
         return key->choices[g_strcmp0(key->choices[0], key->fallback) == 0];
     if (key->type == &type_truth)
         return g_strcmp0(key->fallback, "true") == 0 ? "false" : "true";
-    for (size_t i = 0; i < G_N_ELEMENTS(by_name_or_shape); i++) {
-        if (g_str_equal(by_name_or_shape[i][0], key->name) ||
-            g_strcmp0(by_name_or_shape[i][0], key->shape) == 0)
-            return by_name_or_shape[i][1];
+    for (size_t i = 0; i < G_N_ELEMENTS(by_name_or_schema); i++) {
+        if (g_str_equal(by_name_or_schema[i][0], key->name) ||
+            g_strcmp0(by_name_or_schema[i][0], key->schema) == 0)
+            return by_name_or_schema[i][1];
     }
     return "b";
 }
