@@ -31,12 +31,12 @@ typedef struct {
 
 static void close_pipe(gpointer pipe)
 {
-    descriptor_close(&((Pipe *)pipe)->fd);
+    descriptor_close(&((LeftPipe *)pipe)->fd);
 }
 
 GArray *pipes_new(void)
 {
-    GArray *pipes = g_array_new(FALSE, FALSE, sizeof(Pipe));
+    GArray *pipes = g_array_new(FALSE, FALSE, sizeof(LeftPipe));
 
     g_array_set_clear_func(pipes, close_pipe);
     return pipes;
@@ -59,7 +59,7 @@ static void tell(gpointer data, int stream G_GNUC_UNUSED, const char *bytes, siz
 }
 
 /* Passes on one piece and returns its size; or -1 if the pipe has ended. */
-static ssize_t pump(FinishedRun *run, const Pipe *pipe)
+static ssize_t read_output(FinishedRun *run, const LeftPipe *pipe)
 {
     char bytes[ROTA_LARGEST_OUTPUT];
     ssize_t size = read(pipe->fd, bytes, sizeof bytes);
@@ -71,13 +71,13 @@ static ssize_t pump(FinishedRun *run, const Pipe *pipe)
 }
 
 /* Passes on all that a pipe holds at this moment. False if it has ended. */
-static bool drain(FinishedRun *run, const Pipe *pipe)
+static bool drain(FinishedRun *run, const LeftPipe *pipe)
 {
     int held = 0;
     ssize_t size;
 
     ioctl(pipe->fd, FIONREAD, &held);
-    while ((size = pump(run, pipe)) > 0 && held > 0)
+    while ((size = read_output(run, pipe)) > 0 && held > 0)
         held -= (int)size;
     return size >= 0;
 }
@@ -133,7 +133,7 @@ static void give_up(FinishedRun *run, const char *why)
     bool is_early = false;
 
     for (unsigned i = 0; i < run->pipes->len; i++) {
-        const Pipe *pipe = &g_array_index(run->pipes, Pipe, i);
+        const LeftPipe *pipe = &g_array_index(run->pipes, LeftPipe, i);
         g_autoptr(GError) error = NULL;
 
         if (!drain(run, pipe))
@@ -155,9 +155,9 @@ static RotaPause take_turn(gpointer data)
 
     g_array_set_size(run->watched, 0);
     for (unsigned i = run->pipes->len; i-- > 0;) {
-        const Pipe *pipe = &g_array_index(run->pipes, Pipe, i);
+        const LeftPipe *pipe = &g_array_index(run->pipes, LeftPipe, i);
 
-        if (pump(run, pipe) >= 0) {
+        if (read_output(run, pipe) >= 0) {
             g_array_append_val(run->watched, ((struct pollfd){ .fd = pipe->fd, .events = POLLIN }));
         } else {
             g_array_remove_index(run->pipes, i);

@@ -9,7 +9,7 @@
 typedef struct {
     int fd;
     int stream; /* STDOUT_FILENO or STDERR_FILENO */
-} Pipe;
+} LeftPipe;
 
 /* What is read for all runs that have finished. Begin with { .scheduler = scheduler }. */
 typedef struct {
@@ -27,5 +27,5 @@ void background_add(Background *background, GArray *pipes, Mask *mask,
 /* Tells what the pipes hold now, and leaves them to processes that throw the rest away. */
 void background_clear(Background *background);
 
-/* An array of Pipe, which closes them. The caller owns it. */
+/* An array of LeftPipe, which closes them. The caller owns it. */
 GArray *pipes_new(void);

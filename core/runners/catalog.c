@@ -20,13 +20,14 @@
 typedef struct {
     RotaPluginInfo *info;
     Build *build;
-    bool is_resident; /* its code is in this process */
-    char *isolation;  /* why it must not be; NULL until a reason is found */
-    bool is_wanted;   /* it was asked for since the catalog last rested */
-    Helper *checker;  /* serves all of the plugin's process jobs */
-    char *mishap;     /* what became of the checker; it is not tried again for each further job */
-    bool has_passed;  /* a checker has accepted a job, so the plugin's .load works */
-} Entry;
+    bool is_resident;      /* its code is in this process */
+    char *isolation;       /* why it must not be; NULL until a reason is found */
+    bool is_wanted;        /* it was asked for during this load of the file */
+    Helper *checker;       /* serves all of the plugin's process jobs */
+    char *checker_failure; /* what became of the checker; it is not tried again for each further job
+                            */
+    bool has_passed;       /* a checker has accepted a job, so the plugin's .load works */
+} CatalogEntry;
 
 struct Catalog {
     PluginLookup lookup;
@@ -36,20 +37,20 @@ struct Catalog {
     const Quarantine *quarantine;
 };
 
-static void rest_entry(Entry *entry)
+static void end_checks(CatalogEntry *entry)
 {
     if (entry->checker)
-        helper_dismiss(entry->checker, rota_clock_uptime() + HELPER_FAREWELL);
+        helper_dismiss(entry->checker, rota_clock_uptime() + HELPER_EXIT_TIMEOUT);
     g_clear_pointer(&entry->checker, helper_free);
-    g_clear_pointer(&entry->mishap, g_free);
+    g_clear_pointer(&entry->checker_failure, g_free);
     entry->is_wanted = false;
 }
 
 static void free_entry(gpointer data)
 {
-    Entry *entry = data;
+    CatalogEntry *entry = data;
 
-    rest_entry(entry);
+    end_checks(entry);
     build_free(entry->build);
     rota_plugin_info_unref(entry->info);
     g_free(entry->isolation);
@@ -74,7 +75,7 @@ static RotaPluginInfo *ask_for_description(const char *path, RotaImage *image, G
     return NULL;
 }
 
-static Entry *add_entry(Catalog *catalog, const char *path, GError **error)
+static CatalogEntry *add_entry(Catalog *catalog, const char *path, GError **error)
 {
     g_autoptr(RotaImage) image = rota_image_new(path, catalog->kind == CATALOG_IN_PLACE, error);
     RotaPluginInfo *info = image ? ask_for_description(path, image, error) : NULL;
@@ -82,7 +83,7 @@ static Entry *add_entry(Catalog *catalog, const char *path, GError **error)
     if (!info)
         return NULL;
 
-    Entry *entry = g_new0(Entry, 1);
+    CatalogEntry *entry = g_new0(CatalogEntry, 1);
     entry->info = info;
     entry->build = build_new(info);
     g_hash_table_replace(catalog->entries, info->path, entry);
@@ -92,7 +93,7 @@ static Entry *add_entry(Catalog *catalog, const char *path, GError **error)
 static RotaPluginInfo *describe(gpointer data, const char *path, GError **error)
 {
     Catalog *catalog = data;
-    Entry *entry = g_hash_table_lookup(catalog->entries, path);
+    CatalogEntry *entry = g_hash_table_lookup(catalog->entries, path);
 
     if (!entry || !build_is_current(entry->build))
         entry = add_entry(catalog, path, error);
@@ -102,7 +103,7 @@ static RotaPluginInfo *describe(gpointer data, const char *path, GError **error)
     return rota_plugin_info_ref(entry->info);
 }
 
-static char *find_reason_to_isolate(const Catalog *catalog, const Entry *entry)
+static char *find_reason_to_isolate(const Catalog *catalog, const CatalogEntry *entry)
 {
     uint64_t digest = rota_image_digest(entry->info->image);
     const Crash *crash = catalog->quarantine ? quarantine_find(catalog->quarantine, digest) : NULL;
@@ -119,7 +120,7 @@ static char *find_reason_to_isolate(const Catalog *catalog, const Entry *entry)
 static const char *isolation(gpointer data, const RotaPluginInfo *plugin)
 {
     Catalog *catalog = data;
-    Entry *entry = g_hash_table_lookup(catalog->entries, plugin->path);
+    CatalogEntry *entry = g_hash_table_lookup(catalog->entries, plugin->path);
 
     if (entry->is_resident || entry->isolation)
         return entry->isolation;
@@ -130,7 +131,7 @@ static const char *isolation(gpointer data, const RotaPluginInfo *plugin)
     return entry->isolation;
 }
 
-static const RotaPlugin *load_here(Catalog *catalog, Entry *entry, const PluginCall *call,
+static const RotaPlugin *load_here(Catalog *catalog, CatalogEntry *entry, const PluginCall *call,
                                    GError **error)
 {
     const RotaPlugin *plugin = rota_image_open(entry->info->image, error);
@@ -145,14 +146,15 @@ static const RotaPlugin *load_here(Catalog *catalog, Entry *entry, const PluginC
     return rota_image_load(entry->info->image, error);
 }
 
-static bool check_in_helper(Entry *entry, const RotaRunInput *input, GError **error)
+static bool check_in_helper(CatalogEntry *entry, const RotaRunInput *input, GError **error)
 {
     const RotaPluginInfo *info = entry->info;
     g_autoptr(GError) cause = NULL;
     RotaMessage answer;
 
-    if (entry->mishap)
-        return rota_invalid(error, "it was not checked, as for an earlier job %s", entry->mishap);
+    if (entry->checker_failure)
+        return rota_invalid(error, "it was not checked, as for an earlier job %s",
+                            entry->checker_failure);
     if (!entry->checker)
         entry->checker = helper_new(info->path, info->image, OUTPUT_DROPPED, error);
     if (!entry->checker)
@@ -160,9 +162,9 @@ static bool check_in_helper(Entry *entry, const RotaRunInput *input, GError **er
 
     send_input(&entry->checker->wire, WIRE_CHECK, 0, input);
     if (!helper_await(entry->checker, TIME_LIMIT, &answer, &cause)) {
-        entry->mishap =
+        entry->checker_failure =
             g_strdup_printf("plugin \"%s\" %s in its .load or .check", info->name, cause->message);
-        return rota_invalid(error, "%s", entry->mishap);
+        return rota_invalid(error, "%s", entry->checker_failure);
     }
     if (answer.first != ENDING_DONE)
         return rota_invalid(error, "%.*s", (int)answer.size, answer.bytes);
@@ -170,7 +172,8 @@ static bool check_in_helper(Entry *entry, const RotaRunInput *input, GError **er
     return true;
 }
 
-/* It has the job's secrets, and no run to mask them. So it is not heard, just as in a helper. */
+/* It has the job's secrets, and no run to mask them. So what it prints is dropped, as in a helper.
+ */
 static bool check_here(const RotaPlugin *plugin, const RotaRunInput *input, GError **error)
 {
     std_streams_mute(true);
@@ -193,7 +196,7 @@ static RotaRunInput *gather_input(const JobSpec *job)
 static bool load_and_check(Catalog *catalog, const JobSpec *job, const PluginCall *call,
                            GError **error)
 {
-    Entry *entry = g_hash_table_lookup(catalog->entries, job->plugin->path);
+    CatalogEntry *entry = g_hash_table_lookup(catalog->entries, job->plugin->path);
     const RotaPlugin *plugin = NULL;
 
     if (job->policy.mode != MODE_PROCESS && !(plugin = load_here(catalog, entry, call, error)))
@@ -252,18 +255,18 @@ const PluginLookup *catalog_lookup(Catalog *catalog)
 }
 
 /* Code that is in this process stays there, so forgetting it would only load a second copy. */
-static gboolean rest_or_drop(gpointer path G_GNUC_UNUSED, gpointer value,
-                             gpointer data G_GNUC_UNUSED)
+static gboolean end_checks_or_drop(gpointer path G_GNUC_UNUSED, gpointer value,
+                                   gpointer data G_GNUC_UNUSED)
 {
-    Entry *entry = value;
+    CatalogEntry *entry = value;
     bool is_dropped =
         !entry->is_wanted && rota_image_compare(entry->info->image) == ROTA_IMAGE_STALE;
 
-    rest_entry(entry);
+    end_checks(entry);
     return is_dropped;
 }
 
 void catalog_rest(Catalog *catalog)
 {
-    g_hash_table_foreach_remove(catalog->entries, rest_or_drop, NULL);
+    g_hash_table_foreach_remove(catalog->entries, end_checks_or_drop, NULL);
 }

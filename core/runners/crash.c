@@ -35,7 +35,7 @@ typedef struct LoadedPlugin {
 
 /* Signal handlers can be handed nothing. */
 static struct {
-    pid_t pid; /* a child that a plugin forks inherits the handlers, and is no concern of theirs */
+    pid_t pid; /* a child that a plugin forks inherits the handlers, which must ignore it */
     CrashFunc func;
     gpointer data;
     struct sigaction previous[NSIG];
@@ -235,7 +235,7 @@ void crash_add_plugin(const PluginCall *call, uintptr_t address)
     handler.plugins = plugin;
 }
 
-void crash_note_run(const PluginCall *call)
+void crash_set_latest_run(const PluginCall *call)
 {
     uint64_t digest = rota_image_digest(call->plugin->image);
 

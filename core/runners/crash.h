@@ -35,4 +35,4 @@ void crash_leave(const PluginCall *outer);
 /* A plugin's own threads and callbacks are known by its code on their stack, and blamed on its
  * latest run. The first takes any address in that code. Only one thread may call the second. */
 void crash_add_plugin(const PluginCall *call, uintptr_t address);
-void crash_note_run(const PluginCall *call);
+void crash_set_latest_run(const PluginCall *call);

@@ -7,17 +7,18 @@
 #include "runners/secret-files.h"
 #include "runners/std-streams.h"
 #include "runners/turns.h"
-#include "runners/watchdog.h"
 #include "runners/wire.h"
+
+typedef struct Watchdog Watchdog;
 
 typedef struct {
     GQueue waiting; /* runs, by expiration */
-    unsigned threads, resting;
+    unsigned threads, sleeping;
 } ThreadPool;
 
 typedef struct {
-    GQueue warm; /* helpers that wait for their job's next run, the coldest first */
-    GQueue leaving;
+    GQueue idle; /* helpers that wait for their job's next run, the longest idle first */
+    GQueue exiting;
 } HelperPool;
 
 struct Runners {
@@ -35,7 +36,7 @@ struct Runners {
 };
 
 /* The stages of a stop, in order. */
-typedef enum { STOP_NONE, STOP_ASKED, STOP_GRACE_OVER, STOP_OVERSTAYED } StopStage;
+typedef enum { STOP_NONE, STOP_ASKED, STOP_GRACE_OVER, STOP_OVERDUE } StopStage;
 
 /* One mode. Its own struct begins with an Execution, and starts as zeros. */
 typedef struct {
@@ -71,12 +72,14 @@ struct Execution {
     StopStage stop;
     RotaTimer stop_timer;
     Mask mask;
-    GArray *left_pipes; /* of Pipe; NULL unless it leaves processes running */
+    GArray *left_pipes; /* of LeftPipe; NULL unless it leaves processes running */
 
     bool has_concluded;
     Ending ending;
     char *message;
 };
+
+/* report.c */
 
 /* Sets how the run ended, unless that is already known. `message` may be NULL. */
 void execution_conclude(Execution *execution, Ending ending, const char *message);
@@ -93,5 +96,31 @@ void report_last_output(Execution *execution);
 void printed_listen(Runners *runners);
 void printed_unlisten(Runners *runners);
 
+/* loop.c */
+
+Watchdog *watchdog_new(void);
+void watchdog_free(Watchdog *watchdog);
+
+/* process.c */
+
 /* Ends every helper that has no run, and blocks briefly for that. */
 void helper_pool_clear(HelperPool *pool);
+
+/* job-memory.c */
+
+/* NULL is a memory that keeps nothing. job_memory_free() gives up the owner's hold. */
+JobMemory *job_memory_hold(JobMemory *memory);
+void job_memory_release(JobMemory *memory);
+
+/* What the last run kept, if it had the same code and mode; or NULL. The caller owns it. */
+gpointer job_memory_take(JobMemory *memory, const JobSpec *job);
+
+/* Keeps it for the next run, or else calls `destroy` at once and is false. */
+bool job_memory_keep(JobMemory *memory, const JobSpec *job, gpointer kept, GDestroyNotify destroy);
+
+/* Destroys what is kept. */
+void job_memory_forget(JobMemory *memory);
+
+/* The same two for a run in this process. */
+RotaJobState job_memory_take_state(JobMemory *memory, const JobSpec *job);
+void job_memory_keep_state(JobMemory *memory, const JobSpec *job, const RotaJobState *state);

@@ -13,15 +13,15 @@
 #include "lib/base/time.h"
 #include "lib/plugin/descriptors.h"
 
-static int open_outlets(Helper *helper, HelperOutput output, int *inlets)
+static int open_outputs(Helper *helper, HelperOutput output, int *write_ends)
 {
     for (int i = 0; i < (int)output; i++) {
         int ends[2];
 
         if (pipe2(ends, O_CLOEXEC) != 0)
             return errno;
-        helper->outlets[i] = ends[0];
-        inlets[i] = ends[1];
+        helper->outputs[i] = ends[0];
+        write_ends[i] = ends[1];
         fcntl(ends[0], F_SETFL, O_NONBLOCK);
     }
     return 0;
@@ -32,23 +32,23 @@ static bool launch(Helper *helper, const char *path, int image_fd, HelperOutput 
 {
     g_autofree char *program = rota_path_of_helper("rota-helper");
     g_auto(Descriptor) wire_fd = -1;
-    int inlets[2] = { -1, -1 };
+    int write_ends[2] = { -1, -1 };
 
     if (!wire_open(&helper->wire, &wire_fd, error))
         return false;
 
-    int failure = open_outlets(helper, output, inlets);
+    int failure = open_outputs(helper, output, write_ends);
     RotaLaunch launch = {
         .program = program,
         .argv = (char *[]){ program, (char *)path, NULL },
         .environment = environ,
-        .fds = { -1, inlets[0], inlets[output == OUTPUT_SPLIT], wire_fd, image_fd },
+        .fds = { -1, write_ends[0], write_ends[output == OUTPUT_SPLIT], wire_fd, image_fd },
         .fd_count = image_fd < 0 ? HELPER_IMAGE_FD : HELPER_IMAGE_FD + 1,
     };
     if (!failure)
         failure = rota_process_start(&helper->process, &launch);
-    descriptor_close(&inlets[0]);
-    descriptor_close(&inlets[1]);
+    descriptor_close(&write_ends[0]);
+    descriptor_close(&write_ends[1]);
     return !failure || rota_throw(error, ROTA_ERROR_FAILED, "cannot start %s: %s", program,
                                   rota_start_strerror(failure));
 }
@@ -57,7 +57,7 @@ Helper *helper_new(const char *path, const RotaImage *image, HelperOutput output
 {
     Helper *helper = g_new0(Helper, 1);
 
-    helper->outlets[0] = helper->outlets[1] = -1;
+    helper->outputs[0] = helper->outputs[1] = -1;
     if (launch(helper, path, rota_image_fd(image), output, error))
         return helper;
     helper->process.pid = 0;
@@ -65,7 +65,7 @@ Helper *helper_new(const char *path, const RotaImage *image, HelperOutput output
     return NULL;
 }
 
-static void put_down(Helper *helper)
+static void kill_and_reap(Helper *helper)
 {
     rota_process_signal(&helper->process, SIGKILL);
     rota_process_reap(&helper->process, true);
@@ -74,10 +74,10 @@ static void put_down(Helper *helper)
 void helper_free(Helper *helper)
 {
     if (helper->process.pid)
-        put_down(helper);
+        kill_and_reap(helper);
     wire_clear(&helper->wire);
-    descriptor_close(&helper->outlets[0]);
-    descriptor_close(&helper->outlets[1]);
+    descriptor_close(&helper->outputs[0]);
+    descriptor_close(&helper->outputs[1]);
     g_free(helper);
 }
 
@@ -109,7 +109,7 @@ bool helper_await(Helper *helper, RotaDuration limit, RotaMessage *answer, GErro
         (answer->kind == WIRE_END || answer->kind == WIRE_DESCRIPTION))
         return true;
 
-    put_down(helper);
+    kill_and_reap(helper);
     if (received == RECEIVED_NOTHING)
         return rota_invalid(error, "still hung after %s", rota_duration_format(limit).text);
     if (received != RECEIVED_END)

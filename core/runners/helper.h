@@ -9,7 +9,7 @@
 enum { HELPER_WIRE_FD = 3, HELPER_IMAGE_FD };
 
 /* How long a helper has to close its job state and exit, once the daemon has hung up. */
-#define HELPER_FAREWELL (2 * ROTA_SECOND)
+#define HELPER_EXIT_TIMEOUT (2 * ROTA_SECOND)
 
 /* The value is the number of pipes that it takes. */
 typedef enum { OUTPUT_DROPPED, OUTPUT_MERGED, OUTPUT_SPLIT } HelperOutput;
@@ -17,7 +17,7 @@ typedef enum { OUTPUT_DROPPED, OUTPUT_MERGED, OUTPUT_SPLIT } HelperOutput;
 typedef struct {
     RotaProcess process;
     Wire wire;
-    int outlets[2]; /* what it prints, by HelperOutput; -1 for none. They do not block */
+    int outputs[2]; /* what it prints, by HelperOutput; -1 for none. They do not block */
 } Helper;
 
 /* Starts one for a plugin. The caller owns it. */

@@ -1,9 +1,113 @@
 /* Loop mode: a run's steps are turns on the main loop. */
 
+#include "lib/base/log.h"
 #include "runners/crash.h"
 #include "runners/execution.h"
-#include "runners/memory.h"
 #include "runners/worker.h"
+
+/* Checks are counted, not time, so that a debugger's breakpoint is not taken for a stuck step. */
+enum { CHECKS_A_SECOND = 4 };
+
+/* Logs a step that holds the main loop for too long, while it still does. Its thread starts with
+ * the first step, and sleeps while there are none. */
+struct Watchdog {
+    GThread *thread;
+    GCond changed;
+    GMutex lock;     /* guards the rest */
+    const char *job; /* NULL between steps */
+    int64_t run;
+    uint64_t steps; /* how many have begun */
+    bool is_awake;
+    bool is_ending;
+};
+
+/* The lock is dropped meanwhile: the step may return, and must not wait for the log. */
+static void warn_of_stuck_step(Watchdog *watchdog)
+{
+    g_autofree char *job = g_strdup(watchdog->job);
+    int64_t run = watchdog->run;
+
+    g_mutex_unlock(&watchdog->lock);
+    rota_log_about(ROTA_LOG_WARNING, job, run,
+                   "a step has held the main loop for over 1s, and every other job waits for it; "
+                   "have the plugin yield when rota_should_yield() says so, or give the job "
+                   "`mode: thread` or `mode: process`");
+    g_mutex_lock(&watchdog->lock);
+}
+
+static void await_next_check(Watchdog *watchdog)
+{
+    int64_t until = g_get_monotonic_time() + G_USEC_PER_SEC / CHECKS_A_SECOND;
+
+    while (!watchdog->is_ending && g_cond_wait_until(&watchdog->changed, &watchdog->lock, until))
+        continue;
+}
+
+static gpointer watch(gpointer data)
+{
+    Watchdog *watchdog = data;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&watchdog->lock);
+    unsigned checks = 0;
+
+    while (!watchdog->is_ending) {
+        uint64_t steps = watchdog->steps;
+
+        await_next_check(watchdog);
+        checks = watchdog->steps == steps ? checks + 1 : 0;
+        if (watchdog->job && checks == CHECKS_A_SECOND)
+            warn_of_stuck_step(watchdog);
+        watchdog->is_awake = watchdog->job || watchdog->steps != steps;
+        while (!watchdog->is_awake && !watchdog->is_ending) {
+            g_cond_wait(&watchdog->changed, &watchdog->lock);
+            checks = 0;
+        }
+    }
+    return NULL;
+}
+
+Watchdog *watchdog_new(void)
+{
+    Watchdog *watchdog = g_new0(Watchdog, 1);
+
+    g_mutex_init(&watchdog->lock);
+    g_cond_init(&watchdog->changed);
+    return watchdog;
+}
+
+void watchdog_free(Watchdog *watchdog)
+{
+    g_mutex_lock(&watchdog->lock);
+    watchdog->is_ending = true;
+    g_cond_signal(&watchdog->changed);
+    g_mutex_unlock(&watchdog->lock);
+    g_clear_pointer(&watchdog->thread, g_thread_join);
+    g_cond_clear(&watchdog->changed);
+    g_mutex_clear(&watchdog->lock);
+    g_free(watchdog);
+}
+
+/* `job` must last until the step is left. */
+static void watchdog_enter(Watchdog *watchdog, const char *job, int64_t run)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&watchdog->lock);
+
+    watchdog->job = job;
+    watchdog->run = run;
+    watchdog->steps++;
+    if (watchdog->is_awake)
+        return;
+    if (!watchdog->thread)
+        watchdog->thread = g_thread_try_new("watchdog", watch, watchdog, NULL);
+    watchdog->is_awake = watchdog->thread != NULL;
+    g_cond_signal(&watchdog->changed);
+}
+
+static void watchdog_leave(Watchdog *watchdog)
+{
+    g_mutex_lock(&watchdog->lock);
+    watchdog->job = NULL;
+    g_mutex_unlock(&watchdog->lock);
+}
 
 typedef struct {
     Execution execution;
@@ -59,7 +163,7 @@ static bool start(Execution *execution, GError **error)
         return false;
     self->call = (PluginCall){ execution->input->plugin, execution->order.job->name,
                                execution->order.facts.run };
-    crash_note_run(&self->call);
+    crash_set_latest_run(&self->call);
     self->job_state = job_memory_take_state(execution->order.memory, execution->order.job);
     self->run = rota_run_new(plugin, execution->input, &self->job_state, &host, execution);
     return true;

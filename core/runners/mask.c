@@ -2,10 +2,195 @@
 
 #include "runners/mask.h"
 
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/plugin/run.h"
+#include "lib/plugin/message.h"
+
+/* A shorter line with no letter or digit, such as the "}," of JSON, is in all kinds of output. */
+enum { SHORTEST_LINE_OF_SIGNS = 4 };
+
+/* Sorted, so that a key of many lines is found as fast as one word. */
+struct Secrets {
+    GHashTable *forms; /* a set, which owns the strings */
+    GPtrArray *sorted;
+    bool is_first_byte[UCHAR_MAX + 1];
+};
+
+Secrets *secrets_new(void)
+{
+    Secrets *secrets = g_new0(Secrets, 1);
+
+    secrets->forms = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    secrets->sorted = g_ptr_array_new();
+    return secrets;
+}
+
+void secrets_free(Secrets *secrets)
+{
+    g_ptr_array_unref(secrets->sorted);
+    g_hash_table_unref(secrets->forms);
+    g_free(secrets);
+}
+
+static void add_form(Secrets *secrets, const char *text)
+{
+    if (!*text || g_hash_table_contains(secrets->forms, text))
+        return;
+
+    char *form = g_strdup(text);
+    g_hash_table_add(secrets->forms, form);
+    g_ptr_array_add(secrets->sorted, form);
+    secrets->is_first_byte[(guchar)*form] = true;
+}
+
+static bool is_distinctive(const char *line)
+{
+    for (const char *at = line; *at; at++) {
+        if (!g_ascii_ispunct(*at) && !g_ascii_isspace(*at))
+            return true;
+    }
+    return strlen(line) >= SHORTEST_LINE_OF_SIGNS;
+}
+
+/* Makes one space of each stretch of white space, in place. */
+static char *collapse_spaces(char *text)
+{
+    char *end = text;
+
+    for (const char *at = text; *at; at++) {
+        if (!g_ascii_isspace(*at))
+            *end++ = *at;
+        else if (!g_ascii_isspace(at[1]))
+            *end++ = ' ';
+    }
+    *end = '\0';
+    return text;
+}
+
+static void add_value(gpointer value, gpointer secrets)
+{
+    g_autofree char *whole = g_strstrip(g_strdup(value));
+    g_auto(GStrv) lines = g_strsplit_set(whole, "\r\n", -1);
+
+    add_form(secrets, whole);
+    for (char **line = lines; *line; line++) {
+        if (is_distinctive(g_strstrip(*line))) {
+            add_form(secrets, *line);
+            add_form(secrets, collapse_spaces(*line));
+        }
+    }
+}
+
+static int compare_forms(gconstpointer a, gconstpointer b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* Adds each of `values`, which are strings, without the white space around it; and so each of its
+ * lines, also as a shell prints that when it is not quoted. */
+static void secrets_add(Secrets *secrets, const GPtrArray *values)
+{
+    g_ptr_array_foreach((GPtrArray *)values, add_value, secrets);
+    g_ptr_array_sort(secrets->sorted, compare_forms);
+}
+
+static void list_variable(GPtrArray *values, const char *name)
+{
+    if (g_getenv(name))
+        g_ptr_array_add(values, g_strdup(g_getenv(name)));
+}
+
+static void list_variables(GPtrArray *values, const RotaSettings *settings, GHashTable *listed)
+{
+    for (size_t i = 0; i < settings->count; i++) {
+        for (size_t j = 0; j < settings->items[i].count; j++) {
+            const RotaText *item = &settings->items[i].items[j];
+
+            if (item->source == ROTA_TEXT_ENV && g_hash_table_add(listed, (gpointer)item->text))
+                list_variable(values, item->text);
+        }
+    }
+}
+
+/* Each as the URL spells it, and as it is meant. */
+static void list_passwords(GPtrArray *values, const char *url)
+{
+    static const char *const patterns[] = {
+        "(?<=://)[^:@]*:\\K[^@]*(?=@)",
+        "[?&]password=\\K[^&]*",
+        "[?&]sslpassword=\\K[^&]*",
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++) {
+        g_autoptr(GRegex) regex = g_regex_new(patterns[i], G_REGEX_RAW, 0, NULL);
+        g_autoptr(GMatchInfo) match = NULL;
+
+        if (!g_regex_match(regex, url, 0, &match))
+            continue;
+
+        char *spelt = g_match_info_fetch(match, 0);
+        char *meant = g_uri_unescape_string(spelt, NULL);
+        g_ptr_array_add(values, spelt);
+        if (meant)
+            g_ptr_array_add(values, meant);
+    }
+    list_variable(values, "PGPASSWORD");
+}
+
+void secrets_add_shared(Secrets *secrets, const Config *config)
+{
+    g_autoptr(GPtrArray) values = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (size_t i = 0; i < config->job_count; i++)
+        list_variables(values, &config->jobs[i].settings, listed);
+    if (config->cluster.url)
+        list_passwords(values, config->cluster.url);
+    secrets_add(secrets, values);
+}
+
+/* NULL is an empty set, here and below. */
+static bool secrets_are_empty(const Secrets *secrets)
+{
+    return !secrets || secrets->sorted->len == 0;
+}
+
+/* Of forms that agree before `depth`, the first whose byte there is `least` or more. */
+static char **first_from(char **low, char **high, size_t depth, int least)
+{
+    while (low < high) {
+        char **middle = low + (high - low) / 2;
+
+        if ((guchar)(*middle)[depth] < least)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* The length of the longest secret that stands at `bytes`, or 0. Unless `whole_only`, it is more
+ * than `size` if the bytes end in what may be the beginning of one. */
+static size_t secrets_match(const Secrets *secrets, const char *bytes, size_t size, bool whole_only)
+{
+    if (!secrets || !secrets->is_first_byte[(guchar)*bytes])
+        return 0;
+
+    /* Between these lie the forms that begin with the first `depth` bytes, and are longer. */
+    char **low = (char **)secrets->sorted->pdata, **high = low + secrets->sorted->len;
+    size_t longest = 0;
+    for (size_t depth = 0; depth < size && low < high; depth++) {
+        low = first_from(low, high, depth, (guchar)bytes[depth]);
+        high = first_from(low, high, depth, (guchar)bytes[depth] + 1);
+        if (low < high && !(*low)[depth + 1]) {
+            longest = depth + 1;
+            low++;
+        }
+    }
+    return low < high && !whole_only ? size + 1 : longest;
+}
 
 void mask_set_own(Mask *mask, const GPtrArray *values)
 {
@@ -57,7 +242,7 @@ static size_t mask_bytes(const Mask *mask, const char *bytes, size_t size, bool 
     return at;
 }
 
-static void settle(Mask *mask, int stream, bool is_end, OutputFunc func, gpointer data)
+static void pass_on_held(Mask *mask, int stream, bool is_end, OutputFunc func, gpointer data)
 {
     GString *held = mask->held[stream - STDOUT_FILENO];
     g_autoptr(GString) out = g_string_sized_new(held->len);
@@ -79,14 +264,14 @@ void mask_output(Mask *mask, int stream, const char *bytes, size_t size, OutputF
         return;
     }
     *held = g_string_append_len(*held ? *held : g_string_new(NULL), bytes, (gssize)size);
-    settle(mask, stream, false, func, data);
+    pass_on_held(mask, stream, false, func, data);
 }
 
 void mask_end_output(Mask *mask, OutputFunc func, gpointer data)
 {
     for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
         if (mask->held[stream - STDOUT_FILENO])
-            settle(mask, stream, true, func, data);
+            pass_on_held(mask, stream, true, func, data);
     }
 }
 

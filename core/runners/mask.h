@@ -2,7 +2,17 @@
 
 #pragma once
 
-#include "runners/secrets.h"
+#include "config/config.h"
+
+/* A set of secrets, each in every form in which a job is likely to print it. */
+typedef struct Secrets Secrets;
+
+/* The caller owns it. */
+Secrets *secrets_new(void);
+void secrets_free(Secrets *secrets);
+
+/* Adds those that any job may come upon: every {env:} value, and the database's password. */
+void secrets_add_shared(Secrets *secrets, const Config *config);
 
 /* It may start as zeros. */
 typedef struct {

@@ -56,7 +56,7 @@ void report_last_output(Execution *execution)
                    &execution->mask, listener, data);
 }
 
-static void keep_left_pipe(Execution *execution, Pipe pipe)
+static void keep_left_pipe(Execution *execution, LeftPipe pipe)
 {
     if (!execution->left_pipes)
         execution->left_pipes = pipes_new();
@@ -94,7 +94,7 @@ void report_message(gpointer data, const RotaMessage *message)
         tell(execution, message);
         break;
     case ROTA_MESSAGE_LEFT:
-        keep_left_pipe(execution, (Pipe){ (int)message->fd, (int)message->stream });
+        keep_left_pipe(execution, (LeftPipe){ (int)message->fd, (int)message->stream });
         break;
     case WIRE_END:
         text = message_text(message);
@@ -108,14 +108,14 @@ void report_message(gpointer data, const RotaMessage *message)
 
 /* What plugins in this process print goes to its run, or else to the log. */
 
-/* `spared` will mask its own, and may be NULL. */
-static void mask_for_all_runs(const Runners *runners, const Execution *spared, char *bytes,
+/* `excepted` will mask its own, and may be NULL. */
+static void mask_for_all_runs(const Runners *runners, const Execution *excepted, char *bytes,
                               size_t size)
 {
     for (const GList *link = runners->executions.head; link; link = link->next) {
         const Execution *execution = link->data;
 
-        if (execution != spared && execution->mask.own)
+        if (execution != excepted && execution->mask.own)
             mask_in_place(&(Mask){ .own = execution->mask.own }, bytes, size);
     }
 }

@@ -25,14 +25,14 @@ typedef struct {
     Worker *worker;     /* NULL between runs */
     unsigned interrupt; /* the last of WIRE_RUN, WIRE_STOP and WIRE_KILL */
     bool is_busy;
-} Service;
+} HelperState;
 
-static void post(Service *service, const RotaMessage *message)
+static void post(HelperState *helper, const RotaMessage *message)
 {
     RotaMessage *copy = g_memdup2(message, sizeof *message);
 
     copy->bytes = g_memdup2(message->bytes, message->size);
-    g_async_queue_push(service->inbox, copy);
+    g_async_queue_push(helper->inbox, copy);
 }
 
 static void free_copy(RotaMessage *message)
@@ -43,153 +43,153 @@ static void free_copy(RotaMessage *message)
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RotaMessage, free_copy)
 
-static void hear(Service *service, const RotaMessage *message)
+static void handle_message(HelperState *helper, const RotaMessage *message)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&service->lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&helper->lock);
     bool interrupts = message->kind == WIRE_STOP || message->kind == WIRE_KILL;
 
     if (interrupts || message->kind == WIRE_RUN)
-        service->interrupt = message->kind;
-    if (interrupts && service->worker)
-        worker_interrupt(service->worker, message->kind);
+        helper->interrupt = message->kind;
+    if (interrupts && helper->worker)
+        worker_interrupt(helper->worker, message->kind);
     if (!interrupts)
-        post(service, message);
-    service->is_busy |= message->kind < WIRE_STOP;
+        post(helper, message);
+    helper->is_busy |= message->kind < WIRE_STOP;
 }
 
 /* When the daemon hangs up or dies, an idle helper gets time to close its job state. A busy one
  * kills itself and its children. */
 static gpointer listen_to_daemon(gpointer data)
 {
-    Service *service = data;
+    HelperState *helper = data;
 
-    for (RotaMessage message; wire_receive(&service->wire, &message) == RECEIVED_MESSAGE;)
-        hear(service, &message);
+    for (RotaMessage message; wire_receive(&helper->wire, &message) == RECEIVED_MESSAGE;)
+        handle_message(helper, &message);
 
-    g_mutex_lock(&service->lock);
-    if (service->worker)
-        worker_interrupt(service->worker, WIRE_KILL);
-    if (service->is_busy) {
+    g_mutex_lock(&helper->lock);
+    if (helper->worker)
+        worker_interrupt(helper->worker, WIRE_KILL);
+    if (helper->is_busy) {
         rota_sweep_flush();
         kill(0, SIGKILL);
     }
-    alarm(HELPER_FAREWELL / ROTA_SECOND + 1);
-    post(service, &(RotaMessage){ .kind = WIRE_END });
-    g_mutex_unlock(&service->lock);
+    alarm(HELPER_EXIT_TIMEOUT / ROTA_SECOND + 1);
+    post(helper, &(RotaMessage){ .kind = WIRE_END });
+    g_mutex_unlock(&helper->lock);
     return NULL;
 }
 
 static void await_ack(gpointer data)
 {
-    free_copy(g_async_queue_pop(((Service *)data)->inbox));
+    free_copy(g_async_queue_pop(((HelperState *)data)->inbox));
 }
 
-static void set_worker(Service *service, Worker *worker)
+static void set_worker(HelperState *helper, Worker *worker)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&service->lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&helper->lock);
 
-    service->worker = worker;
-    if (worker && service->interrupt != WIRE_RUN)
-        worker_interrupt(worker, service->interrupt);
+    helper->worker = worker;
+    if (worker && helper->interrupt != WIRE_RUN)
+        worker_interrupt(worker, helper->interrupt);
 }
 
-/* Comes before each last word, since the daemon may hang up as soon as it has that. */
-static void become_idle(Service *service)
+/* Comes before each answer, since the daemon may hang up as soon as it has that. */
+static void become_idle(HelperState *helper)
 {
     fflush(NULL);
-    g_mutex_lock(&service->lock);
-    service->is_busy = false;
-    g_mutex_unlock(&service->lock);
+    g_mutex_lock(&helper->lock);
+    helper->is_busy = false;
+    g_mutex_unlock(&helper->lock);
 }
 
-static void answer(Service *service, RotaMessage ending)
+static void answer(HelperState *helper, RotaMessage ending)
 {
-    become_idle(service);
-    wire_send(&service->wire, &ending);
+    become_idle(helper);
+    wire_send(&helper->wire, &ending);
 }
 
 /* Until there is a thread to listen, each request fails for want of one. NULL if the daemon hangs
  * up first. */
-static GThread *start_listening(Service *service)
+static GThread *start_listening(HelperState *helper)
 {
-    for (RotaMessage message; wire_receive(&service->wire, &message) == RECEIVED_MESSAGE;) {
+    for (RotaMessage message; wire_receive(&helper->wire, &message) == RECEIVED_MESSAGE;) {
         g_autoptr(GError) error = NULL;
 
-        hear(service, &message);
+        handle_message(helper, &message);
 
-        GThread *listener = rota_thread_start("listener", listen_to_daemon, service, &error);
+        GThread *listener = rota_thread_start("listener", listen_to_daemon, helper, &error);
         if (listener)
             return listener;
 
-        g_autoptr(RotaMessage) request = g_async_queue_try_pop(service->inbox);
+        g_autoptr(RotaMessage) request = g_async_queue_try_pop(helper->inbox);
         if (request)
-            answer(service, message_of_ending(ENDING_FAILED, error->message));
+            answer(helper, message_of_ending(ENDING_FAILED, error->message));
     }
     return NULL;
 }
 
-static bool serve_run(Service *service, const RotaPlugin *plugin, const RotaRunInput *input,
+static bool serve_run(HelperState *helper, const RotaPlugin *plugin, const RotaRunInput *input,
                       RotaUptime expires, GError **error)
 {
     Worker worker = {
-        .wire = &service->wire, .expires = expires, .await_ack = await_ack, .data = service
+        .wire = &helper->wire, .expires = expires, .await_ack = await_ack, .data = helper
     };
 
-    if (!worker_begin(&worker, plugin, input, &service->job_state, error))
+    if (!worker_begin(&worker, plugin, input, &helper->job_state, error))
         return false;
-    set_worker(service, &worker);
+    set_worker(helper, &worker);
     RotaMessage ending = worker_drive(&worker);
-    set_worker(service, NULL);
-    answer(service, ending);
+    set_worker(helper, NULL);
+    answer(helper, ending);
     worker_clear(&worker);
     return true;
 }
 
-static bool describe(Service *service, GError **error)
+static bool describe(HelperState *helper, GError **error)
 {
-    const RotaPlugin *plugin = rota_image_open(service->image, error);
+    const RotaPlugin *plugin = rota_image_open(helper->image, error);
 
-    if (plugin && !service->info)
-        service->info = rota_plugin_info_new(service->path, plugin, service->image, error);
-    return service->info != NULL;
+    if (plugin && !helper->info)
+        helper->info = rota_plugin_info_new(helper->path, plugin, helper->image, error);
+    return helper->info != NULL;
 }
 
 /* On failure nothing has been sent, and the caller answers with the error. */
-static bool serve(Service *service, const RotaMessage *request, GError **error)
+static bool serve(HelperState *helper, const RotaMessage *request, GError **error)
 {
-    if (!describe(service, error))
+    if (!describe(helper, error))
         return false;
     if (request->kind == WIRE_DESCRIBE) {
-        become_idle(service);
-        send_description(&service->wire, service->info);
+        become_idle(helper);
+        send_description(&helper->wire, helper->info);
         return true;
     }
 
-    const RotaPlugin *plugin = rota_image_load(service->image, error);
+    const RotaPlugin *plugin = rota_image_load(helper->image, error);
     if (!plugin)
         return false;
 
-    g_autoptr(RotaRunInput) input = unpack_input(request, service->info);
+    g_autoptr(RotaRunInput) input = unpack_input(request, helper->info);
     if (!input)
-        return rota_invalid(error, "%s has changed since it was read", service->path);
+        return rota_invalid(error, "%s has changed since it was read", helper->path);
     if (request->kind == WIRE_RUN)
-        return serve_run(service, plugin, input, request->first, error);
+        return serve_run(helper, plugin, input, request->first, error);
     if (!rota_run_check(plugin, input, error))
         return false;
-    answer(service, message_of_ending(ENDING_DONE, NULL));
+    answer(helper, message_of_ending(ENDING_DONE, NULL));
     return true;
 }
 
-static void serve_all(Service *service)
+static void serve_all(HelperState *helper)
 {
     for (;;) {
-        g_autoptr(RotaMessage) request = g_async_queue_pop(service->inbox);
+        g_autoptr(RotaMessage) request = g_async_queue_pop(helper->inbox);
         g_autoptr(GError) error = NULL;
 
         if (request->kind == WIRE_END)
             return;
-        if (!serve(service, request, &error))
-            answer(service, message_of_ending(ENDING_FAILED, error->message));
+        if (!serve(helper, request, &error))
+            answer(helper, message_of_ending(ENDING_FAILED, error->message));
     }
 }
 
@@ -203,20 +203,20 @@ int main(int argc, char **argv)
     bool has_copy = fcntl(HELPER_IMAGE_FD, F_SETFD, FD_CLOEXEC) == 0;
     g_autoptr(RotaImage) image = rota_image_adopt(argv[1], has_copy ? HELPER_IMAGE_FD : -1);
     g_autoptr(GAsyncQueue) inbox = g_async_queue_new();
-    Service service = { .path = argv[1], .image = image, .inbox = inbox };
+    HelperState helper = { .path = argv[1], .image = image, .inbox = inbox };
 
     /* A line that was printed just before a crash is the one that matters. */
     setvbuf(stdout, NULL, _IOLBF, 0);
     signal(SIGPIPE, SIG_IGN);
-    wire_init(&service.wire, HELPER_WIRE_FD, WIRE_WORKER);
+    wire_init(&helper.wire, HELPER_WIRE_FD, WIRE_WORKER);
 
-    GThread *listener = start_listening(&service);
+    GThread *listener = start_listening(&helper);
     if (listener) {
-        serve_all(&service);
+        serve_all(&helper);
         g_thread_join(listener);
     }
-    rota_job_state_clear(&service.job_state);
-    g_clear_pointer(&service.info, rota_plugin_info_unref);
-    wire_clear(&service.wire);
+    rota_job_state_clear(&helper.job_state);
+    g_clear_pointer(&helper.info, rota_plugin_info_unref);
+    wire_clear(&helper.wire);
     return 0;
 }

@@ -3,10 +3,9 @@
 #include "lib/base/time.h"
 #include "lib/sched/host.h"
 #include "runners/execution.h"
-#include "runners/memory.h"
 
-/* After the grace, how long a run has to bury its children and clean up. */
-#define OVERTIME ROTA_SECOND
+/* After the grace, how long a run has to reap its children and clean up. */
+#define CLEANUP_TIME ROTA_SECOND
 
 #define LEFT_MESSAGE "it left processes running"
 
@@ -135,7 +134,7 @@ static RotaPause take_turn(gpointer data)
 
 /* Takes a stop to its next stage. However low its job's priority, a run that is told to stop must
  * get the turns to do so. */
-static void press_stop(RotaTimer *timer, gpointer data)
+static void escalate_stop(RotaTimer *timer, gpointer data)
 {
     Execution *execution = data;
     Turns *turns = &execution->turns;
@@ -145,7 +144,7 @@ static void press_stop(RotaTimer *timer, gpointer data)
         rota_timer_start(timer, execution->order.job->policy.grace, 0);
         turns->priority = MIN(turns->priority, ROTA_PRIORITY_NORMAL);
     } else if (execution->stop == STOP_GRACE_OVER) {
-        rota_timer_start(timer, OVERTIME, 0);
+        rota_timer_start(timer, CLEANUP_TIME, 0);
         turns->priority = MIN(turns->priority, ROTA_PRIORITY_HIGH);
     }
     if (execution->has_started)
@@ -173,7 +172,7 @@ Execution *runners_start(Runners *runners, const RunOrder *order, const RunListe
         g_bytes_ref(order->checkpoint);
     execution->order.memory = job_memory_hold(order->is_isolated ? NULL : order->memory);
     g_queue_push_tail_link(&runners->executions, &execution->link);
-    rota_timer_init(&execution->stop_timer, runners->scheduler, press_stop, execution);
+    rota_timer_init(&execution->stop_timer, runners->scheduler, escalate_stop, execution);
 
     /* A run that works elsewhere takes little of the loop, and should not wait long for that. */
     RotaPriority priority =
@@ -188,7 +187,7 @@ void execution_stop(Execution *execution)
     if (execution->stop)
         return;
     rota_scheduler_update_now(execution->runners->scheduler);
-    press_stop(&execution->stop_timer, execution);
+    escalate_stop(&execution->stop_timer, execution);
 }
 
 void execution_hurry(Execution *execution, RotaDuration time)

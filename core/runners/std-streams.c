@@ -161,7 +161,7 @@ static FILE *open_file(int stream)
     return file;
 }
 
-static bool prepare_stream(int index, int *inlet)
+static bool prepare_stream(int index, int *write_end)
 {
     int ends[2];
 
@@ -169,12 +169,12 @@ static bool prepare_stream(int index, int *inlet)
     capture.saved[index] = fcntl(STDOUT_FILENO + index, F_DUPFD_CLOEXEC, 0);
     if (!capture.files[index] || capture.saved[index] < 0)
         return false;
-    if (!inlet)
+    if (!write_end)
         return true;
     if (pipe2(ends, O_CLOEXEC) != 0)
         return false;
     capture.pipes[index] = ends[0];
-    *inlet = ends[1];
+    *write_end = ends[1];
     fcntl(ends[0], F_SETPIPE_SZ, PIPE_SIZE);
     return fcntl(ends[0], F_SETFL, O_NONBLOCK) == 0;
 }

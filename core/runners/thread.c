@@ -9,13 +9,12 @@
 #include "lib/base/thread.h"
 #include "runners/crash.h"
 #include "runners/execution.h"
-#include "runners/memory.h"
 #include "runners/worker.h"
 
 /* A run that sleeps or waits keeps its thread, but does not count as busy. */
 enum { MOST_BUSY = 32, MOST_THREADS = 256 };
 
-/* How long a thread that has said its last word may take to exit, before it is looked at again. */
+/* How often to ask whether a thread that has sent WIRE_END has exited. */
 #define EXIT_POLL (ROTA_MILLISECOND / 5)
 
 /* What the thread uses. It stands apart, so that it can be left to a step that never returns. */
@@ -26,14 +25,14 @@ typedef struct {
     RotaJobState job_state;
     PluginCall call;
     gpointer printer; /* the Execution, as a name for what the thread prints */
-} Thread;
+} RunThread;
 
 typedef struct {
     Execution execution;
     GList *queued;  /* its place in ThreadPool.waiting */
     bool has_place; /* it counts in ThreadPool.threads */
-    bool is_resting;
-    Thread *thread; /* NULL unless it is yet to be joined */
+    bool is_sleeping;
+    RunThread *thread; /* NULL unless it is yet to be joined */
     Wire wire;
     struct pollfd watched;
 } ThreadRun;
@@ -41,7 +40,7 @@ typedef struct {
 static void admit(ThreadPool *pool)
 {
     while (pool->waiting.head && pool->threads < MOST_THREADS &&
-           pool->threads - pool->resting < MOST_BUSY) {
+           pool->threads - pool->sleeping < MOST_BUSY) {
         ThreadRun *self = g_queue_pop_head(&pool->waiting);
 
         self->queued = NULL;
@@ -51,12 +50,12 @@ static void admit(ThreadPool *pool)
     }
 }
 
-static void set_resting(ThreadRun *self, bool is_resting)
+static void set_sleeping(ThreadRun *self, bool is_sleeping)
 {
     ThreadPool *pool = &self->execution.runners->threads;
 
-    pool->resting = pool->resting - self->is_resting + is_resting;
-    self->is_resting = is_resting;
+    pool->sleeping = pool->sleeping - self->is_sleeping + is_sleeping;
+    self->is_sleeping = is_sleeping;
     admit(pool);
 }
 
@@ -75,7 +74,7 @@ static bool enqueue(Execution *execution, GError **error G_GNUC_UNUSED)
 
 static void *work(void *data)
 {
-    Thread *thread = data;
+    RunThread *thread = data;
     const PluginCall *outer = crash_enter(&thread->call);
 
     std_streams_set_thread_run(thread->printer);
@@ -86,7 +85,7 @@ static void *work(void *data)
     return NULL;
 }
 
-static void free_thread(ThreadRun *self, Thread *thread)
+static void free_thread(ThreadRun *self, RunThread *thread)
 {
     const RunOrder *order = &self->execution.order;
 
@@ -96,7 +95,7 @@ static void free_thread(ThreadRun *self, Thread *thread)
     g_free(thread);
 }
 
-static bool create(Thread *thread, GError **error)
+static bool create(RunThread *thread, GError **error)
 {
     int failure = pthread_create(&thread->id, NULL, work, thread);
 
@@ -113,14 +112,14 @@ static bool launch(ThreadRun *self, GError **error)
     if (!plugin || !wire_open(&self->wire, &other_end, error))
         return false;
 
-    Thread *thread = g_new0(Thread, 1);
+    RunThread *thread = g_new0(RunThread, 1);
     wire_init(&thread->wire, other_end, WIRE_WORKER);
     thread->worker = (Worker){ .wire = &thread->wire, .expires = execution->expires };
     thread->job_state = job_memory_take_state(execution->order.memory, execution->order.job);
     thread->call = (PluginCall){ execution->input->plugin, execution->input->facts[ROTA_FACT_JOB],
                                  execution->order.facts.run };
     thread->printer = execution;
-    crash_note_run(&thread->call);
+    crash_set_latest_run(&thread->call);
     if (!worker_begin(&thread->worker, plugin, execution->input, &thread->job_state, error) ||
         !create(thread, error)) {
         free_thread(self, thread);
@@ -145,7 +144,7 @@ static RotaPause await_place(ThreadRun *self)
     return PAUSE_END;
 }
 
-/* A plugin's thread-local destructors run after the last word, so even this join could block. */
+/* A plugin's thread-local destructors run after WIRE_END, so even this join could block. */
 static RotaPause join(ThreadRun *self)
 {
     RotaScheduler *scheduler = self->execution.runners->scheduler;
@@ -174,7 +173,7 @@ static RotaPause turn(Execution *execution)
     if (received != RECEIVED_MESSAGE)
         execution_conclude(execution, ENDING_FAILED, "the plugin misused a descriptor of rota's");
     else if (message.kind == WIRE_WAITING)
-        set_resting(self, message.first);
+        set_sleeping(self, message.first);
     else
         report_message(execution, &message);
     return PAUSE_YIELD;
@@ -188,7 +187,7 @@ static void stop(Execution *execution)
     if (!self->thread)
         return;
     worker_interrupt(&self->thread->worker, execution->stop == STOP_ASKED ? WIRE_STOP : WIRE_KILL);
-    if (execution->stop == STOP_OVERSTAYED && !self->is_resting && !execution->has_concluded)
+    if (execution->stop == STOP_OVERDUE && !self->is_sleeping && !execution->has_concluded)
         rota_log_about(ROTA_LOG_WARNING, job->name, execution->order.facts.run,
                        "a step has outlasted the grace of %s, and counts as running until it "
                        "returns; have the plugin ask rota_should_yield(), or give the job "
@@ -210,7 +209,7 @@ static void clear(Execution *execution)
         g_queue_delete_link(&pool->waiting, self->queued);
     wire_clear(&self->wire);
     pool->threads -= self->has_place;
-    set_resting(self, false);
+    set_sleeping(self, false);
 }
 
 const Runner thread_runner = { sizeof(ThreadRun), enqueue, turn, stop, clear };

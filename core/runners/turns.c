@@ -4,9 +4,10 @@
 
 #include "lib/sched/host.h"
 
-/* For so long after its first turn, a wait for a descriptor does not cost a run its place. In a
- * burst, short commands so end as they go, and each spawn has few descriptors to copy and close. */
-#define YOUTH (50 * ROTA_MILLISECOND)
+/* A run that waits for a descriptor this soon after its first turn keeps its place in the queue. In
+ * a burst, short commands then finish before more start, so each spawn has few descriptors to copy.
+ */
+#define EARLY_PERIOD (50 * ROTA_MILLISECOND)
 
 static RotaNext take_turn(RotaScheduler *scheduler, gpointer data);
 
@@ -34,7 +35,7 @@ static gboolean on_ready(gpointer data)
     RotaUptime now = rota_scheduler_update_now(turns->scheduler);
     RotaDuration kept = turns->made + rota_priority_timeout(turns->priority) - now;
 
-    queue_turn(turns, turns->priority, now < turns->youth_ends ? kept : ROTA_TIMEOUT_DEFAULT);
+    queue_turn(turns, turns->priority, now < turns->early_until ? kept : ROTA_TIMEOUT_DEFAULT);
     return G_SOURCE_REMOVE;
 }
 
@@ -72,8 +73,8 @@ static RotaNext take_turn(RotaScheduler *scheduler, gpointer data)
     Turns *turns = data;
     RotaTaskId task = turns->task;
 
-    if (!turns->youth_ends)
-        turns->youth_ends = rota_scheduler_now(scheduler) + YOUTH;
+    if (!turns->early_until)
+        turns->early_until = rota_scheduler_now(scheduler) + EARLY_PERIOD;
 
     RotaPause pause = turns->func(turns->data);
 

@@ -14,7 +14,7 @@ typedef struct {
     gpointer data;
 
     RotaUptime made;
-    RotaUptime youth_ends; /* 0 before the first turn */
+    RotaUptime early_until; /* 0 before the first turn */
 
     RotaTaskId task; /* 0 while it waits */
     bool is_usual;   /* the task has the priority above, and that priority's timeout */

@@ -1,4 +1,4 @@
-/* Looks after a run's children, never waiting for one. */
+/* Supervises a run's children, never waiting for one. */
 
 #include "lib/plugin/children.h"
 
@@ -9,7 +9,7 @@
 #include "lib/base/time.h"
 #include "lib/plugin/descriptors.h"
 
-enum { OUTLETS = 2 };
+enum { OUTPUTS = 2 };
 
 void children_init(Children *children, const char *tag, const RotaRunHost *host, gpointer data)
 {
@@ -25,8 +25,8 @@ static void free_child(gpointer data)
 {
     RotaChild *child = data;
 
-    for (int i = 0; i < OUTLETS; i++)
-        descriptor_close(&child->outlets[i].fd);
+    for (int i = 0; i < OUTPUTS; i++)
+        descriptor_close(&child->outputs[i].fd);
     descriptor_close(&child->failure_fd);
     descriptor_close(&child->process.pidfd);
     g_free(child);
@@ -34,7 +34,7 @@ static void free_child(gpointer data)
 
 void children_clear(Children *children)
 {
-    /* A run that is given up on must not take with it the signals that it still owes. */
+    /* A run that is given up on must not take with it the signals that are yet to be sent. */
     if (children->sweep && !rota_sweep_is_done(children->sweep))
         rota_sweep_flush();
     g_clear_pointer(&children->sweep, rota_sweep_free);
@@ -72,35 +72,35 @@ bool children_contain(const Children *children, const RotaChild *child)
     return children->all && g_hash_table_contains(children->all, child);
 }
 
-static void pump(Children *children, RotaChild *child, int index)
+static void read_output(Children *children, RotaChild *child, int index)
 {
-    Outlet *outlet = &child->outlets[index];
+    ChildOutput *output = &child->outputs[index];
     char bytes[ROTA_LARGEST_OUTPUT];
 
-    if (outlet->fd < 0)
+    if (output->fd < 0)
         return;
 
-    ssize_t size = read(outlet->fd, bytes, sizeof bytes);
+    ssize_t size = read(output->fd, bytes, sizeof bytes);
     if (size > 0) {
-        outlet->owed -= MIN(outlet->owed, (size_t)size);
+        output->unread -= MIN(output->unread, (size_t)size);
         tell_host(children, (RotaMessage){ ROTA_MESSAGE_OUTPUT, .stream = STDOUT_FILENO + index,
                                            .bytes = bytes, .size = (size_t)size });
         return;
     }
-    outlet->owed = 0;
+    output->unread = 0;
     if (size == 0 || errno != EAGAIN)
-        descriptor_close(&outlet->fd);
+        descriptor_close(&output->fd);
 }
 
 /* A background process may write for ever, so the end of the pipe cannot be waited for. */
-static void count_owed(RotaChild *child)
+static void count_unread(RotaChild *child)
 {
-    for (int i = 0; i < OUTLETS; i++) {
+    for (int i = 0; i < OUTPUTS; i++) {
         int held = 0;
 
-        if (child->outlets[i].fd >= 0)
-            ioctl(child->outlets[i].fd, FIONREAD, &held);
-        child->outlets[i].owed = (size_t)held;
+        if (child->outputs[i].fd >= 0)
+            ioctl(child->outputs[i].fd, FIONREAD, &held);
+        child->outputs[i].unread = (size_t)held;
     }
 }
 
@@ -114,7 +114,7 @@ static void read_failure(Children *children, RotaChild *child)
     descriptor_close(&child->failure_fd);
 }
 
-static void look_at_group(RotaChild *child)
+static void check_group(RotaChild *child)
 {
     child->has_group = child->has_group && rota_process_signal(&child->process, 0);
     if (child->has_group)
@@ -130,10 +130,10 @@ static void follow_process(Children *children, RotaChild *child)
         if (!rota_process_reap(&child->process, false))
             return;
         child->seen = rota_clock_uptime();
-        count_owed(child);
+        count_unread(child);
         read_failure(children, child);
     }
-    look_at_group(child);
+    check_group(child);
 }
 
 void children_attend(Children *children)
@@ -141,10 +141,10 @@ void children_attend(Children *children)
     for (unsigned i = 0; i < children->live->len;) {
         RotaChild *child = children->live->pdata[i];
 
-        for (int outlet = 0; outlet < OUTLETS; outlet++)
-            pump(children, child, outlet);
+        for (int output = 0; output < OUTPUTS; output++)
+            read_output(children, child, output);
         follow_process(children, child);
-        if (child->has_group || child->outlets[0].fd >= 0 || child->outlets[1].fd >= 0) {
+        if (child->has_group || child->outputs[0].fd >= 0 || child->outputs[1].fd >= 0) {
             i++;
             continue;
         }
@@ -156,7 +156,7 @@ void children_attend(Children *children)
 
 bool child_has_ended(const RotaChild *child)
 {
-    return child->process.status != -1 && !child->outlets[0].owed && !child->outlets[1].owed;
+    return child->process.status != -1 && !child->outputs[0].unread && !child->outputs[1].unread;
 }
 
 static void watch(GArray *fds, int fd)
@@ -173,8 +173,8 @@ bool children_watch(const Children *children, GArray *fds)
         const RotaChild *child = children->live->pdata[i];
 
         watch(fds, child->process.pidfd);
-        watch(fds, child->outlets[0].fd);
-        watch(fds, child->outlets[1].fd);
+        watch(fds, child->outputs[0].fd);
+        watch(fds, child->outputs[1].fd);
         needs_polling |= child->process.status == -1 && child->process.pidfd < 0;
     }
     return needs_polling;
@@ -182,7 +182,7 @@ bool children_watch(const Children *children, GArray *fds)
 
 /* Puts every child in the sweep or, unless `whole_run`, those that still run. The tag would also
  * find what the others have left in the background. False if there was none to add. */
-static bool doom(Children *children, bool whole_run)
+static bool add_to_sweep(Children *children, bool whole_run)
 {
     bool has_added = false;
     GHashTableIter each;
@@ -193,13 +193,13 @@ static bool doom(Children *children, bool whole_run)
     for (gpointer key; g_hash_table_iter_next(&each, &key, NULL);) {
         RotaChild *child = key;
 
-        if (child->is_doomed || (!whole_run && child->process.status != -1))
+        if (child->is_swept || (!whole_run && child->process.status != -1))
             continue;
         if (!children->sweep)
             children->sweep = rota_sweep_new(whole_run ? children->tag : NULL, children->since);
-        look_at_group(child);
+        check_group(child);
         rota_sweep_add_session(children->sweep, child->process.pid, child->seen);
-        child->is_doomed = has_added = true;
+        child->is_swept = has_added = true;
     }
     return has_added;
 }
@@ -208,14 +208,14 @@ void children_terminate(Children *children)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&children->lock);
 
-    if (!children->is_closed && doom(children, true))
+    if (!children->is_closed && add_to_sweep(children, true))
         rota_sweep_start(children->sweep, SIGTERM);
 }
 
 void children_kill(Children *children)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&children->lock);
-    bool has_added = !children->is_closed && doom(children, true);
+    bool has_added = !children->is_closed && add_to_sweep(children, true);
 
     if (has_added || (children->sweep && !children->is_killing)) {
         children->is_killing = true;
@@ -229,7 +229,7 @@ bool children_close(Children *children, bool leftovers)
 
     g_mutex_lock(&children->lock);
     children->is_closed = true;
-    if (doom(children, leftovers))
+    if (add_to_sweep(children, leftovers))
         rota_sweep_start(children->sweep, SIGTERM);
     g_mutex_unlock(&children->lock);
     return !children_are_gone(children);
@@ -255,7 +255,7 @@ static void watch_leftovers(Children *children)
     for (unsigned i = 0; i < children->live->len; i++) {
         const RotaChild *child = children->live->pdata[i];
 
-        if (!child->has_group || child->is_doomed)
+        if (!child->has_group || child->is_swept)
             continue;
         if (!children->leftovers)
             children->leftovers = rota_sweep_new(children->tag, children->since);
@@ -272,7 +272,7 @@ bool children_have_leftovers(Children *children)
     for (unsigned i = 0; i < children->live->len; i++) {
         const RotaChild *child = children->live->pdata[i];
 
-        if (child->outlets[0].fd >= 0 || child->outlets[1].fd >= 0)
+        if (child->outputs[0].fd >= 0 || child->outputs[1].fd >= 0)
             return true;
     }
     return children->leftovers && !rota_sweep_is_done(children->leftovers);
@@ -281,11 +281,11 @@ bool children_have_leftovers(Children *children)
 /* The last read finds the pipe's end, if that is all that is left. */
 static void drain(Children *children, RotaChild *child)
 {
-    count_owed(child);
-    for (int outlet = 0; outlet < OUTLETS; outlet++) {
-        while (child->outlets[outlet].owed)
-            pump(children, child, outlet);
-        pump(children, child, outlet);
+    count_unread(child);
+    for (int output = 0; output < OUTPUTS; output++) {
+        while (child->outputs[output].unread)
+            read_output(children, child, output);
+        read_output(children, child, output);
     }
 }
 
@@ -295,11 +295,11 @@ void children_hand_over(Children *children)
         RotaChild *child = children->live->pdata[i];
 
         drain(children, child);
-        for (int outlet = 0; outlet < OUTLETS; outlet++) {
-            if (child->outlets[outlet].fd >= 0)
+        for (int output = 0; output < OUTPUTS; output++) {
+            if (child->outputs[output].fd >= 0)
                 tell_host(children,
-                          (RotaMessage){ ROTA_MESSAGE_LEFT, .stream = STDOUT_FILENO + outlet,
-                                         .fd = g_steal_fd(&child->outlets[outlet].fd) });
+                          (RotaMessage){ ROTA_MESSAGE_LEFT, .stream = STDOUT_FILENO + output,
+                                         .fd = g_steal_fd(&child->outputs[output].fd) });
         }
     }
     if (children_have_leftovers(children))

@@ -6,19 +6,19 @@
 #include "lib/plugin/run.h"
 #include "lib/plugin/sweep.h"
 
-/* Where a child's output comes out. */
+/* Our end of a pipe that a child prints to. */
 typedef struct {
-    int fd;      /* -1 once it is closed */
-    size_t owed; /* of the bytes that it held when the child exited, those not yet passed on */
-} Outlet;
+    int fd;        /* -1 once it is closed */
+    size_t unread; /* of the bytes that it held when the child exited, those not yet passed on */
+} ChildOutput;
 
 struct RotaChild {
     RotaProcess process;
-    Outlet outlets[2]; /* standard output, and standard error if that is kept apart */
-    int failure_fd;    /* where rota-exec says why it gave up; -1 without it */
-    bool has_group;    /* its group was not empty when last seen */
-    bool is_doomed;    /* its session is in the run's sweep */
-    RotaUptime seen;   /* when it, or else its group, was last known to be there */
+    ChildOutput outputs[2]; /* standard output, and standard error if that is kept apart */
+    int failure_fd;         /* where rota-exec says why it gave up; -1 without it */
+    bool has_group;         /* its group was not empty when last seen */
+    bool is_swept;          /* its session is in the run's sweep */
+    RotaUptime seen;        /* when it, or else its group, was last known to be there */
 };
 
 /* Only the run's thread changes the arrays or reaps, so it alone may read without the lock. */
@@ -28,10 +28,10 @@ typedef struct {
     const char *tag;
     RotaUptime since; /* when the run began */
     GHashTable *all;  /* NULL until the first child */
-    GPtrArray *live;  /* those that have a process, a group or an outlet left */
+    GPtrArray *live;  /* those that have a process, a group or an output left */
     char *failure;    /* why a child never became its command */
     GMutex lock;
-    RotaSweep *sweep;     /* NULL until a child is doomed */
+    RotaSweep *sweep;     /* NULL until a child is to be signalled */
     RotaSweep *leftovers; /* watches the groups that outlive their child; NULL until one does */
     bool is_closed;
     bool is_killing;
@@ -64,9 +64,10 @@ bool children_close(Children *children, bool leftovers);
 bool children_are_gone(const Children *children);
 bool children_were_killed(const Children *children);
 
-/* Once they are gone: whether a process of theirs is still in its group, or holds an outlet. */
+/* Once they are gone: whether a process of theirs is still in its group, or holds an output open.
+ */
 bool children_have_leftovers(Children *children);
 
-/* Passes on all that the outlets hold at this moment. If there are leftovers, it then tells the
- * host, and gives it the outlets. */
+/* Passes on all that the outputs hold at this moment. If there are leftovers, it then tells the
+ * host, and gives it the outputs. */
 void children_hand_over(Children *children);

@@ -15,7 +15,7 @@ static bool is_name(const char *text)
     return text && *text && !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.")];
 }
 
-static bool judge_choices(const RotaOption *option, GError **error)
+static bool validate_choices(const RotaOption *option, GError **error)
 {
     if (!option->choices[0])
         return rota_invalid(error, "there are none; leave .choices out to allow any value");
@@ -26,7 +26,7 @@ static bool judge_choices(const RotaOption *option, GError **error)
     return true;
 }
 
-static bool judge_fallback(const RotaOption *option, GError **error)
+static bool validate_fallback(const RotaOption *option, GError **error)
 {
     g_auto(GStrv) items = rota_option_split_fallback(option, error);
     size_t stride = option->type == ROTA_OPTION_MAP ? 2 : 1;
@@ -42,7 +42,7 @@ static bool judge_fallback(const RotaOption *option, GError **error)
     return true;
 }
 
-static bool judge_option(const RotaPluginInfo *info, const RotaOption *option, GError **error)
+static bool validate_option(const RotaPluginInfo *info, const RotaOption *option, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     const char *name = option->name;
@@ -54,14 +54,14 @@ static bool judge_option(const RotaPluginInfo *info, const RotaOption *option, G
     if ((unsigned)option->type > ROTA_OPTION_MAP)
         return rota_invalid(error, "needs a newer rota: this one lacks the type of option \"%s\"",
                             name);
-    if (option->choices && !judge_choices(option, &cause))
+    if (option->choices && !validate_choices(option, &cause))
         return rota_invalid(error, "has bad choices for \"%s\": %s", name, cause->message);
-    if (option->fallback && !judge_fallback(option, &cause))
+    if (option->fallback && !validate_fallback(option, &cause))
         return rota_invalid(error, "has a bad fallback for \"%s\": %s", name, cause->message);
     return true;
 }
 
-static bool judge(const RotaPluginInfo *info, GError **error)
+static bool validate(const RotaPluginInfo *info, GError **error)
 {
     if (info->flags & ~(uint32_t)KNOWN_FLAGS)
         return rota_invalid(error, "needs a newer rota: it sets flags (%#x) that this one lacks",
@@ -69,7 +69,7 @@ static bool judge(const RotaPluginInfo *info, GError **error)
     if (!is_name(info->name))
         return rota_invalid(error, "needs a .name made of letters, digits, - and _");
     for (size_t i = 0; i < info->option_count; i++) {
-        if (!judge_option(info, &info->options[i], error))
+        if (!validate_option(info, &info->options[i], error))
             return false;
     }
     return true;
@@ -108,7 +108,7 @@ RotaPluginInfo *rota_plugin_info_new(const char *path, const RotaPlugin *declare
     info->libraries = image ? rota_image_list_libraries(image) : g_new0(char *, 1);
     info->image = image ? rota_image_ref(image) : NULL;
     copy_options(info, declared->options);
-    if (judge(info, error))
+    if (validate(info, error))
         return g_steal_pointer(&info);
     g_prefix_error(error, "%s ", path);
     return NULL;

@@ -18,7 +18,7 @@ typedef struct {
     RotaImage *image; /* the same pointer until the file's contents, or a library, change */
 } RotaPluginInfo;
 
-/* Judges a declaration that is in this version's layout, and copies it. `image` may be NULL. The
+/* Validates a declaration that is in this version's layout, and copies it. `image` may be NULL. The
  * caller owns a reference. */
 RotaPluginInfo *rota_plugin_info_new(const char *path, const RotaPlugin *declared, RotaImage *image,
                                      GError **error);

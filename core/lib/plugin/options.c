@@ -37,7 +37,7 @@ static const RotaValue *find(RotaRun *run, const char *name, unsigned types, con
     return &run->input->values[option - plugin->options];
 }
 
-/* A plugin that is sure of an option does not look for NULL, so a mistake gives empty text. */
+/* A plugin that is sure of an option does not test for NULL, so a mistake gives empty text. */
 static const char *item_of(const RotaValue *value, size_t index)
 {
     if (!value)

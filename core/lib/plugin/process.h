@@ -5,7 +5,7 @@
 #include <rota/rota.h>
 #include <sys/types.h>
 
-/* How often to look at what no descriptor announces: a sweep, or a process that has no pidfd,
+/* How often to poll what no descriptor announces: a sweep, or a process that has no pidfd,
  * as under valgrind. */
 #define ROTA_PROCESS_POLL (25 * ROTA_MILLISECOND)
 

@@ -15,7 +15,7 @@ typedef struct {
     const char *user, *dir;
     int nice;
     char **argv, **additions;
-} Request;
+} ExecRequest;
 
 static bool change_niceness(int change, GError **error)
 {
@@ -68,7 +68,7 @@ static GStrv clean_environment(const struct passwd *user)
 }
 
 /* Like all that follows, it returns only if it has failed. */
-static void execute(const Request *request, char **base, const char *dir, GError **error)
+static void execute(const ExecRequest *request, char **base, const char *dir, GError **error)
 {
     g_autofree char **environment = rota_command_environment(base, request->additions);
     g_autofree char *program = rota_command_find(request->argv[0], environment, dir, error);
@@ -80,7 +80,7 @@ static void execute(const Request *request, char **base, const char *dir, GError
     rota_command_explain(program, errno, error);
 }
 
-static void execute_as_user(const Request *request, GError **error)
+static void execute_as_user(const ExecRequest *request, GError **error)
 {
     const struct passwd *user = find_user(request->user, error);
 
@@ -93,11 +93,11 @@ static void execute_as_user(const Request *request, GError **error)
     execute(request, base, *request->dir ? request->dir : home, error);
 }
 
-static void obey(GBytes *bytes, GError **error)
+static void execute_request(GBytes *bytes, GError **error)
 {
     g_autoptr(GVariant) fields = g_variant_ref_sink(
         g_variant_new_from_bytes(G_VARIANT_TYPE(ROTA_EXEC_REQUEST), bytes, FALSE));
-    Request request;
+    ExecRequest request;
 
     g_variant_get(fields, "(^&ay^&ayi^a&ay^a&ay)", &request.user, &request.dir, &request.nice,
                   &request.argv, &request.additions);
@@ -123,7 +123,7 @@ int main(void)
 
     g_autoptr(GBytes) bytes = g_mapped_file_get_bytes(request);
     g_autoptr(GError) error = NULL;
-    obey(bytes, &error);
+    execute_request(bytes, &error);
     if (error)
         dprintf(ROTA_EXEC_FAILURE_FD, "%.*s", PIPE_BUF - 1, error->message);
     return 127;

@@ -13,7 +13,7 @@ typedef enum {
     PHASE_STEPPING,
     PHASE_WINDING_DOWN, /* no step is left, but children are */
     PHASE_CLEANING_UP,
-} Phase;
+} StepPhase;
 
 /* What has to happen before the next step. */
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
     RotaUptime deadline;
     GArray *fds; /* struct pollfd, with what the last poll said of each */
     RotaChild *child;
-} Wait;
+} StepWait;
 
 struct RotaRun {
     const RotaPlugin *plugin;
@@ -29,10 +29,10 @@ struct RotaRun {
     const RotaRunHost *host;
     gpointer host_data;
 
-    Phase phase;
+    StepPhase phase;
     RotaStepFunc next;
     RotaStepFunc promised; /* from the running step's last rota_done(), rota_yield() or the like */
-    Wait wait;
+    StepWait wait;
     GArray *watched; /* struct pollfd: the wait's and the children's */
 
     bool has_started;
@@ -56,7 +56,7 @@ struct RotaRun {
 };
 
 /* The continuation that stands for the end of a run. It is never called. */
-RotaStep run_end_marker(RotaRun *run);
+RotaStep run_end_step(RotaRun *run);
 
 /* Fails the run when the step returns. The first message stays. It takes `message`. */
 void run_set_failure(RotaRun *run, char *message);

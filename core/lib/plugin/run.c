@@ -73,7 +73,7 @@ static RotaStepFunc call_step(RotaRun *run, RotaStepFunc step)
     if (!next || next != run->promised)
         run_misuse(run, "returned a step that is not from its last call of rota_done(), "
                         "rota_yield() or their like");
-    return run->has_failed || next == run_end_marker ? NULL : next;
+    return run->has_failed || next == run_end_step ? NULL : next;
 }
 
 static void take_step(RotaRun *run)
@@ -116,7 +116,7 @@ static void begin(RotaRun *run)
 
 static bool wait_is_over(RotaRun *run)
 {
-    Wait *wait = &run->wait;
+    StepWait *wait = &run->wait;
 
     if (wait->kind == WAIT_TURN)
         return true;
@@ -127,7 +127,7 @@ static bool wait_is_over(RotaRun *run)
     return now(run) >= wait->deadline;
 }
 
-static void note_killing(RotaRun *run)
+static void explain_killing(RotaRun *run)
 {
     if (run->is_stopping && !run->message)
         run->message = g_strdup_printf("it did not stop within its grace of %s, and was killed",
@@ -142,7 +142,7 @@ static void go_on(RotaRun *run)
         run_set_failure(run, g_strdup(run->children.failure));
         end_steps(run);
     } else if (run->is_stopping && grace_is_over(run)) {
-        note_killing(run);
+        explain_killing(run);
         end_steps(run);
     } else if (wait_is_over(run)) {
         take_step(run);
@@ -164,7 +164,7 @@ static RotaPause wait_until(RotaRun *run, RotaUptime deadline, const GArray *fds
 
 static RotaPause pause_between_steps(RotaRun *run)
 {
-    Wait *wait = &run->wait;
+    StepWait *wait = &run->wait;
 
     if (wait->kind == WAIT_EVENTS)
         return wait_until(run, MIN(wait->deadline, run->grace_ends), wait->fds);
@@ -205,7 +205,7 @@ static RotaPause wind_down(RotaRun *run)
     if (is_settling(run))
         return wait_until(run, run->settled_by, NULL);
     if (children_were_killed(&run->children))
-        note_killing(run);
+        explain_killing(run);
     children_hand_over(&run->children);
     clean_up(run);
     return (RotaPause){ .kind = ROTA_PAUSE_END };

@@ -46,7 +46,7 @@ RotaRun *rota_run_new(const RotaPlugin *plugin, const RotaRunInput *input, RotaJ
                       const RotaRunHost *host, gpointer data);
 void rota_run_free(RotaRun *run);
 
-/* Does a bounded piece of work: looks after the children, and takes a step if one is due. */
+/* Does a bounded piece of work: attends to the children, and takes a step if one is due. */
 RotaPause rota_run_advance(RotaRun *run);
 
 /* Once rota_run_advance() has told of the end. */

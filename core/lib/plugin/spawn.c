@@ -12,22 +12,22 @@
 #include "lib/plugin/layout.h"
 #include "lib/plugin/run-private.h"
 
-/* A child in the making. It owns every descriptor in it. */
+/* A child that is being started. It owns every descriptor in it. */
 typedef struct {
     RotaLaunch launch;
     RotaChild child;
-} Start;
+} PendingChild;
 
-static void start_clear(Start *start)
+static void start_clear(PendingChild *start)
 {
     for (int i = 0; i < ROTA_LAUNCH_FDS; i++)
         descriptor_close(&start->launch.fds[i]);
-    descriptor_close(&start->child.outlets[0].fd);
-    descriptor_close(&start->child.outlets[1].fd);
+    descriptor_close(&start->child.outputs[0].fd);
+    descriptor_close(&start->child.outputs[1].fd);
     descriptor_close(&start->child.failure_fd);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Start, start_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PendingChild, start_clear)
 
 static bool opened(int result, GError **error)
 {
@@ -48,10 +48,10 @@ static bool open_pipe(int *ours, int *theirs, GError **error)
 }
 
 /* Opening /dev/stderr checks the pipe's own mode, which would refuse a child of another user. That
- * name leads through /proc/PID/fd, where only the child's own user can look. */
-static bool open_outlet(Outlet *outlet, int *theirs, GError **error)
+ * name leads through /proc/PID/fd, where only the child's own user has access. */
+static bool open_output(ChildOutput *output, int *theirs, GError **error)
 {
-    return open_pipe(&outlet->fd, theirs, error) && opened(fchmod(*theirs, DEFFILEMODE), error);
+    return open_pipe(&output->fd, theirs, error) && opened(fchmod(*theirs, DEFFILEMODE), error);
 }
 
 static bool open_copy(int fd, int *copy, GError **error)
@@ -60,21 +60,21 @@ static bool open_copy(int fd, int *copy, GError **error)
     return opened(*copy, error);
 }
 
-static bool open_streams(Start *start, const RotaSpawn *spec, bool split, GError **error)
+static bool open_streams(PendingChild *start, const RotaSpawn *spec, bool split, GError **error)
 {
     int *fds = start->launch.fds;
-    Outlet *outlets = start->child.outlets;
+    ChildOutput *outputs = start->child.outputs;
 
     if (spec->input_size) {
         fds[0] = rota_descriptor_of_bytes("standard input", spec->input, spec->input_size, error);
         if (fds[0] < 0)
             return false;
     }
-    if (!open_outlet(&outlets[split], &fds[2], error))
+    if (!open_output(&outputs[split], &fds[2], error))
         return false;
     if (spec->stdout_fd > 0)
         return open_copy(spec->stdout_fd, &fds[1], error);
-    return split ? open_outlet(&outlets[0], &fds[1], error) : open_copy(fds[2], &fds[1], error);
+    return split ? open_output(&outputs[0], &fds[1], error) : open_copy(fds[2], &fds[1], error);
 }
 
 /* The run's facts, then the plugin's own variables. */
@@ -97,8 +97,8 @@ static GStrv list_additions(const RotaRun *run, const RotaSpawn *spec)
     return (GStrv)g_ptr_array_free(pairs, FALSE);
 }
 
-static bool launch(Start *start, const char *program, char *const *argv, char *const *environment,
-                   GError **error)
+static bool launch(PendingChild *start, const char *program, char *const *argv,
+                   char *const *environment, GError **error)
 {
     RotaLaunch whole = start->launch;
 
@@ -110,7 +110,8 @@ static bool launch(Start *start, const char *program, char *const *argv, char *c
     return !failure || rota_command_explain(program, failure, error);
 }
 
-static bool launch_directly(Start *start, const RotaSpawn *spec, GStrv additions, GError **error)
+static bool launch_directly(PendingChild *start, const RotaSpawn *spec, GStrv additions,
+                            GError **error)
 {
     g_autofree char **environment = rota_command_environment(environ, additions);
     g_autofree char *program = rota_command_find(spec->argv[0], environment, spec->dir, error);
@@ -122,7 +123,7 @@ static bool launch_directly(Start *start, const RotaSpawn *spec, GStrv additions
 
 /* The request goes by descriptor: arguments would show secrets, and the job's variables must not
  * act on a helper that is still root. */
-static bool launch_through_helper(Start *start, const RotaSpawn *spec, GStrv additions,
+static bool launch_through_helper(PendingChild *start, const RotaSpawn *spec, GStrv additions,
                                   GError **error)
 {
     g_autofree char *path = rota_path_of_helper("rota-exec");
@@ -143,9 +144,9 @@ static bool launch_through_helper(Start *start, const RotaSpawn *spec, GStrv add
 
 static RotaChild *start_child(RotaRun *run, RotaSpawn spec, GError **error)
 {
-    g_auto(Start) start = {
+    g_auto(PendingChild) start = {
         .launch.fds = { -1, -1, -1, -1, -1 },
-        .child = { .outlets = { { .fd = -1 }, { .fd = -1 } }, .failure_fd = -1 },
+        .child = { .outputs = { { .fd = -1 }, { .fd = -1 } }, .failure_fd = -1 },
     };
     g_auto(GStrv) additions = list_additions(run, &spec);
     g_autofree char *dir = NULL;
@@ -166,7 +167,7 @@ static RotaChild *start_child(RotaRun *run, RotaSpawn spec, GError **error)
 
     RotaChild *child = children_add(&run->children, &start.child);
     /* These descriptors are now the child's to close. */
-    start.child.outlets[0].fd = start.child.outlets[1].fd = start.child.failure_fd = -1;
+    start.child.outputs[0].fd = start.child.outputs[1].fd = start.child.failure_fd = -1;
     return child;
 }
 

@@ -3,11 +3,84 @@
 
 #include "lib/plugin/sweep.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "lib/base/time.h"
-#include "lib/plugin/process-table.h"
+#include "lib/plugin/input.h"
+#include "lib/plugin/process.h"
+
+typedef struct {
+    pid_t pid;
+    RotaProcessStat stat;
+    pid_t parent_session;
+    char *tag; /* the ROTA_TAG that it began with; NULL if it has none, or that was not read */
+} ProcessEntry;
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
+
+static char *read_tag(pid_t pid)
+{
+    g_autofree char *prefix = g_strconcat(rota_fact_names[ROTA_FACT_TAG].variable, "=", NULL);
+    g_autofree char *path = g_strdup_printf("/proc/%d/environ", pid);
+    g_autofree char *pairs = NULL;
+    size_t size = 0;
+
+    g_file_get_contents(path, &pairs, &size, NULL);
+    for (size_t at = 0; at < size; at += strlen(pairs + at) + 1) {
+        if (g_str_has_prefix(pairs + at, prefix))
+            return g_strdup(pairs + at + strlen(prefix));
+    }
+    return NULL;
+}
+
+/* False if the process may be there, but could not be read. */
+static bool add_entry(GArray *table, pid_t pid, RotaUptime since)
+{
+    ProcessEntry entry = { .pid = pid };
+
+    if (!rota_process_stat(pid, &entry.stat))
+        return errno != EMFILE && errno != ENFILE && errno != ENOMEM;
+
+    /* kill(2) reads the groups 0 and 1 as "my own" and "every process". */
+    if (!entry.stat.is_alive || entry.stat.group <= 1 || entry.stat.session <= 1 ||
+        entry.stat.session == getsid(0))
+        return true;
+
+    /* The time of a start is rounded down to a tick of the clock. */
+    if (entry.stat.started > since - ROTA_SECOND)
+        entry.tag = read_tag(pid);
+    entry.parent_session = getsid(entry.stat.parent);
+    g_array_append_val(table, entry);
+    return true;
+}
+
+static void clear_entry(gpointer entry)
+{
+    g_free(((ProcessEntry *)entry)->tag);
+}
+
+/* Every living process outside this one's session, with the tags of those that started at `since`
+ * or later. NULL if descriptors or memory ran out. The caller owns the array, of ProcessEntry. */
+static GArray *process_table_read(RotaUptime since)
+{
+    g_autoptr(GArray) table = g_array_new(FALSE, FALSE, sizeof(ProcessEntry));
+    g_autoptr(DIR) proc = opendir("/proc");
+
+    if (!proc)
+        return NULL;
+    g_array_set_clear_func(table, clear_entry);
+    for (const struct dirent *file; (file = readdir(proc));) {
+        pid_t pid = (pid_t)g_ascii_strtoll(file->d_name, NULL, 10);
+
+        if (pid > 1 && !add_entry(table, pid, since))
+            return NULL;
+    }
+    return g_steal_pointer(&table);
+}
 
 /* Between two walks; each pause is twice as long as the last. */
 #define FIRST_PAUSE G_TIME_SPAN_MILLISECOND
@@ -20,7 +93,7 @@ typedef struct {
     pid_t id;
     RotaUptime seen; /* ROTA_NEVER if the last walk found it to be the run's */
     RotaSweep *sweep;
-} Session;
+} SweepSession;
 
 struct RotaSweep {
     char *tag;
@@ -43,15 +116,15 @@ static struct {
     bool has_thread;
 } sweeper;
 
-/* What one walk looks things up in. All but `by_tag` have a session's id as their key. */
+/* The tables of one walk. All but `by_tag` have a session's id as their key. */
 typedef struct {
     GHashTable *by_tag;  /* RotaSweep */
     GHashTable *known;   /* Session */
     GHashTable *leaders; /* the RotaProcessStat of its leader, if that lives */
     GHashTable *owners;  /* RotaSweep */
-} Index;
+} SweepIndex;
 
-static gpointer look_up(GHashTable *table, pid_t session)
+static gpointer lookup(GHashTable *table, pid_t session)
 {
     return g_hash_table_lookup(table, GINT_TO_POINTER(session));
 }
@@ -59,13 +132,13 @@ static gpointer look_up(GHashTable *table, pid_t session)
 static void index_sweep(gpointer data, gpointer index_data)
 {
     RotaSweep *sweep = data;
-    Index *index = index_data;
+    SweepIndex *index = index_data;
 
     if (sweep->tag)
         g_hash_table_insert(index->by_tag, sweep->tag, sweep);
     for (unsigned i = 0; i < sweep->sessions->len; i++) {
-        Session *session = &g_array_index(sweep->sessions, Session, i);
-        const Session *rival = look_up(index->known, session->id);
+        SweepSession *session = &g_array_index(sweep->sessions, SweepSession, i);
+        const SweepSession *rival = lookup(index->known, session->id);
 
         if (!rival || rival->seen < session->seen)
             g_hash_table_insert(index->known, GINT_TO_POINTER(session->id), session);
@@ -83,27 +156,27 @@ static bool believes_tag(const RotaSweep *sweep, const RotaProcessStat *leader)
     return sweep->signal == SIGKILL || leader->parent != getpid();
 }
 
-static RotaSweep *owner_of(const Index *index, const ProcessEntry *process)
+static RotaSweep *owner_of(const SweepIndex *index, const ProcessEntry *process)
 {
-    const Session *known = look_up(index->known, process->stat.session);
+    const SweepSession *known = lookup(index->known, process->stat.session);
     RotaSweep *sweep = process->tag ? g_hash_table_lookup(index->by_tag, process->tag) : NULL;
 
     if (known && process->stat.started <= known->seen)
         return known->sweep;
-    if (sweep && believes_tag(sweep, look_up(index->leaders, process->stat.session)))
+    if (sweep && believes_tag(sweep, lookup(index->leaders, process->stat.session)))
         return sweep;
-    return look_up(index->owners, process->parent_session);
+    return lookup(index->owners, process->parent_session);
 }
 
 /* False if no further session was found to have an owner. */
-static bool find_more_owners(Index *index, const GArray *table)
+static bool find_more_owners(SweepIndex *index, const GArray *table)
 {
     unsigned before = g_hash_table_size(index->owners);
 
     for (unsigned i = 0; i < table->len; i++) {
         const ProcessEntry *process = &g_array_index(table, ProcessEntry, i);
         pid_t session = process->stat.session;
-        RotaSweep *sweep = look_up(index->owners, session) ? NULL : owner_of(index, process);
+        RotaSweep *sweep = lookup(index->owners, session) ? NULL : owner_of(index, process);
 
         if (sweep)
             g_hash_table_insert(index->owners, GINT_TO_POINTER(session), sweep);
@@ -117,7 +190,7 @@ static GHashTable *find_owners(GPtrArray *sweeps, const GArray *table)
     g_autoptr(GHashTable) by_tag = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) leaders = g_hash_table_new(NULL, NULL);
-    Index index = { by_tag, known, leaders, g_hash_table_new(NULL, NULL) };
+    SweepIndex index = { by_tag, known, leaders, g_hash_table_new(NULL, NULL) };
 
     g_ptr_array_foreach(sweeps, index_sweep, &index);
     for (unsigned i = 0; i < table->len; i++) {
@@ -148,7 +221,7 @@ static void signal_leaders(gpointer data, gpointer unused G_GNUC_UNUSED)
     RotaSweep *sweep = data;
 
     for (unsigned i = 0; i < sweep->sessions->len; i++) {
-        Session *session = &g_array_index(sweep->sessions, Session, i);
+        SweepSession *session = &g_array_index(sweep->sessions, SweepSession, i);
 
         if (session->seen < sweep->created)
             continue;
@@ -173,7 +246,7 @@ static void forget_sessions(gpointer sweep, gpointer unused G_GNUC_UNUSED)
 
 static void remember_session(gpointer id, gpointer owner, gpointer unused G_GNUC_UNUSED)
 {
-    Session session = { GPOINTER_TO_INT(id), ROTA_NEVER, owner };
+    SweepSession session = { GPOINTER_TO_INT(id), ROTA_NEVER, owner };
 
     g_array_append_val(session.sweep->sessions, session);
 }
@@ -196,7 +269,7 @@ static void signal_processes(GPtrArray *sweeps, const GArray *table)
 
     for (unsigned i = 0; i < table->len; i++) {
         const RotaProcessStat *stat = &g_array_index(table, ProcessEntry, i).stat;
-        RotaSweep *sweep = look_up(owners, stat->session);
+        RotaSweep *sweep = lookup(owners, stat->session);
 
         if (sweep)
             signal_group(sweep, stat->group);
@@ -285,7 +358,7 @@ RotaSweep *rota_sweep_new(const char *tag, RotaUptime since)
     sweep->tag = g_strdup(tag);
     sweep->since = since;
     sweep->created = rota_clock_uptime();
-    sweep->sessions = g_array_new(FALSE, FALSE, sizeof(Session));
+    sweep->sessions = g_array_new(FALSE, FALSE, sizeof(SweepSession));
     sweep->terminated = g_hash_table_new(NULL, NULL);
     return sweep;
 }
@@ -306,7 +379,7 @@ void rota_sweep_add_session(RotaSweep *sweep, pid_t leader, RotaUptime seen)
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sweeper.lock);
 
     sweep->started = rota_clock_uptime();
-    g_array_append_val(sweep->sessions, ((Session){ leader, seen, sweep }));
+    g_array_append_val(sweep->sessions, ((SweepSession){ leader, seen, sweep }));
 }
 
 void rota_sweep_start(RotaSweep *sweep, int signal)

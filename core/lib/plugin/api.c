@@ -1,9 +1,12 @@
-/* The ways in which a step can end, a mistake among them. */
+/* The functions of <rota/plugin.h>, but for those about options and children. */
 
 #include <string.h>
+#include <unistd.h>
 
 #include "lib/base/time.h"
 #include "lib/plugin/run-private.h"
+
+/* Ending a step */
 
 char *run_format(const char *format, va_list arguments)
 {
@@ -40,15 +43,15 @@ void run_misuse(RotaRun *run, const char *format, ...)
     run_set_failure(run, g_strdup_printf("plugin \"%s\" %s", run->input->plugin->name, mistake));
 }
 
-RotaStep run_end_marker(RotaRun *run G_GNUC_UNUSED)
+RotaStep run_end_step(RotaRun *run G_GNUC_UNUSED)
 {
     g_assert_not_reached();
 }
 
 RotaStep rota_done(RotaRun *run)
 {
-    run->promised = run_end_marker;
-    return (RotaStep){ run_end_marker };
+    run->promised = run_end_step;
+    return (RotaStep){ run_end_step };
 }
 
 RotaStep rota_fail(RotaRun *run, const char *format, ...)
@@ -154,4 +157,122 @@ bool rota_should_yield(RotaRun *run)
 bool rota_overdue(RotaRun *run)
 {
     return run->phase == PHASE_STEPPING && run->host->overdue(run->host_data);
+}
+
+/* Reporting */
+
+/* A .check has no host, so what it reports is dropped. */
+static void tell_host(const RotaRun *run, RotaMessage message)
+{
+    if (run->host)
+        run->host->send(run->host_data, &message);
+}
+
+void rota_log(RotaRun *run, RotaLogLevel level, const char *format, ...)
+{
+    if (!format) {
+        run_misuse(run, "gave rota_log() a null format");
+        return;
+    }
+
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = run_format(format, arguments);
+    va_end(arguments);
+
+    /* From the habit of printf(). */
+    if (g_str_has_suffix(message, "\n"))
+        message[strlen(message) - 1] = '\0';
+    tell_host(run, (RotaMessage){ ROTA_MESSAGE_LOG, .level = MIN(level, ROTA_LOG_ERROR),
+                                  .bytes = message, .size = strlen(message) });
+}
+
+void rota_output(RotaRun *run, const void *data, size_t size)
+{
+    if (size && !data) {
+        run_misuse(run, "gave rota_output() a size, but no bytes");
+        return;
+    }
+    for (size_t done = 0; done < size; done += ROTA_LARGEST_OUTPUT)
+        tell_host(run, (RotaMessage){ ROTA_MESSAGE_OUTPUT, .stream = STDOUT_FILENO,
+                                      .bytes = (const char *)data + done,
+                                      .size = MIN(size - done, ROTA_LARGEST_OUTPUT) });
+}
+
+void rota_progress(RotaRun *run, int64_t done, int64_t total)
+{
+    tell_host(run,
+              (RotaMessage){ ROTA_MESSAGE_PROGRESS, .done = MAX(done, 0), .total = MAX(total, 0) });
+}
+
+/* State and checkpoints */
+
+const void *run_lend(RotaRun *run, GBytes *bytes)
+{
+    if (!run->lent)
+        run->lent = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    g_ptr_array_add(run->lent, bytes);
+    return g_bytes_get_data(bytes, NULL);
+}
+
+/* A plugin that forgot to declare a size writes to its state all the same. Room for that lets the
+ * run fail with a message, where NULL would bring the process down. */
+static void *provide(RotaRun *run, void **state, size_t size, const char *getter, const char *field)
+{
+    enum { LIKELY_ENOUGH = 1 << 20 };
+
+    if (!size)
+        run_misuse(run, "called %s(), but declares no %s", getter, field);
+    if (!*state)
+        *state = g_malloc0(size ? size : LIKELY_ENOUGH);
+    return *state;
+}
+
+void *rota_run_state(RotaRun *run)
+{
+    return provide(run, &run->state, run->plugin->state_size, __func__, ".state_size");
+}
+
+void *rota_job_state(RotaRun *run)
+{
+    run->job_state->close = run->plugin->close;
+    return provide(run, &run->job_state->bytes, run->plugin->job_state_size, __func__,
+                   ".job_state_size");
+}
+
+void rota_job_state_clear(RotaJobState *state)
+{
+    if (state->bytes && state->close)
+        state->close(state->bytes);
+    g_free(state->bytes);
+    *state = (RotaJobState){ 0 };
+}
+
+void rota_checkpoint_save(RotaRun *run, const void *data, size_t size)
+{
+    if (size > ROTA_LARGEST_CHECKPOINT)
+        run_misuse(run, "saved a checkpoint of %zu bytes; the limit is 1 MB", size);
+    else if (size && !data)
+        run_misuse(run, "gave rota_checkpoint_save() a size, but no bytes");
+    if (run->was_misused || !run->host)
+        return;
+
+    GBytes *older = run->checkpoint;
+    run->checkpoint = g_bytes_new(data, size);
+    g_bytes_unref(older);
+    tell_host(run, (RotaMessage){ ROTA_MESSAGE_CHECKPOINT,
+                                  .bytes = g_bytes_get_data(run->checkpoint, NULL), .size = size });
+}
+
+const void *rota_checkpoint_load(RotaRun *run, size_t *size)
+{
+    size_t saved = run->checkpoint ? g_bytes_get_size(run->checkpoint) : 0;
+
+    if (size)
+        *size = saved;
+    if (!saved)
+        return NULL;
+    if (!run->lent || !g_ptr_array_find(run->lent, run->checkpoint, NULL))
+        run_lend(run, g_bytes_ref(run->checkpoint));
+    return g_bytes_get_data(run->checkpoint, NULL);
 }

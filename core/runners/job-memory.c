@@ -1,8 +1,7 @@
-/* Keeps one thing for a job between two of its runs. */
-
-#include "runners/memory.h"
+/* Keeps what a job hands from one run to the next: its job state, or the helper that has it. */
 
 #include "runners/crash.h"
+#include "runners/execution.h"
 
 struct JobMemory {
     bool is_abandoned; /* by its owner */
