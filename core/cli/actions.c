@@ -1,17 +1,15 @@
-/* rota trigger, cancel, pause, resume and reload: the commands that steer a live daemon. */
+/* rota trigger, cancel, pause, resume and reload: the commands that act on a live daemon. */
 
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "cli/ask.h"
-#include "cli/phrases.h"
-#include "cli/print.h"
 #include "lib/base/text.h"
 
 static const Flag plain_flags[] = { FLAG_JSON, FLAG_STATE, { 0 } };
 
 /* Prints "subject: words" at once, for more may be a long time coming. */
-G_GNUC_PRINTF(2, 3) static void tell(const char *subject, const char *format, ...)
+G_GNUC_PRINTF(2, 3) static void report(const char *subject, const char *format, ...)
 {
     g_autoptr(GString) line = g_string_append(g_string_new(subject), ": ");
     va_list arguments;
@@ -36,12 +34,12 @@ static void show_trigger(json_t *answer, gpointer data G_GNUC_UNUSED)
 
     if (json_text_of(answer, "status")) {
         g_autofree char *outcome = phrase_outcome(answer);
-        tell(job, "%s", outcome);
+        report(job, "%s", outcome);
         return;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(phrases); i++) {
         if (g_str_equal(json_text_of(answer, "outcome"), phrases[i][0]))
-            tell(job, "run %" PRId64 " %s", json_number_of(answer, "id"), phrases[i][1]);
+            report(job, "run %" PRId64 " %s", json_number_of(answer, "id"), phrases[i][1]);
     }
 }
 
@@ -87,10 +85,10 @@ static void show_cancel(json_t *answer, gpointer data G_GNUC_UNUSED)
     int64_t count = json_number_of(answer, "cancelled");
 
     if (count == 0)
-        tell(json_text_of(answer, "job"), "nothing is running or waiting");
+        report(json_text_of(answer, "job"), "nothing is running or waiting");
     else
-        tell(json_text_of(answer, "job"), "cancelled %" PRId64 " run%s", count,
-             count == 1 ? "" : "s");
+        report(json_text_of(answer, "job"), "cancelled %" PRId64 " run%s", count,
+               count == 1 ? "" : "s");
 }
 
 static ExitStatus run_cancel(const Invocation *invocation)
@@ -113,9 +111,9 @@ static void show_pause(json_t *answer, gpointer data G_GNUC_UNUSED)
     bool changed = json_truth_of(answer, "changed");
 
     if (json_truth_of(answer, "paused"))
-        tell(json_text_of(answer, "job"), "%s", changed ? "paused" : "was paused already");
+        report(json_text_of(answer, "job"), "%s", changed ? "paused" : "was paused already");
     else
-        tell(json_text_of(answer, "job"), "%s", changed ? "resumed" : "was not paused");
+        report(json_text_of(answer, "job"), "%s", changed ? "resumed" : "was not paused");
 }
 
 static ExitStatus run_pause_or_resume(const Invocation *invocation)
@@ -153,10 +151,10 @@ static void show_reload(json_t *answer, gpointer data G_GNUC_UNUSED)
         json_t *names = json_object_get(answer, kinds[i]);
 
         for (size_t j = 0; j < json_array_size(names); j++, total++)
-            tell(kinds[i], "%s", json_string_value(json_array_get(names, j)));
+            report(kinds[i], "%s", json_string_value(json_array_get(names, j)));
     }
     if (total == 0)
-        tell("reloaded", "no job changed");
+        report("reloaded", "no job changed");
 
     json_t *warnings = json_object_get(answer, "warnings");
     for (size_t i = 0; i < json_array_size(warnings); i++)

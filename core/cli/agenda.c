@@ -2,8 +2,7 @@
 
 #include <stdio.h>
 
-#include "cli/load.h"
-#include "cli/print.h"
+#include "cli/files.h"
 #include "config/spec.h"
 #include "lib/base/quantity.h"
 #include "lib/base/time.h"

@@ -1,9 +1,10 @@
-/* Puts a subcommand's question to the daemon, and sees its answer or its error printed. */
+/* Puts a subcommand's question to the daemon, and prints its answer or its error. */
 
 #pragma once
 
-#include "cli/invocation.h"
+#include "cli/command.h"
 #include "lib/base/json.h"
+#include "lib/base/time.h"
 
 typedef enum {
     FORM_ARRAY, /* with --json, the answer is printed as one array */
@@ -38,3 +39,23 @@ ExitStatus ask(const Invocation *invocation, const Question *question);
 /* Whether a daemon of this invocation's state folder has a run of its job going. It gives up soon
  * on a daemon that does not answer, and prints nothing. */
 bool daemon_runs_job(const Invocation *invocation);
+
+/* Parts of an answer, for people to read. The caller frees each string. */
+
+/* ROTA_NEVER for null. */
+RotaInstant instant_of(json_t *object, const char *key);
+
+/* To the second, in this process's zone; "-" for ROTA_NEVER. */
+RotaInstantText local_time(RotaInstant instant);
+
+/* The time from one instant to a later one, in whole seconds: "42s", "3h2m". */
+char *phrase_span(RotaInstant from, RotaInstant to);
+
+/* How long a run took, or has taken so far; "-" if that is not known. */
+char *phrase_duration(json_t *run);
+
+/* How a run ended: "run 12 failed after 3.2s: exit status 1". */
+char *phrase_outcome(json_t *run);
+
+/* From the answer of the checkpoint operation: "8 bytes from run 12: 2a00000000000000". */
+char *phrase_checkpoint(json_t *answer);

@@ -2,10 +2,9 @@
 
 #include <stdio.h>
 
-#include "cli/load.h"
-#include "cli/print.h"
-#include "cli/table.h"
+#include "cli/files.h"
 #include "config/spec.h"
+#include "lib/base/table.h"
 #include "lib/base/time.h"
 #include "rules/slots.h"
 

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "cli/ask.h"
-#include "cli/phrases.h"
 #include "lib/base/text.h"
 
 static void show(json_t *answer, gpointer data G_GNUC_UNUSED)

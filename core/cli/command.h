@@ -2,13 +2,9 @@
 
 #pragma once
 
-#include <glib.h>
+#include <rota/rota.h>
 
-typedef enum {
-    STATUS_OK = 0,
-    STATUS_FAILED = 1, /* the job or the request failed */
-    STATUS_USAGE = 2,  /* bad usage or a bad file */
-} ExitStatus;
+#include "lib/base/print.h"
 
 typedef struct {
     const char *name;  /* without its dashes */
@@ -52,9 +48,54 @@ extern const Command command_status;
 extern const Command command_trace;
 extern const Command command_web;
 
-/* These are in steer.c. */
+/* These are in actions.c. */
 extern const Command command_cancel;
 extern const Command command_pause;
 extern const Command command_reload;
 extern const Command command_resume;
 extern const Command command_trigger;
+
+/* The subcommands that are for people, in the order of the help. It ends with NULL. */
+extern const Command *const commands[];
+
+/* NULL if there is none of that name. */
+const Command *commands_find(const char *name);
+
+/* The flag of any subcommand that `word` names, if the next word is its value; else NULL. */
+const Flag *commands_find_valued_flag(const char *word);
+
+/* The first of `words` that is neither a flag nor a flag's value, or else their closing NULL. */
+char **commands_skip_flags(char **words);
+
+/* One command line, taken apart by the declaration of its subcommand. */
+struct Invocation {
+    const Command *command;
+    char **arguments; /* ends with NULL */
+    unsigned count;
+    GHashTable *flags; /* name to values, for those that were given */
+};
+
+/* The flags that every subcommand takes. */
+extern const Flag common_flags[];
+
+/* The row for a name with its dashes, such as "-f" or "--file"; NULL if the table has none. */
+const Flag *flags_find(const Flag *flags, const char *name);
+
+/* `words` is argv, and `name` the place of the subcommand in it. The caller owns the result, which
+ * borrows the words. */
+Invocation *invocation_parse(const Command *command, char **words, char **name, GError **error);
+void invocation_free(Invocation *invocation);
+
+/* A flag's value: NULL if it was not given, and empty for a switch that was. */
+const char *invocation_flag(const Invocation *invocation, const char *name);
+
+/* All the values of a flag that may be given more than once, up to a NULL. */
+const char *const *invocation_flags(const Invocation *invocation, const char *name);
+
+/* These leave the result as it is if the flag was not given. */
+bool invocation_duration(const Invocation *invocation, const char *name, RotaDuration *duration,
+                         GError **error);
+bool invocation_count(const Invocation *invocation, const char *name, int64_t *count,
+                      GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Invocation, invocation_free)

@@ -1,8 +1,6 @@
 /* Lists the subcommands, and looks the words of a command line up among them. */
 
-#include "cli/commands.h"
-
-#include "cli/invocation.h"
+#include "cli/command.h"
 
 const Command *const commands[] = {
     &command_run,        &command_check,  &command_once,

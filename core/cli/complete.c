@@ -7,9 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/commands.h"
-#include "cli/invocation.h"
-#include "cli/where.h"
+#include "cli/command.h"
+#include "cli/files.h"
 #include "config/config.h"
 
 typedef struct {

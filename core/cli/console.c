@@ -6,8 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/print.h"
-#include "cli/progress.h"
+#include "lib/base/print.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
 

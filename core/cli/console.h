@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "cli/command.h"
 #include "lib/base/log.h"
 
 /* Any thread may use it. */

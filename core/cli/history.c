@@ -1,9 +1,7 @@
 /* rota history: the runs that a daemon has kept, whether or not it is running now. */
 
 #include "cli/ask.h"
-#include "cli/phrases.h"
-#include "cli/print.h"
-#include "cli/table.h"
+#include "lib/base/table.h"
 
 enum { USUAL_ROWS = 20 };
 

@@ -5,8 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/invocation.h"
-#include "cli/print.h"
+#include "cli/command.h"
 #include "import/crontab.h"
 #include "lib/base/error.h"
 

@@ -3,7 +3,7 @@
  * GOption would refuse -n5 and take --wait=no for yes, and getopt_long() would make a promise of
  * every abbreviation. */
 
-#include "cli/invocation.h"
+#include "cli/command.h"
 
 #include "lib/base/error.h"
 #include "lib/base/quantity.h"

@@ -6,8 +6,6 @@
 
 #include "cli/ask.h"
 #include "cli/console.h"
-#include "cli/phrases.h"
-#include "cli/print.h"
 
 typedef struct {
     Console *console;

@@ -1,14 +1,46 @@
-/* Hands the command line to the subcommand that it names. */
+/* Hands the command line to the subcommand that it names, or prints help. */
 
 #include <errno.h>
+#include <stdio.h>
 
-#include "cli/commands.h"
-#include "cli/crash-report.h"
-#include "cli/help.h"
-#include "cli/invocation.h"
-#include "cli/print.h"
-#include "cli/process.h"
+#include "cli/command.h"
+#include "daemon/crash-report.h"
+#include "daemon/process.h"
 #include "lib/base/suggest.h"
+
+static void help_print_overview(FILE *out)
+{
+    fputs("Usage: rota COMMAND [OPTION...]\n\n"
+          "Runs the jobs of a YAML file on their schedules.\n\n"
+          "Commands:\n",
+          out);
+    for (const Command *const *command = commands; *command; command++) {
+        g_autofree char *usage = g_strjoin(" ", (*command)->name, (*command)->arguments, NULL);
+        fprintf(out, "  %-20s %s\n", usage, (*command)->summary);
+    }
+    fputs("\n`rota COMMAND --help` lists a command's options, and `rota --version` the version.\n"
+          "Exit status: 0 fine, 1 the job or the request failed, 2 bad usage or a bad file.\n",
+          out);
+}
+
+static void print_flags(const Flag *flags)
+{
+    for (; flags && flags->name; flags++) {
+        g_autofree char *usage = g_strjoin(" ", flags->name, flags->value, NULL);
+        const char letter[] = { '-', flags->letter, ',', '\0' };
+
+        printf("  %3s --%-22s %s\n", flags->letter ? letter : "", usage, flags->help);
+    }
+}
+
+static void help_print_command(const Command *command)
+{
+    g_autofree char *usage = g_strjoin(" ", command->name, command->arguments, NULL);
+
+    printf("Usage: rota %s [OPTION...]\n\n%s.\n\nOptions:\n", usage, command->summary);
+    print_flags(command->flags);
+    print_flags(common_flags);
+}
 
 static ExitStatus refuse_command(const char *name)
 {
@@ -30,7 +62,7 @@ static ExitStatus answer_without_command(const char *const *words)
 
     bool asked = g_strv_contains(words, "--help") || g_strv_contains(words, "-h") ||
                  g_strv_contains(words, "help");
-    help_print_overview(asked ? stdout : stderr, commands);
+    help_print_overview(asked ? stdout : stderr);
     return asked ? STATUS_OK : STATUS_USAGE;
 }
 

@@ -4,8 +4,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "cli/invocation.h"
-#include "cli/print.h"
+#include "cli/command.h"
 #include "lib/base/error.h"
 #include "lib/base/paths.h"
 

@@ -3,8 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/invocation.h"
-#include "cli/print.h"
+#include "cli/command.h"
 #include "lib/base/error.h"
 #include "lib/base/time.h"
 #include "lib/calendar/instant.h"

@@ -1,9 +1,7 @@
 /* rota nodes: the machines of a live daemon's cluster. */
 
 #include "cli/ask.h"
-#include "cli/phrases.h"
-#include "cli/print.h"
-#include "cli/table.h"
+#include "lib/base/table.h"
 
 static char *phrase_labels(json_t *labels)
 {

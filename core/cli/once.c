@@ -2,18 +2,25 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "cli/ask.h"
 #include "cli/console.h"
-#include "cli/load.h"
-#include "cli/print.h"
-#include "cli/referee.h"
+#include "cli/files.h"
+#include "daemon/signals.h"
 #include "lib/base/quantity.h"
 #include "lib/base/time.h"
+#include "lib/plugin/sweep.h"
+#include "lib/sched/host.h"
 #include "runners/runners.h"
 #include "runners/std-streams.h"
 
+/* Past the grace, a runner needs a little time to kill what is left. */
+#define KILL_TIME (3 * ROTA_SECOND)
+
 typedef struct {
+    RotaScheduler *scheduler;
+    const char *tag; /* identifies the run's processes */
     const Config *config;
     const JobSpec *job;
     Console *console;
@@ -22,6 +29,9 @@ typedef struct {
     bool has_overrun;
     Ending ending;
     char *message;
+
+    /* The signal watcher's thread has these to itself during the run. */
+    bool is_stopping, has_timed_out;
 } Once;
 
 static void stop(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
@@ -72,10 +82,34 @@ static void on_finished(gpointer data, Ending ending, const char *message)
 
 static const RunListener listener = { .message = on_message, .finished = on_finished };
 
-static Verdict execute(Once *once, RotaScheduler *scheduler, bool yield_always)
+G_GNUC_NORETURN static void exit_without_run(const Once *once)
 {
-    g_autoptr(Runners) runners = runners_new(scheduler);
-    g_autofree char *tag = g_uuid_string_random();
+    rota_sweep_start(rota_sweep_new(once->tag, 0), SIGKILL);
+    rota_sweep_flush();
+    rota_log_about(ROTA_LOG_ERROR, once->job->name, 0,
+                   "it did not stop within its grace, so rota ends without it");
+    _exit(STATUS_FAILED);
+}
+
+/* A step may hold the main thread, so the watcher's also times the run: the first deadline is the
+ * job's timeout, and the second the end of its grace. */
+static void on_signal_or_deadline(int number, RotaUptime *deadline, gpointer data)
+{
+    Once *once = data;
+
+    if (once->is_stopping && !number)
+        exit_without_run(once);
+    if (once->is_stopping)
+        return;
+    once->is_stopping = true;
+    once->has_timed_out = !number;
+    *deadline = rota_time_add(rota_clock_uptime() + KILL_TIME, once->job->policy.grace);
+    rota_scheduler_post(once->scheduler, stop, once);
+}
+
+static void execute(Once *once, bool yield_always)
+{
+    g_autoptr(Runners) runners = runners_new(once->scheduler);
     RunOrder order = { .job = once->job,
                        .facts = { .job = once->job->name,
                                   .run = 1,
@@ -83,22 +117,22 @@ static Verdict execute(Once *once, RotaScheduler *scheduler, bool yield_always)
                                   .due = rota_clock_wall_second(),
                                   .cause = "once",
                                   .dir = once->job->dir,
-                                  .tag = tag },
+                                  .tag = once->tag },
                        .yield_always = yield_always,
                        .split_output = true,
                        .time_out = time_out };
-    Referee *referee = referee_new(scheduler, once->job, tag, stop, once);
+    G_GNUC_UNUSED g_autoptr(Signals) signals = signals_watch(
+        rota_time_add(rota_clock_uptime(), once->job->policy.timeout), on_signal_or_deadline, once);
 
     runners_learn_secrets(runners, once->config);
     once->execution = runners_start(runners, &order, &listener, once);
     while (once->execution)
         g_main_context_iteration(NULL, TRUE);
-    return referee_finish(referee);
 }
 
-static ExitStatus tell_outcome(const Once *once, Verdict verdict, RotaDuration time)
+static ExitStatus report_outcome(const Once *once, RotaDuration time)
 {
-    const char *stopped = verdict == VERDICT_TIMEOUT || once->has_overrun ? "timeout" : "cancelled";
+    const char *stopped = once->has_timed_out || once->has_overrun ? "timeout" : "cancelled";
     const char *words[] = {
         [ENDING_DONE] = "ok", [ENDING_FAILED] = "failed", [ENDING_STOPPED] = stopped
     };
@@ -122,18 +156,20 @@ static ExitStatus run_job(const Config *config, const JobSpec *job, const Invoca
 
     g_autoptr(Console) console =
         console_new(invocation_flag(invocation, "verbose") ? ROTA_LOG_DEBUG : ROTA_LOG_INFO);
-    Once once = { .config = config, .job = job, .console = console };
+    g_autofree char *tag = g_uuid_string_random();
+    Once once = {
+        .scheduler = scheduler, .tag = tag, .config = config, .job = job, .console = console
+    };
     RotaUptime began = rota_clock_uptime();
 
     if (!std_streams_capture(scheduler, true, &error))
         return complain(STATUS_FAILED, "%s", error->message);
     signal(SIGPIPE, SIG_IGN);
     rota_log_set_handler(console_log, console);
-    Verdict verdict =
-        execute(&once, scheduler, invocation_flag(invocation, "yield-always") != NULL);
+    execute(&once, invocation_flag(invocation, "yield-always") != NULL);
     std_streams_release();
 
-    ExitStatus status = tell_outcome(&once, verdict, rota_clock_uptime() - began);
+    ExitStatus status = report_outcome(&once, rota_clock_uptime() - began);
     rota_log_set_handler(NULL, NULL);
     g_free(once.message);
     return status;

@@ -1,12 +1,136 @@
 /* rota plugins: shows what plugins declare. */
 
 #include <stdio.h>
+#include <unistd.h>
 
-#include "cli/inventory.h"
-#include "cli/print.h"
-#include "cli/table.h"
-#include "cli/where.h"
+#include "cli/files.h"
+#include "config/trust.h"
+#include "lib/base/error.h"
+#include "lib/base/suggest.h"
+#include "lib/base/table.h"
 #include "lib/base/text.h"
+#include "runners/catalog.h"
+
+/* Every plugin that a job could name: those of a YAML file, then those on the search path. */
+typedef struct {
+    Catalog *catalog;
+    GTree *paths; /* by name; the first to be found hides the others */
+} PluginIndex;
+
+static void add(PluginIndex *index, const char *name, const char *path)
+{
+    if (!g_tree_lookup(index->paths, name))
+        g_tree_insert(index->paths, g_strdup(name), g_strdup(path));
+}
+
+static RotaPluginInfo *describe(PluginIndex *index, const char *path, GError **error)
+{
+    const PluginLookup *lookup = catalog_lookup(index->catalog);
+
+    return lookup->describe(lookup->data, path, error);
+}
+
+/* Listening in on the reader works for a file with errors too, which is when options are wanted. */
+static RotaPluginInfo *describe_and_add(gpointer index, const char *path, GError **error)
+{
+    RotaPluginInfo *info = describe(index, path, error);
+
+    if (info)
+        add(index, info->name, path);
+    return info;
+}
+
+static bool check_nothing(gpointer index G_GNUC_UNUSED, const JobSpec *job G_GNUC_UNUSED,
+                          GError **error G_GNUC_UNUSED)
+{
+    return true;
+}
+
+static void add_folder(PluginIndex *index, const char *folder)
+{
+    g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+
+    for (const char *file; dir && (file = g_dir_read_name(dir));) {
+        if (!g_str_has_suffix(file, ".so"))
+            continue;
+
+        g_autofree char *name = g_strndup(file, strlen(file) - strlen(".so"));
+        g_autofree char *path = g_build_filename(folder, file, NULL);
+        add(index, name, path);
+    }
+}
+
+static int compare_names(gconstpointer a, gconstpointer b, gpointer unused G_GNUC_UNUSED)
+{
+    return strcmp(a, b);
+}
+
+/* `file` may be NULL. A file with errors gives the plugins that it got as far as naming, and
+ * `complete` is then false. */
+static PluginIndex *index_new(const char *file, bool *complete)
+{
+    PluginIndex *index = g_new(PluginIndex, 1);
+    const PluginLookup listener = { describe_and_add, check_nothing, .data = index };
+
+    index->catalog = catalog_new(CATALOG_COPIES);
+    index->paths = g_tree_new_full(compare_names, NULL, g_free, g_free);
+
+    g_autoptr(Config) config = file ? config_load(file, &listener, NULL) : NULL;
+    g_auto(GStrv) folders = config_plugin_folders(config ? config->plugin_path : NULL);
+    for (char **folder = folders; *folder; folder++)
+        add_folder(index, *folder);
+    *complete = config || !file;
+    return index;
+}
+
+static void index_free(PluginIndex *index)
+{
+    g_tree_unref(index->paths);
+    catalog_free(index->catalog);
+    g_free(index);
+}
+
+static GStrv index_names(const PluginIndex *index)
+{
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+
+    for (GTreeNode *node = g_tree_node_first(index->paths); node; node = g_tree_node_next(node))
+        g_strv_builder_add(names, g_tree_node_key(node));
+    return g_strv_builder_end(names);
+}
+
+static void refuse_name(const PluginIndex *index, const char *name, GError **error)
+{
+    g_auto(GStrv) names = index_names(index);
+    RotaSuggestion suggestion = { .typed = name };
+
+    for (char **known = names; *known; known++)
+        rota_suggestion_offer(&suggestion, *known);
+
+    g_autofree char *hint = rota_suggestion_hint(&suggestion, "; `rota plugins` lists them");
+    rota_error_set(error, ROTA_ERROR_NOT_FOUND, "there is no plugin \"%s\"%s", name, hint);
+}
+
+static RotaPluginInfo *index_describe(PluginIndex *index, const char *name, GError **error)
+{
+    bool is_path = strchr(name, '/') || g_str_has_suffix(name, ".so");
+    g_autofree char *path =
+        is_path ? g_canonicalize_filename(name, NULL) : g_strdup(g_tree_lookup(index->paths, name));
+
+    if (!path) {
+        refuse_name(index, name, error);
+        return NULL;
+    }
+
+    /* Describing a plugin runs its code, so root is as wary here as in reading a file. */
+    if (geteuid() == 0 && !trust_check(path, is_path ? TRUST_NAMED : TRUST_SEARCHED, error)) {
+        g_prefix_error(error, "cannot use %s: ", path);
+        return NULL;
+    }
+    return describe(index, path, error);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PluginIndex, index_free)
 
 /* A secret option's fallback is a secret too. */
 static const char *shown_fallback(const RotaOption *option)
@@ -77,10 +201,10 @@ static void print_details(const char *name, const RotaPluginInfo *info)
         table_print(table);
 }
 
-static ExitStatus show_one(Inventory *inventory, const char *wanted, bool as_json)
+static ExitStatus show_one(PluginIndex *index, const char *wanted, bool as_json)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(RotaPluginInfo) info = inventory_describe(inventory, wanted, &error);
+    g_autoptr(RotaPluginInfo) info = index_describe(index, wanted, &error);
     JsonList list = { 0 };
 
     if (!info)
@@ -95,16 +219,16 @@ static ExitStatus show_one(Inventory *inventory, const char *wanted, bool as_jso
 }
 
 /* One file that is no plugin does not hide the others. */
-static ExitStatus show_all(Inventory *inventory, bool as_json)
+static ExitStatus show_all(PluginIndex *index, bool as_json)
 {
-    g_auto(GStrv) names = inventory_names(inventory);
+    g_auto(GStrv) names = index_names(index);
     g_autoptr(Table) table = table_new("PLUGIN", "SUMMARY", "FILE", NULL);
     JsonList list = { 0 };
     ExitStatus status = STATUS_OK;
 
     for (char **name = names; *name; name++) {
         g_autoptr(GError) error = NULL;
-        g_autoptr(RotaPluginInfo) info = inventory_describe(inventory, *name, &error);
+        g_autoptr(RotaPluginInfo) info = index_describe(index, *name, &error);
 
         if (!info)
             status = complain(STATUS_FAILED, "%s", error->message);
@@ -129,12 +253,12 @@ static ExitStatus plugins(const Invocation *invocation)
     if (file && !g_file_test(file, G_FILE_TEST_EXISTS))
         return complain(STATUS_USAGE, "there is no file %s", file);
 
-    g_autoptr(Inventory) inventory = inventory_take(file, &complete);
+    g_autoptr(PluginIndex) index = index_new(file, &complete);
     if (!complete)
         complain(STATUS_OK, "%s has errors, so its plugins may be missing; see `rota check`", file);
     if (invocation->count > 0)
-        return show_one(inventory, invocation->arguments[0], as_json);
-    return show_all(inventory, as_json);
+        return show_one(index, invocation->arguments[0], as_json);
+    return show_all(index, as_json);
 }
 
 const Command command_plugins = {

@@ -3,10 +3,7 @@
 #include <stdio.h>
 
 #include "cli/ask.h"
-#include "cli/phrases.h"
-#include "cli/print.h"
-#include "cli/progress.h"
-#include "cli/table.h"
+#include "lib/base/table.h"
 #include "lib/base/text.h"
 
 typedef struct {

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "cli/ask.h"
-#include "cli/print.h"
 #include "lib/base/quantity.h"
 
 typedef struct {

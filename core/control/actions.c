@@ -273,7 +273,9 @@ static bool describe_reload(Call *call, gpointer state)
 
 static void begin_reload(Call *call, gpointer state G_GNUC_UNUSED)
 {
-    reloader_reload(call_daemon(call)->reloader, on_reloaded, call_hold(call));
+    const Daemon *daemon = call_daemon(call);
+
+    daemon->reload(daemon->reloader, on_reloaded, call_hold(call));
 }
 
 static void clear_reload(gpointer state)

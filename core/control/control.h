@@ -6,8 +6,21 @@
 
 #pragma once
 
-#include "control/reloader.h"
+#include "jobs/jobs.h"
 #include "lib/base/json.h"
+
+typedef struct Reloader Reloader;
+
+/* Exactly one of `changes` and `error` is set, and it lasts for the call alone. */
+typedef void (*ReloadedFunc)(const JobChanges *changes, const GError *error, gpointer data);
+
+/* `is_fresh` is false if the disk has not answered within a second, or no thread could start. */
+typedef void (*CheckedFunc)(bool is_fresh, gpointer data);
+
+typedef struct {
+    bool has_changed;         /* the file, an include or a plugin, as of the last check */
+    const char *reload_error; /* why the last reload was refused; NULL if it was not */
+} FileStatus;
 
 /* The parts of a live daemon that its operations act on. `history` and `logs` also work with only
  * `scheduler`, `folder` and `abandoned`, and then read what a daemon has left in the folder. */
@@ -16,11 +29,16 @@ typedef struct {
     RotaEvents *events;
     Store *store;
     Jobs *jobs;
-    Reloader *reloader;
     const char *folder; /* NULL for --state none */
     const char *node;
     const char *web_link; /* with its token; NULL if there is no dashboard */
     GHashTable *abandoned;
+
+    /* From daemon/reloader.c, which this folder may not include. */
+    Reloader *reloader;
+    void (*reload)(Reloader *reloader, ReloadedFunc func, gpointer data);
+    void (*check_files)(Reloader *reloader, CheckedFunc func, gpointer data);
+    FileStatus (*file_status)(const Reloader *reloader);
 } Daemon;
 
 /* Keeps the calls that were freed while a callback was owed to them. The caller owns it, and frees

@@ -11,6 +11,7 @@ static void describe_daemon(bool is_fresh G_GNUC_UNUSED, gpointer data)
     const Daemon *daemon = call_daemon(call);
     const Config *config = jobs_config(daemon->jobs);
     const char *trouble = store_trouble(daemon->store);
+    FileStatus files = daemon->file_status(daemon->reloader);
     g_autofree char *file = g_canonicalize_filename(config->path, NULL);
     Json *json = json_begin();
 
@@ -22,15 +23,17 @@ static void describe_daemon(bool is_fresh G_GNUC_UNUSED, gpointer data)
     json_put_number(json, "jobs", (int64_t)config->job_count);
     json_put_instant(json, "now", rota_scheduler_wall_time(daemon->scheduler));
     json_put_truth(json, "stopping", jobs_are_stopping(daemon->jobs));
-    json_put_truth(json, "file_changed", reloader_is_stale(daemon->reloader));
-    json_put_text(json, "reload_error", reloader_last_error(daemon->reloader));
+    json_put_truth(json, "file_changed", files.has_changed);
+    json_put_text(json, "reload_error", files.reload_error);
     json_put_text(json, "history_error", trouble ? trouble : jobs_view_error(daemon->jobs));
     call_answer(call, json);
 }
 
 static void begin_daemon(Call *call, gpointer state G_GNUC_UNUSED)
 {
-    reloader_look(call_daemon(call)->reloader, describe_daemon, call_hold(call));
+    const Daemon *daemon = call_daemon(call);
+
+    daemon->check_files(daemon->reloader, describe_daemon, call_hold(call));
 }
 
 const Operation operation_daemon = { .name = "daemon", .begin = begin_daemon };

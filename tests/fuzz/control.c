@@ -8,6 +8,7 @@
 
 #include "control/connection.h"
 #include "control/wire.h"
+#include "daemon/reloader.h"
 #include "fuzz.h"
 #include "lib/base/json.h"
 #include "lib/base/log.h"
@@ -22,7 +23,7 @@ static const char jobs_yaml[] =
     "  second: {after: first, mode: thread, with: {label: b}}\n";
 
 static Daemon live;
-static Service *service;
+static Systemd *systemd;
 
 static void drop_line(const RotaLogLine *line G_GNUC_UNUSED, gpointer data G_GNUC_UNUSED)
 {
@@ -68,8 +69,8 @@ static void start_daemon(void)
         .node = "fuzz",
         .abandoned = abandoned_calls_new(),
     };
-    service = service_new(live.scheduler);
-    live.reloader = reloader_new(live.scheduler, service, NULL);
+    systemd = systemd_new(live.scheduler);
+    live.reloader = reloader_new(live.scheduler, systemd, NULL);
 
     g_autoptr(Config) config = load_jobs();
     StoreSetup store = { .folder = live.folder, .limits = config->history };
@@ -77,7 +78,7 @@ static void start_daemon(void)
 
     JobsSetup jobs = { live.scheduler, live.events, live.store, live.node, .max_running = 4 };
     live.jobs = jobs_new(&jobs, config);
-    reloader_attach(live.reloader, live.jobs);
+    reloader_attach(live.reloader, &live);
     g_assert_cmpint(atexit(stop_daemon), ==, 0);
 }
 

@@ -9,7 +9,7 @@
 #include <rota/rota.h>
 
 /* To write into a buffer of your own, begin its text with "{", and end with json_close_object(). */
-typedef struct {
+typedef struct Json {
     GString *text;
 } Json;
 

@@ -1,0 +1,304 @@
+/* Puts the daemon together, and runs it until it is told to stop. */
+
+#include "daemon/daemon.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cluster/node.h"
+#include "control/socket.h"
+#include "daemon/crash-report.h"
+#include "daemon/event-log.h"
+#include "daemon/logger.h"
+#include "daemon/process.h"
+#include "daemon/reloader.h"
+#include "daemon/signals.h"
+#include "daemon/summary.h"
+#include "jobs/proc.h"
+#include "lib/base/log.h"
+#include "lib/base/module.h"
+#include "lib/base/quantity.h"
+#include "lib/sched/host.h"
+#include "runners/std-streams.h"
+#include "web/web.h"
+
+/* All of the daemon: `daemon` is the part that operations see. */
+typedef struct {
+    const DaemonOptions *options;
+    Daemon daemon;
+    Systemd *systemd;
+    Logger *logger;
+    const Quarantine *quarantine;
+    ControlSocket *socket;
+    const WebModule *web_module;
+    Web *web;
+    Table *summary; /* with --for, once the jobs have stopped */
+    RotaTimer time_limit;
+    unsigned stop_signals; /* counted on the signal watcher's thread */
+    bool lacks_socket;     /* the log has said so */
+    bool has_stopped;
+    bool has_stuck_runs;
+    bool has_lost_state;
+} Assembly;
+
+static void on_stopped(bool clean, gpointer data)
+{
+    Assembly *self = data;
+
+    self->has_stopped = true;
+    self->has_stuck_runs = !clean;
+}
+
+static void stop(Assembly *self, RotaDuration drain)
+{
+    if (drain > 0)
+        rota_log_about(ROTA_LOG_INFO, NULL, 0, "stopping; running jobs have %s to finish",
+                       rota_duration_format(drain).text);
+    else
+        rota_log_about(ROTA_LOG_INFO, NULL, 0, "stopping now");
+    systemd_stopping(self->systemd);
+    jobs_stop(self->daemon.jobs, drain, on_stopped, self);
+}
+
+static void on_drain(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
+{
+    Assembly *self = data;
+
+    stop(self, jobs_config(self->daemon.jobs)->drain);
+}
+
+static void on_stop_now(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer self)
+{
+    stop(self, 0);
+}
+
+static void on_time_limit(RotaTimer *timer G_GNUC_UNUSED, gpointer self)
+{
+    stop(self, 0);
+}
+
+static void on_reload(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
+{
+    Assembly *self = data;
+
+    reloader_reload(self->daemon.reloader, NULL, NULL);
+}
+
+/* SIGHUP reloads, a first SIGTERM drains, and SIGINT or a second SIGTERM stops the runs. A third
+ * signal to stop ends the process at once, even if its loop is stuck. */
+static void on_signal(int number, RotaUptime *deadline G_GNUC_UNUSED, gpointer data)
+{
+    Assembly *self = data;
+    RotaFunc stop_func = number == SIGTERM && self->stop_signals == 0 ? on_drain : on_stop_now;
+
+    if (number != SIGHUP && ++self->stop_signals == 3)
+        _exit(STATUS_FAILED);
+    rota_scheduler_post(self->daemon.scheduler, number == SIGHUP ? on_reload : stop_func, self);
+}
+
+/* Jobs matter more than the means to control them, so the daemon goes on without a socket. A state
+ * folder that is unusable or deleted gets one when it is back. */
+static void ensure_socket(Assembly *self)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (!store_holds_folder(self->daemon.store))
+        return;
+    if (self->socket)
+        control_socket_restore(self->socket, &error);
+    else
+        self->socket = control_socket_open(&self->daemon, &error);
+    if (error && !self->lacks_socket)
+        rota_log_about(ROTA_LOG_ERROR, NULL, 0, "there is no live control: %s", error->message);
+    self->lacks_socket = error != NULL;
+}
+
+static void on_store_changed(RotaScheduler *scheduler, gpointer data)
+{
+    Assembly *self = data;
+    const char *lost = store_lost(self->daemon.store);
+
+    if (lost) {
+        rota_log_about(ROTA_LOG_ERROR, NULL, 0, "this daemon has lost its state: %s", lost);
+        self->has_lost_state = true;
+        on_drain(scheduler, self);
+        return;
+    }
+    ensure_socket(self);
+    if (self->web)
+        self->web_module->restore(self->web);
+}
+
+/* It precedes the jobs, so that a port that is taken ends the daemon before anything has run. */
+static bool open_web(Assembly *self, WebSpec spec, GError **error)
+{
+    Daemon *daemon = &self->daemon;
+    const char *folder = store_holds_folder(daemon->store) ? daemon->folder : NULL;
+
+    if (*self->options->web.host)
+        spec.listen = self->options->web;
+    if (!*spec.listen.host)
+        return true;
+    if (!(self->web_module = rota_module_load("web", error)) ||
+        !(self->web = self->web_module->open(daemon, &spec, folder, error)))
+        return false;
+    daemon->web_link = self->web_module->link(self->web);
+    return true;
+}
+
+static void announce_start(const DaemonOptions *options, const Config *config)
+{
+    const char *state = config->cluster.url ? "the cluster's database" : options->folder;
+
+    rota_log_about(ROTA_LOG_INFO, NULL, 0, "rota %s is ready: %zu job%s from %s, %s%s",
+                   PACKAGE_VERSION, config->job_count, config->job_count == 1 ? "" : "s",
+                   options->file, state ? "state in " : "no state kept", state ? state : "");
+}
+
+static void serve(Assembly *self)
+{
+    Daemon *daemon = &self->daemon;
+
+    ensure_socket(self);
+    store_watch(daemon->store, on_store_changed, self);
+    rota_timer_init(&self->time_limit, daemon->scheduler, on_time_limit, self);
+    if (self->options->duration != ROTA_NEVER)
+        rota_timer_start(&self->time_limit, self->options->duration, 0);
+    announce_start(self->options, jobs_config(daemon->jobs));
+    systemd_ready(self->systemd);
+
+    while (!self->has_stopped)
+        g_main_context_iteration(NULL, TRUE);
+
+    rota_timer_stop(&self->time_limit);
+    g_clear_pointer(&self->socket, control_socket_close);
+    if (self->web)
+        self->web_module->close(self->web);
+}
+
+/* Takes `first`, so that no file is kept after it has been replaced. */
+static void run_jobs(Assembly *self, Config *first, uint64_t boot)
+{
+    const DaemonOptions *options = self->options;
+    Daemon *daemon = &self->daemon;
+    JobsSetup setup = {
+        .scheduler = daemon->scheduler,
+        .events = daemon->events,
+        .store = daemon->store,
+        .node = options->node,
+        .boot = boot,
+        .max_running = process_most_runs(),
+        .cluster = store_cluster(daemon->store) ? &cluster_coordinator : NULL,
+        .quarantine = self->quarantine,
+    };
+    g_autoptr(EventLog) event_log = event_log_new(daemon->events);
+    g_autoptr(Summary) summary =
+        options->duration != ROTA_NEVER ? summary_new(daemon->events) : NULL;
+
+    daemon->jobs = jobs_new(&setup, first);
+    config_unref(first);
+    reloader_attach(daemon->reloader, daemon);
+    serve(self);
+
+    if (summary)
+        self->summary = summary_table(summary, jobs_config(daemon->jobs));
+    if (!self->has_stuck_runs)
+        jobs_free(daemon->jobs);
+    g_clear_pointer(&daemon->store, store_close);
+    rota_log_about(ROTA_LOG_INFO, NULL, 0, "stopped");
+}
+
+static ExitStatus load_and_run(Assembly *self, GError **error)
+{
+    const DaemonOptions *options = self->options;
+    Daemon *daemon = &self->daemon;
+    g_autoptr(Config) config = reloader_load(daemon->reloader, options->file, error);
+
+    if (!config)
+        return STATUS_USAGE;
+    if (options->watches && !reloader_watch(daemon->reloader, error))
+        return STATUS_FAILED;
+
+    StoreSetup setup = {
+        .folder = options->folder,
+        .boot = proc_boot(),
+        .limits = config->history,
+        .cluster = config->cluster,
+        .node = options->node,
+        .labels = options->labels,
+    };
+    logger_fit(self->logger, config);
+    daemon->store = store_open(&setup, daemon->scheduler, daemon->events, error);
+    if (!daemon->store)
+        return STATUS_FAILED;
+    if (!open_web(self, config->web, error)) {
+        g_clear_pointer(&daemon->store, store_close);
+        return STATUS_FAILED;
+    }
+    run_jobs(self, g_steal_pointer(&config), setup.boot);
+    return self->has_lost_state ? STATUS_FAILED : STATUS_OK;
+}
+
+/* What is printed directly waits for the end of the log, or the two would mix. */
+static void finish_output(Assembly *self)
+{
+    logger_flush(self->logger);
+    if (self->summary)
+        table_print(self->summary);
+    g_clear_pointer(&self->summary, table_free);
+    fflush(stdout);
+}
+
+static ExitStatus assemble_and_run(Assembly *self)
+{
+    RotaScheduler *scheduler = self->daemon.scheduler;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Signals) signals = signals_watch(ROTA_NEVER, on_signal, self);
+    g_autoptr(Logger) logger =
+        logger_new((LogFormat)self->options->log_format, (RotaLogLevel)self->options->log_level);
+    g_autoptr(RotaEvents) events = rota_events_new();
+    g_autoptr(Systemd) systemd = systemd_new(scheduler);
+    g_autoptr(GHashTable) abandoned = abandoned_calls_new();
+    g_autoptr(Quarantine) quarantine = quarantine_new(self->options->folder);
+    g_autoptr(Reloader) reloader = reloader_new(scheduler, systemd, quarantine);
+
+    self->logger = logger;
+    self->systemd = systemd;
+    self->quarantine = quarantine;
+    self->daemon.events = events;
+    self->daemon.reloader = reloader;
+    self->daemon.abandoned = abandoned;
+
+    DaemonCrashReport crash_report = { logger, quarantine };
+    crash_set_handler(crash_report_for_daemon, &crash_report);
+
+    ExitStatus status =
+        std_streams_capture(scheduler, false, &error) ? load_and_run(self, &error) : STATUS_FAILED;
+    std_streams_release();
+    crash_set_handler(crash_report_plainly, NULL);
+    finish_output(self);
+
+    /* A stuck thread still uses what would be freed from here on. */
+    if (self->has_stuck_runs)
+        _exit(STATUS_FAILED);
+    if (status == STATUS_USAGE)
+        return complain_of_file(error);
+    return error ? complain(status, "%s", error->message) : status;
+}
+
+ExitStatus daemon_run(const DaemonOptions *options)
+{
+    g_autoptr(GError) error = NULL;
+
+    signals_block();
+
+    g_autoptr(RotaScheduler) scheduler = rota_scheduler_new(NULL, &error);
+    if (!scheduler)
+        return complain(STATUS_FAILED, "%s", error->message);
+
+    Assembly self = {
+        options, { .scheduler = scheduler, .folder = options->folder, .node = options->node }
+    };
+    return assemble_and_run(&self);
+}

@@ -1,0 +1,23 @@
+/* The daemon as a whole. */
+
+#pragma once
+
+#include "config/config.h"
+#include "daemon/log-layout.h"
+#include "lib/base/print.h"
+
+typedef struct {
+    char *file;
+    char *folder; /* NULL for --state none */
+    const char *node;
+    const char *const *labels;
+    RotaDuration duration; /* ROTA_NEVER without --for */
+    WebAddress web;        /* empty without --web */
+    bool watches;
+    int log_format; /* a LogFormat */
+    int log_level;  /* the least RotaLogLevel that is logged */
+} DaemonOptions;
+
+/* Runs the file's jobs until a signal or the time limit stops them. It prints why if it fails, and
+ * STATUS_USAGE means a bad file. Call it before any thread exists. */
+ExitStatus daemon_run(const DaemonOptions *options);

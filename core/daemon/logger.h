@@ -1,0 +1,23 @@
+/* The daemon's log on standard error. It never waits for its reader, but at the end. */
+
+#pragma once
+
+#include "config/config.h"
+#include "daemon/log-layout.h"
+
+typedef struct Logger Logger;
+
+/* Becomes the log's handler. The caller owns it, and frees it when no other thread logs. */
+Logger *logger_new(LogFormat format, RotaLogLevel least);
+void logger_free(Logger *logger);
+
+/* Makes the column of job names wide enough for this file. */
+void logger_fit(Logger *logger, const Config *config);
+
+/* Waits until all is written, or the reader has stopped reading. */
+void logger_flush(Logger *logger);
+
+/* For the one last line of a process that is dying; see LOG_SHORT_TEXT. It is async-signal-safe. */
+void logger_write_last(Logger *logger, const RotaLogLine *line);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Logger, logger_free)

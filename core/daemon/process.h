@@ -1,0 +1,10 @@
+/* Makes the process independent of the way that it was started. */
+
+#pragma once
+
+/* Call it first of all. As PID 1 it returns in a child, while the parent reaps orphans, forwards
+ * signals, and at last exits with the child's status. */
+void process_prepare(void);
+
+/* How many commands can run at once without using up the process's descriptors. */
+unsigned process_most_runs(void);

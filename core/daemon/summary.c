@@ -1,0 +1,91 @@
+/* Counts the runs that end. */
+
+#include "daemon/summary.h"
+
+#include "lib/base/quantity.h"
+
+typedef struct {
+    int64_t runs, ok, failed, stopped, not_run;
+    RotaDuration total_time;
+    RotaDuration worst_delay; /* from a slot to its start; negative if no slot ran */
+} RunCounts;
+
+struct Summary {
+    RotaEvents *events;
+    GHashTable *by_job; /* by the job's name */
+};
+
+static void count_run(RunCounts *counts, const RotaRecord *run)
+{
+    counts->runs++;
+    counts->total_time += run->finished - run->started;
+    if (run->cause == ROTA_CAUSE_SCHEDULE)
+        counts->worst_delay = MAX(counts->worst_delay, run->started - run->due);
+
+    if (run->status == ROTA_STATUS_OK)
+        counts->ok++;
+    else if (run->status == ROTA_STATUS_FAILED || run->status == ROTA_STATUS_TIMEOUT)
+        counts->failed++;
+    else
+        counts->stopped++;
+}
+
+static void on_event(const RotaEvent *event, gpointer data)
+{
+    Summary *summary = data;
+
+    if (event->kind != ROTA_EVENT_ENDED)
+        return;
+
+    RunCounts *counts = g_hash_table_lookup(summary->by_job, event->run->job);
+    if (!counts) {
+        counts = g_new0(RunCounts, 1);
+        counts->worst_delay = -1;
+        g_hash_table_insert(summary->by_job, g_strdup(event->run->job), counts);
+    }
+    if (event->run->started == ROTA_NEVER)
+        counts->not_run += event->added;
+    else
+        count_run(counts, event->run);
+}
+
+Summary *summary_new(RotaEvents *events)
+{
+    Summary *summary = g_new(Summary, 1);
+
+    summary->events = events;
+    summary->by_job = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    rota_events_listen(events, on_event, summary);
+    return summary;
+}
+
+void summary_free(Summary *summary)
+{
+    rota_events_unlisten(summary->events, on_event, summary);
+    g_hash_table_unref(summary->by_job);
+    g_free(summary);
+}
+
+static RotaDurationText duration_if_any(RotaDuration duration)
+{
+    return duration < 0 ? (RotaDurationText){ "-" } : rota_duration_format_rough(duration);
+}
+
+Table *summary_table(const Summary *summary, const Config *config)
+{
+    static const RunCounts none = { .worst_delay = -1 };
+    Table *table = table_new("JOB", "RUNS", "OK", "FAILED", "STOPPED", "NOT RUN", "MEAN TIME",
+                             "WORST DELAY", NULL);
+
+    for (size_t i = 0; i < config->job_count; i++) {
+        const RunCounts *found = g_hash_table_lookup(summary->by_job, config->jobs[i].name);
+        const RunCounts *counts = found ? found : &none;
+
+        table_add_row(table, config->jobs[i].name, number_cell(counts->runs).text,
+                      number_cell(counts->ok).text, number_cell(counts->failed).text,
+                      number_cell(counts->stopped).text, number_cell(counts->not_run).text,
+                      duration_if_any(counts->runs ? counts->total_time / counts->runs : -1).text,
+                      duration_if_any(counts->worst_delay).text, NULL);
+    }
+    return table;
+}

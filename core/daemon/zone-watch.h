@@ -1,0 +1,28 @@
+/* Notices when the machine is given another time zone. */
+
+#pragma once
+
+#include "config/config.h"
+
+typedef struct ZoneWatch ZoneWatch;
+
+/* `func` is called on the scheduler's thread once the zone's file may have changed, and has been
+ * left alone for a moment. The caller owns the result. */
+ZoneWatch *zone_watch_new(RotaScheduler *scheduler, RotaFunc func, gpointer data);
+void zone_watch_free(ZoneWatch *watch);
+
+/* Has `func` called once more, after `delay`. */
+void zone_watch_call_again(ZoneWatch *watch, RotaDuration delay);
+
+/* These block, and one thread at a time may call them. */
+
+/* Watches the zone's file as its links now resolve. Call it before the zone is read. */
+void zone_watch_renew(ZoneWatch *watch);
+
+/* `config` in the machine's present zone; NULL if it is in that already, or if the zone cannot be
+ * read. The caller owns a reference. */
+Config *zone_watch_update(ZoneWatch *watch, Config *config);
+
+/* For a reload that was the first to read a new zone: makes `*config`, which replaces `previous`,
+ * say which zone its jobs come from. */
+void zone_record_change(const Config *previous, Config **config);
