@@ -297,8 +297,8 @@ ExitStatus daemon_run(const DaemonOptions *options)
     if (!scheduler)
         return complain(STATUS_FAILED, "%s", error->message);
 
-    Assembly self = {
-        options, { .scheduler = scheduler, .folder = options->folder, .node = options->node }
-    };
+    Assembly self = { options, .daemon = { .scheduler = scheduler,
+                                           .folder = options->folder,
+                                           .node = options->node } };
     return assemble_and_run(&self);
 }
