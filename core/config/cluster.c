@@ -87,7 +87,8 @@ bool is_label(const char *text)
 
 void read_nodes(ConfigReader *reader, const Key *key, const Node *value, void *field)
 {
-    const char **labels = arena_new(&reader->loaded->arena, const char *, node_item_count(value));
+    const char **labels =
+        rota_arena_new(&reader->loaded->arena, const char *, node_item_count(value));
     Placement *nodes = field;
 
     *nodes = (Placement){ .labels = labels };

@@ -12,7 +12,7 @@ Loaded *loaded_new(const char *path)
 {
     Loaded *loaded = g_atomic_rc_box_new0(Loaded);
 
-    loaded->config.path = arena_text(&loaded->arena, path, strlen(path));
+    loaded->config.path = rota_arena_text(&loaded->arena, path, strlen(path));
     loaded->jobs_by_name = g_hash_table_new(g_str_hash, g_str_equal);
     loaded->pools = g_array_new(FALSE, FALSE, sizeof(PoolSpec));
     loaded->warnings = g_array_new(FALSE, FALSE, sizeof(ConfigWarning));
@@ -40,7 +40,7 @@ static void loaded_clear(gpointer data)
     g_ptr_array_unref(loaded->plugins);
     g_ptr_array_unref(loaded->schedules);
     g_ptr_array_unref(loaded->zones);
-    arena_clear(&loaded->arena);
+    rota_arena_clear(&loaded->arena);
     g_clear_pointer(&loaded->original, config_unref);
 }
 
@@ -115,7 +115,7 @@ static void reader_close(ConfigReader *reader)
     g_clear_pointer(&reader->schedules_by_text, g_hash_table_unref);
     g_hash_table_unref(reader->reviewed);
     problems_free(reader->problems);
-    arena_clear(&reader->scratch);
+    rota_arena_clear(&reader->scratch);
     config_unref(&reader->loaded->config);
 }
 

@@ -62,14 +62,14 @@ static const char *keep_name(const Builder *builder, const yaml_char_t *name)
 {
     const char *text = (const char *)name;
 
-    return text ? arena_text(builder->trees->nodes, text, strlen(text)) : NULL;
+    return text ? rota_arena_text(builder->trees->nodes, text, strlen(text)) : NULL;
 }
 
 static void set_anchor(Builder *builder, const char *name, Anchor anchor)
 {
     if (name)
         g_hash_table_insert(builder->anchors, (gpointer)name,
-                            arena_copy(builder->trees->nodes, &anchor, sizeof anchor));
+                            rota_arena_copy(builder->trees->nodes, &anchor, sizeof anchor));
 }
 
 /* A key decides its value's type, so YAML's own tags say nothing. Any other is unquoted text. */
@@ -106,7 +106,7 @@ static bool add_scalar(Builder *builder, const yaml_event_t *event)
 {
     TreeStore *trees = builder->trees;
     size_t length = event->data.scalar.length;
-    char *text = arena_text(trees->texts, (const char *)event->data.scalar.value, length);
+    char *text = rota_arena_text(trees->texts, (const char *)event->data.scalar.value, length);
     bool is_plain = event->data.scalar.plain_implicit;
     bool is_null = is_plain && spells_null(text, length);
     Node node = node_at(builder, event, is_null ? NODE_NULL : NODE_TEXT);
@@ -187,7 +187,7 @@ static bool end(Builder *builder)
     if (open.node.kind == NODE_MAP) {
         node_fill_map(&open.node, items, count / 2, trees->nodes, trees->problems);
     } else {
-        open.node.items = arena_copy(trees->nodes, items, count * sizeof *items);
+        open.node.items = rota_arena_copy(trees->nodes, items, count * sizeof *items);
         open.node.count = count & NODE_COUNT_MASK;
     }
     builder->height = open.first;

@@ -6,8 +6,8 @@
 
 /* Where the trees of all the files of one Config are kept. */
 typedef struct {
-    Arena *nodes;
-    Arena *texts; /* of scalars; apart from the nodes, so that they can outlive them */
+    RotaArena *nodes;
+    RotaArena *texts; /* of scalars; apart from the nodes, so that they can outlive them */
     Problems *problems;
     TreeSize size; /* of all the documents so far */
 } TreeStore;

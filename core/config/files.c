@@ -43,8 +43,8 @@ const char *reader_path(ConfigReader *reader, const Node *node, const char *writ
 {
     if (g_path_is_absolute(written))
         return written;
-    return arena_take(&reader->loaded->arena,
-                      g_canonicalize_filename(written, file_of(reader, node)->dir));
+    return rota_arena_take(&reader->loaded->arena,
+                           g_canonicalize_filename(written, file_of(reader, node)->dir));
 }
 
 static bool refuse_size(GError **error)
@@ -164,7 +164,7 @@ static const char *make_pattern(ConfigReader *reader, const Node *item, const ch
 
     for (const char *at = file_of(reader, item)->dir; *at; at++)
         g_string_append_printf(dir, strchr(WILDCARDS "\\", *at) ? "\\%c" : "%c", *at);
-    return arena_take(&reader->loaded->arena, g_canonicalize_filename(written, dir->str));
+    return rota_arena_take(&reader->loaded->arena, g_canonicalize_filename(written, dir->str));
 }
 
 /* An empty folder may stay unused for years, so it is judged before any file is in it. */
@@ -267,10 +267,10 @@ static void add_file(ConfigReader *reader, const FileRequest *request)
         return;
     }
 
-    Arena *arena = &reader->loaded->arena;
-    ConfigFile *file = arena_new(&reader->scratch, ConfigFile, 1);
-    char *path = arena_take(arena, g_canonicalize_filename(request->path, NULL));
-    file->dir = arena_take(arena, g_path_get_dirname(path));
+    RotaArena *arena = &reader->loaded->arena;
+    ConfigFile *file = rota_arena_new(&reader->scratch, ConfigFile, 1);
+    char *path = rota_arena_take(arena, g_canonicalize_filename(request->path, NULL));
+    file->dir = rota_arena_take(arena, g_path_get_dirname(path));
     file->includer = request->includer;
     reader->loaded->bytes_digest =
         rota_digest_bytes(reader->loaded->bytes_digest, bytes->str, bytes->len);

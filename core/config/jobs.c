@@ -67,8 +67,8 @@ bool reader_count_jobs(ConfigReader *reader)
         }
         count += jobs->count;
     }
-    reader->jobs = arena_new(&reader->loaded->arena, JobSpec, count);
-    reader->entries = arena_new(&reader->scratch, JobEntry, count);
+    reader->jobs = rota_arena_new(&reader->loaded->arena, JobSpec, count);
+    reader->entries = rota_arena_new(&reader->scratch, JobEntry, count);
     reader->loaded->config.jobs = reader->jobs;
     return true;
 }
@@ -139,7 +139,7 @@ static const Node *merge_variables(ConfigReader *reader, const Node *own, const 
     const Node sources[] = { *own, *inherited };
     const Node merge[] = { { .kind = NODE_TEXT, .count = 2, .text = "<<" },
                            { .kind = NODE_LIST, .count = 2, .items = sources } };
-    Node *pair = arena_copy(&reader->scratch, node_key_of(own), 2 * sizeof *own);
+    Node *pair = rota_arena_copy(&reader->scratch, node_key_of(own), 2 * sizeof *own);
     node_fill_map(&pair[1], merge, 1, &reader->scratch, reader->problems);
     return &pair[1];
 }
@@ -251,7 +251,7 @@ static void isolate_if_needed(ConfigReader *reader)
     const char *reason = lookup->isolation(lookup->data, spec->plugin);
     if (!reason)
         return;
-    spec->isolation = arena_text(&reader->loaded->arena, reason, strlen(reason));
+    spec->isolation = rota_arena_text(&reader->loaded->arena, reason, strlen(reason));
     spec->policy.mode = MODE_PROCESS;
 }
 

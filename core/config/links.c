@@ -54,7 +54,7 @@ static void add_link(ConfigReader *reader, const JobSpec *from, const JobSpec *t
     JobEntry *entry = &reader->entries[from->index];
     JobLink link = { entry->links, to->index, key, item };
 
-    entry->links = arena_copy(&reader->scratch, &link, sizeof link);
+    entry->links = rota_arena_copy(&reader->scratch, &link, sizeof link);
 }
 
 /* The jobs that a default names do not take that default: each would name itself and the rest. */
@@ -79,7 +79,7 @@ void read_job_list(ConfigReader *reader, const Key *key, const Node *value, void
         return;
 
     const JobSpec **jobs =
-        arena_new(&reader->loaded->arena, const JobSpec *, node_item_count(value));
+        rota_arena_new(&reader->loaded->arena, const JobSpec *, node_item_count(value));
     for (size_t i = 0; i < node_item_count(value); i++) {
         const Node *item = node_item(value, i);
         const JobSpec *job = find_job(reader, key, item);
@@ -146,9 +146,9 @@ static void search_from(ConfigReader *reader, size_t start, Visit *path, size_t 
 void reader_refuse_cycles(ConfigReader *reader)
 {
     size_t count = reader->loaded->config.job_count;
-    Visit *path = arena_new(&reader->scratch, Visit, count);
-    size_t *depths = arena_new(&reader->scratch, size_t, count);
-    SearchState *states = arena_new(&reader->scratch, SearchState, count);
+    Visit *path = rota_arena_new(&reader->scratch, Visit, count);
+    size_t *depths = rota_arena_new(&reader->scratch, size_t, count);
+    SearchState *states = rota_arena_new(&reader->scratch, SearchState, count);
 
     for (size_t i = 0; i < count; i++) {
         if (reader->entries[i].links && states[i] == UNSEEN)
@@ -172,7 +172,7 @@ void reader_list_followers(ConfigReader *reader)
         if (count == 0)
             continue;
 
-        const JobSpec **followers = arena_new(&reader->loaded->arena, const JobSpec *, count);
+        const JobSpec **followers = rota_arena_new(&reader->loaded->arena, const JobSpec *, count);
         reader->jobs[i].followers = (JobList){ followers, count };
         for (const JobLink *link = reader->entries[i].links; link; link = link->next) {
             if (is_follower(link))

@@ -104,7 +104,7 @@ static void add_merged_pairs(Pairs *pairs, const Node *source, Problems *problem
     }
 }
 
-void node_fill_map(Node *map, const Node *pairs, size_t count, Arena *arena, Problems *problems)
+void node_fill_map(Node *map, const Node *pairs, size_t count, RotaArena *arena, Problems *problems)
 {
     const Node *end = pairs + 2 * count;
     const Node *merge = NULL;
@@ -114,7 +114,7 @@ void node_fill_map(Node *map, const Node *pairs, size_t count, Arena *arena, Pro
         room += room_for(key);
 
     g_autoptr(GHashTable) keys = room > FEW_KEYS ? g_hash_table_new(g_str_hash, g_str_equal) : NULL;
-    Pairs made = { .items = arena_new(arena, Node, 2 * room), .keys = keys };
+    Pairs made = { .items = rota_arena_new(arena, Node, 2 * room), .keys = keys };
     for (const Node *key = pairs; key < end; key += 2) {
         if (!is_merge(key))
             add_own_pair(&made, key, problems);

@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "config/arena.h"
 #include "config/problems.h"
+#include "lib/base/arena.h"
 
 typedef enum {
     NODE_NULL, /* nothing, ~ or null, unquoted; it has its text too */
@@ -62,7 +62,8 @@ const char *node_kind_name(const Node *node);
 
 /* Makes a map's items from `count` pairs as they were written. A key that is repeated or is no
  * scalar is reported and left out, and "<<" gives way to the pairs that it merges in. */
-void node_fill_map(Node *map, const Node *pairs, size_t count, Arena *arena, Problems *problems);
+void node_fill_map(Node *map, const Node *pairs, size_t count, RotaArena *arena,
+                   Problems *problems);
 
 /* How much a tree holds when its aliases are written out. */
 typedef struct {

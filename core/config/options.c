@@ -78,7 +78,7 @@ static RotaSetting read_setting(ConfigReader *reader, const RotaOption *option, 
         return (RotaSetting){ .option = option };
 
     size_t count = is_map ? value->count : is_list ? node_item_count(value) : 1;
-    RotaText *items = arena_new(&reader->loaded->arena, RotaText, count);
+    RotaText *items = rota_arena_new(&reader->loaded->arena, RotaText, count);
     for (size_t i = 0; i < count; i++) {
         const Node *item = is_map ? node_value(value, i) : is_list ? node_item(value, i) : value;
 
@@ -122,7 +122,7 @@ static void add_setting(ConfigReader *reader, RotaSetting *settings, const char 
 
 static RotaSetting *make_room(ConfigReader *reader, size_t count)
 {
-    RotaSetting *settings = arena_new(&reader->loaded->arena, RotaSetting, count);
+    RotaSetting *settings = rota_arena_new(&reader->loaded->arena, RotaSetting, count);
 
     reader->job.spec->settings.items = settings;
     return settings;

@@ -22,7 +22,7 @@ static bool is_path(const char *name)
 
 static KnownPlugin *remember(ConfigReader *reader, const char *name, KnownPlugin plugin)
 {
-    KnownPlugin *known = arena_copy(&reader->scratch, &plugin, sizeof plugin);
+    KnownPlugin *known = rota_arena_copy(&reader->scratch, &plugin, sizeof plugin);
 
     g_hash_table_insert(reader->plugins_by_name, g_strdup(name), known);
     return known;
@@ -31,7 +31,7 @@ static KnownPlugin *remember(ConfigReader *reader, const char *name, KnownPlugin
 /* Takes `message`. */
 static KnownPlugin failure(ConfigReader *reader, char *message)
 {
-    return (KnownPlugin){ .failure = arena_take(&reader->scratch, message) };
+    return (KnownPlugin){ .failure = rota_arena_take(&reader->scratch, message) };
 }
 
 static KnownPlugin describe(ConfigReader *reader, const char *path, TrustKind trust)
@@ -49,10 +49,10 @@ static KnownPlugin describe(ConfigReader *reader, const char *path, TrustKind tr
     if (!info)
         return *remember(reader, path, failure(reader, g_strdup(error->message)));
     g_ptr_array_add(loaded->plugins, info);
-    g_ptr_array_add(loaded->plugin_paths, arena_text(&loaded->arena, path, strlen(path)));
+    g_ptr_array_add(loaded->plugin_paths, rota_arena_text(&loaded->arena, path, strlen(path)));
     for (char **library = info->libraries; *library; library++)
         g_ptr_array_add(loaded->plugin_paths,
-                        arena_text(&loaded->arena, *library, strlen(*library)));
+                        rota_arena_text(&loaded->arena, *library, strlen(*library)));
     return *remember(reader, path, (KnownPlugin){ .info = info });
 }
 
@@ -80,8 +80,8 @@ static void offer_folder(ConfigReader *reader, RotaSuggestion *suggestion, const
 
     for (const char *file; dir && (file = g_dir_read_name(dir));) {
         if (g_str_has_suffix(file, ".so"))
-            rota_suggestion_offer(suggestion,
-                                  arena_text(&reader->scratch, file, strlen(file) - strlen(".so")));
+            rota_suggestion_offer(
+                suggestion, rota_arena_text(&reader->scratch, file, strlen(file) - strlen(".so")));
     }
 }
 

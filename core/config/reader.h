@@ -13,7 +13,7 @@
 typedef struct {
     Config config;
     Config *original; /* if it is a copy in another zone: a reference to what it borrows from */
-    Arena arena;
+    RotaArena arena;
     uint64_t bytes_digest; /* of its files */
     GHashTable *jobs_by_name;
     GArray *pools, *warnings;
@@ -54,7 +54,7 @@ struct ConfigReader {
     Loaded *loaded;
     const PluginLookup *lookup;
     Problems *problems;
-    Arena scratch;
+    RotaArena scratch;
     TreeStore trees;
     bool is_root;
     bool lacks_a_file; /* so a name that seems unknown may be defined after all */

@@ -23,17 +23,17 @@ static void warn(ConfigReader *reader, const Node *node, const char *format, ...
     const JobSpec *job = reader->job.spec;
     g_autofree char *message = g_strdup_printf("warning: job \"%s\": %s", job->name, what);
     char *line = problems_format_line(reader->problems, node->place, message);
-    ConfigWarning warning = { job, arena_take(&reader->loaded->arena, line) };
+    ConfigWarning warning = { job, rota_arena_take(&reader->loaded->arena, line) };
     g_array_append_val(reader->loaded->warnings, warning);
 }
 
 static const char *const *find_warnings(ConfigReader *reader, const RotaSchedule *schedule)
 {
     g_autofree char **found = rota_schedule_warnings(schedule, reader->now);
-    const char **kept = arena_new(&reader->scratch, const char *, g_strv_length(found) + 1);
+    const char **kept = rota_arena_new(&reader->scratch, const char *, g_strv_length(found) + 1);
 
     for (size_t i = 0; found[i]; i++)
-        kept[i] = arena_take(&reader->scratch, found[i]);
+        kept[i] = rota_arena_take(&reader->scratch, found[i]);
     return kept;
 }
 
@@ -181,7 +181,7 @@ static const char *first_word(ConfigReader *reader, const char *name)
         return NULL;
 
     g_auto(GStrv) words = rota_option_split_fallback(option, NULL);
-    return *words ? arena_take(&reader->scratch, g_strdup(*words)) : NULL;
+    return *words ? rota_arena_take(&reader->scratch, g_strdup(*words)) : NULL;
 }
 
 /* For an option that names a program which every run needs. The file may be meant for another

@@ -39,7 +39,7 @@ static RotaSchedule *move_schedule(Move *move, RotaSchedule *schedule)
 
 static ScheduleList move_schedules(Move *move, ScheduleList list)
 {
-    RotaSchedule **moved = arena_new(&move->loaded->arena, RotaSchedule *, list.count);
+    RotaSchedule **moved = rota_arena_new(&move->loaded->arena, RotaSchedule *, list.count);
 
     for (size_t i = 0; i < list.count; i++)
         moved[i] = move_schedule(move, list.items[i]);
@@ -48,7 +48,7 @@ static ScheduleList move_schedules(Move *move, ScheduleList list)
 
 static void move_triggers(Move *move, Triggers *when)
 {
-    when->items = arena_copy(&move->loaded->arena, when->items, when->count * sizeof(Trigger));
+    when->items = rota_arena_copy(&move->loaded->arena, when->items, when->count * sizeof(Trigger));
     when->zone = move->zone;
     for (unsigned i = 0; i < when->count; i++) {
         if (when->items[i].kind->has_schedules)
@@ -59,7 +59,7 @@ static void move_triggers(Move *move, Triggers *when)
 /* Points a list at the copies of its jobs. */
 static void relink(Loaded *loaded, JobList *list)
 {
-    const JobSpec **items = arena_new(&loaded->arena, const JobSpec *, list->count);
+    const JobSpec **items = rota_arena_new(&loaded->arena, const JobSpec *, list->count);
 
     for (size_t i = 0; i < list->count; i++)
         items[i] = &loaded->config.jobs[list->items[i]->index];
@@ -77,7 +77,7 @@ static void copy_job(Move *before, Move *after, JobSpec *job)
     if (job->when.zone != after->original_zone)
         return;
 
-    Triggers *former = arena_copy(&loaded->arena, &job->when, sizeof job->when);
+    Triggers *former = rota_arena_copy(&loaded->arena, &job->when, sizeof job->when);
     move_triggers(before, former);
     move_triggers(after, &job->when);
     job->when.former = former;
@@ -89,7 +89,8 @@ Config *config_new_in_zone(Config *config, RotaZone *former, RotaZone *zone)
     const Loaded *source = (Loaded *)config;
     Config *original = source->original ? source->original : config;
     Loaded *loaded = loaded_new(original->path);
-    JobSpec *jobs = arena_copy(&loaded->arena, original->jobs, original->job_count * sizeof *jobs);
+    JobSpec *jobs =
+        rota_arena_copy(&loaded->arena, original->jobs, original->job_count * sizeof *jobs);
     g_auto(Move) before = move_new(loaded, original, former);
     g_auto(Move) after = move_new(loaded, original, zone);
 

@@ -16,14 +16,14 @@ static const KnownZone *find_zone(ConfigReader *reader, const char *name)
 
     if (known)
         return known;
-    known = arena_new(&reader->scratch, KnownZone, 1);
+    known = rota_arena_new(&reader->scratch, KnownZone, 1);
     known->zone = rota_zone_get(*name ? name : NULL, &error);
     if (!*name)
         reader->loaded->config.machine_zone = known->zone;
     if (known->zone)
         g_ptr_array_add(reader->loaded->zones, known->zone);
     else
-        known->failure = arena_take(&reader->scratch, g_strdup(error->message));
+        known->failure = rota_arena_take(&reader->scratch, g_strdup(error->message));
     g_hash_table_insert(reader->zones_by_name, (gpointer)name, known);
     return known;
 }
@@ -76,7 +76,7 @@ Trigger *reader_trigger(ConfigReader *reader, const TriggerKind *kind)
     if (found)
         return &when->items[found - when->items];
 
-    Trigger *items = arena_new(&reader->loaded->arena, Trigger, when->count + 1);
+    Trigger *items = rota_arena_new(&reader->loaded->arena, Trigger, when->count + 1);
     for (unsigned i = 0; i < when->count; i++)
         items[i] = when->items[i];
     items[when->count].kind = kind;

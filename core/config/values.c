@@ -38,7 +38,7 @@ const char *reader_word(ConfigReader *reader, const char *key, const Node *value
     const char *text = value->text;
     if (!*text || (!g_ascii_isspace(*text) && !g_ascii_isspace(text[value->count - 1])))
         return text;
-    return g_strstrip(arena_text(&reader->loaded->arena, text, value->count));
+    return g_strstrip(rota_arena_text(&reader->loaded->arena, text, value->count));
 }
 
 bool reader_expect_map(ConfigReader *reader, const char *key, const Node *value,

@@ -79,7 +79,7 @@ static bool is_host_name(const char *text)
 void read_hosts(ConfigReader *reader, const Key *key, const Node *value, void *field)
 {
     size_t count = node_item_count(value);
-    const char **hosts = arena_new(&reader->loaded->arena, const char *, count + 1);
+    const char **hosts = rota_arena_new(&reader->loaded->arena, const char *, count + 1);
 
     for (size_t i = 0; i < count; i++) {
         hosts[i] = reader_word(reader, key->name, node_item(value, i));

@@ -45,12 +45,12 @@ static KnownSchedule *find_schedule(ConfigReader *reader, const char *text)
     KnownSchedule *known = g_hash_table_lookup(reader->schedules_by_text, &wanted);
     if (known)
         return known;
-    known = arena_copy(&reader->scratch, &wanted, sizeof wanted);
+    known = rota_arena_copy(&reader->scratch, &wanted, sizeof wanted);
     known->schedule = rota_schedule_parse_in(text, known->zone, &error);
     if (known->schedule)
         g_ptr_array_add(reader->loaded->schedules, known->schedule);
     else
-        known->failure = arena_take(&reader->scratch, g_strdup(error->message));
+        known->failure = rota_arena_take(&reader->scratch, g_strdup(error->message));
     g_hash_table_add(reader->schedules_by_text, known);
     return known;
 }
@@ -158,8 +158,8 @@ static size_t read_instants(ConfigReader *reader, const Key *key, const Node *va
 static void read_schedules(ConfigReader *reader, const Key *key, const Node *value)
 {
     ScheduleList earlier = triggers_schedules(&reader->job.spec->when);
-    RotaSchedule **all =
-        arena_new(&reader->loaded->arena, RotaSchedule *, earlier.count + node_item_count(value));
+    RotaSchedule **all = rota_arena_new(&reader->loaded->arena, RotaSchedule *,
+                                        earlier.count + node_item_count(value));
     size_t count = 0;
 
     for (; count < earlier.count; count++)

@@ -30,14 +30,14 @@ static bool stays_inside(const Node *node, bool is_included)
 static bool is_confined(const char *bytes, size_t size)
 {
     g_autoptr(GString) text = g_string_new_len(bytes, (gssize)size);
-    Arena arena = { 0 };
+    RotaArena arena = { 0 };
     TreeStore trees = { &arena, &arena, problems_new(), { 0 } };
     Node root;
     bool confined = !document_parse(&trees, text, problems_add_file(trees.problems, ""), &root) ||
                     stays_inside(&root, false);
 
     problems_free(trees.problems);
-    arena_clear(&arena);
+    rota_arena_clear(&arena);
     return confined;
 }
 

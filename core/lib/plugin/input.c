@@ -10,7 +10,7 @@
 #include "lib/base/error.h"
 #include "lib/base/time.h"
 
-enum { LARGEST_SECRET = 1 << 20, BLOCK_SIZE = 1000 };
+enum { LARGEST_SECRET = 1 << 20 };
 
 const RotaFactName rota_fact_names[ROTA_FACT_COUNT] = {
     [ROTA_FACT_JOB] = { "job", "ROTA_JOB" },
@@ -29,38 +29,14 @@ const RotaFactName rota_fact_names[ROTA_FACT_COUNT] = {
     [ROTA_FACT_TAG] = { NULL, "ROTA_TAG" },
 };
 
-/* An input is made for every run, and for every job when the file is read. Most fit one block. */
-struct RotaInputBlock {
-    RotaInputBlock *older;
-    size_t left;
-    char bytes[];
-};
-
-/* Zeroed, and aligned for pointers. */
-static void *cut(RotaRunInput *input, size_t size)
-{
-    size = (size + sizeof(void *) - 1) / sizeof(void *) * sizeof(void *);
-    if (!input->blocks || input->blocks->left < size) {
-        size_t room = MAX(size, BLOCK_SIZE);
-        RotaInputBlock *block = g_malloc(sizeof *block + room);
-
-        *block = (RotaInputBlock){ input->blocks, room };
-        input->blocks = block;
-    }
-    input->blocks->left -= size;
-    return memset(input->blocks->bytes + input->blocks->left, 0, size);
-}
-
 char *rota_input_keep(RotaRunInput *input, const char *text)
 {
-    size_t size = text ? strlen(text) + 1 : 0;
-
-    return text ? memcpy(cut(input, size), text, size) : NULL;
+    return text ? rota_arena_text(&input->arena, text, strlen(text)) : NULL;
 }
 
 GStrv rota_input_new_list(RotaRunInput *input, size_t count)
 {
-    return cut(input, (count + 1) * sizeof(char *));
+    return rota_arena_alloc(&input->arena, (count + 1) * sizeof(char *));
 }
 
 /* These all count from 1, so 0 means that one does not apply. */
@@ -101,7 +77,7 @@ RotaRunInput *rota_input_new(RotaPluginInfo *plugin, const RotaRunFacts *facts)
     RotaRunInput *input = g_new(RotaRunInput, 1);
 
     *input = (RotaRunInput){ .plugin = rota_plugin_info_ref(plugin) };
-    input->values = cut(input, plugin->option_count * sizeof(RotaValue));
+    input->values = rota_arena_alloc(&input->arena, plugin->option_count * sizeof(RotaValue));
     if (facts)
         spell_facts(input, facts);
     return input;
@@ -109,10 +85,7 @@ RotaRunInput *rota_input_new(RotaPluginInfo *plugin, const RotaRunFacts *facts)
 
 void rota_input_free(RotaRunInput *input)
 {
-    for (RotaInputBlock *block = input->blocks, *older; block; block = older) {
-        older = block->older;
-        g_free(block);
-    }
+    rota_arena_clear(&input->arena);
     g_clear_pointer(&input->secrets, g_ptr_array_unref);
     g_clear_pointer(&input->unread, g_array_unref);
     g_clear_pointer(&input->checkpoint, g_bytes_unref);
@@ -226,7 +199,7 @@ static void resolve_fallback(RotaRunInput *input, const RotaOption *option)
     g_auto(GStrv) parts = rota_option_split_fallback(option, NULL);
     bool is_map = option->type == ROTA_OPTION_MAP;
     size_t count = g_strv_length(parts) / (is_map ? 2 : 1);
-    RotaText *items = cut(input, count * sizeof *items);
+    RotaText *items = rota_arena_alloc(&input->arena, count * sizeof *items);
 
     for (size_t i = 0; i < count; i++) {
         items[i].key = is_map ? parts[2 * i] : NULL;

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "lib/base/arena.h"
 #include "lib/plugin/facts.h"
 #include "lib/plugin/info.h"
 #include "lib/plugin/settings.h"
@@ -38,8 +39,6 @@ typedef struct {
     size_t count;
 } RotaValue;
 
-typedef struct RotaInputBlock RotaInputBlock;
-
 /* An item that stands for a {file:} secret, and still holds the file's path. */
 typedef struct {
     const RotaOption *option;
@@ -59,7 +58,7 @@ typedef struct {
     bool needs_check; /* a value was read just now, so the plugin's .check has yet to see it */
     bool yield_always;
     bool split_output;
-    RotaInputBlock *blocks; /* they hold the values and the facts */
+    RotaArena arena; /* it holds the values and the facts */
 } RotaRunInput;
 
 /* An input with no values yet. `facts` may be NULL. The caller owns it. */
