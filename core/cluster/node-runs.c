@@ -13,7 +13,7 @@ typedef struct {
     GBytes *checkpoint;                /* that has not been sent yet */
     char *processes;                   /* as in Update */
     bool outlives_lease;               /* as in Update */
-    JobState marks;                    /* as in Grant */
+    JobState job_state;                /* as in Grant */
     bool must_report;                  /* it has a new process, or the node has joined again */
     int64_t sent_end, sent_done, sent_total;
     bool is_reporting; /* an update on its progress is on its way */
@@ -48,7 +48,7 @@ static RotaDuration time_to_next_slot(const ClusterNode *node, const ClusterRun 
     RotaDuration lease = jobs->config->cluster.lease;
     RotaDuration margin = MIN(lease / 100 * (100 - LEASE_KILL_PERCENT), ROTA_SECOND);
     RotaInstant lease_end = node->renewed + lease + jobs->wall_offset;
-    RotaInstant slot = job_slot_after(self->run.base.spec, &self->marks, lease_end);
+    RotaInstant slot = job_slot_after(self->run.base.spec, &self->job_state, lease_end);
 
     return slot == ROTA_NEVER ? ROTA_NEVER : slot - margin - jobs_now(jobs);
 }
@@ -273,7 +273,7 @@ static void execute(ClusterNode *node, LiveJob *job, const Grant *grant)
     self->can_resume = grant->can_resume;
     self->keeps_checkpoint = grant->keeps_checkpoint;
     self->outlives_lease = grant->outlives_lease;
-    self->marks = grant->marks;
+    self->job_state = grant->job_state;
 
     g_hash_table_insert(node->runs, &run->record.id, self);
     node->executing++;

@@ -5,7 +5,6 @@
 #include "lib/base/error.h"
 #include "lib/base/log.h"
 #include "lib/base/quantity.h"
-#include "rules/rules.h"
 
 #define FIRST_BACKOFF (100 * ROTA_MILLISECOND)
 #define LONGEST_BACKOFF (5 * ROTA_SECOND)
@@ -181,7 +180,7 @@ static void on_exchanged(Exchange *exchange, gpointer data)
     jobs->wall_offset = CLAMP(jobs->wall_offset, exchange->least_offset, exchange->most_offset);
     set_timers(node, exchange);
     follow_clock(node, exchange);
-    if (!exchange->is_decided)
+    if (!exchange->is_applied)
         keep_for_later(node, exchange->updates);
     for (unsigned i = 0; i < exchange->updates->len; i++)
         settle(node, exchange->updates->pdata[i]);
@@ -234,7 +233,7 @@ static bool work(Jobs *jobs)
         return false;
     cluster_report_progress(node);
 
-    Exchange *exchange = exchange_new(jobs->config, &rules, take_updates(node));
+    Exchange *exchange = exchange_new(jobs->config, take_updates(node));
     exchange->room = cluster_room(node);
     exchange->unreserved = cluster_unreserved_room(node);
     exchange->has_runs = node->executing > 0;

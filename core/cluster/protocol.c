@@ -37,10 +37,8 @@ GPtrArray *updates_new(void)
     return g_ptr_array_new_with_free_func((GDestroyNotify)update_free);
 }
 
-static void clear_outcome(gpointer data)
+void outcome_clear(Outcome *outcome)
 {
-    Outcome *outcome = data;
-
     rota_record_free(outcome->record);
     g_clear_pointer(&outcome->progress.output, g_bytes_unref);
 }
@@ -72,16 +70,15 @@ static GArray *array_of(unsigned size, GDestroyNotify clear)
 
 GArray *outcomes_new(void)
 {
-    return array_of(sizeof(Outcome), clear_outcome);
+    return array_of(sizeof(Outcome), (GDestroyNotify)outcome_clear);
 }
 
-Exchange *exchange_new(Config *config, const Rules *rules, GPtrArray *updates)
+Exchange *exchange_new(Config *config, GPtrArray *updates)
 {
     Exchange *exchange = g_new(Exchange, 1);
 
     *exchange = (Exchange){
         .config = config_ref(config),
-        .rules = rules,
         .updates = updates,
         .least_offset = INT64_MIN,
         .most_offset = INT64_MAX,

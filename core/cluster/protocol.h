@@ -96,7 +96,7 @@ typedef struct {
     bool can_resume;       /* from where it starts */
     bool keeps_checkpoint; /* no run that overlaps it has the job's */
     bool outlives_lease;   /* it goes on without a lease, until its job's next slot */
-    JobState marks;
+    JobState job_state;
 } Grant;
 
 /* A run that the database has as this node's. */
@@ -112,7 +112,6 @@ typedef struct {
 typedef struct {
     /* What the node brings. A file that is new to the database is adopted first. */
     Config *config;
-    const Rules *rules;
     GPtrArray *updates;
     unsigned room;       /* for so many more runs */
     unsigned unreserved; /* how many of those may be of a job that has one going here */
@@ -121,7 +120,7 @@ typedef struct {
     bool wants_upkeep; /* find lost nodes, and prune what is too old */
 
     /* What it gets. After a failure, each part is either whole or empty. */
-    bool is_decided;                        /* the updates are dealt with */
+    bool is_applied;                        /* the updates are dealt with */
     bool has_more;                          /* another exchange would get more done at once */
     int64_t incarnation;                    /* which joining of the cluster this is; 0 for none */
     RotaDuration least_offset, most_offset; /* bounds on the database's clock less the uptime */
@@ -203,9 +202,10 @@ const Cluster *store_cluster(const Store *store);
 /* The caller owns these. The exchange takes `updates`, which is from updates_new(). */
 Update *update_new(UpdateKind kind, const char *job);
 GPtrArray *updates_new(void);
-Exchange *exchange_new(Config *config, const Rules *rules, GPtrArray *updates);
+Exchange *exchange_new(Config *config, GPtrArray *updates);
 GArray *outcomes_new(void);
 
+void outcome_clear(Outcome *outcome);
 void update_free(Update *update);
 void exchange_free(Exchange *exchange);
 

@@ -109,6 +109,25 @@ void put_failure(Json *row, const Values *values)
     json_put_text(row, "failed_output", failure->output);
 }
 
+char *names_to_json(const char *const *names)
+{
+    Json *json = json_begin_array();
+
+    for (; names && *names; names++)
+        json_put_text(json, NULL, *names);
+    return json_finish(json);
+}
+
+GStrv read_names(Answer answer)
+{
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+
+    while (answer_next(&answer))
+        g_strv_builder_add(names, answer_text(&answer));
+    answer_clear(&answer);
+    return g_strv_builder_end(names);
+}
+
 void put_instant(Json *row, const char *column, RotaInstant instant)
 {
     if (instant != ROTA_NEVER)

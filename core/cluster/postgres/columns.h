@@ -6,7 +6,6 @@
 #pragma once
 
 #include "cluster/postgres/connection.h"
-#include "cluster/protocol.h"
 
 /* The items of a parameter that is a JSON array, and of the first. */
 #define TEXTS_OF(parameter) "ARRAY(SELECT json_array_elements_text(" parameter "))"
@@ -57,6 +56,12 @@ void put_record(Json *row, const RotaRecord *record);
 /* NULL for none. The caller owns a reference. */
 Values *read_failure(Answer *answer);
 void put_failure(Json *row, const Values *failure);
+
+/* A list that ends with NULL, or is NULL, as a parameter for TEXTS_OF(). The caller frees it. */
+char *names_to_json(const char *const *names);
+
+/* The first column of each row. It takes the answer, and the caller owns the result. */
+GStrv read_names(Answer answer);
 
 /* These leave a column NULL for ROTA_NEVER, and for NULL. */
 void put_instant(Json *row, const char *column, RotaInstant instant);

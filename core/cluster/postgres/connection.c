@@ -6,13 +6,9 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <string.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
 
 #include "cluster/postgres/url.h"
-#include "lib/base/error.h"
 #include "lib/base/quantity.h"
-#include "lib/base/thread.h"
 #include "lib/base/time.h"
 
 /* Whatever the role's own are. A commit that is not on disk could lose a claim. */
@@ -23,27 +19,32 @@
 
 #define LOCK_NOT_AVAILABLE "55P03"
 
-void connection_close(Connection *connection)
+void connection_close(DbConnection *db)
 {
-    g_clear_pointer(&connection->pg, PQfinish);
-    g_clear_pointer(&connection->failure, g_free);
+    g_clear_pointer(&db->pg, PQfinish);
+    g_clear_pointer(&db->failure, g_free);
 }
 
-void connection_fail(Connection *connection, const char *format, ...)
+const char *db_failure(const DbConnection *db)
+{
+    return db->failure;
+}
+
+void db_fail(DbConnection *db, const char *format, ...)
 {
     va_list arguments;
 
     va_start(arguments, format);
-    if (!connection->failure)
-        connection->failure = g_strdup_vprintf(format, arguments);
+    if (!db->failure)
+        db->failure = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_clear_pointer(&connection->pg, PQfinish);
+    g_clear_pointer(&db->pg, PQfinish);
 }
 
 /* libpq gives a line for each host that it has tried. Its indented lines are advice. */
-static void fail_as_libpq_says(Connection *connection)
+static void fail_as_libpq_says(DbConnection *db)
 {
-    g_autofree char *masked = url_mask(connection->url, PQerrorMessage(connection->pg));
+    g_autofree char *masked = url_mask(db->url, PQerrorMessage(db->pg));
     g_auto(GStrv) lines = g_strsplit(masked, "\n", 0);
     g_autoptr(GString) causes = g_string_new(NULL);
 
@@ -51,27 +52,27 @@ static void fail_as_libpq_says(Connection *connection)
         if (**line && !g_ascii_isspace(**line))
             g_string_append_printf(causes, "%s%s", causes->len ? "; " : "", *line);
     }
-    connection_fail(connection, "%s", causes->str);
+    db_fail(db, "%s", causes->str);
 }
 
 /* The further lines quote the statement. */
-static void fail_as_server_says(Connection *connection, const PGresult *result)
+static void fail_as_server_says(DbConnection *db, const PGresult *result)
 {
-    g_autofree char *masked = url_mask(connection->url, PQresultErrorMessage(result));
+    g_autofree char *masked = url_mask(db->url, PQresultErrorMessage(result));
 
     masked[strcspn(masked, "\n")] = '\0';
     if (g_strcmp0(PQresultErrorField(result, PG_DIAG_SQLSTATE), LOCK_NOT_AVAILABLE) == 0)
-        connection->failure = g_steal_pointer(&masked);
+        db->failure = g_steal_pointer(&masked);
     else
-        connection_fail(connection, "%s", masked);
+        db_fail(db, "%s", masked);
 }
 
-bool connection_recover(Connection *connection)
+bool db_recover(DbConnection *db)
 {
-    if (!connection->failure || !connection->pg)
+    if (!db->failure || !db->pg)
         return false;
-    g_clear_pointer(&connection->failure, g_free);
-    connection_run(connection, "ROLLBACK");
+    g_clear_pointer(&db->failure, g_free);
+    connection_run(db, "ROLLBACK");
     return true;
 }
 
@@ -79,150 +80,142 @@ static void ignore_notice(void *unused G_GNUC_UNUSED, const char *message G_GNUC
 {
 }
 
-bool connection_open(Connection *connection)
+/* The server gives up a moment later, or each new try would leave it one more waiting process. */
+static void set_server_timeout(DbConnection *db)
+{
+    TELL(db, "SELECT set_config('statement_timeout', $1, false)",
+         NUMBER((db->timeout + ROTA_SECOND) / ROTA_MILLISECOND));
+}
+
+bool db_open(DbConnection *db)
 {
     /* The URL overrides what stands before it. */
     const char *const keys[] = {
         "connect_timeout", "fallback_application_name", "target_session_attrs",
         "dbname",          "client_encoding",           NULL,
     };
-    const char *const values[] = { "5", "rota", "read-write", connection->url, "UTF8", NULL };
+    const char *const values[] = { "5", "rota", "read-write", db->url, "UTF8", NULL };
 
-    g_clear_pointer(&connection->failure, g_free);
-    if (connection->pg)
+    g_clear_pointer(&db->failure, g_free);
+    if (db->pg)
         return false;
 
-    connection->pg = PQconnectdbParams(keys, values, TRUE);
-    if (PQstatus(connection->pg) != CONNECTION_OK || PQsetnonblocking(connection->pg, TRUE) != 0) {
-        fail_as_libpq_says(connection);
+    db->pg = PQconnectdbParams(keys, values, TRUE);
+    if (PQstatus(db->pg) != CONNECTION_OK || PQsetnonblocking(db->pg, TRUE) != 0) {
+        fail_as_libpq_says(db);
         return false;
     }
-    PQsetNoticeProcessor(connection->pg, ignore_notice, NULL);
-    connection_run(connection, SETTINGS);
-    connection_set_patience(connection, connection->patience);
-    return connection->pg != NULL;
+    PQsetNoticeProcessor(db->pg, ignore_notice, NULL);
+    connection_run(db, SETTINGS);
+    set_server_timeout(db);
+    return db->pg != NULL;
 }
 
-GThread *connection_start_thread(Connection *connection, GThreadFunc func, gpointer data,
-                                 GError **error)
+void db_set_timeouts(DbConnection *db, RotaDuration statement, RotaDuration idle)
 {
-    connection->cancel_fd = eventfd(0, EFD_CLOEXEC);
-    if (connection->cancel_fd >= 0)
-        return rota_thread_start("rota-postgres", func, data, error);
-    rota_error_set(error, ROTA_ERROR_FAILED, "cannot start a thread: %s", g_strerror(errno));
-    return NULL;
+    db->timeout = statement;
+    set_server_timeout(db);
+    TELL(db, "SELECT set_config('idle_in_transaction_session_timeout', $1, false)",
+         NUMBER(idle / ROTA_MILLISECOND));
 }
 
-void connection_stop_thread(Connection *connection, GThread *thread)
-{
-    if (thread) {
-        eventfd_write(connection->cancel_fd, 1);
-        g_thread_join(thread);
-    }
-    if (connection->cancel_fd >= 0)
-        close(connection->cancel_fd);
-    connection->cancel_fd = -1;
-}
-
-/* The server gives up a moment later, or each new try would leave it one more waiting process. */
-void connection_set_patience(Connection *connection, RotaDuration patience)
-{
-    connection->patience = patience;
-    TELL(connection, "SELECT set_config('statement_timeout', $1, false)",
-         NUMBER((patience + ROTA_SECOND) / ROTA_MILLISECOND));
-}
-
-bool connection_take_notices(Connection *connection)
+bool connection_take_notices(DbConnection *db)
 {
     bool is_notified = false;
 
-    if (connection->pg && !PQconsumeInput(connection->pg))
-        fail_as_libpq_says(connection);
-    for (PGnotify *notice; connection->pg && (notice = PQnotifies(connection->pg));) {
-        is_notified = is_notified || notice->be_pid != PQbackendPID(connection->pg);
+    if (db->pg && !PQconsumeInput(db->pg))
+        fail_as_libpq_says(db);
+    for (PGnotify *notice; db->pg && (notice = PQnotifies(db->pg));) {
+        is_notified = is_notified || notice->be_pid != PQbackendPID(db->pg);
         PQfreemem(notice);
     }
     return is_notified;
 }
 
-static void wait_for_server(Connection *connection, short events, RotaUptime deadline)
+static void wait_for_server(DbConnection *db, short events, RotaUptime deadline)
 {
     struct pollfd fds[] = {
-        { PQsocket(connection->pg), events, 0 },
-        { connection->cancel_fd, POLLIN, 0 },
+        { PQsocket(db->pg), events, 0 },
+        { db->cancel_fd, POLLIN, 0 },
     };
     RotaDuration left = deadline - rota_clock_uptime();
     int ready = poll(fds, G_N_ELEMENTS(fds), (int)(MAX(left, 0) / ROTA_MILLISECOND));
 
     if (ready < 0 && errno != EINTR)
-        connection_fail(connection, "cannot wait for the database: %s", g_strerror(errno));
+        db_fail(db, "cannot wait for the database: %s", g_strerror(errno));
     else if (ready == 0)
-        connection_fail(connection, "it has not answered for %s",
-                        rota_duration_format(connection->patience).text);
+        db_fail(db, "it has not answered for %s", rota_duration_format(db->timeout).text);
     else if (fds[1].revents)
-        connection_fail(connection, "the daemon is stopping");
-    else if (!PQconsumeInput(connection->pg))
-        fail_as_libpq_says(connection);
+        db_fail(db, "the daemon is stopping");
+    else if (!PQconsumeInput(db->pg))
+        fail_as_libpq_says(db);
 }
 
-static PGresult *next_result(Connection *connection, RotaUptime deadline)
+static PGresult *next_result(DbConnection *db, RotaUptime deadline)
 {
-    while (connection->pg) {
-        int unsent = PQflush(connection->pg);
+    while (db->pg) {
+        int unsent = PQflush(db->pg);
 
         if (unsent < 0)
-            fail_as_libpq_says(connection);
-        else if (unsent || PQisBusy(connection->pg))
-            wait_for_server(connection, unsent ? POLLIN | POLLOUT : POLLIN, deadline);
+            fail_as_libpq_says(db);
+        else if (unsent || PQisBusy(db->pg))
+            wait_for_server(db, unsent ? POLLIN | POLLOUT : POLLIN, deadline);
         else
-            return PQgetResult(connection->pg);
+            return PQgetResult(db->pg);
     }
     return NULL;
 }
 
 /* The result of the last statement that was sent, or NULL after a failure. */
-static PGresult *collect(Connection *connection, bool is_sent)
+static PGresult *collect(DbConnection *db, bool is_sent)
 {
-    RotaUptime deadline = rota_clock_uptime() + connection->patience;
+    RotaUptime deadline = rota_clock_uptime() + db->timeout;
     PGresult *last = NULL;
 
     if (!is_sent)
-        fail_as_libpq_says(connection);
-    for (PGresult *result; (result = next_result(connection, deadline));) {
+        fail_as_libpq_says(db);
+    for (PGresult *result; (result = next_result(db, deadline));) {
         PQclear(last);
         last = result;
         if (PQresultStatus(result) == PGRES_FATAL_ERROR)
-            fail_as_server_says(connection, result);
+            fail_as_server_says(db, result);
     }
-    if (connection->failure)
+    if (db->failure)
         g_clear_pointer(&last, PQclear);
     return last;
 }
 
-Answer connection_ask(Connection *connection, const char *sql, const char *const *parameters,
+Answer connection_ask(DbConnection *db, const char *sql, const char *const *parameters,
                       size_t count)
 {
     Answer answer = { .row = -1 };
 
-    if (connection->pg && !connection->failure)
-        answer.result = collect(connection, PQsendQueryParams(connection->pg, sql, (int)count, NULL,
-                                                              parameters, NULL, NULL, 0));
+    if (db->pg && !db->failure)
+        answer.result = collect(
+            db, PQsendQueryParams(db->pg, sql, (int)count, NULL, parameters, NULL, NULL, 0));
     return answer;
 }
 
-void connection_run(Connection *connection, const char *sql)
+int64_t connection_ask_number(DbConnection *db, const char *sql)
 {
-    if (connection->pg && !connection->failure)
-        PQclear(collect(connection, PQsendQuery(connection->pg, sql)));
+    g_auto(Answer) answer = connection_ask(db, sql, NULL, 0);
+
+    return answer_next(&answer) ? answer_number(&answer) : 0;
 }
 
-void connection_write(Connection *connection, const char *sql, Json *rows)
+void connection_run(DbConnection *db, const char *sql)
+{
+    if (db->pg && !db->failure)
+        PQclear(collect(db, PQsendQuery(db->pg, sql)));
+}
+
+void connection_write(DbConnection *db, const char *sql, Json *rows)
 {
     bool is_empty = json_is_empty(rows);
     g_autofree char *text = json_finish(rows);
 
     if (!is_empty)
-        TELL(connection, sql, text);
+        TELL(db, sql, text);
 }
 
 NumberText number_text(int64_t number)

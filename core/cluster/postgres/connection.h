@@ -7,37 +7,21 @@
 
 #include <libpq-fe.h>
 
+#include "cluster/db.h"
 #include "lib/base/json.h"
 
-typedef struct {
+struct DbConnection {
     const char *url;
-    RotaDuration patience; /* for each statement */
-    int cancel_fd;         /* when it is readable, a statement fails at once; -1 for none */
-    PGconn *pg;            /* NULL while it is closed */
-    char *failure;         /* NULL for none */
-} Connection;
+    RotaDuration timeout; /* for each statement */
+    int cancel_fd;        /* when it is readable, a statement fails at once; -1 for none */
+    PGconn *pg;           /* NULL while it is closed */
+    char *failure;        /* NULL for none */
+};
 
-/* Forgets the last failure, and connects unless it is connected. True if it has just done so. */
-bool connection_open(Connection *connection);
-void connection_close(Connection *connection);
-
-/* Starts the thread that is to use the connection, and makes the cancel_fd that ends its waits. */
-GThread *connection_start_thread(Connection *connection, GThreadFunc func, gpointer data,
-                                 GError **error);
-
-/* Ends what that began, if it did. `thread` may be NULL. */
-void connection_stop_thread(Connection *connection, GThread *thread);
-
-void connection_set_patience(Connection *connection, RotaDuration patience);
-
-/* Fails for a cause of the caller's own. */
-void connection_fail(Connection *connection, const char *format, ...) G_GNUC_PRINTF(2, 3);
-
-/* If the failure is a wait for a lock that has timed out, rolls back, forgets it, and is true. */
-bool connection_recover(Connection *connection);
+void connection_close(DbConnection *db);
 
 /* Reads what the server has sent unasked. True if another connection has notified this one. */
-bool connection_take_notices(Connection *connection);
+bool connection_take_notices(DbConnection *db);
 
 /* The rows of a statement, read from left to right. */
 typedef struct {
@@ -46,21 +30,24 @@ typedef struct {
 } Answer;
 
 /* Sends one statement. Each parameter is text, or NULL for SQL's. */
-Answer connection_ask(Connection *connection, const char *sql, const char *const *parameters,
+Answer connection_ask(DbConnection *db, const char *sql, const char *const *parameters,
                       size_t count);
 
-#define ASK(connection, sql, ...)                                                                  \
-    connection_ask(connection, sql, (const char *const[]){ __VA_ARGS__ },                          \
+#define ASK(db, sql, ...)                                                                          \
+    connection_ask(db, sql, (const char *const[]){ __VA_ARGS__ },                                  \
                    sizeof((const char *const[]){ __VA_ARGS__ }) / sizeof(char *))
 
 /* The same, where the rows do not matter. */
-#define TELL(connection, sql, ...) PQclear(ASK(connection, sql, __VA_ARGS__).result)
+#define TELL(db, sql, ...) PQclear(ASK(db, sql, __VA_ARGS__).result)
+
+/* The first column of the first row of a statement without parameters; 0 if there is none. */
+int64_t connection_ask_number(DbConnection *db, const char *sql);
 
 /* Sends statements that have no parameters. */
-void connection_run(Connection *connection, const char *sql);
+void connection_run(DbConnection *db, const char *sql);
 
 /* Sends a statement whose one parameter is `rows`, unless there are none. Takes them. */
-void connection_write(Connection *connection, const char *sql, Json *rows);
+void connection_write(DbConnection *db, const char *sql, Json *rows);
 
 /* Returned by value, so that a call can stand among the parameters. */
 typedef struct {

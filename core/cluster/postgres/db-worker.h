@@ -1,27 +1,23 @@
-/* Runs errands on a connection, in order, on a thread of its own. */
+/* A work queue whose thread has one connection to itself. */
 
 #pragma once
 
 #include "cluster/postgres/connection.h"
+#include "lib/sched/work.h"
 
 typedef struct DbWorker DbWorker;
 
-/* An errand's own struct begins with this. */
-typedef struct DbWork DbWork;
-
-struct DbWork {
-    void (*run)(DbWork *work);  /* on the courier's thread */
-    void (*done)(DbWork *work); /* then on the scheduler's, unless the courier is freed first */
-    void (*free)(DbWork *work);
-};
-
-/* The connection is the courier's until it is freed. `notified`, which may be NULL, is posted to
- * the scheduler when another connection has notified this one, or this one has been cut. */
-DbWorker *db_worker_new(RotaScheduler *scheduler, Connection *connection, RotaFunc notified,
+/* The connection is the worker's until it is freed. `notified`, which may be NULL, is posted to the
+ * scheduler when another connection has notified this one, or this one has been cut. */
+DbWorker *db_worker_new(RotaScheduler *scheduler, DbConnection *db, RotaFunc notified,
                         gpointer data, GError **error);
 
-/* Cuts short the errand that is under way, and drops the rest. */
+/* Cuts short the work that is under way, and drops the rest. */
 void db_worker_free(DbWorker *worker);
 
-/* Takes the errand. */
-void db_worker_send(DbWorker *worker, DbWork *work);
+/* As rota_work_submit(). Its `done` never gets an error. */
+void db_worker_submit(DbWorker *worker, const RotaWorkKind *kind, gpointer data);
+
+/* Has the worker do nothing else than call `func`, and wait for as long as that returns. */
+typedef RotaDuration (*DbRepeatFunc)(DbConnection *db, gpointer data);
+void db_worker_repeat(DbWorker *worker, DbRepeatFunc func, gpointer data);

@@ -39,13 +39,13 @@ void late_outputs_put_back(GHashTable *outputs, GHashTable *older)
 }
 
 /* It has to wait if the run's end is not recorded yet, or its row is locked. */
-static gboolean write_output(gpointer key, gpointer same G_GNUC_UNUSED, gpointer connection)
+static gboolean write_output(gpointer key, gpointer same G_GNUC_UNUSED, gpointer db)
 {
     const LateOutput *output = key;
     g_autofree char *text =
         g_base64_encode(g_bytes_get_data(output->bytes, NULL), g_bytes_get_size(output->bytes));
     g_auto(Answer) answer =
-        ASK(connection,
+        ASK(db,
             "WITH written AS (UPDATE rota_runs SET output = decode($2, 'base64'), output_end = $3"
             "  WHERE id = (SELECT id FROM rota_runs WHERE id = $1 AND closed IS NOT NULL"
             "    FOR NO KEY UPDATE SKIP LOCKED) RETURNING id)"
@@ -55,7 +55,7 @@ static gboolean write_output(gpointer key, gpointer same G_GNUC_UNUSED, gpointer
     return answer_next(&answer) && answer_truth(&answer);
 }
 
-void late_outputs_write(GHashTable *outputs, Connection *connection)
+void late_outputs_write(GHashTable *outputs, DbConnection *db)
 {
-    g_hash_table_foreach_remove(outputs, write_output, connection);
+    g_hash_table_foreach_remove(outputs, write_output, db);
 }

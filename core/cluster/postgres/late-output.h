@@ -12,4 +12,4 @@ void late_outputs_set(GHashTable *outputs, int64_t run, GBytes *bytes, int64_t t
 void late_outputs_put_back(GHashTable *outputs, GHashTable *older);
 
 /* Removes each as it is written, and leaves those that have to be tried again. */
-void late_outputs_write(GHashTable *outputs, Connection *connection);
+void late_outputs_write(GHashTable *outputs, DbConnection *db);

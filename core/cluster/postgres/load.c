@@ -1,12 +1,11 @@
-/* Locks accounts, and reads them into the books. */
+/* The statements with which a transaction locks jobs and reads them. */
 
-#include "cluster/postgres/schema.h"
-#include "cluster/postgres/transaction.h"
+#include "cluster/postgres/columns.h"
 
 /* Every transaction that waits for locks takes them in this one order, so none can deadlock.
  * The server runs a locking query again for each row that it waited for, so each key has its own.
  * The LIMIT makes it look each listing up, however stale its statistics are. */
-#define SELECT_ENTRIES(bytes, keys, match)                                                         \
+#define SELECT_JOBS(bytes, keys, match)                                                            \
     "SELECT j.name, j.scope, " STATE_COLUMNS ", is_behind, skipped_run, skipped_due,"              \
     " skipped_count, checkpoint_run, checkpoint_digest, checkpoint_holder, kept, kept_failures,"   \
     " last_run, file, next, l.boot, l.startup, " bytes " FROM (" keys ") k, LATERAL"               \
@@ -17,16 +16,16 @@
                                        "job = j.name AND node = $2 LIMIT 1) l"                     \
                                        " ON true ORDER BY j.name, j.scope"
 
-#define SELECT_ROWS(which)                                                                         \
+#define SELECT_RUNS(which)                                                                         \
     "SELECT q.scope, " OPEN_RECORD_COLUMNS ", " FAILURE_COLUMNS ","                                \
     " place, takes_turn, is_ready, not_before, q.member, fence,"                                   \
-    " verdict, reason, done, total, q.output_end, is_bereaved,"                                    \
-    " CASE WHEN is_bereaved THEN q.output END, CASE WHEN is_bereaved THEN processes END,"          \
+    " verdict, reason, done, total, q.output_end, is_lost,"                                        \
+    " CASE WHEN is_lost THEN q.output END, CASE WHEN is_lost THEN processes END,"                  \
     " outlives_lease, held_until, coalesce(last_alive, n.seen),"                                   \
     " (n.seen + n.lease) * (n.state <> 'stopped')::integer"                                        \
     " FROM rota_queue q JOIN rota_runs r USING (id) LEFT JOIN rota_nodes n USING (member),"        \
     " LATERAL (SELECT q.member IS NOT NULL"                                                        \
-    "  AND q.member NOT IN (SELECT member FROM rota_members) AS is_bereaved) AS b"                 \
+    "  AND q.member NOT IN (SELECT member FROM rota_members) AS is_lost) AS b"                     \
     " WHERE " which " ORDER BY place, id"
 
 #define GIVEN_JOBS "SELECT DISTINCT job FROM json_array_elements_text($1) job ORDER BY job"
@@ -34,19 +33,26 @@
     "SELECT DISTINCT job, scope FROM rota_queue WHERE id = ANY(" GIVEN_NUMBERS ") ORDER BY 1, 2"
 
 /* The bytes of a checkpoint are needed by a run that starts, and after a crash to tell whether the
- * next are new. For the rest, none stand for them. */
+ * next are new. Otherwise empty bytes only say that there is one. */
 #define CHECKPOINT_BYTES "(SELECT bytes FROM rota_checkpoints WHERE (job, scope) = (name, j.scope))"
 #define NO_BYTES                                                                                   \
     "CASE WHEN crashes > 0 THEN " CHECKPOINT_BYTES                                                 \
     " WHEN checkpoint_run IS NOT NULL THEN ''::bytea END"
 
-/* For a job that this node's file lacks: nothing follows its runs, and its checkpoint stays. */
-static const JobSpec *stand_in_spec(void)
+void db_begin(DbConnection *db)
 {
-    static const RotaPluginInfo plugin = { .name = "", .flags = ROTA_PLUGIN_KEEPS_CHECKPOINT };
-    static const JobSpec spec = { .name = "", .plugin = (RotaPluginInfo *)&plugin };
+    connection_run(db, "BEGIN");
+}
 
-    return &spec;
+static char *selection_to_json(const JobSelection *selection)
+{
+    if (selection->names)
+        return names_to_json(selection->names);
+
+    Json *json = json_begin_array();
+    for (unsigned i = 0; i < selection->runs->len; i++)
+        json_put_number(json, NULL, g_array_index(selection->runs, int64_t, i));
+    return json_finish(json);
 }
 
 static void read_skipped(Answer *answer, Job *job)
@@ -59,9 +65,9 @@ static void read_skipped(Answer *answer, Job *job)
         job->skipped = rota_record_copy(&skipped);
 }
 
-static void read_job(Answer *answer, JobRow *entry)
+static void read_job(Answer *answer, JobRow *row)
 {
-    Job *job = &entry->job;
+    Job *job = &row->base;
 
     job->state = read_state(answer);
     job->is_behind = answer_truth(answer);
@@ -69,94 +75,45 @@ static void read_job(Answer *answer, JobRow *entry)
     job->checkpoint.run = answer_number(answer);
     job->checkpoint.work_digest = (uint64_t)answer_number(answer);
     job->checkpoint_holder = answer_number(answer);
-    entry->kept[false] = answer_number(answer);
-    entry->kept[true] = answer_number(answer);
-    entry->last_run = answer_number(answer);
-    entry->file = (uint64_t)answer_number(answer);
-    entry->next = answer_instant(answer);
-    entry->read_boot = job->state.boot = (uint64_t)answer_number(answer);
-    entry->read_startup = job->startup = answer_instant(answer);
-    entry->read_cursor = job->state.cursor;
+    row->kept[false] = answer_number(answer);
+    row->kept[true] = answer_number(answer);
+    row->last_run = answer_number(answer);
+    row->file = (uint64_t)answer_number(answer);
+    row->next = answer_instant(answer);
+    row->read_boot = job->state.boot = (uint64_t)answer_number(answer);
+    row->read_startup = job->startup = answer_instant(answer);
+    row->read_cursor = job->state.cursor;
     job->checkpoint.bytes = answer_bytes(answer);
 }
 
-static bool is_own(const Session *session, const JobSpec *spec, const char *scope)
+void db_lock_jobs(DbConnection *db, const NodeRow *node, const JobSelection *selection,
+                  const char *const *except, Rows *rows)
 {
-    if (!spec->policy.nodes.all)
-        return *scope == '\0';
-    return g_str_equal(scope, session->node) && session_may_run(session, spec);
-}
+    const char *sql = selection->names ? SELECT_JOBS(NO_BYTES, GIVEN_JOBS, "name = k.job")
+                                       : SELECT_JOBS(CHECKPOINT_BYTES, JOBS_OF_RUNS,
+                                                     "(name, scope) = (k.job, k.scope)");
+    g_autofree char *selected = selection_to_json(selection);
+    g_autofree char *excepted = names_to_json(except);
+    g_auto(Answer) answer = ASK(db, sql, selected, node->name, excepted);
 
-static void add_entry(Transaction *transaction, Answer *answer)
-{
-    JobRow *entry = g_new0(JobRow, 1);
-    Job *job = &entry->job;
-
-    job_init(job, &transaction->context, answer_text(answer));
-    entry->scope = g_strdup(answer_text(answer));
-    read_job(answer, entry);
-
-    const JobSpec *spec = config_find_job(transaction->exchange->config, job->name, NULL);
-    job->spec = spec ? spec : stand_in_spec();
-    job->jitter = transaction->exchange->rules->jitter(job->spec, transaction->context.id);
-    entry->is_own = spec && is_own(transaction->session, spec, entry->scope);
-    entry->is_live = *entry->scope == '\0';
-    if (!entry->is_own)
-        job->startup = ROTA_NEVER;
-
-    g_ptr_array_add(transaction->entries, entry);
-    if (!g_hash_table_contains(transaction->by_name, job->name))
-        g_hash_table_insert(transaction->by_name, job->name,
-                            GUINT_TO_POINTER(transaction->entries->len));
-}
-
-static void meet_node(Transaction *transaction, const char *name, uint64_t file, bool is_up)
-{
-    bool has_other_file = file != transaction->exchange->config->digest;
-
-    for (unsigned i = 0; i < transaction->entries->len; i++) {
-        JobRow *entry = transaction->entries->pdata[i];
-
-        if (is_up && g_str_equal(entry->scope, name))
-            entry->is_live = true;
-        if (is_up && has_other_file && entry->is_own && entry->file == file)
-            entry->is_foreign = !transaction->exchange->rules->follows_spec(&entry->job);
-    }
-}
-
-static void load_nodes(Transaction *transaction)
-{
-    Session *session = transaction->session;
-    g_auto(Answer) answer = connection_ask(
-        &session->connection,
-        "SELECT c.version, member, name, file, state = 'up' FROM rota_cluster c, rota_members",
-        NULL, 0);
-    bool has_joined = false;
-
-    while (answer_next(&answer) &&
-           !schema_refuse_newer(&session->connection, answer_number(&answer))) {
-        int64_t incarnation = answer_number(&answer);
+    while (answer_next(&answer)) {
         const char *name = answer_text(&answer);
-        uint64_t file = (uint64_t)answer_number(&answer);
 
-        has_joined |= incarnation == session->incarnation;
-        meet_node(transaction, name, file, answer_truth(&answer));
+        read_job(&answer, rows_add_job(rows, name, answer_text(&answer)));
     }
-    if (!has_joined && !session->connection.failure)
-        session_lose_lease(session);
 }
 
-static void read_row(Transaction *transaction, Answer *answer, RunRow *row)
+static void read_run(Answer *answer, RotaInstant now, RunRow *row)
 {
     Run *run = &row->base;
 
     row->place = answer_number(answer);
     run->takes_turn = answer_truth(answer);
-    row->was_ready = answer_truth(answer);
+    row->is_ready = answer_truth(answer);
     row->not_before = answer_number(answer);
 
     int64_t incarnation = answer_number(answer);
-    row_set_holder(row, incarnation, answer_number(answer), run->record.node);
+    run_row_assign(row, incarnation, answer_number(answer), run->record.node);
     run->verdict = (RotaStatus)answer_number(answer);
     run->reason = g_strdup(answer_text(answer));
     row->progress.done = answer_number(answer);
@@ -171,53 +128,85 @@ static void read_row(Transaction *transaction, Answer *answer, RunRow *row)
     row->lease_end = answer_instant(answer);
     run->is_reported_lost = row->held_until != 0;
 
-    bool is_delayed = row->not_before > transaction->now;
+    bool is_delayed = row->not_before > now;
     run->phase = incarnation ? PHASE_RUNNING : is_delayed ? PHASE_DELAYED : PHASE_WAITING;
 }
 
-static void add_row(Transaction *transaction, Answer *answer)
+static void add_run(Rows *rows, Answer *answer)
 {
     const char *scope = answer_text(answer);
     RotaRecord record = read_record(answer);
     g_autoptr(Values) failure = read_failure(answer);
-    JobRow *entry = transaction_find_entry(transaction, record.job, scope);
+    JobRow *job = rows_find_job(rows, record.job, scope);
 
-    /* An account that was made after the others were locked is not in the books. */
+    /* A job's row that was created after the others were locked is not loaded. */
     record.values = failure;
-    if (entry)
-        read_row(transaction, answer, transaction_add_row(transaction, entry, &record, NULL));
+    if (job)
+        read_run(answer, rows->now, rows_add_run(rows, job, &record, NULL));
 }
 
-/* Each statement sees what was committed when it began, so all else is read after the locks. */
-static void load(Transaction *transaction, const char *select_entries, const char *select_rows,
-                 const char *which)
+void db_load_runs(DbConnection *db, const JobSelection *selection, Rows *rows)
 {
-    Connection *connection = &transaction->session->connection;
-    g_autofree char *locked = locks_list(&transaction->session->locks);
-    g_auto(Answer) entries =
-        ASK(connection, select_entries, which, transaction->session->node, locked);
+    const char *sql = selection->names ? SELECT_RUNS("q.job = ANY(" GIVEN_TEXTS ")")
+                                       : SELECT_RUNS("(q.job, q.scope) IN (" JOBS_OF_RUNS ")");
+    g_autofree char *selected = selection_to_json(selection);
+    g_auto(Answer) answer = ASK(db, sql, selected);
 
-    while (answer_next(&entries))
-        add_entry(transaction, &entries);
-    transaction->now = session_read_clock(transaction->session, transaction->exchange);
-    load_nodes(transaction);
-
-    g_auto(Answer) rows = ASK(connection, select_rows, which);
-    while (answer_next(&rows))
-        add_row(transaction, &rows);
+    while (answer_next(&answer))
+        add_run(rows, &answer);
 }
 
-void transaction_load_jobs(Transaction *transaction, const char *names)
+void db_take_numbers(DbConnection *db, DbSequence sequence, int64_t count, GArray *numbers)
 {
-    g_free(transaction->session->locks.wanted);
-    transaction->session->locks.wanted = g_strdup(names);
-    load(transaction, SELECT_ENTRIES(NO_BYTES, GIVEN_JOBS, "name = k.job"),
-         SELECT_ROWS("q.job = ANY(" GIVEN_TEXTS ")"), names);
+    g_auto(Answer) answer =
+        ASK(db, "SELECT nextval($1) FROM generate_series(1, $2::integer) ORDER BY 1 DESC",
+            sequence == SEQUENCE_RUN_IDS ? "rota_run_ids" : "rota_stamps", NUMBER(count));
+
+    while (answer_next(&answer)) {
+        int64_t number = answer_number(&answer);
+        g_array_append_val(numbers, number);
+    }
 }
 
-void transaction_load_runs(Transaction *transaction, const char *ids)
+GBytes *db_read_output(DbConnection *db, int64_t run)
 {
-    load(transaction,
-         SELECT_ENTRIES(CHECKPOINT_BYTES, JOBS_OF_RUNS, "(name, scope) = (k.job, k.scope)"),
-         SELECT_ROWS("(q.job, q.scope) IN (" JOBS_OF_RUNS ")"), ids);
+    g_auto(Answer) answer = ASK(db, "SELECT output FROM rota_queue WHERE id = $1", NUMBER(run));
+
+    return answer_next(&answer) ? answer_bytes(&answer) : NULL;
+}
+
+RotaRecord *db_read_lost_run(DbConnection *db, const NodeRow *node, int64_t run, char **scope)
+{
+    g_auto(Answer) answer = ASK(db,
+                                "SELECT scope, " RECORD_COLUMNS " FROM rota_runs r WHERE id = $1"
+                                " AND node = $2 AND leftovers IS NOT NULL AND successor = 0",
+                                NUMBER(run), node->name);
+
+    if (!answer_next(&answer))
+        return NULL;
+    *scope = g_strdup(answer_text(&answer));
+
+    RotaRecord record = read_record(&answer);
+    return rota_record_copy(&record);
+}
+
+void db_take_calls(DbConnection *db, const char *job, DbCallFunc func, gpointer data)
+{
+    g_auto(Answer) answer = ASK(
+        db,
+        "WITH taken AS (DELETE FROM rota_deferred_calls WHERE id IN (SELECT id"
+        "  FROM rota_deferred_calls WHERE job = $1 ORDER BY id LIMIT 1000 FOR UPDATE SKIP LOCKED)"
+        "  RETURNING *)"
+        " SELECT scope, kind, caller, " FAILURE_COLUMNS " FROM taken ORDER BY id",
+        job);
+
+    while (answer_next(&answer)) {
+        const char *scope = answer_text(&answer);
+        JobCall call = { .kind = (JobCallKind)answer_number(&answer) };
+
+        call.caller = answer_text(&answer);
+        call.values = read_failure(&answer);
+        func(job, scope, &call, data);
+        values_unref(call.values);
+    }
 }

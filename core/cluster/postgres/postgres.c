@@ -1,39 +1,36 @@
 /* The store in PostgreSQL, as the scheduler's thread sees it.
  *
- * It has three connections, each on a thread: for exchanges, the lease, and those who look. */
+ * It has three connections, each with a thread: for exchanges, for the lease, and for queries. */
 
 #include "cluster/postgres/db-worker.h"
 #include "cluster/postgres/late-output.h"
 #include "cluster/postgres/queries.h"
-#include "cluster/postgres/session.h"
 #include "cluster/postgres/url.h"
-#include "cluster/protocol.h"
+#include "cluster/session.h"
 #include "lib/base/error.h"
 #include "lib/base/log.h"
 #include "lib/base/module.h"
-#include "lib/base/time.h"
 #include "store/backend.h"
 
-#define PATIENCE (10 * ROTA_SECOND)
+#define STATEMENT_TIMEOUT (10 * ROTA_SECOND)
 
 /* How often an exchange that is still under way is checked for a database that has frozen. */
 #define STALL_CHECK_PERIOD ROTA_SECOND
 
 typedef struct {
     Store base;
-    Session session;
-    DbWorker *exchanger;
+    char *url;
+    Session *session;
+    DbConnection exchange_db, lease_db, query_db;
+    DbWorker *exchange_worker, *lease_worker, *query_worker;
     GHashTable *late_outputs; /* for the next exchange to take along */
     RotaTimer stall_timer;
-    Connection looking;
-    RotaUptime last_look; /* when it ended; for the looker's thread alone */
-    DbWorker *looker;
+    RotaUptime last_query; /* when it ended; only for the thread of queries */
     RotaFunc notified;
     gpointer notified_data;
 } Postgres;
 
 typedef struct {
-    DbWork work;
     Postgres *store;
     Exchange *exchange;
     ExchangedFunc func;
@@ -41,16 +38,15 @@ typedef struct {
     GHashTable *late_outputs; /* NULL for none */
     uint64_t id;
     char *failure;
-} Round;
+} ExchangeWork;
 
-/* One of `history` and `seen` is set, and says which question it is. */
+/* One of `history` and `seen` is set, and says which kind of query it is. */
 typedef struct {
-    DbWork work;
     Postgres *store;
     RotaUptime asked;
-    HistoryQuery query;
+    HistoryQuery history_query;
     HistoryFunc history;
-    ClusterQuery look;
+    ClusterQuery query;
     SeenFunc seen;
     gpointer data;
 
@@ -58,7 +54,7 @@ typedef struct {
     gpointer result;
     GDestroyNotify free_result;
     GError *error;
-} Question;
+} QueryWork;
 
 /* The cause may change from one try to the next, and is said only once. */
 static void set_trouble(Store *store, const char *failure)
@@ -78,145 +74,147 @@ static void set_trouble(Store *store, const char *failure)
 static void check_for_stall(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
 {
     Postgres *self = data;
-    g_autofree char *failure = lease_failure(self->session.lease);
+    g_autofree char *failure = lease_failure(self->session->lease);
 
     if (failure)
         set_trouble(&self->base, failure);
 }
 
-static void run_round(DbWork *work)
+static void run_exchange(gpointer data)
 {
-    Round *round = (Round *)work;
-    Session *session = &round->store->session;
+    ExchangeWork *work = data;
+    Session *session = work->store->session;
 
-    session_exchange(session, round->exchange);
-    if (round->late_outputs)
-        late_outputs_write(round->late_outputs, &session->connection);
-    round->id = session->id;
-    round->failure = g_strdup(session->connection.failure);
-    if (!round->failure)
-        round->failure = lease_trouble(session->lease);
+    session_exchange(session, work->exchange);
+    if (work->late_outputs)
+        late_outputs_write(work->late_outputs, session->db);
+    work->id = session->id;
+    work->failure = g_strdup(db_failure(session->db));
+    if (!work->failure)
+        work->failure = lease_trouble(session->lease);
 }
 
-static void finish_round(DbWork *work)
+static void finish_exchange(gpointer data, const GError *unused G_GNUC_UNUSED)
 {
-    Round *round = (Round *)work;
+    ExchangeWork *work = data;
 
-    rota_timer_stop(&round->store->stall_timer);
-    round->store->base.id = round->id;
-    set_trouble(&round->store->base, round->failure);
-    round->func(round->exchange, round->data);
+    rota_timer_stop(&work->store->stall_timer);
+    work->store->base.id = work->id;
+    set_trouble(&work->store->base, work->failure);
+    work->func(work->exchange, work->data);
 }
 
-static void free_round(DbWork *work)
+static void free_exchange_work(gpointer data)
 {
-    Round *round = (Round *)work;
+    ExchangeWork *work = data;
 
-    if (round->late_outputs)
-        late_outputs_put_back(round->store->late_outputs, round->late_outputs);
-    g_clear_pointer(&round->late_outputs, g_hash_table_unref);
-    exchange_free(round->exchange);
-    g_free(round->failure);
-    g_free(round);
+    if (work->late_outputs)
+        late_outputs_put_back(work->store->late_outputs, work->late_outputs);
+    g_clear_pointer(&work->late_outputs, g_hash_table_unref);
+    exchange_free(work->exchange);
+    g_free(work->failure);
+    g_free(work);
 }
 
 static void exchange(Store *store, Exchange *asked, ExchangedFunc func, gpointer data)
 {
+    static const RotaWorkKind exchanging = { run_exchange, finish_exchange, free_exchange_work };
     Postgres *self = (Postgres *)store;
-    Round round = { { run_round, finish_round, free_round }, self, asked, func, .data = data };
+    ExchangeWork work = { self, asked, func, .data = data };
 
     if (g_hash_table_size(self->late_outputs)) {
-        round.late_outputs = self->late_outputs;
+        work.late_outputs = self->late_outputs;
         self->late_outputs = late_outputs_new();
     }
     rota_timer_start(&self->stall_timer, STALL_CHECK_PERIOD, STALL_CHECK_PERIOD);
-    db_worker_send(self->exchanger, g_memdup2(&round, sizeof round));
+    db_worker_submit(self->exchange_worker, &exchanging, g_memdup2(&work, sizeof work));
 }
 
-static void find_answer(Question *question)
+static void find_answer(QueryWork *work)
 {
-    Connection *connection = &question->store->looking;
+    DbConnection *db = &work->store->query_db;
 
-    question->free_result = (GDestroyNotify)g_array_unref;
-    if (question->history) {
-        question->result = query_history(connection, &question->query);
-        question->free_result = (GDestroyNotify)g_ptr_array_unref;
-    } else if (question->look.at == QUERY_JOBS) {
-        question->result = query_jobs(connection);
-        question->free_result = (GDestroyNotify)g_hash_table_unref;
-    } else if (question->look.at == QUERY_NODES) {
-        question->result = query_nodes(connection);
+    work->free_result = (GDestroyNotify)g_array_unref;
+    if (work->history) {
+        work->result = query_history(db, &work->history_query);
+        work->free_result = (GDestroyNotify)g_ptr_array_unref;
+    } else if (work->query.at == QUERY_JOBS) {
+        work->result = query_jobs(db);
+        work->free_result = (GDestroyNotify)g_hash_table_unref;
+    } else if (work->query.at == QUERY_NODES) {
+        work->result = query_nodes(db);
     } else {
-        question->result = query_runs(connection, question->job, question->look.since);
+        work->result = query_runs(db, work->job, work->query.since);
     }
 }
 
 /* Those that waited behind a failure share it, or each would wait for its own. */
-static void run_question(DbWork *work)
+static void run_query(gpointer data)
 {
-    Question *question = (Question *)work;
-    Postgres *self = question->store;
-    bool shares_failure = self->looking.failure && question->asked < self->last_look;
+    QueryWork *work = data;
+    Postgres *self = work->store;
+    bool shares_failure = self->query_db.failure && work->asked < self->last_query;
 
     if (!shares_failure) {
-        connection_open(&self->looking);
-        find_answer(question);
-        self->last_look = rota_clock_uptime();
+        db_open(&self->query_db);
+        find_answer(work);
+        self->last_query = session_uptime(self->session);
     }
-    if (self->looking.failure)
-        rota_error_set(&question->error, ROTA_ERROR_FAILED, "cannot use the database: %s",
-                       self->looking.failure);
+    if (self->query_db.failure)
+        rota_error_set(&work->error, ROTA_ERROR_FAILED, "cannot use the database: %s",
+                       self->query_db.failure);
 }
 
-static void finish_question(DbWork *work)
+static void finish_query(gpointer data, const GError *unused G_GNUC_UNUSED)
 {
-    Question *question = (Question *)work;
-    gpointer result = question->error ? NULL : question->result;
+    QueryWork *work = data;
+    gpointer result = work->error ? NULL : work->result;
 
-    if (question->history)
-        question->history(result, question->error, question->data);
-    if (question->seen)
-        question->seen(result, question->error, question->data);
+    if (work->history)
+        work->history(result, work->error, work->data);
+    if (work->seen)
+        work->seen(result, work->error, work->data);
 }
 
-static void free_question(DbWork *work)
+static void free_query(gpointer data)
 {
-    Question *question = (Question *)work;
+    QueryWork *work = data;
 
-    if (question->result)
-        question->free_result(question->result);
-    g_clear_error(&question->error);
-    g_free(question->job);
-    g_free(question);
+    if (work->result)
+        work->free_result(work->result);
+    g_clear_error(&work->error);
+    g_free(work->job);
+    g_free(work);
 }
 
-/* While the database is away, each question would wait for its own try to connect. */
-static void ask(Postgres *self, Question *question, const char *job)
+/* While the database is away, each query would wait for its own try to connect. */
+static void ask(Postgres *self, QueryWork *work, const char *job)
 {
-    question->work = (DbWork){ run_question, finish_question, free_question };
-    question->store = self;
-    question->asked = rota_clock_uptime();
+    static const RotaWorkKind querying = { run_query, finish_query, free_query };
+
+    work->store = self;
+    work->asked = session_uptime(self->session);
     if (self->base.trouble) {
         g_autoptr(GError) error = NULL;
 
         rota_error_set(&error, ROTA_ERROR_FAILED, "%s", self->base.trouble);
-        question->error = error;
-        finish_question(&question->work);
+        work->error = error;
+        finish_query(work, NULL);
         return;
     }
-    question->query.job = question->job = g_strdup(job);
-    db_worker_send(self->looker, g_memdup2(question, sizeof *question));
+    work->history_query.job = work->job = g_strdup(job);
+    db_worker_submit(self->query_worker, &querying, g_memdup2(work, sizeof *work));
 }
 
 static void read_history(Store *store, const HistoryQuery *query, HistoryFunc func, gpointer data)
 {
-    ask((Postgres *)store, &(Question){ .query = *query, .history = func, .data = data },
+    ask((Postgres *)store, &(QueryWork){ .history_query = *query, .history = func, .data = data },
         query->job);
 }
 
-static void look(Store *store, const ClusterQuery *at, SeenFunc func, gpointer data)
+static void query_cluster(Store *store, const ClusterQuery *query, SeenFunc func, gpointer data)
 {
-    ask((Postgres *)store, &(Question){ .look = *at, .seen = func, .data = data }, at->job);
+    ask((Postgres *)store, &(QueryWork){ .query = *query, .seen = func, .data = data }, query->job);
 }
 
 static void on_notified(RotaScheduler *scheduler, gpointer data)
@@ -243,86 +241,80 @@ static void save_late_output(Store *store, const RotaRecord *run, GBytes *output
 
 static RotaUptime renewed(Store *store)
 {
-    return lease_renewed(((Postgres *)store)->session.lease);
+    return lease_renewed(((Postgres *)store)->session->lease);
 }
 
 static void close_store(Store *store)
 {
     Postgres *self = (Postgres *)store;
-    Session *session = &self->session;
 
     rota_timer_stop(&self->stall_timer);
-    g_clear_pointer(&self->looker, db_worker_free);
-    g_clear_pointer(&self->exchanger, db_worker_free);
-    g_clear_pointer(&session->lease, lease_free);
-    if (session->incarnation) {
-        session_leave(session);
-        late_outputs_write(self->late_outputs, &session->connection);
+    g_clear_pointer(&self->query_worker, db_worker_free);
+    g_clear_pointer(&self->exchange_worker, db_worker_free);
+    g_clear_pointer(&self->lease_worker, db_worker_free);
+    if (self->session->node.incarnation) {
+        db_leave(&self->exchange_db, &self->session->node);
+        late_outputs_write(self->late_outputs, &self->exchange_db);
     }
     g_hash_table_unref(self->late_outputs);
-    connection_close(&session->connection);
-    connection_close(&self->looking);
-    g_clear_pointer(&session->adopted, config_unref);
-    g_hash_table_unref(session->unadopted);
-    locks_clear(&session->locks);
-    g_free((char *)session->cluster.url);
-    g_strfreev(session->labels);
-    g_free(session->node);
+    connection_close(&self->exchange_db);
+    connection_close(&self->lease_db);
+    connection_close(&self->query_db);
+    session_free(self->session);
+    g_free(self->url);
 }
 
 static const StoreKind kind = { close_store, read_history, save_late_output, store_check_folder };
-static const Cluster functions = { exchange, listen_for_work, renewed, look };
+static const Cluster cluster = { exchange, listen_for_work, renewed, query_cluster };
 
 /* A database that is away is waited for, but one that will never do is an error. */
 static bool try_database(Session *session, GError **error)
 {
     session_connect(session);
     return !session->is_unfit || rota_throw(error, ROTA_ERROR_FAILED, "cannot use the database: %s",
-                                            session->connection.failure);
+                                            db_failure(session->db));
 }
 
-static Postgres *postgres_new(const StoreSetup *setup, uint64_t home)
+static Postgres *postgres_new(const StoreSetup *setup, uint64_t home, RotaScheduler *scheduler)
 {
     Postgres *self = g_new(Postgres, 1);
-    ClusterSpec cluster = { g_strdup(setup->cluster.url), setup->cluster.lease };
-    Connection connection = { cluster.url, PATIENCE, .cancel_fd = -1 };
 
     *self = (Postgres){
-        .base = { &kind, &functions, .is_durable = true },
-        .session = { .node = g_strdup(setup->node),
-                     .labels = g_strdupv((char **)setup->labels),
-                     .cluster = cluster,
-                     .boot = setup->boot,
-                     .home = home,
-                     .connection = connection,
-                     .allowance = 1 },
+        .base = { &kind, &cluster, .is_durable = true },
+        .url = g_strdup(setup->cluster.url),
+        .session = session_new(setup, home, scheduler, &self->exchange_db),
         .late_outputs = late_outputs_new(),
-        .looking = connection,
     };
-    self->session.unadopted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    locks_init(&self->session.locks);
+    self->exchange_db = (DbConnection){ self->url, STATEMENT_TIMEOUT, .cancel_fd = -1 };
+    self->query_db = self->lease_db = self->exchange_db;
+    self->lease_db.timeout = lease_timeout(self->session->lease);
+    rota_timer_init(&self->stall_timer, scheduler, check_for_stall, self);
     return self;
+}
+
+static RotaDuration renew(DbConnection *db, gpointer lease)
+{
+    return lease_renew(lease, db);
 }
 
 static bool start_threads(Postgres *self, RotaScheduler *scheduler, GError **error)
 {
-    Session *session = &self->session;
-
-    session->lease = lease_new(&session->cluster, session->node, error);
-    if (session->lease)
-        self->exchanger = db_worker_new(scheduler, &session->connection, on_notified, self, error);
-    if (self->exchanger)
-        self->looker = db_worker_new(scheduler, &self->looking, NULL, NULL, error);
-    return self->looker != NULL;
+    self->lease_worker = db_worker_new(scheduler, &self->lease_db, NULL, NULL, error);
+    if (!self->lease_worker)
+        return false;
+    db_worker_repeat(self->lease_worker, renew, self->session->lease);
+    self->exchange_worker = db_worker_new(scheduler, &self->exchange_db, on_notified, self, error);
+    if (self->exchange_worker)
+        self->query_worker = db_worker_new(scheduler, &self->query_db, NULL, NULL, error);
+    return self->query_worker != NULL;
 }
 
 static Store *open_store(const StoreSetup *setup, uint64_t home, RotaScheduler *scheduler,
                          GError **error)
 {
-    g_autofree Postgres *self = postgres_new(setup, home);
+    g_autofree Postgres *self = postgres_new(setup, home, scheduler);
 
-    rota_timer_init(&self->stall_timer, scheduler, check_for_stall, self);
-    if (try_database(&self->session, error) && start_threads(self, scheduler, error))
+    if (try_database(self->session, error) && start_threads(self, scheduler, error))
         return (Store *)g_steal_pointer(&self);
     close_store(&self->base);
     return NULL;

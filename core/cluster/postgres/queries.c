@@ -1,14 +1,14 @@
-/* Answers those who look at a cluster. */
+/* The statements that read what a whole cluster is doing and has done. */
 
 #include "cluster/postgres/queries.h"
 
 #include "store/backend.h"
 
-GPtrArray *query_history(Connection *connection, const HistoryQuery *query)
+GPtrArray *query_history(DbConnection *db, const HistoryQuery *query)
 {
     GPtrArray *runs = past_runs_new();
     g_auto(Answer) answer =
-        ASK(connection,
+        ASK(db,
             "SELECT " RECORD_COLUMNS ", CASE WHEN $1 THEN output END FROM rota_history r"
             " WHERE ($2::text IS NULL OR job = $2) AND ($3::bigint = 0 OR id = $3)"
             " AND ($4::bigint = 0 OR id < $4)"
@@ -28,10 +28,10 @@ GPtrArray *query_history(Connection *connection, const HistoryQuery *query)
     return runs;
 }
 
-GArray *query_runs(Connection *connection, const char *job, RotaInstant since)
+GArray *query_runs(DbConnection *db, const char *job, RotaInstant since)
 {
     GArray *runs = outcomes_new();
-    g_auto(Answer) answer = ASK(connection,
+    g_auto(Answer) answer = ASK(db,
                                 "SELECT " RECORD_COLUMNS ", output, output_end, successor,"
                                 " successor_delay FROM rota_history r"
                                 " WHERE job = $1 AND (closed IS NULL OR closed >= $2) ORDER BY id",
@@ -78,7 +78,7 @@ static void see_checkpoint(SeenJob *job, Answer *answer)
     job->checkpoint.bytes = answer_bytes(answer);
 }
 
-/* A job for all nodes has an account for each. Those in force come first, by their newest outcome.
+/* A job for all nodes has a row for each. Those in force come first, by their newest outcome.
  * The job is failing while any of them is, and then that one's run stands for it. */
 static void see_job(GHashTable *jobs, Answer *answer)
 {
@@ -110,13 +110,13 @@ static void see_job(GHashTable *jobs, Answer *answer)
 static Phase read_phase(Answer *answer)
 {
     bool is_taken = answer_truth(answer);
-    bool is_held = answer_truth(answer);
-    bool is_condemned = answer_truth(answer);
+    bool has_node = answer_truth(answer);
+    bool has_verdict = answer_truth(answer);
     bool is_delayed = answer_truth(answer);
     bool is_ready = answer_truth(answer);
 
     if (is_taken)
-        return !is_held ? PHASE_ORPHANED : is_condemned ? PHASE_STOPPING : PHASE_RUNNING;
+        return !has_node ? PHASE_ORPHANED : has_verdict ? PHASE_STOPPING : PHASE_RUNNING;
     return is_delayed ? PHASE_DELAYED : is_ready ? PHASE_WAITING : PHASE_QUEUED;
 }
 
@@ -149,13 +149,13 @@ static void see_lock(GHashTable *jobs, Answer *answer)
         job->is_locked = true;
 }
 
-GHashTable *query_jobs(Connection *connection)
+GHashTable *query_jobs(DbConnection *db)
 {
     GHashTable *jobs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_seen_job);
 
-    connection_run(connection, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
+    connection_run(db, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
     g_auto(Answer) rows = ASK(
-        connection,
+        db,
         "SELECT name, NOT retired AND (j.scope = '' OR j.scope IN (SELECT name FROM rota_members))"
         " AS is_in_force, " STATE_COLUMNS ", next, " RECORD_COLUMNS
         ", checkpoint_run, checkpoint_digest, length(c.bytes), substring(c.bytes FOR $1)"
@@ -164,18 +164,18 @@ GHashTable *query_jobs(Connection *connection)
         " ORDER BY is_in_force DESC, r.finished DESC NULLS LAST",
         NUMBER(CHECKPOINT_PREVIEW));
     g_auto(Answer) runs = connection_ask(
-        connection,
+        db,
         "SELECT " OPEN_RECORD_COLUMNS ", q.member IS NOT NULL,"
         " q.member IN (SELECT member FROM rota_members), verdict <> 0, not_before > now, is_ready,"
         " not_before, done, total FROM rota_now() AS now, rota_queue q JOIN rota_runs r USING (id)"
         " ORDER BY place, id",
         NULL, 0);
     g_auto(Answer) locked =
-        connection_ask(connection,
+        connection_ask(db,
                        "SELECT json_array_elements_text(locked_jobs) FROM rota_nodes"
                        " WHERE member IN (SELECT member FROM rota_members)",
                        NULL, 0);
-    connection_run(connection, "COMMIT");
+    connection_run(db, "COMMIT");
 
     while (answer_next(&rows))
         see_job(jobs, &rows);
@@ -196,11 +196,11 @@ static void clear_seen_node(gpointer data)
     g_strfreev(node->labels);
 }
 
-GArray *query_nodes(Connection *connection)
+GArray *query_nodes(DbConnection *db)
 {
     GArray *nodes = g_array_new(FALSE, FALSE, sizeof(SeenNode));
     g_auto(Answer) answer =
-        connection_ask(connection,
+        connection_ask(db,
                        "SELECT name, state, labels, version, file, joined, seen,"
                        " (SELECT count(*) FROM rota_queue WHERE member = n.member)"
                        " FROM rota_nodes n ORDER BY name",

@@ -5,7 +5,7 @@
 #include "cluster/postgres/columns.h"
 
 /* The caller owns each result, which is as store.h or QueryKind says, and empty after a failure. */
-GPtrArray *query_history(Connection *connection, const HistoryQuery *query);
-GHashTable *query_jobs(Connection *connection);
-GArray *query_nodes(Connection *connection);
-GArray *query_runs(Connection *connection, const char *job, RotaInstant since);
+GPtrArray *query_history(DbConnection *db, const HistoryQuery *query);
+GHashTable *query_jobs(DbConnection *db);
+GArray *query_nodes(DbConnection *db);
+GArray *query_runs(DbConnection *db, const char *job, RotaInstant since);

@@ -1,14 +1,12 @@
-/* Writes what has changed in the books, a statement for each table. */
+/* The statements that write what a transaction has changed, one for each table. */
 
-#include "cluster/postgres/transaction.h"
-#include "lib/base/time.h"
-#include "lib/sched/host.h"
+#include "cluster/postgres/columns.h"
 
-#define ENTRY_COLUMNS                                                                              \
+#define JOB_COLUMNS                                                                                \
     "is_behind, skipped_run, skipped_due, skipped_count, checkpoint_run, checkpoint_digest,"       \
     " checkpoint_holder, kept, kept_failures, last_run, file, next, " STATE_COLUMNS
 
-#define ROW_COLUMNS                                                                                \
+#define QUEUE_COLUMNS                                                                              \
     "is_ready, not_before, expiration, member, fence, node, started, verdict, reason, done,"       \
     " total, output_end, outlives_lease, held_until"
 
@@ -25,22 +23,22 @@
 
 /* In the order that they are sent in. */
 typedef enum {
-    WRITE_ENTRIES,
+    WRITE_JOBS,
     WRITE_LISTINGS,
     WRITE_CHECKPOINTS,
     WRITE_RELEASES,
     WRITE_CLAIMS,
-    WRITE_ROWS,
+    WRITE_RUNS,
     WRITE_OUTCOMES,
     WRITE_PRUNINGS,
     WRITE_COUNT
-} Write;
+} SaveStatement;
 
 static const char *const statements[WRITE_COUNT] = {
-    [WRITE_ENTRIES] = ("UPDATE rota_jobs j SET (" ENTRY_COLUMNS ")"
-                       " = (SELECT " ENTRY_COLUMNS " FROM (SELECT n.*) s)"
-                       " FROM json_populate_recordset(NULL::rota_jobs, $1) n"
-                       " WHERE (j.name, j.scope) = (n.name, n.scope)"),
+    [WRITE_JOBS] = ("UPDATE rota_jobs j SET (" JOB_COLUMNS ")"
+                    " = (SELECT " JOB_COLUMNS " FROM (SELECT n.*) s)"
+                    " FROM json_populate_recordset(NULL::rota_jobs, $1) n"
+                    " WHERE (j.name, j.scope) = (n.name, n.scope)"),
 
     [WRITE_LISTINGS] = "UPDATE rota_listings l SET boot = n.boot, startup = n.startup"
                        " FROM json_populate_recordset(NULL::rota_listings, $1) n"
@@ -64,14 +62,15 @@ static const char *const statements[WRITE_COUNT] = {
                      " ON CONFLICT DO NOTHING",
 
     /* A run stays in the pool that it was taken into, whatever a later writer's file says. */
-    [WRITE_ROWS] = "INSERT INTO rota_queue AS q"
-                   " SELECT * FROM json_populate_recordset(NULL::rota_queue, $1) n"
-                   " WHERE EXISTS (SELECT FROM rota_runs WHERE id = n.id)"
-                   " ON CONFLICT (id) DO UPDATE"
-                   " SET (" ROW_COLUMNS ") = (SELECT " ROW_COLUMNS " FROM (SELECT excluded.*) s),"
-                   "  pool = CASE WHEN excluded.fence = q.fence THEN q.pool ELSE excluded.pool END,"
-                   "  processes = coalesce(excluded.processes, q.processes),"
-                   "  output = coalesce(excluded.output, q.output)",
+    [WRITE_RUNS] =
+        "INSERT INTO rota_queue AS q"
+        " SELECT * FROM json_populate_recordset(NULL::rota_queue, $1) n"
+        " WHERE EXISTS (SELECT FROM rota_runs WHERE id = n.id)"
+        " ON CONFLICT (id) DO UPDATE"
+        " SET (" QUEUE_COLUMNS ") = (SELECT " QUEUE_COLUMNS " FROM (SELECT excluded.*) s),"
+        "  pool = CASE WHEN excluded.fence = q.fence THEN q.pool ELSE excluded.pool END,"
+        "  processes = coalesce(excluded.processes, q.processes),"
+        "  output = coalesce(excluded.output, q.output)",
 
     [WRITE_OUTCOMES] =
         "WITH n AS (SELECT * FROM json_populate_recordset(NULL::rota_runs, $1)),"
@@ -83,24 +82,24 @@ static const char *const statements[WRITE_COUNT] = {
     [WRITE_PRUNINGS] = "WITH gone AS (" DELETE_RUNS(SURPLUS_RUNS) COUNT_OFF_GONE,
 };
 
-/* Begins a row that is about an account. `column` takes its name. */
-static Json *open_about(Json *rows, const char *column, const JobRow *entry)
+/* Begins a row that is about a job in one scope. `column` takes its name. */
+static Json *open_about(Json *rows, const char *column, const JobRow *job)
 {
     json_open_object(rows, NULL);
     if (column)
-        json_put_text(rows, column, entry->job.name);
-    json_put_text(rows, "scope", entry->scope);
+        json_put_text(rows, column, job->base.name);
+    json_put_text(rows, "scope", job->scope);
     return rows;
 }
 
 /* The counts are of the runs above `limit`. */
-static void put_tally(Json *row, const JobRow *entry, int64_t limit)
+static void put_counts(Json *row, const JobRow *job, int64_t limit)
 {
-    const RotaRecord *skipped = entry->job.skipped;
+    const RotaRecord *skipped = job->base.skipped;
 
-    json_put_number(row, "kept", entry->kept[false] - limit);
-    json_put_number(row, "kept_failures", entry->kept[true] - limit);
-    json_put_number(row, "last_run", entry->last_run);
+    json_put_number(row, "kept", job->kept[false] - limit);
+    json_put_number(row, "kept_failures", job->kept[true] - limit);
+    json_put_number(row, "last_run", job->last_run);
     json_put_number(row, "skipped_run", skipped ? skipped->id : 0);
     if (skipped) {
         put_instant(row, "skipped_due", skipped->due);
@@ -108,65 +107,53 @@ static void put_tally(Json *row, const JobRow *entry, int64_t limit)
     }
 }
 
-/* A node whose file differs cannot read the marks. */
-static RotaInstant next_of(const Rules *rules, const JobRow *entry)
+static void put_job(Json *rows, const JobRow *job)
 {
-    const Job *job = &entry->job;
+    const Job *base = &job->base;
+    Json *row = open_about(rows, "name", job);
 
-    if (rules->follows_spec(job))
-        return rules->next(job);
-    return job->state.paused || job->state.retired ? ROTA_NEVER : entry->next;
-}
-
-static void put_entry(Json *rows, const Transaction *transaction, const JobRow *entry)
-{
-    const Job *job = &entry->job;
-    Json *row = open_about(rows, "name", entry);
-
-    put_state(row, &job->state);
-    put_tally(row, entry, 0);
-    json_put_truth(row, "is_behind", job->is_behind);
-    json_put_number(row, "checkpoint_holder", job->checkpoint_holder);
-    if (job->checkpoint.bytes) {
-        json_put_number(row, "checkpoint_run", job->checkpoint.run);
-        json_put_number(row, "checkpoint_digest", (int64_t)job->checkpoint.work_digest);
+    put_state(row, &base->state);
+    put_counts(row, job, 0);
+    json_put_truth(row, "is_behind", base->is_behind);
+    json_put_number(row, "checkpoint_holder", base->checkpoint_holder);
+    if (base->checkpoint.bytes) {
+        json_put_number(row, "checkpoint_run", base->checkpoint.run);
+        json_put_number(row, "checkpoint_digest", (int64_t)base->checkpoint.work_digest);
     }
-    json_put_number(row, "file", (int64_t)entry->file);
-    put_instant(row, "next", next_of(transaction->exchange->rules, entry));
+    json_put_number(row, "file", (int64_t)job->file);
+    put_instant(row, "next", job->next);
     json_close_object(row);
 }
 
-static void put_listing(Json *rows, const Transaction *transaction, const JobRow *entry)
+static void put_listing(Json *rows, const char *node, const JobRow *job)
 {
-    Json *row = open_about(rows, "job", entry);
+    Json *row = open_about(rows, "job", job);
 
-    json_put_text(row, "node", transaction->session->node);
-    json_put_number(row, "boot", (int64_t)entry->job.state.boot);
-    put_instant(row, "startup", entry->job.startup);
+    json_put_text(row, "node", node);
+    json_put_number(row, "boot", (int64_t)job->base.state.boot);
+    put_instant(row, "startup", job->base.startup);
     json_close_object(row);
 }
 
-static void gather_entry(Json **writes, const Transaction *transaction, const JobRow *entry)
+static void gather_job(Json **writes, const char *node, const JobRow *job, int64_t limit)
 {
-    const Job *job = &entry->job;
-    int64_t limit = transaction->exchange->config->history.runs;
+    const Job *base = &job->base;
 
-    if (entry->has_changed)
-        put_entry(writes[WRITE_ENTRIES], transaction, entry);
-    if (entry->is_own &&
-        (job->startup != entry->read_startup || job->state.boot != entry->read_boot))
-        put_listing(writes[WRITE_LISTINGS], transaction, entry);
-    if (entry->has_new_checkpoint) {
-        put_bytes(open_about(writes[WRITE_CHECKPOINTS], "job", entry), "bytes",
-                  job->checkpoint.bytes);
+    if (job->has_changed)
+        put_job(writes[WRITE_JOBS], job);
+    if (job->is_own && (base->startup != job->read_startup || base->state.boot != job->read_boot))
+        put_listing(writes[WRITE_LISTINGS], node, job);
+    if (job->has_new_checkpoint) {
+        put_bytes(open_about(writes[WRITE_CHECKPOINTS], "job", job), "bytes",
+                  base->checkpoint.bytes);
         json_close_object(writes[WRITE_CHECKPOINTS]);
     }
-    if (job->state.cursor < entry->read_cursor) {
-        put_instant(open_about(writes[WRITE_RELEASES], "job", entry), "slot", job->state.cursor);
+    if (base->state.cursor < job->read_cursor) {
+        put_instant(open_about(writes[WRITE_RELEASES], "job", job), "slot", base->state.cursor);
         json_close_object(writes[WRITE_RELEASES]);
     }
-    if (entry->has_changed && MAX(entry->kept[false], entry->kept[true]) > limit) {
-        put_tally(open_about(writes[WRITE_PRUNINGS], "name", entry), entry, limit);
+    if (job->has_changed && MAX(job->kept[false], job->kept[true]) > limit) {
+        put_counts(open_about(writes[WRITE_PRUNINGS], "name", job), job, limit);
         json_close_object(writes[WRITE_PRUNINGS]);
     }
 }
@@ -182,7 +169,7 @@ static void put_claim(Json *rows, const RunRow *run)
     json_close_object(row);
 }
 
-static void put_holder(Json *row, const RunRow *run)
+static void put_assignment(Json *row, const RunRow *run)
 {
     json_put_number(row, "member", run->incarnation);
     json_put_number(row, "fence", run->fence);
@@ -199,50 +186,40 @@ static void put_holder(Json *row, const RunRow *run)
     json_put_number(row, "held_until", run->held_until);
 }
 
-static void put_row(Json *rows, const RunRow *run, bool is_ready)
+static void put_run(Json *rows, const RunRow *run)
 {
-    const Policy *policy = &run->base.job->spec->policy;
     Json *row = open_about(rows, "job", (const JobRow *)run->base.job);
-    RotaDuration timeout = rota_priority_timeout(policy->priority);
 
     json_put_number(row, "id", run->base.record.id);
     json_put_number(row, "place", run->place);
     json_put_truth(row, "takes_turn", run->base.takes_turn);
-    json_put_truth(row, "is_ready", is_ready);
+    json_put_truth(row, "is_ready", run->is_ready);
     json_put_number(row, "not_before", run->not_before);
-    json_put_number(row, "expiration", rota_time_add(run->not_before, timeout));
+    json_put_number(row, "expiration", run->expiration);
     json_put_number(row, "verdict", run->base.verdict);
     if (run->incarnation)
-        put_holder(row, run);
+        put_assignment(row, run);
     if (run->is_new && run->base.record.values)
         put_failure(row, run->base.record.values);
     json_close_object(row);
 }
 
-static void gather_row(Json **writes, Transaction *transaction, const RunRow *row)
+static void gather_run(Json **writes, const RunRow *run)
 {
-    const Run *run = &row->base;
-    bool is_ready = !row->incarnation && run_has_its_turn(run) &&
-                    !job_state_holds(&run->job->state, &run->record);
-
-    if (row->is_new)
-        put_claim(writes[WRITE_CLAIMS], row);
-    if (row->is_new || row->has_changed || is_ready != row->was_ready)
-        put_row(writes[WRITE_ROWS], row, is_ready);
-
-    /* Even one that was ready before: a node may have passed over its locked account. */
-    transaction->has_news |= is_ready && (!row->was_ready || row->not_before <= transaction->now);
+    if (run->is_new)
+        put_claim(writes[WRITE_CLAIMS], run);
+    if (run->has_changed)
+        put_run(writes[WRITE_RUNS], run);
 }
 
-static void put_outcome(Json *rows, const Transaction *transaction, unsigned index)
+static void put_outcome(Json *rows, const EndedRun *ended, RotaInstant now)
 {
-    const Outcome *outcome = &g_array_index(transaction->outcomes, Outcome, index);
-    const Closing *closing = &g_array_index(transaction->closings, Closing, index);
-    Json *row = open_about(rows, NULL, closing->entry);
+    const Outcome *outcome = &ended->outcome;
+    Json *row = open_about(rows, NULL, ended->job);
 
     put_record(row, outcome->record);
-    put_instant(row, "closed", transaction->now);
-    json_put_text(row, "leftovers", closing->leftovers);
+    put_instant(row, "closed", now);
+    json_put_text(row, "leftovers", ended->leftovers);
     json_put_number(row, "successor", outcome->successor);
     json_put_number(row, "successor_delay", outcome->successor_delay);
     json_put_number(row, "output_end", outcome->progress.output_end);
@@ -250,52 +227,82 @@ static void put_outcome(Json *rows, const Transaction *transaction, unsigned ind
     json_close_object(row);
 }
 
-static bool send_rows(Transaction *transaction, Json **writes, Write write)
+static bool send_rows(DbConnection *db, Json **writes, SaveStatement write)
 {
     bool has_rows = !json_is_empty(writes[write]);
 
-    connection_write(&transaction->session->connection, statements[write], writes[write]);
+    connection_write(db, statements[write], writes[write]);
     return has_rows;
 }
 
 /* A record of skipped slots may have grown twice, and one statement can write it only once. A lost
  * node's runs may have more output than one statement can hold, so some are sent ahead. */
-static void gather_outcomes(Json **writes, Transaction *transaction)
+static void gather_outcomes(DbConnection *db, Json **writes, const Rows *rows)
 {
     g_autoptr(GHashTable) written = g_hash_table_new(g_int64_hash, g_int64_equal);
     size_t weight = 0;
 
-    for (unsigned i = transaction->outcomes->len; i-- > 0;) {
-        const Outcome *outcome = &g_array_index(transaction->outcomes, Outcome, i);
+    for (unsigned i = rows->ended->len; i-- > 0;) {
+        const EndedRun *ended = &g_array_index(rows->ended, EndedRun, i);
+        const Outcome *outcome = &ended->outcome;
 
         if (!g_hash_table_add(written, &outcome->record->id))
             continue;
         if (weight > MOST_BYTES_AT_ONCE) {
-            send_rows(transaction, writes, WRITE_OUTCOMES);
+            send_rows(db, writes, WRITE_OUTCOMES);
             writes[WRITE_OUTCOMES] = json_begin_array();
             weight = 0;
         }
-        put_outcome(writes[WRITE_OUTCOMES], transaction, i);
+        put_outcome(writes[WRITE_OUTCOMES], ended, rows->now);
         weight += outcome->progress.output ? g_bytes_get_size(outcome->progress.output) : 0;
     }
 }
 
-bool transaction_save(Transaction *transaction)
+bool db_save(DbConnection *db, const NodeRow *node, const Rows *rows, int64_t history_runs)
 {
     Json *writes[WRITE_COUNT];
     bool has_written = false;
 
-    for (Write write = 0; write < WRITE_COUNT; write++)
+    for (SaveStatement write = 0; write < WRITE_COUNT; write++)
         writes[write] = json_begin_array();
-    for (unsigned i = 0; i < transaction->entries->len; i++) {
-        const JobRow *entry = transaction->entries->pdata[i];
+    for (unsigned i = 0; i < rows->jobs->len; i++) {
+        const JobRow *job = rows->jobs->pdata[i];
 
-        gather_entry(writes, transaction, entry);
-        for (const GList *link = entry->job.runs.head; link; link = link->next)
-            gather_row(writes, transaction, link->data);
+        gather_job(writes, node->name, job, history_runs);
+        for (const GList *link = job->base.runs.head; link; link = link->next)
+            gather_run(writes, link->data);
     }
-    gather_outcomes(writes, transaction);
-    for (Write write = 0; write < WRITE_COUNT; write++)
-        has_written |= send_rows(transaction, writes, write);
+    gather_outcomes(db, writes, rows);
+    for (SaveStatement write = 0; write < WRITE_COUNT; write++)
+        has_written |= send_rows(db, writes, write);
     return has_written;
+}
+
+void db_defer_call(DbConnection *db, int64_t stamp, const char *job, const char *scope,
+                   const JobCall *call)
+{
+    Json *row = json_begin_array();
+
+    json_open_object(row, NULL);
+    json_put_number(row, "id", stamp);
+    json_put_text(row, "job", job);
+    json_put_text(row, "scope", scope);
+    json_put_number(row, "kind", call->kind);
+    json_put_text(row, "caller", call->caller);
+    if (call->values)
+        put_failure(row, call->values);
+    json_close_object(row);
+    connection_write(
+        db,
+        "INSERT INTO rota_deferred_calls SELECT * FROM"
+        " json_populate_recordset(NULL::rota_deferred_calls, $1) ON CONFLICT DO NOTHING",
+        row);
+}
+
+void db_end(DbConnection *db, bool commits, bool notifies)
+{
+    if (commits)
+        connection_run(db, notifies ? "NOTIFY rota; COMMIT" : "COMMIT");
+    else
+        connection_run(db, notifies ? "ROLLBACK; NOTIFY rota" : "ROLLBACK");
 }

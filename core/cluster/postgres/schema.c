@@ -17,7 +17,8 @@ static const char *const migrations[] = {
     "CREATE FUNCTION rota_now() RETURNS bigint LANGUAGE sql"
     "  AS 'SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint * 1000';"
 
-    /* `member` is new at each joining. `home` is the state folder and the boot, if there is one. */
+    /* `member` is the node's incarnation, new at each joining. `home` is the state folder and the
+       boot, if there is one. */
     "CREATE TABLE rota_nodes ("
     "  name text PRIMARY KEY, member bigint NOT NULL, state text NOT NULL, home bigint,"
     "  joined bigint NOT NULL, seen bigint NOT NULL, lease bigint NOT NULL,"
@@ -30,7 +31,7 @@ static const char *const migrations[] = {
     "  job text, node text, takes boolean NOT NULL, pool text,"
     "  boot bigint NOT NULL DEFAULT 0, startup bigint, PRIMARY KEY (job, node));"
 
-    /* `file` is the one that the marks belong to, and `kept` counts the runs that have ended. */
+    /* `file` is the one that the state belongs to, and `kept` counts the runs that have ended. */
     "CREATE TABLE rota_jobs ("
     "  name text, scope text, file bigint, next bigint,"
     "  schedule_digest bigint, cursor bigint, newest_slot bigint, every bigint, last_tick bigint,"
@@ -57,7 +58,7 @@ static const char *const migrations[] = {
     "CREATE INDEX rota_runs_by_job ON rota_runs (job, id);"
     "CREATE INDEX rota_lost_runs ON rota_runs (node) WHERE leftovers IS NOT NULL;"
 
-    /* The runs that have not ended. One that a member has taken has its number, a fence and
+    /* The runs that have not ended. One that a node has taken has its incarnation, a fence and
      * a place in a pool. Only its own node can read its `processes`. */
     "CREATE TABLE rota_queue ("
     "  id bigint PRIMARY KEY, job text NOT NULL, scope text NOT NULL, place bigint NOT NULL,"
@@ -125,19 +126,12 @@ static const char *const migrations[] = {
 
 enum { NEWEST_VERSION = G_N_ELEMENTS(migrations) };
 
-static int64_t ask_number(Connection *connection, const char *sql)
-{
-    g_auto(Answer) answer = connection_ask(connection, sql, NULL, 0);
-
-    return answer_next(&answer) ? answer_number(&answer) : 0;
-}
-
 /* Keeps this transaction to the first schema of the search path that has the tables, and is false
  * if none has. One that was created later may stand before it, as "$user" does by default. */
-static bool enter_schema(Connection *connection)
+static bool enter_schema(DbConnection *db)
 {
     g_auto(Answer) answer = connection_ask(
-        connection,
+        db,
         "SELECT set_config('search_path', quote_ident(schemaname), true) FROM (SELECT schemaname"
         " FROM unnest(current_schemas(false)) WITH ORDINALITY AS path (schemaname, place)"
         " JOIN pg_tables USING (schemaname) WHERE tablename = 'rota_cluster'"
@@ -148,58 +142,56 @@ static bool enter_schema(Connection *connection)
 }
 
 /* A search path that has changed must not begin a second cluster. One that the URL gives may. */
-static bool refuse_second_cluster(Connection *connection)
+static bool refuse_second_cluster(DbConnection *db)
 {
-    if (!ask_number(
-            connection,
-            "SELECT count(*) FROM pg_tables, pg_settings WHERE tablename = 'rota_cluster'"
-            " AND tableowner = current_user AND name = 'search_path' AND source <> 'client'"))
+    if (!connection_ask_number(
+            db, "SELECT count(*) FROM pg_tables, pg_settings WHERE tablename = 'rota_cluster'"
+                " AND tableowner = current_user AND name = 'search_path' AND source <> 'client'"))
         return false;
-    connection_fail(connection,
-                    "it has rota's tables in a schema that is not on the search path; name that "
-                    "schema, or another for a second cluster, by options=-csearch_path%%3DNAME in "
-                    "cluster.url");
+    db_fail(db, "it has rota's tables in a schema that is not on the search path; name that "
+                "schema, or another for a second cluster, by options=-csearch_path%%3DNAME in "
+                "cluster.url");
     return true;
 }
 
-static bool refuse_encoding(Connection *connection)
+static bool refuse_encoding(DbConnection *db)
 {
-    const char *encoding = PQparameterStatus(connection->pg, "server_encoding");
+    const char *encoding = PQparameterStatus(db->pg, "server_encoding");
 
     if (g_strcmp0(encoding, "UTF8") == 0)
         return false;
-    connection_fail(connection, "its encoding is %s; create it with ENCODING 'UTF8'", encoding);
+    db_fail(db, "its encoding is %s; create it with ENCODING 'UTF8'", encoding);
     return true;
 }
 
-bool schema_refuse_newer(Connection *connection, int64_t version)
+bool schema_refuse_newer(DbConnection *db, int64_t version)
 {
     if (version <= NEWEST_VERSION)
         return false;
-    connection_fail(connection,
-                    "a newer rota has written it (format %" PRId64 ", and this one knows up to %d);"
-                    " upgrade this node",
-                    version, NEWEST_VERSION);
+    db_fail(db,
+            "a newer rota has written it (format %" PRId64 ", and this one knows up to %d);"
+            " upgrade this node",
+            version, NEWEST_VERSION);
     return true;
 }
 
-uint64_t schema_prepare(Connection *connection, bool *is_unfit)
+uint64_t db_prepare(DbConnection *db, bool *is_unfit)
 {
-    *is_unfit = connection->pg && refuse_encoding(connection);
+    *is_unfit = db->pg && refuse_encoding(db);
 
     /* The lock's key is "rota" in ASCII. It lets nodes start together. */
-    connection_run(connection, "BEGIN; SELECT pg_advisory_xact_lock(1919906913, 0)");
+    connection_run(db, "BEGIN; SELECT pg_advisory_xact_lock(1919906913, 0)");
 
-    bool exists = enter_schema(connection);
-    int64_t version = exists ? ask_number(connection, "SELECT version FROM rota_cluster") : 0;
-    *is_unfit |=
-        exists ? schema_refuse_newer(connection, version) : refuse_second_cluster(connection);
+    bool exists = enter_schema(db);
+    int64_t version = exists ? connection_ask_number(db, "SELECT version FROM rota_cluster") : 0;
+    *is_unfit |= exists ? schema_refuse_newer(db, version) : refuse_second_cluster(db);
     for (; version < NEWEST_VERSION; version++) {
-        connection_run(connection, migrations[version]);
-        connection_run(connection, "UPDATE rota_cluster SET version = version + 1");
+        connection_run(db, migrations[version]);
+        connection_run(db, "UPDATE rota_cluster SET version = version + 1");
     }
 
-    int64_t id = ask_number(connection, "SELECT id FROM rota_cluster");
-    connection_run(connection, "COMMIT");
+    int64_t id = connection_ask_number(db, "SELECT id FROM rota_cluster");
+    connection_run(db, "COMMIT");
+    connection_run(db, "LISTEN rota; SET lock_timeout = '500ms'");
     return (uint64_t)id;
 }

@@ -1,0 +1,159 @@
+/* The statements that search the queue of runs. */
+
+#include "cluster/postgres/columns.h"
+
+/* The runs that node $2 may take, now or later. */
+#define READY_RUNS                                                                                 \
+    " rota_queue q JOIN rota_listings l ON l.job = q.job AND l.node = $2 AND l.takes"              \
+    " AND q.is_ready AND q.scope IN ('', $2)"
+
+static const char summary_sql[] =
+    "WITH loads AS (SELECT member, count(id) FROM rota_members LEFT JOIN rota_queue USING (member)"
+    "  WHERE state = 'up' GROUP BY member)"
+    " SELECT now, r.*, (SELECT count(*) FROM loads),"
+    "  (SELECT count FROM loads WHERE member = $1) > (SELECT min(count) FROM loads)"
+    " FROM rota_now() AS now, LATERAL (SELECT count(*) FILTER (WHERE not_before <= now),"
+    "  min(not_before), min(not_before) FILTER (WHERE not_before > now) FROM" READY_RUNS ") r";
+
+QueueSummary db_summarize_queue(DbConnection *db, const NodeRow *node)
+{
+    g_auto(Answer) answer = ASK(db, summary_sql, NUMBER(node->incarnation), node->name);
+    QueueSummary queue = { .next = ROTA_NEVER };
+
+    if (!answer_next(&answer))
+        return queue;
+    queue.now = answer_number(&answer);
+    queue.ready = answer_number(&answer);
+    queue.oldest = answer_instant(&answer);
+    queue.next = answer_instant(&answer);
+    queue.nodes = answer_number(&answer);
+    queue.is_busier = answer_truth(&answer);
+    return queue;
+}
+
+void db_lock_pools(DbConnection *db, uint64_t cluster, GHashTable *places)
+{
+    TELL(db, "SELECT pg_advisory_xact_lock($1)", NUMBER(cluster));
+    g_auto(Answer) answer =
+        connection_ask(db,
+                       "SELECT pool, count(*) FROM rota_queue JOIN rota_members USING (member)"
+                       " WHERE pool IS NOT NULL GROUP BY pool",
+                       NULL, 0);
+
+    while (answer_next(&answer)) {
+        int64_t *free_places = g_hash_table_lookup(places, answer_text(&answer));
+
+        if (free_places)
+            *free_places -= answer_number(&answer);
+    }
+}
+
+/* clang-format off */
+static const char ready_sql[] =
+    "SELECT q.id, q.job, l.pool FROM" READY_RUNS
+    " JOIN rota_jobs j ON (j.name, j.scope) = (q.job, q.scope)"
+    " WHERE q.not_before <= (SELECT rota_now()) AND q.job <> ALL(" TEXTS_OF("$6") ")"
+    " AND (l.pool IS NULL OR l.pool <> ALL(" GIVEN_TEXTS "))"
+    " AND ($4::bigint = 0 OR q.job NOT IN (SELECT job FROM rota_queue WHERE member = $4))"
+    " AND (NOT $5 OR q.failed_job IS NOT NULL AND (q.scope <> '' OR NOT EXISTS ("
+    "  SELECT FROM rota_listings o JOIN rota_members m ON m.name = o.node"
+    "  WHERE o.job = q.job AND o.takes AND m.state = 'up')))"
+    " ORDER BY q.expiration, q.id LIMIT $3 FOR UPDATE OF j, q SKIP LOCKED";
+/* clang-format on */
+
+void db_lock_ready_runs(DbConnection *db, const NodeRow *node, const ReadyFilter *filter,
+                        DbReadyFunc func, gpointer data)
+{
+    g_autofree char *pools = names_to_json(filter->except_pools);
+    g_autofree char *jobs = names_to_json(filter->except_jobs);
+    g_auto(Answer) answer = ASK(db, ready_sql, pools, node->name, NUMBER(filter->limit),
+                                NUMBER(filter->only_other_jobs ? node->incarnation : 0),
+                                TRUTH(filter->only_handlers), jobs);
+
+    while (answer_next(&answer)) {
+        int64_t run = answer_number(&answer);
+        const char *job = answer_text(&answer);
+
+        func(run, job, answer_text(&answer), data);
+    }
+}
+
+void db_read_assignments(DbConnection *db, const NodeRow *node, bool all, bool lost,
+                         GArray *assignments)
+{
+    g_auto(Answer) answer =
+        ASK(db,
+            "SELECT id, job, fence, verdict, reason, processes FROM rota_queue"
+            "  WHERE member = $1 AND ($2 OR verdict <> 0)"
+            " UNION ALL SELECT id, job, CASE WHEN outlives_lease THEN fence END, 0,"
+            "  NULL, processes FROM rota_queue"
+            "  WHERE $3 AND node = $4 AND member <> $1"
+            " UNION ALL SELECT id, job, 0, 0, NULL, leftovers FROM rota_runs"
+            "  WHERE $3 AND node = $4 AND leftovers IS NOT NULL",
+            NUMBER(node->incarnation), TRUTH(all), TRUTH(lost), node->name);
+
+    while (answer_next(&answer)) {
+        Assignment assignment = { .run = answer_number(&answer) };
+
+        assignment.job = g_strdup(answer_text(&answer));
+        assignment.fence = answer_number(&answer);
+        assignment.verdict = (RotaStatus)answer_number(&answer);
+        assignment.reason = g_strdup(answer_text(&answer));
+        assignment.processes = g_strdup(answer_text(&answer));
+        g_array_append_val(assignments, assignment);
+    }
+}
+
+GStrv db_find_pending(DbConnection *db, const NodeRow *node)
+{
+    return read_names(ASK(
+        db,
+        "SELECT DISTINCT job FROM rota_queue q JOIN rota_listings l USING (job)"
+        " WHERE l.node = $1 AND q.member IS NOT NULL"
+        " AND coalesce(held_until, 0) <= rota_now()"
+        " AND q.member NOT IN (SELECT member FROM rota_members)"
+        " UNION SELECT job FROM rota_deferred_calls JOIN rota_listings USING (job) WHERE node = $1",
+        node->name));
+}
+
+/* The rows that cannot be locked just now. */
+#define LOCKED_ROWS(table, job, condition)                                                         \
+    "SELECT " job ", xmax::text::bigint FROM " table " WHERE " condition " AND ctid NOT IN"        \
+    " (SELECT ctid FROM " table " WHERE " condition " FOR UPDATE SKIP LOCKED)"
+
+#define IS_SUSPECT " = ANY(ARRAY(TABLE suspects))"
+
+/* clang-format off */
+static const char locked_sql[] =
+    "WITH suspects AS (SELECT json_array_elements_text($1)"
+    "  UNION SELECT json_array_elements_text($2)"
+    "  UNION (SELECT job FROM rota_queue WHERE $4 AND is_ready"
+    "   AND not_before < (SELECT rota_now() - 1000000000) ORDER BY expiration LIMIT 1000))"
+    " SELECT name, min(xmax) FROM ("
+    LOCKED_ROWS("rota_jobs", "name", "name" IS_SUSPECT) " UNION ALL "
+    LOCKED_ROWS("rota_queue", "job", "job" IS_SUSPECT) " UNION ALL "
+    LOCKED_ROWS("rota_checkpoints", "job", "job" IS_SUSPECT) " UNION ALL "
+    LOCKED_ROWS("rota_listings", "job", "node = $3 AND job" IS_SUSPECT) " UNION ALL "
+    LOCKED_ROWS("rota_runs", "job", "id = ANY(ARRAY(SELECT id FROM rota_queue WHERE job" IS_SUSPECT
+                " UNION SELECT skipped_run FROM rota_jobs WHERE name" IS_SUSPECT "))")
+    ") AS locked (name, xmax) GROUP BY name";
+/* clang-format on */
+
+void db_find_locked(DbConnection *db, const NodeRow *node, const char *const *jobs,
+                    const char *const *more_jobs, bool also_waiting, DbLockFunc func, gpointer data)
+{
+    g_autofree char *names = names_to_json(jobs);
+    g_autofree char *more_names = names_to_json(more_jobs);
+    g_auto(Answer) answer = ASK(db, locked_sql, names, more_names, node->name, TRUTH(also_waiting));
+
+    while (answer_next(&answer)) {
+        const char *job = answer_text(&answer);
+
+        func(job, answer_number(&answer), data);
+    }
+}
+
+void db_notify_if_ready(DbConnection *db)
+{
+    connection_run(db, "SELECT pg_notify('rota', '') FROM rota_queue WHERE is_ready LIMIT 1");
+}

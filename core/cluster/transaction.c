@@ -1,0 +1,370 @@
+/* Gives the rules their effects in a cluster: changes to rows, which are saved together. */
+
+#include "cluster/transaction.h"
+
+#include "lib/base/time.h"
+
+/* How often a node checks a job that another node may set going. It is well within the minute after
+ * which a slot is missed. */
+#define LONGEST_RECHECK_PERIOD (10 * ROTA_SECOND)
+
+static Transaction *transaction_of(const Job *job)
+{
+    return (Transaction *)job->context;
+}
+
+static const JobSpec *find_spec(const Transaction *transaction, const char *job)
+{
+    return config_find_job(transaction->exchange->config, job, NULL);
+}
+
+/* The jobs are locked by now, so it is above all that they have had. After a failure nothing will
+ * be written, but the rules go on, and need numbers that differ. */
+static int64_t next_number(Transaction *transaction, Numbers *numbers)
+{
+    GArray *unused = numbers->unused;
+
+    if (unused->len == 0) {
+        db_take_numbers(transaction->session->db, numbers->sequence, numbers->at_once, unused);
+        if (unused->len == 0)
+            return --numbers->placeholder;
+        numbers->at_once *= 2;
+    }
+
+    int64_t number = g_array_index(unused, int64_t, unused->len - 1);
+    g_array_set_size(unused, unused->len - 1);
+    return number;
+}
+
+static RotaInstant now(RuleContext *context)
+{
+    return ((Transaction *)context)->rows.now;
+}
+
+static int64_t new_run_id(RuleContext *context)
+{
+    return next_number((Transaction *)context, &((Transaction *)context)->run_ids);
+}
+
+static int64_t new_stamp(RuleContext *context)
+{
+    return next_number((Transaction *)context, &((Transaction *)context)->stamps);
+}
+
+GSList *transaction_find_live(const Transaction *transaction, const char *job, const char *scope)
+{
+    size_t count = 0;
+    JobRow **jobs =
+        find_spec(transaction, job) ? rows_find_scopes(&transaction->rows, job, &count) : NULL;
+    GSList *found = NULL;
+
+    while (count-- > 0) {
+        JobRow *row = jobs[count];
+
+        /* What a node's own run sets off is for that node, even while it is stopping or gone. */
+        if (!row->base.state.retired &&
+            (*row->scope && *scope ? g_str_equal(row->scope, scope) : row->is_live))
+            found = g_slist_prepend(found, row);
+    }
+    return found;
+}
+
+static GSList *find(Job *caller, const char *job)
+{
+    return transaction_find_live(transaction_of(caller), job, ((JobRow *)caller)->scope);
+}
+
+/* A follower also reads each job that it is after. */
+static bool is_held_up(const Session *session, const JobSpec *job, JobCallKind kind)
+{
+    for (size_t i = 0; kind == JOB_CALL_FOLLOW && i < job->when.after.count; i++) {
+        if (session_is_locked(session, job->when.after.items[i]->name))
+            return true;
+    }
+    return session_is_locked(session, job->name);
+}
+
+/* So a locked handler or follower holds up none of the jobs that call it. */
+static bool defer_if_locked(Transaction *transaction, const char *job, const char *scope,
+                            const JobCall *call)
+{
+    const JobSpec *spec = find_spec(transaction, job);
+
+    if (!spec || !is_held_up(transaction->session, spec, call->kind))
+        return false;
+    db_defer_call(transaction->session->db, new_stamp(&transaction->context), job, scope, call);
+    transaction->has_written = true;
+    return true;
+}
+
+static bool defer_call(Job *caller, const char *job, const JobCall *call)
+{
+    return defer_if_locked(transaction_of(caller), job, ((JobRow *)caller)->scope, call);
+}
+
+static void make_call(const char *job, const char *scope, const JobCall *call, gpointer data)
+{
+    Transaction *transaction = data;
+
+    transaction->has_written = true;
+    if (defer_if_locked(transaction, job, scope, call))
+        return;
+
+    g_autoptr(GSList) jobs = transaction_find_live(transaction, job, scope);
+    for (const GSList *each = jobs; each; each = each->next)
+        job_receive(each->data, call);
+}
+
+void transaction_make_deferred_calls(Transaction *transaction, const char *job)
+{
+    if (g_hash_table_contains(transaction->rows.by_name, job))
+        db_take_calls(transaction->session->db, job, make_call, transaction);
+}
+
+static void save(Job *job)
+{
+    ((JobRow *)job)->has_changed = true;
+}
+
+static void save_checkpoint(Job *job, bool has_new_bytes)
+{
+    ((JobRow *)job)->has_new_checkpoint |= has_new_bytes;
+    save(job);
+}
+
+static void announce_end(Job *base, const RotaEvent *event)
+{
+    Rows *rows = &transaction_of(base)->rows;
+    JobRow *job = (JobRow *)base;
+    const RunRow *row = rows_find_run(rows, event->run->id);
+    EndedRun ended = {
+        .job = job,
+        .outcome = { .record = rota_record_copy(event->run),
+                     .progress.output = event->output ? g_bytes_ref(event->output) : NULL,
+                     .progress.output_end = row ? row->progress.output_end : 0,
+                     .added = event->added,
+                     .successor = event->successor ? event->successor->id : 0,
+                     .successor_delay = event->successor_delay },
+    };
+
+    if (row && row->is_lost)
+        ended.leftovers = g_strdup(row->processes ? row->processes : "");
+    g_array_append_val(rows->ended, ended);
+    job->kept[rota_status_is_failure(event->run->status)] += event->added == event->run->count;
+    if (event->run->status != ROTA_STATUS_SKIPPED)
+        job->last_run = event->run->id;
+    save(base);
+}
+
+static Run *open_run(Job *job, const RotaRecord *record, Run *previous)
+{
+    RunRow *row =
+        rows_add_run(&transaction_of(job)->rows, (JobRow *)job, record, (RunRow *)previous);
+
+    row->is_new = row->has_changed = true;
+    save(job);
+    return &row->base;
+}
+
+static void submit(Run *run, RotaDuration delay)
+{
+    ((RunRow *)run)->not_before = rota_time_add(now(run->job->context), delay);
+    run->phase = delay > 0 ? PHASE_DELAYED : PHASE_WAITING;
+}
+
+static void halt(Run *run)
+{
+    ((RunRow *)run)->has_changed = true;
+    transaction_of(run->job)->wakes_others = true;
+}
+
+static void close_run(Run *run)
+{
+    Transaction *transaction = transaction_of(run->job);
+    int64_t id = run->record.id;
+
+    /* A run that only another node can take may be waiting for this one's place. */
+    transaction->wakes_others |= run->job->spec->policy.pool != NULL;
+    g_hash_table_remove(transaction->rows.runs, &id);
+}
+
+static const Effects effects = {
+    .now = now,
+    .new_run_id = new_run_id,
+    .new_stamp = new_stamp,
+    .find = find,
+    .defer_call = defer_call,
+    .save = save,
+    .save_checkpoint = save_checkpoint,
+    .announce_end = announce_end,
+    .open = open_run,
+    .submit = submit,
+    .halt = halt,
+    .close = close_run,
+};
+
+void transaction_begin(Transaction *transaction, Session *session, Exchange *exchange)
+{
+    int64_t at_once = MAX(exchange->updates->len, 1);
+
+    *transaction = (Transaction){
+        .context = { &effects, session->id, session->boot },
+        .session = session,
+        .exchange = exchange,
+        .run_ids = { SEQUENCE_RUN_IDS, at_once, g_array_new(FALSE, FALSE, sizeof(int64_t)) },
+        .stamps = { SEQUENCE_STAMPS, 2 * at_once, g_array_new(FALSE, FALSE, sizeof(int64_t)) },
+    };
+    rows_init(&transaction->rows, &transaction->context);
+    db_begin(session->db);
+}
+
+static bool is_own(const Session *session, const JobSpec *spec, const char *scope)
+{
+    if (!spec->policy.nodes.all)
+        return *scope == '\0';
+    return g_str_equal(scope, session->node.name) && session_may_run(session, spec);
+}
+
+/* Of a job that this node's file lacks, no run has dependents, and the checkpoint stays. */
+static void attach_spec(const Transaction *transaction, JobRow *job)
+{
+    static const RotaPluginInfo plugin = { .name = "", .flags = ROTA_PLUGIN_KEEPS_CHECKPOINT };
+    static const JobSpec unknown = { .name = "", .plugin = (RotaPluginInfo *)&plugin };
+    const JobSpec *spec = find_spec(transaction, job->base.name);
+
+    job->base.spec = spec ? spec : &unknown;
+    job->base.jitter = policy_jitter(job->base.spec, transaction->context.id);
+    job->is_own = spec && is_own(transaction->session, spec, job->scope);
+    job->is_live = *job->scope == '\0';
+    if (!job->is_own)
+        job->base.startup = ROTA_NEVER;
+}
+
+static void consider_node(const char *name, int64_t incarnation, uint64_t file, bool is_up,
+                          gpointer data)
+{
+    Transaction *transaction = data;
+    bool has_other_file = file != transaction->exchange->config->digest;
+
+    transaction->has_lease |= incarnation == transaction->session->node.incarnation;
+    for (unsigned i = 0; is_up && i < transaction->rows.jobs->len; i++) {
+        JobRow *job = transaction->rows.jobs->pdata[i];
+
+        job->is_live |= g_str_equal(job->scope, name);
+        if (has_other_file && job->is_own && job->file == file)
+            job->is_foreign = !job_follows_spec(&job->base);
+    }
+}
+
+/* Each statement sees what was committed when it began, so all else is read after the locks. */
+void transaction_load(Transaction *transaction, const JobSelection *selection)
+{
+    Session *session = transaction->session;
+    Rows *rows = &transaction->rows;
+    g_autofree const char **locked = names_in(session->locked.by_name);
+
+    if (selection->names) {
+        g_strfreev(session->locked.wanted);
+        session->locked.wanted = g_strdupv((char **)selection->names);
+    }
+    db_lock_jobs(session->db, &session->node, selection, locked, rows);
+    for (unsigned i = 0; i < rows->jobs->len; i++)
+        attach_spec(transaction, rows->jobs->pdata[i]);
+    rows->now = session_read_clock(session, transaction->exchange);
+    db_list_nodes(session->db, consider_node, transaction);
+    if (!transaction->has_lease && !db_failure(session->db))
+        session_lose_lease(session);
+    db_load_runs(session->db, selection, rows);
+}
+
+static void update_queue_position(Transaction *transaction, RunRow *row)
+{
+    const Run *run = &row->base;
+    RotaDuration timeout = rota_priority_timeout(run->job->spec->policy.priority);
+    bool is_ready = !row->incarnation && run_has_its_turn(run) &&
+                    !job_state_holds(&run->job->state, &run->record);
+
+    /* Even one that was ready before: a node may have passed over it while its job was locked. */
+    transaction->wakes_others |=
+        is_ready && (!row->is_ready || row->not_before <= transaction->rows.now);
+    row->has_changed |= is_ready != row->is_ready;
+    row->is_ready = is_ready;
+    row->expiration = rota_time_add(row->not_before, timeout);
+}
+
+/* A node whose file differs cannot work it out, and leaves it. */
+static void update_next(JobRow *job)
+{
+    if (job_follows_spec(&job->base))
+        job->next = job_next(&job->base);
+    else if (job->base.state.paused || job->base.state.retired)
+        job->next = ROTA_NEVER;
+}
+
+static bool save_rows(Transaction *transaction)
+{
+    const Rows *rows = &transaction->rows;
+
+    for (unsigned i = 0; i < rows->jobs->len; i++) {
+        JobRow *job = rows->jobs->pdata[i];
+
+        if (job->has_changed)
+            update_next(job);
+        for (const GList *link = job->base.runs.head; link; link = link->next)
+            update_queue_position(transaction, link->data);
+    }
+    return db_save(transaction->session->db, &transaction->session->node, rows,
+                   transaction->exchange->config->history.runs);
+}
+
+bool transaction_end(Transaction *transaction)
+{
+    Session *session = transaction->session;
+    GArray *ended = transaction->rows.ended;
+
+    /* A commit waits for the disk, so a transaction that has written nothing rolls back. */
+    bool commits =
+        session->node.incarnation && (save_rows(transaction) || transaction->has_written);
+    db_end(session->db, commits, transaction->wakes_others);
+
+    bool is_done = session_can_go_on(session);
+    for (unsigned i = 0; is_done && i < ended->len; i++) {
+        Outcome *outcome = &g_array_index(ended, EndedRun, i).outcome;
+
+        g_array_append_vals(transaction->exchange->outcomes, outcome, 1);
+        *outcome = (Outcome){ 0 };
+    }
+    g_array_unref(transaction->run_ids.unused);
+    g_array_unref(transaction->stamps.unused);
+    rows_clear(&transaction->rows);
+    return is_done;
+}
+
+static RotaInstant next_wakeup(const Transaction *transaction, const JobRow *row)
+{
+    const Job *job = &row->base;
+    RotaDuration recheck = MIN(transaction->session->node.lease / 4, LONGEST_RECHECK_PERIOD);
+
+    if (row->is_foreign || job->state.paused || (job->is_behind && job->runs.length))
+        return transaction->rows.now + recheck;
+    return job_follows_spec(job) ? job_next(job) : transaction->rows.now;
+}
+
+bool transaction_end_with_wakeups(Transaction *transaction)
+{
+    GArray *wakeups = transaction->exchange->wakeups;
+    unsigned earlier = wakeups->len;
+
+    for (unsigned i = 0; i < transaction->rows.jobs->len; i++) {
+        const JobRow *job = transaction->rows.jobs->pdata[i];
+
+        if (job->is_own) {
+            Wakeup wakeup = { job->base.spec, next_wakeup(transaction, job) };
+            g_array_append_val(wakeups, wakeup);
+        }
+    }
+    if (transaction_end(transaction))
+        return true;
+    g_array_set_size(wakeups, earlier);
+    return false;
+}

@@ -1,0 +1,269 @@
+/* Applies the rules to a node's updates, in one transaction. */
+
+#include "cluster/transaction.h"
+
+/* The jobs to lock. The exchange, or the list of pending jobs, owns each name. */
+typedef struct {
+    const Config *config;
+    GHashTable *names;
+} LockSet;
+
+static void add_job(LockSet *set, const char *name)
+{
+    g_hash_table_add(set->names, (gpointer)name);
+}
+
+/* The job, and those that it is after. It may be NULL. */
+static void add_follower(LockSet *set, const JobSpec *job)
+{
+    if (job)
+        add_job(set, job->name);
+    for (size_t i = 0; job && i < job->when.after.count; i++)
+        add_job(set, job->when.after.items[i]->name);
+}
+
+/* The job, and all that the end of its run may read or change. */
+static void add_dependents(LockSet *set, const char *name, const JobSpec *fallback)
+{
+    const JobSpec *spec = config_find_job(set->config, name, NULL);
+
+    add_job(set, name);
+    if (!spec && !(spec = fallback))
+        return;
+    for (size_t i = 0; i < spec->policy.on_failure.count; i++)
+        add_job(set, spec->policy.on_failure.items[i]->name);
+    for (size_t i = 0; i < spec->followers.count; i++)
+        add_follower(set, spec->followers.items[i]);
+}
+
+/* A job that tells its handlers only of changes keeps track of which of them have succeeded. */
+static void add_failed_job(LockSet *set, const Values *values)
+{
+    const char *job = failure_from_values(values).job;
+    const JobSpec *spec = job ? config_find_job(set->config, job, NULL) : NULL;
+
+    if (spec && spec->policy.notify == NOTIFY_CHANGE)
+        add_job(set, spec->name);
+}
+
+static const char **names_to_lock(const Exchange *exchange, GStrv pending)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    LockSet set = { exchange->config, names };
+
+    for (unsigned i = 0; i < exchange->updates->len; i++) {
+        const Update *update = exchange->updates->pdata[i];
+
+        if (update->kind == UPDATE_PROGRESS)
+            add_job(&set, update->job);
+        else
+            add_dependents(&set, update->job, update->spec);
+        if (update->kind == UPDATE_END)
+            add_failed_job(&set, update->values);
+    }
+    for (char **name = pending; name && *name; name++) {
+        add_dependents(&set, *name, NULL);
+        add_follower(&set, config_find_job(set.config, *name, NULL));
+    }
+    return names_in(names);
+}
+
+/* While files differ, a job's slots are those of the file that was read last. */
+static void fire(Transaction *transaction, JobRow *job)
+{
+    bool was_behind = job->base.is_behind;
+
+    if (job->is_foreign)
+        return;
+    if (job_follows_spec(&job->base))
+        job_rewind(&job->base);
+    else
+        transaction_adopt(transaction, job, false);
+    transaction_bound_waits(transaction, job);
+    job_fire(&job->base);
+    job->has_changed |= job->base.is_behind != was_behind;
+}
+
+static void apply_due(Transaction *transaction, const Update *update)
+{
+    size_t count;
+    JobRow **jobs = rows_find_scopes(&transaction->rows, update->job, &count);
+
+    for (size_t i = 0; i < count; i++) {
+        transaction_review_lost_runs(transaction, jobs[i]);
+        if (jobs[i]->is_own)
+            fire(transaction, jobs[i]);
+    }
+
+    /* A database that was restored from a backup may lack the job, so the file is adopted again. */
+    if (count == 0 && config_find_job(transaction->exchange->config, update->job, NULL))
+        g_clear_pointer(&transaction->session->adopted, config_unref);
+}
+
+/* Of the runs of a job for all nodes, the answer names one that is not skipped, if there is one. */
+static void apply_trigger(Transaction *transaction, Update *update)
+{
+    g_autoptr(GSList) jobs = transaction_find_live(transaction, update->job, "");
+
+    g_clear_pointer(&update->runs, g_array_unref);
+    update->runs = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    for (const GSList *each = jobs; each; each = each->next) {
+        ActionResult result = job_act(each->data, ACTION_TRIGGER);
+
+        if (each == jobs || update->result.outcome == REQUEST_SKIPPED)
+            update->result = result;
+        if (result.outcome != REQUEST_SKIPPED)
+            g_array_append_val(update->runs, result.run);
+    }
+    update->result.runs = update->runs;
+    update->is_refused = !jobs;
+}
+
+static void apply_action(Transaction *transaction, Update *update)
+{
+    size_t count;
+    JobRow **jobs = rows_find_scopes(&transaction->rows, update->job, &count);
+
+    update->result = (ActionResult){ 0 };
+    if (update->action == ACTION_TRIGGER) {
+        apply_trigger(transaction, update);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        ActionResult result = job_act(&jobs[i]->base, update->action);
+
+        update->result.cancelled += result.cancelled;
+        update->result.changed |= result.changed;
+        if (update->action == ACTION_CANCEL)
+            transaction_end_lost_runs(transaction, jobs[i]);
+        update->result.run = MAX(update->result.run, result.run);
+    }
+}
+
+/* Gives the row what only the run's own node knows. */
+static void apply_progress(Transaction *transaction, RunRow *row, const Update *update)
+{
+    Run *run = &row->base;
+
+    run->spec = update->spec;
+    run->record.started = update->started;
+    if (!config_find_job(transaction->exchange->config, update->job, NULL))
+        run->job->spec = update->spec;
+
+    g_clear_pointer(&row->progress.output, g_bytes_unref);
+    row->progress = update->progress;
+    if (update->progress.output)
+        g_bytes_ref(update->progress.output);
+    g_free(row->processes);
+    row->processes = g_strdup(update->processes);
+    row->has_changed = true;
+    row->outlives_lease = update->outlives_lease;
+    if (row->is_lost && row->outlives_lease)
+        transaction_reclaim(transaction, row);
+    if (update->checkpoint)
+        checkpoint_save(run, update->checkpoint);
+}
+
+static void apply_give_back(RunRow *row)
+{
+    Run *run = &row->base;
+
+    run_row_assign(row, 0, 0, NULL);
+    row->is_lost = false;
+    row->held_until = 0;
+    row->has_changed = true;
+    run->record.started = ROTA_NEVER;
+    run->phase = PHASE_WAITING;
+    if (run->verdict != ROTA_STATUS_RUNNING)
+        run_end(run, run->verdict, run->reason, NULL);
+}
+
+/* Of a run that an earlier daemon left, only the database has the output. */
+static void apply_end(Transaction *transaction, RunRow *row, const Update *update)
+{
+    g_autoptr(GBytes) saved =
+        update->spec ? NULL : db_read_output(transaction->session->db, update->run);
+
+    row->is_lost = false;
+    row->base.record.finished = update->finished != ROTA_NEVER
+                                    ? update->finished
+                                    : transaction_last_alive(transaction, row);
+    run_end(&row->base, update->status, update->message,
+            update->spec ? update->progress.output : saved);
+}
+
+/* Whether it tells of a run that came to an end of its own, whatever became of the lease. */
+static bool has_outlived_lease(const Update *update)
+{
+    return update->kind == UPDATE_END && update->outlives_lease &&
+           update->status != ROTA_STATUS_INTERRUPTED;
+}
+
+/* The fence gives a run one writer: the node that took it last, until the run has ended. */
+static void apply_to_run(Transaction *transaction, Update *update)
+{
+    RunRow *row = rows_find_run(&transaction->rows, update->run);
+
+    update->is_refused = !row || row->fence != update->fence;
+    if (update->is_refused) {
+        update->is_refused =
+            !has_outlived_lease(update) || !transaction_amend_outcome(transaction, update);
+        return;
+    }
+    if (update->spec)
+        apply_progress(transaction, row, update);
+    if (update->kind == UPDATE_END)
+        apply_end(transaction, row, update);
+    else if (update->kind == UPDATE_GIVE_BACK)
+        apply_give_back(row);
+}
+
+static void review_lost_runs(Transaction *transaction, const char *job)
+{
+    size_t count;
+    JobRow **jobs = rows_find_scopes(&transaction->rows, job, &count);
+
+    for (size_t i = 0; i < count; i++)
+        transaction_review_lost_runs(transaction, jobs[i]);
+}
+
+static void apply(Transaction *transaction, GStrv pending)
+{
+    const GPtrArray *updates = transaction->exchange->updates;
+
+    for (char **name = pending; name && *name; name++)
+        transaction_make_deferred_calls(transaction, *name);
+    for (unsigned i = 0; i < updates->len; i++) {
+        Update *update = updates->pdata[i];
+
+        if (update->kind == UPDATE_ACTION)
+            apply_action(transaction, update);
+        else if (update->kind != UPDATE_DUE)
+            apply_to_run(transaction, update);
+    }
+    for (char **name = pending; name && *name; name++)
+        review_lost_runs(transaction, *name);
+
+    /* Last, so that no slot is skipped for a run that has ended. */
+    for (unsigned i = 0; i < updates->len; i++) {
+        if (((const Update *)updates->pdata[i])->kind == UPDATE_DUE)
+            apply_due(transaction, updates->pdata[i]);
+    }
+}
+
+void session_apply_updates(Session *session, Exchange *exchange, GStrv pending)
+{
+    Transaction transaction;
+
+    if (exchange->updates->len == 0 && (!pending || !*pending)) {
+        exchange->is_applied = true;
+        return;
+    }
+
+    g_autofree const char **names = names_to_lock(exchange, pending);
+    transaction_begin(&transaction, session, exchange);
+    transaction_load(&transaction, &(JobSelection){ .names = names });
+    if (session_can_go_on(session))
+        apply(&transaction, pending);
+    exchange->is_applied = transaction_end_with_wakeups(&transaction);
+}
