@@ -1,4 +1,4 @@
-/* Makes and frees the entries of a ledger. */
+/* Makes and frees jobs and their runs. */
 
 #include "model/job.h"
 

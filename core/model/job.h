@@ -1,8 +1,8 @@
-/* The accounts on which a job's policies decide, whoever keeps them.
+/* A job and its runs, as the rules see them.
  *
- * One machine keeps its ledger in memory for as long as it runs. In a cluster, each transaction
- * reads the accounts that it needs into a ledger of its own, and writes them back. The rules are
- * the same, and reach the world only through the ledger's functions. */
+ * A daemon on its own keeps them in memory for as long as it runs. In a cluster, each transaction
+ * reads the jobs that it needs, and writes them back. The rules are the same for both, and reach
+ * the world only through the Effects of a job's context. */
 
 #pragma once
 
@@ -85,7 +85,7 @@ typedef struct {
 /* A run that has not ended. */
 typedef struct {
     Job *job;
-    GList link;        /* in account->runs */
+    GList link;        /* in job->runs */
     RotaRecord record; /* holds a reference to its values */
     Phase phase;
     bool takes_turn; /* it starts only when the runs before it have ended */
@@ -121,18 +121,18 @@ typedef struct {
 typedef struct {
     RotaInstant (*now)(RuleContext *context);
 
-    /* Each is above all that the accounts have had. */
+    /* Each is above all that any job has had. */
     int64_t (*new_run_id)(RuleContext *context);
     int64_t (*new_stamp)(RuleContext *context);
 
-    /* The accounts in which the job of that name runs, when `near` calls for it. There are none for
+    /* The Jobs of that name that a call from `near` reaches. There are none for
      * a job that is not in the file. The caller frees the list. */
     GSList *(*find)(Job *near, const char *job);
 
     /* True if that job cannot be reached now, and will receive the call later. It may be NULL. */
     bool (*defer_call)(Job *from, const char *job, const JobCall *call);
 
-    /* Tell that the account's state, or its checkpoint, has changed. */
+    /* Tell that the job's state, or its checkpoint, has changed. */
     void (*save)(Job *job);
     void (*save_checkpoint)(Job *job, bool has_new_bytes);
 
@@ -204,11 +204,11 @@ typedef struct {
     RotaInstant (*latest_end)(const Run *run, RotaInstant lease_end);
 } Rules;
 
-/* An account with no past, for a job that is yet to be adopted. */
+/* A job with no past, which is yet to be adopted. */
 void job_init(Job *job, RuleContext *context, const char *name);
 void job_clear(Job *job);
 
-/* Puts a run into its account: after `previous`, or last for NULL. */
+/* Puts a run into its job: after `previous`, or last for NULL. */
 void run_init(Run *run, Job *job, const RotaRecord *record, Run *previous);
 
 /* Takes it out again. */

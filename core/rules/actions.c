@@ -6,6 +6,9 @@ static ActionResult cancel(Job *job)
 {
     ActionResult result = { .cancelled = job->runs.length };
 
+    /* The slots that `catch-up: all` has yet to get to are waiting too. */
+    if (job->is_behind && job_follows_spec(job))
+        job_skip_to_now(job, "cancelled on request");
     job_cancel(job, "cancelled on request", NULL);
     return result;
 }

@@ -109,7 +109,7 @@ void checkpoint_save(Run *run, GBytes *bytes)
         return;
     if (!run->work_digest)
         run->work_digest = job_spec_work_digest(run->spec);
-    crashes_note_checkpoint(job, bytes);
+    crashes_count_progress(job, bytes);
     replace(job, &(Checkpoint){ bytes, run->work_digest, run->record.id });
 }
 

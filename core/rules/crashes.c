@@ -31,7 +31,7 @@ static void count_crash(const Run *run)
         state->suspect = digest_of_plugin(run->job->spec);
 }
 
-bool crashes_note_end(Run *run)
+bool crashes_count_end(Run *run)
 {
     JobState *state = &run->job->state;
     JobState before = *state;
@@ -51,7 +51,7 @@ bool crashes_note_end(Run *run)
     return gives_up;
 }
 
-void crashes_note_checkpoint(Job *job, GBytes *bytes)
+void crashes_count_progress(Job *job, GBytes *bytes)
 {
     GBytes *old = job->checkpoint.bytes;
 

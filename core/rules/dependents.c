@@ -1,9 +1,16 @@
-/* Sets off the other jobs that wait for a job's outcome. */
+/* Works out which runs a job's outcome asks of its followers and its handlers. */
 
 #include "rules/rules.h"
 
 /* How much of the end of its output a handler is told. It must fit an environment variable. */
 enum { FAILURE_OUTPUT_SIZE = 4096 };
+
+static void ask(GQueue *requests, Job *job, RotaCause cause, Values *values)
+{
+    Request request = { job, cause, job_now(job), values_ref(values) };
+
+    g_queue_push_tail(requests, g_memdup2(&request, sizeof request));
+}
 
 /* Of a job for all nodes, a follower on one node waits for that node, and any other for any. */
 static bool has_succeeded_since(Job *follower, const JobSpec *leader)
@@ -17,7 +24,7 @@ static bool has_succeeded_since(Job *follower, const JobSpec *leader)
     return false;
 }
 
-static void call_if_ready(Job *follower)
+static void call_if_ready(Job *follower, GQueue *requests)
 {
     const JobList *after = &follower->spec->when.after;
 
@@ -25,29 +32,30 @@ static void call_if_ready(Job *follower)
         if (!has_succeeded_since(follower, after->items[i]))
             return;
     }
-    request_submit(&(Request){ follower, ROTA_CAUSE_AFTER, job_now(follower), NULL });
+    ask(requests, follower, ROTA_CAUSE_AFTER, NULL);
 }
 
 /* By name, since a removed job's spec belongs to an earlier file. */
-static void send_call(Job *from, const char *job, JobCallKind kind, Values *values)
+static void send_call(Job *from, const char *job, JobCallKind kind, Values *values,
+                      GQueue *requests)
 {
-    const Effects *context = effects_of(from);
+    const Effects *effects = effects_of(from);
     JobCall job_call = { kind, from->name, values };
 
-    if (context->defer_call && context->defer_call(from, job, &job_call))
+    if (effects->defer_call && effects->defer_call(from, job, &job_call))
         return;
 
-    g_autoptr(GSList) jobs = context->find(from, job);
+    g_autoptr(GSList) jobs = effects->find(from, job);
     for (const GSList *each = jobs; each; each = each->next)
-        job_receive(each->data, &job_call);
+        dependents_receive(each->data, &job_call, requests);
 }
 
-static void call_followers(Job *job)
+static void call_followers(Job *job, GQueue *requests)
 {
     const JobList *followers = &job->spec->followers;
 
     for (size_t i = 0; i < followers->count; i++)
-        send_call(job, followers->items[i]->name, JOB_CALL_FOLLOW, NULL);
+        send_call(job, followers->items[i]->name, JOB_CALL_FOLLOW, NULL, requests);
 }
 
 static char *tail_as_text(GBytes *output)
@@ -66,18 +74,18 @@ static uint64_t bit_of(size_t handler)
 }
 
 /* News that is repeated is only for a handler that can run, and is not at it already. */
-static void call_handler(Job *handler, Values *values, bool is_repeat)
+static void call_handler(Job *handler, Values *values, bool is_repeat, GQueue *requests)
 {
     Failure news = failure_from_values(values);
     RotaCause cause = news.status == ROTA_STATUS_OK ? ROTA_CAUSE_RECOVERY : ROTA_CAUSE_FAILURE;
 
     if (!is_repeat || (job_is_ticking(handler) && job_count_notices(handler, news.job) == 0))
-        request_submit(&(Request){ handler, cause, job_now(handler), values });
+        ask(requests, handler, cause, values);
 }
 
 /* `which` has the bit of each handler to call. */
 static void call_handlers(Job *job, const RotaRecord *record, GBytes *output, uint64_t which,
-                          JobCallKind kind)
+                          JobCallKind kind, GQueue *requests)
 {
     const JobList *handlers = &job->spec->policy.on_failure;
 
@@ -89,52 +97,56 @@ static void call_handlers(Job *job, const RotaRecord *record, GBytes *output, ui
         &(Failure){ job->name, record->id, record->status, record->message, tail });
     for (size_t i = 0; i < handlers->count; i++) {
         if (which & bit_of(i))
-            send_call(job, handlers->items[i]->name, kind, values);
+            send_call(job, handlers->items[i]->name, kind, values, requests);
     }
 }
 
 /* Under `notify: change` a handler hears of each outcome, until it has delivered the news. */
-static void notify(Job *job, const RotaRecord *record, GBytes *output, bool has_changed)
+static void notify(Job *job, const RotaRecord *record, GBytes *output, bool has_changed,
+                   GQueue *requests)
 {
     const Policy *policy = &job->spec->policy;
     JobState *state = &job->state;
 
     if (policy->notify == NOTIFY_ALWAYS) {
         state->untold = 0;
-        call_handlers(job, record, output, state->failing ? UINT64_MAX : 0, JOB_CALL_NOTIFY);
+        call_handlers(job, record, output, state->failing ? UINT64_MAX : 0, JOB_CALL_NOTIFY,
+                      requests);
         return;
     }
     for (size_t i = 0; has_changed && i < policy->on_failure.count; i++)
         state->untold |= bit_of(i);
     call_handlers(job, record, output, state->untold,
-                  has_changed ? JOB_CALL_NOTIFY : JOB_CALL_REMIND);
+                  has_changed ? JOB_CALL_NOTIFY : JOB_CALL_REMIND, requests);
 }
 
-/* A handler's run has succeeded. It counts unless the news has changed meanwhile. */
-static void note_delivery(Job *job, const char *handler, RotaStatus news)
+/* A handler's run has succeeded. If its news has changed meanwhile, it owes the correction. */
+static void record_delivery(Job *job, const char *handler, RotaStatus news)
 {
     const JobList *handlers = &job->spec->policy.on_failure;
+    bool is_true = job->state.failing == rota_status_is_failure(news);
 
-    if (!job->state.untold || job->state.failing != rota_status_is_failure(news))
+    if (job->spec->policy.notify != NOTIFY_CHANGE)
         return;
     for (size_t i = 0; i < handlers->count; i++) {
         if (g_str_equal(handlers->items[i]->name, handler))
-            job->state.untold &= ~bit_of(i);
+            job->state.untold =
+                is_true ? job->state.untold & ~bit_of(i) : job->state.untold | bit_of(i);
     }
     effects_of(job)->save(job);
 }
 
-void job_receive(Job *job, const JobCall *job_call)
+void dependents_receive(Job *job, const JobCall *job_call, GQueue *requests)
 {
     if (job_call->kind == JOB_CALL_FOLLOW)
-        call_if_ready(job);
+        call_if_ready(job, requests);
     else if (job_call->kind == JOB_CALL_DELIVERED)
-        note_delivery(job, job_call->caller, failure_from_values(job_call->values).status);
+        record_delivery(job, job_call->caller, failure_from_values(job_call->values).status);
     else
-        call_handler(job, job_call->values, job_call->kind == JOB_CALL_REMIND);
+        call_handler(job, job_call->values, job_call->kind == JOB_CALL_REMIND, requests);
 }
 
-void dependents_conclude(Job *job, const RotaRecord *record, GBytes *output)
+void dependents_tell(Job *job, const RotaRecord *record, GBytes *output, GQueue *requests)
 {
     bool succeeded = record->status == ROTA_STATUS_OK;
     bool was_failing = job->state.failing;
@@ -144,12 +156,12 @@ void dependents_conclude(Job *job, const RotaRecord *record, GBytes *output)
         job->state.last_success = record->finished;
     }
     if (succeeded && record_failed_job(record))
-        send_call(job, record_failed_job(record), JOB_CALL_DELIVERED, record->values);
+        send_call(job, record_failed_job(record), JOB_CALL_DELIVERED, record->values, requests);
     if (succeeded && !job->state.retired)
-        call_followers(job);
+        call_followers(job, requests);
     if (succeeded || rota_status_is_failure(record->status)) {
         job->state.failing = !succeeded;
-        notify(job, record, output, job->state.failing != was_failing);
+        notify(job, record, output, job->state.failing != was_failing, requests);
     }
     effects_of(job)->save(job);
 }

@@ -1,4 +1,4 @@
-/* Every policy, as decisions on the accounts of a ledger. They use whichever thread has it. */
+/* Every policy, as functions over the model. They act only through a RuleContext, on its thread. */
 
 #pragma once
 
@@ -7,9 +7,49 @@
 
 extern const Rules rules;
 
+/* run.c */
+
+/* Answers a request with a run, or with a record of why there is none. The result has the id. */
+ActionResult request_submit(const Request *request);
+
+/* Records that the request's slot, and the `count` - 1 after it, will not run. */
+void request_decline(const Request *request, int64_t count, RotaStatus status, const char *reason);
+
+/* Records that the run starts now, and gives it the checkpoint that it goes on from. */
+void run_start(Run *run);
+
+/* Has the run end with this status, now if it has not started. */
+void run_stop(Run *run, RotaStatus status, const char *reason);
+
+/* Announces the run's end, sets off what follows, and frees it. The last two may be NULL. */
+void run_end(Run *run, RotaStatus status, const char *message, GBytes *output);
+
+typedef bool (*RunFilter)(const Run *run);
+
+/* Cancels the runs that `filter` is true of; all of them for NULL. */
+void job_cancel(Job *job, const char *reason, RunFilter filter);
+
+/* Cancels the held runs that a trigger, which is never held, would have to wait for. */
+void job_replace_held(Job *job, int64_t trigger);
+
+/* The triggered run that waits for its turn behind the job's others, or NULL. */
+const Run *job_queued_trigger(const Job *job);
+
+/* Tells followers and handlers how the last attempt of a run ended. `output` may be NULL. */
+void job_conclude(Job *job, const RotaRecord *record, GBytes *output);
+
+/* Does what the end of another job's run asks of this one. */
+void job_receive(Job *job, const JobCall *call);
+
+/* dependents.c */
+
+/* As the last two, but they only add each Request to `requests`, with a reference to its values. */
+void dependents_tell(Job *job, const RotaRecord *record, GBytes *output, GQueue *requests);
+void dependents_receive(Job *job, const JobCall *call, GQueue *requests);
+
 /* adoption.c */
 
-/* Whether the account's marks already belong to its spec. */
+/* Whether the job's state already belongs to its spec. */
 bool job_follows_spec(const Job *job);
 
 /* Makes a new or changed job live by its spec. Runs that have started go on under the old one. */
@@ -18,7 +58,7 @@ void job_adopt(Job *job, bool at_startup);
 /* For a job that has left the file: only the runs that have started go on. */
 void job_retire(Job *job);
 
-/* Starts again from now, if the account's marks lie ahead of the clock. */
+/* Starts again from now, if the job's state lies ahead of the clock. */
 void job_rewind(Job *job);
 
 /* Moves what counts elapsed time along with a wall clock that was set. */
@@ -26,7 +66,7 @@ void job_follow_clock(Job *job, RotaDuration step);
 
 /* zone-change.c */
 
-/* Moves the account's marks into its spec's zone, if they are in the machine's former one. */
+/* Moves the job's state into its spec's zone, if it is in the machine's former one. */
 void job_follow_zone(Job *job);
 
 /* firing.c */
@@ -40,45 +80,12 @@ bool job_fire(Job *job);
 /* Records the slots up to now as skipped, so that they are never caught up. */
 void job_skip_to_now(Job *job, const char *reason);
 
-/* request.c */
-
-/* Answers a request with a run, or with a record of why there is none. The result has the id. */
-ActionResult request_submit(const Request *request);
-
-/* Records that the request's slot, and the `count` - 1 after it, will not run. */
-void request_decline(const Request *request, int64_t count, RotaStatus status, const char *reason);
-
-/* A first attempt's record, with a new id. */
-RotaRecord request_new_record(const Request *request);
-
-typedef bool (*RunFilter)(const Run *run);
-
-/* Cancels the runs that `filter` is true of; all of them for NULL. */
-void job_cancel(Job *job, const char *reason, RunFilter filter);
-
-/* Cancels the held runs that a trigger, which is never held, would have to wait for. */
-void job_replace_held(Job *job, int64_t trigger);
-
-/* The triggered run that waits for its turn behind the job's others, or NULL. */
-const Run *job_queued_trigger(const Job *job);
-
-/* steering.c */
+/* actions.c */
 
 /* Holds the runs that the job has, for it has just been paused or disabled. */
 void job_hold(Job *job);
 
 ActionResult job_act(Job *job, Action action);
-
-/* attempts.c */
-
-/* Notes that the run starts now, and gives it the checkpoint that it goes on from. */
-void run_start(Run *run);
-
-/* Has the run end with this status, now if it has not started. */
-void run_stop(Run *run, RotaStatus status, const char *reason);
-
-/* Announces the run's end, sets off what follows, and frees it. The last two may be NULL. */
-void run_end(Run *run, RotaStatus status, const char *message, GBytes *output);
 
 /* checkpoints.c */
 
@@ -121,22 +128,14 @@ RotaInstant run_latest_end(const Run *run, RotaInstant lease_end);
 /* crashes.c */
 
 /* Counts a run that has ended. True if it must not be resumed, as resuming has got it nowhere. */
-bool crashes_note_end(Run *run);
+bool crashes_count_end(Run *run);
 
-/* Comes before the account takes these bytes for its checkpoint. */
-void crashes_note_checkpoint(Job *job, GBytes *bytes);
+/* Comes before the job takes these bytes for its checkpoint. */
+void crashes_count_progress(Job *job, GBytes *bytes);
 
 /* Why the job's runs go to a helper process for now, against its mode; NULL if they do not. The
  * text is static. */
 const char *crashes_isolation(const JobState *state, const JobSpec *spec);
-
-/* sequel.c */
-
-/* Tells followers and handlers how the last attempt of a run ended. `output` may be NULL. */
-void dependents_conclude(Job *job, const RotaRecord *record, GBytes *output);
-
-/* Does what the end of another job's run asks of this one. */
-void job_receive(Job *job, const JobCall *call);
 
 /* What all of them ask. */
 

@@ -98,6 +98,42 @@ TEST(a_handler_that_a_stop_cuts_off_gets_one_more_attempt)
     ASSERT_CAUSES("page", "failure of a failed, retry of a failed");
 }
 
+TEST(a_retry_of_news_that_is_out_of_date_is_dropped)
+{
+    rig_start(rig, WATCHED
+              "mail: {retry: {attempts: 2, delay: 15s}, with: {fails: 1, fails-if: never}}\n"
+              "page: " SOUND);
+    rig_break(rig, true);
+    rig_pass(rig, "15s");
+    rig_break(rig, false);
+    rig_pass(rig, "45s");
+    ASSERT_TIMES("mail", "10s-10s failed, 20s cancelled, 20s-20s failed, 35s-35s ok");
+    ASSERT_CAUSES("mail",
+                  "failure of a failed, retry of a failed, recovery of a ok, retry of a ok");
+}
+
+TEST(news_that_arrives_after_newer_news_is_corrected)
+{
+    rig_start(rig, WATCHED "mail: {with: {takes: 15s, fails-if: never}}\npage: " SOUND);
+    rig_break(rig, true);
+    rig_pass(rig, "15s");
+    rig_break(rig, false);
+    rig_reload(rig, WATCHED "mail: " SOUND "\npage: " SOUND);
+    rig_pass(rig, "45s");
+    ASSERT_TIMES("mail", "10s-25s ok, 20s-20s ok, 30s-30s ok");
+    ASSERT_CAUSES("mail", "failure of a failed, recovery of a ok, recovery of a ok");
+}
+
+TEST(a_failure_whose_retry_is_replaced_is_told)
+{
+    rig_start(rig,
+              "a: {every: 5s, overlap: replace, retry: 2, on-failure: [page], with: {fails: 9}}\n"
+              "page: {}");
+    rig_pass(rig, "16s");
+    ASSERT_STARTS("page", "10s, 15s");
+    ASSERT_CAUSES("page", "failure of a failed, failure of a failed");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -108,5 +144,8 @@ int main(int argc, char **argv)
     ADD("alerts", handlers_run_during_a_drain_and_the_daemon_waits_for_them);
     ADD("alerts", so_do_their_retries_while_the_drain_lasts);
     ADD("alerts", a_handler_that_a_stop_cuts_off_gets_one_more_attempt);
+    ADD("alerts", a_retry_of_news_that_is_out_of_date_is_dropped);
+    ADD("alerts", news_that_arrives_after_newer_news_is_corrected);
+    ADD("alerts", a_failure_whose_retry_is_replaced_is_told);
     return g_test_run();
 }

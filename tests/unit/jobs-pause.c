@@ -96,6 +96,15 @@ TEST(a_queued_trigger_does_not_wait_behind_a_held_retry)
     ASSERT_STARTS("late", "0s, 3s");
 }
 
+TEST(a_cancel_drops_the_slots_that_are_yet_to_be_caught_up)
+{
+    rig_start(rig, "a: {every: 1h, catch-up: all, with: {takes: 1m}}");
+    rig_suspend(rig, "4h10m");
+    rig_act(rig, ACTION_CANCEL, "a");
+    rig_pass(rig, "55m");
+    ASSERT_SLOTS("a", "01:00 cancelled, 02:00 skipped x3, 05:00 ok");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -107,5 +116,6 @@ int main(int argc, char **argv)
     ADD("pause", a_trigger_of_a_paused_job_has_its_retries);
     ADD("pause", a_trigger_replaces_a_held_run_that_is_in_its_way);
     ADD("pause", a_queued_trigger_does_not_wait_behind_a_held_retry);
+    ADD("pause", a_cancel_drops_the_slots_that_are_yet_to_be_caught_up);
     return g_test_run();
 }
