@@ -14,31 +14,13 @@ const char *rota_start_strerror(int failure)
 }
 
 /* GLib has an error for EAGAIN alone. */
-static void refuse(GError **error)
-{
-    rota_error_set(error, ROTA_ERROR_FAILED, "cannot start a thread: %s",
-                   rota_start_strerror(EAGAIN));
-}
-
 GThread *rota_thread_start(const char *name, GThreadFunc func, gpointer data, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     GThread *thread = g_thread_try_new(name, func, data, &cause);
 
     if (!thread)
-        refuse(error);
+        rota_error_set(error, ROTA_ERROR_FAILED, "cannot start a thread: %s",
+                       rota_start_strerror(EAGAIN));
     return thread;
-}
-
-GThreadPool *rota_thread_pool_start(GFunc func, gpointer data, GError **error)
-{
-    g_autoptr(GError) cause = NULL;
-    GThreadPool *pool = g_thread_pool_new(func, data, 1, TRUE, &cause);
-
-    if (!cause)
-        return pool;
-    if (pool)
-        g_thread_pool_free(pool, TRUE, TRUE);
-    refuse(error);
-    return NULL;
 }
