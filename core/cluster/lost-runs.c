@@ -38,7 +38,7 @@ static void hold_place(Transaction *transaction, RunRow *row, RotaInstant until)
     lost.status = ROTA_STATUS_INTERRUPTED;
     lost.message = message;
     lost.finished = transaction->rows.now;
-    dependents_conclude(row->base.job, &lost, row->progress.output);
+    job_conclude(row->base.job, &lost, row->progress.output);
 }
 
 /* Until when its place is held. A cancel frees it, but a run that replaces it has to wait. */
@@ -105,7 +105,7 @@ static void amend(Rows *rows, JobRow *job, const RotaRecord *record, const Progr
     job->kept[rota_status_is_failure(record->status)]++;
     job->has_changed = true;
     if (job->last_run == record->id)
-        dependents_conclude(&job->base, record, progress->output);
+        job_conclude(&job->base, record, progress->output);
 }
 
 bool transaction_amend_outcome(Transaction *transaction, const Update *update)
