@@ -183,27 +183,6 @@ typedef struct {
     bool changed; /* false if the job, or its checkpoint, was as wanted already */
 } ActionResult;
 
-/* The policies, as a store that decides in its own transactions is handed them. rules/rules.h
- * says what each does. */
-typedef struct {
-    bool (*follows_spec)(const Job *job);
-    void (*adopt)(Job *job, bool at_startup);
-    void (*retire)(Job *job);
-    RotaDuration (*jitter)(const JobSpec *job, uint64_t store);
-    RotaInstant (*next)(const Job *job);
-    void (*rewind)(Job *job);
-    bool (*fire)(Job *job);
-    ActionResult (*act)(Job *job, Action action);
-    void (*start)(Run *run);
-    bool (*resumes)(const Run *run);
-    void (*checkpoint)(Run *run, GBytes *bytes);
-    void (*end)(Run *run, RotaStatus status, const char *message, GBytes *output);
-    void (*receive)(Job *job, const JobCall *call);
-    void (*conclude)(Job *job, const RotaRecord *record, GBytes *output);
-    bool (*outlives_lease)(const Run *run);
-    RotaInstant (*latest_end)(const Run *run, RotaInstant lease_end);
-} Rules;
-
 /* A job with no past, which is yet to be adopted. */
 void job_init(Job *job, RuleContext *context, const char *name);
 void job_clear(Job *job);

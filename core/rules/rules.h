@@ -5,8 +5,6 @@
 #include "model/request.h"
 #include "rules/policy.h"
 
-extern const Rules rules;
-
 /* run.c */
 
 /* Answers a request with a run, or with a record of why there is none. The result has the id. */
