@@ -164,10 +164,10 @@ typedef struct {
 
 RotaChild *rota_spawn_sized(RotaRun *run, const RotaSpawn *spec, size_t spec_size);
 
-/* Starts a child in a session of its own. When the run is stopped, it and all that it has started
- * get TERM, then KILL after the job's grace; so does a child that still runs when the steps end.
- * NULL if it cannot start; rota_spawn_error() then says why. With .user or .nice that is only known
- * later, and rota itself then fails the run with the cause. */
+/* Starts a child in a session of its own. When the run is stopped or fails, it and all that it has
+ * started get TERM, then KILL after the job's grace; so does a child that still runs when the steps
+ * end. NULL if it cannot start; rota_spawn_error() then says why. With .user or .nice that is only
+ * known later, and rota itself then fails the run with the cause. */
 static inline RotaChild *rota_spawn(RotaRun *run, const RotaSpawn *spec)
 {
     return rota_spawn_sized(run, spec, sizeof *spec);

@@ -189,6 +189,7 @@ static bool add_to_sweep(Children *children, bool whole_run)
 
     if (!children->all)
         return false;
+    children->sweeps_whole_run |= whole_run;
     g_hash_table_iter_init(&each, children->all);
     for (gpointer key; g_hash_table_iter_next(&each, &key, NULL);) {
         RotaChild *child = key;
@@ -233,6 +234,25 @@ bool children_close(Children *children, bool leftovers)
         rota_sweep_start(children->sweep, SIGTERM);
     g_mutex_unlock(&children->lock);
     return !children_are_gone(children);
+}
+
+/* An earlier sweep, of the children that still ran, did not look for the run's tag. */
+bool children_end_leftovers(Children *children)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&children->lock);
+    GHashTableIter each;
+
+    if (!children->all || children->sweeps_whole_run)
+        return false;
+    g_clear_pointer(&children->sweep, rota_sweep_free);
+    g_clear_pointer(&children->leftovers, rota_sweep_free);
+    children->is_killing = false;
+    g_hash_table_iter_init(&each, children->all);
+    for (gpointer child; g_hash_table_iter_next(&each, &child, NULL);)
+        ((RotaChild *)child)->is_swept = false;
+    add_to_sweep(children, true);
+    rota_sweep_start(children->sweep, SIGTERM);
+    return true;
 }
 
 bool children_are_gone(const Children *children)

@@ -35,6 +35,7 @@ typedef struct {
     RotaSweep *leftovers; /* watches the groups that outlive their child; NULL until one does */
     bool is_closed;
     bool is_killing;
+    bool sweeps_whole_run;
 } Children;
 
 /* `tag` is the run's, or NULL, and must last as long as the children. */
@@ -59,7 +60,7 @@ void children_terminate(Children *children);
 void children_kill(Children *children);
 
 /* The steps are over: terminates the children that still run and, with `leftovers`, what the others
- * left in the background. The rest is never signalled. True if there is anything to wait for. */
+ * left in the background. True if there is anything to wait for. */
 bool children_close(Children *children, bool leftovers);
 bool children_are_gone(const Children *children);
 bool children_were_killed(const Children *children);
@@ -67,6 +68,10 @@ bool children_were_killed(const Children *children);
 /* Once they are gone: whether a process of theirs is still in its group, or holds an output open.
  */
 bool children_have_leftovers(Children *children);
+
+/* Once they are gone: terminates all that they have left. False if the run has done so before, or
+ * never had a child. */
+bool children_end_leftovers(Children *children);
 
 /* Passes on all that the outputs hold at this moment. If there are leftovers, it then tells the
  * host, and gives it the outputs. */

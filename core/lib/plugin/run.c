@@ -204,6 +204,12 @@ static RotaPause wind_down(RotaRun *run)
     }
     if (is_settling(run))
         return wait_until(run, run->settled_by, NULL);
+
+    /* Only now, so that a tee can pass on the last lines, which say why the run failed. */
+    if (run->has_failed && children_end_leftovers(&run->children)) {
+        begin_grace(run);
+        return wait_until(run, run->grace_ends, NULL);
+    }
     if (children_were_killed(&run->children))
         explain_killing(run);
     children_hand_over(&run->children);

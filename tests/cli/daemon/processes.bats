@@ -86,6 +86,25 @@ END
     all_are_gone
 }
 
+@test "a run that fails has no process left when it has ended, in every mode" {
+    for mode in loop thread process; do
+        : >pids
+        printf '%s\n' 'jobs:' '  it:' "    mode: $mode" '    run: |' \
+            '      sleep 300 & echo $! >>pids' '      setsid sleep 300 & echo $! >>pids' \
+            '      exit 3' >rota.yaml
+        run -1 rota once it 3>&-
+        output_has "exit status 3"
+        output_lacks "left processes"
+        all_are_gone
+    done
+}
+
+@test "a run that fails keeps the last lines that a filter of its output passes on" {
+    echo 'jobs: {it: {run: "exec > >(sort); echo the cause; false"}}' >rota.yaml
+    run -1 rota once it
+    output_has "the cause"
+}
+
 @test "a background child lives on, and its lines go to the log and the history of its run" {
     echo "jobs: {it: {run: 'echo early; ($HOLD; echo late; printf last) &'}}" >rota.yaml
     start_daemon
