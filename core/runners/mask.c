@@ -11,11 +11,16 @@
 /* A shorter line with no letter or digit, such as the "}," of JSON, is in all kinds of output. */
 enum { SHORTEST_LINE_OF_SIGNS = 4 };
 
+/* Recent secrets are kept in two sets of about this many bytes, of which the older is dropped. */
+enum { RECENT_SET_SIZE = 4 << 20, OVERHEAD_OF_A_FORM = 64 };
+
 /* Sorted, so that a key of many lines is found as fast as one word. */
 struct Secrets {
     GHashTable *forms; /* a set, which owns the strings */
     GPtrArray *sorted;
     bool is_first_byte[UCHAR_MAX + 1];
+    size_t size;
+    Secrets *older; /* of recent secrets, the other set; or NULL */
 };
 
 Secrets *secrets_new(void)
@@ -29,6 +34,7 @@ Secrets *secrets_new(void)
 
 void secrets_free(Secrets *secrets)
 {
+    g_clear_pointer(&secrets->older, secrets_free);
     g_ptr_array_unref(secrets->sorted);
     g_hash_table_unref(secrets->forms);
     g_free(secrets);
@@ -43,6 +49,7 @@ static void add_form(Secrets *secrets, const char *text)
     g_hash_table_add(secrets->forms, form);
     g_ptr_array_add(secrets->sorted, form);
     secrets->is_first_byte[(guchar)*form] = true;
+    secrets->size += strlen(form) + OVERHEAD_OF_A_FORM;
 }
 
 static bool is_distinctive(const char *line)
@@ -92,8 +99,24 @@ static int compare_forms(gconstpointer a, gconstpointer b)
  * lines, also as a shell prints that when it is not quoted. */
 static void secrets_add(Secrets *secrets, const GPtrArray *values)
 {
+    size_t size = secrets->size;
+
     g_ptr_array_foreach((GPtrArray *)values, add_value, secrets);
-    g_ptr_array_sort(secrets->sorted, compare_forms);
+    if (secrets->size != size)
+        g_ptr_array_sort(secrets->sorted, compare_forms);
+}
+
+void secrets_add_recent(Secrets **recent, const GPtrArray *values)
+{
+    if (!*recent || (*recent)->size > RECENT_SET_SIZE) {
+        Secrets *newer = secrets_new();
+
+        if (*recent)
+            g_clear_pointer(&(*recent)->older, secrets_free);
+        newer->older = *recent;
+        *recent = newer;
+    }
+    secrets_add(*recent, values);
 }
 
 static void list_variable(GPtrArray *values, const char *name)
@@ -154,7 +177,7 @@ void secrets_add_shared(Secrets *secrets, const Config *config)
 /* NULL is an empty set, here and below. */
 static bool secrets_are_empty(const Secrets *secrets)
 {
-    return !secrets || secrets->sorted->len == 0;
+    return !secrets || (secrets->sorted->len == 0 && !secrets->older);
 }
 
 /* Of forms that agree before `depth`, the first whose byte there is `least` or more. */
@@ -211,15 +234,22 @@ void mask_clear(Mask *mask)
 
 static bool is_empty(const Mask *mask)
 {
-    return secrets_are_empty(mask->own) && secrets_are_empty(mask->shared);
+    return secrets_are_empty(mask->own) && secrets_are_empty(mask->shared) &&
+           secrets_are_empty(mask->others);
 }
 
 static size_t match(const Mask *mask, const char *bytes, size_t size, bool whole_only)
 {
     size_t own = secrets_match(mask->own, bytes, size, whole_only);
     size_t shared = secrets_match(mask->shared, bytes, size, whole_only);
+    size_t longest = MAX(own, shared);
 
-    return MAX(own, shared);
+    for (const Secrets *set = mask->others; set; set = set->older) {
+        size_t other = secrets_match(set, bytes, size, whole_only);
+
+        longest = MAX(longest, other);
+    }
+    return longest;
 }
 
 /* Appends to `out` as much as is settled, and returns how many bytes that was. */

@@ -14,9 +14,14 @@ void secrets_free(Secrets *secrets);
 /* Adds those that any job may come upon: every {env:} value, and the database's password. */
 void secrets_add_shared(Secrets *secrets, const Config *config);
 
+/* Adds `values`, which are strings, to a set that forgets those added longest ago once it has some
+ * megabytes. The set may start as NULL, and may be replaced. */
+void secrets_add_recent(Secrets **recent, const GPtrArray *values);
+
 /* It may start as zeros. */
 typedef struct {
     const Secrets *shared; /* those of every job; it must outlast the mask */
+    const Secrets *others; /* set only while it gets output that may be another run's */
     Secrets *own;
     GString *held[2]; /* by stream: output that may be the beginning of a secret */
 } Mask;

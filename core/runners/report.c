@@ -124,7 +124,8 @@ static void mask_everything(gpointer data, char *bytes, size_t size)
 {
     const Runners *runners = data;
 
-    mask_in_place(&(Mask){ .shared = runners->secrets }, bytes, size);
+    mask_in_place(&(Mask){ .shared = runners->secrets, .others = std_streams_secrets() }, bytes,
+                  size);
     mask_for_all_runs(runners, NULL, bytes, size);
 }
 
@@ -148,9 +149,6 @@ static void log_stray(Runners *runners, const Printed *printed)
         if (*at == '\n' || runners->stray_line->len == LONGEST_STRAY_LINE)
             log_stray_line(runners);
     }
-
-    /* The rest of the line may come when the run that knows these secrets has gone. */
-    mask_everything(runners, runners->stray_line->str, runners->stray_line->len);
 }
 
 /* A run on a thread that is the only run, as under `rota once`. */
@@ -170,9 +168,12 @@ static void on_printed(gpointer data, Printed *printed)
         log_stray(runners, printed);
         return;
     }
-    if (printed->is_guessed)
+    if (printed->is_guessed) {
         mask_for_all_runs(runners, execution, printed->bytes, printed->size);
+        execution->mask.others = std_streams_secrets();
+    }
     report_output(execution, printed->stream, printed->bytes, printed->size);
+    execution->mask.others = NULL;
 }
 
 void printed_listen(Runners *runners)

@@ -64,6 +64,8 @@ static void set_input(Execution *execution, RotaRunInput *input, const GError *e
 {
     execution->input = input;
     mask_set_own(&execution->mask, input->secrets);
+    if (input->secrets)
+        std_streams_add_secrets(input->secrets);
     if (error)
         execution_conclude(execution, ENDING_FAILED, error->message);
 }

@@ -35,6 +35,7 @@ static struct {
     const PrintListener *listener;
     gpointer data;
     bool is_delivering;
+    Secrets *secrets;
 
     GMutex lock; /* guards the rest, and reading the pipes */
     GCond taken;
@@ -229,6 +230,7 @@ static void rescue_text(char *bytes, size_t size)
 {
     if (capture.listener)
         capture.listener->mask(capture.data, bytes, size);
+    mask_in_place(&(Mask){ .others = capture.secrets }, bytes, size);
     if (write(STDERR_FILENO, bytes, size) < 0)
         return;
 }
@@ -266,7 +268,19 @@ void std_streams_release(void)
     stderr = capture.saved_files[1];
     rota_scheduler_unpost(capture.scheduler, on_posted, NULL);
     g_queue_clear_full(&capture.queue, g_free);
+    g_clear_pointer(&capture.secrets, secrets_free);
     close_descriptors();
+}
+
+void std_streams_add_secrets(const GPtrArray *values)
+{
+    if (capture.reader)
+        secrets_add_recent(&capture.secrets, values);
+}
+
+const Secrets *std_streams_secrets(void)
+{
+    return capture.secrets;
 }
 
 void std_streams_listen(const PrintListener *listener, gpointer data)

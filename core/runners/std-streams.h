@@ -8,6 +8,8 @@
 
 #include <rota/rota.h>
 
+#include "runners/mask.h"
+
 /* Replaces both streams for the whole process, so rota's own writers need copies that were made
  * before. Without `split`, the descriptors share a pipe, which keeps their order. */
 bool std_streams_capture(RotaScheduler *scheduler, bool split, GError **error);
@@ -18,6 +20,11 @@ void std_streams_release(void);
 /* For a process that is about to die, from any thread or a signal handler: gives the descriptors
  * back, and writes to standard error what has not been delivered, such as a failed assertion. */
 void std_streams_rescue(void);
+
+/* A plugin may print a secret long after the run that it was given to. These keep such secrets for
+ * as long as the streams are captured. `values` holds strings; the second may return NULL. */
+void std_streams_add_secrets(const GPtrArray *values);
+const Secrets *std_streams_secrets(void);
 
 typedef struct {
     gpointer run;    /* NULL if it is not known */

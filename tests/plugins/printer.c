@@ -7,6 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { TEXT_SIZE = 64 };
+
 static bool is_by(RotaRun *run, const char *way)
 {
     return strcmp(rota_option_string(run, "by"), way) == 0;
@@ -32,11 +34,43 @@ static RotaStep print_more(RotaRun *run)
     return rota_done(run);
 }
 
+static void *print_after_go(void *text)
+{
+    while (access("go", F_OK) != 0)
+        usleep(20000);
+    printf("thread %s\n", (const char *)text);
+    if (fork() == 0) {
+        execlp("echo", "echo", "child", text, NULL);
+        _exit(1);
+    }
+    return NULL;
+}
+
+static RotaStep leave_printers(RotaRun *run)
+{
+    static char text[TEXT_SIZE];
+    pthread_t thread;
+
+    snprintf(text, sizeof text, "%s", rota_option_string(run, "text"));
+    memcpy(rota_job_state(run), text, sizeof text);
+    if (pthread_create(&thread, NULL, print_after_go, text) == 0)
+        pthread_detach(thread);
+    return rota_done(run);
+}
+
+static void close_job(void *state)
+{
+    if (*(const char *)state)
+        fprintf(stderr, "closing %s\n", (const char *)state);
+}
+
 static RotaStep start(RotaRun *run)
 {
     const char *text = rota_option_string(run, "text");
     pthread_t thread;
 
+    if (is_by(run, "afterwards"))
+        return leave_printers(run);
     if (is_by(run, "stdio"))
         return print_more(run);
     if (is_by(run, "own-thread") && pthread_create(&thread, NULL, print_line, (void *)text) == 0)
@@ -64,4 +98,4 @@ static const RotaOption options[] = {
 };
 
 ROTA_PLUGIN(.name = "printer", .options = options, .state_size = sizeof(int64_t), .start = start,
-            .check = check);
+            .check = check, .job_state_size = TEXT_SIZE, .close = close_job);

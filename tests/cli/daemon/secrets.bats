@@ -154,3 +154,22 @@ write_printers() {
     output_has 'out ***'
     output_lacks LEAK
 }
+
+@test "a secret is masked in what a plugin prints after its run" {
+    for mode in loop thread; do
+        write_printers "it: {mode: $mode, with: {text: {file: secret}, by: afterwards}}"
+        rm -f go
+        run -0 rota once it
+        output_has 'closing *'
+        output_lacks LEAK
+
+        start_daemon
+        rota trigger it --wait
+        touch go
+        wait_until logged 'thread \*+$'
+        wait_until logged 'child \*+$'
+        stop_daemon
+        logged 'closing \*+$'
+        run ! logged LEAK
+    done
+}
