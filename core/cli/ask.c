@@ -20,7 +20,7 @@ typedef struct {
     JsonForm form;
     JsonList list; /* for FORM_ARRAY */
     ExitStatus status;
-} Answer;
+} AnswerPrinter;
 
 Json *job_arguments(const Invocation *invocation)
 {
@@ -32,7 +32,7 @@ Json *job_arguments(const Invocation *invocation)
 
 static bool take_object(const char *text, gpointer data)
 {
-    Answer *answer = data;
+    AnswerPrinter *answer = data;
     const Question *question = answer->question;
     bool shows = answer->form == FORM_NONE && question->show;
     g_autoptr(json_t) object = shows || question->judge ? json_parse_object(text, NULL) : NULL;
@@ -65,7 +65,7 @@ static char *find_folder(const Invocation *invocation, GError **error)
 }
 
 /* NULL if all went well. A folder with no history in it leaves the error that names the socket. */
-static GError *get_answer(const Request *request, bool reads_history)
+static GError *get_answer(const ClientCall *request, bool reads_history)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(GError) folder_error = NULL;
@@ -102,10 +102,11 @@ ExitStatus ask(const Invocation *invocation, const Question *question)
     if (!folder)
         return complain(STATUS_USAGE, "%s", error->message);
 
-    Answer answer = { question,
-                      .form = invocation_flag(invocation, "json") ? question->form : FORM_NONE };
-    error = get_answer(&(Request){ folder, question->operation, arguments, take_object, &answer },
-                       question->reads_history);
+    AnswerPrinter answer = { question, .form = invocation_flag(invocation, "json") ? question->form
+                                                                                   : FORM_NONE };
+    error =
+        get_answer(&(ClientCall){ folder, question->operation, arguments, take_object, &answer },
+                   question->reads_history);
     if (answer.form == FORM_ARRAY && (answer.list.count > 0 || !error))
         list_end(&answer.list);
     return error ? complain_of(question->operation, error) : answer.status;
@@ -126,7 +127,7 @@ bool daemon_runs_job(const Invocation *invocation)
     bool is_running = false;
 
     if (folder)
-        client_ask(&(Request){ folder, "job", arguments, check_if_running, &is_running },
+        client_ask(&(ClientCall){ folder, "job", arguments, check_if_running, &is_running },
                    SHORT_ACCEPT_TIMEOUT, NULL);
     return is_running;
 }

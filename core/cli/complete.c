@@ -14,16 +14,16 @@
 typedef struct {
     GStrv before, after; /* the words on each side of the cursor's, without the program's name */
     char *typed;
-} Line;
+} CommandLine;
 
-static void clear_line(Line *line)
+static void clear_line(CommandLine *line)
 {
     g_strfreev(line->before);
     g_strfreev(line->after);
     g_free(line->typed);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Line, clear_line)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CommandLine, clear_line)
 
 /* Splits unfinished shell text, and expands nothing. A dot is added to stand for the cursor, so the
  * last word is never empty, and a backslash has something to escape. NULL if it cannot be split. */
@@ -53,7 +53,7 @@ static GStrv part_values(char **words)
     return g_strv_builder_end(parted);
 }
 
-static bool read_line(Line *line, const char *before, const char *after)
+static bool read_line(CommandLine *line, const char *before, const char *after)
 {
     g_auto(GStrv) left = split_to_cursor(before);
     g_auto(GStrv) right = NULL;
@@ -72,12 +72,12 @@ static bool read_line(Line *line, const char *before, const char *after)
     return !strchr(line->typed, '\n');
 }
 
-static void begin_answer(const char *kind, const Line *line)
+static void begin_answer(const char *kind, const CommandLine *line)
 {
     printf("%s\n%s\n", kind, line->typed);
 }
 
-static void offer_commands(const Line *line)
+static void offer_commands(const CommandLine *line)
 {
     begin_answer("words", line);
     for (const Command *const *command = commands; *command; command++)
@@ -90,7 +90,7 @@ static void print_flags(const Flag *flags)
         printf("--%s\t%s\n", flags->name, flags->help);
 }
 
-static void offer_flags(const Line *line, const Command *command)
+static void offer_flags(const CommandLine *line, const Command *command)
 {
     begin_answer("words", line);
     print_flags(common_flags);
@@ -100,7 +100,7 @@ static void offer_flags(const Line *line, const Command *command)
         puts("--version\tShow the version");
 }
 
-static void offer_words(const Line *line, char **words)
+static void offer_words(const CommandLine *line, char **words)
 {
     begin_answer("words", line);
     for (; *words; words++)
@@ -119,7 +119,7 @@ static const char *find_file(char **words, const char *earlier)
     return earlier;
 }
 
-static void offer_jobs(const Line *line, const Invocation *invocation)
+static void offer_jobs(const CommandLine *line, const Invocation *invocation)
 {
     const char *named = find_file(line->after, find_file(line->before, NULL));
     g_autofree char *path = named && g_str_has_prefix(named, "~/")
@@ -134,7 +134,8 @@ static void offer_jobs(const Line *line, const Invocation *invocation)
 }
 
 /* `placeholder` is what help calls the value or the argument. */
-static void offer_value(const Line *line, const char *placeholder, const Invocation *invocation)
+static void offer_value(const CommandLine *line, const char *placeholder,
+                        const Invocation *invocation)
 {
     g_auto(GStrv) choices = g_strsplit(placeholder, "|", -1);
 
@@ -157,7 +158,7 @@ static unsigned count_arguments(char **words)
     return count;
 }
 
-static void offer(const Line *line, const Invocation *invocation)
+static void offer(const CommandLine *line, const Invocation *invocation)
 {
     unsigned count = g_strv_length(line->before);
     const Flag *flag = count ? commands_find_valued_flag(line->before[count - 1]) : NULL;
@@ -176,7 +177,7 @@ static void offer(const Line *line, const Invocation *invocation)
 
 static ExitStatus complete(const Invocation *invocation)
 {
-    g_auto(Line) line = { 0 };
+    g_auto(CommandLine) line = { 0 };
 
     if (read_line(&line, invocation->arguments[0], invocation->arguments[1]))
         offer(&line, invocation);

@@ -15,7 +15,7 @@ void console_free(Console *console);
 /* A RotaLogHandler. */
 void console_log(const RotaLogLine *line, gpointer data);
 
-/* Writes to that standard stream: as it is, but spelling out what would steer a terminal. False,
+/* Writes to that standard stream: as it is, but spelling out what would control a terminal. False,
  * with errno set, if it cannot be written. */
 bool console_output(Console *console, int stream, const char *bytes, size_t size);
 

@@ -11,7 +11,7 @@ typedef struct {
     int64_t most_rows; /* 0 for all; a run beyond them only tells that there are more */
     bool has_more;
     bool has_nodes;
-} Listing;
+} HistoryTable;
 
 static char *phrase_status(json_t *run)
 {
@@ -33,7 +33,7 @@ static char *phrase_cause(json_t *run)
 
 static void add_row(json_t *run, gpointer data)
 {
-    Listing *listing = data;
+    HistoryTable *listing = data;
 
     listing->has_more = listing->most_rows && listing->rows == listing->most_rows;
     if (listing->has_more)
@@ -53,7 +53,7 @@ static void add_row(json_t *run, gpointer data)
     listing->rows++;
 }
 
-static void print_listing(const Listing *listing)
+static void print_listing(const HistoryTable *listing)
 {
     if (!listing->has_nodes)
         table_drop_column(listing->table, "NODE");
@@ -76,7 +76,7 @@ static ExitStatus run(const Invocation *invocation)
     if (!invocation_count(invocation, "limit", &limit, &error))
         return complain(STATUS_USAGE, "%s", error->message);
 
-    Listing listing = { table, .most_rows = is_for_people && !limit ? USUAL_ROWS : 0 };
+    HistoryTable listing = { table, .most_rows = is_for_people && !limit ? USUAL_ROWS : 0 };
     Json *arguments = job_arguments(invocation);
     g_autofree char *statuses = g_strjoinv(",", (char **)invocation_flags(invocation, "status"));
     json_put_text(arguments, "status", *statuses ? statuses : NULL);

@@ -17,15 +17,15 @@ typedef struct {
     RotaInstant from;
     int64_t count;
     bool in_utc, as_json;
-} Request;
+} SlotQuery;
 
-static void request_clear(Request *request)
+static void query_clear(SlotQuery *query)
 {
-    g_clear_pointer(&request->zone, rota_zone_unref);
-    g_clear_pointer(&request->schedule, rota_schedule_unref);
+    g_clear_pointer(&query->zone, rota_zone_unref);
+    g_clear_pointer(&query->schedule, rota_schedule_unref);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SlotQuery, query_clear)
 
 static bool names_a_file(char **words)
 {
@@ -47,75 +47,75 @@ static bool refuse_unquoted(char **words, GError **error)
                         quoted);
 }
 
-static bool read_schedule(const Invocation *invocation, Request *request, GError **error)
+static bool read_schedule(const Invocation *invocation, SlotQuery *query, GError **error)
 {
     if (invocation->count > 1)
         return refuse_unquoted(invocation->arguments, error);
-    request->zone = rota_zone_get(invocation_flag(invocation, "tz"), error);
-    if (!request->zone)
+    query->zone = rota_zone_get(invocation_flag(invocation, "tz"), error);
+    if (!query->zone)
         return false;
-    request->schedule = rota_schedule_parse_in(invocation->arguments[0], request->zone, error);
-    return request->schedule != NULL;
+    query->schedule = rota_schedule_parse_in(invocation->arguments[0], query->zone, error);
+    return query->schedule != NULL;
 }
 
 /* An expression's own TZ= goes before --tz, for what is read and printed too. */
-static const RotaZone *zone_of(const Request *request)
+static const RotaZone *zone_of(const SlotQuery *query)
 {
-    const RotaZone *own = rota_schedule_zone(request->schedule);
+    const RotaZone *own = rota_schedule_zone(query->schedule);
 
-    return own ? own : request->zone;
+    return own ? own : query->zone;
 }
 
-static bool read_request(const Invocation *invocation, Request *request, GError **error)
+static bool read_query(const Invocation *invocation, SlotQuery *query, GError **error)
 {
     const char *from = invocation_flag(invocation, "from");
 
-    request->from = rota_clock_wall_second();
-    request->count = USUAL_COUNT;
-    request->in_utc = invocation_flag(invocation, "utc");
-    request->as_json = invocation_flag(invocation, "json");
-    if (!read_schedule(invocation, request, error) ||
-        !invocation_count(invocation, "count", &request->count, error))
+    query->from = rota_clock_wall_second();
+    query->count = USUAL_COUNT;
+    query->in_utc = invocation_flag(invocation, "utc");
+    query->as_json = invocation_flag(invocation, "json");
+    if (!read_schedule(invocation, query, error) ||
+        !invocation_count(invocation, "count", &query->count, error))
         return false;
-    if (!from || rota_instant_parse(from, zone_of(request), &request->from, error))
+    if (!from || rota_instant_parse(from, zone_of(query), &query->from, error))
         return true;
     g_prefix_error(error, "--from: ");
     return false;
 }
 
-static RotaInstantText format_slot(const Request *request, RotaInstant slot)
+static RotaInstantText format_slot(const SlotQuery *query, RotaInstant slot)
 {
-    if (request->in_utc)
+    if (query->in_utc)
         return rota_instant_format(slot);
-    return rota_instant_format_at(slot, rota_zone_offset(zone_of(request), slot));
+    return rota_instant_format_at(slot, rota_zone_offset(zone_of(query), slot));
 }
 
-static Json *slot_to_json(const Request *request, RotaInstant slot)
+static Json *slot_to_json(const SlotQuery *query, RotaInstant slot)
 {
     Json *json = json_begin();
 
     json_put_instant(json, "due", slot);
-    json_put_text(json, "local", format_slot(request, slot).text);
+    json_put_text(json, "local", format_slot(query, slot).text);
     return json;
 }
 
 /* Returns how many there were. */
-static int64_t print_slots(const Request *request)
+static int64_t print_slots(const SlotQuery *query)
 {
-    RotaInstant slot = request->from;
+    RotaInstant slot = query->from;
     JsonList list = { 0 };
     int64_t printed = 0;
 
-    for (; printed < request->count && !ferror(stdout); printed++) {
-        slot = rota_schedule_next(request->schedule, slot);
+    for (; printed < query->count && !ferror(stdout); printed++) {
+        slot = rota_schedule_next(query->schedule, slot);
         if (slot == ROTA_NEVER)
             break;
-        if (request->as_json)
-            list_add(&list, slot_to_json(request, slot));
+        if (query->as_json)
+            list_add(&list, slot_to_json(query, slot));
         else
-            puts(format_slot(request, slot).text);
+            puts(format_slot(query, slot).text);
     }
-    if (request->as_json)
+    if (query->as_json)
         list_end(&list);
     return printed;
 }
@@ -123,13 +123,13 @@ static int64_t print_slots(const Request *request)
 static ExitStatus run_next(const Invocation *invocation)
 {
     g_autoptr(GError) error = NULL;
-    g_auto(Request) request = { 0 };
+    g_auto(SlotQuery) query = { 0 };
 
-    if (!read_request(invocation, &request, &error))
+    if (!read_query(invocation, &query, &error))
         return complain(STATUS_USAGE, "%s", error->message);
-    if (print_slots(&request) == 0)
+    if (print_slots(&query) == 0)
         return complain(STATUS_OK, "the schedule has no time after %s",
-                        format_slot(&request, request.from).text);
+                        format_slot(&query, query.from).text);
     return STATUS_OK;
 }
 

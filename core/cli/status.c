@@ -12,7 +12,7 @@ typedef struct {
     Table *table;
     size_t rows;
     bool has_checkpoint; /* of the one job */
-} Overview;
+} StatusReport;
 
 static void append_progress(GString *words, json_t *progress)
 {
@@ -89,21 +89,21 @@ static char *phrase_next(json_t *job, RotaInstant now)
     return g_strdup_printf("%s (in %s)", local_time(next).text, span);
 }
 
-static bool is_clustered(const Overview *overview)
+static bool is_clustered(const StatusReport *report)
 {
-    return json_truth_of(overview->daemon, "clustered");
+    return json_truth_of(report->daemon, "clustered");
 }
 
-static char *phrase_last(json_t *job, const Overview *overview)
+static char *phrase_last(json_t *job, const StatusReport *report)
 {
     json_t *run = json_object_of(job, "last");
 
     if (!run)
         return g_strdup("-");
 
-    g_autofree char *span = phrase_span(instant_of(run, "finished"), overview->now);
+    g_autofree char *span = phrase_span(instant_of(run, "finished"), report->now);
     const char *message = json_text_of(run, "message");
-    const char *node = is_clustered(overview) ? json_text_of(run, "node") : NULL;
+    const char *node = is_clustered(report) ? json_text_of(run, "node") : NULL;
     return g_strdup_printf("%s %s ago%s%s%s%s", json_text_of(run, "status"), span,
                            node ? " on " : "", node ? node : "", message ? ": " : "",
                            message ? message : "");
@@ -111,13 +111,13 @@ static char *phrase_last(json_t *job, const Overview *overview)
 
 static void add_row(json_t *job, gpointer data)
 {
-    Overview *overview = data;
-    g_autofree char *state = phrase_state(job, overview->now);
-    g_autofree char *next = phrase_next(job, overview->now);
-    g_autofree char *last = phrase_last(job, overview);
+    StatusReport *report = data;
+    g_autofree char *state = phrase_state(job, report->now);
+    g_autofree char *next = phrase_next(job, report->now);
+    g_autofree char *last = phrase_last(job, report);
 
-    table_add_row(overview->table, json_text_of(job, "job"), state, next, last, NULL);
-    overview->rows++;
+    table_add_row(report->table, json_text_of(job, "job"), state, next, last, NULL);
+    report->rows++;
 }
 
 /* One job */
@@ -175,10 +175,10 @@ static void print_details(json_t *job, gpointer data)
         { "handles", "handles" }, { "on_failure", "on failure" },
         { "plugin", "plugin" },   { "isolation", "process mode" },
     };
-    Overview *overview = data;
-    g_autofree char *state = phrase_state(job, overview->now);
-    g_autofree char *next = phrase_next(job, overview->now);
-    g_autofree char *last = phrase_last(job, overview);
+    StatusReport *report = data;
+    g_autofree char *state = phrase_state(job, report->now);
+    g_autofree char *next = phrase_next(job, report->now);
+    g_autofree char *last = phrase_last(job, report);
 
     print_field("", "job", json_text_of(job, "job"));
     print_field("", "description", json_text_of(job, "description"));
@@ -189,7 +189,7 @@ static void print_details(json_t *job, gpointer data)
         print_value("", fields[i][1], json_object_get(job, fields[i][0]));
     print_section(job, "options");
     print_section(job, "settings");
-    overview->has_checkpoint = json_object_of(job, "checkpoint") != NULL;
+    report->has_checkpoint = json_object_of(job, "checkpoint") != NULL;
 }
 
 static void print_checkpoint(json_t *answer, gpointer data G_GNUC_UNUSED)
@@ -199,12 +199,12 @@ static void print_checkpoint(json_t *answer, gpointer data G_GNUC_UNUSED)
     print_field("", "checkpoint", checkpoint);
 }
 
-static ExitStatus show_job(const Invocation *invocation, Overview *overview)
+static ExitStatus show_job(const Invocation *invocation, StatusReport *report)
 {
     ExitStatus status = ask(invocation, &(Question){ "job", job_arguments(invocation),
-                                                     .show = print_details, .data = overview });
+                                                     .show = print_details, .data = report });
 
-    if (!overview->has_checkpoint)
+    if (!report->has_checkpoint)
         return status;
     return ask(invocation,
                &(Question){ "checkpoint", job_arguments(invocation), .show = print_checkpoint });
@@ -214,17 +214,17 @@ static ExitStatus show_job(const Invocation *invocation, Overview *overview)
 
 static void keep_daemon(json_t *daemon, gpointer data)
 {
-    Overview *overview = data;
+    StatusReport *report = data;
 
-    g_clear_pointer(&overview->daemon, json_decref);
-    overview->daemon = json_incref(daemon);
-    overview->now = instant_of(daemon, "now");
+    g_clear_pointer(&report->daemon, json_decref);
+    report->daemon = json_incref(daemon);
+    report->now = instant_of(daemon, "now");
 }
 
-static ExitStatus ask_daemon(const Invocation *invocation, Overview *overview)
+static ExitStatus ask_daemon(const Invocation *invocation, StatusReport *report)
 {
     return ask(invocation,
-               &(Question){ "daemon", .form = FORM_NONE, .show = keep_daemon, .data = overview });
+               &(Question){ "daemon", .form = FORM_NONE, .show = keep_daemon, .data = report });
 }
 
 /* These come last, where a long table does not push them off the screen. */
@@ -249,34 +249,34 @@ static void print_notices(json_t *daemon)
                  reload_error);
 }
 
-static ExitStatus show_jobs(const Invocation *invocation, Overview *overview)
+static ExitStatus show_jobs(const Invocation *invocation, StatusReport *report)
 {
     if (invocation->count > 0)
-        return show_job(invocation, overview);
+        return show_job(invocation, report);
 
-    ExitStatus status = ask(invocation, &(Question){ "status", .show = add_row, .data = overview });
-    if (overview->rows > 0)
-        table_print(overview->table);
+    ExitStatus status = ask(invocation, &(Question){ "status", .show = add_row, .data = report });
+    if (report->rows > 0)
+        table_print(report->table);
     else if (status == STATUS_OK && !invocation_flag(invocation, "json"))
-        complain(STATUS_OK, "%s has no jobs", json_text_of(overview->daemon, "file"));
+        complain(STATUS_OK, "%s has no jobs", json_text_of(report->daemon, "file"));
     return status;
 }
 
 static ExitStatus run(const Invocation *invocation)
 {
     g_autoptr(Table) table = table_new("JOB", "STATE", "NEXT RUN", "LAST RUN", NULL);
-    Overview overview = { .table = table };
-    ExitStatus status = ask_daemon(invocation, &overview);
+    StatusReport report = { .table = table };
+    ExitStatus status = ask_daemon(invocation, &report);
 
-    if (!overview.daemon)
+    if (!report.daemon)
         return status;
-    status = show_jobs(invocation, &overview);
+    status = show_jobs(invocation, &report);
 
     /* It may have found out only now that its database does not answer. */
-    if (is_clustered(&overview))
-        ask_daemon(invocation, &overview);
-    print_notices(overview.daemon);
-    json_decref(overview.daemon);
+    if (is_clustered(&report))
+        ask_daemon(invocation, &report);
+    print_notices(report.daemon);
+    json_decref(report.daemon);
     return status;
 }
 

@@ -12,11 +12,11 @@ typedef struct {
     FILE *file; /* NULL until the first event, so that a failed request leaves no file */
     int failure;
     bool was_cut_short;
-} Output;
+} TraceFile;
 
 static void write_event(const char *event, gpointer data)
 {
-    Output *output = data;
+    TraceFile *output = data;
     bool is_first = !output->file && !output->failure;
 
     if (is_first && !(output->file = output->path ? fopen(output->path, "wxe") : stdout))
@@ -26,7 +26,7 @@ static void write_event(const char *event, gpointer data)
     output->was_cut_short = strstr(event, "\"cat\":\"full\"");
 }
 
-static ExitStatus finish(Output *output)
+static ExitStatus finish(TraceFile *output)
 {
     if (output->file)
         fputs("\n]}\n", output->file);
@@ -55,7 +55,7 @@ static ExitStatus run_trace(const Invocation *invocation)
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     g_autofree char *path =
         isatty(STDOUT_FILENO) ? g_date_time_format(now, "rota-trace-%Y%m%d-%H%M%S.json") : NULL;
-    Output output = { .path = path };
+    TraceFile output = { .path = path };
     Json *arguments = json_begin();
 
     json_put_text(arguments, "for", rota_duration_format(duration).text);

@@ -142,7 +142,7 @@ const Operation operation_trigger = {
         },
     .state_size = sizeof(TriggerCall),
     .begin = begin_trigger,
-    .hear = await_attempt,
+    .on_event = await_attempt,
     .clear = clear_trigger,
 };
 
@@ -235,7 +235,7 @@ static void on_reloaded(const JobChanges *changes, const GError *error, gpointer
     call_wake_when_fresh(call);
 }
 
-static void warn_of_doubt(const JobView *view, gpointer warnings)
+static void warn_of_checkpoint(const JobView *view, gpointer warnings)
 {
     if (!checkpoint_is_in_doubt(view->checkpoint, view->spec))
         return;
@@ -250,9 +250,9 @@ static GStrv list_warnings(Jobs *jobs, const JobChanges *changes)
     g_autoptr(GStrvBuilder) warnings = g_strv_builder_new();
 
     for (char **name = changes->added; *name; name++)
-        jobs_view(jobs, *name, warn_of_doubt, warnings, NULL);
+        jobs_view(jobs, *name, warn_of_checkpoint, warnings, NULL);
     for (char **name = changes->changed; *name; name++)
-        jobs_view(jobs, *name, warn_of_doubt, warnings, NULL);
+        jobs_view(jobs, *name, warn_of_checkpoint, warnings, NULL);
     return g_strv_builder_end(warnings);
 }
 

@@ -1,6 +1,7 @@
 /* Carries an operation's answer to its caller, at the caller's pace. */
 
-#include "control/arguments.h"
+#include "control/operation.h"
+#include "control/subscription.h"
 
 /* How many bytes an answer may be ahead of its caller. */
 #define MOST_AHEAD ((size_t)64 * 1024)
@@ -14,15 +15,15 @@ struct Call {
     gpointer state;
     CallFunc func; /* NULL once the caller has hung up */
     gpointer data;
-    Follower *follower;
+    Subscription *subscription;
     unsigned holds;
 
-    RotaTaskId task; /* 0 while it has nothing to do */
-    GQueue objects;  /* given, and not yet taken */
-    size_t ahead;    /* their bytes */
-    size_t given;    /* bytes in all */
-    bool has_more;   /* the operation's `more` is to be called */
-    bool has_news;   /* for `func` */
+    RotaTaskId task;  /* 0 while it has nothing to do */
+    GQueue objects;   /* given, and not yet taken */
+    size_t ahead;     /* their bytes */
+    size_t given;     /* bytes in all */
+    bool has_more;    /* the operation's `more` is to be called */
+    bool must_notify; /* for `func` */
     bool has_ended;
     GError *error;
 };
@@ -52,11 +53,11 @@ static RotaNext work(RotaScheduler *scheduler, gpointer data)
             break;
     }
 
-    bool has_news = call->has_news;
-    call->has_news = false;
+    bool must_notify = call->must_notify;
+    call->must_notify = false;
     call->task = 0;
     schedule(call);
-    if (has_news)
+    if (must_notify)
         call->func(call, call->data);
     return rota_task_done();
 }
@@ -65,7 +66,7 @@ static void schedule(Call *call)
 {
     bool is_long = call->given > MOST_URGENT && !call->has_ended;
 
-    if (!call->task && call->func && (call->has_news || can_make_more(call)))
+    if (!call->task && call->func && (call->must_notify || can_make_more(call)))
         call->task =
             rota_task_add(call->daemon->scheduler,
                           is_long ? ROTA_PRIORITY_NORMAL : ROTA_PRIORITY_IMMEDIATE, work, call);
@@ -93,7 +94,7 @@ void call_give(Call *call, Json *json)
     g_queue_push_tail(&call->objects, g_steal_pointer(&text));
     call->ahead += size;
     call->given += size;
-    call->has_news = true;
+    call->must_notify = true;
     schedule(call);
 }
 
@@ -107,7 +108,7 @@ void call_end(Call *call, const GError *error)
 {
     if (call->has_ended)
         return;
-    call->has_ended = call->has_news = true;
+    call->has_ended = call->must_notify = true;
     call->error = error ? g_error_copy(error) : NULL;
     schedule(call);
 }
@@ -154,17 +155,17 @@ void call_release(Call *call)
         g_hash_table_remove(call->daemon->abandoned, call);
 }
 
-static void hear(const RotaEvent *event, gpointer data)
+static void pass_event(const RotaEvent *event, gpointer data)
 {
     Call *call = data;
 
     if (!call->has_ended)
-        call->operation->hear(call, call->state, event);
+        call->operation->on_event(call, call->state, event);
 }
 
 void call_follow(Call *call, const char *job)
 {
-    call->follower = jobs_follow(call->daemon->jobs, job, hear, call);
+    call->subscription = subscription_new(call->daemon->jobs, job, pass_event, call);
 }
 
 static void on_fresh(gpointer data)
@@ -199,7 +200,7 @@ Call *call_new(const Daemon *daemon, const char *operation, json_t *arguments, C
 
 void call_free(Call *call)
 {
-    g_clear_pointer(&call->follower, jobs_unfollow);
+    g_clear_pointer(&call->subscription, subscription_free);
     if (call->task)
         rota_task_cancel(call->daemon->scheduler, call->task);
     g_queue_clear_full(&call->objects, g_free);

@@ -14,13 +14,13 @@
 
 typedef struct {
     char *path;
-    RotaDuration patience;
+    RotaDuration timeout;
     FILE *stream;
     char *line; /* the last that was read, without its newline */
     size_t capacity;
-} Client;
+} SocketClient;
 
-static void client_clear(Client *client)
+static void client_clear(SocketClient *client)
 {
     if (client->stream)
         fclose(client->stream);
@@ -28,20 +28,20 @@ static void client_clear(Client *client)
     g_free(client->path);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Client, client_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SocketClient, client_clear)
 
 /* 0 is for ever. The limit on sending also holds for connecting. */
-static void set_patience(int fd, RotaDuration patience)
+static void set_timeout(int fd, RotaDuration timeout)
 {
-    struct timeval limit = { (time_t)(patience / ROTA_SECOND),
-                             (suseconds_t)(patience % ROTA_SECOND / 1000) };
+    struct timeval limit = { (time_t)(timeout / ROTA_SECOND),
+                             (suseconds_t)(timeout % ROTA_SECOND / 1000) };
 
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
 }
 
 /* Puts errno into words, and is false. */
-static bool fail(const Client *client, GError **error)
+static bool fail(const SocketClient *client, GError **error)
 {
     if (errno == ENOENT || errno == ECONNREFUSED) {
         g_set_error(error, NO_DAEMON_ERROR, 0, "no daemon is listening on %s", client->path);
@@ -51,7 +51,7 @@ static bool fail(const Client *client, GError **error)
         return rota_throw(error, ROTA_ERROR_FAILED,
                           "the daemon on %s did not answer within %s, so nothing was done; it may "
                           "be frozen, or stuck in a job's step",
-                          client->path, rota_duration_format(client->patience).text);
+                          client->path, rota_duration_format(client->timeout).text);
     if (errno == EPIPE || errno == ECONNRESET)
         return rota_throw(error, ROTA_ERROR_FAILED, "the daemon has stopped");
     return rota_throw(error, ROTA_ERROR_FAILED, "cannot use %s: %s%s", client->path,
@@ -59,18 +59,18 @@ static bool fail(const Client *client, GError **error)
                       errno == EACCES ? "; only the daemon's user and root may" : "");
 }
 
-static bool connect_to(Client *client, const char *folder, GError **error)
+static bool connect_to(SocketClient *client, const char *folder, GError **error)
 {
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
     if (fd < 0 || !(client->stream = fdopen(fd, "r")))
         return fail(client, error);
-    set_patience(fd, client->patience);
+    set_timeout(fd, client->timeout);
     return control_socket_connect(fd, folder) || fail(client, error);
 }
 
 /* A socket that has a time limit fails with EINTR when its process is suspended and continued. */
-static ssize_t get_line(Client *client)
+static ssize_t get_line(SocketClient *client)
 {
     clearerr(client->stream);
     errno = 0;
@@ -78,7 +78,7 @@ static ssize_t get_line(Client *client)
 }
 
 /* A line that tells of an error is a failure. */
-static bool read_line(Client *client, GError **error)
+static bool read_line(SocketClient *client, GError **error)
 {
     ssize_t size = TEMP_FAILURE_RETRY(get_line(client));
 
@@ -87,7 +87,7 @@ static bool read_line(Client *client, GError **error)
         return fail(client, error);
     }
     client->line[size - 1] = '\0';
-    if (client->line[0] != MARK_ERROR)
+    if (client->line[0] != PREFIX_ERROR)
         return true;
 
     g_autoptr(json_t) object = json_parse_object(client->line + 1, error);
@@ -96,7 +96,7 @@ static bool read_line(Client *client, GError **error)
     return false;
 }
 
-static bool send_request(Client *client, const Request *request, GError **error)
+static bool send_request(SocketClient *client, const ClientCall *request, GError **error)
 {
     Json *json = json_begin();
 
@@ -107,36 +107,37 @@ static bool send_request(Client *client, const Request *request, GError **error)
     g_autofree char *line = g_strconcat(object, "\n", NULL);
     int fd = fileno(client->stream);
 
-    set_patience(fd, 0);
+    set_timeout(fd, 0);
     return send(fd, line, MIN(strlen(line), LONGEST_REQUEST), MSG_NOSIGNAL) >= 0 ||
            fail(client, error);
 }
 
-bool client_ask(const Request *request, RotaDuration patience, GError **error)
+bool client_ask(const ClientCall *request, RotaDuration timeout, GError **error)
 {
-    g_auto(Client) client = { .path = control_socket_path(request->folder), .patience = patience };
+    g_auto(SocketClient)
+        client = { .path = control_socket_path(request->folder), .timeout = timeout };
 
     if (!connect_to(&client, request->folder, error) || !read_line(&client, error) ||
         !send_request(&client, request, error))
         return false;
     while (read_line(&client, error)) {
-        if (client.line[0] != MARK_OBJECT || !request->func(client.line + 1, request->data))
+        if (client.line[0] != PREFIX_OBJECT || !request->func(client.line + 1, request->data))
             return true;
     }
     return false;
 }
 
-static void ignore_news(Call *call G_GNUC_UNUSED, gpointer data G_GNUC_UNUSED)
+static void ignore_ready(Call *call G_GNUC_UNUSED, gpointer data G_GNUC_UNUSED)
 {
 }
 
-bool client_ask_folder(const Request *request, GError **error)
+bool client_ask_folder(const ClientCall *request, GError **error)
 {
     g_autoptr(RotaScheduler) scheduler = rota_virtual_new(0);
     g_autoptr(GHashTable) abandoned = abandoned_calls_new();
     Daemon absent = { .scheduler = scheduler, .folder = request->folder, .abandoned = abandoned };
     g_autoptr(json_t) arguments = json_parse_object(request->arguments, NULL);
-    g_autoptr(Call) call = call_new(&absent, request->operation, arguments, ignore_news, NULL);
+    g_autoptr(Call) call = call_new(&absent, request->operation, arguments, ignore_ready, NULL);
 
     while (!call_is_over(call)) {
         call_hurry(call);

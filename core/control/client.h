@@ -13,11 +13,11 @@ typedef struct {
     const char *arguments; /* a JSON object */
     AnswerFunc func;
     gpointer data;
-} Request;
+} ClientCall;
 
-/* Asks over the socket. `patience` is for the daemon to take the call; the answer itself may take
+/* Asks over the socket. `timeout` is for the daemon to take the call; the answer itself may take
  * any time. The error is a NO_DAEMON_ERROR, or as in call_error(). */
-bool client_ask(const Request *request, RotaDuration patience, GError **error);
+bool client_ask(const ClientCall *request, RotaDuration timeout, GError **error);
 
 /* Carries out `history` or `logs` in this process, on what a daemon has left in the folder. */
-bool client_ask_folder(const Request *request, GError **error);
+bool client_ask_folder(const ClientCall *request, GError **error);

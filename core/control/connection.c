@@ -11,7 +11,7 @@
 #include "lib/base/json.h"
 #include "lib/sched/host.h"
 
-struct Connection {
+struct ControlConnection {
     GSource source;
     const Daemon *daemon;
     GQueue *list;
@@ -24,9 +24,9 @@ struct Connection {
     GString *unsent;
 };
 
-static void append_line(GString *lines, Mark mark, const char *text)
+static void append_line(GString *lines, LinePrefix prefix, const char *text)
 {
-    g_string_append_c(lines, (char)mark);
+    g_string_append_c(lines, (char)prefix);
     g_string_append(lines, text);
     g_string_append_c(lines, '\n');
 }
@@ -35,13 +35,13 @@ static void append_end(GString *lines, const GError *error)
 {
     g_autofree char *text = error ? call_error_json(error) : NULL;
 
-    append_line(lines, error ? MARK_ERROR : MARK_END, text ? text : "");
+    append_line(lines, error ? PREFIX_ERROR : PREFIX_END, text ? text : "");
 }
 
-static void take_answer(Connection *self)
+static void take_answer(ControlConnection *self)
 {
     for (char *object; (object = call_take(self->call)); g_free(object))
-        append_line(self->unsent, MARK_OBJECT, object);
+        append_line(self->unsent, PREFIX_OBJECT, object);
     if (call_is_over(self->call)) {
         append_end(self->unsent, call_error(self->call));
         g_clear_pointer(&self->call, call_free);
@@ -49,7 +49,7 @@ static void take_answer(Connection *self)
 }
 
 /* More is taken only once all is sent, which holds the answer back. False if the client is gone. */
-static bool send_answer(Connection *self)
+static bool send_answer(ControlConnection *self)
 {
     for (;;) {
         if (self->unsent->len == 0 && self->call)
@@ -64,7 +64,7 @@ static bool send_answer(Connection *self)
     }
 }
 
-static void hang_up(Connection *self)
+static void hang_up(ControlConnection *self)
 {
     g_queue_unlink(self->list, &self->link);
     g_clear_pointer(&self->call, call_free);
@@ -76,7 +76,7 @@ static void hang_up(Connection *self)
     g_source_unref(&self->source);
 }
 
-static void move_on(Connection *self)
+static void move_on(ControlConnection *self)
 {
     if (!send_answer(self) || !(self->request || self->call || self->unsent->len)) {
         hang_up(self);
@@ -86,12 +86,12 @@ static void move_on(Connection *self)
                             (self->request ? G_IO_IN : 0) | (self->unsent->len ? G_IO_OUT : 0));
 }
 
-static void on_news(Call *call G_GNUC_UNUSED, gpointer self)
+static void on_call_ready(Call *call G_GNUC_UNUSED, gpointer self)
 {
     move_on(self);
 }
 
-static bool begin_call(Connection *self, const char *line, GError **error)
+static bool begin_call(ControlConnection *self, const char *line, GError **error)
 {
     if (!strchr(line, '\n'))
         return rota_invalid(error, "a request is a line of at most %d bytes", LONGEST_REQUEST);
@@ -103,13 +103,13 @@ static bool begin_call(Connection *self, const char *line, GError **error)
     const char *operation = json_text_of(request, "operation");
     if (!operation)
         return rota_invalid(error, "the request names no operation");
-    self->call =
-        call_new(self->daemon, operation, json_object_of(request, "arguments"), on_news, self);
+    self->call = call_new(self->daemon, operation, json_object_of(request, "arguments"),
+                          on_call_ready, self);
     return true;
 }
 
 /* False if the client has gone. */
-static bool read_request(Connection *self)
+static bool read_request(ControlConnection *self)
 {
     char bytes[LONGEST_REQUEST];
     ssize_t size = read(self->fd, bytes, sizeof bytes - self->request->len);
@@ -130,7 +130,7 @@ static bool read_request(Connection *self)
 static gboolean dispatch(GSource *source, GSourceFunc callback G_GNUC_UNUSED,
                          gpointer data G_GNUC_UNUSED)
 {
-    Connection *self = (Connection *)source;
+    ControlConnection *self = (ControlConnection *)source;
     GIOCondition condition = g_source_query_unix_fd(source, self->poll);
 
     if (condition & (G_IO_HUP | G_IO_ERR) || (self->request && !read_request(self)))
@@ -143,7 +143,8 @@ static gboolean dispatch(GSource *source, GSourceFunc callback G_GNUC_UNUSED,
 void connection_open(const Daemon *daemon, int fd, GQueue *list)
 {
     static const GSourceFuncs funcs = { .dispatch = dispatch };
-    Connection *self = (Connection *)g_source_new((GSourceFuncs *)&funcs, sizeof(Connection));
+    ControlConnection *self =
+        (ControlConnection *)g_source_new((GSourceFuncs *)&funcs, sizeof(ControlConnection));
 
     self->daemon = daemon;
     self->list = list;
@@ -155,11 +156,11 @@ void connection_open(const Daemon *daemon, int fd, GQueue *list)
     g_queue_push_tail_link(list, &self->link);
     g_source_attach(&self->source, rota_scheduler_context(daemon->scheduler));
 
-    append_line(self->unsent, MARK_GREETING, "rota " PACKAGE_VERSION);
+    append_line(self->unsent, PREFIX_GREETING, "rota " PACKAGE_VERSION);
     move_on(self);
 }
 
-void connection_close(Connection *self)
+void connection_close(ControlConnection *self)
 {
     if (self->call)
         call_hurry(self->call);
@@ -167,7 +168,7 @@ void connection_close(Connection *self)
     hang_up(self);
 }
 
-bool connection_is_silent(const Connection *self)
+bool connection_is_silent(const ControlConnection *self)
 {
     return self->request != NULL;
 }

@@ -1,9 +1,44 @@
 /* The history operation, which reads a page at a time however many runs there are. */
 
+#include <inttypes.h>
+
 #include "control/job-json.h"
-#include "control/past.h"
+#include "control/operation.h"
+#include "control/wire.h"
 #include "lib/base/error.h"
 #include "lib/base/suggest.h"
+
+void call_read_history(Call *call, const HistoryQuery *query, HistoryFunc func)
+{
+    const Daemon *daemon = call_daemon(call);
+
+    if (daemon->store) {
+        store_read(daemon->store, query, func, call_hold(call));
+        return;
+    }
+
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) runs = store_read_folder(daemon->folder, query, &error);
+    if (g_error_matches(error, ROTA_ERROR, ROTA_ERROR_NOT_FOUND)) {
+        g_clear_error(&error);
+        g_set_error_literal(&error, NO_DAEMON_ERROR, 0, "there is no history");
+    }
+    func(runs, error, call_hold(call));
+}
+
+void call_end_without_runs(Call *call, const char *job, int64_t run)
+{
+    Jobs *jobs = call_daemon(call)->jobs;
+    g_autoptr(GError) error = NULL;
+
+    if (jobs && job)
+        config_find_job(jobs_config(jobs), job, &error);
+    if (!error && run)
+        rota_error_set(&error, ROTA_ERROR_NOT_FOUND,
+                       "%s has no run %" PRId64 "; `rota history` lists those that are kept",
+                       job ? job : "the history", run);
+    call_end(call, error);
+}
 
 enum { PAGE_SIZE = 1000 };
 
@@ -18,7 +53,7 @@ typedef struct {
     GPtrArray *page; /* of PastRun; NULL before the first */
     unsigned next;   /* in the page */
     int64_t given;
-} History;
+} HistoryCall;
 
 static bool add_status(const char *name, unsigned *statuses, GError **error)
 {
@@ -41,12 +76,12 @@ static bool add_status(const char *name, unsigned *statuses, GError **error)
 static void on_page(GPtrArray *runs, const GError *error, gpointer data)
 {
     g_autoptr(HeldCall) call = data;
-    History *history = call_state(call);
+    HistoryCall *history = call_state(call);
 
     if (error || call_has_ended(call)) {
         call_end(call, error);
     } else if (runs->len == 0 && history->given == 0) {
-        past_end_empty(call, history->job, history->run);
+        call_end_without_runs(call, history->job, history->run);
     } else {
         history->page = g_ptr_array_ref(runs);
         history->next = 0;
@@ -54,7 +89,7 @@ static void on_page(GPtrArray *runs, const GError *error, gpointer data)
     }
 }
 
-static void read_page(Call *call, History *history)
+static void read_page(Call *call, HistoryCall *history)
 {
     HistoryQuery query = {
         .job = history->job,
@@ -65,12 +100,12 @@ static void read_page(Call *call, History *history)
     };
 
     g_clear_pointer(&history->page, g_ptr_array_unref);
-    past_read(call, &query, on_page);
+    call_read_history(call, &query, on_page);
 }
 
 static void begin(Call *call, gpointer state)
 {
-    History *history = state;
+    HistoryCall *history = state;
     g_auto(GStrv) names = g_strsplit(history->status ? history->status : "", ",", 0);
     g_autoptr(GError) error = NULL;
 
@@ -84,7 +119,7 @@ static void begin(Call *call, gpointer state)
 
 static bool more(Call *call, gpointer state)
 {
-    History *history = state;
+    HistoryCall *history = state;
 
     if (history->next < history->page->len) {
         const PastRun *run = history->page->pdata[history->next++];
@@ -105,18 +140,18 @@ static bool more(Call *call, gpointer state)
 
 static void clear(gpointer state)
 {
-    g_clear_pointer(&((History *)state)->page, g_ptr_array_unref);
+    g_clear_pointer(&((HistoryCall *)state)->page, g_ptr_array_unref);
 }
 
 static const Parameter parameters[] = {
-    { "job", PARAMETER_TEXT, offsetof(History, job), .is_required = false },
-    { "run", PARAMETER_COUNT, offsetof(History, run), .is_required = false },
-    { "status", PARAMETER_TEXT, offsetof(History, status), .is_required = false },
-    { "before", PARAMETER_COUNT, offsetof(History, before), .is_required = false },
-    { "limit", PARAMETER_COUNT, offsetof(History, limit), .is_required = false },
+    { "job", PARAMETER_TEXT, offsetof(HistoryCall, job), .is_required = false },
+    { "run", PARAMETER_COUNT, offsetof(HistoryCall, run), .is_required = false },
+    { "status", PARAMETER_TEXT, offsetof(HistoryCall, status), .is_required = false },
+    { "before", PARAMETER_COUNT, offsetof(HistoryCall, before), .is_required = false },
+    { "limit", PARAMETER_COUNT, offsetof(HistoryCall, limit), .is_required = false },
     { 0 },
 };
 
 const Operation operation_history = {
-    "history", parameters, sizeof(History), .begin = begin, .more = more, .clear = clear,
+    "history", parameters, sizeof(HistoryCall), .begin = begin, .more = more, .clear = clear,
 };

@@ -16,7 +16,7 @@ typedef struct {
     bool is_fine; /* none of them is long enough to be seen by itself */
 } Bar;
 
-static RotaDuration grain_of(Span span)
+static RotaDuration grain_of(TimeSpan span)
 {
     return (span.until - span.from) / PLACES;
 }
@@ -51,7 +51,7 @@ static bool joins(const Bar *bar, const Bar *run, RotaDuration grain)
     return bar->is_fine && run->is_fine && run->from - bar->until < grain;
 }
 
-void put_bars(Json *json, const GPtrArray *runs, Span span, RotaInstant now)
+void put_bars(Json *json, const GPtrArray *runs, TimeSpan span, RotaInstant now)
 {
     Bar open[ROTA_STATUS_COUNT] = { 0 };
 
@@ -73,16 +73,16 @@ void put_bars(Json *json, const GPtrArray *runs, Span span, RotaInstant now)
     json_close_array(json);
 }
 
-void put_coming(Json *json, const JobView *view, Span span)
+void put_coming(Json *json, const JobView *view, TimeSpan span)
 {
-    JobState marks = *view->state;
+    JobState state = *view->state;
 
     json_open_array(json, "coming");
     for (RotaInstant start = view->next; start <= span.until;) {
         if (start >= span.from)
             json_put_number(json, NULL, start / ROTA_MILLISECOND);
-        slots_pass(&marks, MAX(start + grain_of(span), span.from) - view->jitter);
-        start = rota_time_add(slots_next(&view->spec->when, &marks), view->jitter);
+        slots_pass(&state, MAX(start + grain_of(span), span.from) - view->jitter);
+        start = rota_time_add(slots_next(&view->spec->when, &state), view->jitter);
     }
     json_close_array(json);
 }

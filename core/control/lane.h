@@ -9,10 +9,10 @@
 
 typedef struct {
     RotaInstant from, until;
-} Span;
+} TimeSpan;
 
 /* `bars`, from an array of PastRun that has the newest first. */
-void put_bars(Json *json, const GPtrArray *runs, Span span, RotaInstant now);
+void put_bars(Json *json, const GPtrArray *runs, TimeSpan span, RotaInstant now);
 
 /* `coming`: when the clock will start the job. */
-void put_coming(Json *json, const JobView *view, Span span);
+void put_coming(Json *json, const JobView *view, TimeSpan span);

@@ -1,12 +1,161 @@
 /* The logs operation: what a run has printed so far, and then perhaps what it goes on to print. */
 
-#include "control/feed.h"
 #include "control/job-json.h"
-#include "control/past.h"
+#include "control/operation.h"
+#include "jobs/capture.h"
 #include "lib/base/error.h"
+#include "lib/base/text.h"
+
+/* In bytes: of one run's output, of all, and what a run counts as without any. */
+enum { MOST_OF_A_RUN = 512 * 1024, MOST_IN_ALL = 4 * 1024 * 1024, WEIGHT_OF_A_RUN = 512 };
+
+typedef struct {
+    int64_t id;
+    RotaRecord *record;
+    Capture output; /* not yet taken */
+    bool has_start;
+    bool is_mid_line;
+    bool is_pending; /* it is in the feed's queue */
+} FollowedRun;
+
+/* Holds what followed runs have printed until their reader takes it, in bounded memory. */
+typedef struct {
+    GHashTable *runs; /* of FollowedRun, by id: until its end has been taken */
+    GQueue pending;   /* of FollowedRun */
+    size_t weight;    /* of the pending runs, in bytes */
+} OutputFeed;
+
+static void free_followed(gpointer data)
+{
+    FollowedRun *run = data;
+
+    rota_record_free(run->record);
+    capture_clear(&run->output);
+    g_free(run);
+}
+
+static OutputFeed *feed_new(void)
+{
+    OutputFeed *feed = g_new0(OutputFeed, 1);
+
+    feed->runs = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_followed);
+    return feed;
+}
+
+static void feed_free(OutputFeed *feed)
+{
+    g_queue_clear(&feed->pending);
+    g_hash_table_unref(feed->runs);
+    g_free(feed);
+}
+
+static size_t weight_of(const FollowedRun *run)
+{
+    return run->is_pending ? WEIGHT_OF_A_RUN + (size_t)MIN(run->output.total, MOST_OF_A_RUN) : 0;
+}
+
+static FollowedRun *find_or_add(OutputFeed *feed, const RotaRecord *record)
+{
+    FollowedRun *run = g_hash_table_lookup(feed->runs, &record->id);
+
+    if (run)
+        return run;
+    run = g_new(FollowedRun, 1);
+    *run = (FollowedRun){ record->id, rota_record_copy(record), .output.limit = MOST_OF_A_RUN };
+    g_hash_table_insert(feed->runs, &run->id, run);
+    return run;
+}
+
+static void add_output(FollowedRun *run, const char *bytes, size_t size)
+{
+    capture_add(&run->output, bytes, size);
+    if (size > 0)
+        run->is_mid_line = bytes[size - 1] != '\n';
+}
+
+static void add_event(FollowedRun *run, const RotaEvent *event)
+{
+    if (event->kind == ROTA_EVENT_STARTED || event->kind == ROTA_EVENT_ENDED) {
+        rota_record_free(run->record);
+        run->record = rota_record_copy(event->run);
+        run->has_start |= event->kind == ROTA_EVENT_STARTED;
+    } else if (event->kind == ROTA_EVENT_PRINTED) {
+        add_output(run, event->text, event->size);
+    } else {
+        add_output(run, "\n", run->is_mid_line);
+        add_output(run, event->text, strlen(event->text));
+        add_output(run, "\n", 1);
+    }
+}
+
+/* What the history keeps of a run is also what `follow` shows. */
+static bool is_shown(const RotaEvent *event)
+{
+    if (event->kind == ROTA_EVENT_LOGGED)
+        return event->level > ROTA_LOG_DEBUG;
+    return event->kind == ROTA_EVENT_STARTED || event->kind == ROTA_EVENT_PRINTED ||
+           event->kind == ROTA_EVENT_ENDED;
+}
+
+/* Of much output from one run, the middle is left out. False if too many runs are waiting. */
+static bool feed_add(OutputFeed *feed, const RotaEvent *event)
+{
+    if (!is_shown(event))
+        return true;
+
+    FollowedRun *run = find_or_add(feed, event->run);
+    feed->weight -= weight_of(run);
+    add_event(run, event);
+    if (!run->is_pending)
+        g_queue_push_tail(&feed->pending, run);
+    run->is_pending = true;
+    feed->weight += weight_of(run);
+    return feed->weight <= MOST_IN_ALL;
+}
+
+static bool feed_has_start_of(const OutputFeed *feed, int64_t id)
+{
+    const FollowedRun *run = g_hash_table_lookup(feed->runs, &id);
+
+    return run && run->has_start;
+}
+
+/* A character that is cut through waits for its other half, so that text stays text. */
+static void take_output(FollowedRun *run, Json *json)
+{
+    g_autoptr(GBytes) output = capture_bytes(&run->output);
+    size_t size = 0;
+    const char *bytes = output ? g_bytes_get_data(output, &size) : "";
+    size_t whole =
+        run->record->status == ROTA_STATUS_RUNNING ? rota_text_whole_size(bytes, size) : size;
+
+    put_output(json, bytes, whole);
+    capture_clear(&run->output);
+    run->output.total = 0;
+    capture_add(&run->output, bytes + whole, size - whole);
+}
+
+/* The run that has waited longest, with its output since the last time; NULL if there is none. */
+static Json *feed_take(OutputFeed *feed, RotaStatus *status)
+{
+    FollowedRun *run = g_queue_pop_head(&feed->pending);
+
+    if (!run)
+        return NULL;
+    feed->weight -= weight_of(run);
+    run->is_pending = false;
+
+    Json *json = json_begin();
+    put_run(json, run->record);
+    take_output(run, json);
+    *status = run->record->status;
+    if (*status != ROTA_STATUS_RUNNING)
+        g_hash_table_remove(feed->runs, &run->id);
+    return json;
+}
 
 typedef enum {
-    STAGE_LOOKING, /* for runs that have not ended */
+    STAGE_LIVE,    /* the runs that have not ended */
     STAGE_READING, /* the history, while the feed waits */
     STAGE_FOLLOWING,
 } LogsStage;
@@ -17,14 +166,14 @@ typedef struct {
     bool follow;
 
     LogsStage stage;
-    Feed *feed; /* NULL unless it follows */
+    OutputFeed *feed; /* NULL unless it follows */
     bool has_given;
-} Logs;
+} LogsCall;
 
 /* `output` may be NULL. */
 static void give_run(Call *call, const RotaRecord *run, GBytes *output)
 {
-    Logs *logs = call_state(call);
+    LogsCall *logs = call_state(call);
     size_t size = 0;
     const char *bytes = output ? g_bytes_get_data(output, &size) : NULL;
     Json *json = json_begin();
@@ -37,15 +186,15 @@ static void give_run(Call *call, const RotaRecord *run, GBytes *output)
         call_end(call, NULL);
 }
 
-static bool is_wanted(const Logs *logs, const RotaRecord *run)
+static bool is_wanted(const LogsCall *logs, const RotaRecord *run)
 {
     return logs->run ? run->id == logs->run : run->started != ROTA_NEVER;
 }
 
-/* A follower sees them all, oldest first; anyone else only the newest. */
+/* With `follow` the caller sees them all, oldest first; anyone else only the newest. */
 static void give_live_runs(const JobView *view, gpointer call)
 {
-    const Logs *logs = call_state(call);
+    const LogsCall *logs = call_state(call);
 
     for (size_t i = 0; i < view->run_count && !call_has_ended(call); i++) {
         const RunView *run = &view->runs[logs->feed ? i : view->run_count - 1 - i];
@@ -61,7 +210,7 @@ static void give_live_runs(const JobView *view, gpointer call)
 static void on_past(GPtrArray *runs, const GError *error, gpointer data)
 {
     g_autoptr(HeldCall) call = data;
-    Logs *logs = call_state(call);
+    LogsCall *logs = call_state(call);
     const PastRun *past = runs && runs->len ? runs->pdata[0] : NULL;
     bool needs_past = !logs->feed || logs->run;
 
@@ -70,25 +219,25 @@ static void on_past(GPtrArray *runs, const GError *error, gpointer data)
     if (error && needs_past)
         call_end(call, error);
     else if (!past && needs_past)
-        past_end_empty(call, logs->job, logs->run);
+        call_end_without_runs(call, logs->job, logs->run);
     else if (past && !(logs->feed && feed_has_start_of(logs->feed, past->record->id)))
         give_run(call, past->record, past->output);
     logs->stage = STAGE_FOLLOWING;
     call_wake(call);
 }
 
-static void read_past(Call *call, Logs *logs)
+static void read_past(Call *call, LogsCall *logs)
 {
     HistoryQuery query = {
         logs->job, logs->run, .limit = 1, .only_started = !logs->run, .with_output = true,
     };
 
     logs->stage = STAGE_READING;
-    past_read(call, &query, on_past);
+    call_read_history(call, &query, on_past);
 }
 
-/* Following begins in the same breath as the look, so that no byte is lost or comes twice. */
-static void look(Call *call, Logs *logs)
+/* Subscribes and reads the live runs in one task, so that no byte is lost or comes twice. */
+static void begin_with_live_runs(Call *call, LogsCall *logs)
 {
     g_autoptr(GError) error = NULL;
 
@@ -108,14 +257,14 @@ static void look(Call *call, Logs *logs)
         read_past(call, logs);
 }
 
-static bool give_news(Call *call, Logs *logs)
+static bool give_pending(Call *call, LogsCall *logs)
 {
     RotaStatus status;
-    Json *news = feed_take(logs->feed, &status);
+    Json *pending = feed_take(logs->feed, &status);
 
-    if (!news)
+    if (!pending)
         return false;
-    call_give(call, news);
+    call_give(call, pending);
     if (logs->run && status != ROTA_STATUS_RUNNING)
         call_end(call, NULL);
     return true;
@@ -123,23 +272,23 @@ static bool give_news(Call *call, Logs *logs)
 
 static bool more(Call *call, gpointer state)
 {
-    Logs *logs = state;
+    LogsCall *logs = state;
 
     if (logs->stage == STAGE_FOLLOWING)
-        return give_news(call, logs);
-    if (logs->stage == STAGE_LOOKING)
-        look(call, logs);
+        return give_pending(call, logs);
+    if (logs->stage == STAGE_LIVE)
+        begin_with_live_runs(call, logs);
     return false;
 }
 
-static void hear(Call *call, gpointer state, const RotaEvent *event)
+static void on_event(Call *call, gpointer state, const RotaEvent *event)
 {
-    Logs *logs = state;
+    LogsCall *logs = state;
     g_autoptr(GError) error = NULL;
 
     if (!is_wanted(logs, event->run))
         return;
-    if (feed_hear(logs->feed, event)) {
+    if (feed_add(logs->feed, event)) {
         call_wake(call);
         return;
     }
@@ -159,16 +308,17 @@ static void begin(Call *call, gpointer state)
 
 static void clear(gpointer state)
 {
-    g_clear_pointer(&((Logs *)state)->feed, feed_free);
+    g_clear_pointer(&((LogsCall *)state)->feed, feed_free);
 }
 
 static const Parameter parameters[] = {
-    { "job", PARAMETER_TEXT, offsetof(Logs, job), .is_required = true },
-    { "run", PARAMETER_COUNT, offsetof(Logs, run), .is_required = false },
-    { "follow", PARAMETER_TRUTH, offsetof(Logs, follow), .is_required = false },
+    { "job", PARAMETER_TEXT, offsetof(LogsCall, job), .is_required = true },
+    { "run", PARAMETER_COUNT, offsetof(LogsCall, run), .is_required = false },
+    { "follow", PARAMETER_TRUTH, offsetof(LogsCall, follow), .is_required = false },
     { 0 },
 };
 
 const Operation operation_logs = {
-    "logs", parameters, sizeof(Logs), .begin = begin, .more = more, .hear = hear, .clear = clear,
+    "logs",       parameters,           sizeof(LogsCall), .begin = begin,
+    .more = more, .on_event = on_event, .clear = clear,
 };

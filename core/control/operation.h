@@ -34,8 +34,8 @@ typedef struct {
      * ends. */
     bool (*more)(Call *call, gpointer state);
 
-    /* Optional. Hears a job's events, from call_follow() until the call ends. */
-    void (*hear)(Call *call, gpointer state, const RotaEvent *event);
+    /* Optional. Gets a job's events, from call_follow() until the call ends. */
+    void (*on_event)(Call *call, gpointer state, const RotaEvent *event);
 
     /* Optional. Frees what the state has gained, even if `begin` was never called. */
     void (*clear)(gpointer state);
@@ -68,10 +68,16 @@ extern const Operation operation_web;
 /* The table in operations.c. NULL if there is no such operation. */
 const Operation *operation_find(const char *name, GError **error);
 
+/* Writes each argument to its field of `state`. `arguments` may be NULL. */
+bool arguments_read(const Operation *operation, json_t *arguments, gpointer state, GError **error);
+
+/* Frees those fields, however far the reading came. */
+void arguments_clear(const Operation *operation, gpointer state);
+
 const Daemon *call_daemon(const Call *call);
 gpointer call_state(const Call *call);
 
-/* Has the operation's `hear` told of this job's runs. At most once for a call. */
+/* Has the operation's `on_event` told of this job's runs. At most once for a call. */
 void call_follow(Call *call, const char *job);
 
 /* Calls call_wake() once the views of jobs show what other nodes have done. */
@@ -100,3 +106,11 @@ bool call_has_ended(const Call *call);
 /* `g_autoptr(HeldCall) call = data;` releases it at the end of a callback. */
 typedef Call HeldCall;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HeldCall, call_release)
+
+/* Reads the history through the store, or from its folder while no daemon has that. `func` gets the
+ * call, held. */
+void call_read_history(Call *call, const HistoryQuery *query, HistoryFunc func);
+
+/* Ends a call that has found no run, with an error if `job` or `run` stands for nothing. Either may
+ * be NULL or 0. */
+void call_end_without_runs(Call *call, const char *job, int64_t run);

@@ -1,7 +1,9 @@
-/* The table of operations. */
+/* The table of operations, against which the name and the arguments of a call are checked. */
 
 #include "control/operation.h"
 #include "lib/base/error.h"
+#include "lib/base/quantity.h"
+#include "lib/base/suggest.h"
 
 static const Operation *const operations[] = {
     &operation_daemon,   &operation_status,  &operation_job,    &operation_history,
@@ -19,4 +21,80 @@ const Operation *operation_find(const char *name, GError **error)
     rota_error_set(error, ROTA_ERROR_NOT_FOUND,
                    "the daemon, which is rota " PACKAGE_VERSION ", has no operation \"%s\"", name);
     return NULL;
+}
+
+const Parameter one_job_parameters[] = {
+    { "job", PARAMETER_TEXT, offsetof(OneJob, job), .is_required = true },
+    { 0 },
+};
+
+static const Parameter *find_parameter(const Operation *operation, const char *name, GError **error)
+{
+    RotaSuggestion suggestion = { .typed = name };
+
+    for (const Parameter *each = operation->parameters; each && each->name; each++) {
+        if (g_str_equal(each->name, name))
+            return each;
+        rota_suggestion_offer(&suggestion, each->name);
+    }
+
+    g_autofree char *hint = rota_suggestion_hint(&suggestion, "");
+    rota_error_set(error, ROTA_ERROR_INVALID, "%s has no argument \"%s\"%s", operation->name, name,
+                   hint);
+    return NULL;
+}
+
+static bool read_text(ParameterType type, const char *text, gpointer field, GError **error)
+{
+    switch (type) {
+    case PARAMETER_TEXT:
+        *(char **)field = g_strdup(text);
+        return true;
+    case PARAMETER_TRUTH:
+        return rota_bool_parse(text, field, error);
+    case PARAMETER_DURATION:
+        return rota_duration_parse(text, field, error);
+    case PARAMETER_COUNT:
+        return (rota_int_parse(text, field, NULL) && *(int64_t *)field > 0) ||
+               rota_invalid(error, "\"%s\" is not a whole number above zero", text);
+    }
+    g_assert_not_reached();
+}
+
+static bool read_value(const Parameter *parameter, const json_t *value, gpointer state,
+                       GError **error)
+{
+    g_autofree char *text = json_scalar_text(value);
+
+    if (!value || json_is_null(value))
+        return !parameter->is_required || rota_invalid(error, "this argument is required");
+    if (!text)
+        return rota_invalid(error, "it takes a single value");
+    if (strlen(text) < json_string_length(value))
+        return rota_invalid(error, "it may not hold a NUL");
+    return read_text(parameter->type, text, (char *)state + parameter->offset, error);
+}
+
+/* Each is read as text, so that JSON and a URL's query are judged alike. */
+bool arguments_read(const Operation *operation, json_t *arguments, gpointer state, GError **error)
+{
+    for (void *at = json_object_iter(arguments); at; at = json_object_iter_next(arguments, at)) {
+        if (!find_parameter(operation, json_object_iter_key(at), error))
+            return false;
+    }
+    for (const Parameter *each = operation->parameters; each && each->name; each++) {
+        if (!read_value(each, json_object_get(arguments, each->name), state, error)) {
+            g_prefix_error(error, "%s: ", each->name);
+            return false;
+        }
+    }
+    return true;
+}
+
+void arguments_clear(const Operation *operation, gpointer state)
+{
+    for (const Parameter *each = operation->parameters; each && each->name; each++) {
+        if (each->type == PARAMETER_TEXT)
+            g_free(G_STRUCT_MEMBER(char *, state, each->offset));
+    }
 }

@@ -2,11 +2,118 @@
  *
  * It serves the dashboard of the same version, so its JSON is no promise. */
 
+#include <string.h>
+
 #include "control/job-json.h"
 #include "control/lane.h"
-#include "control/past.h"
-#include "control/selection.h"
+#include "control/operation.h"
 #include "lib/base/error.h"
+
+typedef enum { SHOW_ALL, SHOW_FAILING, SHOW_RUNNING, SHOW_PAUSED, SHOW_COUNT } JobFilter;
+
+/* Picks one page of jobs, a few at a time: failing ones first, then in the file's order. */
+typedef struct {
+    Config *config;
+    GStrv words; /* each must be in a job's name or description */
+    JobFilter show;
+    size_t next;                 /* in the file */
+    int64_t in_file[SHOW_COUNT]; /* how many of the jobs so far each filter has */
+    int64_t found[SHOW_COUNT];   /* the same, of those that have the words */
+    GPtrArray *failing, *others; /* of JobSpec */
+} JobSelection;
+
+enum { JOBS_A_STEP = 256 };
+
+static const char *const show_names[] = { "all", "failing", "running", "paused", NULL };
+
+/* Unicode's folding takes ten times as long, and few names need it. The caller frees the result. */
+static char *fold(const char *text)
+{
+    return g_str_is_ascii(text) ? g_ascii_strdown(text, -1) : g_utf8_casefold(text, -1);
+}
+
+static JobSelection *selection_new(Config *config, const char *search, JobFilter show)
+{
+    JobSelection *selection = g_new(JobSelection, 1);
+    g_autofree char *folded = fold(search ? search : "");
+
+    *selection = (JobSelection){
+        .config = config_ref(config),
+        .words = g_strsplit(g_strstrip(folded), " ", 0),
+        .show = show,
+        .failing = g_ptr_array_new(),
+        .others = g_ptr_array_new(),
+    };
+    return selection;
+}
+
+static void selection_free(JobSelection *selection)
+{
+    config_unref(selection->config);
+    g_strfreev(selection->words);
+    g_ptr_array_unref(selection->failing);
+    g_ptr_array_unref(selection->others);
+    g_free(selection);
+}
+
+static bool has_words(const JobSpec *job, char **words)
+{
+    if (!*words)
+        return true;
+
+    g_autofree char *name = fold(job->name);
+    g_autofree char *description = fold(job->description ? job->description : "");
+    while (*words && (strstr(name, *words) || strstr(description, *words)))
+        words++;
+    return !*words;
+}
+
+/* While a failed attempt waits for its retry, only the last run shows the failure. */
+static bool job_is_failing(const JobView *view)
+{
+    return view->state->failing || (view->last && rota_status_is_failure(view->last->status));
+}
+
+static void consider(const JobView *view, gpointer data)
+{
+    JobSelection *selection = data;
+    const JobSpec *job = &selection->config->jobs[selection->next];
+    bool is_found = has_words(job, selection->words);
+    const bool shows[SHOW_COUNT] = {
+        [SHOW_ALL] = true,
+        [SHOW_FAILING] = job_is_failing(view),
+        [SHOW_RUNNING] = view->run_count > 0,
+        [SHOW_PAUSED] = view->paused || !job->when.enabled,
+    };
+
+    for (JobFilter show = 0; show < SHOW_COUNT; show++) {
+        selection->in_file[show] += shows[show];
+        selection->found[show] += shows[show] && is_found;
+    }
+    if (is_found && shows[selection->show])
+        g_ptr_array_add(shows[SHOW_FAILING] ? selection->failing : selection->others,
+                        (gpointer)job);
+}
+
+/* Considers a few more jobs. False once it has seen them all. */
+static bool selection_step(JobSelection *selection, Jobs *jobs)
+{
+    const Config *config = selection->config;
+    size_t end = MIN(selection->next + JOBS_A_STEP, config->job_count);
+
+    for (; selection->next < end; selection->next++)
+        jobs_view(jobs, config->jobs[selection->next].name, consider, selection, NULL);
+    return selection->next < config->job_count;
+}
+
+/* NULL past the last. */
+static const JobSpec *selection_get(const JobSelection *selection, size_t index)
+{
+    if (index < selection->failing->len)
+        return selection->failing->pdata[index];
+    index -= selection->failing->len;
+    return index < selection->others->len ? selection->others->pdata[index] : NULL;
+}
 
 enum { MOST_ROWS = 100, MOST_RECENT = 50, MOST_IN_LANE = 2000 };
 
@@ -19,18 +126,18 @@ typedef struct {
     int64_t recent;      /* how many runs of each job */
     int64_t from, until; /* the lanes' span, in milliseconds since 1970 */
 
-    Selection *selection;
-    GPtrArray *jobs;  /* of JobSpec: the page; NULL while the selection goes on */
-    GPtrArray *pasts; /* for each of those so far, an array of PastRun */
+    JobSelection *selection;
+    GPtrArray *jobs;      /* of JobSpec: the page; NULL while the selection goes on */
+    GPtrArray *histories; /* for each of those so far, an array of PastRun */
     unsigned given;
-} Overview;
+} OverviewCall;
 
-static Span span_of(const Overview *overview)
+static TimeSpan span_of(const OverviewCall *overview)
 {
-    return (Span){ overview->from * ROTA_MILLISECOND, overview->until * ROTA_MILLISECOND };
+    return (TimeSpan){ overview->from * ROTA_MILLISECOND, overview->until * ROTA_MILLISECOND };
 }
 
-static bool check_arguments(const Overview *overview, Show *show, GError **error)
+static bool check_arguments(const OverviewCall *overview, JobFilter *show, GError **error)
 {
     while (overview->show && show_names[*show] && !g_str_equal(show_names[*show], overview->show))
         (*show)++;
@@ -46,9 +153,9 @@ static bool check_arguments(const Overview *overview, Show *show, GError **error
 
 static void begin(Call *call, gpointer state)
 {
-    Overview *overview = state;
+    OverviewCall *overview = state;
     g_autoptr(GError) error = NULL;
-    Show show = SHOW_ALL;
+    JobFilter show = SHOW_ALL;
 
     if (!check_arguments(overview, &show, &error)) {
         call_end(call, error);
@@ -62,19 +169,19 @@ static void begin(Call *call, gpointer state)
 static void put_counts(Json *json, const char *key, const int64_t *counts)
 {
     json_open_object(json, key);
-    for (Show show = 0; show < SHOW_COUNT; show++)
+    for (JobFilter show = 0; show < SHOW_COUNT; show++)
         json_put_number(json, show_names[show], counts[show]);
     json_close_object(json);
 }
 
-static const HistoryLimits *limits_of(const Overview *overview)
+static const HistoryLimits *limits_of(const OverviewCall *overview)
 {
     return &overview->selection->config->history;
 }
 
 /* Whether a lane can read all that its job keeps. Then it reads on past its span, to see whether
  * older runs have had to make room. */
-static bool reads_all(const Overview *overview)
+static bool reads_all(const OverviewCall *overview)
 {
     return limits_of(overview)->runs <= MOST_IN_LANE;
 }
@@ -84,15 +191,15 @@ static bool reads_all(const Overview *overview)
 static void on_past(GPtrArray *runs, const GError *error G_GNUC_UNUSED, gpointer data)
 {
     g_autoptr(HeldCall) call = data;
-    Overview *overview = call_state(call);
+    OverviewCall *overview = call_state(call);
 
-    g_ptr_array_add(overview->pasts, runs ? g_ptr_array_ref(runs) : g_ptr_array_new());
+    g_ptr_array_add(overview->histories, runs ? g_ptr_array_ref(runs) : g_ptr_array_new());
     call_wake(call);
 }
 
-static void read_past(Call *call, const Overview *overview, const JobSpec *job)
+static void read_past(Call *call, const OverviewCall *overview, const JobSpec *job)
 {
-    Span span = span_of(overview);
+    TimeSpan span = span_of(overview);
     HistoryQuery query = {
         .job = job->name,
         .since = span.from,
@@ -101,15 +208,15 @@ static void read_past(Call *call, const Overview *overview, const JobSpec *job)
     };
 
     if (query.limit)
-        past_read(call, &query, on_past);
+        call_read_history(call, &query, on_past);
     else
         on_past(NULL, NULL, call_hold(call));
 }
 
 /* A page past the end stands for the last one, for jobs come and go under a link. */
-static void open_page(Call *call, Overview *overview)
+static void open_page(Call *call, OverviewCall *overview)
 {
-    const Selection *selection = overview->selection;
+    const JobSelection *selection = overview->selection;
     int64_t pages = MAX(selection->found[selection->show] - 1, 0) / overview->rows + 1;
     int64_t page = CLAMP(overview->page, 1, pages);
     Json *json = json_begin();
@@ -122,7 +229,7 @@ static void open_page(Call *call, Overview *overview)
     call_give(call, json);
 
     overview->jobs = g_ptr_array_new();
-    overview->pasts = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    overview->histories = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     for (int64_t i = (page - 1) * overview->rows; i < page * overview->rows; i++) {
         const JobSpec *job = selection_get(selection, (size_t)i);
 
@@ -145,7 +252,7 @@ static void put_recent(Json *json, const GPtrArray *past)
 }
 
 /* Before this instant an empty lane does not mean that nothing ran. */
-static RotaInstant known_from(const Overview *overview, const GPtrArray *past, RotaInstant now)
+static RotaInstant known_from(const OverviewCall *overview, const GPtrArray *past, RotaInstant now)
 {
     const HistoryLimits *limits = limits_of(overview);
     RotaInstant from = limits->age < now ? now - limits->age : 0;
@@ -155,11 +262,11 @@ static RotaInstant known_from(const Overview *overview, const GPtrArray *past, R
     return from;
 }
 
-static void put_lane(Json *json, const Overview *overview, const JobView *view, RotaInstant now)
+static void put_lane(Json *json, const OverviewCall *overview, const JobView *view, RotaInstant now)
 {
-    const GPtrArray *past = overview->pasts->pdata[overview->given];
+    const GPtrArray *past = overview->histories->pdata[overview->given];
     g_autoptr(GPtrArray) shown = g_ptr_array_sized_new(past->len);
-    Span span = span_of(overview);
+    TimeSpan span = span_of(overview);
 
     for (unsigned i = 0; i < past->len; i++) {
         if (((const PastRun *)past->pdata[i])->record->due <= span.until)
@@ -172,7 +279,7 @@ static void put_lane(Json *json, const Overview *overview, const JobView *view, 
 
 static void give_row(const JobView *view, gpointer call)
 {
-    const Overview *overview = call_state(call);
+    const OverviewCall *overview = call_state(call);
     Json *json = json_begin();
 
     put_job(json, view);
@@ -180,13 +287,13 @@ static void give_row(const JobView *view, gpointer call)
     if (overview->until)
         put_lane(json, overview, view, rota_scheduler_wall_time(call_daemon(call)->scheduler));
     else if (overview->recent)
-        put_recent(json, overview->pasts->pdata[overview->given]);
+        put_recent(json, overview->histories->pdata[overview->given]);
     call_give(call, json);
 }
 
 static bool more(Call *call, gpointer state)
 {
-    Overview *overview = state;
+    OverviewCall *overview = state;
     Jobs *jobs = call_daemon(call)->jobs;
 
     if (!overview->jobs) {
@@ -196,7 +303,7 @@ static bool more(Call *call, gpointer state)
     }
     if (overview->given == overview->jobs->len)
         call_end(call, NULL);
-    if (overview->given == overview->pasts->len)
+    if (overview->given == overview->histories->len)
         return false;
 
     const JobSpec *job = overview->jobs->pdata[overview->given];
@@ -207,24 +314,24 @@ static bool more(Call *call, gpointer state)
 
 static void clear(gpointer state)
 {
-    Overview *overview = state;
+    OverviewCall *overview = state;
 
     g_clear_pointer(&overview->selection, selection_free);
     g_clear_pointer(&overview->jobs, g_ptr_array_unref);
-    g_clear_pointer(&overview->pasts, g_ptr_array_unref);
+    g_clear_pointer(&overview->histories, g_ptr_array_unref);
 }
 
 static const Parameter parameters[] = {
-    { "rows", PARAMETER_COUNT, offsetof(Overview, rows), .is_required = true },
-    { "page", PARAMETER_COUNT, offsetof(Overview, page), .is_required = false },
-    { "search", PARAMETER_TEXT, offsetof(Overview, search), .is_required = false },
-    { "show", PARAMETER_TEXT, offsetof(Overview, show), .is_required = false },
-    { "recent", PARAMETER_COUNT, offsetof(Overview, recent), .is_required = false },
-    { "from", PARAMETER_COUNT, offsetof(Overview, from), .is_required = false },
-    { "until", PARAMETER_COUNT, offsetof(Overview, until), .is_required = false },
+    { "rows", PARAMETER_COUNT, offsetof(OverviewCall, rows), .is_required = true },
+    { "page", PARAMETER_COUNT, offsetof(OverviewCall, page), .is_required = false },
+    { "search", PARAMETER_TEXT, offsetof(OverviewCall, search), .is_required = false },
+    { "show", PARAMETER_TEXT, offsetof(OverviewCall, show), .is_required = false },
+    { "recent", PARAMETER_COUNT, offsetof(OverviewCall, recent), .is_required = false },
+    { "from", PARAMETER_COUNT, offsetof(OverviewCall, from), .is_required = false },
+    { "until", PARAMETER_COUNT, offsetof(OverviewCall, until), .is_required = false },
     { 0 },
 };
 
 const Operation operation_overview = {
-    "overview", parameters, sizeof(Overview), .begin = begin, .more = more, .clear = clear,
+    "overview", parameters, sizeof(OverviewCall), .begin = begin, .more = more, .clear = clear,
 };

@@ -1,16 +1,16 @@
-/* Notes each step and slice from the scheduler's trace hook, with as little work as will do. */
+/* Records each step and slice from the scheduler's trace hook, with as little work as will do. */
 
 #include "control/recording.h"
 
 #include "lib/sched/host.h"
 
 /* Room for all is allocated at once, but the kernel gives it pages only as they fill. */
-enum { MOST_TAKES = 250000 };
+enum { MOST_STEPS = 250000 };
 
 typedef struct {
     RotaTaskId task;
     RotaDuration since;
-} Ready;
+} ReadyTask;
 
 typedef struct {
     Recording recording;
@@ -18,10 +18,10 @@ typedef struct {
     Runners *runners;
     RotaEvents *events;
 
-    GHashTable *ready;         /* a set of Ready, by task */
+    GHashTable *ready;         /* a set of ReadyTask, by task */
     GHashTable *tracks_by_run; /* the key is the track's own `run` */
     GHashTable *free_tracks;   /* a job's name to a GQueue of its tracks */
-    Take step, slice;          /* those under way; `began` is NO_TIME for none */
+    TimedStep step, slice;     /* those under way; `began` is NO_TIME for none */
 } Recorder;
 
 static Track *add_track(Recorder *recorder, const JobSpec *job)
@@ -82,34 +82,34 @@ static void on_event(const RotaEvent *event, gpointer data)
     track->run = 0;
 }
 
-static void note_ready(Recorder *recorder, RotaTaskId task, RotaDuration time)
+static void set_ready(Recorder *recorder, RotaTaskId task, RotaDuration time)
 {
-    g_hash_table_add(recorder->ready, g_memdup2(&(Ready){ task, time }, sizeof(Ready)));
+    g_hash_table_add(recorder->ready, g_memdup2(&(ReadyTask){ task, time }, sizeof(ReadyTask)));
 }
 
 static RotaDuration take_ready(Recorder *recorder, RotaTaskId task)
 {
-    const Ready *ready = g_hash_table_lookup(recorder->ready, &task);
+    const ReadyTask *ready = g_hash_table_lookup(recorder->ready, &task);
     RotaDuration since = ready ? ready->since : NO_TIME;
 
     g_hash_table_remove(recorder->ready, &task);
     return since;
 }
 
-static void keep(Recorder *recorder, Take *take, RotaTraceKind outcome, RotaDuration time)
+static void keep(Recorder *recorder, TimedStep *timed, RotaTraceKind outcome, RotaDuration time)
 {
     Recording *recording = &recorder->recording;
-    Track *track = (Track *)take->track;
+    Track *track = (Track *)timed->track;
 
-    if (take->began == NO_TIME)
+    if (timed->began == NO_TIME)
         return;
     if (track)
         track->last = track->free_since = time;
-    take->ended = time;
-    take->outcome = outcome;
-    recording->takes[recording->count++] = *take;
-    recording->is_full = recording->count == MOST_TAKES;
-    take->began = NO_TIME;
+    timed->ended = time;
+    timed->outcome = outcome;
+    recording->steps[recording->count++] = *timed;
+    recording->is_full = recording->count == MOST_STEPS;
+    timed->began = NO_TIME;
 }
 
 /* The hook's own time is the loop's cached one, which is too coarse for a short step. */
@@ -122,23 +122,23 @@ static void on_trace(const RotaTrace *trace, gpointer data)
         return;
     switch (trace->kind) {
     case ROTA_TRACE_SLICE_BEGUN:
-        recorder->slice = (Take){ .began = time };
+        recorder->slice = (TimedStep){ .began = time };
         break;
     case ROTA_TRACE_SLICE_ENDED:
         keep(recorder, &recorder->slice, trace->kind, time);
         break;
     case ROTA_TRACE_SCHEDULED:
-        note_ready(recorder, trace->task, time);
+        set_ready(recorder, trace->task, time);
         break;
     case ROTA_TRACE_RUN:
-        recorder->step = (Take){ .began = time,
-                                 .ready = take_ready(recorder, trace->task),
-                                 .task = trace->task,
-                                 .priority = trace->priority };
+        recorder->step = (TimedStep){ .began = time,
+                                      .ready = take_ready(recorder, trace->task),
+                                      .task = trace->task,
+                                      .priority = trace->priority };
         break;
     case ROTA_TRACE_YIELDED:
         keep(recorder, &recorder->step, trace->kind, time);
-        note_ready(recorder, trace->task, time);
+        set_ready(recorder, trace->task, time);
         break;
     default:
         /* A task that is cancelled may be another than the one whose step this is. */
@@ -163,7 +163,7 @@ Recording *recording_start(RotaScheduler *scheduler, Jobs *jobs, RotaEvents *eve
     *recorder = (Recorder){
         .recording.began = rota_scheduler_now(scheduler),
         .recording.tracks = g_ptr_array_new_with_free_func(track_free),
-        .recording.takes = g_new(Take, MOST_TAKES),
+        .recording.steps = g_new(TimedStep, MOST_STEPS),
         .scheduler = scheduler,
         .runners = jobs_runners(jobs),
         .events = events,
@@ -197,6 +197,6 @@ void recording_free(Recording *recording)
 {
     recording_stop(recording);
     g_ptr_array_unref(recording->tracks);
-    g_free(recording->takes);
+    g_free(recording->steps);
     g_free(recording);
 }

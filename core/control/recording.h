@@ -28,12 +28,12 @@ typedef struct {
     int64_t run;
     RotaPriority priority;
     RotaTraceKind outcome;
-} Take;
+} TimedStep;
 
 typedef struct {
     RotaUptime began;
     GPtrArray *tracks;
-    Take *takes; /* in the order of their ends */
+    TimedStep *steps; /* in the order of their ends */
     size_t count;
     bool is_full; /* later steps are missing */
 } Recording;

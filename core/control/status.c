@@ -1,9 +1,12 @@
-/* The operations that show how things are now: daemon, status and job. */
+/* The operations that describe the daemon: daemon, status, job, nodes, web and refresh. */
 
+#include <inttypes.h>
 #include <unistd.h>
 
+#include "cluster/protocol.h"
 #include "control/job-json.h"
 #include "control/operation.h"
+#include "lib/base/error.h"
 
 static void describe_daemon(bool is_fresh G_GNUC_UNUSED, gpointer data)
 {
@@ -42,11 +45,11 @@ const Operation operation_daemon = { .name = "daemon", .begin = begin_daemon };
 typedef struct {
     Config *config;
     size_t next;
-} Listing;
+} StatusCall;
 
 static void begin_status(Call *call, gpointer state)
 {
-    Listing *listing = state;
+    StatusCall *listing = state;
 
     listing->config = config_ref(jobs_config(call_daemon(call)->jobs));
     call_wake_when_fresh(call);
@@ -68,7 +71,7 @@ static void give_unless_removed(const JobView *view, gpointer call)
 
 static bool list_next_job(Call *call, gpointer state)
 {
-    Listing *listing = state;
+    StatusCall *listing = state;
     Jobs *jobs = call_daemon(call)->jobs;
 
     if (listing->next < listing->config->job_count) {
@@ -83,12 +86,12 @@ static bool list_next_job(Call *call, gpointer state)
 
 static void clear_status(gpointer state)
 {
-    g_clear_pointer(&((Listing *)state)->config, config_unref);
+    g_clear_pointer(&((StatusCall *)state)->config, config_unref);
 }
 
 const Operation operation_status = {
     .name = "status",
-    .state_size = sizeof(Listing),
+    .state_size = sizeof(StatusCall),
     .begin = begin_status,
     .more = list_next_job,
     .clear = clear_status,
@@ -125,3 +128,82 @@ const Operation operation_job = {
     .begin = begin_job,
     .more = describe_job,
 };
+
+static void give_node(Call *call, const SeenNode *node)
+{
+    const Daemon *daemon = call_daemon(call);
+    g_autofree char *file = g_strdup_printf("%016" PRIx64, node->file);
+    Json *json = json_begin();
+
+    json_put_text(json, "node", node->name);
+    json_put_text(json, "state", node->state);
+    json_put_texts(json, "labels", (const char *const *)node->labels);
+    json_put_number(json, "running", node->running);
+    json_put_text(json, "version", node->version);
+    json_put_text(json, "file_digest", file);
+    json_put_truth(json, "file_differs", node->file != jobs_config(daemon->jobs)->digest);
+    json_put_instant(json, "joined", node->joined);
+    json_put_instant(json, "seen", node->seen);
+    call_give(call, json);
+}
+
+static void on_nodes(gpointer seen, const GError *error, gpointer data)
+{
+    g_autoptr(HeldCall) call = data;
+    const GArray *nodes = seen;
+
+    for (unsigned i = 0; nodes && i < nodes->len && !call_has_ended(call); i++)
+        give_node(call, &g_array_index(nodes, SeenNode, i));
+    call_end(call, error);
+}
+
+static void begin_nodes(Call *call, gpointer state G_GNUC_UNUSED)
+{
+    Store *store = call_daemon(call)->store;
+    g_autoptr(GError) error = NULL;
+
+    if (store_cluster(store)) {
+        store_cluster(store)->look(store, &(ClusterQuery){ .at = QUERY_NODES }, on_nodes,
+                                   call_hold(call));
+        return;
+    }
+    rota_error_set(&error, ROTA_ERROR_FAILED,
+                   "this daemon is in no cluster; its file would name one under \"cluster\"");
+    call_end(call, error);
+}
+
+const Operation operation_nodes = { .name = "nodes", .begin = begin_nodes };
+
+static void give_link(Call *call, gpointer state G_GNUC_UNUSED)
+{
+    const char *link = call_daemon(call)->web_link;
+    g_autoptr(GError) error = NULL;
+
+    if (!link) {
+        rota_error_set(&error, ROTA_ERROR_FAILED,
+                       "this daemon serves no dashboard; start it with `rota run --web 8080`, or "
+                       "with `web: {listen: 8080}` in its file");
+        call_end(call, error);
+        return;
+    }
+
+    Json *json = json_begin();
+    json_put_text(json, "link", link);
+    call_answer(call, json);
+}
+
+const Operation operation_web = { .name = "web", .begin = give_link };
+
+/* `refresh` precedes a scrape of the metrics. */
+static void begin_refresh(Call *call, gpointer state G_GNUC_UNUSED)
+{
+    call_wake_when_fresh(call);
+}
+
+static bool end_refresh(Call *call, gpointer state G_GNUC_UNUSED)
+{
+    call_end(call, NULL);
+    return false;
+}
+
+const Operation operation_refresh = { "refresh", .begin = begin_refresh, .more = end_refresh };

@@ -21,8 +21,8 @@ typedef struct {
     Recording *recording;
     RotaTimer timer;
     unsigned next_track;
-    size_t next_take;
-} Trace;
+    size_t next_step;
+} TraceCall;
 
 static void put_microseconds(Json *json, const char *key, RotaDuration time)
 {
@@ -64,7 +64,7 @@ static void give_name(Call *call, const char *of_what, const Track *track, const
     call_give(call, json);
 }
 
-static void give_step(Call *call, const Take *step, const char *name, const Track *track)
+static void give_step(Call *call, const TimedStep *step, const char *name, const Track *track)
 {
     const Key *priorities = &job_keys[JOB_PRIORITY];
     Json *json = begin_span("task", name, track, step->began, step->ended);
@@ -80,7 +80,7 @@ static void give_step(Call *call, const Take *step, const char *name, const Trac
 }
 
 /* A run's next task may have been scheduled from within its last step. */
-static void give_run_step(Call *call, const Take *step)
+static void give_run_step(Call *call, const TimedStep *step)
 {
     static const char *const waits[] = {
         [MODE_LOOP] = "waiting",
@@ -99,15 +99,15 @@ static void give_run_step(Call *call, const Take *step)
         call_give(call, begin_event("i", "yield", track, step->ended));
 }
 
-static void give_take(Call *call, const Take *take)
+static void give_step_or_slice(Call *call, const TimedStep *timed)
 {
-    if (!take->task) {
-        call_give(call, begin_span("slice", "slice", NULL, take->began, take->ended));
+    if (!timed->task) {
+        call_give(call, begin_span("slice", "slice", NULL, timed->began, timed->ended));
         return;
     }
-    give_step(call, take, take->track ? take->track->job : "(rota)", NULL);
-    if (take->track)
-        give_run_step(call, take);
+    give_step(call, timed, timed->track ? timed->track->job : "(rota)", NULL);
+    if (timed->track)
+        give_run_step(call, timed);
 }
 
 static void give_cut(Call *call, RotaDuration time)
@@ -120,17 +120,17 @@ static void give_cut(Call *call, RotaDuration time)
 
 static bool more(Call *call, gpointer state)
 {
-    Trace *trace = state;
+    TraceCall *trace = state;
     const Recording *recording = trace->recording;
 
     if (trace->next_track < recording->tracks->len) {
         const Track *track = recording->tracks->pdata[trace->next_track++];
         give_name(call, "thread_name", track, track->job);
-    } else if (trace->next_take < recording->count) {
-        give_take(call, &recording->takes[trace->next_take++]);
+    } else if (trace->next_step < recording->count) {
+        give_step_or_slice(call, &recording->steps[trace->next_step++]);
     } else {
         if (recording->is_full)
-            give_cut(call, recording->takes[recording->count - 1].ended);
+            give_cut(call, recording->steps[recording->count - 1].ended);
         call_end(call, NULL);
     }
     return true;
@@ -138,7 +138,7 @@ static bool more(Call *call, gpointer state)
 
 static void on_timer(RotaTimer *timer, gpointer call)
 {
-    Trace *trace = call_state(call);
+    TraceCall *trace = call_state(call);
     RotaUptime now = rota_scheduler_now(call_daemon(call)->scheduler);
     RotaDuration left = trace->duration - (now - trace->recording->began);
 
@@ -155,7 +155,7 @@ static void on_timer(RotaTimer *timer, gpointer call)
 static void begin(Call *call, gpointer state)
 {
     const Daemon *daemon = call_daemon(call);
-    Trace *trace = state;
+    TraceCall *trace = state;
     g_autoptr(GError) error = NULL;
 
     trace->recording = recording_start(daemon->scheduler, daemon->jobs, daemon->events);
@@ -171,7 +171,7 @@ static void begin(Call *call, gpointer state)
 
 static void clear(gpointer state)
 {
-    Trace *trace = state;
+    TraceCall *trace = state;
 
     if (!trace->recording)
         return;
@@ -180,10 +180,10 @@ static void clear(gpointer state)
 }
 
 static const Parameter parameters[] = {
-    { "for", PARAMETER_DURATION, offsetof(Trace, duration), .is_required = true },
+    { "for", PARAMETER_DURATION, offsetof(TraceCall, duration), .is_required = true },
     { 0 },
 };
 
 const Operation operation_trace = {
-    "trace", parameters, sizeof(Trace), .begin = begin, .more = more, .clear = clear,
+    "trace", parameters, sizeof(TraceCall), .begin = begin, .more = more, .clear = clear,
 };

@@ -2,18 +2,18 @@
  *
  * The daemon greets a client, who then sends one line, {"operation": NAME, "arguments": {…}}. So a
  * client that gives up on a stuck daemon leaves no request behind to be carried out later. Each of
- * the daemon's lines begins with a mark. */
+ * the daemon's lines begins with a prefix. */
 
 #pragma once
 
 #include <rota/rota.h>
 
 typedef enum {
-    MARK_GREETING = '>',
-    MARK_OBJECT = '+', /* then an object of the answer */
-    MARK_END = '.',
-    MARK_ERROR = '!', /* then the error's JSON; it may also come in place of the greeting */
-} Mark;
+    PREFIX_GREETING = '>',
+    PREFIX_OBJECT = '+', /* then an object of the answer */
+    PREFIX_END = '.',
+    PREFIX_ERROR = '!', /* then the error's JSON; it may also come in place of the greeting */
+} LinePrefix;
 
 enum { LONGEST_REQUEST = 8192 }; /* in bytes, with its newline */
 

@@ -107,13 +107,6 @@ GBytes *run_output(const LiveRun *run);
 /* What executes this node's runs. */
 Runners *jobs_runners(const Jobs *jobs);
 
-/* From now on, tells `listener` the events of one job's runs, on whichever node they are. Of
- * another node's run it hears STARTED, PRINTED and ENDED, up to a second late. Neither function may
- * be called from within an event. */
-typedef struct Follower Follower;
-Follower *jobs_follow(Jobs *jobs, const char *name, RotaListener listener, gpointer data);
-void jobs_unfollow(Follower *follower);
-
 /* Actions. */
 
 /* One of `result` and `error` is set, or both if it was done but could not be stored. They last for

@@ -1,67 +1,66 @@
 /* Turns a request into a call of an operation, and the call's objects into a body. */
 
-#include "web/api.h"
+#include "web/handlers.h"
 
 #include "lib/base/error.h"
 #include "lib/base/json.h"
 #include "lib/base/quantity.h"
-#include "web/routes.h"
 
-typedef enum { SHAPE_OBJECT, SHAPE_ARRAY, SHAPE_LINES } Shape;
+typedef enum { BODY_OBJECT, BODY_ARRAY, BODY_LINES } BodyFormat;
 
 typedef struct {
     const Daemon *daemon;
     const char *operation;
     json_t *arguments;
-    Shape shape;
+    BodyFormat format;
     Call *call;   /* NULL until the first turn */
     size_t count; /* of the objects that have gone into the body */
     char *object; /* one that has gone in only up to `copied`; NULL for none */
     size_t copied;
-} Exchange;
+} ApiCall;
 
 /* On the main loop */
 
-static void exchange_free(gpointer data)
+static void api_call_free(gpointer data)
 {
-    Exchange *exchange = data;
+    ApiCall *api = data;
 
-    g_clear_pointer(&exchange->call, call_free);
-    json_decref(exchange->arguments);
-    g_free(exchange->object);
-    g_free(exchange);
+    g_clear_pointer(&api->call, call_free);
+    json_decref(api->arguments);
+    g_free(api->object);
+    g_free(api);
 }
 
-static void on_news(Call *call G_GNUC_UNUSED, gpointer errand)
+static void on_call_ready(Call *call G_GNUC_UNUSED, gpointer reply)
 {
-    errand_wake(errand);
+    reply_wake(reply);
 }
 
 /* False if the call has none just now. */
-static bool begin_object(Exchange *exchange, GString *text)
+static bool begin_object(ApiCall *api, GString *text)
 {
-    exchange->object = call_take(exchange->call);
-    exchange->copied = 0;
-    if (!exchange->object)
+    api->object = call_take(api->call);
+    api->copied = 0;
+    if (!api->object)
         return false;
-    if (exchange->shape == SHAPE_ARRAY)
-        g_string_append(text, exchange->count == 0 ? "[\n" : ",\n");
-    exchange->count++;
+    if (api->format == BODY_ARRAY)
+        g_string_append(text, api->count == 0 ? "[\n" : ",\n");
+    api->count++;
     return true;
 }
 
 /* One object may hold megabytes of output, so it too goes in by turns. */
-static void append_object(Exchange *exchange, GString *text)
+static void append_object(ApiCall *api, GString *text)
 {
-    const char *rest = exchange->object + exchange->copied;
+    const char *rest = api->object + api->copied;
     size_t size = strnlen(rest, TURN_SIZE);
 
     g_string_append_len(text, rest, (gssize)size);
-    exchange->copied += size;
+    api->copied += size;
     if (rest[size])
         return;
-    g_clear_pointer(&exchange->object, g_free);
-    if (exchange->shape != SHAPE_ARRAY)
+    g_clear_pointer(&api->object, g_free);
+    if (api->format != BODY_ARRAY)
         g_string_append_c(text, '\n');
 }
 
@@ -75,76 +74,75 @@ static unsigned status_of(const GError *error)
 }
 
 /* A stream that has begun has sent its status, so there an error is the last line. */
-static void append_error(const Exchange *exchange, Part *part, const GError *error)
+static void append_error(const ApiCall *api, ReplyPart *part, const GError *error)
 {
     g_autofree char *object = call_error_json(error);
 
-    if (exchange->shape != SHAPE_LINES || exchange->count == 0) {
+    if (api->format != BODY_LINES || api->count == 0) {
         part->status = status_of(error);
         g_string_truncate(part->text, 0);
     }
     g_string_append_printf(part->text, "%s\n", object);
 }
 
-static void append_end(const Exchange *exchange, Part *part)
+static void append_end(const ApiCall *api, ReplyPart *part)
 {
     g_autoptr(GError) nothing =
         g_error_new_literal(ROTA_ERROR, ROTA_ERROR_NOT_FOUND, "there is no such run");
 
-    if (call_error(exchange->call))
-        append_error(exchange, part, call_error(exchange->call));
-    else if (exchange->shape == SHAPE_ARRAY)
-        g_string_append(part->text, exchange->count == 0 ? "[]\n" : "\n]\n");
-    else if (exchange->shape == SHAPE_OBJECT && exchange->count == 0)
-        append_error(exchange, part, nothing);
+    if (call_error(api->call))
+        append_error(api, part, call_error(api->call));
+    else if (api->format == BODY_ARRAY)
+        g_string_append(part->text, api->count == 0 ? "[]\n" : "\n]\n");
+    else if (api->format == BODY_OBJECT && api->count == 0)
+        append_error(api, part, nothing);
 }
 
-static NextTurn take_turn(Errand *errand, gpointer state, Part *part)
+static NextTurn take_turn(Reply *reply, gpointer state, ReplyPart *part)
 {
-    Exchange *exchange = state;
+    ApiCall *api = state;
 
-    if (!exchange->call)
-        exchange->call =
-            call_new(exchange->daemon, exchange->operation, exchange->arguments, on_news, errand);
-    while (exchange->object || begin_object(exchange, part->text)) {
-        append_object(exchange, part->text);
+    if (!api->call)
+        api->call = call_new(api->daemon, api->operation, api->arguments, on_call_ready, reply);
+    while (api->object || begin_object(api, part->text)) {
+        append_object(api, part->text);
         if (part->text->len >= TURN_SIZE)
             return TURN_AGAIN;
     }
-    if (!call_is_over(exchange->call))
+    if (!call_is_over(api->call))
         return TURN_WHEN_WOKEN;
-    append_end(exchange, part);
+    append_end(api, part);
     return TURN_WAS_LAST;
 }
 
 /* The end of a run is what lets a draining daemon stop, so its last lines are still to be sent. */
-static void finish_lines(gpointer state, Part *part)
+static void finish_lines(gpointer state, ReplyPart *part)
 {
-    Exchange *exchange = state;
+    ApiCall *api = state;
     g_autoptr(GError) stopped =
         g_error_new_literal(ROTA_ERROR, ROTA_ERROR_FAILED, "the daemon has stopped");
 
-    call_hurry(exchange->call);
-    while (exchange->object || begin_object(exchange, part->text)) {
-        append_object(exchange, part->text);
-        call_hurry(exchange->call);
+    call_hurry(api->call);
+    while (api->object || begin_object(api, part->text)) {
+        append_object(api, part->text);
+        call_hurry(api->call);
     }
-    if (call_is_over(exchange->call))
-        append_end(exchange, part);
+    if (call_is_over(api->call))
+        append_end(api, part);
     else
-        append_error(exchange, part, stopped);
+        append_error(api, part, stopped);
 }
 
-static const ErrandKind as_json = { JSON_TYPE, take_turn, .free = exchange_free };
-static const ErrandKind as_lines = { "application/x-ndjson", take_turn, exchange_free, finish_lines,
-                                     .is_stream = true };
+static const ReplyKind as_json = { JSON_TYPE, take_turn, .free = api_call_free };
+static const ReplyKind as_lines = { "application/x-ndjson", take_turn, api_call_free, finish_lines,
+                                    .is_stream = true };
 
 /* On the server's thread */
 
 typedef struct {
     json_t *object;
     GError *error;
-} Arguments;
+} ApiArguments;
 
 /* NULL unless it decodes to UTF-8 with no NUL. The caller frees the result. */
 static char *decode(const char *escaped)
@@ -154,7 +152,8 @@ static char *decode(const char *escaped)
     return text && g_utf8_validate(text, -1, NULL) ? g_steal_pointer(&text) : NULL;
 }
 
-static bool add_argument(Arguments *arguments, const char *escaped_name, const char *escaped_value)
+static bool add_argument(ApiArguments *arguments, const char *escaped_name,
+                         const char *escaped_value)
 {
     g_autofree char *name = decode(escaped_name);
     g_autofree char *value = decode(escaped_value);
@@ -175,7 +174,7 @@ static enum MHD_Result add_from_query(void *arguments, enum MHD_ValueKind kind G
 }
 
 /* No URL can have "." or ".." as a segment, so "-" stands for a name that is in the query. */
-static void add_from_path(Arguments *arguments, const Request *request)
+static void add_from_path(ApiArguments *arguments, const HttpRequest *request)
 {
     g_auto(GStrv) names = g_strsplit(request->route->path, "/", 0);
     g_auto(GStrv) values = g_strsplit(request->path, "/", 0);
@@ -195,10 +194,10 @@ static json_t *parse_body(const GString *body)
     return json_parse_object(body->str, NULL);
 }
 
-static json_t *gather_arguments(const Request *request, GError **error)
+static json_t *gather_arguments(const HttpRequest *request, GError **error)
 {
     g_autoptr(json_t) object = parse_body(request->body);
-    Arguments arguments = { object, NULL };
+    ApiArguments arguments = { object, NULL };
 
     if (!object) {
         rota_error_set(error, ROTA_ERROR_INVALID, "a body must be a JSON object of arguments");
@@ -222,30 +221,30 @@ static bool is_true(json_t *arguments, const char *name)
     return text && rota_bool_parse(text, &truth, NULL) && truth;
 }
 
-static void call_operation(Request *request, Shape shape)
+static void call_operation(HttpRequest *request, BodyFormat format)
 {
     g_autoptr(GError) error = NULL;
     json_t *arguments = gather_arguments(request, &error);
 
     if (!arguments) {
-        request_answer(request, MHD_HTTP_BAD_REQUEST,
-                       response_new_error("invalid", "%s", error->message));
+        http_answer(request, MHD_HTTP_BAD_REQUEST,
+                    response_new_error("invalid", "%s", error->message));
         return;
     }
 
     bool streams = is_true(arguments, request->route->streams_with);
-    Exchange *exchange = g_new(Exchange, 1);
-    *exchange = (Exchange){ request->site->daemon, request->route->operation, arguments,
-                            .shape = streams ? SHAPE_LINES : shape };
-    request_defer(request, streams ? &as_lines : &as_json, exchange);
+    ApiCall *api = g_new(ApiCall, 1);
+    *api = (ApiCall){ request->site->daemon, request->route->operation, arguments,
+                      .format = streams ? BODY_LINES : format };
+    http_defer(request, streams ? &as_lines : &as_json, api);
 }
 
-void serve_object(Request *request)
+void serve_object(HttpRequest *request)
 {
-    call_operation(request, SHAPE_OBJECT);
+    call_operation(request, BODY_OBJECT);
 }
 
-void serve_array(Request *request)
+void serve_array(HttpRequest *request)
 {
-    call_operation(request, SHAPE_ARRAY);
+    call_operation(request, BODY_ARRAY);
 }

@@ -4,25 +4,25 @@
 
 #include <sys/socket.h>
 
-struct Client {
-    Clients *clients;
+struct HttpClient {
+    HttpClients *clients;
     int fd;
-    GQueue *rank; /* one of the Clients' queues; NULL once it has been cut off */
+    GQueue *queue; /* one of the HttpClients' queues; NULL once it has been cut off */
     GList link;
     RotaTimer deadline;
 };
 
-static void move(Client *client, GQueue *rank)
+static void move(HttpClient *client, GQueue *queue)
 {
-    if (client->rank)
-        g_queue_unlink(client->rank, &client->link);
-    client->rank = rank;
-    if (rank)
-        g_queue_push_tail_link(rank, &client->link);
+    if (client->queue)
+        g_queue_unlink(client->queue, &client->link);
+    client->queue = queue;
+    if (queue)
+        g_queue_push_tail_link(queue, &client->link);
 }
 
 /* libmicrohttpd then reads the end of the stream, and closes the connection in its own time. */
-static void cut_off(Client *client)
+static void cut_off(HttpClient *client)
 {
     move(client, NULL);
     shutdown(client->fd, SHUT_RDWR);
@@ -39,56 +39,57 @@ static GQueue *longer(GQueue *a, GQueue *b)
     return b->length > a->length ? b : a;
 }
 
-/* The largest rank gives way, so a crowd of one kind pushes out only its like. */
-static void make_room(Clients *clients)
+/* Closes the oldest connection of the longest queue, so that a flood of one kind of client does
+ * not displace the other kinds. */
+static void make_room(HttpClients *clients)
 {
-    unsigned count = clients->strangers.length + clients->guests.length + clients->known.length +
+    unsigned count = clients->anonymous.length + clients->public.length + clients->known.length +
                      clients->trusted.length;
 
-    if (count >= MOST_AT_EASE)
+    if (count >= SOFT_CONNECTION_LIMIT)
         cut_off(g_queue_peek_head(
-            longer(longer(&clients->known, &clients->strangers), &clients->guests)));
+            longer(longer(&clients->known, &clients->anonymous), &clients->public)));
 }
 
-Client *client_new(Clients *clients, int fd)
+HttpClient *client_new(HttpClients *clients, int fd)
 {
-    Client *client = g_new(Client, 1);
+    HttpClient *client = g_new(HttpClient, 1);
 
     make_room(clients);
-    *client = (Client){ .clients = clients, .fd = fd, .link.data = client };
-    move(client, &clients->strangers);
+    *client = (HttpClient){ .clients = clients, .fd = fd, .link.data = client };
+    move(client, &clients->anonymous);
     rota_timer_init(&client->deadline, clients->scheduler, on_deadline, client);
     client_end(client);
     return client;
 }
 
-void client_free(Client *client)
+void client_free(HttpClient *client)
 {
     move(client, NULL);
     rota_timer_stop(&client->deadline);
     g_free(client);
 }
 
-int client_fd(const Client *client)
+int client_fd(const HttpClient *client)
 {
     return client->fd;
 }
 
-bool client_begin(Client *client, bool has_token)
+bool client_begin(HttpClient *client, bool has_token)
 {
     if (has_token && client->clients->trusted.length == MOST_TRUSTED)
         return false;
     rota_timer_stop(&client->deadline);
-    if (client->rank)
-        move(client, has_token ? &client->clients->trusted : &client->clients->guests);
+    if (client->queue)
+        move(client, has_token ? &client->clients->trusted : &client->clients->public);
     return true;
 }
 
-void client_end(Client *client)
+void client_end(HttpClient *client)
 {
-    if (client->rank == &client->clients->trusted)
+    if (client->queue == &client->clients->trusted)
         move(client, &client->clients->known);
-    else if (client->rank == &client->clients->guests)
-        move(client, &client->clients->strangers);
+    else if (client->queue == &client->clients->public)
+        move(client, &client->clients->anonymous);
     rota_timer_start(&client->deadline, IDLE_SECONDS * ROTA_SECOND, 0);
 }

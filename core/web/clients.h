@@ -8,30 +8,30 @@
 
 enum {
     MOST_CONNECTIONS = 64,
-    MOST_AT_EASE = 48, /* each connection beyond these closes an older one */
-    MOST_TRUSTED = 40, /* requests with the token that are served at once */
-    IDLE_SECONDS = 10, /* to send a whole request, and to take a part of an answer */
+    SOFT_CONNECTION_LIMIT = 48, /* each connection beyond these closes an older one */
+    MOST_TRUSTED = 40,          /* requests with the token that are served at once */
+    IDLE_SECONDS = 10,          /* to send a whole request, and to take a part of an answer */
 };
 
 /* Begin with the scheduler, and zeros. */
 typedef struct {
     RotaScheduler *scheduler;
-    GQueue strangers; /* these four hold each Client, oldest first */
-    GQueue guests;    /* it is being served without the token, as a probe is */
+    GQueue anonymous; /* these four hold each HttpClient, oldest first */
+    GQueue public;    /* it is being served without the token, as a probe is */
     GQueue known;     /* it has shown the token before */
     GQueue trusted;   /* it is being served with the token, and is never closed to make room */
-} Clients;
+} HttpClients;
 
-typedef struct Client Client;
+typedef struct HttpClient HttpClient;
 
 /* The connection stays the caller's, who frees the client before closing it. */
-Client *client_new(Clients *clients, int fd);
-void client_free(Client *client);
+HttpClient *client_new(HttpClients *clients, int fd);
+void client_free(HttpClient *client);
 
-int client_fd(const Client *client);
+int client_fd(const HttpClient *client);
 
 /* A whole request has come. False if it has the token, but too many such are being served. */
-bool client_begin(Client *client, bool has_token);
+bool client_begin(HttpClient *client, bool has_token);
 
 /* The answer is sent, and the time for the next request begins. */
-void client_end(Client *client);
+void client_end(HttpClient *client);

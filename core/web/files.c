@@ -1,6 +1,6 @@
 /* Serves the page's files under a content security policy that allows nothing else. */
 
-#include "web/files.h"
+#include "web/handlers.h"
 
 #define POLICY(sources)                                                                            \
     "default-src 'none'; " sources "; connect-src 'self'; base-uri 'none'; form-action 'none'; "   \
@@ -49,28 +49,27 @@ static struct MHD_Response *file_response(const char *name, const char *text, co
     return response;
 }
 
-void serve_file(Request *request)
+void serve_file(HttpRequest *request)
 {
     const char *last_segment = strrchr(request->path, '/') + 1;
     const char *name = *last_segment ? last_segment : "index.html";
     const char *text = find_file(name);
 
     if (text)
-        request_answer(
-            request, MHD_HTTP_OK,
-            file_response(name, text,
-                          POLICY("script-src 'self'; style-src 'self'; img-src 'self'")));
+        http_answer(request, MHD_HTTP_OK,
+                    file_response(name, text,
+                                  POLICY("script-src 'self'; style-src 'self'; img-src 'self'")));
     else
-        request_answer(request, MHD_HTTP_NOT_FOUND,
-                       response_new_error("not-found", "the page has no such file"));
+        http_answer(request, MHD_HTTP_NOT_FOUND,
+                    response_new_error("not-found", "the page has no such file"));
 }
 
-void serve_pass(Request *request)
+void serve_pass(HttpRequest *request)
 {
     struct MHD_Response *response = response_new(JSON_TYPE, "{}\n");
 
     MHD_add_response_header(response, "Set-Cookie", guard_pass_header(request->site->guard));
-    request_answer(request, MHD_HTTP_OK, response);
+    http_answer(request, MHD_HTTP_OK, response);
 }
 
 /* Puts a file before an element's end tag, and returns its hash. The caller frees that. */

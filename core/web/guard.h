@@ -10,7 +10,7 @@ typedef struct Guard Guard;
 Guard *guard_new(const WebSpec *spec, const char *token);
 void guard_free(Guard *guard);
 
-/* Whether Host names this daemon. Any other name may be a stranger's that now resolves to it. */
+/* Whether Host names this daemon. Any other name may be an attacker's that now resolves to it. */
 bool guard_knows_host(const Guard *guard, const char *host);
 
 /* Whether the request comes from the dashboard's own page, or from no page at all. */

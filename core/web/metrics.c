@@ -1,10 +1,123 @@
-/* Writes the metrics, family by family and a few hundred jobs at a turn. */
+/* Counts what runs do, and writes the metrics family by family, a few hundred jobs at a turn. */
 
-#include "web/metrics.h"
+#include "web/handlers.h"
 
 #include <inttypes.h>
 
 #include "lib/sched/host.h"
+
+enum { BUCKET_COUNT = 11 };
+
+typedef struct {
+    const RotaDuration *bounds;        /* BUCKET_COUNT of them, rising */
+    uint64_t counts[BUCKET_COUNT + 1]; /* of the values up to each bound and above the one before */
+    double seconds;                    /* their sum */
+} Histogram;
+
+typedef struct {
+    int64_t runs[ROTA_STATUS_COUNT];
+} JobCounts;
+
+struct RunMetrics {
+    const Daemon *daemon;
+    RotaInstant began;
+    GHashTable *jobs; /* name to JobCounts, for the jobs that have ended a run */
+    Histogram durations, lateness;
+};
+
+#define MS ROTA_MILLISECOND
+#define S ROTA_SECOND
+
+static const RotaDuration duration_bounds[BUCKET_COUNT] = {
+    10 * MS, 100 * MS, 500 * MS, S, 5 * S, 15 * S, 60 * S, 300 * S, 900 * S, 3600 * S, 14400 * S,
+};
+
+static const RotaDuration lateness_bounds[BUCKET_COUNT] = {
+    MS, 5 * MS, 10 * MS, 50 * MS, 100 * MS, 500 * MS, S, 5 * S, 30 * S, 60 * S, 300 * S,
+};
+
+/* A clock that was set back can make a difference of two instants negative. */
+static void observe(Histogram *histogram, RotaDuration value)
+{
+    size_t bucket = 0;
+
+    while (bucket < BUCKET_COUNT && value > histogram->bounds[bucket])
+        bucket++;
+    histogram->counts[bucket]++;
+    histogram->seconds += (double)MAX(value, 0) / (double)ROTA_SECOND;
+}
+
+static void get_jitter(const JobView *view, gpointer jitter)
+{
+    *(RotaDuration *)jitter = view->jitter;
+}
+
+static void count_start(RunMetrics *metrics, const RotaRecord *run)
+{
+    RotaDuration jitter = 0;
+
+    if (run->cause != ROTA_CAUSE_SCHEDULE)
+        return;
+    jobs_view(metrics->daemon->jobs, run->job, get_jitter, &jitter, NULL);
+    observe(&metrics->lateness, run->started - run->due - jitter);
+}
+
+static gboolean has_left(gpointer name, gpointer counts G_GNUC_UNUSED, gpointer config)
+{
+    return !config_find_job(config, name, NULL);
+}
+
+/* Jobs that have left the file are forgotten once they outnumber the others. A daemon that is still
+ * taking up its jobs has none to forget. */
+static JobCounts *add_job(RunMetrics *metrics, const char *name)
+{
+    Config *config = metrics->daemon->jobs ? jobs_config(metrics->daemon->jobs) : NULL;
+    JobCounts *job = g_new0(JobCounts, 1);
+
+    if (config && g_hash_table_size(metrics->jobs) > 2 * config->job_count)
+        g_hash_table_foreach_remove(metrics->jobs, has_left, config);
+    g_hash_table_insert(metrics->jobs, g_strdup(name), job);
+    return job;
+}
+
+static void count_end(RunMetrics *metrics, const RotaRecord *run, int64_t added)
+{
+    JobCounts *job = g_hash_table_lookup(metrics->jobs, run->job);
+
+    (job ? job : add_job(metrics, run->job))->runs[run->status] += added;
+    if (run->started != ROTA_NEVER && run->finished != ROTA_NEVER)
+        observe(&metrics->durations, run->finished - run->started);
+}
+
+static void on_event(const RotaEvent *event, gpointer metrics)
+{
+    if (event->kind == ROTA_EVENT_STARTED)
+        count_start(metrics, event->run);
+    else if (event->kind == ROTA_EVENT_ENDED)
+        count_end(metrics, event->run, event->added);
+}
+
+RunMetrics *run_metrics_new(const Daemon *daemon)
+{
+    RunMetrics *metrics = g_new(RunMetrics, 1);
+
+    *metrics = (RunMetrics){
+        .daemon = daemon,
+        .began = rota_scheduler_wall_time(daemon->scheduler),
+        .jobs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .durations.bounds = duration_bounds,
+        .lateness.bounds = lateness_bounds,
+    };
+    rota_events_listen(daemon->events, on_event, metrics);
+    return metrics;
+}
+
+void run_metrics_free(RunMetrics *metrics)
+{
+    rota_events_unlisten(metrics->daemon->events, on_event, metrics);
+    g_hash_table_unref(metrics->jobs);
+    g_free(metrics);
+}
 
 enum { MOST_JOBS_A_TURN = 2000 };
 
@@ -12,16 +125,16 @@ typedef struct Scrape Scrape;
 
 typedef struct {
     const char *name, *type, *help;
-} Family;
+} MetricFamily;
 
 typedef struct {
-    Family family;
+    MetricFamily family;
     JobViewFunc write; /* its data is the Scrape */
 } JobFamily;
 
 struct Scrape {
     const Daemon *daemon;
-    const Tally *tally;
+    const RunMetrics *metrics;
     Call *refresh;  /* until it is over, other nodes' doings are not yet known */
     Config *config; /* held, so that a reload meanwhile repeats no series */
     const JobFamily *family;
@@ -30,7 +143,7 @@ struct Scrape {
     GString *out;
 };
 
-static void write_heading(GString *out, Family family)
+static void write_heading(GString *out, MetricFamily family)
 {
     g_string_append_printf(out, "# HELP %s %s.\n# TYPE %s %s\n", family.name, family.help,
                            family.name, family.type);
@@ -38,25 +151,25 @@ static void write_heading(GString *out, Family family)
 
 typedef struct {
     char text[G_ASCII_DTOSTR_BUF_SIZE];
-} Number;
+} SampleText;
 
-static Number whole(int64_t value)
+static SampleText whole(int64_t value)
 {
-    Number number;
+    SampleText number;
 
     g_snprintf(number.text, sizeof number.text, "%" PRId64, value);
     return number;
 }
 
-static Number decimal(double value)
+static SampleText decimal(double value)
 {
-    Number number;
+    SampleText number;
 
     g_ascii_formatd(number.text, sizeof number.text, "%.14g", value);
     return number;
 }
 
-static Number seconds(int64_t nanoseconds)
+static SampleText seconds(int64_t nanoseconds)
 {
     return decimal((double)nanoseconds / (double)ROTA_SECOND);
 }
@@ -64,7 +177,7 @@ static Number seconds(int64_t nanoseconds)
 /* For each job */
 
 /* A job's name has no control characters, so these two are all that need an escape. */
-static void write_sample(Scrape *scrape, const JobView *job, const char *status, Number value)
+static void write_sample(Scrape *scrape, const JobView *job, const char *status, SampleText value)
 {
     GString *out = scrape->out;
 
@@ -87,10 +200,11 @@ static void write_sample(Scrape *scrape, const JobView *job, const char *status,
 static void write_runs(const JobView *job, gpointer data)
 {
     Scrape *scrape = data;
-    const JobTally *tally = g_hash_table_lookup(scrape->tally->jobs, job->spec->name);
+    const JobCounts *counts = g_hash_table_lookup(scrape->metrics->jobs, job->spec->name);
 
     for (RotaStatus status = ROTA_STATUS_OK; status < ROTA_STATUS_COUNT; status++)
-        write_sample(scrape, job, rota_status_name(status), whole(tally ? tally->runs[status] : 0));
+        write_sample(scrape, job, rota_status_name(status),
+                     whole(counts ? counts->runs[status] : 0));
     for (size_t i = 0; i < job->run_count; i++) {
         Phase phase = job->runs[i].phase;
 
@@ -171,9 +285,10 @@ static void write_histogram(GString *out, const char *name, const char *help,
 {
     uint64_t count = 0;
 
-    write_heading(out, (Family){ name, "histogram", help });
+    write_heading(out, (MetricFamily){ name, "histogram", help });
     for (size_t i = 0; i <= BUCKET_COUNT; i++) {
-        Number bound = i < BUCKET_COUNT ? seconds(histogram->bounds[i]) : (Number){ "+Inf" };
+        SampleText bound =
+            i < BUCKET_COUNT ? seconds(histogram->bounds[i]) : (SampleText){ "+Inf" };
 
         count += histogram->counts[i];
         g_string_append_printf(out, "%s_bucket{le=\"%s\"} %" PRIu64 "\n", name, bound.text, count);
@@ -186,8 +301,8 @@ static void write_totals(const Scrape *scrape)
 {
     RotaLoad load = rota_scheduler_load(scrape->daemon->scheduler);
     const struct {
-        Family family;
-        Number value;
+        MetricFamily family;
+        SampleText value;
     } rows[] = {
         { { "rota_running_runs", "gauge", "Runs that are going" }, whole(scrape->running) },
         { { "rota_waiting_runs", "gauge", "Runs that wait for room or for an earlier run" },
@@ -203,7 +318,7 @@ static void write_totals(const Scrape *scrape)
         { { "rota_store_failing", "gauge", "Whether history is not being kept" },
           whole(store_trouble(scrape->daemon->store) != NULL) },
         { { "rota_start_timestamp_seconds", "gauge", "When the daemon started" },
-          seconds(scrape->tally->began) },
+          seconds(scrape->metrics->began) },
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
@@ -215,28 +330,28 @@ static void write_totals(const Scrape *scrape)
 static void write_daemon(const Scrape *scrape)
 {
     write_histogram(scrape->out, "rota_run_duration_seconds", "How long runs took",
-                    &scrape->tally->durations);
+                    &scrape->metrics->durations);
     write_histogram(scrape->out, "rota_run_lateness_seconds",
-                    "How long after their time scheduled runs started", &scrape->tally->lateness);
+                    "How long after their time scheduled runs started", &scrape->metrics->lateness);
     write_totals(scrape);
-    write_heading(scrape->out, (Family){ "rota_build_info", "gauge", "The version of rota" });
+    write_heading(scrape->out, (MetricFamily){ "rota_build_info", "gauge", "The version of rota" });
     g_string_append(scrape->out, "rota_build_info{version=\"" PACKAGE_VERSION "\"} 1\n");
 }
 
-/* The errand */
+/* The reply */
 
-static void on_refreshed(Call *call G_GNUC_UNUSED, gpointer errand)
+static void on_refreshed(Call *call G_GNUC_UNUSED, gpointer reply)
 {
-    errand_wake(errand);
+    reply_wake(reply);
 }
 
-static NextTurn take_turn(Errand *errand, gpointer state, Part *part)
+static NextTurn take_turn(Reply *reply, gpointer state, ReplyPart *part)
 {
     Scrape *scrape = state;
 
     if (!scrape->refresh) {
         scrape->config = config_ref(jobs_config(scrape->daemon->jobs));
-        scrape->refresh = call_new(scrape->daemon, "refresh", NULL, on_refreshed, errand);
+        scrape->refresh = call_new(scrape->daemon, "refresh", NULL, on_refreshed, reply);
     }
     if (!call_is_over(scrape->refresh))
         return TURN_WHEN_WOKEN;
@@ -262,12 +377,12 @@ static void scrape_free(gpointer data)
     g_free(scrape);
 }
 
-void serve_metrics(Request *request)
+void serve_metrics(HttpRequest *request)
 {
-    static const ErrandKind kind = { "text/plain; version=0.0.4; charset=utf-8", take_turn,
-                                     .free = scrape_free };
+    static const ReplyKind kind = { "text/plain; version=0.0.4; charset=utf-8", take_turn,
+                                    .free = scrape_free };
     Scrape *scrape = g_new(Scrape, 1);
 
-    *scrape = (Scrape){ request->site->daemon, request->site->tally, .family = job_families };
-    request_defer(request, &kind, scrape);
+    *scrape = (Scrape){ request->site->daemon, request->site->metrics, .family = job_families };
+    http_defer(request, &kind, scrape);
 }

@@ -1,14 +1,15 @@
 /* Answers the probes from the main loop, so that a stuck loop fails both. */
 
-#include "web/probes.h"
+#include "web/handlers.h"
 
-static NextTurn tell_health(Errand *errand G_GNUC_UNUSED, gpointer state G_GNUC_UNUSED, Part *part)
+static NextTurn write_health(Reply *reply G_GNUC_UNUSED, gpointer state G_GNUC_UNUSED,
+                             ReplyPart *part)
 {
     g_string_append(part->text, "ok\n");
     return TURN_WAS_LAST;
 }
 
-static NextTurn tell_readiness(Errand *errand, gpointer state, Part *part)
+static NextTurn write_readiness(Reply *reply, gpointer state, ReplyPart *part)
 {
     const Daemon *daemon = state;
     const char *reason = jobs_are_stopping(daemon->jobs) ? "the daemon is stopping\n"
@@ -16,22 +17,22 @@ static NextTurn tell_readiness(Errand *errand, gpointer state, Part *part)
                                                          : NULL;
 
     if (!reason)
-        return tell_health(errand, state, part);
+        return write_health(reply, state, part);
     part->status = MHD_HTTP_SERVICE_UNAVAILABLE;
     g_string_append(part->text, reason);
     return TURN_WAS_LAST;
 }
 
-void serve_health(Request *request)
+void serve_health(HttpRequest *request)
 {
-    static const ErrandKind kind = { TEXT_TYPE, .turn = tell_health };
+    static const ReplyKind kind = { TEXT_TYPE, .turn = write_health };
 
-    request_defer(request, &kind, NULL);
+    http_defer(request, &kind, NULL);
 }
 
-void serve_readiness(Request *request)
+void serve_readiness(HttpRequest *request)
 {
-    static const ErrandKind kind = { TEXT_TYPE, .turn = tell_readiness };
+    static const ReplyKind kind = { TEXT_TYPE, .turn = write_readiness };
 
-    request_defer(request, &kind, (gpointer)request->site->daemon);
+    http_defer(request, &kind, (gpointer)request->site->daemon);
 }

@@ -1,4 +1,4 @@
-/* Sends answers: those that are at hand, and those that an errand makes bit by bit. */
+/* Sends answers: those that are at hand, and those that the main loop makes bit by bit. */
 
 #include "web/request.h"
 
@@ -8,8 +8,8 @@
 #include "lib/base/json.h"
 #include "lib/sched/host.h"
 
-/* A main loop that gives an errand no turn for this long is stuck. */
-#define PATIENCE (3 * ROTA_SECOND)
+/* A main loop that gives a reply no turn for this long is stuck. */
+#define FIRST_TURN_TIMEOUT (3 * ROTA_SECOND)
 
 /* Well below the time after which proxies close a silent connection: a minute, in nginx. */
 #define HEARTBEAT_PERIOD (10 * ROTA_SECOND)
@@ -24,14 +24,14 @@ static const struct {
     { "X-Content-Type-Options", "nosniff" },
 };
 
-static void suspend(Request *request)
+static void suspend(HttpRequest *request)
 {
     request->is_suspended = true;
     MHD_suspend_connection(request->connection);
 }
 
 /* With no thread of its own, libmicrohttpd does not wake up for this by itself. */
-static void resume(Request *request)
+static void resume(HttpRequest *request)
 {
     if (!request->is_suspended)
         return;
@@ -40,7 +40,7 @@ static void resume(Request *request)
     rota_timer_start(request->driver, 0, 0);
 }
 
-void request_break_off(Request *request)
+void http_break_off(HttpRequest *request)
 {
     request->is_broken = true;
     resume(request);
@@ -49,74 +49,74 @@ void request_break_off(Request *request)
 static gboolean on_hang_up(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,
                            gpointer request)
 {
-    request_break_off(request);
+    http_break_off(request);
     return G_SOURCE_REMOVE;
 }
 
 /* libmicrohttpd does not look at a suspended connection, and a quiet job can be followed for days.
  */
-static void watch_for_hang_up(Request *request)
+static void watch_for_hang_up(HttpRequest *request)
 {
     request->hang_up = g_unix_fd_source_new(client_fd(request->client), (GIOCondition)POLLRDHUP);
     g_source_set_callback(request->hang_up, G_SOURCE_FUNC(on_hang_up), request, NULL);
     g_source_attach(request->hang_up, rota_scheduler_context(request->site->scheduler));
 }
 
-static void on_patience_spent(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
+static void on_first_turn_timeout(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
 {
-    Request *request = data;
+    HttpRequest *request = data;
 
-    if (!errand_withdraw(request->errand)) {
+    if (!reply_withdraw(request->reply)) {
         watch_for_hang_up(request);
         return;
     }
-    request->errand = NULL;
+    request->reply = NULL;
     resume(request);
 }
 
 static void on_heartbeat(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
 {
-    Request *request = data;
+    HttpRequest *request = data;
 
     request->is_heartbeat_due = true;
     resume(request);
 }
 
-Request *request_new(const Site *site, RotaTimer *driver, struct MHD_Connection *connection,
-                     const char *method, const char *path)
+HttpRequest *http_new(const Site *site, RotaTimer *driver, struct MHD_Connection *connection,
+                      const char *method, const char *path)
 {
-    Request *request = g_new(Request, 1);
+    HttpRequest *request = g_new(HttpRequest, 1);
 
-    *request = (Request){ site, connection, driver, .method = method, .path = path };
+    *request = (HttpRequest){ site, connection, driver, .method = method, .path = path };
     request->client =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     request->body = g_string_new(NULL);
-    rota_timer_init(&request->patience, site->scheduler, on_patience_spent, request);
+    rota_timer_init(&request->first_turn_timeout, site->scheduler, on_first_turn_timeout, request);
     rota_timer_init(&request->heartbeat, site->scheduler, on_heartbeat, request);
     return request;
 }
 
-void request_free(Request *request)
+void http_free(HttpRequest *request)
 {
     client_end(request->client);
-    rota_timer_stop(&request->patience);
+    rota_timer_stop(&request->first_turn_timeout);
     rota_timer_stop(&request->heartbeat);
     if (request->hang_up)
         g_source_destroy(request->hang_up);
     g_clear_pointer(&request->hang_up, g_source_unref);
-    g_clear_pointer(&request->errand, errand_drop);
+    g_clear_pointer(&request->reply, reply_drop);
     g_string_free(request->body, TRUE);
     g_free(request);
 }
 
-void request_add_body(Request *request, const char *bytes, size_t size)
+void http_add_body(HttpRequest *request, const char *bytes, size_t size)
 {
     size_t room = MOST_BODY_BYTES + 1 - request->body->len;
 
     g_string_append_len(request->body, bytes, (gssize)MIN(size, room));
 }
 
-const char *request_header(const Request *request, const char *name)
+const char *http_header(const HttpRequest *request, const char *name)
 {
     return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
 }
@@ -149,7 +149,7 @@ struct MHD_Response *response_new_error(const char *error, const char *format, .
     return response_new(JSON_TYPE, line);
 }
 
-void request_answer(Request *request, unsigned status, struct MHD_Response *response)
+void http_answer(HttpRequest *request, unsigned status, struct MHD_Response *response)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(usual_headers); i++) {
         if (!MHD_get_response_header(response, usual_headers[i].name))
@@ -165,13 +165,13 @@ static void on_progress(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer request
     resume(request);
 }
 
-void request_defer(Request *request, const ErrandKind *kind, gpointer state)
+void http_defer(HttpRequest *request, const ReplyKind *kind, gpointer state)
 {
     request->is_deferred = true;
     request->content_type = kind->content_type;
-    request->errand = errand_new(request->site->relay, kind, state, on_progress, request);
+    request->reply = reply_new(request->site->replies, kind, state, on_progress, request);
     request->is_stream = kind->is_stream;
-    rota_timer_start(&request->patience, PATIENCE, 0);
+    rota_timer_start(&request->first_turn_timeout, FIRST_TURN_TIMEOUT, 0);
     if (request->is_stream)
         rota_timer_start(&request->heartbeat, HEARTBEAT_PERIOD, HEARTBEAT_PERIOD);
     suspend(request);
@@ -179,7 +179,7 @@ void request_defer(Request *request, const ErrandKind *kind, gpointer state)
 
 /* A heartbeat is a space before the next object. An empty line would break a client that parses
  * each line as JSON. */
-static ssize_t fill_silence(Request *request, char *buffer)
+static ssize_t fill_silence(HttpRequest *request, char *buffer)
 {
     if (!request->is_heartbeat_due || request->is_mid_line) {
         suspend(request);
@@ -192,8 +192,8 @@ static ssize_t fill_silence(Request *request, char *buffer)
 
 static ssize_t read_on(void *data, uint64_t position G_GNUC_UNUSED, char *buffer, size_t room)
 {
-    Request *request = data;
-    Progress progress = errand_progress(request->errand);
+    HttpRequest *request = data;
+    ReplyProgress progress = reply_progress(request->reply);
     size_t size = MIN(progress.size, room);
 
     if (request->is_broken || (progress.status != MHD_HTTP_OK && !request->is_stream))
@@ -202,21 +202,21 @@ static ssize_t read_on(void *data, uint64_t position G_GNUC_UNUSED, char *buffer
         return MHD_CONTENT_READER_END_OF_STREAM;
     if (size == 0)
         return fill_silence(request, buffer);
-    errand_take(request->errand, buffer, size);
+    reply_take(request->reply, buffer, size);
     request->is_mid_line = buffer[size - 1] != '\n';
     request->is_heartbeat_due = false;
     return (ssize_t)size;
 }
 
-static struct MHD_Response *take_whole(Request *request, size_t size)
+static struct MHD_Response *take_whole(HttpRequest *request, size_t size)
 {
     g_autofree char *text = g_malloc0(size + 1);
 
-    errand_take(request->errand, text, size);
+    reply_take(request->reply, text, size);
     return response_new(request->content_type, text);
 }
 
-static struct MHD_Response *take_in_parts(Request *request)
+static struct MHD_Response *take_in_parts(HttpRequest *request)
 {
     struct MHD_Response *response =
         MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, TURN_SIZE, read_on, request, NULL);
@@ -232,23 +232,23 @@ static struct MHD_Response *take_in_parts(Request *request)
     return typed(response, request->content_type);
 }
 
-void request_proceed(Request *request)
+void http_proceed(HttpRequest *request)
 {
     if (request->is_broken)
         return;
-    if (!request->errand) {
-        request_answer(request, MHD_HTTP_SERVICE_UNAVAILABLE,
-                       response_new_error("unavailable", "the main loop is stuck"));
+    if (!request->reply) {
+        http_answer(request, MHD_HTTP_SERVICE_UNAVAILABLE,
+                    response_new_error("unavailable", "the main loop is stuck"));
         return;
     }
 
-    Progress progress = errand_progress(request->errand);
+    ReplyProgress progress = reply_progress(request->reply);
     if (progress.is_over)
-        request_answer(request, progress.status, take_whole(request, progress.size));
+        http_answer(request, progress.status, take_whole(request, progress.size));
     else if (progress.size > 0)
-        request_answer(request, progress.status, take_in_parts(request));
+        http_answer(request, progress.status, take_in_parts(request));
     else if (request->is_heartbeat_due)
-        request_answer(request, MHD_HTTP_OK, take_in_parts(request));
+        http_answer(request, MHD_HTTP_OK, take_in_parts(request));
     else
         suspend(request);
 }

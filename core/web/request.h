@@ -4,8 +4,10 @@
 
 #include <microhttpd.h>
 
+#include "control/control.h"
 #include "web/clients.h"
-#include "web/site.h"
+#include "web/guard.h"
+#include "web/reply.h"
 
 enum { MOST_BODY_BYTES = 4096 };
 
@@ -13,12 +15,27 @@ enum { MOST_BODY_BYTES = 4096 };
 #define TEXT_TYPE "text/plain; charset=utf-8"
 
 typedef struct Route Route;
+typedef struct SignInPage SignInPage;
+typedef struct RunMetrics RunMetrics;
+
+/* What every request may use. It does not change while the server runs. */
+typedef struct {
+    RotaScheduler *scheduler; /* the server's own */
+    Guard *guard;
+    SignInPage *sign_in;
+    ReplyQueue *replies;
+    bool has_public_metrics;
+
+    /* Only a reply's turn may touch these. */
+    const Daemon *daemon;
+    RunMetrics *metrics;
+} Site;
 
 typedef struct {
     const Site *site;
     struct MHD_Connection *connection;
     RotaTimer *driver; /* has libmicrohttpd run when it fires */
-    Client *client;
+    HttpClient *client;
     const char *method;
     const char *path;   /* still escaped */
     GString *body;      /* at most one byte more than MOST_BODY_BYTES */
@@ -28,10 +45,10 @@ typedef struct {
 
     /* For an answer that the main loop makes. */
     bool is_deferred;
-    Errand *errand; /* NULL if the loop did not take it up in time */
+    Reply *reply; /* NULL if the loop did not take it up in time */
     const char *content_type;
     bool is_suspended;
-    RotaTimer patience;
+    RotaTimer first_turn_timeout;
     GSource *hang_up;
 
     /* For a stream. */
@@ -39,17 +56,33 @@ typedef struct {
     RotaTimer heartbeat;
     bool is_heartbeat_due;
     bool is_mid_line; /* what has been sent ends within an object */
-} Request;
+} HttpRequest;
+
+typedef enum {
+    ACCESS_TOKEN,
+    ACCESS_METRICS, /* the token, unless the file says otherwise */
+    ACCESS_PASS,    /* the token, or the cookie that signing in gives */
+    ACCESS_PROBE,   /* anyone, under any Host */
+} RouteAccess;
+
+struct Route {
+    const char *method;
+    const char *path; /* a segment such as ":job" stands for any, and names it as an argument */
+    void (*serve)(HttpRequest *request);
+    const char *operation;
+    const char *streams_with; /* the argument that makes the answer a stream; NULL for none */
+    RouteAccess access;
+};
 
 /* `method` and `path` must outlast it. The caller owns it. */
-Request *request_new(const Site *site, RotaTimer *driver, struct MHD_Connection *connection,
-                     const char *method, const char *path);
-void request_free(Request *request);
+HttpRequest *http_new(const Site *site, RotaTimer *driver, struct MHD_Connection *connection,
+                      const char *method, const char *path);
+void http_free(HttpRequest *request);
 
-void request_add_body(Request *request, const char *bytes, size_t size);
+void http_add_body(HttpRequest *request, const char *bytes, size_t size);
 
 /* NULL if it has none of that name. */
-const char *request_header(const Request *request, const char *name);
+const char *http_header(const HttpRequest *request, const char *name);
 
 /* A response with a copy of `text`, for one of the next functions to take. */
 struct MHD_Response *response_new(const char *content_type, const char *text);
@@ -59,13 +92,13 @@ struct MHD_Response *response_new_error(const char *error, const char *format, .
     G_GNUC_PRINTF(2, 3);
 
 /* Adds the headers that every answer has, and sends it. */
-void request_answer(Request *request, unsigned status, struct MHD_Response *response);
+void http_answer(HttpRequest *request, unsigned status, struct MHD_Response *response);
 
-/* Has an errand make the answer. It takes `state`. */
-void request_defer(Request *request, const ErrandKind *kind, gpointer state);
+/* Has the main loop make the answer. It takes `state`. */
+void http_defer(HttpRequest *request, const ReplyKind *kind, gpointer state);
 
-/* Answers a deferred request if its errand has got far enough, and otherwise waits on. */
-void request_proceed(Request *request);
+/* Answers a deferred request if its reply has got far enough, and otherwise waits on. */
+void http_proceed(HttpRequest *request);
 
 /* Has the connection closed, even if it is waiting. */
-void request_break_off(Request *request);
+void http_break_off(HttpRequest *request);

@@ -2,10 +2,7 @@
 
 #include "web/routes.h"
 
-#include "web/api.h"
-#include "web/files.h"
-#include "web/metrics.h"
-#include "web/probes.h"
+#include "web/handlers.h"
 
 /* clang-format off */
 static const Route routes[] = {
@@ -55,23 +52,23 @@ static const Route *find_route(const char *path)
     return NULL;
 }
 
-static bool check_sender(Request *request)
+static bool check_sender(HttpRequest *request)
 {
     const Guard *guard = request->site->guard;
-    const char *host = request_header(request, "Host");
+    const char *host = http_header(request, "Host");
     const char *refusal = NULL;
 
     if (!guard_knows_host(guard, host))
         refusal = "the Host header names no host that rota knows; list that name under web.hosts";
-    else if (!guard_knows_origin(guard, request_header(request, "Origin"), host))
+    else if (!guard_knows_origin(guard, http_header(request, "Origin"), host))
         refusal = "the request comes from another site's page; if that is a proxy of yours, list "
                   "its name under web.hosts";
     if (refusal)
-        request_answer(request, MHD_HTTP_FORBIDDEN, response_new_error("forbidden", "%s", refusal));
+        http_answer(request, MHD_HTTP_FORBIDDEN, response_new_error("forbidden", "%s", refusal));
     return !refusal;
 }
 
-static bool has_pass(const Request *request)
+static bool has_pass(const HttpRequest *request)
 {
     const Guard *guard = request->site->guard;
 
@@ -80,10 +77,10 @@ static bool has_pass(const Request *request)
         MHD_lookup_connection_value(request->connection, MHD_COOKIE_KIND, guard_pass_name(guard)));
 }
 
-static bool check_token(Request *request, Access access)
+static bool check_token(HttpRequest *request, RouteAccess access)
 {
     request->has_token =
-        guard_accepts_token(request->site->guard, request_header(request, "Authorization"));
+        guard_accepts_token(request->site->guard, http_header(request, "Authorization"));
     if (request->has_token || (access == ACCESS_PASS && has_pass(request)) ||
         (access == ACCESS_METRICS && request->site->has_public_metrics))
         return true;
@@ -94,18 +91,18 @@ static bool check_token(Request *request, Access access)
             : response_new_error("unauthorized", "send the token as `Authorization: Bearer TOKEN`; "
                                                  "`rota web --token` prints it");
     MHD_add_response_header(response, "WWW-Authenticate", "Bearer realm=\"rota\"");
-    request_answer(request, MHD_HTTP_UNAUTHORIZED, response);
+    http_answer(request, MHD_HTTP_UNAUTHORIZED, response);
     return false;
 }
 
-static bool check_route(Request *request, const Route *route)
+static bool check_route(HttpRequest *request, const Route *route)
 {
     const char *method = g_str_equal(request->method, "HEAD") ? "GET" : request->method;
 
     if (!route) {
-        request_answer(request, MHD_HTTP_NOT_FOUND,
-                       response_new_error("not-found", "there is no such path; the API begins at "
-                                                       "/api/v1/jobs and /api/v1/runs"));
+        http_answer(request, MHD_HTTP_NOT_FOUND,
+                    response_new_error("not-found", "there is no such path; the API begins at "
+                                                    "/api/v1/jobs and /api/v1/runs"));
         return false;
     }
     if (g_str_equal(method, route->method))
@@ -114,25 +111,25 @@ static bool check_route(Request *request, const Route *route)
     struct MHD_Response *response =
         response_new_error("invalid", "this path takes %s alone", route->method);
     MHD_add_response_header(response, "Allow", *route->method == 'G' ? "GET, HEAD" : "POST");
-    request_answer(request, MHD_HTTP_METHOD_NOT_ALLOWED, response);
+    http_answer(request, MHD_HTTP_METHOD_NOT_ALLOWED, response);
     return false;
 }
 
-static bool check_size(Request *request, uint64_t size)
+static bool check_size(HttpRequest *request, uint64_t size)
 {
     if (size > MOST_BODY_BYTES)
-        request_answer(
+        http_answer(
             request, 413,
             response_new_error("invalid", "a body may have at most %d bytes", MOST_BODY_BYTES));
     return size <= MOST_BODY_BYTES;
 }
 
-/* A stranger does not even learn which paths there are. */
-void routes_admit(Request *request)
+/* A client without the token does not even learn which paths there are. */
+void routes_admit(HttpRequest *request)
 {
     const Route *route = find_route(request->path);
-    const char *length = request_header(request, "Content-Length");
-    Access access = route ? route->access : ACCESS_TOKEN;
+    const char *length = http_header(request, "Content-Length");
+    RouteAccess access = route ? route->access : ACCESS_TOKEN;
 
     if (access != ACCESS_PROBE && !(check_sender(request) && check_token(request, access)))
         return;
@@ -141,14 +138,14 @@ void routes_admit(Request *request)
         request->route = route;
 }
 
-void routes_serve(Request *request)
+void routes_serve(HttpRequest *request)
 {
     if (!request->route || !check_size(request, request->body->len))
         return;
     if (client_begin(request->client, request->has_token))
         request->route->serve(request);
     else
-        request_answer(request, MHD_HTTP_TOO_MANY_REQUESTS,
-                       response_new_error("unavailable", "%d requests are being served already",
-                                          MOST_TRUSTED));
+        http_answer(request, MHD_HTTP_TOO_MANY_REQUESTS,
+                    response_new_error("unavailable", "%d requests are being served already",
+                                       MOST_TRUSTED));
 }

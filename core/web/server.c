@@ -29,7 +29,7 @@ struct Server {
 
     /* These are the thread's once it runs. */
     struct MHD_Daemon *daemon;
-    Clients clients;
+    HttpClients clients;
     GQueue requests;
     RotaTimer timer;
     bool is_stopping;
@@ -57,17 +57,17 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
                                   const char *upload, size_t *upload_size, void **context)
 {
     Server *server = data;
-    Request *request = *context;
+    HttpRequest *request = *context;
 
     if (!request) {
-        request = *context = request_new(server->site, &server->timer, connection, method, path);
+        request = *context = http_new(server->site, &server->timer, connection, method, path);
         g_queue_push_tail(&server->requests, request);
         routes_admit(request);
     } else if (*upload_size > 0) {
-        request_add_body(request, upload, *upload_size);
+        http_add_body(request, upload, *upload_size);
         *upload_size = 0;
     } else if (request->is_deferred) {
-        request_proceed(request);
+        http_proceed(request);
     } else {
         routes_serve(request);
     }
@@ -80,7 +80,7 @@ static void on_completed(void *data, struct MHD_Connection *connection G_GNUC_UN
     Server *server = data;
 
     if (g_queue_remove(&server->requests, *context))
-        request_free(g_steal_pointer(context));
+        http_free(g_steal_pointer(context));
 }
 
 /* A job's name may hold a slash, so a path is split before it is decoded. */
@@ -151,7 +151,7 @@ static gpointer serve(gpointer data)
     g_source_destroy(source);
     flush(server);
     for (GList *link = server->requests.head; link; link = link->next)
-        request_break_off(link->data);
+        http_break_off(link->data);
     MHD_stop_daemon(server->daemon);
     rota_timer_stop(&server->timer);
     return NULL;

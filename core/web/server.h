@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "web/site.h"
+#include "web/request.h"
 
 typedef struct Server Server;
 

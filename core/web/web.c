@@ -4,7 +4,7 @@
 
 #include "lib/base/log.h"
 #include "lib/base/module.h"
-#include "web/files.h"
+#include "web/handlers.h"
 #include "web/server.h"
 #include "web/token.h"
 
@@ -18,10 +18,10 @@ struct Web {
 static void close_web(Web *web)
 {
     if (web->server)
-        relay_finish(web->site.relay);
+        reply_queue_finish(web->site.replies);
     g_clear_pointer(&web->server, server_free);
-    g_clear_pointer(&web->site.relay, relay_free);
-    g_clear_pointer(&web->site.tally, tally_free);
+    g_clear_pointer(&web->site.replies, reply_queue_free);
+    g_clear_pointer(&web->site.metrics, run_metrics_free);
     g_clear_pointer(&web->site.guard, guard_free);
     g_clear_pointer(&web->site.sign_in, sign_in_page_free);
     g_clear_pointer(&web->site.scheduler, rota_scheduler_free);
@@ -46,7 +46,7 @@ static void announce(const Web *web, const WebSpec *spec, bool has_socket)
                        "clear; set web.tls-certificate and web.tls-key");
 }
 
-static bool furnish_site(Web *web, const Daemon *daemon, const WebSpec *spec, GError **error)
+static bool prepare_site(Web *web, const Daemon *daemon, const WebSpec *spec, GError **error)
 {
     g_autoptr(GMainContext) context = g_main_context_new();
     RotaScheduler *scheduler = rota_scheduler_new(context, error);
@@ -57,10 +57,10 @@ static bool furnish_site(Web *web, const Daemon *daemon, const WebSpec *spec, GE
         .scheduler = scheduler,
         .guard = guard_new(spec, web->token->text),
         .sign_in = sign_in_page_new(),
-        .relay = relay_new(daemon->scheduler, scheduler),
+        .replies = reply_queue_new(daemon->scheduler, scheduler),
         .has_public_metrics = spec->public_metrics,
         .daemon = daemon,
-        .tally = tally_new(daemon),
+        .metrics = run_metrics_new(daemon),
     };
     return true;
 }
@@ -70,7 +70,7 @@ static Web *open_web(const Daemon *daemon, const WebSpec *spec, const char *fold
     Web *web = g_new0(Web, 1);
 
     if (!(web->token = token_get(spec->token_file, folder, error)) ||
-        !furnish_site(web, daemon, spec, error) ||
+        !prepare_site(web, daemon, spec, error) ||
         !(web->server = server_new(&web->site, spec, error))) {
         close_web(web);
         return NULL;

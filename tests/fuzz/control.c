@@ -131,14 +131,14 @@ static void check_answer(const char *answer, bool is_endless)
     char **line = lines + 1;
 
     check_printable(answer);
-    g_assert_true(*answer == MARK_GREETING);
-    for (; **line == MARK_OBJECT; line++)
+    g_assert_true(*answer == PREFIX_GREETING);
+    for (; **line == PREFIX_OBJECT; line++)
         json_decref(json_parse_object(*line + 1, NULL));
-    if (**line == MARK_ERROR) {
+    if (**line == PREFIX_ERROR) {
         g_autoptr(json_t) error = json_parse_object(*line++ + 1, NULL);
         g_assert_nonnull(json_text_of(error, "message"));
     } else if (**line || !is_endless) {
-        g_assert_true(**line == MARK_END);
+        g_assert_true(**line == PREFIX_END);
         line++;
     }
     g_assert_true(**line == '\0' && !line[1]);

@@ -28,7 +28,7 @@ void json_close_object(Json *json);
 void json_open_array(Json *json, const char *key);
 void json_close_array(Json *json);
 
-/* Any bytes: what is no UTF-8 becomes U+FFFD, and what could steer a terminal is escaped. */
+/* Any bytes: what is no UTF-8 becomes U+FFFD, and what could control a terminal is escaped. */
 void json_put_bytes(Json *json, const char *key, const char *bytes, size_t size);
 
 /* The same for a string; null for NULL. */

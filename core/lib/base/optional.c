@@ -8,9 +8,9 @@ typedef struct {
     const char *name, *kind;
     const char *package; /* in contrib/debian/control */
     const char *library;
-} Part;
+} OptionalPart;
 
-static const Part parts[] = {
+static const OptionalPart parts[] = {
     { "http", "plugin", "rota-curl", "libcurl" },
     { "mail", "plugin", "rota-curl", "libcurl" },
     { "postgres", "module", "rota-postgres", "libpq" },
@@ -19,7 +19,7 @@ static const Part parts[] = {
 
 char *rota_optional_explain(const char *name, const char *kind)
 {
-    for (const Part *part = parts; part < parts + G_N_ELEMENTS(parts); part++) {
+    for (const OptionalPart *part = parts; part < parts + G_N_ELEMENTS(parts); part++) {
         if (g_str_equal(part->name, name) && g_str_equal(part->kind, kind))
             return g_strdup_printf(
                 "this rota has no %s %s; install the package %s, or build rota with %s", name, kind,

@@ -1,4 +1,4 @@
-/* Spells out whatever could forge a line or steer a terminal. */
+/* Spells out whatever could forge a line or control a terminal. */
 
 #include "lib/base/text.h"
 

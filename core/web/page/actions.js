@@ -1,4 +1,4 @@
-// Steers the daemon, and says what came of it.
+// Sends an action to the daemon, and says what came of it.
 
 import { Refusal, ask, askJob } from "./api.js";
 import { byId, h } from "./dom.js";

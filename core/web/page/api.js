@@ -1,7 +1,7 @@
 // Talks to the daemon. The token stays in localStorage, which no other port of this host can read.
 
 const KEY = `rota-token:${location.pathname}`;
-const PATIENCE = 20_000;
+const TIMEOUT = 20_000;
 
 /** An answer that is an error, as opposed to no answer. */
 export class Refusal extends Error {}
@@ -41,7 +41,7 @@ export async function ask(path, parameters = {}, method = "GET") {
   const response = await fetch(given.length ? `${path}?${query}` : path, {
     method,
     headers: { Authorization: `Bearer ${localStorage.getItem(KEY)}` },
-    signal: AbortSignal.timeout(PATIENCE),
+    signal: AbortSignal.timeout(TIMEOUT),
   });
 
   if (response.status === 401) showSignIn();

@@ -117,7 +117,7 @@ function historyPanel(place, runs, chosen, trouble) {
   const namesNodes = parts.nodesDiffer(runs);
   const items = runs.map((run) => {
     const length = lengthOf(run);
-    const notes = [
+    const remarks = [
       run.count > 1 && counted(run.count, "slot"),
       run.attempt > 1 && `attempt ${run.attempt}`,
       namesNodes && run.node,
@@ -136,7 +136,7 @@ function historyPanel(place, runs, chosen, trouble) {
         {},
         moment(run.started ?? run.due),
         " ",
-        h("span.faint", {}, notes.filter(Boolean).join(" · ")),
+        h("span.faint", {}, remarks.filter(Boolean).join(" · ")),
       ),
       h("span.faint", {}, length !== null && duration(length)),
     );

@@ -171,7 +171,7 @@ function row(job, recent, namesNodes) {
     h("td.recent", {}, strip(recent)),
     h("td.last", {}, lastRun(job, namesNodes)),
     h("td.next", {}, next),
-    h("td.steer", {}, parts.jobActions(job, true)),
+    h("td.controls", {}, parts.jobActions(job, true)),
   );
 }
 
@@ -187,7 +187,7 @@ function table(jobs, strips) {
     recent: "Recent runs",
     last: "Last run",
     next: "Next run",
-    steer: "Actions",
+    controls: "Actions",
   };
 
   return h(

@@ -266,7 +266,7 @@ export const timeline = {
       (time) => `${partOf(time, "day")}, ${partOf(time, "minute")}`,
     );
     const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-    const note = summary.keeps_history ? "" : " · no history is kept (--state none)";
+    const remark = summary.keeps_history ? "" : " · no history is kept (--state none)";
 
     if (summary.in_file.all === 0) return { title: "No jobs", content: [parts.noJobsYet()] };
     return {
@@ -279,7 +279,7 @@ export const timeline = {
             "div",
             {},
             h("h1", {}, "Timeline"),
-            h("p.faint", {}, `${from} to ${until} · ${zone}${note}`),
+            h("p.faint", {}, `${from} to ${until} · ${zone}${remark}`),
           ),
         ),
         toolbar(place, axis),

@@ -1,4 +1,4 @@
-// The shapes of the daemon's JSON, and of a view. Only the type checker reads this file.
+// The types of the daemon's JSON, and of a view. Only the type checker reads this file.
 
 /**
  * @typedef {"running" | "ok" | "failed" | "timeout" | "cancelled" | "interrupted" | "skipped"
