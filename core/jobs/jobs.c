@@ -188,6 +188,7 @@ static void begin_drain(Jobs *jobs)
     g_autoptr(GPtrArray) runs = jobs_list_runs(jobs);
 
     jobs->is_stopping = true;
+    jobs->stopping_since = jobs_now(jobs);
     for (unsigned i = 0; i < jobs->listed->len; i++) {
         LiveJob *job = jobs->listed->pdata[i];
 

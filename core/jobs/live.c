@@ -5,7 +5,8 @@
 
 #include "jobs/live.h"
 
-#include "rules/slots.h"
+/* A drain that is shorter than this leaves its slots to the next daemon. */
+#define LONG_DRAIN (5 * ROTA_SECOND)
 
 RotaInstant jobs_now(const Jobs *jobs)
 {
@@ -137,25 +138,24 @@ void timetable_init(LiveJob *job)
     job->next = ROTA_NEVER;
 }
 
-/* Such a slot gets a run, for the next daemon to start. Otherwise it would be missed if the drain
- * went on for a minute more, however quickly that daemon came. */
-static bool fires_during_drain(const LiveJob *job, RotaInstant next)
+/* During a long drain a slot gets a run, for the next daemon to start. Otherwise it would be
+ * missed, however quickly that daemon came. No run is replaced for it, and they do not pile up. */
+static RotaInstant next_during_drain(const LiveJob *job, RotaInstant next)
 {
-    const Job *base = &job->base;
-    const Policy *policy = &base->spec->policy;
+    const Policy *policy = &job->base.spec->policy;
+    bool always_starts = policy->overlap == OVERLAP_REPLACE || policy->overlap == OVERLAP_ALLOW;
 
-    if (policy->overlap == OVERLAP_REPLACE && base->runs.length > 0)
-        return false;
-    return store_is_durable(job->jobs->setup.store) && policy->catch_up == CATCH_UP_NONE &&
-           base->startup == ROTA_NEVER && slots_are_rare(&base->spec->when, next);
+    if (!store_is_durable(job->jobs->setup.store) || policy->catch_up == CATCH_UP_ALL ||
+        job->base.startup != ROTA_NEVER || (always_starts && job->base.runs.length > 0))
+        return ROTA_NEVER;
+    return MAX(next, job->jobs->stopping_since + LONG_DRAIN);
 }
 
 void timetable_set(LiveJob *job, RotaInstant next)
 {
     Jobs *jobs = job->jobs;
-    bool is_left = jobs->is_stopping && next != ROTA_NEVER && !fires_during_drain(job, next);
 
-    job->next = is_left ? ROTA_NEVER : next;
+    job->next = jobs->is_stopping ? next_during_drain(job, next) : next;
     if (job->next == ROTA_NEVER) {
         rota_timer_stop(&job->timer);
         return;

@@ -109,6 +109,7 @@ struct Jobs {
     GQueue due; /* of LiveJob */
 
     bool is_stopping;
+    RotaInstant stopping_since;
     bool is_drained;
     RotaTimer stop_timer;
     StoppedFunc stopped;

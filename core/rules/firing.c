@@ -59,7 +59,7 @@ static const char *why_missed(const Job *job)
 {
     if (job->is_behind && job->spec->policy.catch_up == CATCH_UP_ALL)
         return "the job is more than " G_STRINGIFY(MOST_CAUGHT_UP) " slots behind";
-    return "the daemon was down, the machine slept or the clock jumped";
+    return "the daemon was down or could start nothing, the machine slept or the clock jumped";
 }
 
 static RotaDuration tolerance(const Job *job)

@@ -197,13 +197,6 @@ bool slots_rewind(const Triggers *when, JobState *state, RotaInstant now)
     return was_wrong;
 }
 
-bool slots_are_rare(const Triggers *when, RotaInstant slot)
-{
-    JobState after = { .cursor = slot, .newest_slot = slot, .last_tick = slot };
-
-    return slots_next(when, &after) > rota_time_add(slot, SLOT_TOLERANCE);
-}
-
 static void find_next(Forecast *forecast)
 {
     RotaInstant slot = slots_next(&forecast->spec->when, &forecast->state);

@@ -54,9 +54,6 @@ void slots_remember(JobState *state, RotaInstant now);
  * returned. True if it was so far ahead that the clock was wrong, then or now. */
 bool slots_rewind(const Triggers *when, JobState *state, RotaInstant now);
 
-/* Whether the slot after this one is more than SLOT_TOLERANCE away. */
-bool slots_are_rare(const Triggers *when, RotaInstant slot);
-
 /* The runs that a job with no past would have, in a daemon that starts at some instant. Jitter is
  * left out. */
 typedef struct {

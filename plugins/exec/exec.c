@@ -20,7 +20,7 @@ enum { BROKEN_PIPE_STATUS = 128 + SIGPIPE };
 
 /* The first command that fails ends the text, in a pipeline too. --norc and -p keep bash from
  * reading ~/.bashrc or $BASH_ENV, and from taking functions and options from its environment. */
-#define DEFAULT_SHELL "[/bin/bash, --norc, -p, -eo, pipefail, -c]"
+#define DEFAULT_SHELL "[/bin/bash, --norc, -p, -O, inherit_errexit, -eo, pipefail, -c]"
 
 typedef struct {
     RotaChild *child;
@@ -52,9 +52,17 @@ static bool has_default_shell(RotaRun *run)
     return g_str_equal(g_string_append_c(words, ']')->str, DEFAULT_SHELL);
 }
 
-/* Under -e, a command that gave a status in `ok-exit` would end the text there, and half of the
- * work would count as a success. So a trap takes the place of -e, and lets those statuses pass. It
- * shares the text's first line, which keeps the line numbers in bash's messages right. */
+/* Under -e, any command that gave a status in `ok-exit` would end the text, and half of the work
+ * would count as a success. So traps take the place of -e: after such a status, which must be that
+ * of a whole pipeline, the text fails if it has another command to run. They share the text's first
+ * line, which keeps the line numbers in bash's messages right. */
+#define OK_EXIT_TRAPS                                                                              \
+    "rota_judge() { for rota_status; do case $rota_status in 0%s) ;; *) exit $rota_status ;; "     \
+    "esac;"                                                                                        \
+    " done; }; rota_refuse() { [[ $BASH_COMMAND == \"$rota_last\" ]] || { echo 'rota: a command"   \
+    " failed, and ok-exit is only for the last' >&2; exit 125; }; }; set +e -E; trap 'rota_judge"  \
+    " \"${PIPESTATUS[@]}\"; rota_last=$BASH_COMMAND; trap rota_refuse DEBUG' ERR; "
+
 static char *make_script(RotaRun *run, const char *command)
 {
     g_autoptr(GString) statuses = g_string_new(NULL);
@@ -66,8 +74,7 @@ static char *make_script(RotaRun *run, const char *command)
     }
     if (statuses->len == 0 || !has_default_shell(run))
         return g_strdup(command);
-    return g_strdup_printf("set +e -E; trap 'case $? in 0%s) ;; *) exit ;; esac' ERR; %s",
-                           statuses->str, command);
+    return g_strdup_printf(OK_EXIT_TRAPS "%s", statuses->str, command);
 }
 
 static GStrv make_argv(RotaRun *run)

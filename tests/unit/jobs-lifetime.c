@@ -241,6 +241,17 @@ TEST(nor_for_a_slot_that_comes_during_it)
     ASSERT_SLOTS("dump", "00:01 ok");
 }
 
+TEST(a_frequent_job_misses_nothing_either_and_raises_no_alert)
+{
+    rig_keep_state(rig);
+    rig_start(rig, "tick: {every: 1m, on-failure: [page]}\npage: {}\n" LONG_RUN);
+    rig_begin_stop(rig, "1h");
+    rig_pass(rig, "5m");
+    rig_restart(rig, "42ms", NULL);
+    ASSERT_SLOTS("tick", "00:01 ok, 00:02 skipped x4");
+    ASSERT_TIMES("page", "");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -259,5 +270,6 @@ int main(int argc, char **argv)
     ADD("lifetime", the_end_of_a_run_lands_with_the_claims_that_it_sets_off_or_not_at_all);
     ADD("lifetime", a_drain_is_no_downtime_for_a_run_that_waits);
     ADD("lifetime", nor_for_a_slot_that_comes_during_it);
+    ADD("lifetime", a_frequent_job_misses_nothing_either_and_raises_no_alert);
     return g_test_run();
 }

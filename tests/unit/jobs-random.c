@@ -37,6 +37,7 @@ typedef struct {
     int64_t ended;     /* slots whose record has ended */
     int64_t accounted; /* those and the open ones, at the last check */
     RotaInstant last_started;
+    int64_t drained;          /* slots that a drain has dealt with since the last check */
     RotaInstant rewound_from; /* as in its JobState, at the last check */
 } Model;
 
@@ -269,7 +270,9 @@ static void follow_return(const World *world, Model *job, const JobState *state)
     g_assert_cmpint(job->rewound_from, <=, world->latest);
     if (from && from <= wall(world) && !job->rewound_from && job->rhythm &&
         job->rhythm->kind >= WILD)
-        job->next = MAX(job->next, from + period(job) - from % period(job));
+        job->next =
+            MAX(job->next, from + period(job) - from % period(job) - job->drained * period(job));
+    job->drained = 0;
 }
 
 /* The slots on record are those that have come due: none more, and none less without a reason. */
@@ -393,12 +396,24 @@ static void break_or_mend(World *world)
     rig_break(world->rig, world->is_broken);
 }
 
+static void count_drained(const JobView *view, gpointer world)
+{
+    Model *job = model_of(world, view->spec->name);
+
+    if (job->rhythm && job->rhythm->kind >= WILD && view->state->cursor >= job->next)
+        job->drained = (view->state->cursor - job->next) / period(job) + 1;
+}
+
 static void restart(World *world)
 {
     if (!world->rig->folder)
         return;
     rig_begin_stop(world->rig, PICK("0", "10s"));
     rig_pass(world->rig, PICK("1s", "12s"));
+    rig_begin_stop(world->rig, "0");
+    while (!world->rig->has_stopped)
+        rig_pass(world->rig, "1s");
+    rig_view_jobs(world->rig, count_drained, world);
     rig_restart(world->rig, PICK("0", "20s", "15m"), NULL);
 }
 

@@ -139,13 +139,21 @@ END
     refused exec 'command: a, env: {A=B: c}' '"env" has a name'
 }
 
-@test "a status in ok-exit does not cut shell text short, and any other does" {
-    printf '%s\n' 'defaults: {ok-exit: [0, 24]}' 'jobs:' \
-        '  whole: {run: "# copy\ncopy() { (exit 24); touch a; }\ncopy\ntouch b\n(exit 24)"}' \
-        '  broken: {run: "copy() { (exit 3) | cat; touch c; }\ncopy\ntouch d"}' >rota.yaml
+@test "ok-exit is for the last command of shell text, so half of the work is no success" {
+    printf '%s\n' 'defaults: {ok-exit: [0, 1]}' 'jobs:' \
+        '  whole: {run: "# copy\ntrap \"touch tidied\" EXIT\ntouch a\nfalse"}' \
+        '  half: {run: "copy() { cd nowhere; touch wrong; }\ncopy\ntouch wrong"}' \
+        '  piped: {run: "(exit 2) | grep x"}' >rota.yaml
     run -0 rota once whole
-    [[ -e a && -e b ]]
-    run -1 rota once broken
-    output_has "exit status 3"
-    [[ ! -e c && ! -e d ]]
+    [[ -e a && -e tidied ]]
+    run -1 rota once half
+    output_has "ok-exit is only for the last"
+    [ ! -e wrong ]
+    run -1 rota once piped
+    output_has "exit status 2"
+}
+
+@test "a command that fails inside a substitution fails the run" {
+    echo 'jobs: {it: {run: "here=$(cd nowhere; pwd)"}}' >rota.yaml
+    run -1 rota once it
 }
