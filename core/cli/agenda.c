@@ -100,7 +100,7 @@ static void tell_of_samples(const Coming *jobs, size_t count)
 static bool print_runs(Agenda *agenda, const Config *config)
 {
     size_t count = config->job_count;
-    g_autofree Coming *jobs = g_new(Coming, count);
+    Coming *jobs = g_new(Coming, count);
     g_autoptr(GTree) queue = g_tree_new(compare_coming); /* those with a run still to be listed */
 
     for (size_t i = 0; i < count; i++) {
@@ -122,6 +122,7 @@ static bool print_runs(Agenda *agenda, const Config *config)
     if (agenda->as_json)
         list_end(&agenda->list);
     tell_of_samples(jobs, count);
+    g_free(jobs);
     return has_runs;
 }
 

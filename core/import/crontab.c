@@ -233,7 +233,8 @@ static const char *find_mailer(CrontabReader *reader, const char *to)
     }
 
     g_autofree char *wanted = g_strdup_printf("mail-%.*s", (int)MIN(strcspn(to, "@, "), 40), to);
-    mailer.name = take_name(reader, g_strcanon(wanted, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '-'));
+    mailer.name =
+        take_name(reader, g_strcanon(wanted, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '-'));
     g_array_append_val(mailers, mailer);
     return mailer.name;
 }
