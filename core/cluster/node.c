@@ -55,10 +55,12 @@ static void settle(ClusterNode *node, const Update *update)
     cluster_forget_run(node, update->run);
 }
 
-/* A daemon that is stopping, and has nothing left to run, does not wait for the database. */
+/* A daemon that is stopping, and has nothing left to run, waits for the database only to record
+ * outcomes, and only until the end of its drain. */
 static bool stops_without_database(const ClusterNode *node)
 {
     return node->jobs->is_stopping && node->executing == 0 &&
+           (node->jobs->is_drained || g_hash_table_size(node->runs) == 0) &&
            store_trouble(node->jobs->setup.store);
 }
 
@@ -85,10 +87,13 @@ static void keep_for_later(ClusterNode *node, GPtrArray *unsent)
             rota_log_about(ROTA_LOG_ERROR, update->job, update->run,
                            "its outcome (%s) cannot be recorded, so it will count as interrupted",
                            rota_status_name(update->status));
-            cluster_forget_run(node, update->run);
         }
         g_clear_pointer(&update, update_free);
     }
+
+    /* Runs that are left make the daemon's exit a failure. */
+    if (stops_without_database(node) && g_hash_table_size(node->runs) > 0)
+        jobs_report_stopped(node->jobs);
 }
 
 /* When the clock has moved far, every job is due at once. That overrides the wakeups of the same

@@ -370,3 +370,32 @@ is_idle() {
     [ -z "$(first_attempts '.status == "ok"' | comm -23 - firsts)" ]
     [ -z "$(first_attempts '.status != "skipped"' | comm -13 - firsts)" ]
 }
+
+# Leaves node a without its database, and with a run of `work` that has ended since.
+end_run_in_outage() {
+    LEASE=1m write_file "drain: $1" "jobs: {work: {run: 'touch began; $HOLD', grace: 1h}}"
+    start_node a
+    on a trigger work
+    wait_until test -e began
+    stop_postgres
+    wait_until node_logged a "so nothing starts"
+    touch go
+    wait_until says a '.[0].runs == []' status
+}
+
+@test "a node that is stopped in an outage waits for the database, to record its outcomes" {
+    end_run_in_outage 1h
+    kill -TERM "${nodes[a]}"
+    wait_until node_logged a "stopping"
+    start_postgres
+    wait "${nodes[a]}"
+    start_node a
+    runs_are a work a:trigger:ok
+}
+
+@test "a node that has to leave an outcome unrecorded says so, and exits with the status 1" {
+    end_run_in_outage 100ms
+    stop_node a TERM || code=$?
+    [ "$code" = 1 ]
+    node_logged a 'work #1 +its outcome \(ok\) cannot be recorded'
+}
