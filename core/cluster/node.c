@@ -41,7 +41,7 @@ static void answer(ClusterNode *node, const Update *update, const char *refusal)
 static void settle(ClusterNode *node, const Update *update)
 {
     if (update->kind == UPDATE_ACTION)
-        answer(node, update, update->is_refused ? "no node that may run this job is up" : NULL);
+        answer(node, update, update->message);
     if (update->kind == UPDATE_ACTION && update->result.changed)
         node->next_query = 0;
     if (update->kind == UPDATE_PROGRESS)

@@ -65,7 +65,7 @@ typedef struct {
     Progress progress;
     RotaInstant started, finished;
     RotaStatus status;
-    char *message;
+    char *message; /* of an action: why it was refused, or NULL */
 
     /* Only for the node. */
     void (*answer)(const ActionResult *result, const GError *error, gpointer data);

@@ -246,6 +246,8 @@ static void consider_node(const char *name, int64_t incarnation, uint64_t file, 
     Transaction *transaction = data;
     bool has_other_file = file != transaction->exchange->config->digest;
 
+    if (is_up && has_other_file && !transaction->differing_node)
+        transaction->differing_node = g_strdup(name);
     transaction->has_lease |= incarnation == transaction->session->node.incarnation;
     for (unsigned i = 0; is_up && i < transaction->rows.jobs->len; i++) {
         JobRow *job = transaction->rows.jobs->pdata[i];
@@ -336,6 +338,7 @@ bool transaction_end(Transaction *transaction)
     }
     g_array_unref(transaction->run_ids.unused);
     g_array_unref(transaction->stamps.unused);
+    g_free(transaction->differing_node);
     rows_clear(&transaction->rows);
     return is_done;
 }

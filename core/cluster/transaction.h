@@ -19,9 +19,10 @@ typedef struct {
     Exchange *exchange;
     Rows rows;
     Numbers run_ids, stamps;
-    bool has_lease;    /* the database had not called this node lost when the jobs were locked */
-    bool has_written;  /* something that is not in `rows` */
-    bool wakes_others; /* there may be work for the other nodes */
+    char *differing_node; /* one that is up, and has another file; NULL for none */
+    bool has_lease;       /* the database had not called this node lost when the jobs were locked */
+    bool has_written;     /* something that is not in `rows` */
+    bool wakes_others;    /* there may be work for the other nodes */
 } Transaction;
 
 /* transaction.c */

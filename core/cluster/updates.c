@@ -116,7 +116,22 @@ static void apply_trigger(Transaction *transaction, Update *update)
             g_array_append_val(update->runs, result.run);
     }
     update->result.runs = update->runs;
-    update->is_refused = !jobs;
+    if (!jobs)
+        update->message = g_strdup("no node that may run this job is up");
+}
+
+/* A node with other options would find the checkpoint gone, or take it for one of its own. */
+static bool refuse_checkpoint_change(const Transaction *transaction, Update *update)
+{
+    bool is_change =
+        update->action == ACTION_KEEP_CHECKPOINT || update->action == ACTION_CLEAR_CHECKPOINT;
+
+    if (!is_change || !transaction->differing_node)
+        return false;
+    update->message = g_strdup_printf("nothing was done; node %s has another file, and could "
+                                      "repeat the job's work; give every node the same file first",
+                                      transaction->differing_node);
+    return true;
 }
 
 static void apply_action(Transaction *transaction, Update *update)
@@ -125,6 +140,9 @@ static void apply_action(Transaction *transaction, Update *update)
     JobRow **jobs = rows_find_scopes(&transaction->rows, update->job, &count);
 
     update->result = (ActionResult){ 0 };
+    g_clear_pointer(&update->message, g_free);
+    if (refuse_checkpoint_change(transaction, update))
+        return;
     if (update->action == ACTION_TRIGGER) {
         apply_trigger(transaction, update);
         return;

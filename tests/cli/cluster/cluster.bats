@@ -303,3 +303,17 @@ load ../support/cluster
     run -2 on a reload
     output_has '"cluster" has changed, which takes a restart'
 }
+
+@test "a checkpoint is neither kept nor cleared while a node that is up has another file" {
+    write_file 'jobs: {work: {run: "true"}}'
+    start_nodes a b
+    write_file 'jobs: {work: {run: "false"}}'
+    on a reload
+    for flag in --keep --clear; do
+        run -1 on a checkpoint work "$flag"
+        output_has "node b has another file"
+    done
+    on b reload
+    wait_until says a 'all(.file_differs | not)' nodes
+    on a checkpoint work --clear
+}
