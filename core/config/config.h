@@ -49,6 +49,10 @@ typedef struct {
     size_t warning_count;
 } Config;
 
+/* The domain of a check's error, if the plugin was shown a value from a file or a variable. That
+ * may be the cause, and may change before the job runs, so the error is not the file's. */
+#define CONFIG_FETCHED_ERROR g_quark_from_static_string("rota-fetched-error")
+
 /* How the reader learns about plugins, which it never loads itself. These may block. */
 typedef struct {
     /* Describes a shared object. The caller owns a reference. */

@@ -260,7 +260,11 @@ static void ask_plugin(ConfigReader *reader)
     const JobDraft *job = &reader->job;
     g_autoptr(GError) error = NULL;
 
-    if (job->spec->plugin && !reader->lookup->check(reader->lookup->data, job->spec, &error))
+    if (!job->spec->plugin || reader->lookup->check(reader->lookup->data, job->spec, &error))
+        return;
+    if (error->domain == CONFIG_FETCHED_ERROR)
+        review_refusal(reader, error->message);
+    else
         problems_add(reader->problems, job->name->place, "job \"%s\": %s", job->spec->name,
                      error->message);
 }

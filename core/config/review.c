@@ -65,6 +65,12 @@ void review_path(ConfigReader *reader, const Node *node, const char *path)
         warn(reader, node, "there is no %s%s", path, expansion_hint(node->text));
 }
 
+void review_refusal(ConfigReader *reader, const char *cause)
+{
+    if (is_reviewing(reader))
+        warn(reader, reader->job.name, "its runs will fail: %s", cause);
+}
+
 /* Quotes within quotes, as in "$(echo "it's")", and those of a here-document are beyond it. */
 static bool has_open_quote(const char *script)
 {

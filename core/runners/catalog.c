@@ -37,12 +37,17 @@ struct Catalog {
     const Quarantine *quarantine;
 };
 
-static void end_checks(CatalogEntry *entry)
+static void dismiss_checker(CatalogEntry *entry)
 {
     if (entry->checker)
         helper_dismiss(entry->checker, rota_clock_uptime() + HELPER_EXIT_TIMEOUT);
     g_clear_pointer(&entry->checker, helper_free);
     g_clear_pointer(&entry->checker_failure, g_free);
+}
+
+static void end_checks(CatalogEntry *entry)
+{
+    dismiss_checker(entry);
     entry->is_wanted = false;
 }
 
@@ -206,12 +211,20 @@ static bool load_and_check(Catalog *catalog, const JobSpec *job, const PluginCal
 
     g_autoptr(RotaRunInput) input = gather_input(job);
     g_autoptr(GError) refusal = NULL;
+    bool had_failed = entry->checker_failure != NULL;
     if (!input ||
         (plugin ? check_here(plugin, input, &refusal) : check_in_helper(entry, input, &refusal)))
         return true;
 
     g_autofree char *message = mask_text(input->secrets, refusal->message);
-    return rota_invalid(error, "%s", message);
+    if (!input->needs_check)
+        return rota_invalid(error, "%s", message);
+
+    /* A checker that has died of this job's secret must not count against the next job. */
+    if (entry->checker_failure && !had_failed)
+        dismiss_checker(entry);
+    g_set_error_literal(error, CONFIG_FETCHED_ERROR, 0, message);
+    return false;
 }
 
 static bool check(gpointer catalog, const JobSpec *job, GError **error)

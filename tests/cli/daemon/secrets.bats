@@ -173,3 +173,18 @@ write_printers() {
         run ! logged LEAK
     done
 }
+
+@test "a fetched secret that its plugin refuses fails that job's runs, and leaves the file good" {
+    : >empty
+    export HOOK=LEAK-no-url
+    printf '%s\n' 'jobs:' '  other: {run: "true"}' '  a: {plugin: http, with: {url: {file: empty}}}' \
+        '  b: {plugin: http, mode: process, with: {url: {env: HOOK}}}' >rota.yaml
+    run -0 rota check
+    output_has 'warning' 'must begin with http://'
+    start_daemon
+    rota trigger other --wait
+    for job in a b; do
+        run -1 rota trigger "$job" --wait
+        output_has 'must begin with http://'
+    done
+}
