@@ -65,7 +65,7 @@ static void read_file(Reloader *reloader, ConfigReading *reading)
     zone_watch_renew(reloader->zone_watch);
     reading->config =
         config_load(reloader->path, catalog_lookup(reloader->catalog), &reading->error);
-    catalog_rest(reloader->catalog);
+    catalog_end_load(reloader->catalog);
     if (reading->previous && reading->config)
         zone_record_change(reading->previous, &reading->config);
 

@@ -279,7 +279,7 @@ static gboolean end_checks_or_drop(gpointer path G_GNUC_UNUSED, gpointer value,
     return is_dropped;
 }
 
-void catalog_rest(Catalog *catalog)
+void catalog_end_load(Catalog *catalog)
 {
     g_hash_table_foreach_remove(catalog->entries, end_checks_or_drop, NULL);
 }

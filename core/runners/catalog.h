@@ -24,6 +24,6 @@ const PluginLookup *catalog_lookup(Catalog *catalog);
 
 /* Call it after each config_load(). It ends the helpers that took .check for process jobs, and
  * forgets unused plugins whose files are gone or changed. */
-void catalog_rest(Catalog *catalog);
+void catalog_end_load(Catalog *catalog);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalog, catalog_free)

@@ -72,7 +72,7 @@ void rig_load(Rig *rig, const char *jobs)
         write_yaml(rig, jobs);
     g_clear_pointer(&rig->config, config_unref);
     rig->config = config_load(path, catalog_lookup(rig->catalog), &error);
-    catalog_rest(rig->catalog);
+    catalog_end_load(rig->catalog);
     g_assert_no_error(error);
 }
 

@@ -111,7 +111,7 @@ const Config *rig_load(Rig *rig, const char *jobs, GError **error)
 
     rig_write(rig, "rota.yaml", text);
     Config *config = config_load(path, catalog_lookup(rig->catalog), error);
-    catalog_rest(rig->catalog);
+    catalog_end_load(rig->catalog);
     if (config)
         g_ptr_array_add(rig->configs, config);
     return config;
