@@ -61,8 +61,8 @@ static void start_query(ClusterNode *node)
     node->answerable = node->waiters->len;
     node->is_querying = true;
     rota_timer_start(&node->query_timer, QUERY_TIMEOUT, 0);
-    node->cluster->look(node->jobs->setup.store, &(ClusterQuery){ .at = QUERY_JOBS }, on_seen,
-                        node);
+    node->cluster->query(node->jobs->setup.store, &(ClusterQuery){ .kind = QUERY_JOBS }, on_seen,
+                         node);
 }
 
 void cluster_refresh(Jobs *jobs, RefreshedFunc func, gpointer data)

@@ -173,7 +173,7 @@ typedef enum {
 } QueryKind;
 
 typedef struct {
-    QueryKind at;
+    QueryKind kind;
     const char *job;
     RotaInstant since;
 } ClusterQuery;
@@ -193,7 +193,7 @@ struct Cluster {
     /* The last moment at which this node's lease is known to have been whole; 0 if it is lost. */
     RotaUptime (*renewed)(Store *store);
 
-    void (*look)(Store *store, const ClusterQuery *look, SeenFunc func, gpointer data);
+    void (*query)(Store *store, const ClusterQuery *query, SeenFunc func, gpointer data);
 };
 
 /* NULL for a store that one daemon has to itself. */

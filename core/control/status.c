@@ -163,8 +163,8 @@ static void begin_nodes(Call *call, gpointer state G_GNUC_UNUSED)
     g_autoptr(GError) error = NULL;
 
     if (store_cluster(store)) {
-        store_cluster(store)->look(store, &(ClusterQuery){ .at = QUERY_NODES }, on_nodes,
-                                   call_hold(call));
+        store_cluster(store)->query(store, &(ClusterQuery){ .kind = QUERY_NODES }, on_nodes,
+                                    call_hold(call));
         return;
     }
     rota_error_set(&error, ROTA_ERROR_FAILED,

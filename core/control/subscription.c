@@ -144,7 +144,7 @@ static void poll_store(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
 
     self->is_polling = true;
     self->asked = jobs_now(self->jobs);
-    store_cluster(store)->look(store, &query, on_polled, self);
+    store_cluster(store)->query(store, &query, on_polled, self);
 }
 
 Subscription *subscription_new(Jobs *jobs, const char *name, RotaListener listener, gpointer data)

@@ -6,11 +6,11 @@ typedef struct {
     int64_t run;
     GBytes *bytes;
     int64_t total;
-} LateOutput;
+} UnsavedOutput;
 
 static void free_output(gpointer data)
 {
-    LateOutput *output = data;
+    UnsavedOutput *output = data;
 
     g_bytes_unref(output->bytes);
     g_free(output);
@@ -23,7 +23,7 @@ GHashTable *late_outputs_new(void)
 
 void late_outputs_set(GHashTable *outputs, int64_t run, GBytes *bytes, int64_t total)
 {
-    LateOutput output = { run, g_bytes_ref(bytes), total };
+    UnsavedOutput output = { run, g_bytes_ref(bytes), total };
 
     g_hash_table_add(outputs, g_memdup2(&output, sizeof output));
 }
@@ -41,7 +41,7 @@ void late_outputs_put_back(GHashTable *outputs, GHashTable *older)
 /* It has to wait if the run's end is not recorded yet, or its row is locked. */
 static gboolean write_output(gpointer key, gpointer same G_GNUC_UNUSED, gpointer db)
 {
-    const LateOutput *output = key;
+    const UnsavedOutput *output = key;
     g_autofree char *text =
         g_base64_encode(g_bytes_get_data(output->bytes, NULL), g_bytes_get_size(output->bytes));
     g_auto(Answer) answer =

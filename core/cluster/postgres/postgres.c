@@ -138,10 +138,10 @@ static void find_answer(QueryWork *work)
     if (work->history) {
         work->result = query_history(db, &work->history_query);
         work->free_result = (GDestroyNotify)g_ptr_array_unref;
-    } else if (work->query.at == QUERY_JOBS) {
+    } else if (work->query.kind == QUERY_JOBS) {
         work->result = query_jobs(db);
         work->free_result = (GDestroyNotify)g_hash_table_unref;
-    } else if (work->query.at == QUERY_NODES) {
+    } else if (work->query.kind == QUERY_NODES) {
         work->result = query_nodes(db);
     } else {
         work->result = query_runs(db, work->job, work->query.since);
