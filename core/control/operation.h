@@ -77,7 +77,7 @@ void arguments_clear(const Operation *operation, gpointer state);
 const Daemon *call_daemon(const Call *call);
 gpointer call_state(const Call *call);
 
-/* Has the operation's `on_event` told of this job's runs. At most once for a call. */
+/* Sends the events of this job's runs to the operation's `on_event`. At most once for a call. */
 void call_follow(Call *call, const char *job);
 
 /* Calls call_wake() once the views of jobs show what other nodes have done. */

@@ -100,7 +100,7 @@ Signals *signals_watch(RotaUptime deadline, SignalFunc func, gpointer data)
         _exit((int)complain(STATUS_FAILED, "cannot start a thread: %s",
                             rota_start_strerror(failure)));
     for (size_t i = 0; i < G_N_ELEMENTS(watched); i++) {
-        if (sigismember(&signals->set, watched[i]))
+        if (sigismember(&signals->set, watched[i]) && !sigismember(&blocked, watched[i]))
             sigaction(watched[i], &forwarding, NULL);
     }
     pthread_sigmask(SIG_SETMASK, &blocked, NULL);

@@ -65,7 +65,7 @@ static void on_checked(gpointer data, const GError *error)
     SourceCheck *check = data;
     g_autoptr(Config) checked = g_steal_pointer(&check->checked);
 
-    /* If a reload came between, these were the wrong files, and the check is repeated. */
+    /* If a reload came between, these were the wrong files: nobody is answered yet. */
     if (error) {
         answer(check, check->waiters->len, false);
     } else if (checked == check->config) {
