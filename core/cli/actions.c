@@ -83,12 +83,17 @@ const Command command_trigger = {
 static void show_cancel(json_t *answer, gpointer data G_GNUC_UNUSED)
 {
     int64_t count = json_number_of(answer, "cancelled");
+    int64_t unreachable = json_number_of(answer, "unreachable");
 
     if (count == 0)
         report(json_text_of(answer, "job"), "nothing is running or waiting");
     else
         report(json_text_of(answer, "job"), "cancelled %" PRId64 " run%s", count,
                count == 1 ? "" : "s");
+    if (unreachable > 0)
+        report(json_text_of(answer, "job"),
+               "%" PRId64 " may still be going, on a node that is cut off and has not been told",
+               unreachable);
 }
 
 static ExitStatus run_cancel(const Invocation *invocation)

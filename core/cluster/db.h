@@ -67,6 +67,9 @@ uint64_t db_digest_nodes(DbConnection *db);
 /* Calls the other nodes lost whose lease is over, and returns their names. */
 GStrv db_expire_leases(DbConnection *db, const NodeRow *node);
 
+/* Whether that incarnation is connected, and has been renewing its lease. */
+bool db_is_reachable(DbConnection *db, int64_t incarnation);
+
 /* Ends the transactions of those other than `incarnation` whose lease is over. */
 void db_disconnect_expired(DbConnection *db, int64_t incarnation);
 

@@ -6,6 +6,9 @@
 
 static char *describe_loss(const RunRow *row)
 {
+    if (row->base.verdict == ROTA_STATUS_CANCELLED)
+        return g_strdup_printf(
+            "node %s was lost and has not been told, so the run may have gone on", row->node);
     return g_strdup_printf("node %s was lost", row->node);
 }
 
@@ -24,7 +27,7 @@ static void end_lost(Transaction *transaction, RunRow *row)
 
 static void hold_place(Transaction *transaction, RunRow *row, RotaInstant until)
 {
-    g_autofree char *message = describe_loss(row);
+    g_autofree char *message = g_strdup_printf("node %s was lost", row->node);
     RotaRecord lost = row->base.record;
 
     row->held_until = until;

@@ -134,6 +134,20 @@ static bool refuse_checkpoint_change(const Transaction *transaction, Update *upd
     return true;
 }
 
+/* How many of the job's runs are on other nodes that would not hear of a cancel now. */
+static unsigned count_unreachable(const Session *session, const JobRow *job)
+{
+    unsigned count = 0;
+
+    for (const GList *link = job->base.runs.head; link; link = link->next) {
+        int64_t incarnation = ((const RunRow *)link->data)->incarnation;
+
+        count += incarnation && incarnation != session->node.incarnation &&
+                 !db_is_reachable(session->db, incarnation);
+    }
+    return count;
+}
+
 static void apply_action(Transaction *transaction, Update *update)
 {
     size_t count;
@@ -152,8 +166,10 @@ static void apply_action(Transaction *transaction, Update *update)
 
         update->result.cancelled += result.cancelled;
         update->result.changed |= result.changed;
-        if (update->action == ACTION_CANCEL)
+        if (update->action == ACTION_CANCEL) {
+            update->result.unreachable += count_unreachable(transaction->session, jobs[i]);
             transaction_end_lost_runs(transaction, jobs[i]);
+        }
         update->result.run = MAX(update->result.run, result.run);
     }
 }

@@ -154,6 +154,8 @@ static void on_cancelled(const ActionResult *result, const GError *error, gpoint
     if (!json)
         return;
     json_put_number(json, "cancelled", result->cancelled);
+    if (result->unreachable)
+        json_put_number(json, "unreachable", result->unreachable);
     call_answer(call, json);
 }
 

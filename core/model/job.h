@@ -180,7 +180,8 @@ typedef struct {
     int64_t run;
     const GArray *runs; /* of a trigger in a cluster, the ids of all its runs; otherwise NULL */
     unsigned cancelled;
-    bool changed; /* false if the job, or its checkpoint, was as wanted already */
+    unsigned unreachable; /* of those, the runs whose node is cut off, and has not been told */
+    bool changed;         /* false if the job, or its checkpoint, was as wanted already */
 } ActionResult;
 
 /* A job with no past, which is yet to be adopted. */

@@ -110,6 +110,17 @@ GStrv db_expire_leases(DbConnection *db, const NodeRow *node)
             NUMBER(node->incarnation)));
 }
 
+bool db_is_reachable(DbConnection *db, int64_t incarnation)
+{
+    g_auto(Answer) answer =
+        ASK(db,
+            "SELECT 1 FROM rota_members WHERE member = $1 AND seen + lease / 3 > rota_now()"
+            " AND backend IN (SELECT pid FROM pg_stat_activity)",
+            NUMBER(incarnation));
+
+    return answer_next(&answer);
+}
+
 /* A node that froze while the server was sending to it is not idle, so no timeout of the server's
  * takes its locks away. */
 void db_disconnect_expired(DbConnection *db, int64_t incarnation)

@@ -57,6 +57,7 @@ async function send(action, job) {
   if (action === "trigger") return TRIGGERED[answer.outcome](job);
   if (action !== "cancel") return ["good", `${answer.paused ? "Paused" : "Resumed"} ${job}`];
   if (answer.cancelled === 0) return ["warn", `${job} had no run to cancel`];
+  if (answer.unreachable) return ["warn", `Cancelled ${job}, but a cut-off node has not been told`];
   return ["good", `Cancelled ${counted(answer.cancelled, "run")} of ${job}`];
 }
 

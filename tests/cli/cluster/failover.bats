@@ -399,3 +399,21 @@ end_run_in_outage() {
     [ "$code" = 1 ]
     node_logged a 'work #1 +its outcome \(ok\) cannot be recorded'
 }
+
+@test "a cancel says so if the run's node has not been told, and so does the run's record" {
+    write_file "jobs: {work: {run: 'touch began; $HOLD'}}"
+    createuser --superuser unreachable
+    PGUSER=unreachable start_node a
+    on a trigger work
+    wait_until test -e began
+    start_node b
+    sql 'ALTER ROLE unreachable NOLOGIN'
+    sql "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'unreachable'"
+    wait_until node_logged a "so nothing starts"
+    run -0 on b cancel work
+    output_has "cancelled 1 run" "has not been told"
+    wait_until runs_are b work a:trigger:cancelled
+    [[ $(each_run b work .message) == *"node a was lost and has not been told"* ]]
+    sql 'ALTER ROLE unreachable LOGIN'
+    wait_until node_logged a "the database is back"
+}
