@@ -87,8 +87,7 @@ static bool probe_locks(Session *session, Exchange *exchange, bool has_timed_out
 static void publish(Session *session, Exchange *exchange)
 {
     LockedJobs *locked = &session->locked;
-    g_autofree const char **reported = g_new0(const char *, g_hash_table_size(locked->by_name) + 1);
-    size_t count = 0;
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     GHashTableIter each;
 
     g_hash_table_iter_init(&each, locked->by_name);
@@ -97,16 +96,18 @@ static void publish(Session *session, Exchange *exchange)
 
         g_hash_table_insert(exchange->locked_jobs, g_strdup(job), GINT_TO_POINTER(is_reported));
         if (is_reported)
-            reported[count++] = job;
+            g_strv_builder_add(builder, job);
     }
     exchange->next_probe = locked->next_probe;
 
+    g_auto(GStrv) reported = g_strv_builder_end(builder);
+    const char *const *names = (const char *const *)reported;
     if (!session->node.incarnation ||
-        (locked->published && g_strv_equal(reported, (const char *const *)locked->published)))
+        (locked->published && g_strv_equal(names, (const char *const *)locked->published)))
         return;
-    if (db_publish_locked(session->db, &session->node, reported)) {
+    if (db_publish_locked(session->db, &session->node, names)) {
         g_strfreev(locked->published);
-        locked->published = g_strdupv((char **)reported);
+        locked->published = g_steal_pointer(&reported);
     }
 }
 
