@@ -108,6 +108,11 @@ RotaPluginInfo *rota_plugin_info_new(const char *path, const RotaPlugin *declare
     info->libraries = image ? rota_image_list_libraries(image) : g_new0(char *, 1);
     info->image = image ? rota_image_ref(image) : NULL;
     copy_options(info, declared->options);
+    info->fallbacks = g_new0(GStrv, info->option_count);
+    for (size_t i = 0; i < info->option_count; i++) {
+        if (info->options[i].fallback)
+            info->fallbacks[i] = rota_option_split_fallback(&info->options[i], NULL);
+    }
     if (validate(info, error))
         return g_steal_pointer(&info);
     g_prefix_error(error, "%s ", path);
@@ -139,7 +144,9 @@ static void clear(gpointer data)
         g_free((char *)info->options[i].fallback);
         g_free((char *)info->options[i].help);
         g_strfreev((char **)info->options[i].choices);
+        g_strfreev(info->fallbacks[i]);
     }
+    g_free(info->fallbacks);
     g_free(info->options);
     g_free(info->path);
     g_free(info->name);

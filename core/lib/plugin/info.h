@@ -11,6 +11,7 @@ typedef struct {
     char *summary; /* empty if it has none */
     RotaOption *options;
     size_t option_count;
+    GStrv *fallbacks; /* each option's, as rota_option_split_fallback() gives it; or NULL */
     uint32_t flags;
     uint32_t checkpoint_version;
     bool has_check;

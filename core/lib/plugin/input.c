@@ -187,16 +187,10 @@ static bool resolve_setting(RotaRunInput *input, const RotaSetting *setting, GEr
 }
 
 /* It cannot fail, since the fallback was judged when the plugin was described. */
-static void resolve_fallback(RotaRunInput *input, const RotaOption *option)
+static void resolve_fallback(RotaRunInput *input, size_t index)
 {
-    if (option->type != ROTA_OPTION_MAP && option->fallback[0] != '[') {
-        RotaText whole = { .text = option->fallback };
-
-        resolve_setting(input, &(RotaSetting){ option, &whole, 1 }, NULL);
-        return;
-    }
-
-    g_auto(GStrv) parts = rota_option_split_fallback(option, NULL);
+    const RotaOption *option = &input->plugin->options[index];
+    GStrv parts = input->plugin->fallbacks[index];
     bool is_map = option->type == ROTA_OPTION_MAP;
     size_t count = g_strv_length(parts) / (is_map ? 2 : 1);
     RotaText *items = rota_arena_alloc(&input->arena, count * sizeof *items);
@@ -216,7 +210,7 @@ bool rota_input_resolve(RotaRunInput *input, const RotaSettings *settings, GErro
     }
     for (size_t i = 0; i < input->plugin->option_count; i++) {
         if (!input->values[i].items && input->plugin->options[i].fallback)
-            resolve_fallback(input, &input->plugin->options[i]);
+            resolve_fallback(input, i);
     }
     return true;
 }
