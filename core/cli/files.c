@@ -90,7 +90,7 @@ Config *load_or_complain(const Invocation *invocation, const char *argument, Cat
     g_autoptr(GError) error = NULL;
     g_autofree char *path = where_is_file(invocation, argument, &error);
 
-    if (!path) {
+    if (error) {
         complain(STATUS_USAGE, "%s", error->message);
         return NULL;
     }

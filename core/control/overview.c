@@ -20,7 +20,7 @@ typedef struct {
     int64_t in_file[SHOW_COUNT]; /* how many of the jobs so far each filter has */
     int64_t found[SHOW_COUNT];   /* the same, of those that have the words */
     GPtrArray *failing, *others; /* of JobSpec */
-} JobSelection;
+} PageSelection;
 
 enum { JOBS_A_STEP = 256 };
 
@@ -32,12 +32,12 @@ static char *fold(const char *text)
     return g_str_is_ascii(text) ? g_ascii_strdown(text, -1) : g_utf8_casefold(text, -1);
 }
 
-static JobSelection *selection_new(Config *config, const char *search, JobFilter show)
+static PageSelection *selection_new(Config *config, const char *search, JobFilter show)
 {
-    JobSelection *selection = g_new(JobSelection, 1);
+    PageSelection *selection = g_new(PageSelection, 1);
     g_autofree char *folded = fold(search ? search : "");
 
-    *selection = (JobSelection){
+    *selection = (PageSelection){
         .config = config_ref(config),
         .words = g_strsplit(g_strstrip(folded), " ", 0),
         .show = show,
@@ -47,7 +47,7 @@ static JobSelection *selection_new(Config *config, const char *search, JobFilter
     return selection;
 }
 
-static void selection_free(JobSelection *selection)
+static void selection_free(PageSelection *selection)
 {
     config_unref(selection->config);
     g_strfreev(selection->words);
@@ -76,7 +76,7 @@ static bool job_is_failing(const JobView *view)
 
 static void consider(const JobView *view, gpointer data)
 {
-    JobSelection *selection = data;
+    PageSelection *selection = data;
     const JobSpec *job = &selection->config->jobs[selection->next];
     bool is_found = has_words(job, selection->words);
     const bool shows[SHOW_COUNT] = {
@@ -96,7 +96,7 @@ static void consider(const JobView *view, gpointer data)
 }
 
 /* Considers a few more jobs. False once it has seen them all. */
-static bool selection_step(JobSelection *selection, Jobs *jobs)
+static bool selection_step(PageSelection *selection, Jobs *jobs)
 {
     const Config *config = selection->config;
     size_t end = MIN(selection->next + JOBS_A_STEP, config->job_count);
@@ -107,7 +107,7 @@ static bool selection_step(JobSelection *selection, Jobs *jobs)
 }
 
 /* NULL past the last. */
-static const JobSpec *selection_get(const JobSelection *selection, size_t index)
+static const JobSpec *selection_get(const PageSelection *selection, size_t index)
 {
     if (index < selection->failing->len)
         return selection->failing->pdata[index];
@@ -126,7 +126,7 @@ typedef struct {
     int64_t recent;      /* how many runs of each job */
     int64_t from, until; /* the lanes' span, in milliseconds since 1970 */
 
-    JobSelection *selection;
+    PageSelection *selection;
     GPtrArray *jobs;      /* of JobSpec: the page; NULL while the selection goes on */
     GPtrArray *histories; /* for each of those so far, an array of PastRun */
     unsigned given;
@@ -216,7 +216,7 @@ static void read_past(Call *call, const OverviewCall *overview, const JobSpec *j
 /* A page past the end stands for the last one, for jobs come and go under a link. */
 static void open_page(Call *call, OverviewCall *overview)
 {
-    const JobSelection *selection = overview->selection;
+    const PageSelection *selection = overview->selection;
     int64_t pages = MAX(selection->found[selection->show] - 1, 0) / overview->rows + 1;
     int64_t page = CLAMP(overview->page, 1, pages);
     Json *json = json_begin();

@@ -174,7 +174,7 @@ static enum MHD_Result add_from_query(void *arguments, enum MHD_ValueKind kind G
 }
 
 /* No URL can have "." or ".." as a segment, so "-" stands for a name that is in the query. */
-static void add_from_path(ApiArguments *arguments, const HttpRequest *request)
+static void add_from_path(ApiArguments *arguments, const WebRequest *request)
 {
     g_auto(GStrv) names = g_strsplit(request->route->path, "/", 0);
     g_auto(GStrv) values = g_strsplit(request->path, "/", 0);
@@ -194,7 +194,7 @@ static json_t *parse_body(const GString *body)
     return json_parse_object(body->str, NULL);
 }
 
-static json_t *gather_arguments(const HttpRequest *request, GError **error)
+static json_t *gather_arguments(const WebRequest *request, GError **error)
 {
     g_autoptr(json_t) object = parse_body(request->body);
     ApiArguments arguments = { object, NULL };
@@ -221,7 +221,7 @@ static bool is_true(json_t *arguments, const char *name)
     return text && rota_bool_parse(text, &truth, NULL) && truth;
 }
 
-static void call_operation(HttpRequest *request, BodyFormat format)
+static void call_operation(WebRequest *request, BodyFormat format)
 {
     g_autoptr(GError) error = NULL;
     json_t *arguments = gather_arguments(request, &error);
@@ -239,12 +239,12 @@ static void call_operation(HttpRequest *request, BodyFormat format)
     http_defer(request, streams ? &as_lines : &as_json, api);
 }
 
-void serve_object(HttpRequest *request)
+void serve_object(WebRequest *request)
 {
     call_operation(request, BODY_OBJECT);
 }
 
-void serve_array(HttpRequest *request)
+void serve_array(WebRequest *request)
 {
     call_operation(request, BODY_ARRAY);
 }

@@ -49,7 +49,7 @@ static struct MHD_Response *file_response(const char *name, const char *text, co
     return response;
 }
 
-void serve_file(HttpRequest *request)
+void serve_file(WebRequest *request)
 {
     const char *last_segment = strrchr(request->path, '/') + 1;
     const char *name = *last_segment ? last_segment : "index.html";
@@ -64,7 +64,7 @@ void serve_file(HttpRequest *request)
                     response_new_error("not-found", "the page has no such file"));
 }
 
-void serve_pass(HttpRequest *request)
+void serve_pass(WebRequest *request)
 {
     struct MHD_Response *response = response_new(JSON_TYPE, "{}\n");
 

@@ -5,27 +5,27 @@
 #include "web/request.h"
 
 /* The API. Answers with the operation's one object, or with a line for each of a stream's. */
-void serve_object(HttpRequest *request);
+void serve_object(WebRequest *request);
 
 /* Answers with an array of the operation's objects. */
-void serve_array(HttpRequest *request);
+void serve_array(WebRequest *request);
 
 /* The probes. Anyone may ask, so they tell no more than yes or no, and a word on why. */
-void serve_health(HttpRequest *request);
-void serve_readiness(HttpRequest *request);
+void serve_health(WebRequest *request);
+void serve_readiness(WebRequest *request);
 
 /* In Prometheus's text format. docs/metrics.md lists the series. */
-void serve_metrics(HttpRequest *request);
+void serve_metrics(WebRequest *request);
 
 /* Counts this node's runs for the metrics, on the main loop's thread. The caller owns it. */
 RunMetrics *run_metrics_new(const Daemon *daemon);
 void run_metrics_free(RunMetrics *metrics);
 
 /* One of the page's files, which are compiled in. */
-void serve_file(HttpRequest *request);
+void serve_file(WebRequest *request);
 
 /* Gives the cookie that opens the files. */
-void serve_pass(HttpRequest *request);
+void serve_pass(WebRequest *request);
 
 /* What a browser gets before it has signed in: one document, with its script and style inside. The
  * caller owns it. */

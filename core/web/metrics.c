@@ -377,7 +377,7 @@ static void scrape_free(gpointer data)
     g_free(scrape);
 }
 
-void serve_metrics(HttpRequest *request)
+void serve_metrics(WebRequest *request)
 {
     static const ReplyKind kind = { "text/plain; version=0.0.4; charset=utf-8", take_turn,
                                     .free = scrape_free };

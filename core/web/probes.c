@@ -23,14 +23,14 @@ static NextTurn write_readiness(Reply *reply, gpointer state, ReplyPart *part)
     return TURN_WAS_LAST;
 }
 
-void serve_health(HttpRequest *request)
+void serve_health(WebRequest *request)
 {
     static const ReplyKind kind = { TEXT_TYPE, .turn = write_health };
 
     http_defer(request, &kind, NULL);
 }
 
-void serve_readiness(HttpRequest *request)
+void serve_readiness(WebRequest *request)
 {
     static const ReplyKind kind = { TEXT_TYPE, .turn = write_readiness };
 

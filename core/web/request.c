@@ -24,14 +24,14 @@ static const struct {
     { "X-Content-Type-Options", "nosniff" },
 };
 
-static void suspend(HttpRequest *request)
+static void suspend(WebRequest *request)
 {
     request->is_suspended = true;
     MHD_suspend_connection(request->connection);
 }
 
 /* With no thread of its own, libmicrohttpd does not wake up for this by itself. */
-static void resume(HttpRequest *request)
+static void resume(WebRequest *request)
 {
     if (!request->is_suspended)
         return;
@@ -40,7 +40,7 @@ static void resume(HttpRequest *request)
     rota_timer_start(request->driver, 0, 0);
 }
 
-void http_break_off(HttpRequest *request)
+void http_break_off(WebRequest *request)
 {
     request->is_broken = true;
     resume(request);
@@ -55,7 +55,7 @@ static gboolean on_hang_up(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_U
 
 /* libmicrohttpd does not look at a suspended connection, and a quiet job can be followed for days.
  */
-static void watch_for_hang_up(HttpRequest *request)
+static void watch_for_hang_up(WebRequest *request)
 {
     request->hang_up = g_unix_fd_source_new(client_fd(request->client), (GIOCondition)POLLRDHUP);
     g_source_set_callback(request->hang_up, G_SOURCE_FUNC(on_hang_up), request, NULL);
@@ -64,7 +64,7 @@ static void watch_for_hang_up(HttpRequest *request)
 
 static void on_first_turn_timeout(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
 {
-    HttpRequest *request = data;
+    WebRequest *request = data;
 
     if (!reply_withdraw(request->reply)) {
         watch_for_hang_up(request);
@@ -76,18 +76,18 @@ static void on_first_turn_timeout(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
 
 static void on_heartbeat(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
 {
-    HttpRequest *request = data;
+    WebRequest *request = data;
 
     request->is_heartbeat_due = true;
     resume(request);
 }
 
-HttpRequest *http_new(const Site *site, RotaTimer *driver, struct MHD_Connection *connection,
-                      const char *method, const char *path)
+WebRequest *http_new(const Site *site, RotaTimer *driver, struct MHD_Connection *connection,
+                     const char *method, const char *path)
 {
-    HttpRequest *request = g_new(HttpRequest, 1);
+    WebRequest *request = g_new(WebRequest, 1);
 
-    *request = (HttpRequest){ site, connection, driver, .method = method, .path = path };
+    *request = (WebRequest){ site, connection, driver, .method = method, .path = path };
     request->client =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     request->body = g_string_new(NULL);
@@ -96,7 +96,7 @@ HttpRequest *http_new(const Site *site, RotaTimer *driver, struct MHD_Connection
     return request;
 }
 
-void http_free(HttpRequest *request)
+void http_free(WebRequest *request)
 {
     client_end(request->client);
     rota_timer_stop(&request->first_turn_timeout);
@@ -109,14 +109,14 @@ void http_free(HttpRequest *request)
     g_free(request);
 }
 
-void http_add_body(HttpRequest *request, const char *bytes, size_t size)
+void http_add_body(WebRequest *request, const char *bytes, size_t size)
 {
     size_t room = MOST_BODY_BYTES + 1 - request->body->len;
 
     g_string_append_len(request->body, bytes, (gssize)MIN(size, room));
 }
 
-const char *http_header(const HttpRequest *request, const char *name)
+const char *http_header(const WebRequest *request, const char *name)
 {
     return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
 }
@@ -149,7 +149,7 @@ struct MHD_Response *response_new_error(const char *error, const char *format, .
     return response_new(JSON_TYPE, line);
 }
 
-void http_answer(HttpRequest *request, unsigned status, struct MHD_Response *response)
+void http_answer(WebRequest *request, unsigned status, struct MHD_Response *response)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(usual_headers); i++) {
         if (!MHD_get_response_header(response, usual_headers[i].name))
@@ -165,7 +165,7 @@ static void on_progress(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer request
     resume(request);
 }
 
-void http_defer(HttpRequest *request, const ReplyKind *kind, gpointer state)
+void http_defer(WebRequest *request, const ReplyKind *kind, gpointer state)
 {
     request->is_deferred = true;
     request->content_type = kind->content_type;
@@ -179,7 +179,7 @@ void http_defer(HttpRequest *request, const ReplyKind *kind, gpointer state)
 
 /* A heartbeat is a space before the next object. An empty line would break a client that parses
  * each line as JSON. */
-static ssize_t fill_silence(HttpRequest *request, char *buffer)
+static ssize_t fill_silence(WebRequest *request, char *buffer)
 {
     if (!request->is_heartbeat_due || request->is_mid_line) {
         suspend(request);
@@ -192,7 +192,7 @@ static ssize_t fill_silence(HttpRequest *request, char *buffer)
 
 static ssize_t read_on(void *data, uint64_t position G_GNUC_UNUSED, char *buffer, size_t room)
 {
-    HttpRequest *request = data;
+    WebRequest *request = data;
     ReplyProgress progress = reply_progress(request->reply);
     size_t size = MIN(progress.size, room);
 
@@ -208,7 +208,7 @@ static ssize_t read_on(void *data, uint64_t position G_GNUC_UNUSED, char *buffer
     return (ssize_t)size;
 }
 
-static struct MHD_Response *take_whole(HttpRequest *request, size_t size)
+static struct MHD_Response *take_whole(WebRequest *request, size_t size)
 {
     g_autofree char *text = g_malloc0(size + 1);
 
@@ -216,7 +216,7 @@ static struct MHD_Response *take_whole(HttpRequest *request, size_t size)
     return response_new(request->content_type, text);
 }
 
-static struct MHD_Response *take_in_parts(HttpRequest *request)
+static struct MHD_Response *take_in_parts(WebRequest *request)
 {
     struct MHD_Response *response =
         MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, TURN_SIZE, read_on, request, NULL);
@@ -232,7 +232,7 @@ static struct MHD_Response *take_in_parts(HttpRequest *request)
     return typed(response, request->content_type);
 }
 
-void http_proceed(HttpRequest *request)
+void http_proceed(WebRequest *request)
 {
     if (request->is_broken)
         return;

@@ -56,7 +56,7 @@ typedef struct {
     RotaTimer heartbeat;
     bool is_heartbeat_due;
     bool is_mid_line; /* what has been sent ends within an object */
-} HttpRequest;
+} WebRequest;
 
 typedef enum {
     ACCESS_TOKEN,
@@ -68,21 +68,21 @@ typedef enum {
 struct Route {
     const char *method;
     const char *path; /* a segment such as ":job" stands for any, and names it as an argument */
-    void (*serve)(HttpRequest *request);
+    void (*serve)(WebRequest *request);
     const char *operation;
     const char *streams_with; /* the argument that makes the answer a stream; NULL for none */
     RouteAccess access;
 };
 
 /* `method` and `path` must outlast it. The caller owns it. */
-HttpRequest *http_new(const Site *site, RotaTimer *driver, struct MHD_Connection *connection,
-                      const char *method, const char *path);
-void http_free(HttpRequest *request);
+WebRequest *http_new(const Site *site, RotaTimer *driver, struct MHD_Connection *connection,
+                     const char *method, const char *path);
+void http_free(WebRequest *request);
 
-void http_add_body(HttpRequest *request, const char *bytes, size_t size);
+void http_add_body(WebRequest *request, const char *bytes, size_t size);
 
 /* NULL if it has none of that name. */
-const char *http_header(const HttpRequest *request, const char *name);
+const char *http_header(const WebRequest *request, const char *name);
 
 /* A response with a copy of `text`, for one of the next functions to take. */
 struct MHD_Response *response_new(const char *content_type, const char *text);
@@ -92,13 +92,13 @@ struct MHD_Response *response_new_error(const char *error, const char *format, .
     G_GNUC_PRINTF(2, 3);
 
 /* Adds the headers that every answer has, and sends it. */
-void http_answer(HttpRequest *request, unsigned status, struct MHD_Response *response);
+void http_answer(WebRequest *request, unsigned status, struct MHD_Response *response);
 
 /* Has the main loop make the answer. It takes `state`. */
-void http_defer(HttpRequest *request, const ReplyKind *kind, gpointer state);
+void http_defer(WebRequest *request, const ReplyKind *kind, gpointer state);
 
 /* Answers a deferred request if its reply has got far enough, and otherwise waits on. */
-void http_proceed(HttpRequest *request);
+void http_proceed(WebRequest *request);
 
 /* Has the connection closed, even if it is waiting. */
-void http_break_off(HttpRequest *request);
+void http_break_off(WebRequest *request);

@@ -52,7 +52,7 @@ static const Route *find_route(const char *path)
     return NULL;
 }
 
-static bool check_sender(HttpRequest *request)
+static bool check_sender(WebRequest *request)
 {
     const Guard *guard = request->site->guard;
     const char *host = http_header(request, "Host");
@@ -68,7 +68,7 @@ static bool check_sender(HttpRequest *request)
     return !refusal;
 }
 
-static bool has_pass(const HttpRequest *request)
+static bool has_pass(const WebRequest *request)
 {
     const Guard *guard = request->site->guard;
 
@@ -77,7 +77,7 @@ static bool has_pass(const HttpRequest *request)
         MHD_lookup_connection_value(request->connection, MHD_COOKIE_KIND, guard_pass_name(guard)));
 }
 
-static bool check_token(HttpRequest *request, RouteAccess access)
+static bool check_token(WebRequest *request, RouteAccess access)
 {
     request->has_token =
         guard_accepts_token(request->site->guard, http_header(request, "Authorization"));
@@ -95,7 +95,7 @@ static bool check_token(HttpRequest *request, RouteAccess access)
     return false;
 }
 
-static bool check_route(HttpRequest *request, const Route *route)
+static bool check_route(WebRequest *request, const Route *route)
 {
     const char *method = g_str_equal(request->method, "HEAD") ? "GET" : request->method;
 
@@ -115,7 +115,7 @@ static bool check_route(HttpRequest *request, const Route *route)
     return false;
 }
 
-static bool check_size(HttpRequest *request, uint64_t size)
+static bool check_size(WebRequest *request, uint64_t size)
 {
     if (size > MOST_BODY_BYTES)
         http_answer(
@@ -125,7 +125,7 @@ static bool check_size(HttpRequest *request, uint64_t size)
 }
 
 /* A client without the token does not even learn which paths there are. */
-void routes_admit(HttpRequest *request)
+void routes_admit(WebRequest *request)
 {
     const Route *route = find_route(request->path);
     const char *length = http_header(request, "Content-Length");
@@ -138,7 +138,7 @@ void routes_admit(HttpRequest *request)
         request->route = route;
 }
 
-void routes_serve(HttpRequest *request)
+void routes_serve(WebRequest *request)
 {
     if (!request->route || !check_size(request, request->body->len))
         return;

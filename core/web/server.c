@@ -57,7 +57,7 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
                                   const char *upload, size_t *upload_size, void **context)
 {
     Server *server = data;
-    HttpRequest *request = *context;
+    WebRequest *request = *context;
 
     if (!request) {
         request = *context = http_new(server->site, &server->timer, connection, method, path);
