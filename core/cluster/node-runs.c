@@ -1,7 +1,9 @@
 /* Executes the runs that a node is granted, for as long as its lease allows. */
 
 #include "cluster/node.h"
+#include "lib/base/time.h"
 #include "rules/rules.h"
+#include "store/processes.h"
 
 /* How often the database is told how far the runs are. A checkpoint is due on disk within a second.
  */
@@ -11,7 +13,7 @@ typedef struct {
     LiveRun run;
     bool can_resume, keeps_checkpoint; /* as in Grant */
     GBytes *checkpoint;                /* that has not been sent yet */
-    char *processes;                   /* as in Update */
+    GArray *processes;                 /* of SavedProcess; NULL for none */
     bool outlives_lease;               /* as in Update */
     JobState job_state;                /* as in Grant */
     bool must_report;                  /* it has a new process, or the node has joined again */
@@ -134,7 +136,7 @@ static Update *update_on(ClusterRun *self, UpdateKind kind)
     update->outlives_lease = self->outlives_lease;
     update->started = run->base.record.started;
     update->checkpoint = g_steal_pointer(&self->checkpoint);
-    update->processes = g_strdup(self->processes);
+    update->processes = processes_format(self->processes, job_of(run)->jobs->setup.boot);
     update->values = values_ref(run->base.record.values);
 
     update->progress.output =
@@ -180,7 +182,7 @@ static void on_event(const RotaEvent *event, gpointer data)
         event->kind == ROTA_EVENT_SPAWNED ? g_hash_table_lookup(node->runs, &event->run->id) : NULL;
 
     if (self) {
-        self->processes = cluster_add_process(node, self->processes, event->pid);
+        processes_add(&self->processes, &(SavedProcess){ event->pid, rota_clock_uptime() });
         self->must_report = true;
     }
 }
@@ -237,7 +239,7 @@ static void free_run(gpointer data)
     ClusterRun *self = data;
 
     g_clear_pointer(&self->checkpoint, g_bytes_unref);
-    g_free(self->processes);
+    g_clear_pointer(&self->processes, g_array_unref);
     live_run_clear(&self->run);
     g_free(self);
 }

@@ -72,10 +72,6 @@ void cluster_finish(LiveRun *run, RotaStatus status, const char *message);
 
 /* node-orphans.c */
 
-/* Adds a process that a run has just started to its Update.processes, which may be NULL. Takes
- * that, and the caller owns the result. */
-char *cluster_add_process(const ClusterNode *node, char *processes, pid_t pid);
-
 /* Stops what an earlier daemon of this node's name left of these runs, and then ends them. */
 void cluster_sweep(ClusterNode *node, const GArray *assignments);
 

@@ -4,21 +4,27 @@
 
 #include "config/keys.h"
 #include "config/spec.h"
+#include "model/fields.h"
 #include "rules/rules.h"
 
 void put_run(Json *json, const RotaRecord *run)
 {
-    json_put_number(json, "id", run->id);
-    json_put_text(json, "job", run->job);
-    json_put_text(json, "status", rota_status_name(run->status));
-    json_put_text(json, "cause", rota_cause_name(run->cause));
-    json_put_number(json, "attempt", run->attempt);
-    json_put_number(json, "count", run->count);
-    json_put_instant(json, "due", run->due);
-    json_put_instant(json, "started", run->started);
-    json_put_instant(json, "finished", run->finished);
-    json_put_text(json, "message", run->message);
-    json_put_text(json, "node", run->node);
+    FOR_EACH_FIELD (field, FIELDS_SHOWN) {
+        FieldValue value = field_get(field, run);
+
+        if (value.is_null || field->type == FIELD_TEXT)
+            json_put_text(json, field->name, value.text);
+        else if (field->type == FIELD_VALUES)
+            json_put_raw(json, field->name, value.text);
+        else if (field->type == FIELD_CHOICE)
+            json_put_text(json, field->name, field->choices[value.number]);
+        else if (field->type == FIELD_INSTANT)
+            json_put_instant(json, field->name, value.number);
+        else if (field->type == FIELD_TRUTH)
+            json_put_truth(json, field->name, value.number);
+        else
+            json_put_number(json, field->name, value.number);
+    }
 }
 
 void put_output(Json *json, const char *bytes, size_t size)

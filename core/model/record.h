@@ -34,7 +34,8 @@ typedef enum {
     ROTA_CAUSE_COUNT
 } RotaCause;
 
-/* Each attempt is a run of its own. A record owns nothing: its holder keeps what it points to. */
+/* Each attempt is a run of its own. A record owns nothing: its holder keeps what it points to.
+ * Each member has a row in fields.c. */
 typedef struct RotaRecord {
     int64_t id;
     const char *job;
@@ -52,6 +53,8 @@ typedef struct RotaRecord {
 } RotaRecord;
 
 /* As JSON and the log spell them: "ok", "catch-up". */
+extern const char *const rota_status_names[ROTA_STATUS_COUNT];
+extern const char *const rota_cause_names[ROTA_CAUSE_COUNT];
 const char *rota_status_name(RotaStatus status);
 const char *rota_cause_name(RotaCause cause);
 
@@ -61,6 +64,9 @@ bool rota_status_is_failure(RotaStatus status);
 /* A copy that owns what it points to. The caller frees it, on any thread. */
 RotaRecord *rota_record_copy(const RotaRecord *record);
 void rota_record_free(RotaRecord *copy);
+
+/* The same in the memory of an earlier copy, which may be NULL. `record` must not point into it. */
+RotaRecord *rota_record_replace(RotaRecord *copy, const RotaRecord *record);
 
 /* What a handler is told of the run that it was called for, in the values `failed.job` and so on.
  */

@@ -16,6 +16,12 @@ void values_unref(Values *values);
 /* As values_new() took them. They last as long as the values do. */
 const char *const *values_pairs(const Values *values);
 
+/* As a JSON object, which lasts likewise; NULL for none. */
+const char *values_json(const Values *values);
+
+/* The caller owns a reference. NULL unless `json` is an object whose members are all strings. */
+Values *values_from_json(const char *json);
+
 /* NULL if there is no such name. */
 const char *values_get(const Values *values, const char *name);
 

@@ -15,7 +15,7 @@
 #include "lib/base/digest.h"
 #include "lib/base/error.h"
 
-#define CLUSTER_MARK "clustered"
+#define CLUSTER_FILE "clustered"
 #define LOCK_OF(byte) (&(struct flock){ .l_type = F_WRLCK, .l_start = (byte), .l_len = 1 })
 
 enum { EXCLUSION_BYTE, PID_BYTE };
@@ -75,7 +75,7 @@ static FolderHold unusable(const Folder *folder, const char *verb, GError **erro
 }
 
 /* The kernel tells no pid for a process of another container. */
-static FolderHold note_taken(Folder *folder)
+static FolderHold fail_as_taken(Folder *folder)
 {
     struct flock *holder = LOCK_OF(PID_BYTE);
 
@@ -96,7 +96,7 @@ static FolderHold note_taken(Folder *folder)
 static FolderHold exclude_others(Folder *folder, GError **error)
 {
     if (fcntl(folder->fd, F_OFD_SETLK, LOCK_OF(EXCLUSION_BYTE)) != 0)
-        return errno == EAGAIN || errno == EACCES ? note_taken(folder)
+        return errno == EAGAIN || errno == EACCES ? fail_as_taken(folder)
                                                   : unusable(folder, "lock", error);
 
     void *mapping = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, folder->fd, 0);
@@ -124,7 +124,7 @@ static FolderHold lock_anew(Folder *folder, GError **error)
     return hold;
 }
 
-/* A lock that cannot be looked at, for want of rights, is not given up. */
+/* A lock that cannot be examined, for want of rights, is not given up. */
 static bool is_still_locked(const Folder *folder)
 {
     struct stat held;
@@ -183,9 +183,9 @@ uint64_t folder_lock_home(Folder *folder, uint64_t boot)
     return folder->fd >= 0 && fstat(folder->fd, &status) == 0 ? home_of(&status, boot) : 0;
 }
 
-void folder_mark_clustered(const Folder *folder, bool is_clustered)
+void folder_set_clustered(const Folder *folder, bool is_clustered)
 {
-    g_autofree char *path = g_build_filename(folder->path, CLUSTER_MARK, NULL);
+    g_autofree char *path = g_build_filename(folder->path, CLUSTER_FILE, NULL);
 
     if (!is_clustered)
         unlink(path);
@@ -195,7 +195,7 @@ void folder_mark_clustered(const Folder *folder, bool is_clustered)
 
 bool folder_is_clustered(const char *path)
 {
-    g_autofree char *mark = g_build_filename(path, CLUSTER_MARK, NULL);
+    g_autofree char *file = g_build_filename(path, CLUSTER_FILE, NULL);
 
-    return g_file_test(mark, G_FILE_TEST_EXISTS);
+    return g_file_test(file, G_FILE_TEST_EXISTS);
 }

@@ -32,9 +32,8 @@ uint64_t folder_home(const char *path, uint64_t boot);
 /* The same of its lock file, which no two daemons have at once; 0 if it is not held. */
 uint64_t folder_lock_home(Folder *folder, uint64_t boot);
 
-/* Notes in a folder that is held whether its daemon is in a cluster, for those who read it later.
- */
-void folder_mark_clustered(const Folder *folder, bool is_clustered);
+/* Records in a held folder whether its daemon is in a cluster, for those who read it later. */
+void folder_set_clustered(const Folder *folder, bool is_clustered);
 bool folder_is_clustered(const char *path);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Folder, folder_free)

@@ -6,6 +6,7 @@
 
 #pragma once
 
+#include "store/processes.h"
 #include "store/store.h"
 
 typedef struct {
@@ -14,11 +15,6 @@ typedef struct {
     Checkpoint checkpoint;
     RotaRecord *last; /* its newest run that has ended, skipped ones aside; NULL for none */
 } SavedJob;
-
-typedef struct {
-    pid_t pid;
-    RotaUptime seen; /* a process of that pid that began later than this is another one */
-} SavedProcess;
 
 /* A run that the last daemon did not see to its end. It stays in the store until it has ENDED. */
 typedef struct {

@@ -36,7 +36,7 @@ void store_check_folder(Store *store)
     store->holds_folder = hold == FOLDER_HELD;
     folder_watch_renew(store->folder_watch, store->holds_folder);
     if (store->holds_folder)
-        folder_mark_clustered(store->folder, store->cluster != NULL);
+        folder_set_clustered(store->folder, store->cluster != NULL);
     tell_watcher(store);
 }
 
@@ -59,10 +59,12 @@ static bool take_folder(const StoreSetup *setup, Folder *folder, GError **error)
     return true;
 }
 
-static Store *open_kind(const StoreSetup *setup, Folder *folder, RotaScheduler *scheduler, RotaEvents *events, GError **error)
+static Store *open_kind(const StoreSetup *setup, Folder *folder, RotaScheduler *scheduler,
+                        RotaEvents *events, GError **error)
 {
     if (!setup->cluster.url)
-        return folder ? sqlite_store_open(setup, folder, scheduler, events, error) : none_store_open();
+        return folder ? sqlite_store_open(setup, folder, scheduler, events, error)
+                      : none_store_open();
 
     const StoreModule *module = rota_module_load("postgres", error);
     uint64_t home = folder ? folder_lock_home(folder, setup->boot) : 0;

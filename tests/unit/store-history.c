@@ -58,7 +58,7 @@ TEST(test_open_runs)
     ASSERT_HISTORY(rig, "1:interrupted", .only_started = true);
 }
 
-TEST(test_marked_run)
+TEST(test_packed_run)
 {
     rig_open(rig);
     rig_run(rig, "a", ROTA_STATUS_OK, NULL);
@@ -307,7 +307,7 @@ TEST(test_growth)
 
     g_assert_cmpint(pages_after_runs(rig, 3000), <=, full + 3);
     g_assert_cmpint(rig_sql(rig, "SELECT (SELECT count(*) FROM marks) + (SELECT count(*) FROM"
-                                 " open_runs) + (SELECT count(*) FROM processes)"),
+                                 " open_runs)"),
                     ==, 0);
 }
 
@@ -325,7 +325,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     rig_add("/history/a-query-finds-the-same-with-and-without-a-daemon", test_queries);
     rig_add("/history/an-open-run-is-running-or-else-interrupted", test_open_runs);
-    rig_add("/history/a-mark-with-no-history-is-interrupted", test_marked_run);
+    rig_add("/history/a-packed-claim-with-no-history-is-interrupted", test_packed_run);
     rig_add("/history/output-is-any-bytes-and-outlasts-an-end-without-any", test_output);
     rig_add("/history/output-over-the-limit-keeps-its-head-and-tail", test_output_is_cut);
     rig_add("/history/a-sound-disk-gets-very-large-output", test_large_output);

@@ -77,7 +77,7 @@ static void write_sample(Rig *rig)
     RotaRecord failed = sample_record(rig, "backup", ROTA_CAUSE_TRIGGER);
     RotaRecord running = sample_record(rig, "backup", ROTA_CAUSE_RESUME);
     RotaRecord parked = sample_record(rig, "page", ROTA_CAUSE_FAILURE);
-    RotaRecord marked = sample_record(rig, "tick", ROTA_CAUSE_CATCH_UP);
+    RotaRecord packed = sample_record(rig, "tick", ROTA_CAUSE_CATCH_UP);
 
     rig_start(rig, &failed);
     failed.message = "exit status 3";
@@ -94,7 +94,7 @@ static void write_sample(Rig *rig)
     store_save_state(rig->store, "backup", &sample_states[0]);
     store_save_checkpoint(rig->store, "backup", &(Checkpoint){ bytes, UINT64_MAX - 2, running.id });
     rig_history(rig, (HistoryQuery){ 0 });
-    rig_claim_and_crash(rig, &marked, &sample_states[1]);
+    rig_claim_and_crash(rig, &packed, &sample_states[1]);
 }
 
 static const char *describe(const RotaRecord *run)
@@ -125,7 +125,7 @@ static void check_sample_jobs(const Saved *saved)
 }
 
 static void check_sample_runs(const SavedRun *running, const SavedRun *parked,
-                              const SavedRun *marked)
+                              const SavedRun *packed)
 {
     Failure failure = failure_from_values(parked->record->values);
 
@@ -143,12 +143,12 @@ static void check_sample_runs(const SavedRun *running, const SavedRun *parked,
     g_assert_cmpstr(failure.message, ==, "why");
     g_assert_cmpstr(failure.output, ==, "end");
 
-    g_assert_cmpstr(describe(marked->record), ==,
+    g_assert_cmpstr(describe(packed->record), ==,
                     "4 tick running catch-up attempt 1 resumes 0 count 1: -");
-    g_assert_true(!marked->parked && marked->record->started == ROTA_NEVER);
+    g_assert_true(!packed->parked && packed->record->started == ROTA_NEVER);
 }
 
-/* Twice, since the first opening turns the marks into rows. */
+/* Twice, since the first opening turns the packed claims into rows. */
 static void check_sample(Rig *rig)
 {
     ASSERT_HISTORY(rig, "4:interrupted 2:interrupted 1:failed", 0);
@@ -191,13 +191,13 @@ TEST(test_format_2_comes_back)
 {
     rig_open(rig);
     RotaRecord cancelled = sample_record(rig, "backup", ROTA_CAUSE_TRIGGER);
-    RotaRecord marked = sample_record(rig, "tick", ROTA_CAUSE_SCHEDULE);
+    RotaRecord packed = sample_record(rig, "tick", ROTA_CAUSE_SCHEDULE);
 
     rig_start(rig, &cancelled);
     store_save_cancel(rig->store, &cancelled, "no longer wanted");
     store_save_state(rig->store, "backup", &sample_states[0]);
     rig_history(rig, (HistoryQuery){ 0 });
-    rig_claim_and_crash(rig, &marked, &sample_states[1]);
+    rig_claim_and_crash(rig, &packed, &sample_states[1]);
 
     g_autoptr(Saved) saved = reopen(rig);
     assert_rest_of_state(&find_job(saved, "backup")->state, &sample_states[0]);

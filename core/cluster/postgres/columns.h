@@ -6,6 +6,7 @@
 #pragma once
 
 #include "cluster/postgres/connection.h"
+#include "model/fields.h"
 
 /* The items of a parameter that is a JSON array, and of the first. */
 #define TEXTS_OF(parameter) "ARRAY(SELECT json_array_elements_text(" parameter "))"
@@ -28,34 +29,22 @@
     "  count(*) FILTER (WHERE NOT is_failure) AS others FROM gone GROUP BY job, scope) g"          \
     " WHERE (j.name, j.scope) = (g.job, g.scope)"
 
-/* The boot is missing, for each node has its own. */
-#define STATE_COLUMNS                                                                              \
-    "schedule_digest, cursor, newest_slot, every, last_tick, started_stamp, succeeded_stamp, "     \
-    "last_success, paused, disabled, failing, retired, held_since, rewound_from, jitter, "         \
-    "untold, zone_resume, crashes, suspect"
+#define STATE_COLUMNS "{shared_state:%}"
 
-JobState read_state(Answer *answer);
-void put_state(Json *row, const JobState *state);
-
-/* Of rota_runs or rota_history, as `r`. */
-#define RECORD_COLUMNS                                                                             \
-    "r.id, r.job, r.status, r.cause, r.attempt, r.resumes, r.due, r.started, r.finished, "         \
-    "r.count, r.message, r.node"
+/* Of rota_runs, as `r`. The last three are a run's status, start and node as they are now. */
+#define RECORD_COLUMNS "{run:r.%}, r.status, r.started, r.node"
 
 /* The same for a run that has not ended, which also has a row of rota_queue, as `q`. */
-#define OPEN_RECORD_COLUMNS                                                                        \
-    "r.id, r.job, r.status, r.cause, r.attempt, r.resumes, r.due, q.started, r.finished, "         \
-    "r.count, r.message, q.node"
+#define OPEN_RECORD_COLUMNS "{run:r.%}, r.status, q.started, q.node"
 
-/* It lasts as long as the answer. */
-RotaRecord read_record(Answer *answer);
-void put_record(Json *row, const RotaRecord *record);
+/* A column that its field cannot hold, such as an unknown status, fails the connection. The caller
+ * owns a record, and a reference to values. */
+JobState read_state(Answer *answer);
+RotaRecord *read_record(Answer *answer);
+RotaStatus read_status(Answer *answer);
+Values *read_values(Answer *answer);
 
-#define FAILURE_COLUMNS "failed_job, failed_run, failed_status, failed_message, failed_output"
-
-/* NULL for none. The caller owns a reference. */
-Values *read_failure(Answer *answer);
-void put_failure(Json *row, const Values *failure);
+void put_fields(Json *row, FieldSet set, const void *object);
 
 /* A list that ends with NULL, or is NULL, as a parameter for TEXTS_OF(). The caller frees it. */
 char *names_to_json(const char *const *names);

@@ -10,6 +10,7 @@
 #include "cluster/postgres/url.h"
 #include "lib/base/quantity.h"
 #include "lib/base/time.h"
+#include "model/fields.h"
 
 /* Whatever the role's own are. A commit that is not on disk could lose a claim. */
 #define SETTINGS                                                                                   \
@@ -188,11 +189,12 @@ static PGresult *collect(DbConnection *db, bool is_sent)
 Answer connection_ask(DbConnection *db, const char *sql, const char *const *parameters,
                       size_t count)
 {
-    Answer answer = { .row = -1 };
+    g_autofree char *expanded = fields_expand(sql);
+    Answer answer = { db, .row = -1 };
 
     if (db->pg && !db->failure)
         answer.result = collect(
-            db, PQsendQueryParams(db->pg, sql, (int)count, NULL, parameters, NULL, NULL, 0));
+            db, PQsendQueryParams(db->pg, expanded, (int)count, NULL, parameters, NULL, NULL, 0));
     return answer;
 }
 

@@ -25,11 +25,12 @@ bool connection_take_notices(DbConnection *db);
 
 /* The rows of a statement, read from left to right. */
 typedef struct {
+    DbConnection *db;
     PGresult *result;
     int row, column;
 } Answer;
 
-/* Sends one statement. Each parameter is text, or NULL for SQL's. */
+/* Sends one statement, through fields_expand(). Each parameter is text, or NULL for SQL's. */
 Answer connection_ask(DbConnection *db, const char *sql, const char *const *parameters,
                       size_t count);
 

@@ -17,7 +17,7 @@
                                        " ON true ORDER BY j.name, j.scope"
 
 #define SELECT_RUNS(which)                                                                         \
-    "SELECT q.scope, " OPEN_RECORD_COLUMNS ", " FAILURE_COLUMNS ","                                \
+    "SELECT q.scope, " OPEN_RECORD_COLUMNS ","                                                     \
     " place, takes_turn, is_ready, not_before, q.member, fence,"                                   \
     " verdict, reason, done, total, q.output_end, is_lost,"                                        \
     " CASE WHEN is_lost THEN q.output END, CASE WHEN is_lost THEN processes END,"                  \
@@ -114,7 +114,7 @@ static void read_run(Answer *answer, RotaInstant now, RunRow *row)
 
     int64_t incarnation = answer_number(answer);
     run_row_assign(row, incarnation, answer_number(answer), run->record.node);
-    run->verdict = (RotaStatus)answer_number(answer);
+    run->verdict = read_status(answer);
     run->reason = g_strdup(answer_text(answer));
     row->progress.done = answer_number(answer);
     row->progress.total = answer_number(answer);
@@ -135,14 +135,12 @@ static void read_run(Answer *answer, RotaInstant now, RunRow *row)
 static void add_run(Rows *rows, Answer *answer)
 {
     const char *scope = answer_text(answer);
-    RotaRecord record = read_record(answer);
-    g_autoptr(Values) failure = read_failure(answer);
-    JobRow *job = rows_find_job(rows, record.job, scope);
+    g_autoptr(RotaRecord) record = read_record(answer);
+    JobRow *job = rows_find_job(rows, record->job, scope);
 
     /* A job's row that was created after the others were locked is not loaded. */
-    record.values = failure;
     if (job)
-        read_run(answer, rows->now, rows_add_run(rows, job, &record, NULL));
+        read_run(answer, rows->now, rows_add_run(rows, job, record, NULL));
 }
 
 void db_load_runs(DbConnection *db, const JobSelection *selection, Rows *rows)
@@ -185,9 +183,7 @@ RotaRecord *db_read_lost_run(DbConnection *db, const NodeRow *node, int64_t run,
     if (!answer_next(&answer))
         return NULL;
     *scope = g_strdup(answer_text(&answer));
-
-    RotaRecord record = read_record(&answer);
-    return rota_record_copy(&record);
+    return read_record(&answer);
 }
 
 void db_take_calls(DbConnection *db, const char *job, DbCallFunc func, gpointer data)
@@ -197,7 +193,7 @@ void db_take_calls(DbConnection *db, const char *job, DbCallFunc func, gpointer 
         "WITH taken AS (DELETE FROM rota_deferred_calls WHERE id IN (SELECT id"
         "  FROM rota_deferred_calls WHERE job = $1 ORDER BY id LIMIT 1000 FOR UPDATE SKIP LOCKED)"
         "  RETURNING *)"
-        " SELECT scope, kind, caller, " FAILURE_COLUMNS " FROM taken ORDER BY id",
+        " SELECT scope, kind, caller, run_values FROM taken ORDER BY id",
         job);
 
     while (answer_next(&answer)) {
@@ -205,7 +201,7 @@ void db_take_calls(DbConnection *db, const char *job, DbCallFunc func, gpointer 
         JobCall call = { .kind = (JobCallKind)answer_number(&answer) };
 
         call.caller = answer_text(&answer);
-        call.values = read_failure(&answer);
+        call.values = read_values(&answer);
         func(job, scope, &call, data);
         values_unref(call.values);
     }

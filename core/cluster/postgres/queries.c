@@ -4,24 +4,37 @@
 
 #include "store/backend.h"
 
+/* The runs that have ended or been taken, as `r`. What may still change is in the columns whose
+ * names end in _now. Statuses 0 and 5 are running and interrupted. */
+#define HISTORY                                                                                    \
+    "(SELECT r.*, CASE WHEN q.id IS NULL THEN r.status WHEN q.outlives_lease"                      \
+    "  OR q.member IN (SELECT member FROM rota_members) THEN 0 ELSE 5 END AS status_now,"          \
+    " coalesce(r.started, q.started) AS started_now, coalesce(r.node, q.node) AS node_now,"        \
+    " coalesce(r.output, q.output) AS output_now,"                                                 \
+    " coalesce(r.output_end, q.output_end) AS output_end_now"                                      \
+    " FROM rota_runs r LEFT JOIN rota_queue q USING (id)"                                          \
+    " WHERE r.closed IS NOT NULL OR q.member IS NOT NULL) r"
+
+#define HISTORY_COLUMNS "{run:r.%}, status_now, started_now, node_now"
+
 GPtrArray *query_history(DbConnection *db, const HistoryQuery *query)
 {
     GPtrArray *runs = past_runs_new();
     g_auto(Answer) answer =
         ASK(db,
-            "SELECT " RECORD_COLUMNS ", CASE WHEN $1 THEN output END FROM rota_history r"
+            "SELECT " HISTORY_COLUMNS ", CASE WHEN $1 THEN output_now END FROM " HISTORY
             " WHERE ($2::text IS NULL OR job = $2) AND ($3::bigint = 0 OR id = $3)"
             " AND ($4::bigint = 0 OR id < $4)"
             " AND ($5::bigint = 0 OR finished IS NULL OR finished >= $5)"
-            " AND ($6::bigint = 0 OR due <= $6) AND ($7 = 0 OR $7 & (1 << status) <> 0)"
-            " AND (NOT $8 OR started IS NOT NULL) ORDER BY id DESC LIMIT $9",
+            " AND ($6::bigint = 0 OR due <= $6) AND ($7 = 0 OR $7 & (1 << status_now) <> 0)"
+            " AND (NOT $8 OR started_now IS NOT NULL) ORDER BY id DESC LIMIT $9",
             TRUTH(query->with_output), query->job, NUMBER(query->run), NUMBER(query->before),
             NUMBER(query->since), NUMBER(query->until), NUMBER(query->statuses),
             TRUTH(query->only_started), NUMBER(query->limit));
 
     while (answer_next(&answer)) {
-        RotaRecord record = read_record(&answer);
-        PastRun run = { rota_record_copy(&record), answer_bytes(&answer) };
+        RotaRecord *record = read_record(&answer);
+        PastRun run = { record, answer_bytes(&answer) };
 
         g_ptr_array_add(runs, g_memdup2(&run, sizeof run));
     }
@@ -32,14 +45,14 @@ GArray *query_runs(DbConnection *db, const char *job, RotaInstant since)
 {
     GArray *runs = outcomes_new();
     g_auto(Answer) answer = ASK(db,
-                                "SELECT " RECORD_COLUMNS ", output, output_end, successor,"
-                                " successor_delay FROM rota_history r"
+                                "SELECT " HISTORY_COLUMNS ", output_now, output_end_now, successor,"
+                                " successor_delay FROM " HISTORY
                                 " WHERE job = $1 AND (closed IS NULL OR closed >= $2) ORDER BY id",
                                 job, NUMBER(since));
 
     while (answer_next(&answer)) {
-        RotaRecord record = read_record(&answer);
-        Outcome outcome = { .record = rota_record_copy(&record), .added = record.count };
+        RotaRecord *record = read_record(&answer);
+        Outcome outcome = { .record = record, .added = record->count };
 
         outcome.progress.output = answer_bytes(&answer);
         outcome.progress.output_end = answer_number(&answer);
@@ -86,17 +99,17 @@ static void see_job(GHashTable *jobs, Answer *answer)
     bool is_in_force = answer_truth(answer);
     JobState state = read_state(answer);
     RotaInstant next = answer_instant(answer);
-    RotaRecord last = read_record(answer);
+    g_autoptr(RotaRecord) last = read_record(answer);
     SeenJob *job = g_hash_table_lookup(jobs, name);
 
     if (!job) {
         job = g_memdup2(&(SeenJob){ .state = state, .next = ROTA_NEVER }, sizeof *job);
         g_hash_table_insert(jobs, g_strdup(name), job);
     }
-    if (last.id && (!job->last || (is_in_force && shows_failure(&state, &last) &&
-                                   !shows_failure(&job->state, job->last)))) {
+    if (last->id && (!job->last || (is_in_force && shows_failure(&state, last) &&
+                                    !shows_failure(&job->state, job->last)))) {
         rota_record_free(job->last);
-        job->last = rota_record_copy(&last);
+        job->last = g_steal_pointer(&last);
     }
     if (!job->checkpoint.bytes)
         see_checkpoint(job, answer);
@@ -122,8 +135,8 @@ static Phase read_phase(Answer *answer)
 
 static void see_run(GHashTable *jobs, Answer *answer)
 {
-    RotaRecord record = read_record(answer);
-    SeenJob *job = g_hash_table_lookup(jobs, record.job);
+    g_autoptr(RotaRecord) record = read_record(answer);
+    SeenJob *job = g_hash_table_lookup(jobs, record->job);
 
     if (!job)
         return;
@@ -132,8 +145,8 @@ static void see_run(GHashTable *jobs, Answer *answer)
         g_array_set_clear_func(job->runs, clear_seen_run);
     }
 
-    SeenRun run = { rota_record_copy(&record), .phase = read_phase(answer) };
-    if (record.started == ROTA_NEVER && job_state_holds(&job->state, &record))
+    SeenRun run = { rota_record_copy(record), .phase = read_phase(answer) };
+    if (record->started == ROTA_NEVER && job_state_holds(&job->state, record))
         run.phase = PHASE_HELD;
     run.not_before = answer_number(answer);
     run.done = answer_number(answer);

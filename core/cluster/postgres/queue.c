@@ -55,7 +55,9 @@ static const char ready_sql[] =
     " WHERE q.not_before <= (SELECT rota_now()) AND q.job <> ALL(" TEXTS_OF("$6") ")"
     " AND (l.pool IS NULL OR l.pool <> ALL(" GIVEN_TEXTS "))"
     " AND ($4::bigint = 0 OR q.job NOT IN (SELECT job FROM rota_queue WHERE member = $4))"
-    " AND (NOT $5 OR q.failed_job IS NOT NULL AND (q.scope <> '' OR NOT EXISTS ("
+    " AND (NOT $5 OR EXISTS (SELECT FROM rota_runs WHERE id = q.id"
+    "   AND run_values::json ->> 'failed.job' IS NOT NULL)"
+    "  AND (q.scope <> '' OR NOT EXISTS ("
     "  SELECT FROM rota_listings o JOIN rota_members m ON m.name = o.node"
     "  WHERE o.job = q.job AND o.takes AND m.state = 'up')))"
     " ORDER BY q.expiration, q.id LIMIT $3 FOR UPDATE OF j, q SKIP LOCKED";
@@ -97,7 +99,7 @@ void db_read_assignments(DbConnection *db, const NodeRow *node, bool all, bool l
 
         assignment.job = g_strdup(answer_text(&answer));
         assignment.fence = answer_number(&answer);
-        assignment.verdict = (RotaStatus)answer_number(&answer);
+        assignment.verdict = read_status(&answer);
         assignment.reason = g_strdup(answer_text(&answer));
         assignment.processes = g_strdup(answer_text(&answer));
         g_array_append_val(assignments, assignment);

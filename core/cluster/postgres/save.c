@@ -11,8 +11,7 @@
     " total, output_end, outlives_lease, held_until"
 
 #define OUTCOME_COLUMNS                                                                            \
-    "status, started, finished, count, message, node, closed, leftovers, successor,"               \
-    " successor_delay, output, output_end"
+    "{outcome:%}, closed, leftovers, successor, successor_delay, output, output_end"
 
 #define SURPLUS_RUNS                                                                               \
     "SELECT r.id FROM json_populate_recordset(NULL::rota_jobs, $1) n,"                             \
@@ -112,7 +111,7 @@ static void put_job(Json *rows, const JobRow *job)
     const Job *base = &job->base;
     Json *row = open_about(rows, "name", job);
 
-    put_state(row, &base->state);
+    put_fields(row, FIELDS_SHARED_STATE, &base->state);
     put_counts(row, job, 0);
     json_put_truth(row, "is_behind", base->is_behind);
     json_put_number(row, "checkpoint_holder", base->checkpoint_holder);
@@ -163,7 +162,7 @@ static void put_claim(Json *rows, const RunRow *run)
     const RotaRecord *record = &run->base.record;
     Json *row = open_about(rows, NULL, (const JobRow *)run->base.job);
 
-    put_record(row, record);
+    put_fields(row, FIELDS_RUN, record);
     if (record->cause == ROTA_CAUSE_SCHEDULE || record->cause == ROTA_CAUSE_CATCH_UP)
         put_instant(row, "slot", record->due);
     json_close_object(row);
@@ -199,8 +198,6 @@ static void put_run(Json *rows, const RunRow *run)
     json_put_number(row, "verdict", run->base.verdict);
     if (run->incarnation)
         put_assignment(row, run);
-    if (run->is_new && run->base.record.values)
-        put_failure(row, run->base.record.values);
     json_close_object(row);
 }
 
@@ -217,7 +214,7 @@ static void put_outcome(Json *rows, const EndedRun *ended, RotaInstant now)
     const Outcome *outcome = &ended->outcome;
     Json *row = open_about(rows, NULL, ended->job);
 
-    put_record(row, outcome->record);
+    put_fields(row, FIELDS_RUN, outcome->record);
     put_instant(row, "closed", now);
     json_put_text(row, "leftovers", ended->leftovers);
     json_put_number(row, "successor", outcome->successor);
@@ -289,8 +286,7 @@ void db_defer_call(DbConnection *db, int64_t stamp, const char *job, const char 
     json_put_text(row, "scope", scope);
     json_put_number(row, "kind", call->kind);
     json_put_text(row, "caller", call->caller);
-    if (call->values)
-        put_failure(row, call->values);
+    json_put_text(row, "run_values", values_json(call->values));
     json_close_object(row);
     connection_write(
         db,

@@ -83,6 +83,15 @@ static const char *const migrations[] = {
     "  ADD untold bigint, ADD zone_resume bigint, ADD crashes bigint, ADD suspect bigint;"
     "UPDATE rota_jobs SET held_since = rota_now() WHERE paused OR disabled;"
 
+    "ALTER TABLE rota_runs ADD run_values text;"
+    "UPDATE rota_runs r SET run_values = json_build_object('failed.job', failed_job,"
+    "  'failed.run', failed_run::text, 'failed.status', (ARRAY['running', 'ok', 'failed',"
+    "    'timeout', 'cancelled', 'interrupted', 'skipped', 'missed'])[failed_status + 1],"
+    "  'failed.message', failed_message, 'failed.output', failed_output)"
+    "  FROM rota_queue q WHERE q.id = r.id AND failed_job IS NOT NULL;"
+    "ALTER TABLE rota_queue DROP failed_job, DROP failed_run, DROP failed_status,"
+    "  DROP failed_message, DROP failed_output;"
+
     /* The jobs that a node finds locked by another transaction, as a JSON array of names. */
     "ALTER TABLE rota_nodes ADD locked_jobs json;"
 
@@ -90,8 +99,7 @@ static const char *const migrations[] = {
      * of a handler; of any other kind, one is as good as many. */
     "CREATE TABLE rota_deferred_calls ("
     "  id bigint PRIMARY KEY, job text NOT NULL, scope text NOT NULL, kind smallint NOT NULL,"
-    "  caller text NOT NULL, failed_job text, failed_run bigint, failed_status smallint,"
-    "  failed_message text, failed_output text);"
+    "  caller text NOT NULL, run_values text);"
     "CREATE UNIQUE INDEX rota_distinct_calls ON rota_deferred_calls (job, scope, kind, caller)"
     "  WHERE kind <> 1;"
 
@@ -103,14 +111,7 @@ static const char *const migrations[] = {
     /* A run that `outlives_lease` may go on while its node is lost, so the others keep its row
      * until `held_until`. */
     "ALTER TABLE rota_queue ADD outlives_lease boolean, ADD held_until bigint;"
-    "CREATE OR REPLACE VIEW rota_history AS SELECT r.id, r.job, r.cause, r.attempt, r.resumes,"
-    "  r.due, r.finished, r.count, r.message, r.closed, r.successor, r.successor_delay,"
-    "  CASE WHEN q.id IS NULL THEN r.status WHEN q.outlives_lease"
-    "    OR q.member IN (SELECT member FROM rota_members) THEN 0 ELSE 5 END AS status,"
-    "  coalesce(r.started, q.started) AS started, coalesce(r.node, q.node) AS node,"
-    "  coalesce(r.output, q.output) AS output, coalesce(r.output_end, q.output_end) AS output_end"
-    "  FROM rota_runs r LEFT JOIN rota_queue q USING (id)"
-    "  WHERE r.closed IS NOT NULL OR q.member IS NOT NULL;"
+    "DROP VIEW rota_history;"
 
     /* Set when the daemon that had the run is gone, and another has joined under its name. */
     "ALTER TABLE rota_queue ADD last_alive bigint;"

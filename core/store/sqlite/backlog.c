@@ -10,19 +10,19 @@ enum {
     LONG_QUEUE_SHARE = 8, /* a long queue goes in larger transactions: one part in so many */
 };
 
-static GPtrArray *no_marks(void)
+static GPtrArray *packed_list_new(void)
 {
     return g_ptr_array_new_with_free_func((GDestroyNotify)packed_claims_free);
 }
 
 void backlog_init(Backlog *backlog)
 {
-    *backlog = (Backlog){ .open = batch_new(), .marks = no_marks() };
+    *backlog = (Backlog){ .open = batch_new(), .packed = packed_list_new() };
 }
 
 void backlog_clear(Backlog *backlog)
 {
-    g_ptr_array_unref(backlog->marks);
+    g_ptr_array_unref(backlog->packed);
     g_queue_clear_full(&backlog->sealed, (GDestroyNotify)batch_free);
     batch_free(backlog->open);
 }
@@ -60,8 +60,8 @@ void backlog_claim(Backlog *backlog, const Claim *claims, size_t count)
     if (count == 0)
         return;
     if (may_overtake(backlog, claims, count)) {
-        backlog->open->last_marks = ++backlog->last_marks;
-        g_ptr_array_add(backlog->marks, packed_claims_new(backlog->last_marks, claims, count));
+        backlog->open->last_packed = ++backlog->last_packed;
+        g_ptr_array_add(backlog->packed, packed_claims_new(backlog->last_packed, claims, count));
     } else {
         backlog->open->is_barrier = true;
     }
@@ -82,11 +82,11 @@ void backlog_park(Backlog *backlog, const RotaRecord *run, RotaInstant not_befor
 
 void backlog_add_event(Backlog *backlog, const RotaEvent *event)
 {
-    Stage stage = event->kind == ROTA_EVENT_ENDED ? STAGE_ENDED : STAGE_STARTED;
+    RunStage stage = event->kind == ROTA_EVENT_ENDED ? STAGE_ENDED : STAGE_STARTED;
     RunChange *change = batch_set_run(backlog->open, event->run, stage, event->output);
 
     if (event->kind == ROTA_EVENT_SPAWNED)
-        run_change_add_process(change, &(SavedProcess){ event->pid, rota_clock_uptime() });
+        processes_add(&change->processes, &(SavedProcess){ event->pid, rota_clock_uptime() });
     if (event->run->status == ROTA_STATUS_MISSED)
         backlog->open->is_barrier = true;
     weigh(backlog, event->output);
@@ -94,7 +94,7 @@ void backlog_add_event(Backlog *backlog, const RotaEvent *event)
 
 void backlog_save_cancel(Backlog *backlog, const RotaRecord *run, const char *reason)
 {
-    Stage stage = run->started == ROTA_NEVER ? STAGE_CLAIMED : STAGE_STARTED;
+    RunStage stage = run->started == ROTA_NEVER ? STAGE_CLAIMED : STAGE_STARTED;
 
     run_change_cancel(batch_set_run(backlog->open, run, stage, NULL), reason);
     weigh(backlog, NULL);
@@ -118,8 +118,9 @@ void backlog_save_checkpoint(Backlog *backlog, const char *job, const Checkpoint
     weigh(backlog, checkpoint->bytes);
 }
 
-/* A crowd of claims, each a job and a run, does not fill a batch. If it stays open, the starts and
- * ends that follow fold into it, and each run is written once and not three times. */
+/* Claims that come together, each a job and a run, do not count towards the size. While the batch
+ * stays open, the starts and ends that follow merge into it, and each run is written once and not
+ * three times. */
 bool backlog_is_full(const Backlog *backlog)
 {
     return batch_size(backlog->open) >= CHUNK + 2 * backlog->open->most_claimed;
@@ -133,7 +134,7 @@ void backlog_seal(Backlog *backlog)
     backlog->open = batch_new();
 }
 
-/* History rides with claims only when it had to wait the last time, so neither starves. */
+/* A commit of claims takes history along only if the last one did not, so neither starves. */
 static unsigned sealed_to_take(const Backlog *backlog, BacklogPart part)
 {
     unsigned chunk = (backlog->sealed.length + LONG_QUEUE_SHARE - 1) / LONG_QUEUE_SHARE;
@@ -147,10 +148,10 @@ static unsigned sealed_to_take(const Backlog *backlog, BacklogPart part)
 
 GPtrArray *backlog_take_packed(Backlog *backlog)
 {
-    GPtrArray *marks = backlog->marks;
+    GPtrArray *packed = backlog->packed;
 
-    backlog->marks = no_marks();
-    return marks;
+    backlog->packed = packed_list_new();
+    return packed;
 }
 
 GPtrArray *backlog_take(Backlog *backlog, BacklogPart part)
@@ -209,7 +210,7 @@ void backlog_bound(Backlog *backlog, size_t most, int64_t written_id)
     g_autoptr(GPtrArray) none = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free);
     backlog_put_back(backlog, none);
     if (backlog->weight > most / 2) { /* or else it was mostly checkpoints, now folded */
-        backlog->dropped += batch_shed(backlog->open, written_id);
+        backlog->dropped += batch_drop_history(backlog->open, written_id);
         backlog->weight = 0;
     }
     backlog_seal(backlog);

@@ -5,10 +5,10 @@
 #include "store/sqlite/packed-claims.h"
 
 typedef struct {
-    GQueue sealed;    /* of Batch, oldest first */
-    Batch *open;      /* where writes go */
-    GPtrArray *marks; /* of Marks: the claims among those, which go ahead of the rest */
-    int64_t last_marks;
+    GQueue sealed;     /* of Batch, oldest first */
+    Batch *open;       /* where writes go */
+    GPtrArray *packed; /* of PackedClaims: the claims among those, which go ahead of the rest */
+    int64_t last_packed;
     size_t weight; /* roughly the bytes added since it was last empty or made room */
     bool history_waited;
     int64_t dropped; /* runs that were given up to make room */
@@ -34,11 +34,11 @@ bool backlog_is_full(const Backlog *backlog);
 
 typedef enum {
     TAKE_CHUNK,  /* some of the sealed batches */
-    TAKE_CLAIMS, /* the claims that have no marks, and all before them */
+    TAKE_CLAIMS, /* the claims that are not packed, and all before them */
     TAKE_ALL,
 } BacklogPart;
 
-/* Removes the marks, which every transaction takes. The caller owns the array. */
+/* Removes the packed claims, which every transaction takes. The caller owns the array. */
 GPtrArray *backlog_take_packed(Backlog *backlog);
 
 /* Removes the batches of the next transaction. The caller owns the array. */

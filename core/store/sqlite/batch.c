@@ -78,26 +78,7 @@ void batch_set_checkpoint(Batch *batch, const char *job, const Checkpoint *check
     change->checkpoint = *checkpoint;
 }
 
-static bool is_plain(const RotaRecord *record)
-{
-    return !record->message && !record->node && !record->values;
-}
-
-/* A run keeps its job, so from one plain record to the next only numbers change. */
-static void set_record(RunChange *change, const RotaRecord *record)
-{
-    if (change->record && is_plain(change->record) && is_plain(record)) {
-        const char *job = change->record->job;
-
-        *change->record = *record;
-        change->record->job = job;
-        return;
-    }
-    rota_record_free(change->record);
-    change->record = rota_record_copy(record);
-}
-
-RunChange *batch_set_run(Batch *batch, const RotaRecord *record, Stage stage, GBytes *output)
+RunChange *batch_set_run(Batch *batch, const RotaRecord *record, RunStage stage, GBytes *output)
 {
     RunChange *change = g_hash_table_lookup(batch->runs_by_id, &record->id);
 
@@ -107,22 +88,13 @@ RunChange *batch_set_run(Batch *batch, const RotaRecord *record, Stage stage, GB
         g_hash_table_insert(batch->runs_by_id, &change->id, change);
         g_ptr_array_add(batch->runs, change);
     }
-    set_record(change, record);
+    change->record = rota_record_replace(change->record, record);
     change->stage = stage;
     if (output) {
         g_bytes_unref(change->output);
         change->output = g_bytes_ref(output);
     }
     return change;
-}
-
-void run_change_add_process(RunChange *change, const SavedProcess *process)
-{
-    if (!change->processes)
-        change->processes = g_array_new(FALSE, FALSE, sizeof *process);
-    if (change->processes->len == MOST_PROCESSES)
-        g_array_remove_index(change->processes, 0);
-    g_array_append_vals(change->processes, process, 1);
 }
 
 void run_change_cancel(RunChange *change, const char *reason)
@@ -173,7 +145,7 @@ static void merge_run(gpointer value, gpointer batch)
     if (later->cancelled)
         run_change_cancel(change, later->cancelled);
     for (unsigned i = 0; later->processes && i < later->processes->len; i++)
-        run_change_add_process(change, &g_array_index(later->processes, SavedProcess, i));
+        processes_add(&change->processes, &g_array_index(later->processes, SavedProcess, i));
 }
 
 void batch_merge(Batch *batch, const Batch *later)
@@ -181,11 +153,11 @@ void batch_merge(Batch *batch, const Batch *later)
     g_hash_table_foreach(later->jobs, merge_job, batch);
     g_ptr_array_foreach(later->runs, merge_run, batch);
     batch->is_barrier |= later->is_barrier;
-    batch->last_marks = MAX(batch->last_marks, later->last_marks);
+    batch->last_packed = MAX(batch->last_packed, later->last_packed);
 }
 
 /* A run at or below `written_id` may be open on disk, where only its end can close it. */
-unsigned batch_shed(Batch *batch, int64_t written_id)
+unsigned batch_drop_history(Batch *batch, int64_t written_id)
 {
     g_autoptr(GHashTable) jobs_seen = g_hash_table_new(g_str_hash, g_str_equal);
     unsigned first_kept = batch->runs->len; /* what is kept gathers from here to the end */

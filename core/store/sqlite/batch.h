@@ -1,4 +1,4 @@
-/* Writes that land together. It holds only the newest of what was said about a job or a run. */
+/* Writes that land together. Of several to one job or run, it holds only the newest. */
 
 #pragma once
 
@@ -13,12 +13,12 @@ typedef struct {
 } JobChange;
 
 /* These values are stored. */
-typedef enum { STAGE_CLAIMED, STAGE_PARKED, STAGE_STARTED, STAGE_ENDED } Stage;
+typedef enum { STAGE_CLAIMED, STAGE_PARKED, STAGE_STARTED, STAGE_ENDED } RunStage;
 
 typedef struct {
     int64_t id;
     RotaRecord *record;
-    Stage stage;
+    RunStage stage;
     RotaInstant not_before; /* for a parked one */
     GBytes *output;         /* NULL for nothing new */
     GArray *processes;      /* of SavedProcess, the new ones; NULL for none */
@@ -26,15 +26,12 @@ typedef struct {
     bool is_output_only;    /* an earlier batch has its end */
 } RunChange;
 
-/* A run that starts process after process is remembered by the newest so many. */
-enum { MOST_PROCESSES = 256 };
-
 typedef struct {
     GHashTable *jobs; /* name to JobChange */
     GPtrArray *runs;  /* of RunChange, in the order of their first mention */
     GHashTable *runs_by_id;
     bool is_barrier;     /* no claim may overtake it */
-    int64_t last_marks;  /* the newest marks that it makes needless; 0 for none */
+    int64_t last_packed; /* the number of the newest packed claims that it replaces; 0 for none */
     size_t most_claimed; /* the most runs that were claimed in it at once */
 } Batch;
 
@@ -49,8 +46,7 @@ void batch_set_state(Batch *batch, const char *job, const JobState *state);
 void batch_set_checkpoint(Batch *batch, const char *job, const Checkpoint *checkpoint);
 
 /* The batch owns the result. `output` may be NULL. */
-RunChange *batch_set_run(Batch *batch, const RotaRecord *record, Stage stage, GBytes *output);
-void run_change_add_process(RunChange *change, const SavedProcess *process);
+RunChange *batch_set_run(Batch *batch, const RotaRecord *record, RunStage stage, GBytes *output);
 
 void run_change_cancel(RunChange *change, const char *reason);
 
@@ -63,6 +59,6 @@ void batch_merge(Batch *batch, const Batch *later);
 
 /* Makes room: drops the output of ended runs, and the ended runs themselves that are above
  * `written_id` and not the newest of their job. Returns how many runs it dropped. */
-unsigned batch_shed(Batch *batch, int64_t written_id);
+unsigned batch_drop_history(Batch *batch, int64_t written_id);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)

@@ -11,7 +11,7 @@
 #include "store/sqlite/file-locks.h"
 
 /* In milliseconds. Claims wait as long as the writer does. */
-enum { WRITER_PATIENCE = 250, READER_PATIENCE = 2000 };
+enum { WRITER_TIMEOUT = 250, READER_TIMEOUT = 2000 };
 
 enum { LONGEST_PATH = 500 };
 
@@ -51,7 +51,7 @@ static const char *reason_for(Database *database, int code)
     return sqlite3_errmsg(database->handle);
 }
 
-static void note(Database *database, int code)
+static void check_code(Database *database, int code)
 {
     if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
         database_fail_as_damaged(database, sqlite3_errstr(code));
@@ -88,7 +88,7 @@ bool database_is_absent(const char *path)
 }
 
 /* All zeroes if there is no such file. */
-static struct stat look_at(const char *path, const char *suffix)
+static struct stat stat_file(const char *path, const char *suffix)
 {
     g_autofree char *file = g_strconcat(path, suffix, NULL);
     struct stat status;
@@ -98,7 +98,7 @@ static struct stat look_at(const char *path, const char *suffix)
 
 ino_t database_inode(const char *path)
 {
-    return look_at(path, "").st_ino;
+    return stat_file(path, "").st_ino;
 }
 
 /* Byte 18 of the header is 1 in a file that has no log, such as a backup. A log beside it is that
@@ -119,7 +119,7 @@ static bool is_without_log(const char *path)
 
 bool database_has_log(const char *path)
 {
-    return look_at(path, "-wal").st_size > 0 && !is_without_log(path);
+    return stat_file(path, "-wal").st_size > 0 && !is_without_log(path);
 }
 
 static void remove_log(const char *path)
@@ -163,12 +163,12 @@ static void connect_to(Database *database, const char *uri, bool writes)
 {
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
 
-    note(database, sqlite3_open_v2(uri, &database->handle, flags, NULL));
-    sqlite3_busy_timeout(database->handle, writes ? WRITER_PATIENCE : READER_PATIENCE);
+    check_code(database, sqlite3_open_v2(uri, &database->handle, flags, NULL));
+    sqlite3_busy_timeout(database->handle, writes ? WRITER_TIMEOUT : READER_TIMEOUT);
     sqlite3_db_config(database->handle, SQLITE_DBCONFIG_WRITABLE_SCHEMA, !writes, NULL);
 }
 
-Database *database_open(const char *path, Access access)
+Database *database_open(const char *path, DatabaseAccess access)
 {
     Database *database = database_new(path);
     g_autofree char *escaped = g_uri_escape_string(path, NULL, FALSE);
@@ -183,7 +183,7 @@ Database *database_open(const char *path, Access access)
         create_privately(database);
     else if (access == ACCESS_WRITE && is_without_log(path))
         remove_log(path);
-    else if (access == ACCESS_READ && look_at(path, "-wal").st_size > 0 && is_without_log(path))
+    else if (access == ACCESS_READ && stat_file(path, "-wal").st_size > 0 && is_without_log(path))
         access = ACCESS_FROZEN;
 
     file_locks_protect(path);
@@ -198,7 +198,7 @@ Database *database_open_over(const Database *other)
     Database *database = database_new(other->path);
 
     connect_to(database, ":memory:", false);
-    database_run(database, "ATTACH ? AS file", VALUES(TEXT(other->uri)));
+    database_run(database, "ATTACH ? AS file", PARAMS(TEXT(other->uri)));
     return database;
 }
 
@@ -207,10 +207,10 @@ static ino_t inode_of(const Database *database, int file)
 {
     const char *path = file == 0 ? database->path : sqlite3_db_filename(database->handle, "main");
 
-    return look_at(path, suffixes[file]).st_ino;
+    return stat_file(path, suffixes[file]).st_ino;
 }
 
-void database_note_files(Database *database)
+void database_remember_files(Database *database)
 {
     for (int i = 0; i < FILE_COUNT && !database->error; i++)
         database->files[i] = inode_of(database, i);
@@ -227,7 +227,7 @@ bool database_is_in_place(const Database *database)
 
 void database_remove_own_log(const Database *database)
 {
-    if (database->files[1] == look_at(database->path, suffixes[1]).st_ino)
+    if (database->files[1] == stat_file(database->path, suffixes[1]).st_ino)
         remove_log(database->path);
 }
 
@@ -248,86 +248,107 @@ void database_close(Database *database)
 void database_script(Database *database, const char *sql)
 {
     if (!database->error)
-        note(database, sqlite3_exec(database->handle, sql, NULL, NULL, NULL));
+        check_code(database, sqlite3_exec(database->handle, sql, NULL, NULL, NULL));
 }
 
-static int bind_value(sqlite3_stmt *statement, int place, const Value *value)
+static int bind_field(sqlite3_stmt *statement, int place, FieldValue value)
 {
-    if (value->type == VALUE_INTEGER)
-        return sqlite3_bind_int64(statement, place, value->integer);
-    if (value->type == VALUE_TEXT)
-        return sqlite3_bind_text(statement, place, value->pointer, -1, SQLITE_STATIC);
-    if (value->type == VALUE_NULL)
+    if (value.is_null)
         return sqlite3_bind_null(statement, place);
+    if (value.text)
+        return sqlite3_bind_text(statement, place, value.text, -1, SQLITE_STATIC);
+    return sqlite3_bind_int64(statement, place, value.number);
+}
+
+static int bind_single(sqlite3_stmt *statement, int place, const SqlParam *param)
+{
+    if (param->type != PARAM_BLOB)
+        return bind_field(
+            statement, place,
+            (FieldValue){ param->type == PARAM_NULL, param->integer, param->pointer });
 
     size_t size;
-    const void *data = g_bytes_get_data((GBytes *)value->pointer, &size);
+    const void *data = g_bytes_get_data((GBytes *)param->pointer, &size);
     return sqlite3_bind_blob64(statement, place, size ? data : "", size, SQLITE_STATIC);
 }
 
-Rows database_select(Database *database, const char *sql, const Value *values)
+static void bind_all(Database *database, sqlite3_stmt *statement, const SqlParam *params)
+{
+    for (int place = 1; params->type != PARAM_END; params++) {
+        if (params->type != PARAM_FIELDS) {
+            check_code(database, bind_single(statement, place++, params));
+            continue;
+        }
+        FOR_EACH_FIELD (field, (FieldSet)params->integer)
+            check_code(database, bind_field(statement, place++, field_get(field, params->pointer)));
+    }
+}
+
+SqlRows database_select(Database *database, const char *sql, const SqlParam *params)
 {
     sqlite3_stmt *statement = g_hash_table_lookup(database->statements, sql);
 
     if (!statement && !database->error) {
-        note(database, sqlite3_prepare_v2(database->handle, sql, -1, &statement, NULL));
+        g_autofree char *expanded = fields_expand(sql);
+
+        check_code(database, sqlite3_prepare_v2(database->handle, expanded, -1, &statement, NULL));
         g_hash_table_insert(database->statements, (gpointer)sql, statement);
     }
-    for (int i = 0; !database->error && values && values[i].type != VALUE_END; i++)
-        note(database, bind_value(statement, i + 1, &values[i]));
-    return (Rows){ .database = database, .statement = statement };
+    if (params && !database->error)
+        bind_all(database, statement, params);
+    return (SqlRows){ .database = database, .statement = statement };
 }
 
-bool rows_next(Rows *rows)
+bool sql_next_row(SqlRows *rows)
 {
     if (rows->database->error)
         return false;
 
     int code = sqlite3_step(rows->statement);
-    note(rows->database, code);
+    check_code(rows->database, code);
     rows->column = 0;
     return code == SQLITE_ROW;
 }
 
-void rows_clear(Rows *rows)
+void sql_rows_clear(SqlRows *rows)
 {
     sqlite3_reset(rows->statement);
 }
 
-int database_run(Database *database, const char *sql, const Value *values)
+int database_run(Database *database, const char *sql, const SqlParam *params)
 {
-    g_auto(Rows) rows = database_select(database, sql, values);
+    g_auto(SqlRows) rows = database_select(database, sql, params);
 
-    rows_next(&rows);
+    sql_next_row(&rows);
     return database->error ? 0 : sqlite3_changes(database->handle);
 }
 
-int64_t database_number(Database *database, const char *sql, const Value *values)
+int64_t database_number(Database *database, const char *sql, const SqlParam *params)
 {
-    g_auto(Rows) rows = database_select(database, sql, values);
+    g_auto(SqlRows) rows = database_select(database, sql, params);
 
-    return rows_next(&rows) ? rows_integer(&rows) : 0;
+    return sql_next_row(&rows) ? sql_integer(&rows) : 0;
 }
 
-int64_t rows_integer(Rows *rows)
+int64_t sql_integer(SqlRows *rows)
 {
     return sqlite3_column_int64(rows->statement, rows->column++);
 }
 
-RotaInstant rows_instant(Rows *rows)
+RotaInstant sql_instant(SqlRows *rows)
 {
     bool is_null = sqlite3_column_type(rows->statement, rows->column) == SQLITE_NULL;
-    int64_t instant = rows_integer(rows);
+    int64_t instant = sql_integer(rows);
 
     return is_null ? ROTA_NEVER : instant;
 }
 
-const char *rows_text(Rows *rows)
+const char *sql_text(SqlRows *rows)
 {
     return (const char *)sqlite3_column_text(rows->statement, rows->column++);
 }
 
-GBytes *rows_bytes(Rows *rows)
+GBytes *sql_bytes(SqlRows *rows)
 {
     int column = rows->column++;
 
@@ -336,4 +357,33 @@ GBytes *rows_bytes(Rows *rows)
 
     const void *data = sqlite3_column_blob(rows->statement, column);
     return g_bytes_new(data, (size_t)sqlite3_column_bytes(rows->statement, column));
+}
+
+void sql_fields(SqlRows *rows, FieldSet set, void *object)
+{
+    FOR_EACH_FIELD (field, set) {
+        FieldValue value = { .is_null = sqlite3_column_type(rows->statement, rows->column) ==
+                                        SQLITE_NULL };
+
+        if (field_is_text(field))
+            value.text = sql_text(rows);
+        else
+            value.number = sql_integer(rows);
+        if (!field_set(field, object, value))
+            database_fail_as_damaged(rows->database, field->type == FIELD_CHOICE
+                                                         ? "a run has an unknown status or cause"
+                                                         : "a run's values cannot be read");
+    }
+}
+
+RotaRecord *sql_record(SqlRows *rows)
+{
+    RotaRecord record = { 0 };
+
+    sql_fields(rows, FIELDS_RUN, &record);
+    record.job = record.job ? record.job : "";
+
+    RotaRecord *copy = rota_record_copy(&record);
+    values_unref(record.values);
+    return copy;
 }

@@ -9,6 +9,8 @@
 #include <sqlite3.h>
 #include <sys/types.h>
 
+#include "model/fields.h"
+
 #define DATABASE_NAME "state.db"
 
 #define DATABASE_ERROR (g_quark_from_static_string("rota-database-error-quark"))
@@ -24,12 +26,12 @@ typedef enum {
     ACCESS_WRITE,
     ACCESS_READ,
     ACCESS_FROZEN, /* reads with no lock and no log, which needs nothing writable */
-} Access;
+} DatabaseAccess;
 
 typedef struct {
     char *path, *uri;
     sqlite3 *handle;
-    ino_t files[3];         /* the database, its log and the log's index; 0 until they are noted */
+    ino_t files[3]; /* the database, its log and the log's index; 0 until they are remembered */
     GHashTable *statements; /* by the address of their text */
     GError *error;
 } Database;
@@ -37,7 +39,7 @@ typedef struct {
 /* The caller frees the result. */
 char *database_path(const char *folder);
 
-/* Whether there is certainly no such file, as opposed to one that cannot be looked at. */
+/* Whether there is certainly no such file, as opposed to one that cannot be examined. */
 bool database_is_absent(const char *path);
 
 /* 0 if it cannot be told. */
@@ -47,18 +49,18 @@ ino_t database_inode(const char *path);
 bool database_has_log(const char *path);
 
 /* The caller owns the result, which may have failed already. */
-Database *database_open(const char *path, Access access);
+Database *database_open(const char *path, DatabaseAccess access);
 void database_close(Database *database);
 
 /* The same for an empty database in memory, to which that of `other` is attached as `file`. */
 Database *database_open_over(const Database *other);
 
-/* SQLite would go on writing to files that have been deleted, and tell no one. Note them when the
- * connection has begun to write, and ask before each later transaction. */
-void database_note_files(Database *database);
+/* SQLite would go on writing to files that have been deleted, and tell no one. Remember them when
+ * the connection has begun to write, and ask before each later transaction. */
+void database_remember_files(Database *database);
 bool database_is_in_place(const Database *database);
 
-/* Deletes the log that was noted, if it still lies beside a file that has replaced the database. */
+/* Deletes the remembered log, if it still lies beside a file that has replaced the database. */
 void database_remove_own_log(const Database *database);
 
 /* Whether all has gone well. If not, `error` gets a copy of why. */
@@ -74,46 +76,53 @@ void database_fail_as_damaged(Database *database, const char *sign);
 
 /* A parameter. What it points to must last until its statement is done with. */
 typedef struct {
-    enum { VALUE_END, VALUE_NULL, VALUE_INTEGER, VALUE_TEXT, VALUE_BLOB } type;
+    enum { PARAM_END, PARAM_NULL, PARAM_INTEGER, PARAM_TEXT, PARAM_BLOB, PARAM_FIELDS } type;
     int64_t integer;
     const void *pointer;
-} Value;
+} SqlParam;
 
-#define INTEGER(number) ((Value){ VALUE_INTEGER, (int64_t)(number), NULL })
-#define INSTANT(instant)                                                                           \
-    ((Value){ (instant) == ROTA_NEVER ? VALUE_NULL : VALUE_INTEGER, (instant), NULL })
-#define TEXT(text) ((Value){ (text) ? VALUE_TEXT : VALUE_NULL, 0, (text) })
-#define BLOB(bytes) ((Value){ (bytes) ? VALUE_BLOB : VALUE_NULL, 0, (bytes) })
-#define VALUES(...) ((const Value[]){ __VA_ARGS__, { VALUE_END, 0, NULL } })
+#define INTEGER(number) ((SqlParam){ PARAM_INTEGER, (int64_t)(number), NULL })
+#define TEXT(text) ((SqlParam){ (text) ? PARAM_TEXT : PARAM_NULL, 0, (text) })
+#define BLOB(bytes) ((SqlParam){ (bytes) ? PARAM_BLOB : PARAM_NULL, 0, (bytes) })
+/* One parameter for each field of the set, in order, as "{run:?}" asks for. */
+#define FIELDS(set, object) ((SqlParam){ PARAM_FIELDS, (set), (object) })
+#define PARAMS(...) ((const SqlParam[]){ __VA_ARGS__, { PARAM_END, 0, NULL } })
 
 /* Runs any number of statements that take no parameters. */
 void database_script(Database *database, const char *sql);
 
-/* In these, `sql` is a literal, for its statement is kept, and `values` is VALUES(...) or NULL. */
+/* In these, `sql` is a literal, for its statement is kept, and `params` is PARAMS(...) or NULL. It
+ * goes through fields_expand(). */
 
 /* Returns how many rows it changed. */
-int database_run(Database *database, const char *sql, const Value *values);
+int database_run(Database *database, const char *sql, const SqlParam *params);
 
 /* The first column of the first row; 0 if there is none. */
-int64_t database_number(Database *database, const char *sql, const Value *values);
+int64_t database_number(Database *database, const char *sql, const SqlParam *params);
 
 /* The rows of a query, each read from left to right. Declare it with g_auto(). */
 typedef struct {
     Database *database;
     sqlite3_stmt *statement;
     int column;
-} Rows;
+} SqlRows;
 
-Rows database_select(Database *database, const char *sql, const Value *values);
-bool rows_next(Rows *rows);
-void rows_clear(Rows *rows);
+SqlRows database_select(Database *database, const char *sql, const SqlParam *params);
+bool sql_next_row(SqlRows *rows);
+void sql_rows_clear(SqlRows *rows);
 
-int64_t rows_integer(Rows *rows);
-RotaInstant rows_instant(Rows *rows);
+int64_t sql_integer(SqlRows *rows);
+RotaInstant sql_instant(SqlRows *rows);
 
 /* NULL for none. Text lasts until the next row; the caller owns bytes. */
-const char *rows_text(Rows *rows);
-GBytes *rows_bytes(Rows *rows);
+const char *sql_text(SqlRows *rows);
+GBytes *sql_bytes(SqlRows *rows);
+
+/* Reads a column for each field of the set. One that its field cannot hold counts as damage. */
+void sql_fields(SqlRows *rows, FieldSet set, void *object);
+
+/* Reads "{run:%}". The caller owns the result. */
+RotaRecord *sql_record(SqlRows *rows);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Database, database_close)
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rows, rows_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SqlRows, sql_rows_clear)

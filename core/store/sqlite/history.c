@@ -16,14 +16,13 @@
 /* `which` is part of the text, so that SQLite can pick an index for it. select_history() gives
  * the parameters. */
 #define ENDED(which)                                                                               \
-    "SELECT " RECORD_COLUMNS ", iif(?6, output, NULL) FROM runs"                                   \
-    " WHERE " which " AND id < ?10 AND ?3 >> status & 1 AND (NOT ?5 OR started IS NOT NULL)"       \
-    " AND ifnull(finished, due) >= ?11 AND due <= ?12 UNION ALL "
+    "SELECT {run:%}, iif(?6, output, NULL), 0, 0 FROM runs"                                        \
+    " WHERE " which " AND id < ?9 AND ?3 >> status & 1 AND (NOT ?5 OR started IS NOT NULL)"        \
+    " AND ifnull(finished, due) >= ?10 AND due <= ?11 UNION ALL "
 
 #define OPEN(which)                                                                                \
-    "SELECT id, job, ?7, cause, attempt, resumes, due, started, iif(?13, NULL, " LAST_ALIVE "),"   \
-    " count, ?8, iif(?6, output, NULL) FROM open_runs"                                             \
-    " WHERE " which " AND id < ?10 AND ?3 >> ?7 & 1 AND ?9 >> stage & 1 AND due <= ?12"            \
+    "SELECT {run:%}, iif(?6, output, NULL), 1, " LAST_ALIVE " FROM open_runs"                      \
+    " WHERE " which " AND id < ?9 AND ?3 >> ?7 & 1 AND ?8 >> stage & 1 AND due <= ?11"             \
     " ORDER BY id DESC LIMIT ?4"
 
 #define HISTORY(which) ENDED(which) OPEN(which)
@@ -33,7 +32,7 @@
     ENDED("job = ?1 AND " IS_FAILURE " = 0")                                                       \
     ENDED("job = ?1 AND " IS_FAILURE " = 1") OPEN("job = ?1")
 
-static Rows select_history(Database *database, const HistoryQuery *query, bool is_live)
+static SqlRows select_history(Database *database, const HistoryQuery *query, bool is_live)
 {
     const char *sql = query->run   ? HISTORY("id = ?2 AND (?1 IS NULL OR job = ?1)")
                       : query->job ? HISTORY_OF_JOB
@@ -41,39 +40,46 @@ static Rows select_history(Database *database, const HistoryQuery *query, bool i
     bool shows_claimed = !is_live && !query->only_started;
     unsigned stages = 1U << STAGE_STARTED | (shows_claimed ? 1U << STAGE_CLAIMED : 0);
     RotaStatus open_status = is_live ? ROTA_STATUS_RUNNING : ROTA_STATUS_INTERRUPTED;
-    const char *open_message = is_live ? NULL : LEFT_OPEN;
 
-    const Value *values = VALUES(TEXT(query->job),                                   /* ?1 */
-                                 INTEGER(query->run),                                /* ?2 */
-                                 INTEGER(query->statuses ? query->statuses : ~0U),   /* ?3 */
-                                 INTEGER(query->limit),                              /* ?4 */
-                                 INTEGER(query->only_started),                       /* ?5 */
-                                 INTEGER(query->with_output),                        /* ?6 */
-                                 INTEGER(open_status),                               /* ?7 */
-                                 TEXT(open_message),                                 /* ?8 */
-                                 INTEGER(stages),                                    /* ?9 */
-                                 INTEGER(query->before ? query->before : INT64_MAX), /* ?10 */
-                                 INTEGER(query->since),                              /* ?11 */
-                                 INTEGER(query->until ? query->until : INT64_MAX),   /* ?12 */
-                                 INTEGER(is_live));                                  /* ?13 */
-    return database_select(database, sql, values);
+    const SqlParam *params = PARAMS(TEXT(query->job),                                   /* ?1 */
+                                    INTEGER(query->run),                                /* ?2 */
+                                    INTEGER(query->statuses ? query->statuses : ~0U),   /* ?3 */
+                                    INTEGER(query->limit),                              /* ?4 */
+                                    INTEGER(query->only_started),                       /* ?5 */
+                                    INTEGER(query->with_output),                        /* ?6 */
+                                    INTEGER(open_status),                               /* ?7 */
+                                    INTEGER(stages),                                    /* ?8 */
+                                    INTEGER(query->before ? query->before : INT64_MAX), /* ?9 */
+                                    INTEGER(query->since),                              /* ?10 */
+                                    INTEGER(query->until ? query->until : INT64_MAX));  /* ?11 */
+    return database_select(database, sql, params);
+}
+
+/* With no daemon, a run that has not ended was cut off, at the time `alive`. */
+static void show_as_open(RotaRecord *run, bool is_live, RotaInstant alive)
+{
+    run->status = is_live ? ROTA_STATUS_RUNNING : ROTA_STATUS_INTERRUPTED;
+    run->message = is_live ? NULL : LEFT_OPEN;
+    run->finished = is_live ? ROTA_NEVER : alive;
 }
 
 static void read_past_runs(Database *database, const HistoryQuery *query, bool is_live,
                            GPtrArray *runs)
 {
-    g_auto(Rows) rows = select_history(database, query, is_live);
+    g_auto(SqlRows) rows = select_history(database, query, is_live);
 
-    while (rows_next(&rows)) {
+    while (sql_next_row(&rows)) {
         PastRun *run = g_new(PastRun, 1);
 
-        run->record = read_record(&rows);
-        run->output = rows_bytes(&rows);
+        run->record = sql_record(&rows);
+        run->output = sql_bytes(&rows);
+        if (sql_integer(&rows))
+            show_as_open(run->record, is_live, sql_instant(&rows));
         g_ptr_array_add(runs, run);
     }
 }
 
-static bool wants_marked(const HistoryQuery *query, const RotaRecord *run)
+static bool wants_packed(const HistoryQuery *query, const RotaRecord *run)
 {
     return !query->only_started && (!query->job || g_str_equal(query->job, run->job)) &&
            (!query->run || run->id == query->run) && (!query->before || run->id < query->before) &&
@@ -89,19 +95,17 @@ static int compare_newest_first(gconstpointer a, gconstpointer b)
     return (first < second) - (first > second);
 }
 
-/* Adds the runs of which a crash has left nothing but a mark. */
-static void add_marked_runs(Database *database, const HistoryQuery *query, GPtrArray *runs)
+/* Adds the runs that a crash has left only as packed claims. */
+static void add_packed_runs(Database *database, const HistoryQuery *query, GPtrArray *runs)
 {
-    g_autoptr(Batch) marked = packed_claims_read(database);
+    g_autoptr(Batch) packed = packed_claims_read(database);
     RotaInstant alive = database_number(database, "SELECT alive FROM store", NULL);
 
-    for (unsigned i = 0; i < marked->runs->len; i++) {
-        RotaRecord record = *((const RunChange *)marked->runs->pdata[i])->record;
+    for (unsigned i = 0; i < packed->runs->len; i++) {
+        RotaRecord record = *((const RunChange *)packed->runs->pdata[i])->record;
 
-        record.status = ROTA_STATUS_INTERRUPTED;
-        record.message = LEFT_OPEN;
-        record.finished = MAX(alive, record.due);
-        if (wants_marked(query, &record))
+        show_as_open(&record, false, MAX(alive, record.due));
+        if (wants_packed(query, &record))
             g_ptr_array_add(runs, g_memdup2(&(PastRun){ .record = rota_record_copy(&record) },
                                             sizeof(PastRun)));
     }
@@ -124,7 +128,7 @@ GPtrArray *read_history(const char *folder, const HistoryQuery *query, bool is_l
     g_autoptr(GPtrArray) runs = past_runs_new();
     read_past_runs(database, query, is_live, runs);
     if (!is_live)
-        add_marked_runs(database, query, runs);
+        add_packed_runs(database, query, runs);
     return database_check(database, error) ? g_steal_pointer(&runs) : NULL;
 }
 

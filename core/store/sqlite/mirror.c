@@ -1,10 +1,10 @@
-/* Folds every commit into one batch, less what has become history. */
+/* Merges every commit into one batch, and drops the runs that have ended. */
 
 #include "store/sqlite/mirror.h"
 
 struct Mirror {
-    Batch *state; /* its runs are only in `runs_by_id`, from which they are quick to remove */
-    GQueue marks; /* of Marks, oldest first */
+    Batch *state;  /* its runs are only in `runs_by_id`, from which they are quick to remove */
+    GQueue packed; /* of PackedClaims, oldest first */
 };
 
 static void add_saved_job(Batch *batch, const SavedJob *job)
@@ -16,15 +16,15 @@ static void add_saved_job(Batch *batch, const SavedJob *job)
 
 static void add_saved_run(Batch *batch, const SavedRun *run)
 {
-    Stage stage = run->parked                          ? STAGE_PARKED
-                  : run->record->started == ROTA_NEVER ? STAGE_CLAIMED
-                                                       : STAGE_STARTED;
+    RunStage stage = run->parked                          ? STAGE_PARKED
+                     : run->record->started == ROTA_NEVER ? STAGE_CLAIMED
+                                                          : STAGE_STARTED;
     RunChange *change = batch_set_run(batch, run->record, stage, run->output);
 
     change->not_before = run->not_before;
     run_change_cancel(change, run->cancelled);
     for (unsigned i = 0; i < run->processes->len; i++)
-        run_change_add_process(change, &g_array_index(run->processes, SavedProcess, i));
+        processes_add(&change->processes, &g_array_index(run->processes, SavedProcess, i));
 }
 
 Mirror *mirror_new(const Saved *saved)
@@ -43,18 +43,19 @@ Mirror *mirror_new(const Saved *saved)
 void mirror_free(Mirror *mirror)
 {
     batch_free(mirror->state);
-    g_queue_clear_full(&mirror->marks, (GDestroyNotify)packed_claims_free);
+    g_queue_clear_full(&mirror->packed, (GDestroyNotify)packed_claims_free);
     g_free(mirror);
 }
 
-void mirror_add_marks(Mirror *mirror, const PackedClaims *marks)
+void mirror_add_packed(Mirror *mirror, const PackedClaims *packed)
 {
-    PackedClaims copy = { marks->number, g_bytes_ref(marks->packed) };
+    PackedClaims copy = { packed->number, g_bytes_ref(packed->bytes) };
 
-    g_queue_push_tail(&mirror->marks, g_memdup2(&copy, sizeof copy));
+    g_queue_push_tail(&mirror->packed, g_memdup2(&copy, sizeof copy));
 }
 
-/* Names may come and go without end, and only these are of use to a job that returns. */
+/* Job names may come and go without end, so a retired job is dropped unless it has a pause or a
+ * checkpoint to return to. */
 static void forget_if_retired(gpointer name, gpointer value, gpointer jobs)
 {
     if (!((const JobChange *)value)->state.retired)
@@ -80,9 +81,9 @@ void mirror_add_batch(Mirror *mirror, const Batch *batch)
     batch_merge(mirror->state, &(Batch){ .jobs = batch->jobs, .runs = open_runs });
     g_ptr_array_set_size(mirror->state->runs, 0);
     g_hash_table_foreach(batch->jobs, forget_if_retired, mirror->state->jobs);
-    while (mirror->marks.head &&
-           ((PackedClaims *)mirror->marks.head->data)->number <= batch->last_marks)
-        packed_claims_free(g_queue_pop_head(&mirror->marks));
+    while (mirror->packed.head &&
+           ((PackedClaims *)mirror->packed.head->data)->number <= batch->last_packed)
+        packed_claims_free(g_queue_pop_head(&mirror->packed));
 }
 
 static void list_run(gpointer id G_GNUC_UNUSED, gpointer change, gpointer runs)
@@ -90,12 +91,12 @@ static void list_run(gpointer id G_GNUC_UNUSED, gpointer change, gpointer runs)
     g_ptr_array_add(runs, change);
 }
 
-void mirror_write(const Mirror *mirror, const Writing *writing)
+void mirror_write(const Mirror *mirror, const WriteContext *context)
 {
     g_autoptr(GPtrArray) runs = g_ptr_array_new();
 
     g_hash_table_foreach(mirror->state->runs_by_id, list_run, runs);
-    write_batch(writing, &(Batch){ .jobs = mirror->state->jobs, .runs = runs });
-    for (const GList *link = mirror->marks.head; link; link = link->next)
-        packed_claims_write(writing->database, link->data);
+    write_batch(context, &(Batch){ .jobs = mirror->state->jobs, .runs = runs });
+    for (const GList *link = mirror->packed.head; link; link = link->next)
+        packed_claims_write(context->database, link->data);
 }

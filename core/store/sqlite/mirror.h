@@ -13,7 +13,7 @@ Mirror *mirror_new(const Saved *saved);
 void mirror_free(Mirror *mirror);
 
 /* These take in what has been committed, in the order that it was written. */
-void mirror_add_marks(Mirror *mirror, const PackedClaims *marks);
+void mirror_add_packed(Mirror *mirror, const PackedClaims *packed);
 void mirror_add_batch(Mirror *mirror, const Batch *batch);
 
-void mirror_write(const Mirror *mirror, const Writing *writing);
+void mirror_write(const Mirror *mirror, const WriteContext *context);

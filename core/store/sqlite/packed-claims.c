@@ -1,164 +1,137 @@
-/* Packs claims, and unpacks them. */
+/* Packs claims, and unpacks them.
+ *
+ * A row begins with eight bytes of zeros, and a byte each for how many fields its runs and its
+ * states have: an earlier release had fewer. Each claim follows as those fields. A number is
+ * little-endian, in as many bytes as its member has. Text is a byte that says whether there is any,
+ * and then the text and a NUL. */
 
 #include "store/sqlite/packed-claims.h"
 
 #include <string.h>
 
-/* A claim is stored as these, each a little-endian 64-bit number, then its job's name and a NUL.
- * The second byte of FLAGS counts the fields after it, and those that an older claim lacks are 0.
- */
-enum {
-    RUN_ID,
-    RUN_CAUSE,
-    RUN_ATTEMPT,
-    RUN_RESUMES,
-    RUN_DUE,
-    SCHEDULE_DIGEST,
-    CURSOR,
-    NEWEST_SLOT,
-    EVERY,
-    LAST_TICK,
-    BOOT,
-    STARTED,
-    SUCCEEDED,
-    LAST_SUCCESS,
-    FLAGS,
-    HELD_SINCE,
-    REWOUND_FROM,
-    JITTER,
-    UNTOLD,
-    ZONE_RESUME,
-    CRASHES,
-    SUSPECT,
-    FIELD_COUNT
-};
+typedef struct {
+    uint8_t zeros[8]; /* where format 1 has the id of a run, which is never 0 */
+    uint8_t run_fields, state_fields;
+} PackedHeader;
 
-enum { PAUSED = 1, DISABLED = 2, FAILING = 4, RETIRED = 8 };
-
-static void pack(GString *packed, const RotaRecord *run, const JobState *state)
+static uint8_t count_fields(FieldSet set)
 {
-    int64_t fields[FIELD_COUNT] = {
-        [RUN_ID] = run->id,
-        [RUN_CAUSE] = run->cause,
-        [RUN_ATTEMPT] = run->attempt,
-        [RUN_RESUMES] = run->resumes,
-        [RUN_DUE] = run->due,
-        [SCHEDULE_DIGEST] = (int64_t)state->schedule_digest,
-        [CURSOR] = state->cursor,
-        [NEWEST_SLOT] = state->newest_slot,
-        [EVERY] = state->every,
-        [LAST_TICK] = state->last_tick,
-        [BOOT] = (int64_t)state->boot,
-        [STARTED] = state->started,
-        [SUCCEEDED] = state->succeeded,
-        [LAST_SUCCESS] = state->last_success,
-        [FLAGS] = state->paused * PAUSED | state->disabled * DISABLED | state->failing * FAILING |
-                  state->retired * RETIRED | (FIELD_COUNT - FLAGS - 1) << 8,
-        [HELD_SINCE] = state->held_since,
-        [REWOUND_FROM] = state->rewound_from,
-        [JITTER] = state->jitter,
-        [UNTOLD] = (int64_t)state->untold,
-        [ZONE_RESUME] = state->zone_resume,
-        [CRASHES] = state->crashes,
-        [SUSPECT] = (int64_t)state->suspect,
-    };
+    uint8_t count = 0;
 
-    for (int i = 0; i < FIELD_COUNT; i++)
-        fields[i] = GINT64_TO_LE(fields[i]);
-    g_string_append_len(packed, (const char *)fields, sizeof fields);
-    g_string_append_len(packed, run->job, (gssize)strlen(run->job) + 1);
+    FOR_EACH_FIELD (field, set)
+        count++;
+    return count;
+}
+
+static void pack(GString *packed, FieldSet set, const void *object)
+{
+    FOR_EACH_FIELD (field, set) {
+        FieldValue value = field_get(field, object);
+        int64_t number = GINT64_TO_LE(value.is_null ? ROTA_NEVER : value.number);
+
+        if (!field_is_text(field)) {
+            g_string_append_len(packed, (const char *)&number, (gssize)field->size);
+            continue;
+        }
+        g_string_append_c(packed, (char)!value.is_null);
+        if (value.text)
+            g_string_append_len(packed, value.text, (gssize)strlen(value.text) + 1);
+    }
 }
 
 PackedClaims *packed_claims_new(int64_t number, const Claim *claims, size_t count)
 {
-    GString *packed = g_string_sized_new(count * FIELD_COUNT * sizeof(int64_t));
-    PackedClaims *marks = g_new(PackedClaims, 1);
+    PackedHeader header = { { 0 }, count_fields(FIELDS_RUN), count_fields(FIELDS_STATE) };
+    GString *packed = g_string_sized_new(count * (sizeof(RotaRecord) + sizeof(JobState)));
 
-    for (size_t i = 0; i < count; i++)
-        pack(packed, claims[i].run, claims[i].state);
-    *marks = (PackedClaims){ number, g_string_free_to_bytes(packed) };
-    return marks;
+    g_string_append_len(packed, (const char *)&header, sizeof header);
+    for (size_t i = 0; i < count; i++) {
+        pack(packed, FIELDS_RUN, claims[i].run);
+        pack(packed, FIELDS_STATE, claims[i].state);
+    }
+    return g_memdup2(&(PackedClaims){ number, g_string_free_to_bytes(packed) },
+                     sizeof(PackedClaims));
 }
 
-void packed_claims_free(PackedClaims *marks)
+void packed_claims_free(PackedClaims *claims)
 {
-    g_bytes_unref(marks->packed);
-    g_free(marks);
+    g_bytes_unref(claims->bytes);
+    g_free(claims);
 }
 
-void packed_claims_write(Database *database, const PackedClaims *marks)
+void packed_claims_write(Database *database, const PackedClaims *claims)
 {
     database_run(database, "INSERT INTO marks VALUES (?, ?)",
-                 VALUES(INTEGER(marks->number), BLOB(marks->packed)));
+                 PARAMS(INTEGER(claims->number), BLOB(claims->bytes)));
 }
 
 void packed_claims_delete_up_to(Database *database, int64_t number)
 {
-    database_run(database, "DELETE FROM marks WHERE number <= ?", VALUES(INTEGER(number)));
+    database_run(database, "DELETE FROM marks WHERE number <= ?", PARAMS(INTEGER(number)));
 }
 
-static JobState state_of(const int64_t *fields)
-{
-    return (JobState){
-        .schedule_digest = (uint64_t)fields[SCHEDULE_DIGEST],
-        .cursor = fields[CURSOR],
-        .newest_slot = fields[NEWEST_SLOT],
-        .every = fields[EVERY],
-        .last_tick = fields[LAST_TICK],
-        .boot = (uint64_t)fields[BOOT],
-        .started = fields[STARTED],
-        .succeeded = fields[SUCCEEDED],
-        .last_success = fields[LAST_SUCCESS],
-        .paused = fields[FLAGS] & PAUSED,
-        .disabled = fields[FLAGS] & DISABLED,
-        .failing = fields[FLAGS] & FAILING,
-        .retired = fields[FLAGS] & RETIRED,
-        .held_since = fields[HELD_SINCE],
-        .rewound_from = fields[REWOUND_FROM],
-        .jitter = fields[JITTER],
-        .untold = (uint64_t)fields[UNTOLD],
-        .zone_resume = fields[ZONE_RESUME],
-        .crashes = (unsigned)fields[CRASHES],
-        .suspect = (uint64_t)fields[SUSPECT],
-    };
-}
+/* Once it has failed, whatever it reads is meaningless but harmless. */
+typedef struct {
+    const char *at, *end;
+    bool has_failed;
+} Unpacker;
 
-static RotaRecord run_of(const int64_t *fields, const char *job)
+static int64_t take_number(Unpacker *from, size_t size)
 {
-    return (RotaRecord){
-        .id = fields[RUN_ID],
-        .job = job,
-        .status = ROTA_STATUS_RUNNING,
-        .cause = (RotaCause)fields[RUN_CAUSE],
-        .attempt = (unsigned)fields[RUN_ATTEMPT],
-        .resumes = (unsigned)fields[RUN_RESUMES],
-        .due = fields[RUN_DUE],
-        .started = ROTA_NEVER,
-        .finished = ROTA_NEVER,
-        .count = 1,
-    };
-}
+    int64_t number = 0;
 
-/* Returns how many bytes the claim took, or 0 if they are not one. */
-static size_t unpack(Batch *batch, const char *bytes, size_t size)
-{
-    int64_t fields[FIELD_COUNT] = { 0 };
-    size_t length = (FLAGS + 1) * sizeof *fields;
-
-    if (size > length)
-        length += (uint8_t)bytes[FLAGS * sizeof *fields + 1] * sizeof *fields;
-    if (size <= length || length > sizeof fields || !memchr(bytes + length, 0, size - length))
+    from->has_failed |= (size_t)(from->end - from->at) < size;
+    if (from->has_failed)
         return 0;
-    memcpy(fields, bytes, length);
-    for (int i = 0; i < FIELD_COUNT; i++)
-        fields[i] = GINT64_FROM_LE(fields[i]);
-    if (fields[RUN_CAUSE] < 0 || fields[RUN_CAUSE] >= ROTA_CAUSE_COUNT)
-        return 0;
+    memcpy(&number, from->at, size);
+    from->at += size;
+    return GINT64_FROM_LE(number);
+}
 
-    JobState state = state_of(fields);
-    RotaRecord run = run_of(fields, bytes + length);
-    batch_claim(batch, &(Claim){ &run, &state });
-    return length + strlen(run.job) + 1;
+static const char *take_text(Unpacker *from)
+{
+    const char *text = from->at;
+    const char *nul = memchr(text, 0, (size_t)(from->end - text));
+
+    from->has_failed |= !nul;
+    from->at = nul ? nul + 1 : from->end;
+    return nul ? text : NULL;
+}
+
+static void unpack(Unpacker *from, FieldSet set, unsigned count, void *object)
+{
+    unsigned place = 0;
+
+    FOR_EACH_FIELD (field, set) {
+        FieldValue value = { .is_null = place++ >= count };
+
+        if (!value.is_null && field_is_text(field))
+            value.text = take_number(from, 1) ? take_text(from) : NULL;
+        else if (!value.is_null)
+            value.number = take_number(from, field->size);
+        from->has_failed |= !field_set(field, object, value);
+    }
+    from->has_failed |= count > place;
+}
+
+/* Format 1 has no header. A claim is these fields of its run, the first nine of its state, and the
+ * next four as bits, in eight bytes each. Then comes its job's name. */
+static void unpack_format_1(Unpacker *from, RotaRecord *run, JobState *state)
+{
+    static const char *const names[] = { "id", "cause", "attempt", "resumes", "due" };
+
+    *run = (RotaRecord){ .started = ROTA_NEVER, .finished = ROTA_NEVER, .count = 1 };
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        from->has_failed |= !field_set(fields_find(FIELDS_RUN, names[i]), run,
+                                       (FieldValue){ .number = take_number(from, 8) });
+    unpack(from, FIELDS_STATE, 9, state);
+
+    int64_t bits = take_number(from, 8);
+    state->paused = bits & 1;
+    state->disabled = bits & 2;
+    state->failing = bits & 4;
+    state->retired = bits & 8;
+    run->job = take_text(from);
 }
 
 static bool unpack_all(Batch *batch, GBytes *packed)
@@ -166,21 +139,38 @@ static bool unpack_all(Batch *batch, GBytes *packed)
     size_t size;
     const char *bytes = g_bytes_get_data(packed, &size);
 
-    for (size_t at = 0, taken; at < size; at += taken) {
-        taken = unpack(batch, bytes + at, size - at);
-        if (taken == 0)
-            return false;
+    if (size < sizeof(PackedHeader))
+        return false;
+
+    const PackedHeader *header = (const PackedHeader *)bytes;
+    bool is_format_1 = take_number(&(Unpacker){ bytes, bytes + size, false }, 8) != 0;
+    Unpacker from = { is_format_1 ? bytes : bytes + sizeof *header, bytes + size, false };
+    while (from.at < from.end && !from.has_failed) {
+        RotaRecord run = { 0 };
+        JobState state = { 0 };
+
+        if (is_format_1) {
+            unpack_format_1(&from, &run, &state);
+        } else {
+            unpack(&from, FIELDS_RUN, header->run_fields, &run);
+            unpack(&from, FIELDS_STATE, header->state_fields, &state);
+        }
+        from.has_failed |= !run.job;
+        if (!from.has_failed)
+            batch_claim(batch, &(Claim){ &run, &state });
+        values_unref(run.values);
     }
-    return true;
+    return !from.has_failed;
 }
 
 Batch *packed_claims_read(Database *database)
 {
-    g_auto(Rows) rows = database_select(database, "SELECT packed FROM marks ORDER BY number", NULL);
+    g_auto(SqlRows) rows =
+        database_select(database, "SELECT packed FROM marks ORDER BY number", NULL);
     Batch *batch = batch_new();
 
-    while (rows_next(&rows)) {
-        g_autoptr(GBytes) packed = rows_bytes(&rows);
+    while (sql_next_row(&rows)) {
+        g_autoptr(GBytes) packed = sql_bytes(&rows);
 
         if (!packed || !unpack_all(batch, packed))
             database_fail_as_damaged(database, "a claim cannot be read");

@@ -13,87 +13,89 @@ enum {
 /* What the `jobs` table says of a job's runs. */
 typedef struct {
     const char *job;
-    int64_t kept[2]; /* by whether they are failures, so that neither kind pushes the other out */
+    int64_t kept[2]; /* by whether they are failures; each kind has the limit to itself */
     int64_t newest_run, last_run;
     bool is_retired;
-} Tally;
+} RunCounts;
 
-static Tally read_tally(Database *database, const char *job)
+static RunCounts read_counts(Database *database, const char *job)
 {
-    g_auto(Rows) rows = database_select(
+    g_auto(SqlRows) rows = database_select(
         database,
         "SELECT kept, kept_failures, newest_run, last_run, retired FROM jobs WHERE name = ?",
-        VALUES(TEXT(job)));
-    Tally tally = { .job = job };
+        PARAMS(TEXT(job)));
+    RunCounts counts = { .job = job };
 
-    if (rows_next(&rows)) {
-        tally.kept[false] = rows_integer(&rows);
-        tally.kept[true] = rows_integer(&rows);
-        tally.newest_run = rows_integer(&rows);
-        tally.last_run = rows_integer(&rows);
-        tally.is_retired = rows_integer(&rows);
+    if (sql_next_row(&rows)) {
+        counts.kept[false] = sql_integer(&rows);
+        counts.kept[true] = sql_integer(&rows);
+        counts.newest_run = sql_integer(&rows);
+        counts.last_run = sql_integer(&rows);
+        counts.is_retired = sql_integer(&rows);
     }
-    return tally;
+    return counts;
 }
 
-static void write_tally(Database *database, const Tally *tally)
+static void write_counts(Database *database, const RunCounts *counts)
 {
     database_run(database,
                  "INSERT INTO jobs (name, kept, kept_failures, newest_run, last_run)"
                  " VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE"
                  " SET kept = ?2, kept_failures = ?3, newest_run = ?4, last_run = ?5",
-                 VALUES(TEXT(tally->job), INTEGER(tally->kept[false]), INTEGER(tally->kept[true]),
-                        INTEGER(tally->newest_run), INTEGER(tally->last_run)));
+                 PARAMS(TEXT(counts->job), INTEGER(counts->kept[false]),
+                        INTEGER(counts->kept[true]), INTEGER(counts->newest_run),
+                        INTEGER(counts->last_run)));
 }
 
 /* The job's oldest run of that kind if it has to go, or else 0. A job in the file keeps its last
  * outcome. */
-static int64_t next_to_go(Database *database, const Keep *keep, const Tally *tally, bool is_failure)
+static int64_t next_to_go(Database *database, const Retention *keep, const RunCounts *counts,
+                          bool is_failure)
 {
-    bool has_too_many = tally->kept[is_failure] > keep->runs;
-    g_auto(Rows) rows = database_select(
+    bool has_too_many = counts->kept[is_failure] > keep->runs;
+    g_auto(SqlRows) rows = database_select(
         database,
         "SELECT id, coalesce(finished, due) AS ended FROM runs"
         " WHERE job = ? AND " IS_FAILURE " = ? AND (? OR id NOT IN (?, ?)) AND ended <= ?"
         " ORDER BY id LIMIT 1",
-        VALUES(TEXT(tally->job), INTEGER(is_failure), INTEGER(tally->is_retired),
-               INTEGER(tally->newest_run), INTEGER(tally->last_run),
+        PARAMS(TEXT(counts->job), INTEGER(is_failure), INTEGER(counts->is_retired),
+               INTEGER(counts->newest_run), INTEGER(counts->last_run),
                INTEGER(has_too_many ? ROTA_NEVER : keep->window.newest)));
 
-    if (!rows_next(&rows))
+    if (!sql_next_row(&rows))
         return 0;
 
-    int64_t id = rows_integer(&rows);
-    return has_too_many || rows_integer(&rows) < keep->window.oldest ? id : 0;
+    int64_t id = sql_integer(&rows);
+    return has_too_many || sql_integer(&rows) < keep->window.oldest ? id : 0;
 }
 
-static int remove_runs(Database *database, const Keep *keep, Tally *tally, bool is_failure,
-                       int most)
+static int remove_runs(Database *database, const Retention *keep, RunCounts *counts,
+                       bool is_failure, int most)
 {
     int removed = 0;
 
-    for (; removed < most && tally->kept[is_failure] > 0; removed++) {
-        int64_t id = next_to_go(database, keep, tally, is_failure);
+    for (; removed < most && counts->kept[is_failure] > 0; removed++) {
+        int64_t id = next_to_go(database, keep, counts, is_failure);
 
         if (!id)
             break;
-        database_run(database, "DELETE FROM runs WHERE id = ?", VALUES(INTEGER(id)));
-        tally->kept[is_failure]--;
+        database_run(database, "DELETE FROM runs WHERE id = ?", PARAMS(INTEGER(id)));
+        counts->kept[is_failure]--;
     }
     return removed;
 }
 
-void prune_after_adding(Database *database, const Keep *keep, const RotaRecord *run)
+void prune_after_adding(Database *database, const Retention *keep, const RotaRecord *run)
 {
-    Tally tally = read_tally(database, run->job);
+    RunCounts counts = read_counts(database, run->job);
     bool is_failure = rota_status_is_failure(run->status);
 
-    tally.newest_run = MAX(tally.newest_run, run->id);
+    counts.newest_run = MAX(counts.newest_run, run->id);
     if (run->status != ROTA_STATUS_SKIPPED)
-        tally.last_run = MAX(tally.last_run, run->id);
-    if (++tally.kept[is_failure] > keep->runs)
-        remove_runs(database, keep, &tally, is_failure, RUNS_AFTER_ADDING);
-    write_tally(database, &tally);
+        counts.last_run = MAX(counts.last_run, run->id);
+    if (++counts.kept[is_failure] > keep->runs)
+        remove_runs(database, keep, &counts, is_failure, RUNS_AFTER_ADDING);
+    write_counts(database, &counts);
 }
 
 void prune_count_runs(Database *database)
@@ -102,7 +104,7 @@ void prune_count_runs(Database *database)
                  "INSERT INTO jobs (name, retired, kept, kept_failures, newest_run, last_run)"
                  " SELECT job, 1, sum(NOT " IS_FAILURE "), sum(" IS_FAILURE "), max(id),"
                  " max(iif(status = ?, 0, id)) FROM runs GROUP BY job",
-                 VALUES(INTEGER(ROTA_STATUS_SKIPPED)));
+                 PARAMS(INTEGER(ROTA_STATUS_SKIPPED)));
 }
 
 /* A pause is kept for a job that returns. */
@@ -111,33 +113,33 @@ static void forget_job(Database *database, const char *job)
     if (database_run(database,
                      "DELETE FROM jobs WHERE name = ?1 AND paused IS NOT 1"
                      " AND NOT EXISTS (SELECT 1 FROM open_runs WHERE job = ?1)",
-                     VALUES(TEXT(job))))
-        database_run(database, "DELETE FROM checkpoints WHERE job = ?", VALUES(TEXT(job)));
+                     PARAMS(TEXT(job))))
+        database_run(database, "DELETE FROM checkpoints WHERE job = ?", PARAMS(TEXT(job)));
 }
 
-static int prune_job(Database *database, const Keep *keep, const char *job, int most)
+static int prune_job(Database *database, const Retention *keep, const char *job, int most)
 {
-    Tally tally = read_tally(database, job);
-    int removed = remove_runs(database, keep, &tally, false, most);
+    RunCounts counts = read_counts(database, job);
+    int removed = remove_runs(database, keep, &counts, false, most);
 
-    removed += remove_runs(database, keep, &tally, true, most - removed);
+    removed += remove_runs(database, keep, &counts, true, most - removed);
     if (removed > 0)
-        write_tally(database, &tally);
-    if (tally.is_retired && tally.kept[false] + tally.kept[true] == 0)
+        write_counts(database, &counts);
+    if (counts.is_retired && counts.kept[false] + counts.kept[true] == 0)
         forget_job(database, job);
     return removed;
 }
 
 static char *job_after(Database *database, const char *after)
 {
-    g_auto(Rows) rows = database_select(
+    g_auto(SqlRows) rows = database_select(
         database, "SELECT name FROM jobs WHERE name > coalesce(?, '') ORDER BY name LIMIT 1",
-        VALUES(TEXT(after)));
+        PARAMS(TEXT(after)));
 
-    return rows_next(&rows) ? g_strdup(rows_text(&rows)) : NULL;
+    return sql_next_row(&rows) ? g_strdup(sql_text(&rows)) : NULL;
 }
 
-void prune_some_jobs(Database *database, const Keep *keep, char **cursor)
+void prune_some_jobs(Database *database, const Retention *keep, char **cursor)
 {
     int budget = RUNS_AT_ONCE;
 

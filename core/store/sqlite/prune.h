@@ -9,14 +9,14 @@
 typedef struct {
     int64_t runs; /* so many of a job's failures, and so many of its other runs */
     AgeWindow window;
-} Keep;
+} Retention;
 
 /* Counts a new row of `runs` for its job, and removes the oldest like it if there are too many. */
-void prune_after_adding(Database *database, const Keep *keep, const RotaRecord *run);
+void prune_after_adding(Database *database, const Retention *keep, const RotaRecord *run);
 
 /* Prunes a few of the jobs whose names come after `*cursor`, which it moves on. The cursor is NULL
  * before the first job, and again after the last. The caller frees it. */
-void prune_some_jobs(Database *database, const Keep *keep, char **cursor);
+void prune_some_jobs(Database *database, const Retention *keep, char **cursor);
 
 /* Counts the runs of a database that has no jobs yet. Each is retired until its state is written.
  */

@@ -17,6 +17,3 @@ uint64_t read_store_id(const char *path);
 
 /* The bytes that `sql` selects for a run; NULL if they cannot be read. The caller owns them. */
 GBytes *read_output(Database *database, const char *sql, int64_t run);
-
-/* Reads RECORD_COLUMNS. The caller owns the result. */
-RotaRecord *read_record(Rows *rows);

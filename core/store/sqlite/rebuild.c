@@ -1,4 +1,4 @@
-/* Writes a new database file, and swaps it in. */
+/* Writes a new database file, with what can be read of the old history, and swaps it in. */
 
 #include "store/sqlite/rebuild.h"
 
@@ -9,27 +9,91 @@
 
 #include "lib/base/error.h"
 #include "lib/base/log.h"
-#include "store/sqlite/salvage.h"
+#include "store/sqlite/read.h"
 #include "store/sqlite/schema.h"
 
-/* How much of the history is copied. The jobs' state matters more, so each is tried in turn. */
-typedef enum { COPY_ALL, COPY_RECORDS, COPY_NOTHING } Copy;
+#define RUNS_BETWEEN "SELECT {run:%} FROM runs WHERE id BETWEEN ? AND ? ORDER BY id"
 
-static bool write_file(const Rebuild *rebuild, const char *path, Copy copy, GError **error)
+/* Ids may be far apart, so a search for the end of the damage grows by one part in so many. */
+enum { STRIDE_SHARE = 8 };
+
+typedef struct {
+    Database *source;
+    bool with_output;
+    const WriteContext *context;
+} Salvage;
+
+static void copy_run(const Salvage *salvage, const RotaRecord *record)
+{
+    g_autoptr(GBytes) output =
+        salvage->with_output
+            ? read_output(salvage->source, "SELECT output FROM runs WHERE id = ?", record->id)
+            : NULL;
+
+    write_past_run(salvage->context, record, output);
+}
+
+/* Copies until the rows or the readable pages end. Returns the last id, or 0 for none. */
+static int64_t copy_runs(const Salvage *salvage, const char *sql, int64_t lowest, int64_t highest)
+{
+    g_auto(SqlRows) rows =
+        database_select(salvage->source, sql, PARAMS(INTEGER(lowest), INTEGER(highest)));
+    int64_t last = 0;
+
+    while (!salvage->context->database->error && sql_next_row(&rows)) {
+        g_autoptr(RotaRecord) record = sql_record(&rows);
+
+        if (database_clear_error(salvage->source) || record->id < lowest || record->id > highest)
+            continue;
+        copy_run(salvage, record);
+        last = record->id;
+    }
+    return last;
+}
+
+/* Copies every ended run up to `last_run_id` that can be read, skipping the pages that cannot. A
+ * run whose output cannot be read goes without. */
+static void salvage_history(Database *source, int64_t last_run_id, bool with_output,
+                            const WriteContext *context)
+{
+    Salvage salvage = { source, with_output, context };
+    int64_t copied = 0;
+
+    for (int64_t from = 1; from <= last_run_id; from += 1 + (from - copied) / STRIDE_SHARE) {
+        int64_t last = copy_runs(&salvage, RUNS_BETWEEN, from, last_run_id);
+        bool is_at_end = !database_clear_error(source);
+
+        /* The stride may have passed over sound rows, which are reached from behind. */
+        if (last || is_at_end)
+            copy_runs(&salvage, RUNS_BETWEEN " DESC", copied + 1, from - 1);
+        database_clear_error(source);
+        if (is_at_end)
+            return;
+        if (last)
+            from = copied = last;
+    }
+    copy_runs(&salvage, RUNS_BETWEEN " DESC", copied + 1, last_run_id);
+    database_clear_error(source);
+}
+
+/* How much of the history is copied. The jobs' state matters more, so each is tried in turn. */
+typedef enum { COPY_ALL, COPY_RECORDS, COPY_NOTHING } HistoryCopy;
+
+static bool write_file(const Rebuild *rebuild, const char *path, HistoryCopy copy, GError **error)
 {
     g_autoptr(Database) database = database_open(path, ACCESS_CREATE);
-    Writing writing = rebuild->writing;
+    WriteContext context = rebuild->context;
 
-    writing.database = database;
+    context.database = database;
     database_script(database, "PRAGMA journal_mode = OFF; BEGIN");
     schema_upgrade(database, 0);
     database_run(database, "UPDATE store SET id = ?, last_run_id = ?",
-                 VALUES(INTEGER(rebuild->id), INTEGER(rebuild->last_run_id)));
-    write_times(&writing);
+                 PARAMS(INTEGER(rebuild->id), INTEGER(rebuild->last_run_id)));
+    write_times(&context);
     if (rebuild->history && copy != COPY_NOTHING)
-        salvage_history(rebuild->history, rebuild->last_run_id, copy == COPY_ALL, &writing);
+        salvage_history(rebuild->history, rebuild->last_run_id, copy == COPY_ALL, &context);
     prune_count_runs(database);
-    mirror_write(rebuild->state, &writing);
+    mirror_write(rebuild->state, &context);
     database_script(database, "COMMIT");
     return database_check(database, error);
 }
@@ -49,7 +113,7 @@ static bool write_what_fits(const Rebuild *rebuild, const char *path, GError **e
     return true;
 }
 
-/* A second name, so that the folder is at no moment without a database. `suffix` picks the file. */
+/* A hard link and no rename, so that the folder is never without a database. */
 static bool keep_old(const char *path, const char *suffix)
 {
     g_autofree char *file = g_strconcat(path, suffix, NULL);

@@ -12,8 +12,8 @@ typedef struct {
     uint64_t id;
     int64_t last_run_id;
     const Mirror *state;
-    Database *history; /* NULL for none */
-    Writing writing;   /* but for its database */
+    Database *history;    /* NULL for none */
+    WriteContext context; /* but for its database */
 } Rebuild;
 
 /* Writes a whole database beside the folder's own, then puts it in that one's place in one step.

@@ -6,8 +6,14 @@
 
 enum { APPLICATION_ID = 0x726f7461 /* "rota" */ };
 
+/* A field of a run has a column in the history, and among the runs that have not ended. */
+#define RUN_COLUMN(column)                                                                         \
+    "ALTER TABLE runs ADD " column "; ALTER TABLE open_runs ADD " column ";\n"
+
 /* Row N takes a file from version N to the next. A released row never changes, and each released
- * version has a fixture in tests/data. Instants are nanoseconds since 1970. */
+ * version has a fixture in tests/data. Instants are nanoseconds since 1970. The table `marks`
+ * holds packed claims. */
+/* clang-format off */
 static const char *const migrations[] = {
     "CREATE TABLE store (id INTEGER NOT NULL, last_run_id INTEGER NOT NULL);\n"
     "INSERT INTO store VALUES (random(), 0);\n"
@@ -50,6 +56,7 @@ static const char *const migrations[] = {
     "  output BLOB);\n"
     "CREATE INDEX runs_by_job ON runs (job);\n",
 
+    "DROP INDEX runs_by_job;\n"
     "ALTER TABLE jobs ADD held_since INTEGER;\n"
     "ALTER TABLE jobs ADD rewound_from INTEGER;\n"
     "ALTER TABLE jobs ADD jitter INTEGER;\n"
@@ -58,7 +65,27 @@ static const char *const migrations[] = {
     "ALTER TABLE jobs ADD crashes INTEGER;\n"
     "ALTER TABLE jobs ADD suspect INTEGER;\n"
     "UPDATE jobs SET held_since = strftime('%s') * 1000000000 WHERE paused OR disabled;\n"
+    "ALTER TABLE jobs RENAME started TO started_stamp;\n"
+    "ALTER TABLE jobs RENAME succeeded TO succeeded_stamp;\n"
     "ALTER TABLE open_runs ADD cancelled TEXT;\n"
+
+    RUN_COLUMN("node TEXT")
+    RUN_COLUMN("run_values TEXT")
+    "UPDATE open_runs SET run_values = json_object('failed.job', failed_job,"
+    "  'failed.run', failed_run || '', 'failed.status', json_extract(json_array('running', 'ok',"
+    "    'failed', 'timeout', 'cancelled', 'interrupted', 'skipped', 'missed'),"
+    "    '$[' || failed_status || ']'),"
+    "  'failed.message', failed_message, 'failed.output', failed_output)"
+    "  WHERE failed_job IS NOT NULL;\n"
+    "ALTER TABLE open_runs DROP failed_job; ALTER TABLE open_runs DROP failed_run;\n"
+    "ALTER TABLE open_runs DROP failed_status; ALTER TABLE open_runs DROP failed_message;\n"
+    "ALTER TABLE open_runs DROP failed_output;\n"
+
+    /* As store/processes.h says. */
+    "ALTER TABLE open_runs ADD processes TEXT;\n"
+    "UPDATE open_runs SET processes = (SELECT group_concat(printf('%u:%d:%d ', home, pid, seen), '')"
+    "  FROM processes WHERE run = id);\n"
+    "DROP TABLE processes;\n"
 
     /* `alive` is the time of the last commit, and `aged_to` that of the age clock. */
     "ALTER TABLE store ADD alive INTEGER;\n"
@@ -67,13 +94,13 @@ static const char *const migrations[] = {
     "  (SELECT finished, finished FROM runs ORDER BY id DESC LIMIT 1);\n"
 
     /* From here on, `kept` counts only the runs that are no failures. */
-    "DROP INDEX runs_by_job;\n"
     "CREATE INDEX runs_by_job ON runs (job, (status IN (2, 3, 5, 7)));\n"
     "ALTER TABLE jobs ADD kept_failures INTEGER NOT NULL DEFAULT 0;\n"
     "UPDATE jobs SET kept_failures ="
     "  (SELECT count(*) FROM runs WHERE job = name AND (status IN (2, 3, 5, 7)) = 1);\n"
     "UPDATE jobs SET kept = kept - kept_failures;\n",
 };
+/* clang-format on */
 
 enum { CURRENT_VERSION = G_N_ELEMENTS(migrations) };
 
@@ -96,9 +123,9 @@ int64_t schema_version(Database *database)
 
 static void check(Database *database, const char *sql)
 {
-    g_auto(Rows) rows = database_select(database, sql, NULL);
+    g_auto(SqlRows) rows = database_select(database, sql, NULL);
 
-    if (rows_next(&rows) && g_strcmp0(rows_text(&rows), "ok") != 0)
+    if (sql_next_row(&rows) && g_strcmp0(sql_text(&rows), "ok") != 0)
         database_fail_as_damaged(database, sqlite3_errstr(SQLITE_CORRUPT));
 }
 
@@ -137,20 +164,28 @@ void schema_prepare(Database *database)
     database_script(database, "COMMIT");
 }
 
-/* The statements that fill the view's tables from the file. The caller frees them. */
-static char *copy_statements(Database *view)
+/* Runs the statements that a query gives as its one value. */
+static void run_generated(Database *view, const char *query)
 {
-    g_auto(Rows) rows = database_select(
-        view,
-        "SELECT group_concat(printf('DELETE FROM %s; INSERT INTO %s SELECT * FROM file.%s;',"
-        " name, name, name), '') FROM main.sqlite_master WHERE type = 'table' AND name <> 'runs'",
-        NULL);
+    g_auto(SqlRows) rows = database_select(view, query, NULL);
+    g_autofree char *statements = sql_next_row(&rows) ? g_strdup(sql_text(&rows)) : NULL;
 
-    return rows_next(&rows) ? g_strdup(rows_text(&rows)) : NULL;
+    sql_rows_clear(&rows);
+    database_script(view, statements);
 }
 
-/* All but the history is copied into memory and upgraded there. With no `runs` of its own, the
- * view then has the file's, whose columns no version has changed. */
+#define COPY_TABLES                                                                                \
+    "SELECT group_concat(printf('DELETE FROM %s; INSERT INTO %s SELECT * FROM file.%s;',"          \
+    " name, name, name), '') FROM main.sqlite_master WHERE type = 'table' AND name <> 'runs'"
+
+#define VIEW_HISTORY                                                                               \
+    "SELECT 'CREATE TEMP VIEW runs AS SELECT ' || group_concat("                                   \
+    " iif(name IN (SELECT name FROM pragma_table_info('runs', 'file')), name,"                     \
+    " ifnull(dflt_value, 'NULL') || ' AS ' || name)) || ' FROM file.runs'"                         \
+    " FROM pragma_table_info('runs', 'main')"
+
+/* All but the history is copied into memory and upgraded there. The history is too large for that,
+ * so it is read from the file, with defaults for the columns that it lacks. */
 Database *schema_view(Database *database)
 {
     int64_t version = schema_version(database);
@@ -162,10 +197,8 @@ Database *schema_view(Database *database)
     database_close(database);
     for (int64_t i = 0; i < version; i++)
         database_script(view, migrations[i]);
-
-    g_autofree char *copy = copy_statements(view);
-    database_script(view, copy);
+    run_generated(view, COPY_TABLES);
     schema_upgrade(view, version);
-    database_script(view, "DROP TABLE main.runs");
+    run_generated(view, VIEW_HISTORY);
     return view;
 }

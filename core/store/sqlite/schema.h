@@ -4,16 +4,6 @@
 
 #include "store/sqlite/database.h"
 
-/* The columns that `runs` and `open_runs` share, in the order that they are written and read. */
-#define RECORD_COLUMNS                                                                             \
-    "id, job, status, cause, attempt, resumes, due, started, finished, count, message"
-
-/* The columns of `jobs` that hold a JobState, likewise. */
-#define STATE_COLUMNS                                                                              \
-    "schedule_digest, cursor, newest_slot, every, last_tick, boot, started, succeeded,"            \
-    " last_success, paused, disabled, failing, retired, held_since, rewound_from, jitter,"         \
-    " untold, zone_resume, crashes, suspect"
-
 /* rota_status_is_failure() of a row of `runs`. An index has this very text. */
 #define IS_FAILURE "(status IN (2, 3, 5, 7))"
 

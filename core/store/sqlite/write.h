@@ -1,4 +1,4 @@
-/* Writing a batch to the SQLite store, inside a transaction. */
+/* WriteContext a batch to the SQLite store, inside a transaction. */
 
 #pragma once
 
@@ -7,19 +7,20 @@
 
 typedef struct {
     Database *database;
-    Keep keep;
+    Retention keep;
     size_t most_output;
     uint64_t home;
     RotaInstant now, aged_to;
-} Writing;
+} WriteContext;
 
-void write_batch(const Writing *writing, const Batch *batch);
+void write_batch(const WriteContext *context, const Batch *batch);
 
-/* Notes that the daemon is alive now, and how far history has aged. */
-void write_times(const Writing *writing);
+/* Records that the daemon is alive now, and how far history has aged. */
+void write_times(const WriteContext *context);
 
-/* Gives the runs that the last daemon left their end, before this daemon's times replace its. */
-void write_ends_of_cut_off_runs(const Writing *writing);
+/* Sets when the runs that a crash cut off finished. Call it before write_times() replaces the time
+ * at which the last daemon was alive. */
+void write_ends_of_cut_off_runs(const WriteContext *context);
 
 /* Adds a run to the history without counting it, unless it is there. */
-void write_past_run(const Writing *writing, const RotaRecord *record, GBytes *output);
+void write_past_run(const WriteContext *context, const RotaRecord *record, GBytes *output);

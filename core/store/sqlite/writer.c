@@ -9,9 +9,9 @@
 
 /* A commit that leaves more pages than this in the log also copies them to the file. One that runs
  * are waiting for leaves that to a later one, if it can. */
-enum { LOG_PAGES = 1000, LOG_PAGES_IN_HASTE = 4000 };
+enum { LOG_PAGES = 1000, LOG_PAGES_IF_AWAITED = 4000 };
 
-#define WAYS_OUT                                                                                   \
+#define REMEDIES                                                                                   \
     "No job starts until the jobs' state can be read: mend that file, or stop the daemon and "     \
     "restore a backup. To start afresh, with no job paused, move the file away or name another "   \
     "folder with --state"
@@ -30,9 +30,9 @@ struct Writer {
 
     Database *database; /* NULL after a failure */
     GError *damage;     /* what is wrong with the file; NULL for nothing */
-    bool is_stale;      /* it lacks what only the last connection had, until it is rebuilt */
+    bool is_stale;      /* a rebuild has failed, so the file is behind the mirror */
     bool is_verified;   /* the file was found sound, so a retry need not read it again */
-    bool is_settled;    /* this connection has dealt with the marks that it found */
+    bool has_unpacked;  /* this connection has unpacked the claims that it found */
     bool has_committed;
     char *sweep; /* the cursor of pruning */
 };
@@ -61,8 +61,8 @@ static bool is_damage(const GError *error)
     return g_error_matches(error, DATABASE_ERROR, DATABASE_ERROR_DAMAGED);
 }
 
-/* A store that may never get a file has the same id each time, and so its jobs the same jitter. */
-static Saved *no_past(bool holds_folder)
+/* Jitter depends on the id. So a store that may never get a file takes its id from the host. */
+static Saved *saved_for_new_store(bool holds_folder)
 {
     Saved *saved = saved_new();
 
@@ -71,12 +71,12 @@ static Saved *no_past(bool holds_folder)
     return saved;
 }
 
-static void name_ways_out(GError **error, const GError *cause)
+static void explain_unreadable(GError **error, const GError *cause)
 {
     if (cause->code == DATABASE_ERROR_NEWER)
         g_propagate_error(error, g_error_copy(cause));
     else
-        g_set_error(error, DATABASE_ERROR, DATABASE_ERROR_FAILED, "%s. " WAYS_OUT, cause->message);
+        g_set_error(error, DATABASE_ERROR, DATABASE_ERROR_FAILED, "%s. " REMEDIES, cause->message);
 }
 
 static bool load(Writer *writer, Commit *commit, bool holds_folder)
@@ -87,10 +87,10 @@ static bool load(Writer *writer, Commit *commit, bool holds_folder)
     writer->file = database_inode(writer->path);
 
     Saved *saved = database_is_absent(writer->path)
-                       ? no_past(holds_folder)
+                       ? saved_for_new_store(holds_folder)
                        : read_saved(writer->path, writer->home, &error);
     if (!saved) {
-        name_ways_out(&commit->error, error);
+        explain_unreadable(&commit->error, error);
         return false;
     }
     writer->mirror = mirror_new(saved);
@@ -101,11 +101,11 @@ static bool load(Writer *writer, Commit *commit, bool holds_folder)
     return true;
 }
 
-static Writing writing_of(const Writer *writer, const Commit *commit)
+static WriteContext context_of(const Writer *writer, const Commit *commit)
 {
     const HistoryLimits *limits = &commit->limits;
 
-    return (Writing){
+    return (WriteContext){
         .database = writer->database,
         .keep = { limits->runs, age_clock_window(&writer->age_clock, limits->age) },
         .most_output = limits->output,
@@ -155,7 +155,7 @@ static bool rebuild(Writer *writer, Commit *commit)
         .last_run_id = writer->last_run_id,
         .state = writer->mirror,
         .history = history,
-        .writing = writing_of(writer, commit),
+        .context = context_of(writer, commit),
     };
     if (commit->error || !rebuild_database(&rebuild, &commit->error)) {
         writer->is_stale = true;
@@ -210,57 +210,57 @@ static bool connect_database(Writer *writer, Commit *commit)
     writer->is_verified = !writer->database->error;
     schema_prepare(writer->database);
     schema_version(writer->database); /* the first read in WAL mode makes the log */
-    database_note_files(writer->database);
+    database_remember_files(writer->database);
 
-    /* This daemon's own marks are followed by their rows. */
-    writer->is_settled = commit->has_rebuilt;
+    /* Packed claims in a rebuilt file are this daemon's own, and their rows are yet to come. */
+    writer->has_unpacked = commit->has_rebuilt;
     return true;
 }
 
-/* Marks that a crash left become ordinary rows, before anything newer is written. */
-static void settle_marks(const Writing *writing)
+/* Packed claims that a crash left become ordinary rows, before anything newer is written. */
+static void unpack_claims(const WriteContext *context)
 {
-    g_autoptr(Batch) batch = packed_claims_read(writing->database);
+    g_autoptr(Batch) batch = packed_claims_read(context->database);
 
-    batch->last_marks = INT64_MAX;
-    write_batch(writing, batch);
+    batch->last_packed = INT64_MAX;
+    write_batch(context, batch);
 }
 
-static void write_changes(Writer *writer, const Writing *writing, const Commit *commit)
+static void write_changes(Writer *writer, const WriteContext *context, const Commit *commit)
 {
-    if (!writer->is_settled)
-        settle_marks(writing);
-    writer->is_settled = true;
+    if (!writer->has_unpacked)
+        unpack_claims(context);
+    writer->has_unpacked = true;
     if (!writer->has_committed)
-        write_ends_of_cut_off_runs(writing);
-    write_times(writing);
+        write_ends_of_cut_off_runs(context);
+    write_times(context);
     for (unsigned i = 0; i < commit->packed->len; i++)
-        packed_claims_write(writing->database, commit->packed->pdata[i]);
+        packed_claims_write(context->database, commit->packed->pdata[i]);
     for (unsigned i = 0; i < commit->batches->len; i++)
-        write_batch(writing, commit->batches->pdata[i]);
+        write_batch(context, commit->batches->pdata[i]);
 }
 
 static void write_transaction(Writer *writer, Commit *commit)
 {
     Database *database = writer->database;
-    Writing writing = writing_of(writer, commit);
+    WriteContext context = context_of(writer, commit);
 
     database_script(database, commit->syncs ? "PRAGMA synchronous = FULL; BEGIN IMMEDIATE"
-                                                 : "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE");
+                                            : "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE");
     database_run(database, "UPDATE store SET last_run_id = max(last_run_id, ?)",
-                 VALUES(INTEGER(writer->last_run_id)));
-    write_changes(writer, &writing, commit);
-    prune_some_jobs(database, &writing.keep, &writer->sweep);
+                 PARAMS(INTEGER(writer->last_run_id)));
+    write_changes(writer, &context, commit);
+    prune_some_jobs(database, &context.keep, &writer->sweep);
     if (!database->error)
         sqlite3_wal_autocheckpoint(database->handle,
-                                   commit->is_awaited ? LOG_PAGES_IN_HASTE : LOG_PAGES);
+                                   commit->is_awaited ? LOG_PAGES_IF_AWAITED : LOG_PAGES);
     database_run(database, "COMMIT", NULL);
 }
 
-static void note_commit(Writer *writer, Commit *commit)
+static void update_mirror(Writer *writer, Commit *commit)
 {
     for (unsigned i = 0; i < commit->packed->len; i++)
-        mirror_add_marks(writer->mirror, commit->packed->pdata[i]);
+        mirror_add_packed(writer->mirror, commit->packed->pdata[i]);
     for (unsigned i = 0; i < commit->batches->len; i++)
         mirror_add_batch(writer->mirror, commit->batches->pdata[i]);
     writer->has_committed = true;
@@ -274,7 +274,7 @@ static void try_commit(Writer *writer, Commit *commit)
         return;
     write_transaction(writer, commit);
     if (database_check(writer->database, &commit->error))
-        note_commit(writer, commit);
+        update_mirror(writer, commit);
     else
         g_clear_pointer(&writer->database, database_close);
 }

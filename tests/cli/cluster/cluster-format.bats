@@ -65,6 +65,31 @@ restore() {
     done
 }
 
+@test "a handler's run that waits in format 1 is still told of its failure" {
+    restore 1
+    sql "UPDATE rota_queue SET failed_job = 'said', failed_run = 1, failed_status = 3,
+        failed_message = 'a \"why\"', failed_output = '', not_before = 0 WHERE job = 'retried'"
+    write_file 'jobs:' \
+        "  retried: {run: 'echo \$ROTA_FAILED_JOB \$ROTA_FAILED_STATUS \$ROTA_FAILED_MESSAGE >told'}"
+    start_node new
+    wait_until test -s told
+    [ "$(<told)" = 'said timeout a "why"' ]
+}
+
+@test "a run with an unknown status or cause is refused, and the node lives on" {
+    write_file 'jobs: {one: {run: "true"}}'
+    start_node a
+    on a trigger one --wait
+    sql 'UPDATE rota_runs SET cause = 99'
+    run -1 on a history
+    output_has "a run's cause cannot be read"
+    sql 'UPDATE rota_runs SET cause = 5, status = -1'
+    run -1 on a history
+    output_has "a run's status cannot be read"
+    sql 'UPDATE rota_runs SET status = 1'
+    runs_are a one a:trigger:ok
+}
+
 @test "a newer format and a database that is not UTF-8 are refused" {
     write_file 'jobs: {one: {run: "true"}}'
     rota run --for 1ms --state none

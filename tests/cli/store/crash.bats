@@ -13,7 +13,7 @@ teardown() {
     end_daemon
 }
 
-# The second attempt notes whether anything of the first is alive. `$1` is what the first does.
+# The second attempt records whether anything of the first is alive. `$1` is what the first does.
 crash_during() {
     cat >job <<EOF
 if [ "\$ROTA_ATTEMPT" = 1 ]; then $1; fi
@@ -70,7 +70,7 @@ recovers() {
 
 @test "a later process that has a recorded pid is left alone" {
     crash_during "exec env -i /bin/sh -c 'echo \$\$ >pids; exec /bin/sleep 600'"
-    sqlite3 state/state.db 'UPDATE processes SET seen = seen - 60000000000'
+    sqlite3 state/state.db "UPDATE open_runs SET processes = rtrim(processes, '0123456789 ') || '1 '"
     start_daemon
     wait_until runs_are work "trigger:interrupted retry:ok"
     kill "$(cat survivors)"
@@ -87,7 +87,9 @@ recovers() {
     write_file 'jobs:' '  work: {run: "echo $$ >pid; exec sleep 600"}'
     start_daemon
     rota trigger work
-    is_recorded() { [ "$(sqlite3 state/state.db 'SELECT pid FROM processes')" = "$(cat pid)" ]; }
+    is_recorded() {
+        [ "$(sqlite3 state/state.db 'SELECT processes FROM open_runs' | cut -d: -f2)" = "$(cat pid)" ]
+    }
     wait_until test -s pid
     wait_until is_recorded
     mkdir copy
@@ -142,7 +144,7 @@ crash_at_random() {
     rota history --limit 1 >/dev/null
 }
 
-# No slot was run twice, by the job's own account, which agrees with the history.
+# No slot was run twice, by the job's own log, which agrees with the history.
 check_witness() {
     [ -z "$(sort "$1" | uniq -d)" ]
     each_run "$1" 'select(.status == "ok") | .due' | tr ' ' '\n' | sort >ok

@@ -1,0 +1,214 @@
+/* Declares each stored field of a run and of a job's state, and reaches it by its row. */
+
+#include "model/fields.h"
+
+#include <string.h>
+
+enum {
+    FIXED = 1 << 0,    /* not in FIELDS_OUTCOME */
+    HIDDEN = 1 << 1,   /* not in FIELDS_SHOWN */
+    PER_NODE = 1 << 2, /* not in FIELDS_SHARED_STATE */
+};
+
+#define MEMBER(type, member)                                                                       \
+    .offset = offsetof(type, member), .size = sizeof(((type *)NULL)->member)
+#define RUN(member) MEMBER(RotaRecord, member)
+#define STATE(member) MEMBER(JobState, member)
+
+/* Packed claims are stored in the order of these two tables, so new rows go at the end. */
+
+static const Field run_fields[] = {
+    { "id", RUN(id), FIELD_NUMBER, .flags = FIXED },
+    { "job", RUN(job), FIELD_TEXT, .flags = FIXED },
+    { "status", RUN(status), FIELD_CHOICE, 0, rota_status_names, ROTA_STATUS_COUNT },
+    { "cause", RUN(cause), FIELD_CHOICE, FIXED, rota_cause_names, ROTA_CAUSE_COUNT },
+    { "attempt", RUN(attempt), FIELD_NUMBER, .flags = FIXED },
+    { "resumes", RUN(resumes), FIELD_NUMBER, .flags = FIXED | HIDDEN },
+    { "count", RUN(count), FIELD_NUMBER },
+    { "due", RUN(due), FIELD_INSTANT, .flags = FIXED },
+    { "started", RUN(started), FIELD_INSTANT },
+    { "finished", RUN(finished), FIELD_INSTANT },
+    { "message", RUN(message), FIELD_TEXT },
+    { "node", RUN(node), FIELD_TEXT },
+    { "run_values", RUN(values), FIELD_VALUES, .flags = HIDDEN },
+    { 0 },
+};
+
+static const Field state_fields[] = {
+    { "schedule_digest", STATE(schedule_digest), FIELD_NUMBER },
+    { "cursor", STATE(cursor), FIELD_NUMBER },
+    { "newest_slot", STATE(newest_slot), FIELD_NUMBER },
+    { "every", STATE(every), FIELD_NUMBER },
+    { "last_tick", STATE(last_tick), FIELD_NUMBER },
+    { "boot", STATE(boot), FIELD_NUMBER, .flags = PER_NODE },
+    { "started_stamp", STATE(started), FIELD_NUMBER },
+    { "succeeded_stamp", STATE(succeeded), FIELD_NUMBER },
+    { "last_success", STATE(last_success), FIELD_NUMBER },
+    { "paused", STATE(paused), FIELD_TRUTH },
+    { "disabled", STATE(disabled), FIELD_TRUTH },
+    { "failing", STATE(failing), FIELD_TRUTH },
+    { "retired", STATE(retired), FIELD_TRUTH },
+    { "held_since", STATE(held_since), FIELD_NUMBER },
+    { "rewound_from", STATE(rewound_from), FIELD_NUMBER },
+    { "jitter", STATE(jitter), FIELD_NUMBER },
+    { "untold", STATE(untold), FIELD_NUMBER },
+    { "zone_resume", STATE(zone_resume), FIELD_NUMBER },
+    { "crashes", STATE(crashes), FIELD_NUMBER },
+    { "suspect", STATE(suspect), FIELD_NUMBER },
+    { 0 },
+};
+
+static const struct {
+    const char *opening; /* for fields_expand() */
+    const Field *fields;
+    unsigned without;
+} sets[] = {
+    [FIELDS_RUN] = { "{run:", run_fields, 0 },
+    [FIELDS_OUTCOME] = { "{outcome:", run_fields, FIXED },
+    [FIELDS_SHOWN] = { "{shown:", run_fields, HIDDEN },
+    [FIELDS_STATE] = { "{state:", state_fields, 0 },
+    [FIELDS_SHARED_STATE] = { "{shared_state:", state_fields, PER_NODE },
+};
+
+const Field *fields_next(FieldSet set, const Field *previous)
+{
+    const Field *field = previous ? previous + 1 : sets[set].fields;
+
+    while (field->flags & sets[set].without)
+        field++;
+    return field->name ? field : NULL;
+}
+
+const Field *fields_find(FieldSet set, const char *name)
+{
+    FOR_EACH_FIELD (field, set) {
+        if (g_str_equal(field->name, name))
+            return field;
+    }
+    g_assert_not_reached();
+}
+
+/* Returns where the pattern's closing brace is. */
+static const char *append_list(GString *sql, FieldSet set, const char *pattern)
+{
+    const char *end = strchr(pattern, '}');
+
+    FOR_EACH_FIELD (field, set) {
+        for (const char *at = pattern; at < end; at++)
+            g_string_append_len(sql, *at == '%' ? field->name : at, *at == '%' ? -1 : 1);
+        if (fields_next(set, field))
+            g_string_append(sql, ", ");
+    }
+    return end;
+}
+
+char *fields_expand(const char *sql)
+{
+    GString *expanded = g_string_sized_new(strlen(sql));
+
+    for (const char *at = sql; *at; at++) {
+        FieldSet set = *at == '{' ? 0 : G_N_ELEMENTS(sets);
+
+        while (set < G_N_ELEMENTS(sets) && !g_str_has_prefix(at, sets[set].opening))
+            set++;
+        if (set < G_N_ELEMENTS(sets))
+            at = append_list(expanded, set, at + strlen(sets[set].opening));
+        else
+            g_string_append_c(expanded, *at);
+    }
+    return g_string_free(expanded, FALSE);
+}
+
+#define AT(type, object, field) G_STRUCT_MEMBER(type, object, (field)->offset)
+
+FieldValue field_get(const Field *field, const void *object)
+{
+    if (field_is_text(field)) {
+        const char *text = field->type == FIELD_TEXT ? AT(const char *, object, field)
+                                                     : values_json(AT(Values *, object, field));
+        return (FieldValue){ .is_null = !text, .text = text };
+    }
+
+    int64_t number = field->size == sizeof(int64_t) ? AT(int64_t, object, field)
+                     : field->type == FIELD_TRUTH   ? (int64_t)AT(bool, object, field)
+                                                    : AT(unsigned, object, field);
+    bool is_null = field->type == FIELD_INSTANT && number == ROTA_NEVER;
+    return (FieldValue){ .is_null = is_null, .number = is_null ? 0 : number };
+}
+
+static bool set_values(Values **values, const char *json)
+{
+    Values *parsed = json ? values_from_json(json) : NULL;
+
+    if (json && !parsed)
+        return false;
+    *values = parsed;
+    return true;
+}
+
+bool field_set(const Field *field, void *object, FieldValue value)
+{
+    /* A choice indexes a table of names, so a wrong one must not get through. */
+    if (field->type == FIELD_CHOICE && (value.number < 0 || value.number >= field->choice_count))
+        return false;
+    if (field->type == FIELD_VALUES)
+        return set_values(&AT(Values *, object, field), value.text);
+
+    if (field->type == FIELD_TEXT)
+        AT(const char *, object, field) = value.text;
+    else if (field->type == FIELD_TRUTH)
+        AT(bool, object, field) = value.number;
+    else if (field->type == FIELD_INSTANT && value.is_null)
+        AT(int64_t, object, field) = ROTA_NEVER;
+    else if (field->size == sizeof(int64_t))
+        AT(int64_t, object, field) = value.number;
+    else
+        AT(unsigned, object, field) = (unsigned)value.number;
+    return true;
+}
+
+static size_t size_of_texts(const RotaRecord *record)
+{
+    size_t size = 0;
+
+    for (const Field *field = run_fields; field->name; field++) {
+        if (field->type == FIELD_TEXT && AT(const char *, record, field))
+            size += strlen(AT(const char *, record, field)) + 1;
+    }
+    return size;
+}
+
+/* The texts follow the record in one block, since thousands are copied each second. */
+static RotaRecord *fill_block(RotaRecord *block, const RotaRecord *record)
+{
+    char *room = (char *)(block + 1);
+
+    *block = *record;
+    for (const Field *field = run_fields; field->name; field++) {
+        if (field->type == FIELD_TEXT && AT(const char *, record, field)) {
+            AT(const char *, block, field) = room;
+            room = stpcpy(room, AT(const char *, record, field)) + 1;
+        }
+    }
+    values_ref(block->values);
+    return block;
+}
+
+RotaRecord *rota_record_copy(const RotaRecord *record)
+{
+    return fill_block(g_malloc(sizeof *record + size_of_texts(record)), record);
+}
+
+RotaRecord *rota_record_replace(RotaRecord *copy, const RotaRecord *record)
+{
+    if (copy)
+        values_unref(copy->values);
+    return fill_block(g_realloc(copy, sizeof *record + size_of_texts(record)), record);
+}
+
+void rota_record_free(RotaRecord *copy)
+{
+    if (copy)
+        values_unref(copy->values);
+    g_free(copy);
+}
