@@ -130,8 +130,6 @@ static RotaPluginInfo *index_describe(PluginIndex *index, const char *name, GErr
     return describe(index, path, error);
 }
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(PluginIndex, index_free)
-
 /* A secret option's fallback is a secret too. */
 static const char *shown_fallback(const RotaOption *option)
 {
@@ -253,12 +251,14 @@ static ExitStatus plugins(const Invocation *invocation)
     if (file && !g_file_test(file, G_FILE_TEST_EXISTS))
         return complain(STATUS_USAGE, "there is no file %s", file);
 
-    g_autoptr(PluginIndex) index = index_new(file, &complete);
+    PluginIndex *index = index_new(file, &complete);
     if (!complete)
         complain(STATUS_OK, "%s has errors, so its plugins may be missing; see `rota check`", file);
-    if (invocation->count > 0)
-        return show_one(index, invocation->arguments[0], as_json);
-    return show_all(index, as_json);
+
+    ExitStatus status = invocation->count > 0 ? show_one(index, invocation->arguments[0], as_json)
+                                              : show_all(index, as_json);
+    index_free(index);
+    return status;
 }
 
 const Command command_plugins = {

@@ -47,7 +47,7 @@ static void stop_daemon(void)
 
 static Config *load_jobs(void)
 {
-    g_autofree char *plugins = rota_path_of_helper("../tests/plugins/.libs");
+    g_autofree char *plugins = rota_path_of_helper("../../tests/plugins/.libs");
     g_autofree char *path = scratch_write("rota.yaml", jobs_yaml, strlen(jobs_yaml));
     g_autoptr(GError) error = NULL;
 
