@@ -176,6 +176,35 @@ bool schema_refuse_newer(DbConnection *db, int64_t version)
     return true;
 }
 
+/* An older node could not record its runs' outcomes in newer tables, and the work would be done
+ * again. True if one has any. */
+static bool refuse_older_runs(DbConnection *db)
+{
+    g_auto(Answer) answer =
+        connection_ask(db,
+                       "SELECT name FROM rota_members WHERE seen + lease >= rota_now()"
+                       " AND member IN (SELECT member FROM rota_queue) ORDER BY name LIMIT 1",
+                       NULL, 0);
+
+    if (!answer_next(&answer))
+        return false;
+    db_fail(db,
+            "its tables wait to be converted, as an older rota has runs going on node %s; let them "
+            "end, or stop that node",
+            answer_text(&answer));
+    return true;
+}
+
+/* A node that takes a run locks its job's row, and only then reads the format. The first check
+ * spares the older nodes the wait for a lock that would be of no use. */
+static void exclude_older_nodes(DbConnection *db)
+{
+    if (refuse_older_runs(db))
+        return;
+    connection_run(db, "LOCK TABLE rota_jobs");
+    refuse_older_runs(db);
+}
+
 uint64_t db_prepare(DbConnection *db, bool *is_unfit)
 {
     *is_unfit = db->pg && refuse_encoding(db);
@@ -186,6 +215,8 @@ uint64_t db_prepare(DbConnection *db, bool *is_unfit)
     bool exists = enter_schema(db);
     int64_t version = exists ? connection_ask_number(db, "SELECT version FROM rota_cluster") : 0;
     *is_unfit |= exists ? schema_refuse_newer(db, version) : refuse_second_cluster(db);
+    if (exists && version < NEWEST_VERSION)
+        exclude_older_nodes(db);
     for (; version < NEWEST_VERSION; version++) {
         connection_run(db, migrations[version]);
         connection_run(db, "UPDATE rota_cluster SET version = version + 1");

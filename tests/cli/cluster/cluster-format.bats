@@ -110,3 +110,27 @@ restore() {
     output_has "a newer rota has written it (format 99"
     [ "$(sql 'SELECT count(*) FROM rota_runs')" = 0 ]
 }
+
+has_waiting_lock() {
+    [ "$(sql 'SELECT count(*) > 0 FROM pg_locks WHERE NOT granted')" = t ]
+}
+
+@test "the tables are not converted while an older node has a run going, or is just taking one" {
+    restore 1
+    write_sample_file
+    sql "UPDATE rota_nodes SET state = 'up', seen = rota_now(), lease = 3600e9"
+    psql --no-psqlrc --quiet --set ON_ERROR_STOP=1 \
+        --command "BEGIN; SELECT FROM rota_jobs WHERE name = 'work' FOR UPDATE" \
+        --command "UPDATE rota_queue SET member = (SELECT member FROM rota_nodes) WHERE job = 'work'" \
+        --command "\\! touch taking; $HOLD" --command COMMIT >/dev/null 3>&- &
+    wait_until test -e taking
+    launch_node new
+    wait_until has_waiting_lock
+    touch go
+    wait_until node_logged new "an older rota has runs going on node old"
+    [ "$(sql 'SELECT version FROM rota_cluster')" = 1 ]
+
+    sql 'UPDATE rota_nodes SET lease = 0'
+    await_node new
+    [ "$(sql 'SELECT version FROM rota_cluster')" = 2 ]
+}
