@@ -145,7 +145,7 @@ static void wait_for_server(DbConnection *db, short events, RotaUptime deadline)
     if (ready < 0 && errno != EINTR)
         db_fail(db, "cannot wait for the database: %s", g_strerror(errno));
     else if (ready == 0)
-        db_fail(db, "it has not answered for %s", rota_duration_format(db->timeout).text);
+        db_fail(db, "it has not answered for %s", rota_duration_format_rough(db->timeout).text);
     else if (fds[1].revents)
         db_fail(db, "the daemon is stopping");
     else if (!PQconsumeInput(db->pg))

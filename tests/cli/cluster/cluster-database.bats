@@ -130,18 +130,23 @@ END
     on a trigger one --wait
 }
 
+has_renewed() {
+    [ "$(sql 'SELECT seen > joined + lease / 12 FROM rota_nodes')" = t ]
+}
+
 @test "with the database frozen, status answers with what the node knows, and says so" {
-    LEASE=12s write_file "jobs: {work: {run: 'touch began; $HOLD'}, idle: {run: 'true'}}"
+    LEASE=14s write_file "jobs: {work: {run: 'touch began; $HOLD'}, idle: {run: 'true'}}"
     start_node a
     on a pause idle
     says a '.[1].paused' status
     on a trigger work
     wait_until test -e began
+    wait_until has_renewed
     freeze_postgres
 
     run -0 on a status
     output_has running paused "has not answered for" "this is what the node last saw"
-    wait_until node_logged a "so nothing starts"
+    wait_until node_logged a "so nothing starts: it has not answered for [0-9.]+s$"
     run -1 on a history
     thaw_postgres
     wait_until node_logged a "the database is back"
