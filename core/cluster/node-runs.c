@@ -231,6 +231,12 @@ void cluster_finish(LiveRun *run, RotaStatus status, const char *message)
     update->finished = jobs_now(node->jobs);
     run->base.phase = PHASE_CLAIMING;
     node->executing--;
+
+    RotaRecord ended = run->base.record;
+    ended.status = status;
+    ended.message = message;
+    ended.finished = update->finished;
+    cluster_view_add(node, &(Outcome){ .record = &ended });
     cluster_tell(node, update);
 }
 

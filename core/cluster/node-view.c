@@ -27,6 +27,57 @@ static void answer_waiters(ClusterNode *node, unsigned count)
     node->answerable = 0;
 }
 
+static void remove_seen_run(SeenJob *seen, int64_t id)
+{
+    for (unsigned i = seen->runs ? seen->runs->len : 0; i-- > 0;) {
+        if (g_array_index(seen->runs, SeenRun, i).record->id == id)
+            g_array_remove_index(seen->runs, i);
+    }
+}
+
+/* Of a job for all nodes, a failure stands until its own node has another outcome. */
+static bool replaces_last(const LiveJob *job, const RotaRecord *last, const RotaRecord *ended)
+{
+    if (ended->status == ROTA_STATUS_SKIPPED || (last && last->finished > ended->finished))
+        return false;
+    return !last || !job->base.spec->policy.nodes.all || !rota_status_is_failure(last->status) ||
+           g_strcmp0(last->node, ended->node) == 0;
+}
+
+static void apply_outcome(ClusterNode *node, const Outcome *outcome)
+{
+    const RotaRecord *ended = outcome->record;
+    const LiveJob *job = jobs_find(node->jobs, ended->job);
+    SeenJob *seen = job && node->seen ? g_hash_table_lookup(node->seen, ended->job) : NULL;
+
+    if (!seen)
+        return;
+    remove_seen_run(seen, ended->id);
+    if (!replaces_last(job, seen->last, ended))
+        return;
+    rota_record_free(seen->last);
+    seen->last = rota_record_copy(ended);
+
+    /* Until it is recorded, it is not known whether another attempt follows. */
+    if (ended->status == ROTA_STATUS_OK) {
+        seen->state.failing = false;
+        seen->state.last_success = ended->finished;
+    } else if (rota_status_is_failure(ended->status) && outcome->added && !outcome->successor) {
+        seen->state.failing = true;
+    }
+}
+
+void cluster_view_add(ClusterNode *node, const Outcome *outcome)
+{
+    apply_outcome(node, outcome);
+    if (!node->is_querying)
+        return;
+
+    Outcome copy = { rota_record_copy(outcome->record), .added = outcome->added,
+                     .successor = outcome->successor };
+    g_array_append_val(node->unseen, copy);
+}
+
 static void on_seen(gpointer seen, const GError *error, gpointer data)
 {
     ClusterNode *node = data;
@@ -40,6 +91,11 @@ static void on_seen(gpointer seen, const GError *error, gpointer data)
         node->next_query = rota_scheduler_now(node->jobs->setup.scheduler) + OLDEST_VIEW;
     }
     answer_waiters(node, node->answerable);
+
+    /* After the answers, so that those who asked are shown one moment of the database. */
+    for (unsigned i = 0; i < node->unseen->len; i++)
+        apply_outcome(node, &g_array_index(node->unseen, Outcome, i));
+    g_array_set_size(node->unseen, 0);
     node->is_querying = false;
     if (node->waiters->len > 0)
         start_query(node);
@@ -146,6 +202,7 @@ void cluster_show(const LiveJob *job, JobView *view, GArray *runs)
 void cluster_view_init(ClusterNode *node)
 {
     node->waiters = g_array_new(FALSE, FALSE, sizeof(ViewWaiter));
+    node->unseen = outcomes_new();
     rota_timer_init(&node->query_timer, node->jobs->setup.scheduler, on_query_timeout, node);
 }
 
@@ -153,6 +210,7 @@ void cluster_view_clear(ClusterNode *node)
 {
     g_clear_pointer(&node->seen, g_hash_table_unref);
     g_array_unref(node->waiters);
+    g_array_unref(node->unseen);
     rota_timer_stop(&node->query_timer);
     g_free(node->view_error);
 }

@@ -189,8 +189,12 @@ static void on_exchanged(Exchange *exchange, gpointer data)
         keep_for_later(node, exchange->updates);
     for (unsigned i = 0; i < exchange->updates->len; i++)
         settle(node, exchange->updates->pdata[i]);
-    for (unsigned i = 0; i < exchange->outcomes->len; i++)
-        outcome_tell(&g_array_index(exchange->outcomes, Outcome, i), announce, jobs);
+    for (unsigned i = 0; i < exchange->outcomes->len; i++) {
+        const Outcome *outcome = &g_array_index(exchange->outcomes, Outcome, i);
+
+        cluster_view_add(node, outcome);
+        outcome_tell(outcome, announce, jobs);
+    }
     cluster_take_runs(node, exchange);
     follow_locks(node, exchange);
     cluster_keep_view_recent(node);

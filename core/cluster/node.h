@@ -32,6 +32,7 @@ typedef struct {
     GHashTable *seen; /* as QUERY_JOBS; NULL before the first query */
     GArray *waiters;  /* for a query; the first `answerable` for the one under way */
     unsigned answerable;
+    GArray *unseen; /* of Outcome: those heard of while a query is under way, which it may lack */
     bool is_querying;
     RotaTimer query_timer;
     RotaUptime next_query; /* that nobody has to ask for */
@@ -82,6 +83,9 @@ void cluster_view_clear(ClusterNode *node);
 
 /* Queries now and then, so that there is something to show when the database is away. */
 void cluster_keep_view_recent(ClusterNode *node);
+
+/* Takes a run's end into the view, in case the database is not there for the next query. */
+void cluster_view_add(ClusterNode *node, const Outcome *outcome);
 
 const char *cluster_view_error(const Jobs *jobs);
 void cluster_refresh(Jobs *jobs, RefreshedFunc func, gpointer data);

@@ -417,3 +417,19 @@ end_run_in_outage() {
     sql 'ALTER ROLE unreachable LOGIN'
     wait_until node_logged a "the database is back"
 }
+
+@test "without the database, status has the outcomes that the node has heard of since it was asked" {
+    write_file "jobs: {early: {run: '$HOLD; false'}, late: {run: 'until [ -e later ]; do sleep 0.02; done; false'}}"
+    start_node a
+    on a trigger early
+    on a trigger late
+    wait_until says a 'all(.state == "running")' status
+    touch go
+    wait_until node_logged a "early #1 +failed"
+    stop_postgres
+    wait_until node_logged a "so nothing starts"
+    touch later
+    wait_until says a 'all(.runs == [])' status
+    says a 'map(.last.status) == ["failed", "failed"]' status
+    start_postgres
+}
