@@ -70,6 +70,9 @@ GStrv db_expire_leases(DbConnection *db, const NodeRow *node);
 /* Whether that incarnation is connected, and has been renewing its lease. */
 bool db_is_reachable(DbConnection *db, int64_t incarnation);
 
+/* Whether the node of that name has been called lost, and has not joined again. */
+bool db_is_lost(DbConnection *db, const char *node);
+
 /* Ends the transactions of those other than `incarnation` whose lease is over. */
 void db_disconnect_expired(DbConnection *db, int64_t incarnation);
 
@@ -158,7 +161,8 @@ void db_lock_ready_runs(DbConnection *db, const NodeRow *node, const ReadyFilter
 void db_read_assignments(DbConnection *db, const NodeRow *node, bool all, bool lost,
                          GArray *assignments);
 
-/* The node's jobs that have deferred calls, or lost runs whose places are not held. */
+/* The node's jobs that have deferred calls, lost runs whose places are not held, or runs that wait
+ * for a lost node. */
 GStrv db_find_pending(DbConnection *db, const NodeRow *node);
 
 /* Calls `func` for each job, of those in the two lists, that another transaction has locked. With

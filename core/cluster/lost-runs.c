@@ -17,12 +17,61 @@ RotaInstant transaction_last_alive(const Transaction *transaction, const RunRow 
     return MAX(row->base.record.started, MIN(row->last_seen, transaction->rows.now));
 }
 
+/* Whether the row is for one node alone, and that node is lost. One that has stopped is expected
+ * back. */
+static bool is_stranded(const Transaction *transaction, const JobRow *job)
+{
+    return job->is_gone && job->base.runs.length > 0 &&
+           db_is_lost(transaction->session->db, job->scope);
+}
+
+/* Has another node's handler take the news of a lost node's run. Any other news has gone to all. */
+static void pass_on_news(Transaction *transaction, const JobRow *handler, const RotaRecord *record)
+{
+    const char *failed = record_failed_job(record);
+    const JobSpec *spec =
+        failed ? config_find_job(transaction->exchange->config, failed, NULL) : NULL;
+
+    if (!spec || !spec->policy.nodes.all)
+        return;
+
+    g_autoptr(GSList) others =
+        transaction_find_live(transaction, handler->base.name, handler->scope);
+    if (others && others->data != handler)
+        job_receive(others->data, &(JobCall){ JOB_CALL_NOTIFY, failed, record->values });
+}
+
+/* No node could take a later attempt, so this is the last, and calls the job's handlers. */
+static void end_stranded(Transaction *transaction, RunRow *row, const char *message)
+{
+    if (row->base.verdict != ROTA_STATUS_CANCELLED)
+        pass_on_news(transaction, (JobRow *)row->base.job, &row->base.record);
+    transaction->context.has_no_future = true;
+    run_end(&row->base, ROTA_STATUS_INTERRUPTED, message, row->progress.output);
+    transaction->context.has_no_future = false;
+}
+
+static void end_waiting(Transaction *transaction, JobRow *job)
+{
+    g_autofree char *message =
+        g_strdup_printf("node %s was lost before the run started", job->scope);
+
+    for (GList *link = job->base.runs.head, *next; link; link = next) {
+        next = link->next;
+        if (run_is_waiting(link->data))
+            end_stranded(transaction, link->data, message);
+    }
+}
+
 static void end_lost(Transaction *transaction, RunRow *row)
 {
     g_autofree char *message = describe_loss(row);
 
     row->base.record.finished = transaction_last_alive(transaction, row);
-    run_end(&row->base, ROTA_STATUS_INTERRUPTED, message, row->progress.output);
+    if (is_stranded(transaction, (JobRow *)row->base.job))
+        end_stranded(transaction, row, message);
+    else
+        run_end(&row->base, ROTA_STATUS_INTERRUPTED, message, row->progress.output);
 }
 
 static void hold_place(Transaction *transaction, RunRow *row, RotaInstant until)
@@ -85,6 +134,8 @@ void transaction_end_lost_runs(Transaction *transaction, JobRow *job)
 void transaction_review_lost_runs(Transaction *transaction, JobRow *job)
 {
     for_each_lost(transaction, job, review);
+    if (is_stranded(transaction, job))
+        end_waiting(transaction, job);
 }
 
 void transaction_reclaim(Transaction *transaction, RunRow *row)

@@ -10,6 +10,7 @@ typedef struct {
     Job base;
     char *scope;
     bool is_live;    /* it has no scope, or that of a node that is up */
+    bool is_gone;    /* its scope is a node that has stopped, or is lost */
     bool is_own;     /* this node has a timer for its slots */
     bool is_foreign; /* another node's file sets its slots, and that node is up */
     uint64_t file;   /* the digest of the file that its state belongs to */

@@ -51,6 +51,22 @@ static int64_t new_stamp(RuleContext *context)
     return next_number((Transaction *)context, &((Transaction *)context)->stamps);
 }
 
+/* In place of a node that is gone: the row of one that is up, or else of this one. */
+static JobRow *find_substitute(const Transaction *transaction, JobRow *gone)
+{
+    size_t count;
+    JobRow **jobs = rows_find_scopes(&transaction->rows, gone->base.name, &count);
+    JobRow *own = NULL;
+
+    for (size_t i = 0; i < count; i++) {
+        if (*jobs[i]->scope && jobs[i]->is_live && !jobs[i]->base.state.retired)
+            return jobs[i];
+        if (jobs[i]->is_own)
+            own = jobs[i];
+    }
+    return own ? own : gone;
+}
+
 GSList *transaction_find_live(const Transaction *transaction, const char *job, const char *scope)
 {
     size_t count = 0;
@@ -61,10 +77,10 @@ GSList *transaction_find_live(const Transaction *transaction, const char *job, c
     while (count-- > 0) {
         JobRow *row = jobs[count];
 
-        /* What a node's own run sets off is for that node, even while it is stopping or gone. */
+        /* What a node's own run sets off is for that node, even while it is stopping. */
         if (!row->base.state.retired &&
             (*row->scope && *scope ? g_str_equal(row->scope, scope) : row->is_live))
-            found = g_slist_prepend(found, row);
+            found = g_slist_prepend(found, row->is_gone ? find_substitute(transaction, row) : row);
     }
     return found;
 }
@@ -236,6 +252,7 @@ static void attach_spec(const Transaction *transaction, JobRow *job)
     job->base.jitter = policy_jitter(job->base.spec, transaction->context.id);
     job->is_own = spec && is_own(transaction->session, spec, job->scope);
     job->is_live = *job->scope == '\0';
+    job->is_gone = !job->is_live;
     if (!job->is_own)
         job->base.startup = ROTA_NEVER;
 }
@@ -249,11 +266,14 @@ static void consider_node(const char *name, int64_t incarnation, uint64_t file, 
     if (is_up && has_other_file && !transaction->differing_node)
         transaction->differing_node = g_strdup(name);
     transaction->has_lease |= incarnation == transaction->session->node.incarnation;
-    for (unsigned i = 0; is_up && i < transaction->rows.jobs->len; i++) {
+    for (unsigned i = 0; i < transaction->rows.jobs->len; i++) {
         JobRow *job = transaction->rows.jobs->pdata[i];
 
-        job->is_live |= g_str_equal(job->scope, name);
-        if (has_other_file && job->is_own && job->file == file)
+        if (g_str_equal(job->scope, name)) {
+            job->is_live = is_up;
+            job->is_gone = false;
+        }
+        if (is_up && has_other_file && job->is_own && job->file == file)
             job->is_foreign = !job_follows_spec(&job->base);
     }
 }

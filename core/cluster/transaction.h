@@ -61,7 +61,8 @@ RotaInstant transaction_last_alive(const Transaction *transaction, const RunRow 
 /* Ends a job's lost runs. */
 void transaction_end_lost_runs(Transaction *transaction, JobRow *job);
 
-/* The same, but it holds the places of those that may still be going, and tells their handlers. */
+/* The same, but it holds the places of those that may still be going, and tells their handlers. It
+ * also ends the runs that wait for a lost node. */
 void transaction_review_lost_runs(Transaction *transaction, JobRow *job);
 
 /* Gives a run that has outlived its lease back to this node, which has joined again. */

@@ -121,6 +121,14 @@ bool db_is_reachable(DbConnection *db, int64_t incarnation)
     return answer_next(&answer);
 }
 
+bool db_is_lost(DbConnection *db, const char *node)
+{
+    g_auto(Answer) answer =
+        ASK(db, "SELECT 1 FROM rota_nodes WHERE name = $1 AND state = 'lost'", node);
+
+    return answer_next(&answer);
+}
+
 /* A node that froze while the server was sending to it is not idle, so no timeout of the server's
  * takes its locks away. */
 void db_disconnect_expired(DbConnection *db, int64_t incarnation)

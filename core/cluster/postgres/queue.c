@@ -114,6 +114,9 @@ GStrv db_find_pending(DbConnection *db, const NodeRow *node)
         " WHERE l.node = $1 AND q.member IS NOT NULL"
         " AND coalesce(held_until, 0) <= rota_now()"
         " AND q.member NOT IN (SELECT member FROM rota_members)"
+        " UNION SELECT job FROM rota_queue q JOIN rota_listings l USING (job)"
+        " JOIN rota_nodes n ON n.name = q.scope"
+        " WHERE l.node = $1 AND q.member IS NULL AND n.state = 'lost'"
         " UNION SELECT job FROM rota_deferred_calls JOIN rota_listings USING (job) WHERE node = $1",
         node->name));
 }

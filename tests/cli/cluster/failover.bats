@@ -433,3 +433,45 @@ end_run_in_outage() {
     says a 'map(.last.status) == ["failed", "failed"]' status
     start_postgres
 }
+
+@test "what only a lost node could run ends as a failure, whose handlers run on a node that is up" {
+    write_file 'defaults: {nodes: all, on-failure: page}' 'jobs:' \
+        "  retried: {run: 'test \$ROTA_NODE = b || { touch began; $HOLD; }', retry: 9}" \
+        '  waiting: {run: "true"}' \
+        '  page: {run: "echo $ROTA_NODE $ROTA_FAILED_JOB $ROTA_FAILED_MESSAGE >>paged", on-failure: []}'
+    start_nodes a b
+    on b trigger retried
+    wait_until test -e began
+    crash_node a
+    run -1 timeout 60 rota trigger waiting --wait --state b
+    output_has "node a was lost"
+    wait_until has_lines paged 2
+    [ "$(sort paged)" = $'b retried node a was lost\nb waiting node a was lost before the run started' ]
+    wait_until says b 'all(.runs == [])' status
+}
+
+@test "a handler that was waiting on a node that is lost runs on another" {
+    write_file 'defaults: {nodes: all}' 'jobs:' '  work: {run: "test $ROTA_NODE = b", on-failure: page}' \
+        "  page: {run: 'echo \$ROTA_NODE \$ROTA_FAILED_JOB >>paged; test \$ROTA_NODE = b'," \
+        '    retry: {attempts: 2, delay: 1h}}'
+    start_nodes a b
+    on b trigger work
+    wait_until runs_are b page a:failure:failed
+    crash_node a
+    wait_until has_lines paged 2
+    [ "$(<paged)" = $'a work\nb work' ]
+}
+
+@test "a node that is stopping runs the handlers of its own runs" {
+    write_file 'defaults: {nodes: all}' "jobs: {page: {run: '$NOTE'}," \
+        "  work: {run: 'test \$ROTA_NODE = b || { touch began; $HOLD; false; }', on-failure: page}}"
+    start_nodes a b
+    on b trigger work
+    wait_until test -e began
+    kill -TERM "${nodes[a]}"
+    wait_until says b '.[0].state == "stopping"' nodes
+    touch go
+    wait "${nodes[a]}"
+    unset 'nodes[a]'
+    [ "$(<page)" = a ]
+}
