@@ -192,9 +192,10 @@ const void \**rota_checkpoint_load*(RotaRun \*run, size_t \*size)
 # CHILD PROCESSES
 
 RotaChild \**rota_spawn*(RotaRun \*run, const RotaSpawn \*spec)
-	Starts a child in a session of its own, or returns NULL. When the run is stopped, the child and
-	all that it has started get TERM, and KILL after the job's grace. It is an inline function that
-	passes the size of the struct to *rota_spawn_sized*(), which bindings for other languages call.
+	Starts a child in a session of its own, or returns NULL. When the run is stopped or fails, the
+	child and all that it has started get TERM, and KILL after the job's grace.
+	It is an inline function that passes the size of the struct to *rota_spawn_sized*(),
+	which bindings for other languages call.
 
 const char \**rota_spawn_error*(RotaRun \*run)
 	Why the last child could not start.
