@@ -331,6 +331,51 @@ static void leave_old_incarnation(ClusterNode *node)
     cluster_tell(node, NULL);
 }
 
+/* A run that an earlier daemon of this node left. Its end is sent once its processes are gone. */
+typedef struct {
+    ClusterNode *node;
+    Update *update; /* NULL if another node has ended the run already */
+} OrphanedRun;
+
+static void on_orphan_gone(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
+{
+    g_autofree OrphanedRun *orphan = data;
+
+    orphan->node->sweeping--;
+    cluster_tell(orphan->node, orphan->update);
+}
+
+static Update *end_of_orphan(const Jobs *jobs, const Assignment *assignment)
+{
+    Update *update = update_new(UPDATE_END, assignment->job);
+
+    update->run = assignment->run;
+    update->fence = assignment->fence;
+    update->status = ROTA_STATUS_INTERRUPTED;
+    update->message = jobs_explain_crash(jobs, assignment->job, assignment->run);
+    return update;
+}
+
+static void sweep_orphans(ClusterNode *node, const GArray *assignments)
+{
+    Jobs *jobs = node->jobs;
+
+    jobs->sweep = sweep_new(jobs->setup.scheduler, on_orphan_gone);
+    for (unsigned i = 0; i < assignments->len; i++) {
+        const Assignment *assignment = &g_array_index(assignments, Assignment, i);
+        const LiveJob *job = jobs_find(jobs, assignment->job);
+        g_autoptr(GArray) leaders = processes_parse(assignment->processes, jobs->setup.boot);
+        OrphanedRun orphan = { node, assignment->fence ? end_of_orphan(jobs, assignment) : NULL };
+
+        sweep_add(jobs->sweep, run_tag(jobs, assignment->run).text, leaders,
+                  job ? job->base.spec->policy.grace : STRAY_GRACE,
+                  g_memdup2(&orphan, sizeof orphan));
+    }
+    node->sweeping = assignments->len;
+    sweep_start(jobs->sweep);
+    cluster_tell(node, NULL);
+}
+
 void cluster_take_runs(ClusterNode *node, const Exchange *exchange)
 {
     if (exchange->incarnation != node->incarnation)
@@ -339,7 +384,7 @@ void cluster_take_runs(ClusterNode *node, const Exchange *exchange)
 
     if (!node->has_swept && exchange->has_all_assignments) {
         node->has_swept = true;
-        cluster_sweep(node, exchange->assignments);
+        sweep_orphans(node, exchange->assignments);
         return;
     }
     for (unsigned i = 0; i < exchange->assignments->len; i++)

@@ -14,14 +14,6 @@
  */
 enum { MOST_UPDATES_AT_ONCE = 1000 };
 
-void cluster_tell(ClusterNode *node, Update *update)
-{
-    if (update)
-        g_ptr_array_add(node->updates, update);
-    node->wants_exchange = true;
-    jobs_wake(node->jobs);
-}
-
 static RotaDuration upkeep_period(const Jobs *jobs)
 {
     return MIN(jobs->config->cluster.lease / 4, LONGEST_UPKEEP_PERIOD);

@@ -39,10 +39,14 @@ typedef struct {
     char *view_error;      /* why `seen` is out of date; NULL if it is not */
 } ClusterNode;
 
-/* node.c */
-
 /* Takes the update, which may be NULL, and has an exchange follow soon. */
-void cluster_tell(ClusterNode *node, Update *update);
+static inline void cluster_tell(ClusterNode *node, Update *update)
+{
+    if (update)
+        g_ptr_array_add(node->updates, update);
+    node->wants_exchange = true;
+    jobs_wake(node->jobs);
+}
 
 /* node-runs.c: the last three are the Coordinator's. */
 
@@ -70,11 +74,6 @@ void cluster_take_runs(ClusterNode *node, const Exchange *exchange);
 void cluster_checkpoint(LiveRun *run, GBytes *bytes);
 bool cluster_can_resume(const LiveRun *run);
 void cluster_finish(LiveRun *run, RotaStatus status, const char *message);
-
-/* node-orphans.c */
-
-/* Stops what an earlier daemon of this node's name left of these runs, and then ends them. */
-void cluster_sweep(ClusterNode *node, const GArray *assignments);
 
 /* node-view.c: the last three are the Coordinator's. */
 
