@@ -39,7 +39,7 @@ typedef enum {
 const Field *fields_next(FieldSet set, const Field *previous);
 
 #define FOR_EACH_FIELD(field, set)                                                                 \
-    for (const Field *field = fields_next(set, NULL); field; field = fields_next(set, field))
+    for (const Field *(field) = fields_next(set, NULL); (field); (field) = fields_next(set, field))
 
 /* There must be one of that name. */
 const Field *fields_find(FieldSet set, const char *name);

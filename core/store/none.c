@@ -28,12 +28,24 @@ static void sync_all(Store *store, SyncedFunc func, gpointer data)
     func(NULL, data);
 }
 
-static void save_late_output(Store *store, const RotaRecord *run, GBytes *output, int64_t total) {}
-static void park(Store *store, const RotaRecord *run, RotaInstant not_before) {}
-static void save_cancel(Store *store, const RotaRecord *run, const char *reason) {}
-static void save_state(Store *store, const char *job, const JobState *state) {}
-static void save_checkpoint(Store *store, const char *job, const Checkpoint *checkpoint) {}
-static void set_limits(Store *store, const HistoryLimits *limits) {}
+static void save_late_output(Store *store, const RotaRecord *run, GBytes *output, int64_t total)
+{
+}
+static void park(Store *store, const RotaRecord *run, RotaInstant not_before)
+{
+}
+static void save_cancel(Store *store, const RotaRecord *run, const char *reason)
+{
+}
+static void save_state(Store *store, const char *job, const JobState *state)
+{
+}
+static void save_checkpoint(Store *store, const char *job, const Checkpoint *checkpoint)
+{
+}
+static void set_limits(Store *store, const HistoryLimits *limits)
+{
+}
 
 static const StoreKind kind = { close_store, refuse_to_read, save_late_output, store_check_folder };
 

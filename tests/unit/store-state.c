@@ -361,6 +361,27 @@ TEST(test_processes_of_another_home)
     g_assert_cmpuint(count_processes(rig, "state", BOOT), ==, 1);
 }
 
+TEST(test_many_processes)
+{
+    rig_open(rig);
+    RotaRecord run = rig_record(rig, "a");
+
+    rig_start(rig, &run);
+    for (pid_t pid = 1; pid <= 1000; pid++) {
+        rota_events_announce(rig->events,
+                             &(RotaEvent){ .kind = ROTA_EVENT_SPAWNED, .run = &run, .pid = pid });
+        if (pid % 100 == 0)
+            rig_history(rig, (HistoryQuery){ 0 });
+    }
+
+    g_autoptr(Saved) saved = reopen(rig);
+    const GArray *processes = ((SavedRun *)saved->runs->pdata[0])->processes;
+    g_assert_cmpuint(processes->len, ==, MOST_PROCESSES);
+    g_assert_cmpint(g_array_index(processes, SavedProcess, 0).pid, ==, 1001 - MOST_PROCESSES);
+    g_assert_cmpint(rig_sql(rig, "SELECT length(processes) FROM open_runs"), ==,
+                    (int64_t)MOST_PROCESSES * LONGEST_PROCESS_WORD);
+}
+
 TEST(test_writes_land_unasked)
 {
     rig_open(rig);
@@ -385,6 +406,7 @@ int main(int argc, char **argv)
     rig_add("/state/checkpoints-are-replaced-and-discarded", test_checkpoints);
     rig_add("/state/pids-are-handed-on-in-the-same-boot-and-folder-alone",
             test_processes_of_another_home);
+    rig_add("/state/the-newest-of-many-processes-are-kept", test_many_processes);
     rig_add("/state/writes-land-unasked-and-leave-no-timer", test_writes_land_unasked);
     return g_test_run();
 }

@@ -16,15 +16,15 @@ typedef struct {
     int64_t kept[2]; /* by whether they are failures; each kind has the limit to itself */
     int64_t newest_run, last_run;
     bool is_retired;
-} RunCounts;
+} KeptRuns;
 
-static RunCounts read_counts(Database *database, const char *job)
+static KeptRuns read_counts(Database *database, const char *job)
 {
     g_auto(SqlRows) rows = database_select(
         database,
         "SELECT kept, kept_failures, newest_run, last_run, retired FROM jobs WHERE name = ?",
         PARAMS(TEXT(job)));
-    RunCounts counts = { .job = job };
+    KeptRuns counts = { .job = job };
 
     if (sql_next_row(&rows)) {
         counts.kept[false] = sql_integer(&rows);
@@ -36,7 +36,7 @@ static RunCounts read_counts(Database *database, const char *job)
     return counts;
 }
 
-static void write_counts(Database *database, const RunCounts *counts)
+static void write_counts(Database *database, const KeptRuns *counts)
 {
     database_run(database,
                  "INSERT INTO jobs (name, kept, kept_failures, newest_run, last_run)"
@@ -49,7 +49,7 @@ static void write_counts(Database *database, const RunCounts *counts)
 
 /* The job's oldest run of that kind if it has to go, or else 0. A job in the file keeps its last
  * outcome. */
-static int64_t next_to_go(Database *database, const Retention *keep, const RunCounts *counts,
+static int64_t next_to_go(Database *database, const Retention *keep, const KeptRuns *counts,
                           bool is_failure)
 {
     bool has_too_many = counts->kept[is_failure] > keep->runs;
@@ -69,8 +69,8 @@ static int64_t next_to_go(Database *database, const Retention *keep, const RunCo
     return has_too_many || sql_integer(&rows) < keep->window.oldest ? id : 0;
 }
 
-static int remove_runs(Database *database, const Retention *keep, RunCounts *counts,
-                       bool is_failure, int most)
+static int remove_runs(Database *database, const Retention *keep, KeptRuns *counts, bool is_failure,
+                       int most)
 {
     int removed = 0;
 
@@ -87,7 +87,7 @@ static int remove_runs(Database *database, const Retention *keep, RunCounts *cou
 
 void prune_after_adding(Database *database, const Retention *keep, const RotaRecord *run)
 {
-    RunCounts counts = read_counts(database, run->job);
+    KeptRuns counts = read_counts(database, run->job);
     bool is_failure = rota_status_is_failure(run->status);
 
     counts.newest_run = MAX(counts.newest_run, run->id);
@@ -119,7 +119,7 @@ static void forget_job(Database *database, const char *job)
 
 static int prune_job(Database *database, const Retention *keep, const char *job, int most)
 {
-    RunCounts counts = read_counts(database, job);
+    KeptRuns counts = read_counts(database, job);
     int removed = remove_runs(database, keep, &counts, false, most);
 
     removed += remove_runs(database, keep, &counts, true, most - removed);

@@ -56,8 +56,8 @@ static void finish_read(gpointer data, const GError *no_thread)
 
     if (!read->is_second_try && g_error_matches(cause, DATABASE_ERROR, DATABASE_ERROR_DAMAGED)) {
         committer_repair(read->store->committer, cause);
-        queue_read(
-            (HistoryRead){ read->store, read->query, read->func, read->data, .is_second_try = true });
+        queue_read((HistoryRead){ read->store, read->query, read->func, read->data,
+                                  .is_second_try = true });
         return;
     }
     if (cause)
@@ -164,7 +164,8 @@ static void save_checkpoint(Store *store, const char *job, const Checkpoint *che
     committer_write_soon(self->committer);
 }
 
-static void save_late_output(Store *store, const RotaRecord *run, GBytes *output, int64_t total G_GNUC_UNUSED)
+static void save_late_output(Store *store, const RotaRecord *run, GBytes *output,
+                             int64_t total G_GNUC_UNUSED)
 {
     SqliteStore *self = (SqliteStore *)store;
 
