@@ -34,3 +34,32 @@ void writer_free(ManifestWriter *writer);
 
 RotaStep verifier_start(RotaRun *run);
 void verifier_free(ManifestVerifier *verifier);
+
+/* hasher.c: one file's SHA-256, taken a block at a time. */
+
+typedef struct {
+    char *path;
+    int fd;
+    GChecksum *sum;
+    int64_t done;       /* bytes */
+    const char *digest; /* in hexadecimal; NULL until the whole file has been read */
+} Hasher;
+
+/* `path` is relative to the folder `root`, and names a regular file. The caller owns the result. */
+Hasher *hasher_open(int root, const char *path, GError **error);
+void hasher_free(Hasher *hasher);
+
+bool hasher_step(Hasher *hasher, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Hasher, hasher_free)
+
+/* line.c: one line of a manifest, as sha256sum(1) writes it with or without --tag. */
+
+enum { DIGEST_LENGTH = 64 }; /* in hexadecimal digits */
+
+/* The line with its newline. The caller frees it. */
+char *line_format(const char *digest, const char *path);
+
+/* Takes apart a line that has no newline. Returns the path, which the caller frees, or NULL if the
+ * line is malformed. `digest` gets lower-case digits. */
+char *line_parse(const char *line, char digest[DIGEST_LENGTH + 1]);

@@ -1,12 +1,11 @@
 /* Feeds a file to GChecksum. */
 
-#include "hasher.h"
-
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "../common/failure.h"
+#include "checksum.h"
 
 /* Hashing this much takes a small part of a slice. */
 enum { BLOCK_SIZE = 32 * 1024 };

@@ -1,8 +1,6 @@
 /* Converts between a manifest's lines and what they say. */
 
-#include "line.h"
-
-#include <stdbool.h>
+#include "checksum.h"
 
 /* In a line that begins with a backslash, each of these is written as a backslash and a letter. */
 static const char awkward[] = "\\\n\r";

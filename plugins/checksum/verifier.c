@@ -7,8 +7,6 @@
 
 #include "../common/failure.h"
 #include "checksum.h"
-#include "hasher.h"
-#include "line.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -91,7 +89,7 @@ static bool take_line(RotaRun *run, Checksum *checksum, char *line, GError **err
     return true;
 }
 
-static void save_mark(RotaRun *run, ManifestVerifier *verifier)
+static void save_position(RotaRun *run, ManifestVerifier *verifier)
 {
     if (verifier->position.lines > verifier->saved_lines)
         rota_checkpoint_save(run, &verifier->position, sizeof verifier->position);
@@ -134,7 +132,7 @@ static RotaStep verify(RotaRun *run)
             return end_run(run, error);
     } while (!rota_should_yield(run));
     rota_progress(run, verifier->position.offset, verifier->position.size);
-    save_mark(run, verifier);
+    save_position(run, verifier);
     return rota_yield(run, verify);
 }
 

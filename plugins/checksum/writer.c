@@ -3,15 +3,124 @@
  * The walk's order is fixed, so the last line of the draft says all that has been done. That keeps
  * the checkpoint small for a tree of any size. */
 
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 #include "../common/blocking-call.h"
 #include "../common/failure.h"
 #include "../common/walk.h"
 #include "checksum.h"
-#include "draft.h"
-#include "hasher.h"
-#include "line.h"
+
+/* A locked file beside the manifest, which it replaces, so that a reader sees the old one or the
+ * new one, even after a power cut. Counted, since a call that syncs it may outlive the run. */
+typedef struct {
+    char *path;
+    char *manifest;
+    int fd;
+    struct stat status;
+    struct stat manifest_status; /* zeros if there is none yet */
+} ManifestDraft;
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool open_locked(ManifestDraft *draft, GError **error)
+{
+    struct stat named;
+
+    draft->fd = open(draft->path, O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (draft->fd < 0 || fstat(draft->fd, &draft->status) < 0)
+        return system_failure(error, "cannot write %s", draft->path);
+
+    bool is_locked = flock(draft->fd, LOCK_EX | LOCK_NB) == 0;
+    if (!is_locked && errno != EWOULDBLOCK)
+        return system_failure(error, "cannot lock %s", draft->path);
+
+    /* The lock's last holder may have published the very file that was just opened. */
+    if (!is_locked || stat(draft->path, &named) < 0 || !is_same_file(&named, &draft->status))
+        return failure(error, "another run is writing %s", draft->manifest);
+    return true;
+}
+
+/* Opens the draft that an earlier run left, or a new one. */
+static bool draft_open(ManifestDraft *draft, const char *manifest, GError **error)
+{
+    draft->manifest = g_strdup(manifest);
+    draft->path = g_strconcat(manifest, ".partial", NULL);
+    draft->fd = -1;
+    if (stat(manifest, &draft->manifest_status) == 0 && !S_ISREG(draft->manifest_status.st_mode))
+        return failure(error, "%s is not a regular file; \"manifest\" names the file to write",
+                       manifest);
+    if (!open_locked(draft, error))
+        return false;
+    if (draft->manifest_status.st_mode)
+        fchmod(draft->fd, (draft->manifest_status.st_mode & ACCESSPERMS) | S_IWUSR);
+    return true;
+}
+
+static void draft_clear(gpointer data)
+{
+    ManifestDraft *draft = data;
+
+    if (draft->fd >= 0)
+        close(draft->fd);
+    g_free(draft->path);
+    g_free(draft->manifest);
+}
+
+static void draft_unref(gpointer draft)
+{
+    g_atomic_rc_box_release_full(draft, draft_clear);
+}
+
+/* Whether the draft's first `size` bytes end with `line`. */
+static bool draft_has_line(const ManifestDraft *draft, int64_t size, const char *line)
+{
+    size_t length = strlen(line);
+    g_autofree char *found = g_malloc0(length + 1);
+
+    return pread(draft->fd, found, length, size - (int64_t)length) >= 0 && g_str_equal(found, line);
+}
+
+static bool is_to_be_listed(const ManifestDraft *draft, const struct stat *file)
+{
+    return !is_same_file(file, &draft->status) && !is_same_file(file, &draft->manifest_status);
+}
+
+static bool draft_append(ManifestDraft *draft, const char *line, GError **error)
+{
+    while (*line) {
+        ssize_t written = write(draft->fd, line, strlen(line));
+
+        if (written < 0)
+            return system_failure(error, "cannot write %s", draft->path);
+        line += written;
+    }
+    return true;
+}
+
+static bool draft_sync(gpointer data, GError **error)
+{
+    ManifestDraft *draft = data;
+
+    return fdatasync(draft->fd) == 0 || system_failure(error, "cannot write %s", draft->path);
+}
+
+static bool draft_publish(gpointer data, GError **error)
+{
+    ManifestDraft *draft = data;
+
+    if (!draft_sync(draft, error))
+        return false;
+    return rename(draft->path, draft->manifest) == 0 ||
+           system_failure(error, "cannot replace %s", draft->manifest);
+}
 
 /* The checkpoint: where the draft ends. */
 typedef struct {
@@ -22,6 +131,7 @@ typedef struct {
 } WriterPosition;
 
 struct ManifestWriter {
+    int root;
     ManifestDraft *draft;
     TreeWalk *walk;
     Hasher *hasher;     /* NULL between files */
@@ -39,15 +149,10 @@ static ManifestWriter *writer_of(RotaRun *run)
     return ((Checksum *)rota_run_state(run))->writer;
 }
 
-static int root_of(RotaRun *run)
-{
-    return ((Checksum *)rota_run_state(run))->root;
-}
-
-static void restart_walk(RotaRun *run, ManifestWriter *writer)
+static void restart_walk(ManifestWriter *writer)
 {
     g_clear_pointer(&writer->walk, walk_free);
-    writer->walk = walk_new(root_of(run), writer->position.path);
+    writer->walk = walk_new(writer->root, writer->position.path);
 }
 
 static RotaStep wait_for_disk(RotaRun *run, BlockingCallFunc func, RotaStepFunc next)
@@ -55,14 +160,14 @@ static RotaStep wait_for_disk(RotaRun *run, BlockingCallFunc func, RotaStepFunc 
     ManifestWriter *writer = writer_of(run);
 
     g_clear_pointer(&writer->call, blocking_call_free);
-    writer->call = blocking_call_start(func, draft_ref(writer->draft), draft_unref);
+    writer->call = blocking_call_start(func, g_atomic_rc_box_acquire(writer->draft), draft_unref);
     return blocking_call_wait(run, writer->call, -1, next);
 }
 
 /* Only after a sync: a checkpoint must never count on lines that a power cut could take away. */
-static const GError *save_mark(RotaRun *run, ManifestWriter *writer)
+static const GError *save_position(RotaRun *run, ManifestWriter *writer)
 {
-    const GError *error = blocking_call_error(writer->call);
+    const GError *error = writer->call->error;
 
     if (!error)
         rota_checkpoint_save(run, &writer->position, sizeof writer->position);
@@ -73,14 +178,14 @@ static const GError *save_mark(RotaRun *run, ManifestWriter *writer)
 
 static RotaStep save_and_go_on(RotaRun *run)
 {
-    const GError *error = save_mark(run, writer_of(run));
+    const GError *error = save_position(run, writer_of(run));
 
     return error ? end_run(run, error) : hash_tree(run);
 }
 
 static RotaStep save_and_end(RotaRun *run)
 {
-    return end_run(run, save_mark(run, writer_of(run)));
+    return end_run(run, save_position(run, writer_of(run)));
 }
 
 static RotaStep give_way(RotaRun *run, ManifestWriter *writer)
@@ -97,7 +202,7 @@ static RotaStep report(RotaRun *run)
 {
     Checksum *checksum = rota_run_state(run);
     ManifestWriter *writer = checksum->writer;
-    const GError *error = blocking_call_error(writer->call);
+    const GError *error = writer->call->error;
 
     if (error)
         return end_run(run, error);
@@ -113,7 +218,7 @@ static RotaStep publish(RotaRun *run, ManifestWriter *writer)
 {
     if (writer->position.files > 0)
         return wait_for_disk(run, draft_publish, report);
-    draft_remove(writer->draft);
+    unlink(writer->draft->path);
     return rota_fail(run, "there are no files in %s, so no manifest was written",
                      rota_option_path(run, "dir"));
 }
@@ -135,7 +240,7 @@ static bool record(ManifestWriter *writer, GError **error)
 }
 
 /* Reads a block, or looks for the next file. Returns false at the end of the tree. */
-static bool read_some(RotaRun *run, ManifestWriter *writer, GError **error)
+static bool read_some(ManifestWriter *writer, GError **error)
 {
     WalkEntry entry;
 
@@ -146,8 +251,8 @@ static bool read_some(RotaRun *run, ManifestWriter *writer, GError **error)
     }
 
     WalkEvent event = walk_step(writer->walk, &entry, error);
-    if (event == WALK_FILE && !draft_is_own_file(writer->draft, &entry.status))
-        writer->hasher = hasher_open(root_of(run), entry.path, error);
+    if (event == WALK_FILE && is_to_be_listed(writer->draft, &entry.status))
+        writer->hasher = hasher_open(writer->root, entry.path, error);
     return event != WALK_END;
 }
 
@@ -168,7 +273,7 @@ static RotaStep hash_tree(RotaRun *run)
     do {
         g_autoptr(GError) error = NULL;
 
-        if (!read_some(run, writer, &error))
+        if (!read_some(writer, &error))
             return publish(run, writer);
         if (is_shortage(error))
             return end_run(run, error);
@@ -189,12 +294,12 @@ static RotaStep measure_tree(RotaRun *run)
     WalkEvent event;
 
     while ((event = walk_step(writer->walk, &entry, NULL)) != WALK_END) {
-        if (event == WALK_FILE && !draft_is_own_file(writer->draft, &entry.status))
+        if (event == WALK_FILE && is_to_be_listed(writer->draft, &entry.status))
             writer->total += entry.status.st_size;
         if (rota_should_yield(run))
             return rota_yield(run, measure_tree);
     }
-    restart_walk(run, writer);
+    restart_walk(writer);
     return hash_tree(run);
 }
 
@@ -220,15 +325,19 @@ RotaStep writer_start(RotaRun *run)
 {
     Checksum *checksum = rota_run_state(run);
     ManifestWriter *writer = checksum->writer = g_new0(ManifestWriter, 1);
+    ManifestDraft *draft = writer->draft = g_atomic_rc_box_new0(ManifestDraft);
     g_autoptr(GError) error = NULL;
 
-    writer->draft = draft_open(checksum->manifest, &error);
-    if (!writer->draft)
+    writer->root = checksum->root;
+    if (!draft_open(draft, checksum->manifest, &error))
         return end_run(run, error);
     resume(run, writer);
-    if (!draft_truncate(writer->draft, writer->position.size, &error))
-        return end_run(run, error);
-    restart_walk(run, writer);
+
+    /* ext4 flushes a file on close if it was ever cut to nothing, so leave a new one alone. */
+    if (draft->status.st_size != writer->position.size &&
+        ftruncate(draft->fd, writer->position.size) != 0)
+        return rota_fail(run, "cannot write %s: %s", draft->path, g_strerror(errno));
+    restart_walk(writer);
     return measure_tree(run);
 }
 
@@ -236,7 +345,7 @@ RotaStep writer_stop(RotaRun *run)
 {
     ManifestWriter *writer = writer_of(run);
 
-    if (writer->call && !blocking_call_is_over(writer->call))
+    if (writer->call && !writer->call->is_over)
         return blocking_call_wait(run, writer->call, -1, writer_stop);
     if (writer->position.files > writer->saved_files)
         return wait_for_disk(run, draft_sync, save_and_end);

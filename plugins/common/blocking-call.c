@@ -2,21 +2,10 @@
 
 #include "blocking-call.h"
 
-#include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "failure.h"
-
-/* Counted: the run holds one reference and the thread another. */
-struct BlockingCall {
-    BlockingCallFunc func;
-    gpointer data;
-    GDestroyNotify destroy;
-    GError *error; /* the thread's until `over` is set */
-    atomic_bool over;
-    int done_fd;
-};
 
 static void clear(gpointer data)
 {
@@ -39,13 +28,13 @@ static gpointer work(gpointer data)
     g_autoptr(BlockingCall) call = data;
 
     call->func(call->data, &call->error);
-    call->over = true;
+    call->is_over = true;
     eventfd_write(call->done_fd, 1);
     return NULL;
 }
 
 /* The thread inherits a full signal mask, so that it never takes a signal meant for its host. */
-static bool detach(GThreadFunc func, gpointer data, GError **error)
+bool start_detached(GThreadFunc func, gpointer data, GError **error)
 {
     sigset_t all, before;
 
@@ -67,10 +56,10 @@ BlockingCall *blocking_call_start(BlockingCallFunc func, gpointer data, GDestroy
     call->done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (call->done_fd < 0) {
         set_system_failure(&call->error, "cannot make an eventfd");
-        call->over = true;
-    } else if (!detach(work, g_atomic_rc_box_acquire(call), &call->error)) {
+        call->is_over = true;
+    } else if (!start_detached(work, g_atomic_rc_box_acquire(call), &call->error)) {
         blocking_call_free(call);
-        call->over = true;
+        call->is_over = true;
     }
     return call;
 }
@@ -80,40 +69,7 @@ RotaStep blocking_call_wait(RotaRun *run, BlockingCall *call, RotaDuration timeo
 {
     struct pollfd done = { .fd = call->done_fd, .events = POLLIN };
 
-    if (call->over)
+    if (call->is_over)
         return rota_yield(run, next);
     return rota_wait(run, &done, 1, timeout, next);
-}
-
-bool blocking_call_is_over(BlockingCall *call)
-{
-    return call->over;
-}
-
-const GError *blocking_call_error(BlockingCall *call)
-{
-    g_assert(call->over);
-    return call->error;
-}
-
-typedef struct {
-    gpointer data;
-    GDestroyNotify destroy;
-} DeferredFree;
-
-static gpointer dispose(gpointer data)
-{
-    g_autofree DeferredFree *deferred = data;
-
-    deferred->destroy(deferred->data);
-    return NULL;
-}
-
-void free_on_thread(gpointer data, GDestroyNotify destroy)
-{
-    DeferredFree *deferred = g_new(DeferredFree, 1);
-
-    *deferred = (DeferredFree){ data, destroy };
-    if (!detach(dispose, deferred, NULL))
-        dispose(deferred);
 }

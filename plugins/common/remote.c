@@ -78,9 +78,10 @@ static curl_socket_t open_socket(void *data, curlsocktype purpose G_GNUC_UNUSED,
     return fd;
 }
 
-bool remote_init(Remote *remote, RotaRun *run, const char *url, const char *scheme, GError **error)
+bool remote_init(Remote *remote, RotaRun *run, const char *url, const char *scheme, gint64 began,
+                 GError **error)
 {
-    remote->began = g_get_monotonic_time();
+    remote->began = began;
     remote->timeout = rota_option_duration(run, "timeout");
     if (!(remote->name = name_server(url, scheme, error)))
         return false;

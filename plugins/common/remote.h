@@ -24,7 +24,7 @@ typedef struct {
     CURL *easy;
     char *name; /* the URL's scheme, host and port: the only parts of it that may be shown */
     RotaDuration timeout;
-    gint64 began;     /* by g_get_monotonic_time() */
+    gint64 began;     /* what the timeout counts from, by g_get_monotonic_time() */
     int socket_errno; /* why the last socket could not be made, or 0 */
     char detail[CURL_ERROR_SIZE];
 } Remote;
@@ -40,8 +40,9 @@ const char *remote_load(void);
 /* `url` must have the given scheme, or its form with TLS. It is NULL if it is not known yet. */
 bool remote_check(RotaRun *run, const char *url, const char *scheme, GError **error);
 
-/* Makes the handle and starts the clock. `remote` must not move until remote_clear(). */
-bool remote_init(Remote *remote, RotaRun *run, const char *url, const char *scheme, GError **error);
+/* Makes the handle. `remote` must not move until remote_clear(). */
+bool remote_init(Remote *remote, RotaRun *run, const char *url, const char *scheme, gint64 began,
+                 GError **error);
 void remote_clear(Remote *remote);
 
 /* Never negative. */

@@ -10,7 +10,7 @@ typedef struct {
     HttpRequest *request; /* as the redirects so far have changed it */
     Transfer *transfer;   /* of that request */
     int redirects;
-    gint64 began; /* the first transfer, by g_get_monotonic_time() */
+    gint64 began; /* by g_get_monotonic_time(); one timeout covers every redirect */
 } Http;
 
 static RotaStep send_request(RotaRun *run);
@@ -19,7 +19,7 @@ static long answer_status(const Http *http)
 {
     long status = 0;
 
-    curl_easy_getinfo(transfer_remote(http->transfer)->easy, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(http->transfer->remote.easy, CURLINFO_RESPONSE_CODE, &status);
     return status;
 }
 
@@ -56,7 +56,7 @@ static bool is_expected(RotaRun *run, long status)
 
 static RotaStep follow(RotaRun *run, Http *http, const char *location)
 {
-    const char *server = transfer_remote(http->transfer)->name;
+    const char *server = http->transfer->remote.name;
     g_autoptr(GError) error = NULL;
 
     if (http->redirects++ == MOST_REDIRECTS)
@@ -78,7 +78,7 @@ static const char *hint_for(const HttpRequest *request, const char *location)
 
 static RotaStep judge_answer(RotaRun *run, Http *http)
 {
-    const Remote *remote = transfer_remote(http->transfer);
+    const Remote *remote = &http->transfer->remote;
     const char *method = http->request->method;
     long status = answer_status(http);
     char *location = NULL;
@@ -96,7 +96,7 @@ static RotaStep judge_answer(RotaRun *run, Http *http)
 static RotaStep exchange(RotaRun *run)
 {
     Http *http = rota_run_state(run);
-    const Remote *remote = transfer_remote(http->transfer);
+    const Remote *remote = &http->transfer->remote;
     g_autoptr(GError) error = NULL;
     CURLcode result;
 
@@ -115,10 +115,9 @@ static RotaStep send_request(RotaRun *run)
 
     http->transfer = transfer_new();
 
-    Remote *remote = transfer_remote(http->transfer);
-    if (!remote_init(remote, run, http->request->url, "http", &error))
+    Remote *remote = &http->transfer->remote;
+    if (!remote_init(remote, run, http->request->url, "http", http->began, &error))
         return end_run(run, error);
-    remote->began = http->began; /* one timeout covers every redirect */
     request_apply(http->request, remote->easy);
     curl_easy_setopt(remote->easy, CURLOPT_WRITEFUNCTION, on_data);
     curl_easy_setopt(remote->easy, CURLOPT_WRITEDATA, run);

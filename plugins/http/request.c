@@ -274,12 +274,6 @@ static void turn_into_get(HttpRequest *request)
     drop_headers(request, describes_body);
 }
 
-static void make_anonymous(HttpRequest *request)
-{
-    request->is_anonymous = true;
-    drop_headers(request, may_be_secret);
-}
-
 /* The part of a URL before its @, unless the target has one of its own. */
 static void carry_login(CURLU *from, CURLU *to)
 {
@@ -317,10 +311,12 @@ bool request_redirect(HttpRequest *request, long status, const char *location, G
                        "status %ld redirects to http://, where the body would go in the clear; "
                        "if that is meant, name the new address in \"url\"",
                        status);
-    if (is_same_server(from, to))
+    if (is_same_server(from, to)) {
         carry_login(from, to);
-    else
-        make_anonymous(request);
+    } else {
+        request->is_anonymous = true;
+        drop_headers(request, may_be_secret);
+    }
     g_free(request->url);
     request->url = url_part(to, CURLUPART_URL, 0);
     return true;

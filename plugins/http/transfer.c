@@ -4,24 +4,12 @@
 
 #include "../common/blocking-call.h"
 
-struct Transfer {
-    Remote remote;
-    CURLM *multi;    /* NULL until the first advance */
-    GArray *sockets; /* of struct pollfd: what libcurl is waiting for */
-    bool resolving;  /* libcurl's thread may be looking up a name */
-};
-
 Transfer *transfer_new(void)
 {
     Transfer *transfer = g_new0(Transfer, 1);
 
     transfer->sockets = g_array_new(FALSE, FALSE, sizeof(struct pollfd));
     return transfer;
-}
-
-Remote *transfer_remote(Transfer *transfer)
-{
-    return &transfer->remote;
 }
 
 static int on_socket(CURL *easy G_GNUC_UNUSED, curl_socket_t fd, int wish, void *data,
@@ -120,7 +108,7 @@ RotaStep transfer_wait(Transfer *transfer, RotaRun *run, RotaStepFunc next)
     return rota_wait(run, (void *)transfer->sockets->data, transfer->sockets->len, timeout, next);
 }
 
-static void destroy(gpointer data)
+static gpointer destroy(gpointer data)
 {
     Transfer *transfer = data;
 
@@ -130,13 +118,12 @@ static void destroy(gpointer data)
     g_clear_pointer(&transfer->multi, curl_multi_cleanup);
     g_array_unref(transfer->sockets);
     g_free(transfer);
+    return NULL;
 }
 
 /* A lookup cannot be cancelled, and libcurl waits for it when its handle is removed. */
 void transfer_free(Transfer *transfer)
 {
-    if (transfer->resolving)
-        free_on_thread(transfer, destroy);
-    else
+    if (!transfer->resolving || !start_detached(destroy, transfer, NULL))
         destroy(transfer);
 }

@@ -4,11 +4,15 @@
 
 #include "../common/remote.h"
 
-typedef struct Transfer Transfer;
+typedef struct {
+    Remote remote;
+    CURLM *multi;    /* NULL until the first advance */
+    GArray *sockets; /* of struct pollfd: what libcurl is waiting for */
+    bool resolving;  /* libcurl's thread may be looking up a name */
+} Transfer;
 
 /* The caller owns it, and sets up its remote before the first advance. */
 Transfer *transfer_new(void);
-Remote *transfer_remote(Transfer *transfer);
 
 /* Abandons the transfer if it is still going. It never waits. */
 void transfer_free(Transfer *transfer);

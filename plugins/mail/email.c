@@ -1,38 +1,17 @@
 /* Composes a mail. What its job leaves out becomes a report on the run that called it. */
 
-#include "email.h"
-
 #include "../common/failure.h"
 #include "../common/template.h"
-
-/* An address as people write it: root, ada@example.org, or Ada <ada@example.org>. */
-typedef struct {
-    char *name;    /* NULL for none */
-    char *mailbox; /* with no space, bracket or control character, and no dash in front */
-} MailAddress;
+#include "mail.h"
 
 /* A mailbox that began with a dash could pass for an option of sendmail, and one with a bar or a
  * slash for a command or a file. */
 #define MAILBOX "(?![-|/])[^\\x00-\\x20\\x7f<>()\\[\\],;:\\\\\"]+"
 #define NAME "\"(?<quoted>[^\"\\r\\n]*)\"|(?<plain>[^\"<>,\\r\\n]*?)"
 
+/* An address as people write it: root, ada@example.org, or Ada <ada@example.org>. */
 static const char address_pattern[] = "\\G\\s*(?:(?:" NAME ")[ \\t]*<(?<inner>" MAILBOX ")>"
                                       "|(?<bare>" MAILBOX "))\\s*(?:,\\s*|$)";
-
-static void address_free(gpointer data)
-{
-    MailAddress *address = data;
-
-    g_free(address->name);
-    g_free(address->mailbox);
-    g_free(address);
-}
-
-/* An empty array of MailAddress. The caller owns it. */
-static GPtrArray *addresses_new(void)
-{
-    return g_ptr_array_new_with_free_func(address_free);
-}
 
 /* The text of whichever group has some, or NULL. */
 static char *fetch_either(const GMatchInfo *match, const char *first, const char *second)
@@ -43,31 +22,6 @@ static char *fetch_either(const GMatchInfo *match, const char *first, const char
     if (one && *one)
         return g_steal_pointer(&one);
     return other && *other ? g_steal_pointer(&other) : NULL;
-}
-
-/* Adds the addresses of `text`, which commas part. `option` is for the message. */
-static bool addresses_parse(GPtrArray *addresses, const char *text, const char *option,
-                            GError **error)
-{
-    g_autoptr(GRegex) regex = g_regex_new(address_pattern, G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    int end = 0;
-
-    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        MailAddress *address = g_new(MailAddress, 1);
-
-        address->name = fetch_either(match, "quoted", "plain");
-        address->mailbox = fetch_either(match, "inner", "bare");
-        g_ptr_array_add(addresses, address);
-        g_match_info_fetch_pos(match, 0, NULL, &end);
-    }
-    if (end > 0 && !text[end])
-        return true;
-    return failure(error,
-                   "\"%s\" has \"%s\"; write an address as me@example.org or "
-                   "Name <me@example.org>",
-                   option, text + end);
 }
 
 enum {
@@ -101,40 +55,43 @@ static void add_encoded_words(GString *out, const char *text)
     }
 }
 
-/* A header of free text, such as the subject. */
-static void mime_add_text_header(GString *out, const char *name, const char *text)
+static void add_address(GString *out, const char *name, const char *mailbox)
 {
-    g_autofree char *line = g_strdelimit(g_strstrip(g_strdup(text)), "\r\n\t", ' ');
-
-    g_string_append_printf(out, "%s: ", name);
-    if (is_plain(line))
-        g_string_append(out, line);
-    else
-        add_encoded_words(out, line);
-    g_string_append_c(out, '\n');
-}
-
-static void add_address(GString *out, const MailAddress *address)
-{
-    if (!address->name) {
-        g_string_append(out, address->mailbox);
+    if (!name) {
+        g_string_append(out, mailbox);
         return;
     }
-    if (is_plain(address->name) && !strpbrk(address->name, "\"\\"))
-        g_string_append_printf(out, "\"%s\"", address->name);
+    if (is_plain(name) && !strpbrk(name, "\"\\"))
+        g_string_append_printf(out, "\"%s\"", name);
     else
-        add_encoded_words(out, address->name);
-    g_string_append_printf(out, " <%s>", address->mailbox);
+        add_encoded_words(out, name);
+    g_string_append_printf(out, " <%s>", mailbox);
 }
 
-/* A header that lists an array of MailAddress. */
-static void mime_add_address_header(GString *out, const char *name, const GPtrArray *addresses)
+/* Adds the addresses of `text`, which commas part, to the header that `out` ends in. `mailboxes`
+ * lists those of that header. `option` is for the message. */
+static bool add_addresses(GString *out, GPtrArray *mailboxes, const char *text, const char *option,
+                          GError **error)
 {
-    g_string_append_printf(out, "%s: ", name);
-    for (unsigned i = 0; i < addresses->len; i++) {
-        add_address(out, addresses->pdata[i]);
-        g_string_append(out, i + 1 < addresses->len ? ",\n " : "\n");
+    g_autoptr(GRegex) regex = g_regex_new(address_pattern, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    int end = 0;
+
+    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_autofree char *name = fetch_either(match, "quoted", "plain");
+        char *mailbox = fetch_either(match, "inner", "bare");
+
+        add_address(g_string_append(out, mailboxes->len ? ",\n " : ""), name, mailbox);
+        g_ptr_array_add(mailboxes, mailbox);
+        g_match_info_fetch_pos(match, 0, NULL, &end);
     }
+    if (end > 0 && !text[end])
+        return true;
+    return failure(error,
+                   "\"%s\" has \"%s\"; write an address as me@example.org or "
+                   "Name <me@example.org>",
+                   option, text + end);
 }
 
 /* Servers may drop a space that ends a line, and give a meaning to a dot that begins one. */
@@ -236,7 +193,12 @@ static void add_subject(GString *out, RotaRun *run)
     g_autofree char *usual = g_strconcat("[rota] ", news, NULL);
     g_autofree char *subject = template_expand(run, given ? given : usual, escape_header);
 
-    mime_add_text_header(out, "Subject", subject);
+    g_strdelimit(g_strstrip(subject), "\r\n\t", ' ');
+    g_string_append(out, "\nSubject: ");
+    if (is_plain(subject))
+        g_string_append(out, subject);
+    else
+        add_encoded_words(out, subject);
 }
 
 static void add_body(GString *out, RotaRun *run)
@@ -257,58 +219,50 @@ static void add_origin(GString *out)
     g_autofree char *date = g_date_time_format(now, "%a, %d %b %Y %H:%M:%S %z");
     g_autofree char *id = g_uuid_string_random();
 
-    g_string_append_printf(out, "Date: %s\nMessage-ID: <%s@%s>\nAuto-Submitted: auto-generated\n",
+    g_string_append_printf(out, "\nDate: %s\nMessage-ID: <%s@%s>\nAuto-Submitted: auto-generated\n",
                            date, id, g_get_host_name());
 }
 
-static bool read_sender(GPtrArray *from, RotaRun *run, GError **error)
+static bool add_sender(GString *out, GPtrArray *from, RotaRun *run, GError **error)
 {
     const char *given = rota_option_string(run, "from");
     g_autofree char *usual = g_strconcat("rota@", g_get_host_name(), NULL);
 
-    if (!addresses_parse(from, given ? given : usual, "from", error))
+    g_string_append(out, "From: ");
+    if (!add_addresses(out, from, given ? given : usual, "from", error))
         return false;
     return from->len == 1 || failure(error, "\"from\" must be one address");
 }
 
-static bool read_recipients(GPtrArray *to, RotaRun *run, GError **error)
+static bool add_recipients(GString *out, GPtrArray *to, RotaRun *run, GError **error)
 {
+    g_string_append(out, "\nTo: ");
     for (size_t i = 0; i < rota_option_count(run, "to"); i++) {
-        if (!addresses_parse(to, rota_option_item(run, "to", i), "to", error))
+        if (!add_addresses(out, to, rota_option_item(run, "to", i), "to", error))
             return false;
     }
     return to->len > 0 || failure(error, "\"to\" is empty; list an address");
 }
 
-static GStrv mailboxes_of(const GPtrArray *addresses)
-{
-    GStrv mailboxes = g_new0(char *, addresses->len + 1);
-
-    for (unsigned i = 0; i < addresses->len; i++)
-        mailboxes[i] = g_strdup(((MailAddress *)addresses->pdata[i])->mailbox);
-    return mailboxes;
-}
-
 Email *email_new(RotaRun *run, GError **error)
 {
-    g_autoptr(GPtrArray) from = addresses_new();
-    g_autoptr(GPtrArray) to = addresses_new();
+    g_autoptr(GPtrArray) from = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) to = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(Email) email = g_new0(Email, 1);
 
-    if (!read_sender(from, run, error) || !read_recipients(to, run, error) ||
+    email->text = g_string_new(NULL);
+    if (!add_sender(email->text, from, run, error) ||
+        !add_recipients(email->text, to, run, error) ||
         !template_check(rota_option_string(run, "subject"), "subject", error) ||
         !template_check(rota_option_string(run, "body"), "body", error))
         return NULL;
-
-    Email *email = g_new(Email, 1);
-    email->sender = g_strdup(((MailAddress *)from->pdata[0])->mailbox);
-    email->recipients = mailboxes_of(to);
-    email->text = g_string_new(NULL);
-    mime_add_address_header(email->text, "From", from);
-    mime_add_address_header(email->text, "To", to);
+    g_ptr_array_add(to, NULL);
+    email->sender = g_strdup(from->pdata[0]);
+    email->recipients = (GStrv)g_ptr_array_steal(to, NULL);
     add_subject(email->text, run);
     add_origin(email->text);
     add_body(email->text, run);
-    return email;
+    return g_steal_pointer(&email);
 }
 
 void email_free(Email *email)

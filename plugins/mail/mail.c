@@ -5,7 +5,7 @@
 
 #include "../common/blocking-call.h"
 #include "../common/failure.h"
-#include "smtp.h"
+#include "mail.h"
 
 /* How long an abandoned exchange is given to hang up. */
 #define HANG_UP_TIME (2 * ROTA_SECOND)
@@ -21,7 +21,7 @@ typedef struct {
     gint64 began; /* by g_get_monotonic_time() */
     RotaChild *sendmail;
     BlockingCall *lookup;
-    GString *host; /* the lookup's */
+    char *host; /* the lookup's */
     BlockingCall *call;
     Smtp *smtp; /* the call's */
 } Mail;
@@ -40,10 +40,10 @@ static RotaStep judge_smtp(RotaRun *run)
     Mail *mail = rota_run_state(run);
     const Remote *remote = smtp_remote(mail->smtp);
 
-    if (!blocking_call_is_over(mail->call))
+    if (!mail->call->is_over)
         return rota_fail(run, "%s: timed out, with no answer", remote->name);
-    if (blocking_call_error(mail->call))
-        return end_run(run, blocking_call_error(mail->call));
+    if (mail->call->error)
+        return end_run(run, mail->call->error);
     return report(run, remote->name);
 }
 
@@ -61,17 +61,14 @@ static RotaStep hang_up(RotaRun *run)
 static RotaStep send_by_smtp(RotaRun *run)
 {
     Mail *mail = rota_run_state(run);
-    const char *host = blocking_call_is_over(mail->lookup) ? mail->host->str : g_get_host_name();
+    const char *host = mail->lookup->is_over ? mail->host : g_get_host_name();
     g_autoptr(GError) error = NULL;
 
-    mail->smtp = smtp_new(run, mail->email, host, &error);
+    mail->smtp = smtp_new(run, mail->email, host, mail->began, &error);
     if (!mail->smtp)
         return end_run(run, error);
-
-    Remote *remote = smtp_remote(mail->smtp);
-    remote->began = mail->began;
     mail->call = blocking_call_start(smtp_send, mail->smtp, smtp_free);
-    return blocking_call_wait(run, mail->call, remote_time_left(remote), hang_up);
+    return blocking_call_wait(run, mail->call, remote_time_left(smtp_remote(mail->smtp)), hang_up);
 }
 
 /* Where /etc/hosts lists the host after localhost, that is its canonical name. */
@@ -80,31 +77,26 @@ static bool is_full_name(const char *name)
     return name && strchr(name, '.') && !g_str_has_prefix(name, "localhost.");
 }
 
-/* It blocks. `data` is a GString that holds the host's name. If that has no domain, it gets the one
- * that `hostname --fqdn` would print, where there is one. */
+/* It blocks. `data` is NI_MAXHOST bytes that hold the host's name. If that has no domain, it gets
+ * the one that `hostname --fqdn` would print, where there is one. */
 static bool hostname_qualify(gpointer data, GError **error G_GNUC_UNUSED)
 {
-    GString *name = data;
+    char *name = data;
     struct addrinfo hints = { .ai_flags = AI_CANONNAME, .ai_socktype = SOCK_STREAM };
     struct addrinfo *found;
 
-    if (is_full_name(name->str) || getaddrinfo(name->str, NULL, &hints, &found) != 0)
+    if (is_full_name(name) || getaddrinfo(name, NULL, &hints, &found) != 0)
         return true;
     if (is_full_name(found->ai_canonname))
-        g_string_assign(name, found->ai_canonname);
+        g_strlcpy(name, found->ai_canonname, NI_MAXHOST);
     freeaddrinfo(found);
     return true;
 }
 
-static void free_string(gpointer string)
-{
-    g_string_free(string, TRUE);
-}
-
 static RotaStep look_up_own_name(RotaRun *run, Mail *mail)
 {
-    mail->host = g_string_new(g_get_host_name());
-    mail->lookup = blocking_call_start(hostname_qualify, mail->host, free_string);
+    mail->host = g_strndup(g_get_host_name(), NI_MAXHOST);
+    mail->lookup = blocking_call_start(hostname_qualify, mail->host, g_free);
     return blocking_call_wait(run, mail->lookup,
                               rota_option_duration(run, "timeout") / LOOKUP_SHARE, send_by_smtp);
 }

@@ -1,11 +1,10 @@
 /* Speaks SMTP through libcurl. */
 
-#include "smtp.h"
-
 #include <stdatomic.h>
 
 #include "../common/failure.h"
 #include "../common/template.h"
+#include "mail.h"
 
 #define RECIPIENT_COMMAND "RCPT TO:"
 
@@ -13,32 +12,12 @@ enum { MOST_REFUSAL_BYTES = 4096 };
 
 /* What the server has refused, in its own words. */
 typedef struct {
-    char *user, *password;
-    char *recipient; /* the one that the last command named, or NULL */
+    char *user, *password; /* to be hidden if the server quotes them; may be NULL */
+    char *recipient;       /* the one that the last command named, or NULL */
     GString *text;
     size_t kept; /* bytes of it, which are about recipients and so outlast the next command */
     bool has_quit;
 } Refusals;
-
-/* The login may be NULL. It is copied, to be hidden if the server quotes it. */
-static Refusals *refusals_new(const char *user, const char *password)
-{
-    Refusals *refusals = g_new0(Refusals, 1);
-
-    refusals->user = g_strdup(user);
-    refusals->password = g_strdup(password);
-    refusals->text = g_string_new(NULL);
-    return refusals;
-}
-
-static void refusals_free(Refusals *refusals)
-{
-    g_free(refusals->user);
-    g_free(refusals->password);
-    g_free(refusals->recipient);
-    g_string_free(refusals->text, TRUE);
-    g_free(refusals);
-}
 
 /* A refusal that libcurl gets past, as it does that of EHLO by saying HELO, is forgotten. */
 static void refusals_add_command(Refusals *refusals, const char *line)
@@ -107,7 +86,7 @@ struct Smtp {
     struct curl_slist *recipients;
     GString *text;
     size_t sent; /* bytes of it */
-    Refusals *refusals;
+    Refusals refusals;
     atomic_bool abandoned;
 };
 
@@ -158,7 +137,6 @@ static void set_email(Smtp *smtp, const Email *email)
 {
     CURL *easy = smtp->remote.easy;
 
-    smtp->text = with_network_newlines(email->text);
     for (char **recipient = email->recipients; *recipient; recipient++)
         smtp->recipients = curl_slist_append(smtp->recipients, *recipient);
     curl_easy_setopt(easy, CURLOPT_MAIL_FROM, email->sender);
@@ -197,22 +175,22 @@ static char *login_part(RotaRun *run, const char *option, CURLU *url, CURLUPart 
 /* libcurl's own errors have a reply's number at most. Its verbose mode shows the whole dialogue. */
 static void listen_for_refusals(Smtp *smtp, RotaRun *run)
 {
-    g_autofree char *user = login_part(run, "user", smtp->url, CURLUPART_USER);
-    g_autofree char *password = login_part(run, "password", smtp->url, CURLUPART_PASSWORD);
-
-    smtp->refusals = refusals_new(user, password);
+    smtp->refusals.user = login_part(run, "user", smtp->url, CURLUPART_USER);
+    smtp->refusals.password = login_part(run, "password", smtp->url, CURLUPART_PASSWORD);
     curl_easy_setopt(smtp->remote.easy, CURLOPT_DEBUGFUNCTION, on_dialogue);
-    curl_easy_setopt(smtp->remote.easy, CURLOPT_DEBUGDATA, smtp->refusals);
+    curl_easy_setopt(smtp->remote.easy, CURLOPT_DEBUGDATA, &smtp->refusals);
     curl_easy_setopt(smtp->remote.easy, CURLOPT_VERBOSE, 1L);
 }
 
-Smtp *smtp_new(RotaRun *run, const Email *email, const char *host, GError **error)
+Smtp *smtp_new(RotaRun *run, const Email *email, const char *host, gint64 began, GError **error)
 {
     Smtp *smtp = g_new0(Smtp, 1);
     const char *url = rota_option_string(run, "url");
 
     smtp->url = curl_url();
-    if (!remote_init(&smtp->remote, run, url, "smtp", error)) {
+    smtp->text = with_network_newlines(email->text);
+    smtp->refusals.text = g_string_new(NULL);
+    if (!remote_init(&smtp->remote, run, url, "smtp", began, error)) {
         smtp_free(smtp);
         return NULL;
     }
@@ -240,21 +218,23 @@ void smtp_free(gpointer data)
 
     remote_clear(&smtp->remote);
     curl_url_cleanup(smtp->url);
-    g_clear_pointer(&smtp->refusals, refusals_free);
+    g_free(smtp->refusals.user);
+    g_free(smtp->refusals.password);
+    g_free(smtp->refusals.recipient);
+    g_string_free(smtp->refusals.text, TRUE);
     curl_slist_free_all(smtp->recipients);
-    if (smtp->text)
-        g_string_free(smtp->text, TRUE);
+    g_string_free(smtp->text, TRUE);
     g_free(smtp);
 }
 
-Remote *smtp_remote(Smtp *smtp)
+const Remote *smtp_remote(const Smtp *smtp)
 {
     return &smtp->remote;
 }
 
 static bool judge(const Smtp *smtp, CURLcode result, GError **error)
 {
-    g_autofree char *reason = refusals_quote(smtp->refusals);
+    g_autofree char *reason = refusals_quote(&smtp->refusals);
     g_autoptr(GError) cause = NULL;
 
     if (result == CURLE_OK)

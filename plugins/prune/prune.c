@@ -127,7 +127,7 @@ static bool remove_file(Prune *prune, const PruneFile *file, GError **error)
         return release(&fd, NULL);
     g_clear_pointer(&prune->call, blocking_call_free);
     prune->call = blocking_call_start(release, g_memdup2(&fd, sizeof fd), g_free);
-    if (blocking_call_is_over(prune->call) && blocking_call_error(prune->call))
+    if (prune->call->is_over && prune->call->error)
         close(fd);
     return true;
 }
@@ -200,7 +200,7 @@ static RotaStep apply_limits(RotaRun *run)
         keep_or_remove(run, prune, g_sequence_get(newest));
         g_sequence_remove(newest);
         rota_progress(run, prune->seen.files, total);
-        if (prune->call && !blocking_call_is_over(prune->call))
+        if (prune->call && !prune->call->is_over)
             return blocking_call_wait(run, prune->call, -1, apply_limits);
         if (rota_should_yield(run))
             return rota_yield(run, apply_limits);
