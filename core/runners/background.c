@@ -1,22 +1,23 @@
-/* Passes on what left-behind processes print. Where that cannot go on, because rota is stopping or
- * holds too many of their pipes, a `cat` to /dev/null takes its place. */
+/* Passes on what the processes that a run has left print, so that they neither die of SIGPIPE nor
+ * block. When rota stops, or holds too many of their pipes, a `cat` to /dev/null takes over. */
 
-#include "runners/background.h"
-
-#include <errno.h>
 #include <fcntl.h>
-#include <sys/ioctl.h>
 #include <sys/resource.h>
 
 #include "lib/base/log.h"
 #include "lib/plugin/command.h"
 #include "lib/plugin/descriptors.h"
 #include "lib/plugin/process.h"
-#include "runners/turns.h"
+#include "runners/execution.h"
 
 /* The pipes get one descriptor in so many, and leave the rest to the runs. Each may also keep its
  * run's output in memory, hence the other bound. */
 enum { DESCRIPTORS_PER_PIPE = 16, MOST_PIPES = 1024 };
+
+typedef struct {
+    int fd;
+    int stream; /* STDOUT_FILENO or STDERR_FILENO */
+} LeftPipe;
 
 typedef struct {
     Background *background;
@@ -34,12 +35,18 @@ static void close_pipe(gpointer pipe)
     descriptor_close(&((LeftPipe *)pipe)->fd);
 }
 
-GArray *pipes_new(void)
+void background_keep_pipe(Execution *execution, int fd, int stream)
 {
-    GArray *pipes = g_array_new(FALSE, FALSE, sizeof(LeftPipe));
+    if (!execution->left_pipes) {
+        execution->left_pipes = g_array_new(FALSE, FALSE, sizeof(LeftPipe));
+        g_array_set_clear_func(execution->left_pipes, close_pipe);
+    }
+    if (fd < 0)
+        return;
 
-    g_array_set_clear_func(pipes, close_pipe);
-    return pipes;
+    /* It may have come from a helper, which could have sent anything. */
+    fcntl(fd, F_SETFL, O_NONBLOCK);
+    g_array_append_val(execution->left_pipes, ((LeftPipe){ fd, stream }));
 }
 
 static unsigned most_pipes(void)
@@ -58,28 +65,11 @@ static void tell(gpointer data, int stream G_GNUC_UNUSED, const char *bytes, siz
         run->listener->output(run->data, bytes, size);
 }
 
-/* Passes on one piece and returns its size; or -1 if the pipe has ended. */
-static ssize_t read_output(FinishedRun *run, const LeftPipe *pipe)
+static void on_output(gpointer data, const RotaMessage *output)
 {
-    char bytes[ROTA_LARGEST_OUTPUT];
-    ssize_t size = read(pipe->fd, bytes, sizeof bytes);
+    FinishedRun *run = data;
 
-    if (size <= 0)
-        return size < 0 && errno == EAGAIN ? 0 : -1;
-    mask_output(&run->mask, pipe->stream, bytes, (size_t)size, tell, run);
-    return size;
-}
-
-/* Passes on all that a pipe holds at this moment. False if it has ended. */
-static bool drain(FinishedRun *run, const LeftPipe *pipe)
-{
-    int held = 0;
-    ssize_t size;
-
-    ioctl(pipe->fd, FIONREAD, &held);
-    while ((size = read_output(run, pipe)) > 0 && held > 0)
-        held -= (int)size;
-    return size >= 0;
+    mask_output(&run->mask, (int)output->stream, output->bytes, output->size, tell, run);
 }
 
 static void reap_discarders(Background *background)
@@ -114,8 +104,11 @@ static bool start_discarder(Background *background, int fd, GError **error)
     return true;
 }
 
+/* At an early end, what the mask holds back is lost, as it may be half of a secret. */
 static void finish(FinishedRun *run, const char *why_early)
 {
+    if (!why_early)
+        mask_end_output(&run->mask, tell, run);
     if (run->listener)
         run->listener->ended(run->data, why_early);
     run->background->pipe_count -= run->pipes->len;
@@ -127,16 +120,16 @@ static void finish(FinishedRun *run, const char *why_early)
     g_free(run);
 }
 
-/* What the mask holds back is lost with the rest, as it may be half of a secret. */
 static void give_up(FinishedRun *run, const char *why)
 {
     bool is_early = false;
 
     for (unsigned i = 0; i < run->pipes->len; i++) {
-        const LeftPipe *pipe = &g_array_index(run->pipes, LeftPipe, i);
+        LeftPipe *pipe = &g_array_index(run->pipes, LeftPipe, i);
         g_autoptr(GError) error = NULL;
 
-        if (!drain(run, pipe))
+        rota_pipe_drain(&pipe->fd, pipe->stream, on_output, run);
+        if (pipe->fd < 0)
             continue;
         is_early = true;
         if (!start_discarder(run->background, pipe->fd, &error))
@@ -144,8 +137,6 @@ static void give_up(FinishedRun *run, const char *why)
                            "a process that a run left will get SIGPIPE if it prints: %s",
                            error->message);
     }
-    if (!is_early)
-        mask_end_output(&run->mask, tell, run);
     finish(run, is_early ? why : NULL);
 }
 
@@ -155,9 +146,10 @@ static RotaPause take_turn(gpointer data)
 
     g_array_set_size(run->watched, 0);
     for (unsigned i = run->pipes->len; i-- > 0;) {
-        const LeftPipe *pipe = &g_array_index(run->pipes, LeftPipe, i);
+        LeftPipe *pipe = &g_array_index(run->pipes, LeftPipe, i);
 
-        if (read_output(run, pipe) >= 0) {
+        rota_pipe_read(&pipe->fd, pipe->stream, on_output, run);
+        if (pipe->fd >= 0) {
             g_array_append_val(run->watched, ((struct pollfd){ .fd = pipe->fd, .events = POLLIN }));
         } else {
             g_array_remove_index(run->pipes, i);
@@ -167,27 +159,26 @@ static RotaPause take_turn(gpointer data)
     if (run->watched->len)
         return pause_for((struct pollfd *)(void *)run->watched->data, run->watched->len,
                          ROTA_NEVER);
-    mask_end_output(&run->mask, tell, run);
     finish(run, NULL);
     return PAUSE_END;
 }
 
-void background_add(Background *background, GArray *pipes, Mask *mask,
-                    const BackgroundListener *listener, gpointer data)
+void background_add(Execution *execution, const BackgroundListener *listener, gpointer data)
 {
+    Background *background = &execution->runners->background;
     FinishedRun *run = g_new(FinishedRun, 1);
 
     *run = (FinishedRun){ .background = background,
                           .link.data = run,
-                          .pipes = pipes,
+                          .pipes = g_steal_pointer(&execution->left_pipes),
                           .watched = g_array_new(FALSE, FALSE, sizeof(struct pollfd)),
-                          .mask = *mask,
+                          .mask = execution->mask,
                           .listener = listener,
                           .data = data };
-    *mask = (Mask){ 0 };
+    execution->mask = (Mask){ 0 };
     g_queue_push_tail_link(&background->runs, &run->link);
-    background->pipe_count += pipes->len;
-    turns_init(&run->turns, background->scheduler, ROTA_PRIORITY_NORMAL, take_turn, run);
+    background->pipe_count += run->pipes->len;
+    turns_init(&run->turns, execution->runners->scheduler, ROTA_PRIORITY_NORMAL, take_turn, run);
     rota_timer_unref(&run->turns.timer);
     turns_wake(&run->turns, ROTA_PRIORITY_NORMAL);
 

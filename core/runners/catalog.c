@@ -2,16 +2,18 @@
 
 #include "runners/catalog.h"
 
+#include <link.h>
 #include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
+#include "lib/base/digest.h"
 #include "lib/base/error.h"
 #include "lib/base/log.h"
 #include "lib/base/time.h"
 #include "lib/plugin/run.h"
 #include "runners/helper.h"
 #include "runners/mask.h"
-#include "runners/resident.h"
-#include "runners/runners.h"
 #include "runners/std-streams.h"
 
 /* For loading a plugin, and for each .check. */
@@ -19,21 +21,21 @@
 
 typedef struct {
     RotaPluginInfo *info;
-    Build *build;
+    uint64_t *stamps;      /* of its libraries, as their files were when it was described */
     bool is_resident;      /* its code is in this process */
     char *isolation;       /* why it must not be; NULL until a reason is found */
     bool is_wanted;        /* it was asked for during this load of the file */
     Helper *checker;       /* serves all of the plugin's process jobs */
-    char *checker_failure; /* what became of the checker; it is not tried again for each further job
-                            */
+    char *checker_failure; /* what became of the checker, which is then not tried again */
     bool has_passed;       /* a checker has accepted a job, so the plugin's .load works */
 } CatalogEntry;
 
 struct Catalog {
     PluginLookup lookup;
     CatalogKind kind;
-    GHashTable *entries; /* by path */
-    Residents *residents;
+    GHashTable *entries;            /* by path */
+    GHashTable *resident_plugins;   /* the set of the names and paths of those in this process */
+    GHashTable *resident_libraries; /* stamps by file name, which is all that the linker goes by */
     const Quarantine *quarantine;
 };
 
@@ -45,18 +47,12 @@ static void dismiss_checker(CatalogEntry *entry)
     g_clear_pointer(&entry->checker_failure, g_free);
 }
 
-static void end_checks(CatalogEntry *entry)
-{
-    dismiss_checker(entry);
-    entry->is_wanted = false;
-}
-
 static void free_entry(gpointer data)
 {
     CatalogEntry *entry = data;
 
-    end_checks(entry);
-    build_free(entry->build);
+    dismiss_checker(entry);
+    g_free(entry->stamps);
     rota_plugin_info_unref(entry->info);
     g_free(entry->isolation);
     g_free(entry);
@@ -80,6 +76,29 @@ static RotaPluginInfo *ask_for_description(const char *path, RotaImage *image, G
     return NULL;
 }
 
+static uint64_t stamp_of(const char *path)
+{
+    struct stat status = { 0 };
+    uint64_t stamp = ROTA_DIGEST_START;
+
+    stat(path, &status);
+
+    uint64_t facts[] = { status.st_dev, status.st_ino, (uint64_t)status.st_size,
+                         (uint64_t)status.st_mtim.tv_sec, (uint64_t)status.st_mtim.tv_nsec };
+    for (size_t i = 0; i < G_N_ELEMENTS(facts); i++)
+        stamp = rota_digest_number(stamp, facts[i]);
+    return stamp;
+}
+
+static bool is_current(const CatalogEntry *entry)
+{
+    for (size_t i = 0; entry->info->libraries[i]; i++) {
+        if (entry->stamps[i] != stamp_of(entry->info->libraries[i]))
+            return false;
+    }
+    return rota_image_compare(entry->info->image) == ROTA_IMAGE_CURRENT;
+}
+
 static CatalogEntry *add_entry(Catalog *catalog, const char *path, GError **error)
 {
     g_autoptr(RotaImage) image = rota_image_new(path, catalog->kind == CATALOG_IN_PLACE, error);
@@ -90,7 +109,9 @@ static CatalogEntry *add_entry(Catalog *catalog, const char *path, GError **erro
 
     CatalogEntry *entry = g_new0(CatalogEntry, 1);
     entry->info = info;
-    entry->build = build_new(info);
+    entry->stamps = g_new(uint64_t, g_strv_length(info->libraries));
+    for (size_t i = 0; info->libraries[i]; i++)
+        entry->stamps[i] = stamp_of(info->libraries[i]);
     g_hash_table_replace(catalog->entries, info->path, entry);
     return entry;
 }
@@ -100,12 +121,81 @@ static RotaPluginInfo *describe(gpointer data, const char *path, GError **error)
     Catalog *catalog = data;
     CatalogEntry *entry = g_hash_table_lookup(catalog->entries, path);
 
-    if (!entry || !build_is_current(entry->build))
+    if (!entry || !is_current(entry))
         entry = add_entry(catalog, path, error);
     if (!entry)
         return NULL;
     entry->is_wanted = true;
     return rota_plugin_info_ref(entry->info);
+}
+
+static bool read_at(int fd, uint64_t offset, void *out, size_t size)
+{
+    return pread(fd, out, size, (off_t)offset) == (ssize_t)size;
+}
+
+static bool read_section(int fd, size_t index, ElfW(Shdr) * section)
+{
+    ElfW(Ehdr) header;
+
+    return read_at(fd, 0, &header, sizeof header) && index < header.e_shnum &&
+           read_at(fd, header.e_shoff + index * sizeof *section, section, sizeof *section);
+}
+
+/* A process has one of each unique symbol, which g++ makes of inline and template statics. And what
+ * a plugin opens for itself is not among its libraries. */
+static bool symbol_is_shared(int fd, const ElfW(Sym) * symbol, const ElfW(Shdr) * names)
+{
+    char name[sizeof "dlopen"];
+
+    if (symbol->st_shndx != SHN_UNDEF)
+        return ELF64_ST_BIND(symbol->st_info) == STB_GNU_UNIQUE;
+    return read_at(fd, names->sh_offset + symbol->st_name, name, sizeof name) &&
+           memcmp(name, "dlopen", sizeof name) == 0;
+}
+
+/* A file whose symbols cannot be read counts as having one. */
+static bool has_shared_symbol(int fd)
+{
+    ElfW(Shdr) symbols = { 0 }, names;
+    ElfW(Sym) symbol;
+
+    for (size_t i = 0; symbols.sh_type != SHT_DYNSYM; i++) {
+        if (!read_section(fd, i, &symbols))
+            return true;
+    }
+    if (!read_section(fd, symbols.sh_link, &names))
+        return true;
+    for (uint64_t at = 0; at < symbols.sh_size; at += sizeof symbol) {
+        if (!read_at(fd, symbols.sh_offset + at, &symbol, sizeof symbol) ||
+            symbol_is_shared(fd, &symbol, &names))
+            return true;
+    }
+    return false;
+}
+
+/* Why the plugin would meet older code if it were loaded here, or NULL. Any library may hold on to
+ * the earlier build, as GObject does to its types. */
+static char *find_conflict(const Catalog *catalog, const CatalogEntry *entry)
+{
+    const RotaPluginInfo *plugin = entry->info;
+
+    for (size_t i = 0; plugin->libraries[i]; i++) {
+        g_autofree char *name = g_path_get_basename(plugin->libraries[i]);
+        const uint64_t *loaded = g_hash_table_lookup(catalog->resident_libraries, name);
+
+        if (loaded && *loaded != entry->stamps[i])
+            return g_strdup_printf("the daemon has loaded another version of %s",
+                                   plugin->libraries[i]);
+    }
+    if (!g_hash_table_contains(catalog->resident_plugins, plugin->name) &&
+        !g_hash_table_contains(catalog->resident_plugins, plugin->path))
+        return NULL;
+    if (plugin->libraries[0])
+        return g_strdup_printf("it would share %s with its earlier build", plugin->libraries[0]);
+    if (has_shared_symbol(rota_image_fd(plugin->image)))
+        return g_strdup("it would share symbols with its earlier build");
+    return NULL;
 }
 
 static char *find_reason_to_isolate(const Catalog *catalog, const CatalogEntry *entry)
@@ -118,7 +208,7 @@ static char *find_reason_to_isolate(const Catalog *catalog, const CatalogEntry *
                                "a daemon",
                                crash->cause, crash->job);
 
-    g_autofree char *conflict = residents_find_conflict(catalog->residents, entry->build);
+    g_autofree char *conflict = find_conflict(catalog, entry);
     return conflict ? g_strdup_printf("until the daemon restarts, because %s", conflict) : NULL;
 }
 
@@ -139,16 +229,22 @@ static const char *isolation(gpointer data, const RotaPluginInfo *plugin)
 static const RotaPlugin *load_here(Catalog *catalog, CatalogEntry *entry, const PluginCall *call,
                                    GError **error)
 {
-    const RotaPlugin *plugin = rota_image_open(entry->info->image, error);
+    const RotaPluginInfo *info = entry->info;
+    const RotaPlugin *plugin = rota_image_open(info->image, error);
 
     if (!plugin)
         return NULL;
     if (!entry->is_resident) {
         entry->is_resident = true;
-        residents_add(catalog->residents, entry->build);
+        g_hash_table_add(catalog->resident_plugins, g_strdup(info->name));
+        g_hash_table_add(catalog->resident_plugins, g_strdup(info->path));
+        for (size_t i = 0; info->libraries[i]; i++)
+            g_hash_table_insert(catalog->resident_libraries,
+                                g_path_get_basename(info->libraries[i]),
+                                g_memdup2(&entry->stamps[i], sizeof(uint64_t)));
         crash_add_plugin(call, (uintptr_t)plugin->start);
     }
-    return rota_image_load(entry->info->image, error);
+    return rota_image_load(info->image, error);
 }
 
 static bool check_in_helper(CatalogEntry *entry, const RotaRunInput *input, GError **error)
@@ -244,7 +340,8 @@ Catalog *catalog_new(CatalogKind kind)
     /* Whoever started rota may have left it ignored, which throws away every exit status. */
     signal(SIGCHLD, SIG_DFL);
     catalog->lookup = (PluginLookup){ describe, check, isolation, catalog };
-    catalog->residents = residents_new();
+    catalog->resident_plugins = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    catalog->resident_libraries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     catalog->kind = kind;
     catalog->entries = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_entry);
     return catalog;
@@ -253,7 +350,8 @@ Catalog *catalog_new(CatalogKind kind)
 void catalog_free(Catalog *catalog)
 {
     g_hash_table_unref(catalog->entries);
-    residents_free(catalog->residents);
+    g_hash_table_unref(catalog->resident_plugins);
+    g_hash_table_unref(catalog->resident_libraries);
     g_free(catalog);
 }
 
@@ -275,7 +373,8 @@ static gboolean end_checks_or_drop(gpointer path G_GNUC_UNUSED, gpointer value,
     bool is_dropped =
         !entry->is_wanted && rota_image_compare(entry->info->image) == ROTA_IMAGE_STALE;
 
-    end_checks(entry);
+    dismiss_checker(entry);
+    entry->is_wanted = false;
     return is_dropped;
 }
 

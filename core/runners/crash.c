@@ -136,23 +136,19 @@ static void on_quick_exit_call(void)
     fail_exit("called quick_exit()");
 }
 
-static void install(void)
+void crash_set_handler(CrashFunc func, gpointer data)
 {
     struct sigaction action = { .sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK };
 
+    handler.func = func;
+    handler.data = data;
+    if (handler.pid)
+        return;
     handler.pid = getpid();
     for (size_t i = 0; i < G_N_ELEMENTS(fatal_signals); i++)
         sigaction(fatal_signals[i], &action, &handler.previous[fatal_signals[i]]);
     on_exit(on_exit_call, NULL);
     at_quick_exit(on_quick_exit_call);
-}
-
-void crash_set_handler(CrashFunc func, gpointer data)
-{
-    handler.func = func;
-    handler.data = data;
-    if (!handler.pid)
-        install();
 }
 
 static void free_signal_stack(gpointer memory)

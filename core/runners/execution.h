@@ -2,7 +2,6 @@
 
 #pragma once
 
-#include "runners/background.h"
 #include "runners/runners.h"
 #include "runners/secret-files.h"
 #include "runners/std-streams.h"
@@ -20,6 +19,13 @@ typedef struct {
     GQueue idle; /* helpers that wait for their job's next run, the longest idle first */
     GQueue exiting;
 } HelperPool;
+
+/* What is still read for runs that have finished. */
+typedef struct {
+    GQueue runs; /* the oldest first */
+    unsigned pipe_count;
+    GSList *discarders; /* of RotaProcess: each reads one pipe that was given up, until it ends */
+} Background;
 
 struct Runners {
     RotaScheduler *scheduler;
@@ -72,7 +78,7 @@ struct Execution {
     StopStage stop;
     RotaTimer stop_timer;
     Mask mask;
-    GArray *left_pipes; /* of LeftPipe; NULL unless it leaves processes running */
+    GArray *left_pipes; /* NULL unless it leaves processes running */
 
     bool has_concluded;
     Ending ending;
@@ -86,7 +92,6 @@ void execution_conclude(Execution *execution, Ending ending, const char *message
 
 /* Tells the listener, with secrets masked; WIRE_END concludes the run. `data` is the Execution. */
 void report_message(gpointer data, const RotaMessage *message);
-void report_output(gpointer data, int stream, const char *bytes, size_t size);
 
 /* Reports the output that the mask held back, or hands the pipes that the run's processes still
  * have open to the background. */
@@ -95,6 +100,17 @@ void report_last_output(Execution *execution);
 /* Between these, what std-streams.h catches is reported as the output of its run. */
 void printed_listen(Runners *runners);
 void printed_unlisten(Runners *runners);
+
+/* background.c */
+
+/* The run leaves processes running. This takes the pipe of their `stream`, unless `fd` is -1. */
+void background_keep_pipe(Execution *execution, int fd, int stream);
+
+/* Takes the run's pipes and its mask, and reads to their ends for a listener that may be NULL. */
+void background_add(Execution *execution, const BackgroundListener *listener, gpointer data);
+
+/* Tells what the pipes hold now, and leaves them to processes that throw the rest away. */
+void background_clear(Background *background);
 
 /* loop.c */
 
@@ -108,19 +124,12 @@ void helper_pool_clear(HelperPool *pool);
 
 /* job-memory.c */
 
-/* NULL is a memory that keeps nothing. job_memory_free() gives up the owner's hold. */
-JobMemory *job_memory_hold(JobMemory *memory);
-void job_memory_release(JobMemory *memory);
+/* What the job's last run kept, if it had the same code and mode; or zeros. The caller owns it. In
+ * process mode, the state is the idle helper that has the plugin's. */
+RotaJobState job_memory_take(const Execution *execution);
 
-/* What the last run kept, if it had the same code and mode; or NULL. The caller owns it. */
-gpointer job_memory_take(JobMemory *memory, const JobSpec *job);
+/* Takes the state, and leaves zeros. If it cannot be kept for the next run, it is closed. */
+void job_memory_keep(const Execution *execution, RotaJobState *state);
 
-/* Keeps it for the next run, or else calls `destroy` at once and is false. */
-bool job_memory_keep(JobMemory *memory, const JobSpec *job, gpointer kept, GDestroyNotify destroy);
-
-/* Destroys what is kept. */
+/* Closes what is kept. */
 void job_memory_forget(JobMemory *memory);
-
-/* The same two for a run in this process. */
-RotaJobState job_memory_take_state(JobMemory *memory, const JobSpec *job);
-void job_memory_keep_state(JobMemory *memory, const JobSpec *job, const RotaJobState *state);

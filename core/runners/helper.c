@@ -3,7 +3,6 @@
 #include "runners/helper.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 
 #include "lib/base/error.h"
@@ -12,20 +11,6 @@
 #include "lib/base/thread.h"
 #include "lib/base/time.h"
 #include "lib/plugin/descriptors.h"
-
-static int open_outputs(Helper *helper, HelperOutput output, int *write_ends)
-{
-    for (int i = 0; i < (int)output; i++) {
-        int ends[2];
-
-        if (pipe2(ends, O_CLOEXEC) != 0)
-            return errno;
-        helper->outputs[i] = ends[0];
-        write_ends[i] = ends[1];
-        fcntl(ends[0], F_SETFL, O_NONBLOCK);
-    }
-    return 0;
-}
 
 static bool launch(Helper *helper, const char *path, int image_fd, HelperOutput output,
                    GError **error)
@@ -37,7 +22,10 @@ static bool launch(Helper *helper, const char *path, int image_fd, HelperOutput 
     if (!wire_open(&helper->wire, &wire_fd, error))
         return false;
 
-    int failure = open_outputs(helper, output, write_ends);
+    int failure = 0;
+    for (int i = 0; !failure && i < (int)output; i++)
+        failure = rota_pipe_open(&helper->outputs[i], &write_ends[i]) ? 0 : errno;
+
     RotaLaunch launch = {
         .program = program,
         .argv = (char *[]){ program, (char *)path, NULL },

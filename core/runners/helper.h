@@ -17,7 +17,8 @@ typedef enum { OUTPUT_DROPPED, OUTPUT_MERGED, OUTPUT_SPLIT } HelperOutput;
 typedef struct {
     RotaProcess process;
     Wire wire;
-    int outputs[2]; /* what it prints, by HelperOutput; -1 for none. They do not block */
+    int outputs[2];           /* what it prints, by HelperOutput; -1 for none. They do not block */
+    struct pollfd watched[4]; /* what the main loop last waited for */
 } Helper;
 
 /* Starts one for a plugin. The caller owns it. */

@@ -5,9 +5,9 @@
 
 struct JobMemory {
     bool is_abandoned; /* by its owner */
-    gpointer kept;
-    GDestroyNotify destroy;
+    RotaJobState kept;
     RotaPluginInfo *plugin; /* whose it is */
+    char *job;              /* a copy, for it is named if .close crashes after the job is gone */
     Mode mode;
 };
 
@@ -25,80 +25,49 @@ void job_memory_free(JobMemory *memory)
     g_rc_box_release(memory);
 }
 
-JobMemory *job_memory_hold(JobMemory *memory)
+static void close_state(RotaJobState *state, PluginCall call)
 {
-    return memory ? g_rc_box_acquire(memory) : NULL;
-}
+    const PluginCall *outer = crash_enter(&call);
 
-void job_memory_release(JobMemory *memory)
-{
-    if (memory)
-        g_rc_box_release(memory);
+    rota_job_state_clear(state);
+    crash_leave(outer);
 }
 
 void job_memory_forget(JobMemory *memory)
 {
-    if (memory->kept)
-        memory->destroy(g_steal_pointer(&memory->kept));
+    if (memory->kept.bytes)
+        close_state(&memory->kept, (PluginCall){ memory->plugin, memory->job, 0 });
     g_clear_pointer(&memory->plugin, rota_plugin_info_unref);
+    g_clear_pointer(&memory->job, g_free);
 }
 
-gpointer job_memory_take(JobMemory *memory, const JobSpec *job)
+RotaJobState job_memory_take(const Execution *execution)
 {
-    if (!memory || !memory->kept)
-        return NULL;
+    JobMemory *memory = execution->order.memory;
+    const JobSpec *job = execution->order.job;
+    RotaJobState taken = { 0 };
 
-    bool fits = memory->plugin->image == job->plugin->image && memory->mode == job->policy.mode;
-    gpointer taken = fits ? g_steal_pointer(&memory->kept) : NULL;
+    if (!memory || !memory->kept.bytes)
+        return taken;
+    if (memory->plugin->image == job->plugin->image && memory->mode == job->policy.mode)
+        taken = (RotaJobState){ g_steal_pointer(&memory->kept.bytes), memory->kept.close };
     job_memory_forget(memory);
     return taken;
 }
 
-bool job_memory_keep(JobMemory *memory, const JobSpec *job, gpointer kept, GDestroyNotify destroy)
+void job_memory_keep(const Execution *execution, RotaJobState *state)
 {
-    if (!memory || memory->is_abandoned || memory->kept) {
-        destroy(kept);
-        return false;
-    }
-    *memory = (JobMemory){ .kept = kept,
-                           .destroy = destroy,
-                           .plugin = rota_plugin_info_ref(job->plugin),
-                           .mode = job->policy.mode };
-    return true;
-}
+    JobMemory *memory = execution->order.memory;
+    const JobSpec *job = execution->order.job;
 
-/* It may outlast its job, which is named if .close crashes. */
-typedef struct {
-    RotaJobState state;
-    const RotaPluginInfo *plugin;
-    char job[];
-} KeptState;
-
-RotaJobState job_memory_take_state(JobMemory *memory, const JobSpec *job)
-{
-    g_autofree KeptState *kept = job_memory_take(memory, job);
-
-    return kept ? kept->state : (RotaJobState){ 0 };
-}
-
-static void close_state(gpointer data)
-{
-    g_autofree KeptState *kept = data;
-    PluginCall call = { .plugin = kept->plugin, .job = kept->job };
-    const PluginCall *outer = crash_enter(&call);
-
-    rota_job_state_clear(&kept->state);
-    crash_leave(outer);
-}
-
-void job_memory_keep_state(JobMemory *memory, const JobSpec *job, const RotaJobState *state)
-{
     if (!state->bytes)
         return;
-
-    KeptState *kept = g_malloc(sizeof *kept + strlen(job->name) + 1);
-    kept->state = *state;
-    kept->plugin = job->plugin;
-    g_stpcpy(kept->job, job->name);
-    job_memory_keep(memory, job, kept, close_state);
+    if (!memory || memory->is_abandoned || memory->kept.bytes)
+        close_state(state, (PluginCall){ job->plugin, job->name, 0 });
+    else
+        *memory = (JobMemory){ .kept = *state,
+                               .plugin = rota_plugin_info_ref(job->plugin),
+                               .job = g_strdup(job->name),
+                               .mode = job->policy.mode };
+    *state = (RotaJobState){ 0 };
 }

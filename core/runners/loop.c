@@ -3,7 +3,6 @@
 #include "lib/base/log.h"
 #include "runners/crash.h"
 #include "runners/execution.h"
-#include "runners/worker.h"
 
 /* Checks are counted, not time, so that a debugger's breakpoint is not taken for a stuck step. */
 enum { CHECKS_A_SECOND = 4 };
@@ -164,7 +163,7 @@ static bool start(Execution *execution, GError **error)
     self->call = (PluginCall){ execution->input->plugin, execution->order.job->name,
                                execution->order.facts.run };
     crash_set_latest_run(&self->call);
-    self->job_state = job_memory_take_state(execution->order.memory, execution->order.job);
+    self->job_state = job_memory_take(execution);
     self->run = rota_run_new(plugin, execution->input, &self->job_state, &host, execution);
     return true;
 }
@@ -183,11 +182,11 @@ static RotaPause turn(Execution *execution)
     crash_leave(outer);
 
     if (pause.kind == ROTA_PAUSE_END) {
-        RotaOutcome outcome = rota_run_outcome(self->run);
+        const char *message;
+        Ending ending = rota_run_ending(self->run, &message);
 
-        execution_conclude(execution, ending_of(outcome), outcome.message);
-        job_memory_keep_state(execution->order.memory, execution->order.job, &self->job_state);
-        self->job_state = (RotaJobState){ 0 };
+        execution_conclude(execution, ending, message);
+        job_memory_keep(execution, &self->job_state);
     }
     return pause;
 }

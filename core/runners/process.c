@@ -1,7 +1,6 @@
 /* Process mode: a run's steps are taken in a helper, whose death ends nothing but that run. */
 
 #include <signal.h>
-#include <sys/ioctl.h>
 
 #include "lib/base/quantity.h"
 #include "lib/base/time.h"
@@ -14,100 +13,102 @@ enum { MOST_IDLE = 32 };
 
 #define IDLE_TIMEOUT (10 * ROTA_MINUTE)
 
-/* A helper between two runs. */
+static RotaPause await_helper(Helper *helper, bool reads_wire, RotaUptime deadline)
+{
+    helper->watched[0] = (struct pollfd){ .fd = helper->process.pidfd, .events = POLLIN };
+    helper->watched[1] = (struct pollfd){ .fd = helper->outputs[0], .events = POLLIN };
+    helper->watched[2] = (struct pollfd){ .fd = helper->outputs[1], .events = POLLIN };
+    helper->watched[3] = reads_wire ? wire_watch(&helper->wire) : (struct pollfd){ .fd = -1 };
+    return pause_for(helper->watched, G_N_ELEMENTS(helper->watched), deadline);
+}
+
+/* A helper that waits for its job's next run, or has been told to exit. */
 typedef struct {
-    HelperPool *pool;
-    GList link; /* in the pool's `idle` while it has a memory, then in `exiting` */
+    Runners *runners;
     Helper *helper;
-    JobMemory *memory;   /* which keeps it; NULL once it is told to exit */
+    JobMemory *memory;   /* which keeps it, if any */
     RotaUptime deadline; /* for its next run, or for its exit */
+    GQueue *queue;       /* one of the pool's */
+    GList link;
     Turns turns;
-    struct pollfd watched[3];
 } IdleHelper;
 
-static Helper *idle_take_helper(IdleHelper *idle)
+/* Only the struct's own memory is left to free. */
+static Helper *detach_helper(IdleHelper *idle)
 {
-    Helper *helper = idle->helper;
-
     turns_clear(&idle->turns);
-    g_queue_unlink(idle->memory ? &idle->pool->idle : &idle->pool->exiting, &idle->link);
-    g_free(idle);
-    return helper;
-}
-
-/* Hanging up tells the helper to close its job state and exit. */
-static void dismiss(gpointer data)
-{
-    IdleHelper *idle = data;
-
-    g_queue_unlink(&idle->pool->idle, &idle->link);
-    g_queue_push_tail_link(&idle->pool->exiting, &idle->link);
-    idle->memory = NULL;
-    idle->deadline = rota_scheduler_update_now(idle->turns.scheduler) + HELPER_EXIT_TIMEOUT;
-    wire_clear(&idle->helper->wire);
-    turns_wake(&idle->turns, ROTA_PRIORITY_NORMAL);
-}
-
-/* What is printed between runs belongs to none of them. */
-static struct pollfd drop_output(int *fd)
-{
-    char bytes[ROTA_LARGEST_OUTPUT];
-
-    if (*fd >= 0 && read(*fd, bytes, sizeof bytes) == 0)
-        descriptor_close(fd);
-    return (struct pollfd){ .fd = *fd, .events = POLLIN };
+    g_queue_unlink(idle->queue, &idle->link);
+    return idle->helper;
 }
 
 static RotaPause attend_idle(gpointer data)
 {
     IdleHelper *idle = data;
-    RotaProcess *process = &idle->helper->process;
-    RotaUptime now = rota_scheduler_now(idle->turns.scheduler);
-    bool has_exited = rota_process_reap(process, false);
+    Helper *helper = idle->helper;
+    RotaUptime now = rota_scheduler_now(idle->runners->scheduler);
+    bool has_exited = rota_process_reap(&helper->process, false);
 
     if (idle->memory && (has_exited || now >= idle->deadline)) {
         job_memory_forget(idle->memory);
-        return PAUSE_YIELD;
+        return PAUSE_END;
     }
     if (has_exited) {
-        helper_free(idle_take_helper(idle));
+        helper_free(detach_helper(idle));
+        g_free(idle);
         return PAUSE_END;
     }
     if (now >= idle->deadline) {
-        rota_process_signal(process, SIGKILL);
+        rota_process_signal(&helper->process, SIGKILL);
         idle->deadline = now + HELPER_EXIT_TIMEOUT;
     }
-    idle->watched[0] = drop_output(&idle->helper->outputs[0]);
-    idle->watched[1] = drop_output(&idle->helper->outputs[1]);
-    idle->watched[2] = (struct pollfd){ .fd = process->pidfd, .events = POLLIN };
-    return pause_for(idle->watched, G_N_ELEMENTS(idle->watched), idle->deadline);
+
+    /* What is printed between runs belongs to none of them. */
+    rota_pipe_read(&helper->outputs[0], STDOUT_FILENO, NULL, NULL);
+    rota_pipe_read(&helper->outputs[1], STDERR_FILENO, NULL, NULL);
+    return await_helper(helper, false, idle->deadline);
+}
+
+static IdleHelper *idle_new(Runners *runners, Helper *helper, GQueue *queue, RotaUptime deadline)
+{
+    IdleHelper *idle = g_new(IdleHelper, 1);
+
+    *idle =
+        (IdleHelper){ runners, helper, .deadline = deadline, .queue = queue, .link.data = idle };
+    g_queue_push_tail_link(queue, &idle->link);
+    turns_init(&idle->turns, runners->scheduler, ROTA_PRIORITY_NORMAL, attend_idle, idle);
+    rota_timer_unref(&idle->turns.timer);
+    turns_wake(&idle->turns, ROTA_PRIORITY_NORMAL);
+    return idle;
+}
+
+/* Hanging up tells the helper to close its job state and exit. The caller frees `data`. */
+static void dismiss(gpointer data)
+{
+    Runners *runners = ((IdleHelper *)data)->runners;
+    Helper *helper = detach_helper(data);
+
+    wire_clear(&helper->wire);
+    idle_new(runners, helper, &runners->helpers.exiting,
+             rota_scheduler_update_now(runners->scheduler) + HELPER_EXIT_TIMEOUT);
 }
 
 /* Takes over a helper whose run has ended normally, and keeps it for its job's next run. */
 static void keep_idle_helper(Execution *execution, Helper *helper)
 {
-    Runners *runners = execution->runners;
-    IdleHelper *idle = g_new0(IdleHelper, 1);
+    GQueue *queue = &execution->runners->helpers.idle;
+    RotaUptime now = rota_scheduler_now(execution->runners->scheduler);
+    IdleHelper *idle = idle_new(execution->runners, helper, queue, now + IDLE_TIMEOUT);
 
-    *idle = (IdleHelper){ .pool = &runners->helpers,
-                          .link.data = idle,
-                          .helper = helper,
-                          .memory = execution->order.memory,
-                          .deadline = rota_scheduler_now(runners->scheduler) + IDLE_TIMEOUT };
-    g_queue_push_tail_link(&idle->pool->idle, &idle->link);
-    turns_init(&idle->turns, runners->scheduler, ROTA_PRIORITY_NORMAL, attend_idle, idle);
-    rota_timer_unref(&idle->turns.timer);
-    turns_wake(&idle->turns, ROTA_PRIORITY_NORMAL);
-    job_memory_keep(idle->memory, execution->order.job, idle, dismiss);
-    if (runners->helpers.idle.length > MOST_IDLE)
-        job_memory_forget(((IdleHelper *)runners->helpers.idle.head->data)->memory);
+    idle->memory = execution->order.memory;
+    job_memory_keep(execution, &(RotaJobState){ idle, dismiss });
+    if (queue->length > MOST_IDLE)
+        job_memory_forget(((IdleHelper *)queue->head->data)->memory);
 }
 
-/* The helper that last served this run's job, if it is still usable; or NULL. The caller owns it.
- */
+/* The helper that last served this job, if it is still usable; or NULL. The caller owns it. */
 static Helper *take_idle_helper(Execution *execution)
 {
-    IdleHelper *idle = job_memory_take(execution->order.memory, execution->order.job);
+    g_autofree IdleHelper *idle = job_memory_take(execution).bytes;
 
     if (!idle)
         return NULL;
@@ -115,7 +116,7 @@ static Helper *take_idle_helper(Execution *execution)
     bool is_split = idle->helper->outputs[1] >= 0;
     if (is_split == execution->order.split_output &&
         !rota_process_reap(&idle->helper->process, false))
-        return idle_take_helper(idle);
+        return detach_helper(idle);
     dismiss(idle);
     return NULL;
 }
@@ -126,8 +127,8 @@ void helper_pool_clear(HelperPool *pool)
 
     for (IdleHelper *idle; (idle = g_queue_peek_head(&pool->idle));)
         job_memory_forget(idle->memory);
-    for (IdleHelper *idle; (idle = g_queue_peek_head(&pool->exiting));) {
-        g_autoptr(Helper) helper = idle_take_helper(idle);
+    for (IdleHelper *idle; (idle = g_queue_peek_head(&pool->exiting)); g_free(idle)) {
+        g_autoptr(Helper) helper = detach_helper(idle);
 
         helper_dismiss(helper, deadline);
     }
@@ -145,7 +146,6 @@ typedef struct {
     RotaUptime began;
     GArray *groups;
     RotaSweep *sweep; /* set once the helper is dead or being killed; it is then heard no more */
-    struct pollfd watched[4];
 } ProcessRun;
 
 static bool start(Execution *execution, GError **error)
@@ -212,44 +212,10 @@ static bool accept_child(ProcessRun *self, pid_t pid)
     return true;
 }
 
-/* Passes on one piece of what the plugin printed, and returns its size. */
-static size_t read_output(ProcessRun *self, int index)
-{
-    int *fd = &self->helper->outputs[index];
-    char bytes[ROTA_LARGEST_OUTPUT];
-    ssize_t size = *fd < 0 ? -1 : read(*fd, bytes, sizeof bytes);
-
-    if (size == 0)
-        descriptor_close(fd);
-    if (size <= 0)
-        return 0;
-    report_output(self, STDOUT_FILENO + index, bytes, (size_t)size);
-    return (size_t)size;
-}
-
 static void drain(ProcessRun *self)
 {
-    for (int i = 0; i < 2; i++) {
-        int held = 0;
-
-        if (self->helper->outputs[i] >= 0)
-            ioctl(self->helper->outputs[i], FIONREAD, &held);
-        for (size_t size; held > 0 && (size = read_output(self, i));)
-            held -= (int)size;
-    }
-}
-
-static RotaPause await_helper(ProcessRun *self, bool needs_polling)
-{
-    Helper *helper = self->helper;
-    RotaUptime now = rota_scheduler_now(self->execution.runners->scheduler);
-
-    self->watched[0] = (struct pollfd){ .fd = helper->process.pidfd, .events = POLLIN };
-    self->watched[1] = (struct pollfd){ .fd = helper->outputs[0], .events = POLLIN };
-    self->watched[2] = (struct pollfd){ .fd = helper->outputs[1], .events = POLLIN };
-    self->watched[3] = self->sweep ? (struct pollfd){ .fd = -1 } : wire_watch(&helper->wire);
-    return pause_for(self->watched, G_N_ELEMENTS(self->watched),
-                     needs_polling ? now + ROTA_PROCESS_POLL : ROTA_NEVER);
+    rota_pipe_drain(&self->helper->outputs[0], STDOUT_FILENO, report_message, self);
+    rota_pipe_drain(&self->helper->outputs[1], STDERR_FILENO, report_message, self);
 }
 
 static void blame_plugin(Execution *execution, const char *what)
@@ -263,10 +229,11 @@ static void blame_plugin(Execution *execution, const char *what)
 static RotaPause await_death(ProcessRun *self)
 {
     RotaProcess *process = &self->helper->process;
+    RotaUptime now = rota_scheduler_now(self->execution.runners->scheduler);
 
     kill_processes(self);
     if (!rota_process_reap(process, false) || !rota_sweep_is_done(self->sweep))
-        return await_helper(self, true);
+        return await_helper(self->helper, false, now + ROTA_PROCESS_POLL);
 
     g_autofree char *end = rota_process_describe_end(process->status);
     blame_plugin(&self->execution, end);
@@ -292,8 +259,8 @@ static RotaPause turn(Execution *execution)
     Helper *helper = self->helper;
     RotaMessage message;
 
-    read_output(self, 0);
-    read_output(self, 1);
+    rota_pipe_read(&helper->outputs[0], STDOUT_FILENO, report_message, execution);
+    rota_pipe_read(&helper->outputs[1], STDERR_FILENO, report_message, execution);
     if (self->sweep)
         return await_death(self);
 
@@ -304,7 +271,7 @@ static RotaPause turn(Execution *execution)
     if (received == RECEIVED_MESSAGE)
         return handle_message(self, &message);
     if (received == RECEIVED_NOTHING && !is_dead)
-        return await_helper(self, false);
+        return await_helper(helper, true, ROTA_NEVER);
     if (received == RECEIVED_NONSENSE)
         blame_plugin(execution, "wrote nonsense to rota's own descriptor");
     return await_death(self);

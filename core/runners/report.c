@@ -1,6 +1,5 @@
 /* The one way from a run to its listener, in every mode, so that no secret has a way around it. */
 
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -31,10 +30,8 @@ static void tell_output(gpointer execution, int stream, const char *bytes, size_
          &(RotaMessage){ ROTA_MESSAGE_OUTPUT, .stream = stream, .bytes = bytes, .size = size });
 }
 
-void report_output(gpointer data, int stream, const char *bytes, size_t size)
+static void report_output(Execution *execution, int stream, const char *bytes, size_t size)
 {
-    Execution *execution = data;
-
     mask_output(&execution->mask, execution->order.split_output ? stream : STDOUT_FILENO, bytes,
                 size, tell_output, execution);
 }
@@ -52,20 +49,7 @@ void report_last_output(Execution *execution)
         listener = execution->listener->leaves_output(execution->data, &data);
     else
         mask_end_output(&execution->mask, tell_output, execution);
-    background_add(&execution->runners->background, g_steal_pointer(&execution->left_pipes),
-                   &execution->mask, listener, data);
-}
-
-static void keep_left_pipe(Execution *execution, LeftPipe pipe)
-{
-    if (!execution->left_pipes)
-        execution->left_pipes = pipes_new();
-    if (pipe.fd < 0)
-        return;
-
-    /* It may have come from a helper, which could have sent anything. */
-    fcntl(pipe.fd, F_SETFL, O_NONBLOCK);
-    g_array_append_val(execution->left_pipes, pipe);
+    background_add(execution, listener, data);
 }
 
 void execution_conclude(Execution *execution, Ending ending, const char *message)
@@ -94,7 +78,7 @@ void report_message(gpointer data, const RotaMessage *message)
         tell(execution, message);
         break;
     case ROTA_MESSAGE_LEFT:
-        keep_left_pipe(execution, (LeftPipe){ (int)message->fd, (int)message->stream });
+        background_keep_pipe(execution, (int)message->fd, (int)message->stream);
         break;
     case WIRE_END:
         text = message_text(message);

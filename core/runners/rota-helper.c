@@ -29,19 +29,13 @@ typedef struct {
 
 static void post(HelperState *helper, const RotaMessage *message)
 {
-    RotaMessage *copy = g_memdup2(message, sizeof *message);
+    RotaMessage *copy = g_malloc(sizeof *copy + message->size);
 
-    copy->bytes = g_memdup2(message->bytes, message->size);
+    *copy = *message;
+    if (message->size)
+        copy->bytes = memcpy(copy + 1, message->bytes, message->size);
     g_async_queue_push(helper->inbox, copy);
 }
-
-static void free_copy(RotaMessage *message)
-{
-    g_free((char *)message->bytes);
-    g_free(message);
-}
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(RotaMessage, free_copy)
 
 static void handle_message(HelperState *helper, const RotaMessage *message)
 {
@@ -77,11 +71,6 @@ static gpointer listen_to_daemon(gpointer data)
     post(helper, &(RotaMessage){ .kind = WIRE_END });
     g_mutex_unlock(&helper->lock);
     return NULL;
-}
-
-static void await_ack(gpointer data)
-{
-    free_copy(g_async_queue_pop(((HelperState *)data)->inbox));
 }
 
 static void set_worker(HelperState *helper, Worker *worker)
@@ -121,7 +110,7 @@ static GThread *start_listening(HelperState *helper)
         if (listener)
             return listener;
 
-        g_autoptr(RotaMessage) request = g_async_queue_try_pop(helper->inbox);
+        g_autofree RotaMessage *request = g_async_queue_try_pop(helper->inbox);
         if (request)
             answer(helper, message_of_ending(ENDING_FAILED, error->message));
     }
@@ -131,9 +120,7 @@ static GThread *start_listening(HelperState *helper)
 static bool serve_run(HelperState *helper, const RotaPlugin *plugin, const RotaRunInput *input,
                       RotaUptime expires, GError **error)
 {
-    Worker worker = {
-        .wire = &helper->wire, .expires = expires, .await_ack = await_ack, .data = helper
-    };
+    Worker worker = { .wire = &helper->wire, .expires = expires, .inbox = helper->inbox };
 
     if (!worker_begin(&worker, plugin, input, &helper->job_state, error))
         return false;
@@ -183,7 +170,7 @@ static bool serve(HelperState *helper, const RotaMessage *request, GError **erro
 static void serve_all(HelperState *helper)
 {
     for (;;) {
-        g_autoptr(RotaMessage) request = g_async_queue_pop(helper->inbox);
+        g_autofree RotaMessage *request = g_async_queue_pop(helper->inbox);
         g_autoptr(GError) error = NULL;
 
         if (request->kind == WIRE_END)

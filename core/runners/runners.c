@@ -23,7 +23,7 @@ static void free_execution(Execution *execution)
     if (execution->has_started)
         execution->runner->clear(execution);
     g_queue_unlink(&execution->runners->executions, &execution->link);
-    job_memory_release(execution->order.memory);
+    g_clear_pointer(&execution->order.memory, g_rc_box_release);
     g_clear_pointer(&execution->order.checkpoint, g_bytes_unref);
     g_clear_pointer(&execution->input, rota_input_free);
     g_clear_pointer(&execution->left_pipes, g_array_unref);
@@ -172,7 +172,8 @@ Execution *runners_start(Runners *runners, const RunOrder *order, const RunListe
     execution->expires = rota_time_add(execution->began, rota_priority_timeout(policy->priority));
     if (order->checkpoint)
         g_bytes_ref(order->checkpoint);
-    execution->order.memory = job_memory_hold(order->is_isolated ? NULL : order->memory);
+    execution->order.memory =
+        order->memory && !order->is_isolated ? g_rc_box_acquire(order->memory) : NULL;
     g_queue_push_tail_link(&runners->executions, &execution->link);
     rota_timer_init(&execution->stop_timer, runners->scheduler, escalate_stop, execution);
 
@@ -217,7 +218,6 @@ Runners *runners_new(RotaScheduler *scheduler)
     Runners *runners = g_new0(Runners, 1);
 
     runners->scheduler = scheduler;
-    runners->background.scheduler = scheduler;
     runners->secret_files = secret_files_new(scheduler);
     runners->secrets = secrets_new();
     printed_listen(runners);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "config/config.h"
-#include "lib/plugin/facts.h"
+#include "lib/plugin/input.h"
 #include "lib/plugin/message.h"
 
 typedef struct Runners Runners;
@@ -31,12 +31,6 @@ typedef struct {
     void (*time_out)(gpointer data);
 } RunOrder;
 
-typedef enum {
-    ENDING_DONE,
-    ENDING_FAILED,
-    ENDING_STOPPED, /* it was asked to stop before it had ended by itself */
-} Ending;
-
 /* Hears what the processes that a run left running print after it has finished. */
 typedef struct {
     void (*output)(gpointer data, const char *bytes, size_t size);
@@ -51,7 +45,7 @@ typedef struct {
 typedef struct {
     /* Any kind but ROTA_MESSAGE_LEFT. A text is followed by a NUL. The stream of output is
      * STDOUT_FILENO, or STDERR_FILENO under split_output. */
-    void (*message)(gpointer data, const RotaMessage *message);
+    RotaMessageFunc message;
 
     /* Just before `finished`, if processes that the run leaves may still print. It gives a listener
      * for that, and its data. Without this function their output is thrown away. */

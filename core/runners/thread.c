@@ -87,9 +87,7 @@ static void *work(void *data)
 
 static void free_thread(ThreadRun *self, RunThread *thread)
 {
-    const RunOrder *order = &self->execution.order;
-
-    job_memory_keep_state(order->memory, order->job, &thread->job_state);
+    job_memory_keep(&self->execution, &thread->job_state);
     worker_clear(&thread->worker);
     wire_clear(&thread->wire);
     g_free(thread);
@@ -115,7 +113,7 @@ static bool launch(ThreadRun *self, GError **error)
     RunThread *thread = g_new0(RunThread, 1);
     wire_init(&thread->wire, other_end, WIRE_WORKER);
     thread->worker = (Worker){ .wire = &thread->wire, .expires = execution->expires };
-    thread->job_state = job_memory_take_state(execution->order.memory, execution->order.job);
+    thread->job_state = job_memory_take(execution);
     thread->call = (PluginCall){ execution->input->plugin, execution->input->facts[ROTA_FACT_JOB],
                                  execution->order.facts.run };
     thread->printer = execution;

@@ -11,14 +11,6 @@
 
 static RotaNext take_turn(RotaScheduler *scheduler, gpointer data);
 
-static void stop_waiting(Turns *turns)
-{
-    rota_timer_stop(&turns->timer);
-    if (turns->source)
-        g_source_destroy(turns->source);
-    g_clear_pointer(&turns->source, g_source_unref);
-}
-
 static void queue_turn(Turns *turns, RotaPriority priority, RotaDuration timeout)
 {
     turns_clear(turns);
@@ -102,7 +94,10 @@ void turns_init(Turns *turns, RotaScheduler *scheduler, RotaPriority priority, T
 
 void turns_clear(Turns *turns)
 {
-    stop_waiting(turns);
+    rota_timer_stop(&turns->timer);
+    if (turns->source)
+        g_source_destroy(turns->source);
+    g_clear_pointer(&turns->source, g_source_unref);
     if (turns->task)
         rota_task_cancel(turns->scheduler, turns->task);
     turns->task = 0;

@@ -8,7 +8,6 @@
 
 #include "lib/base/error.h"
 #include "lib/plugin/descriptors.h"
-#include "runners/runners.h"
 
 enum { READ_SIZE = 32 << 10, LARGEST_DESCRIPTION = 1 << 20 };
 

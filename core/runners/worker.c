@@ -61,8 +61,8 @@ static void send_message(gpointer data, const RotaMessage *message)
         throttle_progress(worker, message);
     else
         wire_send(worker->wire, message);
-    if (message->kind == ROTA_MESSAGE_SPAWNED && worker->await_ack)
-        worker->await_ack(worker->data);
+    if (message->kind == ROTA_MESSAGE_SPAWNED && worker->inbox)
+        g_free(g_async_queue_pop(worker->inbox));
 }
 
 static const RotaRunHost host = {
@@ -121,8 +121,9 @@ RotaMessage worker_drive(Worker *worker)
     }
     flush_progress(worker);
 
-    RotaOutcome outcome = rota_run_outcome(worker->run);
-    return message_of_ending(ending_of(outcome), outcome.message);
+    const char *message;
+    Ending ending = rota_run_ending(worker->run, &message);
+    return message_of_ending(ending, message);
 }
 
 void worker_interrupt(Worker *worker, unsigned kind)
@@ -138,11 +139,4 @@ RotaMessage message_of_ending(Ending ending, const char *text)
 {
     return (RotaMessage){ WIRE_END, .first = ending, .bytes = text,
                           .size = text ? strnlen(text, ROTA_LONGEST_MESSAGE) : 0 };
-}
-
-Ending ending_of(RotaOutcome outcome)
-{
-    if (outcome.stopped)
-        return ENDING_STOPPED;
-    return outcome.failed ? ENDING_FAILED : ENDING_DONE;
 }

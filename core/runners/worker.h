@@ -3,13 +3,13 @@
 #pragma once
 
 #include "lib/plugin/run.h"
-#include "runners/runners.h"
 #include "runners/wire.h"
 
-/* Set `wire`, `expires` and perhaps `await_ack` with its `data`, then call worker_begin(). */
+/* Set `wire`, `expires` and perhaps `inbox`, then call worker_begin(). */
 typedef struct {
     Wire *wire;
     RotaUptime expires; /* when the coming step would be overdue */
+    GAsyncQueue *inbox; /* in a helper, where the WIRE_ACK for a new child comes; else NULL */
 
     RotaRun *run;
     const RotaRunInput *input;
@@ -18,9 +18,6 @@ typedef struct {
     RotaMessage progress;   /* the latest, or zeros once that is sent */
     int64_t done_sent;      /* of the last that was sent */
     RotaUptime progress_at; /* when that was */
-
-    void (*await_ack)(gpointer data); /* blocks until the daemon knows of a new child */
-    gpointer data;
 } Worker;
 
 /* What it is given must last until worker_clear(). */
@@ -36,5 +33,3 @@ void worker_interrupt(Worker *worker, unsigned kind);
 
 /* The WIRE_END that has this text, which may be NULL. */
 RotaMessage message_of_ending(Ending ending, const char *text);
-
-Ending ending_of(RotaOutcome outcome);

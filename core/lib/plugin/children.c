@@ -2,9 +2,7 @@
 
 #include "lib/plugin/children.h"
 
-#include <errno.h>
 #include <signal.h>
-#include <sys/ioctl.h>
 
 #include "lib/base/time.h"
 #include "lib/plugin/descriptors.h"
@@ -21,7 +19,7 @@ void children_init(Children *children, const char *tag, const RotaRunHost *host,
     g_mutex_init(&children->lock);
 }
 
-static void free_child(gpointer data)
+void child_free(gpointer data)
 {
     RotaChild *child = data;
 
@@ -50,16 +48,14 @@ static void tell_host(const Children *children, RotaMessage message)
     children->host->send(children->host_data, &message);
 }
 
-RotaChild *children_add(Children *children, const RotaChild *started)
+RotaChild *children_add(Children *children, RotaChild *child)
 {
-    RotaChild *child = g_memdup2(started, sizeof *started);
-
     child->has_group = true;
     child->seen = rota_clock_uptime();
 
     g_mutex_lock(&children->lock);
     if (!children->all)
-        children->all = g_hash_table_new_full(NULL, NULL, free_child, NULL);
+        children->all = g_hash_table_new_full(NULL, NULL, child_free, NULL);
     g_hash_table_add(children->all, child);
     g_ptr_array_add(children->live, child);
     g_mutex_unlock(&children->lock);
@@ -72,36 +68,11 @@ bool children_contain(const Children *children, const RotaChild *child)
     return children->all && g_hash_table_contains(children->all, child);
 }
 
-static void read_output(Children *children, RotaChild *child, int index)
+static void read_output(Children *children, ChildOutput *output, int stream)
 {
-    ChildOutput *output = &child->outputs[index];
-    char bytes[ROTA_LARGEST_OUTPUT];
+    size_t size = rota_pipe_read(&output->fd, stream, children->host->send, children->host_data);
 
-    if (output->fd < 0)
-        return;
-
-    ssize_t size = read(output->fd, bytes, sizeof bytes);
-    if (size > 0) {
-        output->unread -= MIN(output->unread, (size_t)size);
-        tell_host(children, (RotaMessage){ ROTA_MESSAGE_OUTPUT, .stream = STDOUT_FILENO + index,
-                                           .bytes = bytes, .size = (size_t)size });
-        return;
-    }
-    output->unread = 0;
-    if (size == 0 || errno != EAGAIN)
-        descriptor_close(&output->fd);
-}
-
-/* A background process may write for ever, so the end of the pipe cannot be waited for. */
-static void count_unread(RotaChild *child)
-{
-    for (int i = 0; i < OUTPUTS; i++) {
-        int held = 0;
-
-        if (child->outputs[i].fd >= 0)
-            ioctl(child->outputs[i].fd, FIONREAD, &held);
-        child->outputs[i].unread = (size_t)held;
-    }
+    output->unread = size ? output->unread - MIN(output->unread, size) : 0;
 }
 
 static void read_failure(Children *children, RotaChild *child)
@@ -130,7 +101,9 @@ static void follow_process(Children *children, RotaChild *child)
         if (!rota_process_reap(&child->process, false))
             return;
         child->seen = rota_clock_uptime();
-        count_unread(child);
+        /* A background process may write for ever, so the end of a pipe cannot be waited for. */
+        for (int i = 0; i < OUTPUTS; i++)
+            child->outputs[i].unread = rota_pipe_held(child->outputs[i].fd);
         read_failure(children, child);
     }
     check_group(child);
@@ -142,7 +115,7 @@ void children_attend(Children *children)
         RotaChild *child = children->live->pdata[i];
 
         for (int output = 0; output < OUTPUTS; output++)
-            read_output(children, child, output);
+            read_output(children, &child->outputs[output], STDOUT_FILENO + output);
         follow_process(children, child);
         if (child->has_group || child->outputs[0].fd >= 0 || child->outputs[1].fd >= 0) {
             i++;
@@ -298,28 +271,18 @@ bool children_have_leftovers(Children *children)
     return children->leftovers && !rota_sweep_is_done(children->leftovers);
 }
 
-/* The last read finds the pipe's end, if that is all that is left. */
-static void drain(Children *children, RotaChild *child)
-{
-    count_unread(child);
-    for (int output = 0; output < OUTPUTS; output++) {
-        while (child->outputs[output].unread)
-            read_output(children, child, output);
-        read_output(children, child, output);
-    }
-}
-
 void children_hand_over(Children *children)
 {
     for (unsigned i = 0; i < children->live->len; i++) {
         RotaChild *child = children->live->pdata[i];
 
-        drain(children, child);
-        for (int output = 0; output < OUTPUTS; output++) {
-            if (child->outputs[output].fd >= 0)
-                tell_host(children,
-                          (RotaMessage){ ROTA_MESSAGE_LEFT, .stream = STDOUT_FILENO + output,
-                                         .fd = g_steal_fd(&child->outputs[output].fd) });
+        for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
+            int *fd = &child->outputs[stream - STDOUT_FILENO].fd;
+
+            rota_pipe_drain(fd, stream, children->host->send, children->host_data);
+            if (*fd >= 0)
+                tell_host(children, (RotaMessage){ ROTA_MESSAGE_LEFT, .stream = stream,
+                                                   .fd = g_steal_fd(fd) });
         }
     }
     if (children_have_leftovers(children))

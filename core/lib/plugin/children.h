@@ -21,6 +21,8 @@ struct RotaChild {
     RotaUptime seen;        /* when it, or else its group, was last known to be there */
 };
 
+void child_free(gpointer data);
+
 /* Only the run's thread changes the arrays or reaps, so it alone may read without the lock. */
 typedef struct {
     const RotaRunHost *host;
@@ -43,7 +45,7 @@ void children_init(Children *children, const char *tag, const RotaRunHost *host,
 void children_clear(Children *children);
 
 /* Takes over a child that has just started. */
-RotaChild *children_add(Children *children, const RotaChild *started);
+RotaChild *children_add(Children *children, RotaChild *child);
 bool children_contain(const Children *children, const RotaChild *child);
 
 /* Passes on a piece of each child's output, and reaps those that have exited. */

@@ -1,9 +1,10 @@
-/* Puts bytes behind a descriptor, for another process or for dlopen to read. */
+/* Carries bytes to other processes in sealed files, and from them in pipes. */
 
 #include "lib/plugin/descriptors.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 
 #include "lib/base/error.h"
@@ -30,4 +31,44 @@ int rota_descriptor_of_bytes(const char *name, const void *bytes, size_t size, G
     rota_error_set(error, ROTA_ERROR_FAILED, "cannot hold %s in memory: %s", name,
                    g_strerror(errno));
     return -1;
+}
+
+bool rota_pipe_open(int *ours, int *theirs)
+{
+    int ends[2];
+
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return false;
+    *ours = ends[0];
+    *theirs = ends[1];
+    return fcntl(*ours, F_SETFL, O_NONBLOCK) == 0;
+}
+
+size_t rota_pipe_read(int *fd, int stream, RotaMessageFunc send, gpointer data)
+{
+    char bytes[ROTA_LARGEST_OUTPUT];
+    ssize_t size = *fd < 0 ? 0 : read(*fd, bytes, sizeof bytes);
+
+    if (size == 0 || (size < 0 && errno != EAGAIN))
+        descriptor_close(fd);
+    if (size > 0 && send)
+        send(data, &(RotaMessage){ ROTA_MESSAGE_OUTPUT, .stream = stream, .bytes = bytes,
+                                   .size = (size_t)size });
+    return (size_t)MAX(size, 0);
+}
+
+size_t rota_pipe_held(int fd)
+{
+    int held;
+
+    return fd >= 0 && ioctl(fd, FIONREAD, &held) == 0 ? (size_t)held : 0;
+}
+
+/* The last read finds the pipe's end, if that is all that is left. */
+void rota_pipe_drain(int *fd, int stream, RotaMessageFunc send, gpointer data)
+{
+    size_t held = rota_pipe_held(*fd);
+
+    for (size_t size; (size = rota_pipe_read(fd, stream, send, data)) && held;)
+        held -= MIN(held, size);
 }

@@ -14,7 +14,14 @@
 #include "lib/base/digest.h"
 #include "lib/base/error.h"
 #include "lib/plugin/descriptors.h"
-#include "lib/plugin/layout.h"
+
+enum {
+    SMALLEST_PLUGIN = offsetof(RotaPlugin, start) + sizeof(RotaStepFunc),
+    SMALLEST_OPTION = offsetof(RotaOption, fallback),
+    LARGEST_STRUCT = 4096,
+    LARGEST_STATE = 1 << 30,
+    MOST_OPTIONS = 256,
+};
 
 struct RotaImage {
     char *path;
@@ -218,6 +225,63 @@ static bool explain_dlerror(const char *name, const char *path, GError **error)
     return rota_invalid(error, "%s cannot be loaded: %s", path, text->str);
 }
 
+bool layout_read(void *ours, size_t our_size, const void *theirs, size_t their_size)
+{
+    memset(ours, 0, our_size);
+    memcpy(ours, theirs, MIN(our_size, their_size));
+    for (size_t i = our_size; i < their_size; i++) {
+        if (((const char *)theirs)[i])
+            return false;
+    }
+    return true;
+}
+
+static bool refuse_newer(GError **error)
+{
+    return rota_invalid(error, "needs a newer rota than " PACKAGE_VERSION
+                               ": its declaration uses fields that this one lacks");
+}
+
+static bool read_options(RotaPlugin *plugin, GError **error)
+{
+    g_autoptr(GArray) options = g_array_new(TRUE, TRUE, sizeof(RotaOption));
+
+    for (const char *row = (const char *)plugin->options; row; row += plugin->option_size) {
+        RotaOption option;
+
+        if (!layout_read(&option, sizeof option, row, plugin->option_size))
+            return refuse_newer(error);
+        if (!option.name)
+            break;
+        if (options->len == MOST_OPTIONS)
+            return rota_invalid(error, "has more than %d options; end their table with { 0 }",
+                                MOST_OPTIONS);
+        g_array_append_val(options, option);
+    }
+    plugin->options = g_array_steal(options, NULL);
+    return true;
+}
+
+/* Converts a declaration to our layout. The error goes on from the plugin's path. */
+static bool read_declaration(const RotaPlugin *theirs, RotaPlugin *ours, GError **error)
+{
+    RotaPlugin plugin;
+
+    if (theirs->size < SMALLEST_PLUGIN || theirs->size > LARGEST_STRUCT ||
+        theirs->option_size < SMALLEST_OPTION || theirs->option_size > LARGEST_STRUCT)
+        return rota_invalid(error, "is no rota plugin: ROTA_PLUGIN(...) did not declare it");
+    if (!layout_read(&plugin, sizeof plugin, theirs, theirs->size))
+        return refuse_newer(error);
+    if (!plugin.start)
+        return rota_invalid(error, "declares no first step; give ROTA_PLUGIN a .start");
+    if (plugin.state_size > LARGEST_STATE || plugin.job_state_size > LARGEST_STATE)
+        return rota_invalid(error, "declares more than 1 GB of state");
+    if (!read_options(&plugin, error))
+        return false;
+    *ours = plugin;
+    return true;
+}
+
 static bool open_locked(RotaImage *image, GError **error)
 {
     if (image->plugin.start)
@@ -236,7 +300,7 @@ static bool open_locked(RotaImage *image, GError **error)
     if (!declared)
         return rota_invalid(error, "%s is no rota plugin: its source lacks ROTA_PLUGIN(...)",
                             image->path);
-    if (layout_read_plugin(declared, &image->plugin, error))
+    if (read_declaration(declared, &image->plugin, error))
         return true;
     g_prefix_error(error, "%s ", image->path);
     return false;
@@ -244,29 +308,24 @@ static bool open_locked(RotaImage *image, GError **error)
 
 const RotaPlugin *rota_image_open(RotaImage *image, GError **error)
 {
-    g_mutex_lock(&image->lock);
-    bool is_open = open_locked(image, error);
-    g_mutex_unlock(&image->lock);
-    return is_open ? &image->plugin : NULL;
-}
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
 
-static bool load_locked(RotaImage *image, GError **error)
-{
-    if (!open_locked(image, error))
-        return false;
-
-    const char *refusal = image->is_loaded || !image->plugin.load ? NULL : image->plugin.load();
-    image->is_loaded = !refusal;
-    return !refusal || rota_throw(error, ROTA_ERROR_FAILED, "plugin \"%s\" cannot work: %s",
-                                  image->plugin.name, refusal);
+    return open_locked(image, error) ? &image->plugin : NULL;
 }
 
 const RotaPlugin *rota_image_load(RotaImage *image, GError **error)
 {
-    g_mutex_lock(&image->lock);
-    bool is_loaded = load_locked(image, error);
-    g_mutex_unlock(&image->lock);
-    return is_loaded ? &image->plugin : NULL;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
+
+    if (!open_locked(image, error))
+        return NULL;
+
+    const char *refusal = image->is_loaded || !image->plugin.load ? NULL : image->plugin.load();
+    image->is_loaded = !refusal;
+    if (refusal)
+        rota_error_set(error, ROTA_ERROR_FAILED, "plugin \"%s\" cannot work: %s",
+                       image->plugin.name, refusal);
+    return refusal ? NULL : &image->plugin;
 }
 
 GStrv rota_image_list_libraries(RotaImage *image)

@@ -41,4 +41,8 @@ const RotaPlugin *rota_image_load(RotaImage *image, GError **error);
  * are the plugin's libraries, but for the ones that rota needs itself. The caller frees them. */
 GStrv rota_image_list_libraries(RotaImage *image);
 
+/* Copies a struct that a plugin fills, with zeros for the fields that an older header lacks. False
+ * if the plugin uses fields that ours lacks. */
+bool layout_read(void *ours, size_t our_size, const void *theirs, size_t their_size);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RotaImage, rota_image_unref)

@@ -3,9 +3,32 @@
 #pragma once
 
 #include "lib/base/arena.h"
-#include "lib/plugin/facts.h"
 #include "lib/plugin/info.h"
 #include "lib/plugin/settings.h"
+
+/* For rota_run_info() and a command's environment. Text that does not apply is NULL. */
+typedef struct {
+    const char *job;
+    int64_t run;
+    unsigned attempt;
+    RotaInstant due;
+    const char *cause;
+    const char *dir; /* the folder of the job's YAML file */
+    const char *node;
+    int64_t fence;
+
+    /* Children get it as ROTA_TAG, by which a later daemon finds what a crash left running. */
+    const char *tag;
+
+    /* For a handler under on-failure: the run that it is told about. */
+    struct {
+        const char *job;
+        int64_t run;
+        const char *status;
+        const char *message;
+        const char *output;
+    } failed;
+} RotaRunFacts;
 
 typedef enum {
     ROTA_FACT_JOB,

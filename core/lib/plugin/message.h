@@ -37,3 +37,11 @@ typedef struct {
     const char *bytes;
     size_t size;
 } RotaMessage;
+
+typedef void (*RotaMessageFunc)(gpointer data, const RotaMessage *message);
+
+typedef enum {
+    ENDING_DONE,
+    ENDING_FAILED,
+    ENDING_STOPPED, /* it was asked to stop before it had ended by itself */
+} Ending;

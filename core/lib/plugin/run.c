@@ -231,9 +231,12 @@ RotaPause rota_run_advance(RotaRun *run)
     return pause_between_steps(run);
 }
 
-RotaOutcome rota_run_outcome(const RotaRun *run)
+Ending rota_run_ending(const RotaRun *run, const char **message)
 {
-    return (RotaOutcome){ run->has_failed, run->is_stopping, run->message };
+    *message = run->message;
+    if (run->is_stopping)
+        return ENDING_STOPPED;
+    return run->has_failed ? ENDING_FAILED : ENDING_DONE;
 }
 
 void rota_run_stop(RotaRun *run)

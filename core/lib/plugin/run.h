@@ -10,7 +10,7 @@ typedef struct {
     RotaUptime (*now)(gpointer data);
     bool (*slice_is_over)(gpointer data);
     bool (*overdue)(gpointer data);
-    void (*send)(gpointer data, const RotaMessage *message);
+    RotaMessageFunc send;
 
     /* May be NULL. The last step has returned, and a stop that is asked for now still counts. */
     void (*last_step_returned)(gpointer data);
@@ -35,12 +35,6 @@ typedef struct {
     RotaUptime deadline; /* for a wait; ROTA_NEVER for none */
 } RotaPause;
 
-typedef struct {
-    bool failed;
-    bool stopped;        /* it was asked to stop before it had ended by itself */
-    const char *message; /* may be NULL; it lasts as long as the run */
-} RotaOutcome;
-
 /* The caller owns the run. All that it is given must last as long as it does. */
 RotaRun *rota_run_new(const RotaPlugin *plugin, const RotaRunInput *input, RotaJobState *job_state,
                       const RotaRunHost *host, gpointer data);
@@ -49,8 +43,8 @@ void rota_run_free(RotaRun *run);
 /* Does a bounded piece of work: attends to the children, and takes a step if one is due. */
 RotaPause rota_run_advance(RotaRun *run);
 
-/* Once rota_run_advance() has told of the end. */
-RotaOutcome rota_run_outcome(const RotaRun *run);
+/* Once rota_run_advance() has told of the end. The message may be NULL, and is the run's. */
+Ending rota_run_ending(const RotaRun *run, const char **message);
 
 /* Any thread may call these two, during a step too; the host should then advance the run. The first
  * asks it to stop. The second ends its grace, which a run that is advanced does by itself. */

@@ -9,61 +9,46 @@
 #include "lib/base/paths.h"
 #include "lib/plugin/command.h"
 #include "lib/plugin/descriptors.h"
-#include "lib/plugin/layout.h"
 #include "lib/plugin/run-private.h"
 
 /* A child that is being started. It owns every descriptor in it. */
 typedef struct {
     RotaLaunch launch;
-    RotaChild child;
+    RotaChild *child;
 } PendingChild;
 
 static void start_clear(PendingChild *start)
 {
     for (int i = 0; i < ROTA_LAUNCH_FDS; i++)
         descriptor_close(&start->launch.fds[i]);
-    descriptor_close(&start->child.outputs[0].fd);
-    descriptor_close(&start->child.outputs[1].fd);
-    descriptor_close(&start->child.failure_fd);
+    g_clear_pointer(&start->child, child_free);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PendingChild, start_clear)
 
-static bool opened(int result, GError **error)
+static bool opened(bool is_open, GError **error)
 {
-    return result >= 0 ||
+    return is_open ||
            rota_throw(error, ROTA_ERROR_FAILED, "cannot start a process: %s", g_strerror(errno));
-}
-
-/* Only our end is made not to block: programs do not expect that of their output. */
-static bool open_pipe(int *ours, int *theirs, GError **error)
-{
-    int ends[2];
-
-    if (!opened(pipe2(ends, O_CLOEXEC), error))
-        return false;
-    *ours = ends[0];
-    *theirs = ends[1];
-    return opened(fcntl(*ours, F_SETFL, O_NONBLOCK), error);
 }
 
 /* Opening /dev/stderr checks the pipe's own mode, which would refuse a child of another user. That
  * name leads through /proc/PID/fd, where only the child's own user has access. */
 static bool open_output(ChildOutput *output, int *theirs, GError **error)
 {
-    return open_pipe(&output->fd, theirs, error) && opened(fchmod(*theirs, DEFFILEMODE), error);
+    return opened(rota_pipe_open(&output->fd, theirs) && fchmod(*theirs, DEFFILEMODE) == 0, error);
 }
 
 static bool open_copy(int fd, int *copy, GError **error)
 {
     *copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    return opened(*copy, error);
+    return opened(*copy >= 0, error);
 }
 
 static bool open_streams(PendingChild *start, const RotaSpawn *spec, bool split, GError **error)
 {
     int *fds = start->launch.fds;
-    ChildOutput *outputs = start->child.outputs;
+    ChildOutput *outputs = start->child->outputs;
 
     if (spec->input_size) {
         fds[0] = rota_descriptor_of_bytes("standard input", spec->input, spec->input_size, error);
@@ -106,7 +91,7 @@ static bool launch(PendingChild *start, const char *program, char *const *argv,
     whole.argv = argv;
     whole.environment = environment;
 
-    int failure = rota_process_start(&start->child.process, &whole);
+    int failure = rota_process_start(&start->child->process, &whole);
     return !failure || rota_command_explain(program, failure, error);
 }
 
@@ -133,7 +118,8 @@ static bool launch_through_helper(PendingChild *start, const RotaSpawn *spec, GS
                       spec->nice, spec->argv, additions));
     int *fds = start->launch.fds;
 
-    if (!program || !open_pipe(&start->child.failure_fd, &fds[ROTA_EXEC_FAILURE_FD], error))
+    if (!program ||
+        !opened(rota_pipe_open(&start->child->failure_fd, &fds[ROTA_EXEC_FAILURE_FD]), error))
         return false;
     fds[ROTA_EXEC_REQUEST_FD] = rota_descriptor_of_bytes("a command", g_variant_get_data(request),
                                                          g_variant_get_size(request), error);
@@ -144,10 +130,11 @@ static bool launch_through_helper(PendingChild *start, const RotaSpawn *spec, GS
 
 static RotaChild *start_child(RotaRun *run, RotaSpawn spec, GError **error)
 {
-    g_auto(PendingChild) start = {
-        .launch.fds = { -1, -1, -1, -1, -1 },
-        .child = { .outputs = { { .fd = -1 }, { .fd = -1 } }, .failure_fd = -1 },
-    };
+    RotaChild child = { .process.pidfd = -1,
+                        .outputs = { { -1, 0 }, { -1, 0 } },
+                        .failure_fd = -1 };
+    g_auto(PendingChild)
+        start = { { .fds = { -1, -1, -1, -1, -1 } }, g_memdup2(&child, sizeof child) };
     g_auto(GStrv) additions = list_additions(run, &spec);
     g_autofree char *dir = NULL;
 
@@ -162,13 +149,7 @@ static RotaChild *start_child(RotaRun *run, RotaSpawn spec, GError **error)
     bool has_started = spec.user || spec.nice
                            ? launch_through_helper(&start, &spec, additions, error)
                            : launch_directly(&start, &spec, additions, error);
-    if (!has_started)
-        return NULL;
-
-    RotaChild *child = children_add(&run->children, &start.child);
-    /* These descriptors are now the child's to close. */
-    start.child.outputs[0].fd = start.child.outputs[1].fd = start.child.failure_fd = -1;
-    return child;
+    return has_started ? children_add(&run->children, g_steal_pointer(&start.child)) : NULL;
 }
 
 static const char *find_mistake(const RotaRun *run, const RotaSpawn *spec)

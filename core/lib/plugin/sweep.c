@@ -239,11 +239,6 @@ static void deactivate(RotaSweep *sweep)
     sweep->link.data = NULL;
 }
 
-static void forget_sessions(gpointer sweep, gpointer unused G_GNUC_UNUSED)
-{
-    g_array_set_size(((RotaSweep *)sweep)->sessions, 0);
-}
-
 static void remember_session(gpointer id, gpointer owner, gpointer unused G_GNUC_UNUSED)
 {
     SweepSession session = { GPOINTER_TO_INT(id), ROTA_NEVER, owner };
@@ -274,7 +269,8 @@ static void signal_processes(GPtrArray *sweeps, const GArray *table)
         if (sweep)
             signal_group(sweep, stat->group);
     }
-    g_ptr_array_foreach(sweeps, forget_sessions, NULL);
+    for (unsigned i = 0; i < sweeps->len; i++)
+        g_array_set_size(((RotaSweep *)sweeps->pdata[i])->sessions, 0);
     g_hash_table_foreach(owners, remember_session, NULL);
     g_ptr_array_foreach(sweeps, end_walk, NULL);
 }
