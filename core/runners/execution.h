@@ -3,12 +3,12 @@
 #pragma once
 
 #include "runners/runners.h"
-#include "runners/secret-files.h"
 #include "runners/std-streams.h"
 #include "runners/turns.h"
 #include "runners/wire.h"
 
 typedef struct Watchdog Watchdog;
+typedef struct SecretRead SecretRead;
 
 typedef struct {
     GQueue waiting; /* runs, by expiration */
@@ -34,9 +34,9 @@ struct Runners {
     ThreadPool threads;
     HelperPool helpers;
     Background background;
-    SecretFiles *secret_files;
-    Secrets *secrets;    /* those that every run masks */
-    GString *stray_line; /* printed by no known run, and not yet logged */
+    GHashTable *secret_queues; /* NULL until a secret file is read; freeing it waits for no disk */
+    Secrets *secrets;          /* those that every run masks */
+    GString *stray_line;       /* printed by no known run, and not yet logged */
     TurnHook turn_hook;
     gpointer turn_hook_data;
 };
@@ -100,6 +100,18 @@ void report_last_output(Execution *execution);
 /* Between these, what std-streams.h catches is reported as the output of its run. */
 void printed_listen(Runners *runners);
 void printed_unlisten(Runners *runners);
+
+/* secret-files.c */
+
+/* Gives the input back. `error` is NULL if all of its files were read. */
+typedef void (*SecretReadFunc)(gpointer data, RotaRunInput *input, const GError *error);
+
+/* Takes an input that has unread files. The result lasts until `func` is called, which is later. */
+SecretRead *secret_files_read(Runners *runners, RotaRunInput *input, SecretReadFunc func,
+                              gpointer data);
+
+/* Its function is then not called, and its input is freed. */
+void secret_read_cancel(SecretRead *read);
 
 /* background.c */
 

@@ -93,7 +93,7 @@ static void gather_input(Execution *execution)
     input->split_output = order->split_output;
     if (rota_input_resolve(input, &order->job->settings, &error) && input->unread)
         execution->reading =
-            secret_files_read(execution->runners->secret_files, input, on_secrets_read, execution);
+            secret_files_read(execution->runners, input, on_secrets_read, execution);
     else
         set_input(execution, input, error);
 }
@@ -218,7 +218,6 @@ Runners *runners_new(RotaScheduler *scheduler)
     Runners *runners = g_new0(Runners, 1);
 
     runners->scheduler = scheduler;
-    runners->secret_files = secret_files_new(scheduler);
     runners->secrets = secrets_new();
     printed_listen(runners);
     runners->watchdog = watchdog_new();
@@ -232,7 +231,7 @@ void runners_free(Runners *runners)
         free_execution(execution);
     helper_pool_clear(&runners->helpers);
     background_clear(&runners->background);
-    secret_files_free(runners->secret_files);
+    g_clear_pointer(&runners->secret_queues, g_hash_table_unref);
     secrets_free(runners->secrets);
     watchdog_free(runners->watchdog);
     g_free(runners);

@@ -1,17 +1,12 @@
-/* Gives one work queue to all the runs that need the same files. A file that hangs so delays only
- * the runs that need it, and holds one thread however many of them time out. */
-
-#include "runners/secret-files.h"
+/* Reads a run's {file:} secrets on a thread, since their disk may hang. Runs that need the same
+ * files share a work queue, so a file that hangs delays only them, and holds one thread however
+ * many of them time out. */
 
 #include "lib/sched/work.h"
-
-struct SecretFiles {
-    RotaScheduler *scheduler;
-    GHashTable *queues; /* FileQueue by its paths, while it has reads */
-};
+#include "runners/execution.h"
 
 typedef struct {
-    SecretFiles *files;
+    GHashTable *table; /* which has it by its paths, while it has reads */
     char *paths;
     RotaWorkQueue *work;
     unsigned reads;
@@ -34,19 +29,21 @@ static void queue_free(gpointer data)
     g_free(queue);
 }
 
-static FileQueue *join_queue(SecretFiles *files, const GArray *unread)
+static FileQueue *join_queue(Runners *runners, const GArray *unread)
 {
     g_autoptr(GString) paths = g_string_new(NULL);
 
+    if (!runners->secret_queues)
+        runners->secret_queues = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, queue_free);
     for (unsigned i = 0; i < unread->len; i++)
         g_string_append_printf(paths, "%s\n", *g_array_index(unread, RotaUnreadFile, i).item);
 
-    FileQueue *queue = g_hash_table_lookup(files->queues, paths->str);
+    FileQueue *queue = g_hash_table_lookup(runners->secret_queues, paths->str);
     if (!queue) {
         queue = g_new(FileQueue, 1);
-        *queue = (FileQueue){ files, g_strdup(paths->str),
-                              rota_work_queue_new(files->scheduler, "rota-secrets"), 0 };
-        g_hash_table_insert(files->queues, queue->paths, queue);
+        *queue = (FileQueue){ runners->secret_queues, g_strdup(paths->str),
+                              rota_work_queue_new(runners->scheduler, "rota-secrets"), 0 };
+        g_hash_table_insert(runners->secret_queues, queue->paths, queue);
     }
     queue->reads++;
     return queue;
@@ -55,7 +52,7 @@ static FileQueue *join_queue(SecretFiles *files, const GArray *unread)
 static void leave_queue(FileQueue *queue)
 {
     if (--queue->reads == 0)
-        g_hash_table_remove(queue->files->queues, queue->paths);
+        g_hash_table_remove(queue->table, queue->paths);
 }
 
 static void read_files(gpointer data)
@@ -83,13 +80,13 @@ static void read_free(gpointer data)
     g_free(read);
 }
 
-SecretRead *secret_files_read(SecretFiles *files, RotaRunInput *input, SecretReadFunc func,
+SecretRead *secret_files_read(Runners *runners, RotaRunInput *input, SecretReadFunc func,
                               gpointer data)
 {
     static const RotaWorkKind kind = { read_files, on_read, read_free };
     SecretRead *read = g_new(SecretRead, 1);
 
-    *read = (SecretRead){ join_queue(files, input->unread), input, .func = func, .data = data };
+    *read = (SecretRead){ join_queue(runners, input->unread), input, .func = func, .data = data };
     rota_work_submit(read->queue->work, &kind, read);
     return read;
 }
@@ -101,19 +98,4 @@ void secret_read_cancel(SecretRead *read)
     read->func = NULL;
     if (rota_work_cancel(queue->work, read))
         leave_queue(queue);
-}
-
-SecretFiles *secret_files_new(RotaScheduler *scheduler)
-{
-    SecretFiles *files = g_new(SecretFiles, 1);
-
-    *files = (SecretFiles){ scheduler,
-                            g_hash_table_new_full(g_str_hash, g_str_equal, NULL, queue_free) };
-    return files;
-}
-
-void secret_files_free(SecretFiles *files)
-{
-    g_hash_table_unref(files->queues);
-    g_free(files);
 }

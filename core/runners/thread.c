@@ -24,7 +24,7 @@ typedef struct {
     Worker worker;
     RotaJobState job_state;
     PluginCall call;
-    gpointer printer; /* the Execution, as a name for what the thread prints */
+    gpointer execution; /* only as a name for what the thread prints */
 } RunThread;
 
 typedef struct {
@@ -77,7 +77,7 @@ static void *work(void *data)
     RunThread *thread = data;
     const PluginCall *outer = crash_enter(&thread->call);
 
-    std_streams_set_thread_run(thread->printer);
+    std_streams_set_thread_run(thread->execution);
     RotaMessage ending = worker_drive(&thread->worker);
     std_streams_set_thread_run(NULL);
     crash_leave(outer);
@@ -116,7 +116,7 @@ static bool launch(ThreadRun *self, GError **error)
     thread->job_state = job_memory_take(execution);
     thread->call = (PluginCall){ execution->input->plugin, execution->input->facts[ROTA_FACT_JOB],
                                  execution->order.facts.run };
-    thread->printer = execution;
+    thread->execution = execution;
     crash_set_latest_run(&thread->call);
     if (!worker_begin(&thread->worker, plugin, execution->input, &thread->job_state, error) ||
         !create(thread, error)) {
