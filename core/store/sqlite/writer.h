@@ -7,7 +7,7 @@
 typedef struct Writer Writer;
 
 typedef struct {
-    GPtrArray *packed; /* of PackedClaims */
+    GPtrArray *packed;  /* of PackedClaims */
     GPtrArray *batches; /* of Batch, oldest first */
     HistoryLimits limits;
     RotaInstant now;
