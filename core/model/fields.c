@@ -55,6 +55,10 @@ static const Field state_fields[] = {
     { "zone_resume", STATE(zone_resume), FIELD_NUMBER },
     { "crashes", STATE(crashes), FIELD_NUMBER },
     { "suspect", STATE(suspect), FIELD_NUMBER },
+    { "gap_from", STATE(gap_from), FIELD_NUMBER },
+    { "gap_until", STATE(gap_until), FIELD_NUMBER },
+    { "handlers", STATE(handlers), FIELD_NUMBER },
+    { "has_cursor", STATE(has_cursor), FIELD_TRUTH },
     { 0 },
 };
 

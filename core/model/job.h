@@ -39,6 +39,12 @@ typedef struct {
 
     unsigned crashes; /* runs in a row whose daemon died, with no new checkpoint between them */
     uint64_t suspect; /* the digest of a plugin that may be why; 0 once a run has succeeded */
+
+    /* The slots between these fell in a pause, and are skipped when `catch-up: all` gets to them.
+     */
+    RotaInstant gap_from, gap_until;
+    uint64_t handlers; /* a digest of the list that `untold` belongs to */
+    bool has_cursor;   /* its checkpoint is from a plugin that keeps it from run to run */
 } JobState;
 
 typedef struct {

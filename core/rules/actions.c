@@ -35,7 +35,7 @@ static ActionResult set_paused(Job *job, bool paused)
     if (paused)
         job_hold(job);
     else if (!job->state.retired)
-        job_skip_to_now(job, "the job was paused");
+        job_release(job, "the job was paused");
     effects_of(job)->save(job);
     return (ActionResult){ .changed = true };
 }

@@ -23,7 +23,8 @@ static void take_up_spec(Job *job, RotaInstant now)
     job->state.retired = false;
     job_rewind(job);
     if (job->state.disabled && is_enabled)
-        job_skip_to_now(job, "the job was disabled");
+        job_release(job, "the job was disabled");
+
     bool was_disabled = job->state.disabled;
     job->state.disabled = !is_enabled;
     if (!is_enabled && !was_disabled)

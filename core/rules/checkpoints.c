@@ -48,15 +48,26 @@ char *checkpoint_describe_doubt(const char *job)
                            quoted);
 }
 
+/* A cursor outlasts a time for which the job has another plugin, which never sees it. */
+static void remember_kind(Job *job, const JobSpec *spec)
+{
+    if (job->state.has_cursor == is_cursor(spec))
+        return;
+    job->state.has_cursor = is_cursor(spec);
+    effects_of(job)->save(job);
+}
+
 /* Half-done work can be done again, so nobody is asked about it. */
 static void discard_stale_work(Job *job)
 {
-    if (!is_cursor(job->spec) && is_stale(&job->checkpoint, job->spec))
+    if (!is_cursor(job->spec) && !job->state.has_cursor && is_stale(&job->checkpoint, job->spec))
         discard(job);
 }
 
 void checkpoint_review(Job *job)
 {
+    if (job->checkpoint.bytes && !is_stale(&job->checkpoint, job->spec))
+        remember_kind(job, job->spec);
     discard_stale_work(job);
     if (!checkpoint_is_in_doubt(&job->checkpoint, job->spec))
         return;
@@ -93,7 +104,8 @@ void checkpoint_lend(Run *run)
 
     /* Two runs must not both go on with the same half-done work, but both may read a cursor. */
     if (job->checkpoint.bytes &&
-        (job->checkpoint_holder == run->record.id || is_cursor(job->spec))) {
+        (is_cursor(job->spec) ||
+         (job->checkpoint_holder == run->record.id && !job->state.has_cursor))) {
         run->first_checkpoint = job->checkpoint;
         g_bytes_ref(job->checkpoint.bytes);
     }
@@ -107,6 +119,7 @@ void checkpoint_save(Run *run, GBytes *bytes)
         job->checkpoint_holder = run->record.id;
     if (job->checkpoint_holder != run->record.id && !is_cursor(run->spec))
         return;
+    remember_kind(job, run->spec);
     if (!run->work_digest)
         run->work_digest = job_spec_work_digest(run->spec);
     crashes_count_progress(job, bytes);
@@ -139,6 +152,7 @@ void checkpoint_settle(Run *run)
     if (job->checkpoint_holder || (status != ROTA_STATUS_OK && status != ROTA_STATUS_CANCELLED))
         return;
 
-    if (!is_cursor(run->spec ? run->spec : job->spec) && (was_holder || run->record.attempt > 1))
+    if (!is_cursor(run->spec ? run->spec : job->spec) && !job->state.has_cursor &&
+        (was_holder || run->record.attempt > 1))
         discard(job);
 }

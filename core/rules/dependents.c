@@ -1,5 +1,6 @@
 /* Works out which runs a job's outcome asks of its followers and its handlers. */
 
+#include "lib/base/digest.h"
 #include "rules/rules.h"
 
 /* How much of the end of its output a handler is told. It must fit an environment variable. */
@@ -101,6 +102,15 @@ static void call_handlers(Job *job, const RotaRecord *record, GBytes *output, ui
     }
 }
 
+static uint64_t digest_of_names(const JobList *jobs)
+{
+    uint64_t digest = ROTA_DIGEST_START;
+
+    for (size_t i = 0; i < jobs->count; i++)
+        digest = rota_digest_text(digest, jobs->items[i]->name);
+    return digest;
+}
+
 /* Under `notify: change` a handler hears of each outcome, until it has delivered the news. */
 static void notify(Job *job, const RotaRecord *record, GBytes *output, bool has_changed,
                    GQueue *requests)
@@ -109,10 +119,18 @@ static void notify(Job *job, const RotaRecord *record, GBytes *output, bool has_
     JobState *state = &job->state;
 
     if (policy->notify == NOTIFY_ALWAYS) {
-        state->untold = 0;
+        state->untold = state->handlers = 0;
         call_handlers(job, record, output, state->failing ? UINT64_MAX : 0, JOB_CALL_NOTIFY,
                       requests);
         return;
+    }
+
+    /* A handler that is new to the list has not heard that the job is failing. */
+    uint64_t handlers = digest_of_names(&policy->on_failure);
+    if (state->handlers != handlers) {
+        has_changed |= state->failing;
+        state->untold = 0;
+        state->handlers = handlers;
     }
     for (size_t i = 0; has_changed && i < policy->on_failure.count; i++)
         state->untold |= bit_of(i);

@@ -29,18 +29,53 @@ static void settle_startup(Job *job)
     job->state.boot = job->context->boot;
 }
 
-void job_skip_to_now(Job *job, const char *reason)
+static void skip_up_to(Job *job, RotaInstant instant, const char *reason)
 {
-    RotaInstant now = job_now(job) - job->jitter;
-    PassedSlots passed = slots_due(&job->spec->when, &job->state, now);
+    PassedSlots passed = slots_due(&job->spec->when, &job->state, instant);
 
     if (passed.count > 0) {
-        slots_pass(&job->state, now);
+        slots_pass(&job->state, instant);
         record_passed(job, &passed, ROTA_STATUS_SKIPPED, reason);
     }
+    job->state.gap_from = job->state.gap_until = 0;
+    job->is_behind = false;
+}
+
+void job_skip_to_now(Job *job, const char *reason)
+{
+    skip_up_to(job, job_now(job) - job->jitter, reason);
+}
+
+void job_release(Job *job, const char *reason)
+{
+    const Triggers *when = &job->spec->when;
+    JobState *state = &job->state;
+    JobState caught_up = *state;
+    RotaInstant now = job_now(job) - job->jitter;
+    RotaInstant held = state->held_since - job->jitter;
+
     if (job->startup <= now)
         settle_startup(job);
-    job->is_behind = false;
+    slots_pass(&caught_up, held);
+    if (job->spec->policy.catch_up != CATCH_UP_ALL || slots_next(when, state) > held) {
+        skip_up_to(job, now, reason);
+    } else if (!state->gap_until && slots_next(when, &caught_up) <= now) {
+        state->gap_from = held;
+        state->gap_until = now;
+    }
+}
+
+/* The slots before a gap come first, and then the gap is skipped. */
+static SlotPlan plan_slots(Job *job, RotaInstant now, RotaDuration tolerance)
+{
+    const JobSpec *spec = job->spec;
+    JobState *state = &job->state;
+
+    if (state->gap_until && slots_next(&spec->when, state) > state->gap_from)
+        skip_up_to(job, MIN(state->gap_until, now), "the job was paused or disabled");
+
+    RotaInstant horizon = state->gap_until ? MIN(state->gap_from, now) : now;
+    return slots_plan(&spec->when, spec->policy.catch_up, state, horizon, tolerance);
 }
 
 /* Whether a due slot is left for when the job's runs have ended. `catch-up: all` wants every slot,
@@ -114,14 +149,11 @@ static void fire_startup(Job *job, bool slot_runs)
 
 bool job_fire(Job *job)
 {
-    const JobSpec *spec = job->spec;
-
     if (!job_is_ticking(job))
         return true;
 
     RotaInstant now = job_now(job) - job->jitter;
-    SlotPlan plan =
-        slots_plan(&spec->when, spec->policy.catch_up, &job->state, now, tolerance(job));
+    SlotPlan plan = plan_slots(job, now, tolerance(job));
     if (must_hold(job, &plan)) {
         job->is_behind = true;
         return false;

@@ -78,6 +78,9 @@ bool job_fire(Job *job);
 /* Records the slots up to now as skipped, so that they are never caught up. */
 void job_skip_to_now(Job *job, const char *reason);
 
+/* Ends a pause. Its slots are skipped, but not those that `catch-up: all` was owed before it. */
+void job_release(Job *job, const char *reason);
+
 /* actions.c */
 
 /* Holds the runs that the job has, for it has just been paused or disabled. */

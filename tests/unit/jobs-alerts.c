@@ -134,6 +134,16 @@ TEST(a_failure_whose_retry_is_replaced_is_told)
     ASSERT_CAUSES("page", "failure of a failed, failure of a failed");
 }
 
+TEST(a_handler_that_is_added_to_a_failing_job_is_told_once)
+{
+    rig_start(rig, "a: {every: 10s}");
+    rig_break(rig, true);
+    rig_pass(rig, "15s");
+    rig_reload(rig, WATCHED "mail: " SOUND "\npage: " SOUND);
+    rig_pass(rig, "45s");
+    ASSERT_TIMES("mail", "20s-20s ok");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -147,5 +157,6 @@ int main(int argc, char **argv)
     ADD("alerts", a_retry_of_news_that_is_out_of_date_is_dropped);
     ADD("alerts", news_that_arrives_after_newer_news_is_corrected);
     ADD("alerts", a_failure_whose_retry_is_replaced_is_told);
+    ADD("alerts", a_handler_that_is_added_to_a_failing_job_is_told_once);
     return g_test_run();
 }

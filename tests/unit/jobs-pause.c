@@ -105,6 +105,22 @@ TEST(a_cancel_drops_the_slots_that_are_yet_to_be_caught_up)
     ASSERT_SLOTS("a", "01:00 cancelled, 02:00 skipped x3, 05:00 ok");
 }
 
+TEST(a_pause_keeps_the_slots_that_were_owed_before_it_and_skips_its_own)
+{
+    rig_keep_state(rig);
+    rig_start(rig, "a: {every: 1h, catch-up: all, with: {takes: 5s}}");
+    rig_suspend(rig, "4h10m");
+    rig_act(rig, ACTION_PAUSE, "a");
+    rig_act(rig, ACTION_RESUME, "a");
+    rig_act(rig, ACTION_PAUSE, "a");
+    rig_suspend(rig, "2h");
+    rig_act(rig, ACTION_RESUME, "a");
+    rig_restart(rig, "1h", NULL);
+    rig_pass(rig, "30s");
+    ASSERT_SLOTS("a",
+                 "01:00 ok, 02:00 interrupted, 03:00 ok, 04:00 ok, 05:00 skipped x2, 07:00 ok");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -117,5 +133,6 @@ int main(int argc, char **argv)
     ADD("pause", a_trigger_replaces_a_held_run_that_is_in_its_way);
     ADD("pause", a_queued_trigger_does_not_wait_behind_a_held_retry);
     ADD("pause", a_cancel_drops_the_slots_that_are_yet_to_be_caught_up);
+    ADD("pause", a_pause_keeps_the_slots_that_were_owed_before_it_and_skips_its_own);
     return g_test_run();
 }

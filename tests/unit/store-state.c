@@ -9,30 +9,14 @@
 #define DUE (1798761600 * ROTA_SECOND)
 
 /* No two fields are alike, so that none can be read as another. */
+/* clang-format off */
 static const JobState sample_states[] = {
-    { UINT64_MAX - 1,
-      DUE,
-      INT64_MIN,
-      ROTA_HOUR,
-      DUE - 5,
-      BOOT,
-      8,
-      9,
-      10,
-      true,
-      false,
-      true,
-      false,
-      15,
-      16,
-      17,
-      UINT64_MAX - 3,
-      22,
-      24,
-      UINT64_MAX - 4 },
-    { 11,   DUE + 1, DUE + 2, ROTA_DAY, DUE - 6, UINT64_MAX, 12, 13, 14, false,
-      true, true,    false,   18,       19,      20,         21, 23, 25, 26 },
+    { UINT64_MAX - 1, DUE, INT64_MIN, ROTA_HOUR, DUE - 5, BOOT, 8, 9, 10, true, false, true, false,
+      15, 16, 17, UINT64_MAX - 3, 22, 24, UINT64_MAX - 4, 27, 28, UINT64_MAX - 5, true },
+    { 11, DUE + 1, DUE + 2, ROTA_DAY, DUE - 6, UINT64_MAX, 12, 13, 14, false, true, true, false,
+      18, 19, 20, 21, 23, 25, 26, 29, 30, 31, false },
 };
+/* clang-format on */
 
 /* Of the fields that every format has. */
 static void assert_state(const JobState *state, const JobState *expected)
@@ -185,6 +169,10 @@ static void assert_rest_of_state(const JobState *state, const JobState *expected
     g_assert_cmpuint(state->untold, ==, expected->untold);
     g_assert_cmpuint(state->crashes, ==, expected->crashes);
     g_assert_cmpuint(state->suspect, ==, expected->suspect);
+    g_assert_cmpint(state->gap_from, ==, expected->gap_from);
+    g_assert_cmpint(state->gap_until, ==, expected->gap_until);
+    g_assert_cmpuint(state->handlers, ==, expected->handlers);
+    g_assert_cmpint(state->has_cursor, ==, expected->has_cursor);
 }
 
 TEST(test_format_2_comes_back)

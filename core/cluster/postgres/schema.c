@@ -80,7 +80,8 @@ static const char *const migrations[] = {
     "  WHERE r.closed IS NOT NULL OR q.member IS NOT NULL",
 
     "ALTER TABLE rota_jobs ADD held_since bigint, ADD rewound_from bigint, ADD jitter bigint,"
-    "  ADD untold bigint, ADD zone_resume bigint, ADD crashes bigint, ADD suspect bigint;"
+    "  ADD untold bigint, ADD zone_resume bigint, ADD crashes bigint, ADD suspect bigint,"
+    "  ADD gap_from bigint, ADD gap_until bigint, ADD handlers bigint, ADD has_cursor boolean;"
     "UPDATE rota_jobs SET held_since = rota_now() WHERE paused OR disabled;"
 
     "ALTER TABLE rota_runs ADD run_values text;"

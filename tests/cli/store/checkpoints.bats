@@ -162,3 +162,14 @@ change_options() {
     [[ $output != *checkpoint* ]]
     next_run_reaches 2
 }
+
+@test "a cursor outlasts a time for which its job runs a command" {
+    start_work "plugin: cursor"
+    finish_work succeed
+    write_file 'jobs: {work: {run: "true"}}'
+    rota reload
+    rota trigger work --wait
+    write_file 'jobs: {work: {plugin: cursor}}'
+    restart_daemon
+    next_run_reaches 2
+}
