@@ -25,12 +25,12 @@ load ../support/cluster
 
 @test "a node that loses its lease kills a run's processes in other sessions" {
     echo 'trap "" TERM; echo $$ >pid; exec sleep 300' >work
-    LEASE=2s write_file 'jobs: {it: {run: setsid -f sh work; sleep 300, grace: 1h, retry: 2}}'
+    LEASE=2s write_file 'jobs: {it: {run: setsid -f sh work; sleep 300, grace: 1h, retry: {attempts: 2, delay: 1h}}}'
     start_node a
     on a trigger it
     wait_until test -s pid
     stop_postgres immediate
     wait_until is_gone "$(<pid)"
-    stop_node a
     start_postgres
+    wait_until runs_are a it a:trigger:interrupted
 }
