@@ -17,7 +17,7 @@ enum {
 
 /* Packed claims are stored in the order of these two tables, so new rows go at the end. */
 
-static const Field run_fields[] = {
+static const StoredField run_fields[] = {
     { "id", RUN(id), FIELD_NUMBER, .flags = FIXED },
     { "job", RUN(job), FIELD_TEXT, .flags = FIXED },
     { "status", RUN(status), FIELD_CHOICE, 0, rota_status_names, ROTA_STATUS_COUNT },
@@ -34,7 +34,7 @@ static const Field run_fields[] = {
     { 0 },
 };
 
-static const Field state_fields[] = {
+static const StoredField state_fields[] = {
     { "schedule_digest", STATE(schedule_digest), FIELD_NUMBER },
     { "cursor", STATE(cursor), FIELD_NUMBER },
     { "newest_slot", STATE(newest_slot), FIELD_NUMBER },
@@ -64,7 +64,7 @@ static const Field state_fields[] = {
 
 static const struct {
     const char *opening; /* for fields_expand() */
-    const Field *fields;
+    const StoredField *fields;
     unsigned without;
 } sets[] = {
     [FIELDS_RUN] = { "{run:", run_fields, 0 },
@@ -74,16 +74,16 @@ static const struct {
     [FIELDS_SHARED_STATE] = { "{shared_state:", state_fields, PER_NODE },
 };
 
-const Field *fields_next(FieldSet set, const Field *previous)
+const StoredField *fields_next(FieldSet set, const StoredField *previous)
 {
-    const Field *field = previous ? previous + 1 : sets[set].fields;
+    const StoredField *field = previous ? previous + 1 : sets[set].fields;
 
     while (field->flags & sets[set].without)
         field++;
     return field->name ? field : NULL;
 }
 
-const Field *fields_find(FieldSet set, const char *name)
+const StoredField *fields_find(FieldSet set, const char *name)
 {
     FOR_EACH_FIELD (field, set) {
         if (g_str_equal(field->name, name))
@@ -125,7 +125,7 @@ char *fields_expand(const char *sql)
 
 #define AT(type, object, field) G_STRUCT_MEMBER(type, object, (field)->offset)
 
-FieldValue field_get(const Field *field, const void *object)
+FieldValue field_get(const StoredField *field, const void *object)
 {
     if (field_is_text(field)) {
         const char *text = field->type == FIELD_TEXT ? AT(const char *, object, field)
@@ -150,7 +150,7 @@ static bool set_values(Values **values, const char *json)
     return true;
 }
 
-bool field_set(const Field *field, void *object, FieldValue value)
+bool field_set(const StoredField *field, void *object, FieldValue value)
 {
     /* A choice indexes a table of names, so a wrong one must not get through. */
     if (field->type == FIELD_CHOICE && (value.number < 0 || value.number >= field->choice_count))
@@ -175,7 +175,7 @@ static size_t size_of_texts(const RotaRecord *record)
 {
     size_t size = 0;
 
-    for (const Field *field = run_fields; field->name; field++) {
+    for (const StoredField *field = run_fields; field->name; field++) {
         if (field->type == FIELD_TEXT && AT(const char *, record, field))
             size += strlen(AT(const char *, record, field)) + 1;
     }
@@ -188,7 +188,7 @@ static RotaRecord *fill_block(RotaRecord *block, const RotaRecord *record)
     char *room = (char *)(block + 1);
 
     *block = *record;
-    for (const Field *field = run_fields; field->name; field++) {
+    for (const StoredField *field = run_fields; field->name; field++) {
         if (field->type == FIELD_TEXT && AT(const char *, record, field)) {
             AT(const char *, block, field) = room;
             room = stpcpy(room, AT(const char *, record, field)) + 1;

@@ -24,7 +24,7 @@ typedef struct {
     unsigned flags; /* they leave it out of some of the sets below */
     const char *const *choices;
     unsigned choice_count;
-} Field;
+} StoredField;
 
 /* The first three are of a RotaRecord, and the others of a JobState. */
 typedef enum {
@@ -36,13 +36,14 @@ typedef enum {
 } FieldSet;
 
 /* The field of `set` that follows `previous`, or the first for NULL. NULL after the last. */
-const Field *fields_next(FieldSet set, const Field *previous);
+const StoredField *fields_next(FieldSet set, const StoredField *previous);
 
 #define FOR_EACH_FIELD(field, set)                                                                 \
-    for (const Field *(field) = fields_next(set, NULL); (field); (field) = fields_next(set, field))
+    for (const StoredField *(field) = fields_next(set, NULL); (field);                             \
+         (field) = fields_next(set, field))
 
 /* There must be one of that name. */
-const Field *fields_find(FieldSet set, const char *name);
+const StoredField *fields_find(FieldSet set, const char *name);
 
 /* Replaces each {SET:PATTERN} in `sql` by a list with PATTERN for each field, and the field's name
  * for each % in it: "{run:r.%}" gives "r.id, r.job" and so on. The sets are run, outcome, state and
@@ -56,14 +57,14 @@ typedef struct {
     const char *text; /* NULL if it is null */
 } FieldValue;
 
-static inline bool field_is_text(const Field *field)
+static inline bool field_is_text(const StoredField *field)
 {
     return field->type == FIELD_TEXT || field->type == FIELD_VALUES;
 }
 
 /* The result lasts as long as the field is unchanged. */
-FieldValue field_get(const Field *field, const void *object);
+FieldValue field_get(const StoredField *field, const void *object);
 
 /* False, with nothing changed, for what the field cannot hold, such as an unknown status. Text is
  * not copied, but the caller owns a reference to any Values that this makes. */
-bool field_set(const Field *field, void *object, FieldValue value);
+bool field_set(const StoredField *field, void *object, FieldValue value);

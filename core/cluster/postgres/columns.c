@@ -2,7 +2,7 @@
 
 #include "cluster/postgres/columns.h"
 
-static void read_field(Answer *answer, const Field *field, void *object)
+static void read_field(Answer *answer, const StoredField *field, void *object)
 {
     const char *text = answer_text(answer);
     FieldValue value = { .is_null = !text };
