@@ -12,7 +12,7 @@
 
 /* A process that KILL has not ended by then is stuck in the kernel, and must not stop its job for
  * ever. */
-#define KILL_PATIENCE (10 * ROTA_SECOND)
+#define KILL_TIMEOUT (10 * ROTA_SECOND)
 
 typedef struct {
     RotaSweep *processes;
@@ -37,7 +37,7 @@ static bool follow(Target *target, RotaDuration elapsed)
         target->is_killing = true;
         rota_sweep_start(target->processes, SIGKILL);
     }
-    if (elapsed < rota_time_add(target->grace, KILL_PATIENCE))
+    if (elapsed < rota_time_add(target->grace, KILL_TIMEOUT))
         return true;
     rota_log_about(ROTA_LOG_ERROR, NULL, 0, "some leftover processes cannot be killed");
     return false;

@@ -46,8 +46,8 @@ typedef struct RotaEvents RotaEvents;
 RotaEvents *rota_events_new(void);
 void rota_events_free(RotaEvents *events);
 
-/* Listeners hear in the order that they were added. From within an event, a listener only looks: it
- * neither adds nor removes listeners, and steers no job. */
+/* Listeners hear in the order that they were added. From within an event, a listener changes
+ * nothing: it neither adds nor removes listeners, nor acts on a job. */
 void rota_events_listen(RotaEvents *events, RotaListener listener, gpointer data);
 void rota_events_unlisten(RotaEvents *events, RotaListener listener, gpointer data);
 

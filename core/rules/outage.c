@@ -14,9 +14,9 @@ bool run_outlives_lease(const Run *run)
            !policy_next_attempt(policy, &lost, false).again;
 }
 
-RotaInstant job_slot_after(const JobSpec *job, const JobState *marks, RotaInstant instant)
+RotaInstant job_slot_after(const JobSpec *job, const JobState *state, RotaInstant instant)
 {
-    JobState later = *marks;
+    JobState later = *state;
 
     slots_pass(&later, instant);
     return job->when.enabled ? slots_next(&job->when, &later) : ROTA_NEVER;

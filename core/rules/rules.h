@@ -121,7 +121,7 @@ void checkpoint_settle(Run *run);
 bool run_outlives_lease(const Run *run);
 
 /* The job's first slot after that instant, or ROTA_NEVER. A pause may end, so it does not count. */
-RotaInstant job_slot_after(const JobSpec *job, const JobState *marks, RotaInstant instant);
+RotaInstant job_slot_after(const JobSpec *job, const JobState *state, RotaInstant instant);
 
 /* By when the node of such a run has stopped it: at its timeout or its job's next slot. */
 RotaInstant run_latest_end(const Run *run, RotaInstant lease_end);

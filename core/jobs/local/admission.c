@@ -9,7 +9,7 @@
 
 #include "rules/policy.h"
 
-struct Pool {
+struct PoolPlaces {
     unsigned limit;
     unsigned inside;
     GSequence *aside;
@@ -57,7 +57,7 @@ static void move_to(GSequence *queue, Ticket *ticket)
     ticket->place = queue ? join(queue, ticket) : NULL;
 }
 
-static bool call_back_one(AdmissionQueue *admission, Pool *pool)
+static bool call_back_one(AdmissionQueue *admission, PoolPlaces *pool)
 {
     Ticket *ticket = front_of(pool->aside);
 
@@ -68,7 +68,7 @@ static bool call_back_one(AdmissionQueue *admission, Pool *pool)
 
 static void free_pool(gpointer data)
 {
-    Pool *pool = data;
+    PoolPlaces *pool = data;
 
     g_sequence_free(pool->aside);
     g_free(pool);
@@ -97,10 +97,10 @@ void admission_configure(AdmissionQueue *admission, const Config *config, unsign
     admission->limit = max_running;
     for (size_t i = 0; i < config->pool_count; i++) {
         const PoolSpec *spec = &config->pools[i];
-        Pool *pool = g_hash_table_lookup(admission->pools, spec->name);
+        PoolPlaces *pool = g_hash_table_lookup(admission->pools, spec->name);
 
         if (!pool) {
-            pool = g_new0(Pool, 1);
+            pool = g_new0(PoolPlaces, 1);
             pool->aside = g_sequence_new(NULL);
             g_hash_table_insert(admission->pools, g_strdup(spec->name), pool);
         }
@@ -110,7 +110,7 @@ void admission_configure(AdmissionQueue *admission, const Config *config, unsign
     }
 }
 
-static Pool *find_pool(AdmissionQueue *admission, const PoolSpec *spec)
+static PoolPlaces *find_pool(AdmissionQueue *admission, const PoolSpec *spec)
 {
     return spec ? g_hash_table_lookup(admission->pools, spec->name) : NULL;
 }
@@ -164,7 +164,7 @@ gpointer admission_admit(AdmissionQueue *admission)
 {
     for (Ticket *ticket;
          admission->inside < admission->limit && (ticket = next_in_line(admission));) {
-        Pool *pool = ticket->pool;
+        PoolPlaces *pool = ticket->pool;
 
         if (pool && pool->inside >= pool->limit) {
             move_to(pool->aside, ticket);
@@ -186,7 +186,7 @@ bool admission_is_empty(const AdmissionQueue *admission)
 
 void admission_leave(AdmissionQueue *admission, Ticket *ticket)
 {
-    Pool *pool = g_steal_pointer(&ticket->pool);
+    PoolPlaces *pool = g_steal_pointer(&ticket->pool);
 
     move_to(NULL, ticket);
     if (ticket->is_inside) {

@@ -5,7 +5,7 @@
 #include "config/config.h"
 
 typedef struct AdmissionQueue AdmissionQueue;
-typedef struct Pool Pool;
+typedef struct PoolPlaces PoolPlaces;
 
 /* The places of one job. The job owns it, and begins with it zeroed. */
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
     RotaUptime expiration;
     int64_t order; /* among equal expirations */
 
-    Pool *pool;
+    PoolPlaces *pool;
     GSequenceIter *place; /* while it waits */
     GList extra_link;     /* in job->extra, while its data is set */
     bool is_inside;

@@ -16,7 +16,7 @@ static const char *const weekday_names[] = {
     "Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday",
 };
 
-const Field cron_fields[FIELD_COUNT] = {
+const CronField cron_fields[FIELD_COUNT] = {
     [FIELD_SECOND] = { "second", 0, 60, NULL },
     [FIELD_MINUTE] = { "minute", 0, 60, NULL },
     [FIELD_HOUR] = { "hour", 0, 24, NULL },
@@ -33,7 +33,7 @@ enum { LONGEST_QUOTE = 60 };
 
 typedef struct {
     FieldId id;
-    const Field *field;
+    const CronField *field;
     const char *text; /* the whole field, up to a blank */
     const char *at;
     Cron *cron;
@@ -46,7 +46,7 @@ typedef struct {
     unsigned first, last, step;
 } Range;
 
-static unsigned last_value(const Field *field)
+static unsigned last_value(const CronField *field)
 {
     return field->first + field->count - 1;
 }
@@ -85,7 +85,7 @@ static uint32_t abbreviation(const char *name)
 }
 
 /* A name is written in full, or as its first three letters. */
-static bool find_name(const Field *field, const char *letters, size_t length, unsigned *value)
+static bool find_name(const CronField *field, const char *letters, size_t length, unsigned *value)
 {
     if (!field->names || length < 3)
         return false;
@@ -119,7 +119,7 @@ RARE G_GNUC_PRINTF(2, 3) static void blame_field(const Reader *reader, const cha
 
 #define refuse(reader, ...) (blame_field(reader, __VA_ARGS__), false)
 
-static char *hint_for_word(const Field *field, const char *word)
+static char *hint_for_word(const CronField *field, const char *word)
 {
     g_autofree char *numbers = g_strdup_printf("; use %u to %u%s", field->first, last_value(field),
                                                field->names ? ", or English names" : "");
@@ -235,7 +235,7 @@ static bool read_name(Reader *reader, unsigned *value)
 static inline bool read_value(Reader *reader, unsigned *value)
 {
     const char *start = reader->at;
-    const Field *field = reader->field;
+    const CronField *field = reader->field;
 
     if (!scan_number(&reader->at, value))
         return read_name(reader, value);
@@ -286,7 +286,7 @@ static uint64_t multiples_of(unsigned step)
 
 static void add_range(Reader *reader, Range range)
 {
-    const Field *field = reader->field;
+    const CronField *field = reader->field;
     unsigned end = last_value(field);
 
     if (range.first <= range.last && range.last <= MIN(end, 63)) {
@@ -442,7 +442,7 @@ __attribute__((flatten, noinline)) static bool read_list(FieldId id, const char 
 /* Most fields that are not a star are one number, which needs no reader. */
 static bool read_field(FieldId id, const char *text, Cron *cron, GError **error)
 {
-    const Field *field = &cron_fields[id];
+    const CronField *field = &cron_fields[id];
     const char *end = text;
     unsigned value;
 

@@ -127,7 +127,7 @@ static bool read_words(const Words *words, Cron *cron, GError **error)
 /* As opposed to a weekday or a year with a slip in it. */
 static bool looks_like_command(const char *word)
 {
-    const Field *weekday = &cron_fields[FIELD_WEEKDAY];
+    const CronField *weekday = &cron_fields[FIELD_WEEKDAY];
 
     for (unsigned i = 0; i < weekday->count; i++) {
         if (g_ascii_strncasecmp(word, weekday->names[i], 3) == 0)

@@ -19,11 +19,11 @@ typedef struct {
     const char *noun;
     unsigned first, count;    /* its values */
     const char *const *names; /* of each value; NULL if they have none */
-} Field;
+} CronField;
 
 enum { FIRST_CRON_YEAR = 1970, CRON_YEARS = 230, YEAR_WORDS = (CRON_YEARS + 63) / 64 };
 
-extern const Field cron_fields[FIELD_COUNT];
+extern const CronField cron_fields[FIELD_COUNT];
 
 #define BIT(n) (UINT64_C(1) << (n))
 

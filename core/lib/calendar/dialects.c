@@ -236,7 +236,7 @@ typedef struct {
 
 static bool read_hash(const char *at, FieldId id, Hash *hash)
 {
-    const Field *field = &cron_fields[id];
+    const CronField *field = &cron_fields[id];
 
     /* Jenkins picks only days that every month has. */
     *hash = (Hash){ field->first, id == FIELD_DAY ? 28 : field->first + field->count - 1, 1 };
@@ -251,7 +251,7 @@ static bool read_hash(const char *at, FieldId id, Hash *hash)
            hash->last <= field->first + field->count - (id != FIELD_WEEKDAY);
 }
 
-static char *earliest_choice(const Hash *hash, const Field *field)
+static char *earliest_choice(const Hash *hash, const CronField *field)
 {
     if (hash->step == 1)
         return g_strdup_printf("%u", hash->first);

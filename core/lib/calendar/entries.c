@@ -56,7 +56,7 @@ void entries_init(Entries *entries, Moment now)
 {
     entries->pool = (Pool){ .item_size = sizeof(Entry) };
     entries->is_running = false;
-    entries->sequel = (Sequel){ 0 };
+    entries->next_slot_cache = (NextSlotCache){ 0 };
     entries->wall_offset = rota_time_add(now.wall, -now.uptime);
     entries->handled = now.wall;
     wheel_init(&entries->by_uptime, now.uptime);
@@ -94,7 +94,7 @@ void entries_retire(Entries *entries, Entry *entry)
 
 void entries_free(Entries *entries, Entry *entry)
 {
-    entries->sequel.schedule = NULL;
+    entries->next_slot_cache.schedule = NULL;
     pool_free(&entries->pool, entry->item.link);
 }
 
@@ -204,7 +204,7 @@ static RotaInstant newest_slot(const Entry *entry, RotaInstant now, RotaInstant 
 
 RotaInstant entries_take_slot(Entries *entries, Entry *entry, Moment now)
 {
-    Sequel *known = &entries->sequel;
+    NextSlotCache *known = &entries->next_slot_cache;
     int64_t newest, next;
 
     if (entry->is_interval) {
@@ -219,7 +219,7 @@ RotaInstant entries_take_slot(Entries *entries, Entry *entry, Moment now)
     } else {
         newest = newest_slot(entry, now.wall, &next);
         if (rota_schedule_kind(entry->schedule) == ROTA_SCHEDULE_CRON)
-            *known = (Sequel){ entry->schedule, newest, next };
+            *known = (NextSlotCache){ entry->schedule, newest, next };
     }
     set_slot(entries, entry, next);
     entry->previous = instant_of(entries, entry, newest);

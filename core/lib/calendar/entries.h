@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     const RotaSchedule *schedule;
     RotaInstant slot, next;
-} Sequel;
+} NextSlotCache;
 
 typedef struct {
     Pool pool;
@@ -36,7 +36,7 @@ typedef struct {
     Wheel by_uptime, by_wall;
     RotaDuration wall_offset; /* wall time less uptime, since the clock was last set */
     RotaInstant handled;      /* the latest time that the clock showed before it was set */
-    Sequel sequel;
+    NextSlotCache next_slot_cache;
 } Entries;
 
 void entries_init(Entries *entries, Moment now);

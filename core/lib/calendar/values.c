@@ -5,13 +5,13 @@
 /* Fewer values than these read best one by one. */
 enum { SHORTEST_RUN = 3, SHORTEST_SERIES = 7 };
 
-static void add_bits(Values *values, uint64_t bits, unsigned base)
+static void add_bits(CronValues *values, uint64_t bits, unsigned base)
 {
     for (; bits; bits &= bits - 1)
         values->at[values->count++] = (uint16_t)(base + lowest_bit(bits));
 }
 
-static unsigned common_step(const Values *values)
+static unsigned common_step(const CronValues *values)
 {
     int step = values->count > 1 ? values->at[1] - values->at[0] : 0;
 
@@ -22,7 +22,7 @@ static unsigned common_step(const Values *values)
     return (unsigned)step;
 }
 
-void values_of_field(Values *values, const Cron *cron, FieldId id)
+void values_of_field(CronValues *values, const Cron *cron, FieldId id)
 {
     const uint64_t bits[FIELD_COUNT] = {
         cron->seconds, cron->minutes, cron->hours, cron->days, cron->months, cron->weekdays, 0,
@@ -36,7 +36,7 @@ void values_of_field(Values *values, const Cron *cron, FieldId id)
     values->step = common_step(values);
 }
 
-void values_of_weekdays(Values *values, const Cron *cron)
+void values_of_weekdays(CronValues *values, const Cron *cron)
 {
     enum { SUNDAY = 1 << 0, MONDAY = 1 << 1, SATURDAY = 1 << 6 };
     uint64_t bits = cron->weekdays;
@@ -49,12 +49,12 @@ void values_of_weekdays(Values *values, const Cron *cron)
     values->step = common_step(values);
 }
 
-bool values_are_all(const Values *values)
+bool values_are_all(const CronValues *values)
 {
     return values->count == cron_fields[values->id].count;
 }
 
-bool values_go_round(const Values *values)
+bool values_go_round(const CronValues *values)
 {
     return values->step * values->count == cron_fields[values->id].count;
 }
@@ -68,7 +68,7 @@ const char *ordinal_suffix(unsigned number)
 
 static void append_value(GString *out, FieldId id, unsigned value)
 {
-    const Field *field = &cron_fields[id];
+    const CronField *field = &cron_fields[id];
 
     if (field->names)
         g_string_append(out, field->names[(value - field->first) % field->count]);
@@ -77,7 +77,7 @@ static void append_value(GString *out, FieldId id, unsigned value)
 }
 
 /* The phrase for the values from one index to another. */
-static char *phrase_for(const Values *values, unsigned first, unsigned last, unsigned step)
+static char *phrase_for(const CronValues *values, unsigned first, unsigned last, unsigned step)
 {
     GString *out = g_string_new(values->id == FIELD_DAY ? "the " : "");
 
@@ -91,7 +91,7 @@ static char *phrase_for(const Values *values, unsigned first, unsigned last, uns
     return g_string_free(out, FALSE);
 }
 
-void values_add_phrases(const Values *values, GPtrArray *phrases)
+void values_add_phrases(const CronValues *values, GPtrArray *phrases)
 {
     if (values->step && values->count >= SHORTEST_SERIES) {
         g_ptr_array_add(phrases, phrase_for(values, 0, values->count - 1, values->step));
@@ -116,7 +116,7 @@ void append_phrases(GString *out, const GPtrArray *phrases)
     }
 }
 
-void append_values(GString *out, const Values *values)
+void append_values(GString *out, const CronValues *values)
 {
     g_autoptr(GPtrArray) phrases = g_ptr_array_new_with_free_func(g_free);
 

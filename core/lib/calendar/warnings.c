@@ -75,9 +75,9 @@ static char *check_step(const Cron *cron, FieldId id)
 {
     static const char *const cycles[] = { "minute", "hour", "day", "month", "year", "week" };
     static const char units[] = { 's', 'm', 'h', 'd', '\0', 'd' };
-    const Field *field = &cron_fields[id];
+    const CronField *field = &cron_fields[id];
     const char *noun = id == FIELD_WEEKDAY ? "day" : field->noun;
-    Values values;
+    CronValues values;
 
     if (!(cron->stepped & BIT(id)))
         return NULL;

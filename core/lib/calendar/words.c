@@ -60,13 +60,13 @@ static void append_every(GString *out, RotaDuration period)
 
 /* Times of day */
 
-static unsigned count_times(const Values *fields)
+static unsigned count_times(const CronValues *fields)
 {
     return fields[FIELD_SECOND].count * fields[FIELD_MINUTE].count * fields[FIELD_HOUR].count;
 }
 
 /* The day's times count from 0. */
-static unsigned nth_time(const Values *fields, unsigned n)
+static unsigned nth_time(const CronValues *fields, unsigned n)
 {
     unsigned time = 0;
 
@@ -77,13 +77,13 @@ static unsigned nth_time(const Values *fields, unsigned n)
     return time;
 }
 
-static bool has_seconds(const Values *fields)
+static bool has_seconds(const CronValues *fields)
 {
     return fields[FIELD_SECOND].count > 1 || fields[FIELD_SECOND].at[0] != 0;
 }
 
 /* The seconds between any two neighbours among the day's times; 0 if that varies. */
-static unsigned common_period(const Values *fields)
+static unsigned common_period(const CronValues *fields)
 {
     unsigned period = 0;
     unsigned below = 1; /* how many times the finer fields make */
@@ -101,7 +101,7 @@ static unsigned common_period(const Values *fields)
     return period;
 }
 
-static void append_listed_times(GString *out, const Values *fields)
+static void append_listed_times(GString *out, const CronValues *fields)
 {
     g_autoptr(GPtrArray) times = g_ptr_array_new_with_free_func(g_free);
 
@@ -112,7 +112,7 @@ static void append_listed_times(GString *out, const Values *fields)
 }
 
 /* "every 15 minutes from 09:00 to 17:45" */
-static void append_period(GString *out, const Values *fields, unsigned period)
+static void append_period(GString *out, const CronValues *fields, unsigned period)
 {
     unsigned first = nth_time(fields, 0);
     unsigned last = nth_time(fields, count_times(fields) - 1);
@@ -124,7 +124,7 @@ static void append_period(GString *out, const Values *fields, unsigned period)
 }
 
 /* "at minutes 5 and 50 of every hour", "every 10 seconds of minute 0 of hours 9 to 17" */
-static void append_field_by_field(GString *out, const Values *fields)
+static void append_field_by_field(GString *out, const CronValues *fields)
 {
     size_t finest = has_seconds(fields) ? FIELD_SECOND : FIELD_MINUTE;
     size_t coarsest = FIELD_HOUR;
@@ -133,7 +133,7 @@ static void append_field_by_field(GString *out, const Values *fields)
            values_are_all(&fields[coarsest - 1]))
         coarsest--;
     for (size_t i = finest; i <= coarsest; i++) {
-        const Values *values = &fields[i];
+        const CronValues *values = &fields[i];
 
         if (i > finest)
             g_string_append(out, " of ");
@@ -150,7 +150,7 @@ static void append_field_by_field(GString *out, const Values *fields)
 /* Returns whether it named the times one by one. */
 static bool append_times(GString *out, const Cron *cron)
 {
-    Values fields[TIME_FIELDS];
+    CronValues fields[TIME_FIELDS];
 
     for (FieldId id = 0; id <= FIELD_HOUR; id++)
         values_of_field(&fields[id], cron, id);
@@ -200,7 +200,7 @@ static char *phrase_nearest(unsigned day)
 void append_days(GString *out, const Cron *cron)
 {
     g_autoptr(GPtrArray) phrases = g_ptr_array_new_with_free_func(g_free);
-    Values days;
+    CronValues days;
 
     values_of_field(&days, cron, FIELD_DAY);
     values_add_phrases(&days, phrases);
@@ -215,7 +215,7 @@ void append_weekdays(GString *out, const Cron *cron)
 {
     static const char *const weeks[] = { "first", "second", "third", "fourth", "fifth", "last" };
     g_autoptr(GPtrArray) phrases = g_ptr_array_new_with_free_func(g_free);
-    Values weekdays;
+    CronValues weekdays;
 
     values_of_weekdays(&weekdays, cron);
     values_add_phrases(&weekdays, phrases);
@@ -228,7 +228,7 @@ void append_weekdays(GString *out, const Cron *cron)
 
 static void append_field(GString *out, const char *before, const Cron *cron, FieldId id)
 {
-    Values values;
+    CronValues values;
 
     values_of_field(&values, cron, id);
     g_string_append(out, before);
@@ -246,7 +246,7 @@ static void append_of_months(GString *out, const Cron *cron)
 /* "Monday to Friday" needs no "on". */
 static void append_on_weekdays(GString *out, const char *before, const Cron *cron)
 {
-    Values weekdays;
+    CronValues weekdays;
 
     values_of_weekdays(&weekdays, cron);
     g_string_append(out, before);

@@ -38,3 +38,19 @@ includes_from_below() {
         -exec awk 'FNR == 1 && !/^\/\* ./ { print FILENAME }' {} +
     [ -z "$output" ]
 }
+
+# Prints each type that the C files below these folders define more than once.
+types_defined_twice() {
+    grep -rhoP --include '*.[ch]' '^(typedef .*)?\} \K[A-Z]\w+(?=;$)|^struct \K[A-Z]\w+(?= \{)' "$@" |
+        sort | uniq -d
+}
+
+@test "no two types have one name" {
+    cd "$BATS_TEST_TMPDIR"
+    printf '} Twin;\n} Single;\n' >a.c
+    printf 'struct Twin {\n' >b.h
+    [ "$(types_defined_twice .)" = Twin ]
+
+    run -0 types_defined_twice "$SRCDIR/core" "$SRCDIR/plugins"
+    [ -z "$output" ]
+}
