@@ -116,6 +116,9 @@ void db_take_numbers(DbConnection *db, DbSequence sequence, int64_t count, GArra
 /* What a run that has not ended has printed; NULL for nothing. */
 GBytes *db_read_output(DbConnection *db, int64_t run);
 
+/* The scope of a run's job; NULL if the run is no longer in the history. */
+char *db_read_scope(DbConnection *db, int64_t run);
+
 /* The record of a run that was lost with this node and has no later attempt, or NULL. */
 RotaRecord *db_read_lost_run(DbConnection *db, const NodeRow *node, int64_t run, char **scope);
 

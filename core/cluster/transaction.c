@@ -113,9 +113,27 @@ static bool defer_if_locked(Transaction *transaction, const char *job, const cha
     return true;
 }
 
+/* What a handler has delivered is news of one node's run, wherever the handler ran, so no other row
+ * of a job for all nodes may hear of it. False for any other call. */
+static bool deliver_to_origin(Transaction *transaction, const char *job, const JobCall *call)
+{
+    const JobSpec *spec = find_spec(transaction, job);
+
+    if (call->kind != JOB_CALL_DELIVERED || !spec || !spec->policy.nodes.all)
+        return false;
+
+    g_autofree char *scope =
+        db_read_scope(transaction->session->db, failure_from_values(call->values).run);
+    JobRow *origin = scope ? rows_find_job(&transaction->rows, job, scope) : NULL;
+    if (origin)
+        job_receive(&origin->base, call);
+    return true;
+}
+
 static bool defer_call(Job *caller, const char *job, const JobCall *call)
 {
-    return defer_if_locked(transaction_of(caller), job, ((JobRow *)caller)->scope, call);
+    return defer_if_locked(transaction_of(caller), job, ((JobRow *)caller)->scope, call) ||
+           deliver_to_origin(transaction_of(caller), job, call);
 }
 
 static void make_call(const char *job, const char *scope, const JobCall *call, gpointer data)
@@ -123,7 +141,7 @@ static void make_call(const char *job, const char *scope, const JobCall *call, g
     Transaction *transaction = data;
 
     transaction->has_written = true;
-    if (defer_if_locked(transaction, job, scope, call))
+    if (defer_if_locked(transaction, job, scope, call) || deliver_to_origin(transaction, job, call))
         return;
 
     g_autoptr(GSList) jobs = transaction_find_live(transaction, job, scope);

@@ -173,6 +173,13 @@ GBytes *db_read_output(DbConnection *db, int64_t run)
     return answer_next(&answer) ? answer_bytes(&answer) : NULL;
 }
 
+char *db_read_scope(DbConnection *db, int64_t run)
+{
+    g_auto(Answer) answer = ASK(db, "SELECT scope FROM rota_runs WHERE id = $1", NUMBER(run));
+
+    return answer_next(&answer) ? g_strdup(answer_text(&answer)) : NULL;
+}
+
 RotaRecord *db_read_lost_run(DbConnection *db, const NodeRow *node, int64_t run, char **scope)
 {
     g_auto(Answer) answer = ASK(db,

@@ -317,3 +317,14 @@ load ../support/cluster
     wait_until says a 'all(.file_differs | not)' nodes
     on a checkpoint work --clear
 }
+
+@test "under notify: change, a job that fails on one node and not on another alerts once" {
+    write_file 'jobs:' '  work: {nodes: all, run: "test $ROTA_NODE = b", notify: change, on-failure: page}' \
+        '  page: {run: "true"}'
+    start_nodes a b
+    for _ in 1 2 3; do
+        run -1 on a trigger work --wait
+        wait_until says a 'all(.runs == [])' status
+    done
+    [ "$(each_run a page .cause)" = failure ]
+}
