@@ -1,4 +1,4 @@
-/* rota trigger, cancel, pause, resume and reload: the commands that act on a live daemon. */
+/* rota trigger, cancel, pause, resume, checkpoint and reload: those that act on a live daemon. */
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -145,6 +145,41 @@ const Command command_resume = {
     .summary = "Let a paused job start again",
     .flags = plain_flags,
     .run = run_pause_or_resume,
+};
+
+static void show_checkpoint(json_t *answer, gpointer data G_GNUC_UNUSED)
+{
+    const char *verb = json_object_of(answer, "checkpoint") ? "kept " : "cleared, leaving ";
+    g_autofree char *checkpoint = phrase_checkpoint(answer);
+
+    report(json_text_of(answer, "job"), "%s%s", json_truth_of(answer, "changed") ? verb : "",
+           checkpoint);
+}
+
+static ExitStatus run_checkpoint(const Invocation *invocation)
+{
+    Json *arguments = job_arguments(invocation);
+
+    json_put_truth(arguments, "keep", invocation_flag(invocation, "keep") != NULL);
+    json_put_truth(arguments, "clear", invocation_flag(invocation, "clear") != NULL);
+    return ask(invocation, &(Question){ "checkpoint", arguments, .show = show_checkpoint });
+}
+
+const Command command_checkpoint = {
+    .name = "checkpoint",
+    .arguments = "JOB",
+    .fewest = 1,
+    .most = 1,
+    .summary = "Show a job's checkpoint, or settle it after a change of options",
+    .flags =
+        (const Flag[]){
+            { "keep", 0, NULL, "It still suits the job: go on from it" },
+            { "clear", 0, NULL, "Discard it: the next run starts from the beginning" },
+            FLAG_JSON,
+            FLAG_STATE,
+            { 0 },
+        },
+    .run = run_checkpoint,
 };
 
 static void show_reload(json_t *answer, gpointer data G_GNUC_UNUSED)

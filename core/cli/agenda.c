@@ -126,39 +126,32 @@ static bool print_runs(Agenda *agenda, const Config *config)
     return has_runs;
 }
 
-static bool read_span(const Invocation *invocation, const Config *config, Agenda *agenda,
-                      GError **error)
+static bool read_start(const char *text, const Config *config, RotaInstant *start, GError **error)
 {
-    const char *from = invocation_flag(invocation, "from");
-    g_autoptr(RotaZone) zone = NULL;
-    RotaDuration length = ROTA_DAY;
+    g_autoptr(RotaZone) zone =
+        config->zone ? rota_zone_ref(config->zone) : rota_zone_get(NULL, error);
 
-    agenda->from = rota_clock_wall_second();
-    if (from) {
-        zone = config->zone ? rota_zone_ref(config->zone) : rota_zone_get(NULL, error);
-        if (!zone || !rota_instant_parse(from, zone, &agenda->from, error)) {
-            g_prefix_error(error, "--from: ");
-            return false;
-        }
-    }
-    if (!invocation_duration(invocation, "for", &length, error))
-        return false;
-    agenda->until = rota_time_add(agenda->from, length);
-    return true;
+    return zone && rota_instant_parse(text, zone, start, error);
 }
 
 static ExitStatus run_agenda(const Invocation *invocation)
 {
     g_autoptr(Config) config =
         load_or_complain(invocation, invocation->arguments[0], CATALOG_COPIES, LOAD_PLAIN);
-    Agenda agenda = { .as_json = invocation_flag(invocation, "json"),
+    Agenda agenda = { .from = rota_clock_wall_second(),
+                      .as_json = invocation_flag(invocation, "json"),
                       .lists_all = invocation_flag(invocation, "all") };
+    const char *from = invocation_flag(invocation, "from");
+    RotaDuration length = ROTA_DAY;
     g_autoptr(GError) error = NULL;
 
     if (!config)
         return STATUS_USAGE;
-    if (!read_span(invocation, config, &agenda, &error))
+    if (from && !read_start(from, config, &agenda.from, &error))
+        return complain(STATUS_USAGE, "--from: %s", error->message);
+    if (!invocation_duration(invocation, "for", &length, &error))
         return complain(STATUS_USAGE, "%s", error->message);
+    agenda.until = rota_time_add(agenda.from, length);
 
     if (!print_runs(&agenda, config) && !agenda.as_json)
         complain(STATUS_OK, "nothing is due within %s; --for looks further",

@@ -6,7 +6,6 @@
 
 #include "cli/files.h"
 #include "control/client.h"
-#include "lib/base/error.h"
 #include "lib/base/quantity.h"
 #include "lib/base/text.h"
 #include "lib/calendar/instant.h"
@@ -52,18 +51,6 @@ static bool take_object(const char *text, gpointer data)
     return !ferror(stdout);
 }
 
-static char *find_folder(const Invocation *invocation, GError **error)
-{
-    g_autofree char *folder = where_is_state(invocation, NULL);
-
-    if (!g_str_equal(folder, "none"))
-        return g_steal_pointer(&folder);
-    rota_error_set(error, ROTA_ERROR_INVALID,
-                   "with --state none a daemon has no socket and no history; give it and this "
-                   "command a state folder");
-    return NULL;
-}
-
 /* NULL if all went well. A folder with no history in it leaves the error that names the socket. */
 static GError *get_answer(const ClientCall *request, bool reads_history)
 {
@@ -96,15 +83,16 @@ ExitStatus ask(const Invocation *invocation, const Question *question)
 {
     g_autofree char *arguments =
         json_finish(question->arguments ? question->arguments : json_begin());
-    g_autoptr(GError) error = NULL;
-    g_autofree char *folder = find_folder(invocation, &error);
+    g_autofree char *folder = where_is_state(invocation, NULL);
 
-    if (!folder)
-        return complain(STATUS_USAGE, "%s", error->message);
+    if (g_str_equal(folder, "none"))
+        return complain(STATUS_USAGE,
+                        "with --state none a daemon has no socket and no history; give it and this "
+                        "command a state folder");
 
     AnswerPrinter answer = { question, .form = invocation_flag(invocation, "json") ? question->form
                                                                                    : FORM_NONE };
-    error =
+    g_autoptr(GError) error =
         get_answer(&(ClientCall){ folder, question->operation, arguments, take_object, &answer },
                    question->reads_history);
     if (answer.form == FORM_ARRAY && (answer.list.count > 0 || !error))
@@ -122,11 +110,11 @@ static bool check_if_running(const char *text, gpointer is_running)
 
 bool daemon_runs_job(const Invocation *invocation)
 {
-    g_autofree char *folder = find_folder(invocation, NULL);
+    g_autofree char *folder = where_is_state(invocation, NULL);
     g_autofree char *arguments = json_finish(job_arguments(invocation));
     bool is_running = false;
 
-    if (folder)
+    if (!g_str_equal(folder, "none"))
         client_ask(&(ClientCall){ folder, "job", arguments, check_if_running, &is_running },
                    SHORT_ACCEPT_TIMEOUT, NULL);
     return is_running;

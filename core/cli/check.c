@@ -23,19 +23,16 @@ static RotaInstantText format_next(const JobSpec *job, RotaInstant now)
     return rota_instant_format_at(slot, rota_zone_offset(job_spec_zone_at(job, slot), slot));
 }
 
-static void add_row(Table *table, const JobSpec *job, RotaInstant now)
-{
-    g_autofree char *words = job_spec_describe(job);
-
-    table_add_row(table, job->name, format_next(job, now).text, words, NULL);
-}
-
 static void print_for_people(const Config *config, RotaInstant now)
 {
     g_autoptr(Table) table = table_new("JOB", "NEXT RUN", "WHEN", NULL);
 
-    for (size_t i = 0; i < config->job_count; i++)
-        add_row(table, &config->jobs[i], now);
+    for (size_t i = 0; i < config->job_count; i++) {
+        const JobSpec *job = &config->jobs[i];
+        g_autofree char *words = job_spec_describe(job);
+
+        table_add_row(table, job->name, format_next(job, now).text, words, NULL);
+    }
     if (config->job_count)
         table_print(table);
     else

@@ -33,7 +33,6 @@ typedef struct {
 /* Each is defined in the file of its name. */
 extern const Command command_agenda;
 extern const Command command_check;
-extern const Command command_checkpoint;
 extern const Command command_complete;
 extern const Command command_history;
 extern const Command command_import;
@@ -50,6 +49,7 @@ extern const Command command_web;
 
 /* These are in actions.c. */
 extern const Command command_cancel;
+extern const Command command_checkpoint;
 extern const Command command_pause;
 extern const Command command_reload;
 extern const Command command_resume;

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "lib/base/error.h"
 #include "lib/base/time.h"
 #include "lib/calendar/instant.h"
 #include "lib/calendar/schedule.h"
@@ -12,20 +11,12 @@
 enum { USUAL_COUNT = 5 };
 
 typedef struct {
-    RotaZone *zone;
-    RotaSchedule *schedule;
+    const RotaSchedule *schedule;
+    const RotaZone *zone; /* for what is read and printed */
     RotaInstant from;
     int64_t count;
     bool in_utc, as_json;
 } SlotQuery;
-
-static void query_clear(SlotQuery *query)
-{
-    g_clear_pointer(&query->zone, rota_zone_unref);
-    g_clear_pointer(&query->schedule, rota_schedule_unref);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SlotQuery, query_clear)
 
 static bool names_a_file(char **words)
 {
@@ -35,59 +26,24 @@ static bool names_a_file(char **words)
 }
 
 /* Joining the words would do, until the day that the shell finds a file for a star. */
-static bool refuse_unquoted(char **words, GError **error)
+static ExitStatus refuse_unquoted(char **words)
 {
     if (names_a_file(words))
-        return rota_invalid(error, "the shell put file names in place of the expression's stars; "
-                                   "quote it, as in: rota next '30 2 * * *'");
+        return complain(STATUS_USAGE,
+                        "the shell put file names in place of the expression's stars; "
+                        "quote it, as in: rota next '30 2 * * *'");
 
     g_autofree char *joined = g_strjoinv(" ", words);
     g_autofree char *quoted = g_shell_quote(joined);
-    return rota_invalid(error, "the expression must be one argument; quote it: rota next %s",
-                        quoted);
-}
-
-static bool read_schedule(const Invocation *invocation, SlotQuery *query, GError **error)
-{
-    if (invocation->count > 1)
-        return refuse_unquoted(invocation->arguments, error);
-    query->zone = rota_zone_get(invocation_flag(invocation, "tz"), error);
-    if (!query->zone)
-        return false;
-    query->schedule = rota_schedule_parse_in(invocation->arguments[0], query->zone, error);
-    return query->schedule != NULL;
-}
-
-/* An expression's own TZ= goes before --tz, for what is read and printed too. */
-static const RotaZone *zone_of(const SlotQuery *query)
-{
-    const RotaZone *own = rota_schedule_zone(query->schedule);
-
-    return own ? own : query->zone;
-}
-
-static bool read_query(const Invocation *invocation, SlotQuery *query, GError **error)
-{
-    const char *from = invocation_flag(invocation, "from");
-
-    query->from = rota_clock_wall_second();
-    query->count = USUAL_COUNT;
-    query->in_utc = invocation_flag(invocation, "utc");
-    query->as_json = invocation_flag(invocation, "json");
-    if (!read_schedule(invocation, query, error) ||
-        !invocation_count(invocation, "count", &query->count, error))
-        return false;
-    if (!from || rota_instant_parse(from, zone_of(query), &query->from, error))
-        return true;
-    g_prefix_error(error, "--from: ");
-    return false;
+    return complain(STATUS_USAGE, "the expression must be one argument; quote it: rota next %s",
+                    quoted);
 }
 
 static RotaInstantText format_slot(const SlotQuery *query, RotaInstant slot)
 {
     if (query->in_utc)
         return rota_instant_format(slot);
-    return rota_instant_format_at(slot, rota_zone_offset(zone_of(query), slot));
+    return rota_instant_format_at(slot, rota_zone_offset(query->zone, slot));
 }
 
 static Json *slot_to_json(const SlotQuery *query, RotaInstant slot)
@@ -122,11 +78,30 @@ static int64_t print_slots(const SlotQuery *query)
 
 static ExitStatus run_next(const Invocation *invocation)
 {
-    g_autoptr(GError) error = NULL;
-    g_auto(SlotQuery) query = { 0 };
+    if (invocation->count > 1)
+        return refuse_unquoted(invocation->arguments);
 
-    if (!read_query(invocation, &query, &error))
+    g_autoptr(GError) error = NULL;
+    g_autoptr(RotaZone) zone = rota_zone_get(invocation_flag(invocation, "tz"), &error);
+    g_autoptr(RotaSchedule) schedule =
+        zone ? rota_schedule_parse_in(invocation->arguments[0], zone, &error) : NULL;
+    if (!schedule)
         return complain(STATUS_USAGE, "%s", error->message);
+
+    /* An expression's own TZ= goes before --tz. */
+    const char *from = invocation_flag(invocation, "from");
+    SlotQuery query = {
+        .schedule = schedule,
+        .zone = rota_schedule_zone(schedule) ? rota_schedule_zone(schedule) : zone,
+        .from = rota_clock_wall_second(),
+        .count = USUAL_COUNT,
+        .in_utc = invocation_flag(invocation, "utc"),
+        .as_json = invocation_flag(invocation, "json"),
+    };
+    if (!invocation_count(invocation, "count", &query.count, &error))
+        return complain(STATUS_USAGE, "%s", error->message);
+    if (from && !rota_instant_parse(from, query.zone, &query.from, &error))
+        return complain(STATUS_USAGE, "--from: %s", error->message);
     if (print_slots(&query) == 0)
         return complain(STATUS_OK, "the schedule has no time after %s",
                         format_slot(&query, query.from).text);

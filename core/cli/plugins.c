@@ -65,47 +65,24 @@ static int compare_names(gconstpointer a, gconstpointer b, gpointer unused G_GNU
     return strcmp(a, b);
 }
 
-/* `file` may be NULL. A file with errors gives the plugins that it got as far as naming, and
- * `complete` is then false. */
-static PluginIndex *index_new(const char *file, bool *complete)
+/* `file` may be NULL. False if it has errors: it then gives the plugins that it got as far as
+ * naming. */
+static bool index_fill(PluginIndex *index, const char *file)
 {
-    PluginIndex *index = g_new(PluginIndex, 1);
     const PluginLookup listener = { describe_and_add, check_nothing, .data = index };
-
-    index->catalog = catalog_new(CATALOG_COPIES);
-    index->paths = g_tree_new_full(compare_names, NULL, g_free, g_free);
-
     g_autoptr(Config) config = file ? config_load(file, &listener, NULL) : NULL;
     g_auto(GStrv) folders = config_plugin_folders(config ? config->plugin_path : NULL);
     for (char **folder = folders; *folder; folder++)
         add_folder(index, *folder);
-    *complete = config || !file;
-    return index;
-}
-
-static void index_free(PluginIndex *index)
-{
-    g_tree_unref(index->paths);
-    catalog_free(index->catalog);
-    g_free(index);
-}
-
-static GStrv index_names(const PluginIndex *index)
-{
-    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
-
-    for (GTreeNode *node = g_tree_node_first(index->paths); node; node = g_tree_node_next(node))
-        g_strv_builder_add(names, g_tree_node_key(node));
-    return g_strv_builder_end(names);
+    return config || !file;
 }
 
 static void refuse_name(const PluginIndex *index, const char *name, GError **error)
 {
-    g_auto(GStrv) names = index_names(index);
     RotaSuggestion suggestion = { .typed = name };
 
-    for (char **known = names; *known; known++)
-        rota_suggestion_offer(&suggestion, *known);
+    for (GTreeNode *node = g_tree_node_first(index->paths); node; node = g_tree_node_next(node))
+        rota_suggestion_offer(&suggestion, g_tree_node_key(node));
 
     g_autofree char *hint = rota_suggestion_hint(&suggestion, "; `rota plugins` lists them");
     rota_error_set(error, ROTA_ERROR_NOT_FOUND, "there is no plugin \"%s\"%s", name, hint);
@@ -219,21 +196,21 @@ static ExitStatus show_one(PluginIndex *index, const char *wanted, bool as_json)
 /* One file that is no plugin does not hide the others. */
 static ExitStatus show_all(PluginIndex *index, bool as_json)
 {
-    g_auto(GStrv) names = index_names(index);
     g_autoptr(Table) table = table_new("PLUGIN", "SUMMARY", "FILE", NULL);
     JsonList list = { 0 };
     ExitStatus status = STATUS_OK;
 
-    for (char **name = names; *name; name++) {
+    for (GTreeNode *node = g_tree_node_first(index->paths); node; node = g_tree_node_next(node)) {
+        const char *name = g_tree_node_key(node);
         g_autoptr(GError) error = NULL;
-        g_autoptr(RotaPluginInfo) info = index_describe(index, *name, &error);
+        g_autoptr(RotaPluginInfo) info = index_describe(index, name, &error);
 
         if (!info)
             status = complain(STATUS_FAILED, "%s", error->message);
         else if (as_json)
-            list_add(&list, plugin_to_json(*name, info));
+            list_add(&list, plugin_to_json(name, info));
         else
-            table_add_row(table, *name, info->summary, info->path, NULL);
+            table_add_row(table, name, info->summary, info->path, NULL);
     }
     if (as_json)
         list_end(&list);
@@ -246,19 +223,19 @@ static ExitStatus plugins(const Invocation *invocation)
 {
     g_autofree char *file = where_is_file(invocation, NULL, NULL);
     bool as_json = invocation_flag(invocation, "json") != NULL;
-    bool complete;
 
     if (file && !g_file_test(file, G_FILE_TEST_EXISTS))
         return complain(STATUS_USAGE, "there is no file %s", file);
 
-    PluginIndex *index = index_new(file, &complete);
-    if (!complete)
-        complain(STATUS_OK, "%s has errors, so its plugins may be missing; see `rota check`", file);
+    g_autoptr(Catalog) catalog = catalog_new(CATALOG_COPIES);
+    g_autoptr(GTree) paths = g_tree_new_full(compare_names, NULL, g_free, g_free);
+    PluginIndex index = { catalog, paths };
 
-    ExitStatus status = invocation->count > 0 ? show_one(index, invocation->arguments[0], as_json)
-                                              : show_all(index, as_json);
-    index_free(index);
-    return status;
+    if (!index_fill(&index, file))
+        complain(STATUS_OK, "%s has errors, so its plugins may be missing; see `rota check`", file);
+    if (invocation->count > 0)
+        return show_one(&index, invocation->arguments[0], as_json);
+    return show_all(&index, as_json);
 }
 
 const Command command_plugins = {

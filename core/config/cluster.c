@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "config/reader.h"
-#include "config/url-check.h"
 #include "lib/base/module.h"
 #include "lib/base/quantity.h"
 

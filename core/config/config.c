@@ -7,6 +7,7 @@
 #include "lib/base/digest.h"
 #include "lib/base/error.h"
 #include "lib/base/suggest.h"
+#include "lib/base/text.h"
 
 Loaded *loaded_new(const char *path)
 {
@@ -188,7 +189,7 @@ GStrv config_job_names(const char *path)
         for (size_t j = 0; jobs && jobs->kind == NODE_MAP && j < jobs->count; j++) {
             const char *name = node_key_of(node_value(jobs, j))->text;
 
-            if (*name && is_printable(name))
+            if (*name && rota_text_is_printable(name))
                 g_strv_builder_add(names, name);
         }
     }

@@ -2,7 +2,8 @@
 
 #pragma once
 
-#include "config/web.h"
+#include <netinet/in.h>
+
 #include "model/spec.h"
 
 /* What each job keeps of its past. */
@@ -16,6 +17,25 @@ typedef struct {
     const char *url; /* NULL for no cluster; it may hold a password */
     RotaDuration lease;
 } ClusterSpec;
+
+/* Fails for a URL that libpq would refuse or misread. The message repeats no part of it. The table
+ * of postgres.so, which alone has libpq, begins with it. */
+typedef bool (*UrlCheck)(const char *url, GError **error);
+
+typedef struct {
+    char host[INET6_ADDRSTRLEN]; /* an IP address; empty if none was given */
+    uint16_t port;               /* 0 for any that is free */
+} WebAddress;
+
+/* Paths are absolute, and NULL if they were not given. */
+typedef struct {
+    WebAddress listen;
+    const char *token_file;
+    bool public_metrics;
+    const char *const *hosts; /* ends with NULL; NULL for none */
+    const char *tls_certificate;
+    const char *tls_key;
+} WebSpec;
 
 /* Something that is allowed, but is probably not what was meant. */
 typedef struct {
@@ -96,6 +116,11 @@ const JobSpec *config_find_job(const Config *config, const char *name, GError **
 /* Where a plugin's name is looked up, in order, given a Config's `plugin_path` or NULL. The caller
  * frees the array. */
 GStrv config_plugin_folders(const char *const *plugin_path);
+
+/* Reads "[ADDRESS:]PORT", where the address is 127.0.0.1 unless it is given. */
+bool web_address_parse(const char *text, WebAddress *address, GError **error);
+
+bool web_spec_equal(const WebSpec *a, const WebSpec *b);
 
 /* Whether a node may be given this label. */
 bool is_label(const char *text);

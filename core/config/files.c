@@ -62,27 +62,20 @@ static bool refuse_errno(GError **error)
 }
 
 /* A pipe does not tell its size, so the limit is kept here too. */
-static bool read_to_end(int fd, GString *bytes, GError **error)
-{
-    char buffer[16 * 1024];
-
-    for (ssize_t got; (got = TEMP_FAILURE_RETRY(read(fd, buffer, sizeof buffer))) != 0;) {
-        if (got < 0)
-            return refuse_errno(error);
-        if (g_string_append_len(bytes, buffer, got)->len > MOST_FILE_BYTES)
-            return refuse_size(error);
-    }
-    return true;
-}
-
 static bool read_bytes(const char *path, GString *bytes, GError **error)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    char buffer[16 * 1024];
+    ssize_t got;
 
     if (fd < 0)
         return refuse_errno(error);
+    while ((got = TEMP_FAILURE_RETRY(read(fd, buffer, sizeof buffer))) > 0) {
+        if (g_string_append_len(bytes, buffer, got)->len > MOST_FILE_BYTES)
+            break;
+    }
 
-    bool is_read = read_to_end(fd, bytes, error);
+    bool is_read = got == 0 || (got < 0 ? refuse_errno(error) : refuse_size(error));
     close(fd);
     return is_read;
 }

@@ -73,17 +73,6 @@ bool reader_count_jobs(ConfigReader *reader)
     return true;
 }
 
-bool is_printable(const char *text)
-{
-    while (g_ascii_isprint(*text))
-        text++;
-    if (!*text)
-        return true;
-
-    g_autofree char *printable = rota_text_printable(text);
-    return !strchr(text, '\t') && g_str_equal(text, printable);
-}
-
 static void check_name(ConfigReader *reader, const Node *name)
 {
     if (name->count == 0)
@@ -93,7 +82,7 @@ static void check_name(ConfigReader *reader, const Node *name)
                      "this job's name is longer than the limit of %d characters; shorten it, and "
                      "say the rest in its description",
                      LONGEST_JOB_NAME);
-    else if (!is_printable(name->text))
+    else if (!rota_text_is_printable(name->text))
         problems_add(reader->problems, name->place,
                      "the name of job \"%s\" has a character that cannot be printed; remove it",
                      name->text);

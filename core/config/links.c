@@ -156,26 +156,23 @@ void reader_refuse_cycles(ConfigReader *reader)
     }
 }
 
-static bool is_follower(const JobLink *link)
-{
-    return link->key == &job_keys[JOB_AFTER];
-}
-
 /* A job's links stand newest first, so its list is filled from the end. */
 void reader_list_followers(ConfigReader *reader)
 {
+    const Key *after = &job_keys[JOB_AFTER];
+
     for (size_t i = 0; i < reader->loaded->config.job_count; i++) {
         size_t count = 0;
 
         for (const JobLink *link = reader->entries[i].links; link; link = link->next)
-            count += is_follower(link);
+            count += link->key == after;
         if (count == 0)
             continue;
 
         const JobSpec **followers = rota_arena_new(&reader->loaded->arena, const JobSpec *, count);
         reader->jobs[i].followers = (JobList){ followers, count };
         for (const JobLink *link = reader->entries[i].links; link; link = link->next) {
-            if (is_follower(link))
+            if (link->key == after)
                 followers[--count] = &reader->jobs[link->to];
         }
     }

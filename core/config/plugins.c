@@ -5,7 +5,6 @@
 #include "config/reader.h"
 #include "config/trust.h"
 #include "lib/base/module.h"
-#include "lib/base/optional.h"
 #include "lib/base/paths.h"
 #include "lib/base/suggest.h"
 
@@ -61,7 +60,7 @@ GStrv config_plugin_folders(const char *const *plugin_path)
     g_autoptr(GStrvBuilder) folders = g_strv_builder_new();
     const char *variable = g_getenv("ROTA_PLUGIN_PATH");
     g_auto(GStrv) named = g_strsplit(variable ? variable : "", ":", -1);
-    g_autofree char *installed = rota_path_of_plugins();
+    g_autofree char *installed = rota_path_of_helper("plugins");
 
     for (; plugin_path && *plugin_path; plugin_path++)
         g_strv_builder_add(folders, *plugin_path);

@@ -124,9 +124,6 @@ const char *expansion_hint(const char *written);
 
 ReadValue read_job_names, read_pools, read_pool;
 
-/* Whether a name can stand on one line of a terminal, as it is. */
-bool is_printable(const char *text);
-
 /* Makes room for the jobs of all files. False if there are too many. */
 bool reader_count_jobs(ConfigReader *reader);
 

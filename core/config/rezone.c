@@ -10,19 +10,6 @@ typedef struct {
     GHashTable *moved; /* by the original's schedule */
 } Move;
 
-static Move move_new(Loaded *loaded, const Config *original, RotaZone *zone)
-{
-    g_ptr_array_add(loaded->zones, rota_zone_ref(zone));
-    return (Move){ loaded, original->machine_zone, zone, g_hash_table_new(NULL, NULL) };
-}
-
-static void move_clear(Move *move)
-{
-    g_hash_table_unref(move->moved);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Move, move_clear)
-
 static RotaSchedule *move_schedule(Move *move, RotaSchedule *schedule)
 {
     if (!rota_schedule_is_read_in(schedule, move->original_zone))
@@ -91,9 +78,11 @@ Config *config_new_in_zone(Config *config, RotaZone *former, RotaZone *zone)
     Loaded *loaded = loaded_new(original->path);
     JobSpec *jobs =
         rota_arena_copy(&loaded->arena, original->jobs, original->job_count * sizeof *jobs);
-    g_auto(Move) before = move_new(loaded, original, former);
-    g_auto(Move) after = move_new(loaded, original, zone);
+    Move before = { loaded, original->machine_zone, former, g_hash_table_new(NULL, NULL) };
+    Move after = { loaded, original->machine_zone, zone, g_hash_table_new(NULL, NULL) };
 
+    g_ptr_array_add(loaded->zones, rota_zone_ref(former));
+    g_ptr_array_add(loaded->zones, rota_zone_ref(zone));
     loaded->original = config_ref(original);
     loaded->bytes_digest = source->bytes_digest;
     loaded->config = *original;
@@ -101,6 +90,8 @@ Config *config_new_in_zone(Config *config, RotaZone *former, RotaZone *zone)
     loaded->config.machine_zone = zone;
     for (size_t i = 0; i < original->job_count; i++)
         copy_job(&before, &after, &jobs[i]);
+    g_hash_table_unref(before.moved);
+    g_hash_table_unref(after.moved);
     loaded_set_digest(loaded);
     return &loaded->config;
 }

@@ -191,19 +191,6 @@ static char *hint_for_key(const Key *keys, const char *name, bool names_a_plugin
     return rota_suggestion_hint(&suggestion, all->str);
 }
 
-static void refuse_key(ConfigReader *reader, const Key *keys, const Node *key, const char *owner,
-                       const char *job, bool names_a_plugin)
-{
-    g_autofree char *hint = hint_for_key(keys, key->text, names_a_plugin);
-
-    if (job)
-        problems_add(reader->problems, key->place, "job \"%s\" has no key \"%s\"%s", job, key->text,
-                     hint);
-    else
-        problems_add(reader->problems, key->place, "%s has no key \"%s\"%s", owner, key->text,
-                     hint);
-}
-
 /* `dir: ~` is YAML's null, but was surely meant as a home folder: the option's reader says so. */
 static bool is_left_out(const Key *key, const Node *value)
 {
@@ -233,8 +220,13 @@ void reader_gather(ConfigReader *reader, const Key *keys, const Node *map, const
          i++) {
         const Node *name = node_key_of(node_value(map, i));
 
-        if (is_unknown(keys_find(keys, name->text), name))
-            refuse_key(reader, keys, name, owner, job, job && values[JOB_PLUGIN]);
+        if (!is_unknown(keys_find(keys, name->text), name))
+            continue;
+
+        g_autofree char *hint = hint_for_key(keys, name->text, job && values[JOB_PLUGIN]);
+        g_autofree char *subject = job ? g_strdup_printf("job \"%s\"", job) : g_strdup(owner);
+        problems_add(reader->problems, name->place, "%s has no key \"%s\"%s", subject, name->text,
+                     hint);
     }
 }
 

@@ -1,7 +1,5 @@
 /* Reads the `web` key. */
 
-#include "config/web.h"
-
 #include <arpa/inet.h>
 #include <string.h>
 

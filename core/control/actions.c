@@ -4,11 +4,6 @@
 #include "control/operation.h"
 #include "rules/rules.h"
 
-static void act(Call *call, Action how, const char *job, ActionFunc func)
-{
-    jobs_act(call_daemon(call)->jobs, how, job, func, call_hold(call));
-}
-
 /* The answer so far; NULL if the call has ended with the error. */
 static Json *begin_answer(Call *call, const char *job, const GError *error)
 {
@@ -120,7 +115,7 @@ static void begin_trigger(Call *call, gpointer state)
 
     if (trigger->wait)
         call_follow(call, trigger->job);
-    act(call, ACTION_TRIGGER, trigger->job, on_triggered);
+    jobs_act(call_daemon(call)->jobs, ACTION_TRIGGER, trigger->job, on_triggered, call_hold(call));
 }
 
 static void clear_trigger(gpointer state)
@@ -146,78 +141,41 @@ const Operation operation_trigger = {
     .clear = clear_trigger,
 };
 
-static void on_cancelled(const ActionResult *result, const GError *error, gpointer data)
+static void on_acted(const ActionResult *result, const GError *error, gpointer data)
 {
     g_autoptr(HeldCall) call = data;
+    Action action = call_operation(call)->action;
     Json *json = begin_answer(call, ((OneJob *)call_state(call))->job, error);
 
     if (!json)
         return;
-    json_put_number(json, "cancelled", result->cancelled);
-    if (result->unreachable)
-        json_put_number(json, "unreachable", result->unreachable);
+    if (action == ACTION_CANCEL) {
+        json_put_number(json, "cancelled", result->cancelled);
+        if (result->unreachable)
+            json_put_number(json, "unreachable", result->unreachable);
+    } else {
+        json_put_truth(json, "paused", action == ACTION_PAUSE);
+        json_put_truth(json, "changed", result->changed);
+    }
     call_answer(call, json);
 }
 
-static void begin_cancel(Call *call, gpointer state)
+static void begin_action(Call *call, gpointer state)
 {
-    act(call, ACTION_CANCEL, ((OneJob *)state)->job, on_cancelled);
-}
-
-static void answer_pause(Call *call, bool paused, const ActionResult *result, const GError *error)
-{
-    Json *json = begin_answer(call, ((OneJob *)call_state(call))->job, error);
-
-    if (!json)
-        return;
-    json_put_truth(json, "paused", paused);
-    json_put_truth(json, "changed", result->changed);
-    call_answer(call, json);
-}
-
-static void on_paused(const ActionResult *result, const GError *error, gpointer data)
-{
-    g_autoptr(HeldCall) call = data;
-
-    answer_pause(call, true, result, error);
-}
-
-static void on_resumed(const ActionResult *result, const GError *error, gpointer data)
-{
-    g_autoptr(HeldCall) call = data;
-
-    answer_pause(call, false, result, error);
-}
-
-static void begin_pause(Call *call, gpointer state)
-{
-    act(call, ACTION_PAUSE, ((OneJob *)state)->job, on_paused);
-}
-
-static void begin_resume(Call *call, gpointer state)
-{
-    act(call, ACTION_RESUME, ((OneJob *)state)->job, on_resumed);
+    jobs_act(call_daemon(call)->jobs, call_operation(call)->action, ((OneJob *)state)->job,
+             on_acted, call_hold(call));
 }
 
 const Operation operation_cancel = {
-    .name = "cancel",
-    .parameters = one_job_parameters,
-    .state_size = sizeof(OneJob),
-    .begin = begin_cancel,
+    "cancel", one_job_parameters, sizeof(OneJob), ACTION_CANCEL, .begin = begin_action,
 };
 
 const Operation operation_pause = {
-    .name = "pause",
-    .parameters = one_job_parameters,
-    .state_size = sizeof(OneJob),
-    .begin = begin_pause,
+    "pause", one_job_parameters, sizeof(OneJob), ACTION_PAUSE, .begin = begin_action,
 };
 
 const Operation operation_resume = {
-    .name = "resume",
-    .parameters = one_job_parameters,
-    .state_size = sizeof(OneJob),
-    .begin = begin_resume,
+    "resume", one_job_parameters, sizeof(OneJob), ACTION_RESUME, .begin = begin_action,
 };
 
 /* The state of a reload is its JobChanges. */
@@ -247,21 +205,18 @@ static void warn_of_checkpoint(const JobView *view, gpointer warnings)
     g_strv_builder_add(warnings, warning);
 }
 
-static GStrv list_warnings(Jobs *jobs, const JobChanges *changes)
-{
-    g_autoptr(GStrvBuilder) warnings = g_strv_builder_new();
-
-    for (char **name = changes->added; *name; name++)
-        jobs_view(jobs, *name, warn_of_checkpoint, warnings, NULL);
-    for (char **name = changes->changed; *name; name++)
-        jobs_view(jobs, *name, warn_of_checkpoint, warnings, NULL);
-    return g_strv_builder_end(warnings);
-}
-
 static bool describe_reload(Call *call, gpointer state)
 {
     const JobChanges *changes = state;
-    g_auto(GStrv) warnings = list_warnings(call_daemon(call)->jobs, changes);
+    Jobs *jobs = call_daemon(call)->jobs;
+    g_autoptr(GStrvBuilder) found = g_strv_builder_new();
+
+    for (char **name = changes->added; *name; name++)
+        jobs_view(jobs, *name, warn_of_checkpoint, found, NULL);
+    for (char **name = changes->changed; *name; name++)
+        jobs_view(jobs, *name, warn_of_checkpoint, found, NULL);
+
+    g_auto(GStrv) warnings = g_strv_builder_end(found);
     Json *json = json_begin();
 
     json_put_texts(json, "added", (const char *const *)changes->added);

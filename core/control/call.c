@@ -58,7 +58,7 @@ static RotaNext work(RotaScheduler *scheduler, gpointer data)
     call->task = 0;
     schedule(call);
     if (must_notify)
-        call->func(call, call->data);
+        call->func(call->data);
     return rota_task_done();
 }
 
@@ -77,6 +77,11 @@ static void schedule(Call *call)
 const Daemon *call_daemon(const Call *call)
 {
     return call->daemon;
+}
+
+const Operation *call_operation(const Call *call)
+{
+    return call->operation;
 }
 
 gpointer call_state(const Call *call)
@@ -111,6 +116,16 @@ void call_end(Call *call, const GError *error)
     call->has_ended = call->must_notify = true;
     call->error = error ? g_error_copy(error) : NULL;
     schedule(call);
+}
+
+void call_fail(Call *call, RotaError code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autoptr(GError) error = g_error_new_valist(ROTA_ERROR, (int)code, format, arguments);
+    va_end(arguments);
+
+    call_end(call, error);
 }
 
 void call_answer(Call *call, Json *json)
@@ -191,10 +206,12 @@ Call *call_new(const Daemon *daemon, const char *operation, json_t *arguments, C
     *call = (Call){ daemon, operation_find(operation, &error), .func = func, .data = data };
     if (call->operation)
         call->state = g_malloc0(call->operation->state_size);
-    if (call->operation && arguments_read(call->operation, arguments, call->state, &error))
+    if (!call->operation || !arguments_read(call->operation, arguments, call->state, &error))
+        call_end(call, error);
+    else if (call->operation->begin)
         call->operation->begin(call, call->state);
     else
-        call_end(call, error);
+        call_wake_when_fresh(call);
     return call;
 }
 

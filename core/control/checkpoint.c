@@ -6,7 +6,6 @@
 
 #include "control/job-json.h"
 #include "control/operation.h"
-#include "lib/base/error.h"
 
 typedef struct {
     char *job;
@@ -17,29 +16,26 @@ typedef struct {
 static void on_done(const ActionResult *result, const GError *error, gpointer data)
 {
     g_autoptr(HeldCall) call = data;
-    g_autoptr(GError) refusal = NULL;
 
-    if (!error && result->run)
-        rota_error_set(&refusal, ROTA_ERROR_FAILED,
-                       "run %" PRId64 " is using the checkpoint; wait for it, or use `rota cancel`",
-                       result->run);
-    if (error || refusal) {
-        call_end(call, error ? error : refusal);
-        return;
+    if (error) {
+        call_end(call, error);
+    } else if (result->run) {
+        call_fail(call, ROTA_ERROR_FAILED,
+                  "run %" PRId64 " is using the checkpoint; wait for it, or use `rota cancel`",
+                  result->run);
+    } else {
+        ((CheckpointCall *)call_state(call))->changed = result->changed;
+        call_wake_when_fresh(call);
     }
-    ((CheckpointCall *)call_state(call))->changed = result->changed;
-    call_wake_when_fresh(call);
 }
 
 static void begin(Call *call, gpointer state)
 {
     const CheckpointCall *asked = state;
-    g_autoptr(GError) error = NULL;
 
     if (asked->keep && asked->clear) {
-        rota_error_set(&error, ROTA_ERROR_INVALID,
-                       "a checkpoint is either kept or cleared; ask for one of the two");
-        call_end(call, error);
+        call_fail(call, ROTA_ERROR_INVALID,
+                  "a checkpoint is either kept or cleared; ask for one of the two");
     } else if (asked->keep || asked->clear) {
         jobs_act(call_daemon(call)->jobs,
                  asked->keep ? ACTION_KEEP_CHECKPOINT : ACTION_CLEAR_CHECKPOINT, asked->job,

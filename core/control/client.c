@@ -66,7 +66,7 @@ static bool connect_to(SocketClient *client, const char *folder, GError **error)
     if (fd < 0 || !(client->stream = fdopen(fd, "r")))
         return fail(client, error);
     set_timeout(fd, client->timeout);
-    return control_socket_connect(fd, folder) || fail(client, error);
+    return control_socket_use(fd, folder, SOCKET_CONNECT) || fail(client, error);
 }
 
 /* A socket that has a time limit fails with EINTR when its process is suspended and continued. */
@@ -127,7 +127,7 @@ bool client_ask(const ClientCall *request, RotaDuration timeout, GError **error)
     return false;
 }
 
-static void ignore_ready(Call *call G_GNUC_UNUSED, gpointer data G_GNUC_UNUSED)
+static void ignore_ready(gpointer data G_GNUC_UNUSED)
 {
 }
 

@@ -76,19 +76,16 @@ static void hang_up(ControlConnection *self)
     g_source_unref(&self->source);
 }
 
-static void move_on(ControlConnection *self)
+static void move_on(gpointer data)
 {
+    ControlConnection *self = data;
+
     if (!send_answer(self) || !(self->request || self->call || self->unsent->len)) {
         hang_up(self);
         return;
     }
     g_source_modify_unix_fd(&self->source, self->poll,
                             (self->request ? G_IO_IN : 0) | (self->unsent->len ? G_IO_OUT : 0));
-}
-
-static void on_call_ready(Call *call G_GNUC_UNUSED, gpointer self)
-{
-    move_on(self);
 }
 
 static bool begin_call(ControlConnection *self, const char *line, GError **error)
@@ -103,8 +100,8 @@ static bool begin_call(ControlConnection *self, const char *line, GError **error
     const char *operation = json_text_of(request, "operation");
     if (!operation)
         return rota_invalid(error, "the request names no operation");
-    self->call = call_new(self->daemon, operation, json_object_of(request, "arguments"),
-                          on_call_ready, self);
+    self->call =
+        call_new(self->daemon, operation, json_object_of(request, "arguments"), move_on, self);
     return true;
 }
 

@@ -49,7 +49,7 @@ typedef struct Call Call;
 
 /* Tells that there are objects to take, or that the answer has ended. It comes from a task of its
  * own, never from within a function of this header, and may free the call. */
-typedef void (*CallFunc)(Call *call, gpointer data);
+typedef void (*CallFunc)(gpointer data);
 
 /* Begins the operation of that name. `arguments` may be NULL, and a number or a truth value in it
  * may be text, as a URL's query has them. A wrong name or argument ends the answer with an error.

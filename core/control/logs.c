@@ -3,7 +3,6 @@
 #include "control/job-json.h"
 #include "control/operation.h"
 #include "jobs/capture.h"
-#include "lib/base/error.h"
 #include "lib/base/text.h"
 
 /* In bytes: of one run's output, of all, and what a run counts as without any. */
@@ -32,21 +31,6 @@ static void free_followed(gpointer data)
     rota_record_free(run->record);
     capture_clear(&run->output);
     g_free(run);
-}
-
-static OutputFeed *feed_new(void)
-{
-    OutputFeed *feed = g_new0(OutputFeed, 1);
-
-    feed->runs = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_followed);
-    return feed;
-}
-
-static void feed_free(OutputFeed *feed)
-{
-    g_queue_clear(&feed->pending);
-    g_hash_table_unref(feed->runs);
-    g_free(feed);
 }
 
 static size_t weight_of(const FollowedRun *run)
@@ -113,13 +97,6 @@ static bool feed_add(OutputFeed *feed, const RotaEvent *event)
     return feed->weight <= MOST_IN_ALL;
 }
 
-static bool feed_has_start_of(const OutputFeed *feed, int64_t id)
-{
-    const FollowedRun *run = g_hash_table_lookup(feed->runs, &id);
-
-    return run && run->has_start;
-}
-
 /* A character that is cut through waits for its other half, so that text stays text. */
 static void take_output(FollowedRun *run, Json *json)
 {
@@ -135,25 +112,6 @@ static void take_output(FollowedRun *run, Json *json)
     capture_add(&run->output, bytes + whole, size - whole);
 }
 
-/* The run that has waited longest, with its output since the last time; NULL if there is none. */
-static Json *feed_take(OutputFeed *feed, RotaStatus *status)
-{
-    FollowedRun *run = g_queue_pop_head(&feed->pending);
-
-    if (!run)
-        return NULL;
-    feed->weight -= weight_of(run);
-    run->is_pending = false;
-
-    Json *json = json_begin();
-    put_run(json, run->record);
-    take_output(run, json);
-    *status = run->record->status;
-    if (*status != ROTA_STATUS_RUNNING)
-        g_hash_table_remove(feed->runs, &run->id);
-    return json;
-}
-
 typedef enum {
     STAGE_LIVE,    /* the runs that have not ended */
     STAGE_READING, /* the history, while the feed waits */
@@ -166,7 +124,7 @@ typedef struct {
     bool follow;
 
     LogsStage stage;
-    OutputFeed *feed; /* NULL unless it follows */
+    OutputFeed feed; /* `runs` is NULL unless it follows */
     bool has_given;
 } LogsCall;
 
@@ -182,7 +140,7 @@ static void give_run(Call *call, const RotaRecord *run, GBytes *output)
     put_output(json, bytes, size);
     call_give(call, json);
     logs->has_given = true;
-    if (!logs->feed || (logs->run && run->status != ROTA_STATUS_RUNNING))
+    if (!logs->feed.runs || (logs->run && run->status != ROTA_STATUS_RUNNING))
         call_end(call, NULL);
 }
 
@@ -197,7 +155,7 @@ static void give_live_runs(const JobView *view, gpointer call)
     const LogsCall *logs = call_state(call);
 
     for (size_t i = 0; i < view->run_count && !call_has_ended(call); i++) {
-        const RunView *run = &view->runs[logs->feed ? i : view->run_count - 1 - i];
+        const RunView *run = &view->runs[logs->feed.runs ? i : view->run_count - 1 - i];
         bool is_in_store = !run->run && run->record->started != ROTA_NEVER;
 
         if (is_wanted(logs, run->record) && !is_in_store) {
@@ -212,7 +170,9 @@ static void on_past(GPtrArray *runs, const GError *error, gpointer data)
     g_autoptr(HeldCall) call = data;
     LogsCall *logs = call_state(call);
     const PastRun *past = runs && runs->len ? runs->pdata[0] : NULL;
-    bool needs_past = !logs->feed || logs->run;
+    const FollowedRun *followed =
+        past && logs->feed.runs ? g_hash_table_lookup(logs->feed.runs, &past->record->id) : NULL;
+    bool needs_past = !logs->feed.runs || logs->run;
 
     if (call_has_ended(call))
         return;
@@ -220,7 +180,7 @@ static void on_past(GPtrArray *runs, const GError *error, gpointer data)
         call_end(call, error);
     else if (!past && needs_past)
         call_end_without_runs(call, logs->job, logs->run);
-    else if (past && !(logs->feed && feed_has_start_of(logs->feed, past->record->id)))
+    else if (past && !(followed && followed->has_start))
         give_run(call, past->record, past->output);
     logs->stage = STAGE_FOLLOWING;
     call_wake(call);
@@ -242,7 +202,7 @@ static void begin_with_live_runs(Call *call, LogsCall *logs)
     g_autoptr(GError) error = NULL;
 
     if (logs->follow) {
-        logs->feed = feed_new();
+        logs->feed.runs = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_followed);
         call_follow(call, logs->job);
     }
 
@@ -257,15 +217,25 @@ static void begin_with_live_runs(Call *call, LogsCall *logs)
         read_past(call, logs);
 }
 
+/* Gives the run that has waited longest, with its output since the last time. False for none. */
 static bool give_pending(Call *call, LogsCall *logs)
 {
-    RotaStatus status;
-    Json *pending = feed_take(logs->feed, &status);
+    OutputFeed *feed = &logs->feed;
+    FollowedRun *run = g_queue_pop_head(&feed->pending);
 
-    if (!pending)
+    if (!run)
         return false;
-    call_give(call, pending);
-    if (logs->run && status != ROTA_STATUS_RUNNING)
+    feed->weight -= weight_of(run);
+    run->is_pending = false;
+
+    Json *json = json_begin();
+    put_run(json, run->record);
+    take_output(run, json);
+    call_give(call, json);
+    if (run->record->status == ROTA_STATUS_RUNNING)
+        return true;
+    g_hash_table_remove(feed->runs, &run->id);
+    if (logs->run)
         call_end(call, NULL);
     return true;
 }
@@ -284,18 +254,15 @@ static bool more(Call *call, gpointer state)
 static void on_event(Call *call, gpointer state, const RotaEvent *event)
 {
     LogsCall *logs = state;
-    g_autoptr(GError) error = NULL;
 
     if (!is_wanted(logs, event->run))
         return;
-    if (feed_add(logs->feed, event)) {
+    if (feed_add(&logs->feed, event))
         call_wake(call);
-        return;
-    }
-    rota_error_set(&error, ROTA_ERROR_FAILED,
-                   "the output came faster than it was read; `rota history` lists the runs, and "
-                   "--run shows each one's output");
-    call_end(call, error);
+    else
+        call_fail(call, ROTA_ERROR_FAILED,
+                  "the output came faster than it was read; `rota history` lists the runs, and "
+                  "--run shows each one's output");
 }
 
 static void begin(Call *call, gpointer state)
@@ -308,7 +275,10 @@ static void begin(Call *call, gpointer state)
 
 static void clear(gpointer state)
 {
-    g_clear_pointer(&((LogsCall *)state)->feed, feed_free);
+    LogsCall *logs = state;
+
+    g_queue_clear(&logs->feed.pending);
+    g_clear_pointer(&logs->feed.runs, g_hash_table_unref);
 }
 
 static const Parameter parameters[] = {

@@ -25,8 +25,9 @@ typedef struct {
     const char *name;
     const Parameter *parameters; /* ends with a row of zeros; may be NULL */
     size_t state_size;           /* each call gets so many zeroed bytes, with the arguments set */
+    Action action;               /* of one that only passes an action on to a job */
 
-    /* Sets the operation off. It may answer at once, or later. */
+    /* Sets the operation off. It may answer at once, or later. NULL for call_wake_when_fresh(). */
     void (*begin)(Call *call, gpointer state);
 
     /* Optional. After call_wake(), gives the next small part of a long answer. It is called again
@@ -75,6 +76,7 @@ bool arguments_read(const Operation *operation, json_t *arguments, gpointer stat
 void arguments_clear(const Operation *operation, gpointer state);
 
 const Daemon *call_daemon(const Call *call);
+const Operation *call_operation(const Call *call);
 gpointer call_state(const Call *call);
 
 /* Sends the events of this job's runs to the operation's `on_event`. At most once for a call. */
@@ -83,7 +85,7 @@ void call_follow(Call *call, const char *job);
 /* Calls call_wake() once the views of jobs show what other nodes have done. */
 void call_wake_when_fresh(Call *call);
 
-/* The next four may be called from anywhere, even an event, and do nothing after the end. */
+/* The next five may be called from anywhere, even an event, and do nothing after the end. */
 
 /* Adds an object to the answer, and takes `json`. */
 void call_give(Call *call, Json *json);
@@ -93,6 +95,9 @@ void call_wake(Call *call);
 
 /* Ends the answer. `error` is copied, and NULL if all went well. */
 void call_end(Call *call, const GError *error);
+
+/* The same, with an error in rota's domain. */
+void call_fail(Call *call, RotaError code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 /* Gives the answer's last object, and ends it. */
 void call_answer(Call *call, Json *json);

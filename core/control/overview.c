@@ -5,9 +5,10 @@
 #include <string.h>
 
 #include "control/job-json.h"
-#include "control/lane.h"
 #include "control/operation.h"
 #include "lib/base/error.h"
+#include "lib/base/time.h"
+#include "rules/slots.h"
 
 typedef enum { SHOW_ALL, SHOW_FAILING, SHOW_RUNNING, SHOW_PAUSED, SHOW_COUNT } JobFilter;
 
@@ -30,30 +31,6 @@ static const char *const show_names[] = { "all", "failing", "running", "paused",
 static char *fold(const char *text)
 {
     return g_str_is_ascii(text) ? g_ascii_strdown(text, -1) : g_utf8_casefold(text, -1);
-}
-
-static PageSelection *selection_new(Config *config, const char *search, JobFilter show)
-{
-    PageSelection *selection = g_new(PageSelection, 1);
-    g_autofree char *folded = fold(search ? search : "");
-
-    *selection = (PageSelection){
-        .config = config_ref(config),
-        .words = g_strsplit(g_strstrip(folded), " ", 0),
-        .show = show,
-        .failing = g_ptr_array_new(),
-        .others = g_ptr_array_new(),
-    };
-    return selection;
-}
-
-static void selection_free(PageSelection *selection)
-{
-    config_unref(selection->config);
-    g_strfreev(selection->words);
-    g_ptr_array_unref(selection->failing);
-    g_ptr_array_unref(selection->others);
-    g_free(selection);
 }
 
 static bool has_words(const JobSpec *job, char **words)
@@ -115,6 +92,99 @@ static const JobSpec *selection_get(const PageSelection *selection, size_t index
     return index < selection->others->len ? selection->others->pdata[index] : NULL;
 }
 
+/* A job's lane on the timeline, in milliseconds since 1970. What a screen could not tell apart is
+ * merged, so a lane is small however often its job runs. */
+
+typedef struct {
+    RotaInstant from, until;
+} TimeSpan;
+
+/* How many places a span has. */
+enum { PLACES = 400 };
+
+/* Runs of one status that follow each other closely. */
+typedef struct {
+    const RotaRecord *newest; /* NULL while it has none */
+    RotaInstant from, until;
+    int64_t count;
+    bool is_fine; /* none of them is long enough to be seen by itself */
+} Bar;
+
+static RotaDuration grain_of(TimeSpan span)
+{
+    return (span.until - span.from) / PLACES;
+}
+
+static void put_bar(Json *json, const Bar *bar)
+{
+    if (!bar->newest)
+        return;
+    json_open_object(json, NULL);
+    json_put_number(json, "id", bar->newest->id);
+    json_put_text(json, "status", rota_status_name(bar->newest->status));
+    json_put_text(json, "node", bar->newest->node);
+    json_put_number(json, "from", bar->from / ROTA_MILLISECOND);
+    json_put_number(json, "until", bar->until / ROTA_MILLISECOND);
+    json_put_number(json, "count", bar->count);
+    json_close_object(json);
+}
+
+static Bar bar_of(const RotaRecord *run, RotaDuration grain, RotaInstant now)
+{
+    RotaInstant from = run->started != ROTA_NEVER ? run->started : run->due;
+    RotaInstant until = run->finished != ROTA_NEVER ? run->finished : now;
+
+    if (until < from || (run->started == ROTA_NEVER && run->count == 1))
+        until = from;
+    return (Bar){ run, from, until, run->count, until - from < grain };
+}
+
+/* Long runs keep a bar each, so that their overlap shows. */
+static bool joins(const Bar *bar, const Bar *run, RotaDuration grain)
+{
+    return bar->is_fine && run->is_fine && run->from - bar->until < grain;
+}
+
+/* `runs` are PastRuns, the newest first. */
+static void put_bars(Json *json, const GPtrArray *runs, TimeSpan span, RotaInstant now)
+{
+    Bar open[ROTA_STATUS_COUNT] = { 0 };
+
+    json_open_array(json, "bars");
+    for (unsigned i = runs->len; i > 0; i--) {
+        Bar run = bar_of(((const PastRun *)runs->pdata[i - 1])->record, grain_of(span), now);
+        Bar *bar = &open[run.newest->status];
+
+        if (run.newest->due > span.until)
+            continue;
+        if (joins(bar, &run, grain_of(span))) {
+            *bar = (Bar){ run.newest, MIN(bar->from, run.from), MAX(bar->until, run.until),
+                          bar->count + run.count, true };
+        } else {
+            put_bar(json, bar);
+            *bar = run;
+        }
+    }
+    for (RotaStatus status = 0; status < ROTA_STATUS_COUNT; status++)
+        put_bar(json, &open[status]);
+    json_close_array(json);
+}
+
+/* When the clock will start the job. */
+static void put_coming(Json *json, const JobView *view, TimeSpan span)
+{
+    JobState state = *view->state;
+
+    json_open_array(json, "coming");
+    for (RotaInstant start = view->next; start <= span.until;) {
+        if (start >= span.from)
+            json_put_number(json, NULL, start / ROTA_MILLISECOND);
+        slots_pass(&state, MAX(start + grain_of(span), span.from) - view->jitter);
+        start = rota_time_add(slots_next(&view->spec->when, &state), view->jitter);
+    }
+    json_close_array(json);
+}
+
 enum { MOST_ROWS = 100, MOST_RECENT = 50, MOST_IN_LANE = 2000 };
 
 /* In 2200, which is past every schedule. */
@@ -126,7 +196,7 @@ typedef struct {
     int64_t recent;      /* how many runs of each job */
     int64_t from, until; /* the lanes' span, in milliseconds since 1970 */
 
-    PageSelection *selection;
+    PageSelection selection;
     GPtrArray *jobs;      /* of JobSpec: the page; NULL while the selection goes on */
     GPtrArray *histories; /* for each of those so far, an array of PastRun */
     unsigned given;
@@ -161,8 +231,15 @@ static void begin(Call *call, gpointer state)
         call_end(call, error);
         return;
     }
-    overview->selection =
-        selection_new(jobs_config(call_daemon(call)->jobs), overview->search, show);
+
+    g_autofree char *folded = fold(overview->search ? overview->search : "");
+    overview->selection = (PageSelection){
+        .config = config_ref(jobs_config(call_daemon(call)->jobs)),
+        .words = g_strsplit(g_strstrip(folded), " ", 0),
+        .show = show,
+        .failing = g_ptr_array_new(),
+        .others = g_ptr_array_new(),
+    };
     call_wake_when_fresh(call);
 }
 
@@ -172,18 +249,6 @@ static void put_counts(Json *json, const char *key, const int64_t *counts)
     for (JobFilter show = 0; show < SHOW_COUNT; show++)
         json_put_number(json, show_names[show], counts[show]);
     json_close_object(json);
-}
-
-static const HistoryLimits *limits_of(const OverviewCall *overview)
-{
-    return &overview->selection->config->history;
-}
-
-/* Whether a lane can read all that its job keeps. Then it reads on past its span, to see whether
- * older runs have had to make room. */
-static bool reads_all(const OverviewCall *overview)
-{
-    return limits_of(overview)->runs <= MOST_IN_LANE;
 }
 
 /* Reads are answered in order. One that fails leaves its job without a past, and the `daemon`
@@ -199,11 +264,14 @@ static void on_past(GPtrArray *runs, const GError *error G_GNUC_UNUSED, gpointer
 
 static void read_past(Call *call, const OverviewCall *overview, const JobSpec *job)
 {
+    /* A lane that can read all that its job keeps reads on past its span, to see whether older runs
+     * have had to make room. */
+    bool reads_all = overview->selection.config->history.runs <= MOST_IN_LANE;
     TimeSpan span = span_of(overview);
     HistoryQuery query = {
         .job = job->name,
         .since = span.from,
-        .until = reads_all(overview) ? 0 : span.until,
+        .until = reads_all ? 0 : span.until,
         .limit = overview->until ? MOST_IN_LANE : overview->recent,
     };
 
@@ -216,7 +284,7 @@ static void read_past(Call *call, const OverviewCall *overview, const JobSpec *j
 /* A page past the end stands for the last one, for jobs come and go under a link. */
 static void open_page(Call *call, OverviewCall *overview)
 {
-    const PageSelection *selection = overview->selection;
+    const PageSelection *selection = &overview->selection;
     int64_t pages = MAX(selection->found[selection->show] - 1, 0) / overview->rows + 1;
     int64_t page = CLAMP(overview->page, 1, pages);
     Json *json = json_begin();
@@ -254,7 +322,7 @@ static void put_recent(Json *json, const GPtrArray *past)
 /* Before this instant an empty lane does not mean that nothing ran. */
 static RotaInstant known_from(const OverviewCall *overview, const GPtrArray *past, RotaInstant now)
 {
-    const HistoryLimits *limits = limits_of(overview);
+    const HistoryLimits *limits = &overview->selection.config->history;
     RotaInstant from = limits->age < now ? now - limits->age : 0;
 
     if (past->len >= MIN(limits->runs, MOST_IN_LANE))
@@ -265,14 +333,9 @@ static RotaInstant known_from(const OverviewCall *overview, const GPtrArray *pas
 static void put_lane(Json *json, const OverviewCall *overview, const JobView *view, RotaInstant now)
 {
     const GPtrArray *past = overview->histories->pdata[overview->given];
-    g_autoptr(GPtrArray) shown = g_ptr_array_sized_new(past->len);
     TimeSpan span = span_of(overview);
 
-    for (unsigned i = 0; i < past->len; i++) {
-        if (((const PastRun *)past->pdata[i])->record->due <= span.until)
-            g_ptr_array_add(shown, past->pdata[i]);
-    }
-    put_bars(json, shown, span, now);
+    put_bars(json, past, span, now);
     put_coming(json, view, span);
     json_put_number(json, "known_from", known_from(overview, past, now) / ROTA_MILLISECOND);
 }
@@ -297,7 +360,7 @@ static bool more(Call *call, gpointer state)
     Jobs *jobs = call_daemon(call)->jobs;
 
     if (!overview->jobs) {
-        if (!selection_step(overview->selection, jobs))
+        if (!selection_step(&overview->selection, jobs))
             open_page(call, overview);
         return true;
     }
@@ -316,7 +379,10 @@ static void clear(gpointer state)
 {
     OverviewCall *overview = state;
 
-    g_clear_pointer(&overview->selection, selection_free);
+    g_clear_pointer(&overview->selection.config, config_unref);
+    g_strfreev(overview->selection.words);
+    g_clear_pointer(&overview->selection.failing, g_ptr_array_unref);
+    g_clear_pointer(&overview->selection.others, g_ptr_array_unref);
     g_clear_pointer(&overview->jobs, g_ptr_array_unref);
     g_clear_pointer(&overview->histories, g_ptr_array_unref);
 }

@@ -21,7 +21,7 @@ enum { MOST_CLIENTS = 100 };
 struct ControlSocket {
     const Daemon *daemon;
     char *path;
-    int fd;
+    int fd;          /* negative until it listens */
     ino_t file;      /* the one that was made at `path` */
     GSource *source; /* NULL while it rests */
     RotaTimer rest;
@@ -56,6 +56,14 @@ static void stop_accepting(ControlSocket *self)
     if (self->source)
         g_source_destroy(self->source);
     g_clear_pointer(&self->source, g_source_unref);
+}
+
+static void stop_listening(ControlSocket *self)
+{
+    stop_accepting(self);
+    rota_timer_stop(&self->rest);
+    if (self->fd >= 0)
+        close(self->fd);
 }
 
 static gboolean on_client(int listener, GIOCondition condition G_GNUC_UNUSED, gpointer data)
@@ -93,7 +101,7 @@ static int listen_at(const char *folder, const char *path, GError **error)
 
     /* The file is made with the socket's mode, so there is no moment in which it is open to all. */
     unlink(path);
-    if (fd >= 0 && fchmod(fd, 0600) == 0 && control_socket_bind(fd, folder) &&
+    if (fd >= 0 && fchmod(fd, 0600) == 0 && control_socket_use(fd, folder, SOCKET_BIND) &&
         listen(fd, SOMAXCONN) == 0)
         return fd;
 
@@ -110,33 +118,24 @@ static ino_t file_at(const char *path)
     return lstat(path, &status) == 0 ? status.st_ino : 0;
 }
 
-ControlSocket *control_socket_open(const Daemon *daemon, GError **error)
+ControlSocket *control_socket_new(const Daemon *daemon)
 {
-    g_autofree char *path = control_socket_path(daemon->folder);
-    int fd = listen_at(daemon->folder, path, error);
-
-    if (fd < 0)
-        return NULL;
-
     ControlSocket *self = g_new(ControlSocket, 1);
-    *self = (ControlSocket){ .daemon = daemon, .path = g_steal_pointer(&path), .fd = fd };
-    self->file = file_at(self->path);
+
+    *self = (ControlSocket){ daemon, control_socket_path(daemon->folder), .fd = -1 };
     rota_timer_init(&self->rest, daemon->scheduler, start_accepting, self);
-    start_accepting(NULL, self);
     return self;
 }
 
-bool control_socket_restore(ControlSocket *self, GError **error)
+bool control_socket_listen(ControlSocket *self, GError **error)
 {
-    if (file_at(self->path) == self->file)
+    if (self->fd >= 0 && file_at(self->path) == self->file)
         return true;
 
     int fd = listen_at(self->daemon->folder, self->path, error);
     if (fd < 0)
         return false;
-    stop_accepting(self);
-    rota_timer_stop(&self->rest);
-    close(self->fd);
+    stop_listening(self);
     self->fd = fd;
     self->file = file_at(self->path);
     start_accepting(NULL, self);
@@ -146,11 +145,9 @@ bool control_socket_restore(ControlSocket *self, GError **error)
 void control_socket_close(ControlSocket *self)
 {
     /* Another daemon may have the folder by now. */
-    if (file_at(self->path) == self->file)
+    if (self->fd >= 0 && file_at(self->path) == self->file)
         unlink(self->path);
-    stop_accepting(self);
-    rota_timer_stop(&self->rest);
-    close(self->fd);
+    stop_listening(self);
     while (self->connections.head)
         connection_close(self->connections.head->data);
     g_free(self->path);

@@ -6,12 +6,12 @@
 
 typedef struct ControlSocket ControlSocket;
 
-/* Begins to serve, on the scheduler's thread. The daemon's store must already hold its folder, and
- * the daemon must outlast the socket. The caller owns the result. */
-ControlSocket *control_socket_open(const Daemon *daemon, GError **error);
+/* For the scheduler's thread. The daemon must outlast it. The caller owns it. */
+ControlSocket *control_socket_new(const Daemon *daemon);
 
-/* Listens anew if the socket's file has been deleted. Clients that are connected stay so. */
-bool control_socket_restore(ControlSocket *self, GError **error);
+/* Listens, unless it does so already and its file is still there. The daemon's store must hold its
+ * folder. Clients that are connected stay so. */
+bool control_socket_listen(ControlSocket *self, GError **error);
 
 /* Sends what it can without waiting, then hangs up on every client. Call it once the main loop has
  * stopped for good, for replies may still be owed. */

@@ -6,7 +6,6 @@
 #include "cluster/protocol.h"
 #include "control/job-json.h"
 #include "control/operation.h"
-#include "lib/base/error.h"
 
 static void describe_daemon(bool is_fresh G_GNUC_UNUSED, gpointer data)
 {
@@ -97,11 +96,6 @@ const Operation operation_status = {
     .clear = clear_status,
 };
 
-static void begin_job(Call *call, gpointer state G_GNUC_UNUSED)
-{
-    call_wake_when_fresh(call);
-}
-
 static void give_details(const JobView *view, gpointer call)
 {
     Json *json = json_begin();
@@ -125,7 +119,6 @@ const Operation operation_job = {
     .name = "job",
     .parameters = one_job_parameters,
     .state_size = sizeof(OneJob),
-    .begin = begin_job,
     .more = describe_job,
 };
 
@@ -160,16 +153,13 @@ static void on_nodes(gpointer seen, const GError *error, gpointer data)
 static void begin_nodes(Call *call, gpointer state G_GNUC_UNUSED)
 {
     Store *store = call_daemon(call)->store;
-    g_autoptr(GError) error = NULL;
 
-    if (store_cluster(store)) {
+    if (store_cluster(store))
         store_cluster(store)->query(store, &(ClusterQuery){ .kind = QUERY_NODES }, on_nodes,
                                     call_hold(call));
-        return;
-    }
-    rota_error_set(&error, ROTA_ERROR_FAILED,
-                   "this daemon is in no cluster; its file would name one under \"cluster\"");
-    call_end(call, error);
+    else
+        call_fail(call, ROTA_ERROR_FAILED,
+                  "this daemon is in no cluster; its file would name one under \"cluster\"");
 }
 
 const Operation operation_nodes = { .name = "nodes", .begin = begin_nodes };
@@ -177,13 +167,11 @@ const Operation operation_nodes = { .name = "nodes", .begin = begin_nodes };
 static void give_link(Call *call, gpointer state G_GNUC_UNUSED)
 {
     const char *link = call_daemon(call)->web_link;
-    g_autoptr(GError) error = NULL;
 
     if (!link) {
-        rota_error_set(&error, ROTA_ERROR_FAILED,
-                       "this daemon serves no dashboard; start it with `rota run --web 8080`, or "
-                       "with `web: {listen: 8080}` in its file");
-        call_end(call, error);
+        call_fail(call, ROTA_ERROR_FAILED,
+                  "this daemon serves no dashboard; start it with `rota run --web 8080`, or "
+                  "with `web: {listen: 8080}` in its file");
         return;
     }
 
@@ -195,15 +183,10 @@ static void give_link(Call *call, gpointer state G_GNUC_UNUSED)
 const Operation operation_web = { .name = "web", .begin = give_link };
 
 /* `refresh` precedes a scrape of the metrics. */
-static void begin_refresh(Call *call, gpointer state G_GNUC_UNUSED)
-{
-    call_wake_when_fresh(call);
-}
-
 static bool end_refresh(Call *call, gpointer state G_GNUC_UNUSED)
 {
     call_end(call, NULL);
     return false;
 }
 
-const Operation operation_refresh = { "refresh", .begin = begin_refresh, .more = end_refresh };
+const Operation operation_refresh = { "refresh", .more = end_refresh };

@@ -7,22 +7,213 @@
 
 #include "config/keys.h"
 #include "control/operation.h"
-#include "control/recording.h"
-#include "lib/base/error.h"
+#include "lib/sched/host.h"
 
 /* The viewer sorts rows by their thread's id, and takes 0 for the kernel's idle task. */
 enum { LOOP_ROW = 1 };
 
 #define FULL_CHECK_PERIOD (100 * ROTA_MILLISECOND)
 
+#define NO_TIME INT64_MIN
+
+/* A row of the trace. A job has as many as it had runs at once. */
+typedef struct {
+    char *job;
+    Mode mode;
+    unsigned number;   /* from 1 */
+    int64_t run;       /* the one that has it just now; 0 if it is free */
+    RotaDuration last; /* the end of its last step; NO_TIME before its run's first */
+    RotaDuration free_since;
+} Track;
+
+/* A step, or for a `task` of 0 a slice. */
+typedef struct {
+    RotaDuration began, ended;
+    RotaDuration ready;   /* since when it waited for its turn; NO_TIME if that is not known */
+    RotaDuration waiting; /* since when its run had waited for something else; likewise */
+    RotaTaskId task;
+    const Track *track; /* NULL for the daemon's own work */
+    int64_t run;
+    RotaPriority priority;
+    RotaTraceKind outcome;
+} TimedStep;
+
+/* Room for all is allocated at once, but the kernel gives it pages only as they fill. */
+enum { MOST_STEPS = 250000 };
+
+typedef struct {
+    RotaTaskId task;
+    RotaDuration since;
+} ReadyTask;
+
+/* Its times count from `began`. */
 typedef struct {
     RotaDuration duration;
 
-    Recording *recording;
+    RotaUptime began;
+    GPtrArray *tracks; /* NULL if the recording never started */
+    TimedStep *steps;  /* in the order of their ends */
+    size_t count;
+    bool is_full; /* later steps are missing */
+
+    /* While it records. */
+    const Daemon *daemon; /* NULL at other times */
     RotaTimer timer;
+    GHashTable *ready;         /* a set of ReadyTask, by task */
+    GHashTable *tracks_by_run; /* the key is the track's own `run` */
+    GHashTable *free_tracks;   /* a job's name to a GQueue of its tracks */
+    TimedStep step, slice;     /* those under way; `began` is NO_TIME for none */
+
+    /* What is to be given next. */
     unsigned next_track;
     size_t next_step;
 } TraceCall;
+
+/* Recording, with as little work as will do */
+
+static Track *add_track(TraceCall *trace, const JobSpec *job)
+{
+    GPtrArray *tracks = trace->tracks;
+    Track *track = g_new(Track, 1);
+
+    *track = (Track){ .job = g_strdup(job->name), job->policy.mode, tracks->len + 1 };
+    g_ptr_array_add(tracks, track);
+    return track;
+}
+
+/* Spans on one track must not overlap, so a run takes over only one that was free in time. */
+static Track *find_track(TraceCall *trace, const RunOrder *order)
+{
+    Track *track = g_hash_table_lookup(trace->tracks_by_run, &order->facts.run);
+
+    if (track)
+        return track;
+
+    GQueue *free = g_hash_table_lookup(trace->free_tracks, order->job->name);
+    const Track *oldest = free ? g_queue_peek_head(free) : NULL;
+    bool fits = oldest && oldest->free_since <= trace->step.ready;
+
+    track = fits ? g_queue_pop_head(free) : add_track(trace, order->job);
+    track->run = order->facts.run;
+    track->last = NO_TIME;
+    g_hash_table_insert(trace->tracks_by_run, &track->run, track);
+    return track;
+}
+
+static void on_turn(const RunOrder *order, gpointer data)
+{
+    TraceCall *trace = data;
+
+    if (trace->is_full)
+        return;
+
+    const Track *track = find_track(trace, order);
+    trace->step.track = track;
+    trace->step.run = track->run;
+    trace->step.waiting = track->last;
+}
+
+static void on_event(const RotaEvent *event, gpointer data)
+{
+    TraceCall *trace = data;
+    Track *track = event->kind == ROTA_EVENT_ENDED
+                       ? g_hash_table_lookup(trace->tracks_by_run, &event->run->id)
+                       : NULL;
+
+    if (!track)
+        return;
+    if (!g_hash_table_contains(trace->free_tracks, track->job))
+        g_hash_table_insert(trace->free_tracks, track->job, g_queue_new());
+    g_queue_push_tail(g_hash_table_lookup(trace->free_tracks, track->job), track);
+    g_hash_table_remove(trace->tracks_by_run, &track->run);
+    track->run = 0;
+}
+
+static void set_ready(TraceCall *trace, RotaTaskId task, RotaDuration time)
+{
+    g_hash_table_add(trace->ready, g_memdup2(&(ReadyTask){ task, time }, sizeof(ReadyTask)));
+}
+
+static RotaDuration take_ready(TraceCall *trace, RotaTaskId task)
+{
+    const ReadyTask *ready = g_hash_table_lookup(trace->ready, &task);
+    RotaDuration since = ready ? ready->since : NO_TIME;
+
+    g_hash_table_remove(trace->ready, &task);
+    return since;
+}
+
+static void keep(TraceCall *trace, TimedStep *timed, RotaTraceKind outcome, RotaDuration time)
+{
+    Track *track = (Track *)timed->track;
+
+    if (timed->began == NO_TIME)
+        return;
+    if (track)
+        track->last = track->free_since = time;
+    timed->ended = time;
+    timed->outcome = outcome;
+    trace->steps[trace->count++] = *timed;
+    trace->is_full = trace->count == MOST_STEPS;
+    timed->began = NO_TIME;
+}
+
+/* The hook's own time is the loop's cached one, which is too coarse for a short step. */
+static void on_trace(const RotaTrace *point, gpointer data)
+{
+    TraceCall *trace = data;
+    RotaDuration time = rota_scheduler_uptime(trace->daemon->scheduler) - trace->began;
+
+    if (trace->is_full)
+        return;
+    switch (point->kind) {
+    case ROTA_TRACE_SLICE_BEGUN:
+        trace->slice = (TimedStep){ .began = time };
+        break;
+    case ROTA_TRACE_SLICE_ENDED:
+        keep(trace, &trace->slice, point->kind, time);
+        break;
+    case ROTA_TRACE_SCHEDULED:
+        set_ready(trace, point->task, time);
+        break;
+    case ROTA_TRACE_RUN:
+        trace->step = (TimedStep){ .began = time,
+                                   .ready = take_ready(trace, point->task),
+                                   .task = point->task,
+                                   .priority = point->priority };
+        break;
+    case ROTA_TRACE_YIELDED:
+        keep(trace, &trace->step, point->kind, time);
+        set_ready(trace, point->task, time);
+        break;
+    default:
+        /* A task that is cancelled may be another than the one whose step this is. */
+        if (point->task == trace->step.task)
+            keep(trace, &trace->step, point->kind, time);
+        take_ready(trace, point->task);
+    }
+}
+
+static void track_free(gpointer track)
+{
+    g_free(((Track *)track)->job);
+    g_free(track);
+}
+
+static void stop_recording(TraceCall *trace)
+{
+    const Daemon *daemon = g_steal_pointer(&trace->daemon);
+
+    rota_timer_stop(&trace->timer);
+    rota_scheduler_set_trace(daemon->scheduler, NULL, NULL);
+    runners_set_turn_hook(jobs_runners(daemon->jobs), NULL, NULL);
+    rota_events_unlisten(daemon->events, on_event, trace);
+    g_hash_table_unref(trace->ready);
+    g_hash_table_unref(trace->tracks_by_run);
+    g_hash_table_unref(trace->free_tracks);
+}
+
+/* Writing */
 
 static void put_microseconds(Json *json, const char *key, RotaDuration time)
 {
@@ -121,16 +312,15 @@ static void give_cut(Call *call, RotaDuration time)
 static bool more(Call *call, gpointer state)
 {
     TraceCall *trace = state;
-    const Recording *recording = trace->recording;
 
-    if (trace->next_track < recording->tracks->len) {
-        const Track *track = recording->tracks->pdata[trace->next_track++];
+    if (trace->next_track < trace->tracks->len) {
+        const Track *track = trace->tracks->pdata[trace->next_track++];
         give_name(call, "thread_name", track, track->job);
-    } else if (trace->next_step < recording->count) {
-        give_step_or_slice(call, &recording->steps[trace->next_step++]);
+    } else if (trace->next_step < trace->count) {
+        give_step_or_slice(call, &trace->steps[trace->next_step++]);
     } else {
-        if (recording->is_full)
-            give_cut(call, recording->steps[recording->count - 1].ended);
+        if (trace->is_full)
+            give_cut(call, trace->steps[trace->count - 1].ended);
         call_end(call, NULL);
     }
     return true;
@@ -140,13 +330,13 @@ static void on_timer(RotaTimer *timer, gpointer call)
 {
     TraceCall *trace = call_state(call);
     RotaUptime now = rota_scheduler_now(call_daemon(call)->scheduler);
-    RotaDuration left = trace->duration - (now - trace->recording->began);
+    RotaDuration left = trace->duration - (now - trace->began);
 
-    if (left > 0 && !trace->recording->is_full) {
+    if (left > 0 && !trace->is_full) {
         rota_timer_start(timer, MIN(left, FULL_CHECK_PERIOD), 0);
         return;
     }
-    recording_stop(trace->recording);
+    stop_recording(trace);
     give_name(call, "process_name", NULL, "rota");
     give_name(call, "thread_name", NULL, "main loop");
     call_wake(call);
@@ -156,15 +346,23 @@ static void begin(Call *call, gpointer state)
 {
     const Daemon *daemon = call_daemon(call);
     TraceCall *trace = state;
-    g_autoptr(GError) error = NULL;
 
-    trace->recording = recording_start(daemon->scheduler, daemon->jobs, daemon->events);
-    if (!trace->recording) {
-        rota_error_set(&error, ROTA_ERROR_FAILED,
-                       "another trace is being recorded; try again when it has ended");
-        call_end(call, error);
+    if (!runners_set_turn_hook(jobs_runners(daemon->jobs), on_turn, trace)) {
+        call_fail(call, ROTA_ERROR_FAILED,
+                  "another trace is being recorded; try again when it has ended");
         return;
     }
+    trace->daemon = daemon;
+    trace->began = rota_scheduler_now(daemon->scheduler);
+    trace->tracks = g_ptr_array_new_with_free_func(track_free);
+    trace->steps = g_new(TimedStep, MOST_STEPS);
+    trace->ready = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    trace->tracks_by_run = g_hash_table_new(g_int64_hash, g_int64_equal);
+    trace->free_tracks =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_queue_free);
+    trace->step.began = trace->slice.began = NO_TIME;
+    rota_scheduler_set_trace(daemon->scheduler, on_trace, trace);
+    rota_events_listen(daemon->events, on_event, trace);
     rota_timer_init(&trace->timer, daemon->scheduler, on_timer, call);
     rota_timer_start(&trace->timer, 0, 0);
 }
@@ -173,10 +371,10 @@ static void clear(gpointer state)
 {
     TraceCall *trace = state;
 
-    if (!trace->recording)
-        return;
-    rota_timer_stop(&trace->timer);
-    recording_free(trace->recording);
+    if (trace->daemon)
+        stop_recording(trace);
+    g_clear_pointer(&trace->tracks, g_ptr_array_unref);
+    g_free(trace->steps);
 }
 
 static const Parameter parameters[] = {

@@ -17,22 +17,22 @@ char *control_socket_path(const char *folder)
     return g_build_filename(folder, SOCKET_NAME, NULL);
 }
 
-static bool use_address(int fd, const struct sockaddr_un *address, bool binds)
+static bool use_address(int fd, const struct sockaddr_un *address, SocketUse use)
 {
     const struct sockaddr *plain = (const struct sockaddr *)address;
 
-    return (binds ? bind(fd, plain, sizeof *address)
-                  : TEMP_FAILURE_RETRY(connect(fd, plain, sizeof *address))) == 0;
+    return (use == SOCKET_BIND ? bind(fd, plain, sizeof *address)
+                               : TEMP_FAILURE_RETRY(connect(fd, plain, sizeof *address))) == 0;
 }
 
 /* An address holds only 107 bytes, so a longer path goes by way of a descriptor for its folder. */
-static bool use_path(int fd, const char *folder, bool binds)
+bool control_socket_use(int fd, const char *folder, SocketUse use)
 {
     struct sockaddr_un address = { .sun_family = AF_UNIX };
     g_autofree char *path = control_socket_path(folder);
 
     if (g_strlcpy(address.sun_path, path, sizeof address.sun_path) < sizeof address.sun_path)
-        return use_address(fd, &address, binds);
+        return use_address(fd, &address, use);
 
     int folder_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (folder_fd < 0)
@@ -40,19 +40,9 @@ static bool use_path(int fd, const char *folder, bool binds)
     g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" SOCKET_NAME,
                folder_fd);
 
-    bool worked = use_address(fd, &address, binds);
+    bool worked = use_address(fd, &address, use);
     int failure = errno;
     close(folder_fd);
     errno = failure;
     return worked;
-}
-
-bool control_socket_bind(int fd, const char *folder)
-{
-    return use_path(fd, folder, true);
-}
-
-bool control_socket_connect(int fd, const char *folder)
-{
-    return use_path(fd, folder, false);
 }

@@ -24,6 +24,7 @@ GQuark no_daemon_error_quark(void);
 /* The socket's path in a state folder. The caller frees it. */
 char *control_socket_path(const char *folder);
 
-/* bind(2) and connect(2) for that path, however long it is. False, with errno set, on failure. */
-bool control_socket_bind(int fd, const char *folder);
-bool control_socket_connect(int fd, const char *folder);
+typedef enum { SOCKET_BIND, SOCKET_CONNECT } SocketUse;
+
+/* bind(2) or connect(2) for that path, however long it is. False, with errno set, on failure. */
+bool control_socket_use(int fd, const char *folder, SocketUse use);

@@ -105,10 +105,9 @@ static void ensure_socket(Assembly *self)
 
     if (!store_holds_folder(self->daemon.store))
         return;
-    if (self->socket)
-        control_socket_restore(self->socket, &error);
-    else
-        self->socket = control_socket_open(&self->daemon, &error);
+    if (!self->socket)
+        self->socket = control_socket_new(&self->daemon);
+    control_socket_listen(self->socket, &error);
     if (error && !self->lacks_socket)
         rota_log_about(ROTA_LOG_ERROR, NULL, 0, "there is no live control: %s", error->message);
     self->lacks_socket = error != NULL;
@@ -140,11 +139,8 @@ static bool open_web(Assembly *self, WebSpec spec, GError **error)
         spec.listen = self->options->web;
     if (!*spec.listen.host)
         return true;
-    if (!(self->web_module = rota_module_load("web", error)) ||
-        !(self->web = self->web_module->open(daemon, &spec, folder, error)))
-        return false;
-    daemon->web_link = self->web_module->link(self->web);
-    return true;
+    self->web_module = rota_module_load("web", error);
+    return self->web_module && (self->web = self->web_module->open(daemon, &spec, folder, error));
 }
 
 static void announce_start(const DaemonOptions *options, const Config *config)
@@ -193,16 +189,20 @@ static void run_jobs(Assembly *self, Config *first, uint64_t boot)
         .quarantine = self->quarantine,
     };
     g_autoptr(EventLog) event_log = event_log_new(daemon->events);
-    g_autoptr(Summary) summary =
-        options->duration != ROTA_NEVER ? summary_new(daemon->events) : NULL;
+    g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    bool has_summary = options->duration != ROTA_NEVER;
 
+    if (has_summary)
+        rota_events_listen(daemon->events, summary_count, counts);
     daemon->jobs = jobs_new(&setup, first);
     config_unref(first);
     reloader_attach(daemon->reloader, daemon);
     serve(self);
 
-    if (summary)
-        self->summary = summary_table(summary, jobs_config(daemon->jobs));
+    if (has_summary) {
+        rota_events_unlisten(daemon->events, summary_count, counts);
+        self->summary = summary_table(counts, jobs_config(daemon->jobs));
+    }
     if (!self->has_stuck_runs)
         jobs_free(daemon->jobs);
     g_clear_pointer(&daemon->store, store_close);

@@ -22,143 +22,89 @@ enum {
 /* A pause after each batch, so that a busy daemon's lines share a write and a wake-up. */
 #define BATCH_PAUSE (2 * G_TIME_SPAN_MILLISECOND)
 
-/* A bounded buffer, and the thread that empties it. Any thread may use it. */
-typedef struct {
-    int fd;
+struct Logger {
+    RotaLogLevel least;
+    int fd; /* a copy of standard error, which is taken over for what plugins print */
+    LogLayout *spare_layout; /* for the last line, which cannot wait for the lock */
     GThread *thread;
     int pieces;  /* atomic: how many have been written */
     int is_busy; /* atomic: some lines are yet to be written */
 
     GMutex lock; /* guards the rest */
     GCond changed;
+    LogLayout *layout;
     GString *waiting; /* NULL for nothing */
-    bool is_writing;
+    uint64_t dropped;
     bool is_stalled; /* a flush gave up, and no batch has ended since */
+    bool is_writing;
     bool is_closing;
-} LogSink;
+};
 
 /* What cannot be written, to a closed pipe or a full disk, is lost. */
-static void write_batch(LogSink *sink, const GString *batch)
+static void write_batch(Logger *logger, const GString *batch)
 {
     for (size_t done = 0; done < batch->len; done += PIECE) {
-        if (!write_all(sink->fd, batch->str + done, MIN(batch->len - done, PIECE)))
+        if (!write_all(logger->fd, batch->str + done, MIN(batch->len - done, PIECE)))
             return;
-        g_atomic_int_inc(&sink->pieces);
+        g_atomic_int_inc(&logger->pieces);
     }
 }
 
-/* NULL once the sink is closed. */
-static GString *take_batch(LogSink *sink)
+/* NULL once the logger is closed. */
+static GString *take_batch(Logger *logger)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sink->lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&logger->lock);
 
-    sink->is_writing = sink->is_stalled = false;
-    g_atomic_int_set(&sink->is_busy, sink->waiting != NULL);
-    g_cond_broadcast(&sink->changed);
-    while (!sink->waiting && !sink->is_closing)
-        g_cond_wait(&sink->changed, &sink->lock);
-    sink->is_writing = true;
-    return g_steal_pointer(&sink->waiting);
+    logger->is_writing = logger->is_stalled = false;
+    g_atomic_int_set(&logger->is_busy, logger->waiting != NULL);
+    g_cond_broadcast(&logger->changed);
+    while (!logger->waiting && !logger->is_closing)
+        g_cond_wait(&logger->changed, &logger->lock);
+    logger->is_writing = true;
+    return g_steal_pointer(&logger->waiting);
 }
 
-static gpointer write_until_closed(gpointer sink)
+static gpointer write_until_closed(gpointer logger)
 {
-    for (GString *batch; (batch = take_batch(sink));) {
-        write_batch(sink, batch);
+    for (GString *batch; (batch = take_batch(logger));) {
+        write_batch(logger, batch);
         g_string_free(batch, TRUE);
         g_usleep(BATCH_PAUSE);
     }
     return NULL;
 }
 
-static LogSink *log_sink_new(int fd)
-{
-    LogSink *sink = g_new0(LogSink, 1);
-    g_autoptr(GError) error = NULL;
-
-    sink->fd = fd;
-    g_mutex_init(&sink->lock);
-    g_cond_init(&sink->changed);
-    sink->thread = rota_thread_start("rota-log", write_until_closed, sink, &error);
-    if (!sink->thread)
-        _exit((int)complain(STATUS_FAILED, "%s", error->message));
-    return sink;
-}
-
 /* Bulk lines run out of room first. */
-static bool log_sink_has_room(LogSink *sink, bool is_bulk)
+static bool has_room(const Logger *logger, bool is_bulk)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sink->lock);
-
-    return !sink->waiting || sink->waiting->len < (is_bulk ? ROOM_FOR_BULK : ROOM);
-}
-
-static void log_sink_write(LogSink *sink, const GString *line)
-{
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sink->lock);
-
-    if (!sink->waiting) {
-        sink->waiting = g_string_new(NULL);
-        g_atomic_int_set(&sink->is_busy, true);
-        g_cond_broadcast(&sink->changed);
-    }
-    g_string_append_len(sink->waiting, line->str, (gssize)line->len);
-}
-
-/* Gives the earlier lines a moment to be written, then writes this one itself. */
-static void log_sink_write_last(LogSink *sink, const GString *line)
-{
-    enum { MOST_MILLISECONDS = 200 };
-
-    for (int i = 0; i < MOST_MILLISECONDS && g_atomic_int_get(&sink->is_busy); i++)
-        poll(NULL, 0, 1);
-    write_all(sink->fd, line->str, line->len);
+    return !logger->waiting || logger->waiting->len < (is_bulk ? ROOM_FOR_BULK : ROOM);
 }
 
 /* False if the reader has stopped reading. */
-static bool log_sink_flush(LogSink *sink)
+static bool wait_until_written(Logger *logger)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sink->lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&logger->lock);
 
-    while ((sink->waiting || sink->is_writing) && !sink->is_stalled) {
-        int pieces = g_atomic_int_get(&sink->pieces);
+    while ((logger->waiting || logger->is_writing) && !logger->is_stalled) {
+        int pieces = g_atomic_int_get(&logger->pieces);
 
-        if (!g_cond_wait_until(&sink->changed, &sink->lock, g_get_monotonic_time() + FLUSH_TIMEOUT))
-            sink->is_stalled = sink->is_writing && pieces == g_atomic_int_get(&sink->pieces);
+        if (!g_cond_wait_until(&logger->changed, &logger->lock,
+                               g_get_monotonic_time() + FLUSH_TIMEOUT))
+            logger->is_stalled = logger->is_writing && pieces == g_atomic_int_get(&logger->pieces);
     }
-    return !sink->is_stalled;
+    return !logger->is_stalled;
 }
-
-static void log_sink_free(LogSink *sink)
-{
-    /* A thread that is stuck in write(2) keeps the sink, and ends with the process. */
-    if (!log_sink_flush(sink))
-        return;
-
-    g_mutex_lock(&sink->lock);
-    sink->is_closing = true;
-    g_cond_broadcast(&sink->changed);
-    g_mutex_unlock(&sink->lock);
-    g_thread_join(sink->thread);
-    g_mutex_clear(&sink->lock);
-    g_cond_clear(&sink->changed);
-    g_free(sink);
-}
-
-struct Logger {
-    RotaLogLevel least;
-    int fd; /* a copy of standard error, which is taken over for what plugins print */
-    LogSink *sink;
-    LogLayout *spare_layout; /* for the last line, which cannot wait for the lock */
-
-    GMutex lock; /* guards the rest */
-    LogLayout *layout;
-    uint64_t dropped;
-};
 
 static void write_line(Logger *logger, const RotaLogLine *line)
 {
-    log_sink_write(logger->sink, log_layout_line(logger->layout, line, rota_clock_wall()));
+    const GString *text = log_layout_line(logger->layout, line, rota_clock_wall());
+
+    if (!logger->waiting) {
+        logger->waiting = g_string_new(NULL);
+        g_atomic_int_set(&logger->is_busy, true);
+        g_cond_broadcast(&logger->changed);
+    }
+    g_string_append_len(logger->waiting, text->str, (gssize)text->len);
 }
 
 static void report_dropped(Logger *logger)
@@ -178,13 +124,13 @@ static void handle_line(const RotaLogLine *line, gpointer data)
         return;
 
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&logger->lock);
-    if (!log_sink_has_room(logger->sink, line->is_output)) {
+    if (!has_room(logger, line->is_output)) {
         logger->dropped++;
         return;
     }
 
     /* Only once there is room for every kind of line, or the notices would use up the rest. */
-    if (logger->dropped && log_sink_has_room(logger->sink, true))
+    if (logger->dropped && has_room(logger, true))
         report_dropped(logger);
     write_line(logger, line);
 }
@@ -192,13 +138,17 @@ static void handle_line(const RotaLogLine *line, gpointer data)
 Logger *logger_new(LogFormat format, RotaLogLevel least)
 {
     Logger *logger = g_new0(Logger, 1);
+    g_autoptr(GError) error = NULL;
 
     logger->least = least;
     logger->fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
-    logger->sink = log_sink_new(logger->fd);
     logger->layout = log_layout_new(format, STDERR_FILENO);
     logger->spare_layout = log_layout_new(format, STDERR_FILENO);
     g_mutex_init(&logger->lock);
+    g_cond_init(&logger->changed);
+    logger->thread = rota_thread_start("rota-log", write_until_closed, logger, &error);
+    if (!logger->thread)
+        _exit((int)complain(STATUS_FAILED, "%s", error->message));
     rota_log_set_handler(handle_line, logger);
     return logger;
 }
@@ -217,19 +167,34 @@ void logger_flush(Logger *logger)
     if (logger->dropped)
         report_dropped(logger);
     g_mutex_unlock(&logger->lock);
-    log_sink_flush(logger->sink);
+    wait_until_written(logger);
 }
 
+/* Gives the earlier lines a moment to be written, then writes this one itself. */
 void logger_write_last(Logger *logger, const RotaLogLine *line)
 {
-    log_sink_write_last(logger->sink,
-                        log_layout_line(logger->spare_layout, line, rota_clock_wall()));
+    enum { MOST_MILLISECONDS = 200 };
+    const GString *text = log_layout_line(logger->spare_layout, line, rota_clock_wall());
+
+    for (int i = 0; i < MOST_MILLISECONDS && g_atomic_int_get(&logger->is_busy); i++)
+        poll(NULL, 0, 1);
+    write_all(logger->fd, text->str, text->len);
 }
 
 void logger_free(Logger *logger)
 {
     rota_log_set_handler(NULL, NULL);
-    log_sink_free(logger->sink);
+
+    /* A thread that is stuck in write(2) keeps the logger, and ends with the process. */
+    if (!wait_until_written(logger))
+        return;
+
+    g_mutex_lock(&logger->lock);
+    logger->is_closing = true;
+    g_cond_broadcast(&logger->changed);
+    g_mutex_unlock(&logger->lock);
+    g_thread_join(logger->thread);
+    g_cond_clear(&logger->changed);
     close(logger->fd);
     log_layout_free(logger->layout);
     log_layout_free(logger->spare_layout);

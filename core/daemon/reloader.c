@@ -3,15 +3,12 @@
 
 #include "daemon/reloader.h"
 
-#include "daemon/source-check.h"
+#include "daemon/sources.h"
 #include "daemon/zone-watch.h"
 #include "lib/base/error.h"
 #include "lib/base/log.h"
 #include "lib/sched/work.h"
 #include "runners/catalog.h"
-
-/* A watched file is read once it has stayed the same for this long. */
-#define SETTLE_TIME (100 * ROTA_MILLISECOND)
 
 /* A bad file is tried again, for what mends it may lie in a folder that is not yet watched. */
 #define RETRY_TIME (5 * ROTA_SECOND)
@@ -25,7 +22,7 @@ typedef struct {
 
 /* One reading of the file. Its thread has it to itself until it is posted back. */
 typedef struct {
-    Config *previous;
+    Config *previous; /* the one in force; NULL between readings, and for the first */
     Config *config;
     GError *error;
     uint64_t fingerprint; /* of what was read; 0 if that changed meanwhile */
@@ -40,26 +37,28 @@ struct Reloader {
     SourceCheck *check;
     uint64_t in_force; /* the fingerprint of the file in force */
 
-    bool is_reading;
     RotaWorkQueue *queue;
     ConfigReading reading;
     GArray *waiters;      /* of ReloadWaiter: those whom the reading under way answers */
     GArray *next_waiters; /* those who asked since it began */
 
     ZoneWatch *zone_watch;
+    RotaTimer zone_settle;
     bool zone_is_stale; /* its file has been touched since it was read */
 
     bool is_watching;
     bool awaits_check;
-    RotaTimer settle;
+    RotaTimer settle; /* a watched file is read once it has stayed the same for SETTLE_TIME */
     RotaTimer retry;
     uint64_t last_seen;
     uint64_t last_tried;
     char *last_error; /* of the last reload, if it failed */
 };
 
-static void read_file(Reloader *reloader, ConfigReading *reading)
+static void read_file(gpointer data)
 {
+    Reloader *reloader = data;
+    ConfigReading *reading = &reloader->reading;
     uint64_t before = sources_fingerprint(reloader->path, reading->previous);
 
     zone_watch_renew(reloader->zone_watch);
@@ -158,23 +157,14 @@ static JobChanges *put_in_force(Reloader *reloader, ConfigReading *reading)
     return changes;
 }
 
-static void on_files_touched(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
-{
-    Reloader *reloader = data;
-
-    if (!rota_timer_is_active(&reloader->settle))
-        rota_timer_start(&reloader->settle, SETTLE_TIME, 0);
-}
-
 static void begin_reading(Reloader *reloader);
 static void begin_reading_zone(Reloader *reloader);
 
 static void end_reading(Reloader *reloader)
 {
     clear_reading(&reloader->reading);
-    reloader->is_reading = false;
     if (reloader->is_watching)
-        on_files_touched(reloader->scheduler, reloader);
+        start_settling(&reloader->settle);
     if (reloader->next_waiters->len > 0)
         begin_reading(reloader);
     else if (reloader->zone_is_stale)
@@ -204,16 +194,9 @@ static void on_read(gpointer data, const GError *error)
     end_reading(reloader);
 }
 
-static void read_again(gpointer data)
-{
-    Reloader *reloader = data;
-
-    read_file(reloader, &reloader->reading);
-}
-
 static void begin_reading(Reloader *reloader)
 {
-    static const RotaWorkKind reading_file = { read_again, .done = on_read };
+    static const RotaWorkKind reading_file = { read_file, .done = on_read };
     GArray *none = reloader->waiters;
 
     reloader->waiters = reloader->next_waiters;
@@ -221,7 +204,6 @@ static void begin_reading(Reloader *reloader)
     reloader->reading.previous = config_ref(jobs_config(reloader->jobs));
     rota_timer_stop(&reloader->retry);
     systemd_reloading(reloader->systemd);
-    reloader->is_reading = true;
     rota_work_submit(reloader->queue, &reading_file, reloader);
 }
 
@@ -231,7 +213,7 @@ static void on_zone_read(gpointer data, const GError *error)
     Config *config = reloader->reading.config;
 
     if (error)
-        zone_watch_call_again(reloader->zone_watch, RETRY_TIME);
+        rota_timer_start(&reloader->zone_settle, RETRY_TIME, 0);
     if (config && !jobs_are_stopping(reloader->jobs)) {
         job_changes_free(jobs_apply(reloader->jobs, config));
         rota_log_about(ROTA_LOG_INFO, NULL, 0, "the machine's time zone is now %s",
@@ -253,23 +235,22 @@ static void begin_reading_zone(Reloader *reloader)
 
     reloader->zone_is_stale = false;
     reloader->reading.previous = config_ref(jobs_config(reloader->jobs));
-    reloader->is_reading = true;
     rota_work_submit(reloader->queue, &reading_zone, reloader);
 }
 
-static void on_zone_touched(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
+static void on_zone_touched(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
 {
     Reloader *reloader = data;
 
     reloader->zone_is_stale = true;
-    if (!reloader->is_reading)
+    if (!reloader->reading.previous)
         begin_reading_zone(reloader);
 }
 
 void reloader_reload(Reloader *reloader, ReloadedFunc func, gpointer data)
 {
     g_array_append_vals(reloader->next_waiters, &(ReloadWaiter){ func, data }, 1);
-    if (!reloader->is_reading)
+    if (!reloader->reading.previous)
         begin_reading(reloader);
 }
 
@@ -281,7 +262,7 @@ static void reload_if_settled(bool is_fresh, gpointer data)
     reloader->awaits_check = false;
 
     /* The end of a reading asks for another check. */
-    if (reloader->is_reading || jobs_are_stopping(reloader->jobs))
+    if (reloader->reading.previous || jobs_are_stopping(reloader->jobs))
         return;
 
     reloader->last_seen = source_check_seen(reloader->check);
@@ -309,7 +290,7 @@ static void on_retry_timer(RotaTimer *timer, gpointer data)
 {
     Reloader *reloader = data;
 
-    if (reloader->is_reading)
+    if (reloader->reading.previous)
         rota_timer_start(timer, SETTLE_TIME, 0);
     else if (!jobs_are_stopping(reloader->jobs))
         begin_reading(reloader);
@@ -317,30 +298,30 @@ static void on_retry_timer(RotaTimer *timer, gpointer data)
 
 bool reloader_watch(Reloader *reloader, GError **error)
 {
-    SourceWatch *watch = source_watch_new(reloader->scheduler, on_files_touched, reloader, error);
+    SourceWatch *watch = source_watch_new(reloader->scheduler, &reloader->settle, error);
 
     if (!watch)
         return false;
     source_check_set_watch(reloader->check, watch);
     reloader->is_watching = true;
-    on_files_touched(reloader->scheduler, reloader);
+    start_settling(&reloader->settle);
     return true;
 }
 
 Config *reloader_load(Reloader *reloader, const char *path, GError **error)
 {
-    ConfigReading first = { 0 };
+    ConfigReading *first = &reloader->reading;
 
     reloader->path = g_strdup(path);
-    read_file(reloader, &first);
-    if (first.error) {
-        g_propagate_error(error, first.error);
+    read_file(reloader);
+    if (first->error) {
+        g_propagate_error(error, g_steal_pointer(&first->error));
         return NULL;
     }
     reloader->check = source_check_new(reloader->scheduler, reloader->path);
-    reloader->last_tried = first.fingerprint;
-    set_in_force(reloader, &first);
-    return first.config;
+    reloader->last_tried = first->fingerprint;
+    set_in_force(reloader, first);
+    return g_steal_pointer(&first->config);
 }
 
 static void check_files(Reloader *reloader, CheckedFunc func, gpointer data)
@@ -372,7 +353,8 @@ Reloader *reloader_new(RotaScheduler *scheduler, Systemd *systemd, const Quarant
     reloader->queue = rota_work_queue_new(scheduler, "rota-reload");
     reloader->catalog = catalog_new(CATALOG_COPIES);
     catalog_set_quarantine(reloader->catalog, quarantine);
-    reloader->zone_watch = zone_watch_new(scheduler, on_zone_touched, reloader);
+    rota_timer_init(&reloader->zone_settle, scheduler, on_zone_touched, reloader);
+    reloader->zone_watch = zone_watch_new(scheduler, &reloader->zone_settle);
     reloader->waiters = g_array_new(FALSE, FALSE, sizeof(ReloadWaiter));
     reloader->next_waiters = g_array_new(FALSE, FALSE, sizeof(ReloadWaiter));
     rota_timer_init(&reloader->settle, scheduler, on_settle_timer, reloader);
@@ -387,6 +369,7 @@ void reloader_free(Reloader *reloader)
     rota_timer_stop(&reloader->settle);
     rota_timer_stop(&reloader->retry);
     g_clear_pointer(&reloader->check, source_check_free);
+    rota_timer_stop(&reloader->zone_settle);
     zone_watch_free(reloader->zone_watch);
     g_array_unref(reloader->waiters);
     g_array_unref(reloader->next_waiters);

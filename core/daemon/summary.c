@@ -10,11 +10,6 @@ typedef struct {
     RotaDuration worst_delay; /* from a slot to its start; negative if no slot ran */
 } RunCounts;
 
-struct Summary {
-    RotaEvents *events;
-    GHashTable *by_job; /* by the job's name */
-};
-
 static void count_run(RunCounts *counts, const RotaRecord *run)
 {
     counts->runs++;
@@ -30,18 +25,16 @@ static void count_run(RunCounts *counts, const RotaRecord *run)
         counts->stopped++;
 }
 
-static void on_event(const RotaEvent *event, gpointer data)
+void summary_count(const RotaEvent *event, gpointer by_job)
 {
-    Summary *summary = data;
-
     if (event->kind != ROTA_EVENT_ENDED)
         return;
 
-    RunCounts *counts = g_hash_table_lookup(summary->by_job, event->run->job);
+    RunCounts *counts = g_hash_table_lookup(by_job, event->run->job);
     if (!counts) {
         counts = g_new0(RunCounts, 1);
         counts->worst_delay = -1;
-        g_hash_table_insert(summary->by_job, g_strdup(event->run->job), counts);
+        g_hash_table_insert(by_job, g_strdup(event->run->job), counts);
     }
     if (event->run->started == ROTA_NEVER)
         counts->not_run += event->added;
@@ -49,36 +42,19 @@ static void on_event(const RotaEvent *event, gpointer data)
         count_run(counts, event->run);
 }
 
-Summary *summary_new(RotaEvents *events)
-{
-    Summary *summary = g_new(Summary, 1);
-
-    summary->events = events;
-    summary->by_job = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    rota_events_listen(events, on_event, summary);
-    return summary;
-}
-
-void summary_free(Summary *summary)
-{
-    rota_events_unlisten(summary->events, on_event, summary);
-    g_hash_table_unref(summary->by_job);
-    g_free(summary);
-}
-
 static RotaDurationText duration_if_any(RotaDuration duration)
 {
     return duration < 0 ? (RotaDurationText){ "-" } : rota_duration_format_rough(duration);
 }
 
-Table *summary_table(const Summary *summary, const Config *config)
+Table *summary_table(GHashTable *by_job, const Config *config)
 {
     static const RunCounts none = { .worst_delay = -1 };
     Table *table = table_new("JOB", "RUNS", "OK", "FAILED", "STOPPED", "NOT RUN", "MEAN TIME",
                              "WORST DELAY", NULL);
 
     for (size_t i = 0; i < config->job_count; i++) {
-        const RunCounts *found = g_hash_table_lookup(summary->by_job, config->jobs[i].name);
+        const RunCounts *found = g_hash_table_lookup(by_job, config->jobs[i].name);
         const RunCounts *counts = found ? found : &none;
 
         table_add_row(table, config->jobs[i].name, number_cell(counts->runs).text,

@@ -6,13 +6,8 @@
 #include "lib/base/table.h"
 #include "model/events.h"
 
-typedef struct Summary Summary;
-
-/* It listens until it is freed. The caller owns it. */
-Summary *summary_new(RotaEvents *events);
-void summary_free(Summary *summary);
+/* A RotaListener. It adds to `by_job`, a hash table that owns its names and counts. */
+void summary_count(const RotaEvent *event, gpointer by_job);
 
 /* A row for each job of `config`. The caller owns the table. */
-Table *summary_table(const Summary *summary, const Config *config);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Summary, summary_free)
+Table *summary_table(GHashTable *by_job, const Config *config);

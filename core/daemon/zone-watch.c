@@ -6,43 +6,19 @@
 #include "lib/base/error.h"
 #include "lib/base/log.h"
 
-/* Long enough for a link to be removed and made again, or for a file to be copied. */
-#define SETTLE_TIME (100 * ROTA_MILLISECOND)
-
 struct ZoneWatch {
-    RotaScheduler *scheduler;
-    RotaFunc func;
-    gpointer data;
     const char *path;    /* NULL if $TZ names the zone, which then never changes */
     SourceWatch *source; /* NULL if there is no path, or it cannot be watched */
-    RotaTimer settle;
-    char *last_warning; /* the last, so that it is not repeated */
+    char *last_warning;  /* the last, so that it is not repeated */
 };
 
-static void on_settled(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
-{
-    ZoneWatch *watch = data;
-
-    watch->func(watch->scheduler, watch->data);
-}
-
-static void on_files_touched(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
-{
-    ZoneWatch *watch = data;
-
-    if (!rota_timer_is_active(&watch->settle))
-        rota_timer_start(&watch->settle, SETTLE_TIME, 0);
-}
-
-ZoneWatch *zone_watch_new(RotaScheduler *scheduler, RotaFunc func, gpointer data)
+ZoneWatch *zone_watch_new(RotaScheduler *scheduler, RotaTimer *settle)
 {
     ZoneWatch *watch = g_new(ZoneWatch, 1);
     g_autoptr(GError) error = NULL;
 
-    *watch = (ZoneWatch){ scheduler, func, data, .path = rota_zone_machine_file() };
-    rota_timer_init(&watch->settle, scheduler, on_settled, watch);
-    if (watch->path &&
-        !(watch->source = source_watch_new(scheduler, on_files_touched, watch, &error)))
+    *watch = (ZoneWatch){ .path = rota_zone_machine_file() };
+    if (watch->path && !(watch->source = source_watch_new(scheduler, settle, &error)))
         rota_log_about(ROTA_LOG_WARNING, NULL, 0, "a change of %s will take a reload: %s",
                        watch->path, error->message);
     return watch;
@@ -50,15 +26,9 @@ ZoneWatch *zone_watch_new(RotaScheduler *scheduler, RotaFunc func, gpointer data
 
 void zone_watch_free(ZoneWatch *watch)
 {
-    rota_timer_stop(&watch->settle);
     g_clear_pointer(&watch->source, source_watch_free);
     g_free(watch->last_warning);
     g_free(watch);
-}
-
-void zone_watch_call_again(ZoneWatch *watch, RotaDuration delay)
-{
-    rota_timer_start(&watch->settle, delay, 0);
 }
 
 void zone_watch_renew(ZoneWatch *watch)

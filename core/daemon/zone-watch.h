@@ -6,13 +6,9 @@
 
 typedef struct ZoneWatch ZoneWatch;
 
-/* `func` is called on the scheduler's thread once the zone's file may have changed, and has been
- * left alone for a moment. The caller owns the result. */
-ZoneWatch *zone_watch_new(RotaScheduler *scheduler, RotaFunc func, gpointer data);
+/* `settle` is started when the zone's file may have changed. The caller owns the result. */
+ZoneWatch *zone_watch_new(RotaScheduler *scheduler, RotaTimer *settle);
 void zone_watch_free(ZoneWatch *watch);
-
-/* Has `func` called once more, after `delay`. */
-void zone_watch_call_again(ZoneWatch *watch, RotaDuration delay);
 
 /* These block, and one thread at a time may call them. */
 

@@ -9,34 +9,19 @@
 /* cronie's own limit, in minutes. */
 enum { LONGEST_RANDOM_DELAY = 24 * 60 };
 
-G_GNUC_PRINTF(4, 0)
-static void report(GString *out, const CrontabReader *reader, const char *kind, const char *format,
-                   va_list arguments)
+void crontab_report(const CrontabReader *reader, bool is_error, const char *format, ...)
 {
+    va_list arguments;
+    va_start(arguments, format);
     g_autofree char *what = g_strdup_vprintf(format, arguments);
-    g_autofree char *line =
-        g_strdup_printf("%s:%u: %s%s", reader->origin->name, reader->line, kind, what);
+    va_end(arguments);
+
+    GString *out = is_error ? reader->crontabs->errors : reader->crontabs->warnings;
+    g_autofree char *line = g_strdup_printf("%s:%u: %s%s", reader->origin->name, reader->line,
+                                            is_error ? "" : "warning: ", what);
 
     rota_text_append_printable(out, line, strlen(line));
     g_string_append_c(out, '\n');
-}
-
-void crontab_warn(CrontabReader *reader, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    report(reader->crontabs->warnings, reader, "warning: ", format, arguments);
-    va_end(arguments);
-}
-
-void crontab_error(CrontabReader *reader, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    report(reader->crontabs->errors, reader, "", format, arguments);
-    va_end(arguments);
 }
 
 const char *crontab_keep(const CrontabReader *reader, const char *text)
@@ -93,9 +78,7 @@ void crontab_start_variables(CrontabReader *reader)
     store(reader, "PATH", "/usr/bin:/bin");
 }
 
-/* Variables that mean something to cron. Each function says whether to keep its variable. */
-
-static bool set_zone(CrontabReader *reader, const char *value)
+static bool check_zone(CrontabReader *reader, const char *value)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(RotaZone) zone = rota_zone_get(*value ? value : "UTC", &error);
@@ -114,55 +97,30 @@ static bool set_random_delay(CrontabReader *reader, const char *value)
     return true;
 }
 
-static bool set_recipients(CrontabReader *reader, const char *value G_GNUC_UNUSED)
+/* Deals with a variable that means something to cron. False if the variable is to be left out. */
+static bool apply(CrontabReader *reader, const char *name, const char *value)
 {
-    reader->mailto_line = reader->line;
-    reader->warned_of_mail = false;
-    return true;
-}
+    static const char *const headers[] = { "CONTENT_TRANSFER_ENCODING", "CONTENT_TYPE", NULL };
+    static const char *const paths[] = { "HOME", "PATH", "SHELL", NULL };
 
-static bool set_mail_header(CrontabReader *reader, const char *value G_GNUC_UNUSED)
-{
-    crontab_warn(reader, "rota's mail is always plain text in UTF-8; only commands will see this");
-    return true;
-}
-
-static bool set_login(CrontabReader *reader, const char *value G_GNUC_UNUSED)
-{
-    crontab_warn(reader, "cron does not let a crontab set LOGNAME, so it is left out");
-    return false;
-}
-
-static bool set_path(CrontabReader *reader, const char *value)
-{
-    if (strchr(value, '$') || *value == '~')
+    if (g_str_equal(name, "CRON_TZ"))
+        return check_zone(reader, value);
+    if (g_str_equal(name, "RANDOM_DELAY"))
+        return set_random_delay(reader, value);
+    if (g_str_equal(name, "LOGNAME")) {
+        crontab_warn(reader, "cron does not let a crontab set LOGNAME, so it is left out");
+        return false;
+    }
+    if (g_str_equal(name, "MAILTO")) {
+        reader->mailto_line = reader->line;
+        reader->warned_of_mail = false;
+    }
+    if (g_strv_contains(headers, name))
+        crontab_warn(reader,
+                     "rota's mail is always plain text in UTF-8; only commands will see this");
+    if (g_strv_contains(paths, name) && (strchr(value, '$') || *value == '~'))
         crontab_warn(reader, "neither cron nor rota expands $ or ~ here; write the path out");
     return true;
-}
-
-static const struct {
-    const char *name;
-    bool (*set)(CrontabReader *reader, const char *value);
-} special_variables[] = {
-    { "CONTENT_TRANSFER_ENCODING", set_mail_header },
-    { "CONTENT_TYPE", set_mail_header },
-    { "CRON_TZ", set_zone },
-    { "HOME", set_path },
-    { "LOGNAME", set_login },
-    { "MAILTO", set_recipients },
-    { "PATH", set_path },
-    { "RANDOM_DELAY", set_random_delay },
-    { "SHELL", set_path },
-};
-
-static void set(CrontabReader *reader, const char *name, const char *value)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(special_variables); i++) {
-        if (g_str_equal(name, special_variables[i].name) &&
-            !special_variables[i].set(reader, value))
-            return;
-    }
-    store(reader, name, value);
 }
 
 /* Takes off the blanks around the text, and then a pair of quotes. NULL if a quote is unpaired. */
@@ -200,7 +158,8 @@ bool crontab_read_variable(CrontabReader *reader, const char *line)
     } else {
         if (value == written_value && (strstr(value, " #") || strstr(value, "\t#")))
             crontab_warn(reader, "to cron the # starts no comment, so it is part of %s", name);
-        set(reader, name, value);
+        if (apply(reader, name, value))
+            store(reader, name, value);
     }
     return true;
 }

@@ -20,10 +20,12 @@ typedef struct {
 
 /* reader.c */
 
-/* Both speak of the current line. */
-void crontab_warn(CrontabReader *reader, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void crontab_error(CrontabReader *reader, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* It speaks of the current line. */
+void crontab_report(const CrontabReader *reader, bool is_error, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
 
+#define crontab_warn(reader, ...) crontab_report(reader, false, __VA_ARGS__)
+#define crontab_error(reader, ...) crontab_report(reader, true, __VA_ARGS__)
 #define crontab_refuse(reader, ...) (crontab_error(reader, __VA_ARGS__), false)
 
 /* The one copy of that text, which lasts as long as the Crontabs. NULL for NULL. */

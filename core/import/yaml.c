@@ -23,14 +23,6 @@ static const char *const shared_keys[SHARED_COUNT] = {
 
 /* Scalars */
 
-/* Whether it can stand in a YAML file as it is, on one line. */
-static bool is_printable(const char *text)
-{
-    g_autofree char *printable = rota_text_printable(text);
-
-    return g_str_equal(printable, text) && !strchr(text, '\t');
-}
-
 /* rota reads a number or "yes" as the text that it is, but an editor's checker would not. */
 static bool looks_like_other_type(const char *text)
 {
@@ -68,7 +60,7 @@ static void write_double_quoted(GString *out, const char *text)
 /* In the style that needs the least quoting. */
 static void write_text(GString *out, const char *text, bool in_brackets)
 {
-    bool printable = is_printable(text);
+    bool printable = rota_text_is_printable(text);
 
     if (printable && can_be_plain(text, in_brackets)) {
         g_string_append(out, text);
@@ -149,7 +141,7 @@ static void write_input(GString *out, const char *input)
 {
     g_autofree char *one_line = g_strdelimit(g_strdup(input), "\n", ' ');
 
-    if (!is_printable(one_line) || *one_line == ' ' || g_str_has_suffix(one_line, "  ")) {
+    if (!rota_text_is_printable(one_line) || *one_line == ' ' || g_str_has_suffix(one_line, "  ")) {
         write_pair(out, IN_JOB, "stdin", input);
         return;
     }

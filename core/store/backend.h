@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "config/url-check.h"
+#include "config/config.h"
 #include "store/folder-watch.h"
 #include "store/folder.h"
 #include "store/state.h"
@@ -66,7 +66,7 @@ typedef struct {
 
 Store *none_store_open(void);
 Store *sqlite_store_open(const StoreSetup *setup, Folder *folder, RotaScheduler *scheduler,
- RotaEvents *events, GError **error);
+                         RotaEvents *events, GError **error);
 
 /* An id for a store that has none on disk. */
 uint64_t store_id_of_host(void);

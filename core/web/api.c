@@ -31,11 +31,6 @@ static void api_call_free(gpointer data)
     g_free(api);
 }
 
-static void on_call_ready(Call *call G_GNUC_UNUSED, gpointer reply)
-{
-    reply_wake(reply);
-}
-
 /* False if the call has none just now. */
 static bool begin_object(ApiCall *api, GString *text)
 {
@@ -103,7 +98,7 @@ static NextTurn take_turn(Reply *reply, gpointer state, ReplyPart *part)
     ApiCall *api = state;
 
     if (!api->call)
-        api->call = call_new(api->daemon, api->operation, api->arguments, on_call_ready, reply);
+        api->call = call_new(api->daemon, api->operation, api->arguments, reply_wake, reply);
     while (api->object || begin_object(api, part->text)) {
         append_object(api, part->text);
         if (part->text->len >= TURN_SIZE)
@@ -186,17 +181,10 @@ static void add_from_path(ApiArguments *arguments, const WebRequest *request)
     }
 }
 
-/* NULL if the body is no object. The caller owns a reference. */
-static json_t *parse_body(const GString *body)
-{
-    if (body->len == 0)
-        return json_object();
-    return json_parse_object(body->str, NULL);
-}
-
 static json_t *gather_arguments(const WebRequest *request, GError **error)
 {
-    g_autoptr(json_t) object = parse_body(request->body);
+    g_autoptr(json_t) object =
+        request->body->len ? json_parse_object(request->body->str, NULL) : json_object();
     ApiArguments arguments = { object, NULL };
 
     if (!object) {
@@ -221,7 +209,7 @@ static bool is_true(json_t *arguments, const char *name)
     return text && rota_bool_parse(text, &truth, NULL) && truth;
 }
 
-static void call_operation(WebRequest *request, BodyFormat format)
+static void serve_operation(WebRequest *request, BodyFormat format)
 {
     g_autoptr(GError) error = NULL;
     json_t *arguments = gather_arguments(request, &error);
@@ -241,10 +229,10 @@ static void call_operation(WebRequest *request, BodyFormat format)
 
 void serve_object(WebRequest *request)
 {
-    call_operation(request, BODY_OBJECT);
+    serve_operation(request, BODY_OBJECT);
 }
 
 void serve_array(WebRequest *request)
 {
-    call_operation(request, BODY_ARRAY);
+    serve_operation(request, BODY_ARRAY);
 }

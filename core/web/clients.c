@@ -4,14 +4,6 @@
 
 #include <sys/socket.h>
 
-struct HttpClient {
-    HttpClients *clients;
-    int fd;
-    GQueue *queue; /* one of the HttpClients' queues; NULL once it has been cut off */
-    GList link;
-    RotaTimer deadline;
-};
-
 static void move(HttpClient *client, GQueue *queue)
 {
     if (client->queue)
@@ -68,11 +60,6 @@ void client_free(HttpClient *client)
     move(client, NULL);
     rota_timer_stop(&client->deadline);
     g_free(client);
-}
-
-int client_fd(const HttpClient *client)
-{
-    return client->fd;
 }
 
 bool client_begin(HttpClient *client, bool has_token)

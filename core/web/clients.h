@@ -22,13 +22,17 @@ typedef struct {
     GQueue trusted;   /* it is being served with the token, and is never closed to make room */
 } HttpClients;
 
-typedef struct HttpClient HttpClient;
+typedef struct {
+    HttpClients *clients;
+    int fd;
+    GQueue *queue; /* one of the HttpClients' queues; NULL once it has been cut off */
+    GList link;
+    RotaTimer deadline;
+} HttpClient;
 
 /* The connection stays the caller's, who frees the client before closing it. */
 HttpClient *client_new(HttpClients *clients, int fd);
 void client_free(HttpClient *client);
-
-int client_fd(const HttpClient *client);
 
 /* A whole request has come. False if it has the token, but too many such are being served. */
 bool client_begin(HttpClient *client, bool has_token);

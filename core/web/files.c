@@ -68,7 +68,7 @@ void serve_pass(WebRequest *request)
 {
     struct MHD_Response *response = response_new(JSON_TYPE, "{}\n");
 
-    MHD_add_response_header(response, "Set-Cookie", guard_pass_header(request->site->guard));
+    MHD_add_response_header(response, "Set-Cookie", request->site->guard->pass_header);
     http_answer(request, MHD_HTTP_OK, response);
 }
 

@@ -4,12 +4,6 @@
 
 #include <string.h>
 
-struct Guard {
-    GStrv hosts; /* from the file */
-    char *token;
-    char *pass, *pass_name, *pass_header;
-};
-
 /* The caller frees the result. */
 static char *derive(const char *token, const char *purpose)
 {
@@ -107,16 +101,6 @@ bool guard_accepts_token(const Guard *guard, const char *authorization)
 
     const char *guess = authorization + strlen(scheme);
     return is_secret(guard->token, guess + strspn(guess, " "));
-}
-
-const char *guard_pass_name(const Guard *guard)
-{
-    return guard->pass_name;
-}
-
-const char *guard_pass_header(const Guard *guard)
-{
-    return guard->pass_header;
 }
 
 bool guard_accepts_pass(const Guard *guard, const char *pass)

@@ -2,9 +2,16 @@
 
 #pragma once
 
-#include "config/web.h"
+#include "config/config.h"
 
-typedef struct Guard Guard;
+/* The pass is a cookie that opens the page's files and nothing else. A browser sends its cookies to
+ * every port of a host, other users' too, so the token itself never goes into one. */
+typedef struct {
+    GStrv hosts; /* from the file */
+    char *token;
+    char *pass, *pass_name;
+    char *pass_header; /* for Set-Cookie */
+} Guard;
 
 /* The caller owns it. */
 Guard *guard_new(const WebSpec *spec, const char *token);
@@ -17,9 +24,4 @@ bool guard_knows_host(const Guard *guard, const char *host);
 bool guard_knows_origin(const Guard *guard, const char *origin, const char *host);
 
 bool guard_accepts_token(const Guard *guard, const char *authorization);
-
-/* The pass is a cookie that opens the page's files and nothing else. A browser sends its cookies to
- * every port of a host, other users' too, so the token itself never goes into one. */
-const char *guard_pass_name(const Guard *guard);
-const char *guard_pass_header(const Guard *guard); /* for Set-Cookie */
 bool guard_accepts_pass(const Guard *guard, const char *pass);

@@ -1,8 +1,14 @@
-/* What answers each route. */
+/* The routes, and what answers each. */
 
 #pragma once
 
 #include "web/request.h"
+
+/* Once the headers have come: gives the request its route, or refuses it. */
+void routes_admit(WebRequest *request);
+
+/* Once all of an admitted request has come. */
+void routes_serve(WebRequest *request);
 
 /* The API. Answers with the operation's one object, or with a line for each of a stream's. */
 void serve_object(WebRequest *request);

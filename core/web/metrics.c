@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "lib/base/table.h"
 #include "lib/sched/host.h"
 
 enum { BUCKET_COUNT = 11 };
@@ -149,27 +150,15 @@ static void write_heading(GString *out, MetricFamily family)
                            family.name, family.type);
 }
 
-typedef struct {
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
-} SampleText;
-
-static SampleText whole(int64_t value)
+static NumberCell decimal(double value)
 {
-    SampleText number;
-
-    g_snprintf(number.text, sizeof number.text, "%" PRId64, value);
-    return number;
-}
-
-static SampleText decimal(double value)
-{
-    SampleText number;
+    NumberCell number;
 
     g_ascii_formatd(number.text, sizeof number.text, "%.14g", value);
     return number;
 }
 
-static SampleText seconds(int64_t nanoseconds)
+static NumberCell seconds(int64_t nanoseconds)
 {
     return decimal((double)nanoseconds / (double)ROTA_SECOND);
 }
@@ -177,7 +166,7 @@ static SampleText seconds(int64_t nanoseconds)
 /* For each job */
 
 /* A job's name has no control characters, so these two are all that need an escape. */
-static void write_sample(Scrape *scrape, const JobView *job, const char *status, SampleText value)
+static void write_sample(Scrape *scrape, const JobView *job, const char *status, NumberCell value)
 {
     GString *out = scrape->out;
 
@@ -204,7 +193,7 @@ static void write_runs(const JobView *job, gpointer data)
 
     for (RotaStatus status = ROTA_STATUS_OK; status < ROTA_STATUS_COUNT; status++)
         write_sample(scrape, job, rota_status_name(status),
-                     whole(counts ? counts->runs[status] : 0));
+                     number_cell(counts ? counts->runs[status] : 0));
     for (size_t i = 0; i < job->run_count; i++) {
         Phase phase = job->runs[i].phase;
 
@@ -234,18 +223,18 @@ static void write_last_duration(const JobView *job, gpointer scrape)
 
 static void write_failing(const JobView *job, gpointer scrape)
 {
-    write_sample(scrape, job, NULL, whole(job->state->failing));
+    write_sample(scrape, job, NULL, number_cell(job->state->failing));
 }
 
 static void write_paused(const JobView *job, gpointer scrape)
 {
-    write_sample(scrape, job, NULL, whole(job->paused));
+    write_sample(scrape, job, NULL, number_cell(job->paused));
 }
 
 static void write_locked(const JobView *job, gpointer scrape)
 {
     if (job->locked)
-        write_sample(scrape, job, NULL, whole(1));
+        write_sample(scrape, job, NULL, number_cell(1));
 }
 
 static const JobFamily job_families[] = {
@@ -287,8 +276,8 @@ static void write_histogram(GString *out, const char *name, const char *help,
 
     write_heading(out, (MetricFamily){ name, "histogram", help });
     for (size_t i = 0; i <= BUCKET_COUNT; i++) {
-        SampleText bound =
-            i < BUCKET_COUNT ? seconds(histogram->bounds[i]) : (SampleText){ "+Inf" };
+        NumberCell bound =
+            i < BUCKET_COUNT ? seconds(histogram->bounds[i]) : (NumberCell){ "+Inf" };
 
         count += histogram->counts[i];
         g_string_append_printf(out, "%s_bucket{le=\"%s\"} %" PRIu64 "\n", name, bound.text, count);
@@ -302,21 +291,21 @@ static void write_totals(const Scrape *scrape)
     RotaLoad load = rota_scheduler_load(scrape->daemon->scheduler);
     const struct {
         MetricFamily family;
-        SampleText value;
+        NumberCell value;
     } rows[] = {
-        { { "rota_running_runs", "gauge", "Runs that are going" }, whole(scrape->running) },
+        { { "rota_running_runs", "gauge", "Runs that are going" }, number_cell(scrape->running) },
         { { "rota_waiting_runs", "gauge", "Runs that wait for room or for an earlier run" },
-          whole(scrape->waiting) },
+          number_cell(scrape->waiting) },
         { { "rota_queue_depth", "gauge", "Tasks that wait for their turn on the main loop" },
-          whole((int64_t)load.ready) },
+          number_cell((int64_t)load.ready) },
         { { "rota_yields_total", "counter", "Steps that gave way and went on later" },
-          whole((int64_t)load.yields) },
+          number_cell((int64_t)load.yields) },
         { { "rota_loop_stalls_total", "counter", "Times that the main loop was held for 100 ms" },
-          whole((int64_t)load.stalls) },
+          number_cell((int64_t)load.stalls) },
         { { "rota_loop_stalled_seconds_total", "counter", "The time of those stalls" },
           seconds(load.stalled) },
         { { "rota_store_failing", "gauge", "Whether history is not being kept" },
-          whole(store_trouble(scrape->daemon->store) != NULL) },
+          number_cell(store_trouble(scrape->daemon->store) != NULL) },
         { { "rota_start_timestamp_seconds", "gauge", "When the daemon started" },
           seconds(scrape->metrics->began) },
     };
@@ -340,18 +329,13 @@ static void write_daemon(const Scrape *scrape)
 
 /* The reply */
 
-static void on_refreshed(Call *call G_GNUC_UNUSED, gpointer reply)
-{
-    reply_wake(reply);
-}
-
 static NextTurn take_turn(Reply *reply, gpointer state, ReplyPart *part)
 {
     Scrape *scrape = state;
 
     if (!scrape->refresh) {
         scrape->config = config_ref(jobs_config(scrape->daemon->jobs));
-        scrape->refresh = call_new(scrape->daemon, "refresh", NULL, on_refreshed, reply);
+        scrape->refresh = call_new(scrape->daemon, "refresh", NULL, reply_wake, reply);
     }
     if (!call_is_over(scrape->refresh))
         return TURN_WHEN_WOKEN;

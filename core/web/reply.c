@@ -193,8 +193,9 @@ void reply_queue_finish(ReplyQueue *queue)
     }
 }
 
-void reply_wake(Reply *reply)
+void reply_wake(gpointer data)
 {
+    Reply *reply = data;
     LOCK(reply->queue);
 
     reply->wants_turn = true;

@@ -46,7 +46,8 @@ typedef struct {
     bool is_stream;
 } ReplyKind;
 
-void reply_wake(Reply *reply);
+/* Asks for another turn. It is a CallFunc. */
+void reply_wake(gpointer data);
 
 /* The server's side */
 

@@ -57,7 +57,7 @@ static gboolean on_hang_up(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_U
  */
 static void watch_for_hang_up(WebRequest *request)
 {
-    request->hang_up = g_unix_fd_source_new(client_fd(request->client), (GIOCondition)POLLRDHUP);
+    request->hang_up = g_unix_fd_source_new(request->client->fd, (GIOCondition)POLLRDHUP);
     g_source_set_callback(request->hang_up, G_SOURCE_FUNC(on_hang_up), request, NULL);
     g_source_attach(request->hang_up, rota_scheduler_context(request->site->scheduler));
 }
@@ -167,12 +167,10 @@ static void on_progress(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer request
 
 void http_defer(WebRequest *request, const ReplyKind *kind, gpointer state)
 {
-    request->is_deferred = true;
-    request->content_type = kind->content_type;
+    request->kind = kind;
     request->reply = reply_new(request->site->replies, kind, state, on_progress, request);
-    request->is_stream = kind->is_stream;
     rota_timer_start(&request->first_turn_timeout, FIRST_TURN_TIMEOUT, 0);
-    if (request->is_stream)
+    if (request->kind->is_stream)
         rota_timer_start(&request->heartbeat, HEARTBEAT_PERIOD, HEARTBEAT_PERIOD);
     suspend(request);
 }
@@ -196,7 +194,7 @@ static ssize_t read_on(void *data, uint64_t position G_GNUC_UNUSED, char *buffer
     ReplyProgress progress = reply_progress(request->reply);
     size_t size = MIN(progress.size, room);
 
-    if (request->is_broken || (progress.status != MHD_HTTP_OK && !request->is_stream))
+    if (request->is_broken || (progress.status != MHD_HTTP_OK && !request->kind->is_stream))
         return MHD_CONTENT_READER_END_WITH_ERROR;
     if (size == 0 && progress.is_over)
         return MHD_CONTENT_READER_END_OF_STREAM;
@@ -213,7 +211,7 @@ static struct MHD_Response *take_whole(WebRequest *request, size_t size)
     g_autofree char *text = g_malloc0(size + 1);
 
     reply_take(request->reply, text, size);
-    return response_new(request->content_type, text);
+    return response_new(request->kind->content_type, text);
 }
 
 static struct MHD_Response *take_in_parts(WebRequest *request)
@@ -227,9 +225,9 @@ static struct MHD_Response *take_in_parts(WebRequest *request)
         MHD_set_response_options(response, MHD_RF_HTTP_1_0_COMPATIBLE_STRICT, MHD_RO_END);
 
     /* Otherwise nginx holds the lines back until its buffer is full. */
-    if (request->is_stream)
+    if (request->kind->is_stream)
         MHD_add_response_header(response, "X-Accel-Buffering", "no");
-    return typed(response, request->content_type);
+    return typed(response, request->kind->content_type);
 }
 
 void http_proceed(WebRequest *request)

@@ -44,15 +44,13 @@ typedef struct {
     bool is_broken; /* its connection is to be closed */
 
     /* For an answer that the main loop makes. */
-    bool is_deferred;
-    Reply *reply; /* NULL if the loop did not take it up in time */
-    const char *content_type;
+    const ReplyKind *kind; /* NULL for any other answer */
+    Reply *reply;          /* NULL if the loop did not take it up in time */
     bool is_suspended;
     RotaTimer first_turn_timeout;
     GSource *hang_up;
 
     /* For a stream. */
-    bool is_stream;
     RotaTimer heartbeat;
     bool is_heartbeat_due;
     bool is_mid_line; /* what has been sent ends within an object */

@@ -1,7 +1,5 @@
 /* The table of routes, and the checks that a request passes on its way to one. */
 
-#include "web/routes.h"
-
 #include "web/handlers.h"
 
 /* clang-format off */
@@ -73,8 +71,7 @@ static bool has_pass(const WebRequest *request)
     const Guard *guard = request->site->guard;
 
     return guard_accepts_pass(
-        guard,
-        MHD_lookup_connection_value(request->connection, MHD_COOKIE_KIND, guard_pass_name(guard)));
+        guard, MHD_lookup_connection_value(request->connection, MHD_COOKIE_KIND, guard->pass_name));
 }
 
 static bool check_token(WebRequest *request, RouteAccess access)

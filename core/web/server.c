@@ -1,6 +1,6 @@
 /* Runs libmicrohttpd from the server's own main loop, so that timers and posts reach its thread. */
 
-#include "web/server.h"
+#include "web/web.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,9 +10,12 @@
 #include <unistd.h>
 
 #include "lib/base/error.h"
+#include "lib/base/log.h"
+#include "lib/base/module.h"
 #include "lib/base/thread.h"
 #include "lib/sched/host.h"
-#include "web/routes.h"
+#include "web/handlers.h"
+#include "web/token.h"
 
 enum {
     MOST_HEADER_BYTES = 32 * 1024,
@@ -20,9 +23,10 @@ enum {
     LAST_ROUNDS = 1000,
 };
 
-struct Server {
-    const Site *site;
-    char *url;
+struct Web {
+    Site site;
+    Token *token;
+    char *url, *link;
     bool is_on_loopback;
     char *certificate, *key; /* as PEM; NULL without TLS */
     GThread *thread;
@@ -40,14 +44,14 @@ struct Server {
 static void on_connection(void *data, struct MHD_Connection *connection, void **client,
                           enum MHD_ConnectionNotificationCode code)
 {
-    Server *server = data;
+    Web *web = data;
 
     if (code == MHD_CONNECTION_NOTIFY_CLOSED) {
         client_free(*client);
         return;
     }
     *client = client_new(
-        &server->clients,
+        &web->clients,
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
 }
 
@@ -56,17 +60,17 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
                                   const char *method, const char *version G_GNUC_UNUSED,
                                   const char *upload, size_t *upload_size, void **context)
 {
-    Server *server = data;
+    Web *web = data;
     WebRequest *request = *context;
 
     if (!request) {
-        request = *context = http_new(server->site, &server->timer, connection, method, path);
-        g_queue_push_tail(&server->requests, request);
+        request = *context = http_new(&web->site, &web->timer, connection, method, path);
+        g_queue_push_tail(&web->requests, request);
         routes_admit(request);
     } else if (*upload_size > 0) {
         http_add_body(request, upload, *upload_size);
         *upload_size = 0;
-    } else if (request->is_deferred) {
+    } else if (request->kind) {
         http_proceed(request);
     } else {
         routes_serve(request);
@@ -77,9 +81,9 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
 static void on_completed(void *data, struct MHD_Connection *connection G_GNUC_UNUSED,
                          void **context, enum MHD_RequestTerminationCode code G_GNUC_UNUSED)
 {
-    Server *server = data;
+    Web *web = data;
 
-    if (g_queue_remove(&server->requests, *context))
+    if (g_queue_remove(&web->requests, *context))
         http_free(g_steal_pointer(context));
 }
 
@@ -92,68 +96,67 @@ static size_t leave_escaped(void *data G_GNUC_UNUSED,
 
 /* The thread */
 
-static void drive(Server *server)
+static void drive(Web *web)
 {
     MHD_UNSIGNED_LONG_LONG milliseconds;
 
-    rota_scheduler_update_now(server->site->scheduler);
-    MHD_run(server->daemon);
-    if (MHD_get_timeout(server->daemon, &milliseconds) == MHD_YES)
-        rota_timer_start(&server->timer, (RotaDuration)milliseconds * ROTA_MILLISECOND, 0);
+    rota_scheduler_update_now(web->site.scheduler);
+    MHD_run(web->daemon);
+    if (MHD_get_timeout(web->daemon, &milliseconds) == MHD_YES)
+        rota_timer_start(&web->timer, (RotaDuration)milliseconds * ROTA_MILLISECOND, 0);
     else
-        rota_timer_stop(&server->timer);
+        rota_timer_stop(&web->timer);
 }
 
-static gboolean on_ready(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,
-                         gpointer server)
+static gboolean on_ready(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED, gpointer web)
 {
-    drive(server);
+    drive(web);
     return G_SOURCE_CONTINUE;
 }
 
-static void on_timer(RotaTimer *timer G_GNUC_UNUSED, gpointer server)
+static void on_timer(RotaTimer *timer G_GNUC_UNUSED, gpointer web)
 {
-    drive(server);
+    drive(web);
 }
 
-static void on_stop(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer server)
+static void on_stop(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer web)
 {
-    ((Server *)server)->is_stopping = true;
+    ((Web *)web)->is_stopping = true;
 }
 
 /* Sends what can be sent without waiting for a client. */
-static void flush(Server *server)
+static void flush(Web *web)
 {
     MHD_UNSIGNED_LONG_LONG milliseconds = 0;
 
     for (int round = 0; round < LAST_ROUNDS && milliseconds == 0; round++) {
-        MHD_run(server->daemon);
-        if (MHD_get_timeout(server->daemon, &milliseconds) != MHD_YES)
+        MHD_run(web->daemon);
+        if (MHD_get_timeout(web->daemon, &milliseconds) != MHD_YES)
             return;
     }
 }
 
 static gpointer serve(gpointer data)
 {
-    Server *server = data;
-    GMainContext *context = rota_scheduler_context(server->site->scheduler);
-    int fd = MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    Web *web = data;
+    GMainContext *context = rota_scheduler_context(web->site.scheduler);
+    int fd = MHD_get_daemon_info(web->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     g_autoptr(GSource) source = g_unix_fd_source_new(fd, G_IO_IN);
 
     /* On Linux each thread has a niceness of its own. */
     setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, 0) + NICENESS);
-    g_source_set_callback(source, G_SOURCE_FUNC(on_ready), server, NULL);
+    g_source_set_callback(source, G_SOURCE_FUNC(on_ready), web, NULL);
     g_source_attach(source, context);
-    drive(server);
-    while (!server->is_stopping)
+    drive(web);
+    while (!web->is_stopping)
         g_main_context_iteration(context, TRUE);
 
     g_source_destroy(source);
-    flush(server);
-    for (GList *link = server->requests.head; link; link = link->next)
+    flush(web);
+    for (GList *link = web->requests.head; link; link = link->next)
         http_break_off(link->data);
-    MHD_stop_daemon(server->daemon);
-    rota_timer_stop(&server->timer);
+    g_clear_pointer(&web->daemon, MHD_stop_daemon);
+    rota_timer_stop(&web->timer);
     return NULL;
 }
 
@@ -202,41 +205,41 @@ static GSocket *listen_on(const WebAddress *wanted, GError **error)
 }
 
 /* With no MHD_USE_ERROR_LOG, nothing that a client sends can reach the log. */
-static bool start_daemon(Server *server, GSocket *socket, GError **error)
+static bool start_daemon(Web *web, GSocket *socket, GError **error)
 {
     struct MHD_OptionItem tls[] = {
-        { MHD_OPTION_HTTPS_MEM_CERT, 0, server->certificate },
-        { MHD_OPTION_HTTPS_MEM_KEY, 0, server->key },
+        { MHD_OPTION_HTTPS_MEM_CERT, 0, web->certificate },
+        { MHD_OPTION_HTTPS_MEM_KEY, 0, web->key },
         { MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1" },
         { MHD_OPTION_END, 0, NULL },
     };
 
     /* clang-format off */
-    server->daemon = MHD_start_daemon(
-        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (server->key ? MHD_USE_TLS : 0), 0,
-        NULL, NULL, on_request, server,
+    web->daemon = MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (web->key ? MHD_USE_TLS : 0), 0,
+        NULL, NULL, on_request, web,
         MHD_OPTION_LISTEN_SOCKET, fcntl(g_socket_get_fd(socket), F_DUPFD_CLOEXEC, 0),
-        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
-        MHD_OPTION_NOTIFY_COMPLETED, on_completed, server,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, web,
+        MHD_OPTION_NOTIFY_COMPLETED, on_completed, web,
         MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)MOST_HEADER_BYTES,
-        MHD_OPTION_ARRAY, server->key ? tls : &tls[G_N_ELEMENTS(tls) - 1],
+        MHD_OPTION_ARRAY, web->key ? tls : &tls[G_N_ELEMENTS(tls) - 1],
         MHD_OPTION_END);
     /* clang-format on */
-    if (server->daemon)
+    if (web->daemon)
         return true;
-    if (server->key && MHD_is_feature_supported(MHD_FEATURE_TLS) != MHD_YES)
+    if (web->key && MHD_is_feature_supported(MHD_FEATURE_TLS) != MHD_YES)
         return rota_invalid(error, "web: this libmicrohttpd was built without TLS; install one "
                                    "that has it, or put a proxy in front");
-    if (server->key)
+    if (web->key)
         return rota_invalid(error, "web: cannot set up TLS; tls-certificate and tls-key must be "
                                    "PEM files that belong together, with no password on the key");
     return rota_throw(error, ROTA_ERROR_FAILED, "web: cannot start: %s", g_strerror(errno));
 }
 
-static bool open_port(Server *server, const WebSpec *spec, GError **error)
+static bool open_port(Web *web, const WebSpec *spec, GError **error)
 {
     g_autoptr(GSocket) socket = listen_on(&spec->listen, error);
     g_autoptr(GSocketAddress) bound = socket ? g_socket_get_local_address(socket, error) : NULL;
@@ -245,50 +248,93 @@ static bool open_port(Server *server, const WebSpec *spec, GError **error)
         g_prefix_error(error, "the dashboard needs another address or port: ");
         return false;
     }
-    server->url = format_url(spec, G_INET_SOCKET_ADDRESS(bound));
-    server->is_on_loopback = g_inet_address_get_is_loopback(
+    web->url = format_url(spec, G_INET_SOCKET_ADDRESS(bound));
+    web->is_on_loopback = g_inet_address_get_is_loopback(
         g_inet_socket_address_get_address(G_INET_SOCKET_ADDRESS(bound)));
-    return start_daemon(server, socket, error);
+    return start_daemon(web, socket, error);
 }
 
-Server *server_new(const Site *site, const WebSpec *spec, GError **error)
+static void close_web(Web *web)
 {
-    Server *server = g_new(Server, 1);
+    if (web->thread) {
+        reply_queue_finish(web->site.replies);
+        rota_scheduler_post(web->site.scheduler, on_stop, web);
+        g_thread_join(web->thread);
+    }
+    g_clear_pointer(&web->daemon, MHD_stop_daemon);
+    g_clear_pointer(&web->site.replies, reply_queue_free);
+    g_clear_pointer(&web->site.metrics, run_metrics_free);
+    g_clear_pointer(&web->site.guard, guard_free);
+    g_clear_pointer(&web->site.sign_in, sign_in_page_free);
+    g_clear_pointer(&web->site.scheduler, rota_scheduler_free);
+    g_clear_pointer(&web->token, token_free);
+    g_free(web->url);
+    g_free(web->link);
+    g_free(web->certificate);
+    g_free(web->key);
+    g_free(web);
+}
 
-    *server = (Server){ .site = site, .clients.scheduler = site->scheduler };
-    rota_timer_init(&server->timer, site->scheduler, on_timer, server);
-    if (!read_pem("tls-certificate", spec->tls_certificate, &server->certificate, error) ||
-        !read_pem("tls-key", spec->tls_key, &server->key, error) ||
-        !open_port(server, spec, error)) {
-        server_free(server);
+static void announce(const Web *web, const WebSpec *spec, bool has_socket)
+{
+    if (has_socket)
+        rota_log_about(ROTA_LOG_INFO, NULL, 0,
+                       "the dashboard is at %s; `rota web` prints a link that signs in", web->url);
+    else
+        rota_log_about(ROTA_LOG_INFO, NULL, 0, "the dashboard is at %s; its token is in %s",
+                       web->url, web->token->path);
+    if (!spec->tls_key && !web->is_on_loopback)
+        rota_log_about(ROTA_LOG_WARNING, NULL, 0,
+                       "the dashboard is on the network without TLS, so its token travels in the "
+                       "clear; set web.tls-certificate and web.tls-key");
+}
+
+static bool prepare_site(Web *web, const Daemon *daemon, const WebSpec *spec, GError **error)
+{
+    g_autoptr(GMainContext) context = g_main_context_new();
+    RotaScheduler *scheduler = rota_scheduler_new(context, error);
+
+    if (!scheduler)
+        return false;
+    web->site = (Site){
+        .scheduler = scheduler,
+        .guard = guard_new(spec, web->token->text),
+        .sign_in = sign_in_page_new(),
+        .replies = reply_queue_new(daemon->scheduler, scheduler),
+        .has_public_metrics = spec->public_metrics,
+        .daemon = daemon,
+        .metrics = run_metrics_new(daemon),
+    };
+    web->clients.scheduler = scheduler;
+    rota_timer_init(&web->timer, scheduler, on_timer, web);
+    return true;
+}
+
+static Web *open_web(Daemon *daemon, const WebSpec *spec, const char *folder, GError **error)
+{
+    Web *web = g_new0(Web, 1);
+
+    if (!(web->token = token_get(spec->token_file, folder, error)) ||
+        !prepare_site(web, daemon, spec, error) ||
+        !read_pem("tls-certificate", spec->tls_certificate, &web->certificate, error) ||
+        !read_pem("tls-key", spec->tls_key, &web->key, error) || !open_port(web, spec, error) ||
+        !(web->thread = rota_thread_start("rota-web", serve, web, error))) {
+        close_web(web);
         return NULL;
     }
-    server->thread = rota_thread_start("rota-web", serve, server, error);
-    if (!server->thread) {
-        MHD_stop_daemon(server->daemon);
-        g_clear_pointer(&server, server_free);
-    }
-    return server;
+
+    /* A browser sends no fragment, so the token reaches no proxy's log either. */
+    g_autofree char *escaped = g_uri_escape_string(web->token->text, NULL, FALSE);
+    daemon->web_link = web->link = g_strconcat(web->url, "#token=", escaped, NULL);
+    announce(web, spec, folder != NULL);
+    return web;
 }
 
-void server_free(Server *server)
+static void restore(const Web *web)
 {
-    if (server->thread) {
-        rota_scheduler_post(server->site->scheduler, on_stop, server);
-        g_thread_join(server->thread);
-    }
-    g_free(server->url);
-    g_free(server->certificate);
-    g_free(server->key);
-    g_free(server);
+    token_restore(web->token);
 }
 
-const char *server_url(const Server *server)
-{
-    return server->url;
-}
+static const WebModule functions = { open_web, restore, close_web };
 
-bool server_is_on_loopback(const Server *server)
-{
-    return server->is_on_loopback;
-}
+ROTA_MODULE(&functions);

@@ -9,12 +9,10 @@
 typedef struct Web Web;
 
 typedef struct {
-    /* Begins to listen. `folder` is the state folder, or NULL if this daemon holds none. The daemon
-     * must have its jobs by the time that the main loop runs. The caller owns the result. */
-    Web *(*open)(const Daemon *daemon, const WebSpec *spec, const char *folder, GError **error);
-
-    /* The dashboard's address with the token in it, so never for the log. */
-    const char *(*link)(const Web *web);
+    /* Begins to listen, and sets the daemon's `web_link`. `folder` is the state folder, or NULL if
+     * this daemon holds none. The daemon must have its jobs by the time that the main loop runs.
+     * The caller owns the result. */
+    Web *(*open)(Daemon *daemon, const WebSpec *spec, const char *folder, GError **error);
 
     /* Puts its token back into a state folder that has lost it. */
     void (*restore)(const Web *web);

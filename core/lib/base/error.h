@@ -4,7 +4,7 @@
 
 #include <rota/rota.h>
 
-void rota_error_set(GError **error, RotaError code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+#define rota_error_set(error, code, ...) g_set_error(error, ROTA_ERROR, (int)(code), __VA_ARGS__)
 
 /* Sets the error and is false. A macro, so that the compiler can see which value it has. */
 #define rota_throw(error, code, ...) (rota_error_set(error, code, __VA_ARGS__), false)

@@ -1,12 +1,35 @@
-/* Loads one of the daemon's modules. */
+/* Loads one of the daemon's modules, or says how to get a part that was left out. */
 
 #include "lib/base/module.h"
 
 #include <dlfcn.h>
 
 #include "lib/base/error.h"
-#include "lib/base/optional.h"
 #include "lib/base/paths.h"
+
+typedef struct {
+    const char *name, *kind;
+    const char *package; /* in contrib/debian/control */
+    const char *library;
+} OptionalPart;
+
+static const OptionalPart parts[] = {
+    { "http", "plugin", "rota-curl", "libcurl" },
+    { "mail", "plugin", "rota-curl", "libcurl" },
+    { "postgres", "module", "rota-postgres", "libpq" },
+    { "web", "module", "rota-web", "libmicrohttpd" },
+};
+
+char *rota_optional_explain(const char *name, const char *kind)
+{
+    for (const OptionalPart *part = parts; part < parts + G_N_ELEMENTS(parts); part++) {
+        if (g_str_equal(part->name, name) && g_str_equal(part->kind, kind))
+            return g_strdup_printf(
+                "this rota has no %s %s; install the package %s, or build rota with %s", name, kind,
+                part->package, part->library);
+    }
+    return NULL;
+}
 
 char *rota_module_find(const char *name, GError **error)
 {

@@ -14,7 +14,11 @@ typedef struct {
 /* Stands once in each module. */
 #define ROTA_MODULE(table) const RotaModule rota_module = { PACKAGE_VERSION, table }
 
-/* The path of NAME.so, if it is installed; `name` has a row in optional.c. The caller frees it. */
+/* For a module or a plugin that was not found: that this rota lacks it, and how to get it. NULL if
+ * `name` is no optional part of that `kind`, which is "module" or "plugin". The caller frees it. */
+char *rota_optional_explain(const char *name, const char *kind);
+
+/* The path of NAME.so, if it is installed; `name` has a row in module.c. The caller frees it. */
 char *rota_module_find(const char *name, GError **error);
 
 /* Loads NAME.so for good, and returns its table. It blocks. */

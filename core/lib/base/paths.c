@@ -15,8 +15,3 @@ char *rota_path_of_helper(const char *name)
     g_autofree char *folder = g_canonicalize_filename(named, NULL);
     return g_build_filename(folder, "rota", name, NULL);
 }
-
-char *rota_path_of_plugins(void)
-{
-    return rota_path_of_helper("plugins");
-}

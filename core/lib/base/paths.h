@@ -1,9 +1,6 @@
-/* Where rota's own files are, installed or not. The caller frees each result. */
+/* Where rota's own files are, installed or not. The caller frees the result. */
 
 #pragma once
 
-/* The folder of the bundled plugins. */
-char *rota_path_of_plugins(void);
-
-/* A program or module that only rota uses, such as "rota-helper". */
+/* A program, module or folder that only rota uses, such as "rota-helper" or "plugins". */
 char *rota_path_of_helper(const char *name);

@@ -28,6 +28,11 @@ static size_t harmless_length(const char *bytes, const char *end)
     return (size_t)(at - bytes);
 }
 
+bool rota_text_is_printable(const char *text)
+{
+    return !text[harmless_length(text, text + strlen(text))] && !strchr(text, '\t');
+}
+
 static void append_spelt_out(GString *out, guchar byte)
 {
     static const char hex[] = "0123456789abcdef";

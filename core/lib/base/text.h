@@ -8,6 +8,9 @@
 /* Whether a character may be shown as it is. */
 bool rota_text_is_harmless(gunichar c);
 
+/* Whether text can stand on one line as it is, and has no tab. */
+bool rota_text_is_printable(const char *text);
+
 /* Appends bytes as one line of valid UTF-8. Control characters but the tab, those that reorder
  * text, and bytes that are no UTF-8 are spelt out, as \n or \x1b. */
 void rota_text_append_printable(GString *out, const char *bytes, size_t size);
