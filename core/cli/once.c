@@ -110,22 +110,22 @@ static void on_signal_or_deadline(int number, RotaUptime *deadline, gpointer dat
 static void execute(Once *once, bool yield_always)
 {
     g_autoptr(Runners) runners = runners_new(once->scheduler);
-    RunOrder order = { .job = once->job,
-                       .facts = { .job = once->job->name,
-                                  .run = 1,
-                                  .attempt = 1,
-                                  .due = rota_clock_wall_second(),
-                                  .cause = "once",
-                                  .dir = once->job->dir,
-                                  .tag = once->tag },
-                       .yield_always = yield_always,
-                       .split_output = true,
-                       .time_out = time_out };
+    RunParams params = { .job = once->job,
+                         .facts = { .job = once->job->name,
+                                    .run = 1,
+                                    .attempt = 1,
+                                    .due = rota_clock_wall_second(),
+                                    .cause = "once",
+                                    .dir = once->job->dir,
+                                    .tag = once->tag },
+                         .yield_always = yield_always,
+                         .split_output = true,
+                         .time_out = time_out };
     G_GNUC_UNUSED g_autoptr(Signals) signals = signals_watch(
         rota_time_add(rota_clock_uptime(), once->job->policy.timeout), on_signal_or_deadline, once);
 
     runners_learn_secrets(runners, once->config);
-    once->execution = runners_start(runners, &order, &listener, once);
+    once->execution = runners_start(runners, &params, &listener, once);
     while (once->execution)
         g_main_context_iteration(NULL, TRUE);
 }

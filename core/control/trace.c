@@ -82,32 +82,32 @@ static Track *add_track(TraceCall *trace, const JobSpec *job)
 }
 
 /* Spans on one track must not overlap, so a run takes over only one that was free in time. */
-static Track *find_track(TraceCall *trace, const RunOrder *order)
+static Track *find_track(TraceCall *trace, const RunParams *params)
 {
-    Track *track = g_hash_table_lookup(trace->tracks_by_run, &order->facts.run);
+    Track *track = g_hash_table_lookup(trace->tracks_by_run, &params->facts.run);
 
     if (track)
         return track;
 
-    GQueue *free = g_hash_table_lookup(trace->free_tracks, order->job->name);
+    GQueue *free = g_hash_table_lookup(trace->free_tracks, params->job->name);
     const Track *oldest = free ? g_queue_peek_head(free) : NULL;
     bool fits = oldest && oldest->free_since <= trace->step.ready;
 
-    track = fits ? g_queue_pop_head(free) : add_track(trace, order->job);
-    track->run = order->facts.run;
+    track = fits ? g_queue_pop_head(free) : add_track(trace, params->job);
+    track->run = params->facts.run;
     track->last = NO_TIME;
     g_hash_table_insert(trace->tracks_by_run, &track->run, track);
     return track;
 }
 
-static void on_turn(const RunOrder *order, gpointer data)
+static void on_turn(const RunParams *params, gpointer data)
 {
     TraceCall *trace = data;
 
     if (trace->is_full)
         return;
 
-    const Track *track = find_track(trace, order);
+    const Track *track = find_track(trace, params);
     trace->step.track = track;
     trace->step.run = track->run;
     trace->step.waiting = track->last;

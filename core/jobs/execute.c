@@ -248,8 +248,8 @@ void run_execute(LiveRun *run, int64_t fence)
     run->tag = run_tag(jobs, run->base.record.id);
     run->capture.limit = job->config->history.output;
     run->next_progress = rota_scheduler_now(jobs->setup.scheduler) + PROGRESS_PERIOD;
-    if (!job->memory)
-        job->memory = job_memory_new();
+    if (!job->cache)
+        job->cache = job_cache_new();
     if (run->base.spec->policy.timeout != ROTA_NEVER)
         run_set_timer(run, run->base.spec->policy.timeout, on_timeout);
     announce(run, (RotaEvent){ .kind = ROTA_EVENT_STARTED });
@@ -263,13 +263,13 @@ void run_execute(LiveRun *run, int64_t fence)
         rota_log_about(ROTA_LOG_WARNING, job->base.name, run->base.record.id,
                        "the job runs in process mode %s", run->base.isolation);
 
-    RunOrder order = {
+    RunParams params = {
         .job = run->base.spec,
         .facts = facts_of(run),
         .checkpoint = run->base.first_checkpoint.bytes,
-        .memory = job->memory,
+        .cache = job->cache,
         .is_isolated = run->base.isolation != NULL,
         .time_out = time_out,
     };
-    run->execution = runners_start(jobs->runners, &order, &listener, run);
+    run->execution = runners_start(jobs->runners, &params, &listener, run);
 }

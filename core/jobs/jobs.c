@@ -32,7 +32,7 @@ static void job_free(gpointer data)
     if (job->jobs->coordinator->forget)
         job->jobs->coordinator->forget(job);
     timetable_clear(job);
-    g_clear_pointer(&job->memory, job_memory_free);
+    g_clear_pointer(&job->cache, job_cache_free);
     job_clear(&job->base);
     config_unref(job->config);
     g_free(job);
@@ -70,7 +70,7 @@ static void list_job(Jobs *jobs, const JobSpec *spec, const ChangeList *changes)
     set_spec(job, spec);
 
     if (differs)
-        g_clear_pointer(&job->memory, job_memory_free);
+        g_clear_pointer(&job->cache, job_cache_free);
     if (differs && changes)
         g_strv_builder_add(is_new ? changes->added : changes->changed, spec->name);
     if (jobs->coordinator->adopt)

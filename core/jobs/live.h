@@ -37,7 +37,7 @@ typedef struct {
     Jobs *jobs;
     Config *config;  /* keeps base.spec: the file in force, or the last one that had the job */
     bool is_removed; /* from the file */
-    JobMemory *memory;
+    JobCache *cache;
 
     RotaTimer timer;
     RotaInstant next; /* when the timer is due */

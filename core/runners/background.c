@@ -27,7 +27,7 @@ typedef struct {
     Mask mask;
     const BackgroundListener *listener;
     gpointer data;
-    Turns turns;
+    PollTask task;
 } FinishedRun;
 
 static void close_pipe(gpointer pipe)
@@ -113,7 +113,7 @@ static void finish(FinishedRun *run, const char *why_early)
         run->listener->ended(run->data, why_early);
     run->background->pipe_count -= run->pipes->len;
     g_queue_unlink(&run->background->runs, &run->link);
-    turns_clear(&run->turns);
+    poll_task_clear(&run->task);
     mask_clear(&run->mask);
     g_array_unref(run->pipes);
     g_array_unref(run->watched);
@@ -178,9 +178,9 @@ void background_add(Execution *execution, const BackgroundListener *listener, gp
     execution->mask = (Mask){ 0 };
     g_queue_push_tail_link(&background->runs, &run->link);
     background->pipe_count += run->pipes->len;
-    turns_init(&run->turns, execution->runners->scheduler, ROTA_PRIORITY_NORMAL, take_turn, run);
-    rota_timer_unref(&run->turns.timer);
-    turns_wake(&run->turns, ROTA_PRIORITY_NORMAL);
+    poll_task_init(&run->task, execution->runners->scheduler, ROTA_PRIORITY_NORMAL, take_turn, run);
+    rota_timer_unref(&run->task.timer);
+    poll_task_wake(&run->task, ROTA_PRIORITY_NORMAL);
 
     reap_discarders(background);
     while (background->pipe_count > most_pipes())

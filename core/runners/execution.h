@@ -2,9 +2,9 @@
 
 #pragma once
 
+#include "runners/poll-task.h"
 #include "runners/runners.h"
 #include "runners/std-streams.h"
-#include "runners/turns.h"
 #include "runners/wire.h"
 
 typedef struct Watchdog Watchdog;
@@ -64,7 +64,7 @@ extern const Runner loop_runner, thread_runner, process_runner;
 struct Execution {
     Runners *runners;
     const Runner *runner;
-    RunOrder order;
+    RunParams params;
     const RunListener *listener;
     gpointer data;
 
@@ -73,7 +73,7 @@ struct Execution {
     SecretRead *reading; /* NULL unless it waits for its secret files */
     RotaUptime began;
     RotaUptime expires;
-    Turns turns;
+    PollTask task;
     bool has_started;
     StopStage stop;
     RotaTimer stop_timer;
@@ -134,14 +134,14 @@ void watchdog_free(Watchdog *watchdog);
 /* Ends every helper that has no run, and blocks briefly for that. */
 void helper_pool_clear(HelperPool *pool);
 
-/* job-memory.c */
+/* job-cache.c */
 
 /* What the job's last run kept, if it had the same code and mode; or zeros. The caller owns it. In
  * process mode, the state is the idle helper that has the plugin's. */
-RotaJobState job_memory_take(const Execution *execution);
+RotaJobState job_cache_take(const Execution *execution);
 
 /* Takes the state, and leaves zeros. If it cannot be kept for the next run, it is closed. */
-void job_memory_keep(const Execution *execution, RotaJobState *state);
+void job_cache_keep(const Execution *execution, RotaJobState *state);
 
 /* Closes what is kept. */
-void job_memory_forget(JobMemory *memory);
+void job_cache_forget(JobCache *cache);

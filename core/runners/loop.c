@@ -138,11 +138,11 @@ static bool overdue(gpointer data)
 static void check_timeout(gpointer data)
 {
     Execution *execution = data;
-    RotaDuration timeout = execution->order.job->policy.timeout;
+    RotaDuration timeout = execution->params.job->policy.timeout;
 
-    if (timeout != ROTA_NEVER && !execution->stop && execution->order.time_out &&
+    if (timeout != ROTA_NEVER && !execution->stop && execution->params.time_out &&
         now(execution) - execution->began >= timeout)
-        execution->order.time_out(execution->data);
+        execution->params.time_out(execution->data);
 }
 
 static const RotaRunHost host = {
@@ -160,10 +160,10 @@ static bool start(Execution *execution, GError **error)
 
     if (!plugin)
         return false;
-    self->call = (PluginCall){ execution->input->plugin, execution->order.job->name,
-                               execution->order.facts.run };
+    self->call = (PluginCall){ execution->input->plugin, execution->params.job->name,
+                               execution->params.facts.run };
     crash_set_latest_run(&self->call);
-    self->job_state = job_memory_take(execution);
+    self->job_state = job_cache_take(execution);
     self->run = rota_run_new(plugin, execution->input, &self->job_state, &host, execution);
     return true;
 }
@@ -174,7 +174,7 @@ static RotaPause turn(Execution *execution)
     Watchdog *watchdog = execution->runners->watchdog;
     const PluginCall *outer = crash_enter(&self->call);
 
-    watchdog_enter(watchdog, execution->order.job->name, execution->order.facts.run);
+    watchdog_enter(watchdog, execution->params.job->name, execution->params.facts.run);
     std_streams_enter_step(execution);
     RotaPause pause = rota_run_advance(self->run);
     std_streams_leave_step();
@@ -186,7 +186,7 @@ static RotaPause turn(Execution *execution)
         Ending ending = rota_run_ending(self->run, &message);
 
         execution_conclude(execution, ending, message);
-        job_memory_keep(execution, &self->job_state);
+        job_cache_keep(execution, &self->job_state);
     }
     return pause;
 }

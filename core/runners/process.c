@@ -26,17 +26,17 @@ static RotaPause await_helper(Helper *helper, bool reads_wire, RotaUptime deadli
 typedef struct {
     Runners *runners;
     Helper *helper;
-    JobMemory *memory;   /* which keeps it, if any */
+    JobCache *cache;     /* which keeps it, if any */
     RotaUptime deadline; /* for its next run, or for its exit */
     GQueue *queue;       /* one of the pool's */
     GList link;
-    Turns turns;
+    PollTask task;
 } IdleHelper;
 
 /* Only the struct's own memory is left to free. */
 static Helper *detach_helper(IdleHelper *idle)
 {
-    turns_clear(&idle->turns);
+    poll_task_clear(&idle->task);
     g_queue_unlink(idle->queue, &idle->link);
     return idle->helper;
 }
@@ -48,8 +48,8 @@ static RotaPause attend_idle(gpointer data)
     RotaUptime now = rota_scheduler_now(idle->runners->scheduler);
     bool has_exited = rota_process_reap(&helper->process, false);
 
-    if (idle->memory && (has_exited || now >= idle->deadline)) {
-        job_memory_forget(idle->memory);
+    if (idle->cache && (has_exited || now >= idle->deadline)) {
+        job_cache_forget(idle->cache);
         return PAUSE_END;
     }
     if (has_exited) {
@@ -75,9 +75,9 @@ static IdleHelper *idle_new(Runners *runners, Helper *helper, GQueue *queue, Rot
     *idle =
         (IdleHelper){ runners, helper, .deadline = deadline, .queue = queue, .link.data = idle };
     g_queue_push_tail_link(queue, &idle->link);
-    turns_init(&idle->turns, runners->scheduler, ROTA_PRIORITY_NORMAL, attend_idle, idle);
-    rota_timer_unref(&idle->turns.timer);
-    turns_wake(&idle->turns, ROTA_PRIORITY_NORMAL);
+    poll_task_init(&idle->task, runners->scheduler, ROTA_PRIORITY_NORMAL, attend_idle, idle);
+    rota_timer_unref(&idle->task.timer);
+    poll_task_wake(&idle->task, ROTA_PRIORITY_NORMAL);
     return idle;
 }
 
@@ -99,22 +99,22 @@ static void keep_idle_helper(Execution *execution, Helper *helper)
     RotaUptime now = rota_scheduler_now(execution->runners->scheduler);
     IdleHelper *idle = idle_new(execution->runners, helper, queue, now + IDLE_TIMEOUT);
 
-    idle->memory = execution->order.memory;
-    job_memory_keep(execution, &(RotaJobState){ idle, dismiss });
+    idle->cache = execution->params.cache;
+    job_cache_keep(execution, &(RotaJobState){ idle, dismiss });
     if (queue->length > MOST_IDLE)
-        job_memory_forget(((IdleHelper *)queue->head->data)->memory);
+        job_cache_forget(((IdleHelper *)queue->head->data)->cache);
 }
 
 /* The helper that last served this job, if it is still usable; or NULL. The caller owns it. */
 static Helper *take_idle_helper(Execution *execution)
 {
-    g_autofree IdleHelper *idle = job_memory_take(execution).bytes;
+    g_autofree IdleHelper *idle = job_cache_take(execution).bytes;
 
     if (!idle)
         return NULL;
 
     bool is_split = idle->helper->outputs[1] >= 0;
-    if (is_split == execution->order.split_output &&
+    if (is_split == execution->params.split_output &&
         !rota_process_reap(&idle->helper->process, false))
         return detach_helper(idle);
     dismiss(idle);
@@ -126,7 +126,7 @@ void helper_pool_clear(HelperPool *pool)
     RotaUptime deadline = rota_clock_uptime() + HELPER_EXIT_TIMEOUT;
 
     for (IdleHelper *idle; (idle = g_queue_peek_head(&pool->idle));)
-        job_memory_forget(idle->memory);
+        job_cache_forget(idle->cache);
     for (IdleHelper *idle; (idle = g_queue_peek_head(&pool->exiting)); g_free(idle)) {
         g_autoptr(Helper) helper = detach_helper(idle);
 
@@ -152,7 +152,7 @@ static bool start(Execution *execution, GError **error)
 {
     ProcessRun *self = (ProcessRun *)execution;
     const RotaPluginInfo *plugin = execution->input->plugin;
-    HelperOutput output = execution->order.split_output ? OUTPUT_SPLIT : OUTPUT_MERGED;
+    HelperOutput output = execution->params.split_output ? OUTPUT_SPLIT : OUTPUT_MERGED;
 
     self->began = rota_clock_uptime();
     self->groups = g_array_new(FALSE, FALSE, sizeof(ChildGroup));

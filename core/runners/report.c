@@ -32,7 +32,7 @@ static void tell_output(gpointer execution, int stream, const char *bytes, size_
 
 static void report_output(Execution *execution, int stream, const char *bytes, size_t size)
 {
-    mask_output(&execution->mask, execution->order.split_output ? stream : STDOUT_FILENO, bytes,
+    mask_output(&execution->mask, execution->params.split_output ? stream : STDOUT_FILENO, bytes,
                 size, tell_output, execution);
 }
 

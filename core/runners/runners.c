@@ -17,14 +17,14 @@ static const Runner *const runner_of[] = {
 
 static void free_execution(Execution *execution)
 {
-    turns_clear(&execution->turns);
+    poll_task_clear(&execution->task);
     rota_timer_stop(&execution->stop_timer);
     g_clear_pointer(&execution->reading, secret_read_cancel);
     if (execution->has_started)
         execution->runner->clear(execution);
     g_queue_unlink(&execution->runners->executions, &execution->link);
-    g_clear_pointer(&execution->order.memory, g_rc_box_release);
-    g_clear_pointer(&execution->order.checkpoint, g_bytes_unref);
+    g_clear_pointer(&execution->params.cache, g_rc_box_release);
+    g_clear_pointer(&execution->params.checkpoint, g_bytes_unref);
     g_clear_pointer(&execution->input, rota_input_free);
     g_clear_pointer(&execution->left_pipes, g_array_unref);
     mask_clear(&execution->mask);
@@ -77,21 +77,21 @@ static void on_secrets_read(gpointer data, RotaRunInput *input, const GError *er
     execution->reading = NULL;
     set_input(execution, input, error);
     if (!execution->stop)
-        turns_wake(&execution->turns, execution->turns.priority);
+        poll_task_wake(&execution->task, execution->task.priority);
 }
 
 static void gather_input(Execution *execution)
 {
-    RunOrder *order = &execution->order;
-    RotaRunInput *input = rota_input_new(order->job->plugin, &order->facts);
+    RunParams *params = &execution->params;
+    RotaRunInput *input = rota_input_new(params->job->plugin, &params->facts);
     g_autoptr(GError) error = NULL;
 
-    input->checkpoint = g_steal_pointer(&order->checkpoint);
-    input->grace = order->job->policy.grace;
-    input->priority = order->job->policy.priority;
-    input->yield_always = order->yield_always;
-    input->split_output = order->split_output;
-    if (rota_input_resolve(input, &order->job->settings, &error) && input->unread)
+    input->checkpoint = g_steal_pointer(&params->checkpoint);
+    input->grace = params->job->policy.grace;
+    input->priority = params->job->policy.priority;
+    input->yield_always = params->yield_always;
+    input->split_output = params->split_output;
+    if (rota_input_resolve(input, &params->job->settings, &error) && input->unread)
         execution->reading =
             secret_files_read(execution->runners, input, on_secrets_read, execution);
     else
@@ -121,7 +121,7 @@ static RotaPause take_turn(gpointer data)
     const Runners *runners = execution->runners;
 
     if (G_UNLIKELY(runners->turn_hook))
-        runners->turn_hook(&execution->order, runners->turn_hook_data);
+        runners->turn_hook(&execution->params, runners->turn_hook_data);
     if (!execution->has_started) {
         start(execution);
         if (execution->has_concluded)
@@ -139,49 +139,49 @@ static RotaPause take_turn(gpointer data)
 static void escalate_stop(RotaTimer *timer, gpointer data)
 {
     Execution *execution = data;
-    Turns *turns = &execution->turns;
+    PollTask *task = &execution->task;
 
     execution->stop++;
     if (execution->stop == STOP_ASKED) {
-        rota_timer_start(timer, execution->order.job->policy.grace, 0);
-        turns->priority = MIN(turns->priority, ROTA_PRIORITY_NORMAL);
+        rota_timer_start(timer, execution->params.job->policy.grace, 0);
+        task->priority = MIN(task->priority, ROTA_PRIORITY_NORMAL);
     } else if (execution->stop == STOP_GRACE_OVER) {
         rota_timer_start(timer, CLEANUP_TIME, 0);
-        turns->priority = MIN(turns->priority, ROTA_PRIORITY_HIGH);
+        task->priority = MIN(task->priority, ROTA_PRIORITY_HIGH);
     }
     if (execution->has_started)
         execution->runner->stop(execution);
-    turns_wake(turns, ROTA_PRIORITY_IMMEDIATE);
+    poll_task_wake(task, ROTA_PRIORITY_IMMEDIATE);
 }
 
-Execution *runners_start(Runners *runners, const RunOrder *order, const RunListener *listener,
+Execution *runners_start(Runners *runners, const RunParams *params, const RunListener *listener,
                          gpointer data)
 {
-    const Policy *policy = &order->job->policy;
-    Mode mode = order->is_isolated ? MODE_PROCESS : policy->mode;
+    const Policy *policy = &params->job->policy;
+    Mode mode = params->is_isolated ? MODE_PROCESS : policy->mode;
     Execution *execution = g_malloc0(runner_of[mode]->size);
 
     *execution = (Execution){ .runners = runners,
                               .runner = runner_of[mode],
-                              .order = *order,
+                              .params = *params,
                               .listener = listener,
                               .data = data,
                               .mask.shared = runners->secrets,
                               .link.data = execution };
     execution->began = rota_scheduler_now(runners->scheduler);
     execution->expires = rota_time_add(execution->began, rota_priority_timeout(policy->priority));
-    if (order->checkpoint)
-        g_bytes_ref(order->checkpoint);
-    execution->order.memory =
-        order->memory && !order->is_isolated ? g_rc_box_acquire(order->memory) : NULL;
+    if (params->checkpoint)
+        g_bytes_ref(params->checkpoint);
+    execution->params.cache =
+        params->cache && !params->is_isolated ? g_rc_box_acquire(params->cache) : NULL;
     g_queue_push_tail_link(&runners->executions, &execution->link);
     rota_timer_init(&execution->stop_timer, runners->scheduler, escalate_stop, execution);
 
     /* A run that works elsewhere takes little of the loop, and should not wait long for that. */
     RotaPriority priority =
         mode == MODE_LOOP ? policy->priority : MIN(policy->priority, ROTA_PRIORITY_NORMAL);
-    turns_init(&execution->turns, runners->scheduler, priority, take_turn, execution);
-    turns_wake(&execution->turns, priority);
+    poll_task_init(&execution->task, runners->scheduler, priority, take_turn, execution);
+    poll_task_wake(&execution->task, priority);
     return execution;
 }
 

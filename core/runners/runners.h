@@ -14,14 +14,14 @@ typedef struct Runners Runners;
 typedef struct Execution Execution;
 
 /* The job state that a job's runs hand on. A job whose options change needs a new one. */
-typedef struct JobMemory JobMemory;
+typedef struct JobCache JobCache;
 
 /* What to run. It is copied, but what it points to must last until the run has finished. */
 typedef struct {
     const JobSpec *job;
     RotaRunFacts facts;
     GBytes *checkpoint; /* NULL for none */
-    JobMemory *memory;  /* NULL for none */
+    JobCache *cache;    /* NULL for none */
     bool is_isolated;   /* use a helper process of its own, whatever the job's mode */
     bool yield_always;  /* make every rota_should_yield() true */
     bool split_output;  /* keep children's standard error apart, at the cost of its order */
@@ -29,7 +29,7 @@ typedef struct {
     /* Stops the run, for its job's timeout has passed during a step on the loop, where no timer
      * could fire. It gets the listener's data, and may be NULL. */
     void (*time_out)(gpointer data);
-} RunOrder;
+} RunParams;
 
 /* Hears what the processes that a run left running print after it has finished. */
 typedef struct {
@@ -51,8 +51,8 @@ typedef struct {
      * for that, and its data. Without this function their output is thrown away. */
     const BackgroundListener *(*leaves_output)(gpointer data, gpointer *background_data);
 
-    /* Exactly once, after .cleanup. The Execution is gone, and the callee may free what the order
-     * points to. `message` may be NULL. */
+    /* Exactly once, after .cleanup. The Execution is gone, and the callee may free what the params
+     * point to. `message` may be NULL. */
     void (*finished)(gpointer data, Ending ending, const char *message);
 } RunListener;
 
@@ -65,7 +65,7 @@ void runners_free(Runners *runners);
 void runners_learn_secrets(Runners *runners, const Config *config);
 
 /* Starts a run. A run that cannot start is reported as one that failed. */
-Execution *runners_start(Runners *runners, const RunOrder *order, const RunListener *listener,
+Execution *runners_start(Runners *runners, const RunParams *params, const RunListener *listener,
                          gpointer data);
 
 /* Asks a run to stop, and ends it after its job's grace. Only a step that never returns, outside
@@ -76,13 +76,13 @@ void execution_stop(Execution *execution);
 void execution_hurry(Execution *execution, RotaDuration time);
 
 /* Tells whose turn the scheduler's running step is. */
-typedef void (*TurnHook)(const RunOrder *order, gpointer data);
+typedef void (*TurnHook)(const RunParams *params, gpointer data);
 
 /* Sets the one hook, or removes it for NULL. False if another is set. */
 bool runners_set_turn_hook(Runners *runners, TurnHook hook, gpointer data);
 
 /* Freeing it closes the job state: at once, or when the run that has it on loan finishes. */
-JobMemory *job_memory_new(void);
-void job_memory_free(JobMemory *memory);
+JobCache *job_cache_new(void);
+void job_cache_free(JobCache *cache);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Runners, runners_free)

@@ -46,7 +46,7 @@ static void admit(ThreadPool *pool)
         self->queued = NULL;
         self->has_place = true;
         pool->threads++;
-        turns_wake(&self->execution.turns, self->execution.turns.priority);
+        poll_task_wake(&self->execution.task, self->execution.task.priority);
     }
 }
 
@@ -87,7 +87,7 @@ static void *work(void *data)
 
 static void free_thread(ThreadRun *self, RunThread *thread)
 {
-    job_memory_keep(&self->execution, &thread->job_state);
+    job_cache_keep(&self->execution, &thread->job_state);
     worker_clear(&thread->worker);
     wire_clear(&thread->wire);
     g_free(thread);
@@ -113,9 +113,9 @@ static bool launch(ThreadRun *self, GError **error)
     RunThread *thread = g_new0(RunThread, 1);
     wire_init(&thread->wire, other_end, WIRE_WORKER);
     thread->worker = (Worker){ .wire = &thread->wire, .expires = execution->expires };
-    thread->job_state = job_memory_take(execution);
+    thread->job_state = job_cache_take(execution);
     thread->call = (PluginCall){ execution->input->plugin, execution->input->facts[ROTA_FACT_JOB],
-                                 execution->order.facts.run };
+                                 execution->params.facts.run };
     thread->execution = execution;
     crash_set_latest_run(&thread->call);
     if (!worker_begin(&thread->worker, plugin, execution->input, &thread->job_state, error) ||
@@ -180,13 +180,13 @@ static RotaPause turn(Execution *execution)
 static void stop(Execution *execution)
 {
     ThreadRun *self = (ThreadRun *)execution;
-    const JobSpec *job = execution->order.job;
+    const JobSpec *job = execution->params.job;
 
     if (!self->thread)
         return;
     worker_interrupt(&self->thread->worker, execution->stop == STOP_ASKED ? WIRE_STOP : WIRE_KILL);
     if (execution->stop == STOP_OVERDUE && !self->is_sleeping && !execution->has_concluded)
-        rota_log_about(ROTA_LOG_WARNING, job->name, execution->order.facts.run,
+        rota_log_about(ROTA_LOG_WARNING, job->name, execution->params.facts.run,
                        "a step has outlasted the grace of %s, and counts as running until it "
                        "returns; have the plugin ask rota_should_yield(), or give the job "
                        "`mode: process`, which can end it",

@@ -30,7 +30,7 @@ static void a_child_gives_its_output_and_its_status(Rig *rig)
     assert_has(heard->log->str, "status=3 signal=0");
     assert_has(run_shell(rig, "kill -PIPE $$", "")->log->str, "status=-1 signal=13");
 
-    rig->order.split_output = true;
+    rig->params.split_output = true;
     heard = run_shell(rig, "echo a; echo b >&2; head -c 1000000 /dev/zero", "");
     g_assert_cmpuint(heard->output->len, ==, 1000002);
     g_assert_cmpstr(heard->errors->str, ==, "b\n");
@@ -38,7 +38,7 @@ static void a_child_gives_its_output_and_its_status(Rig *rig)
 
 static void a_child_gets_this_runs_facts_and_no_stale_ones(Rig *rig)
 {
-    rig->order.facts.tag = "tag";
+    rig->params.facts.tag = "tag";
     for (int nice = 0; nice < 2; nice++) {
         Heard *heard =
             run_shell(rig,
@@ -105,7 +105,7 @@ static void a_background_child_neither_holds_the_run_nor_is_harmed(Rig *rig)
 static void a_background_child_is_still_read_and_the_message_tells_of_it(Rig *rig)
 {
     for (int split = 0; split < 2; split++) {
-        rig->order.split_output = split;
+        rig->params.split_output = split;
 
         Heard *heard = run_shell(rig,
                                  "(until [ -e go ]; do sleep 0.02; done; rm go; echo hunter2; "
@@ -175,7 +175,7 @@ static Heard *stop_escaped(Rig *rig, const char *way, const char *grace, const c
     g_autofree char *text = g_strconcat(script, "(echo ready $$; exec sleep 300) & wait", NULL);
     RotaProcessStat stat;
 
-    rig->order.facts.tag = tag;
+    rig->params.facts.tag = tag;
     rig_write(rig, "script", text);
     g_string_replace(command, "%s", "/bin/sh script", 1);
 
@@ -215,7 +215,7 @@ static void a_stop_spares_the_processes_of_other_runs(Rig *rig)
 {
     g_autofree char *tag = g_uuid_string_random();
 
-    rig->order.facts.tag = tag;
+    rig->params.facts.tag = tag;
     Heard *other = rig_start(
         rig, shell_job(rig, "1h", "echo ready; until [ -e go ]; do sleep 0.02; done", ""));
 
@@ -232,7 +232,7 @@ static void a_child_of_another_user_opens_its_streams_by_name(Rig *rig)
         g_test_skip("only root can change user");
         return;
     }
-    rig->order.split_output = true;
+    rig->params.split_output = true;
 
     Heard *heard = run_shell(rig, "wc -c /dev/stdin >/dev/stdout; echo b >/dev/stderr",
                              "user: nobody, size: 3");

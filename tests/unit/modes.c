@@ -29,10 +29,10 @@ static void options_left_out_take_their_fallbacks(Rig *rig)
 
 static void a_run_knows_its_facts_and_load_came_once(Rig *rig)
 {
-    rig->order.facts.run = 42;
-    rig->order.facts.due = ROTA_DAY;
-    rig->order.facts.cause = "schedule";
-    rig->order.facts.failed.job = "backup";
+    rig->params.facts.run = 42;
+    rig->params.facts.due = ROTA_DAY;
+    rig->params.facts.cause = "schedule";
+    rig->params.facts.failed.job = "backup";
     for (int i = 0; i < 2; i++)
         g_assert_cmpstr(
             rig_run(rig, "plugin: probe, priority: idle, with: {do: info}")->log->str, ==,
@@ -80,7 +80,7 @@ static void a_missing_or_bad_secret_fails_the_run_before_it_starts(Rig *rig)
 
 static void continuations_keep_their_state_and_their_thread(Rig *rig)
 {
-    rig->order.yield_always = true;
+    rig->params.yield_always = true;
     Heard *heard = rig_run(rig, "plugin: probe, with: {do: count, int: 1001}");
 
     g_assert_cmpint(heard->ending, ==, ENDING_DONE);
@@ -117,7 +117,7 @@ static void a_flood_of_output_arrives_whole_and_a_long_message_is_cut(Rig *rig)
 static void checkpoints_go_in_and_come_out_up_to_the_end(Rig *rig)
 {
     g_autoptr(GBytes) older = g_bytes_new_static("older", 5);
-    rig->order.checkpoint = older;
+    rig->params.checkpoint = older;
     Heard *heard = rig_start(rig, rig_job(rig, "plugin: probe, with: {do: checkpoint}"));
 
     AWAIT_TEXT(heard->log, "older=older newer=newer");
@@ -182,7 +182,7 @@ static void job_state_is_kept_warm_lent_to_one_run_and_closed(Rig *rig)
     assert_has(rig_run(rig, "plugin: probe, with: {do: warm}")->log->str, "runs=1");
     g_assert_true(file_is(rig, "file", ""));
 
-    g_clear_pointer(&rig->order.memory, job_memory_free);
+    g_clear_pointer(&rig->params.cache, job_cache_free);
     AWAIT(file_is(rig, "file", "closed after 1\n"));
     execution_stop(holder->execution);
     AWAIT(file_is(rig, "file", "closed after 1\nclosed after 2\n"));

@@ -89,8 +89,8 @@ Heard *rig_start(Rig *rig, const JobSpec *job)
     heard->errors = g_string_new(NULL);
     heard->late_output = g_string_new(NULL);
     g_ptr_array_add(rig->heard, heard);
-    rig->order.job = job;
-    heard->execution = runners_start(rig->runners, &rig->order, &listener, heard);
+    rig->params.job = job;
+    heard->execution = runners_start(rig->runners, &rig->params, &listener, heard);
     return heard;
 }
 
@@ -213,7 +213,7 @@ static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSE
 
 static void take_down(Rig *rig)
 {
-    job_memory_free(rig->order.memory);
+    job_cache_free(rig->params.cache);
     g_clear_pointer(&rig->runners, runners_free);
     rota_scheduler_free(rig->scheduler);
     catalog_free(rig->catalog);
@@ -246,8 +246,8 @@ static void run_case(gconstpointer data)
     rota_log_set_handler(judge_log_line, NULL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
     rig.runners = runners_new(rig.scheduler);
-    rig.order = (RunOrder){ .facts = { .job = "job", .run = 1, .attempt = 1, .dir = rig.dir },
-                            .memory = job_memory_new() };
+    rig.params = (RunParams){ .facts = { .job = "job", .run = 1, .attempt = 1, .dir = rig.dir },
+                              .cache = job_cache_new() };
     chosen->test(&rig);
     take_down(&rig);
 }

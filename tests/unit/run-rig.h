@@ -11,7 +11,7 @@ typedef struct {
     Catalog *catalog;
     RotaScheduler *scheduler;
     Runners *runners;
-    RunOrder order; /* for the next run, but for its job */
+    RunParams params; /* for the next run, but for its job */
     GPtrArray *configs, *heard;
 } Rig;
 

@@ -3,10 +3,10 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "runners/turns.h"
+#include "runners/poll-task.h"
 
 typedef struct {
-    Turns turns;
+    PollTask task;
     char name;
     unsigned taken;
     GString *order;
@@ -19,7 +19,7 @@ static RotaPause take_turn(gpointer data)
     Taker *taker = data;
 
     g_string_append_c(taker->order, taker->name);
-    rota_virtual_spend(taker->turns.scheduler, taker->cost);
+    rota_virtual_spend(taker->task.scheduler, taker->cost);
 
     /* As the main loop does between two slices. */
     g_main_context_iteration(NULL, FALSE);
@@ -42,8 +42,8 @@ static void assert_order(RotaDuration cost, const char *expected)
 
     for (size_t i = 0; i < G_N_ELEMENTS(takers); i++) {
         rota_virtual_spend(scheduler, ROTA_MILLISECOND);
-        turns_init(&takers[i].turns, scheduler, ROTA_PRIORITY_NORMAL, take_turn, &takers[i]);
-        turns_wake(&takers[i].turns, ROTA_PRIORITY_NORMAL);
+        poll_task_init(&takers[i].task, scheduler, ROTA_PRIORITY_NORMAL, take_turn, &takers[i]);
+        poll_task_wake(&takers[i].task, ROTA_PRIORITY_NORMAL);
     }
     rota_virtual_flush(scheduler);
     g_assert_cmpstr(order->str, ==, expected);

@@ -4,7 +4,7 @@
 
 #include "lib/plugin/run.h"
 
-/* After ROTA_PAUSE_END the Turns is not touched again: the function has cleared it, or freed it. */
+/* After ROTA_PAUSE_END the task is not touched again: the function has cleared it, or freed it. */
 typedef RotaPause (*TurnFunc)(gpointer data);
 
 typedef struct {
@@ -16,21 +16,21 @@ typedef struct {
     RotaUptime made;
     RotaUptime early_until; /* 0 before the first turn */
 
-    RotaTaskId task; /* 0 while it waits */
+    RotaTaskId id;   /* 0 while it waits */
     bool is_usual;   /* the task has the priority above, and that priority's timeout */
     RotaTimer timer; /* active while it waits, which keeps the scheduler alive */
     GSource *source; /* NULL unless it waits for descriptors */
-} Turns;
+} PollTask;
 
-/* No turn is taken until the first turns_wake(). */
-void turns_init(Turns *turns, RotaScheduler *scheduler, RotaPriority priority, TurnFunc func,
-                gpointer data);
+/* No turn is taken until the first poll_task_wake(). */
+void poll_task_init(PollTask *task, RotaScheduler *scheduler, RotaPriority priority, TurnFunc func,
+                    gpointer data);
 
 /* No further turn is taken. */
-void turns_clear(Turns *turns);
+void poll_task_clear(PollTask *task);
 
 /* Has a turn taken without waiting any longer, at a priority for this one turn. */
-void turns_wake(Turns *turns, RotaPriority priority);
+void poll_task_wake(PollTask *task, RotaPriority priority);
 
 static inline RotaPause pause_for(struct pollfd *fds, size_t count, RotaUptime deadline)
 {
