@@ -128,10 +128,11 @@ static bool print_runs(Agenda *agenda, const Config *config)
 
 static bool read_start(const char *text, const Config *config, RotaInstant *start, GError **error)
 {
-    g_autoptr(RotaZone) zone =
-        config->zone ? rota_zone_ref(config->zone) : rota_zone_get(NULL, error);
+    g_autoptr(RotaZone) machine = NULL;
 
-    return zone && rota_instant_parse(text, zone, start, error);
+    if (!config->zone && !(machine = rota_zone_get(NULL, error)))
+        return false;
+    return rota_instant_parse(text, machine ? machine : config->zone, start, error);
 }
 
 static ExitStatus run_agenda(const Invocation *invocation)
