@@ -248,21 +248,20 @@ Email *email_new(RotaRun *run, GError **error)
 {
     g_autoptr(GPtrArray) from = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) to = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(Email) email = g_new0(Email, 1);
+    g_autoptr(GString) text = g_string_new(NULL);
 
-    email->text = g_string_new(NULL);
-    if (!add_sender(email->text, from, run, error) ||
-        !add_recipients(email->text, to, run, error) ||
+    if (!add_sender(text, from, run, error) || !add_recipients(text, to, run, error) ||
         !template_check(rota_option_string(run, "subject"), "subject", error) ||
         !template_check(rota_option_string(run, "body"), "body", error))
         return NULL;
     g_ptr_array_add(to, NULL);
-    email->sender = g_strdup(from->pdata[0]);
-    email->recipients = (GStrv)g_ptr_array_steal(to, NULL);
-    add_subject(email->text, run);
-    add_origin(email->text);
-    add_body(email->text, run);
-    return g_steal_pointer(&email);
+    add_subject(text, run);
+    add_origin(text);
+    add_body(text, run);
+
+    Email email = { g_strdup(from->pdata[0]), (GStrv)g_ptr_array_steal(to, NULL),
+                    g_steal_pointer(&text) };
+    return g_memdup2(&email, sizeof email);
 }
 
 void email_free(Email *email)
