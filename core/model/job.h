@@ -135,7 +135,8 @@ typedef struct {
      * a job that is not in the file. The caller frees the list. */
     GSList *(*find)(Job *near, const char *job);
 
-    /* True if that job cannot be reached now, and will receive the call later. It may be NULL. */
+    /* True if the coordinator sees to the call itself: later, as that job cannot be reached now, or
+     * for just one of its Jobs. It may be NULL. */
     bool (*defer_call)(Job *from, const char *job, const JobCall *call);
 
     /* Tell that the job's state, or its checkpoint, has changed. */

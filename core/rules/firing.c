@@ -59,6 +59,9 @@ void job_release(Job *job, const char *reason)
     slots_pass(&caught_up, held);
     if (job->spec->policy.catch_up != CATCH_UP_ALL || slots_next(when, state) > held) {
         skip_up_to(job, now, reason);
+    } else if (state->gap_until && state->gap_until >= held) {
+        /* The gap reaches into this pause, as that of a pause from format 1 does. */
+        state->gap_until = now;
     } else if (!state->gap_until && slots_next(when, &caught_up) <= now) {
         state->gap_from = held;
         state->gap_until = now;

@@ -83,6 +83,7 @@ static const char *const migrations[] = {
     "  ADD untold bigint, ADD zone_resume bigint, ADD crashes bigint, ADD suspect bigint,"
     "  ADD gap_from bigint, ADD gap_until bigint, ADD handlers bigint, ADD has_cursor boolean;"
     "UPDATE rota_jobs SET held_since = rota_now() WHERE paused OR disabled;"
+    "UPDATE rota_jobs SET gap_until = held_since WHERE held_since IS NOT NULL;"
 
     "ALTER TABLE rota_runs ADD run_values text;"
     "UPDATE rota_runs r SET run_values = json_build_object('failed.job', failed_job,"

@@ -69,6 +69,7 @@ static const char *const migrations[] = {
     "ALTER TABLE jobs ADD handlers INTEGER;\n"
     "ALTER TABLE jobs ADD has_cursor INTEGER;\n"
     "UPDATE jobs SET held_since = strftime('%s') * 1000000000 WHERE paused OR disabled;\n"
+    "UPDATE jobs SET gap_until = held_since;\n"
     "ALTER TABLE jobs RENAME started TO started_stamp;\n"
     "ALTER TABLE jobs RENAME succeeded TO succeeded_stamp;\n"
     "ALTER TABLE open_runs ADD cancelled TEXT;\n"

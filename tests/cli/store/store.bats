@@ -247,3 +247,15 @@ have_history_pruned() {
     rota trigger b --wait
     wait_until runs_are both "after:ok"
 }
+
+@test "the slots of a pause that began in format 1 are not caught up either" {
+    ! is_on_postgres || skip "the fixture is SQLite's"
+    write_file 'jobs: {backup: {every: 1h, catch-up: all, run: "true"}}'
+    mkdir state
+    sqlite3 state/state.db <"$SRCDIR/tests/data/store-1.sql"
+    sqlite3 state/state.db "DELETE FROM open_runs; DELETE FROM marks; DELETE FROM runs;
+        UPDATE jobs SET last_tick = (strftime('%s') - 9000) * 1000000000, cursor = 0, newest_slot = 0"
+    start_daemon
+    rota resume backup
+    wait_until runs_are backup "schedule:skipped"
+}

@@ -27,9 +27,11 @@ write_file() {
     ! is_on_postgres || echo 'cluster: {url: "postgresql://"}' >>rota.yaml
 }
 
-# Makes it as if the stopped daemon's intervals had last ticked so many minutes earlier.
+# Makes it as if the stopped daemon's intervals had last ticked, and its pauses begun, so many
+# minutes earlier.
 add_downtime() {
-    local change="SET last_tick = last_tick - $1 * 60000000000"
+    local time=$(($1 * 60 * 10 ** 9))
+    local change="SET last_tick = last_tick - $time, held_since = held_since - $time"
 
     if is_on_postgres; then
         sql "UPDATE rota_jobs $change"
