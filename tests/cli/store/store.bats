@@ -182,7 +182,7 @@ have_history_pruned() {
     write_file 'jobs: {tick: {every: 20ms, run: "true"}}'
     start_daemon
     first=$daemon
-    kill -STOP "$first"
+    freeze "$first"
     rm -r state
     mv log first.log
     start_daemon

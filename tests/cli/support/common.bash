@@ -75,3 +75,13 @@ output_lacks() {
         fi
     done
 }
+
+all_threads_stopped() {
+    ! grep -L '^State:.T' "/proc/$1/task/"*/status | grep -q .
+}
+
+# Stops a process. Its threads go on for a moment after the signal, so this waits for them.
+freeze() {
+    kill -STOP "$1"
+    wait_until all_threads_stopped "$1"
+}
