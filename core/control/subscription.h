@@ -7,7 +7,7 @@
 
 typedef struct Subscription Subscription;
 
-/* Of another node's run, `listener` gets STARTED, PRINTED and ENDED, up to a second late. The caller
- * owns the result. Neither function may be called from within an event. */
+/* Of another node's run, `listener` gets STARTED, PRINTED and ENDED, up to a second late. The
+ * caller owns the result. Neither function may be called from within an event. */
 Subscription *subscription_new(Jobs *jobs, const char *name, RotaListener listener, gpointer data);
 void subscription_free(Subscription *self);

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # That no store loses a run that waits, an alert, or what an operator has asked for.
-# shellcheck disable=SC2016 # the variables in a job are for its own shell
+# shellcheck disable=SC2016,SC2154 # a job's variables are for its shell, and $daemon is loaded
 
 load ../support/store
 
