@@ -192,7 +192,7 @@ static void describe(const Trigger *trigger, const Triggers *when G_GNUC_UNUSED,
 {
     for (size_t i = 0; i < trigger->schedules.count; i++) {
         g_autofree char *phrase = rota_schedule_describe(trigger->schedules.items[i]);
-        g_string_append(i ? g_string_append(words, "; ") : words, phrase);
+        g_string_append_printf(words, "%s%s", i ? "; " : "", phrase);
     }
 }
 
