@@ -78,6 +78,15 @@ void batch_set_checkpoint(Batch *batch, const char *job, const Checkpoint *check
     change->checkpoint = *checkpoint;
 }
 
+/* NULL leaves the output as it is. */
+static void set_output(RunChange *change, GBytes *output)
+{
+    if (!output)
+        return;
+    g_bytes_unref(change->output);
+    change->output = g_bytes_ref(output);
+}
+
 RunChange *batch_set_run(Batch *batch, const RotaRecord *record, RunStage stage, GBytes *output)
 {
     RunChange *change = g_hash_table_lookup(batch->runs_by_id, &record->id);
@@ -90,10 +99,7 @@ RunChange *batch_set_run(Batch *batch, const RotaRecord *record, RunStage stage,
     }
     change->record = rota_record_replace(change->record, record);
     change->stage = stage;
-    if (output) {
-        g_bytes_unref(change->output);
-        change->output = g_bytes_ref(output);
-    }
+    set_output(change, output);
     return change;
 }
 
@@ -107,12 +113,10 @@ void batch_set_late_output(Batch *batch, const RotaRecord *ended, GBytes *output
 {
     RunChange *change = g_hash_table_lookup(batch->runs_by_id, &ended->id);
 
-    if (!change) {
+    if (change)
+        set_output(change, output);
+    else
         batch_set_run(batch, ended, STAGE_ENDED, output)->is_output_only = true;
-    } else if (output) {
-        g_bytes_unref(change->output);
-        change->output = g_bytes_ref(output);
-    }
 }
 
 void batch_claim(Batch *batch, const Claim *claim)
