@@ -59,12 +59,19 @@ static inline const Trigger *triggers_find(const Triggers *when, const TriggerKi
     return NULL;
 }
 
-/* The job's cron expressions and instants, which follow the machine into another zone. */
-static inline ScheduleList triggers_schedules(const Triggers *when)
+static inline const Trigger *triggers_find_scheduled(const Triggers *when)
 {
     for (unsigned i = 0; i < when->count; i++) {
         if (when->items[i].kind->has_schedules)
-            return when->items[i].schedules;
+            return &when->items[i];
     }
-    return (ScheduleList){ 0 };
+    return NULL;
+}
+
+/* The job's cron expressions and instants, which follow the machine into another zone. */
+static inline ScheduleList triggers_schedules(const Triggers *when)
+{
+    const Trigger *trigger = triggers_find_scheduled(when);
+
+    return trigger ? trigger->schedules : (ScheduleList){ 0 };
 }

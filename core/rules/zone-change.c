@@ -46,11 +46,9 @@ static void move_backlog(const Triggers *when, JobState *state, RotaInstant now)
 /* As slots_next(), of the schedules alone. */
 static RotaInstant next_scheduled_slot(const Triggers *when, const JobState *state)
 {
-    for (unsigned i = 0; i < when->count; i++) {
-        if (when->items[i].kind->has_schedules)
-            return when->items[i].kind->next(&when->items[i], when, state);
-    }
-    return ROTA_NEVER;
+    const Trigger *trigger = triggers_find_scheduled(when);
+
+    return trigger ? trigger->kind->next(trigger, when, state) : ROTA_NEVER;
 }
 
 /* Starts the job's slots afresh from now. Returns the slot of the one run that is owed, which may
