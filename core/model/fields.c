@@ -123,23 +123,6 @@ char *fields_expand(const char *sql)
     return g_string_free(expanded, FALSE);
 }
 
-#define AT(type, object, field) G_STRUCT_MEMBER(type, object, (field)->offset)
-
-FieldValue field_get(const StoredField *field, const void *object)
-{
-    if (field_is_text(field)) {
-        const char *text = field->type == FIELD_TEXT ? AT(const char *, object, field)
-                                                     : values_json(AT(Values *, object, field));
-        return (FieldValue){ .is_null = !text, .text = text };
-    }
-
-    int64_t number = field->size == sizeof(int64_t) ? AT(int64_t, object, field)
-                     : field->type == FIELD_TRUTH   ? (int64_t)AT(bool, object, field)
-                                                    : AT(unsigned, object, field);
-    bool is_null = field->type == FIELD_INSTANT && number == ROTA_NEVER;
-    return (FieldValue){ .is_null = is_null, .number = is_null ? 0 : number };
-}
-
 static bool set_values(Values **values, const char *json)
 {
     Values *parsed = json ? values_from_json(json) : NULL;
@@ -156,18 +139,18 @@ bool field_set(const StoredField *field, void *object, FieldValue value)
     if (field->type == FIELD_CHOICE && (value.number < 0 || value.number >= field->choice_count))
         return false;
     if (field->type == FIELD_VALUES)
-        return set_values(&AT(Values *, object, field), value.text);
+        return set_values(&FIELD_AT(Values *, object, field), value.text);
 
     if (field->type == FIELD_TEXT)
-        AT(const char *, object, field) = value.text;
+        FIELD_AT(const char *, object, field) = value.text;
     else if (field->type == FIELD_TRUTH)
-        AT(bool, object, field) = value.number;
+        FIELD_AT(bool, object, field) = value.number;
     else if (field->type == FIELD_INSTANT && value.is_null)
-        AT(int64_t, object, field) = ROTA_NEVER;
+        FIELD_AT(int64_t, object, field) = ROTA_NEVER;
     else if (field->size == sizeof(int64_t))
-        AT(int64_t, object, field) = value.number;
+        FIELD_AT(int64_t, object, field) = value.number;
     else
-        AT(unsigned, object, field) = (unsigned)value.number;
+        FIELD_AT(unsigned, object, field) = (unsigned)value.number;
     return true;
 }
 
@@ -176,8 +159,8 @@ static size_t size_of_texts(const RotaRecord *record)
     size_t size = 0;
 
     for (const StoredField *field = run_fields; field->name; field++) {
-        if (field->type == FIELD_TEXT && AT(const char *, record, field))
-            size += strlen(AT(const char *, record, field)) + 1;
+        if (field->type == FIELD_TEXT && FIELD_AT(const char *, record, field))
+            size += strlen(FIELD_AT(const char *, record, field)) + 1;
     }
     return size;
 }
@@ -189,9 +172,9 @@ static RotaRecord *fill_block(RotaRecord *block, const RotaRecord *record)
 
     *block = *record;
     for (const StoredField *field = run_fields; field->name; field++) {
-        if (field->type == FIELD_TEXT && AT(const char *, record, field)) {
-            AT(const char *, block, field) = room;
-            room = stpcpy(room, AT(const char *, record, field)) + 1;
+        if (field->type == FIELD_TEXT && FIELD_AT(const char *, record, field)) {
+            FIELD_AT(const char *, block, field) = room;
+            room = stpcpy(room, FIELD_AT(const char *, record, field)) + 1;
         }
     }
     values_ref(block->values);

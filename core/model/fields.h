@@ -62,8 +62,24 @@ static inline bool field_is_text(const StoredField *field)
     return field->type == FIELD_TEXT || field->type == FIELD_VALUES;
 }
 
+#define FIELD_AT(type, object, field) G_STRUCT_MEMBER(type, object, (field)->offset)
+
 /* The result lasts as long as the field is unchanged. */
-FieldValue field_get(const StoredField *field, const void *object);
+static inline FieldValue field_get(const StoredField *field, const void *object)
+{
+    if (field_is_text(field)) {
+        const char *text = field->type == FIELD_TEXT
+                               ? FIELD_AT(const char *, object, field)
+                               : values_json(FIELD_AT(Values *, object, field));
+        return (FieldValue){ .is_null = !text, .text = text };
+    }
+
+    int64_t number = field->size == sizeof(int64_t) ? FIELD_AT(int64_t, object, field)
+                     : field->type == FIELD_TRUTH   ? (int64_t)FIELD_AT(bool, object, field)
+                                                    : FIELD_AT(unsigned, object, field);
+    bool is_null = field->type == FIELD_INSTANT && number == ROTA_NEVER;
+    return (FieldValue){ .is_null = is_null, .number = is_null ? 0 : number };
+}
 
 /* False, with nothing changed, for what the field cannot hold, such as an unknown status. Text is
  * not copied, but the caller owns a reference to any Values that this makes. */

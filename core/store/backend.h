@@ -39,20 +39,10 @@ struct Store {
     gpointer watcher_data;
 };
 
-/* A store that one daemon has to itself has all of these too, as state.h describes them. */
-typedef struct {
-    void (*claim)(Store *store, const Claim *claims, size_t count, ClaimedFunc func, gpointer data);
-    void (*park)(Store *store, const RotaRecord *run, RotaInstant not_before);
-    void (*save_cancel)(Store *store, const RotaRecord *run, const char *reason);
-    void (*save_state)(Store *store, const char *job, const JobState *state);
-    void (*save_checkpoint)(Store *store, const char *job, const Checkpoint *checkpoint);
-    void (*sync)(Store *store, SyncedFunc func, gpointer data);
-    void (*set_limits)(Store *store, const HistoryLimits *limits);
-} LocalStoreKind;
-
+/* The store of a daemon on its own. */
 typedef struct {
     Store base;
-    const LocalStoreKind *kind;
+
     Saved *saved; /* NULL once it is taken */
     int64_t last_run_id;
 } LocalStore;
@@ -64,7 +54,7 @@ typedef struct {
                    GError **error);
 } StoreModule;
 
-Store *none_store_open(void);
+/* With no folder it keeps nothing. */
 Store *sqlite_store_open(const StoreSetup *setup, Folder *folder, RotaScheduler *scheduler,
                          RotaEvents *events, GError **error);
 
@@ -80,6 +70,5 @@ void store_check_folder(Store *store);
 /* Makes it so that store_lost() gives this reason. */
 void store_lose(Store *store, const char *reason);
 
-/* Both are empty, and free what is added to them. The caller owns the result. */
-Saved *saved_new(void);
+/* It is empty, and frees what is added to it. The caller owns it. */
 GPtrArray *past_runs_new(void);

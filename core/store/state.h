@@ -39,6 +39,9 @@ typedef struct {
 
 /* What was stored at opening. It can be taken once, after it has been read. The caller owns it. */
 Saved *store_take_saved(Store *store);
+
+/* With no jobs and no runs. */
+Saved *saved_new(void);
 void saved_free(Saved *saved);
 
 void store_set_limits(Store *store, const HistoryLimits *limits);

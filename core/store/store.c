@@ -63,8 +63,7 @@ static Store *open_kind(const StoreSetup *setup, Folder *folder, RotaScheduler *
                         RotaEvents *events, GError **error)
 {
     if (!setup->cluster.url)
-        return folder ? sqlite_store_open(setup, folder, scheduler, events, error)
-                      : none_store_open();
+        return sqlite_store_open(setup, folder, scheduler, events, error);
 
     const StoreModule *module = rota_module_load("postgres", error);
     uint64_t home = folder ? folder_lock_home(folder, setup->boot) : 0;

@@ -23,6 +23,10 @@ void connection_close(DbConnection *db);
 /* Reads what the server has sent unasked. True if another connection has notified this one. */
 bool connection_take_notices(DbConnection *db);
 
+/* Fails the connection if the tables are in a format that this rota does not know. Each transaction
+ * reads the version, so a migration that locks rota_cluster has no older writer beside it. */
+bool schema_refuse_newer(DbConnection *db, int64_t version);
+
 /* The rows of a statement, read from left to right. */
 typedef struct {
     DbConnection *db;

@@ -1,7 +1,7 @@
 /* The statements about nodes, their leases and their lists of jobs. */
 
 #include "cluster/postgres/columns.h"
-#include "cluster/postgres/schema.h"
+
 #include "lib/base/digest.h"
 
 #define LEAVE_TIMEOUT (2 * ROTA_SECOND)

@@ -1,8 +1,8 @@
 /* Creates a cluster's tables, and brings older ones up to date. */
 
-#include "cluster/postgres/schema.h"
-
 #include <inttypes.h>
+
+#include "cluster/postgres/connection.h"
 
 /* Entry n makes version n + 1 of version n. One that was released never changes.
  *

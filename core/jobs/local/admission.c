@@ -179,6 +179,14 @@ gpointer admission_admit(AdmissionQueue *admission)
     return NULL;
 }
 
+void admission_preview(const AdmissionQueue *admission, unsigned count,
+                       void (*func)(gpointer owner))
+{
+    for (GSequenceIter *place = g_sequence_get_begin_iter(admission->queue);
+         count-- > 0 && !g_sequence_iter_is_end(place); place = g_sequence_iter_next(place))
+        func(((const Ticket *)g_sequence_get(place))->owner);
+}
+
 bool admission_is_empty(const AdmissionQueue *admission)
 {
     return admission->inside == 0;

@@ -41,6 +41,10 @@ void admission_occupy(AdmissionQueue *admission, Ticket *ticket, const PoolSpec 
 /* Lets the next run in, and returns its ticket's owner; NULL if none can come in. */
 gpointer admission_admit(AdmissionQueue *admission);
 
+/* Calls `func` for the first `count` in the queue, which it must leave there. */
+void admission_preview(const AdmissionQueue *admission, unsigned count,
+                       void (*func)(gpointer owner));
+
 /* Whether no run is inside. */
 bool admission_is_empty(const AdmissionQueue *admission);
 

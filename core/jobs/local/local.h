@@ -17,6 +17,9 @@ typedef struct {
 
     GPtrArray *unclaimed; /* of LocalRun: the next batch */
     GQueue claiming;      /* of GPtrArray: the batches that the store has */
+    RotaUptime pace_since;
+    unsigned pace;  /* how many runs have been let in since then */
+    unsigned ahead; /* `pace` when one that was let in joined the next batch; 0 if none has */
 } Local;
 
 typedef struct {

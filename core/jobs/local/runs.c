@@ -11,6 +11,9 @@
 /* How long a run that was claimed ahead may wait for room, before the claim is taken back. */
 #define LONGEST_CLAIM (500 * ROTA_MILLISECOND)
 
+/* As many runs are claimed ahead as have been let in during this time. */
+#define PACE_PERIOD (50 * ROTA_MILLISECOND)
+
 static void proceed(Run *run);
 
 static Jobs *jobs_of(const Run *run)
@@ -123,12 +126,13 @@ static Phase waiting_phase(const Run *run)
     return PHASE_WAITING;
 }
 
-/* Slots that come due together share one claim, however many of them `max-running` lets in at once.
- * Any other run is claimed only when it has its place. */
+/* A crash makes a run that was claimed ahead read as interrupted. So only runs that will come again
+ * share a claim with others: a slot, or a startup run. Any other is claimed when it has its place.
+ */
 static bool may_claim_ahead(const Run *run)
 {
-    return record_is_for_slot(&run->record) && !run->job->spec->policy.pool &&
-           waiting_phase(run) == PHASE_WAITING;
+    return (record_is_for_slot(&run->record) || run->record.cause == ROTA_CAUSE_STARTUP) &&
+           !run->job->spec->policy.pool && waiting_phase(run) == PHASE_WAITING;
 }
 
 void local_submit(Run *run, RotaDuration delay)
@@ -136,7 +140,7 @@ void local_submit(Run *run, RotaDuration delay)
     RotaUptime now = rota_scheduler_now(jobs_of(run)->setup.scheduler);
 
     ((LocalRun *)run)->not_before = rota_time_add(now, delay);
-    if (may_claim_ahead(run)) {
+    if (record_is_for_slot(&run->record) && may_claim_ahead(run)) {
         claim(run);
         return;
     }
@@ -241,17 +245,45 @@ void local_leave(Jobs *jobs)
     }
 }
 
+static void claim_ahead(gpointer data)
+{
+    Run *run = data;
+
+    if (run->phase == PHASE_WAITING && !((LocalRun *)run)->is_claimed && may_claim_ahead(run))
+        claim(run);
+}
+
+/* Short runs that wait for `max-running` would each wait for a disk sync too, so the claim of one
+ * takes the next few along. One that is claimed already does not start before it. */
+static void let_in(Local *local, Run *run)
+{
+    RotaUptime now = rota_scheduler_now(local->jobs->setup.scheduler);
+
+    if (now - local->pace_since > PACE_PERIOD) {
+        local->pace_since = now;
+        local->pace = 0;
+    }
+    local->pace++;
+    if (((LocalRun *)run)->is_claimed && local->ahead == 0) {
+        start(run);
+    } else if (run->phase == PHASE_WAITING) {
+        rota_timer_stop(&((LiveRun *)run)->timer);
+        claim(run);
+        local->ahead = local->pace;
+    }
+}
+
 /* Admitting comes first, so that all who get in share one claim. */
 bool local_work(Jobs *jobs)
 {
     Local *local = jobs->kept;
     Run *admitted = admission_admit(local->admission);
 
-    if (admitted && ((LocalRun *)admitted)->is_claimed) {
-        start(admitted);
-    } else if (admitted) {
-        claim(admitted);
+    if (admitted) {
+        let_in(local, admitted);
     } else if (local->unclaimed->len > 0) {
+        admission_preview(local->admission, MAX(local->ahead, 1) - 1, claim_ahead);
+        local->ahead = 0;
         send_claims(local);
     } else {
         if (jobs->is_stopping && admission_is_empty(local->admission))

@@ -2,8 +2,6 @@
 
 #include "store/sqlite/backlog.h"
 
-#include "lib/base/time.h"
-
 enum {
     CHANGE_WEIGHT = 256,
     CHUNK = 256,          /* changes in a batch, roughly: a few milliseconds of writing */
@@ -27,7 +25,7 @@ void backlog_clear(Backlog *backlog)
     batch_free(backlog->open);
 }
 
-static void weigh(Backlog *backlog, GBytes *bytes)
+void backlog_weigh(Backlog *backlog, GBytes *bytes)
 {
     backlog->weight += CHANGE_WEIGHT + (bytes ? g_bytes_get_size(bytes) : 0);
 }
@@ -68,54 +66,8 @@ void backlog_claim(Backlog *backlog, const Claim *claims, size_t count)
     backlog->open->most_claimed = MAX(backlog->open->most_claimed, count);
     for (size_t i = 0; i < count; i++) {
         batch_claim(backlog->open, &claims[i]);
-        weigh(backlog, NULL);
+        backlog_weigh(backlog, NULL);
     }
-}
-
-/* A claim that overtook this could move the job's cursor past the run, or be undone by it. */
-void backlog_park(Backlog *backlog, const RotaRecord *run, RotaInstant not_before)
-{
-    batch_set_run(backlog->open, run, STAGE_PARKED, NULL)->not_before = not_before;
-    backlog->open->is_barrier = true;
-    weigh(backlog, NULL);
-}
-
-void backlog_add_event(Backlog *backlog, const RotaEvent *event)
-{
-    RunStage stage = event->kind == ROTA_EVENT_ENDED ? STAGE_ENDED : STAGE_STARTED;
-    RunChange *change = batch_set_run(backlog->open, event->run, stage, event->output);
-
-    if (event->kind == ROTA_EVENT_SPAWNED)
-        processes_add(&change->processes, &(SavedProcess){ event->pid, rota_clock_uptime() });
-    if (event->run->status == ROTA_STATUS_MISSED)
-        backlog->open->is_barrier = true;
-    weigh(backlog, event->output);
-}
-
-void backlog_save_cancel(Backlog *backlog, const RotaRecord *run, const char *reason)
-{
-    RunStage stage = run->started == ROTA_NEVER ? STAGE_CLAIMED : STAGE_STARTED;
-
-    run_change_cancel(batch_set_run(backlog->open, run, stage, NULL), reason);
-    weigh(backlog, NULL);
-}
-
-void backlog_save_late_output(Backlog *backlog, const RotaRecord *run, GBytes *output)
-{
-    batch_set_late_output(backlog->open, run, output);
-    weigh(backlog, output);
-}
-
-void backlog_save_state(Backlog *backlog, const char *job, const JobState *state)
-{
-    batch_set_state(backlog->open, job, state);
-    weigh(backlog, NULL);
-}
-
-void backlog_save_checkpoint(Backlog *backlog, const char *job, const Checkpoint *checkpoint)
-{
-    batch_set_checkpoint(backlog->open, job, checkpoint);
-    weigh(backlog, checkpoint->bytes);
 }
 
 /* Claims that come together, each a job and a run, do not count towards the size. While the batch

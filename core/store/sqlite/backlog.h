@@ -18,12 +18,9 @@ void backlog_init(Backlog *backlog);
 void backlog_clear(Backlog *backlog);
 
 void backlog_claim(Backlog *backlog, const Claim *claims, size_t count);
-void backlog_park(Backlog *backlog, const RotaRecord *run, RotaInstant not_before);
-void backlog_add_event(Backlog *backlog, const RotaEvent *event);
-void backlog_save_cancel(Backlog *backlog, const RotaRecord *run, const char *reason);
-void backlog_save_late_output(Backlog *backlog, const RotaRecord *run, GBytes *output);
-void backlog_save_state(Backlog *backlog, const char *job, const JobState *state);
-void backlog_save_checkpoint(Backlog *backlog, const char *job, const Checkpoint *checkpoint);
+
+/* Counts a change that is about to be made to the open batch. `bytes` may be NULL. */
+void backlog_weigh(Backlog *backlog, GBytes *bytes);
 
 /* The rest are for calling between steps, so that the writes of one step stay in one batch. */
 

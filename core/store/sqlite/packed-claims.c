@@ -23,20 +23,27 @@ static uint8_t count_fields(FieldSet set)
     return count;
 }
 
+/* Numbers are gathered first, since thousands of runs wait while this is done. */
 static void pack(GString *packed, FieldSet set, const void *object)
 {
+    char numbers[UINT8_MAX * sizeof(int64_t)];
+    size_t size = 0;
+
     FOR_EACH_FIELD (field, set) {
         FieldValue value = field_get(field, object);
-        int64_t number = GINT64_TO_LE(value.is_null ? ROTA_NEVER : value.number);
+        int64_t number = field_is_text(field) ? !value.is_null
+                         : value.is_null      ? ROTA_NEVER
+                                              : value.number;
 
-        if (!field_is_text(field)) {
-            g_string_append_len(packed, (const char *)&number, (gssize)field->size);
-            continue;
-        }
-        g_string_append_c(packed, (char)!value.is_null);
-        if (value.text)
+        memcpy(numbers + size, &(int64_t){ GINT64_TO_LE(number) }, sizeof number);
+        size += field_is_text(field) ? 1 : field->size;
+        if (value.text) {
+            g_string_append_len(packed, numbers, (gssize)size);
             g_string_append_len(packed, value.text, (gssize)strlen(value.text) + 1);
+            size = 0;
+        }
     }
+    g_string_append_len(packed, numbers, (gssize)size);
 }
 
 PackedClaims *packed_claims_new(int64_t number, const Claim *claims, size_t count)

@@ -85,8 +85,20 @@ static int remove_runs(Database *database, const Retention *keep, KeptRuns *coun
     return removed;
 }
 
+/* The usual case, in one statement. False if the job has no row, or no room. */
+static bool count_success(Database *database, const Retention *keep, const RotaRecord *run)
+{
+    return database_run(database,
+                        "UPDATE jobs SET kept = kept + 1, newest_run = max(newest_run, ?1),"
+                        " last_run = max(last_run, ?1) WHERE name = ?2 AND kept < ?3",
+                        PARAMS(INTEGER(run->id), TEXT(run->job), INTEGER(keep->runs)));
+}
+
 void prune_after_adding(Database *database, const Retention *keep, const RotaRecord *run)
 {
+    if (run->status == ROTA_STATUS_OK && count_success(database, keep, run))
+        return;
+
     KeptRuns counts = read_counts(database, run->job);
     bool is_failure = rota_status_is_failure(run->status);
 

@@ -1,8 +1,10 @@
-/* The SQLite store, as the scheduler's thread sees it.
+/* The store of a daemon on its own, as the scheduler's thread sees it.
  *
  * Writes go into a backlog, which committer.c hands to the writing thread. The history is read on a
- * second thread, so that no claim waits for a query. */
+ * second thread, so that no claim waits for a query. Under `--state none` there is neither. */
 
+#include "lib/base/error.h"
+#include "lib/base/time.h"
 #include "lib/sched/work.h"
 #include "store/sqlite/committer.h"
 #include "store/sqlite/history.h"
@@ -17,7 +19,7 @@ typedef struct {
     LocalStore local;
     RotaEvents *events;
     Backlog backlog;
-    Committer *committer;
+    Committer *committer; /* NULL for a store that keeps nothing */
 
     char *folder;
     RotaWorkQueue *reader;
@@ -92,7 +94,26 @@ static void queue_read(HistoryRead read)
 
 static void read_runs(Store *store, const HistoryQuery *query, HistoryFunc func, gpointer data)
 {
-    queue_read((HistoryRead){ (SqliteStore *)store, *query, func, .data = data });
+    g_autoptr(GError) error = NULL;
+
+    if (store->is_durable) {
+        queue_read((HistoryRead){ (SqliteStore *)store, *query, func, .data = data });
+        return;
+    }
+    rota_error_set(&error, ROTA_ERROR_FAILED, "with --state none, no history is kept");
+    func(NULL, error, data);
+}
+
+/* The batch for one more change, which will hold these bytes. NULL if nothing is kept. */
+static Batch *begin_change(Store *store, GBytes *bytes)
+{
+    SqliteStore *self = (SqliteStore *)store;
+
+    if (!self->committer)
+        return NULL;
+    backlog_weigh(&self->backlog, bytes);
+    committer_write_soon(self->committer);
+    return self->backlog.open;
 }
 
 static void on_heartbeat(RotaTimer *timer, gpointer data)
@@ -120,67 +141,95 @@ static void on_event(const RotaEvent *event, gpointer data)
     } else if (event->kind != ROTA_EVENT_CAPTURED && event->kind != ROTA_EVENT_SPAWNED) {
         return;
     }
-    backlog_add_event(&self->backlog, event);
-    committer_write_soon(self->committer);
+
+    Batch *batch = begin_change(&self->local.base, event->output);
+    RunStage stage = event->kind == ROTA_EVENT_ENDED ? STAGE_ENDED : STAGE_STARTED;
+    RunChange *change = batch_set_run(batch, event->run, stage, event->output);
+
+    if (event->kind == ROTA_EVENT_SPAWNED)
+        processes_add(&change->processes, &(SavedProcess){ event->pid, rota_clock_uptime() });
+    batch->is_barrier |= event->run->status == ROTA_STATUS_MISSED;
 }
 
-static void claim(Store *store, const Claim *claims, size_t count, ClaimedFunc func, gpointer data)
+Saved *store_take_saved(Store *store)
+{
+    return g_steal_pointer(&((LocalStore *)store)->saved);
+}
+
+int64_t store_new_run_id(Store *store)
+{
+    return ++((LocalStore *)store)->last_run_id;
+}
+
+void store_claim(Store *store, const Claim *claims, size_t count, ClaimedFunc func, gpointer data)
 {
     SqliteStore *self = (SqliteStore *)store;
 
+    if (!self->committer) {
+        func(data);
+        return;
+    }
     backlog_claim(&self->backlog, claims, count);
     committer_await_claims(self->committer, func, data);
 }
 
-static void park(Store *store, const RotaRecord *run, RotaInstant not_before)
+/* A claim that overtook this could move the job's cursor past the run, or be undone by it. */
+void store_park(Store *store, const RotaRecord *run, RotaInstant not_before)
 {
-    SqliteStore *self = (SqliteStore *)store;
+    Batch *batch = begin_change(store, NULL);
 
-    backlog_park(&self->backlog, run, not_before);
-    committer_write_soon(self->committer);
+    if (!batch)
+        return;
+    batch_set_run(batch, run, STAGE_PARKED, NULL)->not_before = not_before;
+    batch->is_barrier = true;
 }
 
-static void save_cancel(Store *store, const RotaRecord *run, const char *reason)
+void store_save_cancel(Store *store, const RotaRecord *run, const char *reason)
 {
-    SqliteStore *self = (SqliteStore *)store;
+    Batch *batch = begin_change(store, NULL);
+    RunStage stage = run->started == ROTA_NEVER ? STAGE_CLAIMED : STAGE_STARTED;
 
-    backlog_save_cancel(&self->backlog, run, reason);
-    committer_write_soon(self->committer);
+    if (batch)
+        run_change_cancel(batch_set_run(batch, run, stage, NULL), reason);
 }
 
-static void save_state(Store *store, const char *job, const JobState *state)
+void store_save_state(Store *store, const char *job, const JobState *state)
 {
-    SqliteStore *self = (SqliteStore *)store;
+    Batch *batch = begin_change(store, NULL);
 
-    backlog_save_state(&self->backlog, job, state);
-    committer_write_soon(self->committer);
+    if (batch)
+        batch_set_state(batch, job, state);
 }
 
-static void save_checkpoint(Store *store, const char *job, const Checkpoint *checkpoint)
+void store_save_checkpoint(Store *store, const char *job, const Checkpoint *checkpoint)
 {
-    SqliteStore *self = (SqliteStore *)store;
+    Batch *batch = begin_change(store, checkpoint->bytes);
 
-    backlog_save_checkpoint(&self->backlog, job, checkpoint);
-    committer_write_soon(self->committer);
+    if (batch)
+        batch_set_checkpoint(batch, job, checkpoint);
 }
 
 static void save_late_output(Store *store, const RotaRecord *run, GBytes *output,
                              int64_t total G_GNUC_UNUSED)
 {
-    SqliteStore *self = (SqliteStore *)store;
+    Batch *batch = begin_change(store, output);
 
-    backlog_save_late_output(&self->backlog, run, output);
-    committer_write_soon(self->committer);
+    if (batch)
+        batch_set_late_output(batch, run, output);
 }
 
-static void sync_all(Store *store, SyncedFunc func, gpointer data)
+void store_sync(Store *store, SyncedFunc func, gpointer data)
 {
-    committer_await_all(((SqliteStore *)store)->committer, func, data);
+    if (store->is_durable)
+        committer_await_all(((SqliteStore *)store)->committer, func, data);
+    else
+        func(NULL, data);
 }
 
-static void set_limits(Store *store, const HistoryLimits *limits)
+void store_set_limits(Store *store, const HistoryLimits *limits)
 {
-    committer_set_limits(((SqliteStore *)store)->committer, limits);
+    if (store->is_durable)
+        committer_set_limits(((SqliteStore *)store)->committer, limits);
 }
 
 static void folder_changed(Store *store)
@@ -206,9 +255,13 @@ static void close_store(Store *store)
 
 static const StoreKind kind = { close_store, read_runs, save_late_output, folder_changed };
 
-static const LocalStoreKind local_kind = {
-    claim, park, save_cancel, save_state, save_checkpoint, sync_all, set_limits,
-};
+/* The home goes into the tags of runs, which another such daemon on this host must not share. */
+static void keep_nothing(LocalStore *store)
+{
+    store->base.id = store_id_of_host();
+    store->base.home = (uint64_t)g_random_int() << 32 | g_random_int();
+    store->saved = saved_new();
+}
 
 Store *sqlite_store_open(const StoreSetup *setup, Folder *folder, RotaScheduler *scheduler,
                          RotaEvents *events, GError **error)
@@ -216,8 +269,7 @@ Store *sqlite_store_open(const StoreSetup *setup, Folder *folder, RotaScheduler 
     g_autofree SqliteStore *self = g_new(SqliteStore, 1);
 
     *self = (SqliteStore){
-        .local.base = { &kind, .is_durable = true, .is_unread = true, .scheduler = scheduler },
-        .local.kind = &local_kind,
+        .local.base = { &kind, .is_durable = folder, .is_unread = folder, .scheduler = scheduler },
         .events = events,
         .folder = g_strdup(setup->folder),
         .reader = rota_work_queue_new(scheduler, "rota-history"),
@@ -226,6 +278,10 @@ Store *sqlite_store_open(const StoreSetup *setup, Folder *folder, RotaScheduler 
     backlog_init(&self->backlog);
     rota_timer_init(&self->heartbeat, scheduler, on_heartbeat, self);
     rota_timer_unref(&self->heartbeat);
+    if (!folder) {
+        keep_nothing(&self->local);
+        return (Store *)g_steal_pointer(&self);
+    }
     rota_events_listen(events, on_event, self);
     self->committer = committer_new(&self->local, &self->backlog, setup, folder, error);
     if (!self->committer) {

@@ -5,12 +5,13 @@
 #include "store/sqlite/packed-claims.h"
 #include "store/sqlite/schema.h"
 
+/* Most jobs have a row, and an UPDATE costs half as much as an INSERT that finds one. */
 static void write_state(Database *database, const char *job, const JobState *state)
 {
-    database_run(database,
-                 "INSERT INTO jobs (name, {state:%}) VALUES (?, {state:?})"
-                 " ON CONFLICT DO UPDATE SET {state:% = excluded.%}",
-                 PARAMS(TEXT(job), FIELDS(FIELDS_STATE, state)));
+    const SqlParam *params = PARAMS(FIELDS(FIELDS_STATE, state), TEXT(job));
+
+    if (!database_run(database, "UPDATE jobs SET {state:% = ?} WHERE name = ?", params))
+        database_run(database, "INSERT INTO jobs ({state:%}, name) VALUES ({state:?}, ?)", params);
 }
 
 static void write_checkpoint(Database *database, const char *job, const Checkpoint *checkpoint)
@@ -70,21 +71,33 @@ static void write_open_run(const WriteContext *context, const RunChange *change,
                         INTEGER(MOST_PROCESSES * LONGEST_PROCESS_WORD)));
 }
 
+/* Returns the output that the run's row had. */
+static GBytes *delete_open_run(Database *database, int64_t id)
+{
+    g_auto(SqlRows) rows =
+        database_select(database, "SELECT output FROM open_runs WHERE id = ?", PARAMS(INTEGER(id)));
+
+    if (!sql_next_row(&rows))
+        return NULL;
+
+    GBytes *output = sql_bytes(&rows);
+    sql_rows_clear(&rows);
+    database_run(database, "DELETE FROM open_runs WHERE id = ?", PARAMS(INTEGER(id)));
+    return output;
+}
+
 /* A record of slots that did not run ends again each time that it grows. */
 static void write_ended_run(const WriteContext *context, const RotaRecord *record, GBytes *output)
 {
     Database *database = context->database;
+    g_autoptr(GBytes) earlier_output = delete_open_run(database, record->id);
 
-    if (database_run(database,
-                     "INSERT OR IGNORE INTO runs (output, {run:%})"
-                     " VALUES (coalesce(?, (SELECT output FROM open_runs WHERE id = ?)), {run:?})",
-                     PARAMS(BLOB(output), INTEGER(record->id), FIELDS(FIELDS_RUN, record))))
+    if (write_past_run(context, record, output ? output : earlier_output))
         prune_after_adding(database, &context->keep, record);
     else
         database_run(database,
                      "UPDATE runs SET output = coalesce(?, output), {outcome:% = ?} WHERE id = ?",
                      PARAMS(BLOB(output), FIELDS(FIELDS_OUTCOME, record), INTEGER(record->id)));
-    database_run(database, "DELETE FROM open_runs WHERE id = ?", PARAMS(INTEGER(record->id)));
 }
 
 void write_batch(const WriteContext *context, const Batch *batch)
@@ -120,9 +133,9 @@ void write_ends_of_cut_off_runs(const WriteContext *context)
                  PARAMS(INTEGER(STAGE_PARKED)));
 }
 
-void write_past_run(const WriteContext *context, const RotaRecord *record, GBytes *output)
+bool write_past_run(const WriteContext *context, const RotaRecord *record, GBytes *output)
 {
-    database_run(context->database,
-                 "INSERT OR IGNORE INTO runs ({run:%}, output) VALUES ({run:?}, ?)",
-                 PARAMS(FIELDS(FIELDS_RUN, record), BLOB(output)));
+    return database_run(context->database,
+                        "INSERT OR IGNORE INTO runs ({run:%}, output) VALUES ({run:?}, ?)",
+                        PARAMS(FIELDS(FIELDS_RUN, record), BLOB(output)));
 }

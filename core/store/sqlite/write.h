@@ -1,4 +1,4 @@
-/* WriteContext a batch to the SQLite store, inside a transaction. */
+/* Writes a batch to the SQLite store, inside a transaction. */
 
 #pragma once
 
@@ -22,5 +22,5 @@ void write_times(const WriteContext *context);
  * at which the last daemon was alive. */
 void write_ends_of_cut_off_runs(const WriteContext *context);
 
-/* Adds a run to the history without counting it, unless it is there. */
-void write_past_run(const WriteContext *context, const RotaRecord *record, GBytes *output);
+/* Adds a run to the history without counting it, unless it is there. False if it is. */
+bool write_past_run(const WriteContext *context, const RotaRecord *record, GBytes *output);
