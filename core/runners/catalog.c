@@ -37,6 +37,7 @@ struct Catalog {
     GHashTable *resident_plugins;   /* the set of the names and paths of those in this process */
     GHashTable *resident_libraries; /* stamps by file name, which is all that the linker goes by */
     const Quarantine *quarantine;
+    CatalogEntry *recent; /* the last that entry_of() gave; may be NULL */
 };
 
 static void dismiss_checker(CatalogEntry *entry)
@@ -112,8 +113,17 @@ static CatalogEntry *add_entry(Catalog *catalog, const char *path, GError **erro
     entry->stamps = g_new(uint64_t, g_strv_length(info->libraries));
     for (size_t i = 0; info->libraries[i]; i++)
         entry->stamps[i] = stamp_of(info->libraries[i]);
+    catalog->recent = NULL;
     g_hash_table_replace(catalog->entries, info->path, entry);
     return entry;
+}
+
+/* Most jobs have the plugin of the job before them, which spares hashing its path. */
+static CatalogEntry *entry_of(Catalog *catalog, const RotaPluginInfo *plugin)
+{
+    if (!catalog->recent || catalog->recent->info != plugin)
+        catalog->recent = g_hash_table_lookup(catalog->entries, plugin->path);
+    return catalog->recent;
 }
 
 static RotaPluginInfo *describe(gpointer data, const char *path, GError **error)
@@ -215,7 +225,7 @@ static char *find_reason_to_isolate(const Catalog *catalog, const CatalogEntry *
 static const char *isolation(gpointer data, const RotaPluginInfo *plugin)
 {
     Catalog *catalog = data;
-    CatalogEntry *entry = g_hash_table_lookup(catalog->entries, plugin->path);
+    CatalogEntry *entry = entry_of(catalog, plugin);
 
     if (entry->is_resident || entry->isolation)
         return entry->isolation;
@@ -297,7 +307,7 @@ static RotaRunInput *gather_input(const JobSpec *job)
 static bool load_and_check(Catalog *catalog, const JobSpec *job, const PluginCall *call,
                            GError **error)
 {
-    CatalogEntry *entry = g_hash_table_lookup(catalog->entries, job->plugin->path);
+    CatalogEntry *entry = entry_of(catalog, job->plugin);
     const RotaPlugin *plugin = NULL;
 
     if (job->policy.mode != MODE_PROCESS && !(plugin = load_here(catalog, entry, call, error)))
@@ -380,5 +390,6 @@ static gboolean end_checks_or_drop(gpointer path G_GNUC_UNUSED, gpointer value,
 
 void catalog_end_load(Catalog *catalog)
 {
+    catalog->recent = NULL;
     g_hash_table_foreach_remove(catalog->entries, end_checks_or_drop, NULL);
 }

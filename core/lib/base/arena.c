@@ -41,21 +41,30 @@ static void *add_block(RotaArena *arena, size_t size)
     return block + 1;
 }
 
-void *rota_arena_alloc(RotaArena *arena, size_t size)
+static void *cut(RotaArena *arena, size_t size)
 {
-    size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    if (size > arena->left || !arena->free) {
-        size_t room = CLAMP(arena->size, SMALLEST_BLOCK, LARGEST_BLOCK) - sizeof(RotaArenaBlock);
-
-        /* A large piece gets a block of its own, so that the current one is not wasted. */
-        if (size > MAX(room / 8, SMALLEST_BLOCK - sizeof(RotaArenaBlock)))
-            return add_block(arena, size);
-        arena->free = add_block(arena, room);
-        arena->left = room;
-    }
     arena->free += size;
     arena->left -= size;
     return arena->free - size;
+}
+
+/* Inlined, it would make every allocation save registers for it. */
+__attribute__((noinline)) static void *cut_from_new_block(RotaArena *arena, size_t size)
+{
+    size_t room = CLAMP(arena->size, SMALLEST_BLOCK, LARGEST_BLOCK) - sizeof(RotaArenaBlock);
+
+    /* A large piece gets a block of its own, so that the current one is not wasted. */
+    if (size > MAX(room / 8, SMALLEST_BLOCK - sizeof(RotaArenaBlock)))
+        return add_block(arena, size);
+    arena->free = add_block(arena, room);
+    arena->left = room;
+    return cut(arena, size);
+}
+
+void *rota_arena_alloc(RotaArena *arena, size_t size)
+{
+    size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    return size <= arena->left && arena->free ? cut(arena, size) : cut_from_new_block(arena, size);
 }
 
 void *rota_arena_copy(RotaArena *arena, const void *bytes, size_t size)

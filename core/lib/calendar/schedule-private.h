@@ -8,7 +8,8 @@
 struct RotaSchedule {
     int references; /* atomic; a gatomicrefcount would cost a call each time */
     RotaScheduleKind kind;
-    RotaZone *zone; /* that its times are read in; NULL if they depend on none */
+    RotaZone *zone;          /* that its times are read in; NULL if they depend on none */
+    _Atomic uint64_t digest; /* 0 until it is asked for */
     union {
         struct {
             Cron cron;

@@ -1,5 +1,7 @@
 /* Gives the four kinds of schedule one interface. */
 
+#include <stdatomic.h>
+
 #include "lib/base/digest.h"
 #include "lib/calendar/schedule-private.h"
 
@@ -10,6 +12,7 @@ static RotaSchedule *schedule_new(RotaScheduleKind kind)
     schedule->references = 1;
     schedule->kind = kind;
     schedule->zone = NULL;
+    atomic_init(&schedule->digest, 0);
     return schedule;
 }
 
@@ -150,7 +153,7 @@ static uint64_t digest_cron(uint64_t digest, const Cron *cron)
     return digest;
 }
 
-uint64_t rota_schedule_digest(const RotaSchedule *schedule)
+static uint64_t compute_digest(const RotaSchedule *schedule)
 {
     uint64_t digest = rota_digest_number(ROTA_DIGEST_START, schedule->kind);
 
@@ -161,6 +164,14 @@ uint64_t rota_schedule_digest(const RotaSchedule *schedule)
     if (schedule->kind == ROTA_SCHEDULE_INSTANT)
         return rota_digest_number(digest, (uint64_t)schedule->instant);
     return digest;
+}
+
+/* It is kept, since many jobs may share one schedule. */
+uint64_t rota_schedule_digest(const RotaSchedule *schedule)
+{
+    if (!schedule->digest)
+        ((RotaSchedule *)schedule)->digest = compute_digest(schedule);
+    return schedule->digest;
 }
 
 RotaInstant rota_schedule_resume_point(const RotaSchedule *schedule, RotaInstant handled,

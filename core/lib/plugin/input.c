@@ -193,8 +193,14 @@ static void resolve_fallback(RotaRunInput *input, size_t index)
     GStrv parts = input->plugin->fallbacks[index];
     bool is_map = option->type == ROTA_OPTION_MAP;
     size_t count = g_strv_length(parts) / (is_map ? 2 : 1);
-    RotaText *items = rota_arena_alloc(&input->arena, count * sizeof *items);
 
+    /* Plain words need no copy, as the input holds a reference to their plugin. */
+    if (!is_map && option->type != ROTA_OPTION_PATH && !option->secret) {
+        input->values[index] = (RotaValue){ .items = parts, .count = count };
+        return;
+    }
+
+    RotaText *items = rota_arena_alloc(&input->arena, count * sizeof *items);
     for (size_t i = 0; i < count; i++) {
         items[i].key = is_map ? parts[2 * i] : NULL;
         items[i].text = is_map ? parts[2 * i + 1] : parts[i];
