@@ -3,7 +3,7 @@
 #pragma once
 
 #include "config/config.h"
-#include "daemon/log-layout.h"
+#include "daemon/logger.h"
 #include "lib/base/print.h"
 
 typedef struct {

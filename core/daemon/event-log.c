@@ -80,7 +80,8 @@ static void finish_output(EventLog *event_log, const RotaRecord *run)
 
     if (logged && logged->size > 0)
         log_line(event_log, run, logged, logged->size);
-    g_hash_table_remove(event_log->runs, &run->id);
+    if (logged)
+        g_hash_table_remove(event_log->runs, &run->id);
 }
 
 /* Only a new per cent or a doubled count is logged, so a run of hours takes few lines. */

@@ -3,7 +3,12 @@
 #pragma once
 
 #include "config/config.h"
-#include "daemon/log-layout.h"
+#include "lib/base/log.h"
+
+typedef enum { LOG_FORMAT_TEXT, LOG_FORMAT_JSON } LogFormat;
+
+/* A line whose job and message are each shorter than this is laid out with no allocation. */
+enum { LOG_SHORT_TEXT = 1024 };
 
 typedef struct Logger Logger;
 

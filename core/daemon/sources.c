@@ -177,7 +177,7 @@ static bool follow(SourceWatch *watch, const char *const *const *lists)
     return was_at_limit || !watch->is_at_limit;
 }
 
-void source_watch_follow(SourceWatch *watch, const Config *config)
+static void follow_config(SourceWatch *watch, const Config *config)
 {
     const char *const *lists[] = { config->files, config->patterns, config->plugins, NULL };
 
@@ -251,7 +251,7 @@ static void take_fingerprint(gpointer data)
     SourceCheck *check = data;
 
     if (check->watch)
-        source_watch_follow(check->watch, check->checked);
+        follow_config(check->watch, check->checked);
     check->found = sources_fingerprint(check->path, check->checked);
 }
 

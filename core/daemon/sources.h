@@ -22,11 +22,8 @@ typedef struct SourceWatch SourceWatch;
 SourceWatch *source_watch_new(RotaScheduler *scheduler, RotaTimer *settle, GError **error);
 void source_watch_free(SourceWatch *watch);
 
-/* Watches the folders of this Config, as its links now resolve, and no others. One thread at a
- * time may call it. */
-void source_watch_follow(SourceWatch *watch, const Config *config);
-
-/* The same for one file, by its absolute path. */
+/* Watches the folders of one absolute path, as its links now resolve, and no others. One thread at
+ * a time may call it. */
 void source_watch_follow_file(SourceWatch *watch, const char *path);
 
 /* Checks on a thread whether the files in force have changed, so that a slow disk holds up no job.

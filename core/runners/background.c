@@ -6,7 +6,6 @@
 
 #include "lib/base/log.h"
 #include "lib/plugin/command.h"
-#include "lib/plugin/descriptors.h"
 #include "lib/plugin/process.h"
 #include "runners/execution.h"
 
@@ -72,15 +71,11 @@ static void on_output(gpointer data, const RotaMessage *output)
     mask_output(&run->mask, (int)output->stream, output->bytes, output->size, tell, run);
 }
 
-static void reap_discarders(Background *background)
+static void reap_discarders(GArray *discarders)
 {
-    for (GSList **link = &background->discarders; *link;) {
-        if (rota_process_reap((*link)->data, false)) {
-            g_free((*link)->data);
-            *link = g_slist_delete_link(*link, *link);
-        } else {
-            link = &(*link)->next;
-        }
+    for (unsigned i = discarders->len; i-- > 0;) {
+        if (rota_process_reap(&g_array_index(discarders, RotaProcess, i), false))
+            g_array_remove_index_fast(discarders, i);
     }
 }
 
@@ -99,8 +94,7 @@ static bool start_discarder(Background *background, int fd, GError **error)
     if (failure)
         return rota_command_explain(program, failure, error);
     descriptor_close(&process.pidfd);
-    background->discarders =
-        g_slist_prepend(background->discarders, g_memdup2(&process, sizeof process));
+    g_array_append_val(background->discarders, process);
     return true;
 }
 
@@ -182,7 +176,7 @@ void background_add(Execution *execution, const BackgroundListener *listener, gp
     rota_timer_unref(&run->task.timer);
     poll_task_wake(&run->task, ROTA_PRIORITY_NORMAL);
 
-    reap_discarders(background);
+    reap_discarders(background->discarders);
     while (background->pipe_count > most_pipes())
         give_up(g_queue_peek_head(&background->runs), "too many runs have left processes");
 }
@@ -191,5 +185,5 @@ void background_clear(Background *background)
 {
     for (FinishedRun *run; (run = g_queue_peek_head(&background->runs));)
         give_up(run, "the daemon stopped");
-    g_slist_free_full(g_steal_pointer(&background->discarders), g_free);
+    g_array_unref(background->discarders);
 }

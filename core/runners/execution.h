@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "runners/mask.h"
 #include "runners/poll-task.h"
 #include "runners/runners.h"
 #include "runners/std-streams.h"
@@ -24,7 +25,7 @@ typedef struct {
 typedef struct {
     GQueue runs; /* the oldest first */
     unsigned pipe_count;
-    GSList *discarders; /* of RotaProcess: each reads one pipe that was given up, until it ends */
+    GArray *discarders; /* of RotaProcess: each reads one pipe that was given up, until it ends */
 } Background;
 
 struct Runners {
@@ -85,21 +86,28 @@ struct Execution {
     char *message;
 };
 
-/* report.c */
+/* runners.c */
 
 /* Sets how the run ended, unless that is already known. `message` may be NULL. */
 void execution_conclude(Execution *execution, Ending ending, const char *message);
 
 /* Tells the listener, with secrets masked; WIRE_END concludes the run. `data` is the Execution. */
 void report_message(gpointer data, const RotaMessage *message);
+void report_output(Execution *execution, int stream, const char *bytes, size_t size);
 
 /* Reports the output that the mask held back, or hands the pipes that the run's processes still
  * have open to the background. */
 void report_last_output(Execution *execution);
 
-/* Between these, what std-streams.h catches is reported as the output of its run. */
-void printed_listen(Runners *runners);
-void printed_unlisten(Runners *runners);
+/* What the job's last run kept, if it had the same code and mode; or zeros. The caller owns it. In
+ * process mode, the state is the idle helper that has the plugin's. */
+RotaJobState job_cache_take(const Execution *execution);
+
+/* Takes the state, and leaves zeros. If it cannot be kept for the next run, it is closed. */
+void job_cache_keep(const Execution *execution, RotaJobState *state);
+
+/* Closes what is kept. */
+void job_cache_forget(JobCache *cache);
 
 /* secret-files.c */
 
@@ -133,15 +141,3 @@ void watchdog_free(Watchdog *watchdog);
 
 /* Ends every helper that has no run, and blocks briefly for that. */
 void helper_pool_clear(HelperPool *pool);
-
-/* job-cache.c */
-
-/* What the job's last run kept, if it had the same code and mode; or zeros. The caller owns it. In
- * process mode, the state is the idle helper that has the plugin's. */
-RotaJobState job_cache_take(const Execution *execution);
-
-/* Takes the state, and leaves zeros. If it cannot be kept for the next run, it is closed. */
-void job_cache_keep(const Execution *execution, RotaJobState *state);
-
-/* Closes what is kept. */
-void job_cache_forget(JobCache *cache);

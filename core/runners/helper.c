@@ -10,7 +10,6 @@
 #include "lib/base/quantity.h"
 #include "lib/base/thread.h"
 #include "lib/base/time.h"
-#include "lib/plugin/descriptors.h"
 
 static bool launch(Helper *helper, const char *path, int image_fd, HelperOutput output,
                    GError **error)

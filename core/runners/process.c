@@ -4,7 +4,6 @@
 
 #include "lib/base/quantity.h"
 #include "lib/base/time.h"
-#include "lib/plugin/descriptors.h"
 #include "lib/plugin/sweep.h"
 #include "runners/execution.h"
 #include "runners/helper.h"

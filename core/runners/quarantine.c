@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "lib/base/digits.h"
-#include "lib/plugin/descriptors.h"
+#include "lib/plugin/process.h"
 
 enum { DIGEST, RUN, CAUSE, JOB, FIELD_COUNT };
 

@@ -7,7 +7,6 @@
 
 #include "lib/base/error.h"
 #include "lib/base/thread.h"
-#include "lib/plugin/descriptors.h"
 #include "lib/plugin/sweep.h"
 #include "runners/helper.h"
 #include "runners/worker.h"

@@ -1,7 +1,12 @@
-/* A run's start, stop and finish, which are the same in every mode. */
+/* The part of a run that is the same in every mode, from its start to its finish. */
+
+#include <string.h>
+#include <unistd.h>
 
 #include "lib/base/time.h"
+#include "lib/plugin/process.h"
 #include "lib/sched/host.h"
+#include "runners/crash.h"
 #include "runners/execution.h"
 
 /* After the grace, how long a run has to reap its children and clean up. */
@@ -14,6 +19,162 @@ static const Runner *const runner_of[] = {
     [MODE_THREAD] = &thread_runner,
     [MODE_PROCESS] = &process_runner,
 };
+
+/* Reporting. This is the only way from a run to its listener, so no secret escapes the mask. */
+
+static void tell(const Execution *execution, const RotaMessage *message)
+{
+    execution->listener->message(execution->data, message);
+}
+
+static void tell_text(const Execution *execution, RotaMessage message)
+{
+    g_autofree char *text = message_text(&message);
+    g_autofree char *masked = mask_message(&execution->mask, text);
+
+    message.bytes = masked ? masked : "";
+    message.size = strlen(message.bytes);
+    tell(execution, &message);
+}
+
+static void tell_output(gpointer execution, int stream, const char *bytes, size_t size)
+{
+    tell(execution,
+         &(RotaMessage){ ROTA_MESSAGE_OUTPUT, .stream = stream, .bytes = bytes, .size = size });
+}
+
+void report_output(Execution *execution, int stream, const char *bytes, size_t size)
+{
+    mask_output(&execution->mask, execution->params.split_output ? stream : STDOUT_FILENO, bytes,
+                size, tell_output, execution);
+}
+
+void report_last_output(Execution *execution)
+{
+    const BackgroundListener *listener = NULL;
+    gpointer data = NULL;
+
+    if (!execution->left_pipes || !execution->left_pipes->len) {
+        mask_end_output(&execution->mask, tell_output, execution);
+        return;
+    }
+    if (execution->listener->leaves_output)
+        listener = execution->listener->leaves_output(execution->data, &data);
+    else
+        mask_end_output(&execution->mask, tell_output, execution);
+    background_add(execution, listener, data);
+}
+
+void execution_conclude(Execution *execution, Ending ending, const char *message)
+{
+    if (execution->has_concluded)
+        return;
+    execution->has_concluded = true;
+    execution->ending = ending == ENDING_STOPPED && !execution->stop ? ENDING_FAILED : ending;
+    execution->message = mask_message(&execution->mask, message);
+}
+
+void report_message(gpointer data, const RotaMessage *message)
+{
+    Execution *execution = data;
+    g_autofree char *text = NULL;
+
+    switch (message->kind) {
+    case ROTA_MESSAGE_LOG:
+        std_streams_deliver(); /* what a plugin has printed comes before what it logs next */
+        tell_text(execution, *message);
+        break;
+    case ROTA_MESSAGE_OUTPUT:
+        report_output(execution, (int)message->stream, message->bytes, message->size);
+        break;
+    case ROTA_MESSAGE_CHECKPOINT: /* it goes back to the plugin as it is */
+        tell(execution, message);
+        break;
+    case ROTA_MESSAGE_LEFT:
+        background_keep_pipe(execution, (int)message->fd, (int)message->stream);
+        break;
+    case WIRE_END:
+        text = message_text(message);
+        execution_conclude(execution, (Ending)message->first, text);
+        break;
+    default:
+        if (message->kind < ROTA_MESSAGE_KINDS)
+            tell_text(execution, *message);
+    }
+}
+
+/* What one run of a job hands to the next */
+
+struct JobCache {
+    bool is_abandoned; /* by its owner */
+    RotaJobState kept;
+    RotaPluginInfo *plugin; /* whose it is */
+    char *job;              /* a copy, for it is named if .close crashes after the job is gone */
+    Mode mode;
+};
+
+JobCache *job_cache_new(void)
+{
+    return g_rc_box_new0(JobCache);
+}
+
+void job_cache_free(JobCache *cache)
+{
+    if (!cache)
+        return;
+    cache->is_abandoned = true;
+    job_cache_forget(cache);
+    g_rc_box_release(cache);
+}
+
+static void close_state(RotaJobState *state, PluginCall call)
+{
+    const PluginCall *outer = crash_enter(&call);
+
+    rota_job_state_clear(state);
+    crash_leave(outer);
+}
+
+void job_cache_forget(JobCache *cache)
+{
+    if (cache->kept.bytes)
+        close_state(&cache->kept, (PluginCall){ cache->plugin, cache->job, 0 });
+    g_clear_pointer(&cache->plugin, rota_plugin_info_unref);
+    g_clear_pointer(&cache->job, g_free);
+}
+
+RotaJobState job_cache_take(const Execution *execution)
+{
+    JobCache *cache = execution->params.cache;
+    const JobSpec *job = execution->params.job;
+    RotaJobState taken = { 0 };
+
+    if (!cache || !cache->kept.bytes)
+        return taken;
+    if (cache->plugin->image == job->plugin->image && cache->mode == job->policy.mode)
+        taken = (RotaJobState){ g_steal_pointer(&cache->kept.bytes), cache->kept.close };
+    job_cache_forget(cache);
+    return taken;
+}
+
+void job_cache_keep(const Execution *execution, RotaJobState *state)
+{
+    JobCache *cache = execution->params.cache;
+    const JobSpec *job = execution->params.job;
+
+    if (!state->bytes)
+        return;
+    if (!cache || cache->is_abandoned || cache->kept.bytes)
+        close_state(state, (PluginCall){ job->plugin, job->name, 0 });
+    else
+        *cache = (JobCache){ .kept = *state,
+                             .plugin = rota_plugin_info_ref(job->plugin),
+                             .job = g_strdup(job->name),
+                             .mode = job->policy.mode };
+    *state = (RotaJobState){ 0 };
+}
+
+/* From the start to the finish */
 
 static void free_execution(Execution *execution)
 {
@@ -219,14 +380,17 @@ Runners *runners_new(RotaScheduler *scheduler)
 
     runners->scheduler = scheduler;
     runners->secrets = secrets_new();
-    printed_listen(runners);
+    runners->stray_line = g_string_new(NULL);
+    std_streams_attach(runners);
+    runners->background.discarders = g_array_new(FALSE, FALSE, sizeof(RotaProcess));
     runners->watchdog = watchdog_new();
     return runners;
 }
 
 void runners_free(Runners *runners)
 {
-    printed_unlisten(runners);
+    std_streams_attach(NULL);
+    g_string_free(runners->stray_line, TRUE);
     for (Execution *execution; (execution = g_queue_peek_head(&runners->executions));)
         free_execution(execution);
     helper_pool_clear(&runners->helpers);

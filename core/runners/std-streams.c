@@ -12,18 +12,29 @@
 
 #include "lib/base/error.h"
 #include "lib/base/log.h"
+#include "lib/base/text.h"
 #include "lib/base/thread.h"
-#include "lib/plugin/descriptors.h"
+#include "lib/plugin/process.h"
 #include "lib/sched/host.h"
+#include "runners/execution.h"
 
 enum {
     STREAMS = 2,
     PIPE_SIZE = 64 << 10,
     QUEUED_BEFORE_WAITING = 1 << 20, /* a run's thread then gives the loop time to catch up */
     MOST_QUEUED = 64 << 20,
+    LONGEST_STRAY_LINE = 64 << 10,
 };
 
 #define LONGEST_WAIT G_TIME_SPAN_SECOND
+
+typedef struct {
+    gpointer run;    /* NULL if it is not known */
+    bool is_guessed; /* it came by descriptor, so any thread may have written it */
+    int stream;
+    size_t size;
+    char bytes[];
+} Printed;
 
 /* There is one of these, as a process has one pair of streams. */
 static struct {
@@ -32,8 +43,7 @@ static struct {
     int saved[STREAMS], pipes[STREAMS], stop_fd;
     FILE *saved_files[STREAMS], *files[STREAMS];
     GThread *reader;
-    const PrintListener *listener;
-    gpointer data;
+    Runners *runners; /* NULL while nothing is delivered */
     bool is_delivering;
     Secrets *secrets;
 
@@ -164,20 +174,16 @@ static FILE *open_file(int stream)
 
 static bool prepare_stream(int index, int *write_end)
 {
-    int ends[2];
-
     capture.files[index] = open_file(STDOUT_FILENO + index);
     capture.saved[index] = fcntl(STDOUT_FILENO + index, F_DUPFD_CLOEXEC, 0);
     if (!capture.files[index] || capture.saved[index] < 0)
         return false;
     if (!write_end)
         return true;
-    if (pipe2(ends, O_CLOEXEC) != 0)
+    if (!rota_pipe_open(&capture.pipes[index], write_end))
         return false;
-    capture.pipes[index] = ends[0];
-    *write_end = ends[1];
-    fcntl(ends[0], F_SETPIPE_SZ, PIPE_SIZE);
-    return fcntl(ends[0], F_SETFL, O_NONBLOCK) == 0;
+    fcntl(capture.pipes[index], F_SETPIPE_SZ, PIPE_SIZE);
+    return true;
 }
 
 static void close_descriptors(void)
@@ -226,11 +232,75 @@ bool std_streams_capture(RotaScheduler *scheduler, bool split, GError **error)
     return true;
 }
 
+/* `excepted` will mask its own, and may be NULL. */
+static void mask_for_all_runs(const Execution *excepted, char *bytes, size_t size)
+{
+    for (const GList *link = capture.runners->executions.head; link; link = link->next) {
+        const Execution *execution = link->data;
+
+        if (execution != excepted && execution->mask.own)
+            mask_in_place(&(Mask){ .own = execution->mask.own }, bytes, size);
+    }
+}
+
+static void mask_everything(char *bytes, size_t size)
+{
+    const Secrets *shared = capture.runners ? capture.runners->secrets : NULL;
+
+    mask_in_place(&(Mask){ .shared = shared, .others = capture.secrets }, bytes, size);
+    if (capture.runners)
+        mask_for_all_runs(NULL, bytes, size);
+}
+
+static void log_stray_line(Runners *runners)
+{
+    GString *line = runners->stray_line;
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    mask_everything(line->str, line->len);
+    rota_text_append_printable(text, line->str, line->len);
+    rota_log_line(
+        &(RotaLogLine){ .level = ROTA_LOG_INFO, .is_output = true, .message = text->str });
+    g_string_truncate(line, 0);
+}
+
+static void log_stray(Runners *runners, const Printed *printed)
+{
+    for (const char *at = printed->bytes; at < printed->bytes + printed->size; at++) {
+        if (*at != '\n')
+            g_string_append_c(runners->stray_line, *at);
+        if (*at == '\n' || runners->stray_line->len == LONGEST_STRAY_LINE)
+            log_stray_line(runners);
+    }
+}
+
+/* A run on a thread that is the only run, as under `rota once`. */
+static Execution *sole_thread_run(const Runners *runners)
+{
+    Execution *first = runners->executions.length == 1 ? runners->executions.head->data : NULL;
+
+    return first && first->runner == &thread_runner && first->has_started ? first : NULL;
+}
+
+static void deliver(Runners *runners, Printed *printed)
+{
+    Execution *execution = printed->run ? printed->run : sole_thread_run(runners);
+
+    if (!execution) {
+        log_stray(runners, printed);
+        return;
+    }
+    if (printed->is_guessed) {
+        mask_for_all_runs(execution, printed->bytes, printed->size);
+        execution->mask.others = capture.secrets;
+    }
+    report_output(execution, printed->stream, printed->bytes, printed->size);
+    execution->mask.others = NULL;
+}
+
 static void rescue_text(char *bytes, size_t size)
 {
-    if (capture.listener)
-        capture.listener->mask(capture.data, bytes, size);
-    mask_in_place(&(Mask){ .others = capture.secrets }, bytes, size);
+    mask_everything(bytes, size);
     if (write(STDERR_FILENO, bytes, size) < 0)
         return;
 }
@@ -278,15 +348,12 @@ void std_streams_add_secrets(const GPtrArray *values)
         secrets_add_recent(&capture.secrets, values);
 }
 
-const Secrets *std_streams_secrets(void)
+void std_streams_attach(Runners *runners)
 {
-    return capture.secrets;
-}
-
-void std_streams_listen(const PrintListener *listener, gpointer data)
-{
-    capture.listener = listener;
-    capture.data = data;
+    std_streams_deliver();
+    if (capture.runners && capture.runners->stray_line->len)
+        log_stray_line(capture.runners);
+    capture.runners = runners;
 }
 
 /* The caller owns what is in the queue. */
@@ -309,13 +376,13 @@ void std_streams_deliver(void)
 {
     size_t dropped;
 
-    if (!capture.pid || !capture.listener || capture.is_delivering)
+    if (!capture.pid || !capture.runners || capture.is_delivering)
         return;
     capture.is_delivering = true;
 
     GQueue queue = take_queue(&dropped);
     for (Printed *printed; (printed = g_queue_pop_head(&queue)); g_free(printed))
-        capture.listener->printed(capture.data, printed);
+        deliver(capture.runners, printed);
     if (dropped)
         rota_log_about(ROTA_LOG_WARNING, NULL, 0,
                        "%zu bytes that plugins printed were dropped: the main loop was held up",

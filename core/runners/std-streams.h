@@ -6,9 +6,7 @@
 
 #pragma once
 
-#include <rota/rota.h>
-
-#include "runners/mask.h"
+#include "runners/runners.h"
 
 /* Replaces both streams for the whole process, so rota's own writers need copies that were made
  * before. Without `split`, the descriptors share a pipe, which keeps their order. */
@@ -21,28 +19,14 @@ void std_streams_release(void);
  * back, and writes to standard error what has not been delivered, such as a failed assertion. */
 void std_streams_rescue(void);
 
-/* A plugin may print a secret long after the run that it was given to. These keep such secrets for
- * as long as the streams are captured. `values` holds strings; the second may return NULL. */
+/* A plugin may print a secret long after the run that it was given to. This keeps such secrets for
+ * as long as the streams are captured. `values` holds strings. */
 void std_streams_add_secrets(const GPtrArray *values);
-const Secrets *std_streams_secrets(void);
 
-typedef struct {
-    gpointer run;    /* NULL if it is not known */
-    bool is_guessed; /* it came by descriptor, so any thread may have written it */
-    int stream;
-    size_t size;
-    char bytes[];
-} Printed;
+/* Until it is called with NULL, what is printed goes to its run among these, or else to the log. */
+void std_streams_attach(Runners *runners);
 
-typedef struct {
-    void (*printed)(gpointer data, Printed *printed);
-    void (*mask)(gpointer data, char *bytes, size_t size); /* for std_streams_rescue() */
-} PrintListener;
-
-/* Sets the one listener, or removes it for NULL. */
-void std_streams_listen(const PrintListener *listener, gpointer data);
-
-/* Hands the listener all that has been printed. This also happens by itself, soon. */
+/* Passes on all that has been printed. This also happens by itself, soon. */
 void std_streams_deliver(void);
 
 /* Around a step on the loop. When the second returns, nothing of that run's is undelivered. */

@@ -7,7 +7,7 @@
 #include <sys/socket.h>
 
 #include "lib/base/error.h"
-#include "lib/plugin/descriptors.h"
+#include "lib/plugin/process.h"
 
 enum { READ_SIZE = 32 << 10, LARGEST_DESCRIPTION = 1 << 20 };
 

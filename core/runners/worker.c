@@ -8,7 +8,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/time.h"
-#include "lib/plugin/descriptors.h"
+#include "lib/plugin/process.h"
 #include "lib/sched/host.h"
 
 /* No other job waits for this thread, but it has slices too: plugins save their checkpoints when

@@ -1,14 +1,17 @@
-/* The functions of <rota/plugin.h>, but for those about options and children. */
+/* The functions of <rota/plugin.h>, but for those about children. */
 
 #include <string.h>
 #include <unistd.h>
 
+#include "lib/base/quantity.h"
+#include "lib/base/suggest.h"
 #include "lib/base/time.h"
 #include "lib/plugin/run-private.h"
 
 /* Ending a step */
 
-char *run_format(const char *format, va_list arguments)
+/* Formats a message and cuts it to ROTA_LONGEST_MESSAGE. The caller frees it. */
+G_GNUC_PRINTF(1, 0) static char *run_format(const char *format, va_list arguments)
 {
     char *text = g_strdup_vprintf(format, arguments);
 
@@ -86,12 +89,11 @@ static void await_events(RotaRun *run, const struct pollfd *fds, size_t count, R
     run->wait.kind = WAIT_EVENTS;
     run->wait.deadline =
         timeout < 0 ? ROTA_NEVER : rota_time_add(run->host->now(run->host_data), timeout);
-    g_array_set_size(run->wait.fds, 0);
+    run->wait.fds = g_renew(struct pollfd, run->wait.fds, count);
+    run->wait.count = 0;
     for (size_t i = 0; i < count; i++) {
-        struct pollfd fd = { .fd = fds[i].fd, .events = fds[i].events };
-
-        if (fd.fd >= 0)
-            g_array_append_val(run->wait.fds, fd);
+        if (fds[i].fd >= 0)
+            run->wait.fds[run->wait.count++] = (struct pollfd){ fds[i].fd, fds[i].events, 0 };
     }
 }
 
@@ -136,11 +138,9 @@ int rota_ready(RotaRun *run, int fd)
 {
     int events = 0;
 
-    for (unsigned i = 0; run->phase != PHASE_CHECKING && i < run->wait.fds->len; i++) {
-        const struct pollfd *polled = &g_array_index(run->wait.fds, struct pollfd, i);
-
-        if (polled->fd == fd)
-            events |= polled->revents;
+    for (size_t i = 0; i < run->wait.count; i++) {
+        if (run->wait.fds[i].fd == fd)
+            events |= run->wait.fds[i].revents;
     }
     return events;
 }
@@ -275,4 +275,128 @@ const void *rota_checkpoint_load(RotaRun *run, size_t *size)
     if (!run->lent || !g_ptr_array_find(run->lent, run->checkpoint, NULL))
         run_lend(run, g_bytes_ref(run->checkpoint));
     return g_bytes_get_data(run->checkpoint, NULL);
+}
+
+/* Options and facts. A wrong question gets a harmless answer, and fails the run. */
+
+#define TYPE(name) (1U << ROTA_OPTION_##name)
+#define ANY_TYPE (~0U)
+
+static void refuse_name(RotaRun *run, const char *name)
+{
+    const RotaPluginInfo *plugin = run->input->plugin;
+    RotaSuggestion suggestion = { .typed = name };
+
+    for (size_t i = 0; i < plugin->option_count; i++)
+        rota_suggestion_offer(&suggestion, plugin->options[i].name);
+
+    g_autofree char *hint = rota_suggestion_hint(&suggestion, "");
+    run_misuse(run, "asked for the option \"%s\", which it does not declare%s", name, hint);
+}
+
+/* NULL after a mistake. */
+static const RotaValue *find(RotaRun *run, const char *name, unsigned types, const char *getter)
+{
+    const RotaPluginInfo *plugin = run->input->plugin;
+    const RotaOption *option = name ? rota_plugin_info_find(plugin, name) : NULL;
+
+    if (!option) {
+        refuse_name(run, name ? name : "(null)");
+        return NULL;
+    }
+    if (!(types & (1U << option->type))) {
+        run_misuse(run, "read the %s option \"%s\" with %s()", rota_option_type_name(option->type),
+                   name, getter);
+        return NULL;
+    }
+    return &run->input->values[option - plugin->options];
+}
+
+/* A plugin that is sure of an option does not test for NULL, so a mistake gives empty text. */
+static const char *item_of(const RotaValue *value, size_t index)
+{
+    if (!value)
+        return index == 0 ? "" : NULL;
+    return index < value->count ? value->items[index] : NULL;
+}
+
+static int64_t number_of(const RotaValue *value, bool (*parse)(const char *, int64_t *, GError **))
+{
+    int64_t number = 0;
+
+    if (value && value->count)
+        parse(value->items[0], &number, NULL);
+    return number;
+}
+
+bool rota_option_is_set(RotaRun *run, const char *name)
+{
+    const RotaValue *value = find(run, name, ANY_TYPE, __func__);
+
+    return value && value->items;
+}
+
+const char *rota_option_string(RotaRun *run, const char *name)
+{
+    return item_of(find(run, name, TYPE(STRING) | TYPE(PATH), __func__), 0);
+}
+
+const char *rota_option_path(RotaRun *run, const char *name)
+{
+    return item_of(find(run, name, TYPE(PATH), __func__), 0);
+}
+
+int64_t rota_option_int(RotaRun *run, const char *name)
+{
+    return number_of(find(run, name, TYPE(INT), __func__), rota_int_parse);
+}
+
+RotaDuration rota_option_duration(RotaRun *run, const char *name)
+{
+    return number_of(find(run, name, TYPE(DURATION), __func__), rota_duration_parse);
+}
+
+int64_t rota_option_size(RotaRun *run, const char *name)
+{
+    return number_of(find(run, name, TYPE(SIZE), __func__), rota_size_parse);
+}
+
+bool rota_option_bool(RotaRun *run, const char *name)
+{
+    const RotaValue *value = find(run, name, TYPE(BOOL), __func__);
+    bool truth = false;
+
+    if (value && value->count)
+        rota_bool_parse(value->items[0], &truth, NULL);
+    return truth;
+}
+
+size_t rota_option_count(RotaRun *run, const char *name)
+{
+    const RotaValue *value = find(run, name, TYPE(LIST) | TYPE(MAP), __func__);
+
+    return value ? value->count : 0;
+}
+
+const char *rota_option_item(RotaRun *run, const char *name, size_t index)
+{
+    return item_of(find(run, name, TYPE(LIST) | TYPE(MAP), __func__), index);
+}
+
+const char *rota_option_key(RotaRun *run, const char *name, size_t index)
+{
+    const RotaValue *value = find(run, name, TYPE(MAP), __func__);
+
+    if (!value)
+        return item_of(NULL, index);
+    return index < value->count ? value->keys[index] : NULL;
+}
+
+const char *rota_run_info(RotaRun *run, const char *key)
+{
+    for (size_t i = 0; key && i < ROTA_FACT_COUNT; i++) {
+        if (g_strcmp0(rota_fact_names[i].key, key) == 0)
+            return run->input->facts[i];
+    }
+    return NULL;
 }

@@ -5,19 +5,8 @@
 #include <signal.h>
 
 #include "lib/base/time.h"
-#include "lib/plugin/descriptors.h"
 
 enum { OUTPUTS = 2 };
-
-void children_init(Children *children, const char *tag, const RotaRunHost *host, gpointer data)
-{
-    *children = (Children){ .host = host,
-                            .host_data = data,
-                            .tag = tag,
-                            .since = rota_clock_uptime(),
-                            .live = g_ptr_array_new() };
-    g_mutex_init(&children->lock);
-}
 
 void child_free(gpointer data)
 {
@@ -38,14 +27,9 @@ void children_clear(Children *children)
     g_clear_pointer(&children->sweep, rota_sweep_free);
     g_clear_pointer(&children->leftovers, rota_sweep_free);
     g_clear_pointer(&children->all, g_hash_table_unref);
-    g_ptr_array_unref(children->live);
+    g_list_free(children->live);
     g_mutex_clear(&children->lock);
     g_free(children->failure);
-}
-
-static void tell_host(const Children *children, RotaMessage message)
-{
-    children->host->send(children->host_data, &message);
 }
 
 RotaChild *children_add(Children *children, RotaChild *child)
@@ -57,9 +41,10 @@ RotaChild *children_add(Children *children, RotaChild *child)
     if (!children->all)
         children->all = g_hash_table_new_full(NULL, NULL, child_free, NULL);
     g_hash_table_add(children->all, child);
-    g_ptr_array_add(children->live, child);
+    children->live = g_list_append(children->live, child);
     g_mutex_unlock(&children->lock);
-    tell_host(children, (RotaMessage){ ROTA_MESSAGE_SPAWNED, .pid = child->process.pid });
+    children->send(children->data,
+                   &(RotaMessage){ ROTA_MESSAGE_SPAWNED, .pid = child->process.pid });
     return child;
 }
 
@@ -70,7 +55,7 @@ bool children_contain(const Children *children, const RotaChild *child)
 
 static void read_output(Children *children, ChildOutput *output, int stream)
 {
-    size_t size = rota_pipe_read(&output->fd, stream, children->host->send, children->host_data);
+    size_t size = rota_pipe_read(&output->fd, stream, children->send, children->data);
 
     output->unread = size ? output->unread - MIN(output->unread, size) : 0;
 }
@@ -111,18 +96,17 @@ static void follow_process(Children *children, RotaChild *child)
 
 void children_attend(Children *children)
 {
-    for (unsigned i = 0; i < children->live->len;) {
-        RotaChild *child = children->live->pdata[i];
+    for (GList *link = children->live, *next; link; link = next) {
+        RotaChild *child = link->data;
 
+        next = link->next;
         for (int output = 0; output < OUTPUTS; output++)
             read_output(children, &child->outputs[output], STDOUT_FILENO + output);
         follow_process(children, child);
-        if (child->has_group || child->outputs[0].fd >= 0 || child->outputs[1].fd >= 0) {
-            i++;
+        if (child->has_group || child->outputs[0].fd >= 0 || child->outputs[1].fd >= 0)
             continue;
-        }
         g_mutex_lock(&children->lock);
-        g_ptr_array_remove_index(children->live, i);
+        children->live = g_list_delete_link(children->live, link);
         g_mutex_unlock(&children->lock);
     }
 }
@@ -142,8 +126,8 @@ bool children_watch(const Children *children, GArray *fds)
 {
     bool needs_polling = children->is_closed && (children->sweep || children->leftovers);
 
-    for (unsigned i = 0; i < children->live->len; i++) {
-        const RotaChild *child = children->live->pdata[i];
+    for (const GList *link = children->live; link; link = link->next) {
+        const RotaChild *child = link->data;
 
         watch(fds, child->process.pidfd);
         watch(fds, child->outputs[0].fd);
@@ -230,8 +214,8 @@ bool children_end_leftovers(Children *children)
 
 bool children_are_gone(const Children *children)
 {
-    for (unsigned i = 0; i < children->live->len; i++) {
-        if (!child_has_ended(children->live->pdata[i]))
+    for (const GList *link = children->live; link; link = link->next) {
+        if (!child_has_ended(link->data))
             return false;
     }
     return !children->sweep || rota_sweep_is_done(children->sweep);
@@ -245,8 +229,8 @@ bool children_were_killed(const Children *children)
 /* kill(2) also counts a group of zombies, so /proc has to be asked. */
 static void watch_leftovers(Children *children)
 {
-    for (unsigned i = 0; i < children->live->len; i++) {
-        const RotaChild *child = children->live->pdata[i];
+    for (const GList *link = children->live; link; link = link->next) {
+        const RotaChild *child = link->data;
 
         if (!child->has_group || child->is_swept)
             continue;
@@ -262,8 +246,8 @@ bool children_have_leftovers(Children *children)
 {
     if (!children->leftovers)
         watch_leftovers(children);
-    for (unsigned i = 0; i < children->live->len; i++) {
-        const RotaChild *child = children->live->pdata[i];
+    for (const GList *link = children->live; link; link = link->next) {
+        const RotaChild *child = link->data;
 
         if (child->outputs[0].fd >= 0 || child->outputs[1].fd >= 0)
             return true;
@@ -273,18 +257,19 @@ bool children_have_leftovers(Children *children)
 
 void children_hand_over(Children *children)
 {
-    for (unsigned i = 0; i < children->live->len; i++) {
-        RotaChild *child = children->live->pdata[i];
+    for (const GList *link = children->live; link; link = link->next) {
+        RotaChild *child = link->data;
 
         for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
             int *fd = &child->outputs[stream - STDOUT_FILENO].fd;
 
-            rota_pipe_drain(fd, stream, children->host->send, children->host_data);
+            rota_pipe_drain(fd, stream, children->send, children->data);
             if (*fd >= 0)
-                tell_host(children, (RotaMessage){ ROTA_MESSAGE_LEFT, .stream = stream,
-                                                   .fd = g_steal_fd(fd) });
+                children->send(children->data, &(RotaMessage){ ROTA_MESSAGE_LEFT, .stream = stream,
+                                                               .fd = g_steal_fd(fd) });
         }
     }
     if (children_have_leftovers(children))
-        tell_host(children, (RotaMessage){ ROTA_MESSAGE_LEFT, .stream = STDOUT_FILENO, .fd = -1 });
+        children->send(children->data,
+                       &(RotaMessage){ ROTA_MESSAGE_LEFT, .stream = STDOUT_FILENO, .fd = -1 });
 }

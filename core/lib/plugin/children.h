@@ -3,7 +3,6 @@
 #pragma once
 
 #include "lib/plugin/process.h"
-#include "lib/plugin/run.h"
 #include "lib/plugin/sweep.h"
 
 /* Our end of a pipe that a child prints to. */
@@ -23,14 +22,14 @@ struct RotaChild {
 
 void child_free(gpointer data);
 
-/* Only the run's thread changes the arrays or reaps, so it alone may read without the lock. */
+/* Only the run's thread changes the lists or reaps, so it alone may read without the lock. */
 typedef struct {
-    const RotaRunHost *host;
-    gpointer host_data;
-    const char *tag;
+    RotaMessageFunc send;
+    gpointer data;
+    const char *tag;  /* the run's, or NULL */
     RotaUptime since; /* when the run began */
     GHashTable *all;  /* NULL until the first child */
-    GPtrArray *live;  /* those that have a process, a group or an output left */
+    GList *live;      /* those that have a process, a group or an output left */
     char *failure;    /* why a child never became its command */
     GMutex lock;
     RotaSweep *sweep;     /* NULL until a child is to be signalled */
@@ -40,8 +39,6 @@ typedef struct {
     bool sweeps_whole_run;
 } Children;
 
-/* `tag` is the run's, or NULL, and must last as long as the children. */
-void children_init(Children *children, const char *tag, const RotaRunHost *host, gpointer data);
 void children_clear(Children *children);
 
 /* Takes over a child that has just started. */

@@ -1,4 +1,4 @@
-/* Prepares a command, naming the true cause when it cannot run. */
+/* Starts the command that a step asks for, naming the true cause when it cannot run. */
 
 #include "lib/plugin/command.h"
 
@@ -9,8 +9,9 @@
 #include <unistd.h>
 
 #include "lib/base/error.h"
+#include "lib/base/paths.h"
 #include "lib/base/thread.h"
-#include "lib/plugin/input.h"
+#include "lib/plugin/run-private.h"
 
 /* Whether a NAME=value pair is about `name`, which ends at its own "=" if it has one. */
 static bool is_about(const char *pair, const char *name)
@@ -131,4 +132,208 @@ bool rota_command_explain(const char *program, int failure, GError **error)
     else if (failure == ENOEXEC)
         cause = "it is no program for this machine; a script needs a first line such as #!/bin/sh";
     return rota_throw(error, ROTA_ERROR_FAILED, "cannot run %s: %s", program, cause);
+}
+
+/* A child that is being started. It owns every descriptor in it. */
+typedef struct {
+    RotaLaunch launch;
+    RotaChild *child;
+} PendingChild;
+
+static void start_clear(PendingChild *start)
+{
+    for (int i = 0; i < ROTA_LAUNCH_FDS; i++)
+        descriptor_close(&start->launch.fds[i]);
+    g_clear_pointer(&start->child, child_free);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PendingChild, start_clear)
+
+static bool opened(bool is_open, GError **error)
+{
+    return is_open ||
+           rota_throw(error, ROTA_ERROR_FAILED, "cannot start a process: %s", g_strerror(errno));
+}
+
+/* Opening /dev/stderr checks the pipe's own mode, which would refuse a child of another user. That
+ * name leads through /proc/PID/fd, where only the child's own user has access. */
+static bool open_output(ChildOutput *output, int *theirs, GError **error)
+{
+    return opened(rota_pipe_open(&output->fd, theirs) && fchmod(*theirs, DEFFILEMODE) == 0, error);
+}
+
+static bool open_copy(int fd, int *copy, GError **error)
+{
+    *copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return opened(*copy >= 0, error);
+}
+
+static bool open_streams(PendingChild *start, const RotaSpawn *spec, bool split, GError **error)
+{
+    int *fds = start->launch.fds;
+    ChildOutput *outputs = start->child->outputs;
+
+    if (spec->input_size) {
+        fds[0] = rota_descriptor_of_bytes("standard input", spec->input, spec->input_size, error);
+        if (fds[0] < 0)
+            return false;
+    }
+    if (!open_output(&outputs[split], &fds[2], error))
+        return false;
+    if (spec->stdout_fd > 0)
+        return open_copy(spec->stdout_fd, &fds[1], error);
+    return split ? open_output(&outputs[0], &fds[1], error) : open_copy(fds[2], &fds[1], error);
+}
+
+/* The run's facts, then the plugin's own variables. */
+static GStrv list_additions(const RotaRun *run, const RotaSpawn *spec)
+{
+    enum { LONGEST_FACT = 100000 }; /* the kernel refuses a variable of 128 KiB */
+    GPtrArray *pairs = g_ptr_array_new();
+
+    for (size_t i = 0; i < ROTA_FACT_COUNT; i++) {
+        const char *text = run->input->facts[i];
+
+        if (!text)
+            continue;
+        text += strlen(text) - MIN(strlen(text), LONGEST_FACT);
+        g_ptr_array_add(pairs, g_strconcat(rota_fact_names[i].variable, "=", text, NULL));
+    }
+    for (const char *const *pair = spec->env; pair && *pair; pair++)
+        g_ptr_array_add(pairs, g_strdup(*pair));
+    g_ptr_array_add(pairs, NULL);
+    return (GStrv)g_ptr_array_free(pairs, FALSE);
+}
+
+static bool launch(PendingChild *start, const char *program, char *const *argv,
+                   char *const *environment, GError **error)
+{
+    RotaLaunch whole = start->launch;
+
+    whole.program = program;
+    whole.argv = argv;
+    whole.environment = environment;
+
+    int failure = rota_process_start(&start->child->process, &whole);
+    return !failure || rota_command_explain(program, failure, error);
+}
+
+static bool launch_directly(PendingChild *start, const RotaSpawn *spec, GStrv additions,
+                            GError **error)
+{
+    g_autofree char **environment = rota_command_environment(environ, additions);
+    g_autofree char *program = rota_command_find(spec->argv[0], environment, spec->dir, error);
+
+    start->launch.dir = spec->dir;
+    start->launch.fd_count = 3;
+    return program && launch(start, program, (char *const *)spec->argv, environment, error);
+}
+
+/* The request goes by descriptor: arguments would show secrets, and the job's variables must not
+ * act on a helper that is still root. */
+static bool launch_through_helper(PendingChild *start, const RotaSpawn *spec, GStrv additions,
+                                  GError **error)
+{
+    g_autofree char *path = rota_path_of_helper("rota-exec");
+    g_autofree char *program = rota_command_find(path, NULL, "/", error);
+    g_autoptr(GVariant) request = g_variant_ref_sink(
+        g_variant_new("(^ay^ayi^aay^aay)", spec->user ? spec->user : "", spec->dir ? spec->dir : "",
+                      spec->nice, spec->argv, additions));
+    int *fds = start->launch.fds;
+
+    if (!program ||
+        !opened(rota_pipe_open(&start->child->failure_fd, &fds[ROTA_EXEC_FAILURE_FD]), error))
+        return false;
+    fds[ROTA_EXEC_REQUEST_FD] = rota_descriptor_of_bytes("a command", g_variant_get_data(request),
+                                                         g_variant_get_size(request), error);
+    start->launch.fd_count = ROTA_LAUNCH_FDS;
+    return fds[ROTA_EXEC_REQUEST_FD] >= 0 &&
+           launch(start, program, (char *[]){ program, NULL }, environ, error);
+}
+
+static RotaChild *start_child(RotaRun *run, RotaSpawn spec, GError **error)
+{
+    RotaChild child = { .process.pidfd = -1,
+                        .outputs = { { -1, 0 }, { -1, 0 } },
+                        .failure_fd = -1 };
+    g_auto(PendingChild)
+        start = { { .fds = { -1, -1, -1, -1, -1 } }, g_memdup2(&child, sizeof child) };
+    g_auto(GStrv) additions = list_additions(run, &spec);
+    g_autofree char *dir = NULL;
+
+    /* With a user and no folder it starts in that user's home, which only the helper looks up. */
+    if (spec.dir || !spec.user) {
+        dir = g_canonicalize_filename(spec.dir ? spec.dir : ".", run->input->facts[ROTA_FACT_DIR]);
+        spec.dir = dir;
+    }
+    if (!open_streams(&start, &spec, run->input->split_output, error))
+        return NULL;
+
+    bool has_started = spec.user || spec.nice
+                           ? launch_through_helper(&start, &spec, additions, error)
+                           : launch_directly(&start, &spec, additions, error);
+    return has_started ? children_add(&run->children, g_steal_pointer(&start.child)) : NULL;
+}
+
+static const char *find_mistake(const RotaRun *run, const RotaSpawn *spec)
+{
+    if (run->phase != PHASE_STEPPING)
+        return "from its .check or .cleanup, where nothing can wait for a child";
+    if (!spec->argv || !spec->argv[0])
+        return "with no program in .argv";
+    if (spec->input_size && !spec->input)
+        return "with an .input_size, but no .input";
+    if (spec->user && !*spec->user)
+        return "with an empty .user";
+    for (const char *const *pair = spec->env; pair && *pair; pair++) {
+        if (!strchr(*pair, '='))
+            return "with an item of .env that is not NAME=value";
+    }
+    return NULL;
+}
+
+static RotaChild *refuse_spawn(RotaRun *run, const char *why)
+{
+    run->spawn_error = run_lend(run, g_bytes_new(why, strlen(why) + 1));
+    return NULL;
+}
+
+RotaChild *rota_spawn_sized(RotaRun *run, const RotaSpawn *spec, size_t spec_size)
+{
+    g_autoptr(GError) error = NULL;
+    RotaSpawn known = { 0 };
+
+    if (spec && !layout_read(&known, sizeof known, spec, spec_size))
+        return refuse_spawn(run,
+                            "the plugin needs a newer rota: this one lacks a field of RotaSpawn");
+
+    const char *mistake = find_mistake(run, &known);
+    if (mistake)
+        run_misuse(run, "called rota_spawn() %s", mistake);
+    if (run->was_misused)
+        return refuse_spawn(run, run->message);
+    if (run->kill_asked)
+        return refuse_spawn(run, "the run was stopped, and its grace is over");
+
+    RotaChild *child = start_child(run, known, &error);
+    run->spawn_error = NULL;
+    return child ? child : refuse_spawn(run, error->message);
+}
+
+const char *rota_spawn_error(RotaRun *run)
+{
+    return run->spawn_error;
+}
+
+int rota_child_status(RotaRun *run, RotaChild *child)
+{
+    if (!children_contain(&run->children, child)) {
+        run_misuse(run, "gave rota_child_status() no child of this run; did rota_spawn() fail?");
+        return -1;
+    }
+    if (!child_has_ended(child))
+        children_attend(&run->children);
+    if (run->children.failure)
+        run_set_failure(run, g_strdup(run->children.failure));
+    return child_has_ended(child) ? child->process.status : -1;
 }

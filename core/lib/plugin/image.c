@@ -13,7 +13,7 @@
 
 #include "lib/base/digest.h"
 #include "lib/base/error.h"
-#include "lib/plugin/descriptors.h"
+#include "lib/plugin/process.h"
 
 enum {
     SMALLEST_PLUGIN = offsetof(RotaPlugin, start) + sizeof(RotaStepFunc),

@@ -1,4 +1,4 @@
-/* Starts, signals and reaps processes without ever forking. */
+/* The system calls by which rota deals with another process. It never forks. */
 
 #include "lib/plugin/process.h"
 
@@ -8,10 +8,12 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "lib/plugin/descriptors.h"
+#include "lib/base/error.h"
 
 /* One of the child's first descriptors may be the source of a later one. So each source first goes
  * to a place above them all, where nothing can overwrite it. Returns 0 or an errno value. */
@@ -132,4 +134,70 @@ bool rota_process_stat(pid_t pid, RotaProcessStat *stat)
         .started = fields[STARTED] * (ROTA_SECOND / sysconf(_SC_CLK_TCK)),
     };
     return true;
+}
+
+/* Bytes go to a process in a sealed file, and come from it in a pipe. */
+
+static bool fill(int fd, const char *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written = pwrite(fd, bytes + done, size - done, (off_t)done);
+
+        if (written < 0)
+            return false;
+        done += (size_t)written;
+    }
+    return fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK) == 0;
+}
+
+int rota_descriptor_of_bytes(const char *name, const void *bytes, size_t size, GError **error)
+{
+    g_autofree char *short_name = g_strndup(name, 200);
+    g_auto(Descriptor) fd = memfd_create(short_name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+
+    if (fd >= 0 && fill(fd, bytes, size))
+        return g_steal_fd(&fd);
+    rota_error_set(error, ROTA_ERROR_FAILED, "cannot hold %s in memory: %s", name,
+                   g_strerror(errno));
+    return -1;
+}
+
+bool rota_pipe_open(int *ours, int *theirs)
+{
+    int ends[2];
+
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return false;
+    *ours = ends[0];
+    *theirs = ends[1];
+    return fcntl(*ours, F_SETFL, O_NONBLOCK) == 0;
+}
+
+size_t rota_pipe_read(int *fd, int stream, RotaMessageFunc send, gpointer data)
+{
+    char bytes[ROTA_LARGEST_OUTPUT];
+    ssize_t size = *fd < 0 ? 0 : read(*fd, bytes, sizeof bytes);
+
+    if (size == 0 || (size < 0 && errno != EAGAIN))
+        descriptor_close(fd);
+    if (size > 0 && send)
+        send(data, &(RotaMessage){ ROTA_MESSAGE_OUTPUT, .stream = stream, .bytes = bytes,
+                                   .size = (size_t)size });
+    return (size_t)MAX(size, 0);
+}
+
+size_t rota_pipe_held(int fd)
+{
+    int held;
+
+    return fd >= 0 && ioctl(fd, FIONREAD, &held) == 0 ? (size_t)held : 0;
+}
+
+/* The last read finds the pipe's end, if that is all that is left. */
+void rota_pipe_drain(int *fd, int stream, RotaMessageFunc send, gpointer data)
+{
+    size_t held = rota_pipe_held(*fd);
+
+    for (size_t size; (size = rota_pipe_read(fd, stream, send, data)) && held;)
+        held -= MIN(held, size);
 }

@@ -19,7 +19,8 @@ typedef enum {
 typedef struct {
     enum { WAIT_TURN, WAIT_EVENTS, WAIT_CHILD } kind;
     RotaUptime deadline;
-    GArray *fds; /* struct pollfd, with what the last poll said of each */
+    struct pollfd *fds; /* with what the last poll said of each */
+    size_t count;
     RotaChild *child;
 } StepWait;
 
@@ -33,7 +34,7 @@ struct RotaRun {
     RotaStepFunc next;
     RotaStepFunc promised; /* from the running step's last rota_done(), rota_yield() or the like */
     StepWait wait;
-    GArray *watched; /* struct pollfd: the wait's and the children's */
+    GArray *watched; /* struct pollfd: the wait's and the children's; NULL until it first waits */
 
     bool has_started;
     bool is_stopping;
@@ -66,6 +67,3 @@ void run_misuse(RotaRun *run, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Keeps bytes until the run is freed. It takes the reference. */
 const void *run_lend(RotaRun *run, GBytes *bytes);
-
-/* Formats a message and cuts it to ROTA_LONGEST_MESSAGE. The caller frees it. */
-char *run_format(const char *format, va_list arguments) G_GNUC_PRINTF(1, 0);

@@ -12,28 +12,28 @@
 RotaRun *rota_run_new(const RotaPlugin *plugin, const RotaRunInput *input, RotaJobState *job_state,
                       const RotaRunHost *host, gpointer data)
 {
-    RotaRun *run = g_new0(RotaRun, 1);
+    RotaRun *run = g_new(RotaRun, 1);
 
-    run->plugin = plugin;
-    run->input = input;
-    run->host = host;
-    run->host_data = data;
-    run->phase = PHASE_NEW;
-    run->next = plugin->start;
-    run->wait.fds = g_array_new(FALSE, FALSE, sizeof(struct pollfd));
-    run->watched = g_array_new(FALSE, FALSE, sizeof(struct pollfd));
-    run->grace_ends = ROTA_NEVER;
-    run->job_state = job_state;
+    *run = (RotaRun){ plugin,
+                      input,
+                      host,
+                      data,
+                      .phase = PHASE_NEW,
+                      .next = plugin->start,
+                      .grace_ends = ROTA_NEVER,
+                      .job_state = job_state };
     run->checkpoint = input->checkpoint ? g_bytes_ref(input->checkpoint) : NULL;
-    children_init(&run->children, input->facts[ROTA_FACT_TAG], host, data);
+    run->children =
+        (Children){ host->send, data, input->facts[ROTA_FACT_TAG], .since = rota_clock_uptime() };
+    g_mutex_init(&run->children.lock);
     return run;
 }
 
 void rota_run_free(RotaRun *run)
 {
     children_clear(&run->children);
-    g_array_unref(run->wait.fds);
-    g_array_unref(run->watched);
+    g_free(run->wait.fds);
+    g_clear_pointer(&run->watched, g_array_unref);
     g_clear_pointer(&run->lent, g_ptr_array_unref);
     g_clear_pointer(&run->checkpoint, g_bytes_unref);
     g_free(run->state);
@@ -98,7 +98,7 @@ static void begin_stop(RotaRun *run)
         end_steps(run);
         return;
     }
-    g_array_set_size(run->wait.fds, 0);
+    run->wait.count = 0;
     run->next = run->plugin->stop;
     take_step(run);
 }
@@ -122,7 +122,7 @@ static bool wait_is_over(RotaRun *run)
         return true;
     if (wait->kind == WAIT_CHILD)
         return child_has_ended(wait->child);
-    if (wait->fds->len && poll((struct pollfd *)(void *)wait->fds->data, wait->fds->len, 0) > 0)
+    if (wait->count && poll(wait->fds, wait->count, 0) > 0)
         return true;
     return now(run) >= wait->deadline;
 }
@@ -149,11 +149,13 @@ static void go_on(RotaRun *run)
     }
 }
 
-static RotaPause wait_until(RotaRun *run, RotaUptime deadline, const GArray *fds)
+static RotaPause wait_until(RotaRun *run, RotaUptime deadline, const StepWait *wait)
 {
+    if (!run->watched)
+        run->watched = g_array_new(FALSE, FALSE, sizeof(struct pollfd));
     g_array_set_size(run->watched, 0);
-    if (fds)
-        g_array_append_vals(run->watched, fds->data, fds->len);
+    if (wait)
+        g_array_append_vals(run->watched, wait->fds, (guint)wait->count);
     if (children_watch(&run->children, run->watched))
         deadline = MIN(deadline, now(run) + ROTA_PROCESS_POLL);
     return (RotaPause){ .kind = ROTA_PAUSE_WAIT,
@@ -167,7 +169,7 @@ static RotaPause pause_between_steps(RotaRun *run)
     StepWait *wait = &run->wait;
 
     if (wait->kind == WAIT_EVENTS)
-        return wait_until(run, MIN(wait->deadline, run->grace_ends), wait->fds);
+        return wait_until(run, MIN(wait->deadline, run->grace_ends), wait);
     if (wait->kind == WAIT_CHILD && !child_has_ended(wait->child))
         return wait_until(run, run->grace_ends, NULL);
     return (RotaPause){ .kind = ROTA_PAUSE_YIELD };
