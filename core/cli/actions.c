@@ -23,6 +23,19 @@ G_GNUC_PRINTF(2, 3) static void report(const char *subject, const char *format, 
     fflush(stdout);
 }
 
+/* Calls the operation of the command's name, with the job and the switches that precede --json. */
+static ExitStatus act(const Invocation *invocation)
+{
+    const Command *command = invocation->command;
+    Question question = *command->question;
+
+    question.operation = command->name;
+    question.arguments = invocation->count ? job_arguments(invocation) : json_begin();
+    for (const Flag *flag = command->flags; !g_str_equal(flag->name, "json"); flag++)
+        json_put_truth(question.arguments, flag->name, invocation_flag(invocation, flag->name));
+    return ask(invocation, &question);
+}
+
 static void show_trigger(json_t *answer, gpointer data G_GNUC_UNUSED)
 {
     static const char *const phrases[][2] = {
@@ -55,15 +68,6 @@ static ExitStatus judge_trigger(json_t *answer, gpointer data G_GNUC_UNUSED)
     return !status || g_str_equal(status, "ok") ? STATUS_OK : STATUS_FAILED;
 }
 
-static ExitStatus run_trigger(const Invocation *invocation)
-{
-    Json *arguments = job_arguments(invocation);
-
-    json_put_truth(arguments, "wait", invocation_flag(invocation, "wait") != NULL);
-    return ask(invocation,
-               &(Question){ "trigger", arguments, .show = show_trigger, .judge = judge_trigger });
-}
-
 const Command command_trigger = {
     .name = "trigger",
     .arguments = "JOB",
@@ -77,7 +81,8 @@ const Command command_trigger = {
             FLAG_STATE,
             { 0 },
         },
-    .run = run_trigger,
+    .run = act,
+    .question = &(const Question){ .show = show_trigger, .judge = judge_trigger },
 };
 
 static void show_cancel(json_t *answer, gpointer data G_GNUC_UNUSED)
@@ -96,11 +101,6 @@ static void show_cancel(json_t *answer, gpointer data G_GNUC_UNUSED)
                unreachable);
 }
 
-static ExitStatus run_cancel(const Invocation *invocation)
-{
-    return ask(invocation, &(Question){ "cancel", job_arguments(invocation), .show = show_cancel });
-}
-
 const Command command_cancel = {
     .name = "cancel",
     .arguments = "JOB",
@@ -108,7 +108,8 @@ const Command command_cancel = {
     .most = 1,
     .summary = "Stop a job's runs, and drop those that wait",
     .flags = plain_flags,
-    .run = run_cancel,
+    .run = act,
+    .question = &(const Question){ .show = show_cancel },
 };
 
 static void show_pause(json_t *answer, gpointer data G_GNUC_UNUSED)
@@ -121,12 +122,6 @@ static void show_pause(json_t *answer, gpointer data G_GNUC_UNUSED)
         report(json_text_of(answer, "job"), "%s", changed ? "resumed" : "was not paused");
 }
 
-static ExitStatus run_pause_or_resume(const Invocation *invocation)
-{
-    return ask(invocation, &(Question){ invocation->command->name, job_arguments(invocation),
-                                        .show = show_pause });
-}
-
 const Command command_pause = {
     .name = "pause",
     .arguments = "JOB",
@@ -134,7 +129,8 @@ const Command command_pause = {
     .most = 1,
     .summary = "Keep a job from starting by itself, and hold back its retries",
     .flags = plain_flags,
-    .run = run_pause_or_resume,
+    .run = act,
+    .question = &(const Question){ .show = show_pause },
 };
 
 const Command command_resume = {
@@ -144,7 +140,8 @@ const Command command_resume = {
     .most = 1,
     .summary = "Let a paused job start again",
     .flags = plain_flags,
-    .run = run_pause_or_resume,
+    .run = act,
+    .question = &(const Question){ .show = show_pause },
 };
 
 static void show_checkpoint(json_t *answer, gpointer data G_GNUC_UNUSED)
@@ -154,15 +151,6 @@ static void show_checkpoint(json_t *answer, gpointer data G_GNUC_UNUSED)
 
     report(json_text_of(answer, "job"), "%s%s", json_truth_of(answer, "changed") ? verb : "",
            checkpoint);
-}
-
-static ExitStatus run_checkpoint(const Invocation *invocation)
-{
-    Json *arguments = job_arguments(invocation);
-
-    json_put_truth(arguments, "keep", invocation_flag(invocation, "keep") != NULL);
-    json_put_truth(arguments, "clear", invocation_flag(invocation, "clear") != NULL);
-    return ask(invocation, &(Question){ "checkpoint", arguments, .show = show_checkpoint });
 }
 
 const Command command_checkpoint = {
@@ -179,7 +167,8 @@ const Command command_checkpoint = {
             FLAG_STATE,
             { 0 },
         },
-    .run = run_checkpoint,
+    .run = act,
+    .question = &(const Question){ .show = show_checkpoint },
 };
 
 static void show_reload(json_t *answer, gpointer data G_GNUC_UNUSED)
@@ -201,14 +190,10 @@ static void show_reload(json_t *answer, gpointer data G_GNUC_UNUSED)
         complain(STATUS_OK, "%s", json_string_value(json_array_get(warnings, i)));
 }
 
-static ExitStatus run_reload(const Invocation *invocation)
-{
-    return ask(invocation, &(Question){ "reload", .show = show_reload });
-}
-
 const Command command_reload = {
     .name = "reload",
     .summary = "Have the daemon read its file again",
     .flags = plain_flags,
-    .run = run_reload,
+    .run = act,
+    .question = &(const Question){ .show = show_reload },
 };

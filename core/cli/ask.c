@@ -4,8 +4,7 @@
 
 #include <stdio.h>
 
-#include "cli/files.h"
-#include "control/client.h"
+#include "control/socket.h"
 #include "lib/base/quantity.h"
 #include "lib/base/text.h"
 #include "lib/calendar/instant.h"
@@ -139,15 +138,6 @@ RotaInstantText local_time(RotaInstant instant)
     g_autoptr(RotaZone) zone = rota_zone_get(NULL, NULL);
     return rota_instant_format_at(rota_floor_div(instant, ROTA_SECOND) * ROTA_SECOND,
                                   zone ? rota_zone_offset(zone, instant) : 0);
-}
-
-char *phrase_span(RotaInstant from, RotaInstant to)
-{
-    RotaDuration span = MAX(to - from, 0) / ROTA_SECOND * ROTA_SECOND;
-
-    if (span < ROTA_MINUTE)
-        return g_strdup_printf("%ds", (int)(span / ROTA_SECOND));
-    return g_strdup(rota_duration_format_rough(span).text);
 }
 
 char *phrase_duration(json_t *run)

@@ -12,7 +12,7 @@ typedef enum {
     FORM_NONE,  /* it goes to `show` even with --json */
 } JsonForm;
 
-typedef struct {
+struct Question {
     const char *operation;
     Json *arguments;    /* taken; NULL for none */
     bool reads_history; /* it is answered from the state folder if no daemon is running */
@@ -28,7 +28,7 @@ typedef struct {
     void (*copy)(const char *text, gpointer data);
 
     gpointer data;
-} Question;
+};
 
 /* Arguments that name the invocation's job, if it has one. More may be put into them. */
 Json *job_arguments(const Invocation *invocation);
@@ -47,9 +47,6 @@ RotaInstant instant_of(json_t *object, const char *key);
 
 /* To the second, in this process's zone; "-" for ROTA_NEVER. */
 RotaInstantText local_time(RotaInstant instant);
-
-/* The time from one instant to a later one, in whole seconds: "42s", "3h2m". */
-char *phrase_span(RotaInstant from, RotaInstant to);
 
 /* How long a run took, or has taken so far; "-" if that is not known. */
 char *phrase_duration(json_t *run);

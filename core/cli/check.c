@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "cli/files.h"
+#include "cli/command.h"
 #include "config/spec.h"
 #include "lib/base/table.h"
 #include "lib/base/time.h"

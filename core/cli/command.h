@@ -2,9 +2,8 @@
 
 #pragma once
 
-#include <rota/rota.h>
-
 #include "lib/base/print.h"
+#include "runners/catalog.h"
 
 typedef struct {
     const char *name;  /* without its dashes */
@@ -20,6 +19,7 @@ typedef struct {
 /* clang-format on */
 
 typedef struct Invocation Invocation;
+typedef struct Question Question;
 
 typedef struct {
     const char *name;
@@ -28,32 +28,8 @@ typedef struct {
     const char *summary;
     const Flag *flags; /* beyond --file and --help; ends with a row of zeros; may be NULL */
     ExitStatus (*run)(const Invocation *invocation);
+    const Question *question; /* of one in actions.c: how its answer is shown */
 } Command;
-
-/* Each is defined in the file of its name. */
-extern const Command command_agenda;
-extern const Command command_check;
-extern const Command command_complete;
-extern const Command command_history;
-extern const Command command_import;
-extern const Command command_logs;
-extern const Command command_new_plugin;
-extern const Command command_next;
-extern const Command command_nodes;
-extern const Command command_once;
-extern const Command command_plugins;
-extern const Command command_run;
-extern const Command command_status;
-extern const Command command_trace;
-extern const Command command_web;
-
-/* These are in actions.c. */
-extern const Command command_cancel;
-extern const Command command_checkpoint;
-extern const Command command_pause;
-extern const Command command_reload;
-extern const Command command_resume;
-extern const Command command_trigger;
 
 /* The subcommands that are for people, in the order of the help. It ends with NULL. */
 extern const Command *const commands[];
@@ -99,3 +75,25 @@ bool invocation_count(const Invocation *invocation, const char *name, int64_t *c
                       GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Invocation, invocation_free)
+
+/* files.c: the file and the state folder that a command line means. The caller frees each. */
+
+/* `argument` if it is not NULL; else --file, $ROTA_FILE, or the first usual place that has one. */
+char *where_is_file(const Invocation *invocation, const char *argument, GError **error);
+
+/* Whether what stands in place of a file may have been meant as the name of a job. */
+bool could_name_job(const char *argument);
+
+/* --state, $ROTA_STATE, or the folder that belongs to the file. It may be "none". The file need not
+ * be sound, or be there: if no usual place has one that this user can see, it is the system's. */
+char *where_is_state(const Invocation *invocation, const char *argument);
+
+typedef enum {
+    LOAD_PLAIN,
+    LOAD_WITH_WARNINGS,
+} LoadKind;
+
+/* `argument` is as for where_is_file(). The caller owns a reference. If the file cannot be found or
+ * has errors, prints why and is NULL: the command then ends with STATUS_USAGE. */
+Config *load_or_complain(const Invocation *invocation, const char *argument, CatalogKind plugins,
+                         LoadKind kind);

@@ -8,8 +8,6 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "cli/files.h"
-#include "config/config.h"
 
 typedef struct {
     GStrv before, after; /* the words on each side of the cursor's, without the program's name */

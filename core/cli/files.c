@@ -1,6 +1,6 @@
 /* Goes from a command line to its YAML file and its state folder. */
 
-#include "cli/files.h"
+#include "cli/command.h"
 
 #include <inttypes.h>
 

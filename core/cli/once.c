@@ -6,7 +6,6 @@
 
 #include "cli/ask.h"
 #include "cli/console.h"
-#include "cli/files.h"
 #include "daemon/signals.h"
 #include "lib/base/quantity.h"
 #include "lib/base/time.h"

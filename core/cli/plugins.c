@@ -3,13 +3,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/files.h"
-#include "config/trust.h"
+#include "cli/command.h"
 #include "lib/base/error.h"
 #include "lib/base/suggest.h"
 #include "lib/base/table.h"
 #include "lib/base/text.h"
-#include "runners/catalog.h"
 
 /* Every plugin that a job could name: those of a YAML file, then those on the search path. */
 typedef struct {

@@ -1,6 +1,6 @@
 /* rota run: reads the daemon's options, and runs it. */
 
-#include "cli/files.h"
+#include "cli/command.h"
 #include "daemon/daemon.h"
 #include "lib/base/error.h"
 

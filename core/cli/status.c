@@ -1,8 +1,9 @@
-/* rota status: what a live daemon's jobs are doing, or one job in detail. */
+/* rota status, nodes and web: a live daemon's jobs, its cluster, and the link to its dashboard. */
 
 #include <stdio.h>
 
 #include "cli/ask.h"
+#include "lib/base/quantity.h"
 #include "lib/base/table.h"
 #include "lib/base/text.h"
 
@@ -13,6 +14,16 @@ typedef struct {
     size_t rows;
     bool has_checkpoint; /* of the one job */
 } StatusReport;
+
+/* The time from one instant to a later one, in whole seconds: "42s", "3h2m". */
+static char *phrase_span(RotaInstant from, RotaInstant to)
+{
+    RotaDuration span = MAX(to - from, 0) / ROTA_SECOND * ROTA_SECOND;
+
+    if (span < ROTA_MINUTE)
+        return g_strdup_printf("%ds", (int)(span / ROTA_SECOND));
+    return g_strdup(rota_duration_format_rough(span).text);
+}
 
 static void append_progress(GString *words, json_t *progress)
 {
@@ -287,4 +298,82 @@ const Command command_status = {
     .summary = "Show what a daemon's jobs are doing, or one job in detail",
     .flags = (const Flag[]){ FLAG_JSON, FLAG_STATE, { 0 } },
     .run = run,
+};
+
+/* The cluster */
+
+static char *phrase_labels(json_t *labels)
+{
+    GString *text = g_string_new(NULL);
+
+    for (size_t i = 0; i < json_array_size(labels); i++)
+        g_string_append_printf(text, "%s%s", i ? "," : "",
+                               json_string_value(json_array_get(labels, i)));
+    return g_string_free(text->len ? text : g_string_append(text, "-"), FALSE);
+}
+
+static void add_node(json_t *node, gpointer table)
+{
+    g_autofree char *labels = phrase_labels(json_object_get(node, "labels"));
+    NumberCell running = number_cell(json_number_of(node, "running"));
+    g_autofree char *file =
+        g_strdup_printf("%.8s%s", json_text_of(node, "file_digest"),
+                        json_truth_of(node, "file_differs") ? " (differs)" : "");
+
+    table_add_row(table, json_text_of(node, "node"), json_text_of(node, "state"), running.text,
+                  labels, json_text_of(node, "version"), local_time(instant_of(node, "seen")).text,
+                  file, NULL);
+}
+
+static ExitStatus run_nodes(const Invocation *invocation)
+{
+    g_autoptr(Table) table =
+        table_new("NODE", "STATE", "RUNNING", "LABELS", "VERSION", "LAST SEEN", "FILE", NULL);
+    ExitStatus status = ask(invocation, &(Question){ "nodes", .show = add_node, .data = table });
+
+    if (status == STATUS_OK && !invocation_flag(invocation, "json"))
+        table_print(table);
+    return status;
+}
+
+const Command command_nodes = {
+    .name = "nodes",
+    .summary = "List the cluster's nodes, and whose file differs",
+    .flags = (const Flag[]){ FLAG_JSON, FLAG_STATE, { 0 } },
+    .run = run_nodes,
+};
+
+/* The dashboard */
+
+static void show_link(json_t *answer, gpointer data G_GNUC_UNUSED)
+{
+    puts(json_text_of(answer, "link"));
+}
+
+static void show_token(json_t *answer, gpointer data G_GNUC_UNUSED)
+{
+    g_autofree char *token =
+        g_uri_unescape_string(strrchr(json_text_of(answer, "link"), '=') + 1, NULL);
+
+    puts(token);
+}
+
+static ExitStatus run_web(const Invocation *invocation)
+{
+    bool wants_token = invocation_flag(invocation, "token");
+
+    return ask(invocation, &(Question){ "web", .show = wants_token ? show_token : show_link });
+}
+
+static const Flag web_flags[] = {
+    { "token", 0, NULL, "Print the token alone, for the API" },
+    FLAG_STATE,
+    { 0 },
+};
+
+const Command command_web = {
+    .name = "web",
+    .summary = "Print a link that signs in to the dashboard",
+    .flags = web_flags,
+    .run = run_web,
 };

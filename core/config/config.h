@@ -129,3 +129,13 @@ bool is_label(const char *text);
 bool placement_allows(const Placement *nodes, const char *const *labels);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_unref)
+
+/* Whether root may rely on a file: it may not if any user at all could put theirs in its place. */
+
+typedef enum {
+    TRUST_NAMED,    /* someone wrote this very path */
+    TRUST_SEARCHED, /* a glob or a search found it, so a file added to its folder would do too */
+} TrustKind;
+
+/* Judges a file or a folder, by an absolute path. The error says how to mend it. */
+bool trust_check(const char *path, TrustKind kind, GError **error);

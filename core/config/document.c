@@ -1,10 +1,9 @@
 /* Builds a tree from libyaml's events, within the limits. */
 
-#include "config/document.h"
-
 #include <string.h>
 
 #include "config/bounds.h"
+#include "config/node.h"
 #include "config/syntax.h"
 #include "lib/base/suggest.h"
 

@@ -10,7 +10,6 @@
 
 #include "config/bounds.h"
 #include "config/reader.h"
-#include "config/trust.h"
 #include "lib/base/digest.h"
 #include "lib/base/error.h"
 

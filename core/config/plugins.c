@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "config/reader.h"
-#include "config/trust.h"
 #include "lib/base/module.h"
 #include "lib/base/paths.h"
 #include "lib/base/suggest.h"

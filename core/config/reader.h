@@ -5,7 +5,6 @@
 #include <sys/types.h>
 
 #include "config/config.h"
-#include "config/document.h"
 #include "config/keys.h"
 #include "model/trigger.h"
 
@@ -73,13 +72,6 @@ struct ConfigReader {
     GHashTable *schedules_by_text; /* NULL until triggers/calendar.c needs it */
     GHashTable *reviewed;          /* the users and programs that have been looked for */
 };
-
-/* config.c */
-
-Loaded *loaded_new(const char *path);
-
-/* Sets Config.digest, once the jobs are complete. */
-void loaded_set_digest(Loaded *loaded);
 
 /* values.c: plain values, and maps of keys */
 
@@ -186,3 +178,11 @@ void review_instant(ConfigReader *reader, const Node *node, RotaInstant instant)
 void review_path(ConfigReader *reader, const Node *node, const char *path);
 void review_refusal(ConfigReader *reader, const char *cause);
 void review_job(ConfigReader *reader);
+
+/* triggers/: items of `schedule` and `at` that calendar.c hands over to another kind */
+
+/* "@every 1h". `is_first` is false if the same list has had an interval already. */
+void interval_read_item(ConfigReader *reader, const Node *item, RotaDuration every, bool is_first);
+
+/* "@reboot" under `schedule`, and "startup" or "boot" under `at`. False for any other word. */
+bool startup_read_item(ConfigReader *reader, const Key *key, const char *word);

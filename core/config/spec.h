@@ -11,7 +11,6 @@ bool job_spec_equal(const JobSpec *a, const JobSpec *b);
 bool job_list_equal(const JobList *a, const JobList *b);
 
 /* A hash of the job's cron expressions and instants. It is stored, so it never changes. */
-uint64_t job_spec_schedule_digest(const JobSpec *job);
 uint64_t triggers_schedule_digest(const Triggers *when);
 
 /* The digest that a store of format 1 holds. It does not tell nameless zones apart. */

@@ -1,11 +1,10 @@
 /* Looks for a world-writable file or folder on the way to a path, through every link. */
 
-#include "config/trust.h"
-
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include "config/config.h"
 #include "lib/base/error.h"
 
 /* As many as the kernel follows. */

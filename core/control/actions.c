@@ -1,6 +1,7 @@
-/* The operations that change something: trigger, cancel, pause, resume and reload. */
+/* The operations that change something: trigger, cancel, pause, resume, checkpoint and reload. */
 
-#include "control/job-json.h"
+#include <inttypes.h>
+
 #include "control/operation.h"
 #include "rules/rules.h"
 
@@ -90,7 +91,7 @@ static void on_triggered(const ActionResult *result, const GError *error, gpoint
         [REQUEST_SKIPPED] = "skipped",
     };
     g_autoptr(HeldCall) call = data;
-    TriggerCall *trigger = call_state(call);
+    TriggerCall *trigger = call->state;
 
     /* Whoever waits for the outcome needs no promise that the run would outlast a restart. */
     if (result && trigger->wait && result->outcome != REQUEST_SKIPPED) {
@@ -115,7 +116,7 @@ static void begin_trigger(Call *call, gpointer state)
 
     if (trigger->wait)
         call_follow(call, trigger->job);
-    jobs_act(call_daemon(call)->jobs, ACTION_TRIGGER, trigger->job, on_triggered, call_hold(call));
+    jobs_act(call->daemon->jobs, ACTION_TRIGGER, trigger->job, on_triggered, call_hold(call));
 }
 
 static void clear_trigger(gpointer state)
@@ -144,8 +145,8 @@ const Operation operation_trigger = {
 static void on_acted(const ActionResult *result, const GError *error, gpointer data)
 {
     g_autoptr(HeldCall) call = data;
-    Action action = call_operation(call)->action;
-    Json *json = begin_answer(call, ((OneJob *)call_state(call))->job, error);
+    Action action = call->operation->action;
+    Json *json = begin_answer(call, ((OneJob *)call->state)->job, error);
 
     if (!json)
         return;
@@ -162,8 +163,8 @@ static void on_acted(const ActionResult *result, const GError *error, gpointer d
 
 static void begin_action(Call *call, gpointer state)
 {
-    jobs_act(call_daemon(call)->jobs, call_operation(call)->action, ((OneJob *)state)->job,
-             on_acted, call_hold(call));
+    jobs_act(call->daemon->jobs, call->operation->action, ((OneJob *)state)->job, on_acted,
+             call_hold(call));
 }
 
 const Operation operation_cancel = {
@@ -178,6 +179,80 @@ const Operation operation_resume = {
     "resume", one_job_parameters, sizeof(OneJob), ACTION_RESUME, .begin = begin_action,
 };
 
+/* Shows a checkpoint, after keeping or clearing it if asked to. A plugin may save anything, so no
+ * route of the HTTP API leads here. */
+typedef struct {
+    char *job;
+    bool keep, clear;
+    bool changed;
+} CheckpointCall;
+
+static void on_checkpoint_settled(const ActionResult *result, const GError *error, gpointer data)
+{
+    g_autoptr(HeldCall) call = data;
+
+    if (error) {
+        call_end(call, error);
+    } else if (result->run) {
+        call_fail(call, ROTA_ERROR_FAILED,
+                  "run %" PRId64 " is using the checkpoint; wait for it, or use `rota cancel`",
+                  result->run);
+    } else {
+        ((CheckpointCall *)call->state)->changed = result->changed;
+        call_wake_when_fresh(call);
+    }
+}
+
+static void begin_checkpoint(Call *call, gpointer state)
+{
+    const CheckpointCall *asked = state;
+
+    if (asked->keep && asked->clear) {
+        call_fail(call, ROTA_ERROR_INVALID,
+                  "a checkpoint is either kept or cleared; ask for one of the two");
+    } else if (asked->keep || asked->clear) {
+        jobs_act(call->daemon->jobs, asked->keep ? ACTION_KEEP_CHECKPOINT : ACTION_CLEAR_CHECKPOINT,
+                 asked->job, on_checkpoint_settled, call_hold(call));
+    } else {
+        call_wake_when_fresh(call);
+    }
+}
+
+static void put_head(Json *json, GBytes *bytes)
+{
+    size_t size = 0;
+    const guchar *data = bytes ? g_bytes_get_data(bytes, &size) : NULL;
+    g_autofree char *encoded = bytes ? g_base64_encode(data, MIN(size, CHECKPOINT_PREVIEW)) : NULL;
+
+    json_put_text(json, "head_base64", encoded);
+}
+
+static void give_checkpoint(const JobView *view, gpointer data)
+{
+    Call *call = data;
+    Json *json = json_begin();
+
+    json_put_text(json, "job", view->spec->name);
+    json_put_truth(json, "changed", ((CheckpointCall *)call->state)->changed);
+    put_checkpoint(json, view);
+    put_head(json, view->checkpoint->bytes);
+    call_give(call, json);
+}
+
+const Operation operation_checkpoint = {
+    .name = "checkpoint",
+    .parameters =
+        (const Parameter[]){
+            { "job", PARAMETER_TEXT, offsetof(CheckpointCall, job), .is_required = true },
+            { "keep", PARAMETER_TRUTH, offsetof(CheckpointCall, keep), .is_required = false },
+            { "clear", PARAMETER_TRUTH, offsetof(CheckpointCall, clear), .is_required = false },
+            { 0 },
+        },
+    .state_size = sizeof(CheckpointCall),
+    .begin = begin_checkpoint,
+    .give = give_checkpoint,
+};
+
 /* The state of a reload is its JobChanges. */
 static void on_reloaded(const JobChanges *changes, const GError *error, gpointer data)
 {
@@ -187,7 +262,7 @@ static void on_reloaded(const JobChanges *changes, const GError *error, gpointer
         call_end(call, error);
         return;
     }
-    *(JobChanges *)call_state(call) = (JobChanges){
+    *(JobChanges *)call->state = (JobChanges){
         g_strdupv(changes->added),
         g_strdupv(changes->changed),
         g_strdupv(changes->removed),
@@ -208,7 +283,7 @@ static void warn_of_checkpoint(const JobView *view, gpointer warnings)
 static bool describe_reload(Call *call, gpointer state)
 {
     const JobChanges *changes = state;
-    Jobs *jobs = call_daemon(call)->jobs;
+    Jobs *jobs = call->daemon->jobs;
     g_autoptr(GStrvBuilder) found = g_strv_builder_new();
 
     for (char **name = changes->added; *name; name++)
@@ -230,7 +305,7 @@ static bool describe_reload(Call *call, gpointer state)
 
 static void begin_reload(Call *call, gpointer state G_GNUC_UNUSED)
 {
-    const Daemon *daemon = call_daemon(call);
+    const Daemon *daemon = call->daemon;
 
     daemon->reload(daemon->reloader, on_reloaded, call_hold(call));
 }

@@ -1,32 +1,12 @@
 /* Carries an operation's answer to its caller, at the caller's pace. */
 
 #include "control/operation.h"
-#include "control/subscription.h"
 
 /* How many bytes an answer may be ahead of its caller. */
 #define MOST_AHEAD ((size_t)64 * 1024)
 
 /* An answer goes before all jobs until it is this long, and from then on takes turns with them. */
 #define MOST_URGENT ((size_t)256 * 1024)
-
-struct Call {
-    const Daemon *daemon;
-    const Operation *operation; /* NULL for an unknown one */
-    gpointer state;
-    CallFunc func; /* NULL once the caller has hung up */
-    gpointer data;
-    Subscription *subscription;
-    unsigned holds;
-
-    RotaTaskId task;  /* 0 while it has nothing to do */
-    GQueue objects;   /* given, and not yet taken */
-    size_t ahead;     /* their bytes */
-    size_t given;     /* bytes in all */
-    bool has_more;    /* the operation's `more` is to be called */
-    bool must_notify; /* for `func` */
-    bool has_ended;
-    GError *error;
-};
 
 static bool can_make_more(const Call *call)
 {
@@ -35,9 +15,16 @@ static bool can_make_more(const Call *call)
 
 static void make_more(Call *call)
 {
+    const Operation *operation = call->operation;
+    g_autoptr(GError) error = NULL;
+
     /* Cleared first, so as not to undo a call_wake() that comes from within `more`. */
     call->has_more = false;
-    if (call->operation->more(call, call->state))
+    if (operation->give)
+        jobs_view(call->daemon->jobs, ((OneJob *)call->state)->job, operation->give, call, &error);
+    if (!operation->more)
+        call_end(call, error);
+    else if (operation->more(call, call->state))
         call->has_more = true;
 }
 
@@ -73,21 +60,6 @@ static void schedule(Call *call)
 }
 
 /* The operation's side */
-
-const Daemon *call_daemon(const Call *call)
-{
-    return call->daemon;
-}
-
-const Operation *call_operation(const Call *call)
-{
-    return call->operation;
-}
-
-gpointer call_state(const Call *call)
-{
-    return call->state;
-}
 
 void call_give(Call *call, Json *json)
 {
@@ -132,11 +104,6 @@ void call_answer(Call *call, Json *json)
 {
     call_give(call, json);
     call_end(call, NULL);
-}
-
-bool call_has_ended(const Call *call)
-{
-    return call->has_ended;
 }
 
 static void destroy(gpointer data)

@@ -1,13 +1,12 @@
 /* The caller's end of an operation, over the socket or with no daemon at all. */
 
-#include "control/client.h"
+#include "control/socket.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "control/control.h"
 #include "lib/base/error.h"
 #include "lib/base/json.h"
 #include "lib/base/quantity.h"

@@ -2,15 +2,14 @@
 
 #include <inttypes.h>
 
-#include "control/job-json.h"
 #include "control/operation.h"
-#include "control/wire.h"
+#include "control/socket.h"
 #include "lib/base/error.h"
 #include "lib/base/suggest.h"
 
 void call_read_history(Call *call, const HistoryQuery *query, HistoryFunc func)
 {
-    const Daemon *daemon = call_daemon(call);
+    const Daemon *daemon = call->daemon;
 
     if (daemon->store) {
         store_read(daemon->store, query, func, call_hold(call));
@@ -28,7 +27,7 @@ void call_read_history(Call *call, const HistoryQuery *query, HistoryFunc func)
 
 void call_end_without_runs(Call *call, const char *job, int64_t run)
 {
-    Jobs *jobs = call_daemon(call)->jobs;
+    Jobs *jobs = call->daemon->jobs;
     g_autoptr(GError) error = NULL;
 
     if (jobs && job)
@@ -76,9 +75,9 @@ static bool add_status(const char *name, unsigned *statuses, GError **error)
 static void on_page(GPtrArray *runs, const GError *error, gpointer data)
 {
     g_autoptr(HeldCall) call = data;
-    HistoryCall *history = call_state(call);
+    HistoryCall *history = call->state;
 
-    if (error || call_has_ended(call)) {
+    if (error || call->has_ended) {
         call_end(call, error);
     } else if (runs->len == 0 && history->given == 0) {
         call_end_without_runs(call, history->job, history->run);

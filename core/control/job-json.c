@@ -1,6 +1,6 @@
 /* Spells runs and jobs in JSON. These names are promised to scripts. */
 
-#include "control/job-json.h"
+#include "control/operation.h"
 
 #include "config/keys.h"
 #include "config/spec.h"

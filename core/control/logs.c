@@ -1,6 +1,5 @@
 /* The logs operation: what a run has printed so far, and then perhaps what it goes on to print. */
 
-#include "control/job-json.h"
 #include "control/operation.h"
 #include "jobs/capture.h"
 #include "lib/base/text.h"
@@ -131,7 +130,7 @@ typedef struct {
 /* `output` may be NULL. */
 static void give_run(Call *call, const RotaRecord *run, GBytes *output)
 {
-    LogsCall *logs = call_state(call);
+    LogsCall *logs = call->state;
     size_t size = 0;
     const char *bytes = output ? g_bytes_get_data(output, &size) : NULL;
     Json *json = json_begin();
@@ -150,11 +149,12 @@ static bool is_wanted(const LogsCall *logs, const RotaRecord *run)
 }
 
 /* With `follow` the caller sees them all, oldest first; anyone else only the newest. */
-static void give_live_runs(const JobView *view, gpointer call)
+static void give_live_runs(const JobView *view, gpointer data)
 {
-    const LogsCall *logs = call_state(call);
+    Call *call = data;
+    const LogsCall *logs = call->state;
 
-    for (size_t i = 0; i < view->run_count && !call_has_ended(call); i++) {
+    for (size_t i = 0; i < view->run_count && !call->has_ended; i++) {
         const RunView *run = &view->runs[logs->feed.runs ? i : view->run_count - 1 - i];
         bool is_in_store = !run->run && run->record->started != ROTA_NEVER;
 
@@ -168,13 +168,13 @@ static void give_live_runs(const JobView *view, gpointer call)
 static void on_past(GPtrArray *runs, const GError *error, gpointer data)
 {
     g_autoptr(HeldCall) call = data;
-    LogsCall *logs = call_state(call);
+    LogsCall *logs = call->state;
     const PastRun *past = runs && runs->len ? runs->pdata[0] : NULL;
     const FollowedRun *followed =
         past && logs->feed.runs ? g_hash_table_lookup(logs->feed.runs, &past->record->id) : NULL;
     bool needs_past = !logs->feed.runs || logs->run;
 
-    if (call_has_ended(call))
+    if (call->has_ended)
         return;
     if (error && needs_past)
         call_end(call, error);
@@ -207,7 +207,7 @@ static void begin_with_live_runs(Call *call, LogsCall *logs)
     }
 
     /* A job that has left the file may still have a past, but it has no future to follow. */
-    jobs_view(call_daemon(call)->jobs, logs->job, give_live_runs, call,
+    jobs_view(call->daemon->jobs, logs->job, give_live_runs, call,
               logs->follow && !logs->run ? &error : NULL);
     if (error)
         call_end(call, error);
@@ -267,7 +267,7 @@ static void on_event(Call *call, gpointer state, const RotaEvent *event)
 
 static void begin(Call *call, gpointer state)
 {
-    if (call_daemon(call)->jobs)
+    if (call->daemon->jobs)
         call_wake_when_fresh(call);
     else
         read_past(call, state);

@@ -35,6 +35,10 @@ typedef struct {
      * ends. */
     bool (*more)(Call *call, gpointer state);
 
+    /* Without `more`, call_wake() ends the answer. Before that, this optional function gets the
+     * call and the view of the job that the state begins with, as OneJob does. */
+    JobViewFunc give;
+
     /* Optional. Gets a job's events, from call_follow() until the call ends. */
     void (*on_event)(Call *call, gpointer state, const RotaEvent *event);
 
@@ -49,23 +53,6 @@ typedef struct {
 
 extern const Parameter one_job_parameters[];
 
-extern const Operation operation_cancel;
-extern const Operation operation_checkpoint;
-extern const Operation operation_daemon;
-extern const Operation operation_history;
-extern const Operation operation_job;
-extern const Operation operation_logs;
-extern const Operation operation_nodes;
-extern const Operation operation_overview;
-extern const Operation operation_pause;
-extern const Operation operation_refresh;
-extern const Operation operation_reload;
-extern const Operation operation_resume;
-extern const Operation operation_status;
-extern const Operation operation_trace;
-extern const Operation operation_trigger;
-extern const Operation operation_web;
-
 /* The table in operations.c. NULL if there is no such operation. */
 const Operation *operation_find(const char *name, GError **error);
 
@@ -75,9 +62,34 @@ bool arguments_read(const Operation *operation, json_t *arguments, gpointer stat
 /* Frees those fields, however far the reading came. */
 void arguments_clear(const Operation *operation, gpointer state);
 
-const Daemon *call_daemon(const Call *call);
-const Operation *call_operation(const Call *call);
-gpointer call_state(const Call *call);
+/* The events of one job's runs, on whichever node they happen. */
+typedef struct Subscription Subscription;
+
+/* Of another node's run, `listener` gets STARTED, PRINTED and ENDED, up to a second late. The
+ * caller owns the result. Neither function may be called from within an event. */
+Subscription *subscription_new(Jobs *jobs, const char *name, RotaListener listener, gpointer data);
+void subscription_free(Subscription *self);
+
+struct Call {
+    const Daemon *daemon;
+    const Operation *operation; /* NULL for an unknown one */
+    gpointer state;
+    bool has_ended;
+
+    /* The rest is private to call.c. */
+    CallFunc func; /* NULL once the caller has hung up */
+    gpointer data;
+    Subscription *subscription;
+    unsigned holds;
+
+    RotaTaskId task;  /* 0 while it has nothing to do */
+    GQueue objects;   /* given, and not yet taken */
+    size_t ahead;     /* their bytes */
+    size_t given;     /* bytes in all */
+    bool has_more;    /* the operation's `more` is to be called */
+    bool must_notify; /* for `func` */
+    GError *error;
+};
 
 /* Sends the events of this job's runs to the operation's `on_event`. At most once for a call. */
 void call_follow(Call *call, const char *job);
@@ -106,7 +118,6 @@ void call_answer(Call *call, Json *json);
  * `call`. A call whose caller has hung up has ended. */
 Call *call_hold(Call *call);
 void call_release(Call *call);
-bool call_has_ended(const Call *call);
 
 /* `g_autoptr(HeldCall) call = data;` releases it at the end of a callback. */
 typedef Call HeldCall;
@@ -119,3 +130,18 @@ void call_read_history(Call *call, const HistoryQuery *query, HistoryFunc func);
 /* Ends a call that has found no run, with an error if `job` or `run` stands for nothing. Either may
  * be NULL or 0. */
 void call_end_without_runs(Call *call, const char *job, int64_t run);
+
+/* job-json.c: each adds members of a run or of a job to the object that is open. */
+
+void put_run(Json *json, const RotaRecord *run);
+
+/* `output`, and `output_base64` too if the bytes are not text. */
+void put_output(Json *json, const char *bytes, size_t size);
+
+void put_job(Json *json, const JobView *view);
+
+/* Its settings with secrets hidden, and its links to the other jobs of `config`. */
+void put_job_details(Json *json, const JobView *view, const Config *config);
+
+/* What is known of a job's checkpoint, without its bytes. */
+void put_checkpoint(Json *json, const JobView *view);

@@ -5,6 +5,11 @@
 #include "lib/base/quantity.h"
 #include "lib/base/suggest.h"
 
+extern const Operation operation_cancel, operation_checkpoint, operation_daemon, operation_history,
+    operation_job, operation_logs, operation_nodes, operation_overview, operation_pause,
+    operation_refresh, operation_reload, operation_resume, operation_status, operation_trace,
+    operation_trigger, operation_web;
+
 static const Operation *const operations[] = {
     &operation_daemon,   &operation_status,  &operation_job,    &operation_history,
     &operation_logs,     &operation_trigger, &operation_cancel, &operation_pause,

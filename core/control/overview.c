@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#include "control/job-json.h"
 #include "control/operation.h"
 #include "lib/base/error.h"
 #include "lib/base/time.h"
@@ -234,7 +233,7 @@ static void begin(Call *call, gpointer state)
 
     g_autofree char *folded = fold(overview->search ? overview->search : "");
     overview->selection = (PageSelection){
-        .config = config_ref(jobs_config(call_daemon(call)->jobs)),
+        .config = config_ref(jobs_config(call->daemon->jobs)),
         .words = g_strsplit(g_strstrip(folded), " ", 0),
         .show = show,
         .failing = g_ptr_array_new(),
@@ -256,7 +255,7 @@ static void put_counts(Json *json, const char *key, const int64_t *counts)
 static void on_past(GPtrArray *runs, const GError *error G_GNUC_UNUSED, gpointer data)
 {
     g_autoptr(HeldCall) call = data;
-    OverviewCall *overview = call_state(call);
+    OverviewCall *overview = call->state;
 
     g_ptr_array_add(overview->histories, runs ? g_ptr_array_ref(runs) : g_ptr_array_new());
     call_wake(call);
@@ -293,7 +292,7 @@ static void open_page(Call *call, OverviewCall *overview)
     put_counts(json, "found", selection->found);
     json_put_number(json, "page", page);
     json_put_number(json, "pages", pages);
-    json_put_truth(json, "keeps_history", store_is_durable(call_daemon(call)->store));
+    json_put_truth(json, "keeps_history", store_is_durable(call->daemon->store));
     call_give(call, json);
 
     overview->jobs = g_ptr_array_new();
@@ -340,15 +339,16 @@ static void put_lane(Json *json, const OverviewCall *overview, const JobView *vi
     json_put_number(json, "known_from", known_from(overview, past, now) / ROTA_MILLISECOND);
 }
 
-static void give_row(const JobView *view, gpointer call)
+static void give_row(const JobView *view, gpointer data)
 {
-    const OverviewCall *overview = call_state(call);
+    Call *call = data;
+    const OverviewCall *overview = call->state;
     Json *json = json_begin();
 
     put_job(json, view);
     json_put_truth(json, "failing", job_is_failing(view));
     if (overview->until)
-        put_lane(json, overview, view, rota_scheduler_wall_time(call_daemon(call)->scheduler));
+        put_lane(json, overview, view, rota_scheduler_wall_time(call->daemon->scheduler));
     else if (overview->recent)
         put_recent(json, overview->histories->pdata[overview->given]);
     call_give(call, json);
@@ -357,7 +357,7 @@ static void give_row(const JobView *view, gpointer call)
 static bool more(Call *call, gpointer state)
 {
     OverviewCall *overview = state;
-    Jobs *jobs = call_daemon(call)->jobs;
+    Jobs *jobs = call->daemon->jobs;
 
     if (!overview->jobs) {
         if (!selection_step(&overview->selection, jobs))

@@ -4,13 +4,12 @@
 #include <unistd.h>
 
 #include "cluster/protocol.h"
-#include "control/job-json.h"
 #include "control/operation.h"
 
 static void describe_daemon(bool is_fresh G_GNUC_UNUSED, gpointer data)
 {
     g_autoptr(HeldCall) call = data;
-    const Daemon *daemon = call_daemon(call);
+    const Daemon *daemon = call->daemon;
     const Config *config = jobs_config(daemon->jobs);
     const char *trouble = store_trouble(daemon->store);
     FileStatus files = daemon->file_status(daemon->reloader);
@@ -33,7 +32,7 @@ static void describe_daemon(bool is_fresh G_GNUC_UNUSED, gpointer data)
 
 static void begin_daemon(Call *call, gpointer state G_GNUC_UNUSED)
 {
-    const Daemon *daemon = call_daemon(call);
+    const Daemon *daemon = call->daemon;
 
     daemon->check_files(daemon->reloader, describe_daemon, call_hold(call));
 }
@@ -50,7 +49,7 @@ static void begin_status(Call *call, gpointer state)
 {
     StatusCall *listing = state;
 
-    listing->config = config_ref(jobs_config(call_daemon(call)->jobs));
+    listing->config = config_ref(jobs_config(call->daemon->jobs));
     call_wake_when_fresh(call);
 }
 
@@ -71,7 +70,7 @@ static void give_unless_removed(const JobView *view, gpointer call)
 static bool list_next_job(Call *call, gpointer state)
 {
     StatusCall *listing = state;
-    Jobs *jobs = call_daemon(call)->jobs;
+    Jobs *jobs = call->daemon->jobs;
 
     if (listing->next < listing->config->job_count) {
         jobs_view(jobs, listing->config->jobs[listing->next++].name, give_unless_removed, call,
@@ -96,35 +95,27 @@ const Operation operation_status = {
     .clear = clear_status,
 };
 
-static void give_details(const JobView *view, gpointer call)
+static void give_details(const JobView *view, gpointer data)
 {
+    Call *call = data;
     Json *json = json_begin();
 
     put_job(json, view);
     put_checkpoint(json, view);
-    put_job_details(json, view, jobs_config(call_daemon(call)->jobs));
+    put_job_details(json, view, jobs_config(call->daemon->jobs));
     call_give(call, json);
-}
-
-static bool describe_job(Call *call, gpointer state)
-{
-    g_autoptr(GError) error = NULL;
-
-    jobs_view(call_daemon(call)->jobs, ((OneJob *)state)->job, give_details, call, &error);
-    call_end(call, error);
-    return false;
 }
 
 const Operation operation_job = {
     .name = "job",
     .parameters = one_job_parameters,
     .state_size = sizeof(OneJob),
-    .more = describe_job,
+    .give = give_details,
 };
 
 static void give_node(Call *call, const SeenNode *node)
 {
-    const Daemon *daemon = call_daemon(call);
+    const Daemon *daemon = call->daemon;
     g_autofree char *file = g_strdup_printf("%016" PRIx64, node->file);
     Json *json = json_begin();
 
@@ -145,14 +136,14 @@ static void on_nodes(gpointer seen, const GError *error, gpointer data)
     g_autoptr(HeldCall) call = data;
     const GArray *nodes = seen;
 
-    for (unsigned i = 0; nodes && i < nodes->len && !call_has_ended(call); i++)
+    for (unsigned i = 0; nodes && i < nodes->len && !call->has_ended; i++)
         give_node(call, &g_array_index(nodes, SeenNode, i));
     call_end(call, error);
 }
 
 static void begin_nodes(Call *call, gpointer state G_GNUC_UNUSED)
 {
-    Store *store = call_daemon(call)->store;
+    Store *store = call->daemon->store;
 
     if (store_cluster(store))
         store_cluster(store)->query(store, &(ClusterQuery){ .kind = QUERY_NODES }, on_nodes,
@@ -166,7 +157,7 @@ const Operation operation_nodes = { .name = "nodes", .begin = begin_nodes };
 
 static void give_link(Call *call, gpointer state G_GNUC_UNUSED)
 {
-    const char *link = call_daemon(call)->web_link;
+    const char *link = call->daemon->web_link;
 
     if (!link) {
         call_fail(call, ROTA_ERROR_FAILED,
@@ -183,10 +174,4 @@ static void give_link(Call *call, gpointer state G_GNUC_UNUSED)
 const Operation operation_web = { .name = "web", .begin = give_link };
 
 /* `refresh` precedes a scrape of the metrics. */
-static bool end_refresh(Call *call, gpointer state G_GNUC_UNUSED)
-{
-    call_end(call, NULL);
-    return false;
-}
-
-const Operation operation_refresh = { "refresh", .more = end_refresh };
+const Operation operation_refresh = { .name = "refresh" };

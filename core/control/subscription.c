@@ -3,7 +3,7 @@
  * Other nodes' runs cause no events here. So in a cluster it also polls the store, and makes events
  * of what has changed. */
 
-#include "control/subscription.h"
+#include "control/operation.h"
 
 #include "cluster/protocol.h"
 #include "jobs/live.h"

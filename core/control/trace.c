@@ -326,10 +326,11 @@ static bool more(Call *call, gpointer state)
     return true;
 }
 
-static void on_timer(RotaTimer *timer, gpointer call)
+static void on_timer(RotaTimer *timer, gpointer data)
 {
-    TraceCall *trace = call_state(call);
-    RotaUptime now = rota_scheduler_now(call_daemon(call)->scheduler);
+    Call *call = data;
+    TraceCall *trace = call->state;
+    RotaUptime now = rota_scheduler_now(call->daemon->scheduler);
     RotaDuration left = trace->duration - (now - trace->began);
 
     if (left > 0 && !trace->is_full) {
@@ -344,7 +345,7 @@ static void on_timer(RotaTimer *timer, gpointer call)
 
 static void begin(Call *call, gpointer state)
 {
-    const Daemon *daemon = call_daemon(call);
+    const Daemon *daemon = call->daemon;
     TraceCall *trace = state;
 
     if (!runners_set_turn_hook(jobs_runners(daemon->jobs), on_turn, trace)) {

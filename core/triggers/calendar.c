@@ -2,12 +2,12 @@
 
 #include <string.h>
 
+#include "config/reader.h"
 #include "config/spec.h"
 #include "lib/base/quantity.h"
 #include "lib/calendar/instant.h"
 #include "lib/calendar/words.h"
 #include "rules/slots.h"
-#include "triggers/kinds.h"
 
 extern const TriggerKind trigger_calendar;
 

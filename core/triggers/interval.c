@@ -1,9 +1,9 @@
 /* The trigger that runs a job at a fixed interval. Trigger.number is the interval, and the slots
  * lie on a grid that JobState.last_tick anchors. */
 
+#include "config/reader.h"
 #include "lib/base/quantity.h"
 #include "lib/base/time.h"
-#include "triggers/kinds.h"
 
 extern const TriggerKind trigger_interval;
 

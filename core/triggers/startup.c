@@ -1,9 +1,9 @@
 /* The trigger that runs a job when the daemon starts: each time, or once for each boot. */
 
+#include "config/reader.h"
 #include "lib/base/quantity.h"
 #include "lib/base/time.h"
 #include "rules/rules.h"
-#include "triggers/kinds.h"
 
 extern const TriggerKind trigger_startup;
 

@@ -1,6 +1,6 @@
 /* Turns a request into a call of an operation, and the call's objects into a body. */
 
-#include "web/handlers.h"
+#include "web/request.h"
 
 #include "lib/base/error.h"
 #include "lib/base/json.h"
@@ -209,7 +209,7 @@ static bool is_true(json_t *arguments, const char *name)
     return text && rota_bool_parse(text, &truth, NULL) && truth;
 }
 
-static void serve_operation(WebRequest *request, BodyFormat format)
+void serve_api(WebRequest *request)
 {
     g_autoptr(GError) error = NULL;
     json_t *arguments = gather_arguments(request, &error);
@@ -221,18 +221,9 @@ static void serve_operation(WebRequest *request, BodyFormat format)
     }
 
     bool streams = is_true(arguments, request->route->streams_with);
+    BodyFormat format = request->route->is_array ? BODY_ARRAY : BODY_OBJECT;
     ApiCall *api = g_new(ApiCall, 1);
     *api = (ApiCall){ request->site->daemon, request->route->operation, arguments,
                       .format = streams ? BODY_LINES : format };
     http_defer(request, streams ? &as_lines : &as_json, api);
-}
-
-void serve_object(WebRequest *request)
-{
-    serve_operation(request, BODY_OBJECT);
-}
-
-void serve_array(WebRequest *request)
-{
-    serve_operation(request, BODY_ARRAY);
 }

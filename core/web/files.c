@@ -1,15 +1,10 @@
 /* Serves the page's files under a content security policy that allows nothing else. */
 
-#include "web/handlers.h"
+#include "web/request.h"
 
 #define POLICY(sources)                                                                            \
     "default-src 'none'; " sources "; connect-src 'self'; base-uri 'none'; form-action 'none'; "   \
     "frame-ancestors 'none'; require-trusted-types-for 'script'"
-
-struct SignInPage {
-    char *html;
-    char *policy;
-};
 
 static const struct {
     const char *name, *text;
@@ -86,27 +81,13 @@ static char *put_inline(GString *html, const char *end_tag, const char *name)
     return g_base64_encode(digest, size);
 }
 
-SignInPage *sign_in_page_new(void)
+struct MHD_Response *sign_in_page_response(void)
 {
-    SignInPage *page = g_new(SignInPage, 1);
-    GString *html = g_string_new(find_file("sign-in.html"));
+    g_autoptr(GString) html = g_string_new(find_file("sign-in.html"));
     g_autofree char *script = put_inline(html, "</script>", "sign-in.js");
     g_autofree char *style = put_inline(html, "</style>", "theme.css");
-
-    page->html = g_string_free(html, FALSE);
-    page->policy =
+    g_autofree char *policy =
         g_strdup_printf(POLICY("script-src 'sha256-%s'; style-src 'sha256-%s'"), script, style);
-    return page;
-}
 
-void sign_in_page_free(SignInPage *page)
-{
-    g_free(page->html);
-    g_free(page->policy);
-    g_free(page);
-}
-
-struct MHD_Response *sign_in_page_response(const SignInPage *page)
-{
-    return file_response("sign-in.html", page->html, page->policy);
+    return file_response("sign-in.html", html->str, policy);
 }

@@ -1,6 +1,6 @@
 /* Counts what runs do, and writes the metrics family by family, a few hundred jobs at a turn. */
 
-#include "web/handlers.h"
+#include "web/request.h"
 
 #include <inttypes.h>
 

@@ -6,7 +6,6 @@
 
 #include "control/control.h"
 #include "web/clients.h"
-#include "web/guard.h"
 #include "web/reply.h"
 
 enum { MOST_BODY_BYTES = 4096 };
@@ -15,14 +14,21 @@ enum { MOST_BODY_BYTES = 4096 };
 #define TEXT_TYPE "text/plain; charset=utf-8"
 
 typedef struct Route Route;
-typedef struct SignInPage SignInPage;
 typedef struct RunMetrics RunMetrics;
+
+/* The pass is a cookie that opens the page's files and nothing else. A browser sends its cookies to
+ * every port of a host, other users' too, so the token itself never goes into one. */
+typedef struct {
+    GStrv hosts; /* from the file */
+    char *token;
+    char *pass, *pass_name;
+    char *pass_header; /* for Set-Cookie */
+} Guard;
 
 /* What every request may use. It does not change while the server runs. */
 typedef struct {
     RotaScheduler *scheduler; /* the server's own */
     Guard *guard;
-    SignInPage *sign_in;
     ReplyQueue *replies;
     bool has_public_metrics;
 
@@ -70,6 +76,7 @@ struct Route {
     const char *operation;
     const char *streams_with; /* the argument that makes the answer a stream; NULL for none */
     RouteAccess access;
+    bool is_array; /* the operation gives any number of objects, and not just one */
 };
 
 /* `method` and `path` must outlast it. The caller owns it. */
@@ -100,3 +107,34 @@ void http_proceed(WebRequest *request);
 
 /* Has the connection closed, even if it is waiting. */
 void http_break_off(WebRequest *request);
+
+/* The routes, and what answers each */
+
+/* The caller owns it. */
+Guard *guard_new(const WebSpec *spec, const char *token);
+void guard_free(Guard *guard);
+
+/* Once the headers have come: gives the request its route, or refuses it. */
+void routes_admit(WebRequest *request);
+
+/* Once all of an admitted request has come. */
+void routes_serve(WebRequest *request);
+
+/* The API. Answers with the objects of the route's operation; a stream has a line for each. */
+void serve_api(WebRequest *request);
+
+/* In Prometheus's text format. docs/metrics.md lists the series. */
+void serve_metrics(WebRequest *request);
+
+/* Counts this node's runs for the metrics, on the main loop's thread. The caller owns it. */
+RunMetrics *run_metrics_new(const Daemon *daemon);
+void run_metrics_free(RunMetrics *metrics);
+
+/* One of the page's files, which are compiled in. */
+void serve_file(WebRequest *request);
+
+/* Gives the cookie that opens the files. */
+void serve_pass(WebRequest *request);
+
+/* What a browser gets before it has signed in: one document, with its script and style inside. */
+struct MHD_Response *sign_in_page_response(void);

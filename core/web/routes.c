@@ -1,6 +1,43 @@
 /* The table of routes, and the checks that a request passes on its way to one. */
 
-#include "web/handlers.h"
+#include "web/request.h"
+
+/* Anyone may ask a probe, so it tells no more than yes or no, and a word on why. The main loop
+ * answers it, so that a stuck loop fails both. */
+static NextTurn write_health(Reply *reply G_GNUC_UNUSED, gpointer state G_GNUC_UNUSED,
+                             ReplyPart *part)
+{
+    g_string_append(part->text, "ok\n");
+    return TURN_WAS_LAST;
+}
+
+static NextTurn write_readiness(Reply *reply, gpointer state, ReplyPart *part)
+{
+    const Daemon *daemon = state;
+    const char *reason = jobs_are_stopping(daemon->jobs) ? "the daemon is stopping\n"
+                         : store_trouble(daemon->store)  ? "the store is failing\n"
+                                                         : NULL;
+
+    if (!reason)
+        return write_health(reply, state, part);
+    part->status = MHD_HTTP_SERVICE_UNAVAILABLE;
+    g_string_append(part->text, reason);
+    return TURN_WAS_LAST;
+}
+
+static void serve_health(WebRequest *request)
+{
+    static const ReplyKind kind = { TEXT_TYPE, .turn = write_health };
+
+    http_defer(request, &kind, NULL);
+}
+
+static void serve_readiness(WebRequest *request)
+{
+    static const ReplyKind kind = { TEXT_TYPE, .turn = write_readiness };
+
+    http_defer(request, &kind, (gpointer)request->site->daemon);
+}
 
 /* clang-format off */
 static const Route routes[] = {
@@ -8,22 +45,22 @@ static const Route routes[] = {
     { "GET",  "/readyz",                   serve_readiness, .access = ACCESS_PROBE },
     { "GET",  "/metrics",                  serve_metrics,   .access = ACCESS_METRICS },
 
-    { "GET",  "/api/v1/daemon",            serve_object,    .operation = "daemon" },
-    { "GET",  "/api/v1/jobs",              serve_array,     .operation = "status" },
-    { "GET",  "/api/v1/jobs/:job",         serve_object,    .operation = "job" },
-    { "GET",  "/api/v1/jobs/:job/logs",    serve_object,    .operation = "logs", "follow" },
-    { "GET",  "/api/v1/runs",              serve_array,     .operation = "history" },
-    { "GET",  "/api/v1/runs/:run",         serve_object,    .operation = "history" },
-    { "POST", "/api/v1/jobs/:job/trigger", serve_object,    .operation = "trigger", "wait" },
-    { "POST", "/api/v1/jobs/:job/cancel",  serve_object,    .operation = "cancel" },
-    { "POST", "/api/v1/jobs/:job/pause",   serve_object,    .operation = "pause" },
-    { "POST", "/api/v1/jobs/:job/resume",  serve_object,    .operation = "resume" },
-    { "POST", "/api/v1/reload",            serve_object,    .operation = "reload" },
+    { "GET",  "/api/v1/daemon",            serve_api,       .operation = "daemon" },
+    { "GET",  "/api/v1/jobs",              serve_api,       .operation = "status", .is_array = true },
+    { "GET",  "/api/v1/jobs/:job",         serve_api,       .operation = "job" },
+    { "GET",  "/api/v1/jobs/:job/logs",    serve_api,       .operation = "logs", "follow" },
+    { "GET",  "/api/v1/runs",              serve_api,       .operation = "history", .is_array = true },
+    { "GET",  "/api/v1/runs/:run",         serve_api,       .operation = "history" },
+    { "POST", "/api/v1/jobs/:job/trigger", serve_api,       .operation = "trigger", "wait" },
+    { "POST", "/api/v1/jobs/:job/cancel",  serve_api,       .operation = "cancel" },
+    { "POST", "/api/v1/jobs/:job/pause",   serve_api,       .operation = "pause" },
+    { "POST", "/api/v1/jobs/:job/resume",  serve_api,       .operation = "resume" },
+    { "POST", "/api/v1/reload",            serve_api,       .operation = "reload" },
 
     /* The rest is for the page of the same version, and is no promise. */
     { "GET",  "/",                         serve_file,      .access = ACCESS_PASS },
     { "GET",  "/page/:file",               serve_file,      .access = ACCESS_PASS },
-    { "GET",  "/overview",                 serve_array,     .operation = "overview" },
+    { "GET",  "/overview",                 serve_api,       .operation = "overview", .is_array = true },
     { "POST", "/sign-in",                  serve_pass,      .access = ACCESS_TOKEN },
 };
 /* clang-format on */
@@ -50,6 +87,107 @@ static const Route *find_route(const char *path)
     return NULL;
 }
 
+/* The caller frees the result. */
+static char *derive(const char *token, const char *purpose)
+{
+    return g_compute_hmac_for_string(G_CHECKSUM_SHA256, (const guchar *)token, strlen(token),
+                                     purpose, -1);
+}
+
+Guard *guard_new(const WebSpec *spec, const char *token)
+{
+    Guard *guard = g_new(Guard, 1);
+    g_autofree char *tag = derive(token, "name");
+
+    guard->hosts = spec->hosts ? g_strdupv((char **)spec->hosts) : g_new0(char *, 1);
+    guard->token = g_strdup(token);
+    guard->pass = derive(token, "pass");
+
+    /* Two daemons on one host must not overwrite each other's cookie. */
+    guard->pass_name = g_strdup_printf("rota-%.8s", tag);
+    guard->pass_header = g_strdup_printf("%s=%s; SameSite=Lax%s", guard->pass_name, guard->pass,
+                                         spec->tls_key ? "; Secure" : "");
+    return guard;
+}
+
+void guard_free(Guard *guard)
+{
+    g_strfreev(guard->hosts);
+    g_free(guard->token);
+    g_free(guard->pass);
+    g_free(guard->pass_name);
+    g_free(guard->pass_header);
+    g_free(guard);
+}
+
+/* The name in "name:port" or "[address]:port"; NULL if it is neither. The caller frees it. */
+static char *name_in(const char *authority)
+{
+    char *name = NULL;
+
+    if (authority && !strpbrk(authority, "/?#@%")) {
+        g_autofree char *uri = g_strconcat("http://", authority, NULL);
+        g_uri_split_network(uri, G_URI_FLAGS_NONE, NULL, &name, NULL, NULL);
+    }
+    return name;
+}
+
+static bool is_listed(const Guard *guard, const char *name)
+{
+    for (char **host = guard->hosts; *host; host++) {
+        if (g_ascii_strcasecmp(*host, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Whether Host names this daemon. Any other name may be an attacker's that now resolves to it. */
+static bool guard_knows_host(const Guard *guard, const char *host)
+{
+    g_autofree char *name = name_in(host);
+
+    return name && (g_hostname_is_ip_address(name) || g_ascii_strcasecmp(name, "localhost") == 0 ||
+                    g_ascii_strcasecmp(name, g_get_host_name()) == 0 || is_listed(guard, name));
+}
+
+/* Whether the request comes from the dashboard's own page, or from no page at all. Behind a proxy
+ * the scheme may differ from the server's, and Host from what the browser saw. */
+static bool guard_knows_origin(const Guard *guard, const char *origin, const char *host)
+{
+    if (!origin)
+        return true;
+    if (!g_str_has_prefix(origin, "http://") && !g_str_has_prefix(origin, "https://"))
+        return false;
+
+    const char *authority = strchr(origin, '/') + 2;
+    g_autofree char *name = name_in(authority);
+    return name && (g_ascii_strcasecmp(authority, host) == 0 || is_listed(guard, name));
+}
+
+/* Its time does not tell how much of a guess was right. */
+static bool is_secret(const char *secret, const char *guess)
+{
+    size_t length = strlen(secret);
+    volatile int difference = 0;
+
+    if (strlen(guess) != length)
+        return false;
+    for (size_t i = 0; i < length; i++)
+        difference |= secret[i] ^ guess[i];
+    return difference == 0;
+}
+
+static bool guard_accepts_token(const Guard *guard, const char *authorization)
+{
+    static const char scheme[] = "Bearer ";
+
+    if (!authorization || g_ascii_strncasecmp(authorization, scheme, strlen(scheme)) != 0)
+        return false;
+
+    const char *guess = authorization + strlen(scheme);
+    return is_secret(guard->token, guess + strspn(guess, " "));
+}
+
 static bool check_sender(WebRequest *request)
 {
     const Guard *guard = request->site->guard;
@@ -69,9 +207,10 @@ static bool check_sender(WebRequest *request)
 static bool has_pass(const WebRequest *request)
 {
     const Guard *guard = request->site->guard;
+    const char *pass =
+        MHD_lookup_connection_value(request->connection, MHD_COOKIE_KIND, guard->pass_name);
 
-    return guard_accepts_pass(
-        guard, MHD_lookup_connection_value(request->connection, MHD_COOKIE_KIND, guard->pass_name));
+    return pass && is_secret(guard->pass, pass);
 }
 
 static bool check_token(WebRequest *request, RouteAccess access)
@@ -84,7 +223,7 @@ static bool check_token(WebRequest *request, RouteAccess access)
 
     struct MHD_Response *response =
         g_str_equal(request->path, "/")
-            ? sign_in_page_response(request->site->sign_in)
+            ? sign_in_page_response()
             : response_new_error("unauthorized", "send the token as `Authorization: Bearer TOKEN`; "
                                                  "`rota web --token` prints it");
     MHD_add_response_header(response, "WWW-Authenticate", "Bearer realm=\"rota\"");

@@ -14,7 +14,7 @@
 #include "lib/base/module.h"
 #include "lib/base/thread.h"
 #include "lib/sched/host.h"
-#include "web/handlers.h"
+#include "web/request.h"
 #include "web/token.h"
 
 enum {
@@ -265,7 +265,6 @@ static void close_web(Web *web)
     g_clear_pointer(&web->site.replies, reply_queue_free);
     g_clear_pointer(&web->site.metrics, run_metrics_free);
     g_clear_pointer(&web->site.guard, guard_free);
-    g_clear_pointer(&web->site.sign_in, sign_in_page_free);
     g_clear_pointer(&web->site.scheduler, rota_scheduler_free);
     g_clear_pointer(&web->token, token_free);
     g_free(web->url);
@@ -299,7 +298,6 @@ static bool prepare_site(Web *web, const Daemon *daemon, const WebSpec *spec, GE
     web->site = (Site){
         .scheduler = scheduler,
         .guard = guard_new(spec, web->token->text),
-        .sign_in = sign_in_page_new(),
         .replies = reply_queue_new(daemon->scheduler, scheduler),
         .has_public_metrics = spec->public_metrics,
         .daemon = daemon,

@@ -6,8 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "control/connection.h"
-#include "control/wire.h"
+#include "control/socket.h"
 #include "daemon/reloader.h"
 #include "fuzz.h"
 #include "lib/base/json.h"

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "config/document.h"
+#include "config/node.h"
 #include "fuzz.h"
 #include "rules/slots.h"
 

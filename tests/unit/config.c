@@ -359,6 +359,11 @@ static uint64_t work_digest(Scene *scene, const char *options)
     return job_spec_work_digest(load_job(scene, keys));
 }
 
+static uint64_t job_spec_schedule_digest(const JobSpec *job)
+{
+    return triggers_schedule_digest(&job->when);
+}
+
 static void test_digests(Scene *scene, gconstpointer data G_GNUC_UNUSED)
 {
     uint64_t work = work_digest(scene, "label: a, items: [b, c], pairs: {d: 1, e: 2}");
