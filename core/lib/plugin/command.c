@@ -317,7 +317,7 @@ RotaChild *rota_spawn_sized(RotaRun *run, const RotaSpawn *spec, size_t spec_siz
 
     RotaChild *child = start_child(run, known, &error);
     run->spawn_error = NULL;
-    return child ? child : refuse_spawn(run, error->message);
+    return error ? refuse_spawn(run, error->message) : child;
 }
 
 const char *rota_spawn_error(RotaRun *run)
