@@ -4,9 +4,9 @@
 #include <stdio.h>
 
 #include "cli/command.h"
-#include "daemon/crash-report.h"
 #include "daemon/process.h"
 #include "lib/base/suggest.h"
+#include "runners/crash.h"
 
 static void help_print_overview(FILE *out)
 {

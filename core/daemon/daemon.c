@@ -8,7 +8,6 @@
 
 #include "cluster/node.h"
 #include "control/socket.h"
-#include "daemon/crash-report.h"
 #include "daemon/event-log.h"
 #include "daemon/logger.h"
 #include "daemon/process.h"
@@ -95,6 +94,24 @@ static void on_signal(int number, RotaUptime *deadline G_GNUC_UNUSED, gpointer d
     if (number != SIGHUP && ++self->stop_signals == 3)
         _exit(STATUS_FAILED);
     rota_scheduler_post(self->daemon.scheduler, number == SIGHUP ? on_reload : stop_func, self);
+}
+
+/* It runs in a signal handler, so it must not allocate. */
+static void on_crash(const Crash *crash, gpointer data)
+{
+    const Assembly *self = data;
+    char text[LOG_SHORT_TEXT] = "";
+    const char *advice = "give its jobs `mode: process`";
+
+    if (crash->plugin && quarantine_add(self->quarantine, crash))
+        advice = "from the next start it runs in process mode, until its file changes";
+    crash_describe(crash, text, sizeof text);
+    g_strlcat(text, ", which ends the daemon; ", sizeof text);
+    g_strlcat(text, advice, sizeof text);
+    logger_write_last(self->logger, &(RotaLogLine){ .level = ROTA_LOG_ERROR,
+                                                    .job = crash->job,
+                                                    .run = crash->run,
+                                                    .message = text });
 }
 
 /* Jobs matter more than the means to control them, so the daemon goes on without a socket. A state
@@ -269,9 +286,7 @@ static ExitStatus assemble_and_run(Assembly *self)
     self->daemon.events = events;
     self->daemon.reloader = reloader;
     self->daemon.abandoned = abandoned;
-
-    DaemonCrashReport crash_report = { logger, quarantine };
-    crash_set_handler(crash_report_for_daemon, &crash_report);
+    crash_set_handler(on_crash, self);
 
     ExitStatus status =
         std_streams_capture(scheduler, false, &error) ? load_and_run(self, &error) : STATUS_FAILED;

@@ -13,6 +13,7 @@
 
 #include "config/bounds.h"
 #include "lib/base/digits.h"
+#include "lib/base/print.h"
 #include "runners/std-streams.h"
 
 enum {
@@ -70,6 +71,27 @@ static Crash blame(const char *cause)
     const LoadedPlugin *plugin = find_plugin_on_stack();
     return plugin ? (Crash){ plugin->name, plugin->digest, plugin->job, plugin->run, cause }
                   : (Crash){ .cause = cause };
+}
+
+void crash_describe(const Crash *crash, char *text, size_t size)
+{
+    g_strlcat(text, crash->plugin ? "plugin \"" : "a plugin's library ", size);
+    if (crash->plugin) {
+        g_strlcat(text, crash->plugin, size);
+        g_strlcat(text, "\" ", size);
+    }
+    g_strlcat(text, crash->cause, size);
+}
+
+void crash_report_plainly(const Crash *crash, gpointer data G_GNUC_UNUSED)
+{
+    char text[1024];
+
+    g_strlcpy(text, crash->job ? crash->job : "rota", sizeof text);
+    g_strlcat(text, ": error: ", sizeof text);
+    crash_describe(crash, text, sizeof text);
+    g_strlcat(text, "\n", sizeof text);
+    write_all(STDERR_FILENO, text, strlen(text));
 }
 
 static bool is_watching(void)

@@ -22,6 +22,12 @@ typedef struct {
 /* It may be called from a signal handler, and so must be async-signal-safe. */
 typedef void (*CrashFunc)(const Crash *crash, gpointer data);
 
+/* Appends what happened, as in `plugin "x" crashed with SIGSEGV`. It is async-signal-safe. */
+void crash_describe(const Crash *crash, char *text, size_t size);
+
+/* A CrashFunc that writes a line to standard error. It needs no data. */
+void crash_report_plainly(const Crash *crash, gpointer data);
+
 /* From now on `func` hears of a fatal signal in a plugin, and of any exit() once a plugin is
  * loaded. The process then dies of that signal, or exits with status 1. A later call replaces
  * `func`; NULL lets the process exit as it will. */
