@@ -1,9 +1,8 @@
 /* Hands a run to its runner, and passes on what the runner reports. */
 
-#include <inttypes.h>
-
 #include "jobs/late-output.h"
 #include "jobs/live.h"
+#include "lib/base/digits.h"
 #include "lib/base/log.h"
 #include "lib/base/quantity.h"
 #include "rules/rules.h"
@@ -193,13 +192,19 @@ static const RunListener listener = {
     .finished = on_finished,
 };
 
+/* By hand, as printf would be a fifteenth of all that a short run costs. */
 RunTag run_tag(const Jobs *jobs, int64_t run)
 {
     const Store *store = jobs->setup.store;
     RunTag tag;
 
-    g_snprintf(tag.text, sizeof tag.text, "%016" PRIx64 "-%" PRId64,
-               store_id(store) ^ store_home(store), run);
+    char *end = tag.text;
+    uint64_t home = store_id(store) ^ store_home(store);
+
+    for (int shift = 60; shift >= 0; shift -= 4)
+        *end++ = "0123456789abcdef"[home >> shift & 15];
+    *end++ = '-';
+    rota_digits(end, (uint64_t)run, 1);
     return tag;
 }
 

@@ -179,12 +179,23 @@ gpointer admission_admit(AdmissionQueue *admission)
     return NULL;
 }
 
+static void preview(GSequence *queue, unsigned count, void (*func)(gpointer owner))
+{
+    for (GSequenceIter *place = g_sequence_get_begin_iter(queue);
+         count-- > 0 && !g_sequence_iter_is_end(place); place = g_sequence_iter_next(place))
+        func(((const Ticket *)g_sequence_get(place))->owner);
+}
+
 void admission_preview(const AdmissionQueue *admission, unsigned count,
                        void (*func)(gpointer owner))
 {
-    for (GSequenceIter *place = g_sequence_get_begin_iter(admission->queue);
-         count-- > 0 && !g_sequence_iter_is_end(place); place = g_sequence_iter_next(place))
-        func(((const Ticket *)g_sequence_get(place))->owner);
+    preview(admission->queue, count, func);
+    preview(admission->extra, count, func);
+}
+
+bool admission_has_waiting(const AdmissionQueue *admission)
+{
+    return front_of(admission->queue) || front_of(admission->extra);
 }
 
 bool admission_is_empty(const AdmissionQueue *admission)

@@ -41,7 +41,9 @@ void admission_occupy(AdmissionQueue *admission, Ticket *ticket, const PoolSpec 
 /* Lets the next run in, and returns its ticket's owner; NULL if none can come in. */
 gpointer admission_admit(AdmissionQueue *admission);
 
-/* Calls `func` for the first `count` in the queue, which it must leave there. */
+/* These two leave out the runs that wait for a full pool. The first calls `func` for at least the
+ * next `count`, which must stay in the queue. */
+bool admission_has_waiting(const AdmissionQueue *admission);
 void admission_preview(const AdmissionQueue *admission, unsigned count,
                        void (*func)(gpointer owner));
 

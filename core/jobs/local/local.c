@@ -51,6 +51,7 @@ static void open_local(Jobs *jobs)
         .unclaimed = g_ptr_array_new(),
     };
     jobs->kept = local;
+    rota_timer_init(&local->claim_timer, jobs->setup.scheduler, local_take_claims_back, local);
     retired_init(local);
     rota_scheduler_watch_clock(jobs->setup.scheduler, follow_clock, jobs);
 }
@@ -69,6 +70,7 @@ static void close_local(Jobs *jobs)
     Local *local = jobs->kept;
 
     rota_scheduler_unwatch_clock(jobs->setup.scheduler, follow_clock, jobs);
+    rota_timer_stop(&local->claim_timer);
     g_hash_table_unref(local->retired);
     g_ptr_array_unref(local->unclaimed);
     admission_free(local->admission);

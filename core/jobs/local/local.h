@@ -15,8 +15,10 @@ typedef struct {
     Saved *saved;        /* until the daemon has started */
     GHashTable *retired; /* by name: what is kept for jobs that are not in the file */
 
-    GPtrArray *unclaimed; /* of LocalRun: the next batch */
-    GQueue claiming;      /* of GPtrArray: the batches that the store has */
+    GPtrArray *unclaimed;  /* of LocalRun: the next batch */
+    GQueue claiming;       /* of GPtrArray: the batches that the store has */
+    bool has_early_claims; /* runs that wait for a place may be claimed already */
+    RotaTimer claim_timer;
     RotaUptime pace_since;
     unsigned pace;  /* how many runs have been let in since then */
     unsigned ahead; /* `pace` when one that was let in joined the next batch; 0 if none has */
@@ -51,6 +53,9 @@ Run *local_open(Job *job, const RotaRecord *record, Run *previous);
 void local_submit(Run *run, RotaDuration delay);
 bool local_work(Jobs *jobs);
 void local_leave(Jobs *jobs);
+
+/* Parks the runs that are claimed, and still wait for a place. It is for Local.claim_timer. */
+void local_take_claims_back(RotaTimer *timer, gpointer local);
 
 /* Sets the job's timer for its next slot. */
 void local_arm(LiveJob *job);

@@ -91,9 +91,18 @@ static void park(Run *run)
     local_effects.save(run->job);
 }
 
-static void on_claim_too_old(RotaTimer *timer G_GNUC_UNUSED, gpointer run)
+static void take_claim_back(gpointer run)
 {
-    park(run);
+    if (((LocalRun *)run)->is_claimed && run_is_waiting(run))
+        park(run);
+}
+
+void local_take_claims_back(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
+{
+    Local *local = data;
+
+    local->has_early_claims = false;
+    admission_preview(local->admission, UINT_MAX, take_claim_back);
 }
 
 static void on_delay_over(RotaTimer *timer G_GNUC_UNUSED, gpointer run)
@@ -165,7 +174,7 @@ static void proceed(Run *run)
         admission_wait(admission, &self->ticket, policy->pool);
     }
     if (self->is_claimed && may_claim_ahead(run))
-        run_set_timer(&self->run, LONGEST_CLAIM, on_claim_too_old);
+        local_of(run->job)->has_early_claims = true;
     else if (self->is_claimed)
         park(run);
     jobs_wake(jobs_of(run));
@@ -179,9 +188,16 @@ void local_review(LiveJob *job)
     }
 }
 
+/* A job's runs start in order. So one that is claimed already is claimed again, behind the other.
+ */
 static void start(Run *run)
 {
-    rota_timer_stop(&((LiveRun *)run)->timer);
+    const LocalRun *earlier = run->link.prev ? run->link.prev->data : NULL;
+
+    if (earlier && earlier->run.base.phase == PHASE_CLAIMING && earlier->ticket.is_inside) {
+        claim(run);
+        return;
+    }
     run_start(run);
     run_execute((LiveRun *)run, run->record.id);
 }
@@ -267,10 +283,19 @@ static void let_in(Local *local, Run *run)
     if (((LocalRun *)run)->is_claimed && local->ahead == 0) {
         start(run);
     } else if (run->phase == PHASE_WAITING) {
-        rota_timer_stop(&((LiveRun *)run)->timer);
         claim(run);
         local->ahead = local->pace;
     }
+}
+
+/* One timer serves them all, and only if they have not all started by now. */
+static void watch_early_claims(Local *local)
+{
+    local->has_early_claims &= admission_has_waiting(local->admission);
+    if (!local->has_early_claims)
+        rota_timer_stop(&local->claim_timer);
+    else if (!rota_timer_is_active(&local->claim_timer))
+        rota_timer_start(&local->claim_timer, LONGEST_CLAIM, 0);
 }
 
 /* Admitting comes first, so that all who get in share one claim. */
@@ -288,6 +313,7 @@ bool local_work(Jobs *jobs)
     } else {
         if (jobs->is_stopping && admission_is_empty(local->admission))
             local_leave(jobs);
+        watch_early_claims(local);
         return false;
     }
     return true;
