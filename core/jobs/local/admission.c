@@ -149,11 +149,24 @@ static Ticket *next_in_line(const AdmissionQueue *admission)
     return extra && (!first || compare_tickets(extra, first, NULL) < 0) ? extra : first;
 }
 
+/* Most come last. One that was called back, and has lost the place again, comes first. */
+static GList *find_next_extra(const Ticket *ticket)
+{
+    GList *next = NULL, *head = ticket->job->extra.head;
+
+    if (head && compare_tickets(ticket, head->data, NULL) < 0)
+        return head;
+    for (GList *link = ticket->job->extra.tail;
+         link && compare_tickets(ticket, link->data, NULL) < 0; link = link->prev)
+        next = link;
+    return next;
+}
+
 static void join_extra(AdmissionQueue *admission, Ticket *ticket)
 {
     move_to(admission->extra, ticket);
     ticket->extra_link.data = ticket;
-    g_queue_push_tail_link(&ticket->job->extra, &ticket->extra_link);
+    g_queue_insert_before_link(&ticket->job->extra, find_next_extra(ticket), &ticket->extra_link);
 
     /* It leaves a free place in its pool unused. */
     if (ticket->pool)

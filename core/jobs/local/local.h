@@ -15,13 +15,14 @@ typedef struct {
     Saved *saved;        /* until the daemon has started */
     GHashTable *retired; /* by name: what is kept for jobs that are not in the file */
 
-    GPtrArray *unclaimed;  /* of LocalRun: the next batch */
-    GQueue claiming;       /* of GPtrArray: the batches that the store has */
+    GPtrArray *unclaimed; /* of LocalRun: the next batch */
+    GQueue claiming;      /* of GPtrArray: the batches that the store has */
+    GQueue admitted; /* of LocalRun: those that have a place, behind one that awaits its claim */
     bool has_early_claims; /* runs that wait for a place may be claimed already */
     RotaTimer claim_timer;
     RotaUptime pace_since;
     unsigned pace;  /* how many runs have been let in since then */
-    unsigned ahead; /* `pace` when one that was let in joined the next batch; 0 if none has */
+    unsigned ahead; /* how many of those that wait the next batch takes along */
 } Local;
 
 typedef struct {

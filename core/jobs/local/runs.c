@@ -188,31 +188,24 @@ void local_review(LiveJob *job)
     }
 }
 
-/* A job's runs start in order. So one that is claimed already is claimed again, behind the other.
- */
-static void start(Run *run)
+/* For a run that is claimed. While it waited for that, it may have been stopped or held. */
+static void go_on(Run *run)
 {
-    const LocalRun *earlier = run->link.prev ? run->link.prev->data : NULL;
-
-    if (earlier && earlier->run.base.phase == PHASE_CLAIMING && earlier->ticket.is_inside) {
-        claim(run);
-        return;
+    if (run->verdict != ROTA_STATUS_RUNNING) {
+        run_end(run, run->verdict, run->reason, NULL);
+    } else if (((LocalRun *)run)->ticket.is_inside && !is_held(run)) {
+        run_start(run);
+        run_execute((LiveRun *)run, run->record.id);
+    } else {
+        proceed(run);
     }
-    run_start(run);
-    run_execute((LiveRun *)run, run->record.id);
 }
 
-static void take_claimed(Run *run)
+/* Runs start in the order that they were let in, whichever was claimed first. */
+static void start_admitted(Local *local)
 {
-    LocalRun *self = (LocalRun *)run;
-
-    self->is_claimed = true;
-    if (run->verdict != ROTA_STATUS_RUNNING)
-        run_end(run, run->verdict, run->reason, NULL);
-    else if (self->ticket.is_inside && !is_held(run))
-        start(run);
-    else
-        proceed(run);
+    while (local->admitted.head && ((LocalRun *)local->admitted.head->data)->is_claimed)
+        go_on(g_queue_pop_head(&local->admitted));
 }
 
 static void on_claimed(gpointer data)
@@ -220,8 +213,14 @@ static void on_claimed(gpointer data)
     Local *local = data;
     g_autoptr(GPtrArray) batch = g_queue_pop_head(&local->claiming);
 
-    for (unsigned i = 0; i < batch->len; i++)
-        take_claimed(batch->pdata[i]);
+    for (unsigned i = 0; i < batch->len; i++) {
+        LocalRun *run = batch->pdata[i];
+
+        run->is_claimed = true;
+        if (!run->ticket.is_inside)
+            go_on(&run->run.base);
+    }
+    start_admitted(local);
 }
 
 static void send_claims(Local *local)
@@ -270,7 +269,7 @@ static void claim_ahead(gpointer data)
 }
 
 /* Short runs that wait for `max-running` would each wait for a disk sync too, so the claim of one
- * takes the next few along. One that is claimed already does not start before it. */
+ * takes the next few along.  */
 static void let_in(Local *local, Run *run)
 {
     RotaUptime now = rota_scheduler_now(local->jobs->setup.scheduler);
@@ -280,12 +279,13 @@ static void let_in(Local *local, Run *run)
         local->pace = 0;
     }
     local->pace++;
-    if (((LocalRun *)run)->is_claimed && local->ahead == 0) {
-        start(run);
-    } else if (run->phase == PHASE_WAITING) {
+    if (!((LocalRun *)run)->is_claimed && run->phase == PHASE_WAITING) {
         claim(run);
-        local->ahead = local->pace;
+        local->ahead = local->pace - 1;
     }
+    set_phase(run, PHASE_CLAIMING);
+    g_queue_push_tail(&local->admitted, run);
+    start_admitted(local);
 }
 
 /* One timer serves them all, and only if they have not all started by now. */
@@ -307,7 +307,7 @@ bool local_work(Jobs *jobs)
     if (admitted) {
         let_in(local, admitted);
     } else if (local->unclaimed->len > 0) {
-        admission_preview(local->admission, MAX(local->ahead, 1) - 1, claim_ahead);
+        admission_preview(local->admission, local->ahead, claim_ahead);
         local->ahead = 0;
         send_claims(local);
     } else {
