@@ -122,7 +122,14 @@ char *db_read_scope(DbConnection *db, int64_t run);
 /* The record of a run that was lost with this node and has no later attempt, or NULL. */
 RotaRecord *db_read_lost_run(DbConnection *db, const NodeRow *node, int64_t run, char **scope);
 
-/* Stores a call to a job that is locked. `scope` is the caller's. */
+/* The run that the history has for it, or NULL. */
+RotaRecord *db_look_up(DbConnection *db, const Lookup *lookup);
+
+/* As Effects.count_backlog, with the calls that wait for those jobs, but not the rows of `except`.
+ */
+unsigned db_count_backlog(DbConnection *db, const char *const *jobs, const char *const *except);
+
+/* Stores a call to a job that is locked or not loaded. `scope` is the caller's. */
 void db_defer_call(DbConnection *db, int64_t stamp, const char *job, const char *scope,
                    const JobCall *call);
 
@@ -164,8 +171,8 @@ void db_lock_ready_runs(DbConnection *db, const NodeRow *node, const ReadyFilter
 void db_read_assignments(DbConnection *db, const NodeRow *node, bool all, bool lost,
                          GArray *assignments);
 
-/* The node's jobs that have deferred calls, lost runs whose places are not held, or runs that wait
- * for a lost node. */
+/* The node's jobs that have deferred calls, a backfill, rounds to review, lost runs whose places
+ * are not held, or runs that wait for a lost node. */
 GStrv db_find_pending(DbConnection *db, const NodeRow *node);
 
 /* Calls `func` for each job, of those in the two lists, that another transaction has locked. With

@@ -89,7 +89,9 @@ static void do_parts(Session *session, Exchange *exchange)
     g_auto(GStrv) pending = NULL;
 
     join_and_adopt(session, exchange);
-    if (session_can_go_on(session) && (exchange->wants_upkeep || session->locked.has_released)) {
+    if (session_can_go_on(session) &&
+        (exchange->wants_upkeep || session->locked.has_released || session->has_deferred)) {
+        session->has_deferred = false;
         find_lost_nodes(session);
         pending = db_find_pending(session->db, &session->node);
     }
@@ -122,5 +124,6 @@ void session_exchange(Session *session, Exchange *exchange)
     if (is_connected)
         session_review_timeouts(session);
     exchange->incarnation = session->node.incarnation;
-    exchange->has_more |= !exchange->incarnation || !has_adopted_file(session, exchange);
+    exchange->has_more |=
+        session->has_deferred || !exchange->incarnation || !has_adopted_file(session, exchange);
 }

@@ -38,7 +38,7 @@ static void pass_on_news(Transaction *transaction, const JobRow *handler, const 
     g_autoptr(GSList) others =
         transaction_find_live(transaction, handler->base.name, handler->scope);
     if (others && others->data != handler)
-        job_receive(others->data, &(JobCall){ JOB_CALL_NOTIFY, failed, record->values });
+        job_receive(others->data, &(JobCall){ JOB_CALL_NOTIFY, failed, .values = record->values });
 }
 
 /* No node could take a later attempt, so this is the last, and calls the job's handlers. */
@@ -126,9 +126,15 @@ static void for_each_lost(Transaction *transaction, JobRow *job,
     }
 }
 
+static void end_if_given_up(Transaction *transaction, RunRow *row)
+{
+    if (row->base.verdict == ROTA_STATUS_CANCELLED || row->base.job->state.retired)
+        end_lost(transaction, row);
+}
+
 void transaction_end_lost_runs(Transaction *transaction, JobRow *job)
 {
-    for_each_lost(transaction, job, end_lost);
+    for_each_lost(transaction, job, end_if_given_up);
 }
 
 void transaction_review_lost_runs(Transaction *transaction, JobRow *job)
@@ -158,6 +164,7 @@ static void amend(Rows *rows, JobRow *job, const RotaRecord *record, const Progr
     job->kept[true]--;
     job->kept[rota_status_is_failure(record->status)]++;
     job->has_changed = true;
+    reruns_remember(&job->base, record);
     if (job->last_run == record->id)
         job_conclude(&job->base, record, progress->output);
 }
@@ -174,6 +181,8 @@ bool transaction_amend_outcome(Transaction *transaction, const Update *update)
     lost->status = update->status;
     lost->message = update->message;
     lost->finished = update->finished;
+    values_unref(lost->results);
+    lost->results = values_ref(update->results);
     amend(&transaction->rows, job, lost, &update->progress);
     return true;
 }

@@ -138,6 +138,7 @@ static Update *update_on(ClusterRun *self, UpdateKind kind)
     update->checkpoint = g_steal_pointer(&self->checkpoint);
     update->processes = processes_format(self->processes, job_of(run)->jobs->setup.boot);
     update->values = values_ref(run->base.record.values);
+    update->results = values_ref(run->base.record.results);
 
     update->progress.output =
         has_printed || kind == UPDATE_END ? capture_bytes(&run->capture) : NULL;

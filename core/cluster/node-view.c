@@ -184,6 +184,7 @@ void cluster_show(const LiveJob *job, JobView *view, GArray *runs)
     const SeenJob *seen = node->seen ? g_hash_table_lookup(node->seen, job->base.name) : NULL;
 
     view->state = seen ? &seen->state : &job->base.state;
+    view->chain = seen ? seen->chain : NULL;
     view->next = seen ? seen->next : ROTA_NEVER;
     view->locked = seen && seen->is_locked;
     view->last = seen ? seen->last : NULL;

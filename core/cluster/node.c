@@ -19,21 +19,24 @@ static RotaDuration upkeep_period(const Jobs *jobs)
     return MIN(jobs->config->cluster.lease / 4, LONGEST_UPKEEP_PERIOD);
 }
 
-/* `refusal` is NULL if the request was carried out. */
-static void answer(ClusterNode *node, const Update *update, const char *refusal)
+/* `error` is NULL if the request was carried out. */
+static void answer_with(ClusterNode *node, const Update *update, const GError *error)
 {
-    g_autoptr(GError) error = NULL;
-
-    if (refusal)
-        rota_error_set(&error, ROTA_ERROR_FAILED, "%s", refusal);
     node->jobs->unanswered--;
-    update->answer(refusal ? NULL : &update->result, error, update->data);
+    update->answer(error ? NULL : &update->result, error, update->data);
+}
+
+static void refuse(ClusterNode *node, const Update *update, const char *reason)
+{
+    g_autoptr(GError) error = g_error_new_literal(ROTA_ERROR, ROTA_ERROR_FAILED, reason);
+
+    answer_with(node, update, error);
 }
 
 static void settle(ClusterNode *node, const Update *update)
 {
     if (update->kind == UPDATE_ACTION)
-        answer(node, update, update->message);
+        answer_with(node, update, update->refusal);
     if (update->kind == UPDATE_ACTION && update->result.changed)
         node->next_query = 0;
     if (update->kind == UPDATE_PROGRESS)
@@ -72,7 +75,7 @@ static void keep_for_later(ClusterNode *node, GPtrArray *unsent)
         if (trouble && update->kind == UPDATE_ACTION) {
             g_autofree char *doubt =
                 g_strdup_printf("it is not known whether this was done; %s", trouble);
-            answer(node, update, doubt);
+            refuse(node, update, doubt);
         } else if (!stops_without_database(node)) {
             g_ptr_array_add(node->updates, g_steal_pointer(&update));
         } else if (update->kind == UPDATE_END) {
@@ -140,7 +143,7 @@ static void follow_locks(ClusterNode *node, const Exchange *exchange)
         const Update *update = node->updates->pdata[i];
 
         if (update->kind == UPDATE_ACTION && g_hash_table_lookup(node->locked_jobs, update->job)) {
-            answer(node, update, "nothing was done; " LOCKED_MESSAGE);
+            refuse(node, update, "nothing was done; " LOCKED_MESSAGE);
             g_ptr_array_remove_index(node->updates, i);
         }
     }
@@ -331,12 +334,12 @@ static bool is_busy(const Jobs *jobs)
            (!stops_without_database(node) && (node->is_exchanging || node->wants_exchange));
 }
 
-static void act(LiveJob *job, Action action, ActionFunc func, gpointer data)
+static void act(LiveJob *job, const ActionRequest *asked, ActionFunc func, gpointer data)
 {
     Update *update = update_new(UPDATE_ACTION, job->base.name);
     const char *trouble = store_trouble(job->jobs->setup.store);
 
-    update->action = action;
+    update->asked = action_request_copy(asked);
     update->answer = func;
     update->data = data;
     job->jobs->unanswered++;
@@ -344,7 +347,7 @@ static void act(LiveJob *job, Action action, ActionFunc func, gpointer data)
         cluster_tell(job->jobs->kept, update);
         return;
     }
-    answer(job->jobs->kept, update, trouble);
+    refuse(job->jobs->kept, update, trouble);
     update_free(update);
 }
 

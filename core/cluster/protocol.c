@@ -23,6 +23,9 @@ void update_free(Update *update)
 {
     g_clear_pointer(&update->config, config_unref);
     values_unref(update->values);
+    values_unref(update->results);
+    action_request_clear(&update->asked);
+    g_clear_error(&update->refusal);
     g_clear_pointer(&update->checkpoint, g_bytes_unref);
     g_clear_pointer(&update->progress.output, g_bytes_unref);
     g_clear_pointer(&update->runs, g_array_unref);

@@ -47,9 +47,10 @@ typedef struct {
     UpdateKind kind;
     char *job;
 
-    Action action;
+    ActionRequest asked;
     ActionResult result; /* set by the exchange */
     GArray *runs;        /* owns result.runs */
+    GError *refusal;     /* likewise set; NULL if the action was carried out */
 
     /* Which run, and which taking of it. It is refused unless that is still the run's fence. */
     int64_t run, fence;
@@ -58,14 +59,14 @@ typedef struct {
     Config *config; /* owns `spec`; both are NULL unless this daemon started the run */
     const JobSpec *spec;
     bool outlives_lease; /* as in Grant, until it saves a checkpoint */
-    Values *values;
+    Values *values, *results;
 
     GBytes *checkpoint; /* NULL for nothing new */
     char *processes;    /* likewise; the database keeps it without reading it */
     Progress progress;
     RotaInstant started, finished;
     RotaStatus status;
-    char *message; /* of an action: why it was refused, or NULL */
+    char *message;
 
     /* Only for the node. */
     void (*answer)(const ActionResult *result, const GError *error, gpointer data);
@@ -147,6 +148,7 @@ typedef struct {
 
 typedef struct {
     JobState state;
+    ChainState *chain;
     RotaInstant next;
     RotaRecord *last;      /* as in SavedJob */
     GArray *runs;          /* of SeenRun; NULL for none */

@@ -38,7 +38,8 @@ typedef struct {
     uint64_t nodes_digest; /* as db_digest_nodes() last gave it */
 
     LockedJobs locked;
-    int64_t share; /* how many runs it takes at once, until none is left */
+    bool has_deferred; /* calls, which the next exchange is to make */
+    int64_t share;     /* how many runs it takes at once, until none is left */
     RotaUptime next_pruning;
     AgeClock age_clock; /* it follows the database's clock, from the first pruning on */
 } Session;

@@ -103,7 +103,7 @@ static void grant(Transaction *transaction, RunRow *row)
     Run *run = &row->base;
     const Policy *policy = &run->job->spec->policy;
 
-    run_row_assign(row, node->incarnation, job_new_stamp(run->job), node->name);
+    run_row_assign(row, node->incarnation, transaction_new_stamp(transaction), node->name);
     run_start(run);
     row->pool = policy->pool ? policy->pool->name : NULL;
     row->outlives_lease = run_outlives_lease(run);
@@ -132,7 +132,7 @@ void session_take(Session *session, Exchange *exchange)
     if (share == 0)
         return;
     transaction_begin(&transaction, session, exchange);
-    transaction.stamps.at_once = 2 * share;
+    transaction.stamps.at_once = share;
 
     g_autoptr(GArray) ids = choose(session, exchange, share);
     if (ids->len > 0)

@@ -46,9 +46,9 @@ static int64_t new_run_id(RuleContext *context)
     return next_number((Transaction *)context, &((Transaction *)context)->run_ids);
 }
 
-static int64_t new_stamp(RuleContext *context)
+int64_t transaction_new_stamp(Transaction *transaction)
 {
-    return next_number((Transaction *)context, &((Transaction *)context)->stamps);
+    return next_number(transaction, &transaction->stamps);
 }
 
 /* In place of a node that is gone: the row of one that is up, or else of this one. */
@@ -90,25 +90,42 @@ static GSList *find(Job *caller, const char *job)
     return transaction_find_live(transaction_of(caller), job, ((JobRow *)caller)->scope);
 }
 
-/* A follower also reads each job that it is after. */
-static bool is_held_up(const Session *session, const JobSpec *job, JobCallKind kind)
+/* Only a join compares slots, for which it needs the grids of its leaders' clocks. */
+void names_add_follower(GHashTable *names, const JobSpec *job)
 {
-    for (size_t i = 0; kind == JOB_CALL_FOLLOW && i < job->when.after.count; i++) {
-        if (session_is_locked(session, job->when.after.items[i]->name))
-            return true;
+    g_hash_table_add(names, (gpointer)job->name);
+    for (size_t i = 0; i < job->when.after.count; i++) {
+        const JobSpec *leader = job->when.after.items[i];
+
+        g_hash_table_add(names, (gpointer)leader->name);
+        if (job->when.after.count > 1 && leader->chain.clock)
+            g_hash_table_add(names, (gpointer)leader->chain.clock->name);
     }
-    return session_is_locked(session, job->name);
 }
 
-/* So a locked handler or follower holds up none of the jobs that call it. */
-static bool defer_if_locked(Transaction *transaction, const char *job, const char *scope,
+/* A call waits in the database if a job that it needs is locked, so that this holds up none of the
+ * jobs that call it; or if that job is further down a chain than this transaction has loaded. */
+static bool defer_if_absent(Transaction *transaction, const char *job, const char *scope,
                             const JobCall *call)
 {
     const JobSpec *spec = find_spec(transaction, job);
+    g_autoptr(GHashTable) needed = g_hash_table_new(g_str_hash, g_str_equal);
+    bool is_locked = false, is_selected = true;
 
-    if (!spec || !is_held_up(transaction->session, spec, call->kind))
+    if (spec && (call->kind == JOB_CALL_FOLLOW || call->kind == JOB_CALL_RERUN))
+        names_add_follower(needed, spec);
+    else if (spec)
+        g_hash_table_add(needed, (gpointer)spec->name);
+
+    g_autofree const char **names = names_in(needed);
+    for (const char **name = names; *name; name++) {
+        is_locked |= session_is_locked(transaction->session, *name);
+        is_selected &= g_hash_table_contains(transaction->selected, *name);
+    }
+    if (is_selected && !is_locked)
         return false;
-    db_defer_call(transaction->session->db, new_stamp(&transaction->context), job, scope, call);
+    db_defer_call(transaction->session->db, transaction_new_stamp(transaction), job, scope, call);
+    transaction->session->has_deferred |= !is_locked;
     transaction->has_written = true;
     return true;
 }
@@ -132,7 +149,7 @@ static bool deliver_to_origin(Transaction *transaction, const char *job, const J
 
 static bool defer_call(Job *caller, const char *job, const JobCall *call)
 {
-    return defer_if_locked(transaction_of(caller), job, ((JobRow *)caller)->scope, call) ||
+    return defer_if_absent(transaction_of(caller), job, ((JobRow *)caller)->scope, call) ||
            deliver_to_origin(transaction_of(caller), job, call);
 }
 
@@ -141,7 +158,7 @@ static void make_call(const char *job, const char *scope, const JobCall *call, g
     Transaction *transaction = data;
 
     transaction->has_written = true;
-    if (defer_if_locked(transaction, job, scope, call) || deliver_to_origin(transaction, job, call))
+    if (defer_if_absent(transaction, job, scope, call) || deliver_to_origin(transaction, job, call))
         return;
 
     g_autoptr(GSList) jobs = transaction_find_live(transaction, job, scope);
@@ -153,6 +170,48 @@ void transaction_make_deferred_calls(Transaction *transaction, const char *job)
 {
     if (g_hash_table_contains(transaction->rows.by_name, job))
         db_take_calls(transaction->session->db, job, make_call, transaction);
+}
+
+GPtrArray *transaction_recall(const Transaction *transaction, const GArray *lookups)
+{
+    GPtrArray *runs = g_ptr_array_new_with_free_func((GDestroyNotify)rota_record_free);
+
+    for (unsigned i = 0; i < lookups->len; i++) {
+        RotaRecord *run = db_look_up(transaction->session->db, &g_array_index(lookups, Lookup, i));
+
+        if (run)
+            g_ptr_array_add(runs, run);
+    }
+    return runs;
+}
+
+static void recall(Job *job, RotaInstant slot, const GArray *lookups)
+{
+    g_autoptr(GPtrArray) runs = transaction_recall(transaction_of(job), lookups);
+
+    job_recalled(job, slot, runs);
+}
+
+/* The database does not yet have what this transaction has done to the jobs that it has loaded. */
+static unsigned count_backlog(Job *near, const char *const *names)
+{
+    const Transaction *transaction = transaction_of(near);
+    g_autofree const char **loaded = names_in(transaction->rows.by_name);
+    unsigned backlog = db_count_backlog(transaction->session->db, names, loaded);
+
+    for (; *names; names++) {
+        size_t count;
+        JobRow **jobs = rows_find_scopes(&transaction->rows, *names, &count);
+
+        for (size_t i = 0; i < count; i++)
+            backlog += job_count_backlog(&jobs[i]->base);
+    }
+    return backlog;
+}
+
+/* The node is told when each job that the transaction has loaded is next due. */
+static void wake(Job *job G_GNUC_UNUSED)
+{
 }
 
 static void save(Job *job)
@@ -225,10 +284,14 @@ static void close_run(Run *run)
 static const Effects effects = {
     .now = now,
     .new_run_id = new_run_id,
-    .new_stamp = new_stamp,
+
     .find = find,
     .defer_call = defer_call,
+    .recall = recall,
+    .count_backlog = count_backlog,
+    .wake = wake,
     .save = save,
+    .save_chain = save,
     .save_checkpoint = save_checkpoint,
     .announce_end = announce_end,
     .open = open_run,
@@ -243,10 +306,11 @@ void transaction_begin(Transaction *transaction, Session *session, Exchange *exc
 
     *transaction = (Transaction){
         .context = { &effects, session->id, session->boot },
+        .selected = g_hash_table_new(g_str_hash, g_str_equal),
         .session = session,
         .exchange = exchange,
         .run_ids = { SEQUENCE_RUN_IDS, at_once, g_array_new(FALSE, FALSE, sizeof(int64_t)) },
-        .stamps = { SEQUENCE_STAMPS, 2 * at_once, g_array_new(FALSE, FALSE, sizeof(int64_t)) },
+        .stamps = { SEQUENCE_STAMPS, at_once, g_array_new(FALSE, FALSE, sizeof(int64_t)) },
     };
     rows_init(&transaction->rows, &transaction->context);
     db_begin(session->db);
@@ -307,6 +371,8 @@ void transaction_load(Transaction *transaction, const JobSelection *selection)
         g_strfreev(session->locked.wanted);
         session->locked.wanted = g_strdupv((char **)selection->names);
     }
+    for (const char *const *name = selection->names; name && *name; name++)
+        g_hash_table_add(transaction->selected, (gpointer)*name);
     db_lock_jobs(session->db, &session->node, selection, locked, rows);
     for (unsigned i = 0; i < rows->jobs->len; i++)
         attach_spec(transaction, rows->jobs->pdata[i]);
@@ -376,6 +442,7 @@ bool transaction_end(Transaction *transaction)
     }
     g_array_unref(transaction->run_ids.unused);
     g_array_unref(transaction->stamps.unused);
+    g_hash_table_unref(transaction->selected);
     g_free(transaction->differing_node);
     rows_clear(&transaction->rows);
     return is_done;
@@ -385,10 +452,14 @@ static RotaInstant next_wakeup(const Transaction *transaction, const JobRow *row
 {
     const Job *job = &row->base;
     RotaDuration recheck = MIN(transaction->session->node.lease / 4, LONGEST_RECHECK_PERIOD);
+    RotaInstant wakeup = job_follows_spec(job) ? job_wakeup(job) : transaction->rows.now;
 
-    if (row->is_foreign || job->state.paused || (job->is_behind && job->runs.length))
+    if (row->is_foreign)
         return transaction->rows.now + recheck;
-    return job_follows_spec(job) ? job_next(job) : transaction->rows.now;
+
+    /* Another node may resume the job, or end the run that it waits for. */
+    bool awaits_others = job->state.paused || (job->is_behind && job->runs.length);
+    return awaits_others ? MIN(wakeup, transaction->rows.now + recheck) : wakeup;
 }
 
 bool transaction_end_with_wakeups(Transaction *transaction)

@@ -18,6 +18,7 @@ typedef struct {
     Session *session;
     Exchange *exchange;
     Rows rows;
+    GHashTable *selected; /* the names that were asked for, whether they have rows or not */
     Numbers run_ids, stamps;
     char *differing_node; /* one that is up, and has another file; NULL for none */
     bool has_lease;       /* the database had not called this node lost when the jobs were locked */
@@ -39,10 +40,19 @@ bool transaction_end(Transaction *transaction);
 /* The same, and also tells the node when each of the jobs is next due. */
 bool transaction_end_with_wakeups(Transaction *transaction);
 
+/* A number above all that the cluster has had, as a fence must be. */
+int64_t transaction_new_stamp(Transaction *transaction);
+
+/* Adds to a set the names of the job and of those that its rounds read. */
+void names_add_follower(GHashTable *names, const JobSpec *job);
+
+/* As Effects.recall, but it returns the array of RotaRecord, which the caller owns. */
+GPtrArray *transaction_recall(const Transaction *transaction, const GArray *lookups);
+
 /* The rows in which a job runs when a job in that scope calls for it. The caller frees the list. */
 GSList *transaction_find_live(const Transaction *transaction, const char *job, const char *scope);
 
-/* Makes the calls that were deferred while the job was locked, if it is loaded. */
+/* Makes the calls that were deferred while the job was locked or not loaded, if it is loaded. */
 void transaction_make_deferred_calls(Transaction *transaction, const char *job);
 
 /* adopt.c */
@@ -58,11 +68,11 @@ void transaction_bound_waits(const Transaction *transaction, JobRow *job);
 /* When a run whose daemon is gone was last known to be alive, which is when it ends. */
 RotaInstant transaction_last_alive(const Transaction *transaction, const RunRow *row);
 
-/* Ends a job's lost runs. */
+/* Ends a job's lost runs that have been cancelled, or all of them if it is retired. */
 void transaction_end_lost_runs(Transaction *transaction, JobRow *job);
 
-/* The same, but it holds the places of those that may still be going, and tells their handlers. It
- * also ends the runs that wait for a lost node. */
+/* Ends any of them, but it holds the places of those that may still be going, and tells their
+ * handlers. It also ends the runs that wait for a lost node. */
 void transaction_review_lost_runs(Transaction *transaction, JobRow *job);
 
 /* Gives a run that has outlived its lease back to this node, which has joined again. */

@@ -1,6 +1,7 @@
 /* Applies the rules to a node's updates, in one transaction. */
 
 #include "cluster/transaction.h"
+#include "lib/base/error.h"
 
 /* The jobs to lock. The exchange, or the list of pending jobs, owns each name. */
 typedef struct {
@@ -13,13 +14,15 @@ static void add_job(LockSet *set, const char *name)
     g_hash_table_add(set->names, (gpointer)name);
 }
 
-/* The job, and those that it is after. It may be NULL. */
-static void add_follower(LockSet *set, const JobSpec *job)
+/* The job, and all that it reads when it is fired or acted on. */
+static void add_leaders(LockSet *set, const char *name)
 {
+    const JobSpec *job = config_find_job(set->config, name, NULL);
+
     if (job)
-        add_job(set, job->name);
-    for (size_t i = 0; job && i < job->when.after.count; i++)
-        add_job(set, job->when.after.items[i]->name);
+        names_add_follower(set->names, job);
+    if (job && job->chain.clock)
+        add_job(set, job->chain.clock->name);
 }
 
 /* The job, and all that the end of its run may read or change. */
@@ -33,7 +36,7 @@ static void add_dependents(LockSet *set, const char *name, const JobSpec *fallba
     for (size_t i = 0; i < spec->policy.on_failure.count; i++)
         add_job(set, spec->policy.on_failure.items[i]->name);
     for (size_t i = 0; i < spec->followers.count; i++)
-        add_follower(set, spec->followers.items[i]);
+        names_add_follower(set->names, spec->followers.items[i]);
 }
 
 /* A job that tells its handlers only of changes keeps track of which of them have succeeded. */
@@ -60,10 +63,12 @@ static const char **names_to_lock(const Exchange *exchange, GStrv pending)
             add_dependents(&set, update->job, update->spec);
         if (update->kind == UPDATE_END)
             add_failed_job(&set, update->values);
+        else if (update->kind == UPDATE_DUE || update->kind == UPDATE_ACTION)
+            add_leaders(&set, update->job);
     }
     for (char **name = pending; name && *name; name++) {
         add_dependents(&set, *name, NULL);
-        add_follower(&set, config_find_job(set.config, *name, NULL));
+        add_leaders(&set, *name);
     }
     return names_in(names);
 }
@@ -100,16 +105,26 @@ static void apply_due(Transaction *transaction, const Update *update)
         g_clear_pointer(&transaction->session->adopted, config_unref);
 }
 
-/* Of the runs of a job for all nodes, the answer names one that is not skipped, if there is one. */
-static void apply_trigger(Transaction *transaction, Update *update)
+static bool act(Transaction *transaction, Job *job, Update *update, ActionResult *result)
+{
+    RotaInstant slot = update->asked.slot;
+    g_autoptr(GArray) lookups = slot ? rounds_list_lookups(job, slot) : NULL;
+    g_autoptr(GPtrArray) history = slot ? transaction_recall(transaction, lookups) : NULL;
+
+    return job_act(job, &update->asked, history, result, &update->refusal);
+}
+
+/* For a trigger or a backfill. Of the runs of a job for all nodes, the answer names one that is not
+ * skipped, if there is one. */
+static void apply_request(Transaction *transaction, Update *update)
 {
     g_autoptr(GSList) jobs = transaction_find_live(transaction, update->job, "");
+    ActionResult result;
 
     g_clear_pointer(&update->runs, g_array_unref);
     update->runs = g_array_new(FALSE, FALSE, sizeof(int64_t));
-    for (const GSList *each = jobs; each; each = each->next) {
-        ActionResult result = job_act(each->data, ACTION_TRIGGER);
-
+    for (const GSList *each = jobs; each && act(transaction, each->data, update, &result);
+         each = each->next) {
         if (each == jobs || update->result.outcome == REQUEST_SKIPPED)
             update->result = result;
         if (result.outcome != REQUEST_SKIPPED)
@@ -117,30 +132,33 @@ static void apply_trigger(Transaction *transaction, Update *update)
     }
     update->result.runs = update->runs;
     if (!jobs)
-        update->message = g_strdup("no node that may run this job is up");
+        rota_error_set(&update->refusal, ROTA_ERROR_FAILED, "no node that may run this job is up");
 }
 
 /* A node with other options would find the checkpoint gone, or take it for one of its own. */
 static bool refuse_checkpoint_change(const Transaction *transaction, Update *update)
 {
-    bool is_change =
-        update->action == ACTION_KEEP_CHECKPOINT || update->action == ACTION_CLEAR_CHECKPOINT;
+    bool is_change = update->asked.action == ACTION_KEEP_CHECKPOINT ||
+                     update->asked.action == ACTION_CLEAR_CHECKPOINT;
 
     if (!is_change || !transaction->differing_node)
         return false;
-    update->message = g_strdup_printf("nothing was done; node %s has another file, and could "
-                                      "repeat the job's work; give every node the same file first",
-                                      transaction->differing_node);
+    rota_error_set(&update->refusal, ROTA_ERROR_FAILED,
+                   "nothing was done; node %s has another file, and could "
+                   "repeat the job's work; give every node the same file first",
+                   transaction->differing_node);
     return true;
 }
 
-/* How many of the job's runs are on other nodes that would not hear of a cancel now. */
-static unsigned count_unreachable(const Session *session, const JobRow *job)
+/* How many of the job's runs are on other nodes that would not hear of a cancel now. `only` is
+ * as ActionRequest.run. */
+static unsigned count_unreachable(const Session *session, const JobRow *job, int64_t only)
 {
     unsigned count = 0;
 
     for (const GList *link = job->base.runs.head; link; link = link->next) {
-        int64_t incarnation = ((const RunRow *)link->data)->incarnation;
+        const RunRow *row = link->data;
+        int64_t incarnation = !only || row->base.record.id == only ? row->incarnation : 0;
 
         count += incarnation && incarnation != session->node.incarnation &&
                  !db_is_reachable(session->db, incarnation);
@@ -154,20 +172,24 @@ static void apply_action(Transaction *transaction, Update *update)
     JobRow **jobs = rows_find_scopes(&transaction->rows, update->job, &count);
 
     update->result = (ActionResult){ 0 };
-    g_clear_pointer(&update->message, g_free);
+    g_clear_error(&update->refusal);
     if (refuse_checkpoint_change(transaction, update))
         return;
-    if (update->action == ACTION_TRIGGER) {
-        apply_trigger(transaction, update);
+    if (update->asked.action == ACTION_TRIGGER || update->asked.action == ACTION_BACKFILL) {
+        apply_request(transaction, update);
         return;
     }
     for (size_t i = 0; i < count; i++) {
-        ActionResult result = job_act(&jobs[i]->base, update->action);
+        ActionResult result = { 0 };
+
+        act(transaction, &jobs[i]->base, update, &result);
 
         update->result.cancelled += result.cancelled;
         update->result.changed |= result.changed;
-        if (update->action == ACTION_CANCEL) {
-            update->result.unreachable += count_unreachable(transaction->session, jobs[i]);
+        update->result.backfill = MAX(update->result.backfill, result.backfill);
+        if (update->asked.action == ACTION_CANCEL) {
+            update->result.unreachable +=
+                count_unreachable(transaction->session, jobs[i], update->asked.run);
             transaction_end_lost_runs(transaction, jobs[i]);
         }
         update->result.run = MAX(update->result.run, result.run);
@@ -181,6 +203,8 @@ static void apply_progress(Transaction *transaction, RunRow *row, const Update *
 
     run->spec = update->spec;
     run->record.started = update->started;
+    values_unref(run->record.results);
+    run->record.results = values_ref(update->results);
     if (!config_find_job(transaction->exchange->config, update->job, NULL))
         run->job->spec = update->spec;
 

@@ -32,6 +32,7 @@ static void loaded_clear(gpointer data)
     Loaded *loaded = data;
 
     g_hash_table_unref(loaded->jobs_by_name);
+    g_clear_pointer(&loaded->readers, g_hash_table_unref);
     g_array_unref(loaded->pools);
     g_array_unref(loaded->warnings);
     g_array_unref(loaded->plugin_folders);
@@ -148,6 +149,8 @@ static void read_files(ConfigReader *reader, const char *path)
     reader_read_jobs(reader);
     reader_refuse_cycles(reader);
     reader_list_followers(reader);
+    if (problems_count(reader->problems) == 0)
+        reader_place_followers(reader);
 }
 
 static Config *load(ConfigReader *reader, const char *path, GError **error)
@@ -287,6 +290,10 @@ static void copy_job(Move *before, Move *after, JobSpec *job)
     relink(loaded, &job->when.after);
     relink(loaded, &job->policy.on_failure);
     relink(loaded, &job->followers);
+    if (job->chain.clock)
+        job->chain.clock = &loaded->config.jobs[job->chain.clock->index];
+    if (job->chain.source)
+        job->chain.source = &loaded->config.jobs[job->chain.source->index];
     if (job->when.zone != after->original_zone)
         return;
 

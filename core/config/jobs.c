@@ -212,6 +212,13 @@ static void read_work(ConfigReader *reader, bool has_unknown_keys)
     }
 }
 
+/* A leader's success that comes while its follower runs is not dropped. */
+static void settle_overlap(ConfigReader *reader)
+{
+    if (reader->job.spec->when.after.count > 0 && !reader->job.values[JOB_OVERLAP])
+        reader->job.spec->policy.overlap = OVERLAP_QUEUE;
+}
+
 static void settle_mode(ConfigReader *reader)
 {
     JobSpec *spec = reader->job.spec;
@@ -275,6 +282,7 @@ static void read_job(ConfigReader *reader, JobSpec *spec, const Node *body, cons
     reader_settle_zone(reader);
     read_work(reader, has_unknown_keys);
     settle_mode(reader);
+    settle_overlap(reader);
     if (problems_count(reader->problems) > problems)
         return;
     isolate_if_needed(reader);

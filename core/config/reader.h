@@ -15,6 +15,7 @@ typedef struct {
     RotaArena arena;
     uint64_t bytes_digest; /* of its files */
     GHashTable *jobs_by_name;
+    GHashTable *readers; /* as in ChainSpec; NULL if no job follows another */
     GArray *pools, *warnings;
     GArray *plugin_folders; /* of text in the arena; it ends with NULL as it grows */
     GPtrArray *files, *patterns, *plugin_paths; /* of text in the arena */
@@ -139,6 +140,9 @@ ReadValue read_job_list;
 
 void reader_refuse_cycles(ConfigReader *reader);
 void reader_list_followers(ConfigReader *reader);
+
+/* chains.c: gives each follower its ChainSpec, once they are listed. */
+void reader_place_followers(ConfigReader *reader);
 
 /* cluster.c */
 

@@ -116,7 +116,8 @@ static void begin_trigger(Call *call, gpointer state)
 
     if (trigger->wait)
         call_follow(call, trigger->job);
-    jobs_act(call->daemon->jobs, ACTION_TRIGGER, trigger->job, on_triggered, call_hold(call));
+    jobs_act(call->daemon->jobs, &(ActionRequest){ .action = ACTION_TRIGGER }, trigger->job,
+             on_triggered, call_hold(call));
 }
 
 static void clear_trigger(gpointer state)
@@ -163,8 +164,8 @@ static void on_acted(const ActionResult *result, const GError *error, gpointer d
 
 static void begin_action(Call *call, gpointer state)
 {
-    jobs_act(call->daemon->jobs, call->operation->action, ((OneJob *)state)->job, on_acted,
-             call_hold(call));
+    jobs_act(call->daemon->jobs, &(ActionRequest){ .action = call->operation->action },
+             ((OneJob *)state)->job, on_acted, call_hold(call));
 }
 
 const Operation operation_cancel = {
@@ -211,7 +212,9 @@ static void begin_checkpoint(Call *call, gpointer state)
         call_fail(call, ROTA_ERROR_INVALID,
                   "a checkpoint is either kept or cleared; ask for one of the two");
     } else if (asked->keep || asked->clear) {
-        jobs_act(call->daemon->jobs, asked->keep ? ACTION_KEEP_CHECKPOINT : ACTION_CLEAR_CHECKPOINT,
+        jobs_act(call->daemon->jobs,
+                 &(ActionRequest){ .action = asked->keep ? ACTION_KEEP_CHECKPOINT
+                                                         : ACTION_CLEAR_CHECKPOINT },
                  asked->job, on_checkpoint_settled, call_hold(call));
     } else {
         call_wake_when_fresh(call);

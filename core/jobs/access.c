@@ -23,6 +23,7 @@ static void show(const LiveJob *job, JobViewFunc func, gpointer data)
         .jitter = policy_jitter(job->base.spec, store_id(job->jobs->setup.store)),
         .removed = job->is_removed,
         .state = &job->base.state,
+        .chain = job->base.chain,
         .checkpoint = &job->base.checkpoint,
         .next = job->next,
     };
@@ -70,14 +71,17 @@ static bool may_act(const Jobs *jobs, Action action, GError **error)
 {
     if (store_is_unread(jobs->setup.store))
         return rota_throw(error, ROTA_ERROR_FAILED, "%s", store_trouble(jobs->setup.store));
-    if (!jobs->coordinator->act || (jobs->is_stopping && action == ACTION_TRIGGER))
+    if (!jobs->coordinator->act ||
+        (jobs->is_stopping && (action == ACTION_TRIGGER || action == ACTION_BACKFILL)))
         return rota_throw(error, ROTA_ERROR_FAILED,
                           "the daemon is stopping, and starts nothing new");
     return true;
 }
 
-void jobs_act(Jobs *jobs, Action action, const char *name, ActionFunc func, gpointer data)
+void jobs_act(Jobs *jobs, const ActionRequest *asked, const char *name, ActionFunc func,
+              gpointer data)
 {
+    Action action = asked->action;
     g_autoptr(GError) error = NULL;
     LiveJob *job = find_job(jobs, name, action == ACTION_CANCEL, &error);
 
@@ -87,5 +91,5 @@ void jobs_act(Jobs *jobs, Action action, const char *name, ActionFunc func, gpoi
     }
     if (action == ACTION_PAUSE || action == ACTION_RESUME)
         rota_log_about(ROTA_LOG_INFO, name, 0, "%s", action == ACTION_PAUSE ? "paused" : "resumed");
-    jobs->coordinator->act(job, action, func, data);
+    jobs->coordinator->act(job, asked, func, data);
 }

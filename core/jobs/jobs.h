@@ -71,6 +71,7 @@ typedef struct {
 typedef struct {
     const JobSpec *spec;
     const JobState *state;
+    const ChainState *chain; /* NULL for none */
     const char *isolation; /* why it runs in process mode, against the file; NULL if it does not */
     RotaDuration jitter;   /* how long after each slot it starts */
     bool paused;
@@ -114,8 +115,10 @@ Runners *jobs_runners(const Jobs *jobs);
 typedef void (*ActionFunc)(const ActionResult *result, const GError *error, gpointer data);
 
 /* Carries out an action, then calls `func` once that is stored: perhaps before it returns. An
- * unknown name fails as in jobs_view(), and a trigger fails while the daemon is stopping. */
-void jobs_act(Jobs *jobs, Action action, const char *name, ActionFunc func, gpointer data);
+ * unknown name fails as in jobs_view(), and a trigger or a backfill fails while the daemon is
+ * stopping. */
+void jobs_act(Jobs *jobs, const ActionRequest *asked, const char *name, ActionFunc func,
+              gpointer data);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Jobs, jobs_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(JobChanges, job_changes_free)

@@ -79,7 +79,7 @@ struct Coordinator {
     bool (*can_resume)(const LiveRun *run);
     void (*finish)(LiveRun *run, RotaStatus status, const char *message);
 
-    void (*act)(LiveJob *job, Action action, ActionFunc func, gpointer data);
+    void (*act)(LiveJob *job, const ActionRequest *asked, ActionFunc func, gpointer data);
     void (*refresh)(Jobs *jobs, RefreshedFunc func, gpointer data);
     const char *(*view_error)(const Jobs *jobs);
 
@@ -103,7 +103,7 @@ struct Jobs {
 
     RotaDuration wall_offset; /* the wall clock less the uptime; it changes when the clock is set */
     size_t run_count;
-    unsigned unanswered; /* calls of jobs_act() */
+    unsigned unanswered; /* calls of jobs_act(), and readings of the history */
 
     RotaTaskId worker;
     GQueue due; /* of LiveJob */

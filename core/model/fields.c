@@ -31,6 +31,9 @@ static const StoredField run_fields[] = {
     { "message", RUN(message), FIELD_TEXT },
     { "node", RUN(node), FIELD_TEXT },
     { "run_values", RUN(values), FIELD_VALUES, .flags = HIDDEN },
+    { "results", RUN(results), FIELD_VALUES, .flags = HIDDEN },
+    { "slot_kind", RUN(slot_kind), FIELD_CHOICE, FIXED | HIDDEN, NULL, SLOT_KIND_COUNT },
+    { "ready", RUN(ready), FIELD_NUMBER, .flags = FIXED | HIDDEN },
     { 0 },
 };
 
@@ -41,8 +44,8 @@ static const StoredField state_fields[] = {
     { "every", STATE(every), FIELD_NUMBER },
     { "last_tick", STATE(last_tick), FIELD_NUMBER },
     { "boot", STATE(boot), FIELD_NUMBER, .flags = PER_NODE },
-    { "started_stamp", STATE(started), FIELD_NUMBER },
-    { "succeeded_stamp", STATE(succeeded), FIELD_NUMBER },
+    { "started_stamp", STATE(format_1_started), FIELD_NUMBER },
+    { "succeeded_stamp", STATE(format_1_succeeded), FIELD_NUMBER },
     { "last_success", STATE(last_success), FIELD_NUMBER },
     { "paused", STATE(paused), FIELD_TRUTH },
     { "disabled", STATE(disabled), FIELD_TRUTH },
@@ -125,7 +128,7 @@ char *fields_expand(const char *sql)
 
 static bool set_values(Values **values, const char *json)
 {
-    Values *parsed = json ? values_from_json(json) : NULL;
+    Values *parsed = values_from_json(json);
 
     if (json && !parsed)
         return false;
@@ -178,7 +181,14 @@ static RotaRecord *fill_block(RotaRecord *block, const RotaRecord *record)
         }
     }
     values_ref(block->values);
+    values_ref(block->results);
     return block;
+}
+
+void record_release_values(const RotaRecord *record)
+{
+    values_unref(record->values);
+    values_unref(record->results);
 }
 
 RotaRecord *rota_record_copy(const RotaRecord *record)
@@ -189,13 +199,53 @@ RotaRecord *rota_record_copy(const RotaRecord *record)
 RotaRecord *rota_record_replace(RotaRecord *copy, const RotaRecord *record)
 {
     if (copy)
-        values_unref(copy->values);
+        record_release_values(copy);
     return fill_block(g_realloc(copy, sizeof *record + size_of_texts(record)), record);
 }
 
 void rota_record_free(RotaRecord *copy)
 {
     if (copy)
-        values_unref(copy->values);
+        record_release_values(copy);
     g_free(copy);
+}
+
+void fields_put_json(Json *json, FieldSet set, const void *object)
+{
+    FOR_EACH_FIELD (field, set) {
+        FieldValue value = field_get(field, object);
+
+        if (value.text)
+            json_put_text(json, field->name, value.text);
+        else if (field->type == FIELD_TRUTH)
+            json_put_truth(json, field->name, value.number);
+        else if (!value.is_null)
+            json_put_number(json, field->name, value.number);
+    }
+}
+
+char *record_to_json(const RotaRecord *record)
+{
+    Json *json = json_begin();
+
+    fields_put_json(json, FIELDS_RUN, record);
+    return json_finish(json);
+}
+
+RotaRecord *record_from_json(const json_t *object)
+{
+    RotaRecord record = { 0 };
+    bool is_whole = json_text_of(object, "job") != NULL;
+
+    FOR_EACH_FIELD (field, FIELDS_RUN) {
+        const json_t *value = json_object_get(object, field->name);
+
+        is_whole &=
+            field_set(field, &record,
+                      (FieldValue){ !value, json_integer_value(value), json_string_value(value) });
+    }
+
+    RotaRecord *copy = is_whole ? rota_record_copy(&record) : NULL;
+    record_release_values(&record);
+    return copy;
 }

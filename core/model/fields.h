@@ -6,6 +6,7 @@
 
 #pragma once
 
+#include "lib/base/json.h"
 #include "model/job.h"
 
 typedef enum {
@@ -84,3 +85,13 @@ static inline FieldValue field_get(const StoredField *field, const void *object)
 /* False, with nothing changed, for what the field cannot hold, such as an unknown status. Text is
  * not copied, but the caller owns a reference to any Values that this makes. */
 bool field_set(const StoredField *field, void *object, FieldValue value);
+
+/* Gives up those references, of a record whose fields were set one by one. */
+void record_release_values(const RotaRecord *record);
+
+/* Puts each field that is not null into an open object, as it is stored. */
+void fields_put_json(Json *json, FieldSet set, const void *object);
+
+/* The caller owns each result. The second is NULL unless `object` is as the first makes it. */
+char *record_to_json(const RotaRecord *record);
+RotaRecord *record_from_json(const json_t *object);

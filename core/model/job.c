@@ -17,7 +17,15 @@ void job_clear(Job *job)
     g_clear_pointer(&job->checkpoint.bytes, g_bytes_unref);
     g_clear_pointer(&job->notices, g_hash_table_unref);
     rota_record_free(job->skipped);
+    chain_free(job->chain);
     g_free(job->name);
+}
+
+ChainState *job_chain(Job *job)
+{
+    if (!job->chain)
+        job->chain = chain_new();
+    return job->chain;
 }
 
 unsigned job_count_notices(const Job *handler, const char *job)
@@ -49,6 +57,7 @@ void run_init(Run *run, Job *job, const RotaRecord *record, Run *previous)
     run->record.job = job->name;
     run->record.message = NULL;
     values_ref(record->values);
+    values_ref(record->results);
     if (record_failed_job(record))
         add_notices(job, record_failed_job(record), 1);
     g_queue_insert_after_link(&job->runs, previous ? &previous->link : job->runs.tail, &run->link);
@@ -60,6 +69,7 @@ void run_clear(Run *run)
     if (record_failed_job(&run->record))
         add_notices(run->job, record_failed_job(&run->record), -1);
     values_unref(run->record.values);
+    values_unref(run->record.results);
     g_clear_pointer(&run->first_checkpoint.bytes, g_bytes_unref);
     g_free(run->reason);
 }
@@ -71,4 +81,51 @@ void run_condemn(Run *run, RotaStatus verdict, const char *reason)
     run->verdict = verdict;
     g_free(run->reason);
     run->reason = g_strdup(reason);
+}
+
+static bool gives_way(const Run *run)
+{
+    return run->record.slot_kind == SLOT_BACKFILLED && run_is_waiting(run);
+}
+
+bool run_has_its_turn(const Run *run)
+{
+    if (!run->takes_turn)
+        return true;
+    for (const GList *link = run->link.prev; link; link = link->prev) {
+        if (gives_way(run) || !gives_way(link->data))
+            return false;
+    }
+    for (const GList *link = run->link.next; link && gives_way(run); link = link->next) {
+        if (!gives_way(link->data))
+            return false;
+    }
+    return true;
+}
+
+ActionRequest action_request_copy(const ActionRequest *request)
+{
+    values_ref(request->values);
+    if (request->ranges)
+        g_array_ref(request->ranges);
+    return *request;
+}
+
+void action_request_clear(ActionRequest *request)
+{
+    g_clear_pointer(&request->values, values_unref);
+    g_clear_pointer(&request->ranges, g_array_unref);
+}
+
+unsigned job_count_backlog(const Job *job)
+{
+    unsigned count = job->chain && job->chain->needs_review;
+
+    for (const GList *link = job->runs.head; link; link = link->next) {
+        const Run *run = link->data;
+
+        count += record_is_backlog(&run->record) &&
+                 !(run_is_waiting(run) && job_state_holds(&job->state, &run->record));
+    }
+    return count;
 }

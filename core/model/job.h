@@ -6,8 +6,8 @@
 
 #pragma once
 
+#include "model/chain.h"
 #include "model/events.h"
-#include "model/spec.h"
 
 typedef struct RuleContext RuleContext;
 
@@ -20,8 +20,11 @@ typedef struct {
     RotaDuration every;       /* what the next one belongs to */
     RotaInstant last_tick;    /* the interval's grid */
     uint64_t boot;            /* the boot in which `at: boot` was last dealt with */
-    int64_t started;          /* stamps that only grow, by which `after` tells what came first */
-    int64_t succeeded;
+
+    /* Format 1 has no rounds: a leader's success counts if its stamp is not below the follower's
+     * start. Nothing sets these, and a follower clears its own once it has read them. */
+    int64_t format_1_started, format_1_succeeded;
+
     RotaInstant last_success; /* when that run finished; 0 if none has succeeded */
     bool paused;
     bool disabled;
@@ -86,13 +89,19 @@ typedef struct {
 
     Checkpoint checkpoint;
     int64_t checkpoint_holder; /* of runs that overlap, the one that may use it; 0 for none */
+
+    ChainState *chain; /* NULL while it has needed none */
+
+    /* These two are not stored. */
+    RotaInstant recheck; /* when to see again whether its followers have ended; 0 if it need not */
+    unsigned recalls;    /* calls of Effects.recall that are not answered yet */
 } Job;
 
 /* A run that has not ended. */
 typedef struct {
     Job *job;
     GList link;        /* in job->runs */
-    RotaRecord record; /* holds a reference to its values */
+    RotaRecord record; /* holds a reference to its values, and to its results */
     Phase phase;
     bool takes_turn; /* it starts only when the runs before it have ended */
 
@@ -111,25 +120,33 @@ typedef struct {
 
 /* These values are stored, so new ones go at the end. */
 typedef enum {
-    JOB_CALL_FOLLOW,    /* a job that it is after has succeeded */
-    JOB_CALL_NOTIFY,    /* it is to handle the failure in `values` */
-    JOB_CALL_REMIND,    /* the same, for news that it has not delivered yet */
-    JOB_CALL_DELIVERED, /* the caller, a handler of its, has delivered that news */
+    JOB_CALL_FOLLOW,      /* `run`, of a job that it is after, has had its last attempt */
+    JOB_CALL_NOTIFY,      /* it is to handle the failure in `values` */
+    JOB_CALL_REMIND,      /* the same, for news that it has not delivered yet */
+    JOB_CALL_DELIVERED,   /* the caller, a handler of its, has delivered that news */
+    JOB_CALL_RERUN,       /* a job that it is after has a new run for a slot that is past */
+    JOB_CALL_ENDED_BELOW, /* `run` came of its catching up or its backfill, and has ended */
 } JobCallKind;
 
-/* What the end of one job's run asks of another job. */
+/* What one job's run asks of another job. */
 typedef struct {
     JobCallKind kind;
     const char *caller;
     Values *values;
+    const RotaRecord *run; /* NULL for the kinds that name none */
 } JobCall;
+
+/* Asks the history for a job's newest run among those that were due in a range. */
+typedef struct {
+    const char *job;
+    TimeRange due;
+} Lookup;
 
 typedef struct {
     RotaInstant (*now)(RuleContext *context);
 
-    /* Each is above all that any job has had. */
+    /* It is above all that any job has had. */
     int64_t (*new_run_id)(RuleContext *context);
-    int64_t (*new_stamp)(RuleContext *context);
 
     /* The Jobs of that name that a call from `near` reaches. There are none for
      * a job that is not in the file. The caller frees the list. */
@@ -139,8 +156,20 @@ typedef struct {
      * for just one of its Jobs. It may be NULL. */
     bool (*defer_call)(Job *from, const char *job, const JobCall *call);
 
-    /* Tell that the job's state, or its checkpoint, has changed. */
+    /* Reads what `lookups` asks for, and calls job_recalled() with it: perhaps before it returns.
+     */
+    void (*recall)(Job *job, RotaInstant slot, const GArray *lookups);
+
+    /* How many runs that a backfill or catching up has made the jobs of these names have, but for
+     * held ones. A job whose rounds need a review counts as one. The list ends with NULL. */
+    unsigned (*count_backlog)(Job *near, const char *const *jobs);
+
+    /* Tells that job_wakeup() may have moved forward. */
+    void (*wake)(Job *job);
+
+    /* Tell that the job's state, its ChainState or its checkpoint has changed. */
     void (*save)(Job *job);
+    void (*save_chain)(Job *job);
     void (*save_checkpoint)(Job *job, bool has_new_bytes);
 
     void (*announce_end)(Job *job, const RotaEvent *event);
@@ -163,6 +192,10 @@ struct RuleContext {
     uint64_t id;        /* as store_id() */
     uint64_t boot;      /* as in StoreSetup */
     bool has_no_future; /* nothing could start a run that is submitted now */
+
+    /* Of Request: those that the ends of runs have made. They are answered one after the other. */
+    GQueue requests;
+    bool is_answering;
 };
 
 typedef enum {
@@ -172,7 +205,22 @@ typedef enum {
     ACTION_RESUME,
     ACTION_KEEP_CHECKPOINT, /* declares it good for the options that the job has now */
     ACTION_CLEAR_CHECKPOINT,
+    ACTION_BACKFILL,
 } Action;
+
+/* What an operator asks of a job. Each action leaves at zero what it has no use for. */
+typedef struct {
+    Action action;
+    int64_t run;      /* to cancel that one alone */
+    RotaInstant slot; /* to trigger for; 0 for none */
+    Values *values;   /* for a trigger's run, or a backfill's: params, and who asks */
+    GArray *ranges;   /* of TimeRange: those of a backfill */
+    int64_t slots;    /* how many lie in them */
+} ActionRequest;
+
+/* The copy holds references of its own, which action_request_clear() gives up. */
+ActionRequest action_request_copy(const ActionRequest *request);
+void action_request_clear(ActionRequest *request);
 
 typedef enum {
     REQUEST_STARTS,   /* as soon as there is room */
@@ -189,6 +237,8 @@ typedef struct {
     unsigned cancelled;
     unsigned unreachable; /* of those, the runs whose node is cut off, and has not been told */
     bool changed;         /* false if the job, or its checkpoint, was as wanted already */
+    RotaInstant due;      /* of a trigger's run */
+    RotaInstant backfill; /* Backfill.asked of the one that it has begun or cancelled; or 0 */
 } ActionResult;
 
 /* A job with no past, which is yet to be adopted. */
@@ -216,13 +266,24 @@ static inline bool run_is_waiting(const Run *run)
 static inline bool job_state_holds(const JobState *state, const RotaRecord *run)
 {
     return (state->paused || state->disabled) && run->cause != ROTA_CAUSE_TRIGGER &&
-           run->due < state->held_since;
+           record_asked(run) < state->held_since;
 }
 
 /* How many runs of a handler that have not ended are about that job. */
 unsigned job_count_notices(const Job *handler, const char *job);
 
-static inline bool run_has_its_turn(const Run *run)
+/* Whether no other run of its job has to end first. A backfill's runs let every other go ahead. */
+bool run_has_its_turn(const Run *run);
+
+/* Whether the run is one of a series in which none may be skipped or replaced. */
+static inline bool record_is_backlog(const RotaRecord *run)
 {
-    return !run->takes_turn || !run->link.prev;
+    return run->slot_kind == SLOT_BACKFILLED ||
+           (run->slot_kind >= SLOT_CAUGHT_UP && record_follows(run));
 }
+
+/* What the job adds to Effects.count_backlog. */
+unsigned job_count_backlog(const Job *job);
+
+/* Makes one if the job has none. */
+ChainState *job_chain(Job *job);

@@ -2,13 +2,15 @@
 
 #include "model/record.h"
 
+#include "lib/base/time.h"
+
 const char *const rota_status_names[ROTA_STATUS_COUNT] = {
     "running", "ok", "failed", "timeout", "cancelled", "interrupted", "skipped", "missed",
 };
 
 const char *const rota_cause_names[ROTA_CAUSE_COUNT] = {
-    "schedule", "catch-up", "startup",  "boot",  "after",
-    "trigger",  "failure",  "recovery", "retry", "resume",
+    "schedule", "catch-up", "startup", "boot",   "after",    "trigger",
+    "failure",  "recovery", "retry",   "resume", "backfill",
 };
 
 const char *rota_status_name(RotaStatus status)
@@ -25,6 +27,34 @@ bool rota_status_is_failure(RotaStatus status)
 {
     return status == ROTA_STATUS_FAILED || status == ROTA_STATUS_TIMEOUT ||
            status == ROTA_STATUS_INTERRUPTED || status == ROTA_STATUS_MISSED;
+}
+
+RotaInstant record_asked(const RotaRecord *record)
+{
+    const char *asked = values_get(record->values, VALUE_ASKED);
+
+    return asked ? g_ascii_strtoll(asked, NULL, 10) : record->due;
+}
+
+DateText date_format(RotaInstant instant, const RotaZone *zone)
+{
+    DateText date;
+
+    g_strlcpy(date.text, rota_instant_format_at(instant, rota_zone_offset(zone, instant)).text,
+              sizeof "2027-01-05");
+    return date;
+}
+
+DateText record_date(const RotaRecord *record, const JobSpec *job)
+{
+    const char *given = values_get(record->values, VALUE_DATE);
+    const JobSpec *clock = record->slot_kind != SLOT_NONE ? job->chain.clock : NULL;
+    DateText date;
+
+    if (!given)
+        return date_format(record->due, (clock ? clock : job)->when.zone);
+    g_strlcpy(date.text, given, sizeof date.text);
+    return date;
 }
 
 Values *failure_to_values(const Failure *failure)

@@ -4,7 +4,7 @@
 
 #include <rota/rota.h>
 
-#include "model/values.h"
+#include "model/spec.h"
 
 /* These values are stored, so new ones go at the end. */
 typedef enum {
@@ -31,8 +31,29 @@ typedef enum {
     ROTA_CAUSE_RECOVERY,
     ROTA_CAUSE_RETRY,
     ROTA_CAUSE_RESUME,
+    ROTA_CAUSE_BACKFILL,
     ROTA_CAUSE_COUNT
 } RotaCause;
+
+/* How a run came to have its slot. Its retries and its followers have the same. These values are
+ * stored, and a follower of several kinds takes the highest. */
+typedef enum {
+    SLOT_NONE, /* it has none, and `due` is when it, or the run at the top of its chain, was asked
+                  for */
+    SLOT_CURRENT,
+    SLOT_REPAIRED,  /* a plain trigger has taken one that failed */
+    SLOT_CAUGHT_UP, /* one of several under `catch-up: all`. From here on, each has a run of every
+                       follower */
+    SLOT_CHOSEN,    /* by `--due` */
+    SLOT_BACKFILLED,
+    SLOT_KIND_COUNT
+} SlotKind;
+
+/* Whether somebody asked for the slot, which may so have been run before. */
+static inline bool slot_is_rerun(SlotKind kind)
+{
+    return kind == SLOT_REPAIRED || kind >= SLOT_CHOSEN;
+}
 
 /* Each attempt is a run of its own. A record owns nothing: its holder keeps what it points to.
  * Each member has a row in fields.c. */
@@ -49,7 +70,10 @@ typedef struct RotaRecord {
     int64_t count;        /* 1, or the number of consecutive slots that did not run */
     const char *message;  /* NULL for none */
     const char *node;     /* where it ran, in a cluster; otherwise NULL */
-    Values *values;
+    Values *values;       /* that it is given */
+    Values *results;      /* that it has set, by their plain names */
+    SlotKind slot_kind;
+    RotaInstant ready; /* from when it could have started; 0 in format 1: see record_ready() */
 } RotaRecord;
 
 /* As JSON and the log spell them: "ok", "catch-up". */
@@ -67,6 +91,30 @@ void rota_record_free(RotaRecord *copy);
 
 /* The same in the memory of an earlier copy, which may be NULL. `record` must not point into it. */
 RotaRecord *rota_record_replace(RotaRecord *copy, const RotaRecord *record);
+
+static inline RotaInstant record_ready(const RotaRecord *record)
+{
+    return record->ready ? record->ready : record->due;
+}
+
+/* When its first attempt was asked for, or was due. */
+RotaInstant record_asked(const RotaRecord *record);
+
+/* Whether its leaders' runs set it off, or the attempt before it. */
+static inline bool record_follows(const RotaRecord *record)
+{
+    return values_get(record->values, VALUE_FOLLOWS) != NULL;
+}
+
+typedef struct {
+    char text[12];
+} DateText;
+
+/* As 2027-01-05. */
+DateText date_format(RotaInstant instant, const RotaZone *zone);
+
+/* The date of its `due`, in the zone of the job whose slot that is. `job` is its own. */
+DateText record_date(const RotaRecord *record, const JobSpec *job);
 
 /* What a handler is told of the run that it was called for, in the values `failed.job` and so on.
  */

@@ -9,4 +9,6 @@ typedef struct {
     RotaCause cause;
     RotaInstant slot; /* or the time of asking, for a cause that has none */
     Values *values;
+    SlotKind slot_kind;
+    char *lack; /* why a follower cannot run for this round, which is skipped; or NULL */
 } Request;

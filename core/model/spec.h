@@ -5,6 +5,7 @@
 #include "lib/calendar/schedule.h"
 #include "lib/plugin/info.h"
 #include "lib/plugin/settings.h"
+#include "model/values.h"
 
 typedef enum { MODE_LOOP, MODE_THREAD, MODE_PROCESS } Mode;
 typedef enum { OVERLAP_SKIP, OVERLAP_QUEUE, OVERLAP_REPLACE, OVERLAP_ALLOW } Overlap;
@@ -84,6 +85,19 @@ typedef struct {
     Placement nodes;
 } Policy;
 
+/* What follows from a job's place among its leaders. It is all zero for a job that has none. */
+typedef struct {
+    const JobSpec *clock;  /* the job above it whose slots are its rounds; NULL if none has slots */
+    const JobSpec *source; /* the job at the top of its chain; NULL if there are several */
+    unsigned depth;        /* the most leaders that lie between it and the top */
+
+    /* For the whole file: from each "param.NAME" and "result.JOB.NAME" to the depth of the deepest
+     * follower that needs it. */
+    GHashTable *readers;
+} ChainSpec;
+
+typedef struct Inputs Inputs; /* model/params.h */
+
 struct JobSpec {
     size_t index; /* in Config.jobs */
     const char *name;
@@ -95,4 +109,6 @@ struct JobSpec {
     Policy policy;
     const char *isolation; /* why its mode is `process` whatever the file says; NULL if it is not */
     JobList followers;     /* the jobs that list it under `after` */
+    ChainSpec chain;
+    const Inputs *inputs; /* NULL if it has no params and names no results */
 };

@@ -75,3 +75,28 @@ static inline ScheduleList triggers_schedules(const Triggers *when)
 
     return trigger ? trigger->schedules : (ScheduleList){ 0 };
 }
+
+/* The first slot that `state` has not dealt with, of all the triggers together; or ROTA_NEVER. */
+RotaInstant slots_next(const Triggers *when, const JobState *state);
+
+/* The job whose triggers name this one's slots: its rounds' clock, or itself. NULL for none. */
+const JobSpec *job_spec_clock(const JobSpec *job);
+
+/* All the slots of a job, past and future. An interval's lie on the grid that it has now. */
+typedef struct {
+    const Triggers *when;
+    RotaDuration every;
+    RotaInstant tick;
+} SlotSeries;
+
+/* `state` is that of `clock`. */
+SlotSeries series_of(const JobSpec *clock, const JobState *state);
+
+/* The first slot after the instant, or ROTA_NEVER. */
+RotaInstant series_after(const SlotSeries *series, RotaInstant instant);
+
+/* The last slot at the instant or before it, or 0. */
+RotaInstant series_until(const SlotSeries *series, RotaInstant instant);
+
+/* `prefers_later` decides between two that are equally near. With no slots it is the instant. */
+RotaInstant series_nearest(const SlotSeries *series, RotaInstant instant, bool prefers_later);

@@ -2,6 +2,8 @@
 
 #include "model/values.h"
 
+#include <string.h>
+
 #include "lib/base/json.h"
 
 struct Values {
@@ -22,6 +24,9 @@ Values *values_new(const char *const *pairs)
 
 Values *values_from_json(const char *json)
 {
+    if (!json)
+        return NULL;
+
     g_autofree char *valid = g_utf8_make_valid(json, -1);
     g_autoptr(json_t) object = json_parse_object(valid, NULL);
     g_autoptr(GPtrArray) pairs = g_ptr_array_new();
@@ -74,4 +79,70 @@ const char *values_get(const Values *values, const char *name)
             return pair[1];
     }
     return NULL;
+}
+
+const char *value_name_after(const char *name, const char *prefix)
+{
+    return g_str_has_prefix(name, prefix) ? name + strlen(prefix) : NULL;
+}
+
+const char *values_get_in(const Values *values, const char *prefix, const char *name)
+{
+    for (const char *const *pair = values_pairs(values); *pair; pair += 2) {
+        if (g_strcmp0(value_name_after(pair[0], prefix), name) == 0)
+            return pair[1];
+    }
+    return NULL;
+}
+
+size_t values_size(const Values *values, const char *prefix)
+{
+    size_t size = 0;
+
+    for (const char *const *pair = values_pairs(values); *pair; pair += 2) {
+        const char *name = value_name_after(pair[0], prefix);
+
+        size += name ? strlen(name) + strlen(pair[1]) : 0;
+    }
+    return size;
+}
+
+static int compare_names(gconstpointer a, gconstpointer b, gpointer unused G_GNUC_UNUSED)
+{
+    return strcmp(a, b);
+}
+
+ValuesBuilder *values_builder_new(void)
+{
+    return g_tree_new_full(compare_names, NULL, g_free, g_free);
+}
+
+void values_builder_set(ValuesBuilder *builder, const char *prefix, const char *name,
+                        const char *text)
+{
+    g_tree_insert(builder, g_strconcat(prefix, name, NULL), g_strdup(text));
+}
+
+void values_builder_set_number(ValuesBuilder *builder, const char *name, gint64 number)
+{
+    g_tree_insert(builder, g_strdup(name), g_strdup_printf("%" G_GINT64_FORMAT, number));
+}
+
+void values_builder_add(ValuesBuilder *builder, const Values *values)
+{
+    for (const char *const *pair = values_pairs(values); *pair; pair += 2)
+        values_builder_set(builder, "", pair[0], pair[1]);
+}
+
+Values *values_builder_end(ValuesBuilder *builder)
+{
+    g_autoptr(GTree) tree = builder;
+    g_autofree const char **pairs = g_new0(const char *, 2 * (size_t)g_tree_nnodes(tree) + 1);
+    const char **pair = pairs;
+
+    for (GTreeNode *node = g_tree_node_first(tree); node; node = g_tree_node_next(node)) {
+        *pair++ = g_tree_node_key(node);
+        *pair++ = g_tree_node_value(node);
+    }
+    return *pairs ? values_new(pairs) : NULL;
 }

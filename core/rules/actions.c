@@ -2,9 +2,20 @@
 
 #include "rules/rules.h"
 
-static ActionResult cancel(Job *job)
+static ActionResult cancel_one(Job *job, int64_t id)
 {
-    ActionResult result = { .cancelled = job->runs.length };
+    for (GList *link = job->runs.head; link; link = link->next) {
+        if (((const Run *)link->data)->record.id == id) {
+            run_stop(link->data, ROTA_STATUS_CANCELLED, "cancelled on request");
+            return (ActionResult){ .cancelled = 1 };
+        }
+    }
+    return (ActionResult){ .cancelled = 0 };
+}
+
+static ActionResult cancel_all(Job *job)
+{
+    ActionResult result = { .cancelled = job->runs.length, .backfill = backfill_cancel(job) };
 
     /* The slots that `catch-up: all` has yet to get to are waiting too. */
     if (job->is_behind && job_follows_spec(job))
@@ -18,10 +29,11 @@ void job_hold(Job *job)
     JobState *state = &job->state;
     const Run *trigger = job_queued_trigger(job);
 
-    /* Past every run's `due`, whatever has happened to the clock. */
+    /* Past the asking of every run, whatever has happened to the clock. */
     state->held_since = job_now(job);
     for (const GList *link = job->runs.head; link; link = link->next)
-        state->held_since = MAX(state->held_since, ((const Run *)link->data)->record.due + 1);
+        state->held_since =
+            MAX(state->held_since, record_asked(&((const Run *)link->data)->record) + 1);
     if (trigger)
         job_replace_held(job, trigger->record.id);
 }
@@ -40,11 +52,32 @@ static ActionResult set_paused(Job *job, bool paused)
     return (ActionResult){ .changed = true };
 }
 
-ActionResult job_act(Job *job, Action action)
+static bool trigger(Job *job, const ActionRequest *asked, const GPtrArray *history,
+                    ActionResult *result, GError **error)
 {
+    Request request;
+    bool is_fit = reruns_make_trigger(job, asked, history, &request, error);
+
+    if (is_fit)
+        *result = request_submit(&request);
+    values_unref(request.values);
+    return is_fit;
+}
+
+bool job_act(Job *job, const ActionRequest *asked, const GPtrArray *history, ActionResult *result,
+             GError **error)
+{
+    Action action = asked->action;
+
     if (action == ACTION_TRIGGER)
-        return request_submit(&(Request){ job, ROTA_CAUSE_TRIGGER, job_now(job), NULL });
-    if (action == ACTION_KEEP_CHECKPOINT || action == ACTION_CLEAR_CHECKPOINT)
-        return checkpoint_decide(job, action == ACTION_KEEP_CHECKPOINT);
-    return action == ACTION_CANCEL ? cancel(job) : set_paused(job, action == ACTION_PAUSE);
+        return trigger(job, asked, history, result, error);
+    if (action == ACTION_BACKFILL)
+        return backfill_begin(job, asked, result, error);
+    if (action == ACTION_CANCEL)
+        *result = asked->run ? cancel_one(job, asked->run) : cancel_all(job);
+    else if (action == ACTION_PAUSE || action == ACTION_RESUME)
+        *result = set_paused(job, action == ACTION_PAUSE);
+    else
+        *result = checkpoint_decide(job, action == ACTION_KEEP_CHECKPOINT);
+    return true;
 }

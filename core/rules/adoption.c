@@ -18,7 +18,7 @@ static void take_up_spec(Job *job, RotaInstant now)
     bool is_enabled = job->spec->when.enabled;
 
     if (job->state.retired)
-        job->state.started = job_new_stamp(job);
+        job->state.format_1_started = 0;
     slots_reset(&job->spec->when, &job->state, now);
     job->state.retired = false;
     job_rewind(job);
@@ -58,6 +58,7 @@ void job_adopt(Job *job, bool at_startup)
     if (triggers_start(job, at_startup, now))
         effects_of(job)->save(job);
     checkpoint_review(job);
+    rounds_want_review(job);
 }
 
 static bool has_not_started(const Run *run)
@@ -74,6 +75,10 @@ void job_retire(Job *job)
     job->state.retired = true;
     effects_of(job)->save(job);
     job_cancel(job, "the job was removed", has_not_started);
+    if (job->chain) {
+        g_clear_pointer(&job->chain, chain_free);
+        effects_of(job)->save_chain(job);
+    }
 }
 
 void job_rewind(Job *job)
@@ -81,6 +86,7 @@ void job_rewind(Job *job)
     JobState *state = &job->state;
     JobState before = *state;
 
+    rounds_rewind(job, job_now(job));
     if (slots_rewind(&job->spec->when, state, job_now(job)))
         rota_log_about(
             ROTA_LOG_WARNING, job->name, 0,

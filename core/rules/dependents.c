@@ -6,57 +6,61 @@
 /* How much of the end of its output a handler is told. It must fit an environment variable. */
 enum { FAILURE_OUTPUT_SIZE = 4096 };
 
-static void ask(GQueue *requests, Job *job, RotaCause cause, Values *values)
+GSList *dependents_reach(Job *from, const char *job, const JobCall *call)
 {
-    Request request = { job, cause, job_now(job), values_ref(values) };
+    const Effects *effects = effects_of(from);
 
-    g_queue_push_tail(requests, g_memdup2(&request, sizeof request));
-}
-
-/* Of a job for all nodes, a follower on one node waits for that node, and any other for any. */
-static bool has_succeeded_since(Job *follower, const JobSpec *leader)
-{
-    g_autoptr(GSList) jobs = effects_of(follower)->find(follower, leader->name);
-
-    for (const GSList *each = jobs; each; each = each->next) {
-        if (((const Job *)each->data)->state.succeeded >= follower->state.started)
-            return true;
-    }
-    return false;
-}
-
-static void call_if_ready(Job *follower, GQueue *requests)
-{
-    const JobList *after = &follower->spec->when.after;
-
-    for (size_t i = 0; i < after->count; i++) {
-        if (!has_succeeded_since(follower, after->items[i]))
-            return;
-    }
-    ask(requests, follower, ROTA_CAUSE_AFTER, NULL);
+    return effects->defer_call && effects->defer_call(from, job, call) ? NULL
+                                                                       : effects->find(from, job);
 }
 
 /* By name, since a removed job's spec belongs to an earlier file. */
 static void send_call(Job *from, const char *job, JobCallKind kind, Values *values,
-                      GQueue *requests)
+                      const RotaRecord *run)
 {
-    const Effects *effects = effects_of(from);
-    JobCall job_call = { kind, from->name, values };
+    JobCall call = { kind, from->name, values, run };
+    g_autoptr(GSList) jobs = dependents_reach(from, job, &call);
 
-    if (effects->defer_call && effects->defer_call(from, job, &job_call))
-        return;
-
-    g_autoptr(GSList) jobs = effects->find(from, job);
     for (const GSList *each = jobs; each; each = each->next)
-        dependents_receive(each->data, &job_call, requests);
+        dependents_receive(each->data, &call);
 }
 
-static void call_followers(Job *job, GQueue *requests)
+static void call_followers(Job *job, const RotaRecord *run)
 {
     const JobList *followers = &job->spec->followers;
 
     for (size_t i = 0; i < followers->count; i++)
-        send_call(job, followers->items[i]->name, JOB_CALL_FOLLOW, NULL, requests);
+        send_call(job, followers->items[i]->name, JOB_CALL_FOLLOW, NULL, run);
+}
+
+void dependents_tell_origins(Job *job, const RotaRecord *run)
+{
+    if (!record_follows(run))
+        send_call(job, run->job, JOB_CALL_ENDED_BELOW, NULL, run);
+    for (const char *const *pair = values_pairs(run->values); *pair; pair += 2) {
+        const char *origin = value_name_after(pair[0], VALUE_ORIGIN);
+
+        if (origin)
+            send_call(job, origin, JOB_CALL_ENDED_BELOW, NULL, run);
+    }
+}
+
+/* Whether the jobs at the top may be waiting for just this run. */
+static bool may_be_last(const Job *job, const RotaRecord *run)
+{
+    const JobList *followers = &job->spec->followers;
+
+    return run->slot_kind >= SLOT_CAUGHT_UP && record_follows(run) &&
+           (run->status != ROTA_STATUS_OK || followers->count == 0 ||
+            followers->items[0]->when.after.count > 1);
+}
+
+static void hear_from_below(Job *job, const RotaRecord *run)
+{
+    if (run->status != ROTA_STATUS_OK)
+        backfill_hear(job, run);
+    job->recheck = 0;
+    effects_of(job)->wake(job);
 }
 
 static char *tail_as_text(GBytes *output)
@@ -75,18 +79,19 @@ static uint64_t bit_of(size_t handler)
 }
 
 /* News that is repeated is only for a handler that can run, and is not at it already. */
-static void call_handler(Job *handler, Values *values, bool is_repeat, GQueue *requests)
+static void call_handler(Job *handler, Values *values, bool is_repeat)
 {
     Failure news = failure_from_values(values);
     RotaCause cause = news.status == ROTA_STATUS_OK ? ROTA_CAUSE_RECOVERY : ROTA_CAUSE_FAILURE;
 
     if (!is_repeat || (job_is_ticking(handler) && job_count_notices(handler, news.job) == 0))
-        ask(requests, handler, cause, values);
+        request_enqueue(
+            &(Request){ handler, cause, job_now(handler), .values = values_ref(values) });
 }
 
 /* `which` has the bit of each handler to call. */
 static void call_handlers(Job *job, const RotaRecord *record, GBytes *output, uint64_t which,
-                          JobCallKind kind, GQueue *requests)
+                          JobCallKind kind)
 {
     const JobList *handlers = &job->spec->policy.on_failure;
 
@@ -98,7 +103,7 @@ static void call_handlers(Job *job, const RotaRecord *record, GBytes *output, ui
         &(Failure){ job->name, record->id, record->status, record->message, tail });
     for (size_t i = 0; i < handlers->count; i++) {
         if (which & bit_of(i))
-            send_call(job, handlers->items[i]->name, kind, values, requests);
+            send_call(job, handlers->items[i]->name, kind, values, NULL);
     }
 }
 
@@ -112,16 +117,14 @@ static uint64_t digest_of_names(const JobList *jobs)
 }
 
 /* Under `notify: change` a handler hears of each outcome, until it has delivered the news. */
-static void notify(Job *job, const RotaRecord *record, GBytes *output, bool has_changed,
-                   GQueue *requests)
+static void notify(Job *job, const RotaRecord *record, GBytes *output, bool has_changed)
 {
     const Policy *policy = &job->spec->policy;
     JobState *state = &job->state;
 
     if (policy->notify == NOTIFY_ALWAYS) {
         state->untold = state->handlers = 0;
-        call_handlers(job, record, output, state->failing ? UINT64_MAX : 0, JOB_CALL_NOTIFY,
-                      requests);
+        call_handlers(job, record, output, state->failing ? UINT64_MAX : 0, JOB_CALL_NOTIFY);
         return;
     }
 
@@ -135,7 +138,7 @@ static void notify(Job *job, const RotaRecord *record, GBytes *output, bool has_
     for (size_t i = 0; has_changed && i < policy->on_failure.count; i++)
         state->untold |= bit_of(i);
     call_handlers(job, record, output, state->untold,
-                  has_changed ? JOB_CALL_NOTIFY : JOB_CALL_REMIND, requests);
+                  has_changed ? JOB_CALL_NOTIFY : JOB_CALL_REMIND);
 }
 
 /* A handler's run has succeeded. If its news has changed meanwhile, it owes the correction. */
@@ -154,32 +157,35 @@ static void record_delivery(Job *job, const char *handler, RotaStatus news)
     effects_of(job)->save(job);
 }
 
-void dependents_receive(Job *job, const JobCall *job_call, GQueue *requests)
+void dependents_receive(Job *job, const JobCall *job_call)
 {
     if (job_call->kind == JOB_CALL_FOLLOW)
-        call_if_ready(job, requests);
+        rounds_hear(job, job_call->run);
+    else if (job_call->kind == JOB_CALL_ENDED_BELOW)
+        hear_from_below(job, job_call->run);
     else if (job_call->kind == JOB_CALL_DELIVERED)
         record_delivery(job, job_call->caller, failure_from_values(job_call->values).status);
     else
-        call_handler(job, job_call->values, job_call->kind == JOB_CALL_REMIND, requests);
+        call_handler(job, job_call->values, job_call->kind == JOB_CALL_REMIND);
 }
 
-void dependents_tell(Job *job, const RotaRecord *record, GBytes *output, GQueue *requests)
+void dependents_tell(Job *job, const RotaRecord *record, GBytes *output)
 {
     bool succeeded = record->status == ROTA_STATUS_OK;
     bool was_failing = job->state.failing;
 
-    if (succeeded) {
-        job->state.succeeded = job_new_stamp(job);
+    if (succeeded)
         job->state.last_success = record->finished;
-    }
     if (succeeded && record_failed_job(record))
-        send_call(job, record_failed_job(record), JOB_CALL_DELIVERED, record->values, requests);
-    if (succeeded && !job->state.retired)
-        call_followers(job, requests);
+        send_call(job, record_failed_job(record), JOB_CALL_DELIVERED, record->values, NULL);
+    backfill_hear(job, record);
+    if (!job->state.retired)
+        call_followers(job, record);
+    if (may_be_last(job, record))
+        dependents_tell_origins(job, record);
     if (succeeded || rota_status_is_failure(record->status)) {
         job->state.failing = !succeeded;
-        notify(job, record, output, job->state.failing != was_failing, requests);
+        notify(job, record, output, job->state.failing != was_failing);
     }
     effects_of(job)->save(job);
 }

@@ -13,10 +13,20 @@ RotaInstant job_next(const Job *job)
     return rota_time_add(MIN(slot, job->startup), job->jitter);
 }
 
+RotaInstant job_wakeup(const Job *job)
+{
+    if (job->chain && job->chain->needs_review && !job->recalls)
+        return job_now(job);
+    if (!job->is_behind || job->spec->policy.catch_up != CATCH_UP_ALL || !job_is_ticking(job))
+        return job->chain ? MIN(job_next(job), backfill_wakeup(job)) : job_next(job);
+    return job->runs.length > 0 ? ROTA_NEVER : job->recheck ? job->recheck : job_next(job);
+}
+
 static void record_passed(Job *job, const PassedSlots *passed, RotaStatus status,
                           const char *reason)
 {
-    Request first = { job, ROTA_CAUSE_SCHEDULE, passed->first, NULL };
+    Request first = { job, ROTA_CAUSE_SCHEDULE, passed->first,
+                      .slot_kind = job_own_slot_kind(job) };
     g_autofree char *message =
         g_strconcat(reason, passed->estimated ? " (the count is an estimate)" : "", NULL);
 
@@ -81,16 +91,27 @@ static SlotPlan plan_slots(Job *job, RotaInstant now, RotaDuration tolerance)
     return slots_plan(&spec->when, spec->policy.catch_up, state, horizon, tolerance);
 }
 
-/* Whether a due slot is left for when the job's runs have ended. `catch-up: all` wants every slot,
- * so it holds one back that `overlap` would skip. */
-static bool must_hold(const Job *job, const SlotPlan *plan)
+/* Whether a due slot is left for when the job's runs have ended, and their followers. `catch-up:
+ * all` wants every slot, so it holds one back that `overlap` would skip. */
+static bool must_hold(Job *job, const SlotPlan *plan)
 {
-    const Policy *policy = &job->spec->policy;
-
-    if (policy->catch_up != CATCH_UP_ALL || job->runs.length == 0 || plan->slot == ROTA_NEVER)
+    if (job->spec->policy.catch_up != CATCH_UP_ALL || plan->slot == ROTA_NEVER)
         return false;
+    if (job->runs.length == 0)
+        return job->is_behind && job_awaits_followers(job);
     return job->is_behind || plan->more ||
-           policy_admit(policy, job->runs.length) == REQUEST_SKIPPED;
+           policy_admit(job, &(RotaRecord){ .cause = ROTA_CAUSE_SCHEDULE }) == REQUEST_SKIPPED;
+}
+
+/* The newest of the slots that were missed is the job's latest, and has failed. */
+static void remember_missed(Job *job, RotaInstant now)
+{
+    SlotSeries slots = series_of(job->spec, &job->state);
+
+    reruns_remember(job, &(RotaRecord){ .job = job->name,
+                                        .status = ROTA_STATUS_MISSED,
+                                        .due = series_until(&slots, now),
+                                        .slot_kind = job_own_slot_kind(job) });
 }
 
 static const char *why_missed(const Job *job)
@@ -114,18 +135,24 @@ static void carry_out(Job *job, const SlotPlan *plan, RotaInstant now)
         return;
     job->state.jitter = job->jitter;
 
+    SlotKind kind = job_own_slot_kind(job);
+    bool is_one_of_many =
+        job->spec->policy.catch_up == CATCH_UP_ALL && (job->is_behind || plan->more);
+
     slots_pass(&job->state, MIN(plan->slot, now));
     if (plan->passed.count > 0 && plan->passed.first < earliest)
         record_passed(job, &plan->passed, ROTA_STATUS_MISSED, why_missed(job));
     else if (plan->passed.count > 0)
         record_passed(job, &plan->passed, ROTA_STATUS_SKIPPED, "a newer slot was already due");
     job->is_behind = plan->more;
-
-    if (plan->slot != ROTA_NEVER) {
-        RotaCause cause = plan->slot < earliest ? ROTA_CAUSE_CATCH_UP : ROTA_CAUSE_SCHEDULE;
-
-        request_submit(&(Request){ job, cause, plan->slot, NULL });
+    if (plan->slot == ROTA_NEVER) {
+        remember_missed(job, now);
+        return;
     }
+
+    RotaCause cause = plan->slot < earliest ? ROTA_CAUSE_CATCH_UP : ROTA_CAUSE_SCHEDULE;
+    request_submit(&(Request){ job, cause, plan->slot,
+                               .slot_kind = kind && is_one_of_many ? SLOT_CAUGHT_UP : kind });
 }
 
 static RotaCause startup_cause(const Job *job)
@@ -147,22 +174,70 @@ static void fire_startup(Job *job, bool slot_runs)
 
     settle_startup(job);
     if (!slot_runs)
-        request_submit(&(Request){ job, cause, due, NULL });
+        request_submit(&(Request){ job, cause, due, .slot_kind = SLOT_NONE });
 }
 
-bool job_fire(Job *job)
+static void fire_slots(Job *job)
 {
-    if (!job_is_ticking(job))
-        return true;
-
     RotaInstant now = job_now(job) - job->jitter;
     SlotPlan plan = plan_slots(job, now, tolerance(job));
+
     if (must_hold(job, &plan)) {
         job->is_behind = true;
-        return false;
+        return;
     }
     if (job->startup <= now)
         fire_startup(job, plan.slot != ROTA_NEVER);
     carry_out(job, &plan, now);
-    return true;
+}
+
+/* `slot` is 0 if nothing is needed. */
+static void recall(Job *job, RotaInstant slot)
+{
+    if (!slot)
+        return;
+
+    g_autoptr(GArray) lookups = rounds_list_lookups(job, slot);
+    job->recalls++;
+    effects_of(job)->recall(job, slot, lookups);
+}
+
+static void review_rounds(Job *job)
+{
+    if (job->chain && job->chain->needs_review && !job->recalls)
+        recall(job, rounds_review(job));
+    requests_answer(job->context);
+}
+
+/* The jobs at the top wait for the answer too, and no run of this job's may come to wake them. */
+static void wake_origins(Job *job, const GPtrArray *runs)
+{
+    for (unsigned i = 0; i < runs->len; i++) {
+        const RotaRecord *run = runs->pdata[i];
+
+        if (run->status == ROTA_STATUS_OK && run->slot_kind >= SLOT_CAUGHT_UP &&
+            !g_str_equal(run->job, job->name))
+            dependents_tell_origins(job, run);
+    }
+}
+
+void job_recalled(Job *job, RotaInstant slot, const GPtrArray *runs)
+{
+    job->recalls--;
+    rounds_add_history(job, slot, runs);
+    review_rounds(job);
+    backfill_add_history(job, slot, runs);
+    requests_answer(job->context);
+    wake_origins(job, runs);
+}
+
+void job_fire(Job *job)
+{
+    job->recheck = 0;
+    review_rounds(job);
+    if (job_is_ticking(job))
+        fire_slots(job);
+    if (job->chain)
+        recall(job, backfill_advance(job));
+    requests_answer(job->context);
 }

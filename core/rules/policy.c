@@ -4,13 +4,34 @@
 
 #include "lib/base/digest.h"
 
-RequestOutcome policy_admit(const Policy *policy, unsigned earlier)
+/* How often a run is begun again with no checkpoint to go on from. */
+enum { MOST_BLIND_RESUMES = 5 };
+
+static unsigned count_overlapping(const Job *job)
 {
-    if (earlier == 0 || policy->overlap == OVERLAP_ALLOW)
+    unsigned count = 0;
+
+    for (const GList *link = job->runs.head; link && count < 2; link = link->next)
+        count += !record_is_backlog(&((const Run *)link->data)->record);
+    return count;
+}
+
+/* Each failure gets its own run of a handler. A backlog neither skips a run nor is skipped. */
+RequestOutcome policy_admit(const Job *job, const RotaRecord *asked)
+{
+    Overlap overlap = job->spec->policy.overlap;
+
+    if (job->runs.length == 0 || overlap == OVERLAP_ALLOW || record_failed_job(asked))
         return REQUEST_STARTS;
-    if (policy->overlap == OVERLAP_REPLACE)
+
+    unsigned earlier = count_overlapping(job);
+    if (earlier == 0 || record_is_backlog(asked))
+        return REQUEST_QUEUED;
+    if (overlap == OVERLAP_REPLACE)
         return REQUEST_REPLACES;
-    return policy->overlap == OVERLAP_QUEUE && earlier == 1 ? REQUEST_QUEUED : REQUEST_SKIPPED;
+    return overlap == OVERLAP_QUEUE && (earlier == 1 || asked->cause == ROTA_CAUSE_AFTER)
+               ? REQUEST_QUEUED
+               : REQUEST_SKIPPED;
 }
 
 unsigned policy_unreserved(unsigned max_running)
@@ -40,7 +61,10 @@ NextAttempt policy_next_attempt(const Policy *policy, const RotaRecord *ended, b
     bool is_lost_alert = record_failed_job(ended) && ended->status == ROTA_STATUS_INTERRUPTED;
     unsigned attempts = MAX(policy->retry.attempts, is_lost_alert ? 2 : 1);
 
-    if (ended->status == ROTA_STATUS_INTERRUPTED && resumable)
+    /* A backfill outlasts a restart, and so does the slot that it was at. */
+    bool is_backfilled = ended->slot_kind == SLOT_BACKFILLED && ended->resumes < MOST_BLIND_RESUMES;
+
+    if (ended->status == ROTA_STATUS_INTERRUPTED && (resumable || is_backfilled))
         return (NextAttempt){ true, ROTA_CAUSE_RESUME, 0 };
     if (!rota_status_is_failure(ended->status) || ended->status == ROTA_STATUS_MISSED ||
         failures >= attempts)

@@ -5,8 +5,8 @@
 #include "config/config.h"
 #include "model/job.h"
 
-/* What a new run does while `earlier` runs of its job have not ended. */
-RequestOutcome policy_admit(const Policy *policy, unsigned earlier);
+/* What a new run does about its job's runs that have not ended. */
+RequestOutcome policy_admit(const Job *job, const RotaRecord *asked);
 
 /* How many of a daemon's places, under `max-running`, are open to a job that has one already. The
  * last quarter is not, so that no job's runs can keep all the others from starting. */

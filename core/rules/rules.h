@@ -3,12 +3,16 @@
 #pragma once
 
 #include "model/request.h"
+#include "model/trigger.h"
 #include "rules/policy.h"
 
 /* run.c */
 
 /* Answers a request with a run, or with a record of why there is none. The result has the id. */
 ActionResult request_submit(const Request *request);
+
+/* Answers those that are enqueued, unless a caller further up is doing so. */
+void requests_answer(RuleContext *context);
 
 /* Records that the request's slot, and the `count` - 1 after it, will not run. */
 void request_decline(const Request *request, int64_t count, RotaStatus status, const char *reason);
@@ -41,9 +45,87 @@ void job_receive(Job *job, const JobCall *call);
 
 /* dependents.c */
 
-/* As the last two, but they only add each Request to `requests`, with a reference to its values. */
-void dependents_tell(Job *job, const RotaRecord *record, GBytes *output, GQueue *requests);
-void dependents_receive(Job *job, const JobCall *call, GQueue *requests);
+/* As the last two, but they only enqueue the requests. */
+void dependents_tell(Job *job, const RotaRecord *record, GBytes *output);
+void dependents_receive(Job *job, const JobCall *call);
+
+/* The Jobs of that name that are to get the call now. The caller frees the list. */
+GSList *dependents_reach(Job *from, const char *job, const JobCall *call);
+
+/* Tells the jobs whose catching up or backfill a run came of that it has ended. */
+void dependents_tell_origins(Job *job, const RotaRecord *run);
+
+/* rounds.c: like the next three files, it only enqueues its requests. */
+
+/* Takes in the last attempt of a leader's run, or a record of why there was none. */
+void rounds_hear(Job *job, const RotaRecord *run);
+
+/* Whether the run waits for a round that a leader is running again, and that will so come again. */
+bool rounds_will_repeat(const Run *run);
+
+/* What to read from the history for a slot: the job's own run, and each leader's. The caller owns
+ * the array of Lookup. */
+GArray *rounds_list_lookups(Job *job, RotaInstant slot);
+
+/* Has the open rounds reviewed when the job is next fired, by when its leaders are at hand. */
+void rounds_want_review(Job *job);
+
+/* Does so; or returns a slot for which it needs rounds_add_history() first. Otherwise 0. */
+RotaInstant rounds_review(Job *job);
+void rounds_add_history(Job *job, RotaInstant slot, const GPtrArray *runs);
+
+/* Lets the rounds after `now` come again, for the clock has gone back. */
+void rounds_rewind(Job *job, RotaInstant now);
+
+/* Whether an open round of `job` is without a success of that leader's that it can use. */
+bool round_lacks(const JobSpec *job, const ChainState *chain, const Round *round,
+                 const JobSpec *leader);
+
+/* That in words, which name the leader. The caller frees the result. */
+char *round_describe_lack(const JobSpec *job, const ChainState *chain, const Round *round,
+                          const JobSpec *leader);
+
+/* inputs.c */
+
+/* Adds what the job gets from these runs of its leaders, and what it passes on. */
+void inputs_inherit(const JobSpec *job, const GPtrArray *runs, ValuesBuilder *values);
+
+/* Whether one of the `others` in its round comes of a rerun above `leader` that `run` does not. */
+bool inputs_are_outdated(const JobSpec *leader, const RotaRecord *run, const GPtrArray *others,
+                         bool is_unslotted);
+
+/* reruns.c. A `history` is what rounds_list_lookups() asks for, as an array of RotaRecord. */
+
+/* Keeps or forgets the slot that a plain trigger takes, by an attempt that has ended. */
+void reruns_remember(Job *job, const RotaRecord *run);
+
+/* The caller owns the request's values, even if it fails, as it does for unfit ones. */
+bool reruns_make_trigger(Job *job, const ActionRequest *asked, const GPtrArray *history,
+                         Request *request, GError **error);
+
+/* For request_enqueue(). `history` is NULL for a job whose slots are its own. */
+Request reruns_make_backfill(Job *job, RotaInstant slot, const GPtrArray *history);
+
+/* backfill.c */
+
+bool backfill_begin(Job *job, const ActionRequest *asked, ActionResult *result, GError **error);
+
+/* Returns Backfill.asked, or 0 if none was under way. */
+RotaInstant backfill_cancel(Job *job);
+
+/* Asks for the next slot's run, if its time has come; or returns that slot, if it needs
+ * backfill_add_history() first. Otherwise 0. */
+RotaInstant backfill_advance(Job *job);
+void backfill_add_history(Job *job, RotaInstant slot, const GPtrArray *history);
+
+/* When that is next worth calling, or ROTA_NEVER. */
+RotaInstant backfill_wakeup(const Job *job);
+
+/* Takes in the last attempt of a run of the job, or of one below it that has failed. */
+void backfill_hear(Job *job, const RotaRecord *run);
+
+/* Whether the next of the job's past slots has to wait for the followers of the last. */
+bool job_awaits_followers(Job *job);
 
 /* adoption.c */
 
@@ -72,8 +154,14 @@ void job_follow_zone(Job *job);
 /* When the job next starts by the clock, jitter included; or ROTA_NEVER. */
 RotaInstant job_next(const Job *job);
 
-/* Deals with whatever of the job is due. False if that has to wait for the end of a run. */
-bool job_fire(Job *job);
+/* When it is next to be fired; ROTA_NEVER if not before one of its runs has ended. */
+RotaInstant job_wakeup(const Job *job);
+
+/* Deals with whatever of the job is due. */
+void job_fire(Job *job);
+
+/* The answer to Effects.recall: of RotaRecord, each run that was found. */
+void job_recalled(Job *job, RotaInstant slot, const GPtrArray *runs);
 
 /* Records the slots up to now as skipped, so that they are never caught up. */
 void job_skip_to_now(Job *job, const char *reason);
@@ -86,7 +174,10 @@ void job_release(Job *job, const char *reason);
 /* Holds the runs that the job has, for it has just been paused or disabled. */
 void job_hold(Job *job);
 
-ActionResult job_act(Job *job, Action action);
+/* A trigger for a slot needs its `history`, as reruns.c does. It fails, with nothing done, if the
+ * action is refused. */
+bool job_act(Job *job, const ActionRequest *asked, const GPtrArray *history, ActionResult *result,
+             GError **error);
 
 /* checkpoints.c */
 
@@ -155,9 +246,24 @@ static inline RotaInstant job_now(const Job *job)
     return effects_of(job)->now(job->context);
 }
 
-static inline int64_t job_new_stamp(const Job *job)
+/* Takes the request's values and its `lack`. */
+static inline void request_enqueue(const Request *request)
 {
-    return effects_of(job)->new_stamp(job->context);
+    g_queue_push_tail(&request->job->context->requests, g_memdup2(request, sizeof *request));
+}
+
+/* The slots of `clock`, which is the job itself or one above it. */
+static inline SlotSeries job_find_series(Job *job, const JobSpec *clock)
+{
+    g_autoptr(GSList) jobs = clock == job->spec ? NULL : effects_of(job)->find(job, clock->name);
+
+    return series_of(clock, &(jobs ? (const Job *)jobs->data : job)->state);
+}
+
+/* A follower's own slots belong to no round, unless its leaders have none. */
+static inline SlotKind job_own_slot_kind(const Job *job)
+{
+    return job->spec->chain.clock ? SLOT_NONE : SLOT_CURRENT;
 }
 
 static inline bool job_is_ticking(const Job *job)

@@ -5,6 +5,8 @@
 
 #include <inttypes.h>
 
+#include "lib/base/time.h"
+#include "model/params.h"
 #include "rules/rules.h"
 
 /* How many runs of a handler, or of a job under `overlap: allow`, may wait to start. */
@@ -15,6 +17,7 @@
 static RotaRecord new_record(const Request *request)
 {
     Job *job = request->job;
+    bool is_by_clock = request->cause <= ROTA_CAUSE_BOOT;
 
     return (RotaRecord){
         .id = effects_of(job)->new_run_id(job->context),
@@ -27,6 +30,8 @@ static RotaRecord new_record(const Request *request)
         .finished = ROTA_NEVER,
         .count = 1,
         .values = request->values,
+        .slot_kind = request->slot_kind,
+        .ready = is_by_clock ? request->slot + job->jitter : job_now(job),
     };
 }
 
@@ -135,7 +140,7 @@ static RotaStatus status_of_refusal(const Job *job, const RotaRecord *record)
 
 static bool is_replaceable(const Run *run)
 {
-    return !record_failed_job(&run->record);
+    return !record_failed_job(&run->record) && !record_is_backlog(&run->record);
 }
 
 static const Run *find_retry(const Job *job, RunFilter filter)
@@ -151,18 +156,65 @@ static const Run *find_retry(const Job *job, RunFilter filter)
 }
 
 /* The failure before a retry that is replaced was the last attempt after all. */
-static void replace(Job *job, RunFilter filter, int64_t by)
+static void replace(Job *job, RunFilter filter, const char *reason)
 {
-    g_autofree char *reason = g_strdup_printf("replaced by run %" PRId64, by);
     const Run *retry = find_retry(job, filter);
-    g_autofree char *message =
-        retry ? g_strconcat("it failed, and its retry was ", reason, NULL) : NULL;
-    RotaRecord failure = { retry ? retry->record.id : 0, .status = ROTA_STATUS_FAILED,
-                           .message = message };
+    g_autoptr(RotaRecord) failure = retry ? rota_record_copy(&retry->record) : NULL;
+    g_autofree char *message = g_strconcat("it failed, and its retry was ", reason, NULL);
 
     job_cancel(job, reason, filter);
-    if (message)
-        job_conclude(job, &failure, NULL);
+    if (!failure)
+        return;
+    failure->status = ROTA_STATUS_FAILED;
+    failure->message = message;
+    job_conclude(job, failure, NULL);
+}
+
+static void replace_by(Job *job, RunFilter filter, int64_t by)
+{
+    g_autofree char *reason = g_strdup_printf("replaced by run %" PRId64, by);
+
+    replace(job, filter, reason);
+}
+
+/* Under `overlap: queue` a follower waits with its leaders' newest success alone. One without a
+ * slot does not take the place of one with. */
+static void skip_outdated_round(Job *job, const RotaRecord *newer)
+{
+    for (GList *link = job->runs.tail; link; link = link->prev) {
+        Run *run = link->data;
+        const RotaRecord *older = &run->record;
+
+        if (older->cause == ROTA_CAUSE_AFTER && is_replaceable(run) && run_is_waiting(run) &&
+            !run_has_its_turn(run) && older->due <= newer->due &&
+            (older->slot_kind == SLOT_NONE || newer->slot_kind != SLOT_NONE)) {
+            g_autofree char *reason =
+                g_strdup_printf("run %" PRId64 " follows a newer success in its place", newer->id);
+
+            run_stop(run, ROTA_STATUS_SKIPPED, reason);
+            return;
+        }
+    }
+}
+
+/* It would otherwise start beside that leader, and then run again after it. */
+static void withdraw_repeated_rounds(Job *follower, const char *leader)
+{
+    g_autofree char *reason = g_strdup_printf("replaced, as %s runs again for this slot", leader);
+
+    replace(follower, rounds_will_repeat, reason);
+}
+
+static void tell_followers_of_rerun(Job *job)
+{
+    JobCall call = { JOB_CALL_RERUN, .caller = job->name };
+
+    for (size_t i = 0; i < job->spec->followers.count; i++) {
+        g_autoptr(GSList) jobs = dependents_reach(job, job->spec->followers.items[i]->name, &call);
+
+        for (const GSList *each = jobs; each; each = each->next)
+            withdraw_repeated_rounds(each->data, job->name);
+    }
 }
 
 /* A retry of the opposite news would come after this news, and so have the last word. */
@@ -190,14 +242,14 @@ static void drop_outdated_news(Job *handler, const RotaRecord *record)
 
 static bool is_held_in_the_way(const Run *run)
 {
-    return is_replaceable(run) && run_is_waiting(run) &&
-           job_state_holds(&run->job->state, &run->record);
+    return !record_failed_job(&run->record) && run->record.slot_kind != SLOT_BACKFILLED &&
+           run_is_waiting(run) && job_state_holds(&run->job->state, &run->record);
 }
 
 void job_replace_held(Job *job, int64_t trigger)
 {
     if (!job_is_ticking(job) && job->spec->policy.overlap != OVERLAP_ALLOW)
-        replace(job, is_held_in_the_way, trigger);
+        replace_by(job, is_held_in_the_way, trigger);
 }
 
 const Run *job_queued_trigger(const Job *job)
@@ -210,38 +262,46 @@ const Run *job_queued_trigger(const Job *job)
 
 static void open_run(Job *job, const RotaRecord *record, RequestOutcome outcome)
 {
+    bool allows_overlap = job->spec->policy.overlap == OVERLAP_ALLOW;
+
     if (outcome == REQUEST_REPLACES)
-        replace(job, is_replaceable, record->id);
+        replace_by(job, is_replaceable, record->id);
+    if (outcome == REQUEST_QUEUED && record->cause == ROTA_CAUSE_AFTER &&
+        !record_is_backlog(record))
+        skip_outdated_round(job, record);
     if (record_failed_job(record))
         drop_outdated_news(job, record);
     if (record_is_for_slot(record))
         keep_copy(&job->skipped, NULL);
-    job->state.started = job_new_stamp(job);
 
     Run *run = effects_of(job)->open(job, record, NULL);
-    run->takes_turn = outcome != REQUEST_STARTS;
+    run->takes_turn =
+        outcome != REQUEST_STARTS || (record->slot_kind == SLOT_BACKFILLED && !allows_overlap);
     effects_of(job)->submit(run, 0);
+    if (slot_is_rerun(record->slot_kind))
+        tell_followers_of_rerun(job);
 }
 
 ActionResult request_submit(const Request *request)
 {
     Job *job = request->job;
     RotaRecord record = new_record(request);
+    g_autoptr(Values) values = params_add_defaults(job->spec, request->values);
 
+    record.values = values;
     if (request->cause == ROTA_CAUSE_TRIGGER)
         job_replace_held(job, record.id);
 
-    /* Each failure gets its own run of a handler. */
-    RequestOutcome outcome = record_failed_job(&record)
-                                 ? REQUEST_STARTS
-                                 : policy_admit(&job->spec->policy, job->runs.length);
-    g_autofree char *refusal = find_refusal(job, &record, outcome);
+    RequestOutcome outcome = policy_admit(job, &record);
+    g_autofree char *refusal =
+        request->lack ? g_strdup(request->lack) : find_refusal(job, &record, outcome);
 
     if (refusal)
-        decline(job, &record, status_of_refusal(job, &record), refusal);
+        decline(job, &record, request->lack ? ROTA_STATUS_SKIPPED : status_of_refusal(job, &record),
+                refusal);
     else
         open_run(job, &record, outcome);
-    return (ActionResult){ .outcome = refusal ? REQUEST_SKIPPED : outcome, .run = record.id };
+    return (ActionResult){ refusal ? REQUEST_SKIPPED : outcome, record.id, .due = record.due };
 }
 
 /* 3. The start, and a stop before the end */
@@ -253,8 +313,7 @@ void run_start(Run *run)
     run->phase = PHASE_RUNNING;
     run->spec = job->spec;
     run->record.started = job_now(job);
-    if (run->record.attempt == 1)
-        job->state.started = job_new_stamp(job);
+
     run->isolation = crashes_isolation(&job->state, job->spec);
     checkpoint_lend(run);
 }
@@ -300,13 +359,16 @@ static NextAttempt decide_next_attempt(const Run *run, bool may_resume)
                                may_resume && checkpoint_resumes(run));
 }
 
-static Run *open_attempt(Run *ended, RotaCause cause)
+static Run *open_attempt(Run *ended, RotaCause cause, RotaDuration delay)
 {
-    Request again = { ended->job, cause, ended->record.due, ended->record.values };
-    RotaRecord record = new_record(&again);
+    const RotaRecord *last = &ended->record;
+    RotaRecord record = new_record(
+        &(Request){ ended->job, cause, last->due, last->values, .slot_kind = last->slot_kind });
 
-    record.attempt = ended->record.attempt + 1;
-    record.resumes = ended->record.resumes + (cause == ROTA_CAUSE_RESUME);
+    record.ready = rota_time_add(record.ready, delay);
+    record.results = cause == ROTA_CAUSE_RESUME ? last->results : NULL;
+    record.attempt = last->attempt + 1;
+    record.resumes = last->resumes + (cause == ROTA_CAUSE_RESUME);
 
     Run *next = effects_of(ended->job)->open(ended->job, &record, ended);
     next->takes_turn = ended->takes_turn;
@@ -317,7 +379,7 @@ static void follow_up(Run *run, bool may_resume, GBytes *output)
 {
     const Effects *effects = effects_of(run->job);
     NextAttempt next = decide_next_attempt(run, may_resume);
-    Run *successor = next.again ? open_attempt(run, next.cause) : NULL;
+    Run *successor = next.again ? open_attempt(run, next.cause, next.delay) : NULL;
     RotaEvent event = {
         .kind = ROTA_EVENT_ENDED,
         .run = &run->record,
@@ -329,6 +391,7 @@ static void follow_up(Run *run, bool may_resume, GBytes *output)
 
     effects->announce_end(run->job, &event);
     checkpoint_settle(run);
+    reruns_remember(run->job, &run->record);
     if (successor)
         effects->submit(successor, next.delay);
     else if (!run->is_reported_lost || run->record.status != ROTA_STATUS_INTERRUPTED)
@@ -356,26 +419,31 @@ void run_end(Run *run, RotaStatus status, const char *message, GBytes *output)
 
 /* 5. What the last attempt asks of other jobs */
 
-static void submit_all(GQueue *requests)
+/* One after the other, since a skipped round can skip another all the way down a chain. */
+void requests_answer(RuleContext *context)
 {
-    for (Request *request; (request = g_queue_pop_head(requests)); g_free(request)) {
+    if (context->is_answering)
+        return;
+    context->is_answering = true;
+    for (Request *request; (request = g_queue_pop_head(&context->requests)); g_free(request)) {
         request_submit(request);
         values_unref(request->values);
+        g_free(request->lack);
     }
+    context->is_answering = false;
 }
 
 void job_conclude(Job *job, const RotaRecord *record, GBytes *output)
 {
-    GQueue requests = G_QUEUE_INIT;
-
-    dependents_tell(job, record, output, &requests);
-    submit_all(&requests);
+    dependents_tell(job, record, output);
+    requests_answer(job->context);
 }
 
 void job_receive(Job *job, const JobCall *call)
 {
-    GQueue requests = G_QUEUE_INIT;
-
-    dependents_receive(job, call, &requests);
-    submit_all(&requests);
+    if (call->kind == JOB_CALL_RERUN)
+        withdraw_repeated_rounds(job, call->caller);
+    else
+        dependents_receive(job, call);
+    requests_answer(job->context);
 }

@@ -15,19 +15,6 @@ typedef struct {
     RotaInstant newest[MOST_CAUGHT_UP]; /* a ring: slot n is at n % MOST_CAUGHT_UP */
 } SlotWalk;
 
-RotaInstant slots_next(const Triggers *when, const JobState *state)
-{
-    RotaInstant next = ROTA_NEVER;
-
-    for (unsigned i = 0; i < when->count; i++) {
-        const Trigger *trigger = &when->items[i];
-        RotaInstant slot = trigger->kind->next ? trigger->kind->next(trigger, when, state) : next;
-
-        next = MIN(next, slot);
-    }
-    return next;
-}
-
 void slots_pass(JobState *state, RotaInstant instant)
 {
     state->cursor = MAX(state->cursor, instant);

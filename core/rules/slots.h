@@ -10,9 +10,6 @@
 /* How many slots `catch-up: all` goes back. */
 #define MOST_CAUGHT_UP 100
 
-/* The first slot that is not dealt with, of all the triggers together; or ROTA_NEVER. */
-RotaInstant slots_next(const Triggers *when, const JobState *state);
-
 /* Records every slot up to `instant` as dealt with. */
 void slots_pass(JobState *state, RotaInstant instant);
 

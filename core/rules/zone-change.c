@@ -85,5 +85,6 @@ void job_follow_zone(Job *job)
     effects_of(job)->save(job);
 
     if (owed != ROTA_NEVER && when->enabled && job_is_ticking(job))
-        request_submit(&(Request){ job, ROTA_CAUSE_SCHEDULE, owed, NULL });
+        request_submit(
+            &(Request){ job, ROTA_CAUSE_SCHEDULE, owed, .slot_kind = job_own_slot_kind(job) });
 }

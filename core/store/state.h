@@ -13,6 +13,7 @@ typedef struct {
     char *name;
     JobState state;
     Checkpoint checkpoint;
+    char *chain;      /* as chain_to_json() gives it */
     RotaRecord *last; /* its newest run that has ended, skipped ones aside; NULL for none */
 } SavedJob;
 
@@ -72,6 +73,9 @@ void store_park(Store *store, const RotaRecord *run, RotaInstant not_before);
 void store_save_cancel(Store *store, const RotaRecord *run, const char *reason);
 
 void store_save_state(Store *store, const char *job, const JobState *state);
+
+/* `chain` is as chain_to_json() gives it. */
+void store_save_chain(Store *store, const char *job, const char *chain);
 
 /* One with no bytes discards the job's checkpoint. */
 void store_save_checkpoint(Store *store, const char *job, const Checkpoint *checkpoint);

@@ -77,12 +77,29 @@ typedef struct {
     int64_t run;       /* 0 for every run */
     int64_t before;    /* only runs whose id is below it; 0 for all */
     RotaInstant since; /* none that had finished before then; 0 for all */
+    RotaInstant from;  /* none that was due before then; 0 for all */
     RotaInstant until; /* none that was due after then; 0 for all */
     unsigned statuses; /* a bit for each RotaStatus that is wanted; 0 for all */
     int64_t limit;     /* the newest so many; at least 1 */
     bool only_started;
     bool with_output;
+
+    /* Only the latest by `due`, and then by id, of the ended runs of `job`. Among the slots from
+     * `from` to `until`, a run that has no slot does not count. It is not for a cluster. */
+    bool is_lookup;
 } HistoryQuery;
+
+static inline HistoryQuery history_query_for(const Lookup *lookup)
+{
+    unsigned no_runs = 1U << ROTA_STATUS_SKIPPED | 1U << ROTA_STATUS_MISSED;
+
+    return (HistoryQuery){ lookup->job,
+                           .from = lookup->due.first,
+                           .until = lookup->due.last,
+                           .statuses = ((1U << ROTA_STATUS_COUNT) - 1) & ~no_runs,
+                           .limit = 1,
+                           .is_lookup = true };
+}
 
 typedef struct {
     RotaRecord *record;

@@ -244,11 +244,11 @@ static void trigger_each_second(Rig *rig, const char *letters)
 
 #define TWO_LEADERS "a: {}\nb: {}\nf: {after: [a, b]}"
 
-TEST(after_waits_until_every_leader_has_succeeded_since_the_last_start)
+TEST(leaders_without_slots_pair_by_their_newest_successes)
 {
     rig_start(rig, TWO_LEADERS);
     trigger_each_second(rig, "aabbbaafba");
-    ASSERT_STARTS("f", "3s, 6s, 8s, 10s");
+    ASSERT_STARTS("f", "3s, 6s, 8s, 9s");
     ASSERT_CAUSES("f", "after, after, trigger, after");
 }
 
@@ -276,7 +276,7 @@ TEST(leaders_that_end_together_call_a_follower_once)
 
 TEST(a_follower_obeys_its_overlap_and_its_pause)
 {
-    rig_start(rig, "a: {}\nf: {after: [a], with: {takes: 1.5s}}");
+    rig_start(rig, "a: {}\nf: {after: [a], overlap: skip, with: {takes: 1.5s}}");
     trigger_each_second(rig, "aa");
     rig_act(rig, ACTION_PAUSE, "f");
     trigger_each_second(rig, "af");
@@ -386,7 +386,7 @@ int main(int argc, char **argv)
     ADD("policies", a_cancel_rules_out_a_retry_even_during_the_grace_of_a_timeout);
     ADD("policies", jitter_spreads_jobs_over_its_range_and_each_keeps_its_own);
     ADD("policies", jitter_belongs_to_the_store);
-    ADD("policies", after_waits_until_every_leader_has_succeeded_since_the_last_start);
+    ADD("policies", leaders_without_slots_pair_by_their_newest_successes);
     ADD("policies", after_takes_no_failure_for_a_success_and_remembers_across_a_restart);
     ADD("policies", leaders_that_end_together_call_a_follower_once);
     ADD("policies", a_follower_obeys_its_overlap_and_its_pause);

@@ -275,13 +275,29 @@ static void follow_return(const World *world, Model *job, const JobState *state)
     job->drained = 0;
 }
 
+static void count_runs(const JobView *view, gpointer count)
+{
+    *(size_t *)count += view->run_count;
+}
+
+/* `catch-up: all` holds a slot while the job has runs, or its followers do. */
+static bool may_hold_slot(const World *world, const JobView *view)
+{
+    g_autofree const char **below = chain_list_jobs(view->spec, CHAIN_BELOW);
+    size_t runs = view->run_count;
+
+    for (const char **name = below; *name; name++)
+        jobs_view(world->rig->jobs, *name, count_runs, &runs, NULL);
+    return view->spec->policy.catch_up == CATCH_UP_ALL && runs > 0;
+}
+
 /* The slots on record are those that have come due: none more, and none less without a reason. */
 static void check_job(const JobView *view, gpointer data)
 {
     World *world = data;
     Model *job = model_of(world, view->spec->name);
     int64_t accounted = job->ended;
-    bool may_hold = view->spec->policy.catch_up == CATCH_UP_ALL && view->run_count > 0;
+    bool may_hold = may_hold_slot(world, view);
 
     check_nothing_waits_in_vain(world, view);
     follow_return(world, job, view->state);

@@ -222,7 +222,7 @@ ActionResult rig_act(Rig *rig, Action action, const char *job)
     int64_t deadline = g_get_monotonic_time() + G_TIME_SPAN_MINUTE;
     Reply reply = { 0 };
 
-    jobs_act(rig->jobs, action, job, keep_result, &reply);
+    jobs_act(rig->jobs, &(ActionRequest){ .action = action }, job, keep_result, &reply);
     for (rig_settle(rig); !reply.has_come; rig_settle(rig)) {
         g_assert_cmpint(g_get_monotonic_time(), <, deadline);
         g_usleep(100);

@@ -51,22 +51,8 @@ RotaRecord *read_record(Answer *answer)
     record.node = answer_text(answer);
 
     RotaRecord *copy = rota_record_copy(&record);
-    values_unref(record.values);
+    record_release_values(&record);
     return copy;
-}
-
-void put_fields(Json *row, FieldSet set, const void *object)
-{
-    FOR_EACH_FIELD (field, set) {
-        FieldValue value = field_get(field, object);
-
-        if (value.text)
-            json_put_text(row, field->name, value.text);
-        else if (field->type == FIELD_TRUTH)
-            json_put_truth(row, field->name, value.number);
-        else if (!value.is_null)
-            json_put_number(row, field->name, value.number);
-    }
 }
 
 char *names_to_json(const char *const *names)

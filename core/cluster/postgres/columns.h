@@ -44,8 +44,6 @@ RotaRecord *read_record(Answer *answer);
 RotaStatus read_status(Answer *answer);
 Values *read_values(Answer *answer);
 
-void put_fields(Json *row, FieldSet set, const void *object);
-
 /* A list that ends with NULL, or is NULL, as a parameter for TEXTS_OF(). The caller frees it. */
 char *names_to_json(const char *const *names);
 

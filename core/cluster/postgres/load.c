@@ -8,7 +8,7 @@
 #define SELECT_JOBS(bytes, keys, match)                                                            \
     "SELECT j.name, j.scope, " STATE_COLUMNS ", is_behind, skipped_run, skipped_due,"              \
     " skipped_count, checkpoint_run, checkpoint_digest, checkpoint_holder, kept, kept_failures,"   \
-    " last_run, file, next, l.boot, l.startup, " bytes " FROM (" keys ") k, LATERAL"               \
+    " last_run, file, next, chain, l.boot, l.startup, " bytes " FROM (" keys ") k, LATERAL"        \
     " (SELECT * FROM rota_jobs WHERE " match                                                       \
     " AND name <> ALL(" TEXTS_OF("$3") ")"                                                         \
                                        "  ORDER BY scope FOR UPDATE) j"                            \
@@ -80,6 +80,7 @@ static void read_job(Answer *answer, JobRow *row)
     row->last_run = answer_number(answer);
     row->file = (uint64_t)answer_number(answer);
     row->next = answer_instant(answer);
+    job->chain = chain_from_json(answer_text(answer));
     row->read_boot = job->state.boot = (uint64_t)answer_number(answer);
     row->read_startup = job->startup = answer_instant(answer);
     row->read_cursor = job->state.cursor;
@@ -193,6 +194,20 @@ RotaRecord *db_read_lost_run(DbConnection *db, const NodeRow *node, int64_t run,
     return read_record(&answer);
 }
 
+/* Statuses 6 and 7 are skipped and missed. Format 1 does not say which runs have a slot. */
+RotaRecord *db_look_up(DbConnection *db, const Lookup *lookup)
+{
+    g_auto(Answer) answer =
+        ASK(db,
+            "SELECT " RECORD_COLUMNS " FROM rota_runs r WHERE job = $1 AND due BETWEEN $2 AND $3"
+            " AND closed IS NOT NULL AND status NOT IN (6, 7)"
+            " AND (slot_kind IS DISTINCT FROM 0 OR $2 IN (0, $3))"
+            " ORDER BY due DESC, id DESC LIMIT 1",
+            lookup->job, NUMBER(lookup->due.first), NUMBER(lookup->due.last));
+
+    return answer_next(&answer) ? read_record(&answer) : NULL;
+}
+
 void db_take_calls(DbConnection *db, const char *job, DbCallFunc func, gpointer data)
 {
     g_auto(Answer) answer = ASK(
@@ -200,7 +215,7 @@ void db_take_calls(DbConnection *db, const char *job, DbCallFunc func, gpointer 
         "WITH taken AS (DELETE FROM rota_deferred_calls WHERE id IN (SELECT id"
         "  FROM rota_deferred_calls WHERE job = $1 ORDER BY id LIMIT 1000 FOR UPDATE SKIP LOCKED)"
         "  RETURNING *)"
-        " SELECT scope, kind, caller, run_values FROM taken ORDER BY id",
+        " SELECT scope, kind, caller, run_values, run FROM taken ORDER BY id",
         job);
 
     while (answer_next(&answer)) {
@@ -209,6 +224,11 @@ void db_take_calls(DbConnection *db, const char *job, DbCallFunc func, gpointer 
 
         call.caller = answer_text(&answer);
         call.values = read_values(&answer);
+
+        const char *text = answer_text(&answer);
+        g_autoptr(json_t) object = text ? json_parse_object(text, NULL) : NULL;
+        g_autoptr(RotaRecord) run = record_from_json(object);
+        call.run = run;
         func(job, scope, &call, data);
         values_unref(call.values);
     }

@@ -27,10 +27,10 @@ GPtrArray *query_history(DbConnection *db, const HistoryQuery *query)
             " AND ($4::bigint = 0 OR id < $4)"
             " AND ($5::bigint = 0 OR finished IS NULL OR finished >= $5)"
             " AND ($6::bigint = 0 OR due <= $6) AND ($7 = 0 OR $7 & (1 << status_now) <> 0)"
-            " AND (NOT $8 OR started_now IS NOT NULL) ORDER BY id DESC LIMIT $9",
+            " AND (NOT $8 OR started_now IS NOT NULL) AND due >= $10 ORDER BY id DESC LIMIT $9",
             TRUTH(query->with_output), query->job, NUMBER(query->run), NUMBER(query->before),
             NUMBER(query->since), NUMBER(query->until), NUMBER(query->statuses),
-            TRUTH(query->only_started), NUMBER(query->limit));
+            TRUTH(query->only_started), NUMBER(query->limit), NUMBER(query->from));
 
     while (answer_next(&answer)) {
         RotaRecord *record = read_record(&answer);
@@ -73,6 +73,7 @@ static void free_seen_job(gpointer data)
     SeenJob *job = data;
 
     rota_record_free(job->last);
+    chain_free(job->chain);
     g_clear_pointer(&job->checkpoint.bytes, g_bytes_unref);
     g_clear_pointer(&job->runs, g_array_unref);
     g_free(job);
@@ -99,6 +100,7 @@ static void see_job(GHashTable *jobs, Answer *answer)
     bool is_in_force = answer_truth(answer);
     JobState state = read_state(answer);
     RotaInstant next = answer_instant(answer);
+    const char *chain = answer_text(answer);
     g_autoptr(RotaRecord) last = read_record(answer);
     SeenJob *job = g_hash_table_lookup(jobs, name);
 
@@ -111,6 +113,8 @@ static void see_job(GHashTable *jobs, Answer *answer)
         rota_record_free(job->last);
         job->last = g_steal_pointer(&last);
     }
+    if (!job->chain)
+        job->chain = chain_from_json(chain);
     if (!job->checkpoint.bytes)
         see_checkpoint(job, answer);
     job->state.last_success = MAX(job->state.last_success, state.last_success);
@@ -170,7 +174,7 @@ GHashTable *query_jobs(DbConnection *db)
     g_auto(Answer) rows = ASK(
         db,
         "SELECT name, NOT retired AND (j.scope = '' OR j.scope IN (SELECT name FROM rota_members))"
-        " AS is_in_force, " STATE_COLUMNS ", next, " RECORD_COLUMNS
+        " AS is_in_force, " STATE_COLUMNS ", next, chain, " RECORD_COLUMNS
         ", checkpoint_run, checkpoint_digest, length(c.bytes), substring(c.bytes FOR $1)"
         " FROM rota_jobs j LEFT JOIN rota_runs r ON r.id = j.last_run"
         " LEFT JOIN rota_checkpoints c ON (c.job, c.scope) = (j.name, j.scope)"

@@ -117,8 +117,31 @@ GStrv db_find_pending(DbConnection *db, const NodeRow *node)
         " UNION SELECT job FROM rota_queue q JOIN rota_listings l USING (job)"
         " JOIN rota_nodes n ON n.name = q.scope"
         " WHERE l.node = $1 AND q.member IS NULL AND n.state = 'lost'"
-        " UNION SELECT job FROM rota_deferred_calls JOIN rota_listings USING (job) WHERE node = $1",
+        " UNION SELECT job FROM rota_deferred_calls JOIN rota_listings USING (job) WHERE node = $1"
+        " UNION SELECT job FROM rota_jobs JOIN rota_listings ON job = name"
+        " WHERE is_pending AND node = $1",
         node->name));
+}
+
+/* The condition on a run is record_is_backlog(). */
+/* clang-format off */
+static const char backlog_sql[] =
+    "WITH j AS (SELECT * FROM rota_jobs WHERE name = ANY(" GIVEN_TEXTS ")"
+    "  AND name <> ALL(" TEXTS_OF("$2") "))"
+    " SELECT (SELECT count(*) FROM j WHERE needs_review)"
+    " + (SELECT count(*) FROM rota_deferred_calls WHERE job = ANY(" GIVEN_TEXTS ") AND kind = 0)"
+    " + (SELECT count(*) FROM j JOIN rota_queue q ON (q.job, q.scope) = (j.name, j.scope)"
+    "  JOIN rota_runs r USING (id) WHERE (q.member IS NOT NULL OR NOT (paused OR disabled))"
+    "  AND (slot_kind = 5 OR slot_kind >= 3 AND run_values::json ->> 'follows' IS NOT NULL))";
+/* clang-format on */
+
+unsigned db_count_backlog(DbConnection *db, const char *const *jobs, const char *const *except)
+{
+    g_autofree char *names = names_to_json(jobs);
+    g_autofree char *excepted = names_to_json(except);
+    g_auto(Answer) answer = ASK(db, backlog_sql, names, excepted);
+
+    return answer_next(&answer) ? (unsigned)answer_number(&answer) : 0;
 }
 
 /* The rows that cannot be locked just now. */

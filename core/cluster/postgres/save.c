@@ -4,7 +4,8 @@
 
 #define JOB_COLUMNS                                                                                \
     "is_behind, skipped_run, skipped_due, skipped_count, checkpoint_run, checkpoint_digest,"       \
-    " checkpoint_holder, kept, kept_failures, last_run, file, next, " STATE_COLUMNS
+    " checkpoint_holder, kept, kept_failures, last_run, file, next, chain, needs_review,"          \
+    " is_pending, " STATE_COLUMNS
 
 #define QUEUE_COLUMNS                                                                              \
     "is_ready, not_before, expiration, member, fence, node, started, verdict, reason, done,"       \
@@ -106,13 +107,25 @@ static void put_counts(Json *row, const JobRow *job, int64_t limit)
     }
 }
 
+static void put_chain(Json *row, const ChainState *chain)
+{
+    g_autofree char *text = chain_to_json(chain);
+
+    if (!text)
+        return;
+    json_put_text(row, "chain", text);
+    json_put_truth(row, "needs_review", chain->needs_review);
+    json_put_truth(row, "is_pending", chain->needs_review || chain_is_backfilling(chain));
+}
+
 static void put_job(Json *rows, const JobRow *job)
 {
     const Job *base = &job->base;
     Json *row = open_about(rows, "name", job);
 
-    put_fields(row, FIELDS_SHARED_STATE, &base->state);
+    fields_put_json(row, FIELDS_SHARED_STATE, &base->state);
     put_counts(row, job, 0);
+    put_chain(row, base->chain);
     json_put_truth(row, "is_behind", base->is_behind);
     json_put_number(row, "checkpoint_holder", base->checkpoint_holder);
     if (base->checkpoint.bytes) {
@@ -162,7 +175,7 @@ static void put_claim(Json *rows, const RunRow *run)
     const RotaRecord *record = &run->base.record;
     Json *row = open_about(rows, NULL, (const JobRow *)run->base.job);
 
-    put_fields(row, FIELDS_RUN, record);
+    fields_put_json(row, FIELDS_RUN, record);
     if (record->cause == ROTA_CAUSE_SCHEDULE || record->cause == ROTA_CAUSE_CATCH_UP)
         put_instant(row, "slot", record->due);
     json_close_object(row);
@@ -214,7 +227,7 @@ static void put_outcome(Json *rows, const EndedRun *ended, RotaInstant now)
     const Outcome *outcome = &ended->outcome;
     Json *row = open_about(rows, NULL, ended->job);
 
-    put_fields(row, FIELDS_RUN, outcome->record);
+    fields_put_json(row, FIELDS_RUN, outcome->record);
     put_instant(row, "closed", now);
     json_put_text(row, "leftovers", ended->leftovers);
     json_put_number(row, "successor", outcome->successor);
@@ -279,8 +292,10 @@ void db_defer_call(DbConnection *db, int64_t stamp, const char *job, const char 
                    const JobCall *call)
 {
     Json *row = json_begin_array();
+    g_autofree char *run = call->run ? record_to_json(call->run) : NULL;
 
     json_open_object(row, NULL);
+    json_put_text(row, "run", run);
     json_put_number(row, "id", stamp);
     json_put_text(row, "job", job);
     json_put_text(row, "scope", scope);

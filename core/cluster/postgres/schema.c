@@ -94,16 +94,24 @@ static const char *const migrations[] = {
     "ALTER TABLE rota_queue DROP failed_job, DROP failed_run, DROP failed_status,"
     "  DROP failed_message, DROP failed_output;"
 
+    /* A job `is_pending` while it has a backfill or `needs_review`, so that any node goes on with
+       it. */
+    "ALTER TABLE rota_runs ADD results text, ADD slot_kind smallint, ADD ready bigint;"
+    "UPDATE rota_runs r SET slot_kind = 1 FROM rota_queue q, rota_runs f"
+    "  WHERE q.id = r.id AND f.id = q.place AND f.cause < 2;"
+    "ALTER TABLE rota_jobs ADD chain text, ADD needs_review boolean, ADD is_pending boolean;"
+    "CREATE INDEX rota_pending_jobs ON rota_jobs (name) WHERE is_pending;"
+
     /* The jobs that a node finds locked by another transaction, as a JSON array of names. */
     "ALTER TABLE rota_nodes ADD locked_jobs json;"
 
-    /* Calls to jobs that were locked, from the `scope` of their caller. Each of kind 1 is for a run
-     * of a handler; of any other kind, one is as good as many. */
+    /* Calls to jobs that were locked or not loaded, from the `scope` of their caller. Of the kinds
+     * from 2 to 4, one is as good as many. */
     "CREATE TABLE rota_deferred_calls ("
     "  id bigint PRIMARY KEY, job text NOT NULL, scope text NOT NULL, kind smallint NOT NULL,"
-    "  caller text NOT NULL, run_values text);"
+    "  caller text NOT NULL, run_values text, run text);"
     "CREATE UNIQUE INDEX rota_distinct_calls ON rota_deferred_calls (job, scope, kind, caller)"
-    "  WHERE kind <> 1;"
+    "  WHERE kind BETWEEN 2 AND 4;"
 
     /* The time of the age clock. */
     "ALTER TABLE rota_cluster ADD aged_to bigint;"

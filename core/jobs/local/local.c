@@ -117,8 +117,10 @@ static void forget(LiveJob *job)
 /* Where this leaves the timer unarmed, the end of a run arms it. */
 static void fire(LiveJob *job)
 {
-    if (((LocalJob *)job)->orphans == 0 && job_fire(&job->base))
-        local_arm(job);
+    if (((LocalJob *)job)->orphans > 0)
+        return;
+    job_fire(&job->base);
+    local_arm(job);
 }
 
 static void drain(Jobs *jobs)
@@ -173,10 +175,16 @@ static bool is_busy(const Jobs *jobs)
     return jobs->unanswered > 0;
 }
 
-static void act(LiveJob *job, Action how, ActionFunc func, gpointer data)
+static void act_with_history(LiveJob *job, const ActionRequest *asked, const GPtrArray *history,
+                             ActionFunc func, gpointer data)
 {
-    Unconfirmed request = { job->jobs, job_act(&job->base, how), func, data };
+    Unconfirmed request = { job->jobs, .func = func, .data = data };
+    g_autoptr(GError) error = NULL;
 
+    if (!job_act(&job->base, asked, history, &request.result, &error)) {
+        func(NULL, error, data);
+        return;
+    }
     if (request.result.changed) {
         local_review(job);
         local_arm(job);
@@ -185,10 +193,46 @@ static void act(LiveJob *job, Action how, ActionFunc func, gpointer data)
     store_sync(job->jobs->setup.store, on_synced, g_memdup2(&request, sizeof request));
 }
 
+/* A trigger for a slot, while that slot's runs are read from the history. */
+typedef struct {
+    ActionRequest asked;
+    ActionFunc func;
+    gpointer data;
+} WaitingTrigger;
+
+static void on_recalled(LiveJob *job, RotaInstant slot G_GNUC_UNUSED, const GPtrArray *runs,
+                        const GError *error, gpointer data)
+{
+    g_autofree WaitingTrigger *trigger = data;
+    g_autoptr(GError) removed = NULL;
+
+    if (!job)
+        rota_error_set(&removed, ROTA_ERROR_NOT_FOUND, "the job has just been removed");
+    if (job && !error)
+        act_with_history(job, &trigger->asked, runs, trigger->func, trigger->data);
+    else
+        trigger->func(NULL, error ? error : removed, trigger->data);
+    action_request_clear(&trigger->asked);
+}
+
+static void act(LiveJob *job, const ActionRequest *asked, ActionFunc func, gpointer data)
+{
+    if (!asked->slot) {
+        act_with_history(job, asked, NULL, func, data);
+        return;
+    }
+
+    g_autoptr(GArray) lookups = rounds_list_lookups(&job->base, asked->slot);
+    WaitingTrigger trigger = { action_request_copy(asked), func, data };
+    local_recall(job, asked->slot, lookups, on_recalled, g_memdup2(&trigger, sizeof trigger));
+}
+
 static void show(const LiveJob *job, JobView *view, GArray *runs)
 {
     if (view->checkpoint->bytes)
         view->checkpoint_size = g_bytes_get_size(view->checkpoint->bytes);
+    if (!job->jobs->is_stopping)
+        view->next = job_next(&job->base);
     view->last = ((const LocalJob *)job)->last;
     for (const GList *link = job->base.runs.head; link; link = link->next) {
         const LocalRun *self = link->data;

@@ -10,7 +10,6 @@ typedef struct {
     RuleContext context;
     Jobs *jobs;
     AdmissionQueue *admission;
-    int64_t stamp; /* the newest in any JobState */
 
     Saved *saved;        /* until the daemon has started */
     GHashTable *retired; /* by name: what is kept for jobs that are not in the file */
@@ -58,7 +57,7 @@ void local_leave(Jobs *jobs);
 /* Parks the runs that are claimed, and still wait for a place. It is for Local.claim_timer. */
 void local_take_claims_back(RotaTimer *timer, gpointer local);
 
-/* Sets the job's timer for its next slot. */
+/* Sets the job's timer for when it is next to be fired. */
 void local_arm(LiveJob *job);
 
 /* Moves the job's waiting runs on, when what they wait for may have changed. */
@@ -66,6 +65,17 @@ void local_review(LiveJob *job);
 
 /* Makes it a run that a crash left, which holds its place until its processes are gone. */
 void local_orphan(Run *run);
+
+/* recall.c */
+
+/* `job` is NULL if it has left the file. `runs` are of RotaRecord, and with an `error` some may be
+ * missing. */
+typedef void (*RecalledFunc)(LiveJob *job, RotaInstant slot, const GPtrArray *runs,
+                             const GError *error, gpointer data);
+
+/* Calls `func`, perhaps before it returns. The daemon does not stop until then. */
+void local_recall(LiveJob *job, RotaInstant slot, const GArray *lookups, RecalledFunc func,
+                  gpointer data);
 
 /* retired.c */
 

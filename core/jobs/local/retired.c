@@ -6,6 +6,7 @@ typedef struct {
     JobState state;
     Checkpoint checkpoint;
     RotaRecord *last;
+    char *chain; /* only until the daemon has started */
 } Retired;
 
 static void free_retired(gpointer data)
@@ -14,16 +15,17 @@ static void free_retired(gpointer data)
 
     g_clear_pointer(&retired->checkpoint.bytes, g_bytes_unref);
     rota_record_free(retired->last);
+    g_free(retired->chain);
     g_free(retired);
 }
 
-/* Takes the checkpoint's bytes and `last`. */
+/* Takes the checkpoint's bytes, `last` and `chain`. */
 static void keep(Local *local, const char *name, const JobState *state, Checkpoint *checkpoint,
-                 RotaRecord *last)
+                 RotaRecord *last, char *chain)
 {
     Retired *retired = g_new(Retired, 1);
 
-    *retired = (Retired){ *state, *checkpoint, last };
+    *retired = (Retired){ *state, *checkpoint, last, chain };
     checkpoint->bytes = NULL;
     g_hash_table_insert(local->retired, g_strdup(name), retired);
 }
@@ -34,8 +36,8 @@ void retired_init(Local *local)
     for (unsigned i = 0; i < local->saved->jobs->len; i++) {
         SavedJob *job = local->saved->jobs->pdata[i];
 
-        local->stamp = MAX(local->stamp, MAX(job->state.started, job->state.succeeded));
-        keep(local, job->name, &job->state, &job->checkpoint, g_steal_pointer(&job->last));
+        keep(local, job->name, &job->state, &job->checkpoint, g_steal_pointer(&job->last),
+             g_steal_pointer(&job->chain));
     }
 }
 
@@ -49,6 +51,7 @@ void retired_wake(LocalJob *job)
         return;
     base->state = retired->state;
     base->checkpoint = retired->checkpoint;
+    base->chain = chain_from_json(retired->chain);
     job->last = g_steal_pointer(&retired->last);
     retired->checkpoint.bytes = NULL;
     g_hash_table_remove(all, base->name);
@@ -65,7 +68,7 @@ void retired_keep(LocalJob *job)
     Job *base = &job->job.base;
 
     if (is_worth_keeping(&base->state, &base->checkpoint))
-        keep(local_of(base), base->name, &base->state, &base->checkpoint, NULL);
+        keep(local_of(base), base->name, &base->state, &base->checkpoint, NULL, NULL);
 }
 
 /* True if it can be forgotten. */
@@ -77,6 +80,9 @@ static gboolean retire(gpointer name, gpointer data, gpointer store)
         retired->state.retired = true;
         store_save_state(store, name, &retired->state);
     }
+    if (retired->chain)
+        store_save_chain(store, name, NULL);
+    g_clear_pointer(&retired->chain, g_free);
     return !is_worth_keeping(&retired->state, &retired->checkpoint);
 }
 

@@ -23,7 +23,7 @@ static Jobs *jobs_of(const Run *run)
 
 void local_arm(LiveJob *job)
 {
-    timetable_set(job, job_next(&job->base));
+    timetable_set(job, job_wakeup(&job->base));
 }
 
 static void set_phase(Run *run, Phase phase)
@@ -56,7 +56,7 @@ static void make_way(LocalJob *self)
         if (run->phase == PHASE_QUEUED)
             proceed(run);
     }
-    if (!rota_timer_is_active(&job->timer))
+    if (job->base.chain || !rota_timer_is_active(&job->timer))
         local_arm(job);
 }
 
@@ -144,11 +144,24 @@ static bool may_claim_ahead(const Run *run)
            !run->job->spec->policy.pool && waiting_phase(run) == PHASE_WAITING;
 }
 
+/* A backfill's run that had the turn, and still waits for a place, loses it to this one. */
+static void put_backfill_behind(const Run *run)
+{
+    for (GList *link = run->link.prev; link; link = link->prev) {
+        Run *earlier = link->data;
+
+        if (earlier->phase == PHASE_WAITING && !run_has_its_turn(earlier))
+            proceed(earlier);
+    }
+}
+
 void local_submit(Run *run, RotaDuration delay)
 {
     RotaUptime now = rota_scheduler_now(jobs_of(run)->setup.scheduler);
 
     ((LocalRun *)run)->not_before = rota_time_add(now, delay);
+    if (run->takes_turn)
+        put_backfill_behind(run);
     if (record_is_for_slot(&run->record) && may_claim_ahead(run)) {
         claim(run);
         return;
@@ -338,16 +351,50 @@ static int64_t new_run_id(RuleContext *context)
     return store_new_run_id(((Local *)context)->jobs->setup.store);
 }
 
-static int64_t new_stamp(RuleContext *context)
-{
-    return ++((Local *)context)->stamp;
-}
-
 static GSList *find(Job *near, const char *name)
 {
     LiveJob *job = jobs_find(local_of(near)->jobs, name);
 
     return job ? g_slist_prepend(NULL, &job->base) : NULL;
+}
+
+/* What cannot be read counts as not having run, which the round's record will say. */
+static void on_recalled(LiveJob *job, RotaInstant slot, const GPtrArray *runs,
+                        const GError *error G_GNUC_UNUSED, gpointer unused G_GNUC_UNUSED)
+{
+    if (!job || job->base.recalls == 0)
+        return;
+    job_recalled(&job->base, slot, runs);
+    local_arm(job);
+}
+
+static void recall(Job *job, RotaInstant slot, const GArray *lookups)
+{
+    local_recall((LiveJob *)job, slot, lookups, on_recalled, NULL);
+}
+
+static unsigned count_backlog(Job *near, const char *const *names)
+{
+    unsigned count = 0;
+
+    for (; *names; names++) {
+        const LiveJob *job = jobs_find(local_of(near)->jobs, *names);
+        count += job ? job_count_backlog(&job->base) : 0;
+    }
+    return count;
+}
+
+static void wake(Job *job)
+{
+    local_arm((LiveJob *)job);
+}
+
+static void save_chain(Job *job)
+{
+    Store *store = local_of(job)->jobs->setup.store;
+    g_autofree char *chain = store_is_durable(store) ? chain_to_json(job->chain) : NULL;
+
+    store_save_chain(store, job->name, chain);
 }
 
 static void save(Job *job)
@@ -381,9 +428,13 @@ static void halt(Run *run)
 const Effects local_effects = {
     .now = now,
     .new_run_id = new_run_id,
-    .new_stamp = new_stamp,
+
     .find = find,
+    .recall = recall,
+    .count_backlog = count_backlog,
+    .wake = wake,
     .save = save,
+    .save_chain = save_chain,
     .save_checkpoint = save_checkpoint,
     .announce_end = announce_end,
     .open = local_open,

@@ -9,6 +9,7 @@ static void job_change_free(gpointer data)
     JobChange *change = data;
 
     g_bytes_unref(change->checkpoint.bytes);
+    g_free(change->chain);
     g_free(change);
 }
 
@@ -65,6 +66,15 @@ void batch_set_state(Batch *batch, const char *job, const JobState *state)
 
     change->has_state = true;
     change->state = *state;
+}
+
+void batch_set_chain(Batch *batch, const char *job, const char *chain)
+{
+    JobChange *change = change_of_job(batch, job);
+
+    g_free(change->chain);
+    change->has_chain = true;
+    change->chain = g_strdup(chain);
 }
 
 void batch_set_checkpoint(Batch *batch, const char *job, const Checkpoint *checkpoint)
@@ -131,6 +141,8 @@ static void merge_job(gpointer name, gpointer value, gpointer batch)
 
     if (later->has_state)
         batch_set_state(batch, name, &later->state);
+    if (later->has_chain)
+        batch_set_chain(batch, name, later->chain);
     if (later->has_checkpoint)
         batch_set_checkpoint(batch, name, &later->checkpoint);
 }

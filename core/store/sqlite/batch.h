@@ -7,8 +7,10 @@
 typedef struct {
     bool has_state;
     bool has_checkpoint;
+    bool has_chain;
     JobState state;
     Checkpoint checkpoint;
+    char *chain;
     char name[];
 } JobChange;
 
@@ -43,6 +45,7 @@ void batch_free(Batch *batch);
 unsigned batch_size(const Batch *batch);
 
 void batch_set_state(Batch *batch, const char *job, const JobState *state);
+void batch_set_chain(Batch *batch, const char *job, const char *chain);
 void batch_set_checkpoint(Batch *batch, const char *job, const Checkpoint *checkpoint);
 
 /* The batch owns the result. `output` may be NULL. */

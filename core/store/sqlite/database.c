@@ -384,6 +384,6 @@ RotaRecord *sql_record(SqlRows *rows)
     record.job = record.job ? record.job : "";
 
     RotaRecord *copy = rota_record_copy(&record);
-    values_unref(record.values);
+    record_release_values(&record);
     return copy;
 }

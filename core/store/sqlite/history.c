@@ -16,14 +16,14 @@
 /* `which` is part of the text, so that SQLite can pick an index for it. select_history() gives
  * the parameters. */
 #define ENDED(which)                                                                               \
-    "SELECT {run:%}, iif(?6, output, NULL), 0, 0 FROM runs"                                        \
+    "SELECT {run:%}, iif(?6, " PAST_OUTPUT ", NULL), 0, 0 FROM runs"                               \
     " WHERE " which " AND id < ?9 AND ?3 >> status & 1 AND (NOT ?5 OR started IS NOT NULL)"        \
-    " AND ifnull(finished, due) >= ?10 AND due <= ?11 UNION ALL "
+    " AND ifnull(finished, due) >= ?10 AND due BETWEEN ?12 AND ?11 UNION ALL "
 
 #define OPEN(which)                                                                                \
     "SELECT {run:%}, iif(?6, output, NULL), 1, " LAST_ALIVE " FROM open_runs"                      \
-    " WHERE " which " AND id < ?9 AND ?3 >> ?7 & 1 AND ?8 >> stage & 1 AND due <= ?11"             \
-    " ORDER BY id DESC LIMIT ?4"
+    " WHERE " which " AND id < ?9 AND ?3 >> ?7 & 1 AND ?8 >> stage & 1"                            \
+    " AND due BETWEEN ?12 AND ?11 ORDER BY id DESC LIMIT ?4"
 
 #define HISTORY(which) ENDED(which) OPEN(which)
 
@@ -32,11 +32,18 @@
     ENDED("job = ?1 AND " IS_FAILURE " = 0")                                                       \
     ENDED("job = ?1 AND " IS_FAILURE " = 1") OPEN("job = ?1")
 
+/* Format 1 does not say which runs have a slot. */
+#define LOOKUP                                                                                     \
+    "SELECT {run:%}, NULL, 0, 0 FROM runs WHERE job = ?1 AND due BETWEEN ?12 AND ?11"              \
+    " AND ?3 >> status & 1 AND (slot_kind IS NOT 0 OR ?12 IN (0, ?11))"                            \
+    " ORDER BY due DESC, id DESC LIMIT 1"
+
 static SqlRows select_history(Database *database, const HistoryQuery *query, bool is_live)
 {
-    const char *sql = query->run   ? HISTORY("id = ?2 AND (?1 IS NULL OR job = ?1)")
-                      : query->job ? HISTORY_OF_JOB
-                                   : HISTORY("1");
+    const char *sql = query->is_lookup ? LOOKUP
+                      : query->run     ? HISTORY("id = ?2 AND (?1 IS NULL OR job = ?1)")
+                      : query->job     ? HISTORY_OF_JOB
+                                       : HISTORY("1");
     bool shows_claimed = !is_live && !query->only_started;
     unsigned stages = 1U << STAGE_STARTED | (shows_claimed ? 1U << STAGE_CLAIMED : 0);
     RotaStatus open_status = is_live ? ROTA_STATUS_RUNNING : ROTA_STATUS_INTERRUPTED;
@@ -51,7 +58,8 @@ static SqlRows select_history(Database *database, const HistoryQuery *query, boo
                                     INTEGER(stages),                                    /* ?8 */
                                     INTEGER(query->before ? query->before : INT64_MAX), /* ?9 */
                                     INTEGER(query->since),                              /* ?10 */
-                                    INTEGER(query->until ? query->until : INT64_MAX));  /* ?11 */
+                                    INTEGER(query->until ? query->until : INT64_MAX),   /* ?11 */
+                                    INTEGER(query->from));                              /* ?12 */
     return database_select(database, sql, params);
 }
 
@@ -83,7 +91,7 @@ static bool wants_packed(const HistoryQuery *query, const RotaRecord *run)
 {
     return !query->only_started && (!query->job || g_str_equal(query->job, run->job)) &&
            (!query->run || run->id == query->run) && (!query->before || run->id < query->before) &&
-           (!query->until || run->due <= query->until) &&
+           run->due >= query->from && (!query->until || run->due <= query->until) &&
            (!query->statuses || query->statuses >> ROTA_STATUS_INTERRUPTED & 1);
 }
 

@@ -10,6 +10,8 @@ struct Mirror {
 static void add_saved_job(Batch *batch, const SavedJob *job)
 {
     batch_set_state(batch, job->name, &job->state);
+    if (job->chain)
+        batch_set_chain(batch, job->name, job->chain);
     if (job->checkpoint.bytes)
         batch_set_checkpoint(batch, job->name, &job->checkpoint);
 }

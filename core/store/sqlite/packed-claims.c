@@ -127,7 +127,9 @@ static void unpack_format_1(Unpacker *from, RotaRecord *run, JobState *state)
 {
     static const char *const names[] = { "id", "cause", "attempt", "resumes", "due" };
 
-    *run = (RotaRecord){ .started = ROTA_NEVER, .finished = ROTA_NEVER, .count = 1 };
+    *run = (RotaRecord){
+        .started = ROTA_NEVER, .finished = ROTA_NEVER, .count = 1, .slot_kind = SLOT_CURRENT
+    };
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         from->has_failed |= !field_set(fields_find(FIELDS_RUN, names[i]), run,
                                        (FieldValue){ .number = take_number(from, 8) });
@@ -165,7 +167,7 @@ static bool unpack_all(Batch *batch, GBytes *packed)
         from.has_failed |= !run.job;
         if (!from.has_failed)
             batch_claim(batch, &(Claim){ &run, &state });
-        values_unref(run.values);
+        record_release_values(&run);
     }
     return !from.has_failed;
 }

@@ -10,6 +10,7 @@ static void saved_job_free(gpointer data)
     SavedJob *job = data;
 
     g_free(job->name);
+    g_free(job->chain);
     g_bytes_unref(job->checkpoint.bytes);
     rota_record_free(job->last);
     g_free(job);
@@ -87,7 +88,7 @@ static void read_jobs(Database *database, GPtrArray *jobs)
 {
     g_auto(SqlRows) rows =
         database_select(database,
-                        "SELECT name, {state:%}, bytes, work_digest, run, last_run"
+                        "SELECT name, {state:%}, chain, bytes, work_digest, run, last_run"
                         " FROM jobs LEFT JOIN checkpoints ON job = name",
                         NULL);
 
@@ -96,6 +97,7 @@ static void read_jobs(Database *database, GPtrArray *jobs)
 
         job->name = g_strdup(sql_text(&rows));
         sql_fields(&rows, FIELDS_STATE, &job->state);
+        job->chain = g_strdup(sql_text(&rows));
         job->checkpoint.bytes = sql_bytes(&rows);
         job->checkpoint.work_digest = (uint64_t)sql_integer(&rows);
         job->checkpoint.run = sql_integer(&rows);

@@ -27,7 +27,8 @@ static void copy_run(const Salvage *salvage, const RotaRecord *record)
 {
     g_autoptr(GBytes) output =
         salvage->with_output
-            ? read_output(salvage->source, "SELECT output FROM runs WHERE id = ?", record->id)
+            ? read_output(salvage->source, "SELECT " PAST_OUTPUT " FROM runs WHERE id = ?",
+                          record->id)
             : NULL;
 
     write_past_run(salvage->context, record, output);

@@ -56,7 +56,6 @@ static const char *const migrations[] = {
     "  output BLOB);\n"
     "CREATE INDEX runs_by_job ON runs (job);\n",
 
-    "DROP INDEX runs_by_job;\n"
     "ALTER TABLE jobs ADD held_since INTEGER;\n"
     "ALTER TABLE jobs ADD rewound_from INTEGER;\n"
     "ALTER TABLE jobs ADD jitter INTEGER;\n"
@@ -86,11 +85,25 @@ static const char *const migrations[] = {
     "ALTER TABLE open_runs DROP failed_status; ALTER TABLE open_runs DROP failed_message;\n"
     "ALTER TABLE open_runs DROP failed_output;\n"
 
+    /* The causes 0 and 1 are for slots, and so is a later attempt of such a run. */
+    RUN_COLUMN("results TEXT")
+    RUN_COLUMN("slot_kind INTEGER")
+    RUN_COLUMN("ready INTEGER")
+    "UPDATE open_runs AS o SET slot_kind = 1 WHERE cause < 2 OR (attempt > 1 AND EXISTS"
+    "  (SELECT 1 FROM runs WHERE job = o.job AND due = o.due AND cause < 2));\n"
+    "ALTER TABLE jobs ADD chain TEXT;\n"
+
     /* As store/processes.h says. */
     "ALTER TABLE open_runs ADD processes TEXT;\n"
     "UPDATE open_runs SET processes = (SELECT group_concat(printf('%u:%d:%d ', home, pid, seen), '')"
     "  FROM processes WHERE run = id);\n"
     "DROP TABLE processes;\n"
+
+    /* Output has to be the last column, or a run could not be read without it. The history is too
+     * large to rewrite, so format 1's stays where it is. Add no column after these. */
+    "ALTER TABLE runs RENAME output TO format_1_output; ALTER TABLE runs ADD output BLOB;\n"
+    "ALTER TABLE open_runs RENAME output TO old; ALTER TABLE open_runs ADD output BLOB;\n"
+    "UPDATE open_runs SET output = old; ALTER TABLE open_runs DROP old;\n"
 
     /* `alive` is the time of the last commit, and `aged_to` that of the age clock. */
     "ALTER TABLE store ADD alive INTEGER;\n"
@@ -99,6 +112,7 @@ static const char *const migrations[] = {
     "  (SELECT finished, finished FROM runs ORDER BY id DESC LIMIT 1);\n"
 
     /* From here on, `kept` counts only the runs that are no failures. */
+    "DROP INDEX runs_by_job;\n"
     "CREATE INDEX runs_by_job ON runs (job, (status IN (2, 3, 5, 7)));\n"
     "ALTER TABLE jobs ADD kept_failures INTEGER NOT NULL DEFAULT 0;\n"
     "UPDATE jobs SET kept_failures ="

@@ -7,6 +7,8 @@
 /* rota_status_is_failure() of a row of `runs`. An index has this very text. */
 #define IS_FAILURE "(status IN (2, 3, 5, 7))"
 
+#define PAST_OUTPUT "ifnull(output, format_1_output)"
+
 /* When the run in a row of `open_runs` was last known to be alive, if a crash has cut it off. */
 #define LAST_ALIVE                                                                                 \
     "coalesce(finished, max((SELECT ifnull(alive, 0) FROM store), ifnull(started, due)))"

@@ -201,6 +201,14 @@ void store_save_state(Store *store, const char *job, const JobState *state)
         batch_set_state(batch, job, state);
 }
 
+void store_save_chain(Store *store, const char *job, const char *chain)
+{
+    Batch *batch = begin_change(store, NULL);
+
+    if (batch)
+        batch_set_chain(batch, job, chain);
+}
+
 void store_save_checkpoint(Store *store, const char *job, const Checkpoint *checkpoint)
 {
     Batch *batch = begin_change(store, checkpoint->bytes);

@@ -32,6 +32,11 @@ static void write_job(gpointer name, gpointer value, gpointer database)
 
     if (change->has_state)
         write_state(database, name, &change->state);
+    if (change->has_chain)
+        database_run(database,
+                     "INSERT INTO jobs (name, chain) VALUES (?1, ?2)"
+                     " ON CONFLICT DO UPDATE SET chain = ?2",
+                     PARAMS(TEXT(name), TEXT(change->chain)));
     if (change->has_checkpoint)
         write_checkpoint(database, name, &change->checkpoint);
 }

@@ -96,7 +96,7 @@ keeps_running() {
     start_node a
     unlock
     wait_until runs_are a page "a:failure:ok a:failure:ok"
-    wait_until runs_are a second a:after:ok
+    wait_until runs_are a second "a:after:ok a:after:ok"
     [[ $(head -n 1 page) == "bad why"* ]]
 }
 

@@ -72,7 +72,7 @@ pauses_are_kept() {
 
 @test "a history that cannot be read at all stops no job and loses no pause" {
     make_a_past
-    damage_page "name = 'runs'"
+    damage_page "name = 'runs' AND path = '/'"
     start_daemon
     runs_are talk ""
     rota trigger talk --wait

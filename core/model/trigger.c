@@ -1,0 +1,70 @@
+/* Finds a job's slots at any time, whatever it has run. */
+
+#include "model/trigger.h"
+
+#include "lib/base/time.h"
+
+RotaInstant slots_next(const Triggers *when, const JobState *state)
+{
+    RotaInstant next = ROTA_NEVER;
+
+    for (unsigned i = 0; i < when->count; i++) {
+        const Trigger *trigger = &when->items[i];
+        RotaInstant slot = trigger->kind->next ? trigger->kind->next(trigger, when, state) : next;
+
+        next = MIN(next, slot);
+    }
+    return next;
+}
+
+const JobSpec *job_spec_clock(const JobSpec *job)
+{
+    for (unsigned i = 0; !job->chain.clock && i < job->when.count; i++) {
+        if (job->when.items[i].kind->next)
+            return job;
+    }
+    return job->chain.clock;
+}
+
+SlotSeries series_of(const JobSpec *clock, const JobState *state)
+{
+    return (SlotSeries){ &clock->when, state->every, state->last_tick };
+}
+
+RotaInstant series_after(const SlotSeries *series, RotaInstant instant)
+{
+    JobState state = { .cursor = instant, .newest_slot = instant, .last_tick = instant };
+
+    if (series->every)
+        state.last_tick =
+            series->tick + rota_floor_div(instant - series->tick, series->every) * series->every;
+    return slots_next(series->when, &state);
+}
+
+/* A schedule only tells what comes after an instant, so this is a search by halves. */
+RotaInstant series_until(const SlotSeries *series, RotaInstant instant)
+{
+    RotaInstant low = 0, high = instant;
+
+    if (instant <= 0 || series_after(series, low) > instant)
+        return 0;
+    while (high - low > 1) {
+        RotaInstant middle = low + (high - low) / 2;
+
+        if (series_after(series, middle) <= instant)
+            low = middle;
+        else
+            high = middle;
+    }
+    return high;
+}
+
+RotaInstant series_nearest(const SlotSeries *series, RotaInstant instant, bool prefers_later)
+{
+    RotaInstant later = series_after(series, instant - 1);
+    RotaInstant earlier = later == instant ? instant : series_until(series, instant);
+
+    if (!earlier || later == ROTA_NEVER)
+        return earlier ? earlier : later == ROTA_NEVER ? instant : later;
+    return later - instant < instant - earlier + prefers_later ? later : earlier;
+}

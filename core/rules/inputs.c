@@ -1,0 +1,164 @@
+/* Works out the values that a run gets from the runs above it in its round. */
+
+#include <inttypes.h>
+
+#include "model/params.h"
+#include "rules/rules.h"
+
+/* A run that followed no other, of which others came. */
+typedef struct {
+    int64_t id;
+    RotaInstant due;
+} Origin;
+
+/* Zero for NULL. */
+static Origin origin_parse(const char *text)
+{
+    Origin origin = { 0 };
+    char *rest;
+
+    if (text) {
+        origin.id = g_ascii_strtoll(text, &rest, 10);
+        origin.due = g_ascii_strtoll(rest, NULL, 10);
+    }
+    return origin;
+}
+
+/* Which of a job's runs this one is, or came of; zero if none. */
+static Origin origin_of(const RotaRecord *run, const char *job)
+{
+    if (g_str_equal(run->job, job) && !record_follows(run))
+        return (Origin){ run->id, run->due };
+    return origin_parse(values_get_in(run->values, VALUE_ORIGIN, job));
+}
+
+static bool is_above(const JobSpec *job, const char *name)
+{
+    g_autofree const char **above = chain_list_jobs(job, CHAIN_ABOVE);
+
+    return g_strv_contains(above, name);
+}
+
+/* Whether `newer` comes of a run of `job` that `run` has yet to follow. */
+static bool misses_origin(const JobSpec *leader, const RotaRecord *run, const RotaRecord *newer,
+                          const char *job, bool is_unslotted)
+{
+    Origin wanted = origin_of(newer, job), had = origin_of(run, job);
+
+    if (had.id)
+        return had.id < wanted.id && (is_unslotted || had.due == wanted.due);
+    return run->id < wanted.id && (is_unslotted || run->due == wanted.due) && is_above(leader, job);
+}
+
+bool inputs_are_outdated(const JobSpec *leader, const RotaRecord *run, const GPtrArray *others,
+                         bool is_unslotted)
+{
+    for (unsigned i = 0; i < others->len; i++) {
+        const RotaRecord *other = others->pdata[i];
+
+        if (!record_follows(other) && misses_origin(leader, run, other, other->job, is_unslotted))
+            return true;
+        for (const char *const *pair = values_pairs(other->values); *pair; pair += 2) {
+            const char *job = value_name_after(pair[0], VALUE_ORIGIN);
+
+            if (job && misses_origin(leader, run, other, job, is_unslotted))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* All that the runs above have to give, before it is known what the follower takes. */
+typedef struct {
+    ValuesBuilder *values;
+    GHashTable *givers; /* from the name of each param to the job that gave it */
+} Offer;
+
+static void offer_param(Offer *offer, const char *giver, const char *name, const char *text)
+{
+    const char *earlier = g_tree_lookup(offer->values, name);
+    const char *param = value_name_after(name, VALUE_PARAM);
+
+    if (!earlier) {
+        values_builder_set(offer->values, "", name, text);
+        g_hash_table_insert(offer->givers, (gpointer)name, (gpointer)giver);
+    } else if (!g_str_equal(earlier, text)) {
+        g_autofree char *conflict = g_strdup_printf(
+            "%s has \"%s\", and %s has \"%s\"",
+            (const char *)g_hash_table_lookup(offer->givers, name), earlier, giver, text);
+        values_builder_set(offer->values, VALUE_CONFLICT, param, conflict);
+    }
+}
+
+static void offer_inherited(Offer *offer, const RotaRecord *run)
+{
+    for (const char *const *pair = values_pairs(run->values); *pair; pair += 2) {
+        const char *passed = value_name_after(pair[0], VALUE_ABOVE);
+        const char *name = passed ? passed : pair[0];
+
+        if (g_str_has_prefix(name, VALUE_PARAM))
+            offer_param(offer, run->job, name, pair[1]);
+        else if (g_str_has_prefix(name, VALUE_RESULT) || g_str_has_prefix(name, VALUE_CONFLICT) ||
+                 (g_str_has_prefix(name, VALUE_ORIGIN) &&
+                  origin_parse(pair[1]).id > origin_parse(g_tree_lookup(offer->values, name)).id))
+            values_builder_set(offer->values, "", name, pair[1]);
+    }
+}
+
+/* A plugin cannot say beforehand what it will ask for, so it gets all of its leaders' results. */
+static void offer_own(Offer *offer, const JobSpec *job, const RotaRecord *run,
+                      ValuesBuilder *values)
+{
+    g_autofree char *prefix = g_strconcat(VALUE_RESULT, run->job, ".", NULL);
+    g_autofree char *origin = g_strdup_printf("%" PRId64 " %" PRId64, run->id, run->due);
+
+    for (const char *const *pair = values_pairs(run->results); *pair; pair += 2) {
+        values_builder_set(offer->values, prefix, pair[0], pair[1]);
+        if (!g_str_equal(job->plugin->name, "exec"))
+            values_builder_set(values, prefix, pair[0], pair[1]);
+    }
+    if (run->id && !record_follows(run))
+        values_builder_set(offer->values, VALUE_ORIGIN, run->job, origin);
+}
+
+static bool takes(const JobSpec *job, const char *name)
+{
+    const char *param = value_name_after(name, VALUE_PARAM);
+
+    return param ? params_find(job, param) != NULL
+                 : job->inputs && g_strv_contains(job->inputs->results, name);
+}
+
+/* The job takes what it declares or names, and passes on what a deeper follower does. */
+static void take(const JobSpec *job, const char *name, const char *text, ValuesBuilder *values)
+{
+    const char *disputed = value_name_after(name, VALUE_CONFLICT);
+    g_autofree char *subject = g_strconcat(disputed ? VALUE_PARAM : name, disputed, NULL);
+
+    if (g_str_has_prefix(name, VALUE_ORIGIN) || takes(job, subject))
+        values_builder_set(values, "", name, text);
+    else if (GPOINTER_TO_UINT(g_hash_table_lookup(job->chain.readers, subject)) > job->chain.depth)
+        values_builder_set(values, VALUE_ABOVE, name, text);
+}
+
+void inputs_inherit(const JobSpec *job, const GPtrArray *runs, ValuesBuilder *values)
+{
+    Offer offer = { values_builder_new(), g_hash_table_new(g_str_hash, g_str_equal) };
+    g_autoptr(GString) ids = g_string_new(NULL);
+
+    for (unsigned i = 0; i < runs->len; i++)
+        offer_inherited(&offer, runs->pdata[i]);
+    for (unsigned i = 0; i < runs->len; i++) {
+        const RotaRecord *run = runs->pdata[i];
+
+        offer_own(&offer, job, run, values);
+        if (run->id)
+            g_string_append_printf(ids, "%s%" PRId64, ids->len ? " " : "", run->id);
+    }
+    for (GTreeNode *node = g_tree_node_first(offer.values); node; node = g_tree_node_next(node))
+        take(job, g_tree_node_key(node), g_tree_node_value(node), values);
+    if (ids->len)
+        values_builder_set(values, "", VALUE_LEADERS, ids->str);
+    g_tree_unref(offer.values);
+    g_hash_table_unref(offer.givers);
+}
