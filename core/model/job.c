@@ -108,13 +108,17 @@ ActionRequest action_request_copy(const ActionRequest *request)
     values_ref(request->values);
     if (request->ranges)
         g_array_ref(request->ranges);
-    return *request;
+
+    ActionRequest copy = *request;
+    copy.key = g_strdup(request->key);
+    return copy;
 }
 
 void action_request_clear(ActionRequest *request)
 {
     g_clear_pointer(&request->values, values_unref);
     g_clear_pointer(&request->ranges, g_array_unref);
+    g_free((char *)g_steal_pointer(&request->key));
 }
 
 unsigned job_count_backlog(const Job *job)

@@ -216,6 +216,7 @@ typedef struct {
     Values *values;   /* for a trigger's run, or a backfill's: params, and who asks */
     GArray *ranges;   /* of TimeRange: those of a backfill */
     int64_t slots;    /* how many lie in them */
+    const char *key;  /* a trigger with the key of an earlier one gets its run; NULL for none */
 } ActionRequest;
 
 /* The copy holds references of its own, which action_request_clear() gives up. */
@@ -239,6 +240,8 @@ typedef struct {
     bool changed;         /* false if the job, or its checkpoint, was as wanted already */
     RotaInstant due;      /* of a trigger's run */
     RotaInstant backfill; /* Backfill.asked of the one that it has begun or cancelled; or 0 */
+    bool
+        is_repeat; /* `run` and `due` are an earlier trigger's, and may have ended or been pruned */
 } ActionResult;
 
 /* A job with no past, which is yet to be adopted. */
