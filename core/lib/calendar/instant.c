@@ -12,6 +12,7 @@
 /* What the text says, before anything is checked. */
 typedef struct {
     Date date;
+    bool has_time, has_fraction;
     unsigned hour, minute, second;
     RotaDuration fraction;
     int offset_sign; /* 0 if there is no offset */
@@ -43,13 +44,16 @@ static bool scan_fraction(const char **at, RotaDuration *fraction)
 
 static bool scan_time(const char **at, Written *written)
 {
+    written->has_time = true;
     if (!scan_digits(at, 1, 2, &written->hour) || !scan_char(at, ':') ||
         !scan_digits(at, 2, 2, &written->minute))
         return false;
     if (!scan_char(at, ':'))
         return true;
-    return scan_digits(at, 2, 2, &written->second) &&
-           (!scan_char(at, '.') || scan_fraction(at, &written->fraction));
+    if (!scan_digits(at, 2, 2, &written->second))
+        return false;
+    written->has_fraction = scan_char(at, '.');
+    return !written->has_fraction || scan_fraction(at, &written->fraction);
 }
 
 /* Z, UTC, +01:00, or +0100 and +01 as date(1) and PostgreSQL print them. */
@@ -132,6 +136,22 @@ bool rota_instant_parse(const char *text, const RotaZone *zone, RotaInstant *ins
         return rota_invalid(error, "\"%s\" is out of range; use a year from %d to %d", text,
                             FIRST_YEAR + 1, LAST_YEAR - 1);
     *instant = resolve(&written, zone);
+    return true;
+}
+
+bool rota_period_parse(const char *text, const RotaZone *zone, RotaPeriod *period, GError **error)
+{
+    Written written = { 0 };
+
+    if (!rota_instant_parse(text, zone, &period->first, error) || !scan_instant(text, &written))
+        return false;
+    period->is_day = !written.has_time;
+    if (period->is_day) {
+        written.hour = 24;
+        period->last = resolve(&written, zone) - 1;
+    } else {
+        period->last = period->first + (written.has_fraction ? ROTA_MILLISECOND : ROTA_SECOND) - 1;
+    }
     return true;
 }
 

@@ -11,3 +11,12 @@ bool rota_instant_parse(const char *text, const RotaZone *zone, RotaInstant *ins
 
 /* The same, as a schedule, which remembers whether the text left the offset to the zone. */
 RotaSchedule *rota_instant_parse_schedule(const char *text, RotaZone *zone, GError **error);
+
+/* All the instants that a text may be short for: a day, a second or a millisecond. */
+typedef struct {
+    RotaInstant first, last;
+    bool is_day;
+} RotaPeriod;
+
+/* Takes what rota_instant_parse() does. */
+bool rota_period_parse(const char *text, const RotaZone *zone, RotaPeriod *period, GError **error);

@@ -1,0 +1,28 @@
+/* Slots and ranges as people type them. Any thread may call these.
+ *
+ * A text without an offset is in the zone of the job's clock. A time stands for its whole second,
+ * or millisecond, so that whatever rota has printed can be given back to it. */
+
+#pragma once
+
+#include "lib/base/time.h"
+#include "model/trigger.h"
+
+/* The zone in which the job's slots have their dates. */
+const RotaZone *slot_zone(const JobSpec *job);
+
+/* In that zone, with its offset. */
+RotaInstantText slot_format(const JobSpec *job, RotaInstant slot);
+
+/* A date stands for the job's one slot on that day. For a job with no slots any time serves, and a
+ * date is the start of that day.
+ *
+ * `state` is that of job_spec_clock(). With no daemon it is NULL: an interval then has no grid, and
+ * its job is taken to have no slots. The error names the nearest slots. */
+bool slot_parse(const char *text, const JobSpec *job, const JobState *state, RotaInstant *slot,
+                GError **error);
+
+/* From the start of `from` to the end of `until`, neither of which need be a slot. One that is NULL
+ * leaves its end open: 1, or ROTA_NEVER. A reversed range is an error. */
+bool range_parse(const char *from, const char *until, const RotaZone *zone, TimeRange *range,
+                 GError **error);
