@@ -112,7 +112,7 @@ static bool defer_if_absent(Transaction *transaction, const char *job, const cha
     g_autoptr(GHashTable) needed = g_hash_table_new(g_str_hash, g_str_equal);
     bool is_locked = false, is_selected = true;
 
-    if (spec && (call->kind == JOB_CALL_FOLLOW || call->kind == JOB_CALL_RERUN))
+    if (spec && (call->kind == JOB_CALL_FOLLOW || call->kind == JOB_CALL_MAKE_WAY))
         names_add_follower(needed, spec);
     else if (spec)
         g_hash_table_add(needed, (gpointer)spec->name);
@@ -209,9 +209,11 @@ static unsigned count_backlog(Job *near, const char *const *names)
     return backlog;
 }
 
-/* The node is told when each job that the transaction has loaded is next due. */
-static void wake(Job *job G_GNUC_UNUSED)
+/* The node is told anyway when each job that the transaction has loaded is next due. */
+static void wake(Job *job)
 {
+    for (GList *link = job->runs.head; link; link = link->next)
+        ((RunRow *)link->data)->has_changed |= run_is_waiting(link->data);
 }
 
 static void save(Job *job)

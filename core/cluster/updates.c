@@ -14,7 +14,7 @@ static void add_job(LockSet *set, const char *name)
     g_hash_table_add(set->names, (gpointer)name);
 }
 
-/* The job, and all that it reads when it is fired or acted on. */
+/* The job, and all that it reads when it is fired, acted on or tried again. */
 static void add_leaders(LockSet *set, const char *name)
 {
     const JobSpec *job = config_find_job(set->config, name, NULL);
@@ -63,7 +63,8 @@ static const char **names_to_lock(const Exchange *exchange, GStrv pending)
             add_dependents(&set, update->job, update->spec);
         if (update->kind == UPDATE_END)
             add_failed_job(&set, update->values);
-        else if (update->kind == UPDATE_DUE || update->kind == UPDATE_ACTION)
+        if (update->kind == UPDATE_DUE || update->kind == UPDATE_ACTION ||
+            (update->kind == UPDATE_END && update->status != ROTA_STATUS_OK))
             add_leaders(&set, update->job);
     }
     for (char **name = pending; name && *name; name++) {

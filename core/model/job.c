@@ -90,8 +90,8 @@ static bool gives_way(const Run *run)
 
 bool run_has_its_turn(const Run *run)
 {
-    if (!run->takes_turn)
-        return true;
+    if (run->awaits_leader || !run->takes_turn)
+        return !run->awaits_leader;
     for (const GList *link = run->link.prev; link; link = link->prev) {
         if (gives_way(run) || !gives_way(link->data))
             return false;

@@ -103,7 +103,8 @@ typedef struct {
     GList link;        /* in job->runs */
     RotaRecord record; /* holds a reference to its values, and to its results */
     Phase phase;
-    bool takes_turn; /* it starts only when the runs before it have ended */
+    bool takes_turn;    /* it starts only when the runs before it have ended */
+    bool awaits_leader; /* one of a join's leaders has begun another run in its round */
 
     /* What it ends as, once it has been asked to stop; until then ROTA_STATUS_RUNNING. */
     RotaStatus verdict;
@@ -124,7 +125,7 @@ typedef enum {
     JOB_CALL_NOTIFY,      /* it is to handle the failure in `values` */
     JOB_CALL_REMIND,      /* the same, for news that it has not delivered yet */
     JOB_CALL_DELIVERED,   /* the caller, a handler of its, has delivered that news */
-    JOB_CALL_RERUN,       /* a job that it is after has a new run for a slot that is past */
+    JOB_CALL_MAKE_WAY,    /* a job that it is after has a new run, which may be in a round of its */
     JOB_CALL_ENDED_BELOW, /* `run` came of its catching up or its backfill, and has ended */
 } JobCallKind;
 
@@ -164,7 +165,7 @@ typedef struct {
      * held ones. A job whose rounds need a review counts as one. The list ends with NULL. */
     unsigned (*count_backlog)(Job *near, const char *const *jobs);
 
-    /* Tells that job_wakeup() may have moved forward. */
+    /* Tells that job_wakeup() may have moved forward, or whose turn it is has changed. */
     void (*wake)(Job *job);
 
     /* Tell that the job's state, its ChainState or its checkpoint has changed. */
@@ -275,7 +276,7 @@ static inline bool job_state_holds(const JobState *state, const RotaRecord *run)
 /* How many runs of a handler that have not ended are about that job. */
 unsigned job_count_notices(const Job *handler, const char *job);
 
-/* Whether no other run of its job has to end first. A backfill's runs let every other go ahead. */
+/* Whether no other run has to end first. A backfill's runs let every other go ahead. */
 bool run_has_its_turn(const Run *run);
 
 /* Whether the run is one of a series in which none may be skipped or replaced. */

@@ -25,11 +25,11 @@ static void send_call(Job *from, const char *job, JobCallKind kind, Values *valu
         dependents_receive(each->data, &call);
 }
 
-static void call_followers(Job *job, const RotaRecord *run)
+void dependents_tell_followers(Job *job, const RotaRecord *run)
 {
     const JobList *followers = &job->spec->followers;
 
-    for (size_t i = 0; i < followers->count; i++)
+    for (size_t i = 0; i < followers->count && !job->state.retired; i++)
         send_call(job, followers->items[i]->name, JOB_CALL_FOLLOW, NULL, run);
 }
 
@@ -179,8 +179,7 @@ void dependents_tell(Job *job, const RotaRecord *record, GBytes *output)
     if (succeeded && record_failed_job(record))
         send_call(job, record_failed_job(record), JOB_CALL_DELIVERED, record->values, NULL);
     backfill_hear(job, record);
-    if (!job->state.retired)
-        call_followers(job, record);
+    dependents_tell_followers(job, record);
     if (may_be_last(job, record))
         dependents_tell_origins(job, record);
     if (succeeded || rota_status_is_failure(record->status)) {

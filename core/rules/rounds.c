@@ -92,6 +92,36 @@ bool rounds_will_repeat(const Run *run)
     return false;
 }
 
+static bool has_running_leader(const Run *run)
+{
+    const JobSpec *job = run->job->spec;
+    const RotaRecord *record = &run->record;
+    bool is_unslotted = record->slot_kind == SLOT_NONE && !comes_of_one_run(job, record);
+
+    for (size_t i = 0; job->when.after.count > 1 && i < job->when.after.count; i++) {
+        if (is_running_in(run->job, job->when.after.items[i],
+                          is_unslotted ? NO_ROUND_SLOT : record->due, false))
+            return true;
+    }
+    return false;
+}
+
+void rounds_review_runs(Job *job)
+{
+    bool has_changed = false;
+
+    for (GList *link = job->runs.head; link && job->spec->when.after.count > 1; link = link->next) {
+        Run *run = link->data;
+        bool awaits = run->record.started == ROTA_NEVER && record_follows(&run->record) &&
+                      has_running_leader(run);
+
+        has_changed |= awaits != run->awaits_leader;
+        run->awaits_leader = awaits;
+    }
+    if (has_changed)
+        effects_of(job)->wake(job);
+}
+
 GArray *rounds_list_lookups(Job *job, RotaInstant slot)
 {
     GArray *lookups = g_array_new(FALSE, FALSE, sizeof(Lookup));
@@ -475,6 +505,7 @@ void rounds_hear(Job *job, const RotaRecord *run)
     if (place.round != NO_ROUND_SLOT && (run->slot_kind != SLOT_NONE || !is_declined(run)))
         skip_rounds_before(job, leader, place.round);
     run_complete_rounds(job);
+    rounds_review_runs(job);
     if (had_rounds || job->chain->rounds->len > 0 || last_closed != job->chain->closed[0])
         effects_of(job)->save_chain(job);
 }
@@ -483,6 +514,8 @@ void rounds_hear(Job *job, const RotaRecord *run)
 
 void rounds_want_review(Job *job)
 {
+    for (GList *link = job->runs.head; link; link = link->next)
+        ((Run *)link->data)->awaits_leader = false;
     if (!job->chain || job->chain->rounds->len == 0)
         return;
     job->chain->needs_review = true;

@@ -49,6 +49,9 @@ void job_receive(Job *job, const JobCall *call);
 void dependents_tell(Job *job, const RotaRecord *record, GBytes *output);
 void dependents_receive(Job *job, const JobCall *call);
 
+/* The part of dependents_tell() that may be done twice. */
+void dependents_tell_followers(Job *job, const RotaRecord *run);
+
 /* The Jobs of that name that are to get the call now. The caller frees the list. */
 GSList *dependents_reach(Job *from, const char *job, const JobCall *call);
 
@@ -62,6 +65,9 @@ void rounds_hear(Job *job, const RotaRecord *run);
 
 /* Whether the run waits for a round that a leader is running again, and that will so come again. */
 bool rounds_will_repeat(const Run *run);
+
+/* Sets Run.awaits_leader of the job's runs. */
+void rounds_review_runs(Job *job);
 
 /* What to read from the history for a slot: the job's own run, and each leader's. The caller owns
  * the array of Lookup. */

@@ -197,23 +197,31 @@ static void skip_outdated_round(Job *job, const RotaRecord *newer)
     }
 }
 
-/* It would otherwise start beside that leader, and then run again after it. */
-static void withdraw_repeated_rounds(Job *follower, const char *leader)
+/* No run of a follower starts beside a leader of its round. One that would come again is dropped.
+ */
+static void make_way_for_leader(Job *follower, const char *leader)
 {
-    g_autofree char *reason = g_strdup_printf("replaced, as %s runs again for this slot", leader);
+    if (follower->runs.length == 0)
+        return;
 
+    g_autofree char *reason = g_strdup_printf("replaced, as %s runs again for this slot", leader);
     replace(follower, rounds_will_repeat, reason);
+    rounds_review_runs(follower);
 }
 
-static void tell_followers_of_rerun(Job *job)
+/* A job's only leader comes back to a round only if it is asked to. */
+static void tell_followers_of_run(Job *job, SlotKind kind)
 {
-    JobCall call = { JOB_CALL_RERUN, .caller = job->name };
+    JobCall call = { JOB_CALL_MAKE_WAY, .caller = job->name };
 
     for (size_t i = 0; i < job->spec->followers.count; i++) {
-        g_autoptr(GSList) jobs = dependents_reach(job, job->spec->followers.items[i]->name, &call);
+        const JobSpec *follower = job->spec->followers.items[i];
+        g_autoptr(GSList) jobs = slot_is_rerun(kind) || follower->when.after.count > 1
+                                     ? dependents_reach(job, follower->name, &call)
+                                     : NULL;
 
         for (const GSList *each = jobs; each; each = each->next)
-            withdraw_repeated_rounds(each->data, job->name);
+            make_way_for_leader(each->data, job->name);
     }
 }
 
@@ -278,8 +286,7 @@ static void open_run(Job *job, const RotaRecord *record, RequestOutcome outcome)
     run->takes_turn =
         outcome != REQUEST_STARTS || (record->slot_kind == SLOT_BACKFILLED && !allows_overlap);
     effects_of(job)->submit(run, 0);
-    if (slot_is_rerun(record->slot_kind))
-        tell_followers_of_rerun(job);
+    tell_followers_of_run(job, record->slot_kind);
 }
 
 ActionResult request_submit(const Request *request)
@@ -392,10 +399,14 @@ static void follow_up(Run *run, bool may_resume, GBytes *output)
     effects->announce_end(run->job, &event);
     checkpoint_settle(run);
     reruns_remember(run->job, &run->record);
-    if (successor)
+    if (successor) {
         effects->submit(successor, next.delay);
-    else if (!run->is_reported_lost || run->record.status != ROTA_STATUS_INTERRUPTED)
+        rounds_review_runs(run->job);
+    } else if (!run->is_reported_lost || run->record.status != ROTA_STATUS_INTERRUPTED) {
         job_conclude(run->job, &run->record, output);
+    } else {
+        dependents_tell_followers(run->job, &run->record);
+    }
 }
 
 void run_end(Run *run, RotaStatus status, const char *message, GBytes *output)
@@ -441,8 +452,8 @@ void job_conclude(Job *job, const RotaRecord *record, GBytes *output)
 
 void job_receive(Job *job, const JobCall *call)
 {
-    if (call->kind == JOB_CALL_RERUN)
-        withdraw_repeated_rounds(job, call->caller);
+    if (call->kind == JOB_CALL_MAKE_WAY)
+        make_way_for_leader(job, call->caller);
     else
         dependents_receive(job, call);
     requests_answer(job->context);

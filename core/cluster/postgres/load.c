@@ -18,7 +18,7 @@
 
 #define SELECT_RUNS(which)                                                                         \
     "SELECT q.scope, " OPEN_RECORD_COLUMNS ","                                                     \
-    " place, takes_turn, is_ready, not_before, q.member, fence,"                                   \
+    " place, takes_turn, awaits_leader, is_ready, not_before, q.member, fence,"                    \
     " verdict, reason, done, total, q.output_end, is_lost,"                                        \
     " CASE WHEN is_lost THEN q.output END, CASE WHEN is_lost THEN processes END,"                  \
     " outlives_lease, held_until, coalesce(last_alive, n.seen),"                                   \
@@ -110,6 +110,7 @@ static void read_run(Answer *answer, RotaInstant now, RunRow *row)
 
     row->place = answer_number(answer);
     run->takes_turn = answer_truth(answer);
+    run->awaits_leader = answer_truth(answer);
     row->is_ready = answer_truth(answer);
     row->not_before = answer_number(answer);
 

@@ -9,7 +9,7 @@
 
 #define QUEUE_COLUMNS                                                                              \
     "is_ready, not_before, expiration, member, fence, node, started, verdict, reason, done,"       \
-    " total, output_end, outlives_lease, held_until"
+    " total, output_end, outlives_lease, held_until, awaits_leader"
 
 #define OUTCOME_COLUMNS                                                                            \
     "{outcome:%}, closed, leftovers, successor, successor_delay, output, output_end"
@@ -205,6 +205,7 @@ static void put_run(Json *rows, const RunRow *run)
     json_put_number(row, "id", run->base.record.id);
     json_put_number(row, "place", run->place);
     json_put_truth(row, "takes_turn", run->base.takes_turn);
+    json_put_truth(row, "awaits_leader", run->base.awaits_leader);
     json_put_truth(row, "is_ready", run->is_ready);
     json_put_number(row, "not_before", run->not_before);
     json_put_number(row, "expiration", run->expiration);

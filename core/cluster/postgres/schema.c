@@ -120,7 +120,8 @@ static const char *const migrations[] = {
 
     /* A run that `outlives_lease` may go on while its node is lost, so the others keep its row
      * until `held_until`. */
-    "ALTER TABLE rota_queue ADD outlives_lease boolean, ADD held_until bigint;"
+    "ALTER TABLE rota_queue ADD outlives_lease boolean, ADD held_until bigint,"
+    "  ADD awaits_leader boolean;"
     "DROP VIEW rota_history;"
 
     /* Set when the daemon that had the run is gone, and another has joined under its name. */

@@ -98,7 +98,8 @@ static void adopt(LiveJob *job, bool differs)
         local_review(job);
     }
 
-    /* Even an unchanged job's zone may have been read anew. */
+    /* Even an unchanged job's zone may have been read anew, and its followers may be others. */
+    job->base.recheck = 0;
     local_arm(job);
 }
 

@@ -104,5 +104,7 @@ void recover_runs(Jobs *jobs, GPtrArray *saved_runs)
     jobs->sweep = sweep_new(jobs->setup.scheduler, on_leftovers_gone);
     recover_some(jobs, saved_runs, false);
     recover_some(jobs, saved_runs, true);
+    for (unsigned i = 0; i < jobs->listed->len; i++)
+        rounds_review_runs(jobs->listed->pdata[i]);
     sweep_start(jobs->sweep);
 }

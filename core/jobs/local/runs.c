@@ -206,7 +206,7 @@ static void go_on(Run *run)
 {
     if (run->verdict != ROTA_STATUS_RUNNING) {
         run_end(run, run->verdict, run->reason, NULL);
-    } else if (((LocalRun *)run)->ticket.is_inside && !is_held(run)) {
+    } else if (((LocalRun *)run)->ticket.is_inside && !is_held(run) && !run->awaits_leader) {
         run_start(run);
         run_execute((LiveRun *)run, run->record.id);
     } else {
@@ -386,6 +386,7 @@ static unsigned count_backlog(Job *near, const char *const *names)
 
 static void wake(Job *job)
 {
+    local_review((LiveJob *)job);
     local_arm((LiveJob *)job);
 }
 
