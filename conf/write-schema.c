@@ -23,7 +23,17 @@ static const struct {
                 "'additionalProperties': false, 'properties': {"
                 "'file': {'type': 'string', 'description': 'Read this file at each run'}, "
                 "'env': {'type': 'string', 'description': 'Read this variable at each run'}}}" },
-    { "word", "{'anyOf': [" REF("text") ", " REF("secret") "]}" },
+    { "value",
+      "{'type': 'object', 'minProperties': 1, 'maxProperties': 1, "
+      "'additionalProperties': false, 'properties': {"
+      "'param': {'type': 'string', 'description': 'The name of a param of the run'}, "
+      "'result': {'type': 'string', 'description': 'A result from above, as JOB.NAME'}}}" },
+    { "word", "{'anyOf': [" REF("text") ", " REF("secret") ", " REF("value") "]}" },
+    { "text-or-value", "{'anyOf': [" REF("text") ", " REF("value") "]}" },
+    { "integer-or-value", "{'anyOf': [" REF("integer") ", " REF("value") "]}" },
+    { "params", "{'type': ['object', 'null'], 'maxProperties': 64, "
+                "'propertyNames': {'pattern': '^([a-z][a-z0-9_]*|<<)$'}, "
+                "'additionalProperties': {'anyOf': [" REF("text") ", " REF("param") "]}}" },
     { "words", ONE_OR_LIST(REF("word")) },
     { "variables", MAP_OF(REF("word")) },
     { "options", MAP_OF("{'anyOf': [" REF("words") ", " REF("variables") "]}") },
@@ -95,7 +105,8 @@ static json_t *describe_map(const Key *keys)
 
 int main(void)
 {
-    json_t *definitions = json_pack("{so}", "job", describe_map(job_keys));
+    json_t *definitions =
+        json_pack("{so so}", "job", describe_map(job_keys), "param", describe_map(param_keys));
     json_t *schema = json_pack(
         "{ss ss ss}", "$schema", "http://json-schema.org/draft-07/schema#", "$comment",
         "Made from rota's tables of keys by `make update-schema`.", "title", "A file of rota jobs");

@@ -10,6 +10,6 @@ enum {
     LONGEST_JOB_NAME = 200, /* characters */
 
     /* For all files together, with every alias and every default written out. */
-    MOST_VALUES = 20 * 1000 * 1000,
+    MOST_NODES = 20 * 1000 * 1000,
     MOST_TEXT_BYTES = 256 * MEGABYTE,
 };

@@ -96,7 +96,10 @@ void reader_place_followers(ConfigReader *reader)
     GQueue placed = G_QUEUE_INIT;
 
     for (size_t i = 0; i < count; i++) {
-        if (reader->jobs[i].followers.count > 0 && reader->jobs[i].when.after.count == 0)
+        if (reader->jobs[i].when.after.count > 0)
+            continue;
+        reader_supply_inputs(reader, &reader->jobs[i]);
+        if (reader->jobs[i].followers.count > 0)
             g_queue_push_tail(&placed, &reader->jobs[i]);
     }
     for (const JobSpec *leader; (leader = g_queue_pop_head(&placed));) {
@@ -105,6 +108,7 @@ void reader_place_followers(ConfigReader *reader)
 
             if (++placed_leaders[job->index] < job->when.after.count)
                 continue;
+            reader_supply_inputs(reader, job);
             place(reader->loaded, job);
             g_queue_push_tail(&placed, job);
         }

@@ -15,6 +15,9 @@ static Loaded *loaded_new(const char *path)
 
     loaded->config.path = rota_arena_text(&loaded->arena, path, strlen(path));
     loaded->jobs_by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    loaded->regexes =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_regex_unref);
+    loaded->values = g_ptr_array_new_with_free_func((GDestroyNotify)values_unref);
     loaded->pools = g_array_new(FALSE, FALSE, sizeof(PoolSpec));
     loaded->warnings = g_array_new(FALSE, FALSE, sizeof(ConfigWarning));
     loaded->plugin_folders = g_array_new(TRUE, FALSE, sizeof(const char *));
@@ -33,6 +36,8 @@ static void loaded_clear(gpointer data)
 
     g_hash_table_unref(loaded->jobs_by_name);
     g_clear_pointer(&loaded->readers, g_hash_table_unref);
+    g_hash_table_unref(loaded->regexes);
+    g_ptr_array_unref(loaded->values);
     g_array_unref(loaded->pools);
     g_array_unref(loaded->warnings);
     g_array_unref(loaded->plugin_folders);

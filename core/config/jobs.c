@@ -279,6 +279,7 @@ static void read_job(ConfigReader *reader, JobSpec *spec, const Node *body, cons
     memcpy(job->values, file->defaults, sizeof job->values);
     overlay(reader, job->values, job->own);
     reader_fill(reader, job_keys, job->values, spec);
+    reader->entries[spec->index].params = job->values[JOB_PARAMS];
     reader_settle_zone(reader);
     read_work(reader, has_unknown_keys);
     settle_mode(reader);

@@ -22,7 +22,7 @@ typedef struct {
 
 extern const KeyType type_text, type_truth, type_count, type_factor, type_duration, type_limit,
     type_choice, type_section, type_retry, type_zone, type_pool, type_jobs, type_nodes, type_plugin,
-    type_trigger;
+    type_trigger, type_params;
 
 struct Key {
     const char *name;
@@ -89,6 +89,7 @@ enum {
     JOB_ON_FAILURE,
     JOB_NOTIFY,
     JOB_NODES,
+    JOB_PARAMS,
 };
 
 /* No table has more rows. The compiler objects to one that does. */
@@ -97,6 +98,9 @@ enum { MOST_KEYS = 36 };
 /* Each ends with a row of zeros. The first fills a Config, and the second a JobSpec. */
 extern const Key file_keys[FILE_KEY_COUNT + 1];
 extern const Key job_keys[MOST_KEYS + 1];
+
+/* Of a param that is written as a map. */
+extern const Key param_keys[];
 
 /* NULL if the table has no such key. */
 const Key *keys_find(const Key *keys, const char *name);

@@ -146,7 +146,7 @@ void node_measure(const Node *node, TreeSize *size)
 
 static bool is_within_limits(TreeSize size)
 {
-    return size.values <= MOST_VALUES && size.bytes <= MOST_TEXT_BYTES;
+    return size.values <= MOST_NODES && size.bytes <= MOST_TEXT_BYTES;
 }
 
 bool tree_size_add(TreeSize *total, TreeSize more, FilePlace place, Problems *problems)
@@ -160,6 +160,6 @@ bool tree_size_add(TreeSize *total, TreeSize more, FilePlace place, Problems *pr
     problems_add(problems, place,
                  "with aliases and defaults written out, the file passes the limit of %d million "
                  "values or %d MB of text; make the parts that are repeated smaller",
-                 MOST_VALUES / (1000 * 1000), MOST_TEXT_BYTES / MEGABYTE);
+                 MOST_NODES / (1000 * 1000), MOST_TEXT_BYTES / MEGABYTE);
     return false;
 }

@@ -13,7 +13,7 @@ static bool takes_any_text(const RotaOption *option)
 }
 
 /* {file: PATH} or {env: NAME} */
-static void read_reference(ConfigReader *reader, const char *key, const Node *map, RotaText *text)
+static void read_secret(ConfigReader *reader, const char *key, const Node *map, RotaText *text)
 {
     const Node *value = map->count == 1 ? node_value(map, 0) : NULL;
     const char *source = value ? node_key_of(value)->text : "";
@@ -21,8 +21,9 @@ static void read_reference(ConfigReader *reader, const char *key, const Node *ma
 
     if (!is_file && !g_str_equal(source, "env")) {
         reader_refuse(reader, key, map,
-                      "this is a map, where text is wanted; write {file: PATH} or {env: NAME}, or "
-                      "quote text that begins with { or holds \": \"");
+                      "this is a map, where text is wanted; write {file: PATH} or {env: NAME}, "
+                      "{param: NAME} or {result: JOB.NAME}, or quote text that begins with { or "
+                      "holds \": \"");
         return;
     }
 
@@ -56,7 +57,7 @@ static void read_item(ConfigReader *reader, const char *key, const RotaOption *o
     g_autoptr(GError) error = NULL;
 
     if (value->kind == NODE_MAP && takes_any_text(option)) {
-        read_reference(reader, key, value, text);
+        read_secret(reader, key, value, text);
         return;
     }
     text->text = is_free && node_is_scalar(value) ? value->text : reader_word(reader, key, value);
@@ -66,6 +67,8 @@ static void read_item(ConfigReader *reader, const char *key, const RotaOption *o
         reader_refuse(reader, key, value, "%s", error->message);
     else if (option->type == ROTA_OPTION_PATH)
         read_path(reader, option, value, text);
+    else
+        reader_read_placeholders(reader, option, value);
 }
 
 static RotaSetting read_setting(ConfigReader *reader, const RotaOption *option, const Node *value)
@@ -83,7 +86,10 @@ static RotaSetting read_setting(ConfigReader *reader, const RotaOption *option, 
         const Node *item = is_map ? node_value(value, i) : is_list ? node_item(value, i) : value;
 
         items[i].key = is_map ? node_key_of(item)->text : NULL;
-        read_item(reader, key, option, item, &items[i]);
+        if (node_is_reference(item))
+            reader_read_reference(reader, option, item, items, i);
+        else
+            read_item(reader, key, option, item, &items[i]);
     }
     return (RotaSetting){ option, items, count };
 }

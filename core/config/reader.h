@@ -6,6 +6,7 @@
 
 #include "config/config.h"
 #include "config/keys.h"
+#include "model/params.h"
 #include "model/trigger.h"
 
 /* A Config, with all that it owns. */
@@ -16,6 +17,8 @@ typedef struct {
     uint64_t bytes_digest; /* of its files */
     GHashTable *jobs_by_name;
     GHashTable *readers; /* as in ChainSpec; NULL if no job follows another */
+    GHashTable *regexes; /* by the pattern of a param */
+    GPtrArray *values;   /* the defaults of params */
     GArray *pools, *warnings;
     GArray *plugin_folders; /* of text in the arena; it ends with NULL as it grows */
     GPtrArray *files, *patterns, *plugin_paths; /* of text in the arena */
@@ -34,12 +37,16 @@ struct ConfigFile {
 };
 
 typedef struct JobLink JobLink;
+typedef struct Reference Reference;
 
 /* What is known of a job only while the files are read. */
 typedef struct {
     const Node *body;
     const JobLink *links; /* to the jobs that the end of its run can start */
     const void *last_in;  /* the last list that named it, so that none names it twice */
+    const Node *params;
+    const Reference *references; /* the params and results that its options name */
+    bool is_handler;
 } JobEntry;
 
 /* The job that is being read. A key that is left out or null has NULL for its value. */
@@ -141,8 +148,32 @@ ReadValue read_job_list;
 void reader_refuse_cycles(ConfigReader *reader);
 void reader_list_followers(ConfigReader *reader);
 
-/* chains.c: gives each follower its ChainSpec, once they are listed. */
+/* chains.c: gives each job its ChainSpec and its Inputs, once followers are listed. */
 void reader_place_followers(ConfigReader *reader);
+
+/* params.c */
+
+/* Whether a param or a result may have that name; reports it at `node` if not. */
+bool reader_expect_value_name(ConfigReader *reader, const char *key, const Node *node,
+                              const char *name);
+
+/* With those params, which must last as long as the Config, and no results. */
+Inputs *reader_new_inputs(ConfigReader *reader, const ParamSpec *params, size_t count);
+
+/* references.c */
+
+/* Whether it is {param: NAME} or {result: JOB.NAME}. */
+bool node_is_reference(const Node *node);
+
+/* Reads such a map into one of an option's items. Those before it have been read. */
+void reader_read_reference(ConfigReader *reader, const RotaOption *option, const Node *map,
+                           RotaText *items, size_t index);
+
+/* Notes each {{param.NAME}} and {{result.JOB.NAME}} in a text, if the option fills them in. */
+void reader_read_placeholders(ConfigReader *reader, const RotaOption *option, const Node *text);
+
+/* Completes the job's Inputs, and refuses those that nothing supplies. Its leaders come first. */
+void reader_supply_inputs(ConfigReader *reader, JobSpec *job);
 
 /* cluster.c */
 

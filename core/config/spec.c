@@ -244,7 +244,7 @@ static uint64_t digest_setting(const RotaSetting *setting)
         uint64_t slot = item->key ? rota_digest_text(name, item->key) : rota_digest_number(name, i);
 
         /* The hash's last bytes stir it little, and sums of such hashes would collide. */
-        if (item->source == ROTA_TEXT_LITERAL)
+        if (item->source == ROTA_TEXT_LITERAL || rota_text_is_value(item))
             sum += rota_digest_number(ROTA_DIGEST_START, rota_digest_text(slot, item->text));
     }
     return sum;

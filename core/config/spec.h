@@ -3,6 +3,7 @@
 #pragma once
 
 #include "config/config.h"
+#include "model/params.h"
 
 /* Whether two jobs, of the same Config or of two, are set up alike. A rebuilt plugin differs. */
 bool job_spec_equal(const JobSpec *a, const JobSpec *b);
@@ -25,3 +26,6 @@ const RotaZone *job_spec_zone_at(const JobSpec *job, RotaInstant slot);
 
 /* All of the job's triggers in words; "when asked for" if it has none. The caller frees it. */
 char *job_spec_describe(const JobSpec *job);
+
+/* Its default and what it may be, as "full (one of full, quick)". The caller frees it. */
+char *param_describe(const ParamSpec *param);

@@ -5,6 +5,7 @@
 #include "lib/base/digits.h"
 #include "lib/base/log.h"
 #include "lib/base/quantity.h"
+#include "model/params.h"
 #include "rules/rules.h"
 
 /* How often the output so far is announced, and so how much of it a crash can lose. */
@@ -216,6 +217,7 @@ static RotaRunFacts facts_of(const LiveRun *run)
         .run = record->id,
         .attempt = record->attempt,
         .due = record->due,
+        .date = run->date.text,
         .cause = rota_cause_name(record->cause),
         .dir = run->base.spec->dir,
         .node = job_of(run)->jobs->setup.node,
@@ -243,6 +245,16 @@ static void fail_for_doubt(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
     job_of(run)->jobs->coordinator->finish(run, ROTA_STATUS_FAILED, message);
 }
 
+/* A reload may have added a param since the run was asked for. */
+static void complete_values(LiveRun *run)
+{
+    RotaRecord *record = &run->base.record;
+    g_autoptr(Values) given = record->values;
+
+    record->values = params_add_defaults(run->base.spec, given);
+    run->date = record_date(record, run->base.spec);
+}
+
 void run_execute(LiveRun *run, int64_t fence)
 {
     LiveJob *job = job_of(run);
@@ -257,6 +269,7 @@ void run_execute(LiveRun *run, int64_t fence)
         job->cache = job_cache_new();
     if (run->base.spec->policy.timeout != ROTA_NEVER)
         run_set_timer(run, run->base.spec->policy.timeout, on_timeout);
+    complete_values(run);
     announce(run, (RotaEvent){ .kind = ROTA_EVENT_STARTED });
     if (checkpoint_is_in_doubt(&run->base.first_checkpoint, run->base.spec)) {
         run->base.phase = PHASE_STOPPING;
@@ -271,6 +284,7 @@ void run_execute(LiveRun *run, int64_t fence)
     RunParams params = {
         .job = run->base.spec,
         .facts = facts_of(run),
+        .values = run->base.record.values,
         .checkpoint = run->base.first_checkpoint.bytes,
         .cache = job->cache,
         .is_isolated = run->base.isolation != NULL,

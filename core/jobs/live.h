@@ -24,6 +24,7 @@ struct LiveRun {
     Execution *execution;
     int64_t fence;
     RunTag tag;
+    DateText date;
     Capture capture;
     RotaTimer capture_timer;
     int64_t done, total;

@@ -10,11 +10,6 @@
 /* How many characters of a value a message repeats. */
 enum { LONGEST_QUOTE = 60 };
 
-bool value_name_is_valid(const char *name)
-{
-    return g_ascii_islower(*name) && !name[strspn(name, G_CSET_a_2_z G_CSET_DIGITS "_")];
-}
-
 const ParamSpec *params_find(const JobSpec *job, const char *name)
 {
     for (size_t i = 0; job->inputs && i < job->inputs->param_count; i++) {
@@ -35,6 +30,16 @@ static bool is_plain(const char *value)
     return *value && *value != '-' && *value != '/' && !strstr(value, "..");
 }
 
+static char *find_mismatch(const ParamSpec *param, const char *value)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (g_regex_match_full(param->regex, value, -1, 0, 0, NULL, &error))
+        return NULL;
+    return g_strconcat("a text that matches ", param->pattern,
+                       error ? ", which takes too long to try on this one" : NULL, NULL);
+}
+
 /* What the param may be, if `value` is not that; otherwise NULL. The caller frees the result. */
 static char *find_misfit(const ParamSpec *param, const char *value)
 {
@@ -45,9 +50,7 @@ static char *find_misfit(const ParamSpec *param, const char *value)
                                                       : g_strconcat("one of: ", choices, NULL);
     }
     if (param->regex)
-        return g_regex_match(param->regex, value, 0, NULL)
-                   ? NULL
-                   : g_strconcat("a text that matches ", param->pattern, NULL);
+        return find_mismatch(param, value);
     if (is_plain(value) || g_strcmp0(value, param->fallback) == 0)
         return NULL;
     return g_strdup("one plain word or relative path, with no space, quote, shell sign, leading - "

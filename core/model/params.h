@@ -23,9 +23,6 @@ struct Inputs {
     const char *const *results; /* those that it names, as "result.JOB.NAME"; ends with NULL */
 };
 
-/* Whether it is like [a-z][a-z0-9_]*, as the name of a param or a result must be. */
-bool value_name_is_valid(const char *name);
-
 /* NULL if the job declares none of that name. */
 const ParamSpec *params_find(const JobSpec *job, const char *name);
 

@@ -12,6 +12,7 @@
 #include "lib/base/log.h"
 #include "lib/base/time.h"
 #include "lib/plugin/run.h"
+#include "model/params.h"
 #include "runners/helper.h"
 #include "runners/mask.h"
 #include "runners/std-streams.h"
@@ -293,11 +294,31 @@ static bool check_here(const RotaPlugin *plugin, const RotaRunInput *input, GErr
     return has_passed;
 }
 
-/* NULL if a secret cannot be read. The daemon may be able to later, and each run checks again. */
+/* For a check: the defaults of its params, or for a command "1", which suits every option.
+ * The caller owns a reference. */
+static Values *sample_values(const JobSpec *job)
+{
+    ValuesBuilder *values = NULL;
+
+    for (size_t i = 0; i < job->settings.count && g_str_equal(job->plugin->name, "exec"); i++) {
+        const RotaSetting *setting = &job->settings.items[i];
+
+        for (const RotaText *item = setting->items; item < setting->items + setting->count;
+             item++) {
+            if (rota_text_is_value(item))
+                values_builder_set(values ? values : (values = values_builder_new()), "",
+                                   item->text, "1");
+        }
+    }
+    return values ? values_builder_end(values) : params_add_defaults(job, NULL);
+}
+
+/* NULL if a secret cannot be read, or a value is not known yet. Each run checks again. */
 static RotaRunInput *gather_input(const JobSpec *job)
 {
-    g_autoptr(RotaRunInput) input =
-        rota_input_new(job->plugin, &(RotaRunFacts){ .job = job->name, .dir = job->dir });
+    g_autoptr(Values) values = sample_values(job);
+    RotaRunFacts facts = { .job = job->name, .dir = job->dir, .values = values_pairs(values) };
+    g_autoptr(RotaRunInput) input = rota_input_new(job->plugin, &facts);
 
     if (!rota_input_resolve(input, &job->settings, NULL) || !rota_input_read_files(input, NULL))
         return NULL;

@@ -69,9 +69,10 @@ struct Execution {
     const RunListener *listener;
     gpointer data;
 
-    GList link;          /* in Runners.executions */
-    RotaRunInput *input; /* NULL until it is gathered */
-    SecretRead *reading; /* NULL unless it waits for its secret files */
+    GList link;            /* in Runners.executions */
+    RotaRunInput *input;   /* NULL until it is gathered */
+    SecretRead *reading;   /* NULL unless it waits for its secret files */
+    uint64_t given_digest; /* as in its input */
     RotaUptime began;
     RotaUptime expires;
     PollTask task;
@@ -99,8 +100,8 @@ void report_output(Execution *execution, int stream, const char *bytes, size_t s
  * have open to the background. */
 void report_last_output(Execution *execution);
 
-/* What the job's last run kept, if it had the same code and mode; or zeros. The caller owns it. In
- * process mode, the state is the idle helper that has the plugin's. */
+/* What the job's last run kept, if it had the same code, mode and options; or zeros. The caller
+ * owns it. In process mode, the state is the idle helper that has the plugin's. */
 RotaJobState job_cache_take(const Execution *execution);
 
 /* Takes the state, and leaves zeros. If it cannot be kept for the next run, it is closed. */

@@ -6,6 +6,7 @@
 #include "lib/base/time.h"
 #include "lib/plugin/process.h"
 #include "lib/sched/host.h"
+#include "model/params.h"
 #include "runners/crash.h"
 #include "runners/execution.h"
 
@@ -111,6 +112,7 @@ struct JobCache {
     RotaPluginInfo *plugin; /* whose it is */
     char *job;              /* a copy, for it is named if .close crashes after the job is gone */
     Mode mode;
+    uint64_t given_digest; /* of the params and results that its options had */
 };
 
 JobCache *job_cache_new(void)
@@ -151,7 +153,8 @@ RotaJobState job_cache_take(const Execution *execution)
 
     if (!cache || !cache->kept.bytes)
         return taken;
-    if (cache->plugin->image == job->plugin->image && cache->mode == job->policy.mode)
+    if (cache->plugin->image == job->plugin->image && cache->mode == job->policy.mode &&
+        cache->given_digest == execution->given_digest)
         taken = (RotaJobState){ g_steal_pointer(&cache->kept.bytes), cache->kept.close };
     job_cache_forget(cache);
     return taken;
@@ -170,7 +173,8 @@ void job_cache_keep(const Execution *execution, RotaJobState *state)
         *cache = (JobCache){ .kept = *state,
                              .plugin = rota_plugin_info_ref(job->plugin),
                              .job = g_strdup(job->name),
-                             .mode = job->policy.mode };
+                             .mode = job->policy.mode,
+                             .given_digest = execution->given_digest };
     *state = (RotaJobState){ 0 };
 }
 
@@ -224,6 +228,7 @@ static RotaPause finish(Execution *execution)
 static void set_input(Execution *execution, RotaRunInput *input, const GError *error)
 {
     execution->input = input;
+    execution->given_digest = input->given_digest;
     mask_set_own(&execution->mask, input->secrets);
     if (input->secrets)
         std_streams_add_secrets(input->secrets);
@@ -244,15 +249,19 @@ static void on_secrets_read(gpointer data, RotaRunInput *input, const GError *er
 static void gather_input(Execution *execution)
 {
     RunParams *params = &execution->params;
-    RotaRunInput *input = rota_input_new(params->job->plugin, &params->facts);
+    RotaRunFacts facts = params->facts;
     g_autoptr(GError) error = NULL;
 
+    facts.values = values_pairs(params->values);
+
+    RotaRunInput *input = rota_input_new(params->job->plugin, &facts);
     input->checkpoint = g_steal_pointer(&params->checkpoint);
     input->grace = params->job->policy.grace;
     input->priority = params->job->policy.priority;
     input->yield_always = params->yield_always;
     input->split_output = params->split_output;
-    if (rota_input_resolve(input, &params->job->settings, &error) && input->unread)
+    if (params_check_whole(params->job, params->values, &error) &&
+        rota_input_resolve(input, &params->job->settings, &error) && input->unread)
         execution->reading =
             secret_files_read(execution->runners, input, on_secrets_read, execution);
     else

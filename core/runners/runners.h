@@ -20,6 +20,7 @@ typedef struct JobCache JobCache;
 typedef struct {
     const JobSpec *job;
     RotaRunFacts facts;
+    Values *values;     /* that it is given; they take the place of `facts.values` */
     GBytes *checkpoint; /* NULL for none */
     JobCache *cache;    /* NULL for none */
     bool is_isolated;   /* use a helper process of its own, whatever the job's mode */

@@ -214,7 +214,7 @@ char *message_text(const RotaMessage *message)
 #define OPTION_TYPE "(ayumaymaybbmaayb)"
 #define DESCRIPTION_TYPE "(ayayuubaaya" OPTION_TYPE ")"
 #define VALUE_TYPE "(maaymaay)"
-#define INPUT_TYPE "(xibbba" VALUE_TYPE "amayay)"
+#define INPUT_TYPE "(xibbba" VALUE_TYPE "amaymaayay)"
 
 /* Takes the floating `variant`. */
 static void send_variant(Wire *wire, unsigned kind, int64_t first, GVariant *variant)
@@ -314,9 +314,9 @@ void send_input(Wire *wire, unsigned kind, int64_t first, const RotaRunInput *in
     for (size_t i = 0; i < ROTA_FACT_COUNT; i++)
         g_variant_builder_add(&facts, "m^ay", input->facts[i]);
     send_variant(wire, kind, first,
-                 g_variant_new("(xibbba" VALUE_TYPE "amay@ay)", input->grace, input->priority,
+                 g_variant_new("(xibbba" VALUE_TYPE "amaym^aay@ay)", input->grace, input->priority,
                                input->needs_check, input->yield_always, input->split_output,
-                               &values, &facts, checkpoint));
+                               &values, &facts, input->given, checkpoint));
 }
 
 static GStrv keep_list(RotaRunInput *input, GStrv texts)
@@ -347,13 +347,15 @@ RotaRunInput *unpack_input(const RotaMessage *message, RotaPluginInfo *plugin)
     g_autoptr(GVariantIter) values = NULL;
     g_autoptr(GVariantIter) facts = NULL;
     g_autoptr(GVariant) checkpoint = NULL;
+    g_autofree GStrv given = NULL;
     gboolean needs_check, yield_always, split_output;
 
-    g_variant_get(packed, "(xibbba" VALUE_TYPE "amay@ay)", &input->grace, &input->priority,
-                  &needs_check, &yield_always, &split_output, &values, &facts, &checkpoint);
+    g_variant_get(packed, "(xibbba" VALUE_TYPE "amaym^a&ay@ay)", &input->grace, &input->priority,
+                  &needs_check, &yield_always, &split_output, &values, &facts, &given, &checkpoint);
     if (g_variant_iter_n_children(values) != plugin->option_count)
         return NULL;
     unpack_texts(input, values, facts);
+    input->given = keep_list(input, given);
     input->needs_check = needs_check;
     input->yield_always = yield_always;
     input->split_output = split_output;

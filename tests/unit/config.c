@@ -283,10 +283,11 @@ static const char *other_value(const Key *key)
         { "plugin", "typed" },
         { "options", "{command: y}" },
         { "variables", "{A: b}" },
+        { "params", "{a: b}" },
         { "duration", "7s" },
         { "limit", "7s" },
         { "count", "7" },
-        { "integer", "7" },
+        { "nice", "7" },
         { "factor", "7" },
     };
 

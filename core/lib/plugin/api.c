@@ -398,5 +398,5 @@ const char *rota_run_info(RotaRun *run, const char *key)
         if (g_strcmp0(rota_fact_names[i].key, key) == 0)
             return run->input->facts[i];
     }
-    return NULL;
+    return key ? rota_input_find_given(run->input, key) : NULL;
 }

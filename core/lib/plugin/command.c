@@ -13,6 +13,8 @@
 #include "lib/base/thread.h"
 #include "lib/plugin/run-private.h"
 
+#define PARAM_PREFIX "ROTA_PARAM_"
+
 /* Whether a NAME=value pair is about `name`, which ends at its own "=" if it has one. */
 static bool is_about(const char *pair, const char *name)
 {
@@ -37,7 +39,8 @@ static bool is_withheld(const char *pair)
         if (is_about(pair, rota_fact_names[i].variable))
             return true;
     }
-    return is_about(pair, "NOTIFY_SOCKET") || g_str_has_prefix(pair, "WATCHDOG_");
+    return g_str_has_prefix(pair, PARAM_PREFIX) || is_about(pair, "ROTA_REPORT") ||
+           is_about(pair, "NOTIFY_SOCKET") || g_str_has_prefix(pair, "WATCHDOG_");
 }
 
 char **rota_command_environment(char *const *base, char *const *additions)
@@ -185,7 +188,18 @@ static bool open_streams(PendingChild *start, const RotaSpawn *spec, bool split,
     return split ? open_output(&outputs[0], &fds[1], error) : open_copy(fds[2], &fds[1], error);
 }
 
-/* The run's facts, then the plugin's own variables. */
+static void add_params(GPtrArray *pairs, GStrv given)
+{
+    for (GStrv pair = given; pair && *pair; pair += 2) {
+        if (!g_str_has_prefix(*pair, "param."))
+            continue;
+
+        g_autofree char *name = g_ascii_strup(*pair + strlen("param."), -1);
+        g_ptr_array_add(pairs, g_strconcat(PARAM_PREFIX, name, "=", pair[1], NULL));
+    }
+}
+
+/* The run's facts and params, then the plugin's own variables. */
 static GStrv list_additions(const RotaRun *run, const RotaSpawn *spec)
 {
     enum { LONGEST_FACT = 100000 }; /* the kernel refuses a variable of 128 KiB */
@@ -199,6 +213,7 @@ static GStrv list_additions(const RotaRun *run, const RotaSpawn *spec)
         text += strlen(text) - MIN(strlen(text), LONGEST_FACT);
         g_ptr_array_add(pairs, g_strconcat(rota_fact_names[i].variable, "=", text, NULL));
     }
+    add_params(pairs, run->input->given);
     for (const char *const *pair = spec->env; pair && *pair; pair++)
         g_ptr_array_add(pairs, g_strdup(*pair));
     g_ptr_array_add(pairs, NULL);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "lib/base/digest.h"
 #include "lib/base/digits.h"
 #include "lib/base/error.h"
 #include "lib/base/time.h"
@@ -17,6 +18,7 @@ const RotaFactName rota_fact_names[ROTA_FACT_COUNT] = {
     [ROTA_FACT_RUN] = { "run", "ROTA_RUN" },
     [ROTA_FACT_ATTEMPT] = { "attempt", "ROTA_ATTEMPT" },
     [ROTA_FACT_DUE] = { "due", "ROTA_DUE" },
+    [ROTA_FACT_DATE] = { "date", "ROTA_DATE" },
     [ROTA_FACT_CAUSE] = { "cause", "ROTA_CAUSE" },
     [ROTA_FACT_DIR] = { "dir", "ROTA_DIR" },
     [ROTA_FACT_NODE] = { "node", "ROTA_NODE" },
@@ -60,6 +62,7 @@ static void spell_facts(RotaRunInput *input, const RotaRunFacts *facts)
     texts[ROTA_FACT_ATTEMPT] = spell_number(input, facts->attempt);
     texts[ROTA_FACT_DUE] =
         has_due ? rota_input_keep(input, rota_instant_format(facts->due).text) : NULL;
+    texts[ROTA_FACT_DATE] = rota_input_keep(input, facts->date);
     texts[ROTA_FACT_CAUSE] = rota_input_keep(input, facts->cause);
     texts[ROTA_FACT_DIR] = rota_input_keep(input, facts->dir);
     texts[ROTA_FACT_NODE] = rota_input_keep(input, facts->node);
@@ -72,6 +75,27 @@ static void spell_facts(RotaRunInput *input, const RotaRunFacts *facts)
     texts[ROTA_FACT_TAG] = rota_input_keep(input, facts->tag);
 }
 
+static void keep_given(RotaRunInput *input, const char *const *values)
+{
+    GStrv kept = input->given = rota_input_new_list(input, g_strv_length((char **)values));
+
+    for (const char *const *pair = values; *pair; pair += 2) {
+        if (!g_str_has_prefix(*pair, "param.") && !g_str_has_prefix(*pair, "result."))
+            continue;
+        *kept++ = rota_input_keep(input, pair[0]);
+        *kept++ = rota_input_keep(input, pair[1]);
+    }
+}
+
+const char *rota_input_find_given(const RotaRunInput *input, const char *name)
+{
+    for (GStrv pair = input->given; pair && *pair; pair += 2) {
+        if (g_str_equal(pair[0], name))
+            return pair[1];
+    }
+    return NULL;
+}
+
 RotaRunInput *rota_input_new(RotaPluginInfo *plugin, const RotaRunFacts *facts)
 {
     RotaRunInput *input = g_new(RotaRunInput, 1);
@@ -80,6 +104,8 @@ RotaRunInput *rota_input_new(RotaPluginInfo *plugin, const RotaRunFacts *facts)
     input->values = rota_arena_alloc(&input->arena, plugin->option_count * sizeof(RotaValue));
     if (facts)
         spell_facts(input, facts);
+    if (facts && facts->values && *facts->values)
+        keep_given(input, facts->values);
     return input;
 }
 
@@ -150,11 +176,37 @@ static bool accept_item(RotaRunInput *input, const RotaOption *option, char **it
     return true;
 }
 
+/* A param or a result is no secret, whatever option it stands in. */
+static bool resolve_given(RotaRunInput *input, const RotaOption *option, const RotaText *source,
+                          char **item, GError **error)
+{
+    const char *given = rota_input_find_given(input, source->text);
+
+    if (!given)
+        return rota_invalid(error, "the run has no %s", source->text);
+    if (!rota_option_accepts(option, given, error)) {
+        g_prefix_error(error, "%s: ", source->text);
+        return false;
+    }
+
+    g_autoptr(GString) text = g_string_new(given);
+    if (source->source == ROTA_TEXT_VALUE_IN_TEMPLATE)
+        g_string_replace(text, "{{", "{{{{", 0);
+    *item = rota_input_keep(input, text->str);
+    if (option->type == ROTA_OPTION_PATH)
+        make_absolute(input, item);
+    input->needs_check |= input->plugin->has_check;
+    input->given_digest = rota_digest_text(input->given_digest ^ ROTA_DIGEST_START, given);
+    return true;
+}
+
 static bool resolve_item(RotaRunInput *input, const RotaOption *option, const RotaText *source,
                          char **item, GError **error)
 {
     bool is_variable = source->source == ROTA_TEXT_ENV;
 
+    if (rota_text_is_value(source))
+        return resolve_given(input, option, source, item, error);
     *item = rota_input_keep(input, is_variable ? g_getenv(source->text) : source->text);
     if (!*item)
         return rota_invalid(error, "the variable %s is not set", source->text);

@@ -12,6 +12,7 @@ typedef struct {
     int64_t run;
     unsigned attempt;
     RotaInstant due;
+    const char *date;
     const char *cause;
     const char *dir; /* the folder of the job's YAML file */
     const char *node;
@@ -19,6 +20,10 @@ typedef struct {
 
     /* Children get it as ROTA_TAG, by which a later daemon finds what a crash left running. */
     const char *tag;
+
+    /* Name, text and so on, up to a NULL; or NULL. The run gets those whose names begin "param."
+     * or "result.", and no others. */
+    const char *const *values;
 
     /* For a handler under on-failure: the run that it is told about. */
     struct {
@@ -35,6 +40,7 @@ typedef enum {
     ROTA_FACT_RUN,
     ROTA_FACT_ATTEMPT,
     ROTA_FACT_DUE,
+    ROTA_FACT_DATE,
     ROTA_FACT_CAUSE,
     ROTA_FACT_DIR,
     ROTA_FACT_NODE,
@@ -73,9 +79,11 @@ typedef struct {
     RotaPluginInfo *plugin;
     RotaValue *values; /* one for each of the plugin's options */
     char *facts[ROTA_FACT_COUNT];
-    GPtrArray *secrets; /* the secret ones among the values' items; NULL for none */
-    GArray *unread;     /* of RotaUnreadFile; NULL for none */
-    GBytes *checkpoint; /* NULL for none */
+    GStrv given; /* its params, and the results from above: name, text and so on; or NULL */
+    uint64_t given_digest; /* of those that its options have taken */
+    GPtrArray *secrets;    /* the secret ones among the values' items; NULL for none */
+    GArray *unread;        /* of RotaUnreadFile; NULL for none */
+    GBytes *checkpoint;    /* NULL for none */
     RotaDuration grace;
     RotaPriority priority;
     bool needs_check; /* a value was read just now, so the plugin's .check has yet to see it */
@@ -92,6 +100,9 @@ void rota_input_free(RotaRunInput *input);
  * The input owns both. */
 char *rota_input_keep(RotaRunInput *input, const char *text);
 GStrv rota_input_new_list(RotaRunInput *input, size_t count);
+
+/* The text of "param.NAME" or "result.JOB.NAME"; NULL if the run was not given that. */
+const char *rota_input_find_given(const RotaRunInput *input, const char *name);
 
 /* Fills in the values: reads {env:} now, and takes fallbacks for what is left out. It touches no
  * disk, and so leaves each {file:} unread. */

@@ -3,18 +3,36 @@
 #pragma once
 
 #include <rota/rota.h>
+#include <string.h>
 
 typedef enum {
     ROTA_TEXT_LITERAL,
     ROTA_TEXT_FILE, /* {file: PATH}: secret, and read at each run */
     ROTA_TEXT_ENV,  /* {env: NAME}: likewise */
+
+    /* {param: NAME} or {result: JOB.NAME}, whose text is "param.NAME" or "result.JOB.NAME". */
+    ROTA_TEXT_VALUE,
+    ROTA_TEXT_VALUE_IN_TEMPLATE, /* the plugin fills in placeholders there, so {{ is doubled */
 } RotaTextSource;
 
 typedef struct {
     RotaTextSource source;
     const char *key;  /* in a map; otherwise NULL */
-    const char *text; /* the value, an absolute path or a variable's name, by `source` */
+    const char *text; /* the value, an absolute path or a name, by `source` */
 } RotaText;
+
+static inline bool rota_text_is_value(const RotaText *text)
+{
+    return text->source >= ROTA_TEXT_VALUE;
+}
+
+#define VALUE_NAME_RULE "write small letters, digits and _, beginning with a letter"
+
+/* Whether a param or a result may have that name. */
+static inline bool value_name_is_valid(const char *name)
+{
+    return g_ascii_islower(*name) && !name[strspn(name, G_CSET_a_2_z G_CSET_DIGITS "_")];
+}
 
 /* One option's value: a single item, but for a list or a map. A path is already absolute. */
 typedef struct {
