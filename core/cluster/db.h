@@ -129,6 +129,11 @@ RotaRecord *db_look_up(DbConnection *db, const Lookup *lookup);
  */
 unsigned db_count_backlog(DbConnection *db, const char *const *jobs, const char *const *except);
 
+/* Fills in a key from its digest, unless it has not been used since `oldest`. Both need the lock of
+ * the key's job. */
+bool db_find_key(DbConnection *db, UsedKey *key, RotaInstant oldest);
+void db_save_key(DbConnection *db, const UsedKey *key);
+
 /* Stores a call to a job that is locked or not loaded. `scope` is the caller's. */
 void db_defer_call(DbConnection *db, int64_t stamp, const char *job, const char *scope,
                    const JobCall *call);
@@ -201,6 +206,9 @@ void db_prune_nodes(DbConnection *db, RotaInstant before);
 
 /* Deletes some of the runs that are too old. True if there were any, and so may be more. */
 bool db_prune_runs(DbConnection *db, AgeWindow window);
+
+/* The same for keys. */
+bool db_prune_keys(DbConnection *db, AgeWindow window);
 
 /* Deletes the calls to jobs that no node has, and retired jobs that have nothing left to keep. */
 void db_prune_jobs(DbConnection *db);

@@ -79,7 +79,10 @@ static void prune(Session *session, Exchange *exchange)
     session->next_pruning = now + MIN(age / 10, LONGEST_PRUNING_PERIOD);
     db_prune_nodes(session->db, age_clock_window(&session->age_clock, GONE_NODE_AGE).oldest);
     session_retire_unlisted(session, exchange);
-    if (age != ROTA_NEVER && db_prune_runs(session->db, age_clock_window(&session->age_clock, age)))
+
+    AgeWindow window = age_clock_window(&session->age_clock, age);
+    if (age != ROTA_NEVER &&
+        (db_prune_runs(session->db, window) || db_prune_keys(session->db, window)))
         session->next_pruning = 0;
     db_prune_jobs(session->db);
 }

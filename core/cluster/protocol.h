@@ -95,7 +95,7 @@ typedef struct {
     Checkpoint first_checkpoint;
     const char *isolation; /* as in Run */
     bool can_resume;       /* from where it starts */
-    bool keeps_checkpoint; /* no run that overlaps it has the job's */
+    bool keeps_checkpoint; /* as checkpoint_is_kept_for() */
     bool outlives_lease;   /* it goes on without a lease, until its job's next slot */
     JobState job_state;
 } Grant;

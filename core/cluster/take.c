@@ -116,7 +116,7 @@ static void grant(Transaction *transaction, RunRow *row)
         .first_checkpoint = run->first_checkpoint,
         .isolation = run->isolation,
         .can_resume = checkpoint_resumes(run),
-        .keeps_checkpoint = run->job->checkpoint_holder == run->record.id,
+        .keeps_checkpoint = checkpoint_is_kept_for(run),
         .outlives_lease = row->outlives_lease,
         .job_state = run->job->state,
     };

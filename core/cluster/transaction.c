@@ -227,6 +227,11 @@ static void save_checkpoint(Job *job, bool has_new_bytes)
     save(job);
 }
 
+static void save_run_checkpoint(Run *run)
+{
+    ((RunRow *)run)->has_new_checkpoint = ((RunRow *)run)->has_changed = true;
+}
+
 static void announce_end(Job *base, const RotaEvent *event)
 {
     Rows *rows = &transaction_of(base)->rows;
@@ -295,6 +300,7 @@ static const Effects effects = {
     .save = save,
     .save_chain = save,
     .save_checkpoint = save_checkpoint,
+    .save_run_checkpoint = save_run_checkpoint,
     .announce_end = announce_end,
     .open = open_run,
     .submit = submit,

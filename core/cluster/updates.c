@@ -136,6 +136,24 @@ static void apply_request(Transaction *transaction, Update *update)
         rota_error_set(&update->refusal, ROTA_ERROR_FAILED, "no node that may run this job is up");
 }
 
+/* The job's rows are locked, so of two nodes with one key the second finds the first one's run. */
+static void apply_keyed_request(Transaction *transaction, Update *update)
+{
+    DbConnection *db = transaction->session->db;
+    RotaInstant now = transaction->rows.now;
+    UsedKey key = { key_digest(update->job, update->asked.key), .asked = now };
+
+    if (db_find_key(db, &key, now - transaction->exchange->config->history.age)) {
+        update->result = action_result_of_repeat(&key);
+        return;
+    }
+    apply_request(transaction, update);
+    key.run = update->result.run;
+    key.due = update->result.due;
+    if (key.run && update->result.outcome != REQUEST_SKIPPED)
+        db_save_key(db, &key);
+}
+
 /* A node with other options would find the checkpoint gone, or take it for one of its own. */
 static bool refuse_checkpoint_change(const Transaction *transaction, Update *update)
 {
@@ -176,6 +194,10 @@ static void apply_action(Transaction *transaction, Update *update)
     g_clear_error(&update->refusal);
     if (refuse_checkpoint_change(transaction, update))
         return;
+    if (update->asked.key) {
+        apply_keyed_request(transaction, update);
+        return;
+    }
     if (update->asked.action == ACTION_TRIGGER || update->asked.action == ACTION_BACKFILL) {
         apply_request(transaction, update);
         return;

@@ -85,7 +85,7 @@ void jobs_act(Jobs *jobs, const ActionRequest *asked, const char *name, ActionFu
     g_autoptr(GError) error = NULL;
     LiveJob *job = find_job(jobs, name, action == ACTION_CANCEL, &error);
 
-    if (!job || !may_act(jobs, action, &error)) {
+    if (!job || !may_act(jobs, action, &error) || (asked->key && !key_check(asked->key, &error))) {
         func(NULL, error, data);
         return;
     }

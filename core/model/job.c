@@ -2,6 +2,15 @@
 
 #include "model/job.h"
 
+void checkpoint_copy(Checkpoint *to, const Checkpoint *from)
+{
+    g_autoptr(GBytes) old = to->bytes;
+
+    *to = *from;
+    if (to->bytes)
+        g_bytes_ref(to->bytes);
+}
+
 void job_init(Job *job, RuleContext *context, const char *name)
 {
     *job = (Job){
@@ -71,6 +80,7 @@ void run_clear(Run *run)
     values_unref(run->record.values);
     values_unref(run->record.results);
     g_clear_pointer(&run->first_checkpoint.bytes, g_bytes_unref);
+    g_clear_pointer(&run->checkpoint.bytes, g_bytes_unref);
     g_free(run->reason);
 }
 

@@ -8,6 +8,7 @@
 
 #include "model/chain.h"
 #include "model/events.h"
+#include "model/keys.h"
 
 typedef struct RuleContext RuleContext;
 
@@ -53,8 +54,12 @@ typedef struct {
 typedef struct {
     GBytes *bytes; /* NULL for none */
     uint64_t work_digest;
-    int64_t run; /* the one that saved it */
+    int64_t run;            /* the one that saved it */
+    uint64_t params_digest; /* of that run's params; 0 if it had none */
 } Checkpoint;
+
+/* `to` gives up its reference to its bytes, and takes one to the new ones. */
+void checkpoint_copy(Checkpoint *to, const Checkpoint *from);
 
 /* How many bytes of a checkpoint are shown. */
 enum { CHECKPOINT_PREVIEW = 256 };
@@ -109,6 +114,8 @@ typedef struct {
     /* What it ends as, once it has been asked to stop; until then ROTA_STATUS_RUNNING. */
     RotaStatus verdict;
     char *reason;
+
+    Checkpoint checkpoint; /* its own, if it does not share the job's; its next attempt gets it */
 
     bool is_reported_lost; /* its handlers have been told that it was interrupted */
 
@@ -168,10 +175,11 @@ typedef struct {
     /* Tells that job_wakeup() may have moved forward, or whose turn it is has changed. */
     void (*wake)(Job *job);
 
-    /* Tell that the job's state, its ChainState or its checkpoint has changed. */
+    /* Tell that the job's state, its ChainState, its checkpoint or a run's own has changed. */
     void (*save)(Job *job);
     void (*save_chain)(Job *job);
     void (*save_checkpoint)(Job *job, bool has_new_bytes);
+    void (*save_run_checkpoint)(Run *run);
 
     void (*announce_end)(Job *job, const RotaEvent *event);
 
@@ -244,6 +252,11 @@ typedef struct {
     bool
         is_repeat; /* `run` and `due` are an earlier trigger's, and may have ended or been pruned */
 } ActionResult;
+
+static inline ActionResult action_result_of_repeat(const UsedKey *key)
+{
+    return (ActionResult){ REQUEST_STARTS, key->run, .due = key->due, .is_repeat = true };
+}
 
 /* A job with no past, which is yet to be adopted. */
 void job_init(Job *job, RuleContext *context, const char *name);

@@ -1,7 +1,12 @@
-/* Decides which run gets a job's checkpoint, and when it is discarded. */
+/* Decides which checkpoint a run has, and when that is discarded.
+ *
+ * A job's checkpoint passes from run to run. A run that does other work has one of its own, which
+ * passes only to its next attempt. */
 
 #include "config/spec.h"
+#include "lib/base/digest.h"
 #include "lib/base/log.h"
+#include "model/params.h"
 #include "rules/rules.h"
 
 static bool is_cursor(const JobSpec *spec)
@@ -11,13 +16,9 @@ static bool is_cursor(const JobSpec *spec)
 
 static void replace(Job *job, const Checkpoint *checkpoint)
 {
-    g_autoptr(GBytes) old = job->checkpoint.bytes;
-
-    if (!old && !checkpoint->bytes)
+    if (!job->checkpoint.bytes && !checkpoint->bytes)
         return;
-    job->checkpoint = *checkpoint;
-    if (checkpoint->bytes)
-        g_bytes_ref(checkpoint->bytes);
+    checkpoint_copy(&job->checkpoint, checkpoint);
     effects_of(job)->save_checkpoint(job, true);
 }
 
@@ -29,6 +30,45 @@ static void discard(Job *job)
 static bool is_stale(const Checkpoint *checkpoint, const JobSpec *spec)
 {
     return checkpoint->bytes && checkpoint->work_digest != job_spec_work_digest(spec);
+}
+
+/* A sum, so that their order does not count. */
+static uint64_t digest_of_params(const Values *values)
+{
+    uint64_t sum = 0;
+
+    for (const char *const *pair = values_pairs(values); *pair; pair += 2) {
+        if (g_str_has_prefix(pair[0], VALUE_PARAM))
+            sum += rota_digest_text(rota_digest_text(ROTA_DIGEST_START, pair[0]), pair[1]);
+    }
+    return sum;
+}
+
+static uint64_t digest_of_defaults(const JobSpec *spec)
+{
+    return digest_of_params(spec->inputs ? spec->inputs->defaults : NULL);
+}
+
+/* One from before the job had params is for their defaults. */
+static uint64_t params_of_checkpoint(const Job *job)
+{
+    uint64_t saved = job->checkpoint.params_digest;
+
+    return saved ? saved : digest_of_defaults(job->spec);
+}
+
+static bool has_other_params(const Run *run)
+{
+    const Job *job = run->job;
+    uint64_t params = job->checkpoint.bytes ? digest_of_params(run->record.values) : 0;
+
+    return job->checkpoint.bytes && params != job->checkpoint.params_digest &&
+           params != params_of_checkpoint(job);
+}
+
+static bool has_own(const Run *run)
+{
+    return run->record.slot_kind >= SLOT_CHOSEN || run->checkpoint.bytes || has_other_params(run);
 }
 
 bool checkpoint_is_in_doubt(const Checkpoint *checkpoint, const JobSpec *spec)
@@ -79,13 +119,17 @@ void checkpoint_review(Job *job)
 ActionResult checkpoint_decide(Job *job, bool keeps)
 {
     Checkpoint *checkpoint = &job->checkpoint;
+    bool has_other_options = is_stale(checkpoint, job->spec);
+    uint64_t defaults = digest_of_defaults(job->spec);
 
-    if (!checkpoint->bytes || (keeps && !is_stale(checkpoint, job->spec)))
+    if (!checkpoint->bytes ||
+        (keeps && !has_other_options && params_of_checkpoint(job) == defaults))
         return (ActionResult){ .changed = false };
     if (job->checkpoint_holder)
         return (ActionResult){ .run = job->checkpoint_holder };
     if (keeps) {
         checkpoint->work_digest = job_spec_work_digest(job->spec);
+        checkpoint->params_digest = has_other_options ? checkpoint->params_digest : defaults;
         effects_of(job)->save_checkpoint(job, false);
     } else {
         discard(job);
@@ -93,25 +137,72 @@ ActionResult checkpoint_decide(Job *job, bool keeps)
     return (ActionResult){ .changed = true };
 }
 
-void checkpoint_lend(Run *run)
+static void lend_shared(Run *run)
 {
     Job *job = run->job;
 
-    /* A run from before a reload may have saved one since. */
-    discard_stale_work(job);
     if (!job->checkpoint_holder && !checkpoint_is_in_doubt(&job->checkpoint, job->spec))
         job->checkpoint_holder = run->record.id;
 
     /* Two runs must not both go on with the same half-done work, but both may read a cursor. */
     if (job->checkpoint.bytes &&
         (is_cursor(job->spec) ||
-         (job->checkpoint_holder == run->record.id && !job->state.has_cursor))) {
-        run->first_checkpoint = job->checkpoint;
-        g_bytes_ref(job->checkpoint.bytes);
-    }
+         (job->checkpoint_holder == run->record.id && !job->state.has_cursor)))
+        checkpoint_copy(&run->first_checkpoint, &job->checkpoint);
 }
 
-void checkpoint_save(Run *run, GBytes *bytes)
+/* Nobody has chosen other params for such a run, so it may be a surprise that it starts afresh. */
+static void warn_of_unused_cursor(const Run *run)
+{
+    const Job *job = run->job;
+
+    if (is_cursor(job->spec) && run->record.slot_kind < SLOT_CHOSEN && has_other_params(run) &&
+        digest_of_params(run->record.values) == digest_of_defaults(job->spec))
+        rota_log_about(ROTA_LOG_WARNING, job->name, run->record.id,
+                       "the job's checkpoint was saved under other params, so this run goes "
+                       "without it; see `rota checkpoint --help`");
+}
+
+void checkpoint_lend(Run *run)
+{
+    /* A run from before a reload may have saved one since. */
+    discard_stale_work(run->job);
+    warn_of_unused_cursor(run);
+    if (!has_own(run))
+        lend_shared(run);
+    else if (!is_stale(&run->checkpoint, run->job->spec))
+        checkpoint_copy(&run->first_checkpoint, &run->checkpoint);
+}
+
+bool checkpoint_is_kept_for(const Run *run)
+{
+    return has_own(run) || run->job->checkpoint_holder == run->record.id;
+}
+
+/* It had the job's if it saved that, or may have begun with it. */
+void checkpoint_recover(Run *run)
+{
+    Job *job = run->job;
+    bool began = run->record.started != ROTA_NEVER || run->record.attempt > 1;
+
+    if (job->checkpoint.run == run->record.id ||
+        (began && !job->checkpoint_holder && !has_own(run)))
+        job->checkpoint_holder = run->record.id;
+}
+
+static void replace_own(Run *run, const Checkpoint *checkpoint)
+{
+    checkpoint_copy(&run->checkpoint, checkpoint);
+    effects_of(run->job)->save_run_checkpoint(run);
+}
+
+void checkpoint_hand_on(const Run *ended, Run *next)
+{
+    if (ended->checkpoint.bytes)
+        replace_own(next, &ended->checkpoint);
+}
+
+static void save_shared(Run *run, const Checkpoint *checkpoint)
 {
     Job *job = run->job;
 
@@ -120,20 +211,33 @@ void checkpoint_save(Run *run, GBytes *bytes)
     if (job->checkpoint_holder != run->record.id && !is_cursor(run->spec))
         return;
     remember_kind(job, run->spec);
+    crashes_count_progress(job, job->checkpoint.bytes, checkpoint->bytes);
+    replace(job, checkpoint);
+}
+
+void checkpoint_save(Run *run, GBytes *bytes)
+{
     if (!run->work_digest)
         run->work_digest = job_spec_work_digest(run->spec);
-    crashes_count_progress(job, bytes);
-    replace(job, &(Checkpoint){ bytes, run->work_digest, run->record.id });
+
+    Checkpoint checkpoint = { bytes, run->work_digest, run->record.id,
+                              digest_of_params(run->record.values) };
+    if (has_own(run)) {
+        crashes_count_progress(run->job, run->checkpoint.bytes, bytes);
+        replace_own(run, &checkpoint);
+    } else {
+        save_shared(run, &checkpoint);
+    }
 }
 
 bool checkpoint_resumes(const Run *run)
 {
     const Job *job = run->job;
-    const Checkpoint *checkpoint = &job->checkpoint;
+    const Checkpoint *checkpoint = has_own(run) ? &run->checkpoint : &job->checkpoint;
 
     if (!checkpoint->bytes || is_stale(checkpoint, job->spec))
         return false;
-    if (checkpoint->run == run->record.id)
+    if (checkpoint == &run->checkpoint || checkpoint->run == run->record.id)
         return true;
 
     /* A cursor that an earlier run left says nothing of how far this one is. */
@@ -149,7 +253,8 @@ void checkpoint_settle(Run *run)
 
     if (was_holder)
         job->checkpoint_holder = 0;
-    if (job->checkpoint_holder || (status != ROTA_STATUS_OK && status != ROTA_STATUS_CANCELLED))
+    if (job->checkpoint_holder || has_own(run) ||
+        (status != ROTA_STATUS_OK && status != ROTA_STATUS_CANCELLED))
         return;
 
     if (!is_cursor(run->spec ? run->spec : job->spec) && !job->state.has_cursor &&

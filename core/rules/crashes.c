@@ -51,10 +51,8 @@ bool crashes_count_end(Run *run)
     return gives_up;
 }
 
-void crashes_count_progress(Job *job, GBytes *bytes)
+void crashes_count_progress(Job *job, GBytes *old, GBytes *bytes)
 {
-    GBytes *old = job->checkpoint.bytes;
-
     if (!job->state.crashes || (old && bytes && g_bytes_equal(old, bytes)))
         return;
     job->state.crashes = 0;

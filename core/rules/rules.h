@@ -197,13 +197,22 @@ char *checkpoint_describe_doubt(const char *job);
 /* Discards a checkpoint that was saved under other options, or warns of it if it is a cursor. */
 void checkpoint_review(Job *job);
 
-/* Keeps it for the job's present options, or discards it. */
+/* Keeps it for the job's present options, or else for its default params; or discards it. */
 ActionResult checkpoint_decide(Job *job, bool keeps);
 
 /* Gives a starting run the checkpoint that it goes on from, if there is one for it. */
 void checkpoint_lend(Run *run);
 
 void checkpoint_save(Run *run, GBytes *bytes);
+
+/* Whether what a run that has started saves is kept: no run that overlaps it has its checkpoint. */
+bool checkpoint_is_kept_for(const Run *run);
+
+/* Takes back what was lent to a run that a crash has cut off. */
+void checkpoint_recover(Run *run);
+
+/* Gives the next attempt the checkpoint that is the run's own, if it has one. */
+void checkpoint_hand_on(const Run *ended, Run *next);
 
 /* Whether a later attempt could go on from where this run is. */
 bool checkpoint_resumes(const Run *run);
@@ -228,8 +237,8 @@ RotaInstant run_latest_end(const Run *run, RotaInstant lease_end);
 /* Counts a run that has ended. True if it must not be resumed, as resuming has got it nowhere. */
 bool crashes_count_end(Run *run);
 
-/* Comes before the job takes these bytes for its checkpoint. */
-void crashes_count_progress(Job *job, GBytes *bytes);
+/* Comes before these bytes take the place of a checkpoint's `old` ones, which may be NULL. */
+void crashes_count_progress(Job *job, GBytes *old, GBytes *bytes);
 
 /* Why the job's runs go to a helper process for now, against its mode; NULL if they do not. The
  * text is static. */

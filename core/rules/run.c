@@ -379,6 +379,7 @@ static Run *open_attempt(Run *ended, RotaCause cause, RotaDuration delay)
 
     Run *next = effects_of(ended->job)->open(ended->job, &record, ended);
     next->takes_turn = ended->takes_turn;
+    checkpoint_hand_on(ended, next);
     return next;
 }
 

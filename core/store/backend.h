@@ -11,6 +11,8 @@
 typedef struct {
     void (*close)(Store *store);
     void (*read)(Store *store, const HistoryQuery *query, HistoryFunc func, gpointer data);
+    void (*read_successes)(Store *store, const char *job, TimeRange range, SuccessesFunc func,
+                           gpointer data);
     void (*save_late_output)(Store *store, const RotaRecord *run, GBytes *output, int64_t total);
 
     /* Something in the folder may have been deleted or replaced. It calls store_check_folder(). */
@@ -72,3 +74,9 @@ void store_lose(Store *store, const char *reason);
 
 /* It is empty, and frees what is added to it. The caller owns it. */
 GPtrArray *past_runs_new(void);
+
+/* With no slots. The caller owns it. */
+Successes *successes_new(void);
+void successes_free(Successes *successes);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Successes, successes_free)

@@ -26,11 +26,13 @@ typedef struct {
     GArray *processes;      /* of SavedProcess; empty unless they were started from this home */
     GBytes *output;         /* as last CAPTURED; NULL for none */
     char *cancelled;        /* why, if it was; otherwise NULL */
+    Checkpoint checkpoint;  /* its own */
 } SavedRun;
 
 typedef struct {
     GPtrArray *jobs; /* of SavedJob */
     GPtrArray *runs; /* of SavedRun, by id */
+    GArray *keys;    /* of UsedKey, oldest first */
 
     /* For the store itself. */
     uint64_t store_id;
@@ -79,6 +81,12 @@ void store_save_chain(Store *store, const char *job, const char *chain);
 
 /* One with no bytes discards the job's checkpoint. */
 void store_save_checkpoint(Store *store, const char *job, const Checkpoint *checkpoint);
+
+/* The same for the run's own. It stays until the run has ended. */
+void store_save_run_checkpoint(Store *store, const RotaRecord *run, const Checkpoint *checkpoint);
+
+/* Keeps it for `history.age`. */
+void store_save_key(Store *store, const UsedKey *key);
 
 /* `trouble` is NULL if all is on disk, and otherwise as store_trouble(). */
 typedef void (*SyncedFunc)(const char *trouble, gpointer data);

@@ -174,6 +174,26 @@ void store_read(Store *store, const HistoryQuery *query, HistoryFunc func, gpoin
     store->kind->read(store, query, func, data);
 }
 
+void store_read_successes(Store *store, const char *job, TimeRange range, SuccessesFunc func,
+                          gpointer data)
+{
+    store->kind->read_successes(store, job, range, func, data);
+}
+
+Successes *successes_new(void)
+{
+    Successes *successes = g_new0(Successes, 1);
+
+    successes->slots = g_array_new(FALSE, FALSE, sizeof(RotaInstant));
+    return successes;
+}
+
+void successes_free(Successes *successes)
+{
+    g_array_unref(successes->slots);
+    g_free(successes);
+}
+
 static void past_run_free(gpointer data)
 {
     PastRun *run = data;

@@ -113,6 +113,19 @@ typedef void (*HistoryFunc)(GPtrArray *runs, const GError *error, gpointer data)
  * calls `func`: perhaps before it returns. */
 void store_read(Store *store, const HistoryQuery *query, HistoryFunc func, gpointer data);
 
+/* The slots in a range for which a job has succeeded, as far as the history knows. */
+typedef struct {
+    GArray *slots;         /* of RotaInstant, oldest first */
+    RotaInstant pruned_to; /* up to here there may have been more; 0 if none was ever pruned */
+} Successes;
+
+/* Exactly one of `successes` and `error` is set, for the call alone. */
+typedef void (*SuccessesFunc)(const Successes *successes, const GError *error, gpointer data);
+
+/* Otherwise as store_read(). */
+void store_read_successes(Store *store, const char *job, TimeRange range, SuccessesFunc func,
+                          gpointer data);
+
 /* Reads the history in a folder that no daemon has, so a run that was left open reads as
  * interrupted. It blocks, and changes nothing. The caller owns the array. It fails with
  * ROTA_ERROR_NOT_FOUND if nothing was ever stored there, and otherwise for a cluster's folder. */

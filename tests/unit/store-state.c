@@ -76,7 +76,8 @@ static void write_sample(Rig *rig)
     parked.values = failure;
     store_park(rig->store, &parked, DUE + ROTA_HOUR);
     store_save_state(rig->store, "backup", &sample_states[0]);
-    store_save_checkpoint(rig->store, "backup", &(Checkpoint){ bytes, UINT64_MAX - 2, running.id });
+    store_save_checkpoint(rig->store, "backup",
+                          &(Checkpoint){ bytes, UINT64_MAX - 2, running.id, 0 });
     rig_history(rig, (HistoryQuery){ 0 });
     rig_claim_and_crash(rig, &packed, &sample_states[1]);
 }

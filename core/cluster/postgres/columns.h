@@ -21,11 +21,16 @@
 /* rota_status_is_failure() of a row of rota_runs. An index has this very text. */
 #define IS_FAILURE "(status IN (2, 3, 5, 7))"
 
+/* Whether such a row is a success for a slot. Format 1 does not say which runs have one. */
+#define IS_SLOT_SUCCESS "(status = 1 AND slot_kind IS DISTINCT FROM 0)"
+
 /* Ends a statement that begins "WITH gone AS (" and DELETE_RUNS. */
 #define COUNT_OFF_GONE                                                                             \
-    " RETURNING job, scope, " IS_FAILURE " AS is_failure)"                                         \
-    " UPDATE rota_jobs j SET kept = kept - g.others, kept_failures = kept_failures - g.failures"   \
+    " RETURNING job, scope, due, " IS_FAILURE " AS is_failure, " IS_SLOT_SUCCESS " AS is_done)"    \
+    " UPDATE rota_jobs j SET kept = kept - g.others, kept_failures = kept_failures - g.failures,"  \
+    "  pruned_to = greatest(pruned_to, g.latest)"                                                  \
     " FROM (SELECT job, scope, count(*) FILTER (WHERE is_failure) AS failures,"                    \
+    "  max(due) FILTER (WHERE is_done) AS latest,"                                                 \
     "  count(*) FILTER (WHERE NOT is_failure) AS others FROM gone GROUP BY job, scope) g"          \
     " WHERE (j.name, j.scope) = (g.job, g.scope)"
 

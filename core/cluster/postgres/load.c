@@ -7,7 +7,8 @@
  * The LIMIT makes it look each listing up, however stale its statistics are. */
 #define SELECT_JOBS(bytes, keys, match)                                                            \
     "SELECT j.name, j.scope, " STATE_COLUMNS ", is_behind, skipped_run, skipped_due,"              \
-    " skipped_count, checkpoint_run, checkpoint_digest, checkpoint_holder, kept, kept_failures,"   \
+    " skipped_count, checkpoint_run, checkpoint_digest, checkpoint_params,"                        \
+    " checkpoint_holder, kept, kept_failures,"                                                     \
     " last_run, file, next, chain, l.boot, l.startup, " bytes " FROM (" keys ") k, LATERAL"        \
     " (SELECT * FROM rota_jobs WHERE " match                                                       \
     " AND name <> ALL(" TEXTS_OF("$3") ")"                                                         \
@@ -21,6 +22,7 @@
     " place, takes_turn, awaits_leader, is_ready, not_before, q.member, fence,"                    \
     " verdict, reason, done, total, q.output_end, is_lost,"                                        \
     " CASE WHEN is_lost THEN q.output END, CASE WHEN is_lost THEN processes END,"                  \
+    " q.checkpoint, q.checkpoint_digest,"                                                          \
     " outlives_lease, held_until, coalesce(last_alive, n.seen),"                                   \
     " (n.seen + n.lease) * (n.state <> 'stopped')::integer"                                        \
     " FROM rota_queue q JOIN rota_runs r USING (id) LEFT JOIN rota_nodes n USING (member),"        \
@@ -74,6 +76,7 @@ static void read_job(Answer *answer, JobRow *row)
     read_skipped(answer, job);
     job->checkpoint.run = answer_number(answer);
     job->checkpoint.work_digest = (uint64_t)answer_number(answer);
+    job->checkpoint.params_digest = (uint64_t)answer_number(answer);
     job->checkpoint_holder = answer_number(answer);
     row->kept[false] = answer_number(answer);
     row->kept[true] = answer_number(answer);
@@ -124,6 +127,8 @@ static void read_run(Answer *answer, RotaInstant now, RunRow *row)
     row->is_lost = answer_truth(answer);
     row->progress.output = answer_bytes(answer);
     row->processes = g_strdup(answer_text(answer));
+    run->checkpoint.bytes = answer_bytes(answer);
+    run->checkpoint.work_digest = (uint64_t)answer_number(answer);
     row->outlives_lease = answer_truth(answer);
     row->held_until = answer_number(answer);
     row->last_seen = answer_instant(answer);
@@ -207,6 +212,20 @@ RotaRecord *db_look_up(DbConnection *db, const Lookup *lookup)
             lookup->job, NUMBER(lookup->due.first), NUMBER(lookup->due.last));
 
     return answer_next(&answer) ? read_record(&answer) : NULL;
+}
+
+bool db_find_key(DbConnection *db, UsedKey *key, RotaInstant oldest)
+{
+    g_auto(Answer) answer =
+        ASK(db, "SELECT run, due, asked FROM rota_keys WHERE digest = $1 AND asked >= $2",
+            key->digest.text, NUMBER(oldest));
+
+    if (!answer_next(&answer))
+        return false;
+    key->run = answer_number(&answer);
+    key->due = answer_number(&answer);
+    key->asked = answer_number(&answer);
+    return true;
 }
 
 void db_take_calls(DbConnection *db, const char *job, DbCallFunc func, gpointer data)

@@ -40,12 +40,13 @@ typedef struct {
     char *failure;
 } ExchangeWork;
 
-/* One of `history` and `seen` is set, and says which kind of query it is. */
+/* One of `history`, `successes` and `seen` is set, and says which kind of query it is. */
 typedef struct {
     Postgres *store;
     RotaUptime asked;
     HistoryQuery history_query;
     HistoryFunc history;
+    SuccessesFunc successes;
     ClusterQuery query;
     SeenFunc seen;
     gpointer data;
@@ -138,6 +139,9 @@ static void find_answer(QueryWork *work)
     if (work->history) {
         work->result = query_history(db, &work->history_query);
         work->free_result = (GDestroyNotify)g_ptr_array_unref;
+    } else if (work->successes) {
+        work->result = query_successes(db, &work->history_query);
+        work->free_result = (GDestroyNotify)successes_free;
     } else if (work->query.kind == QUERY_JOBS) {
         work->result = query_jobs(db);
         work->free_result = (GDestroyNotify)g_hash_table_unref;
@@ -172,6 +176,8 @@ static void finish_query(gpointer data, const GError *unused G_GNUC_UNUSED)
 
     if (work->history)
         work->history(result, work->error, work->data);
+    if (work->successes)
+        work->successes(result, work->error, work->data);
     if (work->seen)
         work->seen(result, work->error, work->data);
 }
@@ -210,6 +216,15 @@ static void read_history(Store *store, const HistoryQuery *query, HistoryFunc fu
 {
     ask((Postgres *)store, &(QueryWork){ .history_query = *query, .history = func, .data = data },
         query->job);
+}
+
+static void read_successes(Store *store, const char *job, TimeRange range, SuccessesFunc func,
+                           gpointer data)
+{
+    HistoryQuery query = { .from = range.first, .until = range.last };
+
+    ask((Postgres *)store, &(QueryWork){ .history_query = query, .successes = func, .data = data },
+        job);
 }
 
 static void query_cluster(Store *store, const ClusterQuery *query, SeenFunc func, gpointer data)
@@ -264,7 +279,8 @@ static void close_store(Store *store)
     g_free(self->url);
 }
 
-static const StoreKind kind = { close_store, read_history, save_late_output, store_check_folder };
+static const StoreKind kind = { close_store, read_history, read_successes, save_late_output,
+                                store_check_folder };
 static const Cluster cluster = { exchange, listen_for_work, renewed, query_cluster };
 
 /* A database that is away is waited for, but one that will never do is an error. */

@@ -68,6 +68,17 @@ bool db_prune_runs(DbConnection *db, AgeWindow window)
     return answer_next(&answer);
 }
 
+bool db_prune_keys(DbConnection *db, AgeWindow window)
+{
+    g_auto(Answer) answer =
+        ASK(db,
+            "DELETE FROM rota_keys WHERE digest IN (SELECT digest FROM rota_keys WHERE asked < $1"
+            " LIMIT 10000 FOR UPDATE SKIP LOCKED) RETURNING 1",
+            NUMBER(window.oldest));
+
+    return answer_next(&answer);
+}
+
 /* A pause and a checkpoint are kept for a job that returns. */
 void db_prune_jobs(DbConnection *db)
 {

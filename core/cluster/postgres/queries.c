@@ -41,6 +41,24 @@ GPtrArray *query_history(DbConnection *db, const HistoryQuery *query)
     return runs;
 }
 
+/* The mark is read last, so that it covers whatever is pruned meanwhile. */
+Successes *query_successes(DbConnection *db, const HistoryQuery *query)
+{
+    Successes *successes = successes_new();
+    g_auto(Answer) slots =
+        ASK(db,
+            "SELECT DISTINCT due FROM rota_runs WHERE job = $1 AND " IS_SLOT_SUCCESS
+            " AND due BETWEEN $2 AND $3 ORDER BY due",
+            query->job, NUMBER(query->from), NUMBER(query->until));
+    g_auto(Answer) mark =
+        ASK(db, "SELECT max(pruned_to) FROM rota_jobs WHERE name = $1", query->job);
+
+    while (answer_next(&slots))
+        g_array_append_vals(successes->slots, &(RotaInstant){ answer_number(&slots) }, 1);
+    successes->pruned_to = answer_next(&mark) ? answer_number(&mark) : 0;
+    return successes;
+}
+
 GArray *query_runs(DbConnection *db, const char *job, RotaInstant since)
 {
     GArray *runs = outcomes_new();

@@ -8,4 +8,5 @@
 GPtrArray *query_history(DbConnection *db, const HistoryQuery *query);
 GHashTable *query_jobs(DbConnection *db);
 GArray *query_nodes(DbConnection *db);
+Successes *query_successes(DbConnection *db, const HistoryQuery *query);
 GArray *query_runs(DbConnection *db, const char *job, RotaInstant since);

@@ -5,7 +5,7 @@
 #define JOB_COLUMNS                                                                                \
     "is_behind, skipped_run, skipped_due, skipped_count, checkpoint_run, checkpoint_digest,"       \
     " checkpoint_holder, kept, kept_failures, last_run, file, next, chain, needs_review,"          \
-    " is_pending, " STATE_COLUMNS
+    " is_pending, checkpoint_params, " STATE_COLUMNS
 
 #define QUEUE_COLUMNS                                                                              \
     "is_ready, not_before, expiration, member, fence, node, started, verdict, reason, done,"       \
@@ -70,6 +70,8 @@ static const char *const statements[WRITE_COUNT] = {
         " SET (" QUEUE_COLUMNS ") = (SELECT " QUEUE_COLUMNS " FROM (SELECT excluded.*) s),"
         "  pool = CASE WHEN excluded.fence = q.fence THEN q.pool ELSE excluded.pool END,"
         "  processes = coalesce(excluded.processes, q.processes),"
+        "  checkpoint = coalesce(excluded.checkpoint, q.checkpoint),"
+        "  checkpoint_digest = coalesce(excluded.checkpoint_digest, q.checkpoint_digest),"
         "  output = coalesce(excluded.output, q.output)",
 
     [WRITE_OUTCOMES] =
@@ -131,6 +133,7 @@ static void put_job(Json *rows, const JobRow *job)
     if (base->checkpoint.bytes) {
         json_put_number(row, "checkpoint_run", base->checkpoint.run);
         json_put_number(row, "checkpoint_digest", (int64_t)base->checkpoint.work_digest);
+        json_put_number(row, "checkpoint_params", (int64_t)base->checkpoint.params_digest);
     }
     json_put_number(row, "file", (int64_t)job->file);
     put_instant(row, "next", job->next);
@@ -210,6 +213,10 @@ static void put_run(Json *rows, const RunRow *run)
     json_put_number(row, "not_before", run->not_before);
     json_put_number(row, "expiration", run->expiration);
     json_put_number(row, "verdict", run->base.verdict);
+    if (run->has_new_checkpoint) {
+        put_bytes(row, "checkpoint", run->base.checkpoint.bytes);
+        json_put_number(row, "checkpoint_digest", (int64_t)run->base.checkpoint.work_digest);
+    }
     if (run->incarnation)
         put_assignment(row, run);
     json_close_object(row);
@@ -309,6 +316,14 @@ void db_defer_call(DbConnection *db, int64_t stamp, const char *job, const char 
         "INSERT INTO rota_deferred_calls SELECT * FROM"
         " json_populate_recordset(NULL::rota_deferred_calls, $1) ON CONFLICT DO NOTHING",
         row);
+}
+
+void db_save_key(DbConnection *db, const UsedKey *key)
+{
+    TELL(db,
+         "INSERT INTO rota_keys VALUES ($1, $2, $3, $4)"
+         " ON CONFLICT (digest) DO UPDATE SET run = $2, due = $3, asked = $4",
+         key->digest.text, NUMBER(key->run), NUMBER(key->due), NUMBER(key->asked));
 }
 
 void db_end(DbConnection *db, bool commits, bool notifies)

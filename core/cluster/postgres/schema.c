@@ -102,6 +102,22 @@ static const char *const migrations[] = {
     "ALTER TABLE rota_jobs ADD chain text, ADD needs_review boolean, ADD is_pending boolean;"
     "CREATE INDEX rota_pending_jobs ON rota_jobs (name) WHERE is_pending;"
 
+    "ALTER TABLE rota_jobs ADD checkpoint_params bigint;"
+    "ALTER TABLE rota_queue ADD checkpoint bytea, ADD checkpoint_digest bigint;"
+
+    "CREATE TABLE rota_keys ("
+    "  digest text PRIMARY KEY, run bigint NOT NULL, due bigint NOT NULL, asked bigint NOT NULL);"
+    "CREATE INDEX rota_keys_by_age ON rota_keys (asked);"
+
+    /* Format 1 may have pruned any success before a job's oldest run. Its followers' runs, with the
+     * cause 4, do not say which slots they were for. */
+    "ALTER TABLE rota_jobs ADD pruned_to bigint;"
+    "UPDATE rota_jobs j SET pruned_to = coalesce((SELECT"
+    "  CASE WHEN attempt > 1 THEN coalesce(started, finished) ELSE due END - 1 FROM rota_runs"
+    "  WHERE (job, scope) = (j.name, j.scope) AND closed IS NOT NULL"
+    "  AND NOT EXISTS (SELECT FROM rota_runs WHERE job = j.name AND cause = 4)"
+    "  ORDER BY id LIMIT 1), last_success) WHERE last_success > 0;"
+
     /* The jobs that a node finds locked by another transaction, as a JSON array of names. */
     "ALTER TABLE rota_nodes ADD locked_jobs json;"
 

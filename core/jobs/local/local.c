@@ -53,6 +53,7 @@ static void open_local(Jobs *jobs)
     jobs->kept = local;
     rota_timer_init(&local->claim_timer, jobs->setup.scheduler, local_take_claims_back, local);
     retired_init(local);
+    used_keys_init(local);
     rota_scheduler_watch_clock(jobs->setup.scheduler, follow_clock, jobs);
 }
 
@@ -72,6 +73,7 @@ static void close_local(Jobs *jobs)
     rota_scheduler_unwatch_clock(jobs->setup.scheduler, follow_clock, jobs);
     rota_timer_stop(&local->claim_timer);
     g_hash_table_unref(local->retired);
+    used_keys_clear(local);
     g_ptr_array_unref(local->unclaimed);
     admission_free(local->admission);
     g_free(local);
@@ -176,13 +178,29 @@ static bool is_busy(const Jobs *jobs)
     return jobs->unanswered > 0;
 }
 
+static bool act_unless_repeated(Job *job, const ActionRequest *asked, const GPtrArray *history,
+                                ActionResult *result, GError **error)
+{
+    const UsedKey *used = asked->key ? used_keys_find(job, asked->key) : NULL;
+
+    if (used) {
+        *result = action_result_of_repeat(used);
+        return true;
+    }
+    if (!job_act(job, asked, history, result, error))
+        return false;
+    if (asked->key && result->outcome != REQUEST_SKIPPED)
+        used_keys_use(job, asked->key, result);
+    return true;
+}
+
 static void act_with_history(LiveJob *job, const ActionRequest *asked, const GPtrArray *history,
                              ActionFunc func, gpointer data)
 {
     Unconfirmed request = { job->jobs, .func = func, .data = data };
     g_autoptr(GError) error = NULL;
 
-    if (!job_act(&job->base, asked, history, &request.result, &error)) {
+    if (!act_unless_repeated(&job->base, asked, history, &request.result, &error)) {
         func(NULL, error, data);
         return;
     }

@@ -14,6 +14,9 @@ typedef struct {
     Saved *saved;        /* until the daemon has started */
     GHashTable *retired; /* by name: what is kept for jobs that are not in the file */
 
+    GHashTable *keys;   /* of UsedKey, by the text of its digest */
+    GQueue keys_by_age; /* which owns them, oldest first */
+
     GPtrArray *unclaimed; /* of LocalRun: the next batch */
     GQueue claiming;      /* of GPtrArray: the batches that the store has */
     GQueue admitted; /* of LocalRun: those that have a place, behind one that awaits its claim */
@@ -65,6 +68,18 @@ void local_review(LiveJob *job);
 
 /* Makes it a run that a crash left, which holds its place until its processes are gone. */
 void local_orphan(Run *run);
+
+/* used-keys.c */
+
+/* Takes up those in local->saved. */
+void used_keys_init(Local *local);
+void used_keys_clear(Local *local);
+
+/* NULL unless the job has had it within `history.age`. It lasts until the next call. */
+const UsedKey *used_keys_find(const Job *job, const char *key);
+
+/* For one that was not found. Call it in the step that made the run, so that both land together. */
+void used_keys_use(const Job *job, const char *key, const ActionResult *result);
 
 /* recall.c */
 

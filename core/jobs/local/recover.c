@@ -47,11 +47,7 @@ static void recover_orphan(Run *run, const SavedRun *saved)
         run_stop(run, ROTA_STATUS_INTERRUPTED, cause);
     if (saved->output)
         ((LocalRun *)run)->saved_output = g_bytes_ref(saved->output);
-
-    /* It had the checkpoint if it saved it, or may have begun with it. */
-    bool began = run->record.started != ROTA_NEVER || run->record.attempt > 1;
-    if (job->checkpoint.run == run->record.id || (began && !job->checkpoint_holder))
-        job->checkpoint_holder = run->record.id;
+    checkpoint_recover(run);
     sweep_for(local_of(job)->jobs, saved, job->spec->policy.grace, run);
 }
 
@@ -75,6 +71,7 @@ static void recover_run(Job *job, const SavedRun *saved)
 {
     Run *run = local_open(job, saved->record, NULL);
 
+    checkpoint_copy(&run->checkpoint, &saved->checkpoint);
     run->takes_turn =
         job->spec->policy.overlap != OVERLAP_ALLOW && !record_failed_job(saved->record);
     if (saved->parked)

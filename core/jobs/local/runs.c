@@ -408,6 +408,11 @@ static void save_checkpoint(Job *job, bool has_new_bytes G_GNUC_UNUSED)
     store_save_checkpoint(local_of(job)->jobs->setup.store, job->name, &job->checkpoint);
 }
 
+static void save_run_checkpoint(Run *run)
+{
+    store_save_run_checkpoint(jobs_of(run)->setup.store, &run->record, &run->checkpoint);
+}
+
 static void announce_end(Job *base, const RotaEvent *event)
 {
     LocalJob *job = (LocalJob *)base;
@@ -437,6 +442,7 @@ const Effects local_effects = {
     .save = save,
     .save_chain = save_chain,
     .save_checkpoint = save_checkpoint,
+    .save_run_checkpoint = save_run_checkpoint,
     .announce_end = announce_end,
     .open = local_open,
     .submit = local_submit,

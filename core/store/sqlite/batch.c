@@ -21,6 +21,7 @@ static void run_change_free(gpointer data)
     g_bytes_unref(change->output);
     g_clear_pointer(&change->processes, g_array_unref);
     g_free(change->cancelled);
+    g_bytes_unref(change->checkpoint.bytes);
     g_free(change);
 }
 
@@ -39,12 +40,13 @@ void batch_free(Batch *batch)
     g_hash_table_unref(batch->jobs);
     g_ptr_array_unref(batch->runs);
     g_hash_table_unref(batch->runs_by_id);
+    g_clear_pointer(&batch->keys, g_array_unref);
     g_free(batch);
 }
 
 unsigned batch_size(const Batch *batch)
 {
-    return g_hash_table_size(batch->jobs) + batch->runs->len;
+    return g_hash_table_size(batch->jobs) + batch->runs->len + (batch->keys ? batch->keys->len : 0);
 }
 
 static JobChange *change_of_job(Batch *batch, const char *job)
@@ -81,11 +83,8 @@ void batch_set_checkpoint(Batch *batch, const char *job, const Checkpoint *check
 {
     JobChange *change = change_of_job(batch, job);
 
-    if (checkpoint->bytes)
-        g_bytes_ref(checkpoint->bytes);
-    g_bytes_unref(change->checkpoint.bytes);
     change->has_checkpoint = true;
-    change->checkpoint = *checkpoint;
+    checkpoint_copy(&change->checkpoint, checkpoint);
 }
 
 /* NULL leaves the output as it is. */
@@ -109,6 +108,8 @@ RunChange *batch_set_run(Batch *batch, const RotaRecord *record, RunStage stage,
     }
     change->record = rota_record_replace(change->record, record);
     change->stage = stage;
+    if (stage == STAGE_ENDED)
+        g_clear_pointer(&change->checkpoint.bytes, g_bytes_unref);
     set_output(change, output);
     return change;
 }
@@ -117,6 +118,26 @@ void run_change_cancel(RunChange *change, const char *reason)
 {
     g_free(change->cancelled);
     change->cancelled = g_strdup(reason);
+}
+
+void run_change_set_checkpoint(RunChange *change, const Checkpoint *checkpoint)
+{
+    if (checkpoint->bytes)
+        checkpoint_copy(&change->checkpoint, checkpoint);
+}
+
+void batch_add_key(Batch *batch, const UsedKey *key)
+{
+    if (!batch->keys)
+        batch->keys = g_array_new(FALSE, FALSE, sizeof *key);
+    g_array_append_vals(batch->keys, key, 1);
+}
+
+static void mark_pruned(Batch *batch, const char *job, RotaInstant due)
+{
+    JobChange *change = change_of_job(batch, job);
+
+    change->pruned_to = MAX(change->pruned_to, due);
 }
 
 void batch_set_late_output(Batch *batch, const RotaRecord *ended, GBytes *output)
@@ -145,6 +166,8 @@ static void merge_job(gpointer name, gpointer value, gpointer batch)
         batch_set_chain(batch, name, later->chain);
     if (later->has_checkpoint)
         batch_set_checkpoint(batch, name, &later->checkpoint);
+    if (later->pruned_to)
+        mark_pruned(batch, name, later->pruned_to);
 }
 
 static void merge_run(gpointer value, gpointer batch)
@@ -158,6 +181,7 @@ static void merge_run(gpointer value, gpointer batch)
 
     RunChange *change = batch_set_run(batch, later->record, later->stage, later->output);
     change->not_before = later->not_before;
+    run_change_set_checkpoint(change, &later->checkpoint);
     if (later->cancelled)
         run_change_cancel(change, later->cancelled);
     for (unsigned i = 0; later->processes && i < later->processes->len; i++)
@@ -168,6 +192,8 @@ void batch_merge(Batch *batch, const Batch *later)
 {
     g_hash_table_foreach(later->jobs, merge_job, batch);
     g_ptr_array_foreach(later->runs, merge_run, batch);
+    for (unsigned i = 0; later->keys && i < later->keys->len; i++)
+        batch_add_key(batch, &g_array_index(later->keys, UsedKey, i));
     batch->is_barrier |= later->is_barrier;
     batch->last_packed = MAX(batch->last_packed, later->last_packed);
 }
@@ -184,6 +210,8 @@ unsigned batch_drop_history(Batch *batch, int64_t written_id)
         bool has_ended = change->stage == STAGE_ENDED;
 
         if (has_ended && change->id > written_id && g_hash_table_contains(jobs_seen, job)) {
+            if (change->record->status == ROTA_STATUS_OK && change->record->slot_kind != SLOT_NONE)
+                mark_pruned(batch, job, change->record->due);
             g_hash_table_remove(batch->runs_by_id, &change->id);
             continue;
         }

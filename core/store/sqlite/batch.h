@@ -11,6 +11,7 @@ typedef struct {
     JobState state;
     Checkpoint checkpoint;
     char *chain;
+    RotaInstant pruned_to; /* as in Successes, for those that never reached the disk; or 0 */
     char name[];
 } JobChange;
 
@@ -25,6 +26,7 @@ typedef struct {
     GBytes *output;         /* NULL for nothing new */
     GArray *processes;      /* of SavedProcess, the new ones; NULL for none */
     char *cancelled;        /* why; NULL for nothing new */
+    Checkpoint checkpoint;  /* its own; no bytes for nothing new */
     bool is_output_only;    /* an earlier batch has its end */
 } RunChange;
 
@@ -32,6 +34,7 @@ typedef struct {
     GHashTable *jobs; /* name to JobChange */
     GPtrArray *runs;  /* of RunChange, in the order of their first mention */
     GHashTable *runs_by_id;
+    GArray *keys;        /* of UsedKey; NULL for none */
     bool is_barrier;     /* no claim may overtake it */
     int64_t last_packed; /* the number of the newest packed claims that it replaces; 0 for none */
     size_t most_claimed; /* the most runs that were claimed in it at once */
@@ -41,7 +44,7 @@ typedef struct {
 Batch *batch_new(void);
 void batch_free(Batch *batch);
 
-/* How many jobs and runs it changes. */
+/* How many jobs, runs and keys it changes. */
 unsigned batch_size(const Batch *batch);
 
 void batch_set_state(Batch *batch, const char *job, const JobState *state);
@@ -52,6 +55,11 @@ void batch_set_checkpoint(Batch *batch, const char *job, const Checkpoint *check
 RunChange *batch_set_run(Batch *batch, const RotaRecord *record, RunStage stage, GBytes *output);
 
 void run_change_cancel(RunChange *change, const char *reason);
+
+/* One with no bytes changes nothing. */
+void run_change_set_checkpoint(RunChange *change, const Checkpoint *checkpoint);
+
+void batch_add_key(Batch *batch, const UsedKey *key);
 
 void batch_set_late_output(Batch *batch, const RotaRecord *ended, GBytes *output);
 

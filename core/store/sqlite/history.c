@@ -140,6 +140,25 @@ GPtrArray *read_history(const char *folder, const HistoryQuery *query, bool is_l
     return database_check(database, error) ? g_steal_pointer(&runs) : NULL;
 }
 
+/* The mark is read last, so that it covers whatever is pruned meanwhile. */
+Successes *read_successes(const char *folder, const HistoryQuery *query, GError **error)
+{
+    g_autofree char *path = database_path(folder);
+    g_autoptr(Database) database = open_for_reading(path);
+    g_autoptr(Successes) successes = successes_new();
+    g_auto(SqlRows) rows =
+        database_select(database,
+                        "SELECT DISTINCT due FROM runs WHERE job = ? AND " IS_SLOT_SUCCESS
+                        " AND due BETWEEN ? AND ? ORDER BY due",
+                        PARAMS(TEXT(query->job), INTEGER(query->from), INTEGER(query->until)));
+
+    while (sql_next_row(&rows))
+        g_array_append_vals(successes->slots, &(RotaInstant){ sql_integer(&rows) }, 1);
+    successes->pruned_to = database_number(database, "SELECT pruned_to FROM jobs WHERE name = ?",
+                                           PARAMS(TEXT(query->job)));
+    return database_check(database, error) ? g_steal_pointer(&successes) : NULL;
+}
+
 void history_error_set(GError **error, const GError *cause)
 {
     RotaError code = cause->domain == DATABASE_ERROR ? ROTA_ERROR_FAILED : cause->code;

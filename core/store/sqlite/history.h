@@ -10,3 +10,6 @@ GPtrArray *read_history(const char *folder, const HistoryQuery *query, bool is_l
 
 /* Words an error of read_history(), which may be a DATABASE_ERROR, for those outside the store. */
 void history_error_set(GError **error, const GError *cause);
+
+/* Of the query's job, `from` and `until`. Otherwise as read_history(). */
+Successes *read_successes(const char *folder, const HistoryQuery *query, GError **error);

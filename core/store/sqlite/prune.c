@@ -7,6 +7,7 @@
 enum {
     JOBS_AT_ONCE = 32,
     RUNS_AT_ONCE = 256,
+    KEYS_AT_ONCE = 1024,
     RUNS_AFTER_ADDING = 2, /* more than one, so that a job above its limit gets back to it */
 };
 
@@ -15,6 +16,7 @@ typedef struct {
     const char *job;
     int64_t kept[2]; /* by whether they are failures; each kind has the limit to itself */
     int64_t newest_run, last_run;
+    RotaInstant pruned_to; /* the latest slot whose success has been removed since it was read */
     bool is_retired;
 } KeptRuns;
 
@@ -39,23 +41,29 @@ static KeptRuns read_counts(Database *database, const char *job)
 static void write_counts(Database *database, const KeptRuns *counts)
 {
     database_run(database,
-                 "INSERT INTO jobs (name, kept, kept_failures, newest_run, last_run)"
-                 " VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE"
-                 " SET kept = ?2, kept_failures = ?3, newest_run = ?4, last_run = ?5",
+                 "INSERT INTO jobs (name, kept, kept_failures, newest_run, last_run, pruned_to)"
+                 " VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE"
+                 " SET kept = ?2, kept_failures = ?3, newest_run = ?4, last_run = ?5,"
+                 " pruned_to = max(pruned_to, ?6)",
                  PARAMS(TEXT(counts->job), INTEGER(counts->kept[false]),
                         INTEGER(counts->kept[true]), INTEGER(counts->newest_run),
-                        INTEGER(counts->last_run)));
+                        INTEGER(counts->last_run), INTEGER(counts->pruned_to)));
 }
 
-/* The job's oldest run of that kind if it has to go, or else 0. A job in the file keeps its last
- * outcome. */
-static int64_t next_to_go(Database *database, const Retention *keep, const KeptRuns *counts,
-                          bool is_failure)
+typedef struct {
+    int64_t id;
+    RotaInstant slot; /* if it is a success for one; otherwise 0 */
+} OldRun;
+
+/* The job's oldest run of that kind if it has to go, or else zeros. A job in the file keeps its
+ * last outcome. */
+static OldRun next_to_go(Database *database, const Retention *keep, const KeptRuns *counts,
+                         bool is_failure)
 {
     bool has_too_many = counts->kept[is_failure] > keep->runs;
     g_auto(SqlRows) rows = database_select(
         database,
-        "SELECT id, coalesce(finished, due) AS ended FROM runs"
+        "SELECT id, due * " IS_SLOT_SUCCESS ", coalesce(finished, due) AS ended FROM runs"
         " WHERE job = ? AND " IS_FAILURE " = ? AND (? OR id NOT IN (?, ?)) AND ended <= ?"
         " ORDER BY id LIMIT 1",
         PARAMS(TEXT(counts->job), INTEGER(is_failure), INTEGER(counts->is_retired),
@@ -63,10 +71,11 @@ static int64_t next_to_go(Database *database, const Retention *keep, const KeptR
                INTEGER(has_too_many ? ROTA_NEVER : keep->window.newest)));
 
     if (!sql_next_row(&rows))
-        return 0;
+        return (OldRun){ 0 };
 
-    int64_t id = sql_integer(&rows);
-    return has_too_many || sql_integer(&rows) < keep->window.oldest ? id : 0;
+    OldRun run = { .id = sql_integer(&rows) };
+    run.slot = sql_integer(&rows);
+    return has_too_many || sql_integer(&rows) < keep->window.oldest ? run : (OldRun){ 0 };
 }
 
 static int remove_runs(Database *database, const Retention *keep, KeptRuns *counts, bool is_failure,
@@ -75,11 +84,12 @@ static int remove_runs(Database *database, const Retention *keep, KeptRuns *coun
     int removed = 0;
 
     for (; removed < most && counts->kept[is_failure] > 0; removed++) {
-        int64_t id = next_to_go(database, keep, counts, is_failure);
+        OldRun run = next_to_go(database, keep, counts, is_failure);
 
-        if (!id)
+        if (!run.id)
             break;
-        database_run(database, "DELETE FROM runs WHERE id = ?", PARAMS(INTEGER(id)));
+        database_run(database, "DELETE FROM runs WHERE id = ?", PARAMS(INTEGER(run.id)));
+        counts->pruned_to = MAX(counts->pruned_to, run.slot);
         counts->kept[is_failure]--;
     }
     return removed;
@@ -108,6 +118,20 @@ void prune_after_adding(Database *database, const Retention *keep, const RotaRec
     if (++counts.kept[is_failure] > keep->runs)
         remove_runs(database, keep, &counts, is_failure, RUNS_AFTER_ADDING);
     write_counts(database, &counts);
+}
+
+void prune_keys(Database *database, const Retention *keep)
+{
+    database_run(
+        database,
+        "DELETE FROM keys WHERE digest IN (SELECT digest FROM keys WHERE asked < ? LIMIT ?)",
+        PARAMS(INTEGER(keep->window.oldest), INTEGER(KEYS_AT_ONCE)));
+}
+
+void prune_mark(Database *database, const char *job, RotaInstant slot)
+{
+    database_run(database, "UPDATE jobs SET pruned_to = max(pruned_to, ?) WHERE name = ?",
+                 PARAMS(INTEGER(slot), TEXT(job)));
 }
 
 void prune_count_runs(Database *database)

@@ -18,6 +18,12 @@ void prune_after_adding(Database *database, const Retention *keep, const RotaRec
  * before the first job, and again after the last. The caller frees it. */
 void prune_some_jobs(Database *database, const Retention *keep, char **cursor);
 
+/* Removes some of the keys that are too old. */
+void prune_keys(Database *database, const Retention *keep);
+
+/* Records that the history lacks a success of the job's for that slot. */
+void prune_mark(Database *database, const char *job, RotaInstant slot);
+
 /* Counts the runs of a database that has no jobs yet. Each is retired until its state is written.
  */
 void prune_count_runs(Database *database);

@@ -24,6 +24,7 @@ static void saved_run_free(gpointer data)
     g_clear_pointer(&run->processes, g_array_unref);
     g_bytes_unref(run->output);
     g_free(run->cancelled);
+    g_bytes_unref(run->checkpoint.bytes);
     g_free(run);
 }
 
@@ -34,6 +35,7 @@ Saved *saved_new(void)
     saved->aged_to = ROTA_NEVER;
     saved->jobs = g_ptr_array_new_with_free_func(saved_job_free);
     saved->runs = g_ptr_array_new_with_free_func(saved_run_free);
+    saved->keys = g_array_new(FALSE, FALSE, sizeof(UsedKey));
     return saved;
 }
 
@@ -41,6 +43,7 @@ void saved_free(Saved *saved)
 {
     g_ptr_array_unref(saved->jobs);
     g_ptr_array_unref(saved->runs);
+    g_array_unref(saved->keys);
     g_free(saved);
 }
 
@@ -86,11 +89,11 @@ static RotaRecord *read_run(Database *database, int64_t id)
 
 static void read_jobs(Database *database, GPtrArray *jobs)
 {
-    g_auto(SqlRows) rows =
-        database_select(database,
-                        "SELECT name, {state:%}, chain, bytes, work_digest, run, last_run"
-                        " FROM jobs LEFT JOIN checkpoints ON job = name",
-                        NULL);
+    g_auto(SqlRows) rows = database_select(
+        database,
+        "SELECT name, {state:%}, chain, bytes, work_digest, run, params_digest, last_run"
+        " FROM jobs LEFT JOIN checkpoints ON job = name",
+        NULL);
 
     while (sql_next_row(&rows)) {
         SavedJob *job = g_new0(SavedJob, 1);
@@ -101,6 +104,7 @@ static void read_jobs(Database *database, GPtrArray *jobs)
         job->checkpoint.bytes = sql_bytes(&rows);
         job->checkpoint.work_digest = (uint64_t)sql_integer(&rows);
         job->checkpoint.run = sql_integer(&rows);
+        job->checkpoint.params_digest = (uint64_t)sql_integer(&rows);
         job->last = read_run(database, sql_integer(&rows));
         g_ptr_array_add(jobs, job);
     }
@@ -119,10 +123,11 @@ static GArray *read_processes(Database *database, int64_t run, uint64_t home)
 
 static void read_open_runs(Database *database, GPtrArray *runs)
 {
-    g_auto(SqlRows) rows = database_select(database,
-                                           "SELECT {run:%}, stage, not_before, " LAST_ALIVE
-                                           ", cancelled FROM open_runs ORDER BY id",
-                                           NULL);
+    g_auto(SqlRows) rows =
+        database_select(database,
+                        "SELECT {run:%}, stage, not_before, " LAST_ALIVE
+                        ", cancelled, checkpoint, checkpoint_digest FROM open_runs ORDER BY id",
+                        NULL);
 
     while (sql_next_row(&rows)) {
         SavedRun *run = g_new0(SavedRun, 1);
@@ -133,8 +138,27 @@ static void read_open_runs(Database *database, GPtrArray *runs)
         run->last_alive = sql_integer(&rows);
         run->record->finished = run->parked ? ROTA_NEVER : run->last_alive;
         run->cancelled = g_strdup(sql_text(&rows));
+        run->checkpoint.bytes = sql_bytes(&rows);
+        run->checkpoint.work_digest = (uint64_t)sql_integer(&rows);
         g_ptr_array_add(runs, run);
     }
+}
+
+void read_keys(Database *database, GArray *keys)
+{
+    g_auto(SqlRows) rows =
+        database_select(database, "SELECT digest, run, due, asked FROM keys ORDER BY asked", NULL);
+
+    while (sql_next_row(&rows)) {
+        const char *digest = sql_text(&rows);
+        UsedKey key = { .run = sql_integer(&rows) };
+
+        g_strlcpy(key.digest.text, digest ? digest : "", sizeof key.digest.text);
+        key.due = sql_integer(&rows);
+        key.asked = sql_integer(&rows);
+        g_array_append_val(keys, key);
+    }
+    database_clear_error(database);
 }
 
 static void read_output_and_processes(Database *database, uint64_t home, SavedRun *run)
@@ -220,6 +244,7 @@ Saved *read_saved(const char *path, uint64_t home, GError **error)
     read_open_runs(database, saved->runs);
     if (!database_check(database, error))
         return NULL;
+    read_keys(database, saved->keys);
     apply_packed_states(saved->jobs, packed->jobs);
     apply_packed_runs(saved->runs, packed, alive);
     for (unsigned i = 0; i < saved->runs->len; i++)

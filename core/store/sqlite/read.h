@@ -17,3 +17,6 @@ uint64_t read_store_id(const char *path);
 
 /* The bytes that `sql` selects for a run; NULL if they cannot be read. The caller owns them. */
 GBytes *read_output(Database *database, const char *sql, int64_t run);
+
+/* Appends each UsedKey that can be read, oldest first. */
+void read_keys(Database *database, GArray *keys);

@@ -77,6 +77,34 @@ static void salvage_history(Database *source, int64_t last_run_id, bool with_out
     database_clear_error(source);
 }
 
+static void salvage_keys(Database *source, Database *database)
+{
+    g_autoptr(GArray) keys = g_array_new(FALSE, FALSE, sizeof(UsedKey));
+
+    read_keys(source, keys);
+    for (unsigned i = 0; i < keys->len; i++)
+        write_key(database, &g_array_index(keys, UsedKey, i));
+}
+
+/* Any success may be missing, unless the job is known to have all the runs that it had. */
+static void mark_lost_successes(Database *source, Database *database)
+{
+    database_run(database, "UPDATE jobs SET pruned_to = ifnull(last_success, 0)", NULL);
+    if (!source)
+        return;
+
+    g_auto(SqlRows) rows = database_select(source, "SELECT name, kept, pruned_to FROM jobs", NULL);
+    while (sql_next_row(&rows)) {
+        const char *job = sql_text(&rows);
+        int64_t kept = sql_integer(&rows);
+        RotaInstant pruned_to = sql_integer(&rows);
+
+        database_run(database, "UPDATE jobs SET pruned_to = ? WHERE name = ? AND kept >= ?",
+                     PARAMS(INTEGER(pruned_to), TEXT(job), INTEGER(kept)));
+    }
+    database_clear_error(source);
+}
+
 /* How much of the history is copied. The jobs' state matters more, so each is tried in turn. */
 typedef enum { COPY_ALL, COPY_RECORDS, COPY_NOTHING } HistoryCopy;
 
@@ -93,8 +121,11 @@ static bool write_file(const Rebuild *rebuild, const char *path, HistoryCopy cop
     write_times(&context);
     if (rebuild->history && copy != COPY_NOTHING)
         salvage_history(rebuild->history, rebuild->last_run_id, copy == COPY_ALL, &context);
+    if (rebuild->history && copy != COPY_NOTHING)
+        salvage_keys(rebuild->history, database);
     prune_count_runs(database);
     mirror_write(rebuild->state, &context);
+    mark_lost_successes(rebuild->history, database);
     database_script(database, "COMMIT");
     return database_check(database, error);
 }

@@ -93,6 +93,23 @@ static const char *const migrations[] = {
     "  (SELECT 1 FROM runs WHERE job = o.job AND due = o.due AND cause < 2));\n"
     "ALTER TABLE jobs ADD chain TEXT;\n"
 
+    "ALTER TABLE checkpoints ADD params_digest INTEGER;\n"
+    "ALTER TABLE open_runs ADD checkpoint BLOB;\n"
+    "ALTER TABLE open_runs ADD checkpoint_digest INTEGER;\n"
+
+    "CREATE TABLE keys (\n"
+    "  digest TEXT PRIMARY KEY, run INTEGER NOT NULL, due INTEGER NOT NULL,\n"
+    "  asked INTEGER NOT NULL\n"
+    ") WITHOUT ROWID;\n"
+    "CREATE INDEX keys_by_age ON keys (asked);\n"
+
+    /* Format 1 may have pruned any success before a job's oldest run. Its followers' runs, with the
+     * cause 4, do not say which slots they were for. */
+    "ALTER TABLE jobs ADD pruned_to INTEGER NOT NULL DEFAULT 0;\n"
+    "UPDATE jobs SET pruned_to = ifnull((SELECT iif(attempt > 1, ifnull(started, finished), due) - 1"
+    "  FROM runs WHERE job = name AND NOT EXISTS (SELECT 1 FROM runs WHERE job = name AND cause = 4)"
+    "  ORDER BY id LIMIT 1), last_success) WHERE last_success > 0;\n"
+
     /* As store/processes.h says. */
     "ALTER TABLE open_runs ADD processes TEXT;\n"
     "UPDATE open_runs SET processes = (SELECT group_concat(printf('%u:%d:%d ', home, pid, seen), '')"

@@ -9,6 +9,9 @@
 
 #define PAST_OUTPUT "ifnull(output, format_1_output)"
 
+/* Whether such a row is a success for a slot. Format 1 does not say which runs have one. */
+#define IS_SLOT_SUCCESS "(status = 1 AND slot_kind IS NOT 0)"
+
 /* When the run in a row of `open_runs` was last known to be alive, if a crash has cut it off. */
 #define LAST_ALIVE                                                                                 \
     "coalesce(finished, max((SELECT ifnull(alive, 0) FROM store), ifnull(started, due)))"

@@ -35,8 +35,10 @@ typedef struct {
     HistoryQuery query; /* it owns its job's name */
     HistoryFunc func;
     gpointer data;
+    SuccessesFunc successes_func; /* in place of `func` */
     bool is_second_try;
     GPtrArray *runs;
+    Successes *successes;
     GError *error;
 } HistoryRead;
 
@@ -46,7 +48,10 @@ static void run_read(gpointer data)
 {
     HistoryRead *read = data;
 
-    read->runs = read_history(read->store->folder, &read->query, true, &read->error);
+    if (read->successes_func)
+        read->successes = read_successes(read->store->folder, &read->query, &read->error);
+    else
+        read->runs = read_history(read->store->folder, &read->query, true, &read->error);
 }
 
 /* A query that has met damage is tried once more, after the database has been rebuilt. */
@@ -59,12 +64,15 @@ static void finish_read(gpointer data, const GError *no_thread)
     if (!read->is_second_try && g_error_matches(cause, DATABASE_ERROR, DATABASE_ERROR_DAMAGED)) {
         committer_repair(read->store->committer, cause);
         queue_read((HistoryRead){ read->store, read->query, read->func, read->data,
-                                  .is_second_try = true });
+                                  read->successes_func, .is_second_try = true });
         return;
     }
     if (cause)
         history_error_set(&error, cause);
-    read->func(read->runs, error, read->data);
+    if (read->successes_func)
+        read->successes_func(read->successes, error, read->data);
+    else
+        read->func(read->runs, error, read->data);
 }
 
 static void free_read(gpointer data)
@@ -73,6 +81,7 @@ static void free_read(gpointer data)
 
     g_free((char *)read->query.job);
     g_clear_pointer(&read->runs, g_ptr_array_unref);
+    g_clear_pointer(&read->successes, successes_free);
     g_clear_error(&read->error);
     g_free(read);
 }
@@ -102,6 +111,23 @@ static void read_runs(Store *store, const HistoryQuery *query, HistoryFunc func,
     }
     rota_error_set(&error, ROTA_ERROR_FAILED, "with --state none, no history is kept");
     func(NULL, error, data);
+}
+
+/* With no history, nothing is known of any slot. */
+static void find_successes(Store *store, const char *job, TimeRange range, SuccessesFunc func,
+                           gpointer data)
+{
+    HistoryQuery query = { job, .from = range.first, .until = range.last };
+
+    if (store->is_durable) {
+        queue_read(
+            (HistoryRead){ (SqliteStore *)store, query, .data = data, .successes_func = func });
+        return;
+    }
+
+    g_autoptr(Successes) none = successes_new();
+    none->pruned_to = range.last;
+    func(none, NULL, data);
 }
 
 /* The batch for one more change, which will hold these bytes. NULL if nothing is kept. */
@@ -217,6 +243,24 @@ void store_save_checkpoint(Store *store, const char *job, const Checkpoint *chec
         batch_set_checkpoint(batch, job, checkpoint);
 }
 
+/* One that has not started is about to be parked. */
+void store_save_run_checkpoint(Store *store, const RotaRecord *run, const Checkpoint *checkpoint)
+{
+    Batch *batch = begin_change(store, checkpoint->bytes);
+    RunStage stage = run->started == ROTA_NEVER ? STAGE_PARKED : STAGE_STARTED;
+
+    if (batch)
+        run_change_set_checkpoint(batch_set_run(batch, run, stage, NULL), checkpoint);
+}
+
+void store_save_key(Store *store, const UsedKey *key)
+{
+    Batch *batch = begin_change(store, NULL);
+
+    if (batch)
+        batch_add_key(batch, key);
+}
+
 static void save_late_output(Store *store, const RotaRecord *run, GBytes *output,
                              int64_t total G_GNUC_UNUSED)
 {
@@ -261,7 +305,8 @@ static void close_store(Store *store)
     g_free(self->folder);
 }
 
-static const StoreKind kind = { close_store, read_runs, save_late_output, folder_changed };
+static const StoreKind kind = { close_store, read_runs, find_successes, save_late_output,
+                                folder_changed };
 
 /* The home goes into the tags of runs, which another such daemon on this host must not share. */
 static void keep_nothing(LocalStore *store)

@@ -21,9 +21,9 @@ static void write_checkpoint(Database *database, const char *job, const Checkpoi
         return;
     }
     database_run(database, "INSERT OR IGNORE INTO jobs (name) VALUES (?)", PARAMS(TEXT(job)));
-    database_run(database, "REPLACE INTO checkpoints VALUES (?, ?, ?, ?)",
+    database_run(database, "REPLACE INTO checkpoints VALUES (?, ?, ?, ?, ?)",
                  PARAMS(TEXT(job), INTEGER(checkpoint->work_digest), INTEGER(checkpoint->run),
-                        BLOB(checkpoint->bytes)));
+                        BLOB(checkpoint->bytes), INTEGER(checkpoint->params_digest)));
 }
 
 static void write_job(gpointer name, gpointer value, gpointer database)
@@ -39,6 +39,8 @@ static void write_job(gpointer name, gpointer value, gpointer database)
                      PARAMS(TEXT(name), TEXT(change->chain)));
     if (change->has_checkpoint)
         write_checkpoint(database, name, &change->checkpoint);
+    if (change->pruned_to)
+        prune_mark(database, name, change->pruned_to);
 }
 
 /* A run cuts its own output, and says so in a line that the slack leaves room for. This is for one
@@ -74,6 +76,11 @@ static void write_open_run(const WriteContext *context, const RunChange *change,
                         TEXT(change->cancelled), TEXT(processes),
                         FIELDS(FIELDS_RUN, change->record),
                         INTEGER(MOST_PROCESSES * LONGEST_PROCESS_WORD)));
+    if (change->checkpoint.bytes)
+        database_run(context->database,
+                     "UPDATE open_runs SET checkpoint = ?, checkpoint_digest = ? WHERE id = ?",
+                     PARAMS(BLOB(change->checkpoint.bytes), INTEGER(change->checkpoint.work_digest),
+                            INTEGER(change->id)));
 }
 
 /* Returns the output that the run's row had. */
@@ -105,6 +112,14 @@ static void write_ended_run(const WriteContext *context, const RotaRecord *recor
                      PARAMS(BLOB(output), FIELDS(FIELDS_OUTCOME, record), INTEGER(record->id)));
 }
 
+void write_key(Database *database, const UsedKey *key)
+{
+    const char *digest = key->digest.text;
+
+    database_run(database, "REPLACE INTO keys VALUES (?, ?, ?, ?)",
+                 PARAMS(TEXT(digest), INTEGER(key->run), INTEGER(key->due), INTEGER(key->asked)));
+}
+
 void write_batch(const WriteContext *context, const Batch *batch)
 {
     g_hash_table_foreach(batch->jobs, write_job, context->database);
@@ -121,6 +136,8 @@ void write_batch(const WriteContext *context, const Batch *batch)
         else
             write_open_run(context, change, output);
     }
+    for (unsigned i = 0; batch->keys && i < batch->keys->len; i++)
+        write_key(context->database, &g_array_index(batch->keys, UsedKey, i));
     if (batch->last_packed)
         packed_claims_delete_up_to(context->database, batch->last_packed);
 }

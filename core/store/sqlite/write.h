@@ -15,6 +15,8 @@ typedef struct {
 
 void write_batch(const WriteContext *context, const Batch *batch);
 
+void write_key(Database *database, const UsedKey *key);
+
 /* Records that the daemon is alive now, and how far history has aged. */
 void write_times(const WriteContext *context);
 

@@ -251,6 +251,7 @@ static void write_transaction(Writer *writer, Commit *commit)
                  PARAMS(INTEGER(writer->last_run_id)));
     write_changes(writer, &context, commit);
     prune_some_jobs(database, &context.keep, &writer->sweep);
+    prune_keys(database, &context.keep);
     if (!database->error)
         sqlite3_wal_autocheckpoint(database->handle,
                                    commit->is_awaited ? LOG_PAGES_IF_AWAITED : LOG_PAGES);
