@@ -44,8 +44,13 @@ void chain_free(ChainState *chain)
 
 Backfill *backfill_new(RotaInstant asked, const GArray *ranges, int64_t total, Values *values)
 {
-    Backfill backfill = { BACKFILL_GOING, asked, g_array_copy((GArray *)ranges), values_ref(values),
-                          .total = total };
+    Backfill backfill = { BACKFILL_GOING,
+                          asked,
+                          g_array_copy((GArray *)ranges),
+                          values_ref(values),
+                          .total = total,
+                          .failed =
+                              g_ptr_array_new_with_free_func((GDestroyNotify)rota_record_free) };
 
     return g_memdup2(&backfill, sizeof backfill);
 }
@@ -56,7 +61,18 @@ void backfill_free(Backfill *backfill)
         return;
     g_array_unref(backfill->ranges);
     values_unref(backfill->values);
+    g_ptr_array_unref(backfill->failed);
     g_free(backfill);
+}
+
+void backfill_add_failure(Backfill *backfill, const RotaRecord *run)
+{
+    enum { MOST_NAMED = 50 };
+    RotaRecord bare = *run;
+
+    bare.values = bare.results = NULL;
+    if (backfill->failures++ < MOST_NAMED)
+        g_ptr_array_add(backfill->failed, rota_record_copy(&bare));
 }
 
 Round *chain_find_round(const ChainState *chain, RotaInstant slot)
@@ -138,6 +154,13 @@ static void put_round(gpointer data, gpointer json)
     json_close_object(json);
 }
 
+static void put_record(gpointer run, gpointer json)
+{
+    json_open_object(json, NULL);
+    fields_put_json(json, FIELDS_RUN, run);
+    json_close_object(json);
+}
+
 static void put_backfill(Json *json, const Backfill *backfill)
 {
     json_open_object(json, "backfill");
@@ -147,6 +170,9 @@ static void put_backfill(Json *json, const Backfill *backfill)
     json_put_number(json, "begun", backfill->begun);
     json_put_number(json, "failures", backfill->failures);
     json_put_text(json, "values", values_json(backfill->values));
+    json_open_array(json, "failed");
+    g_ptr_array_foreach(backfill->failed, put_record, json);
+    json_close_array(json);
     json_open_array(json, "ranges");
     for (unsigned i = 0; i < backfill->ranges->len; i++) {
         json_put_number(json, NULL, g_array_index(backfill->ranges, TimeRange, i).first);
@@ -199,6 +225,7 @@ static void read_round(ChainState *chain, const json_t *object)
 static Backfill *read_backfill(const json_t *object)
 {
     const json_t *ends = json_object_get(object, "ranges");
+    const json_t *failed = json_object_get(object, "failed");
     g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(TimeRange));
     g_autoptr(Values) values = values_from_json(json_text_of(object, "values"));
 
@@ -213,6 +240,12 @@ static Backfill *read_backfill(const json_t *object)
     backfill->phase = (BackfillPhase)CLAMP(json_number_of(object, "phase"), 0, BACKFILL_CANCELLED);
     backfill->begun = json_number_of(object, "begun");
     backfill->failures = json_number_of(object, "failures");
+    for (size_t i = 0; i < json_array_size(failed); i++) {
+        RotaRecord *run = record_from_json(json_array_get(failed, i));
+
+        if (run)
+            g_ptr_array_add(backfill->failed, run);
+    }
     return backfill;
 }
 

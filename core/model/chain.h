@@ -31,7 +31,8 @@ typedef struct {
     Values *values;    /* for each of its runs */
     int64_t total;     /* slots */
     int64_t begun;
-    int64_t failures; /* runs for its slots, of the job or below it, that did not succeed */
+    int64_t failures;  /* runs for its slots, of the job or below it, that did not succeed */
+    GPtrArray *failed; /* of RotaRecord: the first few of those, without their values */
 } Backfill;
 
 enum { CLOSED_ROUNDS = 8 };
@@ -51,6 +52,9 @@ Backfill *backfill_new(RotaInstant asked, const GArray *ranges, int64_t total, V
 /* Both take NULL. */
 void chain_free(ChainState *chain);
 void backfill_free(Backfill *backfill);
+
+/* Counts a run that did not succeed. */
+void backfill_add_failure(Backfill *backfill, const RotaRecord *run);
 
 /* As it is stored; NULL for NULL, and for one that holds nothing. The caller frees the result. */
 char *chain_to_json(const ChainState *chain);

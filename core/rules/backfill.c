@@ -146,7 +146,7 @@ void backfill_hear(Job *job, const RotaRecord *run)
     if (!chain_is_backfilling(job->chain))
         return;
     if (run->status != ROTA_STATUS_OK && run->slot_kind == SLOT_BACKFILLED)
-        job->chain->backfill->failures++;
+        backfill_add_failure(job->chain->backfill, run);
     else if (run->status == ROTA_STATUS_OK && run->slot_kind != SLOT_NONE)
         leave_out(job->chain->backfill, run->due);
     effects_of(job)->save_chain(job);

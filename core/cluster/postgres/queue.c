@@ -123,13 +123,15 @@ GStrv db_find_pending(DbConnection *db, const NodeRow *node)
         node->name));
 }
 
-/* The condition on a run is record_is_backlog(). */
+/* The condition on a run is record_is_backlog(). A call of kind 5 that waits may tell the job at
+ * the top of a failure, which has to come before its backfill ends. */
 /* clang-format off */
 static const char backlog_sql[] =
     "WITH j AS (SELECT * FROM rota_jobs WHERE name = ANY(" GIVEN_TEXTS ")"
     "  AND name <> ALL(" TEXTS_OF("$2") "))"
     " SELECT (SELECT count(*) FROM j WHERE needs_review)"
-    " + (SELECT count(*) FROM rota_deferred_calls WHERE job = ANY(" GIVEN_TEXTS ") AND kind = 0)"
+    " + (SELECT count(*) FROM rota_deferred_calls WHERE job = ANY(" GIVEN_TEXTS ") AND kind = 0"
+    "  OR caller = ANY(" GIVEN_TEXTS ") AND kind = 5)"
     " + (SELECT count(*) FROM j JOIN rota_queue q ON (q.job, q.scope) = (j.name, j.scope)"
     "  JOIN rota_runs r USING (id) WHERE (q.member IS NOT NULL OR NOT (paused OR disabled))"
     "  AND (slot_kind = 5 OR slot_kind >= 3 AND run_values::json ->> 'follows' IS NOT NULL))";
