@@ -76,6 +76,7 @@ RotaRecord rig_record(Rig *rig, const char *job)
         .started = ROTA_NEVER,
         .finished = ROTA_NEVER,
         .count = 1,
+        .slot_kind = SLOT_CURRENT,
     };
 }
 
@@ -138,6 +139,21 @@ static void keep_runs(GPtrArray *runs, const GError *error, gpointer place)
 {
     g_assert_no_error(error);
     *(GPtrArray **)place = g_ptr_array_ref(runs);
+}
+
+static void keep_mark(const Successes *successes, const GError *error, gpointer place)
+{
+    g_assert_no_error(error);
+    *(RotaInstant *)place = successes->pruned_to;
+}
+
+RotaInstant rig_pruned_to(Rig *rig, const char *job)
+{
+    RotaInstant mark = -1;
+
+    store_read_successes(rig->store, job, (TimeRange){ 1, ROTA_NEVER }, keep_mark, &mark);
+    WAIT_UNTIL(mark >= 0);
+    return mark;
 }
 
 GPtrArray *rig_read(Rig *rig, HistoryQuery query)

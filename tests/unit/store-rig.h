@@ -60,6 +60,9 @@ const char *rig_history(Rig *rig, HistoryQuery query);
 #define ASSERT_HISTORY(rig, expected, ...)                                                         \
     g_assert_cmpstr(rig_history(rig, (HistoryQuery){ __VA_ARGS__ }), ==, expected)
 
+/* Successes.pruned_to of a job, in the open store. */
+RotaInstant rig_pruned_to(Rig *rig, const char *job);
+
 /* Runs a shell command in the scratch folder, which must succeed. */
 void rig_shell(Rig *rig, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -229,6 +229,9 @@ TEST(test_fixtures)
         claim_processes(rig);
         check_sample(rig);
         g_assert_cmpint(rig_sql(rig, "PRAGMA user_version"), ==, current);
+        g_assert_cmpint(
+            rig_sql(rig, "SELECT due - pruned_to FROM jobs, runs WHERE id = 1 AND name = job"), ==,
+            1);
         g_assert_cmpint(size_of_schema(rig), ==, current_size);
     }
 }

@@ -98,6 +98,7 @@ TEST(test_long_trouble)
     g_assert_true(has_logged(rig, warning));
     ASSERT_HISTORY(rig, "2:ok 1:failed", .before = 3);
     ASSERT_HISTORY(rig, "602:ok", .limit = 1);
+    g_assert_cmpint(rig_pruned_to(rig, "loud"), >, 0);
 }
 
 TEST(test_folder_that_cannot_be_made)
@@ -199,6 +200,33 @@ TEST(test_deleted_in_trouble)
     g_assert_true(nap->state.paused && bytes_are(nap->checkpoint.bytes, "x"));
 }
 
+TEST(test_rebuilt_keys)
+{
+    g_autoptr(GBytes) bytes = g_bytes_new_static("x", 1);
+
+    rig->limits.runs = 1;
+    rig_open(rig);
+    claim_and_run(rig, "a", NULL);
+    g_assert_cmpint(rig_pruned_to(rig, "a"), ==, 0);
+    claim_and_run(rig, "a", NULL);
+
+    RotaRecord run = rig_record(rig, "b");
+    rig_start(rig, &run);
+    store_save_run_checkpoint(rig->store, &run, &(Checkpoint){ .bytes = bytes });
+    store_save_key(rig->store, &(UsedKey){ key_digest("b", "key"), run.id, run.due, run.due });
+
+    RotaInstant mark = rig_pruned_to(rig, "a");
+    g_assert_cmpint(mark, >, 0);
+    rig_shell(rig, "rm -r state");
+    claim_and_run(rig, "c", NULL);
+    rig_open(rig);
+
+    g_autoptr(Saved) saved = store_take_saved(rig->store);
+    g_assert_cmpint(rig_pruned_to(rig, "a"), ==, mark);
+    g_assert_cmpint(g_array_index(saved->keys, UsedKey, 0).run, ==, run.id);
+    g_assert_true(bytes_are(((SavedRun *)saved->runs->pdata[0])->checkpoint.bytes, "x"));
+}
+
 static void store_many_runs(Rig *rig, size_t output_size)
 {
     g_autofree char *output = g_strnfill(output_size, 'x');
@@ -206,7 +234,7 @@ static void store_many_runs(Rig *rig, size_t output_size)
     rig_open(rig);
     for (int i = 0; i < 900; i++)
         rig_run(rig, "a", ROTA_STATUS_OK, output);
-    store_save_state(rig->store, "a", &(JobState){ .paused = true });
+    store_save_state(rig->store, "a", &(JobState){ .paused = true, .last_success = 77 });
     rig_close(rig);
 }
 
@@ -233,6 +261,7 @@ TEST(test_salvage)
         rig_open(rig);
         g_assert_cmpint(lost, >, 0);
         g_assert_cmpint(count_runs(rig), ==, 900 - lost);
+        g_assert_cmpint(rig_pruned_to(rig, "a"), ==, 77);
         rig_close(rig);
         g_assert_cmpint(rig_sql(rig, "SELECT kept FROM jobs"), ==, 900 - lost);
         rig_shell(rig, "rm -r state");
@@ -338,6 +367,7 @@ int main(int argc, char **argv)
     rig_add("/trouble/a-folder-that-goes-away-is-made-anew", test_folder_that_goes_away);
     rig_add("/trouble/a-claim-outlasts-that-and-a-crash", test_claim_after_rebuild);
     rig_add("/trouble/the-state-outlasts-deleting-a-full-folder", test_deleted_in_trouble);
+    rig_add("/trouble/so-do-keys-own-checkpoints-and-what-was-pruned", test_rebuilt_keys);
     rig_add("/trouble/a-bad-page-costs-only-the-runs-on-it", test_salvage);
     rig_add("/trouble/without-room-for-a-copy-the-output-goes-first", test_salvage_without_room);
     rig_add("/trouble/a-file-whose-state-is-damaged-is-never-written-to", test_damage);
