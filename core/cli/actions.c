@@ -36,23 +36,43 @@ static ExitStatus act(const Invocation *invocation)
     return ask(invocation, &question);
 }
 
-static void show_trigger(json_t *answer, gpointer data G_GNUC_UNUSED)
+static void show_request(json_t *answer, const Invocation *invocation)
 {
     static const char *const phrases[][2] = {
         { "started", "started" },
         { "queued", "is queued behind the one that is going" },
         { "replacing", "replaces the one that is going" },
+        { "repeated", "was asked for with this key already" },
     };
-    const char *job = json_text_of(answer, "job");
+    bool repairs = json_truth_of(answer, "repairs");
+    bool has_slot = repairs || invocation_flag(invocation, "due");
 
-    if (json_text_of(answer, "status")) {
-        g_autofree char *outcome = phrase_outcome(answer);
-        report(job, "%s", outcome);
-        return;
-    }
     for (size_t i = 0; i < G_N_ELEMENTS(phrases); i++) {
         if (g_str_equal(json_text_of(answer, "outcome"), phrases[i][0]))
-            report(job, "run %" PRId64 " %s", json_number_of(answer, "id"), phrases[i][1]);
+            report(json_text_of(answer, "job"), "run %" PRId64 " %s%s%s%s",
+                   json_number_of(answer, "id"), phrases[i][1], has_slot ? ", for " : "",
+                   has_slot ? local_time(instant_of(answer, "due")).text : "",
+                   repairs ? ", which had failed" : "");
+    }
+}
+
+static void show_trigger(json_t *answer, gpointer invocation)
+{
+    const char *job = json_text_of(answer, "job");
+    const char *outcome = json_text_of(answer, "outcome");
+    const char *message = json_text_of(answer, "message");
+    const char *repair = json_text_of(answer, "repair");
+
+    if (g_str_equal(outcome, "blocked")) {
+        report(job, "not run: %s%s%s", message, repair ? "; to go on: " : "", repair ? repair : "");
+    } else if (g_str_equal(outcome, "waiting")) {
+        report(job, "waiting: %s", message);
+    } else if (json_text_of(answer, "cause")) {
+        g_autofree char *words = phrase_outcome(answer);
+        report(job, "%s%s", words,
+               g_str_equal(outcome, "repeated") ? " (asked for with this key already)" : "");
+    } else {
+        show_request(answer, invocation);
     }
 }
 
@@ -68,6 +88,27 @@ static ExitStatus judge_trigger(json_t *answer, gpointer data G_GNUC_UNUSED)
     return !status || g_str_equal(status, "ok") ? STATUS_OK : STATUS_FAILED;
 }
 
+static ExitStatus run_trigger(const Invocation *invocation)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Values) params = NULL;
+    const char *key = invocation_flag(invocation, "key");
+
+    if (!invocation_params(invocation, &params, &error))
+        return complain(STATUS_USAGE, "%s", error->message);
+    if (key && !g_utf8_validate(key, -1, NULL))
+        return complain(STATUS_USAGE, "--key takes text in UTF-8");
+
+    Json *arguments = job_arguments(invocation);
+    put_params(arguments, params);
+    json_put_text(arguments, "due", invocation_flag(invocation, "due"));
+    json_put_text(arguments, "key", key);
+    json_put_truth(arguments, "wait", invocation_flag(invocation, "wait"));
+    json_put_truth(arguments, "wait_all", invocation_flag(invocation, "wait-all"));
+    return ask(invocation, &(Question){ "trigger", arguments, .show = show_trigger,
+                                        .judge = judge_trigger, .data = (gpointer)invocation });
+}
+
 const Command command_trigger = {
     .name = "trigger",
     .arguments = "JOB",
@@ -76,13 +117,16 @@ const Command command_trigger = {
     .summary = "Have the daemon run a job now",
     .flags =
         (const Flag[]){
+            { "set", 0, "NAME=VALUE", "Give a param this value; may be repeated" },
+            { "due", 0, "SLOT", "Run it for this slot, or for its one slot on this date" },
+            { "key", 0, "TEXT", "If a request has had this key, answer with its run" },
             { "wait", 0, NULL, "Wait for the run and its retries, and fail unless it succeeds" },
+            { "wait-all", 0, NULL, "Wait for its followers too, and fail unless all succeed" },
             FLAG_JSON,
             FLAG_STATE,
             { 0 },
         },
-    .run = act,
-    .question = &(const Question){ .show = show_trigger, .judge = judge_trigger },
+    .run = run_trigger,
 };
 
 static void show_cancel(json_t *answer, gpointer data G_GNUC_UNUSED)
@@ -90,9 +134,11 @@ static void show_cancel(json_t *answer, gpointer data G_GNUC_UNUSED)
     int64_t count = json_number_of(answer, "cancelled");
     int64_t unreachable = json_number_of(answer, "unreachable");
 
-    if (count == 0)
+    if (json_truth_of(answer, "ended_backfill"))
+        report(json_text_of(answer, "job"), "ended its backfill");
+    else if (count == 0)
         report(json_text_of(answer, "job"), "nothing is running or waiting");
-    else
+    if (count > 0)
         report(json_text_of(answer, "job"), "cancelled %" PRId64 " run%s", count,
                count == 1 ? "" : "s");
     if (unreachable > 0)
@@ -101,15 +147,28 @@ static void show_cancel(json_t *answer, gpointer data G_GNUC_UNUSED)
                unreachable);
 }
 
+static ExitStatus run_cancel(const Invocation *invocation)
+{
+    g_autoptr(GError) error = NULL;
+    int64_t run = 0;
+
+    if (!invocation_count(invocation, "run", &run, &error))
+        return complain(STATUS_USAGE, "%s", error->message);
+
+    Json *arguments = job_arguments(invocation);
+    if (run)
+        json_put_number(arguments, "run", run);
+    return ask(invocation, &(Question){ "cancel", arguments, .show = show_cancel });
+}
+
 const Command command_cancel = {
     .name = "cancel",
     .arguments = "JOB",
     .fewest = 1,
     .most = 1,
     .summary = "Stop a job's runs, and drop those that wait",
-    .flags = plain_flags,
-    .run = act,
-    .question = &(const Question){ .show = show_cancel },
+    .flags = (const Flag[]){ { "run", 0, "ID", "That run alone" }, FLAG_JSON, FLAG_STATE, { 0 } },
+    .run = run_cancel,
 };
 
 static void show_pause(json_t *answer, gpointer data G_GNUC_UNUSED)

@@ -28,6 +28,14 @@ Json *job_arguments(const Invocation *invocation)
     return json;
 }
 
+void put_params(Json *arguments, const Values *params)
+{
+    json_open_object(arguments, "params");
+    for (const char *const *pair = values_pairs(params); *pair; pair += 2)
+        json_put_text(arguments, value_name_after(pair[0], VALUE_PARAM), pair[1]);
+    json_close_object(arguments);
+}
+
 static bool take_object(const char *text, gpointer data)
 {
     AnswerPrinter *answer = data;
@@ -160,6 +168,8 @@ char *phrase_outcome(json_t *run)
 
     g_string_printf(words, "run %" G_GINT64_FORMAT " %s", json_number_of(run, "id"),
                     json_text_of(run, "status"));
+    if (json_truth_of(run, "has_slot") && g_strcmp0(json_text_of(run, "cause"), "schedule") != 0)
+        g_string_append_printf(words, " for %s", local_time(instant_of(run, "due")).text);
     if (node)
         g_string_append_printf(words, " on %s", node);
     if (!g_str_equal(duration, "-"))

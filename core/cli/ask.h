@@ -33,6 +33,9 @@ struct Question {
 /* Arguments that name the invocation's job, if it has one. More may be put into them. */
 Json *job_arguments(const Invocation *invocation);
 
+/* Adds the argument `params`, from what invocation_params() has made. */
+void put_params(Json *arguments, const Values *params);
+
 /* Prints why if it fails. */
 ExitStatus ask(const Invocation *invocation, const Question *question);
 

@@ -74,6 +74,9 @@ bool invocation_duration(const Invocation *invocation, const char *name, RotaDur
 bool invocation_count(const Invocation *invocation, const char *name, int64_t *count,
                       GError **error);
 
+/* Each --set NAME=VALUE as a VALUE_PARAM; NULL for none. The caller owns a reference. */
+bool invocation_params(const Invocation *invocation, Values **params, GError **error);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Invocation, invocation_free)
 
 /* files.c: the file and the state folder that a command line means. The caller frees each. */

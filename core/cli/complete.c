@@ -1,8 +1,9 @@
 /* rota __complete: tells contrib/completions what may stand at the cursor of a command line.
  *
- * It is private to those scripts. Its first line is "files", "folders" or "words", and its second
- * the part of the word that has been typed, unquoted. Each further line is a word, and perhaps a
- * tab and its description. The shell picks the words that fit, and quotes them. */
+ * It is private to those scripts. Its first line is "files", "folders", "words" or "prefixes"
+ * (words that take no space after them), and its second the part of the word that has been typed,
+ * unquoted. Each further line is a word, and perhaps a tab and its description. The shell picks the
+ * words that fit, and quotes them. */
 
 #include <stdio.h>
 #include <string.h>
@@ -117,17 +118,46 @@ static const char *find_file(char **words, const char *earlier)
     return earlier;
 }
 
-static void offer_jobs(const CommandLine *line, const Invocation *invocation)
+/* NULL unless it is a regular file: a pipe would keep the shell waiting. The caller frees it. */
+static char *find_path(const CommandLine *line, const Invocation *invocation)
 {
     const char *named = find_file(line->after, find_file(line->before, NULL));
     g_autofree char *path = named && g_str_has_prefix(named, "~/")
                                 ? g_build_filename(g_get_home_dir(), named + 2, NULL)
                                 : where_is_file(invocation, named, NULL);
 
-    /* A pipe would keep the shell waiting. */
-    if (path && g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
-        g_auto(GStrv) names = config_job_names(path);
+    return path && g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_steal_pointer(&path) : NULL;
+}
+
+static void offer_jobs(const CommandLine *line, const Invocation *invocation)
+{
+    g_autofree char *path = find_path(line, invocation);
+    g_auto(GStrv) names = path ? config_job_names(path) : NULL;
+
+    if (names)
         offer_words(line, names);
+}
+
+/* The subcommand's argument, on either side of the cursor; NULL if it has none yet. */
+static const char *find_job(const CommandLine *line)
+{
+    char **name = commands_skip_flags(line->before);
+    const char *job = *name ? *commands_skip_flags(name + 1) : NULL;
+
+    return job ? job : *commands_skip_flags(line->after);
+}
+
+/* The names, and once one has been typed, its choices. */
+static void offer_params(const CommandLine *line, const Invocation *invocation)
+{
+    g_autofree char *path = find_path(line, invocation);
+    g_auto(GStrv) words = path && find_job(line) ? config_param_words(path, find_job(line)) : NULL;
+    bool has_name = strchr(line->typed, '=');
+
+    begin_answer(has_name ? "words" : "prefixes", line);
+    for (char **word = words; word && *word; word++) {
+        if (has_name == (strchr(*word, '=')[1] != '\0'))
+            puts(*word);
     }
 }
 
@@ -139,6 +169,8 @@ static void offer_value(const CommandLine *line, const char *placeholder,
 
     if (strstr(placeholder, "JOB"))
         offer_jobs(line, invocation);
+    else if (g_str_equal(placeholder, "NAME=VALUE"))
+        offer_params(line, invocation);
     else if (strstr(placeholder, "FILE") || strstr(placeholder, "CRONTAB"))
         begin_answer("files", line);
     else if (strstr(placeholder, "DIR"))

@@ -11,6 +11,7 @@ typedef struct {
     int64_t most_rows; /* 0 for all; a run beyond them only tells that there are more */
     bool has_more;
     bool has_nodes;
+    bool has_slots;
 } HistoryTable;
 
 static char *phrase_status(json_t *run)
@@ -43,13 +44,18 @@ static void add_row(json_t *run, gpointer data)
     g_autofree char *status = phrase_status(run);
     g_autofree char *duration = phrase_duration(run);
     g_autofree char *cause = phrase_cause(run);
-    RotaInstant when = instant_of(run, json_text_of(run, "started") ? "started" : "due");
+    RotaInstant when = instant_of(run, json_text_of(run, "started") ? "started" : "ready");
+    bool has_slot =
+        json_truth_of(run, "has_slot") || json_array_size(json_object_get(run, "leaders"));
+    RotaInstant slot = has_slot ? instant_of(run, "due") : ROTA_NEVER;
     const char *node = json_text_of(run, "node");
     const char *message = json_text_of(run, "message");
 
     table_add_row(listing->table, id.text, json_text_of(run, "job"), status, local_time(when).text,
-                  duration, cause, node ? node : "-", message ? message : "", NULL);
+                  duration, cause, local_time(slot).text, node ? node : "-", message ? message : "",
+                  NULL);
     listing->has_nodes |= node != NULL;
+    listing->has_slots |= has_slot;
     listing->rows++;
 }
 
@@ -57,6 +63,8 @@ static void print_listing(const HistoryTable *listing)
 {
     if (!listing->has_nodes)
         table_drop_column(listing->table, "NODE");
+    if (!listing->has_slots)
+        table_drop_column(listing->table, "SLOT");
     if (listing->rows > 0)
         table_print(listing->table);
     else
@@ -69,7 +77,7 @@ static ExitStatus run(const Invocation *invocation)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Table) table =
-        table_new("RUN", "JOB", "STATUS", "WHEN", "TOOK", "CAUSE", "NODE", "MESSAGE", NULL);
+        table_new("RUN", "JOB", "STATUS", "WHEN", "TOOK", "CAUSE", "SLOT", "NODE", "MESSAGE", NULL);
     bool is_for_people = !invocation_flag(invocation, "json");
     int64_t limit = 0;
 
@@ -80,6 +88,9 @@ static ExitStatus run(const Invocation *invocation)
     Json *arguments = job_arguments(invocation);
     g_autofree char *statuses = g_strjoinv(",", (char **)invocation_flags(invocation, "status"));
     json_put_text(arguments, "status", *statuses ? statuses : NULL);
+    json_put_text(arguments, "from", invocation_flag(invocation, "from"));
+    json_put_text(arguments, "until", invocation_flag(invocation, "until"));
+    json_put_text(arguments, "due", invocation_flag(invocation, "due"));
     if (limit || is_for_people)
         json_put_number(arguments, "limit", limit ? limit : USUAL_ROWS + 1);
 
@@ -93,6 +104,9 @@ static ExitStatus run(const Invocation *invocation)
 static const Flag flags[] = {
     { "limit", 'n', "COUNT", "Only the newest so many (default: 20, or all with --json)" },
     { "status", 0, "STATUS,...", "Only runs with one of these, such as failed,timeout" },
+    { "from", 0, "TIME", "Only runs that were due at this date or time, or later" },
+    { "until", 0, "TIME", "Only runs that were due at this date or time, or earlier" },
+    { "due", 0, "SLOT", "Only runs for this slot, or for this date" },
     FLAG_JSON,
     FLAG_STATE,
     { 0 },

@@ -196,3 +196,18 @@ bool invocation_count(const Invocation *invocation, const char *name, int64_t *c
         return true;
     return rota_invalid(error, "--%s: \"%s\" is not a whole number above zero", name, text);
 }
+
+bool invocation_params(const Invocation *invocation, Values **params, GError **error)
+{
+    ValuesBuilder *values = values_builder_new();
+    const char *const *each = invocation_flags(invocation, "set");
+
+    for (; *each && strchr(*each, '=') && g_utf8_validate(*each, -1, NULL); each++) {
+        g_autofree char *name = g_strndup(*each, strcspn(*each, "="));
+
+        values_builder_set(values, VALUE_PARAM, name, strchr(*each, '=') + 1);
+    }
+    *params = values_builder_end(values);
+    return !*each ||
+           rota_invalid(error, "--set takes NAME=VALUE in UTF-8, and \"%s\" is not that", *each);
+}

@@ -64,6 +64,22 @@ static void append_live_run(GString *words, json_t *run, RotaInstant now)
         append_progress(words, json_object_of(run, "progress"));
 }
 
+/* " for" and the slot of a wait or a run, or nothing if it has none. */
+static void append_slot(GString *words, json_t *object)
+{
+    if (json_text_of(object, "due"))
+        g_string_append_printf(words, " for %s", local_time(instant_of(object, "due")).text);
+}
+
+static char *phrase_blocker(json_t *wait)
+{
+    bool has_failed = g_str_equal(json_text_of(wait, "state"), "failed");
+    GString *words = g_string_new(has_failed ? "blocked by " : "lacks ");
+
+    append_slot(g_string_append(words, json_text_of(wait, "leader")), wait);
+    return g_string_free(words, FALSE);
+}
+
 /* Its oldest run speaks for a job that has any. */
 static char *phrase_state(json_t *job, RotaInstant now)
 {
@@ -73,6 +89,8 @@ static char *phrase_state(json_t *job, RotaInstant now)
 
     if (json_truth_of(job, "locked"))
         return g_strdup("held up: locked in the database");
+    if (g_str_equal(state, "idle") && json_object_of(job, "blocked_by"))
+        return phrase_blocker(json_object_of(job, "blocked_by"));
     if (count == 0)
         return g_strdup(state);
 
@@ -179,6 +197,57 @@ static void print_section(json_t *job, const char *name)
         print_value("  ", json_object_iter_key(at), json_object_iter_value(at));
 }
 
+enum { MOST_LISTED = 10 };
+
+static void print_rest(const char *name, size_t count)
+{
+    g_autofree char *rest = g_strdup_printf("%zu more; --json has all", count - MOST_LISTED);
+
+    print_field("", name, count > MOST_LISTED ? rest : NULL);
+}
+
+/* With their ids, which `rota cancel --run` takes. */
+static void print_live_runs(json_t *runs, RotaInstant now)
+{
+    for (size_t i = 0; i < MIN(json_array_size(runs), MOST_LISTED); i++) {
+        json_t *run = json_array_get(runs, i);
+        g_autoptr(GString) words = g_string_new(number_cell(json_number_of(run, "id")).text);
+
+        if (json_truth_of(run, "has_slot"))
+            append_slot(words, run);
+        append_live_run(g_string_append(words, ", "), run, now);
+        print_field("", "run", words->str);
+    }
+    print_rest("run", json_array_size(runs));
+}
+
+static void print_older_rounds(json_t *job)
+{
+    int64_t count = json_number_of(job, "open_rounds");
+    g_autofree char *words =
+        g_strdup_printf("%d, from %s; `rota backfill` of a leader repairs many at once", (int)count,
+                        local_time(instant_of(job, "oldest_round")).text);
+
+    print_field("", "open rounds", count > 3 ? words : NULL);
+}
+
+static void print_waits(json_t *job)
+{
+    json_t *waits = json_object_get(job, "waiting_for");
+
+    for (size_t i = 0; i < MIN(json_array_size(waits), MOST_LISTED); i++) {
+        json_t *wait = json_array_get(waits, i);
+        g_autoptr(GString) words = g_string_new(json_text_of(wait, "leader"));
+
+        append_slot(words, wait);
+        g_string_append_printf(words, ": %s", json_text_of(wait, "reason"));
+        print_field("", "waiting for", words->str);
+        print_field("  ", "to go on", json_text_of(wait, "repair"));
+    }
+    print_rest("waiting for", json_array_size(waits));
+    print_older_rounds(job);
+}
+
 static void print_details(json_t *job, gpointer data)
 {
     static const char *const fields[][2] = {
@@ -194,6 +263,8 @@ static void print_details(json_t *job, gpointer data)
     print_field("", "job", json_text_of(job, "job"));
     print_field("", "description", json_text_of(job, "description"));
     print_field("", "state", state);
+    print_live_runs(json_object_get(job, "runs"), report->now);
+    print_waits(job);
     print_field("", "next run", next);
     print_field("", "last run", last);
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)

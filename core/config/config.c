@@ -206,6 +206,44 @@ GStrv config_job_names(const char *path)
     return g_strv_builder_end(names);
 }
 
+static void add_param_word(GStrvBuilder *words, const Node *param, const char *choice)
+{
+    g_autofree char *word = g_strconcat(node_key_of(param)->text, "=", choice, NULL);
+
+    if (rota_text_is_printable(word))
+        g_strv_builder_add(words, word);
+}
+
+static void add_param_words(GStrvBuilder *words, const Node *params)
+{
+    for (size_t i = 0; params && params->kind == NODE_MAP && i < params->count; i++) {
+        const Node *param = node_value(params, i);
+        const Node *choices = node_find(param, "choices");
+
+        add_param_word(words, param, "");
+        for (size_t j = 0; choices && j < node_item_count(choices); j++) {
+            if (node_is_scalar(node_item(choices, j)))
+                add_param_word(words, param, node_item(choices, j)->text);
+        }
+    }
+}
+
+GStrv config_param_words(const char *path, const char *job)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    ConfigReader reader = { 0 };
+
+    reader_open(&reader, path);
+    reader_add_files(&reader, path);
+    for (unsigned i = 0; i < reader.files->len; i++) {
+        const Node *jobs = ((const ConfigFile *)reader.files->pdata[i])->values[FILE_JOBS];
+
+        add_param_words(words, node_find(node_find(jobs, job), "params"));
+    }
+    reader_close(&reader);
+    return g_strv_builder_end(words);
+}
+
 Config *config_ref(Config *config)
 {
     return g_atomic_rc_box_acquire(config);

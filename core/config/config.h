@@ -103,6 +103,9 @@ Config *config_review(const char *path, const PluginLookup *lookup, RotaInstant 
  * loaded, so it is safe on a stranger's file. The caller frees the array. */
 GStrv config_job_names(const char *path);
 
+/* Likewise "NAME=" for each param of a job, and "NAME=CHOICE" for each of its choices. */
+GStrv config_param_words(const char *path, const char *job);
+
 /* A copy in which the machine's zone is `zone`, and has just been `former`. It reads no file. The
  * caller owns a reference. */
 Config *config_new_in_zone(Config *config, RotaZone *former, RotaZone *zone);

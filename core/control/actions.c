@@ -1,4 +1,4 @@
-/* The operations that change something: trigger, cancel, pause, resume, checkpoint and reload. */
+/* The operations that change something at once: cancel, pause, resume, checkpoint and reload. */
 
 #include <inttypes.h>
 
@@ -20,145 +20,62 @@ static Json *begin_answer(Call *call, const char *job, const GError *error)
 
 typedef struct {
     char *job;
-    bool wait;
-    const char *outcome;
-    GArray *awaited; /* the ids of the attempts that have yet to end; NULL until it is answered */
-    GSList *early;   /* of RotaRecord: the runs that were cancelled before it was */
-    RotaRecord *failed; /* of a job for all nodes, a failure that is to be told last */
-} TriggerCall;
+    int64_t run;
+} CancelCall;
 
-static void give_attempt(Call *call, const TriggerCall *trigger, const RotaRecord *run)
+static void on_cancelled(const ActionResult *result, const GError *error, gpointer data)
 {
-    Json *json = json_begin();
-
-    put_run(json, run);
-    json_put_text(json, "outcome", trigger->outcome);
-    call_give(call, json);
-}
-
-/* Replaces the attempt that has ended with the next, if there is one. False if it was not awaited.
- */
-static bool advance_awaited(GArray *awaited, const RotaEvent *end)
-{
-    for (unsigned i = 0; i < awaited->len; i++) {
-        if (g_array_index(awaited, int64_t, i) != end->run->id)
-            continue;
-        g_array_remove_index_fast(awaited, i);
-        if (end->successor)
-            g_array_append_val(awaited, end->successor->id);
-        return true;
-    }
-    return false;
-}
-
-/* The last object is the outcome of the whole, so it is a failure if any node had one. */
-static void await_attempt(Call *call, gpointer state, const RotaEvent *event)
-{
-    TriggerCall *trigger = state;
-
-    if (event->kind != ROTA_EVENT_ENDED)
-        return;
-    if (!trigger->awaited && event->run->status == ROTA_STATUS_CANCELLED)
-        trigger->early = g_slist_prepend(trigger->early, rota_record_copy(event->run));
-    if (!trigger->awaited || !advance_awaited(trigger->awaited, event))
-        return;
-
-    if (!event->successor && event->run->status != ROTA_STATUS_OK && !trigger->failed)
-        trigger->failed = rota_record_copy(event->run);
-    else
-        give_attempt(call, trigger, event->run);
-    if (trigger->awaited->len > 0)
-        return;
-    if (trigger->failed)
-        give_attempt(call, trigger, trigger->failed);
-    call_end(call, NULL);
-}
-
-static GArray *list_runs(const ActionResult *result)
-{
-    GArray *ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
-
-    return result->runs ? g_array_append_vals(ids, result->runs->data, result->runs->len)
-                        : g_array_append_val(ids, result->run);
-}
-
-static void on_triggered(const ActionResult *result, const GError *error, gpointer data)
-{
-    static const char *const outcomes[] = {
-        [REQUEST_STARTS] = "started",
-        [REQUEST_QUEUED] = "queued",
-        [REQUEST_REPLACES] = "replacing",
-        [REQUEST_SKIPPED] = "skipped",
-    };
     g_autoptr(HeldCall) call = data;
-    TriggerCall *trigger = call->state;
+    const CancelCall *asked = call->state;
 
-    /* Whoever waits for the outcome needs no promise that the run would outlast a restart. */
-    if (result && trigger->wait && result->outcome != REQUEST_SKIPPED) {
-        trigger->outcome = outcomes[result->outcome];
-        trigger->awaited = list_runs(result);
-        for (const GSList *each = trigger->early; each; each = each->next)
-            await_attempt(call, trigger, &(RotaEvent){ ROTA_EVENT_ENDED, .run = each->data });
+    if (!error && asked->run && result->cancelled == 0) {
+        call_fail(call, ROTA_ERROR_NOT_FOUND,
+                  "job \"%s\" has no run %" PRId64 " that is running or waiting; `rota status` "
+                  "with the job's name lists those that are",
+                  asked->job, asked->run);
         return;
     }
 
-    Json *json = begin_answer(call, trigger->job, error);
-    if (!json || !result)
+    Json *json = begin_answer(call, asked->job, error);
+    if (!json)
         return;
-    json_put_number(json, "id", result->run);
-    json_put_text(json, "outcome", outcomes[result->outcome]);
+    json_put_number(json, "cancelled", result->cancelled);
+    if (result->unreachable)
+        json_put_number(json, "unreachable", result->unreachable);
+    if (result->backfill)
+        json_put_truth(json, "ended_backfill", true);
     call_answer(call, json);
 }
 
-static void begin_trigger(Call *call, gpointer state)
+static void begin_cancel(Call *call, gpointer state)
 {
-    TriggerCall *trigger = state;
+    const CancelCall *asked = state;
 
-    if (trigger->wait)
-        call_follow(call, trigger->job);
-    jobs_act(call->daemon->jobs, &(ActionRequest){ .action = ACTION_TRIGGER }, trigger->job,
-             on_triggered, call_hold(call));
+    jobs_act(call->daemon->jobs, &(ActionRequest){ ACTION_CANCEL, .run = asked->run }, asked->job,
+             on_cancelled, call_hold(call));
 }
 
-static void clear_trigger(gpointer state)
-{
-    TriggerCall *trigger = state;
-
-    g_clear_pointer(&trigger->awaited, g_array_unref);
-    g_slist_free_full(trigger->early, (GDestroyNotify)rota_record_free);
-    rota_record_free(trigger->failed);
-}
-
-const Operation operation_trigger = {
-    .name = "trigger",
+const Operation operation_cancel = {
+    .name = "cancel",
     .parameters =
         (const Parameter[]){
-            { "job", PARAMETER_TEXT, offsetof(TriggerCall, job), .is_required = true },
-            { "wait", PARAMETER_TRUTH, offsetof(TriggerCall, wait), .is_required = false },
+            { "job", PARAMETER_TEXT, offsetof(CancelCall, job), .is_required = true },
+            { "run", PARAMETER_COUNT, offsetof(CancelCall, run), .is_required = false },
             { 0 },
         },
-    .state_size = sizeof(TriggerCall),
-    .begin = begin_trigger,
-    .on_event = await_attempt,
-    .clear = clear_trigger,
+    .state_size = sizeof(CancelCall),
+    .begin = begin_cancel,
 };
 
 static void on_acted(const ActionResult *result, const GError *error, gpointer data)
 {
     g_autoptr(HeldCall) call = data;
-    Action action = call->operation->action;
     Json *json = begin_answer(call, ((OneJob *)call->state)->job, error);
 
     if (!json)
         return;
-    if (action == ACTION_CANCEL) {
-        json_put_number(json, "cancelled", result->cancelled);
-        if (result->unreachable)
-            json_put_number(json, "unreachable", result->unreachable);
-    } else {
-        json_put_truth(json, "paused", action == ACTION_PAUSE);
-        json_put_truth(json, "changed", result->changed);
-    }
+    json_put_truth(json, "paused", call->operation->action == ACTION_PAUSE);
+    json_put_truth(json, "changed", result->changed);
     call_answer(call, json);
 }
 
@@ -167,10 +84,6 @@ static void begin_action(Call *call, gpointer state)
     jobs_act(call->daemon->jobs, &(ActionRequest){ .action = call->operation->action },
              ((OneJob *)state)->job, on_acted, call_hold(call));
 }
-
-const Operation operation_cancel = {
-    "cancel", one_job_parameters, sizeof(OneJob), ACTION_CANCEL, .begin = begin_action,
-};
 
 const Operation operation_pause = {
     "pause", one_job_parameters, sizeof(OneJob), ACTION_PAUSE, .begin = begin_action,

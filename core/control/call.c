@@ -117,6 +117,7 @@ static void destroy(gpointer data)
     }
     g_clear_error(&call->error);
     g_free(call->state);
+    g_free(call->by);
     g_free(call);
 }
 
@@ -150,6 +151,16 @@ void call_follow(Call *call, const char *job)
     call->subscription = subscription_new(call->daemon->jobs, job, pass_event, call);
 }
 
+Values *call_make_values(const Call *call, const Values *params)
+{
+    ValuesBuilder *values = values_builder_new();
+
+    values_builder_add(values, params);
+    if (call->by)
+        values_builder_set(values, "", VALUE_BY, call->by);
+    return values_builder_end(values);
+}
+
 static void on_fresh(gpointer data)
 {
     g_autoptr(HeldCall) call = data;
@@ -164,13 +175,14 @@ void call_wake_when_fresh(Call *call)
 
 /* The caller's side */
 
-Call *call_new(const Daemon *daemon, const char *operation, json_t *arguments, CallFunc func,
-               gpointer data)
+Call *call_new(const Daemon *daemon, const char *operation, json_t *arguments, const char *by,
+               CallFunc func, gpointer data)
 {
     Call *call = g_new(Call, 1);
     g_autoptr(GError) error = NULL;
 
     *call = (Call){ daemon, operation_find(operation, &error), .func = func, .data = data };
+    call->by = g_strdup(by);
     if (call->operation)
         call->state = g_malloc0(call->operation->state_size);
     if (!call->operation || !arguments_read(call->operation, arguments, call->state, &error))

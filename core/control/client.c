@@ -107,7 +107,7 @@ static bool send_request(SocketClient *client, const ClientCall *request, GError
     int fd = fileno(client->stream);
 
     set_timeout(fd, 0);
-    return send(fd, line, MIN(strlen(line), LONGEST_REQUEST), MSG_NOSIGNAL) >= 0 ||
+    return send(fd, line, MIN(strlen(line), MOST_REQUEST_BYTES), MSG_NOSIGNAL) >= 0 ||
            fail(client, error);
 }
 
@@ -136,7 +136,8 @@ bool client_ask_folder(const ClientCall *request, GError **error)
     g_autoptr(GHashTable) abandoned = abandoned_calls_new();
     Daemon absent = { .scheduler = scheduler, .folder = request->folder, .abandoned = abandoned };
     g_autoptr(json_t) arguments = json_parse_object(request->arguments, NULL);
-    g_autoptr(Call) call = call_new(&absent, request->operation, arguments, ignore_ready, NULL);
+    g_autoptr(Call) call =
+        call_new(&absent, request->operation, arguments, NULL, ignore_ready, NULL);
 
     while (!call_is_over(call)) {
         call_hurry(call);

@@ -9,6 +9,9 @@
 #include "jobs/jobs.h"
 #include "lib/base/json.h"
 
+/* Room for a request with all the params that a run may have, even if each byte is escaped. */
+enum { MOST_REQUEST_BYTES = 400 << 10 };
+
 typedef struct Reloader Reloader;
 
 /* Exactly one of `changes` and `error` is set, and it lasts for the call alone. */
@@ -53,9 +56,10 @@ typedef void (*CallFunc)(gpointer data);
 
 /* Begins the operation of that name. `arguments` may be NULL, and a number or a truth value in it
  * may be text, as a URL's query has them. A wrong name or argument ends the answer with an error.
- * The caller owns the result, and frees it before the daemon's parts go. */
-Call *call_new(const Daemon *daemon, const char *operation, json_t *arguments, CallFunc func,
-               gpointer data);
+ * `by` is who asks, and may be NULL. The caller owns the result, and frees it before the daemon's
+ * parts go. */
+Call *call_new(const Daemon *daemon, const char *operation, json_t *arguments, const char *by,
+               CallFunc func, gpointer data);
 
 /* Hangs up, at any time. What the operation has set off goes on. */
 void call_free(Call *call);

@@ -4,8 +4,38 @@
 
 #include "config/keys.h"
 #include "config/spec.h"
+#include "control/waits.h"
 #include "model/fields.h"
 #include "rules/rules.h"
+
+/* Those whose names begin so, by the rest of their names. */
+static void put_values(Json *json, const char *key, const Values *values, const char *prefix)
+{
+    json_open_object(json, key);
+    for (const char *const *pair = values_pairs(values); *pair; pair += 2) {
+        const char *name = value_name_after(pair[0], prefix);
+
+        if (name)
+            json_put_text(json, name, pair[1]);
+    }
+    json_close_object(json);
+}
+
+static void put_leaders(Json *json, const RotaRecord *run)
+{
+    const char *ids = values_get(run->values, VALUE_LEADERS);
+
+    json_open_array(json, "leaders");
+    for (char *end = NULL; ids; ids = *end == ' ' ? end + 1 : NULL)
+        json_put_number(json, NULL, g_ascii_strtoll(ids, &end, 10));
+    json_close_array(json);
+}
+
+/* A follower's own slots have no kind, nor have those of format 1. */
+static bool has_slot(const RotaRecord *run)
+{
+    return run->slot_kind != SLOT_NONE || record_is_for_slot(run);
+}
 
 void put_run(Json *json, const RotaRecord *run)
 {
@@ -25,6 +55,12 @@ void put_run(Json *json, const RotaRecord *run)
         else
             json_put_number(json, field->name, value.number);
     }
+    json_put_truth(json, "has_slot", has_slot(run));
+    json_put_instant(json, "ready", record_ready(run));
+    json_put_text(json, "by", values_get(run->values, VALUE_BY));
+    put_values(json, "params", run->values, VALUE_PARAM);
+    put_values(json, "results", run->results, "");
+    put_leaders(json, run);
 }
 
 void put_output(Json *json, const char *bytes, size_t size)
@@ -86,7 +122,7 @@ static const char *state_of(const JobView *view)
     return view->spec->when.enabled ? "idle" : "disabled";
 }
 
-void put_job(Json *json, const JobView *view)
+void put_job(Json *json, Jobs *jobs, const JobView *view)
 {
     g_autofree char *schedule = job_spec_describe(view->spec);
 
@@ -98,6 +134,7 @@ void put_job(Json *json, const JobView *view)
     json_put_truth(json, "enabled", view->spec->when.enabled);
     json_put_truth(json, "paused", view->paused);
     json_put_truth(json, "locked", view->locked);
+    put_blocker(json, jobs, view);
     json_put_instant(json, "next", view->next);
     if (view->last) {
         json_open_object(json, "last");

@@ -12,6 +12,7 @@ typedef enum {
     PARAMETER_TRUTH,    /* bool */
     PARAMETER_COUNT,    /* int64_t, from 1; 0 if it is not given */
     PARAMETER_DURATION, /* RotaDuration, from text such as "5s"; 0 if it is not given */
+    PARAMETER_PARAMS,   /* Values *, as VALUE_PARAM, from an object; NULL if it is not given */
 } ParameterType;
 
 typedef struct {
@@ -75,6 +76,7 @@ struct Call {
     const Operation *operation; /* NULL for an unknown one */
     gpointer state;
     bool has_ended;
+    char *by; /* who asks; NULL if that is not known */
 
     /* The rest is private to call.c. */
     CallFunc func; /* NULL once the caller has hung up */
@@ -93,6 +95,10 @@ struct Call {
 
 /* Sends the events of this job's runs to the operation's `on_event`. At most once for a call. */
 void call_follow(Call *call, const char *job);
+
+/* The values for a run that the call asks for: `params`, and who asks. The caller owns a reference.
+ */
+Values *call_make_values(const Call *call, const Values *params);
 
 /* Calls call_wake() once the views of jobs show what other nodes have done. */
 void call_wake_when_fresh(Call *call);
@@ -138,7 +144,7 @@ void put_run(Json *json, const RotaRecord *run);
 /* `output`, and `output_base64` too if the bytes are not text. */
 void put_output(Json *json, const char *bytes, size_t size);
 
-void put_job(Json *json, const JobView *view);
+void put_job(Json *json, Jobs *jobs, const JobView *view);
 
 /* Its settings with secrets hidden, and its links to the other jobs of `config`. */
 void put_job_details(Json *json, const JobView *view, const Config *config);

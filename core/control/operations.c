@@ -62,22 +62,56 @@ static bool read_text(ParameterType type, const char *text, gpointer field, GErr
     case PARAMETER_COUNT:
         return (rota_int_parse(text, field, NULL) && *(int64_t *)field > 0) ||
                rota_invalid(error, "\"%s\" is not a whole number above zero", text);
+    case PARAMETER_PARAMS:
+        break;
     }
     g_assert_not_reached();
 }
 
-static bool read_value(const Parameter *parameter, const json_t *value, gpointer state,
-                       GError **error)
+/* The caller frees the result. */
+static char *read_scalar(const json_t *value, GError **error)
 {
     g_autofree char *text = json_scalar_text(value);
 
+    if (text && strlen(text) >= json_string_length(value))
+        return g_steal_pointer(&text);
+    rota_error_set(error, ROTA_ERROR_INVALID, "%s",
+                   text ? "it may not hold a NUL" : "it takes a single value");
+    return NULL;
+}
+
+static bool read_params(json_t *object, Values **params, GError **error)
+{
+    if (!json_is_object(object))
+        return rota_invalid(error, "it takes an object, in a JSON body such as {\"params\": "
+                                   "{\"region\": \"eu\"}}");
+
+    ValuesBuilder *values = values_builder_new();
+    void *at = json_object_iter(object);
+    for (; at; at = json_object_iter_next(object, at)) {
+        g_autofree char *text = read_scalar(json_object_iter_value(at), error);
+
+        if (!text) {
+            g_prefix_error(error, "%s: ", json_object_iter_key(at));
+            break;
+        }
+        values_builder_set(values, VALUE_PARAM, json_object_iter_key(at), text);
+    }
+    *params = values_builder_end(values);
+    return !at;
+}
+
+static bool read_value(const Parameter *parameter, json_t *value, gpointer state, GError **error)
+{
+    gpointer field = (char *)state + parameter->offset;
+
     if (!value || json_is_null(value))
         return !parameter->is_required || rota_invalid(error, "this argument is required");
-    if (!text)
-        return rota_invalid(error, "it takes a single value");
-    if (strlen(text) < json_string_length(value))
-        return rota_invalid(error, "it may not hold a NUL");
-    return read_text(parameter->type, text, (char *)state + parameter->offset, error);
+    if (parameter->type == PARAMETER_PARAMS)
+        return read_params(value, field, error);
+
+    g_autofree char *text = read_scalar(value, error);
+    return text && read_text(parameter->type, text, field, error);
 }
 
 /* Each is read as text, so that JSON and a URL's query are judged alike. */
@@ -101,5 +135,7 @@ void arguments_clear(const Operation *operation, gpointer state)
     for (const Parameter *each = operation->parameters; each && each->name; each++) {
         if (each->type == PARAMETER_TEXT)
             g_free(G_STRUCT_MEMBER(char *, state, each->offset));
+        else if (each->type == PARAMETER_PARAMS)
+            values_unref(G_STRUCT_MEMBER(Values *, state, each->offset));
     }
 }

@@ -130,7 +130,7 @@ static void put_bar(Json *json, const Bar *bar)
 
 static Bar bar_of(const RotaRecord *run, RotaDuration grain, RotaInstant now)
 {
-    RotaInstant from = run->started != ROTA_NEVER ? run->started : run->due;
+    RotaInstant from = run->started != ROTA_NEVER ? run->started : record_ready(run);
     RotaInstant until = run->finished != ROTA_NEVER ? run->finished : now;
 
     if (until < from || (run->started == ROTA_NEVER && run->count == 1))
@@ -154,7 +154,7 @@ static void put_bars(Json *json, const GPtrArray *runs, TimeSpan span, RotaInsta
         Bar run = bar_of(((const PastRun *)runs->pdata[i - 1])->record, grain_of(span), now);
         Bar *bar = &open[run.newest->status];
 
-        if (run.newest->due > span.until)
+        if (record_ready(run.newest) > span.until)
             continue;
         if (joins(bar, &run, grain_of(span))) {
             *bar = (Bar){ run.newest, MIN(bar->from, run.from), MAX(bar->until, run.until),
@@ -270,7 +270,7 @@ static void read_past(Call *call, const OverviewCall *overview, const JobSpec *j
     HistoryQuery query = {
         .job = job->name,
         .since = span.from,
-        .until = reads_all ? 0 : span.until,
+        .ready_until = reads_all ? 0 : span.until,
         .limit = overview->until ? MOST_IN_LANE : overview->recent,
     };
 
@@ -325,7 +325,7 @@ static RotaInstant known_from(const OverviewCall *overview, const GPtrArray *pas
     RotaInstant from = limits->age < now ? now - limits->age : 0;
 
     if (past->len >= MIN(limits->runs, MOST_IN_LANE))
-        from = MAX(from, ((const PastRun *)past->pdata[past->len - 1])->record->due);
+        from = MAX(from, record_ready(((const PastRun *)past->pdata[past->len - 1])->record));
     return from;
 }
 
@@ -345,7 +345,7 @@ static void give_row(const JobView *view, gpointer data)
     const OverviewCall *overview = call->state;
     Json *json = json_begin();
 
-    put_job(json, view);
+    put_job(json, call->daemon->jobs, view);
     json_put_truth(json, "failing", job_is_failing(view));
     if (overview->until)
         put_lane(json, overview, view, rota_scheduler_wall_time(call->daemon->scheduler));

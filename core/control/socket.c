@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glib-unix.h>
+#include <pwd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -12,6 +13,7 @@
 
 #include "lib/base/error.h"
 #include "lib/sched/host.h"
+#include "lib/sched/work.h"
 
 /* The address */
 
@@ -62,6 +64,7 @@ struct ControlConnection {
     GList link;
     int fd;
     gpointer poll;
+    char *user;
 
     GString *request; /* NULL once it is whole */
     Call *call;       /* NULL before that, and once the answer's last line is in `unsent` */
@@ -115,6 +118,7 @@ static void hang_up(ControlConnection *self)
     if (self->request)
         g_string_free(self->request, TRUE);
     g_string_free(self->unsent, TRUE);
+    g_free(self->user);
     g_source_destroy(&self->source);
     close(self->fd);
     g_source_unref(&self->source);
@@ -135,7 +139,9 @@ static void move_on(gpointer data)
 static bool begin_call(ControlConnection *self, const char *line, GError **error)
 {
     if (!strchr(line, '\n'))
-        return rota_invalid(error, "a request is a line of at most %d bytes", LONGEST_REQUEST);
+        return rota_invalid(
+            error, "a request is a line of at most %d bytes, and a run may have 64 KiB of params",
+            MOST_REQUEST_BYTES);
 
     g_autoptr(json_t) request = json_parse_object(line, error);
     if (!request)
@@ -144,21 +150,22 @@ static bool begin_call(ControlConnection *self, const char *line, GError **error
     const char *operation = json_text_of(request, "operation");
     if (!operation)
         return rota_invalid(error, "the request names no operation");
-    self->call =
-        call_new(self->daemon, operation, json_object_of(request, "arguments"), move_on, self);
+    self->call = call_new(self->daemon, operation, json_object_of(request, "arguments"), self->user,
+                          move_on, self);
     return true;
 }
 
 /* False if the client has gone. */
 static bool read_request(ControlConnection *self)
 {
-    char bytes[LONGEST_REQUEST];
-    ssize_t size = read(self->fd, bytes, sizeof bytes - self->request->len);
+    char bytes[8192];
+    ssize_t size =
+        read(self->fd, bytes, MIN(sizeof bytes, MOST_REQUEST_BYTES - self->request->len));
 
     if (size <= 0)
         return size < 0 && errno == EAGAIN;
     g_string_append_len(self->request, bytes, size);
-    if (self->request->len < LONGEST_REQUEST && !memchr(bytes, '\n', (size_t)size))
+    if (self->request->len < MOST_REQUEST_BYTES && !memchr(bytes, '\n', (size_t)size))
         return true;
 
     g_autofree char *line = g_string_free(g_steal_pointer(&self->request), FALSE);
@@ -181,7 +188,7 @@ static gboolean dispatch(GSource *source, GSourceFunc callback G_GNUC_UNUSED,
     return G_SOURCE_CONTINUE;
 }
 
-void connection_open(const Daemon *daemon, int fd, GQueue *list)
+void connection_open(const Daemon *daemon, int fd, const char *user, GQueue *list)
 {
     static const GSourceFuncs funcs = { .dispatch = dispatch };
     ControlConnection *self =
@@ -191,6 +198,7 @@ void connection_open(const Daemon *daemon, int fd, GQueue *list)
     self->list = list;
     self->link.data = self;
     self->fd = fd;
+    self->user = g_strdup(user);
     self->poll = g_source_add_unix_fd(&self->source, fd, G_IO_IN);
     self->request = g_string_new(NULL);
     self->unsent = g_string_new(NULL);
@@ -228,6 +236,9 @@ enum { MOST_CLIENTS = 100 };
 /* How long to leave new clients waiting when the process is out of descriptors. */
 #define REST_TIME (100 * ROTA_MILLISECOND)
 
+/* How long the first client waits for a name service to tell the name of the daemon's user. */
+#define NAME_TIMEOUT ROTA_SECOND
+
 struct ControlSocket {
     const Daemon *daemon;
     char *path;
@@ -236,15 +247,20 @@ struct ControlSocket {
     GSource *source; /* NULL while it rests */
     RotaTimer rest;
     GQueue connections; /* oldest first */
+
+    char *user;            /* the daemon's: a number until its name is known */
+    RotaWorkQueue *lookup; /* of that name; NULL until a client comes */
 };
 
-static bool is_trusted(int fd)
+/* NULL unless it is root or the daemon's user. */
+static const char *find_trusted_user(const ControlSocket *self, int fd)
 {
     struct ucred peer;
     socklen_t size = sizeof peer;
 
-    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-           (peer.uid == 0 || peer.uid == geteuid());
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
+        return NULL;
+    return peer.uid == 0 ? "root" : peer.uid == geteuid() ? self->user : NULL;
 }
 
 /* Silent clients must not lock the others out, so the oldest of them gives up its place. */
@@ -276,22 +292,70 @@ static void stop_listening(ControlSocket *self)
         close(self->fd);
 }
 
-static gboolean on_client(int listener, GIOCondition condition G_GNUC_UNUSED, gpointer data)
+typedef struct {
+    ControlSocket *socket;
+    struct passwd entry, *found;
+    char texts[16 << 10];
+} UserLookup;
+
+static void look_up_user(gpointer data)
 {
-    ControlSocket *self = data;
-    int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    UserLookup *lookup = data;
+
+    getpwuid_r(geteuid(), &lookup->entry, lookup->texts, sizeof lookup->texts, &lookup->found);
+}
+
+static void on_user(gpointer data, const GError *error G_GNUC_UNUSED)
+{
+    UserLookup *lookup = data;
+    ControlSocket *self = lookup->socket;
+
+    if (lookup->found) {
+        g_free(self->user);
+        self->user = g_strdup(lookup->found->pw_name);
+    }
+    if (!self->source)
+        rota_timer_start(&self->rest, 0, 0);
+}
+
+static void rest_until_user_is_known(ControlSocket *self)
+{
+    static const RotaWorkKind kind = { look_up_user, on_user, g_free };
+    UserLookup *lookup = g_new0(UserLookup, 1);
+
+    lookup->socket = self;
+    self->lookup = rota_work_queue_new(self->daemon->scheduler, "rota-user");
+    rota_work_submit(self->lookup, &kind, lookup);
+    stop_accepting(self);
+    rota_timer_start(&self->rest, NAME_TIMEOUT, 0);
+}
+
+static void accept_client(ControlSocket *self)
+{
+    int fd = accept4(self->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    const char *user = fd < 0 ? NULL : find_trusted_user(self, fd);
 
     if (fd < 0) {
         stop_accepting(self);
         rota_timer_start(&self->rest, REST_TIME, 0);
-    } else if (!is_trusted(fd)) {
+    } else if (!user) {
         connection_refuse(fd, "only the daemon's user and root may control it");
     } else if (!make_room(self)) {
         connection_refuse(fd, "the daemon has too many clients; end a `rota logs --follow` or a "
                               "`rota trigger --wait`, and try again");
     } else {
-        connection_open(self->daemon, fd, &self->connections);
+        connection_open(self->daemon, fd, user, &self->connections);
     }
+}
+
+static gboolean on_client(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED, gpointer data)
+{
+    ControlSocket *self = data;
+
+    if (self->lookup || geteuid() == 0)
+        accept_client(self);
+    else
+        rest_until_user_is_known(self);
     return G_SOURCE_CONTINUE;
 }
 
@@ -333,6 +397,7 @@ ControlSocket *control_socket_new(const Daemon *daemon)
     ControlSocket *self = g_new(ControlSocket, 1);
 
     *self = (ControlSocket){ daemon, control_socket_path(daemon->folder), .fd = -1 };
+    self->user = g_strdup_printf("%u", geteuid());
     rota_timer_init(&self->rest, daemon->scheduler, start_accepting, self);
     return self;
 }
@@ -360,6 +425,9 @@ void control_socket_close(ControlSocket *self)
     stop_listening(self);
     while (self->connections.head)
         connection_close(self->connections.head->data);
+    if (self->lookup)
+        rota_work_queue_free(self->lookup, ROTA_WORK_ABANDON);
+    g_free(self->user);
     g_free(self->path);
     g_free(self);
 }

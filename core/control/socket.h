@@ -15,8 +15,6 @@ typedef enum {
     PREFIX_ERROR = '!', /* then the error's JSON; it may also come in place of the greeting */
 } LinePrefix;
 
-enum { LONGEST_REQUEST = 8192 }; /* in bytes, with its newline */
-
 /* The domain of the error for a folder that has no daemon, or never had one. */
 #define NO_DAEMON_ERROR (no_daemon_error_quark())
 GQuark no_daemon_error_quark(void);
@@ -47,8 +45,8 @@ void control_socket_close(ControlSocket *self);
 typedef struct ControlConnection ControlConnection;
 
 /* Takes `fd`, which must not block. The connection is at the end of `list` until it closes, which
- * it does by itself when it is done, perhaps before this returns. */
-void connection_open(const Daemon *daemon, int fd, GQueue *list);
+ * it does by itself when it is done, perhaps before this returns. `user` is the client's. */
+void connection_open(const Daemon *daemon, int fd, const char *user, GQueue *list);
 
 /* Sends what it can without waiting, then hangs up. */
 void connection_close(ControlConnection *self);

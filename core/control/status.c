@@ -5,6 +5,7 @@
 
 #include "cluster/protocol.h"
 #include "control/operation.h"
+#include "control/waits.h"
 
 static void describe_daemon(bool is_fresh G_GNUC_UNUSED, gpointer data)
 {
@@ -57,7 +58,7 @@ static void give_job(const JobView *view, gpointer call)
 {
     Json *json = json_begin();
 
-    put_job(json, view);
+    put_job(json, ((Call *)call)->daemon->jobs, view);
     call_give(call, json);
 }
 
@@ -100,7 +101,8 @@ static void give_details(const JobView *view, gpointer data)
     Call *call = data;
     Json *json = json_begin();
 
-    put_job(json, view);
+    put_job(json, call->daemon->jobs, view);
+    put_waits(json, call->daemon->jobs, view);
     put_checkpoint(json, view);
     put_job_details(json, view, jobs_config(call->daemon->jobs));
     call_give(call, json);

@@ -17,6 +17,19 @@ RotaInstantText slot_format(const JobSpec *job, RotaInstant slot)
     return rota_instant_format_at(slot, rota_zone_offset(slot_zone(job), slot));
 }
 
+static void copy_state(const JobView *view, gpointer state)
+{
+    *(JobState *)state = *view->state;
+}
+
+JobState jobs_find_state(Jobs *jobs, const JobSpec *clock)
+{
+    JobState state = { 0 };
+
+    jobs_view(jobs, clock->name, copy_state, &state, NULL);
+    return state;
+}
+
 static bool needs_state(const JobSpec *clock)
 {
     for (unsigned i = 0; i < clock->when.count; i++) {

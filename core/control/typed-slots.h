@@ -1,10 +1,11 @@
-/* Slots and ranges as people type them. Any thread may call these.
+/* Slots and ranges as people type them.
  *
  * A text without an offset is in the zone of the job's clock. A time stands for its whole second,
  * or millisecond, so that whatever rota has printed can be given back to it. */
 
 #pragma once
 
+#include "jobs/jobs.h"
 #include "lib/base/time.h"
 #include "model/trigger.h"
 
@@ -21,6 +22,9 @@ RotaInstantText slot_format(const JobSpec *job, RotaInstant slot);
  * its job is taken to have no slots. The error names the nearest slots. */
 bool slot_parse(const char *text, const JobSpec *job, const JobState *state, RotaInstant *slot,
                 GError **error);
+
+/* The state of a clock job, as its view has it. Only the scheduler's thread may call this. */
+JobState jobs_find_state(Jobs *jobs, const JobSpec *clock);
 
 /* From the start of `from` to the end of `until`, neither of which need be a slot. One that is NULL
  * leaves its end open: 1, or ROTA_NEVER. A reversed range is an error. */

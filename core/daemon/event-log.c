@@ -9,9 +9,13 @@
 #include "lib/base/quantity.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
+#include "rules/rules.h"
 
 /* A longer line of output is logged in pieces. */
 enum { LONGEST_LINE = 4096 };
+
+/* A longer value of a param is cut short. */
+enum { LONGEST_PARAM = 200 };
 
 /* What is remembered of a run that has printed, or reported its progress. */
 typedef struct {
@@ -98,6 +102,36 @@ static void log_progress(EventLog *event_log, const RotaEvent *event)
                                  .message = progress_format(event->done, event->total).text });
 }
 
+/* In quotes, which nothing in it can close. The log itself spells out control characters. */
+static void append_quoted(GString *text, const char *value)
+{
+    size_t size = strnlen(value, LONGEST_PARAM + 1);
+    size_t shown = size > LONGEST_PARAM ? rota_text_whole_size(value, LONGEST_PARAM) : size;
+
+    g_string_append_c(text, '"');
+    for (size_t i = 0; i < shown; i++) {
+        if (value[i] == '"' || value[i] == '\\')
+            g_string_append_c(text, '\\');
+        g_string_append_c(text, value[i]);
+    }
+    g_string_append(text, shown < size ? "\"..." : "\"");
+}
+
+static void append_params(GString *text, const RotaRecord *run)
+{
+    const char *separator = " with ";
+
+    for (const char *const *pair = values_pairs(run->values); *pair; pair += 2) {
+        const char *name = value_name_after(pair[0], VALUE_PARAM);
+
+        if (!name)
+            continue;
+        g_string_append_printf(text, "%s%s=", separator, name);
+        append_quoted(text, pair[1]);
+        separator = " ";
+    }
+}
+
 static void log_start(GString *text, const RotaRecord *run)
 {
     g_string_assign(text, "started");
@@ -111,6 +145,9 @@ static void log_start(GString *text, const RotaRecord *run)
                                record_failed_job(run), failure_from_values(run->values).run);
     else if (run->cause != ROTA_CAUSE_SCHEDULE)
         g_string_append_printf(text, " (%s)", rota_cause_name(run->cause));
+    if (run->slot_kind != SLOT_NONE && !record_is_for_slot(run))
+        g_string_append_printf(text, " for %s", rota_instant_format(run->due).text);
+    append_params(text, run);
     log_about_run(run,
                   (RotaLogLine){ .level = ROTA_LOG_INFO, .message = text->str, .record = run });
 }
@@ -151,7 +188,9 @@ static void log_end(GString *text, const RotaEvent *event)
     if (run->count > 1) {
         g_string_append_printf(text, " %" PRId64 " slots from %s", run->count,
                                rota_instant_format(run->due).text);
-    } else if (run->status == ROTA_STATUS_MISSED) {
+    } else if (run->status == ROTA_STATUS_MISSED ||
+               (run->status == ROTA_STATUS_SKIPPED && run->slot_kind != SLOT_NONE &&
+                !record_is_for_slot(run))) {
         g_string_append_printf(text, " the slot of %s", rota_instant_format(run->due).text);
     } else if (run->started != ROTA_NEVER) {
         g_string_append(text, run->status == ROTA_STATUS_OK ? " in " : " after ");

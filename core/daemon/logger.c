@@ -168,6 +168,7 @@ static void put_record(LogLayout *layout, Json *json, const RotaRecord *record)
     json_put_text(json, "status", rota_status_name(record->status));
     json_put_text(json, "cause", rota_cause_name(record->cause));
     put_time(layout, json, "due", record->due);
+    put_time(layout, json, "ready", record_ready(record));
     put_time(layout, json, "started", record->started);
     put_time(layout, json, "finished", record->finished);
     json_put_number(json, "attempt", record->attempt);

@@ -7,7 +7,7 @@
 typedef struct {
     int64_t runs, ok, failed, stopped, not_run;
     RotaDuration total_time;
-    RotaDuration worst_delay; /* from a slot to its start; negative if no slot ran */
+    RotaDuration worst_delay; /* from when a slot was ready to its start; negative if no slot ran */
 } RunCounts;
 
 static void count_run(RunCounts *counts, const RotaRecord *run)
@@ -15,7 +15,7 @@ static void count_run(RunCounts *counts, const RotaRecord *run)
     counts->runs++;
     counts->total_time += run->finished - run->started;
     if (run->cause == ROTA_CAUSE_SCHEDULE)
-        counts->worst_delay = MAX(counts->worst_delay, run->started - run->due);
+        counts->worst_delay = MAX(counts->worst_delay, run->started - record_ready(run));
 
     if (run->status == ROTA_STATUS_OK)
         counts->ok++;

@@ -249,8 +249,10 @@ typedef struct {
     bool changed;         /* false if the job, or its checkpoint, was as wanted already */
     RotaInstant due;      /* of a trigger's run */
     RotaInstant backfill; /* Backfill.asked of the one that it has begun or cancelled; or 0 */
-    bool
-        is_repeat; /* `run` and `due` are an earlier trigger's, and may have ended or been pruned */
+    bool repairs; /* a plain trigger has taken the slot, or the round, of a run that failed */
+
+    /* `run` and `due` are an earlier trigger's, and may have ended or been pruned. */
+    bool is_repeat;
 } ActionResult;
 
 static inline ActionResult action_result_of_repeat(const UsedKey *key)

@@ -58,8 +58,11 @@ static bool trigger(Job *job, const ActionRequest *asked, const GPtrArray *histo
     Request request;
     bool is_fit = reruns_make_trigger(job, asked, history, &request, error);
 
-    if (is_fit)
+    if (is_fit) {
         *result = request_submit(&request);
+        result->repairs = !asked->slot && (request.slot_kind != SLOT_NONE ||
+                                           values_get(request.values, VALUE_LEADERS));
+    }
     values_unref(request.values);
     return is_fit;
 }

@@ -55,6 +55,7 @@ static void decline(Job *job, const RotaRecord *asked, RotaStatus status, const 
     if (may_grow && job->skipped) {
         record.id = job->skipped->id;
         record.due = job->skipped->due;
+        record.ready = record.due + job->jitter;
         record.count += job->skipped->count;
     }
     if (record_is_for_slot(asked))

@@ -73,14 +73,15 @@ void store_save_late_output(Store *store, const RotaRecord *run, GBytes *output,
 
 /* Which runs to read. A run that waits to start is not yet history. */
 typedef struct {
-    const char *job;   /* NULL for every job */
-    int64_t run;       /* 0 for every run */
-    int64_t before;    /* only runs whose id is below it; 0 for all */
-    RotaInstant since; /* none that had finished before then; 0 for all */
-    RotaInstant from;  /* none that was due before then; 0 for all */
-    RotaInstant until; /* none that was due after then; 0 for all */
-    unsigned statuses; /* a bit for each RotaStatus that is wanted; 0 for all */
-    int64_t limit;     /* the newest so many; at least 1 */
+    const char *job;         /* NULL for every job */
+    int64_t run;             /* 0 for every run */
+    int64_t before;          /* only runs whose id is below it; 0 for all */
+    RotaInstant since;       /* none that had finished before then; 0 for all */
+    RotaInstant from;        /* none that was due before then; 0 for all */
+    RotaInstant until;       /* none that was due after then; 0 for all */
+    RotaInstant ready_until; /* none that became ready after then; 0 for all */
+    unsigned statuses;       /* a bit for each RotaStatus that is wanted; 0 for all */
+    int64_t limit;           /* the newest so many; at least 1 */
     bool only_started;
     bool with_output;
 

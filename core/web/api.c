@@ -98,7 +98,7 @@ static NextTurn take_turn(Reply *reply, gpointer state, ReplyPart *part)
     ApiCall *api = state;
 
     if (!api->call)
-        api->call = call_new(api->daemon, api->operation, api->arguments, reply_wake, reply);
+        api->call = call_new(api->daemon, api->operation, api->arguments, "web", reply_wake, reply);
     while (api->object || begin_object(api, part->text)) {
         append_object(api, part->text);
         if (part->text->len >= TURN_SIZE)
@@ -220,7 +220,8 @@ void serve_api(WebRequest *request)
         return;
     }
 
-    bool streams = is_true(arguments, request->route->streams_with);
+    const char *const *switches = request->route->streams_with;
+    bool streams = is_true(arguments, switches[0]) || is_true(arguments, switches[1]);
     BodyFormat format = request->route->is_array ? BODY_ARRAY : BODY_OBJECT;
     ApiCall *api = g_new(ApiCall, 1);
     *api = (ApiCall){ request->site->daemon, request->route->operation, arguments,

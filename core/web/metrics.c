@@ -48,19 +48,10 @@ static void observe(Histogram *histogram, RotaDuration value)
     histogram->seconds += (double)MAX(value, 0) / (double)ROTA_SECOND;
 }
 
-static void get_jitter(const JobView *view, gpointer jitter)
-{
-    *(RotaDuration *)jitter = view->jitter;
-}
-
 static void count_start(RunMetrics *metrics, const RotaRecord *run)
 {
-    RotaDuration jitter = 0;
-
-    if (run->cause != ROTA_CAUSE_SCHEDULE)
-        return;
-    jobs_view(metrics->daemon->jobs, run->job, get_jitter, &jitter, NULL);
-    observe(&metrics->lateness, run->started - run->due - jitter);
+    if (run->cause == ROTA_CAUSE_SCHEDULE)
+        observe(&metrics->lateness, run->started - record_ready(run));
 }
 
 static gboolean has_left(gpointer name, gpointer counts G_GNUC_UNUSED, gpointer config)
@@ -335,7 +326,7 @@ static NextTurn take_turn(Reply *reply, gpointer state, ReplyPart *part)
 
     if (!scrape->refresh) {
         scrape->config = config_ref(jobs_config(scrape->daemon->jobs));
-        scrape->refresh = call_new(scrape->daemon, "refresh", NULL, reply_wake, reply);
+        scrape->refresh = call_new(scrape->daemon, "refresh", NULL, NULL, reply_wake, reply);
     }
     if (!call_is_over(scrape->refresh))
         return TURN_WHEN_WOKEN;

@@ -111,7 +111,7 @@ void http_free(WebRequest *request)
 
 void http_add_body(WebRequest *request, const char *bytes, size_t size)
 {
-    size_t room = MOST_BODY_BYTES + 1 - request->body->len;
+    size_t room = http_most_body_bytes(request) + 1 - request->body->len;
 
     g_string_append_len(request->body, bytes, (gssize)MIN(size, room));
 }

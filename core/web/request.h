@@ -8,8 +8,6 @@
 #include "web/clients.h"
 #include "web/reply.h"
 
-enum { MOST_BODY_BYTES = 4096 };
-
 #define JSON_TYPE "application/json"
 #define TEXT_TYPE "text/plain; charset=utf-8"
 
@@ -44,7 +42,7 @@ typedef struct {
     HttpClient *client;
     const char *method;
     const char *path;   /* still escaped */
-    GString *body;      /* at most one byte more than MOST_BODY_BYTES */
+    GString *body;      /* at most one byte more than http_most_body_bytes() */
     const Route *route; /* once it is admitted */
     bool has_token;
     bool is_broken; /* its connection is to be closed */
@@ -74,7 +72,7 @@ struct Route {
     const char *path; /* a segment such as ":job" stands for any, and names it as an argument */
     void (*serve)(WebRequest *request);
     const char *operation;
-    const char *streams_with; /* the argument that makes the answer a stream; NULL for none */
+    const char *streams_with[2]; /* the arguments that make the answer a stream, or NULL */
     RouteAccess access;
     bool is_array; /* the operation gives any number of objects, and not just one */
 };
@@ -83,6 +81,12 @@ struct Route {
 WebRequest *http_new(const Site *site, RotaTimer *driver, struct MHD_Connection *connection,
                      const char *method, const char *path);
 void http_free(WebRequest *request);
+
+/* Only a client with the token has any use for a large body. */
+static inline size_t http_most_body_bytes(const WebRequest *request)
+{
+    return request->has_token ? MOST_REQUEST_BYTES : 4096;
+}
 
 void http_add_body(WebRequest *request, const char *bytes, size_t size);
 

@@ -48,10 +48,10 @@ static const Route routes[] = {
     { "GET",  "/api/v1/daemon",            serve_api,       .operation = "daemon" },
     { "GET",  "/api/v1/jobs",              serve_api,       .operation = "status", .is_array = true },
     { "GET",  "/api/v1/jobs/:job",         serve_api,       .operation = "job" },
-    { "GET",  "/api/v1/jobs/:job/logs",    serve_api,       .operation = "logs", "follow" },
+    { "GET",  "/api/v1/jobs/:job/logs",    serve_api,       .operation = "logs", { "follow" } },
     { "GET",  "/api/v1/runs",              serve_api,       .operation = "history", .is_array = true },
     { "GET",  "/api/v1/runs/:run",         serve_api,       .operation = "history" },
-    { "POST", "/api/v1/jobs/:job/trigger", serve_api,       .operation = "trigger", "wait" },
+    { "POST", "/api/v1/jobs/:job/trigger", serve_api,       .operation = "trigger", { "wait", "wait_all" } },
     { "POST", "/api/v1/jobs/:job/cancel",  serve_api,       .operation = "cancel" },
     { "POST", "/api/v1/jobs/:job/pause",   serve_api,       .operation = "pause" },
     { "POST", "/api/v1/jobs/:job/resume",  serve_api,       .operation = "resume" },
@@ -253,11 +253,12 @@ static bool check_route(WebRequest *request, const Route *route)
 
 static bool check_size(WebRequest *request, uint64_t size)
 {
-    if (size > MOST_BODY_BYTES)
-        http_answer(
-            request, 413,
-            response_new_error("invalid", "a body may have at most %d bytes", MOST_BODY_BYTES));
-    return size <= MOST_BODY_BYTES;
+    size_t most = http_most_body_bytes(request);
+
+    if (size > most)
+        http_answer(request, 413,
+                    response_new_error("invalid", "a body may have at most %zu bytes", most));
+    return size <= most;
 }
 
 /* A client without the token does not even learn which paths there are. */

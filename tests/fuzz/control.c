@@ -109,7 +109,7 @@ static char *ask(const GString *request, bool is_endless)
 
     g_assert_no_errno(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends));
     g_assert_no_errno((int)write(ends[1], request->str, request->len));
-    connection_open(&live, ends[0], &connections);
+    connection_open(&live, ends[0], "fuzzer", &connections);
 
     unsigned reader = g_unix_fd_add(ends[1], G_IO_IN, gather, answer);
     while (connections.length && (!is_endless || g_main_context_pending(NULL)))
@@ -143,10 +143,13 @@ static void check_answer(const char *answer, bool is_endless)
     g_assert_true(**line == '\0' && !line[1]);
 }
 
+/* What a socket takes in one write. */
+#define MOST_AT_ONCE ((size_t)16 << 10)
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     g_autoptr(GString) request =
-        g_string_new_len((const char *)bytes, (gssize)MIN(size, 2 * (size_t)LONGEST_REQUEST));
+        g_string_new_len((const char *)bytes, (gssize)MIN(size, MOST_AT_ONCE));
 
     if (!live.jobs)
         start_daemon();

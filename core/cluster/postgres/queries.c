@@ -27,10 +27,13 @@ GPtrArray *query_history(DbConnection *db, const HistoryQuery *query)
             " AND ($4::bigint = 0 OR id < $4)"
             " AND ($5::bigint = 0 OR finished IS NULL OR finished >= $5)"
             " AND ($6::bigint = 0 OR due <= $6) AND ($7 = 0 OR $7 & (1 << status_now) <> 0)"
-            " AND (NOT $8 OR started_now IS NOT NULL) AND due >= $10 ORDER BY id DESC LIMIT $9",
+            " AND (NOT $8 OR started_now IS NOT NULL) AND due >= $10"
+            " AND ($11::bigint = 0 OR coalesce(nullif(ready, 0), due) <= $11) ORDER BY id DESC "
+            "LIMIT $9",
             TRUTH(query->with_output), query->job, NUMBER(query->run), NUMBER(query->before),
             NUMBER(query->since), NUMBER(query->until), NUMBER(query->statuses),
-            TRUTH(query->only_started), NUMBER(query->limit), NUMBER(query->from));
+            TRUTH(query->only_started), NUMBER(query->limit), NUMBER(query->from),
+            NUMBER(query->ready_until));
 
     while (answer_next(&answer)) {
         RotaRecord *record = read_record(&answer);

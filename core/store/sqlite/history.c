@@ -13,17 +13,19 @@
 
 #define LEFT_OPEN "the daemon did not see it end"
 
+#define IN_RANGE " AND due BETWEEN ?13 AND ?12 AND (?11 = 0 OR " READY " <= ?11)"
+
 /* `which` is part of the text, so that SQLite can pick an index for it. select_history() gives
  * the parameters. */
 #define ENDED(which)                                                                               \
     "SELECT {run:%}, iif(?6, " PAST_OUTPUT ", NULL), 0, 0 FROM runs"                               \
     " WHERE " which " AND id < ?9 AND ?3 >> status & 1 AND (NOT ?5 OR started IS NOT NULL)"        \
-    " AND ifnull(finished, due) >= ?10 AND due BETWEEN ?12 AND ?11 UNION ALL "
+    " AND ifnull(finished, " READY ") >= ?10" IN_RANGE " UNION ALL "
 
 #define OPEN(which)                                                                                \
     "SELECT {run:%}, iif(?6, output, NULL), 1, " LAST_ALIVE " FROM open_runs"                      \
-    " WHERE " which " AND id < ?9 AND ?3 >> ?7 & 1 AND ?8 >> stage & 1"                            \
-    " AND due BETWEEN ?12 AND ?11 ORDER BY id DESC LIMIT ?4"
+    " WHERE " which " AND id < ?9 AND ?3 >> ?7 & 1 AND ?8 >> stage & 1" IN_RANGE                   \
+    " ORDER BY id DESC LIMIT ?4"
 
 #define HISTORY(which) ENDED(which) OPEN(which)
 
@@ -34,8 +36,8 @@
 
 /* Format 1 does not say which runs have a slot. */
 #define LOOKUP                                                                                     \
-    "SELECT {run:%}, NULL, 0, 0 FROM runs WHERE job = ?1 AND due BETWEEN ?12 AND ?11"              \
-    " AND ?3 >> status & 1 AND (slot_kind IS NOT 0 OR ?12 IN (0, ?11))"                            \
+    "SELECT {run:%}, NULL, 0, 0 FROM runs WHERE job = ?1 AND due BETWEEN ?13 AND ?12"              \
+    " AND ?3 >> status & 1 AND (slot_kind IS NOT 0 OR ?13 IN (0, ?12))"                            \
     " ORDER BY due DESC, id DESC LIMIT 1"
 
 static SqlRows select_history(Database *database, const HistoryQuery *query, bool is_live)
@@ -58,8 +60,9 @@ static SqlRows select_history(Database *database, const HistoryQuery *query, boo
                                     INTEGER(stages),                                    /* ?8 */
                                     INTEGER(query->before ? query->before : INT64_MAX), /* ?9 */
                                     INTEGER(query->since),                              /* ?10 */
-                                    INTEGER(query->until ? query->until : INT64_MAX),   /* ?11 */
-                                    INTEGER(query->from));                              /* ?12 */
+                                    INTEGER(query->ready_until),                        /* ?11 */
+                                    INTEGER(query->until ? query->until : INT64_MAX),   /* ?12 */
+                                    INTEGER(query->from));                              /* ?13 */
     return database_select(database, sql, params);
 }
 
@@ -92,6 +95,7 @@ static bool wants_packed(const HistoryQuery *query, const RotaRecord *run)
     return !query->only_started && (!query->job || g_str_equal(query->job, run->job)) &&
            (!query->run || run->id == query->run) && (!query->before || run->id < query->before) &&
            run->due >= query->from && (!query->until || run->due <= query->until) &&
+           (!query->ready_until || record_ready(run) <= query->ready_until) &&
            (!query->statuses || query->statuses >> ROTA_STATUS_INTERRUPTED & 1);
 }
 
@@ -112,7 +116,7 @@ static void add_packed_runs(Database *database, const HistoryQuery *query, GPtrA
     for (unsigned i = 0; i < packed->runs->len; i++) {
         RotaRecord record = *((const RunChange *)packed->runs->pdata[i])->record;
 
-        show_as_open(&record, false, MAX(alive, record.due));
+        show_as_open(&record, false, MAX(alive, record_ready(&record)));
         if (wants_packed(query, &record))
             g_ptr_array_add(runs, g_memdup2(&(PastRun){ .record = rota_record_copy(&record) },
                                             sizeof(PastRun)));

@@ -63,7 +63,7 @@ static OldRun next_to_go(Database *database, const Retention *keep, const KeptRu
     bool has_too_many = counts->kept[is_failure] > keep->runs;
     g_auto(SqlRows) rows = database_select(
         database,
-        "SELECT id, due * " IS_SLOT_SUCCESS ", coalesce(finished, due) AS ended FROM runs"
+        "SELECT id, due * " IS_SLOT_SUCCESS ", ifnull(finished, " READY ") AS ended FROM runs"
         " WHERE job = ? AND " IS_FAILURE " = ? AND (? OR id NOT IN (?, ?)) AND ended <= ?"
         " ORDER BY id LIMIT 1",
         PARAMS(TEXT(counts->job), INTEGER(is_failure), INTEGER(counts->is_retired),

@@ -210,7 +210,7 @@ static void apply_packed_runs(GPtrArray *runs, const Batch *packed, RotaInstant 
         SavedRun *run = g_new0(SavedRun, 1);
 
         run->record = rota_record_copy(((const RunChange *)packed->runs->pdata[i])->record);
-        run->record->finished = MAX(alive, run->record->due);
+        run->record->finished = MAX(alive, record_ready(run->record));
         g_ptr_array_add(runs, run);
     }
     g_ptr_array_sort(runs, compare_saved_runs);

@@ -12,9 +12,12 @@
 /* Whether such a row is a success for a slot. Format 1 does not say which runs have one. */
 #define IS_SLOT_SUCCESS "(status = 1 AND slot_kind IS NOT 0)"
 
+/* As record_ready(). */
+#define READY "ifnull(nullif(ready, 0), due)"
+
 /* When the run in a row of `open_runs` was last known to be alive, if a crash has cut it off. */
 #define LAST_ALIVE                                                                                 \
-    "coalesce(finished, max((SELECT ifnull(alive, 0) FROM store), ifnull(started, due)))"
+    "coalesce(finished, max((SELECT ifnull(alive, 0) FROM store), ifnull(started, " READY ")))"
 
 /* The version of the file. One that is empty, another program's or a newer rota's is an error. */
 int64_t schema_version(Database *database);

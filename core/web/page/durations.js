@@ -68,7 +68,7 @@ export function durationChart(newest, chosen, linkOf) {
     h(
       "div.span",
       {},
-      [...new Set([runs[0], runs[runs.length - 1]])].map((run) => h("span", {}, moment(run.due))),
+      [...new Set([runs[0], runs[runs.length - 1]])].map((run) => h("span", {}, moment(run.ready))),
     ),
   );
 }

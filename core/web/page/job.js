@@ -90,7 +90,7 @@ function figures(job, runs) {
         )
       : figure(
           "Last run",
-          last && parts.when(last.finished ?? last.due),
+          last && parts.when(last.finished ?? last.ready),
           last?.message ?? (last && parts.STATUS_WORDS[last.status]),
         ),
     figure("Next run", next && parts.when(next), next ? moment(next) : parts.whyNoNextRun(job)),
@@ -119,6 +119,7 @@ function historyPanel(place, runs, chosen, trouble) {
     const length = lengthOf(run);
     const remarks = [
       run.count > 1 && counted(run.count, "slot"),
+      run.has_slot && run.cause !== "schedule" && `for ${moment(run.due)}`,
       run.attempt > 1 && `attempt ${run.attempt}`,
       namesNodes && run.node,
     ];
@@ -134,7 +135,7 @@ function historyPanel(place, runs, chosen, trouble) {
       h(
         "span",
         {},
-        moment(run.started ?? run.due),
+        moment(run.started ?? run.ready),
         " ",
         h("span.faint", {}, remarks.filter(Boolean).join(" · ")),
       ),
@@ -158,6 +159,20 @@ function historyPanel(place, runs, chosen, trouble) {
   );
 }
 
+/**
+ * A run's slot, params and results.
+ * @param {Run} run
+ */
+function runValues(run) {
+  /** @type {(kind: string, values: Record<string, string>) => [string, Child][]} */
+  const rowsOf = (kind, values) =>
+    Object.entries(values).map(([name, value]) => [`${kind} ${name}`, h("code", {}, value)]);
+  const rows = [...rowsOf("Param", run.params), ...rowsOf("Result", run.results)];
+
+  if (run.has_slot) rows.unshift(["Slot", h("time", { datetime: run.due }, moment(run.due))]);
+  return rows.length > 0 && h("div.values", { tabindex: 0 }, definitions(rows));
+}
+
 /** @param {Log | Refusal | undefined} log */
 function outputPanel(log) {
   if (!log)
@@ -173,8 +188,9 @@ function outputPanel(log) {
   const facts = [
     `Run ${log.id}`,
     log.cause,
+    log.by && `by ${log.by}`,
     log.node && `on ${log.node}`,
-    moment(log.started ?? log.due),
+    moment(log.started ?? log.ready),
   ];
   const nothing = h(
     "span.faint",
@@ -191,6 +207,7 @@ function outputPanel(log) {
       parts.runBadge(log),
     ),
     log.message && h("p.aside", { "data-tone": parts.toneOf(log.status) }, log.message),
+    runValues(log),
     h(
       "pre.output",
       { "data-key": log.id, tabindex: 0, role: "region", "aria-label": "Output" },

@@ -37,7 +37,7 @@ async function refreshFailures(key) {
 
 /** @param {Run[]} newest */
 function lastDay(newest) {
-  const runs = newest.filter((run) => Date.parse(run.finished ?? run.due) > now() - DAY);
+  const runs = newest.filter((run) => Date.parse(run.finished ?? run.ready) > now() - DAY);
   const jobs = [...Map.groupBy(runs, (run) => run.job)];
   const count = `${runs.length === MOST_FAILURES ? "At least " : ""}${counted(runs.length, "run")}`;
   const chips = jobs
@@ -143,7 +143,7 @@ function lastRun(job, namesNodes) {
   const detail = [failure || took, node, more].filter(Boolean).join(" · ");
 
   return [
-    job.runs[0] ? parts.liveProgress(job.runs[0]) : parts.when(run.finished ?? run.due),
+    job.runs[0] ? parts.liveProgress(job.runs[0]) : parts.when(run.finished ?? run.ready),
     detail && h(failure ? "div.detail.bad" : "div.detail", { title: detail }, detail),
   ];
 }

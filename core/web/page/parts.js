@@ -64,6 +64,7 @@ export function jobBadge(job) {
   if (job.state === "paused") return badge("warn", "paused", "Paused");
   if (job.state === "disabled") return badge("quiet", "paused", "Disabled");
   if (job.state === "removed") return badge("quiet", "cancelled", "Removed");
+  if (job.blocked_by?.state === "failed") return badge("warn", "waiting", "Blocked");
   return job.last ? runBadge(job.last) : badge("quiet", "idle", "No runs");
 }
 
@@ -75,7 +76,7 @@ export function describeRun(run) {
   const length = lengthOf(run);
   const parts = [
     run.count > 1 ? `${counted(run.count, "slot")} ${run.status}` : STATUS_WORDS[run.status],
-    moment(run.started ?? run.due),
+    moment(run.started ?? run.ready),
     length !== null && duration(length),
     run.node,
     run.message,

@@ -12,6 +12,12 @@
  * @property {number} attempt
  * @property {number} count
  * @property {string} due
+ * @property {boolean} has_slot
+ * @property {string} ready
+ * @property {string | null} by
+ * @property {Record<string, string>} params
+ * @property {Record<string, string>} results
+ * @property {number[]} leaders
  * @property {string | null} started
  * @property {string | null} finished
  * @property {string | null} message
@@ -32,6 +38,7 @@
  * @property {boolean} enabled
  * @property {boolean} paused
  * @property {boolean} locked
+ * @property {{ leader: string, state: string, reason: string } | null} blocked_by
  * @property {string | null} next
  * @property {Run | null} last
  * @property {LiveRun[]} runs

@@ -57,6 +57,13 @@ completes() {
         '<once><elsewhere><--file=home/other file.yaml>'
 }
 
+@test "a job's params and their choices are completed" {
+    echo 'jobs: {load: {run: "true", params: {region: eu, depth: {choices: [full, "very $quick"]}}}}' >more.yaml
+    completes 'trigger load --set re^us --wait-^' '<trigger><load><--set><region=us><--wait-all>'
+    completes 'trigger load --set d^f^--set=d^v^' '<trigger><load><--set><depth=full><--set=depth=very $quick>'
+    completes 'trigger backup --set re^' '<trigger><backup><--set><re>'
+}
+
 @test "a job's name stays one word of text, however it was begun" {
     odd='<once><odd $(touch x) `touch x`; it'\''s "\!*&>'
     completes 'once od^' "$odd"

@@ -32,7 +32,7 @@ RAW=(/usr/bin/python3 "$SRCDIR/tests/cli/support/raw-client.py")
     echo 'jobs: {a: {run: "true"}}' >rota.yaml
     start_daemon
     while IFS='|' read -r request complaint; do
-        run -0 "${RAW[@]}" read 1 "$request"$'\n'
+        run -0 "${RAW[@]}" read 1 - <<<"$request"
         output_has "$complaint"
     done <<EOF
 hello|a JSON object was expected
@@ -42,7 +42,7 @@ hello|a JSON object was expected
 {"operation":"trigger","arguments":{"job":["a"]}}|job: it takes a single value
 {"operation":"history","arguments":{"limt":1}}|did you mean
 {"operation":"history","arguments":{"limit":-1}}|not a whole number above zero
-$(printf '%09000d' 0)|at most 8192 bytes
+$(printf '%0409600d' 0)|at most 409600 bytes
 EOF
     rota trigger a --wait
 }

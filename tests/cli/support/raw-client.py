@@ -2,6 +2,7 @@
 
     raw-client.py read|stall COUNT REQUEST
 
+A REQUEST of - is read from standard input.
 `read` prints the answers. `stall` makes ./stalled, and reads nothing until ./unstall exists.
 """
 
@@ -11,6 +12,8 @@ import sys
 import time
 
 manner, count, request = sys.argv[1], int(sys.argv[2]), sys.argv[3]
+if request == "-":
+    request = sys.stdin.read()
 clients = [socket.socket(socket.AF_UNIX) for _ in range(count)]
 for client in clients:
     client.connect("state/control.sock")

@@ -164,8 +164,10 @@ has_status() {
     start_signed_in
     local large
     large=$(printf '%40000s' '' | tr ' ' x)
-    [ "$(status_of /api/v1/reload -d "$large")" = 413 ]
-    [ "$(status_of /api/v1/reload -d "$large" -H 'Transfer-Encoding: chunked')" = 413 ]
+    printf '%410000s' '' >huge
+    [ "$(strangers_status_of /healthz -X GET -d "$large")" = 413 ]
+    [ "$(status_of /api/v1/reload -d @huge)" = 413 ]
+    [ "$(status_of /api/v1/reload -d @huge -H 'Transfer-Encoding: chunked')" = 413 ]
     [ "$(status_of /api/v1/jobs -H "X-Large: $large")" = 431 ]
 }
 

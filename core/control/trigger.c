@@ -1,0 +1,236 @@
+/* The trigger operation: asks for a run, and may wait for its outcome. */
+
+#include "control/chain-watch.h"
+#include "control/typed-slots.h"
+#include "lib/calendar/instant.h"
+
+typedef struct {
+    char *job;
+    Values *params;
+    char *due;
+    char *key;
+    bool wait, wait_all;
+
+    RotaInstant slot; /* that `due` stands for; once it is answered, the run's `due` */
+    const char *outcome;
+    GArray *runs;       /* the ids of the first attempts; NULL until it is answered */
+    GArray *awaited;    /* the ids of the attempts that have yet to end; NULL for a repeat too */
+    GSList *early;      /* of RotaRecord: the runs that were cancelled before the answer */
+    RotaRecord *failed; /* of a job for all nodes, a failure that is to be told last */
+    ChainWatch *watch;
+} TriggerCall;
+
+/* Waiting */
+
+/* `outcome` is as in WatchedTrigger. */
+static void watch_chain(Call *call, TriggerCall *trigger, const char *outcome)
+{
+    trigger->watch =
+        chain_watch_new(call, &(WatchedTrigger){ trigger->job, trigger->runs, trigger->slot,
+                                                 outcome, trigger->wait_all });
+}
+
+static void give_attempt(Call *call, const TriggerCall *trigger, const RotaRecord *run)
+{
+    Json *json = json_begin();
+
+    put_run(json, run);
+    json_put_text(json, "outcome", trigger->outcome);
+    call_give(call, json);
+}
+
+/* Replaces the attempt that has ended with the next, if there is one. False if it was not awaited.
+ */
+static bool advance_awaited(GArray *awaited, const RotaEvent *end)
+{
+    for (unsigned i = 0; i < awaited->len; i++) {
+        if (g_array_index(awaited, int64_t, i) != end->run->id)
+            continue;
+        g_array_remove_index_fast(awaited, i);
+        if (end->successor)
+            g_array_append_val(awaited, end->successor->id);
+        return true;
+    }
+    return false;
+}
+
+/* The last object is the outcome of the whole, so it is a failure if any node had one. */
+static void await_attempt(Call *call, gpointer state, const RotaEvent *event)
+{
+    TriggerCall *trigger = state;
+
+    if (event->kind != ROTA_EVENT_ENDED)
+        return;
+    if (!trigger->runs && event->run->status == ROTA_STATUS_CANCELLED)
+        trigger->early = g_slist_prepend(trigger->early, rota_record_copy(event->run));
+    if (!trigger->awaited || !advance_awaited(trigger->awaited, event))
+        return;
+
+    if (!event->successor && event->run->status != ROTA_STATUS_OK && !trigger->failed)
+        trigger->failed = rota_record_copy(event->run);
+    else
+        give_attempt(call, trigger, event->run);
+    if (trigger->awaited->len > 0)
+        return;
+    if (trigger->failed)
+        give_attempt(call, trigger, trigger->failed);
+    if (trigger->wait_all)
+        watch_chain(call, trigger, NULL);
+    else
+        call_end(call, NULL);
+}
+
+static GArray *list_runs(const ActionResult *result)
+{
+    GArray *ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
+
+    return result->runs ? g_array_append_vals(ids, result->runs->data, result->runs->len)
+                        : g_array_append_val(ids, result->run);
+}
+
+static void await_outcome(Call *call, TriggerCall *trigger, const ActionResult *result)
+{
+    trigger->slot = result->due;
+    trigger->runs = list_runs(result);
+    if (result->is_repeat) {
+        watch_chain(call, trigger, trigger->outcome);
+        return;
+    }
+    trigger->awaited = list_runs(result);
+    for (const GSList *each = trigger->early; each; each = each->next)
+        await_attempt(call, trigger, &(RotaEvent){ ROTA_EVENT_ENDED, .run = each->data });
+}
+
+/* Asking */
+
+static void give_answer(Call *call, const TriggerCall *trigger, const ActionResult *result)
+{
+    Json *json = json_begin();
+
+    json_put_text(json, "job", trigger->job);
+    json_put_number(json, "id", result->run);
+    json_put_text(json, "outcome", trigger->outcome);
+    json_put_instant(json, "due", result->due);
+    json_put_truth(json, "repairs", result->repairs);
+    call_answer(call, json);
+}
+
+static void on_triggered(const ActionResult *result, const GError *error, gpointer data)
+{
+    static const char *const outcomes[] = {
+        [REQUEST_STARTS] = "started",
+        [REQUEST_QUEUED] = "queued",
+        [REQUEST_REPLACES] = "replacing",
+        [REQUEST_SKIPPED] = "skipped",
+    };
+    g_autoptr(HeldCall) call = data;
+    TriggerCall *trigger = call->state;
+
+    if (result)
+        trigger->outcome = result->is_repeat ? "repeated" : outcomes[result->outcome];
+
+    /* Whoever waits for the outcome needs no promise that the run would outlast a restart. */
+    if (result && trigger->wait && result->outcome != REQUEST_SKIPPED)
+        await_outcome(call, trigger, result);
+    else if (error || !result)
+        call_end(call, error);
+    else
+        give_answer(call, trigger, result);
+}
+
+static void ask_for_run(Call *call, const TriggerCall *trigger)
+{
+    g_autoptr(Values) values = call_make_values(call, trigger->params);
+    ActionRequest asked = { ACTION_TRIGGER, .slot = trigger->slot, .values = values,
+                            .key = trigger->key };
+
+    if (trigger->wait && !call->has_ended)
+        call_follow(call, trigger->job);
+    jobs_act(call->daemon->jobs, &asked, trigger->job, on_triggered, call_hold(call));
+}
+
+static void on_round_read(GPtrArray *runs, const GError *error, gpointer data)
+{
+    g_autoptr(HeldCall) call = data;
+    TriggerCall *trigger = call->state;
+
+    if (error) {
+        call_end(call, error);
+        return;
+    }
+    if (runs->len > 0)
+        trigger->slot = ((const PastRun *)runs->pdata[0])->record->due;
+    ask_for_run(call, trigger);
+}
+
+/* A round that has no slot is due at an instant which is finer than any that is printed. */
+static bool read_round(Call *call, const JobSpec *job, const char *due)
+{
+    RotaPeriod period;
+
+    if (job_spec_clock(job) || job->when.after.count == 0 ||
+        !store_is_durable(call->daemon->store) ||
+        !rota_period_parse(due, slot_zone(job), &period, NULL) || period.is_day)
+        return false;
+    call_read_history(
+        call, &(HistoryQuery){ job->name, .from = period.first, .until = period.last, .limit = 1 },
+        on_round_read);
+    return true;
+}
+
+static void find_slot(gpointer data)
+{
+    g_autoptr(HeldCall) call = data;
+    g_autoptr(GError) error = NULL;
+    TriggerCall *trigger = call->state;
+    Jobs *jobs = call->daemon->jobs;
+    const JobSpec *job = config_find_job(jobs_config(jobs), trigger->job, &error);
+    const JobSpec *clock = job ? job_spec_clock(job) : NULL;
+    JobState state = clock ? jobs_find_state(jobs, clock) : (JobState){ 0 };
+
+    if (!job || !slot_parse(trigger->due, job, &state, &trigger->slot, &error))
+        call_end(call, error);
+    else if (!read_round(call, job, trigger->due))
+        ask_for_run(call, trigger);
+}
+
+static void begin(Call *call, gpointer state)
+{
+    TriggerCall *trigger = state;
+
+    trigger->wait |= trigger->wait_all;
+    if (trigger->due)
+        jobs_refresh(call->daemon->jobs, find_slot, call_hold(call));
+    else
+        ask_for_run(call, trigger);
+}
+
+static void clear(gpointer state)
+{
+    TriggerCall *trigger = state;
+
+    g_clear_pointer(&trigger->runs, g_array_unref);
+    g_clear_pointer(&trigger->awaited, g_array_unref);
+    g_clear_pointer(&trigger->watch, chain_watch_free);
+    g_slist_free_full(trigger->early, (GDestroyNotify)rota_record_free);
+    rota_record_free(trigger->failed);
+}
+
+static const Parameter parameters[] = {
+    { "job", PARAMETER_TEXT, offsetof(TriggerCall, job), .is_required = true },
+    { "params", PARAMETER_PARAMS, offsetof(TriggerCall, params), .is_required = false },
+    { "due", PARAMETER_TEXT, offsetof(TriggerCall, due), .is_required = false },
+    { "key", PARAMETER_TEXT, offsetof(TriggerCall, key), .is_required = false },
+    { "wait", PARAMETER_TRUTH, offsetof(TriggerCall, wait), .is_required = false },
+    { "wait_all", PARAMETER_TRUTH, offsetof(TriggerCall, wait_all), .is_required = false },
+    { 0 },
+};
+
+const Operation operation_trigger = {
+    .name = "trigger",
+    .parameters = parameters,
+    .state_size = sizeof(TriggerCall),
+    .begin = begin,
+    .on_event = await_attempt,
+    .clear = clear,
+};
