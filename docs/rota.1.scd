@@ -96,6 +96,28 @@ Run a job now, even if it is paused. The status is 1 if its *overlap* skips the 
 *--wait*
 	Wait for the run and its retries, and fail unless it succeeds.
 
+## backfill JOB
+
+Run a job, and its followers after it, for each past slot in a range that has not succeeded, oldest
+first. The job's own schedule goes on. A backfill outlasts a restart, and *rota cancel* ends it.
+
+*--from* _TIME_, *--until* _TIME_
+	The range, of at most 10,000 slots. Both ends are included, and a date stands for its whole day
+	in the zone of the job's slots.
+
+*--again*
+	Also run the slots that have succeeded, or whose history has been pruned.
+
+*--set* _NAME_=_VALUE_
+	Give each run this param. It may be repeated.
+
+*--dry-run*
+	List the slots, and run nothing.
+
+*--wait*
+	Show progress until the last slot's followers have ended, even across a restart of the daemon.
+	Fail if any run did not succeed, or the backfill was cancelled.
+
 ## cancel JOB
 
 Stop a job's runs, and drop those that wait.

@@ -8,21 +8,6 @@
 
 static const Flag plain_flags[] = { FLAG_JSON, FLAG_STATE, { 0 } };
 
-/* Prints "subject: words" at once, for more may be a long time coming. */
-G_GNUC_PRINTF(2, 3) static void report(const char *subject, const char *format, ...)
-{
-    g_autoptr(GString) line = g_string_append(g_string_new(subject), ": ");
-    va_list arguments;
-
-    va_start(arguments, format);
-    g_string_append_vprintf(line, format, arguments);
-    va_end(arguments);
-
-    g_autofree char *printable = rota_text_printable(line->str);
-    puts(printable);
-    fflush(stdout);
-}
-
 /* Calls the operation of the command's name, with the job and the switches that precede --json. */
 static ExitStatus act(const Invocation *invocation)
 {

@@ -127,6 +127,20 @@ bool daemon_runs_job(const Invocation *invocation)
     return is_running;
 }
 
+void report(const char *subject, const char *format, ...)
+{
+    g_autoptr(GString) line = g_string_append(g_string_new(subject), ": ");
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_string_append_vprintf(line, format, arguments);
+    va_end(arguments);
+
+    g_autofree char *printable = rota_text_printable(line->str);
+    puts(printable);
+    fflush(stdout);
+}
+
 RotaInstant instant_of(json_t *object, const char *key)
 {
     const char *text = json_text_of(object, key);

@@ -43,6 +43,9 @@ ExitStatus ask(const Invocation *invocation, const Question *question);
  * on a daemon that does not answer, and prints nothing. */
 bool daemon_runs_job(const Invocation *invocation);
 
+/* Prints "subject: words" at once, for more may be a long time coming. */
+void report(const char *subject, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
 /* Parts of an answer, for people to read. The caller frees each string. */
 
 /* ROTA_NEVER for null. */
@@ -59,3 +62,6 @@ char *phrase_outcome(json_t *run);
 
 /* From the answer of the checkpoint operation: "8 bytes from run 12: 2a00000000000000". */
 char *phrase_checkpoint(json_t *answer);
+
+/* backfill.c: from a job's `backfill`: "going at slot 3 of 7". */
+char *phrase_backfill(json_t *backfill);

@@ -114,6 +114,11 @@ bool console_output(Console *console, int stream, const char *bytes, size_t size
     return true;
 }
 
+bool console_draws(const Console *console)
+{
+    return console->draws;
+}
+
 void console_progress(Console *console, int64_t done, int64_t total)
 {
     if (!console->draws)

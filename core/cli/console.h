@@ -19,6 +19,9 @@ void console_log(const RotaLogLine *line, gpointer data);
  * with errno set, if it cannot be written. */
 bool console_output(Console *console, int stream, const char *bytes, size_t size);
 
+/* Whether it shows a progress bar. */
+bool console_draws(const Console *console);
+
 void console_progress(Console *console, int64_t done, int64_t total);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Console, console_free)

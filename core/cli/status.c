@@ -248,6 +248,17 @@ static void print_waits(json_t *job)
     print_older_rounds(job);
 }
 
+static void print_backfill(json_t *backfill)
+{
+    if (!backfill)
+        return;
+
+    g_autofree char *progress = phrase_backfill(backfill);
+    g_autofree char *words = g_strdup_printf("%s (asked for at %s)", progress,
+                                             local_time(instant_of(backfill, "asked")).text);
+    print_field("", "backfill", words);
+}
+
 static void print_details(json_t *job, gpointer data)
 {
     static const char *const fields[][2] = {
@@ -265,6 +276,7 @@ static void print_details(json_t *job, gpointer data)
     print_field("", "state", state);
     print_live_runs(json_object_get(job, "runs"), report->now);
     print_waits(job);
+    print_backfill(json_object_of(job, "backfill"));
     print_field("", "next run", next);
     print_field("", "last run", last);
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)

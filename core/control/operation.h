@@ -151,3 +151,6 @@ void put_job_details(Json *json, const JobView *view, const Config *config);
 
 /* What is known of a job's checkpoint, without its bytes. */
 void put_checkpoint(Json *json, const JobView *view);
+
+/* backfill-progress.c: how far the job's latest backfill has come. */
+void put_backfill(Json *json, const JobView *view);

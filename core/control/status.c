@@ -104,6 +104,7 @@ static void give_details(const JobView *view, gpointer data)
     put_job(json, call->daemon->jobs, view);
     put_waits(json, call->daemon->jobs, view);
     put_checkpoint(json, view);
+    put_backfill(json, view);
     put_job_details(json, view, jobs_config(call->daemon->jobs));
     call_give(call, json);
 }

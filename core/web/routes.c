@@ -52,6 +52,7 @@ static const Route routes[] = {
     { "GET",  "/api/v1/runs",              serve_api,       .operation = "history", .is_array = true },
     { "GET",  "/api/v1/runs/:run",         serve_api,       .operation = "history" },
     { "POST", "/api/v1/jobs/:job/trigger", serve_api,       .operation = "trigger", { "wait", "wait_all" } },
+    { "POST", "/api/v1/jobs/:job/backfill", serve_api,      .operation = "backfill" },
     { "POST", "/api/v1/jobs/:job/cancel",  serve_api,       .operation = "cancel" },
     { "POST", "/api/v1/jobs/:job/pause",   serve_api,       .operation = "pause" },
     { "POST", "/api/v1/jobs/:job/resume",  serve_api,       .operation = "resume" },

@@ -173,3 +173,61 @@ change_options() {
     restart_daemon
     next_run_reaches 2
 }
+
+# Waits until the newest run has saved this number, and the store has it.
+newest_run_reaches() {
+    wait_until has_printed_that "reached $1"
+    await_disk
+}
+
+has_printed_that() {
+    has_printed && rota logs work | grep -qx "$1"
+}
+
+checkpoint_run() {
+    rota checkpoint work --json | jq '.[0].checkpoint.run'
+}
+
+@test "a run for a chosen slot leaves the cursor alone, and has its own through any restart or retry" {
+    start_work "plugin: cursor, retry: {attempts: 2, delay: 1ms}"
+    finish_work succeed
+    saver=$(checkpoint_run)
+    rota trigger work --due 2020-03-02
+    newest_run_reaches 1
+    restart_daemon
+    newest_run_reaches 2
+    crash_daemon
+    start_daemon
+    newest_run_reaches 3
+    touch fail
+    newest_run_reaches 4
+    finish_work succeed
+    [ "$(checkpoint_run)" = "$saver" ]
+    rota trigger work --due 2020-03-02
+    newest_run_reaches 1
+    finish_work succeed
+    next_run_reaches 2
+}
+
+@test "a checkpoint passes only between runs with equal params" {
+    start_work "plugin: resume, params: {region: eu}"
+    finish_work fail
+    rota trigger work --set region=us
+    newest_run_reaches 1
+    restart_daemon
+    newest_run_reaches 2
+    finish_work succeed
+    next_run_reaches 2
+}
+
+@test "--keep gives a cursor that was saved under other params to the job's defaults" {
+    start_work "plugin: cursor, params: {region: eu}"
+    finish_work succeed
+    sed -i 's/region: eu/region: us/' rota.yaml
+    rota reload
+    next_run_reaches 1
+    wait_until logged "saved under other params"
+    finish_work succeed
+    rota checkpoint work --keep
+    next_run_reaches 2
+}
