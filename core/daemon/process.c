@@ -13,7 +13,7 @@
 #include "lib/base/print.h"
 
 enum {
-    /* A command in thread mode holds six, and more for the moment in which it starts. */
+    /* A command in thread mode holds seven, and more for the moment in which it starts. */
     DESCRIPTORS_A_RUN = 8,
     DESCRIPTORS_SET_ASIDE = 128, /* for the store, plugins and control clients */
 };

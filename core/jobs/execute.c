@@ -142,9 +142,22 @@ static void on_checkpoint(LiveRun *run, const RotaMessage *message)
     g_autoptr(GBytes) bytes = g_bytes_new(message->bytes, message->size);
     Jobs *jobs = job_of(run)->jobs;
 
+    /* An attempt that resumes from it has the results, so they are stored first. */
+    if (run->has_new_results)
+        announce(run, (RotaEvent){ .kind = ROTA_EVENT_CAPTURED });
+    run->has_new_results = false;
     jobs->coordinator->checkpoint(run, bytes);
     if (jobs->is_stopping)
         run_hand_over(run);
+}
+
+static void on_results(gpointer data, Values *results)
+{
+    LiveRun *run = data;
+
+    values_unref(run->base.record.results);
+    run->base.record.results = values_ref(results);
+    run->has_new_results = true;
 }
 
 static void on_message(gpointer run, const RotaMessage *message)
@@ -189,6 +202,7 @@ static void on_finished(gpointer data, Ending ending, const char *message)
 
 static const RunListener listener = {
     .message = on_message,
+    .results = on_results,
     .leaves_output = late_output_begin,
     .finished = on_finished,
 };
@@ -285,6 +299,7 @@ void run_execute(LiveRun *run, int64_t fence)
         .job = run->base.spec,
         .facts = facts_of(run),
         .values = run->base.record.values,
+        .results = run->base.record.results,
         .checkpoint = run->base.first_checkpoint.bytes,
         .cache = job->cache,
         .is_isolated = run->base.isolation != NULL,

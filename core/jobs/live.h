@@ -25,6 +25,7 @@ struct LiveRun {
     int64_t fence;
     RunTag tag;
     DateText date;
+    bool has_new_results; /* since its last checkpoint */
     Capture capture;
     RotaTimer capture_timer;
     int64_t done, total;

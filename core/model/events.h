@@ -10,7 +10,7 @@ typedef enum {
     ROTA_EVENT_STARTED,
     ROTA_EVENT_LOGGED,     /* .level and .text */
     ROTA_EVENT_PRINTED,    /* .text and .size: any bytes, in any pieces */
-    ROTA_EVENT_CAPTURED,   /* .output so far; at most once a second */
+    ROTA_EVENT_CAPTURED,   /* .output so far, at most once a second; or new results */
     ROTA_EVENT_PROGRESSED, /* .done and .total; at most once a second */
     ROTA_EVENT_SPAWNED,    /* .pid, which leads a session */
 

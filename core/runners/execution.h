@@ -42,6 +42,14 @@ struct Runners {
     gpointer turn_hook_data;
 };
 
+/* What a run has set. It starts as zeros. */
+typedef struct {
+    ValuesBuilder *all; /* NULL until it sets one */
+    size_t size;        /* of those and of its params */
+    bool have_changed;  /* since the listener was told */
+    char *refusal;      /* why one could not be set, for which the run will fail */
+} Results;
+
 /* The stages of a stop, in order. */
 typedef enum { STOP_NONE, STOP_ASKED, STOP_GRACE_OVER, STOP_OVERDUE } StopStage;
 
@@ -80,6 +88,7 @@ struct Execution {
     StopStage stop;
     RotaTimer stop_timer;
     Mask mask;
+    Results results;
     GArray *left_pipes; /* NULL unless it leaves processes running */
 
     bool has_concluded;
@@ -109,6 +118,16 @@ void job_cache_keep(const Execution *execution, RotaJobState *state);
 
 /* Closes what is kept. */
 void job_cache_forget(JobCache *cache);
+
+/* results.c */
+
+/* Takes a ROTA_MESSAGE_RESULT. */
+void results_take(Execution *execution, const RotaMessage *message);
+
+/* Tells the listener, if there is news. */
+void results_tell(Execution *execution);
+
+void results_clear(Results *results);
 
 /* secret-files.c */
 

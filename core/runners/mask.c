@@ -305,16 +305,26 @@ void mask_end_output(Mask *mask, OutputFunc func, gpointer data)
     }
 }
 
-char *mask_message(const Mask *mask, const char *text)
+static char *mask_copy(const Mask *mask, const char *text, size_t cut_at)
 {
     if (!text || is_empty(mask))
         return g_strdup(text);
 
-    /* A message that was cut off may end within a secret. */
+    /* A text that was cut off may end within a secret. */
     size_t size = strlen(text);
     GString *out = g_string_sized_new(size);
-    mask_bytes(mask, text, size, size < ROTA_LONGEST_MESSAGE, out);
+    mask_bytes(mask, text, size, size < cut_at, out);
     return g_string_free(out, FALSE);
+}
+
+char *mask_message(const Mask *mask, const char *text)
+{
+    return mask_copy(mask, text, ROTA_LONGEST_MESSAGE);
+}
+
+char *mask_whole(const Mask *mask, const char *text)
+{
+    return mask_copy(mask, text, SIZE_MAX);
 }
 
 char *mask_text(const GPtrArray *secrets, const char *text)

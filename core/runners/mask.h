@@ -42,6 +42,9 @@ void mask_end_output(Mask *mask, OutputFunc func, gpointer data);
 /* A message, which may be NULL. The caller frees the result. */
 char *mask_message(const Mask *mask, const char *text);
 
+/* The same for a text that cannot have been cut off, however long it is. */
+char *mask_whole(const Mask *mask, const char *text);
+
 /* The same outside a run. `secrets` holds strings, or is NULL. */
 char *mask_text(const GPtrArray *secrets, const char *text);
 

@@ -38,6 +38,14 @@ static void tell_text(const Execution *execution, RotaMessage message)
     tell(execution, &message);
 }
 
+/* It goes back to the plugin unmasked. A run that resumed from it would lack a refused result. */
+static void tell_checkpoint(Execution *execution, const RotaMessage *message)
+{
+    results_tell(execution);
+    if (!execution->results.refusal)
+        tell(execution, message);
+}
+
 static void tell_output(gpointer execution, int stream, const char *bytes, size_t size)
 {
     tell(execution,
@@ -70,6 +78,10 @@ void execution_conclude(Execution *execution, Ending ending, const char *message
 {
     if (execution->has_concluded)
         return;
+    if (execution->results.refusal && ending != ENDING_STOPPED) {
+        ending = ENDING_FAILED;
+        message = execution->results.refusal;
+    }
     execution->has_concluded = true;
     execution->ending = ending == ENDING_STOPPED && !execution->stop ? ENDING_FAILED : ending;
     execution->message = mask_message(&execution->mask, message);
@@ -88,8 +100,11 @@ void report_message(gpointer data, const RotaMessage *message)
     case ROTA_MESSAGE_OUTPUT:
         report_output(execution, (int)message->stream, message->bytes, message->size);
         break;
-    case ROTA_MESSAGE_CHECKPOINT: /* it goes back to the plugin as it is */
-        tell(execution, message);
+    case ROTA_MESSAGE_CHECKPOINT:
+        tell_checkpoint(execution, message);
+        break;
+    case ROTA_MESSAGE_RESULT:
+        results_take(execution, message);
         break;
     case ROTA_MESSAGE_LEFT:
         background_keep_pipe(execution, (int)message->fd, (int)message->stream);
@@ -193,6 +208,7 @@ static void free_execution(Execution *execution)
     g_clear_pointer(&execution->input, rota_input_free);
     g_clear_pointer(&execution->left_pipes, g_array_unref);
     mask_clear(&execution->mask);
+    results_clear(&execution->results);
     g_free(execution->message);
     g_free(execution);
 }
@@ -218,6 +234,7 @@ static RotaPause finish(Execution *execution)
     gpointer data = execution->data;
     Ending ending = execution->ending;
 
+    results_tell(execution);
     report_last_output(execution);
     free_execution(execution);
     listener->finished(data, ending, message);

@@ -21,6 +21,7 @@ typedef struct {
     const JobSpec *job;
     RotaRunFacts facts;
     Values *values;     /* that it is given; they take the place of `facts.values` */
+    Values *results;    /* that it begins with */
     GBytes *checkpoint; /* NULL for none */
     JobCache *cache;    /* NULL for none */
     bool is_isolated;   /* use a helper process of its own, whatever the job's mode */
@@ -44,9 +45,13 @@ typedef struct {
  * nothing after `finished`. Arguments last for the call alone. Secrets are masked in messages and
  * in output. A callback may start and stop runs, but not free the Runners. */
 typedef struct {
-    /* Any kind but ROTA_MESSAGE_LEFT. A text is followed by a NUL. The stream of output is
-     * STDOUT_FILENO, or STDERR_FILENO under split_output. */
+    /* Any kind but ROTA_MESSAGE_LEFT and ROTA_MESSAGE_RESULT. A text is followed by a NUL. The
+     * stream of output is STDOUT_FILENO, or STDERR_FILENO under split_output. */
     RotaMessageFunc message;
+
+    /* All of its results, if they have changed: before a checkpoint, and before `finished`. The
+     * callee may release `params.results`. This may be NULL. */
+    void (*results)(gpointer data, Values *results);
 
     /* Just before `finished`, if processes that the run leaves may still print. It gives a listener
      * for that, and its data. Without this function their output is thrown away. */

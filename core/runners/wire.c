@@ -39,6 +39,8 @@ static WireLimit limit_of(unsigned kind)
         return (WireLimit){ ROTA_LARGEST_OUTPUT, STDOUT_FILENO, STDERR_FILENO };
     case ROTA_MESSAGE_CHECKPOINT:
         return (WireLimit){ ROTA_LARGEST_CHECKPOINT, 0, 0 };
+    case ROTA_MESSAGE_RESULT:
+        return (WireLimit){ ROTA_LARGEST_RESULT + strlen("="), 0, 0 };
     case ROTA_MESSAGE_SPAWNED:
         return (WireLimit){ 0, 2, INT32_MAX };
     case WIRE_DESCRIPTION:

@@ -7,9 +7,12 @@
 /* In characters. Servers refuse a header of more than a few kilobytes. */
 enum { LONGEST_IN_HEADER = 500 };
 
+#define NAME_LETTERS G_CSET_a_2_z G_CSET_A_2_Z "._-"
+
 static const char *const keys[] = {
-    "job",   "run",        "attempt",    "due",           "cause",          "dir",           "node",
-    "fence", "failed.job", "failed.run", "failed.status", "failed.message", "failed.output", NULL,
+    "job",        "run",           "attempt",        "due",           "date",
+    "cause",      "dir",           "node",           "fence",         "failed.job",
+    "failed.run", "failed.status", "failed.message", "failed.output", NULL,
 };
 
 void escape_text(GString *out, const char *value)
@@ -85,6 +88,17 @@ void escape_markup(GString *out, const char *value)
     g_string_append(out, markup);
 }
 
+/* rota has refused a file that names a param or a result which nothing supplies. */
+static bool is_value(const char *name)
+{
+    return g_str_has_prefix(name, "param.") || g_str_has_prefix(name, "result.");
+}
+
+static bool is_known(const char *name)
+{
+    return is_value(name) || g_strv_contains(keys, name);
+}
+
 /* If a placeholder begins at `text`, returns its name, which the caller frees, and its end. */
 static char *read_placeholder(const char *text, const char **end)
 {
@@ -92,7 +106,7 @@ static char *read_placeholder(const char *text, const char **end)
         return NULL;
 
     const char *name = text + 2 + strspn(text + 2, " ");
-    size_t length = strspn(name, G_CSET_a_2_z G_CSET_A_2_Z "._-");
+    size_t length = strspn(name, is_value(name) ? NAME_LETTERS G_CSET_DIGITS : NAME_LETTERS);
     const char *close = name + length + strspn(name + length, " ");
     if (length == 0 || !g_str_has_prefix(close, "}}"))
         return NULL;
@@ -111,9 +125,11 @@ bool template_check(const char *text, const char *option, GError **error)
         const char *end;
         g_autofree char *name = read_placeholder(text, &end);
 
-        if (name && !g_strv_contains(keys, name)) {
+        if (name && !is_known(name)) {
             g_autofree char *known = g_strjoinv(", ", (char **)keys);
-            return failure(error, "\"%s\" has the unknown placeholder {{%s}}; use one of %s",
+            return failure(error,
+                           "\"%s\" has the unknown placeholder {{%s}}; use one of %s, param.NAME, "
+                           "result.JOB.NAME",
                            option, name, known);
         }
     }
@@ -128,7 +144,7 @@ char *template_expand(RotaRun *run, const char *text, Escape escape)
         const char *end = text;
         g_autofree char *name = read_placeholder(text, &end);
 
-        if (name && g_strv_contains(keys, name)) {
+        if (name && is_known(name)) {
             const char *value = rota_run_info(run, name);
             g_autofree char *valid = value ? g_utf8_make_valid(value, -1) : NULL;
 

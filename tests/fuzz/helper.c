@@ -16,6 +16,17 @@ typedef struct {
     GString *output, *rest;
 } Heard;
 
+static void hear_results(gpointer data, Values *results)
+{
+    Heard *heard = data;
+
+    g_assert_cmpuint(values_size(results, ""), <=, ROTA_LARGEST_RESULT);
+    for (const char *const *pair = values_pairs(results); *pair; pair += 2) {
+        g_assert_true(value_name_is_valid(pair[0]));
+        g_string_append_printf(heard->rest, "%s=%s\n", pair[0], pair[1]);
+    }
+}
+
 static void hear(gpointer data, const RotaMessage *message)
 {
     Heard *heard = data;
@@ -118,13 +129,14 @@ static void feed(Execution *execution, const uint8_t *bytes, size_t size, size_t
         sent += (size_t)write(fd, bytes + sent, MIN(piece, size - sent));
     close(fd);
     wire_clear(&wire);
+    results_tell(execution);
     report_last_output(execution);
 }
 
 /* What the listener hears when the bytes come `piece` at a time. */
 static GString *transcript(const uint8_t *bytes, size_t size, size_t piece)
 {
-    static const RunListener listener = { .message = hear };
+    static const RunListener listener = { .message = hear, .results = hear_results };
     g_autoptr(GPtrArray) secrets = g_ptr_array_new();
     g_autoptr(GString) output = g_string_new(NULL);
     Heard heard = { output, g_string_new(NULL) };
@@ -138,6 +150,7 @@ static GString *transcript(const uint8_t *bytes, size_t size, size_t piece)
     g_free(execution.message);
     g_clear_pointer(&execution.left_pipes, g_array_unref);
     mask_clear(&execution.mask);
+    results_clear(&execution.results);
     return g_string_append_len(heard.rest, output->str, (gssize)output->len);
 }
 

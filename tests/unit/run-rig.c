@@ -81,7 +81,9 @@ static void free_heard(gpointer data)
 
 Heard *rig_start(Rig *rig, const JobSpec *job)
 {
-    static const RunListener listener = { on_message, on_leaves_output, on_finished };
+    static const RunListener listener = { .message = on_message,
+                                          .leaves_output = on_leaves_output,
+                                          .finished = on_finished };
     Heard *heard = g_new0(Heard, 1);
 
     heard->log = g_string_new(NULL);

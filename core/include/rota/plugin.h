@@ -125,8 +125,15 @@ void rota_output(RotaRun *run, const void *data, size_t size);
 /* Tells how far the run is, in any unit. A total of 0 means that it is not known. */
 void rota_progress(RotaRun *run, int64_t done, int64_t total);
 
-/* One of job, run, attempt, due, cause, dir, node, fence, failed.job, failed.run, failed.status,
- * failed.message and failed.output, as text; NULL where it does not apply. */
+/* Sets a result, for the history and the jobs that follow; the last value of a name stays. A name
+ * is like [a-z][a-z0-9_]*, and a value is UTF-8, in which secrets are masked. A run may have 64,
+ * and 64 KiB with its params. A run that resumes keeps those that were set before its checkpoint.
+ */
+void rota_result(RotaRun *run, const char *name, const char *value);
+
+/* One of job, run, attempt, due, date, cause, dir, node, fence, param.NAME, result.JOB.NAME,
+ * failed.job, failed.run, failed.status, failed.message and failed.output, as text; NULL where it
+ * does not apply. */
 const char *rota_run_info(RotaRun *run, const char *key);
 
 /* Memory */
@@ -192,7 +199,7 @@ enum {
 /* Only .name and .start are needed. C++ must give the fields in this order.
  *
  * .check is taken when the file is read, with state of its own, and no .cleanup follows it. If an
- * option comes from {file:} or {env:}, it is also taken before each run. */
+ * option comes from {file:}, {env:}, {param:} or {result:}, it is also taken before each run. */
 typedef struct {
     size_t size;        /* filled by ROTA_PLUGIN */
     size_t option_size; /* filled by ROTA_PLUGIN */

@@ -14,6 +14,7 @@ void child_free(gpointer data)
 
     for (int i = 0; i < OUTPUTS; i++)
         descriptor_close(&child->outputs[i].fd);
+    report_clear(&child->report);
     descriptor_close(&child->failure_fd);
     descriptor_close(&child->process.pidfd);
     g_free(child);
@@ -98,12 +99,18 @@ void children_attend(Children *children)
 {
     for (GList *link = children->live, *next; link; link = next) {
         RotaChild *child = link->data;
+        bool was_running = child->process.status == -1;
 
         next = link->next;
         for (int output = 0; output < OUTPUTS; output++)
             read_output(children, &child->outputs[output], STDOUT_FILENO + output);
         follow_process(children, child);
-        if (child->has_group || child->outputs[0].fd >= 0 || child->outputs[1].fd >= 0)
+        if (was_running && child->process.status != -1)
+            report_drain(&child->report, children->run);
+        else
+            report_read(&child->report, children->run);
+        if (child->has_group || child->outputs[0].fd >= 0 || child->outputs[1].fd >= 0 ||
+            child->report.fd >= 0)
             continue;
         g_mutex_lock(&children->lock);
         children->live = g_list_delete_link(children->live, link);
@@ -132,6 +139,7 @@ bool children_watch(const Children *children, GArray *fds)
         watch(fds, child->process.pidfd);
         watch(fds, child->outputs[0].fd);
         watch(fds, child->outputs[1].fd);
+        watch(fds, child->report.fd);
         needs_polling |= child->process.status == -1 && child->process.pidfd < 0;
     }
     return needs_polling;
@@ -260,6 +268,7 @@ void children_hand_over(Children *children)
     for (const GList *link = children->live; link; link = link->next) {
         RotaChild *child = link->data;
 
+        report_end(&child->report, children->run);
         for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
             int *fd = &child->outputs[stream - STDOUT_FILENO].fd;
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "lib/plugin/process.h"
+#include "lib/plugin/report.h"
 #include "lib/plugin/sweep.h"
 
 /* Our end of a pipe that a child prints to. */
@@ -14,10 +15,11 @@ typedef struct {
 struct RotaChild {
     RotaProcess process;
     ChildOutput outputs[2]; /* standard output, and standard error if that is kept apart */
-    int failure_fd;         /* where rota-exec says why it gave up; -1 without it */
-    bool has_group;         /* its group was not empty when last seen */
-    bool is_swept;          /* its session is in the run's sweep */
-    RotaUptime seen;        /* when it, or else its group, was last known to be there */
+    ChildReport report;
+    int failure_fd;  /* where rota-exec says why it gave up; -1 without it */
+    bool has_group;  /* its group was not empty when last seen */
+    bool is_swept;   /* its session is in the run's sweep */
+    RotaUptime seen; /* when it, or else its group, was last known to be there */
 };
 
 void child_free(gpointer data);
@@ -28,8 +30,9 @@ typedef struct {
     gpointer data;
     const char *tag;  /* the run's, or NULL */
     RotaUptime since; /* when the run began */
+    RotaRun *run;     /* which their reports are about */
     GHashTable *all;  /* NULL until the first child */
-    GList *live;      /* those that have a process, a group or an output left */
+    GList *live;      /* those that have a process, a group, an output or a report left */
     char *failure;    /* why a child never became its command */
     GMutex lock;
     RotaSweep *sweep;     /* NULL until a child is to be signalled */
@@ -45,7 +48,7 @@ void children_clear(Children *children);
 RotaChild *children_add(Children *children, RotaChild *child);
 bool children_contain(const Children *children, const RotaChild *child);
 
-/* Passes on a piece of each child's output, and reaps those that have exited. */
+/* Passes on a piece of each child's output and report, and reaps those that have exited. */
 void children_attend(Children *children);
 
 /* Whether it has exited, and all that it had printed by then is passed on. */
@@ -72,6 +75,6 @@ bool children_have_leftovers(Children *children);
  * never had a child. */
 bool children_end_leftovers(Children *children);
 
-/* Passes on all that the outputs hold at this moment. If there are leftovers, it then tells the
- * host, and gives it the outputs. */
+/* Passes on all that the outputs and reports hold at this moment. If there are leftovers, it then
+ * tells the host, and gives it the outputs. */
 void children_hand_over(Children *children);

@@ -160,9 +160,9 @@ static bool opened(bool is_open, GError **error)
 
 /* Opening /dev/stderr checks the pipe's own mode, which would refuse a child of another user. That
  * name leads through /proc/PID/fd, where only the child's own user has access. */
-static bool open_output(ChildOutput *output, int *theirs, GError **error)
+static bool open_output(int *ours, int *theirs, GError **error)
 {
-    return opened(rota_pipe_open(&output->fd, theirs) && fchmod(*theirs, DEFFILEMODE) == 0, error);
+    return opened(rota_pipe_open(ours, theirs) && fchmod(*theirs, DEFFILEMODE) == 0, error);
 }
 
 static bool open_copy(int fd, int *copy, GError **error)
@@ -181,11 +181,19 @@ static bool open_streams(PendingChild *start, const RotaSpawn *spec, bool split,
         if (fds[0] < 0)
             return false;
     }
-    if (!open_output(&outputs[split], &fds[2], error))
+    if (!open_output(&outputs[split].fd, &fds[2], error))
         return false;
     if (spec->stdout_fd > 0)
         return open_copy(spec->stdout_fd, &fds[1], error);
-    return split ? open_output(&outputs[0], &fds[1], error) : open_copy(fds[2], &fds[1], error);
+    return split ? open_output(&outputs[0].fd, &fds[1], error) : open_copy(fds[2], &fds[1], error);
+}
+
+/* After the child's other descriptors. */
+static bool open_report(PendingChild *start, GError **error)
+{
+    start->launch.last_as = ROTA_REPORT_FD;
+    return open_output(&start->child->report.fd, &start->launch.fds[start->launch.fd_count++],
+                       error);
 }
 
 static void add_params(GPtrArray *pairs, GStrv given)
@@ -213,6 +221,7 @@ static GStrv list_additions(const RotaRun *run, const RotaSpawn *spec)
         text += strlen(text) - MIN(strlen(text), LONGEST_FACT);
         g_ptr_array_add(pairs, g_strconcat(rota_fact_names[i].variable, "=", text, NULL));
     }
+    g_ptr_array_add(pairs, g_strdup("ROTA_REPORT=" ROTA_REPORT_PATH));
     add_params(pairs, run->input->given);
     for (const char *const *pair = spec->env; pair && *pair; pair++)
         g_ptr_array_add(pairs, g_strdup(*pair));
@@ -223,8 +232,10 @@ static GStrv list_additions(const RotaRun *run, const RotaSpawn *spec)
 static bool launch(PendingChild *start, const char *program, char *const *argv,
                    char *const *environment, GError **error)
 {
-    RotaLaunch whole = start->launch;
+    if (!open_report(start, error))
+        return false;
 
+    RotaLaunch whole = start->launch;
     whole.program = program;
     whole.argv = argv;
     whole.environment = environment;
@@ -261,18 +272,18 @@ static bool launch_through_helper(PendingChild *start, const RotaSpawn *spec, GS
         return false;
     fds[ROTA_EXEC_REQUEST_FD] = rota_descriptor_of_bytes("a command", g_variant_get_data(request),
                                                          g_variant_get_size(request), error);
-    start->launch.fd_count = ROTA_LAUNCH_FDS;
+    start->launch.fd_count = ROTA_EXEC_FAILURE_FD + 1;
     return fds[ROTA_EXEC_REQUEST_FD] >= 0 &&
            launch(start, program, (char *[]){ program, NULL }, environ, error);
 }
 
 static RotaChild *start_child(RotaRun *run, RotaSpawn spec, GError **error)
 {
-    RotaChild child = { .process.pidfd = -1,
-                        .outputs = { { -1, 0 }, { -1, 0 } },
-                        .failure_fd = -1 };
+    RotaChild child = {
+        .process.pidfd = -1, .outputs = { { -1, 0 }, { -1, 0 } }, .report.fd = -1, .failure_fd = -1
+    };
     g_auto(PendingChild)
-        start = { { .fds = { -1, -1, -1, -1, -1 } }, g_memdup2(&child, sizeof child) };
+        start = { { .fds = { -1, -1, -1, -1, -1, -1 } }, g_memdup2(&child, sizeof child) };
     g_auto(GStrv) additions = list_additions(run, &spec);
     g_autofree char *dir = NULL;
 

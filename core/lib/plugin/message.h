@@ -8,6 +8,7 @@ enum {
     ROTA_LONGEST_MESSAGE = 16 << 10, /* bytes of a log or failure message; the rest is cut off */
     ROTA_LARGEST_OUTPUT = 16 << 10,  /* bytes of output in one message */
     ROTA_LARGEST_CHECKPOINT = 1 << 20,
+    ROTA_LARGEST_RESULT = 64 << 10, /* bytes of its name and its value */
 };
 
 /* A new kind needs only a sender, and a case in the listener that cares. It may carry two numbers
@@ -22,6 +23,7 @@ enum {
     /* The run leaves processes running. The receiver owns `fd`, the pipe of their `stream`, unless
      * it is -1. There is one of these for each such pipe, and at least one. */
     ROTA_MESSAGE_LEFT,
+    ROTA_MESSAGE_RESULT, /* bytes: NAME=value */
     ROTA_MESSAGE_KINDS
 };
 

@@ -23,8 +23,8 @@ RotaRun *rota_run_new(const RotaPlugin *plugin, const RotaRunInput *input, RotaJ
                       .grace_ends = ROTA_NEVER,
                       .job_state = job_state };
     run->checkpoint = input->checkpoint ? g_bytes_ref(input->checkpoint) : NULL;
-    run->children =
-        (Children){ host->send, data, input->facts[ROTA_FACT_TAG], .since = rota_clock_uptime() };
+    run->children = (Children){ host->send, data, input->facts[ROTA_FACT_TAG],
+                                .since = rota_clock_uptime(), .run = run };
     g_mutex_init(&run->children.lock);
     return run;
 }

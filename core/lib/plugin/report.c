@@ -1,0 +1,169 @@
+/* Takes what a run says of itself, by rota_result() or by the lines of $ROTA_REPORT. */
+
+#include "lib/plugin/report.h"
+
+#include <string.h>
+
+#include "lib/base/error.h"
+#include "lib/plugin/run-private.h"
+
+#define BLANKS " \t"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+enum { LONGEST_LINE = ROTA_LARGEST_RESULT + 64 };
+
+bool rota_result_check(const char *name, const char *value, GError **error)
+{
+    if (!value_name_is_valid(name))
+        return rota_invalid(error, "its name will not do; " VALUE_NAME_RULE);
+    if (strlen(name) + strlen(value) > ROTA_LARGEST_RESULT)
+        return rota_invalid(error, "it is larger than 64 KiB; pass the name of a file instead");
+    return g_utf8_validate(value, -1, NULL) || rota_invalid(error, "it is not text in UTF-8");
+}
+
+static bool set_result(RotaRun *run, const char *name, const char *value, GError **error)
+{
+    if (!rota_result_check(name, value, error))
+        return false;
+
+    g_autofree char *pair = g_strconcat(name, "=", value, NULL);
+    if (run->host)
+        run->host->send(run->host_data,
+                        &(RotaMessage){ ROTA_MESSAGE_RESULT, .bytes = pair, .size = strlen(pair) });
+    return true;
+}
+
+void rota_result(RotaRun *run, const char *name, const char *value)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (!name || !value)
+        run_misuse(run, "gave rota_result() a null %s", name ? "value" : "name");
+    else if (!set_result(run, name, value, &error))
+        run_misuse(run, "cannot set the result \"%s\": %s", name, error->message);
+}
+
+/* Lines */
+
+static bool take_result(RotaRun *run, const char *rest, GError **error)
+{
+    const char *equals = strchr(rest, '=');
+
+    if (!equals)
+        return rota_invalid(error, "write result NAME=VALUE");
+
+    g_autofree char *name = g_strndup(rest, (size_t)(equals - rest));
+    return set_result(run, name, equals + 1, error);
+}
+
+/* By a line's first word. `take` gets what follows that and its blanks. */
+static const struct {
+    const char *word;
+    const char *form;
+    bool (*take)(RotaRun *run, const char *rest, GError **error);
+} line_kinds[] = {
+    { "result", "result NAME=VALUE", take_result },
+};
+
+static bool take_line(RotaRun *run, const char *line, GError **error)
+{
+    size_t length = strcspn(line, BLANKS);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(line_kinds); i++) {
+        if (strlen(line_kinds[i].word) == length && strncmp(line, line_kinds[i].word, length) == 0)
+            return line_kinds[i].take(run, line + length + strspn(line + length, BLANKS), error);
+    }
+
+    g_autoptr(GString) forms = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(line_kinds); i++)
+        g_string_append_printf(forms, "%s%s", i ? ", or " : "", line_kinds[i].form);
+    return rota_invalid(error, "write %s", forms->str);
+}
+
+/* A quote that was cut short could show half a secret, which no mask would know. */
+static void refuse_line(RotaRun *run, const char *line, const char *why)
+{
+    if (!run->has_failed)
+        run_set_failure(run, g_strdup_printf("rota does not understand a line of $ROTA_REPORT "
+                                             "(%s): \"%s\"",
+                                             why, line));
+}
+
+static void end_line(GString *line, RotaRun *run)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (line->len && line->str[line->len - 1] == '\r')
+        g_string_truncate(line, line->len - 1);
+
+    const char *text =
+        line->str + (g_str_has_prefix(line->str, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+    text += strspn(text, BLANKS);
+    if (line->len >= LONGEST_LINE)
+        run_set_failure(run, g_strdup("a line of $ROTA_REPORT is longer than 64 KiB; pass the name "
+                                      "of a file instead"));
+    else if (strlen(line->str) < line->len)
+        run_set_failure(run,
+                        g_strdup("a line of $ROTA_REPORT has a NUL byte; write text in UTF-8"));
+    else if (*text && !take_line(run, text, &error))
+        refuse_line(run, text, error->message);
+    g_string_truncate(line, 0);
+}
+
+typedef struct {
+    ChildReport *report;
+    RotaRun *run;
+} ReportReading;
+
+/* What is past the bound is dropped, but still read, so that the child never waits. */
+static void take_bytes(gpointer data, const RotaMessage *piece)
+{
+    ReportReading *reading = data;
+    GString *line = reading->report->line;
+
+    if (!line)
+        line = reading->report->line = g_string_new(NULL);
+    for (const char *at = piece->bytes, *end = at + piece->size; at < end;) {
+        const char *newline = memchr(at, '\n', (size_t)(end - at));
+        size_t size = (size_t)((newline ? newline : end) - at);
+
+        g_string_append_len(line, at, (gssize)MIN(size, LONGEST_LINE + 1 - line->len));
+        if (newline)
+            end_line(line, reading->run);
+        at += size + (newline != NULL);
+    }
+}
+
+static void end_last_line(ChildReport *report, RotaRun *run)
+{
+    if (report->fd >= 0 || !report->line)
+        return;
+    end_line(report->line, run);
+    report_clear(report);
+}
+
+void report_read(ChildReport *report, RotaRun *run)
+{
+    rota_pipe_read(&report->fd, 0, take_bytes, &(ReportReading){ report, run });
+    end_last_line(report, run);
+}
+
+void report_drain(ChildReport *report, RotaRun *run)
+{
+    rota_pipe_drain(&report->fd, 0, take_bytes, &(ReportReading){ report, run });
+    end_last_line(report, run);
+}
+
+void report_end(ChildReport *report, RotaRun *run)
+{
+    report_drain(report, run);
+    descriptor_close(&report->fd);
+    end_last_line(report, run);
+}
+
+void report_clear(ChildReport *report)
+{
+    descriptor_close(&report->fd);
+    if (report->line)
+        g_string_free(g_steal_pointer(&report->line), TRUE);
+}
