@@ -65,7 +65,8 @@ starts. With *--state none* nothing is kept, and there is no control socket.
 
 ## status [JOB]
 
-Show each job's next run, last outcome and progress, or one job in detail.
+Show each job's next run, last outcome and progress, or one job in detail. For a follower that
+includes the leaders that it waits for, and what to type if they will not run.
 
 ## history [JOB]
 
@@ -77,6 +78,13 @@ List past runs, newest first. It also works while the daemon is down.
 *--status* _STATUS_,...
 	Only runs with one of these: *running*, *ok*, *failed*, *timeout*, *cancelled*, *interrupted*,
 	*skipped*, *missed*.
+
+*--from* _TIME_, *--until* _TIME_
+	Only runs that were due in this range, which includes both ends. A date includes its whole
+	day, in the zone of each run's slot.
+
+*--due* _SLOT_
+	Only runs for this slot, or for this date.
 
 ## logs JOB
 
@@ -91,7 +99,18 @@ down.
 
 ## trigger JOB
 
-Run a job now, even if it is paused. The status is 1 if its *overlap* skips the run.
+Run a job now, even if it is paused. The status is 1 if its *overlap* skips the run. If the
+job's latest slot has failed, the run is for that slot.
+
+*--set* _NAME_=_VALUE_
+	Give a param this value. It may be repeated.
+
+*--due* _SLOT_
+	Run the job for this slot, and its followers after it. A date stands for the job's one slot on
+	that day.
+
+*--key* _TEXT_
+	If an earlier request had this key, start nothing, and answer with its run.
 
 *--wait*
 	Wait for the run and its retries, and fail unless it succeeds.
