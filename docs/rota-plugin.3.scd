@@ -119,9 +119,16 @@ void *rota_output*(RotaRun \*run, const void \*data, size_t size)
 void *rota_progress*(RotaRun \*run, int64_t done, int64_t total)
 	Reports progress in any unit. A total of 0 is an unknown one.
 
+void *rota_result*(RotaRun \*run, const char \*name, const char \*value)
+	Sets a result, for the history and the jobs that follow. The last value of a name stays. A name
+	is like [a-z][a-z0-9\_]\*, and a value is UTF-8, in which secrets are masked. A run fails if it
+	has more than 64, or more than 64 KiB with its params. A run that resumes keeps those that were
+	set before its checkpoint. A child can set one too, through $ROTA_REPORT.
+
 const char \**rota_run_info*(RotaRun \*run, const char \*key)
-	A fact about the run, or NULL where it does not apply. The keys are job, run, attempt, due, cause,
-	dir, node and fence. A failure handler also has failed.job, failed.run, failed.status,
+	A fact about the run, or NULL where it does not apply. The keys are job, run, attempt, due, date,
+	cause, dir, node, fence, param.NAME and result.JOB.NAME. A follower has every result of its own
+	leaders. A failure handler also has failed.job, failed.run, failed.status,
 	failed.message and failed.output; on a recovery failed.status is "ok".
 
 # OPTIONS
@@ -181,6 +188,7 @@ void \**rota_run_state*(RotaRun \*run)
 void \**rota_job_state*(RotaRun \*run)
 	Memory that passes from one run of a job to the next. Only one run has it at a time.
 	It may be closed and zeroed between any two runs, so it suits a connection or a cache.
+	It never passes to a run whose options have another {param:} or {result:} value.
 	It is always closed after a run that was stopped.
 
 void *rota_checkpoint_save*(RotaRun \*run, const void \*data, size_t size)

@@ -193,8 +193,17 @@ Print every error of a file, or else each job's schedule in words and its next r
 
 ## once JOB
 
-Run one job now, in this process, with nothing stored. rota prints the job's output, and fails if
-the job does. The run is not retried, and starts no other job.
+Run one job now, in this process, with nothing stored. rota prints the job's output and
+results, and fails if the job does. The run is not retried, and starts no other job.
+
+*--set* _NAME_=_VALUE_
+	Give a param this value. It may be repeated.
+
+*--result* _JOB_._NAME_=_VALUE_
+	Give the run this as the result of a job above it. It may be repeated.
+
+*--due* _SLOT_
+	Run it for this slot, or for its one slot on this date.
 
 *--yield-always*
 	Make every *rota_should_yield*() true, to test a plugin's continuations.

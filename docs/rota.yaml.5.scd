@@ -16,6 +16,10 @@ unit: *ms*, *s*, *m*, *h*, *d* or *w*. Defaults stand in brackets below.
 Where an option or a variable takes text, {*file*: _PATH_} and {*env*: _NAME_} fetch it at each run
 and keep it secret. rota never expands $VAR itself.
 
+{*param*: _NAME_} stands for a param of the run, and {*result*: _JOB_._NAME_} for a result of a job
+above it. They are not secret. They may not be a shell command, a program, *shell*, *user*, or a
+variable such as PATH.
+
 # TOP-LEVEL KEYS
 
 *jobs*
@@ -70,7 +74,7 @@ With none of the first four keys, a job runs only when it is asked for.
 	An instant; *startup*, each time the daemon starts; or *boot*, each time the machine does.
 
 *after*
-	Jobs. This one runs when all of them have succeeded since it last started.
+	Jobs. This one runs once for each round in which all of them have succeeded.
 
 *delay*
 	The wait before the first *every* run, or before a *startup* or *boot* run.
@@ -89,6 +93,11 @@ With none of the first four keys, a job runs only when it is asked for.
 *description*
 	Your own words about the job.
 
+*params*
+	The values that a run may be given: a map from each name to its default, or to *default*,
+	*choices* and *pattern*. One with no default is required. Without *choices* or *pattern*, a
+	value is one plain word or relative path.
+
 *plugin*, *with*
 	A plugin's name or path, and its options, which *rota plugins* lists.
 
@@ -98,8 +107,9 @@ With none of the first four keys, a job runs only when it is asked for.
 These keys go with *run*:
 
 *env*
-	A map of variables to add. rota adds ROTA_JOB, ROTA_RUN, ROTA_ATTEMPT, ROTA_DUE and ROTA_CAUSE,
-	among others.
+	A map of variables to add. rota adds ROTA_JOB, ROTA_RUN, ROTA_ATTEMPT, ROTA_DUE, ROTA_DATE,
+	ROTA_CAUSE and ROTA_PARAM_NAME, among others. A command sets a result by writing the line
+	"result NAME=VALUE" to the file $ROTA_REPORT.
 
 *dir*
 	Where the command starts [the file's folder].
@@ -132,7 +142,7 @@ These keys go with *run*:
 	How long each attempt may take [none], and how long it then gets to stop [10s].
 
 *overlap*
-	If the job is due while it still runs: skip, queue, replace or allow [skip].
+	If the job is due while it still runs: skip, queue, replace or allow [skip; with *after*, queue].
 
 *pool*
 	The pool whose limit its runs count against.
@@ -155,8 +165,8 @@ These keys go with *run*:
 
 # SEE ALSO
 
-*rota*(1). _configuration.md_, _schedules.md_ and _runs.md_, in _share/doc/rota_ under the prefix,
-have the details.
+*rota*(1). _configuration.md_, _schedules.md_, _runs.md_ and _values.md_, in _share/doc/rota_ under
+the prefix, have the details.
 
 # EXAMPLE
 
