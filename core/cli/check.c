@@ -23,13 +23,28 @@ static RotaInstantText format_next(const JobSpec *job, RotaInstant now)
     return rota_instant_format_at(slot, rota_zone_offset(job_spec_zone_at(job, slot), slot));
 }
 
+/* When it runs, and then its params. The caller frees it. */
+static char *describe(const JobSpec *job)
+{
+    g_autofree char *when = job_spec_describe(job);
+    GString *words = g_string_new(when);
+
+    for (size_t i = 0; job->inputs && i < job->inputs->param_count; i++) {
+        const ParamSpec *param = &job->inputs->params[i];
+        g_autofree char *values = param_describe(param);
+
+        g_string_append_printf(words, "%s%s: %s", i ? ", " : "; with ", param->name, values);
+    }
+    return g_string_free(words, FALSE);
+}
+
 static void print_for_people(const Config *config, RotaInstant now)
 {
     g_autoptr(Table) table = table_new("JOB", "NEXT RUN", "WHEN", NULL);
 
     for (size_t i = 0; i < config->job_count; i++) {
         const JobSpec *job = &config->jobs[i];
-        g_autofree char *words = job_spec_describe(job);
+        g_autofree char *words = describe(job);
 
         table_add_row(table, job->name, format_next(job, now).text, words, NULL);
     }
@@ -46,6 +61,21 @@ static void print_for_people(const Config *config, RotaInstant now)
                  config->warning_count - MOST_WARNINGS_SHOWN);
 }
 
+static void put_declared(Json *json, const Inputs *inputs)
+{
+    json_open_object(json, "params");
+    for (size_t i = 0; inputs && i < inputs->param_count; i++) {
+        const ParamSpec *param = &inputs->params[i];
+
+        json_open_object(json, param->name);
+        json_put_text(json, "default", param->fallback);
+        json_put_texts(json, "choices", param->choices);
+        json_put_text(json, "pattern", param->pattern);
+        json_close_object(json);
+    }
+    json_close_object(json);
+}
+
 static void put_job(Json *json, const JobSpec *job, RotaInstant now)
 {
     g_autofree char *words = job_spec_describe(job);
@@ -56,6 +86,7 @@ static void put_job(Json *json, const JobSpec *job, RotaInstant now)
     json_put_truth(json, "enabled", job->when.enabled);
     json_put_text(json, "schedule", words);
     json_put_instant(json, "next", forecast_begin(job, now).next);
+    put_declared(json, job->inputs);
 }
 
 static void print_for_scripts(const Config *config, RotaInstant now)

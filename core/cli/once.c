@@ -6,11 +6,16 @@
 
 #include "cli/ask.h"
 #include "cli/console.h"
+#include "control/typed-slots.h"
 #include "daemon/signals.h"
+#include "lib/base/error.h"
 #include "lib/base/quantity.h"
 #include "lib/base/time.h"
+#include "lib/plugin/report.h"
 #include "lib/plugin/sweep.h"
 #include "lib/sched/host.h"
+#include "model/chain.h"
+#include "model/params.h"
 #include "runners/runners.h"
 #include "runners/std-streams.h"
 
@@ -22,12 +27,14 @@ typedef struct {
     const char *tag; /* identifies the run's processes */
     const Config *config;
     const JobSpec *job;
+    const RotaRecord *asked; /* its slot and its values */
     Console *console;
     Execution *execution; /* NULL once it has finished */
     int write_failure;    /* an errno value */
     bool has_overrun;
     Ending ending;
     char *message;
+    Values *results;
 
     /* The signal watcher's thread has these to itself during the run. */
     bool is_stopping, has_timed_out;
@@ -62,6 +69,14 @@ static void on_message(gpointer data, const RotaMessage *message)
         console_progress(once->console, message->done, message->total);
 }
 
+static void on_results(gpointer data, Values *results)
+{
+    Once *once = data;
+
+    values_unref(once->results);
+    once->results = values_ref(results);
+}
+
 static void time_out(gpointer data)
 {
     Once *once = data;
@@ -79,7 +94,9 @@ static void on_finished(gpointer data, Ending ending, const char *message)
     once->message = g_strdup(message);
 }
 
-static const RunListener listener = { .message = on_message, .finished = on_finished };
+static const RunListener listener = { .message = on_message,
+                                      .results = on_results,
+                                      .finished = on_finished };
 
 G_GNUC_NORETURN static void exit_without_run(const Once *once)
 {
@@ -109,14 +126,17 @@ static void on_signal_or_deadline(int number, RotaUptime *deadline, gpointer dat
 static void execute(Once *once, bool yield_always)
 {
     g_autoptr(Runners) runners = runners_new(once->scheduler);
+    DateText date = record_date(once->asked, once->job);
     RunParams params = { .job = once->job,
                          .facts = { .job = once->job->name,
                                     .run = 1,
                                     .attempt = 1,
-                                    .due = rota_clock_wall_second(),
+                                    .due = once->asked->due,
+                                    .date = date.text,
                                     .cause = "once",
                                     .dir = once->job->dir,
                                     .tag = once->tag },
+                         .values = once->asked->values,
                          .yield_always = yield_always,
                          .split_output = true,
                          .time_out = time_out };
@@ -139,13 +159,16 @@ static ExitStatus report_outcome(const Once *once, RotaDuration time)
     if (once->write_failure)
         return complain(STATUS_FAILED, "cannot write the output: %s",
                         g_strerror(once->write_failure));
+    for (const char *const *pair = values_pairs(once->results); *pair; pair += 2)
+        rota_log_about(ROTA_LOG_INFO, once->job->name, 0, "result %s=%s", pair[0], pair[1]);
     rota_log_about(ROTA_LOG_INFO, once->job->name, 0, "%s after %s%s%s", words[once->ending],
                    rota_duration_format_rough(time).text, once->message ? ": " : "",
                    once->message ? once->message : "");
     return once->ending == ENDING_DONE ? STATUS_OK : STATUS_FAILED;
 }
 
-static ExitStatus run_job(const Config *config, const JobSpec *job, const Invocation *invocation)
+static ExitStatus run_job(const Config *config, const JobSpec *job, const RotaRecord *asked,
+                          const Invocation *invocation)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(RotaScheduler) scheduler = rota_scheduler_new(NULL, &error);
@@ -156,9 +179,12 @@ static ExitStatus run_job(const Config *config, const JobSpec *job, const Invoca
     g_autoptr(Console) console =
         console_new(invocation_flag(invocation, "verbose") ? ROTA_LOG_DEBUG : ROTA_LOG_INFO);
     g_autofree char *tag = g_uuid_string_random();
-    Once once = {
-        .scheduler = scheduler, .tag = tag, .config = config, .job = job, .console = console
-    };
+    Once once = { .scheduler = scheduler,
+                  .tag = tag,
+                  .config = config,
+                  .job = job,
+                  .asked = asked,
+                  .console = console };
     RotaUptime began = rota_clock_uptime();
 
     if (!std_streams_capture(scheduler, true, &error))
@@ -171,7 +197,73 @@ static ExitStatus run_job(const Config *config, const JobSpec *job, const Invoca
     ExitStatus status = report_outcome(&once, rota_clock_uptime() - began);
     rota_log_set_handler(NULL, NULL);
     g_free(once.message);
+    values_unref(once.results);
     return status;
+}
+
+/* What is asked for */
+
+static bool add_result(ValuesBuilder *values, const JobSpec *job, const char *typed, GError **error)
+{
+    const char *equals = strchr(typed, '=');
+    g_autofree char *leader = equals ? g_strndup(typed, (size_t)(equals - typed)) : NULL;
+    g_autofree const char **above = chain_list_jobs(job, CHAIN_ABOVE);
+    char *dot = leader ? strrchr(leader, '.') : NULL;
+
+    if (!dot)
+        return rota_invalid(error, "--result takes JOB.NAME=VALUE, and \"%s\" is not that", typed);
+    values_builder_set(values, VALUE_RESULT, leader, equals + 1);
+    *dot = '\0';
+    if (!g_strv_contains(above, leader))
+        return rota_invalid(error, "--result: there is no job \"%s\" above \"%s\"", leader,
+                            job->name);
+    if (rota_result_check(dot + 1, equals + 1, error))
+        return true;
+    g_prefix_error(error, "--result %s.%s: ", leader, dot + 1);
+    return false;
+}
+
+static bool check_whole(const JobSpec *job, const Values *values, GError **error)
+{
+    for (const char *const *name = job->inputs ? job->inputs->results : NULL; name && *name;
+         name++) {
+        if (!values_get(values, *name))
+            return rota_invalid(error, "no job runs above it here; give it --result %s=VALUE",
+                                value_name_after(*name, VALUE_RESULT));
+    }
+    return params_check_whole(job, values, error);
+}
+
+/* The caller owns a reference to the values, even after a failure. */
+static bool read_values(const Invocation *invocation, const JobSpec *job, Values **values,
+                        GError **error)
+{
+    const char *const *result = invocation_flags(invocation, "result");
+    g_autoptr(Values) params = NULL;
+
+    if (!invocation_params(invocation, &params, error) || !params_check_given(job, params, error))
+        return false;
+
+    g_autoptr(Values) all_params = params_add_defaults(job, params);
+    ValuesBuilder *all = values_builder_new();
+    values_builder_add(all, all_params);
+    while (*result && add_result(all, job, *result, error))
+        result++;
+    *values = values_builder_end(all);
+    return !*result && check_whole(job, *values, error);
+}
+
+static bool read_slot(const Invocation *invocation, const JobSpec *job, RotaRecord *asked,
+                      GError **error)
+{
+    const char *typed = invocation_flag(invocation, "due");
+
+    asked->due = rota_clock_wall_second();
+    asked->slot_kind = typed ? SLOT_CHOSEN : SLOT_NONE;
+    if (!typed || slot_parse(typed, job, NULL, &asked->due, error))
+        return true;
+    g_prefix_error(error, "--due: ");
+    return false;
 }
 
 static ExitStatus run(const Invocation *invocation)
@@ -183,17 +275,24 @@ static ExitStatus run(const Invocation *invocation)
         return STATUS_USAGE;
 
     const JobSpec *job = config_find_job(config, invocation->arguments[0], &error);
-    if (!job)
+    g_autoptr(Values) values = NULL;
+    RotaRecord asked = { 0 };
+    if (!job || !read_values(invocation, job, &values, &error) ||
+        !read_slot(invocation, job, &asked, &error))
         return complain(STATUS_USAGE, "%s", error->message);
+    asked.values = values;
     if (daemon_runs_job(invocation))
         complain(STATUS_OK,
                  "warning: a daemon is running \"%s\" just now, and this run goes beside it; "
                  "`rota trigger` obeys the job's `overlap`",
                  job->name);
-    return run_job(config, job, invocation);
+    return run_job(config, job, &asked, invocation);
 }
 
 static const Flag flags[] = {
+    { "set", 0, "NAME=VALUE", "Give a param this value; may be repeated" },
+    { "result", 0, "JOB.NAME=VALUE", "Give it this as the result of a job above; may be repeated" },
+    { "due", 0, "SLOT", "Run it for this slot, or for its one slot on this date" },
     { "yield-always", 0, NULL, "Make every rota_should_yield() true, to test resuming" },
     { "verbose", 'v', NULL, "Also show the plugin's debug messages" },
     FLAG_STATE,

@@ -226,6 +226,8 @@ static void apply_progress(Transaction *transaction, RunRow *row, const Update *
 
     run->spec = update->spec;
     run->record.started = update->started;
+    values_unref(run->record.values);
+    run->record.values = values_ref(update->values);
     values_unref(run->record.results);
     run->record.results = values_ref(update->results);
     if (!config_find_job(transaction->exchange->config, update->job, NULL))

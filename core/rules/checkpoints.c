@@ -44,6 +44,20 @@ static uint64_t digest_of_params(const Values *values)
     return sum;
 }
 
+/* Half-done work is also about the results that its options name. A cursor outlasts those. */
+static uint64_t digest_of_run(const Run *run)
+{
+    const JobSpec *spec = run->spec ? run->spec : run->job->spec;
+    uint64_t sum = digest_of_params(run->record.values);
+
+    for (size_t i = 0; spec->inputs && spec->inputs->results[i] && !is_cursor(spec); i++) {
+        const char *name = spec->inputs->results[i], *text = values_get(run->record.values, name);
+
+        sum += text ? rota_digest_text(rota_digest_text(ROTA_DIGEST_START, name), text) : 0;
+    }
+    return sum;
+}
+
 static uint64_t digest_of_defaults(const JobSpec *spec)
 {
     return digest_of_params(spec->inputs ? spec->inputs->defaults : NULL);
@@ -60,7 +74,7 @@ static uint64_t params_of_checkpoint(const Job *job)
 static bool has_other_params(const Run *run)
 {
     const Job *job = run->job;
-    uint64_t params = job->checkpoint.bytes ? digest_of_params(run->record.values) : 0;
+    uint64_t params = job->checkpoint.bytes ? digest_of_run(run) : 0;
 
     return job->checkpoint.bytes && params != job->checkpoint.params_digest &&
            params != params_of_checkpoint(job);
@@ -220,8 +234,7 @@ void checkpoint_save(Run *run, GBytes *bytes)
     if (!run->work_digest)
         run->work_digest = job_spec_work_digest(run->spec);
 
-    Checkpoint checkpoint = { bytes, run->work_digest, run->record.id,
-                              digest_of_params(run->record.values) };
+    Checkpoint checkpoint = { bytes, run->work_digest, run->record.id, digest_of_run(run) };
     if (has_own(run)) {
         crashes_count_progress(run->job, run->checkpoint.bytes, bytes);
         replace_own(run, &checkpoint);

@@ -258,3 +258,18 @@ END
     refused http "$url, expect: ok" "204 or 2xx"
     refused http "$url, body: a, form: {b: c}" "leave out one"
 }
+
+@test "a param stays text in a URL, a header and a body" {
+    serve web
+    value='a b&c/../"{{job}} {{nothing}}'
+    job http "url: 'http://127.0.0.1:$port/200?q={{param.p1}}&on={{date}}', headers: {X-P: {param: p1}},
+        body: {param: p1}" 'params: {p1: {pattern: "(?s).*"}}'
+    rota once it --set "p1=$value" --due 2027-01-05
+    received ".headers[\"X-P\"] == .body and .body == $(jq -n --arg value "$value" '$value')"
+    received '.path == "/200" and .query == {q: .body, on: "2027-01-05"}'
+    rm received.json
+    run -1 rota once it --set $'p1=a\r\nX-Forged: b'
+    output_has "the header X-P has more than one line"
+    [ ! -e received.json ]
+    refused http "url: 'http://127.0.0.1:$port/{{param.typo}}'" 'has no param "typo"'
+}

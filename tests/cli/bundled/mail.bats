@@ -206,3 +206,13 @@ make_sendmail() {
     refused mail "sendmail: none, to: root, user: ada" 'name it in "url"'
     refused mail "to: root, url: 'file://$PWD/x'" "must begin with smtp:// or smtps://"
 }
+
+@test "a param stays text in a subject and a body, and may not be the program" {
+    serve smtp
+    job mail "url: 'smtp://127.0.0.1:$port', starttls: false, to: a@example.org, subject: {param: p},
+        body: '<{{param.p}}>'" 'params: {p: {pattern: "(?s).*"}}'
+    rota once it --set $'p={{job}}\nBcc: b@example.org'
+    received '.recipients == ["a@example.org"] and .headers.Subject == "{{job}} Bcc: b@example.org"'
+    received '.body == "<{{job}}\nBcc: b@example.org>\n"'
+    refused mail "to: a@example.org, sendmail: {param: p}" "a param may not be a program"
+}

@@ -119,3 +119,13 @@ leaves() {
         refused prune "dir: old, max-count: 1, match: '$patterns'" "write a list"
     done
 }
+
+@test "a param may be the folder and a limit, and is no pattern" {
+    mkdir -p 'work/*' work/other
+    touch 'work/*/a' work/other/a
+    job prune "dir: {param: dir}, match: a, max-count: {param: keep}" 'params: {dir: {pattern: ".+"}, keep: 1}'
+    mv rota.yaml work
+    rota once it -f work/rota.yaml --set 'dir=*' --set keep=0
+    [ ! -e 'work/*/a' ]
+    [ -e work/other/a ]
+}

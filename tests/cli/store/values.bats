@@ -1,0 +1,121 @@
+#!/usr/bin/env bats
+# Params and results under a daemon, in any store.
+# shellcheck disable=SC2016
+
+load ../support/store
+
+setup() {
+    enter_store_scratch
+}
+
+teardown() {
+    end_daemon
+}
+
+has_checkpoint() {
+    rota status "$1" | grep -q ^checkpoint: && await_disk
+}
+
+@test "values pass down a chain of commands and plugins in every mode, and nothing else does" {
+    write_file 'jobs:' \
+        '  a: {params: {region: eu, own: x}, run: "printf \"result %s\\n\" file=$ROTA_DATE.csv other=1 >$ROTA_REPORT"}' \
+        '  b: {after: a, mode: thread, plugin: sayer, with: {set: {copy: {result: a.file}},' \
+        '      ask: [result.a.other, param.region, above.param.region, leaders, origin.a]}}' \
+        '  c: {after: b, mode: process, run: "env | grep -E \"^(ROTA_PARAM|above|V[0-9])\" | sort",' \
+        '      env: {V1: {result: a.file}, V2: {result: b.copy}, V3: {param: region}}}'
+    start_daemon
+    rota trigger a --set region=us --due 2027-01-05 --wait-all
+    [ "$(rota logs c | grep = | paste -sd ' ')" = "ROTA_PARAM_REGION=us V1=2027-01-05.csv V2=2027-01-05.csv V3=us" ]
+    run -0 rota logs b
+    output_has "result.a.other is [1]" {param.region,above.param.region,leaders,origin.a}" is [nothing]"
+    restart_daemon
+    [ "$(each_run a .results)" = '{"file":"2027-01-05.csv","other":"1"}' ]
+}
+
+@test "a run whose values will not do fails by their name, and starts nothing" {
+    write_file 'jobs:' \
+        '  top: {run: "true"}' \
+        '  a: {after: top, params: {p: one}, run: "true"}' \
+        '  b: {after: top, params: {p: two}, run: "true"}' \
+        '  lacks: {after: a, run: [touch, ran, {result: a.file}]}' \
+        '  torn: {after: [a, b], run: [touch, ran, {param: p}]}' \
+        '  unfit: {after: a, params: {p: {choices: [three]}}, run: touch ran}'
+    start_daemon
+    run -1 rota trigger top --wait-all
+    [ "$(each_run lacks .message)" = "the result a.file was not set" ]
+    [[ $(each_run torn .message) == *'disagree on the param "p": a has "one", and b has "two"' ]]
+    [[ $(each_run unfit .message) == 'the param "p" cannot be "one"'* ]]
+    [ ! -e ran ]
+}
+
+@test "a reload sees a change of params, and a run that waits takes the new default" {
+    write_jobs() {
+        write_file 'pools: {one: 1}' 'jobs:' \
+            '  holder: {pool: one, run: "touch holding; until test -e go; do sleep 0.02; done"}' \
+            "  it: {pool: one, params: {$1}, run: 'echo \$ROTA_PARAM_OLD \$ROTA_PARAM_NEW'}"
+    }
+    write_jobs 'old: a'
+    start_daemon
+    rota trigger holder
+    wait_until test -e holding
+    rota trigger it --set old=b
+    write_jobs 'old: a, new: {default: c, choices: [c, d]}'
+    rota reload
+    run -0 rota status it
+    output_has "old: a, new: c (one of c, d)"
+    touch go
+    wait_until runs_are it trigger:ok
+    rota logs it | grep -x "b c"
+    [ "$(each_run it .params)" = '{"new":"c","old":"b"}' ]
+}
+
+@test "results that were set before a checkpoint outlast a crash, in every mode" {
+    for mode in loop thread process; do
+        write_file 'jobs:' "  $mode: {plugin: sayer, mode: $mode, with: {set: {early: kept}, wait: true}}"
+        start_daemon
+        rota trigger $mode
+        wait_until has_checkpoint $mode
+        crash_daemon
+        start_daemon
+        wait_until logged resumed
+        touch succeed
+        wait_until runs_are $mode "trigger:interrupted resume:ok"
+        [[ $(each_run $mode .results) == *' {"early":"kept","late":"yes"}' ]]
+        stop_daemon
+    done
+}
+
+@test "a plugin's job state is kept only between runs whose options have the same values" {
+    for mode in loop process; do
+        write_file 'jobs:' "  it: {plugin: sayer, mode: $mode, params: {n: 1}, with: {number: {param: n}}}"
+        start_daemon
+        for expected in "1, number 1" "2, number 1" "1, number 2"; do
+            rota trigger it --wait --set "n=${expected##* }"
+            rota logs it | grep -x "use $expected"
+        done
+        stop_daemon
+    done
+}
+
+@test "half-done work does not pass to a run that names another result" {
+    write_file 'jobs:' \
+        '  a: {params: {n: 1}, run: "echo result n=$ROTA_PARAM_N >$ROTA_REPORT"}' \
+        '  it: {after: a, plugin: resume, with: {text: {result: a.n}}}'
+    start_daemon
+    for step in "1 reached 1" "1 reached 2" "2 reached 1"; do
+        touch fail
+        run -1 rota trigger a --set "n=${step%% *}" --wait-all
+        rota logs it | grep -x "${step#* }"
+    done
+}
+
+@test "reports leave no descriptor open" {
+    write_file 'jobs:' '  it: {run: "echo result a=1 >$ROTA_REPORT; echo bad >$ROTA_REPORT"}'
+    start_daemon
+    pipes() { find "/proc/$daemon/fd" -lname 'pipe:*' | wc -l; }
+    before=$(pipes)
+    for _ in 1 2 3; do
+        run -1 rota trigger it --wait
+    done
+    [ "$(pipes)" = "$before" ]
+}
