@@ -26,6 +26,8 @@ static RotaStep compute(RotaRun *run)
 static RotaStep start(RotaRun *run)
 {
     rota_log(run, ROTA_LOG_DEBUG, "first step");
+    if (rota_option_bool(run, "sets-result"))
+        rota_result(run, "run", rota_run_info(run, "run"));
     if (rota_option_bool(run, "saves"))
         rota_checkpoint_save(run, "half", 4);
     if (rota_option_bool(run, "computes"))
@@ -45,6 +47,7 @@ static const RotaOption options[] = {
     { .name = "stop-takes", .type = ROTA_OPTION_DURATION },
     { .name = "computes", .type = ROTA_OPTION_BOOL, .help = "Compute without end" },
     { .name = "saves", .type = ROTA_OPTION_BOOL, .help = "Save a checkpoint" },
+    { .name = "sets-result", .type = ROTA_OPTION_BOOL, .help = "Set the result \"run\" to its id" },
     { .name = "fails", .type = ROTA_OPTION_INT, .help = "Fail in the first so many attempts" },
     { .name = "fails-if", .type = ROTA_OPTION_PATH, .fallback = "broken", .help = "If it exists" },
     { 0 },

@@ -164,12 +164,22 @@ static void load(Rig *rig, const char *jobs)
 
 TestNode *node_start(Rig *rig, const char *name, const char *jobs)
 {
+    return node_start_with(rig, name, jobs, hear_start);
+}
+
+Jobs *node_jobs(const TestNode *node)
+{
+    return node->jobs;
+}
+
+TestNode *node_start_with(Rig *rig, const char *name, const char *jobs, RotaListener listener)
+{
     g_autoptr(GError) error = NULL;
     TestNode *node = g_new(TestNode, 1);
 
     *node = (TestNode){ rig, { name }, rota_events_new(), .tries = g_string_new(NULL) };
     g_ptr_array_add(cluster.nodes, node);
-    rota_events_listen(node->events, hear_start, rig);
+    rota_events_listen(node->events, listener, rig);
     load(rig, jobs);
 
     StoreSetup setup = {
@@ -367,6 +377,11 @@ static void tear_down(Rig *rig)
     g_free(cluster.wrong_url);
 }
 
+typedef struct {
+RigTest run;
+gconstpointer data;
+} ClusterTest;
+
 /* It empties the database, so it never goes by libpq's own variables, which may name a real one. */
 static void run_test(Rig *rig, gconstpointer test)
 {
@@ -377,16 +392,16 @@ static void run_test(Rig *rig, gconstpointer test)
         return;
     }
     set_up(rig, socket_folder);
-    (*(const RigTest *)test)(rig, NULL);
+    ((const ClusterTest *)test)->run(rig, ((const ClusterTest *)test)->data);
     tear_down(rig);
 }
 
-void cluster_add(const char *name, RigTest test)
+void cluster_add_with(const char *name, RigTest test, gconstpointer data)
 {
-    static RigTest tests[100];
+    static ClusterTest tests[2000];
     static size_t count;
 
     g_assert_cmpuint(count, <, G_N_ELEMENTS(tests));
-    tests[count] = test;
+    tests[count] = (ClusterTest){ test, data };
     rig_add_with(name, run_test, &tests[count++]);
 }

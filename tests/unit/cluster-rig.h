@@ -12,11 +12,16 @@
 typedef struct TestNode TestNode;
 
 /* Adds a test that has an empty database. Its nodes are stopped after it. */
-void cluster_add(const char *name, RigTest test);
-#define ADD_CLUSTER(group, test) cluster_add("/" group "/" #test, test)
+void cluster_add_with(const char *name, RigTest test, gconstpointer data);
+#define ADD_CLUSTER(group, test) cluster_add_with("/" group "/" #test, test, NULL)
 
 /* `jobs` is as for rig_start(). The node's one label is its name. */
 TestNode *node_start(Rig *rig, const char *name, const char *jobs);
+
+/* The same, where `listener` hears all its events with the rig, in place of the rig's story. */
+TestNode *node_start_with(Rig *rig, const char *name, const char *jobs, RotaListener listener);
+
+Jobs *node_jobs(const TestNode *node);
 void node_reload(TestNode *node, const char *jobs);
 void node_begin_stop(TestNode *node, const char *drain);
 void node_stop(TestNode *node);

@@ -245,6 +245,21 @@ static void hear(const RotaEvent *event, gpointer data)
 
 /* What must hold between two deeds */
 
+static void count_runs(const JobView *view, gpointer count)
+{
+    *(size_t *)count += view->run_count;
+}
+
+/* Whether it is a join, one of whose leaders has a run. */
+static bool may_await_leader(const World *world, const JobSpec *job)
+{
+    size_t runs = 0;
+
+    for (size_t i = 0; i < job->when.after.count; i++)
+        jobs_view(world->rig->jobs, job->when.after.items[i]->name, count_runs, &runs, NULL);
+    return job->when.after.count > 1 && runs > 0;
+}
+
 static void check_nothing_waits_in_vain(const World *world, const JobView *view)
 {
     bool has_room = has_place(world, view->spec->name) &&
@@ -254,7 +269,7 @@ static void check_nothing_waits_in_vain(const World *world, const JobView *view)
         const RunView *run = &view->runs[i];
 
         g_assert_false(run->phase == PHASE_WAITING && has_room);
-        g_assert_false(run->phase == PHASE_QUEUED && i == 0);
+        g_assert_false(run->phase == PHASE_QUEUED && i == 0 && !may_await_leader(world, view->spec));
         g_assert_false(run->phase == PHASE_HELD && view->spec->when.enabled && !view->paused);
         g_assert_false(run->phase == PHASE_HELD && run->record->cause == ROTA_CAUSE_TRIGGER);
         g_assert_false(run->phase == PHASE_DELAYED && run->not_before <= wall(world));
@@ -275,10 +290,7 @@ static void follow_return(const World *world, Model *job, const JobState *state)
     job->drained = 0;
 }
 
-static void count_runs(const JobView *view, gpointer count)
-{
-    *(size_t *)count += view->run_count;
-}
+
 
 /* `catch-up: all` holds a slot while the job has runs, or its followers do. */
 static bool may_hold_slot(const World *world, const JobView *view)

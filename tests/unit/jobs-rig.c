@@ -5,6 +5,7 @@
 #include <ftw.h>
 #include <stdio.h>
 
+#include "jobs/live.h"
 #include "lib/base/log.h"
 #include "lib/base/quantity.h"
 #include "lib/calendar/instant.h"
@@ -20,7 +21,7 @@ RotaDuration duration_of(const char *text)
     return duration;
 }
 
-static RotaInstant instant_of(const char *text)
+RotaInstant instant_of(const char *text)
 {
     g_autofree char *full = g_strconcat(strchr(text, '-') ? "" : "2027-01-05 ", text, NULL);
     g_autoptr(RotaZone) utc = rota_zone_get("UTC", NULL);
@@ -88,7 +89,8 @@ void rig_view_jobs(Rig *rig, JobViewFunc func, gpointer data)
 static void look_for_claims(const JobView *view, gpointer found)
 {
     for (size_t i = 0; i < view->run_count; i++)
-        *(bool *)found |= view->runs[i].phase == PHASE_CLAIMING;
+        *(bool *)found |=
+            view->runs[i].phase == PHASE_CLAIMING || view->runs[i].phase == PHASE_ORPHANED;
 }
 
 void rig_settle(Rig *rig)
@@ -101,7 +103,7 @@ void rig_settle(Rig *rig)
         rota_virtual_advance(rig->scheduler, 0);
         if (rig->jobs && rig->folder)
             rig_view_jobs(rig, look_for_claims, &is_claiming);
-        if (!is_claiming)
+        if (!is_claiming && !(rig->jobs && rig->folder && rig->jobs->unanswered))
             return;
         g_assert_cmpint(g_get_monotonic_time(), <, deadline);
         g_usleep(100);

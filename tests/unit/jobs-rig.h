@@ -84,6 +84,7 @@ void rig_break(Rig *rig, bool is_broken);
 /* Time */
 
 RotaDuration duration_of(const char *text);
+RotaInstant instant_of(const char *text);
 void rig_pass(Rig *rig, const char *duration);
 void rig_suspend(Rig *rig, const char *duration);
 void rig_set_clock(Rig *rig, const char *instant);
