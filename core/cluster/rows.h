@@ -46,7 +46,7 @@ typedef struct {
     RotaInstant last_seen;  /* when its node last renewed its lease, if that is known */
     RotaInstant lease_end;  /* when that lease ran out; 0 if the node has stopped */
 
-    bool is_new, has_changed, has_new_checkpoint;
+    bool is_new, has_changed, has_new_checkpoint, has_new_values;
 } RunRow;
 
 /* A run that has ended in this transaction. */

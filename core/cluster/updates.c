@@ -219,6 +219,13 @@ static void apply_action(Transaction *transaction, Update *update)
     }
 }
 
+static void replace_values(RunRow *row, Values **stored, Values *values)
+{
+    row->has_new_values |= g_strcmp0(values_json(*stored), values_json(values)) != 0;
+    values_unref(*stored);
+    *stored = values_ref(values);
+}
+
 /* Gives the row what only the run's own node knows. */
 static void apply_progress(Transaction *transaction, RunRow *row, const Update *update)
 {
@@ -226,10 +233,8 @@ static void apply_progress(Transaction *transaction, RunRow *row, const Update *
 
     run->spec = update->spec;
     run->record.started = update->started;
-    values_unref(run->record.values);
-    run->record.values = values_ref(update->values);
-    values_unref(run->record.results);
-    run->record.results = values_ref(update->results);
+    replace_values(row, &run->record.values, update->values);
+    replace_values(row, &run->record.results, update->results);
     if (!config_find_job(transaction->exchange->config, update->job, NULL))
         run->job->spec = update->spec;
 

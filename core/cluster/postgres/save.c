@@ -29,6 +29,7 @@ typedef enum {
     WRITE_RELEASES,
     WRITE_CLAIMS,
     WRITE_RUNS,
+    WRITE_VALUES,
     WRITE_OUTCOMES,
     WRITE_PRUNINGS,
     WRITE_COUNT
@@ -73,6 +74,9 @@ static const char *const statements[WRITE_COUNT] = {
         "  checkpoint = coalesce(excluded.checkpoint, q.checkpoint),"
         "  checkpoint_digest = coalesce(excluded.checkpoint_digest, q.checkpoint_digest),"
         "  output = coalesce(excluded.output, q.output)",
+
+    [WRITE_VALUES] = "UPDATE rota_runs r SET run_values = n.run_values, results = n.results"
+                     " FROM json_populate_recordset(NULL::rota_runs, $1) n WHERE r.id = n.id",
 
     [WRITE_OUTCOMES] =
         "WITH n AS (SELECT * FROM json_populate_recordset(NULL::rota_runs, $1)),"
@@ -222,12 +226,23 @@ static void put_run(Json *rows, const RunRow *run)
     json_close_object(row);
 }
 
+static void put_values(Json *rows, const RotaRecord *record)
+{
+    json_open_object(rows, NULL);
+    json_put_number(rows, "id", record->id);
+    json_put_text(rows, "run_values", values_json(record->values));
+    json_put_text(rows, "results", values_json(record->results));
+    json_close_object(rows);
+}
+
 static void gather_run(Json **writes, const RunRow *run)
 {
     if (run->is_new)
         put_claim(writes[WRITE_CLAIMS], run);
     if (run->has_changed)
         put_run(writes[WRITE_RUNS], run);
+    if (run->has_new_values)
+        put_values(writes[WRITE_VALUES], &run->base.record);
 }
 
 static void put_outcome(Json *rows, const EndedRun *ended, RotaInstant now)
