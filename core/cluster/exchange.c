@@ -81,8 +81,9 @@ static void prune(Session *session, Exchange *exchange)
     session_retire_unlisted(session, exchange);
 
     AgeWindow window = age_clock_window(&session->age_clock, age);
-    if (age != ROTA_NEVER &&
-        (db_prune_runs(session->db, window) || db_prune_keys(session->db, window)))
+    if (age != ROTA_NEVER && db_prune_keys(session->db, window))
+        session->next_pruning = 0;
+    if (age != ROTA_NEVER && db_prune_runs(session->db, window))
         session->next_pruning = 0;
     db_prune_jobs(session->db);
 }

@@ -86,7 +86,8 @@ static void begin_slot(Job *job, RotaInstant slot, const GPtrArray *history)
     Backfill *backfill = job->chain->backfill;
 
     g_array_index(backfill->ranges, TimeRange, 0).first = slot + 1;
-    backfill->total = MAX(backfill->total, ++backfill->begun);
+    backfill->begun++;
+    backfill->total = MAX(backfill->total, backfill->begun);
     effects_of(job)->save_chain(job);
 
     Request request = reruns_make_backfill(job, slot, history);

@@ -76,6 +76,16 @@ restore() {
     [ "$(<told)" = 'said timeout a "why"' ]
 }
 
+@test "a backfill needs --again for what format 1 may have pruned, unless the job never succeeded" {
+    restore 1
+    write_file 'history: {age: none}' 'defaults: {run: "true", schedule: "0 0 2 * * * 2020"}' \
+        'jobs: {said: {}, work: {}}'
+    start_node new
+    run -2 on new backfill said --from 2020-03-02 --until 2020-03-08 --dry-run
+    output_has "has been pruned"
+    on new backfill work --from 2020-03-02 --until 2020-03-08 --dry-run
+}
+
 @test "a run with an unknown status or cause is refused, and the node lives on" {
     write_file 'jobs: {one: {run: "true"}}'
     start_node a

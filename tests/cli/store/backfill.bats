@@ -7,7 +7,7 @@ load ../support/store
 # A schedule with a slot on each day of 2020, and none that could come during a test.
 DAILY='schedule: "0 0 2 * * * 2020"'
 NOTE='echo $ROTA_DATE >>$ROTA_JOB'
-HOLD='[ $ROTA_DATE != 2020-03-04 ] || { touch held; until [ -e go ]; do sleep 0.02; done; }'
+HOLD='[ $ROTA_DATE != 2020-03-04 ] || { echo held | tee held; until [ -e go ]; do sleep 0.02; done; }'
 WEEK=(--from 2020-03-02 --until 2020-03-08)
 
 setup() {
@@ -75,9 +75,29 @@ has_more_scheduled_runs_than() {
     [ "$(each_run tick 'select(.cause == "backfill") | .due[17:19]')" = "00 01 02" ]
 }
 
+@test "a scheduled slot goes before the rest of a backfill" {
+    write_file jobs: "  tick: {every: 1s, overlap: queue, run: '$HOLD'}"
+    start_daemon
+    start_waiter tick --from 2020-03-04T23:59:59 --until 2020-03-05T00:00:01
+    wait_until test -e held
+    has_waiting_slot() { [ "$(status_of tick '.runs | length')" = 2 ]; }
+    wait_until has_waiting_slot
+    touch go
+    waiter_exits_with 0
+    [[ $(each_run tick 'select(.status == "ok") | .cause') == *"backfill schedule "*"backfill"* ]]
+}
+
+@test "--wait draws a bar on a terminal" {
+    write_file jobs: "  a: {$DAILY, run: 'true'}"
+    start_daemon
+    run -0 env TERM=xterm script -qec "rota backfill a ${WEEK[*]} --wait" /dev/null </dev/null
+    output_has "%  " " of 7" "backfill finished"
+    output_lacks " done"
+}
+
 @test "a daemon that is killed half way still does each day once, and --wait outlasts it" {
     write_file jobs: "  a: {$DAILY, run: '$NOTE'}" \
-        "  b: {after: [a], retry: {attempts: 2, delay: 1ms}, run: '$HOLD; $NOTE'}"
+        "  b: {after: [a], run: '$HOLD; $NOTE'}"
     start_daemon
     start_waiter a "${WEEK[@]}"
     wait_until test -e held
