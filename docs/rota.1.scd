@@ -115,6 +115,9 @@ job's latest slot has failed, the run is for that slot.
 *--wait*
 	Wait for the run and its retries, and fail unless it succeeds.
 
+*--wait-all*
+	Wait for its followers too, and fail if one of them fails, is skipped or cannot run.
+
 ## backfill JOB
 
 Run a job, and its followers after it, for each past slot in a range that has not succeeded, oldest
@@ -139,7 +142,10 @@ first. The job's own schedule goes on. A backfill outlasts a restart, and *rota 
 
 ## cancel JOB
 
-Stop a job's runs, and drop those that wait.
+Stop a job's runs, drop those that wait, and end its backfill.
+
+*--run* _ID_
+	Stop that run alone.
 
 ## pause JOB
 

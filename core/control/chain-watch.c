@@ -17,8 +17,8 @@ typedef struct {
     ChainWatch *watch;
     const JobSpec *spec;
     unsigned unsettled;  /* of its leaders that are watched */
-    const char *failure; /* the name of one of them that has had no success */
-    RotaRecord *last;    /* as its view had it, for a daemon that keeps no history */
+    const char *failure; /* the name of a job above it that has had no success */
+    RotaRecord *last;    /* as its view had it, which serves if no history is read */
     bool is_announced;   /* the caller knows that it waits for a slot to come */
 } WatchedJob;
 
@@ -76,7 +76,7 @@ static void settle(WatchedJob *job, bool has_success, bool has_failure)
         WatchedJob *follower = g_hash_table_lookup(self->jobs, job->spec->followers.items[i]);
 
         if (!has_success)
-            follower->failure = job->spec->name;
+            follower->failure = job->failure ? job->failure : job->spec->name;
         if (--follower->unsettled == 0)
             g_queue_push_tail(&self->open, follower);
     }
@@ -208,6 +208,15 @@ static void on_read(GPtrArray *past, const GError *error, gpointer data)
     count_read(job->watch);
 }
 
+/* The usual case, in which the history need not be read. */
+static bool last_tells_all(const WatchedJob *job)
+{
+    const RotaRecord *last = job->last;
+
+    return job != job->watch->top && !job->spec->policy.nodes.all && last && last->attempt == 1 &&
+           last->status == ROTA_STATUS_OK && comes_of_trigger(job->watch, last);
+}
+
 static void read_runs(WatchedJob *job, const JobView *view)
 {
     ChainWatch *self = job->watch;
@@ -222,7 +231,7 @@ static void read_runs(WatchedJob *job, const JobView *view)
     job->last = view->last ? rota_record_copy(view->last) : NULL;
     self->reads++;
     call_hold(self->call);
-    if (store_is_durable(store)) {
+    if (store_is_durable(store) && !last_tells_all(job)) {
         store_read(store, &query, on_read, job);
     } else {
         g_autoptr(GPtrArray) none = g_ptr_array_new();
@@ -295,7 +304,7 @@ static void look_at_view(const JobView *view, gpointer data)
 static void look_at_job(WatchedJob *job)
 {
     if (job->failure) {
-        g_autofree char *message = g_strdup_printf("%s did not succeed", job->failure);
+        g_autofree char *message = g_strdup_printf("%s has not succeeded", job->failure);
         settle_as_blocked(job, message, NULL);
     } else if (!jobs_view(job->watch->call->daemon->jobs, job->spec->name, look_at_view, job,
                           NULL)) {

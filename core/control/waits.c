@@ -53,8 +53,9 @@ typedef struct {
     RotaInstant start; /* when it will begin one by itself; ROTA_NEVER if it will not */
     bool is_paused;
     bool has_failed;
-    bool can_retake; /* a plain trigger would be for that slot */
-    int64_t last;    /* its run that failed; 0 if that is not known */
+    bool can_retake;       /* a plain trigger would be for that slot */
+    int64_t last;          /* its run that failed; 0 if that is not known */
+    const JobSpec *lacked; /* by a round of its own for that slot; or NULL */
 } Prospect;
 
 static RotaInstant own_slot(const AwaitedRound *awaited, const JobSpec *job)
@@ -132,12 +133,24 @@ static void see_failure(Prospect *prospect, const JobView *view)
     }
 }
 
+static const JobSpec *find_lacked(const JobView *view, RotaInstant slot)
+{
+    const Round *round = chain_find_round(view->chain, slot);
+
+    for (size_t i = 0; round && i < view->spec->when.after.count; i++) {
+        if (round_lacks(view->spec, view->chain, round, view->spec->when.after.items[i]))
+            return view->spec->when.after.items[i];
+    }
+    return NULL;
+}
+
 static void see_prospect(const JobView *view, gpointer data)
 {
     Prospect *prospect = data;
 
     prospect->is_paused = view->paused || !view->spec->when.enabled;
     prospect->start = find_start(prospect, view);
+    prospect->lacked = find_lacked(view, prospect->slot);
     see_failure(prospect, view);
     for (size_t i = 0; i < view->run_count && !prospect->going; i++) {
         if (view->runs[i].phase != PHASE_HELD && is_in_round(prospect, view->runs[i].record))
@@ -202,7 +215,8 @@ static void explain_by_round(LeaderWait *wait, const AwaitedRound *awaited, cons
     wait->repair = spell_repair(wait->leader, own);
 }
 
-static bool explain_from_above(LeaderWait *wait, const AwaitedRound *awaited)
+/* `lacked` is by the leader's own round. What is lacked furthest up is the one to run. */
+static bool explain_from_above(LeaderWait *wait, const AwaitedRound *awaited, const JobSpec *lacked)
 {
     g_autoptr(GPtrArray) above = list_upward(wait->leader, G_MAXUINT);
 
@@ -211,8 +225,17 @@ static bool explain_from_above(LeaderWait *wait, const AwaitedRound *awaited)
 
         if (explain_by(wait, above->pdata[i], &prospect))
             return true;
+        lacked = prospect.lacked ? prospect.lacked : lacked;
     }
-    return false;
+    if (!lacked)
+        return false;
+
+    Prospect prospect = find_prospect(awaited, lacked);
+    wait->kind = WAIT_MISSING;
+    wait->reason = g_strdup_printf("%s follows %s, which has not run for this round",
+                                   wait->leader->name, lacked->name);
+    wait->repair = spell_repair(lacked, &prospect);
+    return true;
 }
 
 static void free_wait(gpointer data)
@@ -240,7 +263,7 @@ static LeaderWait *find_wait(const AwaitedRound *awaited, const JobSpec *leader)
 
     own.has_failed &= !run;
     if (!explain_by(wait, leader, &own) &&
-        (has_failed || own.is_paused || !explain_from_above(wait, awaited)))
+        (has_failed || own.is_paused || !explain_from_above(wait, awaited, own.lacked)))
         explain_by_round(wait, awaited, &own);
     return wait;
 }
@@ -295,7 +318,7 @@ static GPtrArray *list_open_rounds(const JobView *view)
 typedef struct {
     Round round;
     bool is_found;
-    bool is_stuck;
+    bool may_be_stuck;
 } ComingRound;
 
 static void see_coming_round(const JobView *view, gpointer data)
@@ -306,7 +329,7 @@ static void see_coming_round(const JobView *view, gpointer data)
     const RotaRecord *run = view->run_count ? view->runs[0].record : NULL;
 
     coming->is_found = open || run;
-    coming->is_stuck = !run && (open || (view->state->failing && !job_spec_clock(view->spec)));
+    coming->may_be_stuck = !run && (open || (view->state->failing && !job_spec_clock(view->spec)));
     if (run)
         coming->round =
             (Round){ run->slot_kind ? run->due : NO_ROUND_SLOT, .slot_kind = run->slot_kind };
@@ -328,7 +351,7 @@ static ComingRound find_coming_round(Jobs *jobs, const JobSpec *job)
 
     if (job->chain.clock)
         jobs_view(jobs, job->chain.clock->name, see_next_slot, &coming, NULL);
-    for (unsigned i = 1; i < above->len && !coming.is_found && !coming.is_stuck; i++)
+    for (unsigned i = 1; i < above->len && !coming.is_found && !coming.may_be_stuck; i++)
         jobs_view(jobs, ((const JobSpec *)above->pdata[i])->name, see_coming_round, &coming, NULL);
     if (job->chain.clock && coming.round.slot_kind != SLOT_NONE) {
         SlotSeries rounds = find_series(jobs, job->chain.clock);
@@ -358,11 +381,11 @@ static void put_wait(Json *json, const char *key, const LeaderWait *wait)
     json_close_object(json);
 }
 
-/* False unless somebody has to act on the worst of them. It takes `list`. */
-static bool put_worst(Json *json, GPtrArray *list)
+/* False unless the worst of them is at least of that kind. It takes `list`. */
+static bool put_worst(Json *json, GPtrArray *list, WaitKind least)
 {
     g_autoptr(GPtrArray) waits = list;
-    bool is_blocked = waits->len > 0 && ((const LeaderWait *)waits->pdata[0])->repair;
+    bool is_blocked = waits->len > 0 && ((const LeaderWait *)waits->pdata[0])->kind >= least;
 
     if (is_blocked)
         put_wait(json, "blocked_by", waits->pdata[0]);
@@ -374,12 +397,14 @@ static bool put_follower_blocker(Json *json, Jobs *jobs, const JobView *view)
     g_autoptr(GPtrArray) rounds = list_open_rounds(view);
 
     for (unsigned i = 0; i < MIN(rounds->len, MOST_ROUNDS_SHOWN); i++) {
-        if (put_worst(json, waits_list(jobs, view, rounds->pdata[i])))
+        if (put_worst(json, waits_list(jobs, view, rounds->pdata[i]), WAIT_MISSING))
             return true;
     }
 
+    /* What a round lacks that is not open yet may be in the history, so only a failure counts. */
     ComingRound coming = find_coming_round(jobs, view->spec);
-    return coming.is_stuck && put_worst(json, list_coming_waits(jobs, view, &coming));
+    return coming.may_be_stuck && !chain_find_round(view->chain, coming.round.slot) &&
+           put_worst(json, list_coming_waits(jobs, view, &coming), WAIT_FAILED);
 }
 
 void put_blocker(Json *json, Jobs *jobs, const JobView *view)

@@ -295,3 +295,29 @@ pageTest(
     assert.ok((await red()) > 200);
   },
 );
+
+pageTest(
+  "a run shows its slot, params and results as text, and a follower that it blocks says so",
+  {
+    jobs: {
+      load: {
+        schedule: YEARLY,
+        params: { note: { default: "none", pattern: "(?s).*" } },
+        run: `echo 'result page=${HTML}' >>"$ROTA_REPORT"; exit 1`,
+      },
+      report: { after: "load", run: "true" },
+    },
+  },
+  async (page, daemon) => {
+    const note = `-x "quoted" $(id)\n${HTML}`;
+
+    daemon.rota("trigger", "load", "--due", "2020-01-01", "--set", `note=${note}`);
+    await sees(page, `${row("report")} .badge`, "Blocked");
+    await page.goto(`${daemon.url}#/jobs/load`);
+    await sees(page, ".values", "Result page");
+    assert.deepEqual(await page.locator(".values code").allTextContents(), [note, HTML]);
+    assert.equal(await page.locator(".values time").getAttribute("datetime"), "2020-01-01T00:00:00Z");
+    assert.equal(await page.locator("main img").count(), 0);
+    assert.equal(await page.evaluate("window.ran"), undefined);
+  },
+);

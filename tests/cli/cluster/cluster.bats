@@ -328,3 +328,13 @@ load ../support/cluster
     done
     [ "$(each_run a page .cause)" = failure ]
 }
+
+@test "a trigger on one node waits for followers on others, and for every node of a job for all" {
+    write_file 'jobs:' '  a: {schedule: "0 2 * 6 *", nodes: far, run: "true"}' \
+        '  b: {after: a, nodes: all, run: "test $ROTA_NODE = one"}'
+    start_node one
+    start_node two --label far
+    run -1 on one trigger a --due 2020-06-02 --wait-all --json
+    [ "$(jq -r 'map("\(.job):\(.node):\(.status)") | join(" ")' <<<"$output")" = \
+        "a:two:ok b:one:ok b:two:failed a:null:failed" ]
+}

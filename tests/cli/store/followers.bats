@@ -45,7 +45,7 @@ write_join() {
         '  low: {after: mid, run: "true"}' '  side: {after: top, run: "true"}'
     start_daemon
     run -1 rota trigger top --wait-all
-    output_has 'exit status 3' 'low: not run: mid did not succeed' 'side: run '
+    output_has 'exit status 3' 'low: not run: mid has not succeeded' 'side: run '
     rota pause mid
     run -1 rota trigger top --wait-all
     output_has 'skipped: the job is paused'
@@ -94,6 +94,18 @@ write_join() {
     output_lacks blocked
 }
 
+@test "a job below a join is not blocked while that waits for a slot, and is told what the join lacks" {
+    write_join
+    echo "jobs: {last: {after: [a, join], run: 'true'}}" >more.yaml
+    echo 'include: [more.yaml]' >>rota.yaml
+    start_daemon
+    rota trigger a --due 2200-06-02 --wait
+    waits_are last join:scheduled
+    [ "$(rota status --json | jq -c 'map(.blocked_by) | unique')" = '[null]' ]
+    rota trigger a --due 2020-06-02 --wait
+    [ "$(status_of last .blocked_by.repair)" = 'rota trigger b --due 2020-06-02T02:00:00+00:00' ]
+}
+
 @test "the status stays short with many open rounds" {
     write_join
     start_daemon
@@ -101,4 +113,14 @@ write_join() {
     run -0 rota status join
     output_has 'open rounds:  9, from 2020-06-01T02:00' 'b for 2020-06-09T02:00'
     [ "$(grep -c '^waiting for' <<<"$output")" = 3 ]
+}
+
+@test "cancel says that it has ended a backfill" {
+    write_join "$HOLD"
+    start_daemon
+    rota backfill a --from 2020-06-01 --until 2020-06-09
+    run -0 rota cancel a
+    output_has 'a: ended its backfill'
+    run -0 rota cancel a
+    output_lacks backfill
 }

@@ -180,3 +180,41 @@ END
     wait_until logged 'the change to `web` waits for a restart'
     [ "$(strangers_status_of /metrics)" = 401 ]
 }
+
+@test "a trigger takes params, a slot and a key, in a body with room for 64 KiB of escapes" {
+    echo 'jobs: {a: {schedule: "0 2 * 6 *", params: {text: {default: x, pattern: "(?s).*"}}, run: "true"},
+                 b: {after: a, run: "true"}}' >rota.yaml
+    start_signed_in
+    jq -n '{params: {text: ("\u0001" * 65532)}, due: "2020-06-02T02:00:00Z", key: "k", wait_all: true}' >request
+    post /api/v1/jobs/a/trigger -d @request >answer
+    [ "$(jq -r '.job + ":" + .outcome' answer | xargs)" = "a:started b:followed a:finished" ]
+    json_has '/api/v1/runs?job=a&due=2020-06-02' '.[0] | .by == "web" and (.params.text | length) == 65532'
+    json_has '/api/v1/runs?from=2020-06-03' 'length == 0'
+    [ "$(post '/api/v1/jobs/a/trigger?key=k' | jq -c '[.id, .outcome]')" = '[1,"repeated"]' ]
+
+    for body in '{"params": "text=1"}' '{"params": {"text": []}}' '{"params": {"text": "\u0000"}}' \
+        '{"params": {"txet": "1"}}' '{"due": "2020-07-01"}'; do
+        [ "$(status_of /api/v1/jobs/a/trigger -d "$body")" = 400 ]
+    done
+    [ "$(status_of '/api/v1/jobs/a/cancel?run=1' -X POST)" = 404 ]
+    json_has /api/v1/runs 'length == 2'
+}
+
+@test "a run for an old slot is not late, and is on the timeline when it was asked for" {
+    echo 'jobs: {a: {schedule: "0 2 * 6 *", run: "true"}, b: {after: a, run: "true"}}' >rota.yaml
+    start_signed_in
+    rota pause b
+    run -1 rota trigger a --due 2020-06-02 --wait-all
+    local now=$((EPOCHSECONDS * 1000))
+    json_has "/overview?rows=9&from=$((now - 3600000))&until=$((now + 3600000))" \
+        "[.[].bars[]? | select(.from > $now - 3600000)] | length == 2"
+    get /metrics | grep -x 'rota_run_lateness_seconds_count 0'
+}
+
+@test "a trigger waits for its followers even where no history is kept" {
+    echo 'a-token-that-is-long-enough' >token
+    echo '{web: {token-file: token}, jobs: {a: {run: "true"}, b: {after: a, run: "exit 3"}}}' >rota.yaml
+    start_web --state none
+    token=$(cat token)
+    [ "$(post '/api/v1/jobs/a/trigger?wait_all' | jq -r .status | xargs)" = "ok failed failed" ]
+}
