@@ -92,12 +92,9 @@ static void refuse_line(RotaRun *run, const char *line, const char *why)
 static void end_line(GString *line, RotaRun *run)
 {
     g_autoptr(GError) error = NULL;
-
-    if (line->len && line->str[line->len - 1] == '\r')
-        g_string_truncate(line, line->len - 1);
-
     const char *text =
         line->str + (g_str_has_prefix(line->str, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+
     text += strspn(text, BLANKS);
     if (line->len >= LONGEST_LINE)
         run_set_failure(run, g_strdup("a line of $ROTA_REPORT is longer than 64 KiB; pass the name "
@@ -108,6 +105,14 @@ static void end_line(GString *line, RotaRun *run)
     else if (*text && !take_line(run, text, &error))
         refuse_line(run, text, error->message);
     g_string_truncate(line, 0);
+}
+
+/* CRLF ends a line and then an empty one, which says nothing. NULL if no line ends there. */
+static const char *find_line_end(const char *at, const char *end)
+{
+    while (at < end && *at != '\n' && *at != '\r')
+        at++;
+    return at < end ? at : NULL;
 }
 
 typedef struct {
@@ -124,7 +129,7 @@ static void take_bytes(gpointer data, const RotaMessage *piece)
     if (!line)
         line = reading->report->line = g_string_new(NULL);
     for (const char *at = piece->bytes, *end = at + piece->size; at < end;) {
-        const char *newline = memchr(at, '\n', (size_t)(end - at));
+        const char *newline = find_line_end(at, end);
         size_t size = (size_t)((newline ? newline : end) - at);
 
         g_string_append_len(line, at, (gssize)MIN(size, LONGEST_LINE + 1 - line->len));

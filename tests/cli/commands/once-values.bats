@@ -110,7 +110,7 @@ echo "result again=old" >"$ROTA_REPORT"
 sh -c 'printf "result crlf=a b=c\r\n" >>"$ROTA_REPORT"' &
 wait
 python3 -c 'import os; print("result empty=", file=open(os.environ["ROTA_REPORT"], "a"))'
-printf 'result un' >>"$ROTA_REPORT"
+printf 'result marked=1\rresult un' >>"$ROTA_REPORT"
 printf 'ended=é' >>"$ROTA_REPORT"
 END
         run -0 rota once it
