@@ -170,6 +170,15 @@ static const char *shown_text(const RotaOption *option, const RotaText *item)
     return is_secret ? "***" : item->text;
 }
 
+static void put_item(Json *json, const char *key, const RotaOption *option, const RotaText *item)
+{
+    const char *dot = rota_text_is_value(item) ? strchr(item->text, '.') : NULL;
+    g_autofree char *reference =
+        dot ? g_strdup_printf("{%.*s: %s}", (int)(dot - item->text), item->text, dot + 1) : NULL;
+
+    json_put_text(json, key, reference ? reference : shown_text(option, item));
+}
+
 static void put_option(Json *json, const RotaSetting *setting)
 {
     const RotaOption *option = setting->option;
@@ -181,7 +190,7 @@ static void put_option(Json *json, const RotaSetting *setting)
 
     bool is_single = option->type != ROTA_OPTION_LIST && option->type != ROTA_OPTION_MAP;
     for (const RotaText *item = setting->items; item < setting->items + setting->count; item++)
-        json_put_text(json, is_single ? option->name : item->key, shown_text(option, item));
+        put_item(json, is_single ? option->name : item->key, option, item);
 
     if (option->type == ROTA_OPTION_LIST)
         json_close_array(json);

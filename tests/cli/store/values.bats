@@ -28,6 +28,8 @@ has_checkpoint() {
     [ "$(rota logs c | grep = | paste -sd ' ')" = "ROTA_PARAM_REGION=us V1=2027-01-05.csv V2=2027-01-05.csv V3=us" ]
     run -0 rota logs b
     output_has "result.a.other is [1]" {param.region,above.param.region,leaders,origin.a}" is [nothing]"
+    run -0 rota status c
+    output_has "V1: {result: a.file}" "V3: {param: region}"
     restart_daemon
     [ "$(each_run a .results)" = '{"file":"2027-01-05.csv","other":"1"}' ]
 }
