@@ -6,6 +6,10 @@ load ../support/cluster
 
 DAILY='schedule: "0 0 2 * * * 2020"'
 
+before_teardown() {
+    [ -z "${waiter:-}" ] || kill "$waiter"
+}
+
 @test "a backfill whose asking node dies goes on on another" {
     LEASE=3s write_file jobs: \
         "  top: {$DAILY," \
@@ -46,14 +50,15 @@ DAILY='schedule: "0 0 2 * * * 2020"'
 }
 
 @test "--wait for a job on all nodes lasts until each has ended, and tells of any failure" {
-    write_file jobs: "  each: {$DAILY, nodes: all, run: '[ \$ROTA_NODE = a ] || { $HOLD; exit 1; }'}"
+    LEASE=6s write_file jobs: "  each: {$DAILY, nodes: all, run: '[ \$ROTA_NODE = a ] || { $HOLD; exit 1; }'}"
     start_nodes a b
     on a backfill each --from 2020-03-02 --until 2020-03-03 --wait >waited 3>&- &
     waiter=$!
     wait_until says a 'map(select(.status == "ok")) | length == 2' history each
-    says a '.[0].backfill | .phase == "going" and .begun == 1' status each
+    wait_until says a '.[0].backfill | .phase == "going" and .begun == 1' status each
     touch go
     wait "$waiter" || status=$?
+    waiter=
     [ "$status" = 1 ]
     grep "2 runs did not succeed" waited
 }
