@@ -30,6 +30,13 @@ JobState jobs_find_state(Jobs *jobs, const JobSpec *clock)
     return state;
 }
 
+SlotSeries jobs_find_series(Jobs *jobs, const JobSpec *clock)
+{
+    JobState state = jobs_find_state(jobs, clock);
+
+    return series_of(clock, &state);
+}
+
 static bool needs_state(const JobSpec *clock)
 {
     for (unsigned i = 0; i < clock->when.count; i++) {

@@ -23,8 +23,9 @@ RotaInstantText slot_format(const JobSpec *job, RotaInstant slot);
 bool slot_parse(const char *text, const JobSpec *job, const JobState *state, RotaInstant *slot,
                 GError **error);
 
-/* The state of a clock job, as its view has it. Only the scheduler's thread may call this. */
+/* The state and the slots of a clock job, as its view has them. For the scheduler's thread. */
 JobState jobs_find_state(Jobs *jobs, const JobSpec *clock);
+SlotSeries jobs_find_series(Jobs *jobs, const JobSpec *clock);
 
 /* From the start of `from` to the end of `until`, neither of which need be a slot. One that is NULL
  * leaves its end open: 1, or ROTA_NEVER. A reversed range is an error. */

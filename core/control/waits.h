@@ -25,6 +25,11 @@ typedef struct {
  * array. */
 GPtrArray *waits_list(Jobs *jobs, const JobView *follower, const Round *round);
 
+/* The job and those above it, nearest first. The caller frees the array. */
+GPtrArray *waits_list_upward(const JobSpec *job, unsigned most);
+
+/* waits-json.c */
+
 /* Adds `blocked_by` to the job's object. */
 void put_blocker(Json *json, Jobs *jobs, const JobView *view);
 

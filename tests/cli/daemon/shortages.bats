@@ -229,3 +229,10 @@ spares_the_server() {
         rota trigger --wait "$job"
     done
 }
+
+@test "a daemon that is not root's knows the name of who asks, from its first request on" {
+    echo 'jobs: {a: {run: "true"}}' >rota.yaml
+    start_daemon_as_a_user
+    [ "$("${as_owner[@]}" rota trigger a --wait --json | jq -r '.[0].by')" = "$("${as_owner[@]}" id -un)" ]
+    [ "$(rota trigger a --wait --json | jq -r '.[0].by')" = "$(id -un)" ]
+}
