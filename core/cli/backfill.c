@@ -144,7 +144,7 @@ static bool poll_once(BackfillWait *wait, const ClientCall *request, GError **er
     return false;
 }
 
-/* The last answer of backfill-progress, or NULL. The caller frees it. */
+/* The last answer of backfill-progress, which after an error is of no use. The caller frees it. */
 static char *await_end(const Invocation *invocation, json_t *plan, GError **error)
 {
     g_autofree char *folder = where_is_state(invocation, NULL);
@@ -161,8 +161,6 @@ static char *await_end(const Invocation *invocation, json_t *plan, GError **erro
     while (!poll_once(&wait, &request, error))
         g_usleep(POLL_PERIOD / 1000);
     g_free(wait.notice);
-    if (*error)
-        g_clear_pointer(&wait.text, g_free);
     return wait.text;
 }
 
@@ -230,7 +228,7 @@ static ExitStatus wait_for(const Invocation *invocation, json_t *plan, JsonList 
     g_autoptr(GError) error = NULL;
     g_autofree char *text = await_end(invocation, plan, &error);
 
-    if (!text)
+    if (error)
         return complain(STATUS_FAILED, "%s", error->message);
 
     g_autoptr(json_t) answer = json_parse_object(text, NULL);

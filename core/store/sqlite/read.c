@@ -235,19 +235,21 @@ static RotaInstant read_store(Database *database, Saved *saved)
 Saved *read_saved(const char *path, uint64_t home, GError **error)
 {
     g_autoptr(Database) database = open_for_reading(path);
-    g_autoptr(Saved) saved = saved_new();
+    Saved *saved = saved_new();
     g_autoptr(Batch) packed = packed_claims_read(database);
     RotaInstant alive = read_store(database, saved);
 
     schema_verify_state(database);
     read_jobs(database, saved->jobs);
     read_open_runs(database, saved->runs);
-    if (!database_check(database, error))
+    if (!database_check(database, error)) {
+        saved_free(saved);
         return NULL;
+    }
     read_keys(database, saved->keys);
     apply_packed_states(saved->jobs, packed->jobs);
     apply_packed_runs(saved->runs, packed, alive);
     for (unsigned i = 0; i < saved->runs->len; i++)
         read_output_and_processes(database, home, saved->runs->pdata[i]);
-    return g_steal_pointer(&saved);
+    return saved;
 }
