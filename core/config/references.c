@@ -85,14 +85,15 @@ static const char *add_reference(ConfigReader *reader, char *name, const Node *n
     JobEntry *entry = &reader->entries[reader->job.spec->index];
     Reference reference = { entry->references, rota_arena_take(&reader->loaded->arena, name), node,
                             option };
-    const char *param = value_name_after(reference.name, VALUE_PARAM);
-    const char *result = value_name_after(reference.name, VALUE_RESULT);
+    bool is_param = g_str_has_prefix(reference.name, VALUE_PARAM);
+    const char *rest = reference.name + strlen(is_param ? VALUE_PARAM : VALUE_RESULT);
+    const char *dot = is_param ? NULL : strrchr(rest, '.');
 
-    if (result && !strchr(result, '.'))
+    if (!is_param && !dot)
         reader_refuse(reader, "result", node,
-                      "\"%s\" does not say whose result it is; write JOB.NAME", result);
-    else if (reader_expect_value_name(reader, param ? "param" : "result", node,
-                                      param ? param : strrchr(result, '.') + 1))
+                      "\"%s\" does not say whose result it is; write JOB.NAME", rest);
+    else if (reader_expect_value_name(reader, is_param ? "param" : "result", node,
+                                      dot ? dot + 1 : rest))
         entry->references = rota_arena_copy(&reader->scratch, &reference, sizeof reference);
     return reference.name;
 }
@@ -160,7 +161,7 @@ static const JobSpec *find_above(const JobSpec *job, JobTest *test, const char *
 
 static bool has_param(const JobSpec *job, const char *name)
 {
-    return params_find(job, name) != NULL;
+    return job->inputs && params_find(job, name);
 }
 
 /* A job that names the same result is below its source too, which keeps a long chain quick. */

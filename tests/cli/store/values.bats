@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Params and results under a daemon, in any store.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2154
 
 load ../support/store
 
@@ -25,7 +25,7 @@ has_checkpoint() {
         '      env: {V1: {result: a.file}, V2: {result: b.copy}, V3: {param: region}}}'
     start_daemon
     rota trigger a --set region=us --due 2027-01-05 --wait-all
-    [ "$(rota logs c | grep = | paste -sd ' ')" = "ROTA_PARAM_REGION=us V1=2027-01-05.csv V2=2027-01-05.csv V3=us" ]
+    [ "$(rota logs c | grep '=' | paste -sd ' ')" = "ROTA_PARAM_REGION=us V1=2027-01-05.csv V2=2027-01-05.csv V3=us" ]
     run -0 rota logs b
     output_has "result.a.other is [1]" {param.region,above.param.region,leaders,origin.a}" is [nothing]"
     run -0 rota status c
