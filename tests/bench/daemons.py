@@ -60,17 +60,17 @@ class Daemon:
 
     def __init__(self, file: Path, history: bool, *flags: str, node: str = "node") -> None:
         self.base = file.with_name(node)
-        state = self.base.with_suffix(".state") if history else "none"
-        self.command = [ROTA, "run", file, "--state", state, "--node", node, *flags]
-
-    def __enter__(self) -> "Daemon":
-        address = str(self.base.with_suffix(".notify"))
-        environment = os.environ | {
+        self.state = self.base.with_suffix(".state") if history else "none"
+        self.command = [ROTA, "run", file, "--state", self.state, "--node", node, *flags]
+        self.environment = os.environ | {
             "LD_LIBRARY_PATH": str(STAGE / "libdir"),
             "ROTA_PLUGIN_PATH": str(BUILT / ".libs"),
             "STAMPS": str(self.base.with_suffix(".stamps")),
-            "NOTIFY_SOCKET": address,
         }
+
+    def __enter__(self) -> "Daemon":
+        address = str(self.base.with_suffix(".notify"))
+        environment = self.environment | {"NOTIFY_SOCKET": address}
         with (socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as notices,
               self.base.with_suffix(".log").open("w") as log):
             Path(address).unlink(missing_ok=True)
@@ -108,6 +108,13 @@ class Daemon:
                 raise self.failure("takes too long")
             time.sleep(pause)
 
+    def ask(self, *words: str) -> None:
+        """Runs a command of live control, which has to succeed."""
+        answer = subprocess.run([ROTA, *words, "--state", self.state], env=self.environment,
+                                capture_output=True, text=True, timeout=10 * PATIENCE)
+        if answer.returncode != 0:
+            raise self.failure(f"refused {words[0]}: {answer.stderr}")
+
     def log(self) -> str:
         return self.base.with_suffix(".log").read_text()
 
@@ -118,6 +125,9 @@ class Daemon:
 
     def resident_bytes(self) -> int:
         return status_number(Path(f"/proc/{self.process.pid}"), "VmRSS") * 1024
+
+    def peak_bytes(self) -> int:
+        return status_number(Path(f"/proc/{self.process.pid}"), "VmHWM") * 1024
 
     def switches(self) -> dict[str, int]:
         """How often each thread has left the processor."""

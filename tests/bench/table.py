@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import cache, partial
 
+import chains
 import clusters
 import loads
 from daemons import MILLISECOND
@@ -114,6 +115,7 @@ ROWS = [
         AtMost(SLICE), side=NO_STATE),
     Row("Daemon: idle with 10 jobs: wake-ups in 12 s", idle, "wakeups", None, AtMost(0), NUMBER),
     Row("Daemon: idle with 10 jobs: memory", idle, "resident", None, AtMost(10e6), BYTES),
+    *chains.ROWS,
     *clusters.ROWS,
 ]
 

@@ -51,19 +51,29 @@ script_named() {
     [ "$(find var/backups/shop -type f | wc -l)" = 7 ]
 }
 
-@test "the chain waits at a failed export, and goes on when that alone is run again" {
-    recipe 2
-    mkdir -p srv/reports srv/www
-    script_named srv/reports/export 'test "$1" = orders -o -e mended && echo "$1"'
-    script_named srv/reports/summarise 'cat "$@"'
+@test "the pipeline goes on from a failed extract, is run again for a day, and is backfilled" {
+    recipe 2 scheduled
+    # The slot is half a day away from now.
+    sed -i "s/\"0 4 /\"0 $(TZ=Europe/Berlin date -d '12 hours' +%-H) /" rota.yaml
+    mkdir -p srv/warehouse
+    script_named srv/warehouse/extract 'test "$1" != refunds -o -e mended && echo "$1 $2"'
+    script_named srv/warehouse/merge 'cat "$@"'
+    script_named srv/warehouse/load 'echo "$1" >>loaded'
+    script_named srv/warehouse/report 'cat "$1/all.csv"'
     start_daemon
-    rota trigger orders --wait
-    run -1 rota trigger refunds --wait
-    not_logged 'report #'
-    touch srv/reports/mended
-    rota trigger refunds
-    wait_until logged 'publish .* ok in'
-    [ "$(<srv/www/report.txt)" = $'orders\nrefunds' ]
+
+    run -1 rota trigger night --wait-all
+    not_logged 'transform .* started'
+    touch srv/warehouse/mended
+    rota trigger refunds --wait-all
+    logged 'report .* ok in'
+    run ! logged_times 2 'orders .* started'
+
+    rm srv/warehouse/loaded
+    rota backfill night --from 2020-01-06 --until 2020-01-08 --wait
+    rota trigger transform --due 2020-01-07 --wait-all
+    [ "$(xargs <srv/warehouse/loaded)" = "$(echo 2020-01-0{6,7,8,7}/all.csv)" ]
+    [ "$(xargs <srv/warehouse/2020-01-08/report.txt)" = "$(echo {orders,refunds,stock}\ 2020-01-08)" ]
 }
 
 @test "after three days away the laptop runs one job once, one for each day, and one not at all" {

@@ -248,6 +248,45 @@ have_history_pruned() {
     wait_until runs_are both "after:ok"
 }
 
+# In it, the job `leader` has succeeded since the job `follower` last started, and no other has.
+restore_format_1() {
+    if is_on_postgres; then
+        psql --no-psqlrc --quiet --set ON_ERROR_STOP=1 --file "$SRCDIR/tests/data/cluster-1.sql" >/dev/null
+        sql "DELETE FROM rota_queue; DELETE FROM rota_runs; DELETE FROM rota_listings;
+            UPDATE rota_jobs SET name = 'leader' WHERE name = 'said';
+            UPDATE rota_jobs SET name = 'follower', paused = false WHERE name = 'paused'"
+    else
+        mkdir state
+        sqlite3 state/state.db <"$SRCDIR/tests/data/store-1.sql"
+        sqlite3 state/state.db "DELETE FROM open_runs; DELETE FROM marks; DELETE FROM checkpoints;
+            UPDATE jobs SET name = 'leader', paused = 0;
+            INSERT INTO jobs (name, started, succeeded, retired) VALUES ('follower', 3, 0, 0)"
+    fi
+}
+
+@test "a follower that was half satisfied in format 1 runs when its other leader succeeds, once" {
+    restore_format_1
+    write_file 'defaults: {run: "true"}' 'jobs: {leader: {}, other: {}, follower: {after: [leader, other]}}'
+    start_daemon
+    restart_daemon
+    rota trigger other --wait-all
+    runs_are follower after:ok
+    run -1 rota trigger other --wait-all
+    output_has leader
+    runs_are follower after:ok
+}
+
+@test "a success from format 1 is not paired with a later night's" {
+    restore_format_1
+    write_file 'defaults: {run: "true", timezone: UTC}' 'jobs:' '  leader: {schedule: "0 0 1 1 *"}' \
+        '  other: {schedule: "0 0 1 1 *"}' '  follower: {after: [leader, other]}'
+    start_daemon
+    run -1 rota trigger other --due 2025-01-01 --wait-all
+    runs_are follower ""
+    rota trigger leader --due 2025-01-01 --wait-all
+    runs_are follower after:ok
+}
+
 @test "the slots of a pause that began in format 1 are not caught up either" {
     ! is_on_postgres || skip "the fixture is SQLite's"
     write_file 'jobs: {backup: {every: 1h, catch-up: all, run: "true"}}'
