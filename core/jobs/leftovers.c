@@ -7,6 +7,7 @@
 #include "lib/base/log.h"
 #include "lib/base/time.h"
 #include "lib/plugin/process.h"
+#include "lib/plugin/report.h"
 #include "lib/plugin/sweep.h"
 #include "lib/sched/host.h"
 
@@ -88,6 +89,7 @@ void sweep_add(Sweep *sweep, const char *tag, GArray *leaders, RotaDuration grac
 
         rota_sweep_add_session(target.processes, leader->pid, leader->seen);
     }
+    rota_report_remove_all(tag);
     rota_sweep_start(target.processes, SIGTERM);
     g_array_append_val(sweep->targets, target);
 }

@@ -4,6 +4,7 @@
 
 #include "lib/base/quantity.h"
 #include "lib/base/time.h"
+#include "lib/plugin/report.h"
 #include "lib/plugin/sweep.h"
 #include "runners/execution.h"
 #include "runners/helper.h"
@@ -304,6 +305,8 @@ static void clear(Execution *execution)
             rota_sweep_flush();
         helper_free(self->helper);
     }
+    if (self->sweep && execution->input->facts[ROTA_FACT_TAG])
+        rota_report_remove_all(execution->input->facts[ROTA_FACT_TAG]);
     g_clear_pointer(&self->sweep, rota_sweep_free);
     g_array_unref(self->groups);
 }

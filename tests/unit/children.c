@@ -46,8 +46,7 @@ static void a_child_gets_this_runs_facts_and_no_stale_ones(Rig *rig)
                       "[$ROTA_FAILED_JOB$NOTIFY_SOCKET$WATCHDOG_USEC]; ls; ls /proc/self/fd",
                       nice ? "nice: 1" : "");
 
-        g_assert_cmpstr(heard->output->str, ==,
-                        "job 1 tag yes kept []\nrota.yaml\n0\n1\n2\n29\n3\n");
+        g_assert_cmpstr(heard->output->str, ==, "job 1 tag yes kept []\nrota.yaml\n0\n1\n2\n3\n");
     }
 }
 

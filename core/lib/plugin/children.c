@@ -109,9 +109,9 @@ void children_attend(Children *children)
             report_drain(&child->report, children->run);
         else
             report_read(&child->report, children->run);
-        if (child->has_group || child->outputs[0].fd >= 0 || child->outputs[1].fd >= 0 ||
-            child->report.fd >= 0)
+        if (child->has_group || child->outputs[0].fd >= 0 || child->outputs[1].fd >= 0)
             continue;
+        report_end(&child->report, children->run);
         g_mutex_lock(&children->lock);
         children->live = g_list_delete_link(children->live, link);
         g_mutex_unlock(&children->lock);

@@ -32,7 +32,7 @@ typedef struct {
     RotaUptime since; /* when the run began */
     RotaRun *run;     /* which their reports are about */
     GHashTable *all;  /* NULL until the first child */
-    GList *live;      /* those that have a process, a group, an output or a report left */
+    GList *live;      /* those that have a process, a group or an output left */
     char *failure;    /* why a child never became its command */
     GMutex lock;
     RotaSweep *sweep;     /* NULL until a child is to be signalled */

@@ -188,14 +188,6 @@ static bool open_streams(PendingChild *start, const RotaSpawn *spec, bool split,
     return split ? open_output(&outputs[0].fd, &fds[1], error) : open_copy(fds[2], &fds[1], error);
 }
 
-/* After the child's other descriptors. */
-static bool open_report(PendingChild *start, GError **error)
-{
-    start->launch.last_as = ROTA_REPORT_FD;
-    return open_output(&start->child->report.fd, &start->launch.fds[start->launch.fd_count++],
-                       error);
-}
-
 static void add_params(GPtrArray *pairs, GStrv given)
 {
     for (GStrv pair = given; pair && *pair; pair += 2) {
@@ -208,7 +200,7 @@ static void add_params(GPtrArray *pairs, GStrv given)
 }
 
 /* The run's facts and params, then the plugin's own variables. */
-static GStrv list_additions(const RotaRun *run, const RotaSpawn *spec)
+static GStrv list_additions(const RotaRun *run, const RotaSpawn *spec, const char *report)
 {
     enum { LONGEST_FACT = 100000 }; /* the kernel refuses a variable of 128 KiB */
     GPtrArray *pairs = g_ptr_array_new();
@@ -221,7 +213,7 @@ static GStrv list_additions(const RotaRun *run, const RotaSpawn *spec)
         text += strlen(text) - MIN(strlen(text), LONGEST_FACT);
         g_ptr_array_add(pairs, g_strconcat(rota_fact_names[i].variable, "=", text, NULL));
     }
-    g_ptr_array_add(pairs, g_strdup("ROTA_REPORT=" ROTA_REPORT_PATH));
+    g_ptr_array_add(pairs, g_strconcat("ROTA_REPORT=", report, NULL));
     add_params(pairs, run->input->given);
     for (const char *const *pair = spec->env; pair && *pair; pair++)
         g_ptr_array_add(pairs, g_strdup(*pair));
@@ -232,10 +224,8 @@ static GStrv list_additions(const RotaRun *run, const RotaSpawn *spec)
 static bool launch(PendingChild *start, const char *program, char *const *argv,
                    char *const *environment, GError **error)
 {
-    if (!open_report(start, error))
-        return false;
-
     RotaLaunch whole = start->launch;
+
     whole.program = program;
     whole.argv = argv;
     whole.environment = environment;
@@ -262,9 +252,9 @@ static bool launch_through_helper(PendingChild *start, const RotaSpawn *spec, GS
 {
     g_autofree char *path = rota_path_of_helper("rota-exec");
     g_autofree char *program = rota_command_find(path, NULL, "/", error);
-    g_autoptr(GVariant) request = g_variant_ref_sink(
-        g_variant_new("(^ay^ayi^aay^aay)", spec->user ? spec->user : "", spec->dir ? spec->dir : "",
-                      spec->nice, spec->argv, additions));
+    g_autoptr(GVariant) request = g_variant_ref_sink(g_variant_new(
+        "(^ay^ay^ayi^aay^aay)", spec->user ? spec->user : "", spec->dir ? spec->dir : "",
+        start->child->report.path, spec->nice, spec->argv, additions));
     int *fds = start->launch.fds;
 
     if (!program ||
@@ -283,8 +273,8 @@ static RotaChild *start_child(RotaRun *run, RotaSpawn spec, GError **error)
         .process.pidfd = -1, .outputs = { { -1, 0 }, { -1, 0 } }, .report.fd = -1, .failure_fd = -1
     };
     g_auto(PendingChild)
-        start = { { .fds = { -1, -1, -1, -1, -1, -1 } }, g_memdup2(&child, sizeof child) };
-    g_auto(GStrv) additions = list_additions(run, &spec);
+        start = { { .fds = { -1, -1, -1, -1, -1 } }, g_memdup2(&child, sizeof child) };
+
     g_autofree char *dir = NULL;
 
     /* With a user and no folder it starts in that user's home, which only the helper looks up. */
@@ -292,9 +282,11 @@ static RotaChild *start_child(RotaRun *run, RotaSpawn spec, GError **error)
         dir = g_canonicalize_filename(spec.dir ? spec.dir : ".", run->input->facts[ROTA_FACT_DIR]);
         spec.dir = dir;
     }
-    if (!open_streams(&start, &spec, run->input->split_output, error))
+    if (!open_streams(&start, &spec, run->input->split_output, error) ||
+        !opened(report_open(&start.child->report, run->children.tag), error))
         return NULL;
 
+    g_auto(GStrv) additions = list_additions(run, &spec, start.child->report.path);
     bool has_started = spec.user || spec.nice
                            ? launch_through_helper(&start, &spec, additions, error)
                            : launch_directly(&start, &spec, additions, error);

@@ -5,9 +5,9 @@
 #include <rota/rota.h>
 
 /* rota-exec reads a GVariant of this type from its descriptor ROTA_EXEC_REQUEST_FD: the user, the
- * folder, the niceness, argv, and the NAME=value pairs to add. An empty user or folder is none. If
- * it cannot become the command, it writes why to ROTA_EXEC_FAILURE_FD. */
-#define ROTA_EXEC_REQUEST "(ayayiaayaay)"
+ * folder, $ROTA_REPORT, the niceness, argv, and the NAME=value pairs to add. An empty user or
+ * folder is none. If it cannot become the command, it writes why to ROTA_EXEC_FAILURE_FD. */
+#define ROTA_EXEC_REQUEST "(ayayayiaayaay)"
 enum { ROTA_EXEC_REQUEST_FD = 3, ROTA_EXEC_FAILURE_FD };
 
 /* For a command with no PATH of its own. */

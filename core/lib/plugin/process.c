@@ -38,10 +38,6 @@ static int arrange_descriptors(posix_spawn_file_actions_t *actions, const RotaLa
                       : posix_spawn_file_actions_adddup2(actions, sources[i], i);
     if (!failure)
         failure = posix_spawn_file_actions_addclosefrom_np(actions, launch->fd_count);
-    if (!failure && launch->last_as)
-        failure = posix_spawn_file_actions_adddup2(actions, launch->fd_count - 1, launch->last_as);
-    if (!failure && launch->last_as)
-        failure = posix_spawn_file_actions_addclose(actions, launch->fd_count - 1);
 
     /* Here that stands for a number at or above the process's limit. */
     return failure == EBADF ? EMFILE : failure;

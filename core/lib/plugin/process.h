@@ -10,7 +10,7 @@
  * as under valgrind. */
 #define ROTA_PROCESS_POLL (25 * ROTA_MILLISECOND)
 
-enum { ROTA_LAUNCH_FDS = 6 };
+enum { ROTA_LAUNCH_FDS = 5 };
 
 typedef struct {
     const char *program; /* a path: it is not looked up */
@@ -19,7 +19,6 @@ typedef struct {
     const char *dir;          /* NULL for ours */
     int fds[ROTA_LAUNCH_FDS]; /* what its first descriptors are copies of; -1 for /dev/null */
     int fd_count;             /* all that come later are closed */
-    int last_as; /* unless it is 0, the higher number that the last of them gets instead */
 } RotaLaunch;
 
 typedef struct {

@@ -2,10 +2,18 @@
 
 #include "lib/plugin/report.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "lib/base/error.h"
 #include "lib/plugin/run-private.h"
+
+#define FOLDER_PREFIX "/dev/shm/rota-"
+#define FILE_NAME "/report"
 
 #define BLANKS " \t"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -139,36 +147,86 @@ static void take_bytes(gpointer data, const RotaMessage *piece)
     }
 }
 
-static void end_last_line(ChildReport *report, RotaRun *run)
+static void remove_file(const char *path)
 {
-    if (report->fd >= 0 || !report->line)
-        return;
-    end_line(report->line, run);
-    report_clear(report);
+    g_autofree char *folder = g_path_get_dirname(path);
+
+    unlink(path);
+    rmdir(folder);
+}
+
+/* Our own descriptor can write too, so the pipe never reads as ended between two writers. */
+bool report_open(ChildReport *report, const char *tag)
+{
+    g_autofree char *folder = g_strconcat(FOLDER_PREFIX, tag ? tag : "", "-XXXXXX", NULL);
+
+    if (!g_mkdtemp(folder)) {
+        report->path = g_strdup("/dev/null/rota-needs-a-writable-dev-shm");
+        return true;
+    }
+    report->path = g_strconcat(folder, FILE_NAME, NULL);
+    if (mkfifo(report->path, 0600) == 0)
+        report->fd = open(report->path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+    if (report->fd >= 0)
+        return true;
+
+    int failure = errno;
+    remove_file(report->path);
+    errno = failure;
+    return false;
+}
+
+/* The folder stays ours, so that the user cannot put anything else in it. */
+bool rota_report_give(const char *path, uid_t user)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+
+    return !g_str_has_prefix(path, FOLDER_PREFIX) ||
+           (lchown(path, user, (gid_t)-1) == 0 && chmod(folder, 0711) == 0);
+}
+
+/* Anyone can make a folder or a link of such a name, so each has to be ours. */
+void rota_report_remove_all(const char *tag)
+{
+    g_autofree char *pattern = g_strconcat(FOLDER_PREFIX, tag, "-??????", NULL);
+    glob_t found = { 0 };
+
+    glob(pattern, GLOB_NOSORT, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        g_autofree char *path = g_strconcat(found.gl_pathv[i], FILE_NAME, NULL);
+        struct stat folder;
+
+        if (lstat(found.gl_pathv[i], &folder) == 0 && S_ISDIR(folder.st_mode) &&
+            folder.st_uid == geteuid())
+            remove_file(path);
+    }
+    globfree(&found);
 }
 
 void report_read(ChildReport *report, RotaRun *run)
 {
     rota_pipe_read(&report->fd, 0, take_bytes, &(ReportReading){ report, run });
-    end_last_line(report, run);
 }
 
 void report_drain(ChildReport *report, RotaRun *run)
 {
     rota_pipe_drain(&report->fd, 0, take_bytes, &(ReportReading){ report, run });
-    end_last_line(report, run);
 }
 
 void report_end(ChildReport *report, RotaRun *run)
 {
     report_drain(report, run);
-    descriptor_close(&report->fd);
-    end_last_line(report, run);
+    if (report->line)
+        end_line(report->line, run);
+    report_clear(report);
 }
 
 void report_clear(ChildReport *report)
 {
+    if (report->fd >= 0)
+        remove_file(report->path);
     descriptor_close(&report->fd);
+    g_clear_pointer(&report->path, g_free);
     if (report->line)
         g_string_free(g_steal_pointer(&report->line), TRUE);
 }

@@ -10,9 +10,10 @@
 
 #include "lib/base/error.h"
 #include "lib/plugin/command.h"
+#include "lib/plugin/report.h"
 
 typedef struct {
-    const char *user, *dir;
+    const char *user, *dir, *report;
     int nice;
     char **argv, **additions;
 } ExecRequest;
@@ -84,7 +85,10 @@ static void execute_as_user(const ExecRequest *request, GError **error)
 {
     const struct passwd *user = find_user(request->user, error);
 
-    if (!user || !become(user, error))
+    if (user && geteuid() == 0 && !rota_report_give(request->report, user->pw_uid))
+        rota_error_set(error, ROTA_ERROR_FAILED, "cannot give $ROTA_REPORT to the user \"%s\": %s",
+                       user->pw_name, g_strerror(errno));
+    if (*error || !become(user, error))
         return;
 
     /* System accounts such as "nobody" have a home that does not exist. */
@@ -99,8 +103,8 @@ static void execute_request(GBytes *bytes, GError **error)
         g_variant_new_from_bytes(G_VARIANT_TYPE(ROTA_EXEC_REQUEST), bytes, FALSE));
     ExecRequest request;
 
-    g_variant_get(fields, "(^&ay^&ayi^a&ay^a&ay)", &request.user, &request.dir, &request.nice,
-                  &request.argv, &request.additions);
+    g_variant_get(fields, "(^&ay^&ay^&ayi^a&ay^a&ay)", &request.user, &request.dir, &request.report,
+                  &request.nice, &request.argv, &request.additions);
     if (change_niceness(request.nice, error)) {
         if (*request.user)
             execute_as_user(&request, error);

@@ -109,7 +109,7 @@ echo "result again=old" >"$ROTA_REPORT"
 (echo "result again=new" >>"$ROTA_REPORT")
 sh -c 'printf "result crlf=a b=c\r\n" >>"$ROTA_REPORT"' &
 wait
-python3 -c 'import os; print("result empty=", file=open(os.environ["ROTA_REPORT"], "a"))'
+python3 -c 'import subprocess; subprocess.run("echo result empty= >>$ROTA_REPORT", shell=True)'
 printf 'result marked=1\rresult un' >>"$ROTA_REPORT"
 printf 'ended=é' >>"$ROTA_REPORT"
 END
@@ -167,12 +167,14 @@ END
     done
 }
 
-@test "a command of another user writes its report through a folder that is that user's alone" {
+@test "a command of another user has a report that is that user's alone, and is gone afterwards" {
     [ "$(id -u)" = 0 ] || skip "only root can change its user"
     script_job 'user: nobody' <<'END'
 echo "result who=$(id -un)" >>"$ROTA_REPORT"
-stat -c 'folder %U %a' "${ROTA_REPORT%/*}"
+stat -c '%F %U %a' "$ROTA_REPORT" "${ROTA_REPORT%/*}"
+echo "in ${ROTA_REPORT%/*}"
 END
     run -0 rota once it
-    output_has "result who=nobody" "folder nobody 500"
+    output_has "result who=nobody" "fifo nobody 600" "directory root 711" "in /dev/shm/"
+    [ ! -e "$(grep -o '/dev/shm/.*' <<<"$output")" ]
 }

@@ -121,3 +121,16 @@ has_checkpoint() {
     done
     [ "$(pipes)" = "$before" ]
 }
+
+@test "the report of a run that a crash cut off is removed by the next daemon" {
+    write_file "jobs: {a: {run: 'echo \$ROTA_REPORT >path; echo going; exec sleep 600'}}"
+    start_daemon
+    rota trigger a
+    wait_until test -s path
+    await_disk
+    crash_daemon
+    [ -p "$(<path)" ]
+    start_daemon
+    wait_until runs_are a trigger:interrupted
+    [ ! -e "$(dirname "$(<path)")" ]
+}
