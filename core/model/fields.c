@@ -157,34 +157,6 @@ bool field_set(const StoredField *field, void *object, FieldValue value)
     return true;
 }
 
-static size_t size_of_texts(const RotaRecord *record)
-{
-    size_t size = 0;
-
-    for (const StoredField *field = run_fields; field->name; field++) {
-        if (field->type == FIELD_TEXT && FIELD_AT(const char *, record, field))
-            size += strlen(FIELD_AT(const char *, record, field)) + 1;
-    }
-    return size;
-}
-
-/* The texts follow the record in one block, since thousands are copied each second. */
-static RotaRecord *fill_block(RotaRecord *block, const RotaRecord *record)
-{
-    char *room = (char *)(block + 1);
-
-    *block = *record;
-    for (const StoredField *field = run_fields; field->name; field++) {
-        if (field->type == FIELD_TEXT && FIELD_AT(const char *, record, field)) {
-            FIELD_AT(const char *, block, field) = room;
-            room = stpcpy(room, FIELD_AT(const char *, record, field)) + 1;
-        }
-    }
-    values_ref(block->values);
-    values_ref(block->results);
-    return block;
-}
-
 void record_release_values(const RotaRecord *record)
 {
     values_unref(record->values);
@@ -193,14 +165,32 @@ void record_release_values(const RotaRecord *record)
 
 RotaRecord *rota_record_copy(const RotaRecord *record)
 {
-    return fill_block(g_malloc(sizeof *record + size_of_texts(record)), record);
+    return rota_record_replace(NULL, record);
 }
 
+/* The texts follow the record in one block, since thousands are copied each second. */
 RotaRecord *rota_record_replace(RotaRecord *copy, const RotaRecord *record)
 {
+    const StoredField *texts[G_N_ELEMENTS(run_fields)];
+    size_t count = 0, size = sizeof *record;
+
+    for (const StoredField *field = run_fields; field->name; field++) {
+        if (field->type == FIELD_TEXT && FIELD_AT(const char *, record, field)) {
+            size += strlen(FIELD_AT(const char *, record, field)) + 1;
+            texts[count++] = field;
+        }
+    }
     if (copy)
         record_release_values(copy);
-    return fill_block(g_realloc(copy, sizeof *record + size_of_texts(record)), record);
+    copy = g_realloc(copy, size);
+    *copy = *record;
+    for (char *room = (char *)(copy + 1); count-- > 0;) {
+        FIELD_AT(const char *, copy, texts[count]) = room;
+        room = stpcpy(room, FIELD_AT(const char *, record, texts[count])) + 1;
+    }
+    values_ref(copy->values);
+    values_ref(copy->results);
+    return copy;
 }
 
 void rota_record_free(RotaRecord *copy)

@@ -417,10 +417,8 @@ static void announce_end(Job *base, const RotaEvent *event)
 {
     LocalJob *job = (LocalJob *)base;
 
-    if (event->run->status != ROTA_STATUS_SKIPPED) {
-        rota_record_free(job->last);
-        job->last = rota_record_copy(event->run);
-    }
+    if (event->run->status != ROTA_STATUS_SKIPPED)
+        job->last = rota_record_replace(job->last, event->run);
     jobs_announce(job->job.jobs, event);
 }
 

@@ -1,57 +1,48 @@
 /* Packs claims, and unpacks them.
  *
- * A row begins with eight bytes of zeros, and a byte each for how many fields its runs and its
- * states have: an earlier release had fewer. Each claim follows as those fields. A number is
- * little-endian, in as many bytes as its member has. Text is a byte that says whether there is any,
- * and then the text and a NUL. */
+ * A row begins with eight bytes of zeros, where format 1 has the id of a run. Each claim follows as
+ * its run and its job's state. Each of those is eight bytes with a bit for every field that is not
+ * zero or null, and then those fields. A number is little-endian, in as many bytes as its member
+ * has. Text ends with a NUL. */
 
 #include "store/sqlite/packed-claims.h"
 
 #include <string.h>
 
-typedef struct {
-    uint8_t zeros[8]; /* where format 1 has the id of a run, which is never 0 */
-    uint8_t run_fields, state_fields;
-} PackedHeader;
-
-static uint8_t count_fields(FieldSet set)
-{
-    uint8_t count = 0;
-
-    FOR_EACH_FIELD (field, set)
-        count++;
-    return count;
-}
+enum { HEADER_SIZE = 8, MOST_FIELDS = 64 };
 
 /* Numbers are gathered first, since thousands of runs wait while this is done. */
 static void pack(GString *packed, FieldSet set, const void *object)
 {
-    char numbers[UINT8_MAX * sizeof(int64_t)];
-    size_t size = 0;
+    char numbers[(MOST_FIELDS + 1) * sizeof(int64_t)];
+    size_t start = packed->len, size = sizeof(uint64_t);
+    uint64_t present = 0, bit = 1;
 
-    FOR_EACH_FIELD (field, set) {
+    memset(numbers, 0, size);
+    for (const StoredField *field = fields_next(set, NULL); field->name; field++, bit <<= 1) {
         FieldValue value = field_get(field, object);
-        int64_t number = field_is_text(field) ? !value.is_null
-                         : value.is_null      ? ROTA_NEVER
-                                              : value.number;
 
-        memcpy(numbers + size, &(int64_t){ GINT64_TO_LE(number) }, sizeof number);
-        size += field_is_text(field) ? 1 : field->size;
         if (value.text) {
             g_string_append_len(packed, numbers, (gssize)size);
             g_string_append_len(packed, value.text, (gssize)strlen(value.text) + 1);
             size = 0;
+        } else if (value.number || (field->type == FIELD_INSTANT && !value.is_null)) {
+            memcpy(numbers + size, &(int64_t){ GINT64_TO_LE(value.number) }, sizeof(int64_t));
+            size += field->size;
+        } else {
+            continue;
         }
+        present |= bit;
     }
     g_string_append_len(packed, numbers, (gssize)size);
+    memcpy(packed->str + start, &(uint64_t){ GUINT64_TO_LE(present) }, sizeof present);
 }
 
 PackedClaims *packed_claims_new(int64_t number, const Claim *claims, size_t count)
 {
-    PackedHeader header = { { 0 }, count_fields(FIELDS_RUN), count_fields(FIELDS_STATE) };
-    GString *packed = g_string_sized_new(count * (sizeof(RotaRecord) + sizeof(JobState)));
+    GString *packed = g_string_sized_new(count * sizeof(JobState));
 
-    g_string_append_len(packed, (const char *)&header, sizeof header);
+    g_string_append_len(packed, (char[HEADER_SIZE]){ 0 }, HEADER_SIZE);
     for (size_t i = 0; i < count; i++) {
         pack(packed, FIELDS_RUN, claims[i].run);
         pack(packed, FIELDS_STATE, claims[i].state);
@@ -105,20 +96,19 @@ static const char *take_text(Unpacker *from)
     return nul ? text : NULL;
 }
 
-static void unpack(Unpacker *from, FieldSet set, unsigned count, void *object)
+static void unpack(Unpacker *from, FieldSet set, uint64_t present, void *object)
 {
-    unsigned place = 0;
-
     FOR_EACH_FIELD (field, set) {
-        FieldValue value = { .is_null = place++ >= count };
+        FieldValue value = { .is_null = !(present & 1) };
 
         if (!value.is_null && field_is_text(field))
-            value.text = take_number(from, 1) ? take_text(from) : NULL;
+            value.text = take_text(from);
         else if (!value.is_null)
             value.number = take_number(from, field->size);
         from->has_failed |= !field_set(field, object, value);
+        present >>= 1;
     }
-    from->has_failed |= count > place;
+    from->has_failed |= present != 0;
 }
 
 /* Format 1 has no header. A claim is these fields of its run, the first nine of its state, and the
@@ -133,7 +123,7 @@ static void unpack_format_1(Unpacker *from, RotaRecord *run, JobState *state)
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         from->has_failed |= !field_set(fields_find(FIELDS_RUN, names[i]), run,
                                        (FieldValue){ .number = take_number(from, 8) });
-    unpack(from, FIELDS_STATE, 9, state);
+    unpack(from, FIELDS_STATE, (1 << 9) - 1, state);
 
     int64_t bits = take_number(from, 8);
     state->paused = bits & 1;
@@ -148,12 +138,11 @@ static bool unpack_all(Batch *batch, GBytes *packed)
     size_t size;
     const char *bytes = g_bytes_get_data(packed, &size);
 
-    if (size < sizeof(PackedHeader))
+    if (size < HEADER_SIZE)
         return false;
 
-    const PackedHeader *header = (const PackedHeader *)bytes;
     bool is_format_1 = take_number(&(Unpacker){ bytes, bytes + size, false }, 8) != 0;
-    Unpacker from = { is_format_1 ? bytes : bytes + sizeof *header, bytes + size, false };
+    Unpacker from = { is_format_1 ? bytes : bytes + HEADER_SIZE, bytes + size, false };
     while (from.at < from.end && !from.has_failed) {
         RotaRecord run = { 0 };
         JobState state = { 0 };
@@ -161,8 +150,8 @@ static bool unpack_all(Batch *batch, GBytes *packed)
         if (is_format_1) {
             unpack_format_1(&from, &run, &state);
         } else {
-            unpack(&from, FIELDS_RUN, header->run_fields, &run);
-            unpack(&from, FIELDS_STATE, header->state_fields, &state);
+            unpack(&from, FIELDS_RUN, (uint64_t)take_number(&from, 8), &run);
+            unpack(&from, FIELDS_STATE, (uint64_t)take_number(&from, 8), &state);
         }
         from.has_failed |= !run.job;
         if (!from.has_failed)
