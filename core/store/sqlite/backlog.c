@@ -53,16 +53,19 @@ static bool may_overtake(const Backlog *backlog, const Claim *claims, size_t cou
     return !backlog->open->is_barrier && sealed_up_to_barrier(backlog) == 0;
 }
 
+bool backlog_pack(Backlog *backlog, const Claim *claims, size_t count)
+{
+    if (count == 0 || !may_overtake(backlog, claims, count)) {
+        backlog->open->is_barrier |= count > 0;
+        return false;
+    }
+    backlog->open->last_packed = ++backlog->last_packed;
+    g_ptr_array_add(backlog->packed, packed_claims_new(backlog->last_packed, claims, count));
+    return true;
+}
+
 void backlog_claim(Backlog *backlog, const Claim *claims, size_t count)
 {
-    if (count == 0)
-        return;
-    if (may_overtake(backlog, claims, count)) {
-        backlog->open->last_packed = ++backlog->last_packed;
-        g_ptr_array_add(backlog->packed, packed_claims_new(backlog->last_packed, claims, count));
-    } else {
-        backlog->open->is_barrier = true;
-    }
     backlog->open->most_claimed = MAX(backlog->open->most_claimed, count);
     for (size_t i = 0; i < count; i++) {
         batch_claim(backlog->open, &claims[i]);

@@ -17,6 +17,9 @@ typedef struct {
 void backlog_init(Backlog *backlog);
 void backlog_clear(Backlog *backlog);
 
+/* Claims go through both. The first packs them if they may go ahead of the open batch, and is then
+ * true. The second adds them to that batch. */
+bool backlog_pack(Backlog *backlog, const Claim *claims, size_t count);
 void backlog_claim(Backlog *backlog, const Claim *claims, size_t count);
 
 /* Counts a change that is about to be made to the open batch. `bytes` may be NULL. */

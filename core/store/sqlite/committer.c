@@ -1,7 +1,7 @@
 /* Schedules the commits of the SQLite store.
  *
  * One commit is under way at a time, and while it is, the thread alone touches it and the writer.
- * Commits begin only in a task or a timer, so never in the middle of a step. */
+ * Only a task or a timer seals a batch, so that never happens in the middle of a step. */
 
 #include "store/sqlite/committer.h"
 
@@ -285,9 +285,11 @@ void committer_write_soon(Committer *self)
         advance_after_step(self);
 }
 
-void committer_await_claims(Committer *self, ClaimedFunc func, gpointer data)
+void committer_await_claims(Committer *self, bool are_packed, ClaimedFunc func, gpointer data)
 {
     g_queue_push_tail(&self->claims, g_memdup2(&(ClaimWaiter){ func, data }, sizeof(ClaimWaiter)));
+    if (are_packed && !self->commit.batches && !self->store->trouble && self->syncs.length == 0)
+        begin_commit(self, TAKE_CLAIMS);
     advance_after_step(self);
 }
 

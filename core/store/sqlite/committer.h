@@ -19,7 +19,7 @@ void committer_free(Committer *self);
 void committer_write_soon(Committer *self);
 
 /* Calls `func` once the claims in the backlog are committed, as store_claim() says. */
-void committer_await_claims(Committer *self, ClaimedFunc func, gpointer data);
+void committer_await_claims(Committer *self, bool are_packed, ClaimedFunc func, gpointer data);
 
 /* As store_sync(). Calls are answered in order, and never before this returns. */
 void committer_await_all(Committer *self, SyncedFunc func, gpointer data);

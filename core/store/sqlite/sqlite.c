@@ -195,8 +195,11 @@ void store_claim(Store *store, const Claim *claims, size_t count, ClaimedFunc fu
         func(data);
         return;
     }
+
+    /* Packed claims are on their way to the disk while the batch takes them in. */
+    committer_await_claims(self->committer, backlog_pack(&self->backlog, claims, count), func,
+                           data);
     backlog_claim(&self->backlog, claims, count);
-    committer_await_claims(self->committer, func, data);
 }
 
 /* A claim that overtook this could move the job's cursor past the run, or be undone by it. */
