@@ -127,7 +127,8 @@ RotaRecord *db_look_up(DbConnection *db, const Lookup *lookup);
 
 /* As Effects.count_backlog, with the calls that wait for those jobs, but not the rows of `except`.
  */
-unsigned db_count_backlog(DbConnection *db, const char *const *jobs, const char *const *except);
+unsigned db_count_backlog(DbConnection *db, const char *const *jobs, const char *const *except,
+                          bool with_held);
 
 /* Fills in a key from its digest, unless it has not been used since `oldest`. Both need the lock of
  * the key's job. */

@@ -193,18 +193,18 @@ static void recall(Job *job, RotaInstant slot, const GArray *lookups)
 }
 
 /* The database does not yet have what this transaction has done to the jobs that it has loaded. */
-static unsigned count_backlog(Job *near, const char *const *names)
+static unsigned count_backlog(Job *near, const char *const *names, bool with_held)
 {
     const Transaction *transaction = transaction_of(near);
     g_autofree const char **loaded = names_in(transaction->rows.by_name);
-    unsigned backlog = db_count_backlog(transaction->session->db, names, loaded);
+    unsigned backlog = db_count_backlog(transaction->session->db, names, loaded, with_held);
 
     for (; *names; names++) {
         size_t count;
         JobRow **jobs = rows_find_scopes(&transaction->rows, *names, &count);
 
         for (size_t i = 0; i < count; i++)
-            backlog += job_count_backlog(&jobs[i]->base);
+            backlog += job_count_backlog(&jobs[i]->base, with_held);
     }
     return backlog;
 }

@@ -154,6 +154,19 @@ static void apply_keyed_request(Transaction *transaction, Update *update)
         db_save_key(db, &key);
 }
 
+static bool refuse_backfill(const Transaction *transaction, Update *update)
+{
+    const JobSpec *job = config_find_job(transaction->exchange->config, update->job, NULL);
+
+    if (update->asked.action != ACTION_BACKFILL || !job || !job->policy.nodes.all)
+        return false;
+    rota_error_set(&update->refusal, ROTA_ERROR_INVALID,
+                   "job \"%s\" runs on all nodes, which cannot be kept in step through a backfill; "
+                   "use `rota trigger --due` for each slot",
+                   job->name);
+    return true;
+}
+
 /* A node with other options would find the checkpoint gone, or take it for one of its own. */
 static bool refuse_checkpoint_change(const Transaction *transaction, Update *update)
 {
@@ -192,7 +205,7 @@ static void apply_action(Transaction *transaction, Update *update)
 
     update->result = (ActionResult){ 0 };
     g_clear_error(&update->refusal);
-    if (refuse_checkpoint_change(transaction, update))
+    if (refuse_checkpoint_change(transaction, update) || refuse_backfill(transaction, update))
         return;
     if (update->asked.key) {
         apply_keyed_request(transaction, update);

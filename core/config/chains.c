@@ -36,6 +36,21 @@ static double mean_spacing(const SlotSeries *slots)
     return gaps ? (double)(last - first) / gaps : (double)ROTA_NEVER;
 }
 
+static bool is_same_spacing(double ratio)
+{
+    return ratio <= SAME_SPACING && ratio >= 1 / SAME_SPACING;
+}
+
+/* From a slot of `a` to the nearest of `b`. It takes the second, which has others on both sides. */
+static RotaDuration find_offset(const SlotSeries *a, const SlotSeries *b, bool prefers_later)
+{
+    RotaInstant first = series_after(a, SAMPLE_START);
+    RotaInstant second = first == ROTA_NEVER ? first : series_after(a, first);
+    RotaInstant slot = second == ROTA_NEVER ? first : second;
+
+    return slot == ROTA_NEVER ? 0 : series_nearest(b, slot, prefers_later) - slot;
+}
+
 /* The one whose slots are further apart; or else the one whose slot is the later of a pair. */
 static const JobSpec *choose_clock(const JobSpec *a, const JobSpec *b)
 {
@@ -44,13 +59,29 @@ static const JobSpec *choose_clock(const JobSpec *a, const JobSpec *b)
 
     SlotSeries of_a = sample_series(a), of_b = sample_series(b);
     double ratio = mean_spacing(&of_a) / mean_spacing(&of_b);
-    if (ratio > SAME_SPACING || ratio < 1 / SAME_SPACING)
+    if (!is_same_spacing(ratio))
         return ratio > 1 ? a : b;
+    return find_offset(&of_a, &of_b, true) > 0 ? b : a;
+}
 
-    RotaInstant first = series_after(&of_a, SAMPLE_START);
-    RotaInstant second = first == ROTA_NEVER ? first : series_after(&of_a, first);
-    RotaInstant slot = second == ROTA_NEVER ? first : second;
-    return slot != ROTA_NEVER && series_nearest(&of_b, slot, true) > slot ? b : a;
+/* An interval's true grid is not known here, and summer time does not move it. */
+static void set_offsets(Loaded *loaded, JobSpec *job)
+{
+    RotaDuration *offsets = rota_arena_new(&loaded->arena, RotaDuration, job->when.after.count);
+    SlotSeries rounds = sample_series(job->chain.clock);
+
+    for (size_t i = 0; i < job->when.after.count; i++) {
+        const JobSpec *clock = job_spec_clock(job->when.after.items[i]);
+
+        if (!clock || clock == job->chain.clock)
+            continue;
+
+        SlotSeries slots = sample_series(clock);
+        if (!rounds.every && !slots.every &&
+            is_same_spacing(mean_spacing(&rounds) / mean_spacing(&slots)))
+            offsets[i] = find_offset(&rounds, &slots, false);
+    }
+    job->chain.offsets = offsets;
 }
 
 static void add_reader(const JobSpec *job, char *name)
@@ -81,6 +112,8 @@ static void place(Loaded *loaded, JobSpec *job)
         chain->source = i == 0 || chain->source == source ? source : NULL;
         chain->depth = MAX(chain->depth, leader->chain.depth + 1);
     }
+    if (chain->clock && job->when.after.count > 1)
+        set_offsets(loaded, job);
     if (!loaded->readers)
         loaded->readers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     chain->readers = loaded->readers;

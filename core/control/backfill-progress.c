@@ -22,6 +22,7 @@ void put_backfill(Json *json, const JobView *view)
         [BACKFILL_GOING] = "going",
         [BACKFILL_FINISHED] = "finished",
         [BACKFILL_CANCELLED] = "cancelled",
+        [BACKFILL_RESCHEDULED] = "rescheduled",
     };
     const Backfill *backfill = view->chain ? view->chain->backfill : NULL;
 

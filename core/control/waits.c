@@ -45,6 +45,15 @@ typedef struct {
     const JobSpec *lacked; /* by a round of its own for that slot; or NULL */
 } Prospect;
 
+/* `clock` is that of a job above the follower. */
+static Pairing find_pairing(const AwaitedRound *awaited, const JobSpec *clock)
+{
+    const JobSpec *follower = awaited->follower->spec;
+
+    return pairing_of(follower, jobs_find_series(awaited->jobs, follower->chain.clock), clock,
+                      jobs_find_series(awaited->jobs, clock));
+}
+
 static RotaInstant own_slot(const AwaitedRound *awaited, const JobSpec *job)
 {
     const Round *round = awaited->round;
@@ -55,13 +64,13 @@ static RotaInstant own_slot(const AwaitedRound *awaited, const JobSpec *job)
     if (!clock)
         return round->slot_kind >= SLOT_CHOSEN ? round->slot : NO_ROUND_SLOT;
 
-    SlotSeries slots = jobs_find_series(awaited->jobs, clock);
-    return series_nearest(&slots, round->slot, false);
+    Pairing pairing = find_pairing(awaited, clock);
+    return pairing_slot(&pairing, round->slot);
 }
 
-static bool is_in_round(const Prospect *prospect, const RotaRecord *run)
+static bool is_in_round(const Prospect *prospect, const JobSpec *job, const RotaRecord *run)
 {
-    const JobSpec *clock = prospect->awaited->follower->spec->chain.clock;
+    const JobSpec *clock = job_spec_clock(job);
     RotaInstant round = prospect->awaited->round->slot;
 
     if (prospect->slot == NO_ROUND_SLOT || run->due == prospect->slot)
@@ -69,8 +78,8 @@ static bool is_in_round(const Prospect *prospect, const RotaRecord *run)
     if (!clock || run->slot_kind == SLOT_NONE)
         return false;
 
-    SlotSeries rounds = jobs_find_series(prospect->awaited->jobs, clock);
-    return series_nearest(&rounds, run->due, true) == round;
+    Pairing pairing = find_pairing(prospect->awaited, clock);
+    return pairing_round(&pairing, run->due) == round;
 }
 
 static bool will_backfill(const ChainState *chain, RotaInstant slot)
@@ -96,13 +105,15 @@ static RotaInstant find_start(const Prospect *prospect, const JobView *view)
     return view->next - view->jitter <= prospect->slot ? prospect->slot : ROTA_NEVER;
 }
 
-static bool is_latest(Jobs *jobs, const JobSpec *job, RotaInstant slot)
+static bool is_latest(Jobs *jobs, const JobView *view, RotaInstant slot)
 {
+    const JobSpec *job = view->spec;
+
     if (!job_spec_clock(job))
         return true;
 
     SlotSeries slots = jobs_find_series(jobs, job_spec_clock(job));
-    return series_after(&slots, slot) > jobs_now(jobs);
+    return series_after(&slots, slot) > jobs_now(jobs) - view->jitter;
 }
 
 static void see_failure(Prospect *prospect, const JobView *view)
@@ -112,7 +123,7 @@ static void see_failure(Prospect *prospect, const JobView *view)
     if (failed && failed->due == prospect->slot) {
         prospect->has_failed = true;
         prospect->last = failed->id;
-        prospect->can_retake = is_latest(prospect->awaited->jobs, view->spec, failed->due);
+        prospect->can_retake = is_latest(prospect->awaited->jobs, view, failed->due);
     } else if (view->last && view->state->failing &&
                (prospect->slot == NO_ROUND_SLOT || view->last->due == prospect->slot)) {
         prospect->has_failed = true;
@@ -140,7 +151,8 @@ static void see_prospect(const JobView *view, gpointer data)
     prospect->lacked = find_lacked(view, prospect->slot);
     see_failure(prospect, view);
     for (size_t i = 0; i < view->run_count && !prospect->going; i++) {
-        if (view->runs[i].phase != PHASE_HELD && is_in_round(prospect, view->runs[i].record))
+        if (view->runs[i].phase != PHASE_HELD &&
+            is_in_round(prospect, view->spec, view->runs[i].record))
             prospect->going = view->runs[i].record->id;
     }
 }

@@ -168,6 +168,8 @@ static void put_backfill(Json *json, const Backfill *backfill)
     json_put_number(json, "asked", backfill->asked);
     json_put_number(json, "total", backfill->total);
     json_put_number(json, "begun", backfill->begun);
+    json_put_number(json, "series", (int64_t)backfill->series);
+    json_put_number(json, "first_run", backfill->first_run);
     json_put_number(json, "failures", backfill->failures);
     json_put_text(json, "values", values_json(backfill->values));
     json_open_array(json, "failed");
@@ -184,7 +186,8 @@ static void put_backfill(Json *json, const Backfill *backfill)
 
 char *chain_to_json(const ChainState *chain)
 {
-    if (!chain || !(chain->rounds->len || chain->closed[0] || chain->failed || chain->backfill))
+    if (!chain || !(chain->rounds->len || chain->needs_review || chain->closed[0] ||
+                    chain->failed || chain->backfill))
         return NULL;
 
     Json *json = json_begin();
@@ -237,7 +240,10 @@ static Backfill *read_backfill(const json_t *object)
 
     Backfill *backfill = backfill_new(json_number_of(object, "asked"), ranges,
                                       json_number_of(object, "total"), values);
-    backfill->phase = (BackfillPhase)CLAMP(json_number_of(object, "phase"), 0, BACKFILL_CANCELLED);
+    backfill->phase =
+        (BackfillPhase)CLAMP(json_number_of(object, "phase"), 0, BACKFILL_RESCHEDULED);
+    backfill->series = (uint64_t)json_number_of(object, "series");
+    backfill->first_run = json_number_of(object, "first_run");
     backfill->begun = json_number_of(object, "begun");
     backfill->failures = json_number_of(object, "failures");
     for (size_t i = 0; i < json_array_size(failed); i++) {

@@ -21,7 +21,12 @@ typedef struct {
     RotaInstant first, last;
 } TimeRange;
 
-typedef enum { BACKFILL_GOING, BACKFILL_FINISHED, BACKFILL_CANCELLED } BackfillPhase;
+typedef enum {
+    BACKFILL_GOING,
+    BACKFILL_FINISHED,
+    BACKFILL_CANCELLED,
+    BACKFILL_RESCHEDULED, /* it was given up, as the job's slots are no longer those asked for */
+} BackfillPhase;
 
 /* It stays when it is over, for whoever waits for it, until the job's next. */
 typedef struct {
@@ -31,6 +36,8 @@ typedef struct {
     Values *values;    /* for each of its runs */
     int64_t total;     /* slots */
     int64_t begun;
+    uint64_t series;   /* a digest of the job's slots when it was asked for */
+    int64_t first_run; /* 0 until that has ended */
     int64_t failures;  /* runs for its slots, of the job or below it, that did not succeed */
     GPtrArray *failed; /* of RotaRecord: the first few of those, without their values */
 } Backfill;

@@ -131,7 +131,7 @@ void action_request_clear(ActionRequest *request)
     g_free((char *)g_steal_pointer(&request->key));
 }
 
-unsigned job_count_backlog(const Job *job)
+unsigned job_count_backlog(const Job *job, bool with_held)
 {
     unsigned count = job->chain && job->chain->needs_review;
 
@@ -139,7 +139,7 @@ unsigned job_count_backlog(const Job *job)
         const Run *run = link->data;
 
         count += record_is_backlog(&run->record) &&
-                 !(run_is_waiting(run) && job_state_holds(&job->state, &run->record));
+                 (with_held || !run_is_waiting(run) || !job_state_holds(&job->state, &run->record));
     }
     return count;
 }

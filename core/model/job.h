@@ -144,7 +144,9 @@ typedef struct {
     const RotaRecord *run; /* NULL for the kinds that name none */
 } JobCall;
 
-/* Asks the history for a job's newest run among those that were due in a range. */
+/* Asks the history for one of a job's ended runs: the newest for the range's only slot; of several
+ * slots, the first success; and for a range that begins at 0, the last. Otherwise any other run
+ * serves, and last of all a record of why there was none. */
 typedef struct {
     const char *job;
     TimeRange due;
@@ -168,9 +170,9 @@ typedef struct {
      */
     void (*recall)(Job *job, RotaInstant slot, const GArray *lookups);
 
-    /* How many runs that a backfill or catching up has made the jobs of these names have, but for
-     * held ones. A job whose rounds need a review counts as one. The list ends with NULL. */
-    unsigned (*count_backlog)(Job *near, const char *const *jobs);
+    /* How many runs that a backfill or catching up has made the jobs of these names have. A job
+     * whose rounds need a review counts as one. The list ends with NULL. */
+    unsigned (*count_backlog)(Job *near, const char *const *jobs, bool with_held);
 
     /* Tells that job_wakeup() may have moved forward, or whose turn it is has changed. */
     void (*wake)(Job *job);
@@ -302,7 +304,7 @@ static inline bool record_is_backlog(const RotaRecord *run)
 }
 
 /* What the job adds to Effects.count_backlog. */
-unsigned job_count_backlog(const Job *job);
+unsigned job_count_backlog(const Job *job, bool with_held);
 
 /* Makes one if the job has none. */
 ChainState *job_chain(Job *job);

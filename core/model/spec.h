@@ -91,6 +91,10 @@ typedef struct {
     const JobSpec *source; /* the job at the top of its chain; NULL if there are several */
     unsigned depth;        /* the most leaders that lie between it and the top */
 
+    /* For each leader: how long after a round's slot its own comes, if their calendars have the
+     * same spacing; otherwise 0. NULL for a job with one leader. */
+    const RotaDuration *offsets;
+
     /* For the whole file: from each "param.NAME" and "result.JOB.NAME" to the depth of the deepest
      * follower that needs it. */
     GHashTable *readers;

@@ -68,3 +68,13 @@ RotaInstant series_nearest(const SlotSeries *series, RotaInstant instant, bool p
         return earlier ? earlier : later == ROTA_NEVER ? instant : later;
     return later - instant < instant - earlier + prefers_later ? later : earlier;
 }
+
+Pairing pairing_of(const JobSpec *follower, SlotSeries rounds, const JobSpec *clock,
+                   SlotSeries slots)
+{
+    for (size_t i = 0; follower->chain.offsets && i < follower->when.after.count; i++) {
+        if (job_spec_clock(follower->when.after.items[i]) == clock)
+            return (Pairing){ rounds, slots, follower->chain.offsets[i] };
+    }
+    return (Pairing){ rounds, slots, 0 };
+}

@@ -100,3 +100,23 @@ RotaInstant series_until(const SlotSeries *series, RotaInstant instant);
 
 /* `prefers_later` decides between two that are equally near. With no slots it is the instant. */
 RotaInstant series_nearest(const SlotSeries *series, RotaInstant instant, bool prefers_later);
+
+/* How the slots of a job above a follower go with its rounds: each with the nearest. */
+typedef struct {
+    SlotSeries rounds, slots;
+    RotaDuration offset; /* as in ChainSpec. It keeps summer time from changing which is nearest */
+} Pairing;
+
+/* `slots` are those of the other job's `clock`. */
+Pairing pairing_of(const JobSpec *follower, SlotSeries rounds, const JobSpec *clock,
+                   SlotSeries slots);
+
+static inline RotaInstant pairing_round(const Pairing *pairing, RotaInstant slot)
+{
+    return series_nearest(&pairing->rounds, slot - pairing->offset, true);
+}
+
+static inline RotaInstant pairing_slot(const Pairing *pairing, RotaInstant round)
+{
+    return series_nearest(&pairing->slots, round + pairing->offset, false);
+}

@@ -73,6 +73,7 @@ void job_retire(Job *job)
             (*kind)->stop(job);
     }
     job->state.retired = true;
+    job->recalls = 0;
     effects_of(job)->save(job);
     job_cancel(job, "the job was removed", has_not_started);
     if (job->chain) {

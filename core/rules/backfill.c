@@ -1,6 +1,9 @@
 /* Takes a job through past slots, one at a time and no faster than its followers. */
 
+#include "config/spec.h"
+#include "lib/base/digest.h"
 #include "lib/base/error.h"
+#include "lib/base/log.h"
 #include "lib/base/time.h"
 #include "model/params.h"
 #include "rules/rules.h"
@@ -11,21 +14,37 @@
 /* How many runs may wait below a job that does not wait for its followers. */
 enum { MOST_AHEAD = 100 };
 
-static bool has_backlog_below(Job *job, unsigned least)
+static bool has_backlog_below(Job *job, unsigned least, bool with_held)
 {
     if (job->spec->followers.count == 0)
         return false;
 
     g_autofree const char **below = chain_list_jobs(job->spec, CHAIN_BELOW);
-    bool has_backlog = effects_of(job)->count_backlog(job, below) >= least;
+    bool has_backlog = effects_of(job)->count_backlog(job, below, with_held) >= least;
 
     job->recheck = has_backlog ? job_now(job) + RECHECK_PERIOD : 0;
     return has_backlog;
 }
 
-bool job_awaits_followers(Job *job)
+bool job_awaits_followers(Job *job, bool with_held)
 {
-    return has_backlog_below(job, job->spec->policy.overlap == OVERLAP_ALLOW ? MOST_AHEAD : 1);
+    bool allows_overlap = job->spec->policy.overlap == OVERLAP_ALLOW;
+
+    return has_backlog_below(job, allows_overlap ? MOST_AHEAD : 1, with_held);
+}
+
+/* 0 for a job that has no slots. */
+static uint64_t digest_series(Job *job)
+{
+    const JobSpec *clock = job_spec_clock(job->spec);
+
+    if (!clock)
+        return 0;
+
+    SlotSeries slots = job_find_series(job, clock);
+    uint64_t digest =
+        rota_digest_number(triggers_schedule_digest(slots.when), (uint64_t)slots.every);
+    return rota_digest_number(digest, slots.every ? (uint64_t)(slots.tick % slots.every) : 0);
 }
 
 bool backfill_begin(Job *job, const ActionRequest *asked, ActionResult *result, GError **error)
@@ -43,6 +62,7 @@ bool backfill_begin(Job *job, const ActionRequest *asked, ActionResult *result, 
         return false;
     backfill_free(job_chain(job)->backfill);
     job->chain->backfill = backfill_new(job_now(job), asked->ranges, asked->slots, asked->values);
+    job->chain->backfill->series = digest_series(job);
     effects_of(job)->save_chain(job);
     *result = (ActionResult){ .changed = true, .backfill = job->chain->backfill->asked };
     return true;
@@ -63,7 +83,7 @@ RotaInstant backfill_cancel(Job *job)
     return job->chain->backfill->asked;
 }
 
-/* 0 if there is none. A reload may have left a range with no slots, or the job with none at all. */
+/* 0 if there is none.  */
 static RotaInstant next_slot(Job *job)
 {
     const JobSpec *clock = job_spec_clock(job->spec);
@@ -110,9 +130,17 @@ RotaInstant backfill_advance(Job *job)
         return 0;
 
     RotaInstant slot = next_slot(job);
-    if (!slot && !has_backlog_below(job, 1))
+    if (job->chain->backfill->begun < job->chain->backfill->total &&
+        job->chain->backfill->series != digest_series(job)) {
+        rota_log_about(
+            ROTA_LOG_WARNING, job->name, 0,
+            "its backfill ends here, as its schedule has changed; ask for the rest anew");
+        end(job, BACKFILL_RESCHEDULED);
+        return 0;
+    }
+    if (!slot && !has_backlog_below(job, 1, true))
         end(job, BACKFILL_FINISHED);
-    if (!slot || job_awaits_followers(job))
+    if (!slot || job_awaits_followers(job, true))
         return 0;
     if (job->spec->chain.clock)
         return slot;
@@ -142,13 +170,29 @@ static void leave_out(Backfill *backfill, RotaInstant slot)
     }
 }
 
+/* A round that an earlier backfill left open may be skipped during this one. */
+static bool is_of_backfill(const Job *job, const RotaRecord *run)
+{
+    const char *origin = values_get_in(run->values, VALUE_ORIGIN, job->name);
+    int64_t first = job->chain->backfill->first_run;
+
+    return g_str_equal(run->job, job->name) ||
+           (origin && first && g_ascii_strtoll(origin, NULL, 10) >= first);
+}
+
 void backfill_hear(Job *job, const RotaRecord *run)
 {
     if (!chain_is_backfilling(job->chain))
         return;
-    if (run->status != ROTA_STATUS_OK && run->slot_kind == SLOT_BACKFILLED)
-        backfill_add_failure(job->chain->backfill, run);
+
+    Backfill *backfill = job->chain->backfill;
+    bool is_backfilled = run->slot_kind == SLOT_BACKFILLED && is_of_backfill(job, run);
+
+    if (is_backfilled && !backfill->first_run)
+        backfill->first_run = run->id;
+    if (is_backfilled && run->status != ROTA_STATUS_OK)
+        backfill_add_failure(backfill, run);
     else if (run->status == ROTA_STATUS_OK && run->slot_kind != SLOT_NONE)
-        leave_out(job->chain->backfill, run->due);
+        leave_out(backfill, run->due);
     effects_of(job)->save_chain(job);
 }

@@ -98,7 +98,7 @@ static bool must_hold(Job *job, const SlotPlan *plan)
     if (job->spec->policy.catch_up != CATCH_UP_ALL || plan->slot == ROTA_NEVER)
         return false;
     if (job->runs.length == 0)
-        return job->is_behind && job_awaits_followers(job);
+        return job->is_behind && job_awaits_followers(job, false);
     return job->is_behind || plan->more ||
            policy_admit(job, &(RotaRecord){ .cause = ROTA_CAUSE_SCHEDULE }) == REQUEST_SKIPPED;
 }

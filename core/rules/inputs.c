@@ -24,48 +24,88 @@ static Origin origin_parse(const char *text)
     return origin;
 }
 
-/* Which of a job's runs this one is, or came of; zero if none. */
-static Origin origin_of(const RotaRecord *run, const char *job)
+/* The newest origins that a round's runs have. Those for different slots are kept apart. */
+typedef struct {
+    GHashTable *ids; /* by origin_key() */
+    bool is_unslotted;
+} NewestOrigins;
+
+static char *origin_key(const NewestOrigins *newest, const char *job, RotaInstant due)
 {
-    if (g_str_equal(run->job, job) && !record_follows(run))
-        return (Origin){ run->id, run->due };
-    return origin_parse(values_get_in(run->values, VALUE_ORIGIN, job));
+    return g_strdup_printf("%" PRId64 " %s", newest->is_unslotted ? 0 : due, job);
 }
 
-static bool is_above(const JobSpec *job, const char *name)
+static int64_t find_newest(const NewestOrigins *newest, const char *job, RotaInstant due)
 {
-    g_autofree const char **above = chain_list_jobs(job, CHAIN_ABOVE);
+    g_autofree char *key = origin_key(newest, job, due);
+    const int64_t *id = g_hash_table_lookup(newest->ids, key);
 
-    return g_strv_contains(above, name);
+    return id ? *id : 0;
 }
 
-/* Whether `newer` comes of a run of `job` that `run` has yet to follow. */
-static bool misses_origin(const JobSpec *leader, const RotaRecord *run, const RotaRecord *newer,
-                          const char *job, bool is_unslotted)
+static void add_origin(NewestOrigins *newest, const char *job, Origin origin)
 {
-    Origin wanted = origin_of(newer, job), had = origin_of(run, job);
-
-    if (had.id)
-        return had.id < wanted.id && (is_unslotted || had.due == wanted.due);
-    return run->id < wanted.id && (is_unslotted || run->due == wanted.due) && is_above(leader, job);
+    if (origin.id > find_newest(newest, job, origin.due))
+        g_hash_table_insert(newest->ids, origin_key(newest, job, origin.due),
+                            g_memdup2(&origin.id, sizeof origin.id));
 }
 
-bool inputs_are_outdated(const JobSpec *leader, const RotaRecord *run, const GPtrArray *others,
-                         bool is_unslotted)
+/* Returns the highest id among them. */
+static int64_t add_origins(NewestOrigins *newest, const RotaRecord *run)
 {
-    for (unsigned i = 0; i < others->len; i++) {
-        const RotaRecord *other = others->pdata[i];
+    int64_t highest = record_follows(run) ? 0 : run->id;
 
-        if (!record_follows(other) && misses_origin(leader, run, other, other->job, is_unslotted))
+    add_origin(newest, run->job, (Origin){ highest, run->due });
+    for (const char *const *pair = values_pairs(run->values); *pair; pair += 2) {
+        const char *job = value_name_after(pair[0], VALUE_ORIGIN);
+        Origin origin = origin_parse(job ? pair[1] : NULL);
+
+        if (job)
+            add_origin(newest, job, origin);
+        highest = MAX(highest, origin.id);
+    }
+    return highest;
+}
+
+/* Of a job that is none of its origins, a run comes of no rerun later than its last origin. */
+static bool is_outdated(const NewestOrigins *newest, const JobSpec *leader, const RotaRecord *run,
+                        int64_t last_origin)
+{
+    g_autofree const char **above = chain_list_jobs(leader, CHAIN_ABOVE);
+
+    for (const char **job = above; *job; job++) {
+        Origin had = origin_parse(values_get_in(run->values, VALUE_ORIGIN, *job));
+
+        if (!had.id)
+            had = (Origin){ last_origin, run->due };
+        if (had.id < find_newest(newest, *job, had.due))
             return true;
-        for (const char *const *pair = values_pairs(other->values); *pair; pair += 2) {
-            const char *job = value_name_after(pair[0], VALUE_ORIGIN);
-
-            if (job && misses_origin(leader, run, other, job, is_unslotted))
-                return true;
-        }
     }
     return false;
+}
+
+GHashTable *inputs_find_outdated(const JobSpec *job, const GPtrArray *runs, bool is_unslotted)
+{
+    g_autoptr(GHashTable) ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autofree int64_t *last_origins = g_new(int64_t, runs->len + 1);
+    GHashTable *outdated = g_hash_table_new(g_str_hash, g_str_equal);
+    NewestOrigins newest = { ids, is_unslotted };
+
+    for (unsigned i = 0; i < runs->len && runs->len > 1; i++) {
+        const RotaRecord *run = runs->pdata[i];
+
+        last_origins[i] = add_origins(&newest, run);
+        g_hash_table_insert(places, (gpointer)run->job, GUINT_TO_POINTER(i + 1));
+    }
+    for (size_t i = 0; i < job->when.after.count; i++) {
+        const JobSpec *leader = job->when.after.items[i];
+        unsigned place = GPOINTER_TO_UINT(g_hash_table_lookup(places, leader->name));
+
+        if (place && is_outdated(&newest, leader, runs->pdata[place - 1], last_origins[place - 1]))
+            g_hash_table_add(outdated, (gpointer)leader->name);
+    }
+    return outdated;
 }
 
 /* All that the runs above have to give, before it is known what the follower takes. */
@@ -133,7 +173,7 @@ static bool takes(const JobSpec *job, const char *name)
 static void take(const JobSpec *job, const char *name, const char *text, ValuesBuilder *values)
 {
     const char *disputed = value_name_after(name, VALUE_CONFLICT);
-    g_autofree char *subject = g_strconcat(disputed ? VALUE_PARAM : name, disputed, NULL);
+    g_autofree char *subject = disputed ? g_strconcat(VALUE_PARAM, disputed, NULL) : g_strdup(name);
 
     if (g_str_has_prefix(name, VALUE_ORIGIN) || takes(job, subject))
         values_builder_set(values, "", name, text);

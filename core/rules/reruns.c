@@ -52,25 +52,96 @@ static void add_earlier(const JobSpec *job, const RotaRecord *earlier, bool only
     }
 }
 
-/* Returns how many of the leaders have succeeded for the slot. */
-static size_t add_history(const Job *job, const GPtrArray *history, ValuesBuilder *values)
-{
-    g_autoptr(GPtrArray) successes = g_ptr_array_new();
-    const RotaRecord *earlier = NULL;
+/* What the history has of one round. */
+typedef struct {
+    const RotaRecord *earlier; /* the job's own run; NULL for none */
+    GPtrArray *successes;      /* of its leaders, that go together */
+    const RotaRecord *unfit;   /* a leader's run that is none of those; or NULL */
+} PastRound;
 
-    for (unsigned i = 0; history && i < history->len; i++) {
+static PastRound sort_history(const Job *job, const GPtrArray *history)
+{
+    PastRound past = { .successes = g_ptr_array_new() };
+
+    for (unsigned i = 0; i < history->len; i++) {
         const RotaRecord *run = history->pdata[i];
 
         if (g_str_equal(run->job, job->name))
-            earlier = run;
+            past.earlier = run->started != ROTA_NEVER ? run : NULL;
         else if (run->status == ROTA_STATUS_OK)
-            g_ptr_array_add(successes, (gpointer)run);
+            g_ptr_array_add(past.successes, (gpointer)run);
+        else
+            past.unfit = run;
     }
-    if (earlier)
-        add_earlier(job->spec, earlier, successes->len == job->spec->when.after.count, values);
-    if (successes->len > 0)
-        inputs_inherit(job->spec, successes, values);
-    return successes->len;
+
+    g_autoptr(GHashTable) outdated = inputs_find_outdated(job->spec, past.successes, false);
+    for (unsigned i = past.successes->len; i-- > 0;) {
+        if (g_hash_table_contains(outdated, ((const RotaRecord *)past.successes->pdata[i])->job))
+            past.unfit = g_ptr_array_steal_index(past.successes, i);
+    }
+    return past;
+}
+
+/* Whether its earlier run came after all of those. It then has the round's values, even of a
+ * frequent leader that has several runs there. */
+static bool is_earlier_current(const PastRound *past)
+{
+    if (!past->earlier || !values_get(past->earlier->values, VALUE_LEADERS))
+        return false;
+    for (unsigned i = 0; i < past->successes->len; i++) {
+        if (((const RotaRecord *)past->successes->pdata[i])->finished > record_asked(past->earlier))
+            return false;
+    }
+    return true;
+}
+
+static void add_past_values(const JobSpec *job, const PastRound *past, ValuesBuilder *values)
+{
+    bool is_current = is_earlier_current(past);
+
+    if (past->earlier)
+        add_earlier(job, past->earlier,
+                    !is_current && past->successes->len == job->when.after.count, values);
+    if (!is_current && past->successes->len > 0)
+        inputs_inherit(job, past->successes, values);
+}
+
+static bool has_succeeded(const GPtrArray *successes, const JobSpec *leader)
+{
+    for (unsigned i = 0; i < successes->len; i++) {
+        if (g_str_equal(((const RotaRecord *)successes->pdata[i])->job, leader->name))
+            return true;
+    }
+    return false;
+}
+
+/* A leader that is running for the slot, or is waiting for leaders of its own; or NULL. */
+static const char *find_busy_leader(Job *job, const PastRound *past, RotaInstant slot)
+{
+    for (size_t i = 0; i < job->spec->when.after.count; i++) {
+        const JobSpec *leader = job->spec->when.after.items[i];
+        g_autoptr(GSList) jobs = effects_of(job)->find(job, leader->name);
+        const ChainState *chain = jobs ? ((const Job *)jobs->data)->chain : NULL;
+
+        if (rounds_has_running(job, leader, slot) ||
+            (chain_find_round(chain, rounds_nearest_slot(job, leader, slot)) &&
+             !has_succeeded(past->successes, leader)))
+            return leader->name;
+    }
+    return NULL;
+}
+
+/* A slot of which a leader has no record at all is not refused: its work may have been done by
+ * hand, or long ago. */
+static bool check_leaders(Job *job, const PastRound *past, RotaInstant slot, GError **error)
+{
+    const char *leader = past->unfit ? past->unfit->job : find_busy_leader(job, past, slot);
+
+    return !leader ||
+           rota_invalid(error,
+                        "job \"%s\" follows \"%s\", which has yet to succeed for that slot; mend "
+                        "the chain there, and this job will follow. `rota once` runs it regardless",
+                        job->name, leader);
 }
 
 /* Takes the builder. A param that is given settles a conflict. */
@@ -78,7 +149,7 @@ static void set_values(Request *request, ValuesBuilder *values, const Values *gi
 {
     for (const char *const *pair = values_pairs(given); *pair; pair += 2) {
         const char *param = value_name_after(pair[0], VALUE_PARAM);
-        g_autofree char *conflict = g_strconcat(VALUE_CONFLICT, param, NULL);
+        g_autofree char *conflict = g_strconcat(VALUE_CONFLICT, param ? param : "", NULL);
 
         g_tree_remove(values, conflict);
         values_builder_set(values, "", pair[0], pair[1]);
@@ -115,10 +186,15 @@ bool reruns_make_trigger(Job *job, const ActionRequest *asked, const GPtrArray *
         return false;
 
     ValuesBuilder *values = values_builder_new();
+    bool is_fit = true;
     if (asked->slot) {
+        PastRound past = sort_history(job, history);
+
         request->slot = asked->slot;
         request->slot_kind = SLOT_CHOSEN;
-        add_history(job, history, values);
+        add_past_values(job->spec, &past, values);
+        is_fit = check_leaders(job, &past, asked->slot, error);
+        g_ptr_array_unref(past.successes);
     } else if (failed) {
         request->slot = failed->due;
         request->slot_kind = failed->slot_kind == SLOT_NONE || failed->slot_kind >= SLOT_CHOSEN
@@ -127,24 +203,21 @@ bool reruns_make_trigger(Job *job, const ActionRequest *asked, const GPtrArray *
         add_earlier(job->spec, failed, false, values);
     }
     set_values(request, values, asked->values);
-    return check_whole(request, error);
+    return is_fit && check_whole(request, error);
 }
 
-static char *describe_lack(const JobSpec *job, const GPtrArray *history)
+/* NULL if every leader has succeeded. The caller frees the result. */
+static char *describe_lack(const JobSpec *job, const GPtrArray *successes)
 {
-    for (size_t i = 0;; i++) {
-        const char *leader = job->when.after.items[i]->name;
-        bool has_succeeded = false;
+    for (size_t i = 0; i < job->when.after.count; i++) {
+        const JobSpec *leader = job->when.after.items[i];
 
-        for (unsigned j = 0; j < history->len; j++) {
-            const RotaRecord *run = history->pdata[j];
-            has_succeeded |= run->status == ROTA_STATUS_OK && g_str_equal(run->job, leader);
-        }
-        if (!has_succeeded)
+        if (!has_succeeded(successes, leader))
             return g_strdup_printf("the history has no success of %s for this round; backfill "
                                    "that job instead",
-                                   leader);
+                                   leader->name);
     }
+    return NULL;
 }
 
 Request reruns_make_backfill(Job *job, RotaInstant slot, const GPtrArray *history)
@@ -152,8 +225,13 @@ Request reruns_make_backfill(Job *job, RotaInstant slot, const GPtrArray *histor
     Request request = { job, ROTA_CAUSE_BACKFILL, slot, .slot_kind = SLOT_BACKFILLED };
     ValuesBuilder *values = values_builder_new();
 
-    if (history && add_history(job, history, values) < job->spec->when.after.count)
-        request.lack = describe_lack(job->spec, history);
+    if (history) {
+        PastRound past = sort_history(job, history);
+
+        add_past_values(job->spec, &past, values);
+        request.lack = describe_lack(job->spec, past.successes);
+        g_ptr_array_unref(past.successes);
+    }
     set_values(&request, values, job->chain->backfill->values);
     return request;
 }

@@ -1,8 +1,5 @@
 /* Gathers the runs of a follower's leaders into rounds, and asks for its run when one is complete.
- *
- * Each slot of the follower's clock has a round, and a run belongs to the round that is nearest to
- * its slot. Runs that have no slot are a round by their `due` if they must all come of one run.
- * Otherwise they meet in the round NO_ROUND_SLOT, which holds each leader's newest success. */
+ */
 
 #include <inttypes.h>
 #include <string.h>
@@ -13,138 +10,7 @@
 /* More than `catch-up: all` goes back. The history completes a round that is dropped for this. */
 enum { MOST_OPEN_ROUNDS = 128 };
 
-/* 1. Which round a run belongs to */
-
-typedef struct {
-    RotaInstant round;
-    int side; /* -1 or 1 if the run is for a slot before or after its job's nearest to the round */
-} RoundPlace;
-
-/* The first of a leader's slots that can serve for the round. */
-static RotaInstant nearest_slot(Job *job, const JobSpec *leader, RotaInstant round)
-{
-    const JobSpec *clock = job_spec_clock(leader);
-
-    if (!clock || clock == job->spec->chain.clock)
-        return round;
-
-    SlotSeries slots = job_find_series(job, clock);
-    return series_nearest(&slots, round, false);
-}
-
-static bool comes_of_one_run(const JobSpec *follower, const RotaRecord *run)
-{
-    const JobSpec *source = follower->chain.source;
-
-    return follower->when.after.count == 1 ||
-           (source && (g_str_equal(run->job, source->name) ||
-                       values_get_in(run->values, VALUE_ORIGIN, source->name)));
-}
-
-static RoundPlace place_of(Job *job, const JobSpec *leader, const RotaRecord *run)
-{
-    const JobSpec *clock = job->spec->chain.clock;
-
-    if (run->slot_kind == SLOT_NONE)
-        return (RoundPlace){ comes_of_one_run(job->spec, run) ? run->due : NO_ROUND_SLOT, 0 };
-    if (!clock || job_spec_clock(leader) == clock)
-        return (RoundPlace){ run->due, 0 };
-
-    SlotSeries rounds = job_find_series(job, clock);
-    RotaInstant round = series_nearest(&rounds, run->due, true);
-    RotaInstant nearest = job_spec_clock(leader) ? nearest_slot(job, leader, round) : run->due;
-    return (RoundPlace){ round, (run->due > nearest) - (run->due < nearest) };
-}
-
-/* Whether the leader has a run in the round that has not ended, or with `only_reruns` one whose
- * success will open the round again. */
-static bool is_running_in(Job *job, const JobSpec *leader, RotaInstant round, bool only_reruns)
-{
-    g_autoptr(GSList) jobs = effects_of(job)->find(job, leader->name);
-    bool lends_any = job->spec->chain.clock && !job_spec_clock(leader);
-
-    for (const GSList *each = jobs; each; each = each->next) {
-        for (const GList *link = ((const Job *)each->data)->runs.head; link; link = link->next) {
-            const RotaRecord *run = &((const Run *)link->data)->record;
-
-            if (run->status != ROTA_STATUS_RUNNING ||
-                (only_reruns && !slot_is_rerun(run->slot_kind)))
-                continue;
-
-            RoundPlace place = place_of(job, leader, run);
-            if (only_reruns ? place.round == round && place.side == 0
-                            : place.round == round || round == NO_ROUND_SLOT || lends_any)
-                return true;
-        }
-    }
-    return false;
-}
-
-bool rounds_will_repeat(const Run *run)
-{
-    const JobList *leaders = &run->job->spec->when.after;
-
-    for (size_t i = 0; run_is_waiting(run) && record_follows(&run->record) && i < leaders->count;
-         i++) {
-        if (is_running_in(run->job, leaders->items[i], run->record.due, true))
-            return true;
-    }
-    return false;
-}
-
-static bool has_running_leader(const Run *run)
-{
-    const JobSpec *job = run->job->spec;
-    const RotaRecord *record = &run->record;
-    bool is_unslotted = record->slot_kind == SLOT_NONE && !comes_of_one_run(job, record);
-
-    for (size_t i = 0; job->when.after.count > 1 && i < job->when.after.count; i++) {
-        if (is_running_in(run->job, job->when.after.items[i],
-                          is_unslotted ? NO_ROUND_SLOT : record->due, false))
-            return true;
-    }
-    return false;
-}
-
-void rounds_review_runs(Job *job)
-{
-    bool has_changed = false;
-
-    for (GList *link = job->runs.head; link && job->spec->when.after.count > 1; link = link->next) {
-        Run *run = link->data;
-        bool awaits = run->record.started == ROTA_NEVER && record_follows(&run->record) &&
-                      has_running_leader(run);
-
-        has_changed |= awaits != run->awaits_leader;
-        run->awaits_leader = awaits;
-    }
-    if (has_changed)
-        effects_of(job)->wake(job);
-}
-
-GArray *rounds_list_lookups(Job *job, RotaInstant slot)
-{
-    GArray *lookups = g_array_new(FALSE, FALSE, sizeof(Lookup));
-    const JobSpec *clock = job->spec->chain.clock;
-    RotaInstant end = slot;
-
-    if (clock) {
-        SlotSeries rounds = job_find_series(job, clock);
-        end = slot + (series_after(&rounds, slot) - slot - 1) / 2;
-    }
-    g_array_append_vals(lookups, &(Lookup){ job->name, { slot, slot } }, 1);
-    for (size_t i = 0; i < job->spec->when.after.count; i++) {
-        const JobSpec *leader = job->spec->when.after.items[i];
-        const JobSpec *own = job_spec_clock(leader);
-        TimeRange due = { own || !clock ? nearest_slot(job, leader, slot) : 0,
-                          own == clock ? slot : end };
-
-        g_array_append_vals(lookups, &(Lookup){ leader->name, due }, 1);
-    }
-    return lookups;
-}
-
-/* 2. What a round lacks */
+/* 1. What a round lacks */
 
 /* Beside leaders that have slots, one that has none serves with its newest success. */
 static const RotaRecord *run_of(const JobSpec *job, const ChainState *chain, const Round *round,
@@ -171,18 +37,30 @@ static GPtrArray *list_runs(const JobSpec *job, const ChainState *chain, const R
     return runs;
 }
 
-bool round_lacks(const JobSpec *job, const ChainState *chain, const Round *round,
-                 const JobSpec *leader)
+static bool has_success(const JobSpec *job, const ChainState *chain, const Round *round,
+                        const JobSpec *leader)
 {
     const RotaRecord *run = run_of(job, chain, round, leader);
 
-    if (!run || run->status != ROTA_STATUS_OK)
-        return true;
-    if (leader->when.after.count == 0 || job->when.after.count == 1)
-        return false;
+    return run && run->status == ROTA_STATUS_OK;
+}
 
+static GHashTable *find_outdated(const JobSpec *job, const ChainState *chain, const Round *round)
+{
     g_autoptr(GPtrArray) runs = list_runs(job, chain, round);
-    return inputs_are_outdated(leader, run, runs, round->slot == NO_ROUND_SLOT);
+
+    return inputs_find_outdated(job, runs, round->slot == NO_ROUND_SLOT);
+}
+
+bool round_lacks(const JobSpec *job, const ChainState *chain, const Round *round,
+                 const JobSpec *leader)
+{
+    if (!has_success(job, chain, round, leader))
+        return true;
+
+    g_autoptr(GHashTable) outdated =
+        leader->when.after.count > 0 ? find_outdated(job, chain, round) : NULL;
+    return outdated && g_hash_table_contains(outdated, leader->name);
 }
 
 char *round_describe_lack(const JobSpec *job, const ChainState *chain, const Round *round,
@@ -207,14 +85,16 @@ static bool is_complete(Job *job, const Round *round)
         leaders->count)
         return false;
     for (size_t i = 0; i < leaders->count; i++) {
-        if (round_lacks(job->spec, job->chain, round, leaders->items[i]) ||
-            is_running_in(job, leaders->items[i], round->slot, false))
+        if (!has_success(job->spec, job->chain, round, leaders->items[i]) ||
+            rounds_has_running(job, leaders->items[i], round->slot))
             return false;
     }
-    return true;
+
+    g_autoptr(GHashTable) outdated = find_outdated(job->spec, job->chain, round);
+    return g_hash_table_size(outdated) == 0;
 }
 
-/* 3. Closing a round */
+/* 2. Closing a round */
 
 /* Only a join, or a leader on all nodes, can hear of a round again without being asked to. */
 static void remember_closed(Job *job, RotaInstant slot)
@@ -232,13 +112,14 @@ static void remember_closed(Job *job, RotaInstant slot)
     }
 }
 
-static bool was_closed(const ChainState *chain, RotaInstant slot)
+/* Of a leader on all nodes, one node may be further behind than is remembered. */
+static bool was_closed(const ChainState *chain, const JobSpec *leader, RotaInstant slot)
 {
-    for (int i = 0; chain && i < CLOSED_ROUNDS; i++) {
+    for (int i = 0; i < CLOSED_ROUNDS; i++) {
         if (chain->closed[i] == slot)
             return true;
     }
-    return false;
+    return leader->policy.nodes.all && slot < chain->closed[CLOSED_ROUNDS - 1];
 }
 
 void rounds_rewind(Job *job, RotaInstant now)
@@ -286,9 +167,20 @@ static void close_round(Job *job, Round *round)
     g_ptr_array_remove(job->chain->rounds, round);
 }
 
+/* The record has the origins of the round's runs, so that a backfill hears of it; unless one of
+ * those has failed, which it has heard of. */
 static void skip(Job *job, Round *round, char *lack)
 {
-    ask_for_round(job, round, values_builder_new(), lack);
+    g_autoptr(GPtrArray) runs = list_runs(job->spec, job->chain, round);
+    ValuesBuilder *values = values_builder_new();
+    bool has_failure = false;
+
+    for (unsigned i = 0; i < runs->len; i++)
+        has_failure |= ((const RotaRecord *)runs->pdata[i])->status != ROTA_STATUS_OK;
+    if (runs->len > 0 && !has_failure)
+        inputs_inherit(job->spec, runs, values);
+    g_tree_remove(values, VALUE_LEADERS);
+    ask_for_round(job, round, values, lack);
     close_round(job, round);
 }
 
@@ -345,7 +237,7 @@ static void run_complete_rounds(Job *job)
         else
             i++;
     }
-    while (rounds->len > MOST_OPEN_ROUNDS)
+    while (rounds->len > MOST_OPEN_ROUNDS && !job->chain->needs_review)
         skip(job, rounds->pdata[0], describe_first_lack(job, rounds->pdata[0]));
 }
 
@@ -360,10 +252,28 @@ static const JobSpec *find_lost_leader(Job *job, const Round *round, const JobSp
 
         if ((leader == mover || (lends && !job_spec_clock(leader))) &&
             round_lacks(job->spec, job->chain, round, leader) &&
-            !is_running_in(job, leader, round->slot, false))
+            !rounds_has_running(job, leader, round->slot))
             return leader;
     }
     return NULL;
+}
+
+static bool is_declined(const RotaRecord *run)
+{
+    return run->status == ROTA_STATUS_SKIPPED || run->status == ROTA_STATUS_MISSED;
+}
+
+/* Whether the run shows that its job is done with earlier rounds. One that was asked for ahead of
+ * its time does not, nor a slot that comes during a backfill. */
+static bool has_moved_on(Job *job, const RotaRecord *run)
+{
+    g_autoptr(GSList) jobs = effects_of(job)->find(job, run->job);
+    bool is_backfilling = jobs && chain_is_backfilling(((const Job *)jobs->data)->chain);
+
+    if (run->slot_kind == SLOT_NONE && is_declined(run))
+        return false;
+    return (run->due <= job_now(job) || !job->spec->chain.clock) &&
+           (run->slot_kind == SLOT_BACKFILLED || !is_backfilling);
 }
 
 static void skip_rounds_before(Job *job, const JobSpec *mover, RotaInstant slot)
@@ -397,23 +307,20 @@ static void skip_unslotted(Job *job)
     }
 }
 
-/* 4. Hearing of a leader's run */
-
-static bool is_declined(const RotaRecord *run)
-{
-    return run->status == ROTA_STATUS_SKIPPED || run->status == ROTA_STATUS_MISSED;
-}
+/* 3. Hearing of a leader's run */
 
 /* A leader's skipped round opens one here, so that this job too has a record of it. */
-static bool opens_round(const ChainState *chain, const RotaRecord *run, RoundPlace place)
+static bool opens_round(const ChainState *chain, const JobSpec *leader, const RotaRecord *run,
+                        RoundPlace place)
 {
     if (run->slot_kind == SLOT_NONE)
-        return run->status == ROTA_STATUS_OK && !was_closed(chain, place.round);
+        return run->status == ROTA_STATUS_OK && !was_closed(chain, leader, place.round);
     if (is_declined(run) && !record_follows(run) && run->cause != ROTA_CAUSE_BACKFILL)
         return false;
     if (slot_is_rerun(run->slot_kind))
         return place.side == 0;
-    return !was_closed(chain, place.round) && (place.side == 0 || place.round > chain->closed[0]);
+    return !was_closed(chain, leader, place.round) &&
+           (place.side == 0 || place.round > chain->closed[0]);
 }
 
 /* Of a leader on all nodes, any node's success serves. */
@@ -432,7 +339,7 @@ static bool had_succeeded_in_format_1(Job *job, const JobSpec *leader, const Rou
 {
     g_autoptr(GSList) jobs = effects_of(job)->find(job, leader->name);
     bool needs_slot = round->slot_kind != SLOT_NONE && job_spec_clock(leader);
-    RotaInstant earliest = needs_slot ? nearest_slot(job, leader, round->slot) : 0;
+    RotaInstant earliest = needs_slot ? rounds_nearest_slot(job, leader, round->slot) : 0;
 
     for (const GSList *each = jobs; each; each = each->next) {
         const JobState *state = &((const Job *)each->data)->state;
@@ -462,7 +369,7 @@ static void enter(Job *job, const JobSpec *leader, const RotaRecord *run, RoundP
     ChainState *chain = job->chain;
     Round *round = chain_find_round(chain, place.round);
 
-    if (!round && opens_round(chain, run, place))
+    if (!round && opens_round(chain, leader, run, place))
         round = chain_add_round(chain, place.round);
     if (!round)
         return;
@@ -494,7 +401,7 @@ void rounds_hear(Job *job, const RotaRecord *run)
     if (!leader)
         return;
 
-    RoundPlace place = place_of(job, leader, run);
+    RoundPlace place = rounds_place(job, leader, run);
     bool had_rounds = job_chain(job)->rounds->len > 0;
     RotaInstant last_closed = job->chain->closed[0];
 
@@ -502,7 +409,7 @@ void rounds_hear(Job *job, const RotaRecord *run)
         enter(job, leader, run, place);
     if (run->slot_kind != SLOT_NONE && !slot_is_rerun(run->slot_kind) && !is_declined(run))
         skip_unslotted(job);
-    if (place.round != NO_ROUND_SLOT && (run->slot_kind != SLOT_NONE || !is_declined(run)))
+    if (place.round != NO_ROUND_SLOT && has_moved_on(job, run))
         skip_rounds_before(job, leader, place.round);
     run_complete_rounds(job);
     rounds_review_runs(job);
@@ -510,16 +417,58 @@ void rounds_hear(Job *job, const RotaRecord *run)
         effects_of(job)->save_chain(job);
 }
 
-/* 5. Reviewing rounds, after a change of the file or for their history */
+/* 4. Reviewing rounds, after a change of the file or for their history */
+
+static bool has_awaiting_run(const Job *job)
+{
+    for (const GList *link = job->runs.head; link; link = link->next) {
+        if (((const Run *)link->data)->awaits_leader)
+            return true;
+    }
+    return false;
+}
 
 void rounds_want_review(Job *job)
 {
-    for (GList *link = job->runs.head; link; link = link->next)
-        ((Run *)link->data)->awaits_leader = false;
-    if (!job->chain || job->chain->rounds->len == 0)
+    if (!(job->chain && job->chain->rounds->len > 0) && !has_awaiting_run(job))
         return;
-    job->chain->needs_review = true;
+    job_chain(job)->needs_review = true;
     effects_of(job)->save_chain(job);
+}
+
+/* Under another schedule a leader's run may be nearest to another round. */
+static void move_run(Job *job, Round *round, const JobSpec *leader)
+{
+    const RotaRecord *run = round_get(round, leader->name);
+    RotaInstant slot =
+        run && run->slot_kind != SLOT_NONE ? rounds_place(job, leader, run).round : 0;
+
+    if (!slot || slot == round->slot)
+        return;
+
+    Round *other = chain_find_round(job->chain, slot);
+    if (!other)
+        other = chain_add_round(job->chain, slot);
+    other->slot_kind = MAX(other->slot_kind, round->slot_kind);
+    if (replaces(leader, run, other))
+        round_set(other, run);
+    g_hash_table_remove(round->runs, leader->name);
+}
+
+static void move_runs(Job *job)
+{
+    g_autoptr(GPtrArray) rounds = g_ptr_array_new();
+
+    g_ptr_array_extend(rounds, job->chain->rounds, NULL, NULL);
+    for (unsigned i = 0; i < rounds->len; i++) {
+        Round *round = rounds->pdata[i];
+        bool had_runs = g_hash_table_size(round->runs) > 0;
+
+        for (size_t j = 0; j < job->spec->when.after.count; j++)
+            move_run(job, round, job->spec->when.after.items[j]);
+        if (had_runs && g_hash_table_size(round->runs) == 0)
+            g_ptr_array_remove(job->chain->rounds, round);
+    }
 }
 
 RotaInstant rounds_review(Job *job)
@@ -531,7 +480,9 @@ RotaInstant rounds_review(Job *job)
             return ((const Round *)chain->rounds->pdata[i])->slot;
     }
     chain->needs_review = false;
+    move_runs(job);
     run_complete_rounds(job);
+    rounds_review_runs(job);
     effects_of(job)->save_chain(job);
     return 0;
 }
@@ -546,7 +497,7 @@ void rounds_add_history(Job *job, RotaInstant slot, const GPtrArray *runs)
     for (unsigned i = 0; i < runs->len; i++) {
         const RotaRecord *run = runs->pdata[i];
 
-        if (find_leader(job->spec, run->job) && !round_get(round, run->job))
+        if (find_leader(job->spec, run->job) && !round_get(round, run->job) && !is_declined(run))
             round_set(round, run);
     }
 }

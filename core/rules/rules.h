@@ -58,10 +58,20 @@ GSList *dependents_reach(Job *from, const char *job, const JobCall *call);
 /* Tells the jobs whose catching up or backfill a run came of that it has ended. */
 void dependents_tell_origins(Job *job, const RotaRecord *run);
 
-/* rounds.c: like the next three files, it only enqueues its requests. */
+/* round-slots.c */
 
-/* Takes in the last attempt of a leader's run, or a record of why there was none. */
-void rounds_hear(Job *job, const RotaRecord *run);
+typedef struct {
+    RotaInstant round;
+    int side; /* -1 or 1 if the run is for a slot before or after its job's nearest to the round */
+} RoundPlace;
+
+RoundPlace rounds_place(Job *job, const JobSpec *leader, const RotaRecord *run);
+
+/* The first of a leader's slots that can serve for the round. */
+RotaInstant rounds_nearest_slot(Job *job, const JobSpec *leader, RotaInstant round);
+
+/* Whether the leader has a run in the round that has not ended. */
+bool rounds_has_running(Job *job, const JobSpec *leader, RotaInstant round);
 
 /* Whether the run waits for a round that a leader is running again, and that will so come again. */
 bool rounds_will_repeat(const Run *run);
@@ -72,6 +82,11 @@ void rounds_review_runs(Job *job);
 /* What to read from the history for a slot: the job's own run, and each leader's. The caller owns
  * the array of Lookup. */
 GArray *rounds_list_lookups(Job *job, RotaInstant slot);
+
+/* rounds.c: like the next three files, it only enqueues its requests. */
+
+/* Takes in the last attempt of a leader's run, or a record of why there was none. */
+void rounds_hear(Job *job, const RotaRecord *run);
 
 /* Has the open rounds reviewed when the job is next fired, by when its leaders are at hand. */
 void rounds_want_review(Job *job);
@@ -96,9 +111,9 @@ char *round_describe_lack(const JobSpec *job, const ChainState *chain, const Rou
 /* Adds what the job gets from these runs of its leaders, and what it passes on. */
 void inputs_inherit(const JobSpec *job, const GPtrArray *runs, ValuesBuilder *values);
 
-/* Whether one of the `others` in its round comes of a rerun above `leader` that `run` does not. */
-bool inputs_are_outdated(const JobSpec *leader, const RotaRecord *run, const GPtrArray *others,
-                         bool is_unslotted);
+/* The leaders whose runs are among `runs`, of one round, but do not come of a rerun above them that
+ * another does. The caller frees the set of their names. */
+GHashTable *inputs_find_outdated(const JobSpec *job, const GPtrArray *runs, bool is_unslotted);
 
 /* reruns.c. A `history` is what rounds_list_lookups() asks for, as an array of RotaRecord. */
 
@@ -130,8 +145,9 @@ RotaInstant backfill_wakeup(const Job *job);
 /* Takes in the last attempt of a run of the job, or of one below it that has failed. */
 void backfill_hear(Job *job, const RotaRecord *run);
 
-/* Whether the next of the job's past slots has to wait for the followers of the last. */
-bool job_awaits_followers(Job *job);
+/* Whether the next of the job's past slots has to wait for the followers of the last. A backfill
+ * waits even for held runs. Catching up does not, as that would stop the job's schedule. */
+bool job_awaits_followers(Job *job, bool with_held);
 
 /* adoption.c */
 

@@ -85,21 +85,14 @@ typedef struct {
     bool only_started;
     bool with_output;
 
-    /* Only the latest by `due`, and then by id, of the ended runs of `job`. Among the slots from
-     * `from` to `until`, a run that has no slot does not count. It is not for a cluster. */
+    /* Only the run of `job` that a Lookup from `from` to `until` finds. It is not for a cluster. */
     bool is_lookup;
 } HistoryQuery;
 
 static inline HistoryQuery history_query_for(const Lookup *lookup)
 {
-    unsigned no_runs = 1U << ROTA_STATUS_SKIPPED | 1U << ROTA_STATUS_MISSED;
-
-    return (HistoryQuery){ lookup->job,
-                           .from = lookup->due.first,
-                           .until = lookup->due.last,
-                           .statuses = ((1U << ROTA_STATUS_COUNT) - 1) & ~no_runs,
-                           .limit = 1,
-                           .is_lookup = true };
+    return (HistoryQuery){ lookup->job, .from = lookup->due.first, .until = lookup->due.last,
+                           .limit = 1, .is_lookup = true };
 }
 
 typedef struct {

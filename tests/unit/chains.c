@@ -220,6 +220,46 @@ TEST(a_retry_has_its_slot_and_its_follower_waits_for_it)
     ASSERT_BEGAN("f", "0:15");
 }
 
+TEST(leaders_half_a_day_apart_keep_their_pairing_through_summer_time)
+{
+    rig_set_clock(rig, "2027-04-01 00:00");
+    site_start(rig,
+               "a: {schedule: '0 6 * * *', timezone: Europe/Berlin}\n"
+               "b: {schedule: '0 18 * * *', timezone: Europe/Berlin}\n" AFTER("f", "a, b", ""));
+    site_backfill(rig, "a", "2027-03-26 00:00", "2027-03-30 00:00");
+    site_backfill(rig, "b", "2027-03-26 00:00", "2027-03-30 00:00");
+    rig_pass(rig, "1s");
+
+    g_autoptr(GPtrArray) a = site_history(rig, "a");
+    g_autoptr(GPtrArray) f = site_history(rig, "f");
+    g_assert_cmpuint(f->len, ==, 4);
+    for (unsigned i = 0; i < f->len; i++) {
+        g_autofree int64_t *leaders = record_leaders(f->pdata[i]);
+        g_assert_cmpint(leaders[0], ==, ((RotaRecord *)a->pdata[i])->id);
+    }
+}
+
+TEST(a_round_follows_a_leader_whose_schedule_is_moved)
+{
+    site_start(rig, STAGGERED);
+    rig_pass(rig, "15s");
+    site_reload(rig, AT("a", "10") AT("b", "25") AFTER("f", "a, b", ""));
+    rig_pass(rig, "15s");
+    ASSERT_ROUNDS("f", "0:25 ok <0:10 0:25>");
+}
+
+TEST(a_join_that_waits_for_a_leader_goes_on_waiting_through_a_reload)
+{
+#define HOGGED                                                                                     \
+    "a: {schedule: '*/10 * * * * *', with: {takes: 4s}}\nb: {schedule: '20 * * * * *'}\n"          \
+    "hog: {schedule: '20 * * * * *', pool: p, with: {takes: 11s}}\n"
+    site_start(rig, HOGGED "f: {after: [a, b], pool: p}\n/pools: {p: 1}");
+    rig_pass(rig, "32s");
+    site_reload(rig, HOGGED "f: {after: [a, b], pool: p, timeout: 1h}\n/pools: {p: 1}");
+    rig_pass(rig, "10s");
+    ASSERT_BEGAN("f", "0:34");
+}
+
 /* Repairs */
 
 TEST(a_plain_trigger_takes_the_slot_that_has_failed)
@@ -295,6 +335,48 @@ TEST(a_waiting_follower_gives_way_to_its_leaders_rerun)
     site_rerun(rig, "a", "00:00:10");
     rig_pass(rig, "20s");
     ASSERT_BEGAN("f", "0:32");
+}
+
+TEST(a_rerun_ahead_of_its_time_leaves_tonights_round_alone)
+{
+    site_start(rig, STAGGERED);
+    rig_pass(rig, "15s");
+    site_rerun(rig, "b", "00:01:20");
+    rig_pass(rig, "15s");
+    ASSERT_ROUNDS("f", "0:20 ok <0:10 0:20>");
+}
+
+TEST(a_join_takes_no_branch_that_began_before_a_rerun_in_the_middle)
+{
+    site_start(rig, "top: {schedule: '10 * * * * *'}\nm: {after: [top]}\na: {after: [m]}\n"
+                    "x: {after: [m], with: {takes: 10s}}\ny: {after: [x], with: {takes: 6s}}\n"
+                    "b: {after: [y]}\nf: {after: [a, b]}");
+    rig_pass(rig, "21s");
+    site_rerun(rig, "m", "00:00:10");
+    rig_pass(rig, "30s");
+    ASSERT_BEGAN("b", "0:26, 0:37");
+    ASSERT_BEGAN("f", "0:37");
+}
+
+TEST(a_follower_is_not_run_for_a_slot_that_a_leader_has_failed_or_waits_for)
+{
+    ActionRequest asked = { ACTION_TRIGGER, .slot = instant_of("00:01:20") };
+
+    site_start(rig, STAGGERED AFTER("g", "f", ""));
+    fail_on_night_two(rig, "a");
+    g_assert_nonnull(strstr(site_ask(rig, "f", asked, NULL), "follows \"a\", which has yet to"));
+    g_assert_nonnull(strstr(site_ask(rig, "g", asked, NULL), "follows \"f\", which has yet to"));
+    rig_pass(rig, "1m");
+    g_assert_nonnull(strstr(site_ask(rig, "g", asked, NULL), "follows \"f\", which has yet to"));
+}
+
+TEST(a_rare_followers_rerun_has_the_frequent_leaders_run_that_it_had)
+{
+    site_start(rig, AT("a", "*/5") "b: {schedule: '20 * * * * *', with: {takes: 7s}}\n" AFTER(
+                        "f", "a, b", ""));
+    rig_pass(rig, "1m");
+    site_rerun(rig, "f", "00:00:20");
+    ASSERT_ROUNDS("f", "0:20 ok <0:25 0:20>, 0:20 ok <0:25 0:20>");
 }
 
 /* Catching up, and backfills */
@@ -402,6 +484,46 @@ TEST(a_pause_holds_a_backfill_and_a_cancel_ends_it)
     ASSERT_BEGAN("a", "5:00, 5:10");
 }
 
+TEST(a_join_runs_for_more_slots_than_it_can_keep_open)
+{
+    rig_pass(rig, "140m30s");
+    site_start(rig, STAGGERED);
+    site_backfill(rig, "a", "00:00", "02:15");
+    site_backfill(rig, "b", "00:00", "02:15");
+    rig_pass(rig, "1s");
+
+    g_autoptr(GPtrArray) runs = site_history(rig, "f");
+    unsigned successes = 0;
+    for (unsigned i = 0; i < runs->len; i++)
+        successes += ((RotaRecord *)runs->pdata[i])->status == ROTA_STATUS_OK;
+    g_assert_cmpuint(successes, ==, 135);
+}
+
+TEST(a_backfill_ends_when_its_schedule_is_moved)
+{
+    rig_pass(rig, "5m");
+    site_start(rig, "a: {schedule: '40 * * * * *', with: {takes: 2s}}");
+    site_backfill(rig, "a", "00:00", "00:03");
+    rig_pass(rig, "1s");
+    site_reload(rig, "a: {schedule: '50 * * * * *', with: {takes: 2s}}");
+    rig_pass(rig, "10s");
+    ASSERT_ROUNDS("a", "0:40 ok");
+    ASSERT_LOGGED("its backfill ends here, as its schedule has changed");
+}
+
+TEST(a_backfill_waits_for_a_followers_retry_that_a_pause_holds)
+{
+    rig_pass(rig, "5m");
+    site_start(rig,
+               AT("a", "59") "f: {after: [a], retry: {attempts: 2, delay: 5s}, with: {fails: 1}}");
+    site_backfill(rig, "a", "00:00", "00:02");
+    site_act(rig, ACTION_PAUSE, "f");
+    rig_pass(rig, "20s");
+    site_act(rig, ACTION_RESUME, "f");
+    rig_pass(rig, "10s");
+    ASSERT_BEGAN("a", "5:00, 5:20");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -424,6 +546,9 @@ int main(int argc, char **argv)
     ADD_SITE("rounds", a_round_outlasts_a_reload_a_restart_and_a_crash);
     ADD_SITE("rounds", a_round_is_complete_once_the_leader_that_it_lacks_is_dropped);
     ADD_SITE("rounds", a_retry_has_its_slot_and_its_follower_waits_for_it);
+    ADD_SITE("rounds", leaders_half_a_day_apart_keep_their_pairing_through_summer_time);
+    ADD_SITE("rounds", a_round_follows_a_leader_whose_schedule_is_moved);
+    ADD_SITE("rounds", a_join_that_waits_for_a_leader_goes_on_waiting_through_a_reload);
     ADD_SITE("repairs", a_plain_trigger_takes_the_slot_that_has_failed);
     ADD_SITE("repairs", a_plain_trigger_leaves_a_failed_slot_once_the_next_has_come);
     ADD_SITE("repairs", a_chain_goes_on_from_the_step_that_is_repaired);
@@ -431,6 +556,10 @@ int main(int argc, char **argv)
     ADD_SITE("repairs", a_rerun_at_the_top_runs_a_join_once_after_all_its_branches);
     ADD_SITE("repairs", a_followers_rerun_follows_that_rounds_runs);
     ADD_SITE("repairs", a_waiting_follower_gives_way_to_its_leaders_rerun);
+    ADD_SITE("repairs", a_rerun_ahead_of_its_time_leaves_tonights_round_alone);
+    ADD_SITE("repairs", a_join_takes_no_branch_that_began_before_a_rerun_in_the_middle);
+    ADD_SITE("repairs", a_follower_is_not_run_for_a_slot_that_a_leader_has_failed_or_waits_for);
+    ADD_SITE("repairs", a_rare_followers_rerun_has_the_frequent_leaders_run_that_it_had);
     ADD_SITE("backlogs", each_slot_that_is_caught_up_goes_down_the_chain_before_the_next);
     ADD_SITE("backlogs", a_leader_that_allows_overlap_does_not_wait_and_no_slot_is_lost);
     ADD_SITE("backlogs", a_backfill_delays_a_slot_by_one_run_at_most);
@@ -441,6 +570,9 @@ int main(int argc, char **argv)
     ADD_SITE("backlogs", a_followers_backfill_leaves_out_the_rounds_that_a_leader_lacks);
     ADD_SITE("backlogs", a_backfill_and_the_slot_that_it_is_at_outlast_a_restart);
     ADD_SITE("backlogs", a_pause_holds_a_backfill_and_a_cancel_ends_it);
+    ADD_SITE("backlogs", a_join_runs_for_more_slots_than_it_can_keep_open);
+    ADD_SITE("backlogs", a_backfill_ends_when_its_schedule_is_moved);
+    ADD_SITE("backlogs", a_backfill_waits_for_a_followers_retry_that_a_pause_holds);
     add_random_chains();
     return g_test_run();
 }

@@ -61,7 +61,9 @@ void site_backfill(Rig *rig, const char *job, const char *first, const char *las
     g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(TimeRange));
 
     g_array_append_vals(ranges, &(TimeRange){ instant_of(first), instant_of(last) }, 1);
-    g_assert_cmpstr(site_ask(rig, job, (ActionRequest){ ACTION_BACKFILL, .ranges = ranges }, NULL),
+    g_assert_cmpstr(site_ask(rig, job,
+                             (ActionRequest){ ACTION_BACKFILL, .ranges = ranges, .slots = 1000 },
+                             NULL),
                     ==, NULL);
 }
 

@@ -200,15 +200,17 @@ RotaRecord *db_read_lost_run(DbConnection *db, const NodeRow *node, int64_t run,
     return read_record(&answer);
 }
 
-/* Statuses 6 and 7 are skipped and missed. Format 1 does not say which runs have a slot. */
+/* Statuses 1, 6 and 7 are ok, skipped and missed. A run without a slot does not count among slots,
+ * but format 1 does not say which those are. */
 RotaRecord *db_look_up(DbConnection *db, const Lookup *lookup)
 {
     g_auto(Answer) answer =
         ASK(db,
             "SELECT " RECORD_COLUMNS " FROM rota_runs r WHERE job = $1 AND due BETWEEN $2 AND $3"
-            " AND closed IS NOT NULL AND status NOT IN (6, 7)"
+            " AND closed IS NOT NULL "
             " AND (slot_kind IS DISTINCT FROM 0 OR $2 IN (0, $3))"
-            " ORDER BY due DESC, id DESC LIMIT 1",
+            " ORDER BY status IN (6, 7), $2 <> $3 AND status <> 1,"
+            " CASE WHEN $2 = 0 THEN -due ELSE due END, id DESC LIMIT 1",
             lookup->job, NUMBER(lookup->due.first), NUMBER(lookup->due.last));
 
     return answer_next(&answer) ? read_record(&answer) : NULL;

@@ -133,15 +133,18 @@ static const char backlog_sql[] =
     " + (SELECT count(*) FROM rota_deferred_calls WHERE job = ANY(" GIVEN_TEXTS ") AND kind = 0"
     "  OR caller = ANY(" GIVEN_TEXTS ") AND kind = 5)"
     " + (SELECT count(*) FROM j JOIN rota_queue q ON (q.job, q.scope) = (j.name, j.scope)"
-    "  JOIN rota_runs r USING (id) WHERE (q.member IS NOT NULL OR NOT (paused OR disabled))"
+    "  JOIN rota_runs r USING (id) WHERE ($3 OR q.member IS NOT NULL OR NOT (paused OR disabled))"
     "  AND (slot_kind = 5 OR slot_kind >= 3 AND run_values::json ->> 'follows' IS NOT NULL))";
 /* clang-format on */
 
-unsigned db_count_backlog(DbConnection *db, const char *const *jobs, const char *const *except)
+G_STATIC_ASSERT(SLOT_CAUGHT_UP == 3 && SLOT_BACKFILLED == 5 && JOB_CALL_ENDED_BELOW == 5);
+
+unsigned db_count_backlog(DbConnection *db, const char *const *jobs, const char *const *except,
+                          bool with_held)
 {
     g_autofree char *names = names_to_json(jobs);
     g_autofree char *excepted = names_to_json(except);
-    g_auto(Answer) answer = ASK(db, backlog_sql, names, excepted);
+    g_auto(Answer) answer = ASK(db, backlog_sql, names, excepted, TRUTH(with_held));
 
     return answer_next(&answer) ? (unsigned)answer_number(&answer) : 0;
 }

@@ -100,6 +100,10 @@ static const char *const migrations[] = {
     "UPDATE rota_runs r SET slot_kind = 1 FROM rota_queue q, rota_runs f"
     "  WHERE q.id = r.id AND f.id = q.place AND f.cause < 2;"
     "ALTER TABLE rota_jobs ADD chain text, ADD needs_review boolean, ADD is_pending boolean;"
+    "UPDATE rota_jobs j SET chain = json_build_object('failed', json_build_object('id', id,"
+    "  'job', job, 'status', status, 'due', due, 'slot_kind', 1)) FROM rota_runs r"
+    "  WHERE id = last_run AND status <> 1"
+    "  AND EXISTS (SELECT FROM rota_runs WHERE job = r.job AND due = r.due AND cause < 2);"
     "CREATE INDEX rota_pending_jobs ON rota_jobs (name) WHERE is_pending;"
 
     "ALTER TABLE rota_jobs ADD checkpoint_params bigint;"

@@ -102,6 +102,8 @@ static void adopt(LiveJob *job, bool differs)
 
     /* Even an unchanged job's zone may have been read anew, and its followers may be others. */
     job->base.recheck = 0;
+    if (!differs)
+        rounds_want_review(&job->base);
     local_arm(job);
 }
 

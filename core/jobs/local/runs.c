@@ -373,13 +373,13 @@ static void recall(Job *job, RotaInstant slot, const GArray *lookups)
     local_recall((LiveJob *)job, slot, lookups, on_recalled, NULL);
 }
 
-static unsigned count_backlog(Job *near, const char *const *names)
+static unsigned count_backlog(Job *near, const char *const *names, bool with_held)
 {
     unsigned count = 0;
 
     for (; *names; names++) {
         const LiveJob *job = jobs_find(local_of(near)->jobs, *names);
-        count += job ? job_count_backlog(&job->base) : 0;
+        count += job ? job_count_backlog(&job->base, with_held) : 0;
     }
     return count;
 }

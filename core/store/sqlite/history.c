@@ -34,11 +34,12 @@
     ENDED("job = ?1 AND " IS_FAILURE " = 0")                                                       \
     ENDED("job = ?1 AND " IS_FAILURE " = 1") OPEN("job = ?1")
 
-/* Format 1 does not say which runs have a slot. */
+/* Statuses 1, 6 and 7 are ok, skipped and missed. A run without a slot does not count among slots,
+ * but format 1 does not say which those are. */
 #define LOOKUP                                                                                     \
     "SELECT {run:%}, NULL, 0, 0 FROM runs WHERE job = ?1 AND due BETWEEN ?13 AND ?12"              \
-    " AND ?3 >> status & 1 AND (slot_kind IS NOT 0 OR ?13 IN (0, ?12))"                            \
-    " ORDER BY due DESC, id DESC LIMIT 1"
+    " AND (slot_kind IS NOT 0 OR ?13 IN (0, ?12))"                                                 \
+    " ORDER BY status IN (6, 7), ?12 <> ?11 AND status <> 1, iif(?12, due, -due), id DESC LIMIT 1"
 
 static SqlRows select_history(Database *database, const HistoryQuery *query, bool is_live)
 {

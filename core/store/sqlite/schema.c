@@ -92,6 +92,9 @@ static const char *const migrations[] = {
     "UPDATE open_runs AS o SET slot_kind = 1 WHERE cause < 2 OR (attempt > 1 AND EXISTS"
     "  (SELECT 1 FROM runs WHERE job = o.job AND due = o.due AND cause < 2));\n"
     "ALTER TABLE jobs ADD chain TEXT;\n"
+    "UPDATE jobs SET chain = (SELECT json_object('failed', json_object('id', id, 'job', job,"
+    "  'status', status, 'due', due, 'slot_kind', 1)) FROM runs r WHERE id = last_run AND status <> 1"
+    "  AND EXISTS (SELECT 1 FROM runs WHERE job = r.job AND due = r.due AND cause < 2));\n"
 
     "ALTER TABLE checkpoints ADD params_digest INTEGER;\n"
     "ALTER TABLE open_runs ADD checkpoint BLOB;\n"
@@ -214,6 +217,14 @@ static void run_generated(Database *view, const char *query)
     "SELECT group_concat(printf('DELETE FROM %s; INSERT INTO %s SELECT * FROM file.%s;',"          \
     " name, name, name), '') FROM main.sqlite_master WHERE type = 'table' AND name <> 'runs'"
 
+/* The runs from which the upgrade tells which slot has failed, or waits for a retry. */
+#define COPY_LAST_RUNS                                                                             \
+    "INSERT OR IGNORE INTO main.runs (id, job, status, cause, attempt, resumes, due, count)"       \
+    " SELECT id, job, status, cause, attempt, resumes, due, count FROM file.runs WHERE (job, "     \
+    "due) IN"                                                                                      \
+    " (SELECT job, due FROM main.open_runs UNION SELECT job, due FROM main.jobs JOIN file.runs"    \
+    "  ON id = last_run WHERE status <> 1)"
+
 #define VIEW_HISTORY                                                                               \
     "SELECT 'CREATE TEMP VIEW runs AS SELECT ' || group_concat("                                   \
     " iif(name IN (SELECT name FROM pragma_table_info('runs', 'file')), name,"                     \
@@ -234,6 +245,10 @@ Database *schema_view(Database *database)
     for (int64_t i = 0; i < version; i++)
         database_script(view, migrations[i]);
     run_generated(view, COPY_TABLES);
+    if (!view->error) {
+        database_script(view, COPY_LAST_RUNS);
+        database_clear_error(view); /* a damaged history must not hide the jobs' state */
+    }
     schema_upgrade(view, version);
     run_generated(view, VIEW_HISTORY);
     return view;

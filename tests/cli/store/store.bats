@@ -276,6 +276,22 @@ restore_format_1() {
     runs_are follower after:ok
 }
 
+@test "a slot that failed in format 1 is taken by a plain trigger" {
+    local slot=$(($(date -ud "$(date -u +%Y)-01-01" +%s) * 10 ** 9))
+
+    restore_format_1
+    if is_on_postgres; then
+        sql "INSERT INTO rota_runs (id, job, scope, status, cause, attempt, resumes, due, started,
+            finished, count, closed) VALUES (1, 'leader', '', 2, 0, 1, 0, $slot, $slot, $slot, 1, $slot)"
+    else
+        sqlite3 state/state.db "UPDATE runs SET job = 'leader', cause = 0, due = $slot"
+    fi
+    write_file 'jobs: {leader: {schedule: "@yearly", timezone: UTC, run: "echo $ROTA_DATE >day"}}'
+    start_daemon
+    rota trigger leader --wait
+    [ "$(<day)" = "$(date -u +%Y)-01-01" ]
+}
+
 @test "a success from format 1 is not paired with a later night's" {
     restore_format_1
     write_file 'defaults: {run: "true", timezone: UTC}' 'jobs:' '  leader: {schedule: "0 0 1 1 *"}' \
