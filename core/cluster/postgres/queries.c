@@ -113,25 +113,6 @@ static void see_checkpoint(SeenJob *job, Answer *answer)
     job->checkpoint.bytes = answer_bytes(answer);
 }
 
-/* Each node has its own backfill of a job for all nodes. The one that is furthest behind stands for
- * them, with the failures of all. */
-static void see_other_backfill(ChainState *chain, const char *text)
-{
-    g_autoptr(ChainState) other = chain_from_json(text);
-    Backfill *seen = chain->backfill, *next = other ? other->backfill : NULL;
-
-    if (next && (!seen || next->asked > seen->asked)) {
-        chain->backfill = next;
-        other->backfill = seen;
-    } else if (next && next->asked == seen->asked) {
-        seen->phase = next->phase == BACKFILL_GOING ? BACKFILL_GOING : seen->phase;
-        seen->begun = MIN(seen->begun, next->begun);
-        seen->failures += next->failures - next->failed->len;
-        for (unsigned i = 0; i < next->failed->len; i++)
-            backfill_add_failure(seen, next->failed->pdata[i]);
-    }
-}
-
 /* A job for all nodes has a row for each. Those in force come first, by their newest outcome.
  * The job is failing while any of them is, and then that one's run stands for it. */
 static void see_job(GHashTable *jobs, Answer *answer)

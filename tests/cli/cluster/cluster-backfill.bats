@@ -49,16 +49,12 @@ before_teardown() {
     done
 }
 
-@test "--wait for a job on all nodes lasts until each has ended, and tells of any failure" {
-    LEASE=6s write_file jobs: "  each: {$DAILY, nodes: all, run: '[ \$ROTA_NODE = a ] || { $HOLD; exit 1; }'}"
+@test "a job on all nodes is not backfilled, but its follower runs once for a slot that is triggered" {
+    write_file jobs: "  each: {$DAILY, nodes: all, run: 'echo \$ROTA_NODE >>each'}" \
+        "  one: {after: each, run: 'echo \$ROTA_DATE >>one'}"
     start_nodes a b
-    on a backfill each --from 2020-03-02 --until 2020-03-03 --wait >waited 3>&- &
-    waiter=$!
-    wait_until says a 'map(select(.status == "ok")) | length == 2' history each
-    wait_until says a '.[0].backfill | .phase == "going" and .begun == 1' status each
-    touch go
-    wait "$waiter" || status=$?
-    waiter=
-    [ "$status" = 1 ]
-    grep "2 runs did not succeed" waited
+    run -2 on a backfill each --from 2020-03-02 --until 2020-03-03
+    output_has "runs on all nodes" "rota trigger --due"
+    on a trigger each --due 2020-03-02 --wait-all
+    [ "$(sort each | xargs) $(<one)" = "a b 2020-03-02" ]
 }
