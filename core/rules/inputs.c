@@ -50,28 +50,35 @@ static void add_origin(NewestOrigins *newest, const char *job, Origin origin)
                             g_memdup2(&origin.id, sizeof origin.id));
 }
 
-/* Returns the highest id among them. */
-static int64_t add_origins(NewestOrigins *newest, const RotaRecord *run)
+static void add_origins(NewestOrigins *newest, const RotaRecord *run)
 {
-    int64_t highest = record_follows(run) ? 0 : run->id;
-
-    add_origin(newest, run->job, (Origin){ highest, run->due });
+    if (!record_follows(run))
+        add_origin(newest, run->job, (Origin){ run->id, run->due });
     for (const char *const *pair = values_pairs(run->values); *pair; pair += 2) {
         const char *job = value_name_after(pair[0], VALUE_ORIGIN);
-        Origin origin = origin_parse(job ? pair[1] : NULL);
 
         if (job)
-            add_origin(newest, job, origin);
-        highest = MAX(highest, origin.id);
+            add_origin(newest, job, origin_parse(pair[1]));
     }
-    return highest;
+}
+
+static int64_t find_last_origin(const RotaRecord *run)
+{
+    int64_t last = record_follows(run) ? 0 : run->id;
+
+    for (const char *const *pair = values_pairs(run->values); *pair; pair += 2) {
+        int64_t id = g_str_has_prefix(pair[0], VALUE_ORIGIN) ? origin_parse(pair[1]).id : 0;
+
+        last = MAX(last, id);
+    }
+    return last;
 }
 
 /* Of a job that is none of its origins, a run comes of no rerun later than its last origin. */
-static bool is_outdated(const NewestOrigins *newest, const JobSpec *leader, const RotaRecord *run,
-                        int64_t last_origin)
+static bool is_outdated(const NewestOrigins *newest, const JobSpec *leader, const RotaRecord *run)
 {
     g_autofree const char **above = chain_list_jobs(leader, CHAIN_ABOVE);
+    int64_t last_origin = find_last_origin(run);
 
     for (const char **job = above; *job; job++) {
         Origin had = origin_parse(values_get_in(run->values, VALUE_ORIGIN, *job));
@@ -87,22 +94,22 @@ static bool is_outdated(const NewestOrigins *newest, const JobSpec *leader, cons
 GHashTable *inputs_find_outdated(const JobSpec *job, const GPtrArray *runs, bool is_unslotted)
 {
     g_autoptr(GHashTable) ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autofree int64_t *last_origins = g_new(int64_t, runs->len + 1);
+    g_autoptr(GHashTable) by_job = g_hash_table_new(g_str_hash, g_str_equal);
     GHashTable *outdated = g_hash_table_new(g_str_hash, g_str_equal);
     NewestOrigins newest = { ids, is_unslotted };
 
     for (unsigned i = 0; i < runs->len && runs->len > 1; i++) {
-        const RotaRecord *run = runs->pdata[i];
+        RotaRecord *run = runs->pdata[i];
 
-        last_origins[i] = add_origins(&newest, run);
-        g_hash_table_insert(places, (gpointer)run->job, GUINT_TO_POINTER(i + 1));
+        add_origins(&newest, run);
+        g_hash_table_insert(by_job, (gpointer)run->job, run);
     }
     for (size_t i = 0; i < job->when.after.count; i++) {
         const JobSpec *leader = job->when.after.items[i];
-        unsigned place = GPOINTER_TO_UINT(g_hash_table_lookup(places, leader->name));
+        const RotaRecord *run = g_hash_table_lookup(by_job, leader->name);
 
-        if (place && is_outdated(&newest, leader, runs->pdata[place - 1], last_origins[place - 1]))
+        /* One from format 1 has no id, and nothing is known of its origins. */
+        if (run && run->id && is_outdated(&newest, leader, run))
             g_hash_table_add(outdated, (gpointer)leader->name);
     }
     return outdated;

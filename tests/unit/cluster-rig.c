@@ -378,8 +378,8 @@ static void tear_down(Rig *rig)
 }
 
 typedef struct {
-RigTest run;
-gconstpointer data;
+    RigTest run;
+    gconstpointer data;
 } ClusterTest;
 
 /* It empties the database, so it never goes by libpq's own variables, which may name a real one. */

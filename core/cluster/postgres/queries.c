@@ -136,8 +136,6 @@ static void see_job(GHashTable *jobs, Answer *answer)
     }
     if (!job->chain)
         job->chain = chain_from_json(chain);
-    else if (is_in_force)
-        see_other_backfill(job->chain, chain);
     if (!job->checkpoint.bytes)
         see_checkpoint(job, answer);
     job->state.last_success = MAX(job->state.last_success, state.last_success);
