@@ -48,7 +48,7 @@ static void show_trigger(json_t *answer, gpointer invocation)
     const char *message = json_text_of(answer, "message");
     const char *repair = json_text_of(answer, "repair");
 
-    if (g_str_equal(outcome, "blocked")) {
+    if (g_str_equal(outcome, "blocked") || g_str_equal(outcome, "unaffected")) {
         report(job, "not run: %s%s%s", message, repair ? "; to go on: " : "", repair ? repair : "");
     } else if (g_str_equal(outcome, "waiting")) {
         report(job, "waiting: %s", message);
@@ -59,6 +59,8 @@ static void show_trigger(json_t *answer, gpointer invocation)
     } else {
         show_request(answer, invocation);
     }
+    if (json_text_of(answer, "remark"))
+        report(job, "%s", json_text_of(answer, "remark"));
 }
 
 static ExitStatus judge_trigger(json_t *answer, gpointer data G_GNUC_UNUSED)
@@ -104,7 +106,8 @@ const Command command_trigger = {
         (const Flag[]){
             { "set", 0, "NAME=VALUE", "Give a param this value; may be repeated" },
             { "due", 0, "SLOT", "Run it for this slot, or for its one slot on this date" },
-            { "key", 0, "TEXT", "If a request has had this key, answer with its run" },
+            { "key", 0, "TEXT",
+              "If this request has come before with this key, answer with its run" },
             { "wait", 0, NULL, "Wait for the run and its retries, and fail unless it succeeds" },
             { "wait-all", 0, NULL, "Wait for its followers too, and fail unless all succeed" },
             FLAG_JSON,

@@ -185,10 +185,13 @@ static void show_join(json_t *join)
 {
     const char *leader = json_text_of(join, "leader");
     int64_t rounds = json_number_of(join, "rounds");
+    const char *repair = json_text_of(join, "repair");
+    g_autofree char *advice = repair ? g_strconcat("to go on: ", repair, NULL)
+                                     : g_strdup_printf("backfill %s too", leader);
 
     report(json_text_of(join, "job"),
-           "still waits for %s in %" PRId64 " round%s, from %s to %s; backfill %s too", leader,
-           rounds, plural(rounds), time_of(join, "first").text, time_of(join, "last").text, leader);
+           "still waits for %s in %" PRId64 " round%s, from %s to %s; %s", leader, rounds,
+           plural(rounds), time_of(join, "first").text, time_of(join, "last").text, advice);
 }
 
 static void show_outcome(json_t *answer)
@@ -209,17 +212,34 @@ char *phrase_backfill(json_t *backfill)
     const char *phase = json_text_of(backfill, "phase");
     int64_t begun = json_number_of(backfill, "begun");
     int64_t failures = json_number_of(backfill, "failures");
-    GString *words = g_string_new(phase);
+    bool is_rescheduled = g_str_equal(phase, "rescheduled");
+    GString *words = g_string_new(is_rescheduled ? "ended" : phase);
 
     if (g_str_equal(phase, "finished"))
         g_string_append_printf(words, " after %" PRId64 " slot%s", begun, plural(begun));
     else
         g_string_append_printf(words, " at slot %" PRId64 " of %" PRId64, begun,
                                json_number_of(backfill, "total"));
+    if (is_rescheduled)
+        g_string_append(words, ", as the job's schedule has changed; ask for the rest anew");
     if (failures)
         g_string_append_printf(words, "; %" PRId64 " run%s did not succeed", failures,
                                plural(failures));
     return g_string_free(words, FALSE);
+}
+
+/* A join may still wait for a leader that is not below the job: that is for another backfill. */
+static bool has_succeeded(json_t *answer)
+{
+    json_t *backfill = json_object_of(answer, "backfill");
+    json_t *waiting = json_object_get(answer, "waiting");
+
+    for (size_t i = 0; i < json_array_size(waiting); i++) {
+        if (json_truth_of(json_array_get(waiting, i), "is_below"))
+            return false;
+    }
+    return g_str_equal(json_text_of(backfill, "phase"), "finished") &&
+           json_number_of(backfill, "failures") == 0;
 }
 
 /* `list` is NULL without --json. */
@@ -232,14 +252,11 @@ static ExitStatus wait_for(const Invocation *invocation, json_t *plan, JsonList 
         return complain(STATUS_FAILED, "%s", error->message);
 
     g_autoptr(json_t) answer = json_parse_object(text, NULL);
-    json_t *backfill = json_object_of(answer, "backfill");
     if (list)
         list_add_text(list, text);
     else
         show_outcome(answer);
-
-    bool is_whole = g_str_equal(json_text_of(backfill, "phase"), "finished");
-    return is_whole && json_number_of(backfill, "failures") == 0 ? STATUS_OK : STATUS_FAILED;
+    return has_succeeded(answer) ? STATUS_OK : STATUS_FAILED;
 }
 
 /* NULL after a complaint. */

@@ -63,6 +63,7 @@ static ExitStatus run(const Invocation *invocation)
     g_autoptr(GError) error = NULL;
     g_autoptr(Console) console = console_new(ROTA_LOG_INFO);
     Viewer viewer = { console, .follows = invocation_flag(invocation, "follow") != NULL };
+    const char *due = invocation_flag(invocation, "due");
     int64_t id = 0;
 
     if (!invocation_count(invocation, "run", &id, &error))
@@ -77,17 +78,20 @@ static ExitStatus run(const Invocation *invocation)
         .data = &viewer,
     };
     json_put_text(question.arguments, "run", invocation_flag(invocation, "run"));
+    json_put_text(question.arguments, "due", due);
     json_put_truth(question.arguments, "follow", viewer.follows);
 
     ExitStatus status = ask(invocation, &question);
     if (status == STATUS_OK && !viewer.current && !invocation_flag(invocation, "json"))
-        complain(STATUS_OK, "the history has no run of \"%s\"", invocation->arguments[0]);
+        complain(STATUS_OK, "the history has no run of \"%s\"%s%s", invocation->arguments[0],
+                 due ? " for " : "", due ? due : "");
     return status;
 }
 
 static const Flag flags[] = {
     { "follow", 0, NULL, "Go on printing, through the job's later runs too" },
     { "run", 0, "ID", "This run alone (default: the one that is going, or else the last)" },
+    { "due", 0, "SLOT", "The newest run for this slot, or for this date" },
     FLAG_JSON,
     FLAG_STATE,
     { 0 },

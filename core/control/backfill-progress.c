@@ -1,6 +1,7 @@
 /* Tells how far a job's backfill has come, in the job's details and as an operation of its own. */
 
 #include "control/operation.h"
+#include "control/typed-slots.h"
 #include "rules/rules.h"
 
 static void put_failure(gpointer data, gpointer json)
@@ -47,47 +48,109 @@ void put_backfill(Json *json, const JobView *view)
 typedef struct {
     Json *json;
     const char *top;
-    const char **below;
+    RotaInstant asked; /* of its backfill */
+    GHashTable *below; /* the names of the jobs there */
+    GHashTable
+        *excused; /* of those, the ones that wait for another backfill, or follow one that does */
 } JoinSearch;
 
-static void put_lack(Json *json, const JobView *join, const JobSpec *leader)
+static bool is_of_backfill(const JoinSearch *search, const JobSpec *join, const Round *round)
 {
-    RotaInstant first = ROTA_NEVER, last = 0;
+    for (size_t i = 0; i < join->when.after.count; i++) {
+        const RotaRecord *run = round_get(round, join->when.after.items[i]->name);
+
+        if (run && record_asked(run) >= search->asked)
+            return true;
+    }
+    return false;
+}
+
+/* False if no round lacks the leader. */
+static bool put_lack(const JoinSearch *search, const JobView *join, const JobSpec *leader,
+                     bool is_below)
+{
+    TimeRange slots = { ROTA_NEVER, 0 };
     int64_t count = 0;
 
     for (unsigned i = 0; i < join->chain->rounds->len; i++) {
         const Round *round = join->chain->rounds->pdata[i];
 
         if (round->slot_kind == SLOT_BACKFILLED &&
-            round_lacks(join->spec, join->chain, round, leader)) {
-            first = MIN(first, round->slot);
-            last = round->slot;
+            round_lacks(join->spec, join->chain, round, leader) &&
+            (!is_below || is_of_backfill(search, join->spec, round))) {
+            slots = (TimeRange){ MIN(slots.first, round->slot), round->slot };
             count++;
         }
     }
     if (count == 0)
-        return;
+        return false;
+
+    Json *json = search->json;
+    g_autofree char *repair = is_below ? range_spell_backfill(leader, slots) : NULL;
     json_open_object(json, NULL);
     json_put_text(json, "job", join->spec->name);
     json_put_text(json, "leader", leader->name);
     json_put_number(json, "rounds", count);
-    json_put_instant(json, "first", first);
-    json_put_instant(json, "last", last);
+    json_put_instant(json, "first", slots.first);
+    json_put_instant(json, "last", slots.last);
+    json_put_truth(json, "is_below", is_below);
+    json_put_text(json, "repair", repair);
     json_close_object(json);
+    return true;
 }
 
-/* What a leader within the backfill lacks is among its failures, or is told of a join above. */
-static void put_lacks(const JobView *view, gpointer data)
+static void put_lacks_outside(const JobView *view, gpointer data)
 {
     const JoinSearch *search = data;
+    bool waits = false;
 
     for (size_t i = 0; view->chain && i < view->spec->when.after.count; i++) {
         const JobSpec *leader = view->spec->when.after.items[i];
 
         if (!g_str_equal(leader->name, search->top) &&
-            !g_strv_contains(search->below, leader->name))
-            put_lack(search->json, view, leader);
+            !g_hash_table_contains(search->below, leader->name))
+            waits |= put_lack(search, view, leader, false);
     }
+    if (!waits || !g_hash_table_add(search->excused, (gpointer)view->spec->name))
+        return;
+
+    g_autofree const char **below = chain_list_jobs(view->spec, CHAIN_BELOW);
+    for (const char **name = below; *name; name++)
+        g_hash_table_add(search->excused, (gpointer)*name);
+}
+
+static void put_lacks_below(const JobView *view, gpointer data)
+{
+    const JoinSearch *search = data;
+
+    for (size_t i = 0;
+         view->chain && view->spec->when.after.count > 1 && i < view->spec->when.after.count; i++) {
+        const JobSpec *leader = view->spec->when.after.items[i];
+
+        if (g_hash_table_contains(search->below, leader->name) &&
+            !g_hash_table_contains(search->excused, leader->name))
+            put_lack(search, view, leader, true);
+    }
+}
+
+/* After a failure, the joins below lack the job that failed, and that has been told. */
+static void put_waiting(Json *json, Jobs *jobs, const JobView *view)
+{
+    const Backfill *backfill = view->chain ? view->chain->backfill : NULL;
+    bool seems_whole = backfill && backfill->phase == BACKFILL_FINISHED && backfill->failures == 0;
+    g_autofree const char **names = chain_list_jobs(view->spec, CHAIN_BELOW);
+    g_autoptr(GHashTable) below = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) excused = g_hash_table_new(g_str_hash, g_str_equal);
+    JoinSearch search = { json, view->spec->name, backfill ? backfill->asked : 0, below, excused };
+
+    for (const char **name = names; *name; name++)
+        g_hash_table_add(below, (gpointer)*name);
+    json_open_array(json, "waiting");
+    for (const char **name = names; *name; name++)
+        jobs_view(jobs, *name, put_lacks_outside, &search, NULL);
+    for (const char **name = names; *name && seems_whole; name++)
+        jobs_view(jobs, *name, put_lacks_below, &search, NULL);
+    json_close_array(json);
 }
 
 static void give_progress(const JobView *view, gpointer data)
@@ -100,15 +163,11 @@ static void give_progress(const JobView *view, gpointer data)
         return;
     }
 
-    g_autofree const char **below = chain_list_jobs(view->spec, CHAIN_BELOW);
-    JoinSearch search = { json_begin(), view->spec->name, below };
-    json_put_text(search.json, "job", view->spec->name);
-    put_backfill(search.json, view);
-    json_open_array(search.json, "waiting");
-    for (const char **name = below; *name; name++)
-        jobs_view(jobs, *name, put_lacks, &search, NULL);
-    json_close_array(search.json);
-    call_give(call, search.json);
+    Json *json = json_begin();
+    json_put_text(json, "job", view->spec->name);
+    put_backfill(json, view);
+    put_waiting(json, jobs, view);
+    call_give(call, json);
 }
 
 const Operation operation_backfill_progress = {

@@ -23,6 +23,8 @@ typedef struct {
 
     GArray *ranges; /* of TimeRange: the slots to run */
     int64_t total, succeeded, running;
+
+    GQueue below; /* of JobSpec: those whose history has yet to be read, the nearest first */
 } BackfillCall;
 
 /* The slot in the range that follows `previous`, or the first for 0. It is 0 after the last. */
@@ -34,27 +36,6 @@ static RotaInstant next_slot(const BackfillCall *backfill, TimeRange range, Rota
 }
 
 /* 1. The range */
-
-static void note_runs(const JobView *view, gpointer going)
-{
-    for (size_t i = 0; i < view->run_count; i++) {
-        const RotaRecord *run = view->runs[i].record;
-
-        if (run->slot_kind != SLOT_NONE)
-            g_hash_table_add(going, g_memdup2(&run->due, sizeof run->due));
-    }
-}
-
-static GHashTable *find_going(Jobs *jobs, const JobSpec *job)
-{
-    GHashTable *going = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-    g_autofree const char **above = chain_list_jobs(job, CHAIN_ABOVE);
-
-    jobs_view(jobs, job->name, note_runs, going, NULL);
-    for (const char **name = above; *name; name++)
-        jobs_view(jobs, *name, note_runs, going, NULL);
-    return going;
-}
 
 /* It stops at the first slot that is too many, however long the range is. */
 static bool check_length(const BackfillCall *backfill, GError **error)
@@ -144,16 +125,15 @@ static bool check_history(const BackfillCall *backfill, RotaInstant pruned_to, G
                                 : g_strdup("");
     return rota_invalid(
         error,
-        "the history of job \"%s\" has been pruned up to %s, so it is not known "
-        "which slots until then have succeeded; run them regardless with --again%s",
+        "the history of job \"%s\" does not tell which slots up to %s have succeeded: their runs "
+        "are "
+        "from before an upgrade, or are no longer kept; run them regardless with --again%s",
         backfill->job, slot_format(backfill->spec, series_until(&backfill->series, pruned_to)).text,
         rest);
 }
 
-static bool check_work(const BackfillCall *backfill, GError **error)
+static bool refuse_for_no_work(const BackfillCall *backfill, GError **error)
 {
-    if (backfill->total > 0)
-        return true;
     if (backfill->succeeded > 0)
         return rota_invalid(error,
                             "nothing to do: each past slot of job \"%s\" in that range has "
@@ -169,7 +149,67 @@ static bool check_work(const BackfillCall *backfill, GError **error)
         backfill->job, backfill->from, backfill->until);
 }
 
-/* 3. The answer */
+/* 3. With nothing to do for the job itself, what is left to do below it */
+
+static void look_below(Call *call, BackfillCall *backfill);
+
+static void on_read_below(const Successes *successes, const GError *error, gpointer data)
+{
+    g_autoptr(HeldCall) call = data;
+    BackfillCall *backfill = call->state;
+    const JobSpec *job = g_queue_pop_head(&backfill->below);
+
+    if (error || call->has_ended) {
+        call_end(call, error);
+        return;
+    }
+
+    g_autoptr(GHashTable) going = slots_find_going(call->daemon->jobs, job);
+    TimeRange left = slots_span(call->daemon->jobs, job, successes->failed, going);
+    if (!left.first)
+        left = slots_span(call->daemon->jobs, job, successes->declined, going);
+    if (!left.first) {
+        look_below(call, backfill);
+        return;
+    }
+
+    g_autofree char *command = range_spell_backfill(job, left);
+    call_fail(call, ROTA_ERROR_INVALID,
+              "nothing to do for job \"%s\", but \"%s\" below it has not succeeded for %s%s; to go "
+              "on: %s",
+              backfill->job, job->name, slot_format(job, left.first).text,
+              left.last != left.first ? " and later" : "", command);
+}
+
+static void look_below(Call *call, BackfillCall *backfill)
+{
+    const JobSpec *job = g_queue_peek_head(&backfill->below);
+    g_autoptr(GError) error = NULL;
+
+    if (job)
+        store_read_successes(call->daemon->store, job->name, backfill->past, on_read_below,
+                             call_hold(call));
+    else if (!refuse_for_no_work(backfill, &error))
+        call_end(call, error);
+}
+
+static int compare_depths(gconstpointer a, gconstpointer b, gpointer unused G_GNUC_UNUSED)
+{
+    return (int)((const JobSpec *)a)->chain.depth - (int)((const JobSpec *)b)->chain.depth;
+}
+
+static void explain_no_work(Call *call, BackfillCall *backfill)
+{
+    g_autofree const char **names = chain_list_jobs(backfill->spec, CHAIN_BELOW);
+
+    for (const char **name = names; *name && backfill->succeeded > 0; name++)
+        g_queue_push_tail(&backfill->below,
+                          (gpointer)config_find_job(backfill->config, *name, NULL));
+    g_queue_sort(&backfill->below, compare_depths, NULL);
+    look_below(call, backfill);
+}
+
+/* 4. The answer */
 
 static void put_slots(Json *json, const BackfillCall *backfill)
 {
@@ -221,8 +261,10 @@ static void carry_out(Call *call, BackfillCall *backfill, const Successes *succe
 
     ActionRequest asked = { ACTION_BACKFILL, .values = values, .ranges = backfill->ranges,
                             .slots = backfill->total };
-    if (!check_history(backfill, successes->pruned_to, &error) || !check_work(backfill, &error))
+    if (!check_history(backfill, successes->pruned_to, &error))
         call_end(call, error);
+    else if (backfill->total == 0)
+        explain_no_work(call, backfill);
     else if (backfill->dry_run)
         answer(call, backfill, ROTA_NEVER);
     else
@@ -258,7 +300,7 @@ static bool prepare(Call *call, BackfillCall *backfill, GError **error)
     backfill->spec = config_find_job(backfill->config, backfill->job, error);
     if (!backfill->spec || !params_check_given(backfill->spec, backfill->params, error))
         return false;
-    backfill->going = find_going(jobs, backfill->spec);
+    backfill->going = slots_find_going(jobs, backfill->spec);
     backfill->ranges = g_array_new(FALSE, FALSE, sizeof(TimeRange));
     return read_range(call, backfill, error);
 }
@@ -286,6 +328,7 @@ static void clear(gpointer state)
     g_clear_pointer(&backfill->config, config_unref);
     g_clear_pointer(&backfill->going, g_hash_table_unref);
     g_clear_pointer(&backfill->ranges, g_array_unref);
+    g_queue_clear(&backfill->below);
 }
 
 static const Parameter parameters[] = {

@@ -7,7 +7,9 @@
 
 #include <inttypes.h>
 
+#include "control/typed-slots.h"
 #include "control/waits.h"
+#include "rules/rules.h"
 
 #define WATCH_PERIOD (200 * ROTA_MILLISECOND)
 
@@ -19,21 +21,25 @@ typedef struct {
     unsigned unsettled;  /* of its leaders that are watched */
     const char *failure; /* the name of a job above it that has had no success */
     RotaRecord *last;    /* as its view had it, which serves if no history is read */
+    bool is_reached;     /* a leader of its has had a run that comes of the trigger */
+    bool is_unaffected;  /* its rounds take other slots than the trigger's */
     bool is_announced;   /* the caller knows that it waits for a slot to come */
 } WatchedJob;
 
 struct ChainWatch {
     Call *call;
     Config *config;
-    GArray *firsts; /* as in WatchedTrigger, like the next three */
+    GArray *firsts; /* as in WatchedTrigger, like the next four */
     RotaInstant due;
     const char *outcome;
     bool with_followers;
+    const char *repair;
 
     WatchedJob *top;
     GHashTable *jobs;  /* of WatchedJob, by spec */
     GQueue open;       /* of WatchedJob: those whose leaders are settled */
     GArray *origins;   /* the ids of the top's attempts that have succeeded */
+    bool has_slot;     /* whether they are for one */
     RotaInstant since; /* when the first of its attempts was ready */
     GStrvBuilder *failed;
     unsigned reads;
@@ -77,6 +83,7 @@ static void settle(WatchedJob *job, bool has_success, bool has_failure)
 
         if (!has_success)
             follower->failure = job->failure ? job->failure : job->spec->name;
+        follower->is_reached |= !job->is_unaffected;
         if (--follower->unsettled == 0)
             g_queue_push_tail(&self->open, follower);
     }
@@ -97,6 +104,13 @@ static void settle_as_blocked(WatchedJob *job, const char *message, const char *
 {
     give_news(job, "blocked", message, repair);
     settle(job, false, true);
+}
+
+static void settle_as_unaffected(WatchedJob *job)
+{
+    job->is_unaffected = true;
+    give_news(job, "unaffected", "its rounds take other slots than this one", NULL);
+    settle(job, true, false);
 }
 
 static void give_run(const WatchedJob *job, const RotaRecord *run)
@@ -138,8 +152,10 @@ static void settle_by_runs(WatchedJob *job, const GPtrArray *runs)
         has_success |= run->status == ROTA_STATUS_OK;
         if (job == self->top && run->status == ROTA_STATUS_OK)
             g_array_append_val(self->origins, run->id);
-        if (job == self->top)
+        if (job == self->top) {
             self->since = MIN(self->since, record_ready(run));
+            self->has_slot = run->slot_kind != SLOT_NONE;
+        }
         if (!failure && run->status != ROTA_STATUS_OK && !is_superseded(job, runs, i))
             failure = run;
         else
@@ -167,6 +183,21 @@ static void keep_if_wanted(const WatchedJob *job, GPtrArray *runs, const RotaRec
         g_ptr_array_add(runs, (gpointer)run);
 }
 
+/* Of a leader with many slots in one of the job's rounds, the round needs only one. */
+static bool needs_other_slot(const WatchedJob *job)
+{
+    const ChainWatch *self = job->watch;
+    const JobSpec *top = job_spec_clock(self->top->spec), *clock = job->spec->chain.clock;
+
+    if (!self->has_slot || !top || !clock)
+        return false;
+
+    Jobs *jobs = self->call->daemon->jobs;
+    Pairing pairing =
+        pairing_of(job->spec, jobs_find_series(jobs, clock), top, jobs_find_series(jobs, top));
+    return pairing_slot(&pairing, pairing_round(&pairing, self->due)) != self->due;
+}
+
 static void settle_by_history(WatchedJob *job, const GPtrArray *past)
 {
     ChainWatch *self = job->watch;
@@ -183,6 +214,8 @@ static void settle_by_history(WatchedJob *job, const GPtrArray *past)
         settle_by_runs(job, runs);
     else if (job == self->top)
         call_end_without_runs(self->call, job->spec->name, g_array_index(self->firsts, int64_t, 0));
+    else if (!job->is_reached || needs_other_slot(job))
+        settle_as_unaffected(job);
     else
         settle_as_blocked(job,
                           "it has no run that comes of this one: its round was skipped, or takes "
@@ -274,6 +307,10 @@ static void look_at_round(WatchedJob *job, const JobView *view, const Round *rou
     g_autoptr(GPtrArray) waits = waits_list(job->watch->call->daemon->jobs, view, round);
     const LeaderWait *worst = waits->len ? waits->pdata[0] : NULL;
 
+    if (worst && worst->repair && job->watch->repair && round->slot_kind == SLOT_NONE) {
+        settle_as_blocked(job, "the run above is for no slot", job->watch->repair);
+        return;
+    }
     if (!worst || worst->repair) {
         settle_as_blocked(job, worst ? worst->reason : "a leader has a run that is held back",
                           worst ? worst->repair : NULL);
@@ -409,6 +446,7 @@ ChainWatch *chain_watch_new(Call *call, const WatchedTrigger *trigger)
         .due = trigger->due,
         .outcome = trigger->outcome,
         .with_followers = trigger->with_followers,
+        .repair = trigger->repair,
         .jobs = g_hash_table_new_full(NULL, NULL, NULL, free_watched_job),
         .origins = g_array_new(FALSE, FALSE, sizeof(int64_t)),
         .since = ROTA_NEVER,

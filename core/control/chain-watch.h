@@ -12,6 +12,8 @@ typedef struct {
     RotaInstant due;
     const char *outcome; /* for the objects of its attempts; NULL if they have been given already */
     bool with_followers;
+    const char
+        *repair; /* the advice for a round without a slot, or NULL; it must outlast the watch */
 } WatchedTrigger;
 
 /* The runs may have ended long ago. It ends the call, whose `clear` frees the result. */

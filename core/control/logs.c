@@ -1,7 +1,9 @@
 /* The logs operation: what a run has printed so far, and then perhaps what it goes on to print. */
 
 #include "control/operation.h"
+#include "control/typed-slots.h"
 #include "jobs/capture.h"
+#include "lib/base/error.h"
 #include "lib/base/text.h"
 
 /* In bytes: of one run's output, of all, and what a run counts as without any. */
@@ -120,8 +122,10 @@ typedef enum {
 typedef struct {
     char *job;
     int64_t run;
+    char *due;
     bool follow;
 
+    TimeRange slots; /* that `due` stands for; zero without it */
     LogsStage stage;
     OutputFeed feed; /* `runs` is NULL unless it follows */
     bool has_given;
@@ -145,6 +149,8 @@ static void give_run(Call *call, const RotaRecord *run, GBytes *output)
 
 static bool is_wanted(const LogsCall *logs, const RotaRecord *run)
 {
+    if (logs->due && (run->due < logs->slots.first || run->due > logs->slots.last))
+        return false;
     return logs->run ? run->id == logs->run : run->started != ROTA_NEVER;
 }
 
@@ -189,7 +195,13 @@ static void on_past(GPtrArray *runs, const GError *error, gpointer data)
 static void read_past(Call *call, LogsCall *logs)
 {
     HistoryQuery query = {
-        logs->job, logs->run, .limit = 1, .only_started = !logs->run, .with_output = true,
+        logs->job,
+        logs->run,
+        .from = logs->slots.first,
+        .until = logs->slots.last,
+        .limit = 1,
+        .only_started = !logs->run,
+        .with_output = true,
     };
 
     logs->stage = STAGE_READING;
@@ -265,9 +277,26 @@ static void on_event(Call *call, gpointer state, const RotaEvent *event)
                   "--run shows each one's output");
 }
 
+/* Without a daemon, the job's zone is not known. */
+static bool read_due(LogsCall *logs, Jobs *jobs, GError **error)
+{
+    if (logs->run)
+        return rota_invalid(error, "give either `run` or `due`");
+
+    const JobSpec *job = jobs ? config_find_job(jobs_config(jobs), logs->job, NULL) : NULL;
+    g_autoptr(RotaZone) usual = job ? NULL : rota_zone_get(jobs ? "UTC" : NULL, error);
+    return (job || usual) &&
+           range_parse(logs->due, logs->due, job ? slot_zone(job) : usual, &logs->slots, error);
+}
+
 static void begin(Call *call, gpointer state)
 {
-    if (call->daemon->jobs)
+    LogsCall *logs = state;
+    g_autoptr(GError) error = NULL;
+
+    if (logs->due && !read_due(logs, call->daemon->jobs, &error))
+        call_end(call, error);
+    else if (call->daemon->jobs)
         call_wake_when_fresh(call);
     else
         read_past(call, state);
@@ -284,6 +313,7 @@ static void clear(gpointer state)
 static const Parameter parameters[] = {
     { "job", PARAMETER_TEXT, offsetof(LogsCall, job), .is_required = true },
     { "run", PARAMETER_COUNT, offsetof(LogsCall, run), .is_required = false },
+    { "due", PARAMETER_TEXT, offsetof(LogsCall, due), .is_required = false },
     { "follow", PARAMETER_TRUTH, offsetof(LogsCall, follow), .is_required = false },
     { 0 },
 };

@@ -2,6 +2,7 @@
 
 #include "control/chain-watch.h"
 #include "control/typed-slots.h"
+#include "control/waits.h"
 #include "lib/calendar/instant.h"
 
 typedef struct {
@@ -12,6 +13,8 @@ typedef struct {
     bool wait, wait_all;
 
     RotaInstant slot; /* that `due` stands for; once it is answered, the run's `due` */
+    char *remark;     /* on the slot, until it has been given; NULL for none */
+    char *repair;     /* the command for an earlier slot that needs a run; NULL for none */
     const char *outcome;
     GArray *runs;       /* the ids of the first attempts; NULL until it is answered */
     GArray *awaited;    /* the ids of the attempts that have yet to end; NULL for a repeat too */
@@ -27,15 +30,18 @@ static void watch_chain(Call *call, TriggerCall *trigger, const char *outcome)
 {
     trigger->watch =
         chain_watch_new(call, &(WatchedTrigger){ trigger->job, trigger->runs, trigger->slot,
-                                                 outcome, trigger->wait_all });
+                                                 outcome, trigger->wait_all, trigger->repair });
 }
 
-static void give_attempt(Call *call, const TriggerCall *trigger, const RotaRecord *run)
+static void give_attempt(Call *call, TriggerCall *trigger, const RotaRecord *run)
 {
     Json *json = json_begin();
 
     put_run(json, run);
     json_put_text(json, "outcome", trigger->outcome);
+    if (trigger->remark)
+        json_put_text(json, "remark", trigger->remark);
+    g_clear_pointer(&trigger->remark, g_free);
     call_give(call, json);
 }
 
@@ -112,6 +118,8 @@ static void give_answer(Call *call, const TriggerCall *trigger, const ActionResu
     json_put_text(json, "outcome", trigger->outcome);
     json_put_instant(json, "due", result->due);
     json_put_truth(json, "repairs", result->repairs);
+    if (trigger->remark)
+        json_put_text(json, "remark", trigger->remark);
     call_answer(call, json);
 }
 
@@ -128,6 +136,10 @@ static void on_triggered(const ActionResult *result, const GError *error, gpoint
 
     if (result)
         trigger->outcome = result->is_repeat ? "repeated" : outcomes[result->outcome];
+    if (result && (result->repairs || result->is_repeat || result->outcome == REQUEST_SKIPPED)) {
+        g_clear_pointer(&trigger->remark, g_free);
+        g_clear_pointer(&trigger->repair, g_free);
+    }
 
     /* Whoever waits for the outcome needs no promise that the run would outlast a restart. */
     if (result && trigger->wait && result->outcome != REQUEST_SKIPPED)
@@ -188,10 +200,56 @@ static void find_slot(gpointer data)
     const JobSpec *clock = job ? job_spec_clock(job) : NULL;
     JobState state = clock ? jobs_find_state(jobs, clock) : (JobState){ 0 };
 
-    if (!job || !slot_parse(trigger->due, job, &state, &trigger->slot, &error))
+    if (!job || !slot_parse(trigger->due, job, &state, &trigger->slot, &error)) {
         call_end(call, error);
-    else if (!read_round(call, job, trigger->due))
+        return;
+    }
+    if (clock && trigger->slot > rota_scheduler_wall_time(call->daemon->scheduler))
+        trigger->remark = g_strdup("that slot has yet to come, and will run again in its time");
+    if (!read_round(call, job, trigger->due))
         ask_for_run(call, trigger);
+}
+
+/* NULL unless the job is in the file, and has slots. */
+static const JobSpec *find_job_with_slots(Call *call, const TriggerCall *trigger)
+{
+    const JobSpec *job = config_find_job(jobs_config(call->daemon->jobs), trigger->job, NULL);
+
+    return job && job_spec_clock(job) ? job : NULL;
+}
+
+/* A plain trigger may be meant for an earlier slot, so its answer names one that needs a run. A
+ * history that cannot be read does not keep the job from running. */
+static void on_slots_read(const Successes *successes, const GError *error G_GNUC_UNUSED,
+                          gpointer data)
+{
+    g_autoptr(HeldCall) call = data;
+    TriggerCall *trigger = call->state;
+    Jobs *jobs = call->daemon->jobs;
+    const JobSpec *job = find_job_with_slots(call, trigger);
+    RotaInstant slot = job ? waits_find_blocking_slot(jobs, job) : 0;
+
+    if (job && !slot && successes) {
+        g_autoptr(GHashTable) going = slots_find_going(jobs, job);
+        slot = slots_span(jobs, job, successes->failed, going).last;
+    }
+    if (slot) {
+        trigger->repair = slot_spell_trigger(job, slot);
+        trigger->remark = g_strdup_printf(
+            "this run is for no slot, and %s still needs a success; for that one: %s",
+            slot_format(job, slot).text, trigger->repair);
+    }
+    ask_for_run(call, trigger);
+}
+
+static void read_slots(gpointer data)
+{
+    Call *call = data;
+    const TriggerCall *trigger = call->state;
+
+    store_read_successes(call->daemon->store, trigger->job,
+                         (TimeRange){ 1, rota_scheduler_wall_time(call->daemon->scheduler) },
+                         on_slots_read, call);
 }
 
 static void begin(Call *call, gpointer state)
@@ -201,6 +259,8 @@ static void begin(Call *call, gpointer state)
     trigger->wait |= trigger->wait_all;
     if (trigger->due)
         jobs_refresh(call->daemon->jobs, find_slot, call_hold(call));
+    else if (find_job_with_slots(call, trigger) && !store_trouble(call->daemon->store))
+        jobs_refresh(call->daemon->jobs, read_slots, call_hold(call));
     else
         ask_for_run(call, trigger);
 }
@@ -214,6 +274,8 @@ static void clear(gpointer state)
     g_clear_pointer(&trigger->watch, chain_watch_free);
     g_slist_free_full(trigger->early, (GDestroyNotify)rota_record_free);
     rota_record_free(trigger->failed);
+    g_free(trigger->remark);
+    g_free(trigger->repair);
 }
 
 static const Parameter parameters[] = {

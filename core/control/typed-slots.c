@@ -109,3 +109,59 @@ bool range_parse(const char *from, const char *until, const RotaZone *zone, Time
     *range = (TimeRange){ MAX(start.first, 1), MAX(end.last, 1) };
     return true;
 }
+
+char *job_name_quote(const char *name)
+{
+    return g_regex_match_simple("^[\\w./:@+-]+\\z", name, 0, 0) ? g_strdup(name)
+                                                                : g_shell_quote(name);
+}
+
+char *slot_spell_trigger(const JobSpec *job, RotaInstant slot)
+{
+    g_autofree char *name = job_name_quote(job->name);
+
+    return g_strdup_printf("rota trigger %s --due %s", name, slot_format(job, slot).text);
+}
+
+char *range_spell_backfill(const JobSpec *job, TimeRange range)
+{
+    g_autofree char *name = job_name_quote(job->name);
+
+    return g_strdup_printf("rota backfill %s --from %s --until %s", name,
+                           slot_format(job, range.first).text, slot_format(job, range.last).text);
+}
+
+TimeRange slots_span(Jobs *jobs, const JobSpec *job, const GArray *instants, GHashTable *except)
+{
+    SlotSeries slots = jobs_find_series(jobs, job_spec_clock(job));
+    TimeRange span = { 0, 0 };
+
+    for (unsigned i = 0; i < instants->len; i++) {
+        RotaInstant due = g_array_index(instants, RotaInstant, i);
+
+        if (series_after(&slots, due - 1) == due && !g_hash_table_contains(except, &due))
+            span = (TimeRange){ span.first ? span.first : due, due };
+    }
+    return span;
+}
+
+static void note_runs(const JobView *view, gpointer going)
+{
+    for (size_t i = 0; i < view->run_count; i++) {
+        const RotaRecord *run = view->runs[i].record;
+
+        if (run->slot_kind != SLOT_NONE)
+            g_hash_table_add(going, g_memdup2(&run->due, sizeof run->due));
+    }
+}
+
+GHashTable *slots_find_going(Jobs *jobs, const JobSpec *job)
+{
+    GHashTable *going = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    g_autofree const char **above = chain_list_jobs(job, CHAIN_ABOVE);
+
+    jobs_view(jobs, job->name, note_runs, going, NULL);
+    for (const char **name = above; *name; name++)
+        jobs_view(jobs, *name, note_runs, going, NULL);
+    return going;
+}

@@ -31,3 +31,17 @@ SlotSeries jobs_find_series(Jobs *jobs, const JobSpec *clock);
  * leaves its end open: 1, or ROTA_NEVER. A reversed range is an error. */
 bool range_parse(const char *from, const char *until, const RotaZone *zone, TimeRange *range,
                  GError **error);
+
+/* A job's name as a word of a command line. The caller frees it. */
+char *job_name_quote(const char *name);
+
+/* The command that runs the job for a slot, or for those in a range. The caller frees it. */
+char *slot_spell_trigger(const JobSpec *job, RotaInstant slot);
+char *range_spell_backfill(const JobSpec *job, TimeRange range);
+
+/* The first and the last of the `instants` that are slots of the job, and not in the set
+ * `except`. They come oldest first, and the job has a clock. Both are 0 if there is none. */
+TimeRange slots_span(Jobs *jobs, const JobSpec *job, const GArray *instants, GHashTable *except);
+
+/* A set of the slots for which the job, or one above it, has a run now. The caller owns it. */
+GHashTable *slots_find_going(Jobs *jobs, const JobSpec *job);

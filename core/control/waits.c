@@ -169,12 +169,11 @@ static Prospect find_prospect(const AwaitedRound *awaited, const JobSpec *job)
 
 static char *spell_repair(const JobSpec *job, const Prospect *prospect)
 {
-    bool is_plain = g_regex_match_simple("^[\\w./:@+-]+\\z", job->name, 0, 0);
-    g_autofree char *name = is_plain ? g_strdup(job->name) : g_shell_quote(job->name);
+    g_autofree char *name = job_name_quote(job->name);
 
     if (prospect->slot == NO_ROUND_SLOT || prospect->can_retake)
         return g_strdup_printf("rota trigger %s", name);
-    return g_strdup_printf("rota trigger %s --due %s", name, slot_format(job, prospect->slot).text);
+    return slot_spell_trigger(job, prospect->slot);
 }
 
 /* What `job`, which is the leader or above it, means for the wait. False if it means nothing. */
@@ -246,6 +245,17 @@ static void free_wait(gpointer data)
     g_free(wait);
 }
 
+/* Whether the follower's first round after an upgrade will get a success from before that. */
+static bool has_format_1_success(const AwaitedRound *awaited, const JobSpec *leader,
+                                 RotaInstant slot)
+{
+    int64_t started = awaited->follower->state->format_1_started;
+    JobState state = started ? jobs_find_state(awaited->jobs, leader) : (JobState){ 0 };
+
+    return started && state.format_1_succeeded >= started &&
+           (slot == NO_ROUND_SLOT || state.last_success >= slot);
+}
+
 /* NULL if the round has all that it needs of the leader. */
 static LeaderWait *find_wait(const AwaitedRound *awaited, const JobSpec *leader)
 {
@@ -253,7 +263,8 @@ static LeaderWait *find_wait(const AwaitedRound *awaited, const JobSpec *leader)
     const Round *round = awaited->round;
     Prospect own = find_prospect(awaited, leader);
 
-    if (!own.going && !round_lacks(follower->spec, follower->chain, round, leader))
+    if (!own.going && (!round_lacks(follower->spec, follower->chain, round, leader) ||
+                       has_format_1_success(awaited, leader, own.slot)))
         return NULL;
 
     const RotaRecord *run = round_get(round, leader->name);
@@ -285,4 +296,36 @@ GPtrArray *waits_list(Jobs *jobs, const JobView *follower, const Round *round)
     }
     g_ptr_array_sort(waits, compare_worst_first);
     return waits;
+}
+
+typedef struct {
+    Jobs *jobs;
+    const JobSpec *leader;
+    RotaInstant slot;
+} BlockSearch;
+
+static void see_blocked_rounds(const JobView *view, gpointer data)
+{
+    BlockSearch *search = data;
+
+    for (unsigned i = 0; view->chain && i < view->chain->rounds->len; i++) {
+        AwaitedRound awaited = { search->jobs, view, view->chain->rounds->pdata[i] };
+        RotaInstant slot = own_slot(&awaited, search->leader);
+        LeaderWait *wait = slot != NO_ROUND_SLOT ? find_wait(&awaited, search->leader) : NULL;
+
+        if (!wait)
+            continue;
+        if (wait->repair)
+            search->slot = MAX(search->slot, slot);
+        free_wait(wait);
+    }
+}
+
+RotaInstant waits_find_blocking_slot(Jobs *jobs, const JobSpec *job)
+{
+    BlockSearch search = { jobs, job, 0 };
+
+    for (size_t i = 0; i < job->followers.count; i++)
+        jobs_view(jobs, job->followers.items[i]->name, see_blocked_rounds, &search, NULL);
+    return search.slot;
 }

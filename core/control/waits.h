@@ -25,6 +25,9 @@ typedef struct {
  * array. */
 GPtrArray *waits_list(Jobs *jobs, const JobView *follower, const Round *round);
 
+/* The job's latest slot for which a follower waits until somebody runs it; 0 for none. */
+RotaInstant waits_find_blocking_slot(Jobs *jobs, const JobSpec *job);
+
 /* The job and those above it, nearest first. The caller frees the array. */
 GPtrArray *waits_list_upward(const JobSpec *job, unsigned most);
 

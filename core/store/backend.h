@@ -77,6 +77,7 @@ GPtrArray *past_runs_new(void);
 
 /* With no slots. The caller owns it. */
 Successes *successes_new(void);
+void successes_add(Successes *successes, RotaInstant slot, int64_t status);
 void successes_free(Successes *successes);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Successes, successes_free)

@@ -185,12 +185,26 @@ Successes *successes_new(void)
     Successes *successes = g_new0(Successes, 1);
 
     successes->slots = g_array_new(FALSE, FALSE, sizeof(RotaInstant));
+    successes->failed = g_array_new(FALSE, FALSE, sizeof(RotaInstant));
+    successes->declined = g_array_new(FALSE, FALSE, sizeof(RotaInstant));
     return successes;
+}
+
+void successes_add(Successes *successes, RotaInstant slot, int64_t status)
+{
+    if (status == ROTA_STATUS_OK)
+        g_array_append_val(successes->slots, slot);
+    else if (status == ROTA_STATUS_SKIPPED || status == ROTA_STATUS_MISSED)
+        g_array_append_val(successes->declined, slot);
+    else
+        g_array_append_val(successes->failed, slot);
 }
 
 void successes_free(Successes *successes)
 {
     g_array_unref(successes->slots);
+    g_array_unref(successes->failed);
+    g_array_unref(successes->declined);
     g_free(successes);
 }
 

@@ -107,9 +107,12 @@ typedef void (*HistoryFunc)(GPtrArray *runs, const GError *error, gpointer data)
  * calls `func`: perhaps before it returns. */
 void store_read(Store *store, const HistoryQuery *query, HistoryFunc func, gpointer data);
 
-/* The slots in a range for which a job has succeeded, as far as the history knows. */
+/* How a job's newest run has ended for each slot in a range, as far as the history knows. The
+ * arrays are of RotaInstant, oldest first. */
 typedef struct {
-    GArray *slots;         /* of RotaInstant, oldest first */
+    GArray *slots;         /* in a success */
+    GArray *failed;        /* in any other way */
+    GArray *declined;      /* it has had no run, but a record that it was skipped or missed */
     RotaInstant pruned_to; /* up to here there may have been more; 0 if none was ever pruned */
 } Successes;
 

@@ -50,14 +50,18 @@ Successes *query_successes(DbConnection *db, const HistoryQuery *query)
     Successes *successes = successes_new();
     g_auto(Answer) slots =
         ASK(db,
-            "SELECT DISTINCT due FROM rota_runs WHERE job = $1 AND " IS_SLOT_SUCCESS
-            " AND due BETWEEN $2 AND $3 ORDER BY due",
+            "SELECT DISTINCT ON (due) due, status FROM rota_runs WHERE job = $1"
+            " AND closed IS NOT NULL AND slot_kind IS DISTINCT FROM 0 AND due BETWEEN $2 AND $3"
+            " ORDER BY due, status IN (6, 7), id DESC",
             query->job, NUMBER(query->from), NUMBER(query->until));
     g_auto(Answer) mark =
         ASK(db, "SELECT max(pruned_to) FROM rota_jobs WHERE name = $1", query->job);
 
-    while (answer_next(&slots))
-        g_array_append_vals(successes->slots, &(RotaInstant){ answer_number(&slots) }, 1);
+    while (answer_next(&slots)) {
+        RotaInstant slot = answer_number(&slots);
+
+        successes_add(successes, slot, answer_number(&slots));
+    }
     successes->pruned_to = answer_next(&mark) ? answer_number(&mark) : 0;
     return successes;
 }

@@ -153,12 +153,16 @@ Successes *read_successes(const char *folder, const HistoryQuery *query, GError 
     g_autoptr(Successes) successes = successes_new();
     g_auto(SqlRows) rows =
         database_select(database,
-                        "SELECT DISTINCT due FROM runs WHERE job = ? AND " IS_SLOT_SUCCESS
-                        " AND due BETWEEN ? AND ? ORDER BY due",
+                        "SELECT due, status, max(iif(status IN (6, 7), 0, id)) FROM runs"
+                        " WHERE job = ? AND slot_kind IS NOT 0 AND due BETWEEN ? AND ?"
+                        " GROUP BY due ORDER BY due",
                         PARAMS(TEXT(query->job), INTEGER(query->from), INTEGER(query->until)));
 
-    while (sql_next_row(&rows))
-        g_array_append_vals(successes->slots, &(RotaInstant){ sql_integer(&rows) }, 1);
+    while (sql_next_row(&rows)) {
+        RotaInstant slot = sql_integer(&rows);
+
+        successes_add(successes, slot, sql_integer(&rows));
+    }
     successes->pruned_to = database_number(database, "SELECT pruned_to FROM jobs WHERE name = ?",
                                            PARAMS(TEXT(query->job)));
     return database_check(database, error) ? g_steal_pointer(&successes) : NULL;

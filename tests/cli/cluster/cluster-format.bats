@@ -82,7 +82,7 @@ restore() {
         'jobs: {said: {}, work: {}}'
     start_node new
     run -2 on new backfill said --from 2020-03-02 --until 2020-03-08 --dry-run
-    output_has "has been pruned"
+    output_has "from before an upgrade"
     on new backfill work --from 2020-03-02 --until 2020-03-08 --dry-run
 }
 

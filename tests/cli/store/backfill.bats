@@ -203,7 +203,7 @@ has_more_scheduled_runs_than() {
     rota backfill a --from 2020-03-02 --until 2020-03-06 --wait
     restart_daemon
     run -2 rota backfill a "${WEEK[@]}"
-    output_has "pruned up to 2020-03-04T02:00:00" --again "--from 2020-03-05T02:00:00"
+    output_has "slots up to 2020-03-04T02:00:00" "no longer kept" --again "--from 2020-03-05T02:00:00"
     rota backfill a --from 2020-03-05 --until 2020-03-08 --dry-run --json | jq -e '.[0].total == 2'
     rota backfill a "${WEEK[@]}" --again --dry-run --json | jq -e '.[0].slots | length == 7'
 }
@@ -220,5 +220,65 @@ has_one_run_left() {
     rota backfill a --from 2020-03-02 --until 2020-03-03 --wait
     wait_until has_one_run_left
     run -2 rota backfill a "${WEEK[@]}"
-    output_has "pruned up to 2020-03-02T02:00:00"
+    output_has "slots up to 2020-03-02T02:00:00"
+}
+
+@test "--wait fails if a join lacks a leader that is below the job" {
+    write_file jobs: "  a: {$DAILY, run: 'true'}" "  b: {after: a, run: '$HOLD'}" \
+        '  join: {after: [b], run: "true"}'
+    start_daemon
+    start_waiter a --from 2020-03-03 --until 2020-03-04
+    wait_until test -e held
+    write_file jobs: "  a: {$DAILY, run: 'true'}" "  b: {after: a, run: '$HOLD'}" \
+        '  late: {after: a, run: "true"}' '  join: {after: [b, late], run: "true"}'
+    rota reload
+    touch go
+    waiter_exits_with 1
+    output_has "join: still waits for late in 1 round, from 2020-03-04T02:00:00"
+    $(sed -n 's/.*to go on: //p' waited) --wait
+    runs_are join "after:ok after:ok"
+}
+
+@test "but not if that leader only waits for one that has yet to be backfilled" {
+    write_file jobs: "  a: {$DAILY, run: 'true'}" "  b: {$DAILY, run: 'true'}" \
+        '  inner: {after: [a, b], run: "true"}' '  outer: {after: [a, inner], run: "true"}'
+    start_daemon
+    run -0 rota backfill a "${WEEK[@]}" --wait
+    output_has "backfill b too"
+}
+
+@test "with nothing to do, the command names the job below that has not succeeded" {
+    write_file jobs: "  a: {$DAILY, run: 'true'}" '  c: {after: b, run: "true"}' \
+        "  b: {after: a, run: '[ -e go ] || [ \$ROTA_DATE != 2020-03-04 ]'}"
+    start_daemon
+    run -1 rota backfill a "${WEEK[@]}" --wait
+    run -2 rota backfill a "${WEEK[@]}"
+    output_has '"b" below it has not succeeded for 2020-03-04T02:00:00'
+    touch go
+    ${output##*to go on: } --wait
+    run -2 rota backfill a "${WEEK[@]}"
+    output_has "add --again"
+}
+
+@test "a slot whose newest run failed is not done, though an earlier one succeeded" {
+    write_file jobs: "  a: {$DAILY, run: '[ ! -e broken ]'}"
+    start_daemon
+    rota backfill a "${WEEK[@]}" --wait
+    touch broken
+    run -1 rota trigger a --due 2020-03-04 --wait
+    rota backfill a "${WEEK[@]}" --dry-run --json | jq -e '.[0].slots == ["2020-03-04T02:00:00Z"]'
+}
+
+@test "--wait and status say that a change of schedule has ended a backfill" {
+    write_file jobs: "  a: {$DAILY, run: '$HOLD'}"
+    start_daemon
+    start_waiter a "${WEEK[@]}"
+    wait_until test -e held
+    sed -i 's/0 0 2/0 0 3/' rota.yaml
+    rota reload
+    touch go
+    waiter_exits_with 1
+    output_has "ended at slot 3 of 7, as the job's schedule has changed"
+    run -0 rota status a
+    output_has "schedule has changed"
 }

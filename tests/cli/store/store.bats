@@ -269,6 +269,7 @@ restore_format_1() {
     write_file 'defaults: {run: "true"}' 'jobs: {leader: {}, other: {}, follower: {after: [leader, other]}}'
     start_daemon
     restart_daemon
+    [ "$(rota status follower --json | jq -c '.[0].waiting_for | map(.leader)')" = '["other"]' ]
     rota trigger other --wait-all
     runs_are follower after:ok
     run -1 rota trigger other --wait-all

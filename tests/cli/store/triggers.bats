@@ -174,3 +174,62 @@ dues() {
     stop_daemon
     is_on_postgres || [ "$(dues utc --due 2020-01-03)" = utc@01-03T20 ]
 }
+
+DAILY='schedule: "0 0 2 * * * 2020-2021"'
+
+@test "a plain trigger that is for no slot names the one that needs a run" {
+    write_file 'jobs:' "  orders: {$DAILY, run: 'true'}" \
+        "  refunds: {$DAILY, run: '[ -e go ] || [ \$ROTA_DATE != 2020-03-03 ]'}" \
+        '  report: {after: [orders, refunds], run: "true"}'
+    start_daemon
+    run -1 rota backfill refunds --from 2020-03-02 --until 2020-03-04 --wait
+    touch go
+    run -1 rota trigger refunds --wait-all
+    output_has "for no slot" "to go on: rota trigger refunds --due 2020-03-03T02:00:00"
+    output_lacks "rota trigger orders"
+    run -0 rota trigger refunds
+    output_has "for no slot" "rota trigger refunds --due 2020-03-03T02:00:00"
+
+    wait_until runs_are refunds "backfill:ok backfill:failed backfill:ok trigger:ok trigger:ok"
+    rota trigger refunds --due 2020-03-03 --wait
+    run -0 rota trigger refunds --wait
+    output_lacks "for no slot"
+    run -0 rota trigger orders --wait
+    output_has "for no slot" "rota trigger orders --due 2020-03-04T02:00:00"
+}
+
+@test "--wait-all succeeds for an hour that the daily jobs below do not take" {
+    write_file 'jobs:' '  hourly: {schedule: "0 0 * * * * 2020,2098", run: "true"}' \
+        "  daily: {$DAILY, run: 'true'}" '  join: {after: [hourly, daily], run: "true"}' \
+        '  last: {after: join, run: "true"}'
+    start_daemon
+    for hour in 00 07; do
+        run -0 rota trigger hourly --due "2020-03-03 $hour:00" --wait-all
+        output_has "last: not run: its rounds take other slots"
+    done
+    run -1 rota trigger hourly --due "2020-03-03 02:00" --wait-all
+    output_has "rota trigger daily --due"
+}
+
+@test "the answer says that a slot in the future will run again" {
+    write_file 'jobs:' "  a: {$TOKYO, run: 'true'}"
+    start_daemon
+    run -0 rota trigger a --due 2099-01-03 --wait
+    output_has "will run again in its time"
+    run -0 rota trigger a --due 2099-01-04
+    output_has "will run again in its time"
+}
+
+@test "logs --due shows the newest run for a slot, whether it has ended or not" {
+    write_file 'jobs:' "  a: {$TOKYO, run: 'echo \$ROTA_DATE \$ROTA_RUN; [ \$ROTA_DATE != 2020-01-04 ] || $HOLD'}"
+    start_daemon
+    for day in 2 2 3; do rota trigger a --due 2020-01-0$day --wait; done
+    rota trigger a --due 2020-01-04
+    has_printed() { [[ $(rota logs a --due 2020-01-04) == 2020-01-04* ]]; }
+    wait_until has_printed
+    [ "$(rota logs a --due 2020-01-02 | head -1)" = "2020-01-02 $(each_run a .id | cut -d ' ' -f 2)" ]
+    run -0 rota logs a --due 2020-01-05
+    output_has 'no run of "a" for 2020-01-05'
+    run -2 rota logs a --due soon
+    run -2 rota logs a --due 2020-01-02 --run 1
+}
