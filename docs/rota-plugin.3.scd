@@ -129,7 +129,7 @@ const char \**rota_run_info*(RotaRun \*run, const char \*key)
 	A fact about the run, or NULL where it does not apply. The keys are job, run, attempt, due, date,
 	cause, dir, node, fence, param.NAME and result.JOB.NAME. A follower has every result of its own
 	leaders. A failure handler also has failed.job, failed.run, failed.status,
-	failed.message and failed.output; on a recovery failed.status is "ok".
+	failed.message, failed.output, failed.due and failed.date; on a recovery failed.status is "ok".
 
 # OPTIONS
 

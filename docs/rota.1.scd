@@ -97,6 +97,9 @@ down.
 *--run* _ID_
 	This run alone.
 
+*--due* _SLOT_
+	The newest run for this slot, or for this date.
+
 ## trigger JOB
 
 Run a job now, even if it is paused. The status is 1 if its *overlap* skips the run. If the
@@ -111,6 +114,7 @@ job's latest slot has failed, the run is for that slot.
 
 *--key* _TEXT_
 	If an earlier request had this key, start nothing, and answer with its run.
+	It is an error if that had another *--due* or other params.
 
 *--wait*
 	Wait for the run and its retries, and fail unless it succeeds.
@@ -128,7 +132,7 @@ first. The job's own schedule goes on. A backfill outlasts a restart, and *rota 
 	in the zone of the job's slots.
 
 *--again*
-	Also run the slots that have succeeded, or whose history has been pruned.
+	Also run the slots that have succeeded, or whose history is gone.
 
 *--set* _NAME_=_VALUE_
 	Give each run this param. It may be repeated.

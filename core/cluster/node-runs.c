@@ -12,7 +12,7 @@
 typedef struct {
     LiveRun run;
     bool can_resume, keeps_checkpoint; /* as in Grant */
-    GBytes *checkpoint;                /* that has not been sent yet */
+    Checkpoint checkpoint;             /* that has not been sent yet */
     GArray *processes;                 /* of SavedProcess; NULL for none */
     bool outlives_lease;               /* as in Update */
     JobState job_state;                /* as in Grant */
@@ -119,8 +119,9 @@ static bool has_to_report(const ClusterRun *self)
 
     if (!run->execution || self->is_reporting)
         return false;
-    return self->checkpoint || self->must_report || self->sent_end != (int64_t)run->capture.total ||
-           self->sent_done != run->done || self->sent_total != run->total;
+    return self->checkpoint.bytes || self->must_report ||
+           self->sent_end != (int64_t)run->capture.total || self->sent_done != run->done ||
+           self->sent_total != run->total;
 }
 
 static Update *update_on(ClusterRun *self, UpdateKind kind)
@@ -135,7 +136,8 @@ static Update *update_on(ClusterRun *self, UpdateKind kind)
     update->spec = run->base.spec;
     update->outlives_lease = self->outlives_lease;
     update->started = run->base.record.started;
-    update->checkpoint = g_steal_pointer(&self->checkpoint);
+    update->checkpoint = g_steal_pointer(&self->checkpoint.bytes);
+    update->checkpoint_results = g_steal_pointer(&self->checkpoint.results);
     update->processes = processes_format(self->processes, job_of(run)->jobs->setup.boot);
     update->values = values_ref(run->base.record.values);
     update->results = values_ref(run->base.record.results);
@@ -209,8 +211,7 @@ void cluster_checkpoint(LiveRun *run, GBytes *bytes)
 {
     ClusterRun *self = (ClusterRun *)run;
 
-    g_clear_pointer(&self->checkpoint, g_bytes_unref);
-    self->checkpoint = g_bytes_ref(bytes);
+    checkpoint_copy(&self->checkpoint, &(Checkpoint){ bytes, .results = run->base.record.results });
     self->can_resume |= self->keeps_checkpoint;
     if (self->outlives_lease)
         rota_timer_start(&node_of(run)->lease_timer, 0, 0);
@@ -245,7 +246,7 @@ static void free_run(gpointer data)
 {
     ClusterRun *self = data;
 
-    g_clear_pointer(&self->checkpoint, g_bytes_unref);
+    checkpoint_clear(&self->checkpoint);
     g_clear_pointer(&self->processes, g_array_unref);
     live_run_clear(&self->run);
     g_free(self);
@@ -276,9 +277,7 @@ static void execute(ClusterNode *node, LiveJob *job, const Grant *grant)
     run->record.started = jobs_now(node->jobs);
     run->record.node = node->jobs->setup.node;
     run->isolation = grant->isolation;
-    run->first_checkpoint = grant->first_checkpoint;
-    if (run->first_checkpoint.bytes)
-        g_bytes_ref(run->first_checkpoint.bytes);
+    checkpoint_copy(&run->first_checkpoint, &grant->first_checkpoint);
     self->can_resume = grant->can_resume;
     self->keeps_checkpoint = grant->keeps_checkpoint;
     self->outlives_lease = grant->outlives_lease;

@@ -27,6 +27,7 @@ void update_free(Update *update)
     action_request_clear(&update->asked);
     g_clear_error(&update->refusal);
     g_clear_pointer(&update->checkpoint, g_bytes_unref);
+    values_unref(update->checkpoint_results);
     g_clear_pointer(&update->progress.output, g_bytes_unref);
     g_clear_pointer(&update->runs, g_array_unref);
     g_free(update->processes);

@@ -60,6 +60,7 @@ typedef struct {
     const JobSpec *spec;
     bool outlives_lease; /* as in Grant, until it saves a checkpoint */
     Values *values, *results;
+    Values *checkpoint_results; /* those that it had when it saved `checkpoint` */
 
     GBytes *checkpoint; /* NULL for nothing new */
     char *processes;    /* likewise; the database keeps it without reading it */

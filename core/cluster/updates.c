@@ -144,12 +144,13 @@ static void apply_keyed_request(Transaction *transaction, Update *update)
     UsedKey key = { key_digest(update->job, update->asked.key), .asked = now };
 
     if (db_find_key(db, &key, now - transaction->exchange->config->history.age)) {
-        update->result = action_result_of_repeat(&key);
+        action_repeat(&update->asked, &key, &update->result, &update->refusal);
         return;
     }
     apply_request(transaction, update);
     key.run = update->result.run;
     key.due = update->result.due;
+    key.arguments = action_request_digest(&update->asked);
     if (key.run && update->result.outcome != REQUEST_SKIPPED)
         db_save_key(db, &key);
 }
@@ -262,7 +263,7 @@ static void apply_progress(Transaction *transaction, RunRow *row, const Update *
     if (row->is_lost && row->outlives_lease)
         transaction_reclaim(transaction, row);
     if (update->checkpoint)
-        checkpoint_save(run, update->checkpoint);
+        checkpoint_save(run, update->checkpoint, update->checkpoint_results);
 }
 
 static void apply_give_back(RunRow *row)

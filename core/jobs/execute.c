@@ -142,7 +142,7 @@ static void on_checkpoint(LiveRun *run, const RotaMessage *message)
     g_autoptr(GBytes) bytes = g_bytes_new(message->bytes, message->size);
     Jobs *jobs = job_of(run)->jobs;
 
-    /* An attempt that resumes from it has the results, so they are stored first. */
+    /* So that the record of a run that a crash cuts off shows them. */
     if (run->has_new_results)
         announce(run, (RotaEvent){ .kind = ROTA_EVENT_CAPTURED });
     run->has_new_results = false;
@@ -247,6 +247,8 @@ static RotaRunFacts facts_of(const LiveRun *run)
         facts.failed.status = rota_status_name(failure.status);
         facts.failed.message = failure.message;
         facts.failed.output = failure.output;
+        facts.failed.due = failure.due;
+        facts.failed.date = failure.date;
     }
     return facts;
 }

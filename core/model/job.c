@@ -2,13 +2,44 @@
 
 #include "model/job.h"
 
+#include <inttypes.h>
+
+#include "lib/base/digest.h"
+#include "lib/base/error.h"
+
 void checkpoint_copy(Checkpoint *to, const Checkpoint *from)
 {
-    g_autoptr(GBytes) old = to->bytes;
+    Checkpoint old = *to;
 
     *to = *from;
     if (to->bytes)
         g_bytes_ref(to->bytes);
+    values_ref(to->results);
+    checkpoint_clear(&old);
+}
+
+void checkpoint_clear(Checkpoint *checkpoint)
+{
+    g_clear_pointer(&checkpoint->bytes, g_bytes_unref);
+    g_clear_pointer(&checkpoint->results, values_unref);
+}
+
+uint64_t action_request_digest(const ActionRequest *request)
+{
+    return rota_digest_number(values_digest(request->values, VALUE_PARAM), (uint64_t)request->slot);
+}
+
+bool action_repeat(const ActionRequest *request, const UsedKey *key, ActionResult *result,
+                   GError **error)
+{
+    if (key->arguments != action_request_digest(request))
+        return rota_invalid(error,
+                            "nothing was started: this key was used for run %" PRId64
+                            ", whose --due or params differ from these; give each request a key "
+                            "of its own",
+                            key->run);
+    *result = (ActionResult){ REQUEST_STARTS, key->run, .due = key->due, .is_repeat = true };
+    return true;
 }
 
 void job_init(Job *job, RuleContext *context, const char *name)
@@ -23,7 +54,7 @@ void job_init(Job *job, RuleContext *context, const char *name)
 
 void job_clear(Job *job)
 {
-    g_clear_pointer(&job->checkpoint.bytes, g_bytes_unref);
+    checkpoint_clear(&job->checkpoint);
     g_clear_pointer(&job->notices, g_hash_table_unref);
     rota_record_free(job->skipped);
     chain_free(job->chain);
@@ -79,8 +110,8 @@ void run_clear(Run *run)
         add_notices(run->job, record_failed_job(&run->record), -1);
     values_unref(run->record.values);
     values_unref(run->record.results);
-    g_clear_pointer(&run->first_checkpoint.bytes, g_bytes_unref);
-    g_clear_pointer(&run->checkpoint.bytes, g_bytes_unref);
+    checkpoint_clear(&run->first_checkpoint);
+    checkpoint_clear(&run->checkpoint);
     g_free(run->reason);
 }
 

@@ -55,11 +55,13 @@ typedef struct {
     GBytes *bytes; /* NULL for none */
     uint64_t work_digest;
     int64_t run;            /* the one that saved it */
-    uint64_t params_digest; /* of that run's params; 0 if it had none */
+    uint64_t params_digest; /* of that run's params and the results it was given; 0 for none */
+    Values *results;        /* that had been set by then, and that no success has passed on yet */
 } Checkpoint;
 
-/* `to` gives up its reference to its bytes, and takes one to the new ones. */
+/* `to` gives up its references, and takes new ones. */
 void checkpoint_copy(Checkpoint *to, const Checkpoint *from);
+void checkpoint_clear(Checkpoint *checkpoint);
 
 /* How many bytes of a checkpoint are shown. */
 enum { CHECKPOINT_PREVIEW = 256 };
@@ -257,10 +259,12 @@ typedef struct {
     bool is_repeat;
 } ActionResult;
 
-static inline ActionResult action_result_of_repeat(const UsedKey *key)
-{
-    return (ActionResult){ REQUEST_STARTS, key->run, .due = key->due, .is_repeat = true };
-}
+/* For UsedKey.arguments. */
+uint64_t action_request_digest(const ActionRequest *request);
+
+/* Answers a trigger whose key has been used. It fails if that was with other arguments. */
+bool action_repeat(const ActionRequest *request, const UsedKey *key, ActionResult *result,
+                   GError **error);
 
 /* A job with no past, which is yet to be adopted. */
 void job_init(Job *job, RuleContext *context, const char *name);

@@ -17,6 +17,7 @@ typedef struct {
     int64_t run; /* the first attempt */
     RotaInstant due;
     RotaInstant asked;
+    uint64_t arguments; /* a digest of the slot and the params that were asked for */
 } UsedKey;
 
 bool key_check(const char *key, GError **error);

@@ -68,6 +68,8 @@ Values *failure_to_values(const Failure *failure)
         "failed.status", rota_status_name(failure->status),
         "failed.message", failure->message ? failure->message : "",
         "failed.output", failure->output ? failure->output : "",
+        failure->due ? "failed.due" : NULL, failure->due,
+        "failed.date", failure->date,
         NULL,
     });
     /* clang-format on */
@@ -81,6 +83,8 @@ Failure failure_from_values(const Values *values)
         .run = run ? g_ascii_strtoll(run, NULL, 10) : 0,
         .message = values_get(values, "failed.message"),
         .output = values_get(values, "failed.output"),
+        .due = values_get(values, "failed.due"),
+        .date = values_get(values, "failed.date"),
     };
 
     for (RotaStatus status = 0; status < ROTA_STATUS_COUNT; status++) {

@@ -123,7 +123,8 @@ typedef struct {
     int64_t run;
     RotaStatus status;
     const char *message;
-    const char *output; /* the end of it */
+    const char *output;     /* the end of it */
+    const char *due, *date; /* as that run had them; NULL in a call from format 1 */
 } Failure;
 
 /* The caller owns a reference. A `message` or an `output` that is NULL becomes empty. */

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "lib/base/digest.h"
 #include "lib/base/json.h"
 
 struct Values {
@@ -105,6 +106,17 @@ size_t values_size(const Values *values, const char *prefix)
         size += name ? strlen(name) + strlen(pair[1]) : 0;
     }
     return size;
+}
+
+guint64 values_digest(const Values *values, const char *prefix)
+{
+    guint64 sum = 0;
+
+    for (const char *const *pair = values_pairs(values); *pair; pair += 2) {
+        if (g_str_has_prefix(pair[0], prefix))
+            sum += rota_digest_text(rota_digest_text(ROTA_DIGEST_START, pair[0]), pair[1]);
+    }
+    return sum;
 }
 
 static int compare_names(gconstpointer a, gconstpointer b, gpointer unused G_GNUC_UNUSED)

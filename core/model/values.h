@@ -51,6 +51,9 @@ const char *value_name_after(const char *name, const char *prefix);
 /* The bytes of the values whose names begin so, with the rest of their names. */
 size_t values_size(const Values *values, const char *prefix);
 
+/* Of the values whose names begin so, in any order; 0 for none. It is stored. */
+guint64 values_digest(const Values *values, const char *prefix);
+
 /* Values in the making, in the order of their names. The last text that is set for a name stays. */
 typedef GTree ValuesBuilder;
 

@@ -4,7 +4,6 @@
  * passes only to its next attempt. */
 
 #include "config/spec.h"
-#include "lib/base/digest.h"
 #include "lib/base/log.h"
 #include "model/params.h"
 #include "rules/rules.h"
@@ -32,30 +31,19 @@ static bool is_stale(const Checkpoint *checkpoint, const JobSpec *spec)
     return checkpoint->bytes && checkpoint->work_digest != job_spec_work_digest(spec);
 }
 
-/* A sum, so that their order does not count. */
 static uint64_t digest_of_params(const Values *values)
 {
-    uint64_t sum = 0;
-
-    for (const char *const *pair = values_pairs(values); *pair; pair += 2) {
-        if (g_str_has_prefix(pair[0], VALUE_PARAM))
-            sum += rota_digest_text(rota_digest_text(ROTA_DIGEST_START, pair[0]), pair[1]);
-    }
-    return sum;
+    return values_digest(values, VALUE_PARAM);
 }
 
-/* Half-done work is also about the results that its options name. A cursor outlasts those. */
+/* Half-done work is also about each result that the run can read. A cursor outlasts those. */
 static uint64_t digest_of_run(const Run *run)
 {
-    const JobSpec *spec = run->spec ? run->spec : run->job->spec;
-    uint64_t sum = digest_of_params(run->record.values);
+    const Values *values = run->record.values;
 
-    for (size_t i = 0; spec->inputs && spec->inputs->results[i] && !is_cursor(spec); i++) {
-        const char *name = spec->inputs->results[i], *text = values_get(run->record.values, name);
-
-        sum += text ? rota_digest_text(rota_digest_text(ROTA_DIGEST_START, name), text) : 0;
-    }
-    return sum;
+    return digest_of_params(values) + (is_cursor(run->spec ? run->spec : run->job->spec)
+                                           ? 0
+                                           : values_digest(values, VALUE_RESULT));
 }
 
 static uint64_t digest_of_defaults(const JobSpec *spec)
@@ -135,9 +123,10 @@ ActionResult checkpoint_decide(Job *job, bool keeps)
     Checkpoint *checkpoint = &job->checkpoint;
     bool has_other_options = is_stale(checkpoint, job->spec);
     uint64_t defaults = digest_of_defaults(job->spec);
+    bool suits =
+        !has_other_options && (!is_cursor(job->spec) || params_of_checkpoint(job) == defaults);
 
-    if (!checkpoint->bytes ||
-        (keeps && !has_other_options && params_of_checkpoint(job) == defaults))
+    if (!checkpoint->bytes || (keeps && suits))
         return (ActionResult){ .changed = false };
     if (job->checkpoint_holder)
         return (ActionResult){ .run = job->checkpoint_holder };
@@ -163,6 +152,10 @@ static void lend_shared(Run *run)
         (is_cursor(job->spec) ||
          (job->checkpoint_holder == run->record.id && !job->state.has_cursor)))
         checkpoint_copy(&run->first_checkpoint, &job->checkpoint);
+
+    /* The results are for the run that is still at that work. */
+    if (job->checkpoint_holder != run->record.id && run->record.attempt == 1)
+        g_clear_pointer(&run->first_checkpoint.results, values_unref);
 }
 
 /* Nobody has chosen other params for such a run, so it may be a surprise that it starts afresh. */
@@ -177,15 +170,50 @@ static void warn_of_unused_cursor(const Run *run)
                        "without it; see `rota checkpoint --help`");
 }
 
+/* Whether a run has the job's checkpoint, or a retry or a resume is waiting to go on from it. */
+static bool is_spoken_for(const Job *job)
+{
+    for (const GList *link = job->runs.head; link; link = link->next) {
+        const Run *run = link->data;
+
+        if (run->record.attempt > 1 && !has_own(run))
+            return true;
+    }
+    return job->checkpoint_holder != 0;
+}
+
+/* A run with params that somebody has set spares the work that the job's usual runs will finish. */
+static bool spares_usual_work(const Run *run)
+{
+    uint64_t defaults = digest_of_defaults(run->job->spec);
+
+    return defaults && run->job->checkpoint.params_digest == defaults &&
+           !record_follows(&run->record);
+}
+
+/* Half-done work for other values would otherwise keep every later run from leaving its own. */
+static void discard_abandoned_work(const Run *run)
+{
+    Job *job = run->job;
+
+    if (!is_cursor(job->spec) && !job->state.has_cursor && run->record.slot_kind < SLOT_CHOSEN &&
+        !run->checkpoint.bytes && has_other_params(run) && !spares_usual_work(run) &&
+        !is_spoken_for(job))
+        discard(job);
+}
+
 void checkpoint_lend(Run *run)
 {
     /* A run from before a reload may have saved one since. */
     discard_stale_work(run->job);
+    discard_abandoned_work(run);
     warn_of_unused_cursor(run);
     if (!has_own(run))
         lend_shared(run);
     else if (!is_stale(&run->checkpoint, run->job->spec))
         checkpoint_copy(&run->first_checkpoint, &run->checkpoint);
+    values_unref(run->record.results);
+    run->record.results = g_steal_pointer(&run->first_checkpoint.results);
 }
 
 bool checkpoint_is_kept_for(const Run *run)
@@ -229,12 +257,13 @@ static void save_shared(Run *run, const Checkpoint *checkpoint)
     replace(job, checkpoint);
 }
 
-void checkpoint_save(Run *run, GBytes *bytes)
+void checkpoint_save(Run *run, GBytes *bytes, Values *results)
 {
     if (!run->work_digest)
         run->work_digest = job_spec_work_digest(run->spec);
 
-    Checkpoint checkpoint = { bytes, run->work_digest, run->record.id, digest_of_run(run) };
+    Checkpoint checkpoint = { bytes, run->work_digest, run->record.id, digest_of_run(run),
+                              results };
     if (has_own(run)) {
         crashes_count_progress(run->job, run->checkpoint.bytes, bytes);
         replace_own(run, &checkpoint);
@@ -258,6 +287,15 @@ bool checkpoint_resumes(const Run *run)
            (!is_cursor(job->spec) || run->record.cause == ROTA_CAUSE_RESUME);
 }
 
+/* A cursor outlasts a success, but its results have then gone to the followers. */
+static void forget_results(Job *job)
+{
+    if (!job->checkpoint.results)
+        return;
+    g_clear_pointer(&job->checkpoint.results, values_unref);
+    effects_of(job)->save_checkpoint(job, false);
+}
+
 void checkpoint_settle(Run *run)
 {
     Job *job = run->job;
@@ -266,6 +304,9 @@ void checkpoint_settle(Run *run)
 
     if (was_holder)
         job->checkpoint_holder = 0;
+    if (status == ROTA_STATUS_OK && is_cursor(job->spec) &&
+        (was_holder || job->checkpoint.run == run->record.id))
+        forget_results(job);
     if (job->checkpoint_holder || has_own(run) ||
         (status != ROTA_STATUS_OK && status != ROTA_STATUS_CANCELLED))
         return;

@@ -1,6 +1,7 @@
 /* Works out which runs a job's outcome asks of its followers and its handlers. */
 
 #include "lib/base/digest.h"
+#include "lib/base/time.h"
 #include "rules/rules.h"
 
 /* How much of the end of its output a handler is told. It must fit an environment variable. */
@@ -100,7 +101,8 @@ static void call_handlers(Job *job, const RotaRecord *record, GBytes *output, ui
 
     g_autofree char *tail = tail_as_text(output);
     g_autoptr(Values) values = failure_to_values(
-        &(Failure){ job->name, record->id, record->status, record->message, tail });
+        &(Failure){ job->name, record->id, record->status, record->message, tail,
+                    rota_instant_format(record->due).text, record_date(record, job->spec).text });
     for (size_t i = 0; i < handlers->count; i++) {
         if (which & bit_of(i))
             send_call(job, handlers->items[i]->name, kind, values, NULL);

@@ -216,10 +216,11 @@ void checkpoint_review(Job *job);
 /* Keeps it for the job's present options, or else for its default params; or discards it. */
 ActionResult checkpoint_decide(Job *job, bool keeps);
 
-/* Gives a starting run the checkpoint that it goes on from, if there is one for it. */
+/* Gives a starting run the checkpoint that it goes on from, if there is one, and its results. */
 void checkpoint_lend(Run *run);
 
-void checkpoint_save(Run *run, GBytes *bytes);
+/* `results` are those that the run had set by then. */
+void checkpoint_save(Run *run, GBytes *bytes, Values *results);
 
 /* Whether what a run that has started saves is kept: no run that overlaps it has its checkpoint. */
 bool checkpoint_is_kept_for(const Run *run);

@@ -374,7 +374,6 @@ static Run *open_attempt(Run *ended, RotaCause cause, RotaDuration delay)
         &(Request){ ended->job, cause, last->due, last->values, .slot_kind = last->slot_kind });
 
     record.ready = rota_time_add(record.ready, delay);
-    record.results = cause == ROTA_CAUSE_RESUME ? last->results : NULL;
     record.attempt = last->attempt + 1;
     record.resumes = last->resumes + (cause == ROTA_CAUSE_RESUME);
 

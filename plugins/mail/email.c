@@ -148,6 +148,7 @@ static const struct {
     { "failed.status", "\nStatus:  {{failed.status}}\n" },
     { "failed.message", "Message: {{failed.message}}\n" },
     { "failed.run", "Run:     {{failed.run}}\n" },
+    { "failed.due", "Due:     {{failed.due}}\n" },
     { "failed.output", "\nOutput:\n\n{{failed.output}}" },
 };
 

@@ -8,6 +8,11 @@ static RotaStep await_order(RotaRun *run)
 {
     char order[1000];
 
+    snprintf(order, sizeof order, "%s/fail", rota_run_info(run, "dir"));
+    if (unlink(order) == 0) {
+        rota_result(run, "unsaved", "yes");
+        return rota_fail(run, "as ordered");
+    }
     snprintf(order, sizeof order, "%s/succeed", rota_run_info(run, "dir"));
     if (unlink(order) != 0)
         return rota_sleep(run, 10 * ROTA_MILLISECOND, await_order);

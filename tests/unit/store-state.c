@@ -57,7 +57,7 @@ static void write_sample(Rig *rig)
 {
     g_autoptr(GBytes) bytes = g_bytes_new_static("half way", 8);
     g_autoptr(Values) failure =
-        failure_to_values(&(Failure){ "backup", 1, ROTA_STATUS_FAILED, "why", "end" });
+        failure_to_values(&(Failure){ "backup", 1, ROTA_STATUS_FAILED, "why", .output = "end" });
     RotaRecord failed = sample_record(rig, "backup", ROTA_CAUSE_TRIGGER);
     RotaRecord running = sample_record(rig, "backup", ROTA_CAUSE_RESUME);
     RotaRecord parked = sample_record(rig, "page", ROTA_CAUSE_FAILURE);
@@ -77,7 +77,7 @@ static void write_sample(Rig *rig)
     store_park(rig->store, &parked, DUE + ROTA_HOUR);
     store_save_state(rig->store, "backup", &sample_states[0]);
     store_save_checkpoint(rig->store, "backup",
-                          &(Checkpoint){ bytes, UINT64_MAX - 2, running.id, 0 });
+                          &(Checkpoint){ bytes, UINT64_MAX - 2, .run = running.id });
     rig_history(rig, (HistoryQuery){ 0 });
     rig_claim_and_crash(rig, &packed, &sample_states[1]);
 }

@@ -213,7 +213,8 @@ TEST(test_rebuilt_keys)
     RotaRecord run = rig_record(rig, "b");
     rig_start(rig, &run);
     store_save_run_checkpoint(rig->store, &run, &(Checkpoint){ .bytes = bytes });
-    store_save_key(rig->store, &(UsedKey){ key_digest("b", "key"), run.id, run.due, run.due });
+    store_save_key(rig->store,
+                   &(UsedKey){ key_digest("b", "key"), run.id, run.due, .asked = run.due });
 
     RotaInstant mark = rig_pruned_to(rig, "a");
     g_assert_cmpint(mark, >, 0);

@@ -8,7 +8,7 @@
 #define SELECT_JOBS(bytes, keys, match)                                                            \
     "SELECT j.name, j.scope, " STATE_COLUMNS ", is_behind, skipped_run, skipped_due,"              \
     " skipped_count, checkpoint_run, checkpoint_digest, checkpoint_params,"                        \
-    " checkpoint_holder, kept, kept_failures,"                                                     \
+    " checkpoint_results, checkpoint_holder, kept, kept_failures,"                                 \
     " last_run, file, next, chain, l.boot, l.startup, " bytes " FROM (" keys ") k, LATERAL"        \
     " (SELECT * FROM rota_jobs WHERE " match                                                       \
     " AND name <> ALL(" TEXTS_OF("$3") ")"                                                         \
@@ -22,7 +22,7 @@
     " place, takes_turn, awaits_leader, is_ready, not_before, q.member, fence,"                    \
     " verdict, reason, done, total, q.output_end, is_lost,"                                        \
     " CASE WHEN is_lost THEN q.output END, CASE WHEN is_lost THEN processes END,"                  \
-    " q.checkpoint, q.checkpoint_digest,"                                                          \
+    " q.checkpoint, q.checkpoint_digest, q.checkpoint_results,"                                    \
     " outlives_lease, held_until, coalesce(last_alive, n.seen),"                                   \
     " (n.seen + n.lease) * (n.state <> 'stopped')::integer"                                        \
     " FROM rota_queue q JOIN rota_runs r USING (id) LEFT JOIN rota_nodes n USING (member),"        \
@@ -77,6 +77,7 @@ static void read_job(Answer *answer, JobRow *row)
     job->checkpoint.run = answer_number(answer);
     job->checkpoint.work_digest = (uint64_t)answer_number(answer);
     job->checkpoint.params_digest = (uint64_t)answer_number(answer);
+    job->checkpoint.results = values_from_json(answer_text(answer));
     job->checkpoint_holder = answer_number(answer);
     row->kept[false] = answer_number(answer);
     row->kept[true] = answer_number(answer);
@@ -129,6 +130,7 @@ static void read_run(Answer *answer, RotaInstant now, RunRow *row)
     row->processes = g_strdup(answer_text(answer));
     run->checkpoint.bytes = answer_bytes(answer);
     run->checkpoint.work_digest = (uint64_t)answer_number(answer);
+    run->checkpoint.results = values_from_json(answer_text(answer));
     row->outlives_lease = answer_truth(answer);
     row->held_until = answer_number(answer);
     row->last_seen = answer_instant(answer);
@@ -218,15 +220,16 @@ RotaRecord *db_look_up(DbConnection *db, const Lookup *lookup)
 
 bool db_find_key(DbConnection *db, UsedKey *key, RotaInstant oldest)
 {
-    g_auto(Answer) answer =
-        ASK(db, "SELECT run, due, asked FROM rota_keys WHERE digest = $1 AND asked >= $2",
-            key->digest.text, NUMBER(oldest));
+    g_auto(Answer) answer = ASK(
+        db, "SELECT run, due, asked, arguments FROM rota_keys WHERE digest = $1 AND asked >= $2",
+        key->digest.text, NUMBER(oldest));
 
     if (!answer_next(&answer))
         return false;
     key->run = answer_number(&answer);
     key->due = answer_number(&answer);
     key->asked = answer_number(&answer);
+    key->arguments = (uint64_t)answer_number(&answer);
     return true;
 }
 

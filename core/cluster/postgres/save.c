@@ -5,7 +5,7 @@
 #define JOB_COLUMNS                                                                                \
     "is_behind, skipped_run, skipped_due, skipped_count, checkpoint_run, checkpoint_digest,"       \
     " checkpoint_holder, kept, kept_failures, last_run, file, next, chain, needs_review,"          \
-    " is_pending, checkpoint_params, " STATE_COLUMNS
+    " is_pending, checkpoint_params, checkpoint_results, " STATE_COLUMNS
 
 #define QUEUE_COLUMNS                                                                              \
     "is_ready, not_before, expiration, member, fence, node, started, verdict, reason, done,"       \
@@ -73,6 +73,8 @@ static const char *const statements[WRITE_COUNT] = {
         "  processes = coalesce(excluded.processes, q.processes),"
         "  checkpoint = coalesce(excluded.checkpoint, q.checkpoint),"
         "  checkpoint_digest = coalesce(excluded.checkpoint_digest, q.checkpoint_digest),"
+        "  checkpoint_results = CASE WHEN excluded.checkpoint IS NULL THEN q.checkpoint_results"
+        "   ELSE excluded.checkpoint_results END,"
         "  output = coalesce(excluded.output, q.output)",
 
     [WRITE_VALUES] = "UPDATE rota_runs r SET run_values = n.run_values, results = n.results"
@@ -138,6 +140,7 @@ static void put_job(Json *rows, const JobRow *job)
         json_put_number(row, "checkpoint_run", base->checkpoint.run);
         json_put_number(row, "checkpoint_digest", (int64_t)base->checkpoint.work_digest);
         json_put_number(row, "checkpoint_params", (int64_t)base->checkpoint.params_digest);
+        json_put_text(row, "checkpoint_results", values_json(base->checkpoint.results));
     }
     json_put_number(row, "file", (int64_t)job->file);
     put_instant(row, "next", job->next);
@@ -220,6 +223,7 @@ static void put_run(Json *rows, const RunRow *run)
     if (run->has_new_checkpoint) {
         put_bytes(row, "checkpoint", run->base.checkpoint.bytes);
         json_put_number(row, "checkpoint_digest", (int64_t)run->base.checkpoint.work_digest);
+        json_put_text(row, "checkpoint_results", values_json(run->base.checkpoint.results));
     }
     if (run->incarnation)
         put_assignment(row, run);
@@ -336,9 +340,10 @@ void db_defer_call(DbConnection *db, int64_t stamp, const char *job, const char 
 void db_save_key(DbConnection *db, const UsedKey *key)
 {
     TELL(db,
-         "INSERT INTO rota_keys VALUES ($1, $2, $3, $4)"
-         " ON CONFLICT (digest) DO UPDATE SET run = $2, due = $3, asked = $4",
-         key->digest.text, NUMBER(key->run), NUMBER(key->due), NUMBER(key->asked));
+         "INSERT INTO rota_keys VALUES ($1, $2, $3, $4, $5)"
+         " ON CONFLICT (digest) DO UPDATE SET run = $2, due = $3, asked = $4, arguments = $5",
+         key->digest.text, NUMBER(key->run), NUMBER(key->due), NUMBER(key->asked),
+         NUMBER((int64_t)key->arguments));
 }
 
 void db_end(DbConnection *db, bool commits, bool notifies)

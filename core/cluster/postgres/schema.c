@@ -106,11 +106,13 @@ static const char *const migrations[] = {
     "  AND EXISTS (SELECT FROM rota_runs WHERE job = r.job AND due = r.due AND cause < 2);"
     "CREATE INDEX rota_pending_jobs ON rota_jobs (name) WHERE is_pending;"
 
-    "ALTER TABLE rota_jobs ADD checkpoint_params bigint;"
-    "ALTER TABLE rota_queue ADD checkpoint bytea, ADD checkpoint_digest bigint;"
+    "ALTER TABLE rota_jobs ADD checkpoint_params bigint, ADD checkpoint_results text;"
+    "ALTER TABLE rota_queue ADD checkpoint bytea, ADD checkpoint_digest bigint,"
+    "  ADD checkpoint_results text;"
 
     "CREATE TABLE rota_keys ("
-    "  digest text PRIMARY KEY, run bigint NOT NULL, due bigint NOT NULL, asked bigint NOT NULL);"
+    "  digest text PRIMARY KEY, run bigint NOT NULL, due bigint NOT NULL, asked bigint NOT NULL,"
+    "  arguments bigint NOT NULL);"
     "CREATE INDEX rota_keys_by_age ON rota_keys (asked);"
 
     /* Format 1 may have pruned any success before a job's oldest run. Its followers' runs, with the

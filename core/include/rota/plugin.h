@@ -127,13 +127,13 @@ void rota_progress(RotaRun *run, int64_t done, int64_t total);
 
 /* Sets a result, for the history and the jobs that follow; the last value of a name stays. A name
  * is like [a-z][a-z0-9_]*, and a value is UTF-8, in which secrets are masked. A run may have 64,
- * and 64 KiB with its params. A run that resumes keeps those that were set before its checkpoint.
+ * and 64 KiB with its params. A run that goes on from a checkpoint has those set before it.
  */
 void rota_result(RotaRun *run, const char *name, const char *value);
 
 /* One of job, run, attempt, due, date, cause, dir, node, fence, param.NAME, result.JOB.NAME,
- * failed.job, failed.run, failed.status, failed.message and failed.output, as text; NULL where it
- * does not apply. */
+ * failed.job, failed.run, failed.status, failed.message, failed.output, failed.due and failed.date,
+ * as text; NULL where it does not apply. */
 const char *rota_run_info(RotaRun *run, const char *key);
 
 /* Memory */

@@ -137,7 +137,7 @@ static void drain(Jobs *jobs)
 
 static void checkpoint(LiveRun *run, GBytes *bytes)
 {
-    checkpoint_save(&run->base, bytes);
+    checkpoint_save(&run->base, bytes, run->base.record.results);
 }
 
 static bool can_resume(const LiveRun *run)
@@ -185,14 +185,12 @@ static bool act_unless_repeated(Job *job, const ActionRequest *asked, const GPtr
 {
     const UsedKey *used = asked->key ? used_keys_find(job, asked->key) : NULL;
 
-    if (used) {
-        *result = action_result_of_repeat(used);
-        return true;
-    }
+    if (used)
+        return action_repeat(asked, used, result, error);
     if (!job_act(job, asked, history, result, error))
         return false;
     if (asked->key && result->outcome != REQUEST_SKIPPED)
-        used_keys_use(job, asked->key, result);
+        used_keys_use(job, asked, result);
     return true;
 }
 

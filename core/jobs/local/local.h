@@ -79,7 +79,7 @@ void used_keys_clear(Local *local);
 const UsedKey *used_keys_find(const Job *job, const char *key);
 
 /* For one that was not found. Call it in the step that made the run, so that both land together. */
-void used_keys_use(const Job *job, const char *key, const ActionResult *result);
+void used_keys_use(const Job *job, const ActionRequest *asked, const ActionResult *result);
 
 /* recall.c */
 

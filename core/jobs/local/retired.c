@@ -13,20 +13,20 @@ static void free_retired(gpointer data)
 {
     Retired *retired = data;
 
-    g_clear_pointer(&retired->checkpoint.bytes, g_bytes_unref);
+    checkpoint_clear(&retired->checkpoint);
     rota_record_free(retired->last);
     g_free(retired->chain);
     g_free(retired);
 }
 
-/* Takes the checkpoint's bytes, `last` and `chain`. */
+/* Takes the checkpoint, `last` and `chain`. */
 static void keep(Local *local, const char *name, const JobState *state, Checkpoint *checkpoint,
                  RotaRecord *last, char *chain)
 {
     Retired *retired = g_new(Retired, 1);
 
     *retired = (Retired){ *state, *checkpoint, last, chain };
-    checkpoint->bytes = NULL;
+    *checkpoint = (Checkpoint){ 0 };
     g_hash_table_insert(local->retired, g_strdup(name), retired);
 }
 
@@ -53,7 +53,7 @@ void retired_wake(LocalJob *job)
     base->checkpoint = retired->checkpoint;
     base->chain = chain_from_json(retired->chain);
     job->last = g_steal_pointer(&retired->last);
-    retired->checkpoint.bytes = NULL;
+    retired->checkpoint = (Checkpoint){ 0 };
     g_hash_table_remove(all, base->name);
 }
 

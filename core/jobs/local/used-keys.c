@@ -41,9 +41,10 @@ const UsedKey *used_keys_find(const Job *job, const char *key)
     return g_hash_table_lookup(local_of(job)->keys, key_digest(job->name, key).text);
 }
 
-void used_keys_use(const Job *job, const char *key, const ActionResult *result)
+void used_keys_use(const Job *job, const ActionRequest *asked, const ActionResult *result)
 {
-    UsedKey used = { key_digest(job->name, key), result->run, result->due, job_now(job) };
+    UsedKey used = { key_digest(job->name, asked->key), result->run, result->due, job_now(job),
+                     action_request_digest(asked) };
 
     add(local_of(job), &used);
     store_save_key(local_of(job)->jobs->setup.store, &used);

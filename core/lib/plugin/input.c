@@ -28,6 +28,8 @@ const RotaFactName rota_fact_names[ROTA_FACT_COUNT] = {
     [ROTA_FACT_FAILED_STATUS] = { "failed.status", "ROTA_FAILED_STATUS" },
     [ROTA_FACT_FAILED_MESSAGE] = { "failed.message", "ROTA_FAILED_MESSAGE" },
     [ROTA_FACT_FAILED_OUTPUT] = { "failed.output", "ROTA_FAILED_OUTPUT" },
+    [ROTA_FACT_FAILED_DUE] = { "failed.due", "ROTA_FAILED_DUE" },
+    [ROTA_FACT_FAILED_DATE] = { "failed.date", "ROTA_FAILED_DATE" },
     [ROTA_FACT_TAG] = { NULL, "ROTA_TAG" },
 };
 
@@ -72,6 +74,8 @@ static void spell_facts(RotaRunInput *input, const RotaRunFacts *facts)
     texts[ROTA_FACT_FAILED_STATUS] = rota_input_keep(input, facts->failed.status);
     texts[ROTA_FACT_FAILED_MESSAGE] = rota_input_keep(input, facts->failed.message);
     texts[ROTA_FACT_FAILED_OUTPUT] = rota_input_keep(input, facts->failed.output);
+    texts[ROTA_FACT_FAILED_DUE] = rota_input_keep(input, facts->failed.due);
+    texts[ROTA_FACT_FAILED_DATE] = rota_input_keep(input, facts->failed.date);
     texts[ROTA_FACT_TAG] = rota_input_keep(input, facts->tag);
 }
 

@@ -32,6 +32,8 @@ typedef struct {
         const char *status;
         const char *message;
         const char *output;
+        const char *due;
+        const char *date;
     } failed;
 } RotaRunFacts;
 
@@ -50,6 +52,8 @@ typedef enum {
     ROTA_FACT_FAILED_STATUS,
     ROTA_FACT_FAILED_MESSAGE,
     ROTA_FACT_FAILED_OUTPUT,
+    ROTA_FACT_FAILED_DUE,
+    ROTA_FACT_FAILED_DATE,
     ROTA_FACT_TAG,
     ROTA_FACT_COUNT
 } RotaFact;

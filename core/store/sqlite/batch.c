@@ -8,7 +8,7 @@ static void job_change_free(gpointer data)
 {
     JobChange *change = data;
 
-    g_bytes_unref(change->checkpoint.bytes);
+    checkpoint_clear(&change->checkpoint);
     g_free(change->chain);
     g_free(change);
 }
@@ -21,7 +21,7 @@ static void run_change_free(gpointer data)
     g_bytes_unref(change->output);
     g_clear_pointer(&change->processes, g_array_unref);
     g_free(change->cancelled);
-    g_bytes_unref(change->checkpoint.bytes);
+    checkpoint_clear(&change->checkpoint);
     g_free(change);
 }
 
@@ -109,7 +109,7 @@ RunChange *batch_set_run(Batch *batch, const RotaRecord *record, RunStage stage,
     change->record = rota_record_replace(change->record, record);
     change->stage = stage;
     if (stage == STAGE_ENDED)
-        g_clear_pointer(&change->checkpoint.bytes, g_bytes_unref);
+        checkpoint_clear(&change->checkpoint);
     set_output(change, output);
     return change;
 }

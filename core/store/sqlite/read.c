@@ -11,7 +11,7 @@ static void saved_job_free(gpointer data)
 
     g_free(job->name);
     g_free(job->chain);
-    g_bytes_unref(job->checkpoint.bytes);
+    checkpoint_clear(&job->checkpoint);
     rota_record_free(job->last);
     g_free(job);
 }
@@ -24,7 +24,7 @@ static void saved_run_free(gpointer data)
     g_clear_pointer(&run->processes, g_array_unref);
     g_bytes_unref(run->output);
     g_free(run->cancelled);
-    g_bytes_unref(run->checkpoint.bytes);
+    checkpoint_clear(&run->checkpoint);
     g_free(run);
 }
 
@@ -91,7 +91,7 @@ static void read_jobs(Database *database, GPtrArray *jobs)
 {
     g_auto(SqlRows) rows = database_select(
         database,
-        "SELECT name, {state:%}, chain, bytes, work_digest, run, params_digest, last_run"
+        "SELECT name, {state:%}, chain, bytes, work_digest, run, params_digest, results, last_run"
         " FROM jobs LEFT JOIN checkpoints ON job = name",
         NULL);
 
@@ -105,6 +105,7 @@ static void read_jobs(Database *database, GPtrArray *jobs)
         job->checkpoint.work_digest = (uint64_t)sql_integer(&rows);
         job->checkpoint.run = sql_integer(&rows);
         job->checkpoint.params_digest = (uint64_t)sql_integer(&rows);
+        job->checkpoint.results = values_from_json(sql_text(&rows));
         job->last = read_run(database, sql_integer(&rows));
         g_ptr_array_add(jobs, job);
     }
@@ -126,7 +127,8 @@ static void read_open_runs(Database *database, GPtrArray *runs)
     g_auto(SqlRows) rows =
         database_select(database,
                         "SELECT {run:%}, stage, not_before, " LAST_ALIVE
-                        ", cancelled, checkpoint, checkpoint_digest FROM open_runs ORDER BY id",
+                        ", cancelled, checkpoint, checkpoint_digest, checkpoint_results"
+                        " FROM open_runs ORDER BY id",
                         NULL);
 
     while (sql_next_row(&rows)) {
@@ -140,14 +142,15 @@ static void read_open_runs(Database *database, GPtrArray *runs)
         run->cancelled = g_strdup(sql_text(&rows));
         run->checkpoint.bytes = sql_bytes(&rows);
         run->checkpoint.work_digest = (uint64_t)sql_integer(&rows);
+        run->checkpoint.results = values_from_json(sql_text(&rows));
         g_ptr_array_add(runs, run);
     }
 }
 
 void read_keys(Database *database, GArray *keys)
 {
-    g_auto(SqlRows) rows =
-        database_select(database, "SELECT digest, run, due, asked FROM keys ORDER BY asked", NULL);
+    g_auto(SqlRows) rows = database_select(
+        database, "SELECT digest, run, due, asked, arguments FROM keys ORDER BY asked", NULL);
 
     while (sql_next_row(&rows)) {
         const char *digest = sql_text(&rows);
@@ -156,6 +159,7 @@ void read_keys(Database *database, GArray *keys)
         g_strlcpy(key.digest.text, digest ? digest : "", sizeof key.digest.text);
         key.due = sql_integer(&rows);
         key.asked = sql_integer(&rows);
+        key.arguments = (uint64_t)sql_integer(&rows);
         g_array_append_val(keys, key);
     }
     database_clear_error(database);

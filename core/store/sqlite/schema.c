@@ -97,12 +97,14 @@ static const char *const migrations[] = {
     "  AND EXISTS (SELECT 1 FROM runs WHERE job = r.job AND due = r.due AND cause < 2));\n"
 
     "ALTER TABLE checkpoints ADD params_digest INTEGER;\n"
+    "ALTER TABLE checkpoints ADD results TEXT;\n"
     "ALTER TABLE open_runs ADD checkpoint BLOB;\n"
     "ALTER TABLE open_runs ADD checkpoint_digest INTEGER;\n"
+    "ALTER TABLE open_runs ADD checkpoint_results TEXT;\n"
 
     "CREATE TABLE keys (\n"
     "  digest TEXT PRIMARY KEY, run INTEGER NOT NULL, due INTEGER NOT NULL,\n"
-    "  asked INTEGER NOT NULL\n"
+    "  asked INTEGER NOT NULL, arguments INTEGER NOT NULL\n"
     ") WITHOUT ROWID;\n"
     "CREATE INDEX keys_by_age ON keys (asked);\n"
 

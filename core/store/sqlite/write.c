@@ -21,9 +21,10 @@ static void write_checkpoint(Database *database, const char *job, const Checkpoi
         return;
     }
     database_run(database, "INSERT OR IGNORE INTO jobs (name) VALUES (?)", PARAMS(TEXT(job)));
-    database_run(database, "REPLACE INTO checkpoints VALUES (?, ?, ?, ?, ?)",
+    database_run(database, "REPLACE INTO checkpoints VALUES (?, ?, ?, ?, ?, ?)",
                  PARAMS(TEXT(job), INTEGER(checkpoint->work_digest), INTEGER(checkpoint->run),
-                        BLOB(checkpoint->bytes), INTEGER(checkpoint->params_digest)));
+                        BLOB(checkpoint->bytes), INTEGER(checkpoint->params_digest),
+                        TEXT(values_json(checkpoint->results))));
 }
 
 static void write_job(gpointer name, gpointer value, gpointer database)
@@ -78,9 +79,10 @@ static void write_open_run(const WriteContext *context, const RunChange *change,
                         INTEGER(MOST_PROCESSES * LONGEST_PROCESS_WORD)));
     if (change->checkpoint.bytes)
         database_run(context->database,
-                     "UPDATE open_runs SET checkpoint = ?, checkpoint_digest = ? WHERE id = ?",
+                     "UPDATE open_runs SET checkpoint = ?, checkpoint_digest = ?,"
+                     " checkpoint_results = ? WHERE id = ?",
                      PARAMS(BLOB(change->checkpoint.bytes), INTEGER(change->checkpoint.work_digest),
-                            INTEGER(change->id)));
+                            TEXT(values_json(change->checkpoint.results)), INTEGER(change->id)));
 }
 
 /* Returns the output that the run's row had. */
@@ -116,8 +118,9 @@ void write_key(Database *database, const UsedKey *key)
 {
     const char *digest = key->digest.text;
 
-    database_run(database, "REPLACE INTO keys VALUES (?, ?, ?, ?)",
-                 PARAMS(TEXT(digest), INTEGER(key->run), INTEGER(key->due), INTEGER(key->asked)));
+    database_run(database, "REPLACE INTO keys VALUES (?, ?, ?, ?, ?)",
+                 PARAMS(TEXT(digest), INTEGER(key->run), INTEGER(key->due), INTEGER(key->asked),
+                        INTEGER(key->arguments)));
 }
 
 void write_batch(const WriteContext *context, const Batch *batch)

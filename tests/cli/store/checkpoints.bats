@@ -231,3 +231,61 @@ checkpoint_run() {
     rota checkpoint work --keep
     next_run_reaches 2
 }
+
+# The plugin can read the leader's result, though the file does not name it.
+write_chain() {
+    write_file 'jobs:' "  src: {run: 'echo result v=\$(cat value) >\$ROTA_REPORT'}" \
+        '  work: {after: src, plugin: resume}'
+}
+
+# Usage: next_round_reaches RESULT NUMBER. The run then fails.
+next_round_reaches() {
+    echo "$1" >value
+    rota trigger src --wait
+    wait_until has_printed
+    rota logs work | grep -x "reached $2"
+    finish_work fail
+}
+
+@test "half-done work passes only to a run that was given the same results, and newer work replaces it" {
+    write_chain
+    start_daemon
+    next_round_reaches one 1
+    next_round_reaches one 2
+    next_round_reaches two 1
+    restart_daemon
+    next_run_reaches 2
+}
+
+@test "a cursor passes to a run that was given other results" {
+    write_chain
+    sed -i 's/plugin: resume/plugin: cursor/' rota.yaml
+    start_daemon
+    next_round_reaches one 1
+    next_round_reaches two 2
+}
+
+@test "work that was left half done under --set gives way to that of later runs" {
+    write_file 'jobs:' '  work: {plugin: resume, params: {region: eu}}'
+    start_daemon
+    rota trigger work --set region=us
+    reaches 1
+    finish_work fail
+    next_run_reaches 1
+    finish_work fail
+    next_run_reaches 2
+}
+
+@test "but not while a retry waits to go on from it" {
+    write_file 'jobs:' \
+        '  work: {plugin: resume, params: {region: eu}, overlap: allow, retry: {attempts: 2, delay: 1h}}'
+    start_daemon
+    rota trigger work --set region=us
+    reaches 1
+    saver=$(checkpoint_run)
+    touch fail
+    wait_until runs_are work trigger:failed
+    touch succeed
+    rota trigger work --wait
+    [ "$(checkpoint_run)" = "$saver" ]
+}

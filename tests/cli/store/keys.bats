@@ -91,3 +91,16 @@ keeps_no_key() {
     wait_until keeps_no_key
     [[ $(ask a one) == started* ]]
 }
+
+@test "a key that comes again with another slot or other params fails, and starts nothing" {
+    write_file jobs: '  a: {params: {p: x, q: x}, run: "true"}'
+    start_daemon
+    first=$(ask a one --due 2020-03-02 --set p=1 --set q=2 --wait)
+    restart_daemon
+    [ "$(ask a one --set q=2 --set p=1 --due 2020-03-02T00:00:00Z)" = "repeated ${first#* }" ]
+    run -2 rota trigger a --key one --due 2020-03-03 --set p=1 --set q=2 --wait
+    output_has "was used for run ${first#* }" differ
+    run -2 rota trigger a --key one --due 2020-03-02 --set p=2 --set q=1
+    run -2 rota trigger a --key one --set p=1 --set q=2
+    runs_are a trigger:ok
+}

@@ -134,3 +134,64 @@ has_checkpoint() {
     wait_until runs_are a trigger:interrupted
     [ ! -e "$(dirname "$(<path)")" ]
 }
+
+SAVER='plugin: sayer, with: {set: {early: x}, wait: true}'
+
+last_results_are() {
+    [ "$(rota history "$1" --json | jq -c '.[0].results')" = "$2" ]
+}
+
+@test "a retry has the results that were set before its checkpoint, be that the job's or its own" {
+    write_file 'jobs:' "  a: {$SAVER, retry: {attempts: 2, delay: 1ms}}"
+    start_daemon
+    for due in "" --due=2020-03-02; do
+        touch fail succeed
+        rota trigger a --wait ${due:+"$due"}
+        last_results_are a '{"early":"x","late":"yes"}'
+    done
+    runs_are a "trigger:failed retry:ok trigger:failed retry:ok"
+}
+
+@test "so has a later run that goes on from it, and one that starts afresh has none" {
+    write_file 'jobs:' "  a: {$SAVER}"
+    start_daemon
+    touch fail
+    run -1 rota trigger a --wait
+    restart_daemon
+    touch succeed
+    rota trigger a --wait
+    last_results_are a '{"early":"x","late":"yes"}'
+
+    rota trigger a
+    wait_until has_checkpoint a
+    stop_daemon
+    write_file 'jobs:' '  a: {plugin: sayer, with: {set: {other: y}}}'
+    start_daemon
+    wait_until last_results_are a '{"other":"y"}'
+}
+
+@test "a run's own checkpoint keeps its results through a restart" {
+    write_file 'jobs:' "  a: {$SAVER}"
+    start_daemon
+    rota trigger a --due 2020-03-02
+    wait_until logged "use 1"
+    restart_daemon
+    touch succeed
+    wait_until runs_are a "trigger:interrupted resume:ok"
+    last_results_are a '{"early":"x","late":"yes"}'
+}
+
+@test "a handler is told the slot and the date of the run that failed" {
+    write_file 'jobs:' \
+        '  a: {schedule: "0 0 2 * * * 2020", timezone: Asia/Tokyo, run: "true"}' \
+        '  b: {after: a, run: "false", on-failure: [page, plugin]}' \
+        '  page: {run: "echo $ROTA_FAILED_DUE $ROTA_FAILED_DATE >told"}' \
+        '  plugin: {plugin: sayer, mode: process, with: {ask: [failed.due, failed.date]}}'
+    start_daemon
+    rota trigger a --due 2020-03-02
+    wait_until runs_are page failure:ok
+    [ "$(cat told)" = "2020-03-01T17:00:00Z 2020-03-02" ]
+    wait_until runs_are plugin failure:ok
+    run -0 rota logs plugin
+    output_has "failed.due is [2020-03-01T17:00:00Z]" "failed.date is [2020-03-02]"
+}
