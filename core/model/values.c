@@ -149,12 +149,12 @@ void values_builder_add(ValuesBuilder *builder, const Values *values)
 Values *values_builder_end(ValuesBuilder *builder)
 {
     g_autoptr(GTree) tree = builder;
-    g_autofree const char **pairs = g_new0(const char *, 2 * (size_t)g_tree_nnodes(tree) + 1);
-    const char **pair = pairs;
+    g_autoptr(GPtrArray) pairs = g_ptr_array_sized_new(2 * (unsigned)g_tree_nnodes(tree) + 1);
 
     for (GTreeNode *node = g_tree_node_first(tree); node; node = g_tree_node_next(node)) {
-        *pair++ = g_tree_node_key(node);
-        *pair++ = g_tree_node_value(node);
+        g_ptr_array_add(pairs, g_tree_node_key(node));
+        g_ptr_array_add(pairs, g_tree_node_value(node));
     }
-    return *pairs ? values_new(pairs) : NULL;
+    g_ptr_array_add(pairs, NULL);
+    return pairs->len > 1 ? values_new((const char *const *)pairs->pdata) : NULL;
 }

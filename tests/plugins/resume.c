@@ -22,6 +22,8 @@ static RotaStep start(RotaRun *run)
     const unsigned char *saved = rota_checkpoint_load(run, NULL);
     unsigned char next = (unsigned char)(saved ? *saved + 1 : 1);
 
+    if (!saved)
+        rota_result(run, "began", "yes");
     rota_checkpoint_save(run, &next, sizeof next);
     rota_log(run, ROTA_LOG_INFO, "reached %d", next);
     return await_order(run);

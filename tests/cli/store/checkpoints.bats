@@ -289,3 +289,14 @@ next_round_reaches() {
     rota trigger work --wait
     [ "$(checkpoint_run)" = "$saver" ]
 }
+
+@test "a cursor has its results until a success has passed them on" {
+    start_work "plugin: cursor"
+    finish_work fail
+    for _ in 1 2; do
+        restart_daemon
+        touch succeed
+        rota trigger work --wait
+    done
+    [ "$(each_run work .results.began)" = "yes yes null" ]
+}
