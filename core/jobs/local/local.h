@@ -58,7 +58,7 @@ bool local_work(Jobs *jobs);
 void local_leave(Jobs *jobs);
 
 /* Parks the runs that are claimed, and still wait for a place. It is for Local.claim_timer. */
-void local_take_claims_back(RotaTimer *timer, gpointer local);
+void local_take_claims_back(RotaTimer *timer, gpointer data);
 
 /* Sets the job's timer for when it is next to be fired. */
 void local_arm(LiveJob *job);
