@@ -13,13 +13,21 @@ bool job_follows_spec(const Job *job)
     return !trial.retired && trial.disabled != when->enabled && !slots_reset(when, &trial, 0);
 }
 
+/* The slots of an interval that is new, or has moved with the clock, cannot come twice. */
+static void forget_rewind_unless_scheduled(Job *job)
+{
+    if (triggers_schedules(&job->spec->when).count == 0)
+        job->state.rewound_from = 0;
+}
+
 static void take_up_spec(Job *job, RotaInstant now)
 {
     bool is_enabled = job->spec->when.enabled;
 
     if (job->state.retired)
         job->state.format_1_started = 0;
-    slots_reset(&job->spec->when, &job->state, now);
+    if (slots_reset(&job->spec->when, &job->state, now))
+        forget_rewind_unless_scheduled(job);
     job->state.retired = false;
     job_rewind(job);
     if (job->state.disabled && is_enabled)
@@ -110,9 +118,6 @@ void job_follow_clock(Job *job, RotaDuration step)
         slots_restart_schedules(state, job_now(job));
     }
     job_rewind(job);
-
-    /* An interval has moved with the clock, so none of its slots can come twice. */
-    if (triggers_schedules(&job->spec->when).count == 0)
-        state->rewound_from = 0;
+    forget_rewind_unless_scheduled(job);
     effects_of(job)->save(job);
 }

@@ -141,6 +141,19 @@ TEST(smaller_steps_back_add_up_to_a_clock_that_was_wrong)
     ASSERT_SLOTS("fixed", "02:30 ok, 02:30 ok");
 }
 
+TEST(an_interval_that_replaces_a_schedule_after_a_step_back_loses_no_slot)
+{
+    rig_keep_state(rig);
+    rig_set_clock(rig, "01:59");
+    rig_start(rig, "a: {schedule: '0 2 * * *'}");
+    rig_pass(rig, "2m");
+    rig_set_clock(rig, "01:30");
+    rig_reload(rig, "a: {every: 20m, catch-up: all}");
+    rig_restart(rig, "45m", NULL);
+    rig_pass(rig, "5s");
+    ASSERT_SLOTS("a", "02:00 ok, 01:50 ok, 02:10 ok");
+}
+
 TEST(a_stored_time_far_in_the_future_leaves_no_job_dead)
 {
     rig_keep_state(rig);
@@ -216,6 +229,7 @@ int main(int argc, char **argv)
     ADD("clock", a_fixed_slot_that_has_not_run_does_after_a_step_back);
     ADD("clock", after_more_than_three_hours_back_all_starts_again);
     ADD("clock", smaller_steps_back_add_up_to_a_clock_that_was_wrong);
+    ADD("clock", an_interval_that_replaces_a_schedule_after_a_step_back_loses_no_slot);
     ADD("clock", a_stored_time_far_in_the_future_leaves_no_job_dead);
     ADD("clock", timeouts_and_retries_ignore_clock_steps);
     ADD("clock", a_skipped_hour_runs_a_fixed_job_once_and_a_wild_one_never);
