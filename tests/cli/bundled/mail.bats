@@ -178,6 +178,18 @@ make_sendmail() {
     received '.body | contains("\u001b") | not'
 }
 
+@test "a report names the slot that failed, and a subject its date in the job's zone" {
+    make_sendmail
+    job mail "sendmail: sendmail, to: root, subject: '{{failed.date}}'"
+    echo '  backup: {schedule: "0 2 * 3 *", timezone: Asia/Tokyo, run: exit 3, on-failure: [it]}' >>rota.yaml
+    start_daemon
+    run -1 rota trigger backup --due 2020-03-02 --wait
+    wait_until test -e received.json
+    stop_daemon
+    received '.headers.Subject == "2020-03-02"'
+    received '.body | contains("\nDue:     2020-03-01T17:00:00Z\n")'
+}
+
 @test "what failed cannot add a header" {
     make_sendmail
     job mail "sendmail: sendmail, to: root, subject: '{{failed.output}}'"

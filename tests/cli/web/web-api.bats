@@ -190,7 +190,9 @@ END
     [ "$(jq -r '.job + ":" + .outcome' answer | xargs)" = "a:started b:followed a:finished" ]
     json_has '/api/v1/runs?job=a&due=2020-06-02' '.[0] | .by == "web" and (.params.text | length) == 65532'
     json_has '/api/v1/runs?from=2020-06-03' 'length == 0'
-    [ "$(post '/api/v1/jobs/a/trigger?key=k' | jq -c '[.id, .outcome]')" = '[1,"repeated"]' ]
+    jq 'del(.wait_all)' request >again
+    [ "$(post /api/v1/jobs/a/trigger -d @again | jq -c '[.id, .outcome]')" = '[1,"repeated"]' ]
+    [ "$(status_of '/api/v1/jobs/a/trigger?key=k' -X POST)" = 400 ]
 
     for body in '{"params": "text=1"}' '{"params": {"text": []}}' '{"params": {"text": "\u0000"}}' \
         '{"params": {"txet": "1"}}' '{"due": "2020-07-01"}'; do
