@@ -269,7 +269,8 @@ static void check_nothing_waits_in_vain(const World *world, const JobView *view)
         const RunView *run = &view->runs[i];
 
         g_assert_false(run->phase == PHASE_WAITING && has_room);
-        g_assert_false(run->phase == PHASE_QUEUED && i == 0 && !may_await_leader(world, view->spec));
+        g_assert_false(run->phase == PHASE_QUEUED && i == 0 &&
+                       !may_await_leader(world, view->spec));
         g_assert_false(run->phase == PHASE_HELD && view->spec->when.enabled && !view->paused);
         g_assert_false(run->phase == PHASE_HELD && run->record->cause == ROTA_CAUSE_TRIGGER);
         g_assert_false(run->phase == PHASE_DELAYED && run->not_before <= wall(world));
@@ -284,13 +285,13 @@ static void follow_return(const World *world, Model *job, const JobState *state)
     job->rewound_from = state->rewound_from;
     g_assert_cmpint(job->rewound_from, <=, world->latest);
     if (from && from <= wall(world) && !job->rewound_from && job->rhythm &&
-        job->rhythm->kind >= WILD)
+        job->rhythm->kind >= WILD) {
         job->next =
             MAX(job->next, from + period(job) - from % period(job) - job->drained * period(job));
+        job->has_past |= job->next - period(job) <= from;
+    }
     job->drained = 0;
 }
-
-
 
 /* `catch-up: all` holds a slot while the job has runs, or its followers do. */
 static bool may_hold_slot(const World *world, const JobView *view)
