@@ -15,7 +15,7 @@ typedef struct {
     gpointer data;
 } ViewWaiter;
 
-static void start_query(ClusterNode *node);
+static void want_query(ClusterNode *node);
 
 static void answer_waiters(ClusterNode *node, unsigned count)
 {
@@ -98,17 +98,7 @@ static void on_seen(gpointer seen, const GError *error, gpointer data)
     g_array_set_size(node->unseen, 0);
     node->is_querying = false;
     if (node->waiters->len > 0)
-        start_query(node);
-}
-
-static void on_query_timeout(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
-{
-    ClusterNode *node = data;
-
-    g_free(node->view_error);
-    node->view_error = g_strdup_printf("the database has not answered for %s",
-                                       rota_duration_format(QUERY_TIMEOUT).text);
-    answer_waiters(node, node->waiters->len);
+        want_query(node);
 }
 
 /* All who have asked since the last query began share the next. */
@@ -121,6 +111,31 @@ static void start_query(ClusterNode *node)
                          node);
 }
 
+/* The database knows a new file's jobs only after an exchange, so the query waits for that. */
+static void want_query(ClusterNode *node)
+{
+    if (node->is_querying)
+        return;
+    if (!node->has_new_file || store_trouble(node->jobs->setup.store))
+        start_query(node);
+    else if (!rota_timer_is_active(&node->query_timer))
+        rota_timer_start(&node->query_timer, QUERY_TIMEOUT, 0);
+}
+
+static void on_query_timeout(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
+{
+    ClusterNode *node = data;
+
+    if (!node->is_querying) {
+        start_query(node);
+        return;
+    }
+    g_free(node->view_error);
+    node->view_error = g_strdup_printf("the database has not answered for %s",
+                                       rota_duration_format(QUERY_TIMEOUT).text);
+    answer_waiters(node, node->waiters->len);
+}
+
 void cluster_refresh(Jobs *jobs, RefreshedFunc func, gpointer data)
 {
     ClusterNode *node = jobs->kept;
@@ -130,8 +145,7 @@ void cluster_refresh(Jobs *jobs, RefreshedFunc func, gpointer data)
         return;
     }
     g_array_append_vals(node->waiters, &(ViewWaiter){ func, data }, 1);
-    if (!node->is_querying)
-        start_query(node);
+    want_query(node);
 }
 
 void cluster_keep_view_recent(ClusterNode *node)
@@ -139,8 +153,8 @@ void cluster_keep_view_recent(ClusterNode *node)
     Jobs *jobs = node->jobs;
     bool is_old = node->view_error || node->next_query <= rota_scheduler_now(jobs->setup.scheduler);
 
-    if (is_old && !node->is_querying && !store_trouble(jobs->setup.store))
-        start_query(node);
+    if (node->waiters->len > 0 || (is_old && !store_trouble(jobs->setup.store)))
+        want_query(node);
 }
 
 const char *cluster_view_error(const Jobs *jobs)

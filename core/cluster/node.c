@@ -192,6 +192,7 @@ static void on_exchanged(Exchange *exchange, gpointer data)
     }
     cluster_take_runs(node, exchange);
     follow_locks(node, exchange);
+    node->has_new_file &= exchange->config != jobs->config;
     cluster_keep_view_recent(node);
 
     node->is_exchanging = false;
@@ -310,7 +311,10 @@ static void close_node(Jobs *jobs)
 /* The next exchange adopts the whole file, and says when each of its jobs is due. */
 static void configure(Jobs *jobs)
 {
-    cluster_tell(jobs->kept, NULL);
+    ClusterNode *node = jobs->kept;
+
+    node->has_new_file = true;
+    cluster_tell(node, NULL);
 }
 
 static void fire(LiveJob *job)

@@ -34,6 +34,7 @@ typedef struct {
     unsigned answerable;
     GArray *unseen; /* of Outcome: those heard of while a query is under way, which it may lack */
     bool is_querying;
+    bool has_new_file; /* no exchange has carried the present file yet */
     RotaTimer query_timer;
     RotaUptime next_query; /* that nobody has to ask for */
     char *view_error;      /* why `seen` is out of date; NULL if it is not */
@@ -80,7 +81,8 @@ void cluster_finish(LiveRun *run, RotaStatus status, const char *message);
 void cluster_view_init(ClusterNode *node);
 void cluster_view_clear(ClusterNode *node);
 
-/* Queries now and then, so that there is something to show when the database is away. */
+/* After an exchange: starts a query that waited for it. It also queries now and then, so that there
+ * is something to show when the database is away. */
 void cluster_keep_view_recent(ClusterNode *node);
 
 /* Takes a run's end into the view, in case the database is not there for the next query. */
