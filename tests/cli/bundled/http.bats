@@ -239,8 +239,8 @@ END
         run -0 rota status "$job"
         output_lacks s3cret
     done
-    rota status text --json | jq -e '.[0].options | .body == "***" and .headers["X-Key"] == "***"'
-    rota status form --json | jq -e '.[0].options.form == {key: "***"}'
+    rota status text --json | jq_holds '.[0].options | .body == "***" and .headers["X-Key"] == "***"'
+    rota status form --json | jq_holds '.[0].options.form == {key: "***"}'
     rota trigger text --wait
     rota logs text | grep "you asked for"
 }

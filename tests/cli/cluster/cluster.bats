@@ -165,7 +165,7 @@ load ../support/cluster
     for node in a b; do
         touch "broken-$node"
         run -1 on a trigger each --wait --json
-        jq -e --arg node "$node" 'map(.status) == ["ok", "failed"] and last.node == $node' <<<"$output"
+        jq_holds --arg node "$node" 'map(.status) == ["ok", "failed"] and last.node == $node' <<<"$output"
         rm "broken-$node"
     done
 }

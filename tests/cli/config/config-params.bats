@@ -21,7 +21,7 @@ jobs:
       note: {default: "", pattern: ".*"}
     run: x
 END
-    rota check --json | jq -e '.[0].params | .file.default == null and .depth.choices == ["full", "quick"]'
+    rota check --json | jq_holds '.[0].params | .file.default == null and .depth.choices == ["full", "quick"]'
 }
 
 @test "a param that is badly declared is refused at its place" {

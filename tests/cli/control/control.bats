@@ -110,7 +110,7 @@ jobs: {flaky: {run: 'test "$ROTA_ATTEMPT" = 2'}, broken: {run: exit 7}}
 EOF
     start_daemon
     run -0 rota trigger flaky --wait --json
-    jq -e 'map([.attempt, .status]) == [[1, "failed"], [2, "ok"]]' <<<"$output"
+    jq_holds 'map([.attempt, .status]) == [[1, "failed"], [2, "ok"]]' <<<"$output"
     run -1 rota trigger broken --wait
     [[ ${lines[1]} == "broken: run "*" failed after "*": exit status 7" ]]
 }

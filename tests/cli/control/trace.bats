@@ -44,7 +44,7 @@ for span in sorted(spans, key=lambda span: (span["ts"], -span["dur"])):
     assert span["tid"] == 1 or not ends, span
     ends.append(span["ts"] + span["dur"])
 END
-    jq -e '[.traceEvents[] | select(.name == "\"spin\"").args.priority] | unique == ["low"]' trace.json
+    jq_holds '[.traceEvents[] | select(.name == "\"spin\"").args.priority] | unique == ["low"]' trace.json
 }
 
 is_refused() {
@@ -66,6 +66,6 @@ is_refused() {
     start_daemon
     run -0 python3 -c 'import pty; pty.spawn(["rota", "trace", "--for", "1ms"])' </dev/null
     output_has "wrote rota-trace-"
-    jq -e '.traceEvents[0].args.name == "rota"' rota-trace-*.json
+    jq_holds '.traceEvents[0].args.name == "rota"' rota-trace-*.json
     run -2 rota trace --for 0
 }

@@ -199,7 +199,7 @@ EOF
     stop_daemon TERM
 
     # Each job's slots, in milliseconds, must be one unbroken grid on which every run succeeded.
-    rota history --json | jq -e '
+    rota history --json | jq_holds '
         def ms: (.[:19] + "Z" | fromdate) * 1000 + (.[20:-1] | "0" + . | tonumber);
         map(select(.job | startswith("brief") | not)) | group_by(.job) | length == 20 and all(
             all(.status == "ok") and

@@ -32,7 +32,7 @@ sql() {
     output_has checksum "Runs a command" prune.so
     run -0 rota plugins prune
     [[ $output =~ dir\ +path\ +\(required\) && $output =~ dry-run\ +boolean\ +false ]]
-    rota plugins exec --json | jq -e '.[0].options[] | select(.name == "shell")
+    rota plugins exec --json | jq_holds '.[0].options[] | select(.name == "shell")
         | .type == "list" and (.default | startswith("[/bin/bash,"))
           and .required == false and .choices == null'
     run -2 rota plugins prnue
@@ -71,7 +71,7 @@ END
     mkdir listed searched named
     mv count.so listed && mv await.so searched && mv archive.so named
     echo '{plugins: [listed/count.so], plugin-path: [searched], jobs: {a: {run: "true"}}}' >rota.yaml
-    ROTA_PLUGIN_PATH=named rota plugins --json | jq -e '["archive", "await", "count"] - map(.name) == []'
+    ROTA_PLUGIN_PATH=named rota plugins --json | jq_holds '["archive", "await", "count"] - map(.name) == []'
     run -0 rota plugins named/archive.so
     output_has "archive: "
 }

@@ -78,7 +78,7 @@ END
     echo 'jobs: {it: {plugin: ./old.so, with: {a: one}}}' >rota.yaml
     run -0 rota once it
     output_has "one, two"
-    rota plugins ./old.so --json | jq -e '[.[0].options[].hidden] == [false, false]'
+    rota plugins ./old.so --json | jq_holds '[.[0].options[].hidden] == [false, false]'
 }
 
 @test "a module finds each of the daemon's functions that it calls" {

@@ -140,7 +140,7 @@ has_more_scheduled_runs_than() {
         "2 runs did not succeed"
     touch go
     run -1 rota backfill b "${WEEK[@]}" --wait --json
-    jq -e '.[0].total == 2 and (.[1].backfill.failed | map([.job, .due[:10], .status]))
+    jq_holds '.[0].total == 2 and (.[1].backfill.failed | map([.job, .due[:10], .status]))
         == [["b", "2020-03-03", "skipped"]]' <<<"$output"
     did a 2 {4..8}
     did b 2 {4..8}
@@ -204,8 +204,17 @@ has_more_scheduled_runs_than() {
     restart_daemon
     run -2 rota backfill a "${WEEK[@]}"
     output_has "slots up to 2020-03-04T02:00:00" "no longer kept" --again "--from 2020-03-05T02:00:00"
-    rota backfill a --from 2020-03-05 --until 2020-03-08 --dry-run --json | jq -e '.[0].total == 2'
-    rota backfill a "${WEEK[@]}" --again --dry-run --json | jq -e '.[0].slots | length == 7'
+    rota backfill a --from 2020-03-05 --until 2020-03-08 --dry-run --json | jq_holds '.[0].total == 2'
+    rota backfill a "${WEEK[@]}" --again --dry-run --json | jq_holds '.[0].slots | length == 7'
+}
+
+@test "a job can be backfilled as soon as a start or a reload has added it" {
+    for load in start_daemon 'rota reload'; do
+        mapfile -t many < <(seq -f "  ${load:0:4}%g: {$DAILY, run: 'true'}" 2000)
+        write_file jobs: "${many[@]}"
+        $load
+        rota backfill "${load:0:4}2000" "${WEEK[@]}" --dry-run --json | jq_holds '.[0].total == 7'
+    done
 }
 
 has_one_run_left() {
@@ -266,7 +275,7 @@ has_one_run_left() {
     rota backfill a "${WEEK[@]}" --wait
     touch broken
     run -1 rota trigger a --due 2020-03-04 --wait
-    rota backfill a "${WEEK[@]}" --dry-run --json | jq -e '.[0].slots == ["2020-03-04T02:00:00Z"]'
+    rota backfill a "${WEEK[@]}" --dry-run --json | jq_holds '.[0].slots == ["2020-03-04T02:00:00Z"]'
 }
 
 @test "--wait and status say that a change of schedule has ended a backfill" {

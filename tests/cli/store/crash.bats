@@ -155,7 +155,7 @@ check_witness() {
 
 # Every slot from the first to the last has exactly one record.
 check_every_slot() {
-    rota history "$1" --json --limit 100000 | jq -e '
+    rota history "$1" --json --limit 100000 | jq_holds '
         def milliseconds: (.[:19] + "Z" | fromdate) * 1000 + (.[20:-1] | "0" + . | tonumber);
         all(.status == "ok" or .status == "interrupted") and
         (map(.due | milliseconds) | sort | . == [range(.[0]; .[-1] + 1; 250)])'

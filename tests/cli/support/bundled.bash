@@ -47,7 +47,7 @@ serve() {
 
 # Usage: received FILTER. The server's record of the last request satisfies a jq filter.
 received() {
-    jq -e "$1" received.json >/dev/null || { cat received.json && false; }
+    jq_holds "$1" received.json || { cat received.json && false; }
 }
 
 make_certificate() {

@@ -95,7 +95,7 @@ on() {
 
 # Whether a jq expression is true of what a node answers with --json.
 says() {
-    on "$1" "${@:3}" --json 2>/dev/null | jq -e "$2" >/dev/null
+    on "$1" "${@:3}" --json 2>/dev/null | jq_holds "$2"
 }
 
 # Prints a jq expression for each run of a job, oldest first, on one line.

@@ -44,6 +44,13 @@ wait_until() {
     done
 }
 
+# Takes jq's arguments, and checks that the filter is true. It fails on empty input, such as that from
+# a command that failed, which `jq -e` lets pass in jq 1.6.
+jq_holds() {
+    local answer
+    answer=$(jq -e "$@") && [ -n "$answer" ]
+}
+
 # Whether a file has at least this many lines.
 has_lines() {
     [ -f "$1" ] && (($(wc -l <"$1") >= $2))

@@ -19,7 +19,7 @@ teardown() {
 
 # Whether a jq expression is true of what a rota command prints with --json.
 says() {
-    rota "${@:2}" --json 2>/dev/null | jq -e "$1" >/dev/null
+    rota "${@:2}" --json 2>/dev/null | jq_holds "$1"
 }
 
 # Triggers a job, and waits until that run has started.

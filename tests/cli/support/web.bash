@@ -49,7 +49,7 @@ probe_says() {
 
 # Whether a path's JSON makes a jq expression true.
 json_has() {
-    get "$1" | jq -e "$2" >/dev/null
+    get "$1" | jq_holds "$2"
 }
 
 many_jobs() {

@@ -65,15 +65,15 @@ END
 @test "each action does what its command does" {
     two_jobs
     start_signed_in
-    post /api/v1/jobs/hello/pause | jq -e .paused
+    post /api/v1/jobs/hello/pause | jq_holds .paused
     json_has /api/v1/jobs/hello '.state == "paused"'
-    post /api/v1/jobs/hello/resume | jq -e '.changed and (.paused | not)'
-    post /api/v1/jobs/hello/trigger -d '{"wait": true}' | jq -e '.status == "ok"'
-    post /api/v1/jobs/slow/trigger | jq -e '.outcome == "started"'
-    post /api/v1/jobs/slow/cancel | jq -e '.cancelled == 1'
+    post /api/v1/jobs/hello/resume | jq_holds '.changed and (.paused | not)'
+    post /api/v1/jobs/hello/trigger -d '{"wait": true}' | jq_holds '.status == "ok"'
+    post /api/v1/jobs/slow/trigger | jq_holds '.outcome == "started"'
+    post /api/v1/jobs/slow/cancel | jq_holds '.cancelled == 1'
     wait_until json_has /api/v1/jobs/slow '.last.status == "cancelled"'
     echo "  new: {run: x}" >>rota.yaml
-    post /api/v1/reload | jq -e '.added == ["new"]'
+    post /api/v1/reload | jq_holds '.added == ["new"]'
     echo "  broken" >>rota.yaml
     [ "$(status_of /api/v1/reload -X POST)" = 400 ]
     grep -q 'rota.yaml:' body
@@ -106,7 +106,7 @@ END
     touch enough
     wait "$waiter"
     wait "$follower"
-    jq -e '.status == "ok"' outcome
+    jq_holds '.status == "ok"' outcome
     jq -se '.[-2].status == "ok" and .[-1].message == "the daemon has stopped"' lines
     grep -q ended lines
 }
@@ -148,7 +148,7 @@ END
     local status path
     while read -r status path; do
         [ "$(status_of "$path") $path" = "$status $path" ]
-        jq -e '.error and .message' body
+        jq_holds '.error and .message' body
     done <<'END'
 404 /api/v1/jobs/helo
 404 /api/v1/runs/99

@@ -14,11 +14,11 @@ write_daily_job() {
 @test "a backfill is asked for by POST, and the job tells how far it is" {
     write_daily_job
     start_signed_in
-    post "/api/v1/jobs/a/backfill?$WEEK&dry_run=true" | jq -e '.asked == null and (.slots | length) == 7'
+    post "/api/v1/jobs/a/backfill?$WEEK&dry_run=true" | jq_holds '.asked == null and (.slots | length) == 7'
     [ "$(status_of '/api/v1/jobs/a/backfill?from=2020-03-02' -X POST)" = 400 ]
     [ "$(strangers_status_of "/api/v1/jobs/a/backfill?$WEEK" -X POST)" = 401 ]
     post /api/v1/jobs/a/backfill -H 'Content-Type: application/json' \
-        -d '{"from": "2020-03-02", "until": "2020-03-03", "params": {"region": "us"}}' | jq -e '.total == 2'
+        -d '{"from": "2020-03-02", "until": "2020-03-03", "params": {"region": "us"}}' | jq_holds '.total == 2'
     wait_until json_has /api/v1/jobs/a '.backfill | .phase == "finished" and .begun == 2'
     [ "$(<ran)" = $'us\nus' ]
 }
@@ -29,7 +29,7 @@ write_daily_job() {
     write_daily_job 'web: {token-file: token}'
     start_web --state none
     first=$(post '/api/v1/jobs/a/trigger?key=one' | jq .id)
-    post '/api/v1/jobs/a/trigger?key=one' | jq -e ".id == $first and .outcome == \"repeated\""
+    post '/api/v1/jobs/a/trigger?key=one' | jq_holds ".id == $first and .outcome == \"repeated\""
     [ "$(status_of "/api/v1/jobs/a/backfill?$WEEK" -X POST)" = 400 ]
     grep -- --again body
     post "/api/v1/jobs/a/backfill?$WEEK&again=true"

@@ -23,9 +23,9 @@ END
     rota run --node there --label other --state other --for 2m >other.log 2>&1 3>&- &
     local other=$!
     wait_until grep -q "is ready" other.log
-    post '/api/v1/jobs/far/trigger?wait' | jq -e '.status == "ok" and .node == "there"'
+    post '/api/v1/jobs/far/trigger?wait' | jq_holds '.status == "ok" and .node == "there"'
     touch broken
-    post '/api/v1/jobs/far/trigger?wait' | jq -e '.status == "failed"'
+    post '/api/v1/jobs/far/trigger?wait' | jq_holds '.status == "failed"'
     kill -INT "$other"
     wait "$other"
 

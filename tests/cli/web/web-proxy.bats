@@ -70,7 +70,7 @@ each_line_is_json() {
     wait "$follower"
     each_line_is_json outcome
     each_line_is_json lines
-    jq -e '.status == "ok"' outcome
+    jq_holds '.status == "ok"' outcome
     [[ $(jq -j '.output // empty' lines) == $'begun\nended'* ]]
 }
 
@@ -81,5 +81,5 @@ each_line_is_json() {
     wait_until ends_with_heartbeat lines
     stop_daemon
     wait "$follower"
-    jq -e '.message == "the daemon has stopped"' lines
+    jq_holds '.message == "the daemon has stopped"' lines
 }
