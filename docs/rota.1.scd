@@ -66,7 +66,8 @@ starts. With *--state none* nothing is kept, and there is no control socket.
 ## status [JOB]
 
 Show each job's next run, last outcome and progress, or one job in detail. For a follower that
-includes the leaders that it waits for, and what to type if they will not run.
+includes the leaders that it waits for, and what to type if they will not run. The last run's
+processor time and peak memory are shown too, where they are known.
 
 ## history [JOB]
 
@@ -85,6 +86,10 @@ List past runs, newest first. It also works while the daemon is down.
 
 *--due* _SLOT_
 	Only runs for this slot, or for this date.
+
+*--usage*
+	Also show each run's processor time and peak memory, or *-* where they are not known. With
+	*--json* a run always has them, as *cpu_seconds* and *peak_memory* (in bytes).
 
 ## logs JOB
 

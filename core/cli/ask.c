@@ -173,6 +173,26 @@ char *phrase_duration(json_t *run)
     return g_strdup(rota_duration_format_rough(MAX(finished - started, 0)).text);
 }
 
+char *phrase_cpu(json_t *run)
+{
+    double seconds = json_number_value(json_object_get(run, "cpu_seconds"));
+
+    if (seconds <= 0)
+        return NULL;
+    return g_strdup(rota_duration_format_rough((RotaDuration)(seconds * ROTA_SECOND)).text);
+}
+
+char *phrase_peak_memory(json_t *run)
+{
+    static const char *const units[] = { "KiB", "MiB", "GiB", "TiB" };
+    double amount = (double)json_number_of(run, "peak_memory") / 1024;
+    size_t unit = 0;
+
+    for (; amount >= 1024 && unit + 1 < G_N_ELEMENTS(units); unit++)
+        amount /= 1024;
+    return amount > 0 ? g_strdup_printf("%.*f%s", amount < 10, amount, units[unit]) : NULL;
+}
+
 char *phrase_outcome(json_t *run)
 {
     g_autofree char *duration = phrase_duration(run);

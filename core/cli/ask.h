@@ -57,6 +57,10 @@ RotaInstantText local_time(RotaInstant instant);
 /* How long a run took, or has taken so far; "-" if that is not known. */
 char *phrase_duration(json_t *run);
 
+/* What a run used: "3.2s" and "1.5MiB". NULL if that is not known. */
+char *phrase_cpu(json_t *run);
+char *phrase_peak_memory(json_t *run);
+
 /* How a run ended: "run 12 failed after 3.2s: exit status 1". */
 char *phrase_outcome(json_t *run);
 

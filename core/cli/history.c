@@ -12,6 +12,7 @@ typedef struct {
     bool has_more;
     bool has_nodes;
     bool has_slots;
+    bool shows_usage;
 } HistoryTable;
 
 static char *phrase_status(json_t *run)
@@ -44,6 +45,8 @@ static void add_row(json_t *run, gpointer data)
     g_autofree char *status = phrase_status(run);
     g_autofree char *duration = phrase_duration(run);
     g_autofree char *cause = phrase_cause(run);
+    g_autofree char *cpu = phrase_cpu(run);
+    g_autofree char *memory = phrase_peak_memory(run);
     RotaInstant when = instant_of(run, json_text_of(run, "started") ? "started" : "ready");
     bool has_slot =
         json_truth_of(run, "has_slot") || json_array_size(json_object_get(run, "leaders"));
@@ -52,8 +55,8 @@ static void add_row(json_t *run, gpointer data)
     const char *message = json_text_of(run, "message");
 
     table_add_row(listing->table, id.text, json_text_of(run, "job"), status, local_time(when).text,
-                  duration, cause, local_time(slot).text, node ? node : "-", message ? message : "",
-                  NULL);
+                  duration, cpu ? cpu : "-", memory ? memory : "-", cause, local_time(slot).text,
+                  node ? node : "-", message ? message : "", NULL);
     listing->has_nodes |= node != NULL;
     listing->has_slots |= has_slot;
     listing->rows++;
@@ -65,6 +68,10 @@ static void print_listing(const HistoryTable *listing)
         table_drop_column(listing->table, "NODE");
     if (!listing->has_slots)
         table_drop_column(listing->table, "SLOT");
+    if (!listing->shows_usage) {
+        table_drop_column(listing->table, "CPU");
+        table_drop_column(listing->table, "MEMORY");
+    }
     if (listing->rows > 0)
         table_print(listing->table);
     else
@@ -76,15 +83,16 @@ static void print_listing(const HistoryTable *listing)
 static ExitStatus run(const Invocation *invocation)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Table) table =
-        table_new("RUN", "JOB", "STATUS", "WHEN", "TOOK", "CAUSE", "SLOT", "NODE", "MESSAGE", NULL);
+    g_autoptr(Table) table = table_new("RUN", "JOB", "STATUS", "WHEN", "TOOK", "CPU", "MEMORY",
+                                       "CAUSE", "SLOT", "NODE", "MESSAGE", NULL);
     bool is_for_people = !invocation_flag(invocation, "json");
     int64_t limit = 0;
 
     if (!invocation_count(invocation, "limit", &limit, &error))
         return complain(STATUS_USAGE, "%s", error->message);
 
-    HistoryTable listing = { table, .most_rows = is_for_people && !limit ? USUAL_ROWS : 0 };
+    HistoryTable listing = { table, .most_rows = is_for_people && !limit ? USUAL_ROWS : 0,
+                             .shows_usage = invocation_flag(invocation, "usage") != NULL };
     Json *arguments = job_arguments(invocation);
     g_autofree char *statuses = g_strjoinv(",", (char **)invocation_flags(invocation, "status"));
     json_put_text(arguments, "status", *statuses ? statuses : NULL);
@@ -107,6 +115,7 @@ static const Flag flags[] = {
     { "from", 0, "TIME", "Only runs that were due at this date or time, or later" },
     { "until", 0, "TIME", "Only runs that were due at this date or time, or earlier" },
     { "due", 0, "SLOT", "Only runs for this slot, or for this date" },
+    { "usage", 0, NULL, "Also show each run's processor time and peak memory" },
     FLAG_JSON,
     FLAG_STATE,
     { 0 },

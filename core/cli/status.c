@@ -259,6 +259,15 @@ static void print_backfill(json_t *backfill)
     print_field("", "backfill", words);
 }
 
+static void print_usage(json_t *run)
+{
+    g_autofree char *cpu = phrase_cpu(run);
+    g_autofree char *memory = phrase_peak_memory(run);
+
+    print_field("  ", "cpu", cpu);
+    print_field("  ", "memory", memory);
+}
+
 static void print_details(json_t *job, gpointer data)
 {
     static const char *const fields[][2] = {
@@ -279,6 +288,7 @@ static void print_details(json_t *job, gpointer data)
     print_backfill(json_object_of(job, "backfill"));
     print_field("", "next run", next);
     print_field("", "last run", last);
+    print_usage(json_object_of(job, "last"));
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
         print_value("", fields[i][1], json_object_get(job, fields[i][0]));
     print_section(job, "options");

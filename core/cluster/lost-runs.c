@@ -181,6 +181,8 @@ bool transaction_amend_outcome(Transaction *transaction, const Update *update)
     lost->status = update->status;
     lost->message = update->message;
     lost->finished = update->finished;
+    lost->cpu = update->cpu;
+    lost->peak_memory = update->peak_memory;
     values_unref(lost->results);
     lost->results = values_ref(update->results);
     amend(&transaction->rows, job, lost, &update->progress);

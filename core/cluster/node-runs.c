@@ -136,6 +136,8 @@ static Update *update_on(ClusterRun *self, UpdateKind kind)
     update->spec = run->base.spec;
     update->outlives_lease = self->outlives_lease;
     update->started = run->base.record.started;
+    update->cpu = run->base.record.cpu;
+    update->peak_memory = run->base.record.peak_memory;
     update->checkpoint = g_steal_pointer(&self->checkpoint.bytes);
     update->checkpoint_results = g_steal_pointer(&self->checkpoint.results);
     update->processes = processes_format(self->processes, job_of(run)->jobs->setup.boot);

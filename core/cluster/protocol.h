@@ -66,6 +66,8 @@ typedef struct {
     char *processes;    /* likewise; the database keeps it without reading it */
     Progress progress;
     RotaInstant started, finished;
+    RotaDuration cpu; /* these two as in RotaRecord */
+    int64_t peak_memory;
     RotaStatus status;
     char *message;
 

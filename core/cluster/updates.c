@@ -247,6 +247,8 @@ static void apply_progress(Transaction *transaction, RunRow *row, const Update *
 
     run->spec = update->spec;
     run->record.started = update->started;
+    run->record.cpu = update->cpu;
+    run->record.peak_memory = update->peak_memory;
     replace_values(row, &run->record.values, update->values);
     replace_values(row, &run->record.results, update->results);
     if (!config_find_job(transaction->exchange->config, update->job, NULL))

@@ -37,6 +37,19 @@ static bool has_slot(const RotaRecord *run)
     return run->slot_kind != SLOT_NONE || record_is_for_slot(run);
 }
 
+static void put_usage(Json *json, const RotaRecord *run)
+{
+    char seconds[G_ASCII_DTOSTR_BUF_SIZE] = "null";
+
+    if (run->cpu > 0)
+        g_ascii_formatd(seconds, sizeof seconds, "%.6f", (double)run->cpu / ROTA_SECOND);
+    json_put_raw(json, "cpu_seconds", seconds);
+    if (run->peak_memory > 0)
+        json_put_number(json, "peak_memory", run->peak_memory);
+    else
+        json_put_text(json, "peak_memory", NULL);
+}
+
 void put_run(Json *json, const RotaRecord *run)
 {
     FOR_EACH_FIELD (field, FIELDS_SHOWN) {
@@ -61,6 +74,7 @@ void put_run(Json *json, const RotaRecord *run)
     put_values(json, "params", run->values, VALUE_PARAM);
     put_values(json, "results", run->results, "");
     put_leaders(json, run);
+    put_usage(json, run);
 }
 
 void put_output(Json *json, const char *bytes, size_t size)

@@ -160,6 +160,12 @@ static void on_results(gpointer data, Values *results)
     run->has_new_results = true;
 }
 
+static void on_usage(LiveRun *run, const RotaMessage *message)
+{
+    run->base.record.cpu = message->cpu;
+    run->base.record.peak_memory = message->peak_memory;
+}
+
 static void on_message(gpointer run, const RotaMessage *message)
 {
     switch (message->kind) {
@@ -174,6 +180,9 @@ static void on_message(gpointer run, const RotaMessage *message)
         break;
     case ROTA_MESSAGE_CHECKPOINT:
         on_checkpoint(run, message);
+        break;
+    case ROTA_MESSAGE_USAGE:
+        on_usage(run, message);
         break;
     case ROTA_MESSAGE_SPAWNED:
         announce(run, (RotaEvent){ .kind = ROTA_EVENT_SPAWNED, .pid = (pid_t)message->pid });

@@ -34,6 +34,8 @@ static const StoredField run_fields[] = {
     { "results", RUN(results), FIELD_VALUES, .flags = HIDDEN },
     { "slot_kind", RUN(slot_kind), FIELD_CHOICE, FIXED | HIDDEN, NULL, SLOT_KIND_COUNT },
     { "ready", RUN(ready), FIELD_NUMBER, .flags = FIXED | HIDDEN },
+    { "cpu", RUN(cpu), FIELD_NUMBER, .flags = HIDDEN },
+    { "peak_memory", RUN(peak_memory), FIELD_NUMBER, .flags = HIDDEN },
     { 0 },
 };
 

@@ -74,6 +74,10 @@ typedef struct RotaRecord {
     Values *results;      /* that it has set, by their plain names */
     SlotKind slot_kind;
     RotaInstant ready; /* from when it could have started; 0 in format 1: see record_ready() */
+
+    /* What its processes used; 0 if that is not known. */
+    RotaDuration cpu;
+    int64_t peak_memory; /* bytes */
 } RotaRecord;
 
 /* As JSON and the log spell them: "ok", "catch-up". */

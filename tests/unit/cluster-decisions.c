@@ -1,6 +1,7 @@
 /* What the nodes of a cluster decide, on the virtual clock. */
 
 #include "cluster-rig.h"
+#include "jobs/live.h"
 
 static unsigned count_logged(const Rig *rig, const char *text)
 {
@@ -19,6 +20,20 @@ static TestNode *start_work_on_a(Rig *rig, const char *jobs, TestNode **b)
     rig_pass(rig, "1s");
     *b = node_start(rig, "b", NULL);
     return a;
+}
+
+#define ASSERT_USAGE(text)                                                                         \
+    g_assert_cmpstr(                                                                               \
+        cluster_sql(rig, "SELECT cpu || ' ' || peak_memory FROM rota_runs ORDER BY id"), ==, text)
+
+/* For the node's one run. The virtual clock has no processes that could use anything. */
+static void give_usage(const TestNode *node)
+{
+    g_autoptr(GPtrArray) runs = jobs_list_runs(node_jobs(node));
+    RotaRecord *record = &((LiveRun *)runs->pdata[0])->base.record;
+
+    record->cpu = 7 * ROTA_SECOND;
+    record->peak_memory = 5000000001;
 }
 
 TEST(each_slot_runs_once_on_one_grid)
@@ -65,6 +80,17 @@ TEST(a_busier_node_leaves_a_run_to_the_others_for_50ms)
     rig_pass(rig, "1s");
     ASSERT_HISTORY("any", "b 1s-1s ok");
     ASSERT_HISTORY("own", "a 1s50ms-1s50ms ok");
+}
+
+TEST(a_run_is_stored_with_its_usage_and_its_retry_without)
+{
+    TestNode *a = node_start(
+        rig, "a", "work: {timeout: 5s, retry: {attempts: 2, delay: 1s}, with: {takes: 10s}}");
+
+    node_act(a, ACTION_TRIGGER, "work");
+    give_usage(a);
+    rig_pass(rig, "20s");
+    ASSERT_USAGE("7000000000 5000000001, 0 0");
 }
 
 TEST(a_pool_limits_all_nodes_together)
@@ -308,12 +334,14 @@ TEST(an_outcome_that_comes_after_its_place_was_freed_is_recorded)
 {
     TestNode *b, *a = start_work_on_a(rig, "work: {timeout: 15s, with: {takes: 10s}}", &b);
 
+    give_usage(a);
     node_cut_off(a, true);
     rig_pass(rig, "30s");
     ASSERT_HISTORY("work", "a 0s-0s interrupted");
     node_cut_off(a, false);
     rig_pass(rig, "6s");
     ASSERT_HISTORY("work", "a 0s-10s ok");
+    ASSERT_USAGE("7000000000 5000000001");
 }
 
 TEST(a_cancel_frees_a_held_place)
@@ -369,6 +397,7 @@ int main(int argc, char **argv)
     ADD_CLUSTER("sharing", slots_follow_a_database_clock_that_is_set_back);
     ADD_CLUSTER("sharing", ready_runs_are_shared_out);
     ADD_CLUSTER("sharing", a_busier_node_leaves_a_run_to_the_others_for_50ms);
+    ADD_CLUSTER("sharing", a_run_is_stored_with_its_usage_and_its_retry_without);
     ADD_CLUSTER("sharing", a_pool_limits_all_nodes_together);
     ADD_CLUSTER("sharing", one_job_leaves_the_reserve_of_each_node_to_the_others);
     ADD_CLUSTER("sharing", overlap_and_cancel_reach_across_nodes);

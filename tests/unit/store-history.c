@@ -77,6 +77,33 @@ TEST(test_packed_run)
     g_assert_cmpint(rig_sql(rig, "SELECT count(*) FROM marks"), ==, 1);
 }
 
+static void check_usage(Rig *rig)
+{
+    g_autoptr(GPtrArray) runs = rig_read(rig, (HistoryQuery){ 0 });
+    const RotaRecord *unknown = ((PastRun *)runs->pdata[0])->record;
+    const RotaRecord *known = ((PastRun *)runs->pdata[1])->record;
+
+    g_assert_cmpint(known->cpu, ==, ROTA_HOUR + 1);
+    g_assert_cmpint(known->peak_memory, ==, INT64_C(5) << 30);
+    g_assert_cmpint(unknown->cpu, ==, 0);
+    g_assert_cmpint(unknown->peak_memory, ==, 0);
+}
+
+TEST(test_usage)
+{
+    rig_open(rig);
+    RotaRecord run = rig_record(rig, "a");
+    rig_start(rig, &run);
+    ASSERT_HISTORY(rig, "1:running", 0);
+    run.cpu = ROTA_HOUR + 1;
+    run.peak_memory = INT64_C(5) << 30;
+    rig_end(rig, &run, ROTA_STATUS_OK, NULL);
+    rig_run(rig, "a", ROTA_STATUS_OK, NULL);
+    check_usage(rig);
+    rig_close(rig);
+    check_usage(rig);
+}
+
 TEST(test_output)
 {
     g_autoptr(GBytes) so_far = g_bytes_new_static("so\0far\xff", 7);
@@ -326,6 +353,7 @@ int main(int argc, char **argv)
     rig_add("/history/a-query-finds-the-same-with-and-without-a-daemon", test_queries);
     rig_add("/history/an-open-run-is-running-or-else-interrupted", test_open_runs);
     rig_add("/history/a-packed-claim-with-no-history-is-interrupted", test_packed_run);
+    rig_add("/history/a-run-keeps-its-processor-time-and-peak-memory", test_usage);
     rig_add("/history/output-is-any-bytes-and-outlasts-an-end-without-any", test_output);
     rig_add("/history/output-over-the-limit-keeps-its-head-and-tail", test_output_is_cut);
     rig_add("/history/a-sound-disk-gets-very-large-output", test_large_output);

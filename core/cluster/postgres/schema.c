@@ -85,6 +85,8 @@ static const char *const migrations[] = {
     "UPDATE rota_jobs SET held_since = rota_now() WHERE paused OR disabled;"
     "UPDATE rota_jobs SET gap_until = held_since WHERE held_since IS NOT NULL;"
 
+    "ALTER TABLE rota_runs ADD cpu bigint, ADD peak_memory bigint;"
+
     "ALTER TABLE rota_runs ADD run_values text;"
     "UPDATE rota_runs r SET run_values = json_build_object('failed.job', failed_job,"
     "  'failed.run', failed_run::text, 'failed.status', (ARRAY['running', 'ok', 'failed',"

@@ -24,6 +24,7 @@ enum {
      * it is -1. There is one of these for each such pipe, and at least one. */
     ROTA_MESSAGE_LEFT,
     ROTA_MESSAGE_RESULT, /* bytes: NAME=value */
+    ROTA_MESSAGE_USAGE,  /* `cpu` and `peak_memory` as in RotaRecord; it replaces an earlier one */
     ROTA_MESSAGE_KINDS
 };
 
@@ -31,10 +32,10 @@ enum {
 typedef struct {
     unsigned kind;
     union {
-        int64_t first, level, stream, done, pid;
+        int64_t first, level, stream, done, pid, cpu;
     };
     union {
-        int64_t second, total, fd;
+        int64_t second, total, fd, peak_memory;
     };
     const char *bytes;
     size_t size;

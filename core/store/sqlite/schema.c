@@ -74,6 +74,8 @@ static const char *const migrations[] = {
     "ALTER TABLE open_runs ADD cancelled TEXT;\n"
 
     RUN_COLUMN("node TEXT")
+    RUN_COLUMN("cpu INTEGER")
+    RUN_COLUMN("peak_memory INTEGER")
     RUN_COLUMN("run_values TEXT")
     "UPDATE open_runs SET run_values = json_object('failed.job', failed_job,"
     "  'failed.run', failed_run || '', 'failed.status', json_extract(json_array('running', 'ok',"

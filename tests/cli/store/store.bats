@@ -25,6 +25,22 @@ teardown() {
     output_lacks 2500
 }
 
+@test "a run's processor time and peak memory are shown where they are known" {
+    write_file 'jobs: {work: {run: "true"}}'
+    start_daemon
+    for _ in 1 2; do rota trigger work --wait; done
+    id=$(rota history work --json | jq '.[0].id')
+    stop_daemon
+    change="SET cpu = CASE id WHEN $id THEN 3200000000 END, peak_memory = CASE id WHEN $id THEN 5368709120 ELSE 0 END"
+    if is_on_postgres; then sql "UPDATE rota_runs $change"; else sqlite3 state/state.db "UPDATE runs $change"; fi
+    start_daemon
+    [ "$(each_run work '[.cpu_seconds, .peak_memory]')" = "[null,null] [3.2,5368709120]" ]
+    [ "$(rota history --usage | awk '{ print $6, $7 }' | xargs)" = "CPU MEMORY 3.2s 5.0GiB - -" ]
+    [ "$(rota history | head -1 | awk '{ print $5, $6 }')" = "TOOK CAUSE" ]
+    run -0 rota status work
+    output_has "cpu:        3.2s" "memory:     5.0GiB"
+}
+
 @test "successes do not push failures out of the history, nor failures successes" {
     write_file 'history: {runs: 2}' 'jobs: {probe: {run: "test -e well"}}'
     start_daemon
