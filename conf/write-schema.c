@@ -45,6 +45,8 @@ static const struct {
     { "duration", OR_NULL("{'const': 0}, " MATCHING("0|" QUANTITY)) },
     { "limit", OR_NULL("{'const': 'none'}, " MATCHING("None|NONE|" QUANTITY)) },
     { "size", OR_NULL("{'type': 'integer', 'minimum': 0}, " MATCHING("[0-9]+|" QUANTITY)) },
+    { "percentage", OR_NULL(MATCHING("0*[1-9][0-9]* *%")) },
+    { "none", MATCHING("none|None|NONE") },
     { "pools", MAP_OF(REF("count")) },
     { "jobs", MAP_OF(REF("job")) },
 };

@@ -151,6 +151,11 @@ These keys go with *run*:
 	*attempts* [1] is the number of attempts, the first included. The second comes after *delay* [10s].
 	Each further wait is multiplied by *backoff* [2], up to *max-delay* [1h].
 
+*limits*
+	What the processes of one run may use together: *memory* (a size), *cpu* (a percentage of one
+	processor) and *processes* (threads count too). It is for commands and *mode: process*, and needs a
+	cgroup that is delegated to rota.
+
 *catch-up*
 	Which slots still run after downtime or a suspend: none, latest or all [none].
 

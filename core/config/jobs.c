@@ -284,6 +284,7 @@ static void read_job(ConfigReader *reader, JobSpec *spec, const Node *body, cons
     read_work(reader, has_unknown_keys);
     settle_mode(reader);
     settle_overlap(reader);
+    reader_settle_limits(reader);
     if (problems_count(reader->problems) > problems)
         return;
     isolate_if_needed(reader);

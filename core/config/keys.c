@@ -26,6 +26,18 @@ static const Key retry_keys[] = {
     { 0 },
 };
 
+static const Key limits_keys[] = {
+    { "memory", &type_memory, "size", offsetof(Limits, memory),
+      "The memory above which the run is killed, such as 2GiB", .mistaken_for = " mem ram " },
+    { "cpu", &type_cpu, "percentage", offsetof(Limits, cpu),
+      "The share of one processor that the run is slowed to, such as 50% or 200%",
+      .mistaken_for = " cpus cpu-quota " },
+    { "processes", &type_processes, "count", offsetof(Limits, processes),
+      "How many processes and threads the run may have at once",
+      .mistaken_for = " pids tasks nproc threads " },
+    { 0 },
+};
+
 static const Key history_keys[] = {
     { "runs", &type_count, "count", offsetof(HistoryLimits, runs),
       "How many failures each job keeps, and how many other runs", .fallback = "1000", .least = 1 },
@@ -174,6 +186,9 @@ const Key job_keys[] = {
     [JOB_NODES] = { "nodes", &type_nodes, "texts", POLICY(nodes),
       "Where in a cluster it runs: on any one node, on all, or on one with these labels",
       .fallback = "any", .mistaken_for = " labels hosts runs-on " },
+    [JOB_LIMITS] = { "limits", &type_limits, "none", POLICY(limits),
+      "What the processes of one run may use together, or none", .keys = limits_keys,
+      .mistaken_for = " resources memory cpu ulimit " },
     [JOB_PARAMS] = { "params", &type_params, "params", offsetof(JobSpec, inputs),
       "The values that a run may be given: each name, and its default",
       .mistaken_for = " parameters inputs args arguments vars " },

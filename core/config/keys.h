@@ -22,7 +22,7 @@ typedef struct {
 
 extern const KeyType type_text, type_truth, type_count, type_factor, type_duration, type_limit,
     type_choice, type_section, type_retry, type_zone, type_pool, type_jobs, type_nodes, type_plugin,
-    type_trigger, type_params;
+    type_trigger, type_params, type_limits, type_memory, type_cpu, type_processes;
 
 struct Key {
     const char *name;
@@ -89,6 +89,7 @@ enum {
     JOB_ON_FAILURE,
     JOB_NOTIFY,
     JOB_NODES,
+    JOB_LIMITS,
     JOB_PARAMS,
 };
 

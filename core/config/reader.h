@@ -141,6 +141,9 @@ Trigger *reader_trigger(ConfigReader *reader, const TriggerKind *kind);
 /* The job's zone, which becomes the machine's if it has none yet. */
 RotaZone *reader_settle_zone(ConfigReader *reader);
 
+/* limits.c: once the job's plugin and mode are known */
+void reader_settle_limits(ConfigReader *reader);
+
 /* links.c */
 
 ReadValue read_job_list;

@@ -5,6 +5,7 @@
 #include "lib/calendar/schedule.h"
 #include "lib/plugin/info.h"
 #include "lib/plugin/settings.h"
+#include "model/limits.h"
 #include "model/values.h"
 
 typedef enum { MODE_LOOP, MODE_THREAD, MODE_PROCESS } Mode;
@@ -83,6 +84,7 @@ typedef struct {
     JobList on_failure;
     Notify notify;
     Placement nodes;
+    Limits limits;
 } Policy;
 
 /* What follows from a job's place among its leaders. It is all zero for a job that has none. */

@@ -289,6 +289,9 @@ static const char *other_value(const Key *key)
         { "count", "7" },
         { "nice", "7" },
         { "factor", "7" },
+        { "limits", "{cpu: 7%}" },
+        { "percentage", "7%" },
+        { "size", "7MiB" },
     };
 
     if (key->choices)
@@ -353,6 +356,34 @@ static void test_shown_settings(Scene *scene, gconstpointer data G_GNUC_UNUSED)
                     "'catch-up':'none','notify':'always'}");
 }
 
+static void assert_limits(const JobSpec *job, const char *expected)
+{
+    Json *json = json_begin();
+
+    type_limits.show(&job_keys[JOB_LIMITS], &job->policy.limits, json);
+
+    g_autofree char *shown = g_strdelimit(json_finish(json), "\"", '\'');
+    g_assert_cmpstr(shown, ==, expected);
+}
+
+static void test_default_limits(Scene *scene, gconstpointer data G_GNUC_UNUSED)
+{
+    const JobSpec *jobs = load(scene, "defaults: {limits: {memory: 1.5GiB, processes: 9}}\n"
+                                      "jobs:\n"
+                                      "  command: {run: x}\n"
+                                      "  helper: {plugin: typed, with: {label: a}, mode: process}\n"
+                                      "  inside: {plugin: typed, with: {label: a}}\n"
+                                      "  own: {run: x, limits: {cpu: 50%, memory: 2GB}}\n"
+                                      "  free: {run: x, limits: none}\n")
+                              ->jobs;
+
+    assert_limits(&jobs[0], "{'limits':{'memory':'1536MiB','processes':9}}");
+    assert_limits(&jobs[1], "{'limits':{'memory':'1536MiB','processes':9}}");
+    assert_limits(&jobs[2], "{}");
+    assert_limits(&jobs[3], "{'limits':{'memory':'2GB','cpu':'50%'}}");
+    assert_limits(&jobs[4], "{}");
+}
+
 static uint64_t work_digest(Scene *scene, const char *options)
 {
     g_autofree char *keys = g_strdup_printf("plugin: typed, with: {%s}", options);
@@ -401,6 +432,7 @@ int main(int argc, char **argv)
         { "/config/jobs-are-equal-only-if-every-key-is", test_equality },
         { "/config/a-change-of-any-key-in-the-table-changes-the-job", test_every_key },
         { "/config/the-settings-are-shown-in-the-order-of-the-table", test_shown_settings },
+        { "/config/default-limits-pass-over-jobs-inside-the-daemon", test_default_limits },
         { "/config/digests-ignore-order-and-secrets-and-never-change", test_digests },
     };
 
