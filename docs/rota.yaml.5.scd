@@ -17,8 +17,8 @@ Where an option or a variable takes text, {*file*: _PATH_} and {*env*: _NAME_} f
 and keep it secret. rota never expands $VAR itself.
 
 {*param*: _NAME_} stands for a param of the run, and {*result*: _JOB_._NAME_} for a result of a job
-above it. They are not secret. They may not be a shell command, a program, *shell*, *user*, or a
-variable such as PATH.
+above it. They are not secret. They may not be a shell command, a program, *shell*, *user*,
+*env-file*, or a variable such as PATH.
 
 # TOP-LEVEL KEYS
 
@@ -110,6 +110,13 @@ These keys go with *run*:
 	A map of variables to add. rota adds ROTA_JOB, ROTA_RUN, ROTA_ATTEMPT, ROTA_DUE, ROTA_DATE,
 	ROTA_CAUSE and ROTA_PARAM_NAME, among others. A command sets a result by writing the line
 	"result NAME=VALUE" to the file $ROTA_REPORT.
+
+*env-file*
+	A file of NAME=value lines, or a list of them, read at each run as EnvironmentFile= is in
+	*systemd.exec*(5). A later file wins, and *env* wins over all. A path may have wildcards in its
+	last part, and *-* before it if the file may be missing. A file may have 1 MiB and 1,000
+	variables. A value is masked in the run's output if its name is like PASSWORD, TOKEN or KEY, or
+	if it has 8 characters or more and is no path, locale or zone.
 
 *dir*
 	Where the command starts [the file's folder].

@@ -133,6 +133,9 @@ bool placement_allows(const Placement *nodes, const char *const *labels);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_unref)
 
+/* What makes a path a glob. */
+#define WILDCARDS "*?["
+
 /* Whether root may rely on a file: it may not if any user at all could put theirs in its place. */
 
 typedef enum {

@@ -13,8 +13,6 @@
 #include "lib/base/digest.h"
 #include "lib/base/error.h"
 
-#define WILDCARDS "*?["
-
 /* A file that is to be read. */
 typedef struct {
     const char *name; /* as messages call it */

@@ -72,6 +72,7 @@ enum {
     JOB_WITH,
     JOB_RUN,
     JOB_ENV, /* from here to JOB_OK_EXIT: the options of exec */
+    JOB_ENV_FILE,
     JOB_DIR,
     JOB_USER,
     JOB_SHELL,

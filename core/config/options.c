@@ -50,6 +50,39 @@ static void read_path(ConfigReader *reader, const RotaOption *option, const Node
         review_path(reader, value, text->text);
 }
 
+/* The variables go into "env", which another plugin of that name might lack. */
+static bool is_env_file(const ConfigReader *reader, const RotaOption *option)
+{
+    if (!g_str_equal(option->name, "env-file") || !reader_job_uses(reader, "exec"))
+        return false;
+
+    const RotaOption *env = rota_plugin_info_find(reader->job.spec->plugin, "env");
+    return env && env->type == ROTA_OPTION_MAP;
+}
+
+static void read_env_file(ConfigReader *reader, const char *key, const Node *value, RotaText *text)
+{
+    const char *item = node_is_scalar(value) ? reader_word(reader, key, value) : "";
+    bool is_optional = *item == '-';
+    const char *written = item + is_optional;
+    const char *wildcard = strpbrk(written, WILDCARDS);
+
+    if (!*written || g_ascii_isspace(*written) || value->kind == NODE_NULL) {
+        reader_refuse(reader, key, value,
+                      "write the path of a file here, such as app.env or -optional.env");
+        return;
+    }
+    if (wildcard && strchr(wildcard, '/'))
+        reader_refuse(reader, key, value,
+                      "a wildcard may stand only in the last part of the path; list each folder");
+
+    const char *path = reader_path(reader, value, written);
+    text->source = ROTA_TEXT_ENV_FILE;
+    text->text =
+        is_optional ? rota_arena_take(&reader->loaded->arena, g_strconcat("-", path, NULL)) : path;
+    review_env_file(reader, value, text->text);
+}
+
 static void read_item(ConfigReader *reader, const char *key, const RotaOption *option,
                       const Node *value, RotaText *text)
 {
@@ -88,6 +121,8 @@ static RotaSetting read_setting(ConfigReader *reader, const RotaOption *option, 
         items[i].key = is_map ? node_key_of(item)->text : NULL;
         if (node_is_reference(item))
             reader_read_reference(reader, option, item, items, i);
+        else if (is_env_file(reader, option))
+            read_env_file(reader, key, item, &items[i]);
         else
             read_item(reader, key, option, item, &items[i]);
     }

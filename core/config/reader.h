@@ -214,6 +214,7 @@ void review_schedule(ConfigReader *reader, const Node *node, const RotaSchedule 
                      const char *const **known);
 void review_instant(ConfigReader *reader, const Node *node, RotaInstant instant);
 void review_path(ConfigReader *reader, const Node *node, const char *path);
+void review_env_file(ConfigReader *reader, const Node *node, const char *item);
 void review_refusal(ConfigReader *reader, const char *cause);
 void review_job(ConfigReader *reader);
 

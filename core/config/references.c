@@ -66,6 +66,8 @@ static const char *find_danger(const ConfigReader *reader, const char *option,
         return "a program; write the program out, and give the value as an argument";
     if (g_str_equal(option, "shell") || g_str_equal(option, "user"))
         return "the shell or the user; write that out";
+    if (g_str_equal(option, "env-file"))
+        return "a file of variables; write its path out";
     if (items[index].key && is_steering_variable(items[index].key))
         return "a variable that steers the loader or the shell; choose another name";
     return NULL;

@@ -3,6 +3,7 @@
 #include <glib-unix.h>
 #include <string.h>
 
+#include "config/env-file.h"
 #include "config/reader.h"
 #include "lib/base/time.h"
 #include "lib/calendar/words.h"
@@ -148,10 +149,65 @@ static void review_env(ConfigReader *reader, const Node *env)
     }
 }
 
-/* Whether no earlier job has asked for this user or program. */
+/* Whether no earlier job has asked for this user, program or file. */
 static bool is_first_mention(ConfigReader *reader, const char *name)
 {
     return g_hash_table_add(reader->reviewed, (gpointer)name);
+}
+
+/* Whoever checks the YAML may well not be allowed to read the secrets. */
+static void review_env_error(ConfigReader *reader, const Node *node, const GError *error)
+{
+    if (!g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_ACCES))
+        warn(reader, node, "its runs will fail: %s", error->message);
+}
+
+/* Not even a name is shown, for a line may be part of a secret. */
+static void review_variables(ConfigReader *reader, const Node *node, const char *path)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(EnvFile) file = env_file_read(path, &error);
+
+    if (!file) {
+        review_env_error(reader, node, error);
+        return;
+    }
+    if (file->ignored_line)
+        warn(reader, node,
+             "%s:%u: this line has no \"=\", and is ignored; write NAME=value, or put # before it",
+             path, file->ignored_line);
+    for (unsigned i = 0; i < file->variables->len; i++) {
+        const EnvVariable *variable = &g_array_index(file->variables, EnvVariable, i);
+
+        if (variable->has_comment)
+            warn(reader, node,
+                 "%s:%u: the # and what follows are part of the value; give a comment a line of "
+                 "its own, or quote the whole value",
+                 path, variable->line);
+        if (wants_expansion(variable->name, variable->value))
+            warn(reader, node,
+                 "%s:%u: this value is taken as it stands; rota expands neither ~ nor ${NAME}, so "
+                 "write it out",
+                 path, variable->line);
+    }
+}
+
+void review_env_file(ConfigReader *reader, const Node *node, const char *item)
+{
+    if (!is_reviewing(reader) || !is_first_mention(reader, item))
+        return;
+
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) paths = env_file_find(item, &error);
+    bool is_optional = *item == '-';
+    const char *hint = expansion_hint(node->text + (*node->text == '-'));
+
+    if (hint && (paths ? paths->len == 0 : error->domain == ROTA_ERROR))
+        warn(reader, node, "there is no %s%s", item + is_optional, hint);
+    else if (!paths)
+        review_env_error(reader, node, error);
+    for (unsigned i = 0; paths && i < paths->len; i++)
+        review_variables(reader, node, paths->pdata[i]);
 }
 
 /* Each name is looked up once, as that may ask a server. A number is a user id. */

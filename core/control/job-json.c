@@ -178,8 +178,9 @@ static void put_settings(Json *json, JobSpec job, Mode mode)
 static const char *shown_text(const RotaOption *option, const RotaText *item)
 {
     const Key *key = keys_find(job_keys, option->name);
-    bool is_secret = option->secret || option->hidden || item->source != ROTA_TEXT_LITERAL ||
-                     (key && key->may_hold_secrets);
+    bool is_fetched = item->source == ROTA_TEXT_FILE || item->source == ROTA_TEXT_ENV;
+    bool is_secret =
+        option->secret || option->hidden || is_fetched || (key && key->may_hold_secrets);
 
     return is_secret ? "***" : item->text;
 }

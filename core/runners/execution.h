@@ -141,6 +141,12 @@ SecretRead *secret_files_read(Runners *runners, RotaRunInput *input, SecretReadF
 /* Its function is then not called, and its input is freed. */
 void secret_read_cancel(SecretRead *read);
 
+/* variables.c */
+
+/* Reads the items of `env-file` among `unread`. The input's other files must have been read. It may
+ * block for as long as a disk does. */
+bool variables_read(RotaRunInput *input, const GArray *unread, GError **error);
+
 /* background.c */
 
 /* The run leaves processes running. This takes the pipe of their `stream`, unless `fd` is -1. */

@@ -6,10 +6,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "lib/base/quantity.h"
 #include "lib/plugin/message.h"
 
 /* A shorter line with no letter or digit, such as the "}," of JSON, is in all kinds of output. */
 enum { SHORTEST_LINE_OF_SIGNS = 4 };
+
+/* In characters. A shorter value in an `env-file` is a setting, unless its name says otherwise. */
+enum { SHORTEST_UNNAMED_SECRET = 8 };
 
 /* Recent secrets are kept in two sets of about this many bytes, of which the older is dropped. */
 enum { RECENT_SET_SIZE = 4 << 20, OVERHEAD_OF_A_FORM = 64 };
@@ -159,7 +163,6 @@ static void list_passwords(GPtrArray *values, const char *url)
         if (meant)
             g_ptr_array_add(values, meant);
     }
-    list_variable(values, "PGPASSWORD");
 }
 
 void secrets_add_shared(Secrets *secrets, const Config *config)
@@ -169,9 +172,62 @@ void secrets_add_shared(Secrets *secrets, const Config *config)
 
     for (size_t i = 0; i < config->job_count; i++)
         list_variables(values, &config->jobs[i].settings, listed);
-    if (config->cluster.url)
+    if (config->cluster.url) {
         list_passwords(values, config->cluster.url);
+        list_variable(values, "PGPASSWORD");
+    }
     secrets_add(secrets, values);
+}
+
+/* As PGPASSWORD and API_KEY_2, but not KEYMAP. */
+static bool is_name_of_secret(const char *name)
+{
+    static const char *const words[] = { "PASS", "PASSWD", "PASSWORD", "PASSPHRASE", "PW",
+                                         "PWD",  "PIN",    "SECRET",   "TOKEN",      "KEY" };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
+        for (const char *at = name; (at = strcasestr(at, words[i])); at++) {
+            if (!g_ascii_isalpha(at[strlen(words[i])]))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool is_switch(const char *value)
+{
+    bool truth;
+
+    return g_str_equal(value, "0") || g_str_equal(value, "1") ||
+           rota_bool_parse(value, &truth, NULL);
+}
+
+static bool is_name_of_locale(const char *name)
+{
+    return g_str_equal(name, "LANG") || g_str_equal(name, "LANGUAGE") ||
+           g_str_has_prefix(name, "LC_") || g_str_equal(name, "TZ");
+}
+
+/* A key in base64 may begin with a slash too, but hardly with a folder such as /srv. */
+static bool is_path(const char *value)
+{
+    size_t length = *value == '/' ? strcspn(value + 1, "/") : 0;
+    g_autofree char *top = g_strndup(value, length + 1);
+
+    return length > 0 && g_file_test(top, G_FILE_TEST_IS_DIR);
+}
+
+GPtrArray *secrets_in_variable(const char *name, const char *value)
+{
+    GPtrArray *secrets = g_ptr_array_new_with_free_func(g_free);
+    bool is_long = g_utf8_strlen(value, -1) >= SHORTEST_UNNAMED_SECRET;
+
+    if (is_name_of_secret(name) ? !is_switch(value)
+                                : is_long && !is_name_of_locale(name) && !is_path(value))
+        g_ptr_array_add(secrets, g_strdup(value));
+    if (strstr(value, "://"))
+        list_passwords(secrets, value);
+    return secrets;
 }
 
 /* NULL is an empty set, here and below. */

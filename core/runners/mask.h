@@ -18,6 +18,10 @@ void secrets_add_shared(Secrets *secrets, const Config *config);
  * megabytes. The set may start as NULL, and may be replaced. */
 void secrets_add_recent(Secrets **recent, const GPtrArray *values);
 
+/* What has to be masked of a variable from an `env-file`, where settings such as DEBUG=1 stand
+ * among the secrets. The caller owns the array and its strings. Any thread may call it. */
+GPtrArray *secrets_in_variable(const char *name, const char *value);
+
 /* It may start as zeros. */
 typedef struct {
     const Secrets *shared; /* those of every job; it must outlast the mask */

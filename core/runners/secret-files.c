@@ -1,6 +1,6 @@
-/* Reads a run's {file:} secrets on a thread, since their disk may hang. Runs that need the same
- * files share a work queue, so a file that hangs delays only them, and holds one thread however
- * many of them time out. */
+/* Reads a run's {file:} secrets and its `env-file` on a thread, since their disk may hang. Runs
+ * that need the same files share a work queue, so a file that hangs delays only them, and holds one
+ * thread however many of them time out. */
 
 #include "lib/sched/work.h"
 #include "runners/execution.h"
@@ -58,8 +58,10 @@ static void leave_queue(FileQueue *queue)
 static void read_files(gpointer data)
 {
     SecretRead *read = data;
+    g_autoptr(GArray) unread = g_array_ref(read->input->unread);
 
-    rota_input_read_files(read->input, &read->error);
+    if (rota_input_read_files(read->input, &read->error))
+        variables_read(read->input, unread, &read->error);
 }
 
 static void on_read(gpointer data, const GError *error)

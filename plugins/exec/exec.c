@@ -215,6 +215,11 @@ static const RotaOption options[] = {
     { .name = "command", .type = ROTA_OPTION_STRING, .help = "A command line for the shell" },
     { .name = "argv", .type = ROTA_OPTION_LIST, .help = "A program and its arguments; no shell" },
     { .name = "env", .type = ROTA_OPTION_MAP, .help = "Variables to add to the environment" },
+    /* rota reads the files, since a step must not wait for a disk, and adds what they set to "env".
+     */
+    { .name = "env-file",
+      .type = ROTA_OPTION_LIST,
+      .help = "Files of NAME=value lines, which are read at each run" },
     { .name = "dir", .type = ROTA_OPTION_PATH, .help = "The folder to start in" },
     { .name = "user", .type = ROTA_OPTION_STRING, .help = "The user to run as" },
     { .name = "shell",

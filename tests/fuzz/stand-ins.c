@@ -12,6 +12,7 @@ static const RotaOption exec_options[] = {
     { .name = "shell", .type = ROTA_OPTION_LIST, .fallback = "/bin/sh" },
     { .name = "stdin", .type = ROTA_OPTION_STRING },
     { .name = "nice", .type = ROTA_OPTION_INT },
+    { .name = "env-file", .type = ROTA_OPTION_LIST },
     { .name = "ok-exit", .type = ROTA_OPTION_LIST, .fallback = "0" },
     { 0 },
 };

@@ -278,6 +278,7 @@ static const char *other_value(const Key *key)
         { "schedule", "'@daily'" },
         { "at", "boot" },
         { "pool", "p" },
+        { "env-file", "a.env" },
         { "ok-exit", "3" },
         { "user", "root" },
         { "plugin", "typed" },

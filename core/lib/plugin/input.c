@@ -43,6 +43,13 @@ GStrv rota_input_new_list(RotaRunInput *input, size_t count)
     return rota_arena_alloc(&input->arena, (count + 1) * sizeof(char *));
 }
 
+void rota_input_add_secret(RotaRunInput *input, char *text)
+{
+    if (!input->secrets)
+        input->secrets = g_ptr_array_new();
+    g_ptr_array_add(input->secrets, text);
+}
+
 /* These all count from 1, so 0 means that one does not apply. */
 static char *spell_number(RotaRunInput *input, int64_t number)
 {
@@ -172,11 +179,8 @@ static bool accept_item(RotaRunInput *input, const RotaOption *option, char **it
         make_absolute(input, item);
 
     input->needs_check |= is_deferred && input->plugin->has_check;
-    if ((is_deferred || option->secret) && **item) {
-        if (!input->secrets)
-            input->secrets = g_ptr_array_new();
-        g_ptr_array_add(input->secrets, *item);
-    }
+    if ((is_deferred || option->secret) && **item)
+        rota_input_add_secret(input, *item);
     return true;
 }
 
@@ -208,17 +212,18 @@ static bool resolve_item(RotaRunInput *input, const RotaOption *option, const Ro
                          char **item, GError **error)
 {
     bool is_variable = source->source == ROTA_TEXT_ENV;
+    bool is_env_file = source->source == ROTA_TEXT_ENV_FILE;
 
     if (rota_text_is_value(source))
         return resolve_given(input, option, source, item, error);
     *item = rota_input_keep(input, is_variable ? g_getenv(source->text) : source->text);
     if (!*item)
         return rota_invalid(error, "the variable %s is not set", source->text);
-    if (source->source != ROTA_TEXT_FILE)
+    if (source->source != ROTA_TEXT_FILE && !is_env_file)
         return accept_item(input, option, item, is_variable, error);
     if (!input->unread)
         input->unread = g_array_new(FALSE, FALSE, sizeof(RotaUnreadFile));
-    g_array_append_val(input->unread, ((RotaUnreadFile){ option, item }));
+    g_array_append_val(input->unread, ((RotaUnreadFile){ option, item, is_env_file }));
     return true;
 }
 
@@ -284,6 +289,8 @@ bool rota_input_read_files(RotaRunInput *input, GError **error)
     for (unsigned i = 0; unread && i < unread->len; i++) {
         RotaUnreadFile file = g_array_index(unread, RotaUnreadFile, i);
 
+        if (file.is_env_file)
+            continue;
         if (!read_secret_file(input, *file.item, file.item, error) ||
             !accept_item(input, file.option, file.item, true, error)) {
             g_prefix_error(error, "option \"%s\": ", file.option->name);

@@ -72,10 +72,11 @@ typedef struct {
     size_t count;
 } RotaValue;
 
-/* An item that stands for a {file:} secret, and still holds the file's path. */
+/* An item that stands for a {file:} secret or an `env-file`, and still holds the file's path. */
 typedef struct {
     const RotaOption *option;
     char **item;
+    bool is_env_file;
 } RotaUnreadFile;
 
 /* It owns everything that it points to. */
@@ -105,6 +106,9 @@ void rota_input_free(RotaRunInput *input);
 char *rota_input_keep(RotaRunInput *input, const char *text);
 GStrv rota_input_new_list(RotaRunInput *input, size_t count);
 
+/* Has a text masked in what the run reports. The input must own it. */
+void rota_input_add_secret(RotaRunInput *input, char *text);
+
 /* The text of "param.NAME" or "result.JOB.NAME"; NULL if the run was not given that. */
 const char *rota_input_find_given(const RotaRunInput *input, const char *name);
 
@@ -112,7 +116,7 @@ const char *rota_input_find_given(const RotaRunInput *input, const char *name);
  * disk, and so leaves each {file:} unread. */
 bool rota_input_resolve(RotaRunInput *input, const RotaSettings *settings, GError **error);
 
-/* Completes the values. It may block for as long as a disk does. */
+/* Completes the values, but reads no `env-file`. It may block for as long as a disk does. */
 bool rota_input_read_files(RotaRunInput *input, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RotaRunInput, rota_input_free)

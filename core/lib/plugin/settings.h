@@ -7,8 +7,9 @@
 
 typedef enum {
     ROTA_TEXT_LITERAL,
-    ROTA_TEXT_FILE, /* {file: PATH}: secret, and read at each run */
-    ROTA_TEXT_ENV,  /* {env: NAME}: likewise */
+    ROTA_TEXT_FILE,     /* {file: PATH}: secret, and read at each run */
+    ROTA_TEXT_ENV,      /* {env: NAME}: likewise */
+    ROTA_TEXT_ENV_FILE, /* an item of a command's `env-file`, as env_file_find() takes it */
 
     /* {param: NAME} or {result: JOB.NAME}, whose text is "param.NAME" or "result.JOB.NAME". */
     ROTA_TEXT_VALUE,

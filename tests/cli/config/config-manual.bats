@@ -32,7 +32,7 @@ END
     for sample in 'run: x' 'run: [a, 1, {env: B}], env: {A: 1, B: {file: f}}, nice: -5, ok-exit: 1' \
         'run: x, priority: High, enabled: "yes", timeout: none, grace: 0, every: 1 hour 5m' \
         'run: x, retry: 3, x-note: [1], jitter: ~' 'run: x, retry: {backoff: 1.5, delay: .5s}' \
-        'run: x, limits: {memory: 2GiB, cpu: 50%, processes: 64}' 'run: x, limits: none' \
+        'run: x, limits: {memory: 2GiB, cpu: 50%, processes: 64}' 'run: x, limits: none' 'run: x, env-file: [a, -b]' \
         'plugin: ./typed.so, with: {label: x, items: [1], pairs: {a: {env: B}}}'; do
         n=$((n + 1))
         echo "jobs: {a: {$sample}}" >"good-$n.yaml"

@@ -23,6 +23,7 @@ flags_of() {
     done
     sed -n '/^# EXAMPLE/,$ { /^```/,/^```/ { /^```/!p } }' "$SRCDIR/docs/rota.yaml.5.scd" >man-1.yaml
     [ -s recipes-4.yaml ]
+    touch render.env # which an example of env-file needs
     for example in *.yaml; do
         echo "$example"
         run rota check "$example"

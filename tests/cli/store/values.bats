@@ -195,3 +195,25 @@ last_results_are() {
     run -0 rota logs plugin
     output_has "failed.due is [2020-03-01T17:00:00Z]" "failed.date is [2020-03-02]"
 }
+
+@test "env-file is read anew at each run in every mode, and no place shows its secrets" {
+    write_file "defaults: {env-file: app.env, run: 'echo \$N \$TOKEN; echo result a=\$TOKEN >\$ROTA_REPORT'}" \
+        'jobs: {loop: {mode: loop}, thread: {mode: thread}, process: {mode: process}}'
+    start_daemon
+    for n in 1 2; do
+        printf '%s\n' "N=$n" "TOKEN=LEAK-$n" >app.env
+        for job in loop thread process; do
+            rota trigger "$job" --wait
+            [ "$(rota logs "$job" | head -1)" = "$n ***" ]
+        done
+    done
+    echo 'TOKEN="LEAK' >app.env
+    run -1 rota trigger loop --wait
+    output_has "env-file: $PWD/app.env:1: a quote"
+    [ "$(rota status loop --json | jq -r '.[0].options["env-file"][]')" = "$PWD/app.env" ]
+    stop_daemon
+    mv log earlier-log
+    start_daemon
+    run -0 sh -c 'rota status loop --json && rota history --json && cat earlier-log'
+    output_lacks LEAK
+}
