@@ -80,6 +80,8 @@ static ExitStatus complain_of(const char *operation, const GError *error)
         return complain(STATUS_FAILED,
                         "%s; start one with `rota run`, or say which is meant with -f or --state",
                         error->message);
+    if (error->code == ROTA_ERROR_INVALID && g_str_equal(operation, "restart"))
+        return complain(complain_of_file(error), "not restarted: the daemon goes on as it was");
     if (error->code != ROTA_ERROR_INVALID || !g_str_equal(operation, "reload"))
         return complain(error->code == ROTA_ERROR_FAILED ? STATUS_FAILED : STATUS_USAGE, "%s",
                         error->message);

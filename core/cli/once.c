@@ -45,7 +45,7 @@ static void stop(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
     Once *once = data;
 
     if (once->execution)
-        execution_stop(once->execution);
+        execution_stop(once->execution, ROTA_STATUS_CANCELLED, NULL);
 }
 
 static void write_output(Once *once, const RotaMessage *output)
@@ -85,6 +85,11 @@ static void time_out(gpointer data)
     stop(NULL, once);
 }
 
+static void on_stopping(gpointer data, RotaStatus status, const char *reason G_GNUC_UNUSED)
+{
+    ((Once *)data)->has_overrun = status == ROTA_STATUS_TIMEOUT;
+}
+
 static void on_finished(gpointer data, Ending ending, const char *message)
 {
     Once *once = data;
@@ -94,9 +99,9 @@ static void on_finished(gpointer data, Ending ending, const char *message)
     once->message = g_strdup(message);
 }
 
-static const RunListener listener = { .message = on_message,
-                                      .results = on_results,
-                                      .finished = on_finished };
+static const RunListener listener = {
+    .message = on_message, .results = on_results, .finished = on_finished, .stopping = on_stopping
+};
 
 G_GNUC_NORETURN static void exit_without_run(const Once *once)
 {
@@ -109,7 +114,8 @@ G_GNUC_NORETURN static void exit_without_run(const Once *once)
 
 /* A step may hold the main thread, so the watcher's also times the run: the first deadline is the
  * job's timeout, and the second the end of its grace. */
-static void on_signal_or_deadline(int number, RotaUptime *deadline, gpointer data)
+static void on_signal_or_deadline(int number, pid_t sender G_GNUC_UNUSED, RotaUptime *deadline,
+                                  gpointer data)
 {
     Once *once = data;
 
@@ -125,7 +131,7 @@ static void on_signal_or_deadline(int number, RotaUptime *deadline, gpointer dat
 
 static void execute(Once *once, bool yield_always)
 {
-    g_autoptr(Runners) runners = runners_new(once->scheduler);
+    g_autoptr(Runners) runners = runners_new(once->scheduler, NULL);
     DateText date = record_date(once->asked, once->job);
     RunParams params = { .job = once->job,
                          .facts = { .job = once->job->name,

@@ -10,6 +10,7 @@ struct Lease {
     RotaScheduler *scheduler;
     const char *node;
     RotaDuration length;
+    SharedPage *page;
 
     GMutex lock; /* guards what follows */
     int64_t incarnation;
@@ -18,11 +19,11 @@ struct Lease {
     char *failure;           /* of the last try */
 };
 
-Lease *lease_new(RotaScheduler *scheduler, const char *node, RotaDuration length)
+Lease *lease_new(RotaScheduler *scheduler, const char *node, RotaDuration length, SharedPage *page)
 {
     Lease *lease = g_new(Lease, 1);
 
-    *lease = (Lease){ .scheduler = scheduler, .node = node, .length = length };
+    *lease = (Lease){ .scheduler = scheduler, .node = node, .length = length, .page = page };
     g_mutex_init(&lease->lock);
     return lease;
 }
@@ -34,12 +35,22 @@ void lease_free(Lease *lease)
     g_free(lease);
 }
 
+static void set_renewed(Lease *lease, RotaUptime renewed)
+{
+    lease->renewed = renewed;
+    if (lease->page && renewed) {
+        lease->page->renewed = renewed;
+        lease->page->lease = lease->length;
+    }
+}
+
 void lease_hold(Lease *lease, int64_t incarnation, RotaUptime renewed)
 {
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&lease->lock);
 
     lease->incarnation = incarnation;
-    lease->renewed = lease->steady_since = renewed;
+    lease->steady_since = renewed;
+    set_renewed(lease, renewed);
 }
 
 RotaDuration lease_timeout(const Lease *lease)
@@ -95,7 +106,7 @@ static void record_try(Lease *lease, int64_t incarnation, RotaUptime renewed, co
         return;
     if (now - lease->renewed > lease->length / 2)
         lease->steady_since = now;
-    lease->renewed = renewed;
+    set_renewed(lease, renewed);
 }
 
 /* A lease that has run out can still be renewed, until another node has called it lost. */

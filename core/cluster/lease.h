@@ -6,8 +6,9 @@
 
 typedef struct Lease Lease;
 
-/* The scheduler is only its clock. The arguments must outlast the result, which the caller owns. */
-Lease *lease_new(RotaScheduler *scheduler, const char *node, RotaDuration length);
+/* The scheduler is only its clock. The arguments must outlast the result, which the caller owns.
+ * Each renewal is written to `page`, unless that is NULL. */
+Lease *lease_new(RotaScheduler *scheduler, const char *node, RotaDuration length, SharedPage *page);
 void lease_free(Lease *lease);
 
 /* From now on renews the lease of this incarnation, which began at `renewed`. 0 is for none. */

@@ -1,7 +1,10 @@
 /* Executes the runs that a node is granted, for as long as its lease allows. */
 
 #include "cluster/node.h"
+#include "jobs/late-output.h"
+#include "lib/base/log.h"
 #include "lib/base/time.h"
+#include "model/fields.h"
 #include "rules/rules.h"
 #include "store/processes.h"
 
@@ -26,11 +29,19 @@ static ClusterNode *node_of(const LiveRun *run)
     return job_of(run)->jobs->kept;
 }
 
+/* As Cluster.renewed. Until it has joined, a daemon has the lease of the one before it. */
+static RotaUptime lease_renewed_at(const ClusterNode *node)
+{
+    RotaUptime renewed = node->cluster->renewed(node->jobs->setup.store);
+
+    return renewed || node->has_swept ? renewed : node->renewed;
+}
+
 /* How long until this share of the lease has passed without a renewal. */
 static RotaDuration lease_left(const ClusterNode *node, int percent)
 {
     const Jobs *jobs = node->jobs;
-    RotaUptime renewed = node->cluster->renewed(jobs->setup.store);
+    RotaUptime renewed = lease_renewed_at(node);
     RotaUptime end = renewed + jobs->config->cluster.lease / 100 * percent;
 
     return renewed ? end - rota_scheduler_update_now(jobs->setup.scheduler) : 0;
@@ -53,6 +64,26 @@ static RotaDuration time_to_next_slot(const ClusterNode *node, const ClusterRun 
     RotaInstant slot = job_slot_after(self->run.base.spec, &self->job_state, lease_end);
 
     return slot == ROTA_NEVER ? ROTA_NEVER : slot - margin - jobs_now(jobs);
+}
+
+/* Tells the supervisor how long the run could go on if this daemon froze now. */
+static void review_safe_until(const ClusterNode *node, ClusterRun *self)
+{
+    LiveRun *run = &self->run;
+    RotaUptime lease_end = node->renewed + node->jobs->config->cluster.lease;
+
+    if (self->outlives_lease ? run->safe_until >= lease_end : !run->safe_until)
+        return;
+
+    RotaUptime now = rota_scheduler_update_now(node->jobs->setup.scheduler);
+    run->safe_until = self->outlives_lease ? rota_time_add(now, time_to_next_slot(node, self)) : 0;
+    if (run->execution)
+        execution_set_safe_until(run->execution, run->safe_until);
+}
+
+static void review_one(gpointer id G_GNUC_UNUSED, gpointer run, gpointer node)
+{
+    review_safe_until(node, run);
 }
 
 /* For a lease that has run low. Returns how long the run may still go on, or ROTA_NEVER. */
@@ -90,7 +121,10 @@ static void watch_lease(RotaTimer *timer, gpointer data)
     RotaUptime renewed = node->cluster->renewed(node->jobs->setup.store);
     RotaDuration left = lease_left(node, LEASE_STOP_PERCENT);
 
-    node->renewed = MAX(node->renewed, renewed);
+    if (renewed > node->renewed) {
+        node->renewed = renewed;
+        g_hash_table_foreach(node->runs, review_one, node);
+    }
     if (left <= 0)
         left = node->executing > 0 ? enforce_lease_on_all(node) : ROTA_NEVER;
     if (left != ROTA_NEVER)
@@ -218,6 +252,7 @@ void cluster_checkpoint(LiveRun *run, GBytes *bytes)
     if (self->outlives_lease)
         rota_timer_start(&node_of(run)->lease_timer, 0, 0);
     self->outlives_lease = false;
+    review_safe_until(node_of(run), self);
 }
 
 bool cluster_can_resume(const LiveRun *run)
@@ -232,7 +267,8 @@ void cluster_finish(LiveRun *run, RotaStatus status, const char *message)
 
     update->status = status;
     update->message = g_strdup(message);
-    update->finished = jobs_now(node->jobs);
+    update->finished =
+        run->base.record.finished == ROTA_NEVER ? jobs_now(node->jobs) : run->base.record.finished;
     run->base.phase = PHASE_CLAIMING;
     node->executing--;
 
@@ -254,9 +290,24 @@ static void free_run(gpointer data)
     g_free(self);
 }
 
-void cluster_forget_run(ClusterNode *node, int64_t id)
+/* The end of an adopted run may be one that the last daemon has sent already. */
+void cluster_forget_run(ClusterNode *node, const Update *end)
 {
-    g_hash_table_remove(node->runs, &id);
+    const LiveRun *run = g_hash_table_lookup(node->runs, &end->run);
+
+    if (end->is_refused && !(run && run->is_adopted))
+        rota_log_about(ROTA_LOG_WARNING, end->job, end->run,
+                       "its outcome (%s) is refused: the cluster had already ended this run",
+                       rota_status_name(end->status));
+    if (run)
+        takeover_confirm(node->jobs, run->held);
+    g_hash_table_remove(node->runs, &end->run);
+}
+
+void cluster_release(LiveRun *run)
+{
+    node_of(run)->executing--;
+    g_hash_table_remove(node_of(run)->runs, &run->base.record.id);
 }
 
 static void give_back(ClusterNode *node, const char *job, int64_t run, int64_t fence)
@@ -268,29 +319,102 @@ static void give_back(ClusterNode *node, const char *job, int64_t run, int64_t f
     cluster_tell(node, update);
 }
 
-static void execute(ClusterNode *node, LiveJob *job, const Grant *grant)
+static ClusterRun *open_run(ClusterNode *node, LiveJob *job, const Grant *grant)
 {
     ClusterRun *self = g_new0(ClusterRun, 1);
-    Run *run = &self->run.base;
 
     live_run_init(&self->run, job, grant->record, NULL);
-    run->phase = PHASE_RUNNING;
-    run->spec = job->base.spec;
-    run->record.started = jobs_now(node->jobs);
-    run->record.node = node->jobs->setup.node;
-    run->isolation = grant->isolation;
-    checkpoint_copy(&run->first_checkpoint, &grant->first_checkpoint);
+    self->run.base.record.node = node->jobs->setup.node;
     self->can_resume = grant->can_resume;
     self->keeps_checkpoint = grant->keeps_checkpoint;
     self->outlives_lease = grant->outlives_lease;
     self->job_state = grant->job_state;
 
-    g_hash_table_insert(node->runs, &run->record.id, self);
+    g_hash_table_insert(node->runs, &self->run.base.record.id, self);
     node->executing++;
     if (!rota_timer_is_active(&node->report_timer) && node->executing == 1)
         rota_timer_start(&node->report_timer, REPORT_PERIOD, 0);
+    return self;
+}
+
+static void execute(ClusterNode *node, LiveJob *job, const Grant *grant)
+{
+    ClusterRun *self = open_run(node, job, grant);
+    Run *run = &self->run.base;
+
+    run->phase = PHASE_RUNNING;
+    run->spec = job->base.spec;
+    run->record.started = jobs_now(node->jobs);
+    run->isolation = grant->isolation;
+    checkpoint_copy(&run->first_checkpoint, &grant->first_checkpoint);
+    review_safe_until(node, self);
     run_execute(&self->run, grant->fence);
 }
+
+/* From one daemon to the next */
+
+void cluster_note(const LiveRun *run, Json *note)
+{
+    const ClusterRun *self = (const ClusterRun *)run;
+
+    json_put_truth(note, "can_resume", self->can_resume);
+    json_put_truth(note, "keeps_checkpoint", self->keeps_checkpoint);
+    if (!self->outlives_lease)
+        return;
+    json_open_object(note, "job_state");
+    fields_put_json(note, FIELDS_STATE, &self->job_state);
+    json_close_object(note);
+}
+
+static Grant grant_of(const Inherited *inherited)
+{
+    const json_t *state = json_object_of(inherited->note, "job_state");
+    Grant grant = { inherited->record, inherited->fence,
+                    .can_resume = json_truth_of(inherited->note, "can_resume"),
+                    .keeps_checkpoint = json_truth_of(inherited->note, "keeps_checkpoint"),
+                    .outlives_lease = state != NULL };
+
+    FOR_EACH_FIELD (field, FIELDS_STATE) {
+        const json_t *value = json_object_get(state, field->name);
+
+        field_set(field, &grant.job_state,
+                  (FieldValue){ !value, json_is_true(value) + json_integer_value(value), NULL });
+    }
+    return grant;
+}
+
+static void adopt(ClusterNode *node, const Inherited *inherited)
+{
+    Grant grant = grant_of(inherited);
+    ClusterRun *self = open_run(node, jobs_find_or_stand_in(node->jobs, grant.record->job), &grant);
+
+    run_adopt(&self->run, inherited);
+    self->can_resume |= self->run.has_checkpointed && self->keeps_checkpoint;
+    self->outlives_lease &= !self->run.has_checkpointed;
+    self->must_report = true;
+    review_safe_until(node, self);
+}
+
+/* Whether the database has a run's end cannot be asked just now, and an end may be sent twice. Of
+ * two takings of one run, only the later counts. */
+void cluster_adopt_runs(ClusterNode *node)
+{
+    Takeover *takeover = &node->jobs->takeover;
+
+    node->renewed = node->jobs->setup.page ? node->jobs->setup.page->renewed : 0;
+    takeover->is_in_doubt = !takeover->is_complete;
+    for (unsigned i = takeover->runs->len; i-- > 0;) {
+        const Inherited *inherited = &g_array_index(takeover->runs, Inherited, i);
+
+        if (inherited->held->is_confirmed ||
+            g_hash_table_contains(node->runs, &inherited->record->id))
+            late_output_adopt(node->jobs, inherited);
+        else
+            adopt(node, inherited);
+    }
+}
+
+/* Taking runs */
 
 /* Meanwhile the file may have changed, the lease run low or the daemon begun to stop. A database
  * that has lost commits may even repeat the id of a run that is still here. */
@@ -358,7 +482,19 @@ static Update *end_of_orphan(const Jobs *jobs, const Assignment *assignment)
     return update;
 }
 
-static void sweep_orphans(ClusterNode *node, const GArray *assignments)
+static void sweep_orphan(ClusterNode *node, const Assignment *assignment, const LiveJob *job)
+{
+    Jobs *jobs = node->jobs;
+    g_autoptr(GArray) leaders = processes_parse(assignment->processes, jobs->setup.boot);
+    OrphanedRun orphan = { node, assignment->fence ? end_of_orphan(jobs, assignment) : NULL };
+
+    sweep_add(jobs->sweep, run_tag(jobs, assignment->run).text, leaders,
+              job ? job->base.spec->policy.grace : STRAY_GRACE, g_memdup2(&orphan, sizeof orphan));
+    node->sweeping++;
+}
+
+/* Each run that the database has as this node's is adopted, never began, or is an orphan. */
+static void take_first_assignments(ClusterNode *node, const GArray *assignments)
 {
     Jobs *jobs = node->jobs;
 
@@ -366,29 +502,32 @@ static void sweep_orphans(ClusterNode *node, const GArray *assignments)
     for (unsigned i = 0; i < assignments->len; i++) {
         const Assignment *assignment = &g_array_index(assignments, Assignment, i);
         const LiveJob *job = jobs_find(jobs, assignment->job);
-        g_autoptr(GArray) leaders = processes_parse(assignment->processes, jobs->setup.boot);
-        OrphanedRun orphan = { node, assignment->fence ? end_of_orphan(jobs, assignment) : NULL };
 
-        sweep_add(jobs->sweep, run_tag(jobs, assignment->run).text, leaders,
-                  job ? job->base.spec->policy.grace : STRAY_GRACE,
-                  g_memdup2(&orphan, sizeof orphan));
+        if (g_hash_table_contains(node->runs, &assignment->run))
+            take_assignment(node, assignment);
+        else if (!job || !assignment->fence || !takeover_never_began(jobs, job->base.spec))
+            sweep_orphan(node, assignment, job);
+        else
+            give_back(node, assignment->job, assignment->run, assignment->fence);
     }
-    node->sweeping = assignments->len;
     sweep_start(jobs->sweep);
     cluster_tell(node, NULL);
 }
 
 void cluster_take_runs(ClusterNode *node, const Exchange *exchange)
 {
-    if (exchange->incarnation != node->incarnation)
+    /* If the first is another than the last daemon's, reports on the adopted runs are refused. */
+    if (exchange->incarnation != node->incarnation && node->has_swept)
         leave_old_incarnation(node);
     node->incarnation = exchange->incarnation;
 
     if (!node->has_swept && exchange->has_all_assignments) {
         node->has_swept = true;
-        sweep_orphans(node, exchange->assignments);
+        take_first_assignments(node, exchange->assignments);
         return;
     }
+    if (node->has_swept && node->sweeping == 0 && exchange->is_applied && node->updates->len == 0)
+        node->jobs->takeover.is_in_doubt = false;
     for (unsigned i = 0; i < exchange->assignments->len; i++)
         take_assignment(node, &g_array_index(exchange->assignments, Assignment, i));
     for (unsigned i = 0; i < exchange->grants->len; i++)

@@ -41,20 +41,15 @@ static void settle(ClusterNode *node, const Update *update)
         node->next_query = 0;
     if (update->kind == UPDATE_PROGRESS)
         cluster_settle_report(node, update);
-    if (update->kind != UPDATE_END)
-        return;
-    if (update->is_refused)
-        rota_log_about(ROTA_LOG_WARNING, update->job, update->run,
-                       "its outcome (%s) is refused: the cluster had already ended this run",
-                       rota_status_name(update->status));
-    cluster_forget_run(node, update->run);
+    if (update->kind == UPDATE_END)
+        cluster_forget_run(node, update);
 }
 
 /* A daemon that is stopping, and has nothing left to run, waits for the database only to record
  * outcomes, and only until the end of its drain. */
 static bool stops_without_database(const ClusterNode *node)
 {
-    return node->jobs->is_stopping && node->executing == 0 &&
+    return node->jobs->is_stopping && (node->executing == 0 || node->jobs->is_restarting) &&
            (node->jobs->is_drained || g_hash_table_size(node->runs) == 0) &&
            store_trouble(node->jobs->setup.store);
 }
@@ -78,7 +73,7 @@ static void keep_for_later(ClusterNode *node, GPtrArray *unsent)
             refuse(node, update, doubt);
         } else if (!stops_without_database(node)) {
             g_ptr_array_add(node->updates, g_steal_pointer(&update));
-        } else if (update->kind == UPDATE_END) {
+        } else if (update->kind == UPDATE_END && !node->jobs->is_restarting) {
             rota_log_about(ROTA_LOG_ERROR, update->job, update->run,
                            "its outcome (%s) cannot be recorded, so it will count as interrupted",
                            rota_status_name(update->status));
@@ -242,7 +237,7 @@ static bool work(Jobs *jobs)
     exchange->room = cluster_room(node);
     exchange->unreserved = cluster_unreserved_room(node);
     exchange->has_runs = node->executing > 0;
-    exchange->is_stopping = jobs->is_stopping;
+    exchange->is_stopping = jobs->is_stopping && !jobs->is_restarting;
     exchange->wants_upkeep = node->wants_upkeep;
     node->wants_exchange = node->wants_upkeep = false;
     node->is_exchanging = true;
@@ -289,6 +284,7 @@ static void start(Jobs *jobs)
 {
     ClusterNode *node = jobs->kept;
 
+    cluster_adopt_runs(node);
     rota_timer_start(&node->upkeep_timer, upkeep_period(jobs), upkeep_period(jobs));
 }
 
@@ -365,6 +361,8 @@ const Coordinator cluster_coordinator = {
     .work = work,
     .drain = drain,
     .is_busy = is_busy,
+    .note = cluster_note,
+    .release = cluster_release,
     .checkpoint = cluster_checkpoint,
     .can_resume = cluster_can_resume,
     .finish = cluster_finish,

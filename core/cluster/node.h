@@ -49,7 +49,7 @@ static inline void cluster_tell(ClusterNode *node, Update *update)
     jobs_wake(node->jobs);
 }
 
-/* node-runs.c: the last three are the Coordinator's. */
+/* node-runs.c: the last five are the Coordinator's. */
 
 void cluster_runs_init(ClusterNode *node);
 void cluster_runs_clear(ClusterNode *node);
@@ -67,11 +67,16 @@ void cluster_report_progress(ClusterNode *node);
 void cluster_settle_report(ClusterNode *node, const Update *update);
 
 /* Frees a run whose end the database has, or never will. */
-void cluster_forget_run(ClusterNode *node, int64_t id);
+void cluster_forget_run(ClusterNode *node, const Update *end);
+
+/* Takes up the runs that the supervisor has. */
+void cluster_adopt_runs(ClusterNode *node);
 
 /* Acts on the incarnation, the assignments and the grants of an exchange. */
 void cluster_take_runs(ClusterNode *node, const Exchange *exchange);
 
+void cluster_note(const LiveRun *run, Json *note);
+void cluster_release(LiveRun *run);
 void cluster_checkpoint(LiveRun *run, GBytes *bytes);
 bool cluster_can_resume(const LiveRun *run);
 void cluster_finish(LiveRun *run, RotaStatus status, const char *message);

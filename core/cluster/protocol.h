@@ -16,10 +16,6 @@
 
 #include "store/store.h"
 
-/* When so much of its lease has passed without a renewal, a node stops its runs, or kills them:
- * all but those that outlive it. */
-enum { LEASE_STOP_PERCENT = 66, LEASE_KILL_PERCENT = 90 };
-
 /* How many bytes of output and checkpoints go to the database at once, unless one run has more. */
 enum { MOST_BYTES_AT_ONCE = 8 << 20 };
 

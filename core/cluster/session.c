@@ -15,6 +15,7 @@ Session *session_new(const StoreSetup *setup, uint64_t home, RotaScheduler *sche
         .scheduler = scheduler,
         .db = db,
         .boot = setup->boot,
+        .served = page_served(setup->page),
         .timeout_factor = 1,
         .node = { .name = g_strdup(setup->node),
                   .labels = g_strdupv((char **)setup->labels),
@@ -23,7 +24,7 @@ Session *session_new(const StoreSetup *setup, uint64_t home, RotaScheduler *sche
         .unadopted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .locked.by_name = g_hash_table_new(g_str_hash, g_str_equal),
     };
-    session->lease = lease_new(scheduler, session->node.name, session->node.lease);
+    session->lease = lease_new(scheduler, session->node.name, session->node.lease, setup->page);
     return session;
 }
 

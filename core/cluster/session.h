@@ -22,9 +22,10 @@ typedef struct {
     RotaScheduler *scheduler; /* only for its clock */
     DbConnection *db;
     uint64_t boot;
-    uint64_t id;        /* the cluster's */
-    bool is_unfit;      /* the database can never be used */
-    int timeout_factor; /* how many times its usual time a transaction gets */
+    RotaDuration served; /* as in RuleContext */
+    uint64_t id;         /* the cluster's */
+    bool is_unfit;       /* the database can never be used */
+    int timeout_factor;  /* how many times its usual time a transaction gets */
 
     NodeRow node;
     Lease *lease;

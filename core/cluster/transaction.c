@@ -313,7 +313,7 @@ void transaction_begin(Transaction *transaction, Session *session, Exchange *exc
     int64_t at_once = MAX(exchange->updates->len, 1);
 
     *transaction = (Transaction){
-        .context = { &effects, session->id, session->boot },
+        .context = { &effects, session->id, session->boot, session->served },
         .selected = g_hash_table_new(g_str_hash, g_str_equal),
         .session = session,
         .exchange = exchange,

@@ -1,6 +1,8 @@
-/* The operations that change something at once: cancel, pause, resume, checkpoint and reload. */
+/* The operations that change something at once: cancel, pause, resume, checkpoint, reload and
+ * restart. */
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "control/operation.h"
 #include "rules/rules.h"
@@ -242,3 +244,27 @@ const Operation operation_reload = {
     .more = describe_reload,
     .clear = clear_reload,
 };
+
+static void on_restarting(const GError *error, gpointer data)
+{
+    g_autoptr(HeldCall) call = data;
+
+    if (error) {
+        call_end(call, error);
+        return;
+    }
+
+    Json *json = json_begin();
+    json_put_number(json, "daemon_pid", getpid());
+    json_put_number(json, "waits_for", jobs_count_restart_waits(call->daemon->jobs));
+    call_answer(call, json);
+}
+
+static void begin_restart(Call *call, gpointer state G_GNUC_UNUSED)
+{
+    const Daemon *daemon = call->daemon;
+
+    daemon->restart(daemon->restarter, on_restarting, call_hold(call));
+}
+
+const Operation operation_restart = { .name = "restart", .begin = begin_restart };

@@ -10,6 +10,11 @@
 #include "lib/base/error.h"
 #include "lib/base/json.h"
 #include "lib/base/quantity.h"
+#include "lib/base/time.h"
+#include "store/folder.h"
+
+/* How often to knock while the supervisor is between two daemons. */
+#define RETRY_PAUSE (10 * G_TIME_SPAN_MILLISECOND)
 
 typedef struct {
     char *path;
@@ -51,8 +56,10 @@ static bool fail(const SocketClient *client, GError **error)
                           "the daemon on %s did not answer within %s, so nothing was done; it may "
                           "be frozen, or stuck in a job's step",
                           client->path, rota_duration_format(client->timeout).text);
-    if (errno == EPIPE || errno == ECONNRESET)
-        return rota_throw(error, ROTA_ERROR_FAILED, "the daemon has stopped");
+    if (errno == EPIPE || errno == ECONNRESET) {
+        g_set_error_literal(error, HANG_UP_ERROR, ROTA_ERROR_FAILED, "the daemon has stopped");
+        return false;
+    }
     return rota_throw(error, ROTA_ERROR_FAILED, "cannot use %s: %s%s", client->path,
                       g_strerror(errno),
                       errno == EACCES ? "; only the daemon's user and root may" : "");
@@ -111,13 +118,35 @@ static bool send_request(SocketClient *client, const ClientCall *request, GError
            fail(client, error);
 }
 
+/* Nothing is sent before the greeting, so up to there it is safe to try again. */
+static bool await_greeting(SocketClient *client, const char *folder, GError **error)
+{
+    RotaUptime deadline = rota_clock_uptime() + client->timeout;
+    g_autoptr(GError) cause = NULL;
+
+    while (!connect_to(client, folder, &cause) || !read_line(client, &cause)) {
+        if (cause->domain == ROTA_ERROR || !folder_is_supervised(folder)) {
+            g_propagate_error(error, g_steal_pointer(&cause));
+            return false;
+        }
+        if (rota_clock_uptime() >= deadline)
+            return rota_throw(
+                error, ROTA_ERROR_FAILED,
+                "rota is running on %s, but has had no daemon for %s; its log says why", folder,
+                rota_duration_format(client->timeout).text);
+        g_clear_error(&cause);
+        g_clear_pointer(&client->stream, fclose);
+        g_usleep(RETRY_PAUSE);
+    }
+    return true;
+}
+
 bool client_ask(const ClientCall *request, RotaDuration timeout, GError **error)
 {
     g_auto(SocketClient)
         client = { .path = control_socket_path(request->folder), .timeout = timeout };
 
-    if (!connect_to(&client, request->folder, error) || !read_line(&client, error) ||
-        !send_request(&client, request, error))
+    if (!await_greeting(&client, request->folder, error) || !send_request(&client, request, error))
         return false;
     while (read_line(&client, error)) {
         if (client.line[0] != PREFIX_OBJECT || !request->func(client.line + 1, request->data))

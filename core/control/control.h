@@ -13,6 +13,10 @@
 enum { MOST_REQUEST_BYTES = 400 << 10 };
 
 typedef struct Reloader Reloader;
+typedef struct Restarter Restarter;
+
+/* `error` is NULL if the restart has begun. */
+typedef void (*RestartFunc)(const GError *error, gpointer data);
 
 /* Exactly one of `changes` and `error` is set, and it lasts for the call alone. */
 typedef void (*ReloadedFunc)(const JobChanges *changes, const GError *error, gpointer data);
@@ -42,6 +46,10 @@ typedef struct {
     void (*reload)(Reloader *reloader, ReloadedFunc func, gpointer data);
     void (*check_files)(Reloader *reloader, CheckedFunc func, gpointer data);
     FileStatus (*file_status)(const Reloader *reloader);
+
+    /* Likewise from daemon/restarter.c. */
+    Restarter *restarter;
+    void (*restart)(Restarter *restarter, RestartFunc func, gpointer data);
 } Daemon;
 
 /* Keeps the calls that were freed while a callback was owed to them. The caller owns it, and frees

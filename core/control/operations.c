@@ -8,7 +8,8 @@
 extern const Operation operation_backfill, operation_backfill_progress, operation_cancel,
     operation_checkpoint, operation_daemon, operation_history, operation_job, operation_logs,
     operation_nodes, operation_overview, operation_pause, operation_refresh, operation_reload,
-    operation_resume, operation_status, operation_trace, operation_trigger, operation_web;
+    operation_restart, operation_resume, operation_status, operation_trace, operation_trigger,
+    operation_web;
 
 static const Operation *const operations[] = {
     &operation_daemon,     &operation_status,   &operation_job,
@@ -17,6 +18,7 @@ static const Operation *const operations[] = {
     &operation_reload,     &operation_trace,    &operation_web,
     &operation_overview,   &operation_refresh,  &operation_nodes,
     &operation_checkpoint, &operation_backfill, &operation_backfill_progress,
+    &operation_restart,
 };
 
 const Operation *operation_find(const char *name, GError **error)

@@ -19,6 +19,9 @@ typedef enum {
 #define NO_DAEMON_ERROR (no_daemon_error_quark())
 GQuark no_daemon_error_quark(void);
 
+/* The domain of the error for a daemon that has hung up before the end of its answer. */
+#define HANG_UP_ERROR g_quark_from_static_string("rota-hang-up-error")
+
 /* The socket's path in a state folder. The caller frees it. */
 char *control_socket_path(const char *folder);
 
@@ -65,7 +68,8 @@ typedef struct {
 } ClientCall;
 
 /* Asks over the socket. `timeout` is for the daemon to take the call; the answer itself may take
- * any time. The error is a NO_DAEMON_ERROR, or as in call_error(). */
+ * any time. The error is a NO_DAEMON_ERROR, a HANG_UP_ERROR, or as in call_error(). Between two
+ * daemons of one supervisor, it waits for the next. */
 bool client_ask(const ClientCall *request, RotaDuration timeout, GError **error);
 
 /* Carries out `history` or `logs` in this process, on what a daemon has left in the folder. */

@@ -18,13 +18,16 @@ static void describe_daemon(bool is_fresh G_GNUC_UNUSED, gpointer data)
     Json *json = json_begin();
 
     json_put_text(json, "version", PACKAGE_VERSION);
-    json_put_number(json, "pid", getpid());
+    json_put_number(json, "pid", getppid());
+    json_put_number(json, "daemon_pid", getpid());
     json_put_text(json, "node", daemon->node);
     json_put_truth(json, "clustered", jobs_are_clustered(daemon->jobs));
     json_put_text(json, "file", file);
     json_put_number(json, "jobs", (int64_t)config->job_count);
     json_put_instant(json, "now", rota_scheduler_wall_time(daemon->scheduler));
-    json_put_truth(json, "stopping", jobs_are_stopping(daemon->jobs));
+    json_put_truth(json, "stopping",
+                   jobs_are_stopping(daemon->jobs) && !jobs_are_restarting(daemon->jobs));
+    json_put_truth(json, "restarting", jobs_are_restarting(daemon->jobs));
     json_put_truth(json, "file_changed", files.has_changed);
     json_put_text(json, "reload_error", files.reload_error);
     json_put_text(json, "history_error", trouble ? trouble : jobs_view_error(daemon->jobs));

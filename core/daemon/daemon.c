@@ -12,19 +12,25 @@
 #include "daemon/logger.h"
 #include "daemon/process.h"
 #include "daemon/reloader.h"
+#include "daemon/restarter.h"
 #include "daemon/signals.h"
 #include "daemon/summary.h"
+#include "daemon/supervision.h"
 #include "jobs/proc.h"
 #include "lib/base/log.h"
 #include "lib/base/module.h"
 #include "lib/base/quantity.h"
+#include "lib/plugin/process.h"
 #include "lib/sched/host.h"
 #include "runners/std-streams.h"
+#include "store/folder.h"
 #include "web/web.h"
 
 /* All of the daemon: `daemon` is the part that operations see. */
 typedef struct {
     const DaemonOptions *options;
+    Supervision supervision;
+    SupervisorLink *supervisor;
     Daemon daemon;
     Systemd *systemd;
     Logger *logger;
@@ -34,9 +40,11 @@ typedef struct {
     Web *web;
     Table *summary; /* with --for, once the jobs have stopped */
     RotaTimer time_limit;
-    unsigned stop_signals; /* counted on the signal watcher's thread */
+    unsigned stop_signals; /* that came directly; counted on the signal watcher's thread */
+    Shutdown shutdown;     /* that has been acted on */
     bool lacks_socket;     /* the log has said so */
     bool has_stopped;
+    bool is_replaced; /* it has stopped for another daemon */
     bool has_stuck_runs;
     bool has_lost_state;
 } Assembly;
@@ -60,21 +68,43 @@ static void stop(Assembly *self, RotaDuration drain)
     jobs_stop(self->daemon.jobs, drain, on_stopped, self);
 }
 
-static void on_drain(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
+/* What is asked for is in the page, so that it also holds for a daemon that follows this one. */
+static void follow_shutdown(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
 {
     Assembly *self = data;
+    Shutdown asked = (Shutdown)self->supervision.page->shutdown;
 
-    stop(self, jobs_config(self->daemon.jobs)->drain);
+    if (asked == self->shutdown)
+        return;
+    self->shutdown = asked;
+    stop(self, asked == SHUTDOWN_DRAIN ? jobs_config(self->daemon.jobs)->drain : 0);
 }
 
-static void on_stop_now(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer self)
+static void stop_as_for(Assembly *self, int signal)
 {
-    stop(self, 0);
+    page_ask_shutdown(self->supervision.page, signal, 1);
+    follow_shutdown(NULL, self);
 }
 
 static void on_time_limit(RotaTimer *timer G_GNUC_UNUSED, gpointer self)
 {
-    stop(self, 0);
+    stop_as_for(self, SIGINT);
+}
+
+static void restart(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
+{
+    Assembly *self = data;
+    Jobs *jobs = self->daemon.jobs;
+    RotaDuration drain = jobs_config(jobs)->drain;
+    unsigned waits = jobs_count_restart_waits(jobs);
+
+    if (waits > 0)
+        rota_log_about(
+            ROTA_LOG_INFO, NULL, 0, "restarting; %u run%s inside the daemon %s %s to finish", waits,
+            waits == 1 ? "" : "s", waits == 1 ? "has" : "have", rota_duration_format(drain).text);
+    else
+        rota_log_about(ROTA_LOG_INFO, NULL, 0, "restarting");
+    jobs_restart(jobs, drain, on_stopped, self);
 }
 
 static void on_reload(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
@@ -85,15 +115,21 @@ static void on_reload(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
 }
 
 /* SIGHUP reloads, a first SIGTERM drains, and SIGINT or a second SIGTERM stops the runs. A third
- * signal to stop ends the process at once, even if its loop is stuck. */
-static void on_signal(int number, RotaUptime *deadline G_GNUC_UNUSED, gpointer data)
+ * signal to stop ends the process at once, even if its loop is stuck. The supervisor counts those
+ * that it passes on, so one that is sent to both processes counts once. */
+static void on_signal(int number, pid_t sender, RotaUptime *deadline G_GNUC_UNUSED, gpointer data)
 {
     Assembly *self = data;
-    RotaFunc stop_func = number == SIGTERM && self->stop_signals == 0 ? on_drain : on_stop_now;
+    SharedPage *page = self->supervision.page;
 
-    if (number != SIGHUP && ++self->stop_signals == 3)
+    if (number != SIGHUP && sender != getppid())
+        page_ask_shutdown(page, number, ++self->stop_signals);
+    if (self->stop_signals == LAST_STOP_SIGNAL) {
+        page->stage = DAEMON_STOPPED;
         _exit(STATUS_FAILED);
-    rota_scheduler_post(self->daemon.scheduler, number == SIGHUP ? on_reload : stop_func, self);
+    }
+    rota_scheduler_post(self->daemon.scheduler, number == SIGHUP ? on_reload : follow_shutdown,
+                        self);
 }
 
 /* It runs in a signal handler, so it must not allocate. */
@@ -122,6 +158,8 @@ static void ensure_socket(Assembly *self)
 
     if (!store_holds_folder(self->daemon.store))
         return;
+    link_send(self->supervisor, 0, &(RotaMessage){ .kind = ORDER_LOCK },
+              folder_open_lock(self->daemon.folder));
     if (!self->socket)
         self->socket = control_socket_new(&self->daemon);
     control_socket_listen(self->socket, &error);
@@ -130,7 +168,7 @@ static void ensure_socket(Assembly *self)
     self->lacks_socket = error != NULL;
 }
 
-static void on_store_changed(RotaScheduler *scheduler, gpointer data)
+static void on_store_changed(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
 {
     Assembly *self = data;
     const char *lost = store_lost(self->daemon.store);
@@ -138,7 +176,7 @@ static void on_store_changed(RotaScheduler *scheduler, gpointer data)
     if (lost) {
         rota_log_about(ROTA_LOG_ERROR, NULL, 0, "this daemon has lost its state: %s", lost);
         self->has_lost_state = true;
-        on_drain(scheduler, self);
+        stop_as_for(self, SIGTERM);
         return;
     }
     ensure_socket(self);
@@ -169,21 +207,49 @@ static void announce_start(const DaemonOptions *options, const Config *config)
                    options->file, state ? "state in " : "no state kept", state ? state : "");
 }
 
+static void announce_crash(const SharedPage *page)
+{
+    g_autofree char *end = page->crash < 0 ? NULL : rota_process_describe_end(page->crash);
+
+    if (end)
+        rota_log_about(ROTA_LOG_ERROR, NULL, 0, "the last daemon %s, and this one takes over", end);
+}
+
+/* `--for` counts from the first daemon's start. */
+static void begin_serving(Assembly *self)
+{
+    SharedPage *page = self->supervision.page;
+    RotaUptime now = rota_scheduler_update_now(self->daemon.scheduler);
+
+    if (!page->first_served)
+        page->first_served = now;
+    page->stage = DAEMON_SERVING;
+    if (self->options->duration != ROTA_NEVER)
+        rota_timer_start(&self->time_limit,
+                         MAX(self->options->duration - (now - page->first_served), 0), 0);
+    announce_start(self->options, jobs_config(self->daemon.jobs));
+    systemd_ready(self->systemd);
+    follow_shutdown(NULL, self);
+}
+
 static void serve(Assembly *self)
 {
     Daemon *daemon = &self->daemon;
+    g_autoptr(Restarter) restarter = restarter_new(daemon, restart, self);
 
+    daemon->restarter = restarter;
+    daemon->restart = restarter_ask;
     ensure_socket(self);
     store_watch(daemon->store, on_store_changed, self);
     rota_timer_init(&self->time_limit, daemon->scheduler, on_time_limit, self);
-    if (self->options->duration != ROTA_NEVER)
-        rota_timer_start(&self->time_limit, self->options->duration, 0);
-    announce_start(self->options, jobs_config(daemon->jobs));
-    systemd_ready(self->systemd);
+    begin_serving(self);
 
     while (!self->has_stopped)
         g_main_context_iteration(NULL, TRUE);
 
+    self->is_replaced = jobs_are_leaving(daemon->jobs);
+    if (self->is_replaced)
+        store_stay(daemon->store);
     rota_timer_stop(&self->time_limit);
     g_clear_pointer(&self->socket, control_socket_close);
     if (self->web)
@@ -204,6 +270,8 @@ static void run_jobs(Assembly *self, Config *first, uint64_t boot)
         .max_running = process_most_runs(),
         .cluster = store_cluster(daemon->store) ? &cluster_coordinator : NULL,
         .quarantine = self->quarantine,
+        .supervisor = self->supervisor,
+        .page = self->supervision.page,
     };
     g_autoptr(EventLog) event_log = event_log_new(daemon->events);
     g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -218,12 +286,14 @@ static void run_jobs(Assembly *self, Config *first, uint64_t boot)
 
     if (has_summary) {
         rota_events_unlisten(daemon->events, summary_count, counts);
-        self->summary = summary_table(counts, jobs_config(daemon->jobs));
+        if (!self->is_replaced)
+            self->summary = summary_table(counts, jobs_config(daemon->jobs));
     }
     if (!self->has_stuck_runs)
         jobs_free(daemon->jobs);
     g_clear_pointer(&daemon->store, store_close);
-    rota_log_about(ROTA_LOG_INFO, NULL, 0, "stopped");
+    if (!self->is_replaced)
+        rota_log_about(ROTA_LOG_INFO, NULL, 0, "stopped");
 }
 
 static ExitStatus load_and_run(Assembly *self, GError **error)
@@ -244,6 +314,7 @@ static ExitStatus load_and_run(Assembly *self, GError **error)
         .cluster = config->cluster,
         .node = options->node,
         .labels = options->labels,
+        .page = self->supervision.page,
     };
     logger_fit(self->logger, config);
     daemon->store = store_open(&setup, daemon->scheduler, daemon->events, error);
@@ -254,7 +325,10 @@ static ExitStatus load_and_run(Assembly *self, GError **error)
         return STATUS_FAILED;
     }
     run_jobs(self, g_steal_pointer(&config), setup.boot);
-    return self->has_lost_state ? STATUS_FAILED : STATUS_OK;
+
+    /* A trial with `--for` that a crash has cut in two must not pass for a sound one. */
+    bool has_failed_trial = self->summary && self->supervision.page->crashes > 0;
+    return self->has_lost_state || has_failed_trial ? STATUS_FAILED : STATUS_OK;
 }
 
 /* What is printed directly waits for the end of the log, or the two would mix. */
@@ -275,7 +349,8 @@ static ExitStatus assemble_and_run(Assembly *self)
     g_autoptr(Logger) logger =
         logger_new((LogFormat)self->options->log_format, (RotaLogLevel)self->options->log_level);
     g_autoptr(RotaEvents) events = rota_events_new();
-    g_autoptr(Systemd) systemd = systemd_new(scheduler);
+    g_autoptr(Systemd) systemd = systemd_new(scheduler, self->supervision.notify_fd);
+    g_autoptr(SupervisorLink) supervisor = link_new(scheduler, self->supervision.socket_fd);
     g_autoptr(GHashTable) abandoned = abandoned_calls_new();
     g_autoptr(Quarantine) quarantine = quarantine_new(self->options->folder);
     g_autoptr(Reloader) reloader = reloader_new(scheduler, systemd, quarantine);
@@ -286,6 +361,10 @@ static ExitStatus assemble_and_run(Assembly *self)
     self->daemon.events = events;
     self->daemon.reloader = reloader;
     self->daemon.abandoned = abandoned;
+    self->supervisor = supervisor;
+    logger_continue(logger, self->supervision.page);
+    link_watch_position(supervisor, logger_set_position, logger);
+    announce_crash(self->supervision.page);
     crash_set_handler(on_crash, self);
 
     ExitStatus status =
@@ -293,6 +372,8 @@ static ExitStatus assemble_and_run(Assembly *self)
     std_streams_release();
     crash_set_handler(crash_report_plainly, NULL);
     finish_output(self);
+    if (self->has_stopped)
+        self->supervision.page->stage = self->is_replaced ? DAEMON_LEAVING : DAEMON_STOPPED;
 
     /* A stuck thread still uses what would be freed from here on. */
     if (self->has_stuck_runs)
@@ -305,15 +386,21 @@ static ExitStatus assemble_and_run(Assembly *self)
 ExitStatus daemon_run(const DaemonOptions *options)
 {
     g_autoptr(GError) error = NULL;
+    Supervision supervision;
 
+    if (restart_check_is_wanted())
+        return restart_check(options->file, options->folder);
     signals_block();
+    if (!supervision_enter(&supervision, &error))
+        return complain(STATUS_FAILED, "%s", error->message);
 
     g_autoptr(RotaScheduler) scheduler = rota_scheduler_new(NULL, &error);
     if (!scheduler)
         return complain(STATUS_FAILED, "%s", error->message);
 
-    Assembly self = { options, .daemon = { .scheduler = scheduler,
-                                           .folder = options->folder,
-                                           .node = options->node } };
+    Assembly self = {
+        options, supervision,
+        .daemon = { .scheduler = scheduler, .folder = options->folder, .node = options->node }
+    };
     return assemble_and_run(&self);
 }

@@ -19,5 +19,6 @@ typedef struct {
 } DaemonOptions;
 
 /* Runs the file's jobs until a signal or the time limit stops them. It prints why if it fails, and
- * STATUS_USAGE means a bad file. Call it before any thread exists. */
+ * STATUS_USAGE means a bad file. Call it before any thread exists. The process becomes the
+ * supervisor, and it is its child that gets here again and returns. */
 ExitStatus daemon_run(const DaemonOptions *options);

@@ -214,6 +214,9 @@ static void on_event(const RotaEvent *event, gpointer data)
 
     if (event->kind == ROTA_EVENT_STARTED) {
         log_start(event_log->text, event->run);
+    } else if (event->kind == ROTA_EVENT_ADOPTED) {
+        log_about_run(event->run, (RotaLogLine){ .level = ROTA_LOG_INFO,
+                                                 .message = "taken over from the last daemon" });
     } else if (event->kind == ROTA_EVENT_LOGGED) {
         log_about_run(event->run, (RotaLogLine){ .level = event->level, .message = event->text });
     } else if (event->kind == ROTA_EVENT_PRINTED || event->kind == ROTA_EVENT_PRINTED_LATE) {

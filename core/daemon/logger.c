@@ -253,6 +253,12 @@ struct Logger {
     bool is_stalled; /* a flush gave up, and no batch has ended since */
     bool is_writing;
     bool is_closing;
+
+    SharedPage *page;      /* NULL until logger_continue() */
+    int64_t logged_before; /* by earlier daemons */
+    int64_t position;      /* of the message that is being handled; 0 between two */
+    GThread *handler;      /* the thread that does so */
+    int64_t last_position; /* of the last that was handled whole */
 };
 
 /* What cannot be written, to a closed pipe or a full disk, is lost. */
@@ -265,24 +271,31 @@ static void write_batch(Logger *logger, const GString *batch)
     }
 }
 
-/* NULL once the logger is closed. */
-static GString *take_batch(Logger *logger)
+/* NULL once the logger is closed. It has all the lines of the messages up to `position`, and none
+ * of a later one. */
+static GString *take_batch(Logger *logger, int64_t *position)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&logger->lock);
 
     logger->is_writing = logger->is_stalled = false;
     g_atomic_int_set(&logger->is_busy, logger->waiting != NULL);
     g_cond_broadcast(&logger->changed);
-    while (!logger->waiting && !logger->is_closing)
+    while ((!logger->waiting || logger->position) && !logger->is_closing)
         g_cond_wait(&logger->changed, &logger->lock);
     logger->is_writing = true;
+    *position = logger->last_position;
     return g_steal_pointer(&logger->waiting);
 }
 
-static gpointer write_until_closed(gpointer logger)
+static gpointer write_until_closed(gpointer data)
 {
-    for (GString *batch; (batch = take_batch(logger));) {
+    Logger *logger = data;
+    int64_t position;
+
+    for (GString *batch; (batch = take_batch(logger, &position));) {
         write_batch(logger, batch);
+        if (position)
+            logger->page->logged = position;
         g_string_free(batch, TRUE);
         g_usleep(BATCH_PAUSE);
     }
@@ -339,6 +352,9 @@ static void handle_line(const RotaLogLine *line, gpointer data)
         return;
 
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&logger->lock);
+    if (logger->position && logger->position <= logger->logged_before &&
+        logger->handler == g_thread_self())
+        return;
     if (!has_room(logger, line->is_output)) {
         logger->dropped++;
         return;
@@ -374,6 +390,26 @@ void logger_fit(Logger *logger, const Config *config)
 
     for (size_t i = 0; i < config->job_count; i++)
         widen_source(&logger->layout, rota_text_width(config->jobs[i].name) + FIRST_RUNS_WIDTH);
+}
+
+void logger_continue(Logger *logger, SharedPage *page)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&logger->lock);
+
+    logger->page = page;
+    logger->logged_before = logger->last_position = page->logged;
+}
+
+void logger_set_position(int64_t sequence, gpointer data)
+{
+    Logger *logger = data;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&logger->lock);
+
+    logger->last_position = MAX(logger->last_position, logger->position);
+    logger->position = sequence;
+    logger->handler = g_thread_self();
+    if (!sequence && logger->waiting && !logger->is_writing)
+        g_cond_broadcast(&logger->changed);
 }
 
 void logger_flush(Logger *logger)

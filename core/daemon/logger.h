@@ -4,6 +4,7 @@
 
 #include "config/config.h"
 #include "lib/base/log.h"
+#include "supervisor/protocol.h"
 
 typedef enum { LOG_FORMAT_TEXT, LOG_FORMAT_JSON } LogFormat;
 
@@ -18,6 +19,13 @@ void logger_free(Logger *logger);
 
 /* Makes the column of job names wide enough for this file. */
 void logger_fit(Logger *logger, const Config *config);
+
+/* From now on, records in the page how far the supervisor's messages have been written, and leaves
+ * out what an earlier daemon has. */
+void logger_continue(Logger *logger, SharedPage *page);
+
+/* A PositionFunc: what this thread logs comes of the supervisor's message of that sequence. */
+void logger_set_position(int64_t sequence, gpointer logger);
 
 /* Waits until all is written, or the reader has stopped reading. */
 void logger_flush(Logger *logger);

@@ -53,12 +53,12 @@ static void forward(int number)
 }
 
 /* 0 at the deadline, and negative if the wait was interrupted. */
-static int wait_for_signal(Signals *signals)
+static int wait_for_signal(Signals *signals, siginfo_t *info)
 {
     RotaDuration left = MAX(signals->deadline - rota_clock_uptime(), 0);
     struct timespec timeout = { (time_t)(left / ROTA_SECOND), (long)(left % ROTA_SECOND) };
     int number =
-        sigtimedwait(&signals->set, NULL, signals->deadline == ROTA_NEVER ? NULL : &timeout);
+        sigtimedwait(&signals->set, info, signals->deadline == ROTA_NEVER ? NULL : &timeout);
 
     if (number > 0 || errno != EAGAIN)
         return number;
@@ -71,12 +71,13 @@ static void *watch(void *data)
     Signals *signals = data;
 
     for (;;) {
-        int number = wait_for_signal(signals);
+        siginfo_t info = { 0 };
+        int number = wait_for_signal(signals, &info);
 
         if (g_atomic_int_get(&signals->is_closing))
             return NULL;
         if (number >= 0)
-            signals->func(number, &signals->deadline, signals->data);
+            signals->func(number, info.si_pid, &signals->deadline, signals->data);
     }
 }
 

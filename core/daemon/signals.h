@@ -4,12 +4,13 @@
 #pragma once
 
 #include <rota/rota.h>
+#include <sys/types.h>
 
 typedef struct Signals Signals;
 
 /* Called on the watcher's thread with a signal's number, or with 0 when the deadline has passed. It
- * may set a new deadline. */
-typedef void (*SignalFunc)(int number, RotaUptime *deadline, gpointer data);
+ * may set a new deadline. `sender` is 0 if it is not known. */
+typedef void (*SignalFunc)(int number, pid_t sender, RotaUptime *deadline, gpointer data);
 
 /* Blocks those signals, so that they interrupt no call and wait until they are watched. It is for
  * the daemon, before any thread exists. */

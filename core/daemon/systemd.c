@@ -1,14 +1,13 @@
-/* Sends datagrams to $NOTIFY_SOCKET. */
+/* Decides what systemd is told, and when. */
 
 #include "daemon/systemd.h"
 
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
-#include "lib/base/quantity.h"
 #include "lib/base/thread.h"
+#include "supervisor/protocol.h"
 
 /* While it starts, reloads or drains, the daemon asks this often for another minute. */
 #define EXTEND_PERIOD (10 * ROTA_SECOND)
@@ -21,8 +20,6 @@
 
 struct Systemd {
     int fd; /* negative if nobody listens */
-    struct sockaddr_un address;
-    socklen_t address_size;
     RotaTimer watchdog;
     RotaTimer extend;
     GThread *start_thread;   /* NULL once the start is over */
@@ -33,8 +30,7 @@ struct Systemd {
 static void notify(Systemd *systemd, const char *message)
 {
     if (systemd->fd >= 0)
-        sendto(systemd->fd, message, strlen(message), MSG_DONTWAIT | MSG_NOSIGNAL,
-               (const struct sockaddr *)&systemd->address, systemd->address_size);
+        send(systemd->fd, message, strlen(message), MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 static void feed_watchdog(RotaTimer *timer G_GNUC_UNUSED, gpointer systemd)
@@ -71,44 +67,18 @@ static void end_start(Systemd *systemd)
     g_clear_pointer(&systemd->start_over, g_async_queue_unref);
 }
 
-static int64_t number_in(const char *variable, int64_t otherwise)
-{
-    const char *text = g_getenv(variable);
-    int64_t number;
-
-    return text && rota_int_parse(text, &number, NULL) ? number : otherwise;
-}
-
-static void start_watchdog(Systemd *systemd)
-{
-    int64_t microseconds = number_in("WATCHDOG_USEC", 0);
-
-    if (microseconds <= 0 || number_in("WATCHDOG_PID", getpid()) != getpid())
-        return;
-
-    RotaDuration half = MIN(microseconds, ROTA_NEVER / 1000) * 1000 / 2;
-    rota_timer_start(&systemd->watchdog, half, half);
-}
-
-Systemd *systemd_new(RotaScheduler *scheduler)
+Systemd *systemd_new(RotaScheduler *scheduler, int fd)
 {
     Systemd *systemd = g_new0(Systemd, 1);
-    const char *path = g_getenv("NOTIFY_SOCKET");
-    size_t length = path ? strlen(path) : 0;
+    RotaDuration period = watchdog_time(getppid()) / 2;
 
-    systemd->fd = -1;
+    systemd->fd = fd;
     rota_timer_init(&systemd->watchdog, scheduler, feed_watchdog, systemd);
     rota_timer_init(&systemd->extend, scheduler, ask_for_time, systemd);
-    if (length == 0 || length >= sizeof systemd->address.sun_path)
+    if (fd < 0)
         return systemd;
-
-    systemd->address.sun_family = AF_UNIX;
-    g_strlcpy(systemd->address.sun_path, path, sizeof systemd->address.sun_path);
-    if (path[0] == '@')
-        systemd->address.sun_path[0] = '\0'; /* the abstract namespace */
-    systemd->address_size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length);
-    systemd->fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    start_watchdog(systemd);
+    if (period > 0)
+        rota_timer_start(&systemd->watchdog, period, period);
     systemd->start_over = g_async_queue_new();
     systemd->start_thread = rota_thread_start("rota-start", extend_start, systemd, NULL);
     return systemd;

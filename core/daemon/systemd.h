@@ -1,4 +1,4 @@
-/* Tells systemd how the daemon is, as sd_notify(3) describes. Without systemd it does nothing. */
+/* Tells systemd how the daemon is, as sd_notify(3) describes. The supervisor passes it on. */
 
 #pragma once
 
@@ -7,8 +7,9 @@
 typedef struct Systemd Systemd;
 
 /* It feeds the watchdog from the scheduler, so a stuck loop starves it. From here, and from each
- * systemd_reloading(), until systemd_ready(), systemd is asked to wait. The caller owns it. */
-Systemd *systemd_new(RotaScheduler *scheduler);
+ * systemd_reloading(), until systemd_ready(), systemd is asked to wait. It writes to `fd`, and does
+ * nothing if that is -1. The caller owns it. */
+Systemd *systemd_new(RotaScheduler *scheduler, int fd);
 void systemd_free(Systemd *systemd);
 
 void systemd_ready(Systemd *systemd);

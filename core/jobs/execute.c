@@ -44,7 +44,7 @@ void run_carry_out_verdict(LiveRun *run)
 {
     if (run->base.phase == PHASE_RUNNING) {
         run->base.phase = PHASE_STOPPING;
-        execution_stop(run->execution);
+        execution_stop(run->execution, run->base.verdict, run->base.reason);
     }
 }
 
@@ -81,6 +81,7 @@ void live_run_clear(LiveRun *run)
     Jobs *jobs = job_of(run)->jobs;
 
     rota_timer_stop(&run->timer);
+    rota_timer_stop(&run->capture_timer);
     capture_clear(&run->capture);
     run_clear(&run->base);
     g_clear_pointer(&run->config, config_unref);
@@ -133,7 +134,7 @@ void run_hand_over(LiveRun *run)
 {
     /* A handler goes on, since its news should not wait for the next daemon. */
     if (run->base.phase == PHASE_RUNNING && !record_failed_job(&run->base.record) &&
-        job_of(run)->jobs->coordinator->can_resume(run))
+        !restart_leaves(run) && job_of(run)->jobs->coordinator->can_resume(run))
         run_set_timer(run, 0, on_hand_over);
 }
 
@@ -146,9 +147,12 @@ static void on_checkpoint(LiveRun *run, const RotaMessage *message)
     if (run->has_new_results)
         announce(run, (RotaEvent){ .kind = ROTA_EVENT_CAPTURED });
     run->has_new_results = false;
+    run->has_checkpointed = true;
     jobs->coordinator->checkpoint(run, bytes);
     if (jobs->is_stopping)
         run_hand_over(run);
+    if (jobs->is_restarting)
+        jobs_wake(jobs);
 }
 
 static void on_results(gpointer data, Values *results)
@@ -209,11 +213,46 @@ static void on_finished(gpointer data, Ending ending, const char *message)
     }
 }
 
+static void on_stopping(gpointer run, RotaStatus status, const char *reason)
+{
+    run_halt(run, status, reason);
+}
+
+static GBytes *on_held(gpointer data, int64_t id)
+{
+    LiveRun *run = data;
+
+    run->held = id;
+    run->is_supervised = true;
+    if (job_of(run)->jobs->is_restarting)
+        jobs_wake(job_of(run)->jobs);
+    return takeover_note(run);
+}
+
+static GBytes *save(gpointer data)
+{
+    const LiveRun *run = data;
+
+    return takeover_save(&run->capture, run->has_checkpointed);
+}
+
+static void on_ended_at(gpointer data, RotaUptime time)
+{
+    LiveRun *run = data;
+
+    run->base.record.finished =
+        MAX(time + job_of(run)->jobs->wall_offset, run->base.record.started);
+}
+
 static const RunListener listener = {
     .message = on_message,
     .results = on_results,
     .leaves_output = late_output_begin,
     .finished = on_finished,
+    .stopping = on_stopping,
+    .held = on_held,
+    .save = save,
+    .ended_at = on_ended_at,
 };
 
 /* By hand, as printf would be a fifteenth of all that a short run costs. */
@@ -280,7 +319,7 @@ static void complete_values(LiveRun *run)
     run->date = record_date(record, run->base.spec);
 }
 
-void run_execute(LiveRun *run, int64_t fence)
+static void prepare(LiveRun *run, int64_t fence)
 {
     LiveJob *job = job_of(run);
     Jobs *jobs = job->jobs;
@@ -290,8 +329,40 @@ void run_execute(LiveRun *run, int64_t fence)
     run->tag = run_tag(jobs, run->base.record.id);
     run->capture.limit = job->config->history.output;
     run->next_progress = rota_scheduler_now(jobs->setup.scheduler) + PROGRESS_PERIOD;
+}
+
+static RunParams params_of(const LiveRun *run)
+{
+    return (RunParams){
+        .job = run->base.spec,
+        .facts = facts_of(run),
+        .values = run->base.record.values,
+        .results = run->base.record.results,
+        .is_leased = jobs_are_clustered(job_of(run)->jobs),
+        .safe_until = run->safe_until,
+        .time_out = time_out,
+    };
+}
+
+/* While the daemon waits to restart, no further run may need this process. */
+static void start_execution(LiveRun *run)
+{
+    LiveJob *job = job_of(run);
+    bool is_supervised = job_is_supervised(run->base.spec);
+    RunParams params = params_of(run);
+
     if (!job->cache)
         job->cache = job_cache_new();
+    params.checkpoint = run->base.first_checkpoint.bytes;
+    params.cache = job->cache;
+    params.is_isolated = run->base.isolation || (job->jobs->is_restarting && !is_supervised);
+    run->is_supervised = is_supervised || params.is_isolated;
+    run->execution = runners_start(job->jobs->runners, &params, &listener, run);
+}
+
+void run_execute(LiveRun *run, int64_t fence)
+{
+    prepare(run, fence);
     if (run->base.spec->policy.timeout != ROTA_NEVER)
         run_set_timer(run, run->base.spec->policy.timeout, on_timeout);
     complete_values(run);
@@ -301,20 +372,26 @@ void run_execute(LiveRun *run, int64_t fence)
         run_set_timer(run, 0, fail_for_doubt);
         return;
     }
-
     if (run->base.isolation)
-        rota_log_about(ROTA_LOG_WARNING, job->base.name, run->base.record.id,
+        rota_log_about(ROTA_LOG_WARNING, run->base.record.job, run->base.record.id,
                        "the job runs in process mode %s", run->base.isolation);
+    start_execution(run);
+}
 
-    RunParams params = {
-        .job = run->base.spec,
-        .facts = facts_of(run),
-        .values = run->base.record.values,
-        .results = run->base.record.results,
-        .checkpoint = run->base.first_checkpoint.bytes,
-        .cache = job->cache,
-        .is_isolated = run->base.isolation != NULL,
-        .time_out = time_out,
-    };
-    run->execution = runners_start(jobs->runners, &params, &listener, run);
+/* The supervisor has its timeout. */
+void run_adopt(LiveRun *run, const Inherited *inherited)
+{
+    run->base.phase = PHASE_RUNNING;
+    run->base.spec = run->base.job->spec;
+    run->base.work_digest = inherited->work_digest;
+    run->held = inherited->held->id;
+    run->is_supervised = run->is_adopted = true;
+    prepare(run, inherited->fence);
+    takeover_restore(inherited, &run->capture, &run->has_checkpointed);
+    if (!inherited->held->has_ended)
+        announce(run, (RotaEvent){ .kind = ROTA_EVENT_ADOPTED });
+
+    RunParams params = params_of(run);
+    run->execution =
+        runners_adopt(job_of(run)->jobs->runners, inherited->held, &params, &listener, run);
 }

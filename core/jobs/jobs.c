@@ -4,6 +4,7 @@
 #include "jobs/live.h"
 #include "lib/base/log.h"
 #include "lib/base/time.h"
+#include "lib/plugin/exec.h"
 
 /* How long past its grace a run is waited for, before its step is taken never to return. */
 #define STUCK_TIMEOUT (3 * ROTA_SECOND)
@@ -25,6 +26,42 @@ static LiveJob *job_new(Jobs *jobs, const char *name)
     return job;
 }
 
+/* Enough of a spec to see a run to its end. */
+static JobSpec *stand_in_new(const char *name)
+{
+    JobSpec spec = {
+        .name = name,
+        .dir = "/",
+        .when = { .delay = -1, .zone = rota_zone_get("UTC", NULL) },
+        .plugin = rota_plugin_info_new("", &rota_command_plugin, NULL, NULL),
+        .policy = { ROTA_PRIORITY_NORMAL, .timeout = ROTA_NEVER, .grace = STRAY_GRACE,
+                    .retry.attempts = 1 },
+    };
+
+    return g_memdup2(&spec, sizeof spec);
+}
+
+static void stand_in_free(JobSpec *spec)
+{
+    rota_zone_unref(spec->when.zone);
+    rota_plugin_info_unref(spec->plugin);
+    g_free(spec);
+}
+
+LiveJob *jobs_find_or_stand_in(Jobs *jobs, const char *name)
+{
+    LiveJob *job = g_hash_table_lookup(jobs->by_name, name);
+
+    if (job)
+        return job;
+    job = job_new(jobs, name);
+    job->config = config_ref(jobs->config);
+    job->base.spec = job->stand_in = stand_in_new(job->base.name);
+    job->is_removed = true;
+    g_ptr_array_add(jobs->removed, job);
+    return job;
+}
+
 static void job_free(gpointer data)
 {
     LiveJob *job = data;
@@ -34,6 +71,7 @@ static void job_free(gpointer data)
     timetable_clear(job);
     g_clear_pointer(&job->cache, job_cache_free);
     job_clear(&job->base);
+    g_clear_pointer(&job->stand_in, stand_in_free);
     config_unref(job->config);
     g_free(job);
 }
@@ -98,6 +136,7 @@ static void apply(Jobs *jobs, Config *config, const ChangeList *changes)
     }
     for (size_t i = 0; i < config->job_count; i++)
         list_job(jobs, &config->jobs[i], changes);
+    takeover_review(jobs);
     jobs_wake(jobs);
 }
 
@@ -149,9 +188,12 @@ static void abandon_runs(Jobs *jobs)
 
     for (unsigned i = 0; i < runs->len; i++) {
         const Run *run = runs->pdata[i];
-        rota_log_about(
-            ROTA_LOG_ERROR, run->record.job, run->record.id, "%s, so the daemon leaves without it",
-            run->phase == PHASE_CLAIMING ? "the store does not answer" : "it does not stop");
+
+        if (!restart_leaves(runs->pdata[i]))
+            rota_log_about(ROTA_LOG_ERROR, run->record.job, run->record.id,
+                           "%s, so the daemon leaves without it",
+                           run->phase == PHASE_CLAIMING ? "the store does not answer"
+                                                        : "it does not stop");
     }
     jobs_report_stopped(jobs);
 }
@@ -165,6 +207,8 @@ static void end_drain(Jobs *jobs)
     for (unsigned i = 0; i < runs->len; i++) {
         Run *run = runs->pdata[i];
 
+        if (restart_leaves((LiveRun *)run))
+            continue;
         grace = MAX(grace, (run->spec ? run->spec : run->job->spec)->policy.grace);
         if (run->phase == PHASE_RUNNING)
             run_halt((LiveRun *)run, ROTA_STATUS_INTERRUPTED, "the daemon stopped");
@@ -199,10 +243,21 @@ static void begin_drain(Jobs *jobs)
     jobs->coordinator->drain(jobs);
 }
 
+void jobs_stop_now(Jobs *jobs)
+{
+    begin_drain(jobs);
+    end_drain(jobs);
+    jobs_wake(jobs);
+}
+
 void jobs_stop(Jobs *jobs, RotaDuration drain, StoppedFunc func, gpointer data)
 {
     bool was_stopping = jobs->is_stopping;
 
+    if (jobs_are_leaving(jobs))
+        return;
+    jobs->is_restarting = false;
+    rota_timer_stop(&jobs->restart_timer);
     jobs->stopped = func;
     jobs->stopped_data = data;
     if (!was_stopping)
@@ -243,9 +298,12 @@ static void take_up(Jobs *jobs, Config *config)
                         : store_is_unread(store) ? &standby_coordinator
                                                  : &local_coordinator;
     jobs->wall_offset = timetable_read_offset(jobs->setup.scheduler);
+    if (jobs->coordinator != &standby_coordinator)
+        takeover_begin(jobs, config);
     jobs->coordinator->open(jobs);
     list_first(jobs, config);
     jobs->coordinator->start(jobs);
+    takeover_end(jobs);
 }
 
 static void end_standby(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
@@ -265,7 +323,9 @@ Jobs *jobs_new(const JobsSetup *setup, Config *config)
     Jobs *jobs = g_new0(Jobs, 1);
 
     jobs->setup = *setup;
-    jobs->runners = runners_new(setup->scheduler);
+    jobs->runners = runners_new(setup->scheduler, setup->supervisor);
+    takeover_init(jobs);
+    restart_init(jobs);
     rota_timer_init(&jobs->stop_timer, setup->scheduler, on_stop_timer, jobs);
     take_up(jobs, config);
     store_when_read(setup->store, end_standby, jobs);
@@ -278,6 +338,8 @@ void jobs_free(Jobs *jobs)
     store_when_read(jobs->setup.store, NULL, NULL);
     rota_task_cancel(jobs->setup.scheduler, jobs->worker);
     rota_timer_stop(&jobs->stop_timer);
+    rota_timer_stop(&jobs->restart_timer);
+    takeover_clear(jobs);
     free_listed(jobs);
     g_clear_pointer(&jobs->sweep, sweep_free);
     jobs->coordinator->close(jobs);

@@ -24,6 +24,8 @@ typedef struct {
     unsigned max_running;         /* for a file that sets none */
     const Coordinator *cluster;   /* NULL for a daemon that is on its own */
     const Quarantine *quarantine; /* may be NULL */
+    SupervisorLink *supervisor;   /* these two are NULL for jobs that no daemon will take over */
+    SharedPage *page;
 } JobsSetup;
 
 /* Takes up the jobs of `config` where the store says they were. The caller owns the result, and
@@ -52,6 +54,18 @@ typedef void (*StoppedFunc)(bool clean, gpointer data);
 /* Starts nothing new but handlers, leaves running jobs alone for `drain`, stops them, and calls
  * `func` when none is left. Calling it again can shorten the drain. */
 void jobs_stop(Jobs *jobs, RotaDuration drain, StoppedFunc func, gpointer data);
+
+/* Makes way for another daemon. Runs in this process that cannot resume are left alone for `drain`,
+ * while new ones start under the supervisor. The jobs then stop as above, but leave what the
+ * supervisor has. Until then, jobs_stop() calls this off. */
+void jobs_restart(Jobs *jobs, RotaDuration drain, StoppedFunc func, gpointer data);
+
+/* How many runs a restart would have to wait for now. */
+unsigned jobs_count_restart_waits(Jobs *jobs);
+
+/* From that call on; and from when it can no longer be called off. */
+bool jobs_are_restarting(const Jobs *jobs);
+bool jobs_are_leaving(const Jobs *jobs);
 
 bool jobs_are_stopping(const Jobs *jobs);
 bool jobs_are_clustered(const Jobs *jobs);

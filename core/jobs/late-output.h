@@ -2,7 +2,10 @@
 
 #pragma once
 
-#include "runners/runners.h"
+#include "jobs/takeover.h"
 
 /* RunListener.leaves_output, for a Run. */
 const BackgroundListener *late_output_begin(gpointer finishing, gpointer *late_data);
+
+/* Takes over a run whose end an earlier daemon has stored. */
+void late_output_adopt(Jobs *jobs, const Inherited *inherited);

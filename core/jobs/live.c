@@ -73,6 +73,8 @@ void jobs_report_stopped(Jobs *jobs)
     StoppedFunc func = g_steal_pointer(&jobs->stopped);
 
     rota_timer_stop(&jobs->stop_timer);
+    if (jobs_are_leaving(jobs))
+        restart_release_runs(jobs);
     if (func)
         func(jobs->run_count == 0, jobs->stopped_data);
 }
@@ -92,9 +94,9 @@ static bool work_once(Jobs *jobs)
     return true;
 }
 
-static bool is_settled(const Jobs *jobs)
+static bool is_settled(Jobs *jobs)
 {
-    return jobs->run_count == 0 &&
+    return (jobs->run_count == 0 || restart_leaves_all(jobs)) &&
            !(jobs->coordinator->is_busy && jobs->coordinator->is_busy(jobs));
 }
 
@@ -108,8 +110,11 @@ static RotaNext work(RotaScheduler *scheduler, gpointer data)
     }
     jobs->worker = 0;
     free_removed(jobs);
+    if (jobs->setup.page && !jobs->setup.page->holds_runs_of && !jobs->takeover.is_in_doubt)
+        takeover_review(jobs);
     if (jobs->is_stopping && is_settled(jobs))
         jobs_report_stopped(jobs);
+    restart_review(jobs);
     return rota_task_done();
 }
 

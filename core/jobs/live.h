@@ -9,6 +9,7 @@
 #include "jobs/capture.h"
 #include "jobs/jobs.h"
 #include "jobs/leftovers.h"
+#include "jobs/takeover.h"
 
 typedef struct {
     char text[40];
@@ -23,6 +24,11 @@ struct LiveRun {
     Config *config; /* keeps base.spec */
     Execution *execution;
     int64_t fence;
+    int64_t held;       /* its id with the supervisor; 0 unless that has it */
+    bool is_supervised; /* that has it, or is about to */
+    bool is_adopted;    /* from an earlier daemon */
+    bool has_checkpointed;
+    RotaUptime safe_until; /* as in RunParams */
     RunTag tag;
     DateText date;
     bool has_new_results; /* since its last checkpoint */
@@ -40,6 +46,7 @@ typedef struct {
     Config *config;  /* keeps base.spec: the file in force, or the last one that had the job */
     bool is_removed; /* from the file */
     JobCache *cache;
+    JobSpec *stand_in; /* base.spec of a job that only an earlier daemon's file had; or NULL */
 
     RotaTimer timer;
     RotaInstant next; /* when the timer is due */
@@ -77,6 +84,12 @@ struct Coordinator {
     void (*leave)(Jobs *jobs);
     bool (*is_busy)(const Jobs *jobs);
 
+    /* Adds to the note from which the next daemon takes the run over. */
+    void (*note)(const LiveRun *run, Json *note);
+
+    /* Frees a run that is left to that daemon. */
+    void (*release)(LiveRun *run);
+
     void (*checkpoint)(LiveRun *run, GBytes *bytes);
     bool (*can_resume)(const LiveRun *run);
     void (*finish)(LiveRun *run, RotaStatus status, const char *message);
@@ -102,6 +115,7 @@ struct Jobs {
     GPtrArray *removed;  /* gone from the file, and not yet freed */
     Runners *runners;
     Sweep *sweep;
+    Takeover takeover;
 
     RotaDuration wall_offset; /* the wall clock less the uptime; it changes when the clock is set */
     size_t run_count;
@@ -110,6 +124,8 @@ struct Jobs {
     RotaTaskId worker;
     GQueue due; /* of LiveJob */
 
+    bool is_restarting;
+    RotaTimer restart_timer; /* its drain */
     bool is_stopping;
     RotaInstant stopping_since;
     bool is_drained;
@@ -122,6 +138,31 @@ static inline LiveJob *job_of(const LiveRun *run)
 {
     return (LiveJob *)run->base.job;
 }
+
+/* jobs.c */
+
+/* The job of that name, in the file or not. One that is new to this daemon is as good as removed.
+ */
+LiveJob *jobs_find_or_stand_in(Jobs *jobs, const char *name);
+
+/* Stops all that would not outlive the daemon, and starts nothing more. */
+void jobs_stop_now(Jobs *jobs);
+
+/* restart.c */
+
+void restart_init(Jobs *jobs);
+
+/* Stops the jobs, once no run in this process has to be waited for. */
+void restart_review(Jobs *jobs);
+
+/* Whether the restart has come so far that this run is to be left going. */
+bool restart_leaves(const LiveRun *run);
+
+/* Whether those are all the runs that there are. */
+bool restart_leaves_all(Jobs *jobs);
+
+/* Leaves them. */
+void restart_release_runs(Jobs *jobs);
 
 /* live.c */
 
@@ -163,6 +204,9 @@ void run_set_timer(LiveRun *run, RotaDuration time, RotaTimerFunc func);
 
 /* Executes a run that the rules have started. */
 void run_execute(LiveRun *run, int64_t fence);
+
+/* The same for one that the supervisor has from an earlier daemon. */
+void run_adopt(LiveRun *run, const Inherited *inherited);
 
 /* Has a run that is executing stop, and then end with this status. */
 void run_halt(LiveRun *run, RotaStatus verdict, const char *reason);

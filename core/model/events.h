@@ -8,6 +8,7 @@
 
 typedef enum {
     ROTA_EVENT_STARTED,
+    ROTA_EVENT_ADOPTED,    /* in place of STARTED, for a run that an earlier daemon started */
     ROTA_EVENT_LOGGED,     /* .level and .text */
     ROTA_EVENT_PRINTED,    /* .text and .size: any bytes, in any pieces */
     ROTA_EVENT_CAPTURED,   /* .output so far, at most once a second; or new results */

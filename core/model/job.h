@@ -202,9 +202,10 @@ typedef struct {
 
 struct RuleContext {
     const Effects *effects;
-    uint64_t id;        /* as store_id() */
-    uint64_t boot;      /* as in StoreSetup */
-    bool has_no_future; /* nothing could start a run that is submitted now */
+    uint64_t id;         /* as store_id() */
+    uint64_t boot;       /* as in StoreSetup */
+    RotaDuration served; /* by earlier daemons since `rota run` began; 0 for the first */
+    bool has_no_future;  /* nothing could start a run that is submitted now */
 
     /* Of Request: those that the ends of runs have made. They are answered one after the other. */
     GQueue requests;

@@ -10,12 +10,13 @@
 #include "lib/base/digest.h"
 #include "lib/base/error.h"
 #include "lib/base/log.h"
+#include "lib/base/paths.h"
 #include "lib/base/time.h"
 #include "lib/plugin/run.h"
 #include "model/params.h"
-#include "runners/helper.h"
 #include "runners/mask.h"
 #include "runners/std-streams.h"
+#include "supervisor/helper.h"
 
 /* For loading a plugin, and for each .check. */
 #define TIME_LIMIT (10 * ROTA_SECOND)
@@ -60,9 +61,16 @@ static void free_entry(gpointer data)
     g_free(entry);
 }
 
+static Helper *start_helper(const char *path, const RotaImage *image, GError **error)
+{
+    g_autofree char *program = rota_path_of_helper(HELPER_PROGRAM);
+
+    return helper_new(program, path, rota_image_fd(image), OUTPUT_DROPPED, error);
+}
+
 static RotaPluginInfo *ask_for_description(const char *path, RotaImage *image, GError **error)
 {
-    g_autoptr(Helper) helper = helper_new(path, image, OUTPUT_DROPPED, error);
+    g_autoptr(Helper) helper = start_helper(path, image, error);
     RotaMessage answer;
 
     if (!helper)
@@ -268,11 +276,13 @@ static bool check_in_helper(CatalogEntry *entry, const RotaRunInput *input, GErr
         return rota_invalid(error, "it was not checked, as for an earlier job %s",
                             entry->checker_failure);
     if (!entry->checker)
-        entry->checker = helper_new(info->path, info->image, OUTPUT_DROPPED, error);
+        entry->checker = start_helper(info->path, info->image, error);
     if (!entry->checker)
         return false;
 
-    send_input(&entry->checker->wire, WIRE_CHECK, 0, input);
+    g_autoptr(GBytes) packed = pack_input(input);
+    RotaMessage request = message_of_bytes(WIRE_CHECK, 0, packed);
+    wire_send(&entry->checker->wire, &request);
     if (!helper_await(entry->checker, TIME_LIMIT, &answer, &cause)) {
         entry->checker_failure =
             g_strdup_printf("plugin \"%s\" %s in its .load or .check", info->name, cause->message);

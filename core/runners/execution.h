@@ -3,38 +3,29 @@
 #pragma once
 
 #include "runners/mask.h"
-#include "runners/poll-task.h"
 #include "runners/runners.h"
 #include "runners/std-streams.h"
-#include "runners/wire.h"
+#include "supervisor/left-pipes.h"
+#include "supervisor/wire.h"
 
 typedef struct Watchdog Watchdog;
 typedef struct SecretRead SecretRead;
+typedef struct Supervised Supervised;
+typedef struct Background Background;
 
 typedef struct {
     GQueue waiting; /* runs, by expiration */
     unsigned threads, sleeping;
 } ThreadPool;
 
-typedef struct {
-    GQueue idle; /* helpers that wait for their job's next run, the longest idle first */
-    GQueue exiting;
-} HelperPool;
-
-/* What is still read for runs that have finished. */
-typedef struct {
-    GQueue runs; /* the oldest first */
-    unsigned pipe_count;
-    GArray *discarders; /* of RotaProcess: each reads one pipe that was given up, until it ends */
-} Background;
-
 struct Runners {
     RotaScheduler *scheduler;
     GQueue executions;
     Watchdog *watchdog;
     ThreadPool threads;
-    HelperPool helpers;
-    Background background;
+    SupervisorLink *link;      /* NULL until a private one is needed */
+    GQueue supervised;         /* what is listened for on it */
+    LeftPipes *left_pipes;     /* of the children of plugins in this process */
     GHashTable *secret_queues; /* NULL until a secret file is read; freeing it waits for no disk */
     Secrets *secrets;          /* those that every run masks */
     GString *stray_line;       /* printed by no known run, and not yet logged */
@@ -49,9 +40,6 @@ typedef struct {
     bool have_changed;  /* since the listener was told */
     char *refusal;      /* why one could not be set, for which the run will fail */
 } Results;
-
-/* The stages of a stop, in order. */
-typedef enum { STOP_NONE, STOP_ASKED, STOP_GRACE_OVER, STOP_OVERDUE } StopStage;
 
 /* One mode. Its own struct begins with an Execution, and starts as zeros. */
 typedef struct {
@@ -68,7 +56,7 @@ typedef struct {
     void (*clear)(Execution *execution);
 } Runner;
 
-extern const Runner loop_runner, thread_runner, process_runner;
+extern const Runner loop_runner, thread_runner, supervised_runner;
 
 struct Execution {
     Runners *runners;
@@ -85,7 +73,12 @@ struct Execution {
     RotaUptime expires;
     PollTask task;
     bool has_started;
+    bool has_reported;
+    GBytes *command;        /* that the plugin has ended with; NULL for none */
+    Supervised *supervised; /* NULL unless the supervisor has it */
     StopStage stop;
+    RotaStatus stop_status;
+    char *stop_reason;
     RotaTimer stop_timer;
     Mask mask;
     Results results;
@@ -97,6 +90,14 @@ struct Execution {
 };
 
 /* runners.c */
+
+/* One that takes no turn yet. */
+Execution *execution_new(Runners *runners, const Runner *runner, const RunParams *params,
+                         const RunListener *listener, gpointer data);
+
+/* Frees one that is concluded, and tells its listener. The second tells nobody. */
+void execution_finish(Execution *execution);
+void execution_free(Execution *execution);
 
 /* Sets how the run ended, unless that is already known. `message` may be NULL. */
 void execution_conclude(Execution *execution, Ending ending, const char *message);
@@ -110,7 +111,7 @@ void report_output(Execution *execution, int stream, const char *bytes, size_t s
 void report_last_output(Execution *execution);
 
 /* What the job's last run kept, if it had the same code, mode and options; or zeros. The caller
- * owns it. In process mode, the state is the idle helper that has the plugin's. */
+ * owns it. In process mode, the state names the idle helper that has the plugin's. */
 RotaJobState job_cache_take(const Execution *execution);
 
 /* Takes the state, and leaves zeros. If it cannot be kept for the next run, it is closed. */
@@ -123,6 +124,12 @@ void job_cache_forget(JobCache *cache);
 
 /* Takes a ROTA_MESSAGE_RESULT. */
 void results_take(Execution *execution, const RotaMessage *message);
+
+/* The caller owns a reference. NULL if the run has set none. */
+Values *results_get(const Results *results);
+
+/* Takes those, as JSON, and Results.refusal from an earlier daemon. Either may be NULL. */
+void results_restore(Execution *execution, const char *json, const char *refusal);
 
 /* Tells the listener, if there is news. */
 void results_tell(Execution *execution);
@@ -149,21 +156,29 @@ bool variables_read(RotaRunInput *input, const GArray *unread, GError **error);
 
 /* background.c */
 
-/* The run leaves processes running. This takes the pipe of their `stream`, unless `fd` is -1. */
-void background_keep_pipe(Execution *execution, int fd, int stream);
+/* Takes the mask of a run that has finished. `listener` may be NULL. */
+Background *background_new(Mask *mask, const BackgroundListener *listener, gpointer data);
 
-/* Takes the run's pipes and its mask, and reads to their ends for a listener that may be NULL. */
-void background_add(Execution *execution, const BackgroundListener *listener, gpointer data);
+/* As in PipeListener. The second frees it, as the third does for BackgroundListener.left. */
+void background_take(gpointer background, const RotaMessage *message);
+void background_end(gpointer background, const char *why_early);
+void background_leave(Background *background);
 
-/* Tells what the pipes hold now, and leaves them to processes that throw the rest away. */
-void background_clear(Background *background);
+/* As BackgroundListener.save. It also lends its mask. */
+GBytes *background_save(const Background *background, const Mask **mask);
 
 /* loop.c */
 
 Watchdog *watchdog_new(void);
 void watchdog_free(Watchdog *watchdog);
 
-/* process.c */
+/* supervised.c */
 
-/* Ends every helper that has no run, and blocks briefly for that. */
-void helper_pool_clear(HelperPool *pool);
+/* Whether the run, which has ended, leaves processes that may print. It takes NULL. */
+bool supervised_may_print(const Supervised *self);
+
+/* Takes the background, which gets what they do print. */
+void supervised_go_on(Supervised *self, Background *background);
+
+/* Frees all of Runners.supervised, with their executions. */
+void supervised_leave_all(Runners *runners);

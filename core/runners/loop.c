@@ -145,12 +145,21 @@ static void check_timeout(gpointer data)
         execution->params.time_out(execution->data);
 }
 
+static void take_command(gpointer data, GBytes *command)
+{
+    Execution *execution = data;
+
+    g_clear_pointer(&execution->command, g_bytes_unref);
+    execution->command = command;
+}
+
 static const RotaRunHost host = {
     .now = now,
     .slice_is_over = slice_is_over,
     .overdue = overdue,
     .send = report_message,
     .last_step_returned = check_timeout,
+    .take_command = take_command,
 };
 
 static bool start(Execution *execution, GError **error)
@@ -185,7 +194,8 @@ static RotaPause turn(Execution *execution)
         const char *message;
         Ending ending = rota_run_ending(self->run, &message);
 
-        execution_conclude(execution, ending, message);
+        if (ending != ENDING_DONE || !execution->command)
+            execution_conclude(execution, ending, message);
         job_cache_keep(execution, &self->job_state);
     }
     return pause;

@@ -58,6 +58,22 @@ void results_take(Execution *execution, const RotaMessage *message)
             g_strdup_printf("cannot set the result \"%.200s\": %s", name, error->message);
 }
 
+Values *results_get(const Results *results)
+{
+    return results->all ? values_builder_end(g_tree_ref(results->all)) : NULL;
+}
+
+void results_restore(Execution *execution, const char *json, const char *refusal)
+{
+    g_autoptr(Values) values = values_from_json(json);
+
+    if (values)
+        begin(execution);
+    for (const char *const *pair = values_pairs(values); *pair; pair += 2)
+        add(&execution->results, pair[0], pair[1], NULL);
+    execution->results.refusal = g_strdup(refusal);
+}
+
 void results_tell(Execution *execution)
 {
     Results *results = &execution->results;
@@ -66,7 +82,7 @@ void results_tell(Execution *execution)
         return;
     results->have_changed = false;
 
-    g_autoptr(Values) values = values_builder_end(g_tree_ref(results->all));
+    g_autoptr(Values) values = results_get(results);
     execution->listener->results(execution->data, values);
 }
 

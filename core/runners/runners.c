@@ -10,25 +10,23 @@
 #include "runners/crash.h"
 #include "runners/execution.h"
 
-/* After the grace, how long a run has to reap its children and clean up. */
-#define CLEANUP_TIME ROTA_SECOND
-
 #define LEFT_MESSAGE "it left processes running"
 
 static const Runner *const runner_of[] = {
     [MODE_LOOP] = &loop_runner,
     [MODE_THREAD] = &thread_runner,
-    [MODE_PROCESS] = &process_runner,
+    [MODE_PROCESS] = &supervised_runner,
 };
 
 /* Reporting. This is the only way from a run to its listener, so no secret escapes the mask. */
 
-static void tell(const Execution *execution, const RotaMessage *message)
+static void tell(Execution *execution, const RotaMessage *message)
 {
+    execution->has_reported = true;
     execution->listener->message(execution->data, message);
 }
 
-static void tell_text(const Execution *execution, RotaMessage message)
+static void tell_text(Execution *execution, RotaMessage message)
 {
     g_autofree char *text = message_text(&message);
     g_autofree char *masked = mask_message(&execution->mask, text);
@@ -60,10 +58,12 @@ void report_output(Execution *execution, int stream, const char *bytes, size_t s
 
 void report_last_output(Execution *execution)
 {
+    static const PipeListener reader = { background_take, background_end, NULL };
+    bool has_pipes = execution->left_pipes && execution->left_pipes->len;
     const BackgroundListener *listener = NULL;
     gpointer data = NULL;
 
-    if (!execution->left_pipes || !execution->left_pipes->len) {
+    if (!has_pipes && !supervised_may_print(execution->supervised)) {
         mask_end_output(&execution->mask, tell_output, execution);
         return;
     }
@@ -71,7 +71,13 @@ void report_last_output(Execution *execution)
         listener = execution->listener->leaves_output(execution->data, &data);
     else
         mask_end_output(&execution->mask, tell_output, execution);
-    background_add(execution, listener, data);
+
+    Background *background = background_new(&execution->mask, listener, data);
+    if (has_pipes)
+        left_pipes_add(execution->runners->left_pipes, g_steal_pointer(&execution->left_pipes),
+                       &reader, background);
+    else
+        supervised_go_on(execution->supervised, background);
 }
 
 void execution_conclude(Execution *execution, Ending ending, const char *message)
@@ -104,10 +110,11 @@ void report_message(gpointer data, const RotaMessage *message)
         tell_checkpoint(execution, message);
         break;
     case ROTA_MESSAGE_RESULT:
+        execution->has_reported = true;
         results_take(execution, message);
         break;
     case ROTA_MESSAGE_LEFT:
-        background_keep_pipe(execution, (int)message->fd, (int)message->stream);
+        left_pipes_collect(&execution->left_pipes, message);
         break;
     case WIRE_END:
         text = message_text(message);
@@ -195,7 +202,7 @@ void job_cache_keep(const Execution *execution, RotaJobState *state)
 
 /* From the start to the finish */
 
-static void free_execution(Execution *execution)
+void execution_free(Execution *execution)
 {
     poll_task_clear(&execution->task);
     rota_timer_stop(&execution->stop_timer);
@@ -207,6 +214,8 @@ static void free_execution(Execution *execution)
     g_clear_pointer(&execution->params.checkpoint, g_bytes_unref);
     g_clear_pointer(&execution->input, rota_input_free);
     g_clear_pointer(&execution->left_pipes, g_array_unref);
+    g_clear_pointer(&execution->command, g_bytes_unref);
+    g_free(execution->stop_reason);
     mask_clear(&execution->mask);
     results_clear(&execution->results);
     g_free(execution->message);
@@ -223,7 +232,7 @@ static char *last_message(const Execution *execution)
     return g_strconcat(execution->message, "; " LEFT_MESSAGE, NULL);
 }
 
-static RotaPause finish(Execution *execution)
+void execution_finish(Execution *execution)
 {
     /* What its thread has printed must not outlast it. */
     if (execution->runner == &thread_runner)
@@ -236,9 +245,8 @@ static RotaPause finish(Execution *execution)
 
     results_tell(execution);
     report_last_output(execution);
-    free_execution(execution);
+    execution_free(execution);
     listener->finished(data, ending, message);
-    return PAUSE_END;
 }
 
 /* Takes the input, which is complete unless there is an error. */
@@ -285,40 +293,57 @@ static void gather_input(Execution *execution)
         set_input(execution, input, error);
 }
 
-/* Takes the run as far towards its start as it can go now, or concludes it. */
-static void start(Execution *execution)
+static void start_runner(Execution *execution)
 {
     g_autoptr(GError) error = NULL;
 
+    execution->has_started = true;
+    if (!execution->runner->start(execution, &error))
+        execution_conclude(execution, ENDING_FAILED, error->message);
+}
+
+/* Takes the run as far towards its start as it can go now, or concludes it. */
+static void start(Execution *execution)
+{
     if (execution->stop)
         execution_conclude(execution, ENDING_STOPPED,
                            execution->reading ? "its secret files were still being read" : NULL);
     else if (!execution->input && !execution->reading)
         gather_input(execution);
-    if (execution->has_concluded || execution->reading)
-        return;
-    execution->has_started = true;
-    if (!execution->runner->start(execution, &error))
-        execution_conclude(execution, ENDING_FAILED, error->message);
+    if (!execution->has_concluded && !execution->reading)
+        start_runner(execution);
+}
+
+/* A run on the loop that ends without a conclusion has a command for the supervisor. */
+static RotaPause advance(Execution *execution)
+{
+    RotaPause pause = execution->runner->turn(execution);
+
+    if (pause.kind != ROTA_PAUSE_END || execution->has_concluded)
+        return pause;
+    execution->runner->clear(execution);
+    execution->runner = &supervised_runner;
+    start_runner(execution);
+    return execution->has_concluded ? PAUSE_END : execution->runner->turn(execution);
 }
 
 static RotaPause take_turn(gpointer data)
 {
     Execution *execution = data;
     const Runners *runners = execution->runners;
+    bool was_started = execution->has_started;
 
     if (G_UNLIKELY(runners->turn_hook))
         runners->turn_hook(&execution->params, runners->turn_hook_data);
-    if (!execution->has_started) {
+    if (!was_started)
         start(execution);
-        if (execution->has_concluded)
-            return finish(execution);
-        if (execution->reading)
-            return pause_for(NULL, 0, ROTA_NEVER);
-    }
+    if (execution->reading && !execution->has_concluded)
+        return pause_for(NULL, 0, ROTA_NEVER);
 
-    RotaPause pause = execution->runner->turn(execution);
-    return pause.kind == ROTA_PAUSE_END ? finish(execution) : pause;
+    RotaPause pause = was_started || !execution->has_concluded ? advance(execution) : PAUSE_END;
+    if (pause.kind == ROTA_PAUSE_END)
+        execution_finish(execution);
+    return pause;
 }
 
 /* Takes a stop to its next stage. However low its job's priority, a run that is told to stop must
@@ -333,7 +358,7 @@ static void escalate_stop(RotaTimer *timer, gpointer data)
         rota_timer_start(timer, execution->params.job->policy.grace, 0);
         task->priority = MIN(task->priority, ROTA_PRIORITY_NORMAL);
     } else if (execution->stop == STOP_GRACE_OVER) {
-        rota_timer_start(timer, CLEANUP_TIME, 0);
+        rota_timer_start(timer, ROTA_CLEANUP_TIME, 0);
         task->priority = MIN(task->priority, ROTA_PRIORITY_HIGH);
     }
     if (execution->has_started)
@@ -341,15 +366,14 @@ static void escalate_stop(RotaTimer *timer, gpointer data)
     poll_task_wake(task, ROTA_PRIORITY_IMMEDIATE);
 }
 
-Execution *runners_start(Runners *runners, const RunParams *params, const RunListener *listener,
-                         gpointer data)
+Execution *execution_new(Runners *runners, const Runner *runner, const RunParams *params,
+                         const RunListener *listener, gpointer data)
 {
     const Policy *policy = &params->job->policy;
-    Mode mode = params->is_isolated ? MODE_PROCESS : policy->mode;
-    Execution *execution = g_malloc0(runner_of[mode]->size);
+    Execution *execution = g_malloc0(runner->size);
 
     *execution = (Execution){ .runners = runners,
-                              .runner = runner_of[mode],
+                              .runner = runner,
                               .params = *params,
                               .listener = listener,
                               .data = data,
@@ -366,16 +390,43 @@ Execution *runners_start(Runners *runners, const RunParams *params, const RunLis
 
     /* A run that works elsewhere takes little of the loop, and should not wait long for that. */
     RotaPriority priority =
-        mode == MODE_LOOP ? policy->priority : MIN(policy->priority, ROTA_PRIORITY_NORMAL);
+        runner == &loop_runner ? policy->priority : MIN(policy->priority, ROTA_PRIORITY_NORMAL);
     poll_task_init(&execution->task, runners->scheduler, priority, take_turn, execution);
-    poll_task_wake(&execution->task, priority);
     return execution;
 }
 
-void execution_stop(Execution *execution)
+bool job_is_supervised(const JobSpec *job)
+{
+    return job->policy.mode == MODE_PROCESS || g_str_equal(job->plugin->name, "exec");
+}
+
+/* A command in thread mode gets a helper: that too keeps a slow folder from holding up the others,
+ * and it outlives the daemon. */
+static Mode mode_of(const RunParams *params)
+{
+    Mode mode = params->job->policy.mode;
+
+    return params->is_isolated || (mode == MODE_THREAD && job_is_supervised(params->job))
+               ? MODE_PROCESS
+               : mode;
+}
+
+Execution *runners_start(Runners *runners, const RunParams *params, const RunListener *listener,
+                         gpointer data)
+{
+    Execution *execution =
+        execution_new(runners, runner_of[mode_of(params)], params, listener, data);
+
+    poll_task_wake(&execution->task, execution->task.priority);
+    return execution;
+}
+
+void execution_stop(Execution *execution, RotaStatus status, const char *reason)
 {
     if (execution->stop)
         return;
+    execution->stop_status = status;
+    execution->stop_reason = g_strdup(reason);
     rota_scheduler_update_now(execution->runners->scheduler);
     escalate_stop(&execution->stop_timer, execution);
 }
@@ -400,7 +451,7 @@ void runners_learn_secrets(Runners *runners, const Config *config)
     secrets_add_shared(runners->secrets, config);
 }
 
-Runners *runners_new(RotaScheduler *scheduler)
+Runners *runners_new(RotaScheduler *scheduler, SupervisorLink *link)
 {
     Runners *runners = g_new0(Runners, 1);
 
@@ -408,9 +459,16 @@ Runners *runners_new(RotaScheduler *scheduler)
     runners->secrets = secrets_new();
     runners->stray_line = g_string_new(NULL);
     std_streams_attach(runners);
-    runners->background.discarders = g_array_new(FALSE, FALSE, sizeof(RotaProcess));
+    runners->link = link;
+    runners->left_pipes = left_pipes_new(scheduler);
     runners->watchdog = watchdog_new();
     return runners;
+}
+
+void runners_leave(Runners *runners)
+{
+    link_pause(runners->link);
+    supervised_leave_all(runners);
 }
 
 void runners_free(Runners *runners)
@@ -418,9 +476,13 @@ void runners_free(Runners *runners)
     std_streams_attach(NULL);
     g_string_free(runners->stray_line, TRUE);
     for (Execution *execution; (execution = g_queue_peek_head(&runners->executions));)
-        free_execution(execution);
-    helper_pool_clear(&runners->helpers);
-    background_clear(&runners->background);
+        execution_free(execution);
+    if (runners->link)
+        link_finish(runners->link);
+    supervised_leave_all(runners);
+    if (runners->link && link_is_private(runners->link))
+        link_free(runners->link);
+    left_pipes_free(runners->left_pipes);
     g_clear_pointer(&runners->secret_queues, g_hash_table_unref);
     secrets_free(runners->secrets);
     watchdog_free(runners->watchdog);

@@ -1,4 +1,5 @@
 /* Executes a run's steps where its job's mode says: on the loop, on a thread or in a process.
+ * The supervisor executes commands and process mode, so those runs can pass to the next daemon.
  *
  * Everything here, callbacks included, happens on the scheduler's thread. */
 
@@ -7,6 +8,8 @@
 #include "config/config.h"
 #include "lib/plugin/input.h"
 #include "lib/plugin/message.h"
+#include "model/record.h"
+#include "runners/link.h"
 
 typedef struct Runners Runners;
 
@@ -20,13 +23,15 @@ typedef struct JobCache JobCache;
 typedef struct {
     const JobSpec *job;
     RotaRunFacts facts;
-    Values *values;     /* that it is given; they take the place of `facts.values` */
-    Values *results;    /* that it begins with */
-    GBytes *checkpoint; /* NULL for none */
-    JobCache *cache;    /* NULL for none */
-    bool is_isolated;   /* use a helper process of its own, whatever the job's mode */
-    bool yield_always;  /* make every rota_should_yield() true */
-    bool split_output;  /* keep children's standard error apart, at the cost of its order */
+    Values *values;        /* that it is given; they take the place of `facts.values` */
+    Values *results;       /* that it begins with */
+    GBytes *checkpoint;    /* NULL for none */
+    JobCache *cache;       /* NULL for none */
+    bool is_isolated;      /* use a helper process of its own, whatever the job's mode */
+    bool yield_always;     /* make every rota_should_yield() true */
+    bool split_output;     /* keep children's standard error apart, at the cost of its order */
+    bool is_leased;        /* it is stopped when its node's lease runs out */
+    RotaUptime safe_until; /* but not before this */
 
     /* Stops the run, for its job's timeout has passed during a step on the loop, where no timer
      * could fire. It gets the listener's data, and may be NULL. */
@@ -39,6 +44,15 @@ typedef struct {
 
     /* Exactly once. `why_early` is NULL unless they may print more, which nobody will read. */
     void (*ended)(gpointer data, const char *why_early);
+
+    /* The rest are for a daemon's supervisor. This comes in place of `ended`, if the next daemon is
+     * to go on. */
+    void (*left)(gpointer data);
+
+    /* What the run itself has logged, after runners_adopt_background(). */
+    void (*log)(gpointer data, RotaLogLevel level, const char *text);
+
+    GBytes *(*save)(gpointer data); /* as in RunListener */
 } BackgroundListener;
 
 /* What a run reports. Nothing is called from within runners_start() or execution_stop(), and
@@ -60,11 +74,26 @@ typedef struct {
     /* Exactly once, after .cleanup. The Execution is gone, and the callee may free what the params
      * point to. `message` may be NULL. */
     void (*finished)(gpointer data, Ending ending, const char *message);
+
+    /* The supervisor has begun to stop it: for its timeout, for the lease, or for an earlier
+     * daemon. This may be NULL. */
+    void (*stopping)(gpointer data, RotaStatus status, const char *reason);
+
+    /* The rest are needed only with a daemon's supervisor. That gets the run now, under an id for
+     * runners_confirm(). The result is a note for the next daemon, which the caller owns. */
+    GBytes *(*held)(gpointer data, int64_t id);
+
+    /* What the run's messages so far have come to, in bounded room. The caller owns it. */
+    GBytes *(*save)(gpointer data);
+
+    /* Before `finished`, for a run that was adopted. */
+    void (*ended_at)(gpointer data, RotaUptime time);
 } RunListener;
 
 /* The caller owns it, and frees it before the scheduler, when every run has finished or is given up
- * on. A run whose thread is stuck in a step is then left behind, and its listener hears no more. */
-Runners *runners_new(RotaScheduler *scheduler);
+ * on. A run whose thread is stuck in a step is then left behind, and its listener hears no more.
+ * `link` must outlast it. With NULL, a private supervisor is started when one is needed. */
+Runners *runners_new(RotaScheduler *scheduler, SupervisorLink *link);
 void runners_free(Runners *runners);
 
 /* From now on, masks in every run those secrets of the file that any job may come upon. */
@@ -75,11 +104,45 @@ Execution *runners_start(Runners *runners, const RunParams *params, const RunLis
                          gpointer data);
 
 /* Asks a run to stop, and ends it after its job's grace. Only a step that never returns, outside
- * process mode, can outlast that. Asking again changes nothing. */
-void execution_stop(Execution *execution);
+ * process mode, can outlast that. Asking again changes nothing. The rest is for the next daemon's
+ * RunListener.stopping; `reason` may be NULL. */
+void execution_stop(Execution *execution, RotaStatus status, const char *reason);
 
 /* Ends the grace of a run that was asked to stop, in `time` at the latest. */
 void execution_hurry(Execution *execution, RotaDuration time);
+
+/* Changes RunParams.safe_until. */
+void execution_set_safe_until(Execution *execution, RotaUptime time);
+
+/* Whether the supervisor gets each run of the job before it does any work. */
+bool job_is_supervised(const JobSpec *job);
+
+/* A run that the supervisor has from an earlier daemon. */
+typedef struct {
+    int64_t id;
+    bool has_ended, is_confirmed, has_late_output;
+    GBytes *note;                /* from RunListener.held */
+    GBytes *saved;               /* from `save`, or empty. The messages that follow it come again */
+    GVariant *secrets, *summary; /* for runners/ */
+} InheritedRun;
+
+/* The caller owns the array. Before it returns to the main loop, it adopts those that it wants. */
+GPtrArray *runners_inherit(Runners *runners);
+
+/* As runners_start(). Of the params, only the job, the facts and the values are used. */
+Execution *runners_adopt(Runners *runners, const InheritedRun *run, const RunParams *params,
+                         const RunListener *listener, gpointer data);
+
+/* For a run whose end is stored. */
+void runners_adopt_background(Runners *runners, const InheritedRun *run,
+                              const BackgroundListener *listener, gpointer data);
+
+/* Tells the supervisor that the end of the run of that id is stored. */
+void runners_confirm(Runners *runners, int64_t id);
+
+/* Leaves all that the supervisor has to the next daemon. Those Executions are gone, and their
+ * listeners hear no more. */
+void runners_leave(Runners *runners);
 
 /* Tells whose turn the scheduler's running step is. */
 typedef void (*TurnHook)(const RunParams *params, gpointer data);

@@ -9,7 +9,7 @@
 #include "lib/base/thread.h"
 #include "runners/crash.h"
 #include "runners/execution.h"
-#include "runners/worker.h"
+#include "supervisor/worker.h"
 
 /* A run that sleeps or waits keeps its thread, but does not count as busy. */
 enum { MOST_BUSY = 32, MOST_THREADS = 256 };

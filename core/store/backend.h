@@ -26,6 +26,7 @@ struct Store {
     bool is_durable;
     uint64_t id;
     uint64_t home;
+    bool is_staying;
     bool is_unread;
     RotaFunc when_read;
     gpointer when_read_data;

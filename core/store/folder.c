@@ -2,7 +2,7 @@
  *
  * Two bytes of its lock file are locked. The first keeps other daemons out, by a lock of the open
  * file description, which a plugin does not undo by reading the file. Such a lock tells nobody who
- * has it, so the second has a POSIX lock, which does. */
+ * has it, so the second has a POSIX lock, which does. The supervisor has one on a third byte. */
 
 #include "store/folder.h"
 
@@ -14,6 +14,8 @@
 
 #include "lib/base/digest.h"
 #include "lib/base/error.h"
+#include "lib/plugin/process.h"
+#include "supervisor/protocol.h"
 
 #define CLUSTER_FILE "clustered"
 #define LOCK_OF(byte) (&(struct flock){ .l_type = F_WRLCK, .l_start = (byte), .l_len = 1 })
@@ -27,7 +29,7 @@ struct Folder {
     void *mapping; /* has the first lock; NULL if the folder is not held */
     int fd;        /* has the second */
     GError *taken;
-    bool is_holder_known;
+    bool is_supervised;
 };
 
 Folder *folder_new(const char *path)
@@ -74,16 +76,33 @@ static FolderHold unusable(const Folder *folder, const char *verb, GError **erro
     return FOLDER_UNUSABLE;
 }
 
-/* The kernel tells no pid for a process of another container. */
+/* -1 if nobody has that byte. The kernel gives 0 for a process of another container. */
+static pid_t find_holder(int fd, int byte)
+{
+    struct flock *lock = LOCK_OF(byte);
+
+    return fcntl(fd, F_GETLK, lock) == 0 && lock->l_type != F_UNLCK ? lock->l_pid : -1;
+}
+
+/* -1 if there is none but this daemon's own. */
+static pid_t find_other_supervisor(const Folder *folder)
+{
+    pid_t supervisor = find_holder(folder->fd, SUPERVISOR_LOCK_BYTE);
+
+    return supervisor == getppid() ? -1 : supervisor;
+}
+
+/* It names the supervisor, since that is the process to signal. */
 static FolderHold fail_as_taken(Folder *folder)
 {
-    struct flock *holder = LOCK_OF(PID_BYTE);
+    pid_t supervisor = find_other_supervisor(folder);
+    pid_t holder = supervisor >= 0 ? supervisor : find_holder(folder->fd, PID_BYTE);
 
-    folder->is_holder_known = fcntl(folder->fd, F_GETLK, holder) == 0 && holder->l_type != F_UNLCK;
+    folder->is_supervised = supervisor >= 0;
 
-    g_autofree char *who = !folder->is_holder_known ? g_strdup("")
-                           : holder->l_pid > 0      ? g_strdup_printf(" (pid %d)", holder->l_pid)
-                                                    : g_strdup(" (in another container)");
+    g_autofree char *who = holder < 0   ? g_strdup("")
+                           : holder > 0 ? g_strdup_printf(" (pid %d)", holder)
+                                        : g_strdup(" (in another container)");
     rota_error_set(&folder->taken, ROTA_ERROR_FAILED,
                    "another rota%s is already running on the state folder %s; stop it, or name "
                    "another folder with --state",
@@ -95,6 +114,8 @@ static FolderHold fail_as_taken(Folder *folder)
  * daemon. A mapping keeps the open file description just as well, and can be withheld from it. */
 static FolderHold exclude_others(Folder *folder, GError **error)
 {
+    if (find_other_supervisor(folder) >= 0)
+        return fail_as_taken(folder);
     if (fcntl(folder->fd, F_OFD_SETLK, LOCK_OF(EXCLUSION_BYTE)) != 0)
         return errno == EAGAIN || errno == EACCES ? fail_as_taken(folder)
                                                   : unusable(folder, "lock", error);
@@ -151,16 +172,31 @@ FolderHold folder_hold(Folder *folder, GError **error)
     return hold;
 }
 
-/* A command that a dead daemon was spawning shares its mappings until it has been executed. */
+/* A daemon outlives its supervisor by a moment, and a child that a dead daemon was spawning shares
+ * its mappings until it has been executed. */
 FolderHold folder_take(Folder *folder, GError **error)
 {
     for (int i = 0; i < TAKE_TRIES; i++) {
-        if (folder_hold(folder, NULL) != FOLDER_TAKEN || folder->is_holder_known)
+        if (folder_hold(folder, NULL) != FOLDER_TAKEN || folder->is_supervised)
             break;
         g_clear_error(&folder->taken);
         g_usleep(TAKE_PAUSE_MICROSECONDS);
     }
     return folder_hold(folder, error);
+}
+
+int folder_open_lock(const char *path)
+{
+    g_autofree char *file = g_build_filename(path, "lock", NULL);
+
+    return open(file, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+}
+
+bool folder_is_supervised(const char *path)
+{
+    g_auto(Descriptor) fd = folder_open_lock(path);
+
+    return fd >= 0 && find_holder(fd, SUPERVISOR_LOCK_BYTE) >= 0;
 }
 
 static uint64_t home_of(const struct stat *file, uint64_t boot)

@@ -25,6 +25,12 @@ FolderHold folder_hold(Folder *folder, GError **error);
 /* The same for a daemon that is starting. It waits a moment for the lock of one that has died. */
 FolderHold folder_take(Folder *folder, GError **error);
 
+/* The lock file, for the supervisor; or -1. The caller owns it. */
+int folder_open_lock(const char *path);
+
+/* Whether a supervisor has the folder, and so a daemon is there or is about to be. */
+bool folder_is_supervised(const char *path);
+
 /* A number that no copy of the folder has, nor the folder itself in another boot. Its path would
  * not do: that may name several. It is 0 if there is no such folder. */
 uint64_t folder_home(const char *path, uint64_t boot);

@@ -52,6 +52,9 @@ void store_set_limits(Store *store, const HistoryLimits *limits);
 /* An id above that of every run that was ever claimed or recorded here. */
 int64_t store_new_run_id(Store *store);
 
+/* Makes new ids higher than this one too. */
+void store_reserve_run_id(Store *store, int64_t id);
+
 /* The right to start a run, together with its job's state once that is so. */
 typedef struct {
     const RotaRecord *run;

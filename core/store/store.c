@@ -67,6 +67,10 @@ static Store *open_kind(const StoreSetup *setup, Folder *folder, RotaScheduler *
 
     const StoreModule *module = rota_module_load("postgres", error);
     uint64_t home = folder ? folder_lock_home(folder, setup->boot) : 0;
+
+    /* Without a folder, it is the supervisor by which a node knows its own earlier daemon. */
+    if (!home && setup->page)
+        home = setup->page->id;
     return module ? module->open(setup, home, scheduler, error) : NULL;
 }
 
@@ -98,6 +102,11 @@ void store_close(Store *store)
     g_free(store->lost);
     g_free(store->trouble);
     g_free(store);
+}
+
+void store_stay(Store *store)
+{
+    store->is_staying = true;
 }
 
 void store_watch(Store *store, RotaFunc func, gpointer data)

@@ -9,6 +9,7 @@
 #include "config/config.h"
 #include "model/events.h"
 #include "model/job.h"
+#include "supervisor/protocol.h"
 
 typedef struct Store Store;
 
@@ -24,6 +25,7 @@ typedef struct {
     ClusterSpec cluster;
     const char *node;
     const char *const *labels; /* ends with NULL */
+    SharedPage *page;          /* the supervisor's, which is told of the lease; may be NULL */
 } StoreSetup;
 
 /* Opens a store. SQLite takes its history from `events`. The caller owns it. It fails if
@@ -34,6 +36,10 @@ Store *store_open(const StoreSetup *setup, RotaScheduler *scheduler, RotaEvents 
 
 /* Writes all that is pending and frees the store. No callback comes afterwards. */
 void store_close(Store *store);
+
+/* Tells that another daemon is about to take this one's place, so that closing does not take a node
+ * out of its cluster. */
+void store_stay(Store *store);
 
 /* Has `func` called when the folder may have been made anew, and when the store is lost. It is
  * never called from within a function of this header. */

@@ -53,15 +53,24 @@ static RotaCause cause(const Trigger *trigger, const Job *job)
     return owes_boot_run(trigger, job) ? ROTA_CAUSE_BOOT : ROTA_CAUSE_STARTUP;
 }
 
+/* A daemon that follows a restart or a crash owes only what was not yet due under the last. */
+static bool owes_startup_run(const Trigger *trigger, const Job *job, RotaDuration delay)
+{
+    RotaDuration served = job->context->served;
+
+    return trigger->number & AT_STARTUP && (!served || rota_time_add(delay, job->jitter) > served);
+}
+
 /* The run is owed only to the jobs that the daemon starts with. A job that gets none has had its
  * chance for this boot. */
 static bool start(const Trigger *trigger, Job *job, bool at_startup, RotaInstant now)
 {
-    bool is_owed = trigger->number & AT_STARTUP || owes_boot_run(trigger, job);
+    RotaDuration delay = MAX(job->spec->when.delay, 0);
+    bool is_owed = owes_startup_run(trigger, job, delay) || owes_boot_run(trigger, job);
 
     if (at_startup)
         job->startup = is_owed && job_is_ticking(job)
-                           ? rota_time_add(now, MAX(job->spec->when.delay, 0))
+                           ? rota_time_add(now, MAX(delay - job->context->served, 0))
                            : ROTA_NEVER;
     if (job->startup != ROTA_NEVER || !owes_boot_run(trigger, job))
         return false;

@@ -4,27 +4,14 @@
 
 #include <glib.h>
 #include <rota/plugin.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/wait.h>
 
 /* Niceness goes from -20 to 19, so no greater change means anything. */
 enum { WIDEST_NICE = 39, HIGHEST_STATUS = 255 };
 
-/* What a shell reports for a command that SIGPIPE ended. */
-enum { BROKEN_PIPE_STATUS = 128 + SIGPIPE };
-
-#define BROKEN_PIPE_HINT                                                                           \
-    ": a command wrote to a pipe whose reader had ended, as in `cmd | head`; if that is meant, "   \
-    "write `(cmd || test $? = 141) | head`"
-
 /* The first command that fails ends the text, in a pipeline too. --norc and -p keep bash from
  * reading ~/.bashrc or $BASH_ENV, and from taking functions and options from its environment. */
 #define DEFAULT_SHELL "[/bin/bash, --norc, -p, -O, inherit_errexit, -eo, pipefail, -c]"
-
-typedef struct {
-    RotaChild *child;
-} Exec;
 
 static void add_items(GStrvBuilder *words, RotaRun *run, const char *option)
 {
@@ -106,33 +93,19 @@ static GStrv make_env(RotaRun *run)
     return env;
 }
 
-static bool is_success(RotaRun *run, int status)
+/* The caller frees the array, which has an item for each of "ok-exit". */
+static int *make_ok_statuses(RotaRun *run)
 {
-    for (size_t i = 0; i < rota_option_count(run, "ok-exit"); i++) {
-        if (parse_status(rota_option_item(run, "ok-exit", i)) == status)
-            return true;
-    }
-    return false;
-}
+    int *statuses = g_new(int, rota_option_count(run, "ok-exit"));
 
-static RotaStep judge_exit(RotaRun *run)
-{
-    Exec *exec = rota_run_state(run);
-    int status = rota_child_status(run, exec->child);
-
-    if (WIFSIGNALED(status))
-        return rota_fail(run, "killed by signal %d (%s)%s", WTERMSIG(status),
-                         strsignal(WTERMSIG(status)), WCOREDUMP(status) ? ", core dumped" : "");
-    if (!is_success(run, WEXITSTATUS(status)))
-        return rota_fail(run, "exit status %d%s", WEXITSTATUS(status),
-                         WEXITSTATUS(status) == BROKEN_PIPE_STATUS ? BROKEN_PIPE_HINT : "");
-    rota_log(run, ROTA_LOG_INFO, "exit status %d", WEXITSTATUS(status));
-    return rota_done(run);
+    for (size_t i = 0; i < rota_option_count(run, "ok-exit"); i++)
+        statuses[i] = parse_status(rota_option_item(run, "ok-exit", i));
+    return statuses;
 }
 
 static RotaStep start(RotaRun *run)
 {
-    Exec *exec = rota_run_state(run);
+    g_autofree int *ok = make_ok_statuses(run);
     g_auto(GStrv) argv = make_argv(run);
     g_auto(GStrv) env = make_env(run);
     const char *input = rota_option_string(run, "stdin");
@@ -146,10 +119,7 @@ static RotaStep start(RotaRun *run)
         .nice = (int)rota_option_int(run, "nice"),
     };
 
-    exec->child = rota_spawn(run, &spawn);
-    if (!exec->child)
-        return rota_fail(run, "%s", rota_spawn_error(run));
-    return rota_wait_child(run, exec->child, judge_exit);
+    return rota_exec(run, &spawn, ok, rota_option_count(run, "ok-exit"));
 }
 
 static const char *find_bad_status(RotaRun *run)
@@ -235,5 +205,5 @@ static const RotaOption options[] = {
     { 0 },
 };
 
-ROTA_PLUGIN(.name = "exec", .summary = "Runs a command", .options = options,
-            .state_size = sizeof(Exec), .start = start, .check = check);
+ROTA_PLUGIN(.name = "exec", .summary = "Runs a command", .options = options, .start = start,
+            .check = check);

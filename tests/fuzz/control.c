@@ -68,7 +68,7 @@ static void start_daemon(void)
         .node = "fuzz",
         .abandoned = abandoned_calls_new(),
     };
-    systemd = systemd_new(live.scheduler);
+    systemd = systemd_new(live.scheduler, -1);
     live.reloader = reloader_new(live.scheduler, systemd, NULL);
 
     g_autoptr(Config) config = load_jobs();

@@ -14,7 +14,7 @@ build() {
     [[ -f Makefile ]] || "$here/../../configure" --quiet CC=clang CFLAGS="-O1 -g -w \
 -fno-omit-frame-pointer -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all"
     make --silent -j"$(nproc)" V=0 LIB_FUZZING_ENGINE=-fsanitize=fuzzer \
-        rota-helper tests/plugins/typed.la "${targets[@]/#/tests/fuzz/}"
+        rota-helper rota-supervisor tests/plugins/typed.la "${targets[@]/#/tests/fuzz/}"
 } >build.log
 
 # What a run finds stays in corpus/, where the next one goes on from it.

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runners/helper.h"
+#include "supervisor/helper.h"
 
 static bool does(RotaRun *run, const char *deed)
 {

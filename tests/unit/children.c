@@ -133,7 +133,7 @@ static Heard *stop_when_ready(Rig *rig, const char *grace, const char *script)
     Heard *heard = rig_start(rig, shell_job(rig, grace, script, ""));
 
     AWAIT_TEXT(heard->output, "ready");
-    execution_stop(heard->execution);
+    execution_stop(heard->execution, ROTA_STATUS_CANCELLED, NULL);
     AWAIT_END(heard);
     g_assert_cmpint(heard->ending, ==, ENDING_STOPPED);
     g_assert_false(group_is_alive(heard->child));

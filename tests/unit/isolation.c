@@ -6,7 +6,7 @@
 #include "lib/base/log.h"
 #include "lib/plugin/process.h"
 #include "run-rig.h"
-#include "runners/wire.h"
+#include "supervisor/wire.h"
 
 static void a_crash_ends_that_run_and_its_children_alone(Rig *rig)
 {
@@ -41,7 +41,7 @@ static void an_endless_step_is_killed_after_the_grace(Rig *rig)
     Heard *heard = rig_start(rig, rig_job(rig, "plugin: rogue, grace: 10ms, with: {do: block}"));
 
     AWAIT_TEXT(heard->log, "blocking");
-    execution_stop(heard->execution);
+    execution_stop(heard->execution, ROTA_STATUS_CANCELLED, NULL);
     AWAIT_END(heard);
     g_assert_cmpint(heard->ending, ==, ENDING_STOPPED);
     assert_has(heard->message, "did not stop within its grace of 10ms, and was killed");
@@ -128,7 +128,7 @@ static void a_step_that_outlasts_its_grace_is_logged_and_its_child_stopped(Rig *
 
     rota_log_set_handler(release_on_warning, rig);
     AWAIT_TEXT(heard->log, "blocking");
-    execution_stop(heard->execution);
+    execution_stop(heard->execution, ROTA_STATUS_CANCELLED, NULL);
     AWAIT(!group_is_alive(heard->child));
     AWAIT_END(heard);
     rota_log_set_handler(NULL, NULL);
@@ -161,7 +161,7 @@ static void the_pool_is_bounded_and_a_queued_run_can_be_stopped(Rig *rig)
     for (int i = 0; i < 40; i++)
         last = rig_start(rig, job);
     AWAIT(count_begun(rig) >= 32);
-    execution_stop(last->execution);
+    execution_stop(last->execution, ROTA_STATUS_CANCELLED, NULL);
     AWAIT_END(last);
     g_assert_cmpuint(count_begun(rig), ==, 32);
     rig_write(rig, "go", "");
@@ -177,7 +177,7 @@ static void sleeping_runs_do_not_starve_the_pool(Rig *rig)
         rig_start(rig, job);
     AWAIT(count_begun(rig) == 100);
     for (unsigned i = 0; i < 100; i++)
-        execution_stop(((Heard *)rig->heard->pdata[i])->execution);
+        execution_stop(((Heard *)rig->heard->pdata[i])->execution, ROTA_STATUS_CANCELLED, NULL);
     await_all(rig);
 }
 
@@ -204,9 +204,9 @@ static void an_idle_run_stops_at_once_beside_endless_work(Rig *rig)
     AWAIT_TEXT(idle->log, "spinning");
     Heard *busy = rig_start(rig, endless);
     AWAIT_TEXT(busy->log, "spinning");
-    execution_stop(idle->execution);
+    execution_stop(idle->execution, ROTA_STATUS_CANCELLED, NULL);
     AWAIT_END(idle);
-    execution_stop(busy->execution);
+    execution_stop(busy->execution, ROTA_STATUS_CANCELLED, NULL);
     AWAIT_END(busy);
 }
 
@@ -215,7 +215,7 @@ static void runs_follow_the_virtual_clock(Rig *rig)
     runners_free(rig->runners);
     rota_scheduler_free(rig->scheduler);
     rig->scheduler = rota_virtual_new(0);
-    rig->runners = runners_new(rig->scheduler);
+    rig->runners = runners_new(rig->scheduler, NULL);
     Heard *heard = rig_start(rig, rig_job(rig, "plugin: probe, with: {do: sleep, duration: 1d}"));
 
     rota_virtual_advance(rig->scheduler, ROTA_DAY - 1);

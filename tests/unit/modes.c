@@ -122,7 +122,7 @@ static void checkpoints_go_in_and_come_out_up_to_the_end(Rig *rig)
 
     AWAIT_TEXT(heard->log, "older=older newer=newer");
     g_assert_cmpuint(g_bytes_get_size(heard->checkpoint), ==, 1 << 20);
-    execution_stop(heard->execution);
+    execution_stop(heard->execution, ROTA_STATUS_CANCELLED, NULL);
     AWAIT_END(heard);
     g_autoptr(GBytes) last = g_bytes_new_static("at stop", 7);
     g_assert_true(g_bytes_equal(heard->checkpoint, last));
@@ -133,8 +133,8 @@ static void stop_replaces_the_pending_continuation(Rig *rig)
     Heard *heard = rig_start(rig, rig_job(rig, "plugin: probe, grace: 1h, with: {do: spin}"));
 
     AWAIT_TEXT(heard->log, "spinning");
-    execution_stop(heard->execution);
-    execution_stop(heard->execution);
+    execution_stop(heard->execution, ROTA_STATUS_CANCELLED, NULL);
+    execution_stop(heard->execution, ROTA_STATUS_CANCELLED, NULL);
     AWAIT_END(heard);
     g_assert_cmpstr(heard->log->str, ==, "spinning\nstopping, should_yield=1\nwoke\ncleanup\n");
     g_assert_cmpint(heard->ending, ==, ENDING_STOPPED);
@@ -149,7 +149,7 @@ static void a_slow_stop_is_cut_off_after_the_grace(Rig *rig)
                 "plugin: probe, grace: 30ms, with: {do: sleep, duration: 1d, stop-takes: 1d}"));
 
     AWAIT_TEXT(heard->log, "asleep");
-    execution_stop(heard->execution);
+    execution_stop(heard->execution, ROTA_STATUS_CANCELLED, NULL);
     AWAIT_END(heard);
     g_assert_cmpstr(heard->log->str, ==, "asleep\nstopping, should_yield=1\ncleanup\n");
     assert_has(heard->message, "did not stop within its grace of 30ms");
@@ -159,7 +159,7 @@ static void a_run_stopped_before_its_first_step_takes_none(Rig *rig)
 {
     Heard *heard = rig_start(rig, rig_job(rig, "plugin: probe, with: {do: spin}"));
 
-    execution_stop(heard->execution);
+    execution_stop(heard->execution, ROTA_STATUS_CANCELLED, NULL);
     AWAIT_END(heard);
     g_assert_cmpstr(heard->log->str, ==, "");
     g_assert_cmpint(heard->ending, ==, ENDING_STOPPED);
@@ -184,7 +184,7 @@ static void job_state_is_kept_warm_lent_to_one_run_and_closed(Rig *rig)
 
     g_clear_pointer(&rig->params.cache, job_cache_free);
     AWAIT(file_is(rig, "file", "closed after 1\n"));
-    execution_stop(holder->execution);
+    execution_stop(holder->execution, ROTA_STATUS_CANCELLED, NULL);
     AWAIT(file_is(rig, "file", "closed after 1\nclosed after 2\n"));
     AWAIT_END(holder);
 }
@@ -194,7 +194,7 @@ static void job_state_is_closed_after_a_stopped_run(Rig *rig)
     Heard *stopped = rig_start(rig, rig_job(rig, "plugin: probe, with: {do: warm, duration: 1d}"));
 
     AWAIT_TEXT(stopped->log, "runs=1");
-    execution_stop(stopped->execution);
+    execution_stop(stopped->execution, ROTA_STATUS_CANCELLED, NULL);
     AWAIT_END(stopped);
     g_assert_true(file_is(rig, "file", "closed after 1\n"));
     assert_has(rig_run(rig, "plugin: probe, with: {do: warm}")->log->str, "runs=1");

@@ -247,7 +247,7 @@ static void run_case(gconstpointer data)
 
     rota_log_set_handler(judge_log_line, NULL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
-    rig.runners = runners_new(rig.scheduler);
+    rig.runners = runners_new(rig.scheduler, NULL);
     rig.params = (RunParams){ .facts = { .job = "job", .run = 1, .attempt = 1, .dir = rig.dir },
                               .cache = job_cache_new() };
     chosen->test(&rig);

@@ -3,7 +3,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "runners/poll-task.h"
+#include "supervisor/poll-task.h"
 
 typedef struct {
     PollTask task;

@@ -268,7 +268,8 @@ static void close_store(Store *store)
     g_clear_pointer(&self->exchange_worker, db_worker_free);
     g_clear_pointer(&self->lease_worker, db_worker_free);
     if (self->session->node.incarnation) {
-        db_leave(&self->exchange_db, &self->session->node);
+        if (!store->is_staying)
+            db_leave(&self->exchange_db, &self->session->node);
         late_outputs_write(self->late_outputs, &self->exchange_db);
     }
     g_hash_table_unref(self->late_outputs);

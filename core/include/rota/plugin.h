@@ -189,6 +189,19 @@ RotaStep rota_wait_child(RotaRun *run, RotaChild *child, RotaStepFunc next)
 /* The child's status, as waitpid(2) gives it; -1 while it runs. */
 int rota_child_status(RotaRun *run, RotaChild *child);
 
+RotaStep rota_exec_sized(RotaRun *run, const RotaSpawn *spec, size_t spec_size, const int *ok,
+                         size_t ok_count) __attribute__((warn_unused_result));
+
+/* Ends the last step: the rest of the run is this command. It succeeds if the exit status is among
+ * `ok`, or is 0 if `ok_count` is. All is copied. In loop mode the command goes on through a restart
+ * of the daemon, unless the plugin has .stop or .cleanup, has spawned a child or gives .stdout_fd.
+ */
+static inline RotaStep rota_exec(RotaRun *run, const RotaSpawn *spec, const int *ok,
+                                 size_t ok_count)
+{
+    return rota_exec_sized(run, spec, sizeof *spec, ok, ok_count);
+}
+
 /* Declaring a plugin */
 
 enum {

@@ -44,7 +44,8 @@ static void open_local(Jobs *jobs)
     Local *local = g_new(Local, 1);
 
     *local = (Local){
-        .context = { &local_effects, store_id(jobs->setup.store), jobs->setup.boot },
+        .context = { &local_effects, store_id(jobs->setup.store), jobs->setup.boot,
+                     page_served(jobs->setup.page) },
         .jobs = jobs,
         .admission = admission_new(),
         .saved = store_take_saved(jobs->setup.store),
@@ -52,6 +53,9 @@ static void open_local(Jobs *jobs)
     };
     jobs->kept = local;
     rota_timer_init(&local->claim_timer, jobs->setup.scheduler, local_take_claims_back, local);
+    for (unsigned i = 0; i < jobs->takeover.runs->len; i++)
+        store_reserve_run_id(jobs->setup.store,
+                             g_array_index(jobs->takeover.runs, Inherited, i).record->id);
     retired_init(local);
     used_keys_init(local);
     rota_scheduler_watch_clock(jobs->setup.scheduler, follow_clock, jobs);
@@ -63,7 +67,7 @@ static void start(Jobs *jobs)
     g_autoptr(Saved) saved = g_steal_pointer(&local->saved);
 
     retired_settle(local);
-    recover_runs(jobs, saved->runs);
+    recover_runs(jobs, saved);
 }
 
 static void close_local(Jobs *jobs)
@@ -148,8 +152,16 @@ static bool can_resume(const LiveRun *run)
 static void finish(LiveRun *run, RotaStatus status, const char *message)
 {
     g_autoptr(GBytes) output = capture_bytes(&run->capture);
+    Jobs *jobs = job_of(run)->jobs;
+    int64_t held = run->held;
 
     run_end(&run->base, status, message, output);
+    takeover_confirm(jobs, held);
+}
+
+static void release(LiveRun *run)
+{
+    local_effects.close(&run->base);
 }
 
 /* An action that has been carried out, and is answered once that is on disk. */
@@ -279,6 +291,7 @@ const Coordinator local_coordinator = {
     .drain = drain,
     .leave = local_leave,
     .is_busy = is_busy,
+    .release = release,
     .checkpoint = checkpoint,
     .can_resume = can_resume,
     .finish = finish,

@@ -66,6 +66,9 @@ void local_arm(LiveJob *job);
 /* Moves the job's waiting runs on, when what they wait for may have changed. */
 void local_review(LiveJob *job);
 
+/* Gives a run that has started already its place, whether or not there is room. */
+void local_occupy(Run *run);
+
 /* Makes it a run that a crash left, which holds its place until its processes are gone. */
 void local_orphan(Run *run);
 
@@ -108,5 +111,5 @@ void retired_settle(Local *local);
 
 /* recover.c */
 
-/* Takes up the runs that the last daemon left, which are of SavedRun. */
-void recover_runs(Jobs *jobs, GPtrArray *saved);
+/* Takes up the runs that the last daemon left, in the store and with the supervisor. */
+void recover_runs(Jobs *jobs, const Saved *saved);

@@ -1,5 +1,6 @@
 /* Takes up the runs that the last daemon did not see to their end. */
 
+#include "jobs/late-output.h"
 #include "jobs/local/local.h"
 #include "rules/slots.h"
 
@@ -67,40 +68,112 @@ static void recover_parked(Run *run, const SavedRun *saved)
     local_submit(run, CLAMP(saved->not_before - now, 0, policy->retry.max_delay));
 }
 
-static void recover_run(Job *job, const SavedRun *saved)
+/* The daemon died between its claim and its start. */
+static void recover_unstarted(Run *run, const SavedRun *saved)
 {
-    Run *run = local_open(job, saved->record, NULL);
-
-    checkpoint_copy(&run->checkpoint, &saved->checkpoint);
-    run->takes_turn =
-        job->spec->policy.overlap != OVERLAP_ALLOW && !record_failed_job(saved->record);
-    if (saved->parked)
-        recover_parked(run, saved);
-    else
-        recover_orphan(run, saved);
+    run->record.started = run->record.finished = ROTA_NEVER;
+    if (saved->cancelled) {
+        run_end(run, ROTA_STATUS_CANCELLED, saved->cancelled, NULL);
+        return;
+    }
+    store_park(local_of(run->job)->jobs->setup.store, &run->record, job_now(run->job));
+    local_submit(run, 0);
 }
 
-static void recover_some(Jobs *jobs, GPtrArray *saved_runs, bool parked)
+/* `saved` may be NULL. */
+static Run *reopen(Job *job, const RotaRecord *record, const SavedRun *saved)
+{
+    Run *run = local_open(job, record, NULL);
+
+    if (saved)
+        checkpoint_copy(&run->checkpoint, &saved->checkpoint);
+    run->takes_turn = job->spec->policy.overlap != OVERLAP_ALLOW && !record_failed_job(record);
+    return run;
+}
+
+static void recover_some(Jobs *jobs, GPtrArray *saved_runs, GHashTable *left, bool have_started)
 {
     for (unsigned i = 0; i < saved_runs->len; i++) {
         const SavedRun *saved = saved_runs->pdata[i];
         LiveJob *job = jobs_find(jobs, saved->record->job);
+        bool has_started = !saved->parked && !(job && takeover_never_began(jobs, job->base.spec));
 
-        if (saved->parked != parked)
+        if (has_started != have_started || !g_hash_table_contains(left, &saved->record->id))
             continue;
-        if (job)
-            recover_run(&job->base, saved);
-        else
+        if (!job)
             end_stray(jobs, saved);
+        else if (has_started)
+            recover_orphan(reopen(&job->base, saved->record, saved), saved);
+        else if (saved->parked)
+            recover_parked(reopen(&job->base, saved->record, saved), saved);
+        else
+            recover_unstarted(reopen(&job->base, saved->record, saved), saved);
     }
 }
 
-/* Orphans come first, whatever their ids, since the others have to wait for them. */
-void recover_runs(Jobs *jobs, GPtrArray *saved_runs)
+/* The runs that the supervisor has */
+
+static Job *find_job(Jobs *jobs, const char *name)
 {
+    LiveJob *job = jobs_find_or_stand_in(jobs, name);
+
+    if (!job->base.context) {
+        job->base.context = &((Local *)jobs->kept)->context;
+        retired_wake((LocalJob *)job);
+        job->base.state.retired = true;
+    }
+    return &job->base;
+}
+
+static void adopt(Jobs *jobs, const Inherited *inherited, const SavedRun *saved)
+{
+    Run *run = reopen(find_job(jobs, inherited->record->job), inherited->record, saved);
+
+    local_occupy(run);
+    checkpoint_recover(run);
+    run_adopt((LiveRun *)run, inherited);
+    if (saved && saved->cancelled)
+        run_halt((LiveRun *)run, ROTA_STATUS_CANCELLED, saved->cancelled);
+}
+
+/* A store that does not have it open has its end, unless it has never heard of it. */
+static bool has_stored_end(const Inherited *inherited, const Saved *saved)
+{
+    const InheritedRun *held = inherited->held;
+
+    return held->has_ended && (held->is_confirmed || inherited->record->id <= saved->last_run_id);
+}
+
+/* Takes each run that it adopts out of `left`. */
+static void adopt_all(Jobs *jobs, const Saved *saved, GHashTable *left)
+{
+    for (unsigned i = 0; i < jobs->takeover.runs->len; i++) {
+        const Inherited *inherited = &g_array_index(jobs->takeover.runs, Inherited, i);
+        const SavedRun *open = g_hash_table_lookup(left, &inherited->record->id);
+
+        if (open || !has_stored_end(inherited, saved))
+            adopt(jobs, inherited, open);
+        else
+            late_output_adopt(jobs, inherited);
+        g_hash_table_remove(left, &inherited->record->id);
+    }
+}
+
+/* Those that have started come first, whatever their ids, since the others have to wait for them.
+ */
+void recover_runs(Jobs *jobs, const Saved *saved)
+{
+    g_autoptr(GHashTable) left = g_hash_table_new(g_int64_hash, g_int64_equal);
+
+    for (unsigned i = 0; i < saved->runs->len; i++) {
+        SavedRun *run = saved->runs->pdata[i];
+
+        g_hash_table_insert(left, &run->record->id, run);
+    }
     jobs->sweep = sweep_new(jobs->setup.scheduler, on_leftovers_gone);
-    recover_some(jobs, saved_runs, false);
-    recover_some(jobs, saved_runs, true);
+    adopt_all(jobs, saved, left);
+    recover_some(jobs, saved->runs, left, true);
+    recover_some(jobs, saved->runs, left, false);
     for (unsigned i = 0; i < jobs->listed->len; i++)
         rounds_review_runs(jobs->listed->pdata[i]);
     sweep_start(jobs->sweep);

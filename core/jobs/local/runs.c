@@ -324,7 +324,7 @@ bool local_work(Jobs *jobs)
         local->ahead = 0;
         send_claims(local);
     } else {
-        if (jobs->is_stopping && admission_is_empty(local->admission))
+        if (jobs->is_stopping && (jobs->is_restarting || admission_is_empty(local->admission)))
             local_leave(jobs);
         watch_early_claims(local);
         return false;
@@ -332,11 +332,16 @@ bool local_work(Jobs *jobs)
     return true;
 }
 
+void local_occupy(Run *run)
+{
+    admission_occupy(local_of(run->job)->admission, &((LocalRun *)run)->ticket,
+                     run->job->spec->policy.pool);
+}
+
 void local_orphan(Run *run)
 {
     set_phase(run, PHASE_ORPHANED);
-    admission_occupy(local_of(run->job)->admission, &((LocalRun *)run)->ticket,
-                     run->job->spec->policy.pool);
+    local_occupy(run);
 }
 
 /* What the rules ask for */

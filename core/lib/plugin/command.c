@@ -199,8 +199,7 @@ static void add_params(GPtrArray *pairs, GStrv given)
     }
 }
 
-/* The run's facts and params, then the plugin's own variables. */
-static GStrv list_additions(const RotaRun *run, const RotaSpawn *spec, const char *report)
+GStrv run_list_variables(const RotaRun *run, const RotaSpawn *spec, const char *report)
 {
     enum { LONGEST_FACT = 100000 }; /* the kernel refuses a variable of 128 KiB */
     GPtrArray *pairs = g_ptr_array_new();
@@ -213,7 +212,8 @@ static GStrv list_additions(const RotaRun *run, const RotaSpawn *spec, const cha
         text += strlen(text) - MIN(strlen(text), LONGEST_FACT);
         g_ptr_array_add(pairs, g_strconcat(rota_fact_names[i].variable, "=", text, NULL));
     }
-    g_ptr_array_add(pairs, g_strconcat("ROTA_REPORT=", report, NULL));
+    if (report)
+        g_ptr_array_add(pairs, g_strconcat("ROTA_REPORT=", report, NULL));
     add_params(pairs, run->input->given);
     for (const char *const *pair = spec->env; pair && *pair; pair++)
         g_ptr_array_add(pairs, g_strdup(*pair));
@@ -286,7 +286,7 @@ static RotaChild *start_child(RotaRun *run, RotaSpawn spec, GError **error)
         !opened(report_open(&start.child->report, run->children.tag), error))
         return NULL;
 
-    g_auto(GStrv) additions = list_additions(run, &spec, start.child->report.path);
+    g_auto(GStrv) additions = run_list_variables(run, &spec, start.child->report.path);
     bool has_started = spec.user || spec.nice
                            ? launch_through_helper(&start, &spec, additions, error)
                            : launch_directly(&start, &spec, additions, error);
@@ -310,32 +310,41 @@ static const char *find_mistake(const RotaRun *run, const RotaSpawn *spec)
     return NULL;
 }
 
-static RotaChild *refuse_spawn(RotaRun *run, const char *why)
+static bool refuse_spawn(RotaRun *run, const char *why)
 {
     run->spawn_error = run_lend(run, g_bytes_new(why, strlen(why) + 1));
-    return NULL;
+    return false;
+}
+
+bool run_read_spawn(RotaRun *run, const RotaSpawn *spec, size_t spec_size, const char *caller,
+                    RotaSpawn *known)
+{
+    *known = (RotaSpawn){ 0 };
+    if (spec && !layout_read(known, sizeof *known, spec, spec_size))
+        return refuse_spawn(run,
+                            "the plugin needs a newer rota: this one lacks a field of RotaSpawn");
+
+    const char *mistake = find_mistake(run, known);
+    if (mistake)
+        run_misuse(run, "called %s() %s", caller, mistake);
+    if (run->was_misused)
+        return refuse_spawn(run, run->message);
+    return !run->kill_asked || refuse_spawn(run, "the run was stopped, and its grace is over");
 }
 
 RotaChild *rota_spawn_sized(RotaRun *run, const RotaSpawn *spec, size_t spec_size)
 {
     g_autoptr(GError) error = NULL;
-    RotaSpawn known = { 0 };
+    RotaSpawn known;
 
-    if (spec && !layout_read(&known, sizeof known, spec, spec_size))
-        return refuse_spawn(run,
-                            "the plugin needs a newer rota: this one lacks a field of RotaSpawn");
-
-    const char *mistake = find_mistake(run, &known);
-    if (mistake)
-        run_misuse(run, "called rota_spawn() %s", mistake);
-    if (run->was_misused)
-        return refuse_spawn(run, run->message);
-    if (run->kill_asked)
-        return refuse_spawn(run, "the run was stopped, and its grace is over");
+    if (!run_read_spawn(run, spec, spec_size, "rota_spawn", &known))
+        return NULL;
 
     RotaChild *child = start_child(run, known, &error);
     run->spawn_error = NULL;
-    return error ? refuse_spawn(run, error->message) : child;
+    if (error)
+        refuse_spawn(run, error->message);
+    return child;
 }
 
 const char *rota_spawn_error(RotaRun *run)

@@ -126,6 +126,7 @@ void rota_input_free(RotaRunInput *input)
     g_clear_pointer(&input->secrets, g_ptr_array_unref);
     g_clear_pointer(&input->unread, g_array_unref);
     g_clear_pointer(&input->checkpoint, g_bytes_unref);
+    g_clear_pointer(&input->command, g_bytes_unref);
     rota_plugin_info_unref(input->plugin);
     g_free(input);
 }

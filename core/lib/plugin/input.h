@@ -89,6 +89,7 @@ typedef struct {
     GPtrArray *secrets;    /* the secret ones among the values' items; NULL for none */
     GArray *unread;        /* of RotaUnreadFile; NULL for none */
     GBytes *checkpoint;    /* NULL for none */
+    GBytes *command;       /* only for rota_command_plugin */
     RotaDuration grace;
     RotaPriority priority;
     bool needs_check; /* a value was read just now, so the plugin's .check has yet to see it */

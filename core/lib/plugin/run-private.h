@@ -49,6 +49,7 @@ struct RotaRun {
     GBytes *checkpoint;
     GPtrArray *lent; /* GBytes that the plugin may still point into; NULL for none */
     const char *spawn_error;
+    GBytes *ok_statuses; /* of rota_exec(), which also has `lent` keep them */
 
     /* Other threads reach only these. */
     Children children;
@@ -67,3 +68,14 @@ void run_misuse(RotaRun *run, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Keeps bytes until the run is freed. It takes the reference. */
 const void *run_lend(RotaRun *run, GBytes *bytes);
+
+/* command.c */
+
+/* Reads a plugin's RotaSpawn into this version's layout. If it will not do, rota_spawn_error() says
+ * why. `caller` is for a message. */
+bool run_read_spawn(RotaRun *run, const RotaSpawn *spec, size_t spec_size, const char *caller,
+                    RotaSpawn *known);
+
+/* NAME=value for the run's facts and params, then the plugin's own. `report` may be NULL. The
+ * caller frees the array. */
+GStrv run_list_variables(const RotaRun *run, const RotaSpawn *spec, const char *report);

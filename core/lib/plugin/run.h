@@ -14,6 +14,10 @@ typedef struct {
 
     /* May be NULL. The last step has returned, and a stop that is asked for now still counts. */
     void (*last_step_returned)(gpointer data);
+
+    /* May be NULL. Takes over a command that is all that is left of the run, as
+     * RotaRunInput.command has it. The run then ends as done. */
+    void (*take_command)(gpointer data, GBytes *command);
 } RotaRunHost;
 
 /* A job's state. It starts as zeros, and gets its bytes when a run first asks for them. */
@@ -34,6 +38,12 @@ typedef struct {
     size_t count;
     RotaUptime deadline; /* for a wait; ROTA_NEVER for none */
 } RotaPause;
+
+/* The stages of a stop, in order. */
+typedef enum { STOP_NONE, STOP_ASKED, STOP_GRACE_OVER, STOP_OVERDUE } StopStage;
+
+/* After the grace, how long a run has to reap its children and clean up. */
+#define ROTA_CLEANUP_TIME ROTA_SECOND
 
 /* The caller owns the run. All that it is given must last as long as it does. */
 RotaRun *rota_run_new(const RotaPlugin *plugin, const RotaRunInput *input, RotaJobState *job_state,

@@ -156,7 +156,7 @@ static void on_event(const RotaEvent *event, gpointer data)
 {
     SqliteStore *self = data;
 
-    if (event->kind == ROTA_EVENT_STARTED) {
+    if (event->kind == ROTA_EVENT_STARTED || event->kind == ROTA_EVENT_ADOPTED) {
         g_hash_table_add(self->running, GSIZE_TO_POINTER(event->run->id));
         self->last_start = rota_scheduler_now(self->local.base.scheduler);
         rota_timer_start(&self->heartbeat, SHORTEST_BEAT, 0);
@@ -185,6 +185,13 @@ Saved *store_take_saved(Store *store)
 int64_t store_new_run_id(Store *store)
 {
     return ++((LocalStore *)store)->last_run_id;
+}
+
+void store_reserve_run_id(Store *store, int64_t id)
+{
+    LocalStore *local = (LocalStore *)store;
+
+    local->last_run_id = MAX(local->last_run_id, id);
 }
 
 void store_claim(Store *store, const Claim *claims, size_t count, ClaimedFunc func, gpointer data)

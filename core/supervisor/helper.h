@@ -1,10 +1,11 @@
-/* The daemon's end of one rota-helper process. Whatever comes from it may be false. */
+/* The parent's end of one rota-helper process. Whatever comes from it may be false. */
 
 #pragma once
 
 #include "lib/plugin/image.h"
 #include "lib/plugin/process.h"
-#include "runners/wire.h"
+#include "supervisor/poll-task.h"
+#include "supervisor/wire.h"
 
 enum { HELPER_WIRE_FD = 3, HELPER_IMAGE_FD };
 
@@ -21,8 +22,15 @@ typedef struct {
     struct pollfd watched[4]; /* what the main loop last waited for */
 } Helper;
 
-/* Starts one for a plugin. The caller owns it. */
-Helper *helper_new(const char *path, const RotaImage *image, HelperOutput output, GError **error);
+#define HELPER_PROGRAM "rota-helper"
+
+/* Starts `program` for the plugin at `path`, whose copy is `image_fd` unless that is -1. The caller
+ * owns the result. */
+Helper *helper_new(const char *program, const char *path, int image_fd, HelperOutput output,
+                   GError **error);
+
+/* Waits for its exit, its output and, with `reads_wire`, its messages. */
+RotaPause helper_pause(Helper *helper, bool reads_wire, RotaUptime deadline);
 
 /* Kills the helper if it still runs, and blocks until it is reaped. */
 void helper_free(Helper *helper);

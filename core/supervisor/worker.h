@@ -3,7 +3,7 @@
 #pragma once
 
 #include "lib/plugin/run.h"
-#include "runners/wire.h"
+#include "supervisor/wire.h"
 
 /* Set `wire`, `expires` and perhaps `inbox`, then call worker_begin(). */
 typedef struct {

@@ -1,20 +1,18 @@
 /* Starts a helper process, and ends it. */
 
-#include "runners/helper.h"
+#include "supervisor/helper.h"
 
 #include <errno.h>
 #include <signal.h>
 
 #include "lib/base/error.h"
-#include "lib/base/paths.h"
 #include "lib/base/quantity.h"
 #include "lib/base/thread.h"
 #include "lib/base/time.h"
 
-static bool launch(Helper *helper, const char *path, int image_fd, HelperOutput output,
-                   GError **error)
+static bool launch(Helper *helper, const char *program, const char *path, int image_fd,
+                   HelperOutput output, GError **error)
 {
-    g_autofree char *program = rota_path_of_helper("rota-helper");
     g_auto(Descriptor) wire_fd = -1;
     int write_ends[2] = { -1, -1 };
 
@@ -27,7 +25,7 @@ static bool launch(Helper *helper, const char *path, int image_fd, HelperOutput 
 
     RotaLaunch launch = {
         .program = program,
-        .argv = (char *[]){ program, (char *)path, NULL },
+        .argv = (char *[]){ (char *)program, (char *)path, NULL },
         .environment = environ,
         .fds = { -1, write_ends[0], write_ends[output == OUTPUT_SPLIT], wire_fd, image_fd },
         .fd_count = image_fd < 0 ? HELPER_IMAGE_FD : HELPER_IMAGE_FD + 1,
@@ -40,16 +38,26 @@ static bool launch(Helper *helper, const char *path, int image_fd, HelperOutput 
                                   rota_start_strerror(failure));
 }
 
-Helper *helper_new(const char *path, const RotaImage *image, HelperOutput output, GError **error)
+Helper *helper_new(const char *program, const char *path, int image_fd, HelperOutput output,
+                   GError **error)
 {
     Helper *helper = g_new0(Helper, 1);
 
     helper->outputs[0] = helper->outputs[1] = -1;
-    if (launch(helper, path, rota_image_fd(image), output, error))
+    if (launch(helper, program, path, image_fd, output, error))
         return helper;
     helper->process.pid = 0;
     helper_free(helper);
     return NULL;
+}
+
+RotaPause helper_pause(Helper *helper, bool reads_wire, RotaUptime deadline)
+{
+    helper->watched[0] = (struct pollfd){ .fd = helper->process.pidfd, .events = POLLIN };
+    helper->watched[1] = (struct pollfd){ .fd = helper->outputs[0], .events = POLLIN };
+    helper->watched[2] = (struct pollfd){ .fd = helper->outputs[1], .events = POLLIN };
+    helper->watched[3] = reads_wire ? wire_watch(&helper->wire) : (struct pollfd){ .fd = -1 };
+    return pause_for(helper->watched, G_N_ELEMENTS(helper->watched), deadline);
 }
 
 static void kill_and_reap(Helper *helper)

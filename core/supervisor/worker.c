@@ -1,6 +1,6 @@
 /* The host of a run in thread and in process mode. */
 
-#include "runners/worker.h"
+#include "supervisor/worker.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Does on the main loop the waiting that a RotaPause describes. */
 
-#include "runners/poll-task.h"
+#include "supervisor/poll-task.h"
 
 #include "lib/sched/host.h"
 

@@ -8,8 +8,8 @@
 #include "lib/base/error.h"
 #include "lib/base/thread.h"
 #include "lib/plugin/sweep.h"
-#include "runners/helper.h"
-#include "runners/worker.h"
+#include "supervisor/helper.h"
+#include "supervisor/worker.h"
 
 /* The main thread belongs to the plugin, which may never give it back. A second one listens. */
 typedef struct {

@@ -1,6 +1,6 @@
 /* Encodes messages for a stream socket, refusing any that break their kind's limits. */
 
-#include "runners/wire.h"
+#include "supervisor/wire.h"
 
 #include <errno.h>
 #include <string.h>
@@ -11,10 +11,19 @@
 
 enum { READ_SIZE = 32 << 10, LARGEST_DESCRIPTION = 1 << 20 };
 
-/* Both ends are the same build on the same machine, so this goes as it lies in memory. */
+/* How many descriptors can have come before the first of their messages is whole. */
+enum { MOST_INCOMING = 2 };
+
+typedef struct {
+    int fd;
+    size_t at; /* in Wire.out */
+} Attachment;
+
+/* Both ends are on the same machine, so this goes as it lies in memory. */
 typedef struct {
     uint32_t kind, size;
     int64_t first, second;
+    WireLabel label;
 } WireHeader;
 
 /* Room for one descriptor beside the bytes. */
@@ -54,9 +63,14 @@ static WireLimit limit_of(unsigned kind)
 
 void wire_init(Wire *wire, int fd, WireSide side)
 {
-    *wire = (Wire){
-        .fd = fd, .side = side, .in = g_byte_array_new(), .out = g_byte_array_new(), .passed_fd = -1
-    };
+    *wire = (Wire){ .fd = fd,
+                    .side = side,
+                    .in = g_byte_array_new(),
+                    .out = g_byte_array_new(),
+                    .incoming = g_array_new(FALSE, FALSE, sizeof(int)),
+                    .outgoing = g_array_new(FALSE, FALSE, sizeof(Attachment)) };
+    g_array_set_clear_func(wire->incoming, (GDestroyNotify)descriptor_close);
+    g_array_set_clear_func(wire->outgoing, (GDestroyNotify)descriptor_close);
 }
 
 void wire_clear(Wire *wire)
@@ -64,9 +78,10 @@ void wire_clear(Wire *wire)
     if (!wire->in)
         return;
     descriptor_close(&wire->fd);
-    descriptor_close(&wire->passed_fd);
     g_clear_pointer(&wire->in, g_byte_array_unref);
     g_clear_pointer(&wire->out, g_byte_array_unref);
+    g_clear_pointer(&wire->incoming, g_array_unref);
+    g_clear_pointer(&wire->outgoing, g_array_unref);
 }
 
 bool wire_open(Wire *wire, int *other_end, GError **error)
@@ -82,21 +97,7 @@ bool wire_open(Wire *wire, int *other_end, GError **error)
 
 static int flags_of(const Wire *wire)
 {
-    return wire->side == WIRE_DAEMON ? MSG_DONTWAIT : 0;
-}
-
-void wire_flush(Wire *wire)
-{
-    GByteArray *out = wire->out;
-
-    while (out->len) {
-        ssize_t sent =
-            TEMP_FAILURE_RETRY(send(wire->fd, out->data, out->len, flags_of(wire) | MSG_NOSIGNAL));
-
-        if (sent < 0 && errno == EAGAIN)
-            return;
-        g_byte_array_remove_range(out, 0, sent < 0 ? out->len : (guint)sent);
-    }
+    return wire->side == WIRE_WORKER ? 0 : MSG_DONTWAIT;
 }
 
 static struct msghdr describe_transfer(struct iovec *bytes, WireControl *control)
@@ -107,31 +108,80 @@ static struct msghdr describe_transfer(struct iovec *bytes, WireControl *control
                             .msg_controllen = CMSG_LEN(sizeof(int)) };
 }
 
-static void pass_descriptor(const Wire *wire, WireHeader header, int fd)
+/* Sends up to the next descriptor, with the one that is due now. */
+static ssize_t send_some(Wire *wire)
 {
-    struct iovec bytes = { &header, sizeof header };
-    WireControl control = { .header = { CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS } };
+    const Attachment *next = (const Attachment *)(void *)wire->outgoing->data;
+    unsigned due = wire->outgoing->len > 0 && next->at == 0;
+    struct iovec bytes = { wire->out->data,
+                           wire->outgoing->len > due ? next[due].at : wire->out->len };
+    WireControl control = { .header = { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS } };
     struct msghdr transfer = describe_transfer(&bytes, &control);
 
-    memcpy(CMSG_DATA(&control.header), &fd, sizeof fd);
-    TEMP_FAILURE_RETRY(sendmsg(wire->fd, &transfer, MSG_NOSIGNAL));
-    close(fd);
+    if (due)
+        memcpy(CMSG_DATA(&control.header), &next->fd, sizeof(int));
+    else
+        transfer.msg_controllen = 0;
+    return TEMP_FAILURE_RETRY(sendmsg(wire->fd, &transfer, flags_of(wire) | MSG_NOSIGNAL));
+}
+
+static void forget_sent(Wire *wire, size_t size)
+{
+    g_byte_array_remove_range(wire->out, 0, (guint)size);
+    for (unsigned i = wire->outgoing->len; i-- > 0;) {
+        Attachment *attachment = &g_array_index(wire->outgoing, Attachment, i);
+
+        if (attachment->at < size)
+            g_array_remove_index(wire->outgoing, i);
+        else
+            attachment->at -= size;
+    }
+}
+
+void wire_flush(Wire *wire)
+{
+    while (wire->out->len) {
+        ssize_t sent = send_some(wire);
+
+        if (sent < 0 && errno == EAGAIN)
+            return;
+        forget_sent(wire, sent < 0 ? wire->out->len : (size_t)sent);
+    }
+}
+
+void wire_attach(Wire *wire, int fd)
+{
+    g_array_append_val(wire->outgoing, ((Attachment){ fd, wire->out->len }));
+}
+
+void wire_put(Wire *wire, WireLabel label, const RotaMessage *message)
+{
+    WireHeader header = { message->kind, (uint32_t)message->size, message->first, message->second,
+                          label };
+
+    if (message->kind == ROTA_MESSAGE_LEFT) {
+        header.second = message->fd >= 0;
+        if (message->fd >= 0)
+            wire_attach(wire, (int)message->fd);
+    }
+    g_byte_array_append(wire->out, (const guint8 *)&header, sizeof header);
+    g_byte_array_append(wire->out, (const guint8 *)message->bytes, header.size);
 }
 
 void wire_send(Wire *wire, const RotaMessage *message)
 {
-    WireHeader header = { message->kind, (uint32_t)message->size, message->first, message->second };
-
-    if (message->kind == ROTA_MESSAGE_LEFT) {
-        header.second = 0;
-        if (message->fd >= 0) {
-            pass_descriptor(wire, header, (int)message->fd);
-            return;
-        }
-    }
-    g_byte_array_append(wire->out, (const guint8 *)&header, sizeof header);
-    g_byte_array_append(wire->out, (const guint8 *)message->bytes, header.size);
+    wire_put(wire, (WireLabel){ 0 }, message);
     wire_flush(wire);
+}
+
+int wire_take_descriptor(Wire *wire)
+{
+    if (wire->incoming->len == 0)
+        return -1;
+
+    int fd = g_steal_fd(&g_array_index(wire->incoming, int, 0));
+    g_array_remove_index(wire->incoming, 0);
+    return fd;
 }
 
 /* One call brings at most one descriptor, and no bytes that were sent after it. */
@@ -143,8 +193,9 @@ static ssize_t receive_bytes(Wire *wire, struct iovec bytes)
         TEMP_FAILURE_RETRY(recvmsg(wire->fd, &transfer, flags_of(wire) | MSG_CMSG_CLOEXEC));
 
     if (size > 0 && transfer.msg_controllen && control.header.cmsg_len == CMSG_LEN(sizeof(int))) {
-        descriptor_close(&wire->passed_fd);
-        memcpy(&wire->passed_fd, CMSG_DATA(&control.header), sizeof(int));
+        if (wire->incoming->len == MOST_INCOMING)
+            g_array_remove_index(wire->incoming, 0);
+        g_array_append_vals(wire->incoming, CMSG_DATA(&control.header), 1);
     }
     return size;
 }
@@ -178,7 +229,8 @@ static Received take(Wire *wire, RotaMessage *message)
         header.kind, { header.first }, { header.second }, bytes + sizeof header, header.size
     };
     if (header.kind == ROTA_MESSAGE_LEFT)
-        message->fd = g_steal_fd(&wire->passed_fd);
+        message->fd = header.second ? wire_take_descriptor(wire) : -1;
+    wire->label = header.label;
     wire->taken += sizeof header + header.size;
     return RECEIVED_MESSAGE;
 }
@@ -218,16 +270,19 @@ char *message_text(const RotaMessage *message)
 #define VALUE_TYPE "(maaymaay)"
 #define INPUT_TYPE "(xibbba" VALUE_TYPE "amaymaayay)"
 
-/* Takes the floating `variant`. */
-static void send_variant(Wire *wire, unsigned kind, int64_t first, GVariant *variant)
+RotaMessage message_of_variant(unsigned kind, GVariant *variant)
 {
-    g_autoptr(GVariant) whole = g_variant_ref_sink(variant);
-
-    wire_send(wire, &(RotaMessage){ kind, .first = first, .bytes = g_variant_get_data(whole),
-                                    .size = g_variant_get_size(whole) });
+    return (RotaMessage){ kind, .bytes = g_variant_get_data(variant),
+                          .size = g_variant_get_size(variant) };
 }
 
-static GVariant *variant_of(const RotaMessage *message, const char *type)
+RotaMessage message_of_bytes(unsigned kind, int64_t first, GBytes *bytes)
+{
+    return (RotaMessage){ kind, .first = first, .bytes = g_bytes_get_data(bytes, NULL),
+                          .size = g_bytes_get_size(bytes) };
+}
+
+GVariant *variant_of_message(const RotaMessage *message, const char *type)
 {
     g_autoptr(GBytes) bytes = g_bytes_new(message->bytes, message->size);
 
@@ -242,10 +297,12 @@ void send_description(Wire *wire, const RotaPluginInfo *plugin)
         g_variant_builder_add(&options, "(^ayum^aym^aybbm^aayb)", option->name, option->type,
                               option->fallback, option->help, option->required, option->secret,
                               option->choices, option->hidden);
-    send_variant(wire, WIRE_DESCRIPTION, 0,
-                 g_variant_new("(^ay^ayuub^aaya" OPTION_TYPE ")", plugin->name, plugin->summary,
-                               plugin->flags, plugin->checkpoint_version, plugin->has_check,
-                               plugin->libraries, &options));
+
+    g_autoptr(GVariant) description = g_variant_ref_sink(g_variant_new(
+        "(^ay^ayuub^aaya" OPTION_TYPE ")", plugin->name, plugin->summary, plugin->flags,
+        plugin->checkpoint_version, plugin->has_check, plugin->libraries, &options));
+    RotaMessage message = message_of_variant(WIRE_DESCRIPTION, description);
+    wire_send(wire, &message);
 }
 
 static void clear_option(gpointer option)
@@ -275,7 +332,7 @@ static GArray *unpack_options(GVariantIter *rows)
 RotaPluginInfo *unpack_description(const RotaMessage *message, const char *path, RotaImage *image,
                                    GError **error)
 {
-    g_autoptr(GVariant) description = variant_of(message, DESCRIPTION_TYPE);
+    g_autoptr(GVariant) description = variant_of_message(message, DESCRIPTION_TYPE);
     g_autoptr(GVariantIter) rows = NULL;
     g_auto(GStrv) libraries = NULL;
     RotaPlugin declared = { 0 };
@@ -302,7 +359,7 @@ RotaPluginInfo *unpack_description(const RotaMessage *message, const char *path,
 }
 
 /* Secrets go as plain values: the daemon masks what comes back. */
-void send_input(Wire *wire, unsigned kind, int64_t first, const RotaRunInput *input)
+GBytes *pack_input(const RotaRunInput *input)
 {
     GVariantBuilder values = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a" VALUE_TYPE));
     GVariantBuilder facts = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("amay"));
@@ -315,10 +372,11 @@ void send_input(Wire *wire, unsigned kind, int64_t first, const RotaRunInput *in
                               input->values[i].keys);
     for (size_t i = 0; i < ROTA_FACT_COUNT; i++)
         g_variant_builder_add(&facts, "m^ay", input->facts[i]);
-    send_variant(wire, kind, first,
-                 g_variant_new("(xibbba" VALUE_TYPE "amaym^aay@ay)", input->grace, input->priority,
-                               input->needs_check, input->yield_always, input->split_output,
-                               &values, &facts, input->given, checkpoint));
+
+    g_autoptr(GVariant) packed = g_variant_ref_sink(g_variant_new(
+        "(xibbba" VALUE_TYPE "amaym^aay@ay)", input->grace, input->priority, input->needs_check,
+        input->yield_always, input->split_output, &values, &facts, input->given, checkpoint));
+    return g_variant_get_data_as_bytes(packed);
 }
 
 static GStrv keep_list(RotaRunInput *input, GStrv texts)
@@ -344,7 +402,7 @@ static void unpack_texts(RotaRunInput *input, GVariantIter *values, GVariantIter
 
 RotaRunInput *unpack_input(const RotaMessage *message, RotaPluginInfo *plugin)
 {
-    g_autoptr(GVariant) packed = variant_of(message, INPUT_TYPE);
+    g_autoptr(GVariant) packed = variant_of_message(message, INPUT_TYPE);
     g_autoptr(RotaRunInput) input = rota_input_new(plugin, NULL);
     g_autoptr(GVariantIter) values = NULL;
     g_autoptr(GVariantIter) facts = NULL;

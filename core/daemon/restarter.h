@@ -1,0 +1,24 @@
+/* Has the installed rota check that it could take this daemon's place, before anything is stopped.
+ */
+
+#pragma once
+
+#include "control/control.h"
+#include "lib/base/print.h"
+
+/* `on_sound` is called when a check has passed, before those who asked are told. The caller owns
+ * the result, and `daemon` must outlast it. */
+Restarter *restarter_new(const Daemon *daemon, RotaFunc on_sound, gpointer data);
+
+/* Those who wait are not told. */
+void restarter_free(Restarter *restarter);
+
+/* As Daemon.restart. */
+void restarter_ask(Restarter *restarter, RestartFunc func, gpointer data);
+
+/* The other end: whether this process was started only to make that check, and the check itself,
+ * which prints what is wrong. */
+bool restart_check_is_wanted(void);
+ExitStatus restart_check(const char *file, const char *folder);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Restarter, restarter_free)

@@ -1,0 +1,76 @@
+/* Executes the supervisor, or reads what that has put in the environment. */
+
+#include "daemon/supervision.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+#include "lib/base/error.h"
+#include "lib/base/paths.h"
+#include "lib/plugin/process.h"
+
+GStrv supervision_command(void)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_autofree char *line = NULL;
+    size_t size = 0;
+
+    g_file_get_contents("/proc/self/cmdline", &line, &size, NULL);
+    g_strv_builder_add(words, (const char *)getauxval(AT_EXECFN)); /* NOLINT(*-int-to-ptr) */
+    for (size_t at = line ? strlen(line) + 1 : 0; at < size; at += strlen(line + at) + 1)
+        g_strv_builder_add(words, line + at);
+    return g_strv_builder_end(words);
+}
+
+static bool become_supervisor(GError **error)
+{
+    g_autofree char *program = rota_path_of_helper(SUPERVISOR_PROGRAM);
+    g_auto(GStrv) command = supervision_command();
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+
+    g_strv_builder_add(words, program);
+    g_strv_builder_addv(words, (const char **)command);
+
+    g_auto(GStrv) argv = g_strv_builder_end(words);
+    execv(program, argv);
+    return rota_throw(error, ROTA_ERROR_FAILED, "cannot start %s: %s", program, g_strerror(errno));
+}
+
+bool supervision_check_version(int64_t version, GError **error)
+{
+    return version == PROTOCOL_VERSION ||
+           rota_throw(error, ROTA_ERROR_FAILED,
+                      "the installed rota speaks protocol %d, and the running supervisor "
+                      "protocol %" G_GINT64_FORMAT "; stop rota and start it again",
+                      PROTOCOL_VERSION, version);
+}
+
+static int take_descriptor(char **text)
+{
+    int fd = (int)g_ascii_strtoll(*text, text, 10);
+
+    return fcntl(fd, F_SETFD, FD_CLOEXEC) == 0 ? fd : -1;
+}
+
+bool supervision_enter(Supervision *supervision, GError **error)
+{
+    g_autofree char *value = g_strdup(g_getenv(SUPERVISOR_VARIABLE));
+    char *rest;
+
+    if (!value)
+        return become_supervisor(error);
+    g_unsetenv(SUPERVISOR_VARIABLE);
+    if (!supervision_check_version(g_ascii_strtoll(value, &rest, 10), error))
+        return false;
+    supervision->socket_fd = take_descriptor(&rest);
+
+    g_auto(Descriptor) page_fd = take_descriptor(&rest);
+    supervision->notify_fd = take_descriptor(&rest);
+    supervision->page =
+        mmap(NULL, sizeof(SharedPage), PROT_READ | PROT_WRITE, MAP_SHARED, page_fd, 0);
+    return supervision->page != MAP_FAILED ||
+           rota_throw(error, ROTA_ERROR_FAILED, "cannot share memory with the supervisor: %s",
+                      g_strerror(errno));
+}

@@ -1,0 +1,207 @@
+/* Writes and reads the notes on held runs, and tells the supervisor when it may forget one. */
+
+#include "config/spec.h"
+#include "jobs/live.h"
+#include "model/fields.h"
+#include "store/state.h"
+
+/* A capture's total, its limit and its bytes, and whether the run has saved a checkpoint. */
+#define SAVED_TYPE "(ttayb)"
+
+/* Ends are confirmed together, so that they cost no disk sync of their own. By then the log has
+ * their last lines too. */
+#define CONFIRM_PERIOD ROTA_SECOND
+
+/* Notes */
+
+GBytes *takeover_note(LiveRun *run)
+{
+    const Coordinator *coordinator = job_of(run)->jobs->coordinator;
+    bool may_checkpoint = !g_str_equal(run->base.spec->plugin->name, "exec");
+    Json *note = json_begin();
+
+    json_open_object(note, "run");
+    fields_put_json(note, FIELDS_RUN, &run->base.record);
+    json_close_object(note);
+    json_put_number(note, "fence", run->fence);
+    if (may_checkpoint)
+        json_put_number(note, "work", (int64_t)job_spec_work_digest(run->base.spec));
+    if (coordinator->note)
+        coordinator->note(run, note);
+
+    char *text = json_finish(note);
+    return g_bytes_new_take(text, strlen(text) + 1);
+}
+
+static void read_note(gpointer data, gpointer runs)
+{
+    const InheritedRun *held = data;
+    json_t *note = json_parse_object(g_bytes_get_data(held->note, NULL), NULL);
+    Inherited run = { held, record_from_json(json_object_of(note, "run")), note,
+                      json_number_of(note, "fence"), (uint64_t)json_number_of(note, "work") };
+
+    g_array_append_val((GArray *)runs, run);
+}
+
+static void clear_inherited(gpointer data)
+{
+    Inherited *run = data;
+
+    rota_record_free(run->record);
+    json_decref(run->note);
+}
+
+GBytes *takeover_save(const Capture *capture, bool has_checkpointed)
+{
+    const GString *kept = capture->kept;
+    g_autoptr(GVariant) saved = g_variant_ref_sink(
+        g_variant_new("(tt@ayb)", capture->total, (uint64_t)capture->limit,
+                      g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, kept ? kept->str : NULL,
+                                                kept ? kept->len : 0, 1),
+                      has_checkpointed));
+
+    return g_variant_get_data_as_bytes(saved);
+}
+
+/* Bytes that were kept under one limit cannot be cut to another. */
+void takeover_restore(const Inherited *inherited, Capture *capture, bool *has_checkpointed)
+{
+    g_autoptr(GVariant) saved = g_variant_ref_sink(
+        g_variant_new_from_bytes(G_VARIANT_TYPE(SAVED_TYPE), inherited->held->saved, FALSE));
+    g_autoptr(GVariant) kept = NULL;
+    uint64_t limit;
+    gboolean checkpointed;
+
+    g_variant_get(saved, "(tt@ayb)", &capture->total, &limit, &kept, &checkpointed);
+    *has_checkpointed = checkpointed;
+    if (capture->total == 0)
+        return;
+    capture->limit = (size_t)limit;
+    capture->kept = g_string_new_len(g_variant_get_data(kept), (gssize)g_variant_get_size(kept));
+}
+
+static int compare_ids(gconstpointer a, gconstpointer b)
+{
+    int64_t first = ((const Inherited *)a)->held->id, second = ((const Inherited *)b)->held->id;
+
+    return (first > second) - (first < second);
+}
+
+void takeover_begin(Jobs *jobs, const Config *config)
+{
+    Takeover *takeover = &jobs->takeover;
+
+    takeover->is_complete = jobs->setup.page && jobs->setup.page->holds_runs_of == config->digest;
+    takeover->held = runners_inherit(jobs->runners);
+    takeover->runs = g_array_new(FALSE, FALSE, sizeof(Inherited));
+    g_array_set_clear_func(takeover->runs, clear_inherited);
+    g_ptr_array_foreach(takeover->held, read_note, takeover->runs);
+    g_array_sort(takeover->runs, compare_ids);
+}
+
+void takeover_end(Jobs *jobs)
+{
+    g_clear_pointer(&jobs->takeover.runs, g_array_unref);
+    g_clear_pointer(&jobs->takeover.held, g_ptr_array_unref);
+    takeover_review(jobs);
+}
+
+/* Runs that never began */
+
+/* A plugin that was sent to process mode for a crash may have run in the daemon before. */
+static bool is_always_supervised(const JobSpec *job)
+{
+    return job_is_supervised(job) && !job->isolation;
+}
+
+bool takeover_never_began(const Jobs *jobs, const JobSpec *job)
+{
+    return jobs->takeover.is_complete && is_always_supervised(job);
+}
+
+static bool would_mislead(const LiveRun *run)
+{
+    return !run->is_supervised && (run->execution || run->base.phase == PHASE_ORPHANED) &&
+           is_always_supervised(run->base.job->spec);
+}
+
+void takeover_review(Jobs *jobs)
+{
+    if (!jobs->setup.page || jobs->takeover.runs || store_is_unread(jobs->setup.store))
+        return;
+
+    g_autoptr(GPtrArray) runs = jobs_list_runs(jobs);
+    bool is_sure = !jobs->takeover.is_in_doubt;
+
+    for (unsigned i = 0; is_sure && i < runs->len; i++)
+        is_sure = !would_mislead(runs->pdata[i]);
+    jobs->setup.page->holds_runs_of = is_sure ? jobs->config->digest : 0;
+}
+
+/* Confirming */
+
+static void confirm_oldest(Jobs *jobs, unsigned count)
+{
+    GArray *ids = jobs->takeover.unconfirmed;
+
+    for (unsigned i = 0; i < count; i++)
+        runners_confirm(jobs->runners, g_array_index(ids, int64_t, i));
+    g_array_remove_range(ids, 0, count);
+}
+
+/* The supervisor cannot keep runs for as long as a disk may be full. */
+static void on_synced(const char *trouble, gpointer data)
+{
+    Jobs *jobs = data;
+    Takeover *takeover = &jobs->takeover;
+
+    if (!jobs_are_clustered(jobs) && takeover->is_in_doubt != (trouble != NULL)) {
+        takeover->is_in_doubt = trouble != NULL;
+        takeover_review(jobs);
+    }
+    confirm_oldest(jobs, takeover->confirming);
+    takeover->confirming = 0;
+    if (takeover->unconfirmed->len)
+        rota_timer_start(&takeover->confirm_timer, CONFIRM_PERIOD, 0);
+}
+
+static void on_confirm_timer(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
+{
+    Jobs *jobs = data;
+
+    jobs->takeover.confirming = jobs->takeover.unconfirmed->len;
+    if (jobs_are_clustered(jobs))
+        on_synced(NULL, jobs);
+    else
+        store_sync(jobs->setup.store, on_synced, jobs);
+}
+
+/* Where nothing is stored, only this keeps the next daemon from ending the run again. */
+void takeover_confirm(Jobs *jobs, int64_t held)
+{
+    Takeover *takeover = &jobs->takeover;
+
+    if (!held)
+        return;
+    if (!store_is_durable(jobs->setup.store)) {
+        runners_confirm(jobs->runners, held);
+        return;
+    }
+    g_array_append_val(takeover->unconfirmed, held);
+    if (takeover->unconfirmed->len == 1)
+        rota_timer_start(&takeover->confirm_timer, CONFIRM_PERIOD, 0);
+}
+
+void takeover_init(Jobs *jobs)
+{
+    jobs->takeover.unconfirmed = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    rota_timer_init(&jobs->takeover.confirm_timer, jobs->setup.scheduler, on_confirm_timer, jobs);
+}
+
+/* The store is about to be closed. If that fails, the next daemon finds the runs open in it. */
+void takeover_clear(Jobs *jobs)
+{
+    confirm_oldest(jobs, jobs->takeover.unconfirmed->len);
+    rota_timer_stop(&jobs->takeover.confirm_timer);
+    g_array_unref(jobs->takeover.unconfirmed);
+}

@@ -1,0 +1,128 @@
+/* The runs that the supervisor holds, as its files share them.
+ *
+ * server.c takes a daemon's orders, and sends it the journal. held-run.c takes a run from its order
+ * until it is forgotten, and has command.c or process.c execute it. */
+
+#pragma once
+
+#include "model/record.h"
+#include "supervisor/helper.h"
+#include "supervisor/journal.h"
+#include "supervisor/left-pipes.h"
+#include "supervisor/protocol.h"
+#include "supervisor/server.h"
+
+/* The helpers that have no run. It starts as zeros. */
+typedef struct {
+    GQueue idle; /* they wait for their job's next run, the longest idle first */
+    GQueue exiting;
+} HelperPool;
+
+struct Server {
+    RotaScheduler *scheduler;
+    const SharedPage *page; /* NULL for a private supervisor */
+    GHashTable *runs;       /* by a pointer to the id */
+    Journal journal;
+    JournalPart own_part; /* for what is about no run */
+    HelperPool helpers;
+    LeftPipes *left_pipes;
+    int lock_fd;
+
+    GQueue done; /* runs that are confirmed and closed, the oldest first */
+    RotaTimer forget_timer;
+
+    bool is_connected;
+    Wire wire;
+    struct pollfd watched;
+    PollTask task;
+};
+
+typedef struct HeldRun HeldRun;
+
+/* A command, or a run in process mode. Its own struct begins with a HeldRun, and starts as zeros.
+ */
+typedef struct {
+    size_t size;
+
+    /* `image_fd` is the plugin's copy, or -1. It is lent for the call. */
+    bool (*start)(HeldRun *run, int image_fd, GError **error);
+
+    /* Before ROTA_PAUSE_END it calls held_run_conclude(). */
+    RotaPause (*turn)(HeldRun *run);
+
+    /* Acts on a new stage of the stop, whether or not a turn follows. */
+    void (*stop)(HeldRun *run);
+
+    /* Follows every start. It kills what is left of a run that has not ended. */
+    void (*clear)(HeldRun *run);
+} HeldKind;
+
+extern const HeldKind held_command, held_process;
+
+struct HeldRun {
+    JournalPart part; /* it has the id */
+    Server *server;
+    const HeldKind *kind;
+    Order order;
+    GVariant *packed; /* keeps the order's texts */
+    GBytes *summary;  /* NULL for none */
+
+    PollTask task;
+    bool is_held_back; /* until the daemon has taken more of its messages */
+    RotaTimer timeout_timer, lease_timer, stop_timer;
+    StopStage stop;
+    GArray *left_pipes; /* NULL unless it leaves processes running */
+
+    bool has_concluded;
+    Ending ending;
+    char *message;
+
+    bool has_ended, has_late_output;
+    bool is_closed; /* it will report no more */
+    bool is_confirmed;
+    GList done_link;
+    RotaUptime done_at;
+};
+
+/* held-run.c */
+
+/* Carries out an ORDER_START. */
+void held_run_start(Server *server, int64_t id, const RotaMessage *order, int image_fd);
+void held_run_free(gpointer run);
+
+/* Passes a message on. It is a RotaMessageFunc, and takes what a run's host or a helper sends. */
+void held_run_report(gpointer run, const RotaMessage *message);
+
+/* Sets how the run ended, unless that is already known. `message` may be NULL. */
+void held_run_conclude(HeldRun *run, Ending ending, const char *message);
+
+/* Carries out an ORDER_STOP. A further one can only shorten the grace. */
+void held_run_stop(HeldRun *run, const RotaMessage *order);
+
+/* Looks again at how long the run may go on under its node's lease. */
+void held_run_review_lease(HeldRun *run);
+
+/* Some of its messages have been sent. */
+void held_run_resume(HeldRun *run);
+
+/* server.c */
+
+/* Adds to the journal, and has that sent soon. */
+void server_report(Server *server, JournalPart *part, const RotaMessage *message);
+
+/* Forgets the run in a while, if it is confirmed and closed. */
+void server_review(HeldRun *run);
+
+/* idle-helpers.c */
+
+/* Takes a helper whose run has ended normally, and keeps it under `key`; for 0, it is dismissed. */
+void helper_pool_keep(Server *server, Helper *helper, int64_t key);
+
+/* The helper of that key, if it is still usable; or NULL. The caller owns it. */
+Helper *helper_pool_take(Server *server, int64_t key, bool split_output);
+
+void helper_pool_dismiss(Server *server, int64_t key);
+void helper_pool_dismiss_all(Server *server);
+
+/* Ends them all, and blocks briefly for that. */
+void helper_pool_clear(Server *server);

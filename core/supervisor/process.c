@@ -1,0 +1,190 @@
+/* Process mode: a run's steps are taken in a helper, whose death ends nothing but that run. */
+
+#include <signal.h>
+
+#include "lib/base/quantity.h"
+#include "lib/base/time.h"
+#include "lib/plugin/report.h"
+#include "lib/plugin/sweep.h"
+#include "supervisor/held-run.h"
+
+/* The group of one of the helper's children, which outlives a helper that crashes. */
+typedef struct {
+    pid_t pid;
+    RotaUptime started;
+} ChildGroup;
+
+typedef struct {
+    HeldRun held;
+    Helper *helper;
+    RotaUptime began;
+    GArray *groups;
+    RotaSweep *sweep; /* set once the helper is dead or being killed; it is then heard no more */
+} ProcessRun;
+
+static bool start(HeldRun *held, int image_fd, GError **error)
+{
+    ProcessRun *self = (ProcessRun *)held;
+    const Order *order = &held->order;
+    HelperOutput output = order->split_output ? OUTPUT_SPLIT : OUTPUT_MERGED;
+    RotaMessage input = message_of_bytes(WIRE_RUN, order->expires, order->work);
+
+    self->began = rota_clock_uptime();
+    self->groups = g_array_new(FALSE, FALSE, sizeof(ChildGroup));
+    self->helper = helper_pool_take(held->server, order->helper_key, order->split_output);
+    if (!self->helper)
+        self->helper = helper_new(order->helper, order->plugin_path, image_fd, output, error);
+    if (self->helper)
+        wire_send(&self->helper->wire, &input);
+    return self->helper != NULL;
+}
+
+static void forget_empty_groups(GArray *groups)
+{
+    for (unsigned i = groups->len; i-- > 0;) {
+        ChildGroup group = g_array_index(groups, ChildGroup, i);
+        RotaProcessStat stat;
+        bool is_reused = rota_process_stat(group.pid, &stat) && stat.started != group.started;
+
+        if (is_reused || kill(-group.pid, 0) != 0)
+            g_array_remove_index_fast(groups, i);
+    }
+}
+
+/* Kills the helper, and all that it started for this run. */
+static void kill_processes(ProcessRun *self)
+{
+    if (self->sweep)
+        return;
+    self->sweep = rota_sweep_new(self->held.order.tag, self->began);
+
+    RotaUptime now = rota_clock_uptime();
+    forget_empty_groups(self->groups);
+    for (unsigned i = 0; i < self->groups->len; i++)
+        rota_sweep_add_session(self->sweep, g_array_index(self->groups, ChildGroup, i).pid, now);
+    rota_sweep_add_session(self->sweep, self->helper->process.pid, now);
+    rota_sweep_start(self->sweep, SIGKILL);
+}
+
+/* The helper waits for the answer, so a true child is still there to be seen as its own. Without
+ * this check, a false message could have any process killed. */
+static bool accept_child(ProcessRun *self, pid_t pid)
+{
+    Wire *wire = &self->helper->wire;
+    RotaProcessStat stat;
+    bool is_its_own = rota_process_stat(pid, &stat) && stat.parent == self->helper->process.pid;
+
+    /* A helper that does not read must not make answers pile up. */
+    if (!wire->out->len)
+        wire_send(wire, &(RotaMessage){ .kind = WIRE_ACK });
+    if (!is_its_own)
+        return false;
+    forget_empty_groups(self->groups);
+    for (unsigned i = 0; i < self->groups->len; i++) {
+        if (g_array_index(self->groups, ChildGroup, i).pid == pid)
+            return false;
+    }
+    g_array_append_val(self->groups, ((ChildGroup){ pid, stat.started }));
+    return true;
+}
+
+static void drain(ProcessRun *self)
+{
+    rota_pipe_drain(&self->helper->outputs[0], STDOUT_FILENO, held_run_report, self);
+    rota_pipe_drain(&self->helper->outputs[1], STDERR_FILENO, held_run_report, self);
+}
+
+static void blame_plugin(HeldRun *held, const char *what)
+{
+    g_autofree char *message = g_strdup_printf("plugin \"%s\" %s", held->order.plugin_name, what);
+
+    held_run_conclude(held, held->stop ? ENDING_STOPPED : ENDING_FAILED, message);
+}
+
+static RotaPause await_death(ProcessRun *self)
+{
+    RotaProcess *process = &self->helper->process;
+    RotaUptime now = rota_scheduler_now(self->held.server->scheduler);
+
+    kill_processes(self);
+    if (!rota_process_reap(process, false) || !rota_sweep_is_done(self->sweep))
+        return helper_pause(self->helper, false, now + ROTA_PROCESS_POLL);
+
+    g_autofree char *end = rota_process_describe_end(process->status);
+    blame_plugin(&self->held, end);
+    drain(self);
+    return PAUSE_END;
+}
+
+static RotaPause handle_message(ProcessRun *self, const RotaMessage *message)
+{
+    if (message->kind == ROTA_MESSAGE_SPAWNED && !accept_child(self, (pid_t)message->pid))
+        return PAUSE_YIELD;
+    held_run_report(&self->held, message);
+    if (message->kind != WIRE_END)
+        return PAUSE_YIELD;
+    drain(self);
+    helper_pool_keep(self->held.server, g_steal_pointer(&self->helper),
+                     self->held.order.helper_key);
+    return PAUSE_END;
+}
+
+static RotaPause turn(HeldRun *held)
+{
+    ProcessRun *self = (ProcessRun *)held;
+    Helper *helper = self->helper;
+    RotaMessage message;
+
+    rota_pipe_read(&helper->outputs[0], STDOUT_FILENO, held_run_report, held);
+    rota_pipe_read(&helper->outputs[1], STDERR_FILENO, held_run_report, held);
+    if (self->sweep)
+        return await_death(self);
+
+    /* Asked first, so that whatever a dead helper had sent is still read. */
+    bool is_dead = rota_process_reap(&helper->process, false);
+    wire_flush(&helper->wire);
+    Received received = wire_receive(&helper->wire, &message);
+    if (received == RECEIVED_MESSAGE)
+        return handle_message(self, &message);
+    if (received == RECEIVED_NOTHING && !is_dead)
+        return helper_pause(helper, true, ROTA_NEVER);
+    if (received == RECEIVED_NONSENSE)
+        blame_plugin(held, "wrote nonsense to rota's own descriptor");
+    return await_death(self);
+}
+
+static void stop(HeldRun *held)
+{
+    ProcessRun *self = (ProcessRun *)held;
+
+    if (!self->helper || self->sweep)
+        return;
+    if (held->stop != STOP_OVERDUE) {
+        wire_send(&self->helper->wire,
+                  &(RotaMessage){ .kind = held->stop == STOP_ASKED ? WIRE_STOP : WIRE_KILL });
+        return;
+    }
+
+    g_autofree char *what = g_strdup_printf("did not stop within its grace of %s, and was killed",
+                                            rota_duration_format(held->order.grace).text);
+    blame_plugin(held, what);
+    kill_processes(self);
+}
+
+static void clear(HeldRun *held)
+{
+    ProcessRun *self = (ProcessRun *)held;
+
+    if (self->helper) {
+        kill_processes(self);
+        if (!rota_sweep_is_done(self->sweep))
+            rota_sweep_flush();
+        helper_free(self->helper);
+    }
+    if (self->sweep && held->order.tag)
+        rota_report_remove_all(held->order.tag);
+    g_clear_pointer(&self->sweep, rota_sweep_free);
+    g_array_unref(self->groups);
+}
+
+const HeldKind held_process = { sizeof(ProcessRun), start, turn, stop, clear };
