@@ -18,6 +18,7 @@ typedef struct {
     JsonForm form;
     JsonList list; /* for FORM_ARRAY */
     ExitStatus status;
+    GHashTable *shown; /* the ids of runs, for a question that is repeatable; otherwise NULL */
 } AnswerPrinter;
 
 Json *job_arguments(const Invocation *invocation)
@@ -36,12 +37,17 @@ void put_params(Json *arguments, const Values *params)
     json_close_object(arguments);
 }
 
-static bool take_object(const char *text, gpointer data)
+static bool is_new(const AnswerPrinter *answer, json_t *object)
 {
-    AnswerPrinter *answer = data;
+    int64_t id = json_number_of(object, "id");
+
+    return !answer->shown || !json_text_of(object, "cause") ||
+           g_hash_table_add(answer->shown, GSIZE_TO_POINTER(id));
+}
+
+static void print_object(AnswerPrinter *answer, const char *text, json_t *object)
+{
     const Question *question = answer->question;
-    bool shows = answer->form == FORM_NONE && question->show;
-    g_autoptr(json_t) object = shows || question->judge ? json_parse_object(text, NULL) : NULL;
 
     if (answer->form == FORM_ARRAY)
         list_add_text(&answer->list, text);
@@ -51,21 +57,53 @@ static bool take_object(const char *text, gpointer data)
     }
     if (question->copy)
         question->copy(text, question->data);
-    if (object && shows)
+    if (object && answer->form == FORM_NONE && question->show)
         question->show(object, question->data);
+}
+
+static bool take_object(const char *text, gpointer data)
+{
+    AnswerPrinter *answer = data;
+    const Question *question = answer->question;
+    bool shows = answer->form == FORM_NONE && question->show;
+    g_autoptr(json_t) object = shows || question->judge ? json_parse_object(text, NULL) : NULL;
+
+    if (is_new(answer, object))
+        print_object(answer, text, object);
     if (object && question->judge)
         answer->status = question->judge(object, question->data);
     return !ferror(stdout);
 }
 
+/* The error is the first hang-up, if no other daemon follows. */
+static bool ask_each_daemon(const ClientCall *request, bool is_repeatable, GError **error)
+{
+    g_autoptr(GError) hang_up = NULL;
+    GError *cause = NULL;
+
+    while (!client_ask(request, ACCEPT_TIMEOUT, &cause)) {
+        if (hang_up && cause->domain == NO_DAEMON_ERROR) {
+            g_error_free(cause);
+            cause = g_steal_pointer(&hang_up);
+        } else if (cause->domain == HANG_UP_ERROR && is_repeatable) {
+            g_clear_error(&hang_up);
+            hang_up = g_steal_pointer(&cause);
+            continue;
+        }
+        g_propagate_error(error, cause);
+        return false;
+    }
+    return true;
+}
+
 /* NULL if all went well. A folder with no history in it leaves the error that names the socket. */
-static GError *get_answer(const ClientCall *request, bool reads_history)
+static GError *get_answer(const ClientCall *request, const Question *question)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(GError) folder_error = NULL;
 
-    if (client_ask(request, ACCEPT_TIMEOUT, &error) || error->domain != NO_DAEMON_ERROR ||
-        !reads_history)
+    if (ask_each_daemon(request, question->is_repeatable, &error) ||
+        error->domain != NO_DAEMON_ERROR || !question->reads_history)
         return g_steal_pointer(&error);
     if (client_ask_folder(request, &folder_error) || folder_error->domain != NO_DAEMON_ERROR)
         return g_steal_pointer(&folder_error);
@@ -99,11 +137,12 @@ ExitStatus ask(const Invocation *invocation, const Question *question)
                         "with --state none a daemon has no socket and no history; give it and this "
                         "command a state folder");
 
-    AnswerPrinter answer = { question, .form = invocation_flag(invocation, "json") ? question->form
-                                                                                   : FORM_NONE };
-    g_autoptr(GError) error =
-        get_answer(&(ClientCall){ folder, question->operation, arguments, take_object, &answer },
-                   question->reads_history);
+    g_autoptr(GHashTable) shown = question->is_repeatable ? g_hash_table_new(NULL, NULL) : NULL;
+    AnswerPrinter answer = { question, .shown = shown,
+                             .form =
+                                 invocation_flag(invocation, "json") ? question->form : FORM_NONE };
+    g_autoptr(GError) error = get_answer(
+        &(ClientCall){ folder, question->operation, arguments, take_object, &answer }, question);
     if (answer.form == FORM_ARRAY && (answer.list.count > 0 || !error))
         list_end(&answer.list);
     return error ? complain_of(question->operation, error) : answer.status;

@@ -49,7 +49,7 @@ static void on_late_end(gpointer data, const char *why_early G_GNUC_UNUSED)
 
 static const BackgroundListener *on_leaves_output(gpointer data, gpointer *background_data)
 {
-    static const BackgroundListener listener = { on_late_output, on_late_end };
+    static const BackgroundListener listener = { .output = on_late_output, .ended = on_late_end };
 
     ((Heard *)data)->is_still_read = true;
     *background_data = data;
