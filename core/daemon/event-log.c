@@ -225,8 +225,9 @@ static void on_event(const RotaEvent *event, gpointer data)
             finish_output(event_log, event->run);
     } else if (event->kind == ROTA_EVENT_PROGRESSED) {
         log_progress(event_log, event);
-    } else if (event->kind == ROTA_EVENT_ENDED && is_worth_logging(event)) {
+    } else if (event->kind == ROTA_EVENT_EXECUTED) {
         finish_output(event_log, event->run);
+    } else if (event->kind == ROTA_EVENT_ENDED && is_worth_logging(event)) {
         log_end(event_log->text, event);
     }
 }

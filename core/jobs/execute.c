@@ -204,6 +204,7 @@ static void on_finished(gpointer data, Ending ending, const char *message)
     rota_timer_stop(&run->timer);
     rota_timer_stop(&run->capture_timer);
     run->execution = NULL;
+    announce(run, (RotaEvent){ .kind = ROTA_EVENT_EXECUTED });
     if (ending == ENDING_STOPPED) {
         g_autofree char *both = g_strjoin("; ", run->base.reason, message, NULL);
         coordinator->finish(run, run->base.verdict, both);

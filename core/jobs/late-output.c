@@ -38,8 +38,9 @@ static void on_output(gpointer data, const char *bytes, size_t size)
 {
     LateOutput *late = data;
 
-    capture_add(&late->capture, bytes, size);
-    if (!rota_timer_is_active(&late->timer))
+    if (size)
+        capture_add(&late->capture, bytes, size);
+    if (size && !rota_timer_is_active(&late->timer))
         rota_timer_start(&late->timer, SAVE_PERIOD, 0);
     announce(late, bytes, size);
 }

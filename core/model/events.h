@@ -14,13 +14,14 @@ typedef enum {
     ROTA_EVENT_CAPTURED,   /* .output so far, at most once a second; or new results */
     ROTA_EVENT_PROGRESSED, /* .done and .total; at most once a second */
     ROTA_EVENT_SPAWNED,    /* .pid, which leads a session */
+    ROTA_EVENT_EXECUTED,   /* its runner is done with it. In a cluster, ENDED comes only later */
 
     /* .output, .added and .successor. It comes without STARTED for a run that never began, and
      * again with the same id each time that a record of slots that did not run grows. */
     ROTA_EVENT_ENDED,
 
     /* As PRINTED, from processes that a finished run has left; the record is as it was while that
-     * ran. The last has no bytes. */
+     * ran. One with no bytes ends a line, as the last does. */
     ROTA_EVENT_PRINTED_LATE,
 } RotaEventKind;
 

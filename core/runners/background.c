@@ -44,6 +44,11 @@ void background_take(gpointer data, const RotaMessage *message)
         tell_line(background, message);
 }
 
+void background_end_line(Background *background)
+{
+    tell(background, 0, "", 0);
+}
+
 static void free_background(Background *background)
 {
     mask_clear(&background->mask);

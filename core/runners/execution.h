@@ -164,6 +164,9 @@ void background_take(gpointer background, const RotaMessage *message);
 void background_end(gpointer background, const char *why_early);
 void background_leave(Background *background);
 
+/* For a run's end that is heard again: it ends an unfinished line, as it did the first time. */
+void background_end_line(Background *background);
+
 /* As BackgroundListener.save. It also lends its mask. */
 GBytes *background_save(const Background *background, const Mask **mask);
 

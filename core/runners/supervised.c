@@ -178,6 +178,8 @@ static void take_report(Supervised *self, const RotaMessage *message)
     if (!execution &&
         (message->kind == REPORT_CLOSED || (message->kind == WIRE_END && !self->may_print)))
         end_background(self, why_early);
+    else if (!execution && message->kind == WIRE_END)
+        background_end_line(self->background);
     else if (execution && message->kind == REPORT_LEFT)
         report_message(execution, &(RotaMessage){ ROTA_MESSAGE_LEFT, .fd = -1 });
     else if (execution && message->kind == REPORT_STOPPING)
