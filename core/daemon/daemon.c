@@ -350,7 +350,8 @@ static ExitStatus assemble_and_run(Assembly *self)
         logger_new((LogFormat)self->options->log_format, (RotaLogLevel)self->options->log_level);
     g_autoptr(RotaEvents) events = rota_events_new();
     g_autoptr(Systemd) systemd = systemd_new(scheduler, self->supervision.notify_fd);
-    g_autoptr(SupervisorLink) supervisor = link_new(scheduler, self->supervision.socket_fd);
+    g_autoptr(SupervisorLink) supervisor =
+        link_new(scheduler, self->supervision.socket_fd, self->supervision.page);
     g_autoptr(GHashTable) abandoned = abandoned_calls_new();
     g_autoptr(Quarantine) quarantine = quarantine_new(self->options->folder);
     g_autoptr(Reloader) reloader = reloader_new(scheduler, systemd, quarantine);

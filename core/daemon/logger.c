@@ -408,8 +408,12 @@ void logger_set_position(int64_t sequence, gpointer data)
     logger->last_position = MAX(logger->last_position, logger->position);
     logger->position = sequence;
     logger->handler = g_thread_self();
-    if (!sequence && logger->waiting && !logger->is_writing)
+    if (sequence || logger->is_writing)
+        return;
+    if (logger->waiting)
         g_cond_broadcast(&logger->changed);
+    else
+        logger->page->logged = logger->last_position;
 }
 
 void logger_flush(Logger *logger)

@@ -22,8 +22,9 @@ typedef struct {
 
 struct SupervisorLink {
     Wire wire;
-    RotaProcess process; /* of a private supervisor; otherwise its pid is 0 */
-    GArray *held;        /* until it is taken */
+    const SharedPage *page; /* NULL for a private supervisor */
+    RotaProcess process;    /* of a private supervisor; otherwise its pid is 0 */
+    GArray *held;           /* until it is taken */
     GHashTable *listeners;
     int64_t last_id;
     PositionFunc on_position;
@@ -123,10 +124,11 @@ static SupervisorLink *make_link(RotaScheduler *scheduler, int fd)
     return link;
 }
 
-SupervisorLink *link_new(RotaScheduler *scheduler, int fd)
+SupervisorLink *link_new(RotaScheduler *scheduler, int fd, const SharedPage *page)
 {
     SupervisorLink *link = make_link(scheduler, fd);
 
+    link->page = page;
     for (RotaMessage message; await_message(link, &message, -1) && message.kind == REPORT_HELD;) {
         HeldReport held = { link->wire.label.run, variant_of_message(&message, HELD_TYPE) };
 
@@ -215,6 +217,11 @@ void link_watch_position(SupervisorLink *link, PositionFunc func, gpointer data)
 {
     link->on_position = func;
     link->position_data = data;
+}
+
+bool link_is_logged(const SupervisorLink *link, int64_t sequence)
+{
+    return link->page->logged >= sequence;
 }
 
 /* Confirmations come many at once, and can wait for the link's next turn. That also finds out that

@@ -13,7 +13,7 @@ typedef struct {
 } HeldReport;
 
 /* Takes `fd`, and blocks until it knows what is held. The caller owns the result. */
-SupervisorLink *link_new(RotaScheduler *scheduler, int fd);
+SupervisorLink *link_new(RotaScheduler *scheduler, int fd, const SharedPage *page);
 
 /* The same with a supervisor that is started for this process alone. */
 SupervisorLink *link_new_private(RotaScheduler *scheduler, GError **error);
@@ -37,6 +37,9 @@ void link_unlisten(SupervisorLink *link, int64_t id);
 /* Tells with a message's sequence that it is about to be handled, and with 0 that it has been. */
 typedef void (*PositionFunc)(int64_t sequence, gpointer data);
 void link_watch_position(SupervisorLink *link, PositionFunc func, gpointer data);
+
+/* Whether the log has been written up to the message of that sequence. Not for a private link. */
+bool link_is_logged(const SupervisorLink *link, int64_t sequence);
 
 /* `id` is 0 for an order that is about no run. It takes `fd`, unless that is -1. */
 void link_send(SupervisorLink *link, int64_t id, const RotaMessage *order, int fd);

@@ -20,6 +20,9 @@
  * bytes, and after more if it is large itself. */
 enum { SUMMARY_SPACING = 256 << 10, MESSAGE_OVERHEAD = 100 };
 
+/* A log that is further behind than this drops lines anyway. */
+enum { MOST_UNLOGGED = 4 << 20 };
+
 struct Supervised {
     Runners *runners;
     GList link; /* in Runners.supervised */
@@ -35,6 +38,7 @@ struct Supervised {
     size_t unsummarized;
     GVariant *summary; /* not yet sent; NULL for none */
     int64_t summary_sequence;
+    int64_t must_be_logged; /* the sequence for which it waits; 0 until that is known */
 };
 
 static void send_order(const Supervised *self, RotaMessage order)
@@ -80,26 +84,37 @@ static void send_summary(const Supervised *self, GVariant *summary, int64_t sequ
     send_order(self, order);
 }
 
-/* Each is sent only when the next is made. So the next daemon always hears the newest messages
- * themselves, and with them the start of a line that the log has yet to write. A private supervisor
- * has no next daemon. */
-static void count_message(Supervised *self, const RotaMessage *message, int64_t sequence)
+static void renew_summary(Supervised *self, int64_t sequence)
 {
-    size_t last_size = self->summary ? g_variant_get_size(self->summary) : 0;
-
-    self->unsummarized += message->size + MESSAGE_OVERHEAD;
-    if (self->unsummarized < MAX(SUMMARY_SPACING, 2 * last_size))
-        return;
-    self->unsummarized = 0;
-    if (link_is_private(self->runners->link)) {
-        send_order(self, (RotaMessage){ ORDER_SUMMARY, .first = sequence });
-        return;
-    }
     if (self->summary)
         send_summary(self, self->summary, self->summary_sequence);
     g_clear_pointer(&self->summary, g_variant_unref);
     self->summary = summarize(self);
     self->summary_sequence = sequence;
+}
+
+/* A summary is sent only once the log has got well past it. So the next daemon hears all that the
+ * log lacks, from the start of a line. A private supervisor has no next daemon. */
+static void count_message(Supervised *self, const RotaMessage *message, int64_t sequence)
+{
+    const SupervisorLink *link = self->runners->link;
+    size_t spacing =
+        MAX(SUMMARY_SPACING, self->summary ? 2 * g_variant_get_size(self->summary) : 0);
+
+    self->unsummarized += message->size + MESSAGE_OVERHEAD;
+    if (self->unsummarized < spacing)
+        return;
+    if (!self->must_be_logged)
+        self->must_be_logged = sequence;
+    if (link_is_private(link))
+        send_order(self, (RotaMessage){ ORDER_SUMMARY, .first = sequence });
+    else if (link_is_logged(link, self->must_be_logged) ||
+             self->unsummarized > spacing + MOST_UNLOGGED)
+        renew_summary(self, sequence);
+    else
+        return;
+    self->unsummarized = 0;
+    self->must_be_logged = 0;
 }
 
 /* The helper that a job's next run may have, as job state. */
