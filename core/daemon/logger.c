@@ -271,6 +271,13 @@ static void write_batch(Logger *logger, const GString *batch)
     }
 }
 
+/* For messages that have given no line. The caller has the lock. */
+static void note_if_all_written(Logger *logger)
+{
+    if (logger->page && !logger->waiting && !logger->is_writing)
+        logger->page->logged = logger->last_position;
+}
+
 /* NULL once the logger is closed. It has all the lines of the messages up to `position`, and none
  * of a later one. */
 static GString *take_batch(Logger *logger, int64_t *position)
@@ -278,6 +285,7 @@ static GString *take_batch(Logger *logger, int64_t *position)
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&logger->lock);
 
     logger->is_writing = logger->is_stalled = false;
+    note_if_all_written(logger);
     g_atomic_int_set(&logger->is_busy, logger->waiting != NULL);
     g_cond_broadcast(&logger->changed);
     while ((!logger->waiting || logger->position) && !logger->is_closing)
@@ -408,12 +416,9 @@ void logger_set_position(int64_t sequence, gpointer data)
     logger->last_position = MAX(logger->last_position, logger->position);
     logger->position = sequence;
     logger->handler = g_thread_self();
-    if (sequence || logger->is_writing)
-        return;
-    if (logger->waiting)
+    note_if_all_written(logger);
+    if (!sequence && logger->waiting && !logger->is_writing)
         g_cond_broadcast(&logger->changed);
-    else
-        logger->page->logged = logger->last_position;
 }
 
 void logger_flush(Logger *logger)

@@ -117,8 +117,6 @@ void late_output_adopt(Jobs *jobs, const Inherited *inherited)
 
     if (!held->is_confirmed)
         takeover_confirm(jobs, held->id);
-    else if (!held->has_late_output)
-        return;
     takeover_restore(inherited, &capture, &(bool){ false });
 
     LateOutput *late = late_output_new(jobs, inherited->record, capture);

@@ -8,8 +8,7 @@
 /* A capture's total, its limit and its bytes, and whether the run has saved a checkpoint. */
 #define SAVED_TYPE "(ttayb)"
 
-/* Ends are confirmed together, so that they cost no disk sync of their own. By then the log has
- * their last lines too. */
+/* Ends are confirmed together, so that they cost no disk sync of their own. */
 #define CONFIRM_PERIOD ROTA_SECOND
 
 /* Notes */

@@ -30,6 +30,7 @@ void journal_add(Journal *journal, JournalPart *part, const RotaMessage *message
     if (message->size)
         entry->message.bytes = memcpy(entry + 1, message->bytes, message->size);
     set_sent(entry, false);
+    part->last_sequence = entry->sequence;
     g_queue_push_tail_link(&journal->entries, &entry->in_journal);
     g_queue_push_tail_link(&part->entries, &entry->in_part);
     if (!journal->next)

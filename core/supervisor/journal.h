@@ -16,6 +16,7 @@ typedef struct {
     int64_t run;
     GQueue entries;
     size_t unsent; /* bytes */
+    int64_t last_sequence;
 } JournalPart;
 
 /* Copies the message. */

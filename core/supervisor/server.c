@@ -10,6 +10,9 @@ enum { MOST_AHEAD = 64 << 10 };
 /* How long a run is kept after its last message is sent. By then a daemon has stored that. */
 #define FORGET_TIME (2 * ROTA_SECOND)
 
+/* How long it is kept for a log that has yet to write its lines. */
+#define LONGEST_LOG_WAIT (10 * ROTA_SECOND)
+
 void server_report(Server *server, JournalPart *part, const RotaMessage *message)
 {
     journal_add(&server->journal, part, message);
@@ -34,10 +37,12 @@ void server_review(HeldRun *run)
 static bool may_forget(const HeldRun *run)
 {
     const Server *server = run->server;
+    RotaDuration age = rota_scheduler_now(server->scheduler) - run->done_at;
 
-    return !run->has_late_output ||
-           (server->is_connected && !run->part.unsent &&
-            rota_scheduler_now(server->scheduler) - run->done_at >= FORGET_TIME);
+    if (!server->is_connected || run->part.unsent || (run->has_late_output && age < FORGET_TIME))
+        return false;
+    return !server->page || server->page->logged >= run->part.last_sequence ||
+           age >= LONGEST_LOG_WAIT;
 }
 
 static void forget_done(RotaTimer *timer, gpointer data)

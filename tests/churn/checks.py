@@ -42,7 +42,7 @@ def is_true_of(command: Command, status: str, message: str) -> bool:
     if command.outcome == "0":
         return status == "ok"
     if command.outcome.isdigit():
-        return status == "failed" and message.split()[:3] == ["exit", "status", command.outcome]
+        return status == "failed" and message.split(":")[0] == f"exit status {command.outcome}"
     number = signal.Signals[f"SIG{command.outcome}"].value if command.outcome else 0
     return status == "failed" and message.startswith(f"killed by signal {number} ")
 

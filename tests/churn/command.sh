@@ -4,7 +4,9 @@
 #
 # Usage: command.sh KIND SEED
 
-RANDOM=$(($2 * 100003 + ROTA_RUN))
+# Squared, since neighbouring seeds give bash similar numbers.
+mixed=$((($2 * 100003 + ROTA_RUN) * 48271 % 2147483647))
+RANDOM=$((mixed * mixed % 2147483647))
 copy=printed/$ROTA_RUN
 lines=0
 
