@@ -211,6 +211,12 @@ const char \**rota_spawn_error*(RotaRun \*run)
 int *rota_child_status*(RotaRun \*run, RotaChild \*child)
 	The status as *waitpid*(2) gives it, or -1 while the child runs.
 
+RotaStep *rota_exec*(RotaRun \*run, const RotaSpawn \*spec, const int \*ok, size_t ok_count)
+	Ends the last step: the rest of the run is this command. The run succeeds if the exit status is
+	among *ok*, or is 0 if *ok_count* is. In loop mode the command goes on through a restart or a
+	crash of the daemon, unless the plugin has *.stop* or *.cleanup*, has spawned a child or gives
+	*.stdout_fd*. It is inline, and calls *rota_exec_sized*().
+
 Of a *RotaSpawn* only *.argv* is needed:
 
 *.argv*

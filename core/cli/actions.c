@@ -55,9 +55,7 @@ static void show_trigger(json_t *answer, gpointer invocation)
     } else if (json_text_of(answer, "cause")) {
         g_autofree char *words = phrase_outcome(answer);
         report(job, "%s%s", words,
-               g_str_equal(outcome, "repeated") && invocation_flag(invocation, "key")
-                   ? " (asked for with this key already)"
-                   : "");
+               g_str_equal(outcome, "repeated") ? " (asked for with this key already)" : "");
     } else {
         show_request(answer, invocation);
     }
@@ -88,19 +86,15 @@ static ExitStatus run_trigger(const Invocation *invocation)
     if (key && !g_utf8_validate(key, -1, NULL))
         return complain(STATUS_USAGE, "--key takes text in UTF-8");
 
-    /* By a key, the next daemon knows which run is being waited for. */
-    bool waits = invocation_flag(invocation, "wait") || invocation_flag(invocation, "wait-all");
-    g_autofree char *own_key = waits && !key ? g_uuid_string_random() : NULL;
     Json *arguments = job_arguments(invocation);
-
     put_params(arguments, params);
     json_put_text(arguments, "due", invocation_flag(invocation, "due"));
-    json_put_text(arguments, "key", key ? key : own_key);
+    json_put_text(arguments, "key", key);
     json_put_truth(arguments, "wait", invocation_flag(invocation, "wait"));
     json_put_truth(arguments, "wait_all", invocation_flag(invocation, "wait-all"));
-    return ask(invocation, &(Question){ "trigger", arguments, .is_repeatable = key || own_key,
-                                        .show = show_trigger, .judge = judge_trigger,
-                                        .data = (gpointer)invocation });
+    json_put_truth(arguments, "resumable", true);
+    return ask(invocation, &(Question){ "trigger", arguments, .show = show_trigger,
+                                        .judge = judge_trigger, .data = (gpointer)invocation });
 }
 
 const Command command_trigger = {

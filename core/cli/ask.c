@@ -18,7 +18,10 @@ typedef struct {
     JsonForm form;
     JsonList list; /* for FORM_ARRAY */
     ExitStatus status;
-    GHashTable *shown; /* the ids of runs, for a question that is repeatable; otherwise NULL */
+
+    /* How the answer can be had from the next daemon, once this one has said; otherwise NULL. */
+    json_t *resume;
+    GHashTable *shown; /* the ids of the runs that have been printed since */
 } AnswerPrinter;
 
 Json *job_arguments(const Invocation *invocation)
@@ -41,7 +44,7 @@ static bool is_new(const AnswerPrinter *answer, json_t *object)
 {
     int64_t id = json_number_of(object, "id");
 
-    return !answer->shown || !json_text_of(object, "cause") ||
+    return !answer->resume || !json_text_of(object, "cause") ||
            g_hash_table_add(answer->shown, GSIZE_TO_POINTER(id));
 }
 
@@ -68,6 +71,11 @@ static bool take_object(const char *text, gpointer data)
     bool shows = answer->form == FORM_NONE && question->show;
     g_autoptr(json_t) object = shows || question->judge ? json_parse_object(text, NULL) : NULL;
 
+    if (json_object_of(object, "resume")) {
+        json_decref(answer->resume);
+        answer->resume = json_incref(json_object_of(object, "resume"));
+        return true;
+    }
     if (is_new(answer, object))
         print_object(answer, text, object);
     if (object && question->judge)
@@ -75,25 +83,34 @@ static bool take_object(const char *text, gpointer data)
     return !ferror(stdout);
 }
 
-/* The error is the first hang-up, if no other daemon follows. */
-static bool ask_each_daemon(const ClientCall *request, bool is_repeatable, GError **error)
+static bool ask_next_daemon(const ClientCall *first, GError **error)
 {
-    g_autoptr(GError) hang_up = NULL;
-    GError *cause = NULL;
+    const AnswerPrinter *answer = first->data;
+    g_autofree char *arguments =
+        json_dumps(json_object_of(answer->resume, "arguments"), JSON_COMPACT);
+    ClientCall request = *first;
 
-    while (!client_ask(request, ACCEPT_TIMEOUT, &cause)) {
-        if (hang_up && cause->domain == NO_DAEMON_ERROR) {
-            g_error_free(cause);
-            cause = g_steal_pointer(&hang_up);
-        } else if (cause->domain == HANG_UP_ERROR && is_repeatable) {
-            g_clear_error(&hang_up);
-            hang_up = g_steal_pointer(&cause);
-            continue;
-        }
-        g_propagate_error(error, cause);
-        return false;
+    request.operation = json_text_of(answer->resume, "operation");
+    request.arguments = arguments;
+    return client_ask(&request, ACCEPT_TIMEOUT, error);
+}
+
+/* The error is the hang-up, if no other daemon follows. */
+static bool ask_each_daemon(const ClientCall *request, GError **error)
+{
+    const AnswerPrinter *answer = request->data;
+    bool is_answered = client_ask(request, ACCEPT_TIMEOUT, error);
+
+    while (!is_answered && (*error)->domain == HANG_UP_ERROR && answer->resume) {
+        g_autoptr(GError) cause = NULL;
+
+        is_answered = ask_next_daemon(request, &cause);
+        if (cause && cause->domain == NO_DAEMON_ERROR)
+            break;
+        g_clear_error(error);
+        *error = g_steal_pointer(&cause);
     }
-    return true;
+    return is_answered;
 }
 
 /* NULL if all went well. A folder with no history in it leaves the error that names the socket. */
@@ -102,8 +119,8 @@ static GError *get_answer(const ClientCall *request, const Question *question)
     g_autoptr(GError) error = NULL;
     g_autoptr(GError) folder_error = NULL;
 
-    if (ask_each_daemon(request, question->is_repeatable, &error) ||
-        error->domain != NO_DAEMON_ERROR || !question->reads_history)
+    if (ask_each_daemon(request, &error) || error->domain != NO_DAEMON_ERROR ||
+        !question->reads_history)
         return g_steal_pointer(&error);
     if (client_ask_folder(request, &folder_error) || folder_error->domain != NO_DAEMON_ERROR)
         return g_steal_pointer(&folder_error);
@@ -137,12 +154,13 @@ ExitStatus ask(const Invocation *invocation, const Question *question)
                         "with --state none a daemon has no socket and no history; give it and this "
                         "command a state folder");
 
-    g_autoptr(GHashTable) shown = question->is_repeatable ? g_hash_table_new(NULL, NULL) : NULL;
+    g_autoptr(GHashTable) shown = g_hash_table_new(NULL, NULL);
     AnswerPrinter answer = { question, .shown = shown,
                              .form =
                                  invocation_flag(invocation, "json") ? question->form : FORM_NONE };
     g_autoptr(GError) error = get_answer(
         &(ClientCall){ folder, question->operation, arguments, take_object, &answer }, question);
+    json_decref(answer.resume);
     if (answer.form == FORM_ARRAY && (answer.list.count > 0 || !error))
         list_end(&answer.list);
     return error ? complain_of(question->operation, error) : answer.status;

@@ -18,10 +18,6 @@ struct Question {
     bool reads_history; /* it is answered from the state folder if no daemon is running */
     JsonForm form;
 
-    /* It is put again to a daemon that takes the place of the one that was answering. A run that is
-     * then given a second time is only judged. */
-    bool is_repeatable;
-
     /* Optional. Gets each object unless it is printed as JSON. */
     void (*show)(json_t *object, gpointer data);
 

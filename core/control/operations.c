@@ -9,16 +9,19 @@ extern const Operation operation_backfill, operation_backfill_progress, operatio
     operation_checkpoint, operation_daemon, operation_history, operation_job, operation_logs,
     operation_nodes, operation_overview, operation_pause, operation_refresh, operation_reload,
     operation_restart, operation_resume, operation_status, operation_trace, operation_trigger,
-    operation_web;
+    operation_trigger_outcome, operation_web;
 
 static const Operation *const operations[] = {
-    &operation_daemon,     &operation_status,   &operation_job,
-    &operation_history,    &operation_logs,     &operation_trigger,
-    &operation_cancel,     &operation_pause,    &operation_resume,
-    &operation_reload,     &operation_trace,    &operation_web,
-    &operation_overview,   &operation_refresh,  &operation_nodes,
-    &operation_checkpoint, &operation_backfill, &operation_backfill_progress,
-    &operation_restart,
+    &operation_daemon,   &operation_status,
+    &operation_job,      &operation_history,
+    &operation_logs,     &operation_trigger,
+    &operation_cancel,   &operation_pause,
+    &operation_resume,   &operation_reload,
+    &operation_trace,    &operation_web,
+    &operation_overview, &operation_refresh,
+    &operation_nodes,    &operation_checkpoint,
+    &operation_backfill, &operation_backfill_progress,
+    &operation_restart,  &operation_trigger_outcome,
 };
 
 const Operation *operation_find(const char *name, GError **error)

@@ -1,4 +1,6 @@
-/* The trigger operation: asks for a run, and may wait for its outcome. */
+/* The trigger operation: asks for a run, and may wait for its outcome, through a restart too. */
+
+#include <inttypes.h>
 
 #include "control/chain-watch.h"
 #include "control/typed-slots.h"
@@ -11,6 +13,8 @@ typedef struct {
     char *due;
     char *key;
     bool wait, wait_all;
+    bool resumable;
+    char *first_runs, *first_outcome; /* of a wait that an earlier daemon began */
 
     RotaInstant slot; /* that `due` stands for; once it is answered, the run's `due` */
     char *remark;     /* on the slot, until it has been given; NULL for none */
@@ -94,10 +98,34 @@ static GArray *list_runs(const ActionResult *result)
                         : g_array_append_val(ids, result->run);
 }
 
+/* Tells the caller what to ask the next daemon, should this one go before the outcome. */
+static void offer_resume(Call *call, const TriggerCall *trigger)
+{
+    g_autoptr(GString) runs = g_string_new(NULL);
+    Json *json = json_begin();
+
+    for (unsigned i = 0; i < trigger->runs->len; i++)
+        g_string_append_printf(runs, "%s%" PRId64, i ? " " : "",
+                               g_array_index(trigger->runs, int64_t, i));
+    json_open_object(json, "resume");
+    json_put_text(json, "operation", "trigger-outcome");
+    json_open_object(json, "arguments");
+    json_put_text(json, "job", trigger->job);
+    json_put_text(json, "runs", runs->str);
+    json_put_number(json, "slot", trigger->slot);
+    json_put_text(json, "outcome", trigger->outcome);
+    json_put_truth(json, "wait_all", trigger->wait_all);
+    json_close_object(json);
+    json_close_object(json);
+    call_give(call, json);
+}
+
 static void await_outcome(Call *call, TriggerCall *trigger, const ActionResult *result)
 {
     trigger->slot = result->due;
     trigger->runs = list_runs(result);
+    if (trigger->resumable)
+        offer_resume(call, trigger);
     if (result->is_repeat) {
         watch_chain(call, trigger, trigger->outcome);
         return;
@@ -285,6 +313,7 @@ static const Parameter parameters[] = {
     { "key", PARAMETER_TEXT, offsetof(TriggerCall, key), .is_required = false },
     { "wait", PARAMETER_TRUTH, offsetof(TriggerCall, wait), .is_required = false },
     { "wait_all", PARAMETER_TRUTH, offsetof(TriggerCall, wait_all), .is_required = false },
+    { "resumable", PARAMETER_TRUTH, offsetof(TriggerCall, resumable), .is_required = false },
     { 0 },
 };
 
@@ -294,5 +323,36 @@ const Operation operation_trigger = {
     .state_size = sizeof(TriggerCall),
     .begin = begin,
     .on_event = await_attempt,
+    .clear = clear,
+};
+
+static void resume_waiting(Call *call, gpointer state)
+{
+    TriggerCall *trigger = state;
+    g_auto(GStrv) ids = g_strsplit(trigger->first_runs, " ", -1);
+
+    trigger->runs = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    for (char **id = ids; *id; id++)
+        g_array_append_val(trigger->runs, (int64_t){ g_ascii_strtoll(*id, NULL, 10) });
+    if (trigger->runs->len > 0)
+        watch_chain(call, trigger, trigger->first_outcome);
+    else
+        call_fail(call, ROTA_ERROR_INVALID, "runs: it names no run");
+}
+
+static const Parameter resume_parameters[] = {
+    { "job", PARAMETER_TEXT, offsetof(TriggerCall, job), .is_required = true },
+    { "runs", PARAMETER_TEXT, offsetof(TriggerCall, first_runs), .is_required = true },
+    { "slot", PARAMETER_COUNT, offsetof(TriggerCall, slot), .is_required = true },
+    { "outcome", PARAMETER_TEXT, offsetof(TriggerCall, first_outcome), .is_required = true },
+    { "wait_all", PARAMETER_TRUTH, offsetof(TriggerCall, wait_all), .is_required = false },
+    { 0 },
+};
+
+const Operation operation_trigger_outcome = {
+    .name = "trigger-outcome",
+    .parameters = resume_parameters,
+    .state_size = sizeof(TriggerCall),
+    .begin = resume_waiting,
     .clear = clear,
 };

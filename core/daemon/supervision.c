@@ -14,11 +14,13 @@
 GStrv supervision_command(void)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    const char *given = (const char *)getauxval(AT_EXECFN); /* NOLINT(*-int-to-ptr) */
+    g_autofree char *program = g_find_program_in_path(given);
     g_autofree char *line = NULL;
     size_t size = 0;
 
     g_file_get_contents("/proc/self/cmdline", &line, &size, NULL);
-    g_strv_builder_add(words, (const char *)getauxval(AT_EXECFN)); /* NOLINT(*-int-to-ptr) */
+    g_strv_builder_add(words, program ? program : given);
     for (size_t at = line ? strlen(line) + 1 : 0; at < size; at += strlen(line + at) + 1)
         g_strv_builder_add(words, line + at);
     return g_strv_builder_end(words);

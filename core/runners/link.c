@@ -77,8 +77,10 @@ static RotaPause take_turn(gpointer data)
         dispatch(link, &message);
         return link->is_reading ? PAUSE_YIELD : PAUSE_END;
     }
+    /* A daemon is killed with its supervisor, and must not end any run in the moment between. */
     if (received == RECEIVED_END) {
-        tell_of_loss(link);
+        if (link_is_private(link))
+            tell_of_loss(link);
         return pause_for(NULL, 0, ROTA_NEVER);
     }
     link->watched = wire_watch(&link->wire);

@@ -27,7 +27,7 @@ bool link_is_private(const SupervisorLink *link);
  * until it returns to the main loop to listen for those runs. */
 GArray *link_take_held(SupervisorLink *link);
 
-/* `message` is NULL if the supervisor has gone. The callee then stops listening. */
+/* `message` is NULL if a private supervisor has gone. The callee then stops listening. */
 typedef void (*LinkFunc)(gpointer data, const RotaMessage *message, int64_t sequence);
 
 /* Has `func` hear of the run of that id, or of a new one for 0. It returns the id. */

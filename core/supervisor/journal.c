@@ -10,9 +10,9 @@ typedef struct {
     int64_t sequence;
     bool is_sent;
     RotaMessage message; /* its bytes follow */
-} Entry;
+} JournalEntry;
 
-static void set_sent(Entry *entry, bool is_sent)
+static void set_sent(JournalEntry *entry, bool is_sent)
 {
     size_t size = sizeof *entry + entry->message.size;
 
@@ -23,10 +23,11 @@ static void set_sent(Entry *entry, bool is_sent)
 
 void journal_add(Journal *journal, JournalPart *part, const RotaMessage *message)
 {
-    Entry *entry = g_malloc(sizeof *entry + message->size);
+    JournalEntry *entry = g_malloc(sizeof *entry + message->size);
 
-    *entry = (Entry){ { .data = entry }, { .data = entry }, part, ++journal->last_sequence, true,
-                      *message };
+    *entry =
+        (JournalEntry){ { .data = entry }, { .data = entry }, part, ++journal->last_sequence, true,
+                        *message };
     if (message->size)
         entry->message.bytes = memcpy(entry + 1, message->bytes, message->size);
     set_sent(entry, false);
@@ -42,7 +43,7 @@ JournalPart *journal_put_next(Journal *journal, Wire *wire)
     if (!journal->next)
         return NULL;
 
-    Entry *entry = journal->next->data;
+    JournalEntry *entry = journal->next->data;
     journal->next = journal->next->next;
     wire_put(wire, (WireLabel){ entry->part->run, entry->sequence }, &entry->message);
     set_sent(entry, true);
@@ -56,7 +57,7 @@ void journal_rewind(Journal *journal)
         set_sent(link->data, false);
 }
 
-static void remove_entry(Journal *journal, Entry *entry)
+static void remove_entry(Journal *journal, JournalEntry *entry)
 {
     if (journal->next == &entry->in_journal)
         journal->next = journal->next->next;
@@ -69,7 +70,7 @@ static void remove_entry(Journal *journal, Entry *entry)
 void journal_trim(Journal *journal, JournalPart *part, int64_t sequence)
 {
     for (GList *link = part->entries.head, *next; link; link = next) {
-        Entry *entry = link->data;
+        JournalEntry *entry = link->data;
 
         next = link->next;
         if (entry->sequence > sequence)
@@ -81,6 +82,6 @@ void journal_trim(Journal *journal, JournalPart *part, int64_t sequence)
 
 void journal_drop(Journal *journal, JournalPart *part)
 {
-    for (Entry *entry; (entry = g_queue_peek_head(&part->entries));)
+    for (JournalEntry *entry; (entry = g_queue_peek_head(&part->entries));)
         remove_entry(journal, entry);
 }

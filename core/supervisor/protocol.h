@@ -15,9 +15,7 @@
 #include "model/limits.h"
 #include "supervisor/wire.h"
 
-#ifndef PROTOCOL_VERSION
-#define PROTOCOL_VERSION 1
-#endif
+enum { PROTOCOL_VERSION = 1 };
 
 G_STATIC_ASSERT(ROTA_MESSAGE_KINDS == 8); /* an older supervisor refuses a helper's new kind */
 

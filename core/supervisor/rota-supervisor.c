@@ -17,6 +17,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/print.h"
+#include "lib/base/thread.h"
 #include "lib/base/time.h"
 #include "lib/plugin/process.h"
 #include "supervisor/notify.h"
@@ -167,7 +168,11 @@ static RotaPause take_turn(gpointer data)
     if (!self->daemon.pid && rota_clock_uptime() < self->next_start)
         return pause_for(NULL, 0, self->next_start);
     if (!self->daemon.pid && !start_daemon(self, &error)) {
-        follow_exit(self, W_EXITCODE(fail_to_start(error->message), 0));
+        bool is_fork = g_error_matches(error, G_SPAWN_ERROR, G_SPAWN_ERROR_FORK);
+
+        follow_exit(
+            self,
+            W_EXITCODE(fail_to_start(is_fork ? rota_start_strerror(EAGAIN) : error->message), 0));
         return PAUSE_YIELD;
     }
     self->watched = (struct pollfd){ .fd = self->daemon.pidfd, .events = POLLIN };
@@ -183,9 +188,13 @@ static void signal_daemon(const Supervisor *self, int number)
         kill(self->daemon.pid, number);
 }
 
-static void on_stuck(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer self)
+/* As with systemd itself, the watchdog is not for a start or a stop. */
+static void on_stuck(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
 {
-    signal_daemon(self, SIGKILL);
+    const Supervisor *self = data;
+
+    if (self->page->stage == DAEMON_SERVING && !self->page->shutdown)
+        signal_daemon(self, SIGKILL);
 }
 
 /* Between two daemons, the next one finds in the page that it is to stop, and reads the file

@@ -15,7 +15,8 @@ has_saved_afresh() {
         ON j.checkpoint_run = q.id")" = 1 ]
 }
 
-# Starts the job on node a, which crashes while node b looks on.
+# Starts the job on node a, which crashes while node b looks on. Unless it `comes-back`, its
+# supervisor is kept from starting another daemon.
 crash_first_node() {
     build_crasher 1
     write_file 'jobs: {job: {plugin: ./crasher.so}}'
@@ -23,14 +24,14 @@ crash_first_node() {
     on a trigger job
     wait_until has_checkpoint
     start_node b
+    [ "$1" = comes-back ] || freeze "${nodes[a]}"
     touch crash
-    wait "${nodes[a]}" || (($? == 139))
-    unset 'nodes[a]'
-    node_logged a 'job #[0-9]+ +plugin "crasher" crashed with SIGSEGV'
+    wait_until node_logged a 'job #[0-9]+ +plugin "crasher" crashed with SIGSEGV'
+    [ "$1" = comes-back ] || crash_node a
 }
 
 @test "a run whose node was lost goes on in a helper, and so do the job's next runs" {
-    LEASE=3s crash_first_node
+    LEASE=3s crash_first_node is-lost
     wait_until runs_are b job "a:trigger:interrupted b:resume:failed"
     run -1 on b trigger job --wait
     output_has "was killed by SIGSEGV"
@@ -41,8 +42,7 @@ crash_first_node() {
 }
 
 @test "a node that comes back quarantines the plugin, and records why the run ended" {
-    crash_first_node
-    start_node a
+    crash_first_node comes-back
     wait_until says b '.[0].status == "failed"' history job
     says b '.[1].message | test("crashed with SIGSEGV")' history job
     says a '.[0].isolation | test("SIGSEGV")' status job

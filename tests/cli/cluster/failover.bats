@@ -68,16 +68,24 @@ has_checkpoint() {
     runs_are b plain a:trigger:ok
 }
 
-@test "a node that was frozen past its lease stops its runs, is refused, and joins again" {
-    write_file "jobs: {work: {run: 'echo \$\$ >>pids; $HOLD', retry: {attempts: 2, delay: 0}}}"
+@test "a frozen node's command is gone before another node starts it, and the node joins again" {
+    cat >work <<END
+trap '' TERM
+! grep -qs '^State:.[^Z]' "/proc/\$(grep . pids || echo none)/status" || touch beside
+echo \$\$ >>pids
+$HOLD
+END
+    touch pids
+    write_file "jobs: {work: {run: [sh, work], grace: 1h, retry: {attempts: 2, delay: 0}}}"
     start_node a
     on a trigger work
     wait_until test -s pids
     start_node b
-    kill -STOP "${nodes[a]}"
+    freeze_node a
     wait_until runs_are b work "a:trigger:interrupted b:retry:running"
-    kill -CONT "${nodes[a]}"
-    wait_until is_gone "$(head -n 1 pids)"
+    wait_until has_lines pids 2
+    [ ! -e beside ]
+    thaw_node a
     wait_until node_logged a "is refused"
     wait_until says b 'map(.state) == ["up", "up"]' nodes
     [ "$(each_run b work .message)" = "node a was lost null" ]
@@ -197,7 +205,7 @@ lose_node_with_run() {
     on a trigger work
     wait_until test -s pids
     start_node b
-    kill -STOP "${nodes[a]}"
+    freeze_node a
     wait_until runs_are b page b:failure:ok
     [ "$(<paged)" = "interrupted: node a was lost" ]
 }
@@ -208,7 +216,7 @@ lose_node_with_run() {
     run -1 on b trigger work
     output_has "has not ended"
 
-    kill -CONT "${nodes[a]}"
+    thaw_node a
     wait_until says b '.[0].runs[0].phase == "running"' status work
     touch go
     wait_until runs_are b work "a:trigger:ok null:trigger:skipped"
@@ -222,7 +230,7 @@ lose_node_with_run() {
     set_clock 3600000000000
     wait_until runs_are b work "a:trigger:interrupted b:schedule:running"
     runs_are b page b:failure:ok
-    kill -CONT "${nodes[a]}"
+    thaw_node a
     wait_until is_gone "$(head -n 1 pids)"
 }
 
@@ -251,7 +259,7 @@ lose_node_with_run() {
     lose_node_with_run
     on b cancel work
     runs_are b work a:trigger:cancelled
-    kill -CONT "${nodes[a]}"
+    thaw_node a
     wait_until is_gone "$(<pids)"
     wait_until says b 'map(.state) == ["up", "up"]' nodes
     runs_are b work a:trigger:cancelled
@@ -341,9 +349,9 @@ is_idle() {
     wait_until says b '.[0].state == "lost"' nodes
     start_node a
     wait_until says a '.[1].running > 0' nodes
-    kill -STOP "${nodes[b]}"
+    freeze_node b
     wait_until says a '.[1].state == "lost"' nodes
-    kill -CONT "${nodes[b]}"
+    thaw_node b
     goes_on
     stop_postgres immediate
     start_postgres

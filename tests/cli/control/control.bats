@@ -228,8 +228,8 @@ EOF
     start_run a
     run -0 rota once a
     output_has 'warning: a daemon is running "a"'
-    kill -STOP "$daemon"
+    kill -STOP "$(daemon_pid)"
     run rota once a
-    kill -CONT "$daemon"
+    kill -CONT "$(daemon_pid)"
     [ "$status" = 0 ]
 }

@@ -193,7 +193,7 @@ EOF
     for ((i = 1; i <= ${ROTA_TEST_RELOADS:-30}; i++)); do
         write_edition "$i" >rota.yaml
         says '.[0] | map(length) == [1, 10, 1]' reload
-        ((i % 100)) || echo "# $i reloads: $(grep RssAnon "/proc/$daemon/status")" >&3
+        ((i % 100)) || echo "# $i reloads: $(grep RssAnon "/proc/$(daemon_pid)/status")" >&3
     done
     wait_until says 'length >= 3' history edit10
     stop_daemon TERM

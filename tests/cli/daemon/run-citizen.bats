@@ -43,14 +43,6 @@ is_told_to_wait_for_stop() {
     sed -n '/STOPPING/,$p' told | grep -q EXTEND
 }
 
-# Whether the watchdog goes unfed for ten of its periods.
-is_starved() {
-    local before
-    before=$(wc -l <told)
-    sleep 0.2
-    (($(wc -l <told) == before))
-}
-
 @test "as PID 1 it reaps orphans, and still reports true exit statuses" {
     cat >abandon <<'END'
 for i in 1 2 3 4 5; do (sleep 0.0$i & echo $! >>orphans.$$); done
@@ -133,17 +125,19 @@ END
     wait_until told_times 2 READY
 }
 
-@test "the watchdog is fed over an abstract socket, but not while the loop is stuck" {
-    write_jobs 'gate: {at: startup, run: "until [ -e jam ]; do sleep 0.05; done"}' \
-        'stuck: {after: gate, plugin: rogue, with: {do: block}}'
+@test "the watchdog is fed over an abstract socket, and a daemon whose loop is stuck is replaced" {
+    write_hold
+    write_jobs 'long: {at: startup, run: ./hold}' 'stuck: {plugin: rogue, with: {do: block}}'
     listen_as_systemd "@$PWD"
-    WATCHDOG_USEC=40000 start_daemon
-    wait_until told_times 3 WATCHDOG=1
-    touch jam
-    wait_until logged blocking
-    wait_until is_starved
+    WATCHDOG_USEC=3000000 start_daemon
+    wait_until told_times 4 WATCHDOG=1
+    not_logged "the last daemon"
+    rota trigger stuck || true
+    wait_until logged "the last daemon was killed by SIGKILL"
+    wait_until logged "stuck #2 +interrupted"
     fed=$(grep -c WATCHDOG=1 told)
     touch go
+    wait_until logged "long #1 +ok in"
     wait_until told_times $((fed + 1)) WATCHDOG=1
 }
 

@@ -44,7 +44,7 @@ beats_again() {
 }
 
 peak_kib() {
-    awk '/^VmHWM/ { print $2 }' "/proc/$daemon/status"
+    awk '/^VmHWM/ { print $2 }' "/proc/$(daemon_pid)/status"
 }
 
 @test "text has the time, the level, the run and the message in columns" {

@@ -13,7 +13,7 @@ refuses_job() {
 }
 
 count_switches() {
-    cat /proc/"$daemon"/task/*/status | awk '/ctxt_switches/ { sum += $2 } END { print sum }'
+    cat /proc/{"$daemon","$(daemon_pid)"}/task/*/status | awk '/ctxt_switches/ { sum += $2 } END { print sum }'
 }
 
 # Whether no thread runs for a while. ROTA_TEST_IDLE sets the seconds.

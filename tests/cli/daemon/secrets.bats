@@ -44,7 +44,7 @@ END
     says 'length == 3 and all(.status == "timeout" and (.message | test("secret files")))' \
         history brief
     # shellcheck disable=SC2154 # start_daemon sets it
-    [ "$(cat "/proc/$daemon"/task/*/comm | grep -c rota-secrets)" = 1 ]
+    [ "$(cat "/proc/$(daemon_pid)"/task/*/comm | grep -c rota-secrets)" = 1 ]
     rm hang-secret
     wait_until says 'map(.status) == ["ok"]' history patient
 }

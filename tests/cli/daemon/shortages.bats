@@ -34,7 +34,8 @@ start_daemon_as_a_user() {
     start_daemon_under "${as_owner[@]}"
 }
 
-# Sets the soft limit on a resource for the daemon, and for the helpers that inherited an earlier one.
+# Sets the soft limit on a resource for the supervisor and its children: the daemon, and the helpers
+# that inherited an earlier one.
 limit() {
     local helper
     "${as_owner[@]}" prlimit --pid "$daemon" "--$1=$2:"
@@ -49,8 +50,9 @@ lift() {
 
 # Prints a limit that leaves a descriptor for one client, and few or none for anything else.
 tightest_nofile() {
-    local fd=0
-    while [ -L "/proc/$daemon/fd/$fd" ]; do fd=$((fd + 1)); done
+    local fd=0 pid
+    pid=$(daemon_pid)
+    while [ -L "/proc/$pid/fd/$fd" ]; do fd=$((fd + 1)); done
     echo $((fd + 1))
 }
 

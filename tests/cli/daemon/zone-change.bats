@@ -55,10 +55,10 @@ is_next_at() {
 
 @test "a reload that is the first to see a new zone loses no slot either" {
     start_in_utc ln -s
-    kill -STOP "$daemon"
+    kill -STOP "$(daemon_pid)"
     ln -sf "$ZONES/Etc/GMT-1" etc/localtime
-    kill -HUP "$daemon"
-    kill -CONT "$daemon"
+    kill -HUP "$(daemon_pid)"
+    kill -CONT "$(daemon_pid)"
     wait_until logged reloaded
     wait_until is_next_at $((slot + 23 * 3600))
     wait_until says 'map(.status) == ["ok"]' history daily

@@ -10,16 +10,14 @@ setup() {
     build_crasher 1
 }
 
-# Usage: crashes_daemon STATUS [FLAG...]. Triggers the job under a new daemon, which then dies.
-crashes_daemon() {
-    local code=0
+# Triggers the job under a new daemon, which then dies and is replaced.
+crash_under_job() {
     rm -f crash
-    start_daemon "${@:2}"
+    start_daemon
     rota trigger job
     wait_until logged "edition"
     touch crash
-    await_daemon || code=$?
-    ((code == $1))
+    wait_until has_started_times 2
 }
 
 # Leaves a run that the next daemon resumes.
@@ -34,11 +32,10 @@ leave_resumable_run() {
     echo 'jobs: {job: {plugin: ./crasher.so}, twin: {plugin: ./crasher.so}, other: {run: "true"}}' >rota.yaml
     leave_resumable_run
     touch crash
-    run -139 rota run
-    output_has 'job #2  plugin "crasher" crashed with SIGSEGV, which ends the daemon'
-
     start_daemon
     wait_until logged "job.*failed.*was killed by SIGSEGV"
+    logged 'job #2 +plugin "crasher" crashed with SIGSEGV, which ends the daemon'
+    logged 'the last daemon was killed by SIGSEGV'
     logged 'plugin "crasher" runs in process mode until its file changes.*SIGSEGV in job "job"'
     says 'any(.[]; .id == 2 and .status == "interrupted" and (.message | test("SIGSEGV")))' history job
     says '.[0].settings.mode == "process"' status twin
@@ -53,20 +50,19 @@ leave_resumable_run() {
     rota reload
     mv crash go
     rota trigger job --wait
-    wait_until logged "edition 2 in process $daemon"
+    wait_until logged "edition 2 in process $(daemon_pid)"
 }
 
 @test "each way to end the daemon is named with its job, on the loop and on a thread" {
     for mode in loop thread; do
-        for way in 'segfault 139 crashed with SIGSEGV' 'overflow 139 crashed with SIGSEGV' \
-            'own-thread 139 crashed with SIGSEGV' 'abort 134 crashed with SIGABRT' \
-            'exit 1 called exit\(0\)' 'quick_exit 1 called quick_exit\(\)'; do
-            read -r by code cause < <(echo "$way")
+        for way in 'segfault crashed with SIGSEGV' 'overflow crashed with SIGSEGV' \
+            'own-thread crashed with SIGSEGV' 'abort crashed with SIGABRT' \
+            'exit called exit\(0\)' 'quick_exit called quick_exit\(\)'; do
+            read -r by cause < <(echo "$way")
             job "plugin: ./crasher.so, mode: $mode, with: {by: $by}"
             rm -rf state
-            crashes_daemon "$code"
+            crash_under_job
             logged "error +job #1 +plugin \"crasher\" $cause"
-            start_daemon
             says '.[0].settings.mode == "process"' status job
             stop_daemon
         done
@@ -85,15 +81,18 @@ leave_resumable_run() {
 @test "the line about a crash is JSON in a JSON log, and comes after the plugin's last words" {
     job "plugin: ./crasher.so, at: startup"
     touch crash
-    run -139 rota run --log-format json
-    jq -se '(.[-2].message | test("edition 1")) and
-        (.[-1] | .level == "error" and .job == "job" and .run == 1 and (.message | test("SIGSEGV")))' <<<"$output"
+    start_daemon --log-format json
+    wait_until has_started_times 2
+    stop_daemon
+    jq -se '(map(.message | test("crashed with SIGSEGV")) | index(true)) as $at |
+        (.[$at - 1].message | test("edition 1")) and
+        (.[$at] | .level == "error" and .job == "job" and .run == 1)' log
 }
 
-@test "with no state folder to remember a crash, the log names the way out" {
+@test "with no state folder to remember a crash, the log names the way out, and a trial fails" {
     job "plugin: ./crasher.so, at: startup"
     touch crash
-    run -139 rota run --state none
+    run -1 rota run --state none --for 2s
     output_has "crashed with SIGSEGV" "mode: process"
 }
 
@@ -121,9 +120,9 @@ leave_resumable_run() {
     touch crash
     start_daemon
     rota trigger job --wait
-    stop_daemon SEGV || (($? == 139))
+    kill -SEGV "$(daemon_pid)"
+    wait_until has_started_times 2
     run ! logged crashed
-    start_daemon
     says '.[0].settings.mode == "loop"' status job
 }
 
@@ -164,16 +163,15 @@ kill_under_runs() {
 }
 
 @test "a plugin that gets the daemon killed twice runs in process mode until it succeeds" {
-    job "plugin: ./crasher.so, at: startup, with: {by: kill}"
+    job "plugin: ./crasher.so, at: startup, retry: {attempts: 3, delay: 0}, with: {by: kill}"
     touch crash
-    run -137 rota run
-    run -137 rota run
     start_daemon
     wait_until logged "job.*failed.*was killed by SIGKILL"
+    (($(count_starts) == 3))
     logged "job runs in process mode until a run succeeds"
     says '.[0] | .settings.mode == "process" and .isolation' status job
     mv crash go
     rota trigger job --wait
     rota trigger job --wait
-    wait_until logged "edition 1 in process $daemon"
+    wait_until logged "edition 1 in process $(daemon_pid)"
 }

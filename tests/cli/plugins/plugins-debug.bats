@@ -13,7 +13,7 @@ need_tool() {
 
 # Usage: attach COMMAND. Has gdb attach to the daemon, do that, and leave.
 attach() {
-    DEBUGINFOD_URLS='' run timeout -s KILL 60 gdb -nx -batch -p "$daemon" -ex "$1"
+    DEBUGINFOD_URLS='' run timeout -s KILL 60 gdb -nx -batch -p "$(daemon_pid)" -ex "$1"
     [[ $output != *"ptrace: Operation not permitted"* ]] || skip "gdb may not attach here"
     ((status == 0))
 }
@@ -71,7 +71,7 @@ attach() {
     build_count -g -include stdlib.h
     job "plugin: ./count.so, at: startup"
     mkdir tmp
-    TMPDIR=$PWD/tmp valgrind -q --leak-check=full rota run >log 2>&1 3>&- &
+    TMPDIR=$PWD/tmp valgrind -q --leak-check=full --trace-children=yes rota run >log 2>&1 3>&- &
     daemon=$!
     wait_until logged "job.* ok in"
     stop_daemon

@@ -83,8 +83,9 @@ END
     wait_until logged "hang.*timeout"
     touch over
     wait_until test -e alive
-    grep -q exec "/proc/$daemon/maps"
-    run ! grep rogue "/proc/$daemon/maps"
+    grep -q exec "/proc/$(daemon_pid)/maps"
+    run ! grep rogue "/proc/$(daemon_pid)/maps"
+    run ! grep -E 'rogue|plugins/' "/proc/$daemon/maps"
 }
 
 @test "a step that holds the loop is logged while it is stuck" {

@@ -26,7 +26,7 @@ jobs_go_on() {
 }
 
 has_open() {
-    readlink "/proc/$daemon/fd/"* | grep -qx "$PWD/$1"
+    readlink "/proc/$(daemon_pid)/fd/"* | grep -qx "$PWD/$1"
 }
 
 @test "a second daemon is refused, naming the first" {

@@ -198,11 +198,12 @@ have_history_pruned() {
     write_file 'jobs: {tick: {every: 20ms, run: "true"}}'
     start_daemon
     first=$daemon
-    freeze "$first"
+    frozen=$(daemon_pid)
+    freeze "$frozen"
     rm -r state
     mv log first.log
     start_daemon
-    kill -CONT "$first"
+    kill -CONT "$frozen"
     wait "$first" || status=$?
     [ "$status" = 1 ]
     grep -q "has lost its state: another rota (pid $daemon)" first.log

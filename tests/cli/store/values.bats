@@ -114,7 +114,7 @@ has_checkpoint() {
 @test "reports leave no descriptor open" {
     write_file 'jobs:' '  it: {run: "echo result a=1 >$ROTA_REPORT; echo bad >$ROTA_REPORT"}'
     start_daemon
-    pipes() { find "/proc/$daemon/fd" -lname 'pipe:*' | wc -l; }
+    pipes() { find "/proc/$daemon/fd" "/proc/$(daemon_pid)/fd" -lname 'pipe:*' -o -lname '/dev/shm/*' | wc -l; }
     before=$(pipes)
     for _ in 1 2 3; do
         run -1 rota trigger it --wait

@@ -30,7 +30,7 @@ teardown() {
     touch go
     ! declare -F before_teardown >/dev/null || before_teardown
     for node in "${!nodes[@]}"; do
-        kill -CONT "${nodes[$node]}"
+        thaw_node "$node" || true
         stop_node "$node" || status=1
     done
     tail -n 40 ./*.log 2>/dev/null || true
@@ -80,6 +80,16 @@ stop_node() {
     wait "$pid"
 }
 
+# Only the daemon is frozen. Its supervisor goes on.
+freeze_node() {
+    freeze "$(daemon_of "${nodes[$1]}")"
+}
+
+thaw_node() {
+    kill -CONT "$(daemon_of "${nodes[$1]}")"
+}
+
+# Kills the supervisor, and with it the daemon.
 crash_node() {
     stop_node "$1" KILL || true
 }

@@ -87,6 +87,11 @@ all_threads_stopped() {
     ! grep -L '^State:.T' "/proc/$1/task/"*/status | grep -q .
 }
 
+# The daemon that a `rota run` of this pid, which is the supervisor, has just now.
+daemon_of() {
+    pgrep --parent "$1" --exact rota
+}
+
 # Stops a process. Its threads go on for a moment after the signal, so this waits for them.
 freeze() {
     kill -STOP "$1"

@@ -1,4 +1,5 @@
 # Starts and stops a real daemon for a test. Its file is ./rota.yaml, its log ./log, its state ./state.
+# $daemon is the pid of `rota run`, and so of the supervisor.
 
 load ../support/common
 
@@ -34,9 +35,38 @@ await_daemon() {
     wait "$pid"
 }
 
+daemon_pid() {
+    daemon_of "$daemon"
+}
+
+# Kills the supervisor, and with it the daemon.
 crash_daemon() {
+    local pid
+    pid=$(daemon_pid) || true
     kill -KILL "$daemon"
     await_daemon || true
+    [ -z "$pid" ] || wait_until has_let_go "$pid"
+}
+
+# A process keeps its locks until its last thread has ended.
+has_let_go() {
+    ! grep -qs '^State:.[^ZX]' "/proc/$1/task/"*/status
+}
+
+count_starts() {
+    grep -c "is ready" log
+}
+
+has_started_times() {
+    (($(count_starts) >= $1))
+}
+
+# Kills the daemon alone, and waits for the next.
+kill_daemon() {
+    local starts
+    starts=$(count_starts)
+    kill -KILL "$(daemon_pid)"
+    wait_until has_started_times $((starts + 1))
 }
 
 # For teardown. The log is shown only if the test has failed.

@@ -63,7 +63,8 @@ daemon_exits_with() {
 # Whether the daemon has taken every signal that was sent. One that is still pending would swallow
 # a second of its kind.
 has_taken_signals() {
-    grep -q '^ShdPnd:[[:space:]]*0*$' "/proc/$daemon/status"
+    grep -q '^ShdPnd:[[:space:]]*0*$' "/proc/$daemon/status" &&
+        grep -q '^ShdPnd:[[:space:]]*0*$' "/proc/$(daemon_pid)/status"
 }
 
 needs_root() {

@@ -17,7 +17,7 @@ END
     start_daemon
     run -1 rota web
     output_has "serves no dashboard" "--web 8080"
-    run -1 grep -c microhttpd "/proc/$daemon/maps"
+    run -1 grep -c microhttpd "/proc/$(daemon_pid)/maps"
 }
 
 @test "an installed rota serves what the file asks for, on loopback" {
@@ -25,7 +25,7 @@ END
     echo "web: {listen: 0}" >rota.yaml
     start_daemon
     logged 'the dashboard is at http://127\.0\.0\.1:[0-9]+/'
-    grep -q "stage/.*/rota/web.so" "/proc/$daemon/maps"
+    grep -q "stage/.*/rota/web.so" "/proc/$(daemon_pid)/maps"
     [ "$(curl -sS "$(rota web | cut -d '#' -f 1)healthz")" = ok ]
 }
 
@@ -51,7 +51,7 @@ END
     json_has /api/v1/runs/1 '.job == "hello" and .status == "ok"'
     json_has /api/v1/jobs/hello/logs '.id == 1 and (.output | startswith("hello\n"))'
     json_has /api/v1/jobs/hello '.options.env == {PASSWORD: "***"}'
-    json_has /api/v1/daemon ".pid == $daemon"
+    json_has /api/v1/daemon ".pid == $daemon and .daemon_pid == $(daemon_pid)"
     [ "$(get '/api/v1/runs?status=failed')" = "[]" ]
 }
 

@@ -191,7 +191,7 @@ END
     start_signed_in
     gather_crowd 300 'GET /healthz HTTP/1.1|'
     [ "$(status_of /api/v1/jobs/hello/trigger?wait -X POST --max-time 8)" = 200 ]
-    (($(find "/proc/$daemon/fd" -lname 'socket:*' | wc -l) < 70))
+    (($(find "/proc/$(daemon_pid)/fd" -lname 'socket:*' | wc -l) < 70))
     dismiss_crowd
 }
 
