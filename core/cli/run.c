@@ -80,6 +80,19 @@ static bool read_flags(const Invocation *invocation, DaemonOptions *options, GEr
     return true;
 }
 
+static GStrv list_found(const Invocation *invocation, const DaemonOptions *options)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+
+    if (!invocation->arguments[0] && !invocation_flag(invocation, "file"))
+        g_strv_builder_add_many(words, "--file", options->file, NULL);
+    if (!invocation_flag(invocation, "state"))
+        g_strv_builder_add_many(words, "--state", options->folder ? options->folder : "none", NULL);
+    if (!invocation_flag(invocation, "node"))
+        g_strv_builder_add_many(words, "--node", options->node, NULL);
+    return g_strv_builder_end(words);
+}
+
 static ExitStatus run(const Invocation *invocation)
 {
     g_autoptr(GError) error = NULL;
@@ -88,7 +101,10 @@ static ExitStatus run(const Invocation *invocation)
     if (!read_flags(invocation, &options, &error))
         return complain(STATUS_USAGE, "%s", error->message);
 
+    options.found = list_found(invocation, &options);
+
     ExitStatus status = daemon_run(&options);
+    g_strfreev(options.found);
     g_free(options.file);
     g_free(options.folder);
 

@@ -392,7 +392,7 @@ ExitStatus daemon_run(const DaemonOptions *options)
     if (restart_check_is_wanted())
         return restart_check(options->file, options->folder);
     signals_block();
-    if (!supervision_enter(&supervision, &error))
+    if (!supervision_enter(&supervision, options->found, &error))
         return complain(STATUS_FAILED, "%s", error->message);
 
     g_autoptr(RotaScheduler) scheduler = rota_scheduler_new(NULL, &error);

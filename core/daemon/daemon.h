@@ -16,6 +16,10 @@ typedef struct {
     bool watches;
     int log_format; /* a LogFormat */
     int log_level;  /* the least RotaLogLevel that is logged */
+
+    /* Options that spell out what was left to a search or a default, so that every later daemon has
+     * the same file, folder and name. */
+    GStrv found;
 } DaemonOptions;
 
 /* Runs the file's jobs until a signal or the time limit stops them. It prints why if it fails, and

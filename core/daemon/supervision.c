@@ -26,14 +26,19 @@ GStrv supervision_command(void)
     return g_strv_builder_end(words);
 }
 
-static bool become_supervisor(GError **error)
+static bool become_supervisor(GStrv options, GError **error)
 {
     g_autofree char *program = rota_path_of_helper(SUPERVISOR_PROGRAM);
     g_auto(GStrv) command = supervision_command();
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 
     g_strv_builder_add(words, program);
-    g_strv_builder_addv(words, (const char **)command);
+
+    char **word = command;
+    while (*word && !g_str_equal(*word, "--"))
+        g_strv_builder_add(words, *word++);
+    g_strv_builder_addv(words, (const char **)options);
+    g_strv_builder_addv(words, (const char **)word);
 
     g_auto(GStrv) argv = g_strv_builder_end(words);
     execv(program, argv);
@@ -56,13 +61,13 @@ static int take_descriptor(char **text)
     return fcntl(fd, F_SETFD, FD_CLOEXEC) == 0 ? fd : -1;
 }
 
-bool supervision_enter(Supervision *supervision, GError **error)
+bool supervision_enter(Supervision *supervision, GStrv options, GError **error)
 {
     g_autofree char *value = g_strdup(g_getenv(SUPERVISOR_VARIABLE));
     char *rest;
 
     if (!value)
-        return become_supervisor(error);
+        return become_supervisor(options, error);
     g_unsetenv(SUPERVISOR_VARIABLE);
     if (!supervision_check_version(g_ascii_strtoll(value, &rest, 10), error))
         return false;

@@ -12,8 +12,8 @@ typedef struct {
 } Supervision;
 
 /* In a process that a supervisor has started, this takes what it was given. Any other becomes the
- * supervisor, and returns only if it cannot. */
-bool supervision_enter(Supervision *supervision, GError **error);
+ * supervisor, and returns only if it cannot. Its daemons get `options` besides its own. */
+bool supervision_enter(Supervision *supervision, GStrv options, GError **error);
 
 /* This process's command line, which begins with the path that it was started by. So it names what
  * is installed there now. The caller frees it. */

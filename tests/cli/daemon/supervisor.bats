@@ -78,9 +78,10 @@ install_copy() {
     daemon_exits_with 2
 }
 
-@test "a daemon that keeps dying is started ever more slowly" {
+@test "a daemon that keeps dying is started ever more slowly, and never on another file" {
     start_holding
-    mv rota.yaml good.yaml
+    mkdir -p "$HOME/.config/rota"
+    mv rota.yaml "$HOME/.config/rota/"
     began=$(date +%s%N)
     kill -KILL "$(daemon_pid)"
     wait_until logged_times 8 'cannot.*rota.yaml|rota.yaml.*No such'
