@@ -40,6 +40,9 @@ Options may stand before or after the arguments.
 Run the jobs in the foreground, and log to standard error. If the file has any error, no job
 starts. With *--state none* nothing is kept, and there is no control socket.
 
+The process becomes a supervisor, which holds the commands. Its child is the daemon, and is replaced
+if it crashes.
+
 *--for* _DURATION_
 	Stop after this long, and print a summary for each job.
 
@@ -180,6 +183,12 @@ makes the job fail until you give one of these:
 
 Have the daemon read its file again, and print what changed. A bad file leaves the old one in force.
 
+## restart
+
+Replace the daemon with the installed one, and wait until that is ready. Commands and runs in
+process mode go on. Runs inside the daemon resume from their checkpoints, or get *drain* while
+slots go on starting. A bad file is refused before anything is stopped.
+
 ## nodes
 
 List the nodes of the daemon's cluster: each one's state, labels and running runs, and whether its
@@ -277,7 +286,8 @@ Write the folder of a new plugin, ready to build and test.
 	finish, and are then stopped, each within its *grace*.
 
 *SIGINT*, or a second *SIGTERM*
-	The daemon stops running jobs without the drain. At a third such signal it exits at once.
+	The daemon stops running jobs without the drain. At a third such signal rota kills them, and
+	exits at once.
 
 *SIGHUP*
 	The daemon reloads its file.

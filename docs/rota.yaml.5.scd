@@ -71,7 +71,7 @@ With none of the first four keys, a job runs only when it is asked for.
 	An interval. A slow run does not shift the later ones.
 
 *at*
-	An instant; *startup*, each time the daemon starts; or *boot*, each time the machine does.
+	An instant; *startup*, each time *rota run* starts; or *boot*, each time the machine does.
 
 *after*
 	Jobs. This one runs once for each round in which all of them have succeeded.

@@ -1,7 +1,6 @@
 /* rota restart: has the daemon make way for the installed one, and waits until that is ready. */
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "cli/ask.h"
 #include "control/socket.h"
@@ -47,6 +46,14 @@ static char *await_next_daemon(const char *folder, int64_t old, GError **error)
     }
 }
 
+static void print_as_array(const char *object)
+{
+    JsonList list = { 0 };
+
+    list_add_text(&list, object);
+    list_end(&list);
+}
+
 static ExitStatus follow(const Invocation *invocation, const json_t *old)
 {
     g_autofree char *folder = where_is_state(invocation, NULL);
@@ -67,7 +74,7 @@ static ExitStatus follow(const Invocation *invocation, const json_t *old)
 
     g_autoptr(json_t) daemon = json_parse_object(text, NULL);
     if (is_json)
-        puts(text);
+        print_as_array(text);
     else
         report("restarted", "rota %s is ready, as process %" PRId64,
                json_text_of(daemon, "version"), json_number_of(daemon, "daemon_pid"));

@@ -135,7 +135,9 @@ static JobChanges *put_in_force(Reloader *reloader, ConfigReading *reading)
 
     if (!reading->error && changes_cluster(jobs_config(reloader->jobs), reading->config))
         rota_error_set(&reading->error, ROTA_ERROR_INVALID,
-                       "%s: \"cluster\" has changed, which takes a restart", reading->config->path);
+                       "%s: \"cluster\" has changed, which a reload cannot apply; stop rota and "
+                       "start it again",
+                       reading->config->path);
 
     const char *refusal = reading->error ? reading->error->message : NULL;
     bool is_repeat = reloader->waiters->len == 0 && g_strcmp0(refusal, reloader->last_error) == 0;

@@ -301,7 +301,7 @@ load ../support/cluster
     start_node a
     LEASE=2m write_file 'jobs: {one: {run: "true"}}'
     run -2 on a reload
-    output_has '"cluster" has changed, which takes a restart'
+    output_has '"cluster" has changed, which a reload cannot apply'
 }
 
 @test "a checkpoint is neither kept nor cleared while a node that is up has another file" {

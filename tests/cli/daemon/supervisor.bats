@@ -37,7 +37,7 @@ install_copy() {
         $(pkg-config --cflags --libs glib-2.0)
     echo '  new: {plugin: exec, with: {new: x, shell: /bin/sh, command: ": traced"}}' >>rota.yaml
 
-    rota restart --json | jq -e ".version == \"${version//[0-9]/9}\" and .pid == $daemon"
+    rota restart --json | jq_holds ".[0] | .version == \"${version//[0-9]/9}\" and .pid == $daemon"
     rota trigger new --wait
     [[ $(rota logs new) == "+ : traced"* ]]
     ends_well
@@ -66,7 +66,7 @@ install_copy() {
     output_has "another rota (pid $daemon)"
     touch go
     mv good.yaml rota.yaml
-    rota history --json | jq -e 'length == 1'
+    rota history --json | jq_holds 'length == 1'
     wait_until logged 'long #1 +ok in'
 }
 
@@ -164,6 +164,6 @@ END
     kill_daemon
     ends_well
     [ "$(rota logs long | xargs)" = "before holding exit status 4" ]
-    rota history long --json | jq -e '.[0].results.early == "yes"'
+    rota history long --json | jq_holds '.[0].results.early == "yes"'
     rota trigger inside --wait
 }

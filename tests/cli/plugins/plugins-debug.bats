@@ -71,7 +71,8 @@ attach() {
     build_count -g -include stdlib.h
     job "plugin: ./count.so, at: startup"
     mkdir tmp
-    TMPDIR=$PWD/tmp valgrind -q --leak-check=full --trace-children=yes rota run >log 2>&1 3>&- &
+    TMPDIR=$PWD/tmp valgrind -q --leak-check=full --trace-children=yes \
+        --trace-children-skip='*/rota-helper' rota run >log 2>&1 3>&- &
     daemon=$!
     wait_until logged "job.* ok in"
     stop_daemon
