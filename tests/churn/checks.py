@@ -84,7 +84,7 @@ def stored_output_is_exact(evidence: Evidence) -> Faults:
 
 
 def join_logs(evidence: Evidence) -> tuple[dict[int, list[str]], list[int]]:
-    """Each run's lines, and for each daemon the number that it has repeated.
+    """Each run's lines, and the number that were repeated after each kill.
 
     A daemon that is killed inside a write of its log cannot note that the write was made. So the
     next one may begin a run's lines with the last that are there. No two lines of a run are alike.

@@ -32,7 +32,7 @@ class Command:
 
 @dataclass
 class Log:
-    """The lines of one daemon."""
+    """A node's lines from one kill to the next."""
 
     follows_kill: bool = False
     printed: dict[int, list[str]] = field(default_factory=dict)  # by run
@@ -74,10 +74,8 @@ def is_complaint(line: Record) -> bool:
 def take_line(logs: list[Log], line: Record) -> None:
     if line.get("output"):
         logs[-1].printed.setdefault(line.get("run", 0), []).append(line["message"])
-    elif " is ready: " in line["message"]:
-        logs.append(Log())
     elif line["message"].startswith("the last daemon was killed"):
-        logs[-1].follows_kill = True
+        logs.append(Log(follows_kill=True))
     if is_complaint(line):
         logs[-1].complaints.append(json.dumps(line))
 
