@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "lib/base/digits.h"
@@ -261,11 +262,20 @@ struct Logger {
     int64_t last_position; /* of the last that was handled whole */
 };
 
+/* Whole lines if it can be, so that a kill between two pieces leaves no half line. */
+static size_t size_of_piece(const char *bytes, size_t left)
+{
+    const char *end = left > PIECE ? memrchr(bytes, '\n', PIECE) : NULL;
+
+    return end ? (size_t)(end + 1 - bytes) : MIN(left, PIECE);
+}
+
 /* What cannot be written, to a closed pipe or a full disk, is lost. */
 static void write_batch(Logger *logger, const GString *batch)
 {
-    for (size_t done = 0; done < batch->len; done += PIECE) {
-        if (!write_all(logger->fd, batch->str + done, MIN(batch->len - done, PIECE)))
+    for (size_t done = 0, size; done < batch->len; done += size) {
+        size = size_of_piece(batch->str + done, batch->len - done);
+        if (!write_all(logger->fd, batch->str + done, size))
             return;
         g_atomic_int_inc(&logger->pieces);
     }
