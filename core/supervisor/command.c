@@ -65,7 +65,8 @@ static void clear(HeldRun *held)
 
     if (!self->run)
         return;
-    rota_run_kill(self->run);
+    if (!held->has_concluded)
+        rota_run_kill(self->run);
     rota_run_free(self->run);
     rota_input_free(self->input);
 }
