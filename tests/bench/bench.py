@@ -52,7 +52,7 @@ def main() -> None:
     tables = () if arguments.tiny else (report.main_table, report.growth_table)
     parts = (*tables, report.setting_list, report.summary)
     print("", *filter(None, (part(results) for part in parts)), sep="\n", end="")
-    if not arguments.names and not arguments.tiny:
+    if not arguments.tiny:
         SAVED.write_text(json.dumps(asdict(results), indent=1))
         print(f"The figures are in {SAVED}; `make bench-page` puts them in docs/performance.md.")
 

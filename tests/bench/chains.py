@@ -15,7 +15,7 @@ TENTH = "a tenth as long"
 
 
 def run_chain(size: Size) -> Figures:
-    """From the first job's step to the last one's. The syncs are all that the daemon makes."""
+    """From the first job's step to the last one's. The syncs are those of both processes."""
     jobs = {f"job-{number}": f"{{after: job-{number - 1}, plugin: stamp}}"
             for number in range(1, size.count + 1)}
     with jobs_file({"job-0": "{at: startup, plugin: stamp}"} | jobs) as file:
@@ -26,7 +26,7 @@ def run_chain(size: Size) -> Figures:
             daemon.wait_until(lambda: daemon.log().count(" ok in ") > size.count, pause=0.5)
         stamps = daemon.stamps()
         return {"time": (stamps[-1].began - stamps[0].began) / size.count,
-                "syncs": int(syncs.read_text()) / size.count,
+                "syncs": sum(map(int, syncs.read_text().split())) / size.count,
                 "work": len({stamp.job for stamp in stamps}) - 1}
 
 

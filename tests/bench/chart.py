@@ -3,8 +3,8 @@
 import math
 from html import escape
 
-from report import SHORT, Results
-from rows import Ahead, Row, digits
+from report import SHORT, Line
+from rows import Ahead, Row
 
 WIDTH, LABELS, MARGIN, LINE = 880, 390, 56, 22  # pixels
 GRID = (0.1, 0.3, 1, 3, 10, 30, 100)
@@ -30,21 +30,22 @@ def upright(x: float, top: float, bottom: float, kind: str) -> str:
     return f'<path d="M{x} {top}V{bottom}" class="{kind}"/>'
 
 
-def bar(row: Row, ratio: float, is_short: bool, y: int) -> list[str]:
+def bar(row: Row, line: Line, y: int) -> list[str]:
+    ratio = float(line.ratio.removesuffix("×").replace(",", ""))
     left, right = sorted((x_of(1), x_of(ratio)))
     shapes = [
         text(LABELS - 10, y, f"{row.title} · {row.peer}", "end"),
         f'<rect x="{left}" y="{y - 7}" width="{max(right - left, 1):.1f}" height="14" '
-        f'class="{"short" if is_short else "met"}"/>',
-        text(WIDTH - 8, y, f"{digits(ratio)}×", "end"),
+        f'class="{"short" if line.verdict == SHORT else "met"}"/>',
+        text(WIDTH - 8, y, line.ratio, "end"),
     ]
     if isinstance(row.target, Ahead):
         shapes.append(upright(x_of(row.target.factor), y - 9, y + 9, "target"))
     return shapes
 
 
-def draw(results: Results) -> str:
-    bars = [(row, ratio) for row in results.rows() if (ratio := results.ratio(row)) is not None]
+def draw(lines: list[tuple[Row, Line]]) -> str:
+    bars = [(row, line) for row, line in lines if line.ratio]
     height = (len(bars) + 3) * LINE
     shapes = [f'<rect width="{WIDTH}" height="{height}" class="page"/>',
               text(WIDTH / 2, LINE - 6, TITLE, "middle")]
@@ -52,8 +53,8 @@ def draw(results: Results) -> str:
         shapes.append(text(x_of(ratio), 2 * LINE - 2, f"{ratio:g}×", "middle"))
         kind = "level" if ratio == 1 else "grid"
         shapes.append(upright(x_of(ratio), 2 * LINE + 8, height - 8, kind))
-    for line, (row, ratio) in enumerate(bars, 3):
-        shapes += bar(row, ratio, results.verdict(row) == SHORT, line * LINE)
+    for number, (row, line) in enumerate(bars, 3):
+        shapes += bar(row, line, number * LINE)
     return "\n".join([
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" '
         f'viewBox="0 0 {WIDTH} {height}" role="img">',

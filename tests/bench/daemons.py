@@ -19,6 +19,7 @@ from trials import Failure
 
 STAGE = Path("stage").resolve()
 ROTA = STAGE / "bindir/rota"
+PAGE = os.sysconf("SC_PAGE_SIZE")
 MILLISECOND = 1_000_000
 SECOND = 1000 * MILLISECOND
 
@@ -53,7 +54,7 @@ def jobs_file(jobs: dict[str, str], top: str = "") -> Iterator[Path]:
 
 
 class Daemon:
-    """One daemon, which is ready inside `with` and has stopped cleanly after it.
+    """One `rota run`, which is ready inside `with` and has stopped cleanly after it.
 
     Its log, at the default level, and its stamps are files beside `file`, named after `node`.
     """
@@ -123,18 +124,33 @@ class Daemon:
         lines = map(str.split, self.base.with_suffix(".stamps").read_text().splitlines())
         return [Stamp(job, read_instant(due), int(began)) for job, due, began in lines]
 
+    def processes(self) -> list[Path]:
+        """The folders in /proc of the supervisor, and of the daemon, which is its child `rota`."""
+        supervisor = Path(f"/proc/{self.process.pid}")
+        children = (supervisor / f"task/{self.process.pid}/children").read_text().split()
+        daemons = [child for child in (Path("/proc", pid) for pid in children)
+                   if (child / "comm").read_text() == "rota\n"]
+        if len(daemons) != 1:
+            raise self.failure("is not its supervisor's child")
+        return [supervisor, *daemons]
+
     def resident_bytes(self) -> int:
-        return status_number(Path(f"/proc/{self.process.pid}"), "VmRSS") * 1024
+        """A page that both processes have counts twice."""
+        return sum(status_number(each, "VmRSS") for each in self.processes()) * 1024
+
+    def distinct_bytes(self) -> int:
+        """The same, but such a page counts once, whichever other processes have it too."""
+        return len({page for each in self.processes() for page in resident_pages(each)}) * PAGE
 
     def peak_bytes(self) -> int:
-        return status_number(Path(f"/proc/{self.process.pid}"), "VmHWM") * 1024
+        return sum(status_number(each, "VmHWM") for each in self.processes()) * 1024
 
     def switches(self) -> dict[str, int]:
-        """How often each thread has left the processor."""
+        """How often each thread of both processes has left the processor."""
         return {
             thread.name: status_number(thread, "voluntary_ctxt_switches")
             + status_number(thread, "nonvoluntary_ctxt_switches")
-            for thread in Path(f"/proc/{self.process.pid}/task").iterdir()
+            for process in self.processes() for thread in (process / "task").iterdir()
         }
 
 
@@ -144,6 +160,21 @@ def says_ready(notices: socket.socket) -> bool:
         return notices.recv(4096) == b"READY=1"
     except TimeoutError:
         return False
+
+
+def resident_pages(process: Path) -> Iterator[tuple[str, int]]:
+    """Names each by its file and offset, or else by its process and address. See proc(5)."""
+    present, of_a_file = 1 << 63, 1 << 61
+    with (process / "pagemap").open("rb", buffering=0) as pagemap:
+        for mapping in (process / "maps").read_text().splitlines():
+            addresses, _, offset, device, inode, *_ = mapping.split()
+            first, end = (int(address, 16) // PAGE for address in addresses.split("-"))
+            entries = os.pread(pagemap.fileno(), (end - first) * 8, first * 8)
+            for number, entry in enumerate(memoryview(entries).cast("Q")):
+                if entry & present and entry & of_a_file and inode != "0":
+                    yield f"{device} {inode}", int(offset, 16) // PAGE + number
+                elif entry & present:
+                    yield process.name, first + number
 
 
 def status_number(task: Path, name: str) -> int:

@@ -17,7 +17,7 @@ def named(count: int, keys: str) -> dict[str, str]:
 
 
 def jobs_loaded(daemon: Daemon) -> int:
-    return int(re.findall(r"is ready: (\d+) job", daemon.log())[0])
+    return int(re.findall(r"is ready: (\d+) job", daemon.log())[-1])
 
 
 def p99(values: Iterable[int]) -> int:
@@ -134,4 +134,5 @@ def stay_idle(size: Size) -> Figures:
         wakeups = sum(count - before.get(thread, 0) for thread, count in after.items())
         return {"wakeups": wakeups + len(before.keys() - after.keys()),
                 "resident": daemon.resident_bytes(),
+                "distinct": daemon.distinct_bytes(),
                 "work": jobs_loaded(daemon)}

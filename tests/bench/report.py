@@ -1,13 +1,26 @@
 """Turns a run's results into tables, in Markdown that also reads well in a terminal."""
 
 import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from rows import Ahead, Row, Unit, digits, quotient
 from table import GROWTH_COUNTS, GROWTH_ROWS, ROWS
 from trials import Rounds, Trial
 
 MET, SHORT = "met", "**short**"
+
+
+class Line(NamedTuple):
+    """A row's cells in the main table."""
+
+    title: str
+    ours: str
+    peer: str
+    ratio: str
+    target: str
+    verdict: str
 
 
 @dataclass
@@ -51,30 +64,33 @@ def with_spread(values: list[float], unit: Unit) -> str:
     return digits(number) + name + (f" ({least}–{most})" if least != most else "")
 
 
-def markdown(lines: list[list[str]]) -> str:
+def markdown(lines: list[Sequence[str]]) -> str:
     """The first line is the heading."""
     widths = [max(len(cell) for cell in column) for column in zip(*lines)]
     lines = [lines[0], ["-" * width for width in widths], *lines[1:]]
     return "".join(f"| {' | '.join(map(str.ljust, line, widths))} |\n" for line in lines)
 
 
-def cells_of(row: Row, results: Results) -> list[str]:
+def line_of(row: Row, results: Results) -> Line:
     ours, theirs = results.sides(row)
     ratio = results.ratio(row)
     peer = f"{row.peer} {with_spread(theirs, row.unit) if theirs else 'is missing'}"
-    return [
+    return Line(
         row.title,
         with_spread(ours, row.unit),
         peer if row.peer else "",
         "" if ratio is None else f"{digits(ratio)}×",
         row.target.text(row.unit) if row.target else "",
         results.verdict(row),
-    ]
+    )
+
+
+def table_of(lines: list[Line]) -> str:
+    return markdown([["Workload", "rota", "Peer", "Ratio", "Target", ""], *lines]) if lines else ""
 
 
 def main_table(results: Results) -> str:
-    lines = [cells_of(row, results) for row in results.rows()]
-    return markdown([["Workload", "rota", "Peer", "Ratio", "Target", ""], *lines]) if lines else ""
+    return table_of([line_of(row, results) for row in results.rows()])
 
 
 def growth_table(results: Results) -> str:
@@ -93,8 +109,12 @@ def setting_list(results: Results) -> str:
     return "".join(lines)
 
 
+def count_targets(lines: list[Line]) -> str:
+    verdicts = [line.verdict for line in lines if line.target]
+    return f"{verdicts.count(MET)} of {len(verdicts)} targets are met.\n" if verdicts else ""
+
+
 def summary(results: Results) -> str:
     if results.tiny:
         return f"In {len(results.trials)} tiny trials, every side did the right work.\n"
-    verdicts = [results.verdict(row) for row in results.rows() if row.target]
-    return f"{verdicts.count(MET)} of {len(verdicts)} targets are met.\n" if verdicts else ""
+    return count_targets([line_of(row, results) for row in results.rows()])

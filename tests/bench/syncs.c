@@ -1,5 +1,5 @@
-/* A library to preload, which counts a process's disk syncs. At its exit it writes their number to
- * the file that $SYNCS names. */
+/* A library to preload, which counts a process's disk syncs. At its exit it adds their number, as a
+ * line, to the file that $SYNCS names. */
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -24,7 +24,7 @@ __attribute__((visibility("default"))) int fdatasync(int fildes)
 __attribute__((destructor)) static void report(void)
 {
     const char *path = getenv("SYNCS");
-    FILE *file = path ? fopen(path, "we") : NULL;
+    FILE *file = path ? fopen(path, "ae") : NULL;
 
     if (!file)
         return;

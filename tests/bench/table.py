@@ -6,6 +6,7 @@ from functools import cache, partial
 import chains
 import clusters
 import loads
+import restarts
 from daemons import MILLISECOND
 from programs import cold, warm
 from rows import BYTES, NUMBER, Ahead, AtMost, GrowthRow, Row, Within, per_second
@@ -101,7 +102,7 @@ ROWS = [
     Row("100,000 entries a second: peak memory", entries, "resident", ROBFIG, Ahead(4), BYTES),
     Row("A 10 ms timer: p99 lateness", tick, "p99", "bare", Within(1.25)),
     Row("A 10 ms timer: drift in 3 s", tick, "drift", None, AtMost(MILLISECOND / 10)),
-    Row("Daemon: commands", commands, "time", "bare", Ahead(0.9), per_second),
+    Row("Daemon: commands", commands, "time", "bare", Ahead(1.1), per_second),
     Row("Daemon: commands, one at a time", commands, "time", "bare", None, per_second, SERIAL),
     Row("Daemon: 10,000 jobs a second: lost", crowd, "lost", None, AtMost(0), NUMBER),
     Row("Daemon: 10,000 jobs a second: p99 lateness", crowd, "p99", None,
@@ -115,6 +116,8 @@ ROWS = [
         AtMost(SLICE), side=NO_STATE),
     Row("Daemon: idle with 10 jobs: wake-ups in 12 s", idle, "wakeups", None, AtMost(0), NUMBER),
     Row("Daemon: idle with 10 jobs: memory", idle, "resident", None, AtMost(10e6), BYTES),
+    Row("Daemon: idle with 10 jobs: memory, shared pages once", idle, "distinct", unit=BYTES),
+    *restarts.ROWS,
     *chains.ROWS,
     *clusters.ROWS,
 ]

@@ -1,4 +1,4 @@
-"""Reads what a daemon holds, and judges whether that is flat."""
+"""Reads what a daemon and its supervisor hold, and judges whether that is flat."""
 
 import contextlib
 import os
@@ -8,7 +8,7 @@ from pathlib import Path
 Sample = dict[str, int]
 
 # How much each may rise. A leak of one descriptor for every ten reloads would be past it.
-ALLOWANCE: Sample = {"daemon KiB": 256, "helpers KiB": 512, "descriptors": 4, "in helpers": 4,
+ALLOWANCE: Sample = {"both KiB": 256, "helpers KiB": 512, "descriptors": 4, "in helpers": 4,
                      "threads": 1, "children": 1}
 
 
@@ -22,16 +22,24 @@ def own_memory(pid: int) -> int:
     return sum(int(line.split()[1]) for line in lines if line.startswith(("RssAnon", "VmSwap")))
 
 
-def children(pid: int) -> list[int]:
-    found = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, check=False)
+def children(pid: int, *conditions: str) -> list[int]:
+    found = subprocess.run(["pgrep", "-P", str(pid), *conditions], capture_output=True, check=False)
     return [int(word) for word in found.stdout.split()]
 
 
-def take_sample(pid: int) -> Sample:
-    helpers = children(pid)
-    sample = {"daemon KiB": own_memory(pid), "helpers KiB": 0, "descriptors": descriptors(pid),
-              "in helpers": 0, "threads": len(os.listdir(f"/proc/{pid}/task")),
-              "children": len(helpers)}
+def threads(pid: int) -> int:
+    return len(os.listdir(f"/proc/{pid}/task"))
+
+
+def take_sample(supervisor: int) -> Sample:
+    """The supervisor and its daemon count as one. The daemon is its oldest child named rota."""
+    both = [supervisor, *children(supervisor, "--oldest", "--exact", "rota")]
+    helpers = [child for pid in both for child in children(pid) if child not in both]
+    if len(both) < 2:
+        raise RuntimeError("the supervisor has no daemon")
+    sample = {"both KiB": sum(map(own_memory, both)), "helpers KiB": 0,
+              "descriptors": sum(map(descriptors, both)), "in helpers": 0,
+              "threads": sum(map(threads, both)), "children": len(helpers)}
     for helper in helpers:
         with contextlib.suppress(OSError):  # it has ended meanwhile
             sample["helpers KiB"] += own_memory(helper)

@@ -77,18 +77,20 @@ def watch(pid: int, clients: Clients, minutes: float) -> list[gauge.Sample]:
 def judge_work(log: Path) -> list[str]:
     """A daemon that does nothing is flat too, so each job must mostly have ended as it should."""
     endings: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
-    reloads = 0
+    reloads = crashes = 0
     with open(log, encoding="utf-8") as lines:
         for line in map(json.loads, lines):
             reloads += line["message"].startswith(("reloaded", "not reloaded"))
+            crashes += line["message"].startswith("the last daemon")
             if line.get("status") not in (None, "running", "skipped"):
                 endings[line["job"]][line["status"]] += 1
 
     total = sum(endings.values(), collections.Counter[str]())
     print(f"{total.total()} runs {dict(total)}, {reloads} reloads")
-    return [f"{job} ended {dict(endings[job])}, where it should end {status}"
-            for job, (_, status) in workload.JOBS.items()
-            if endings[job][status] <= 0.8 * endings[job].total()]
+    faults = [f"{job} ended {dict(endings[job])}, where it should end {status}"
+              for job, (_, status) in workload.JOBS.items()
+              if endings[job][status] <= 0.8 * endings[job].total()]
+    return faults + [f"the daemon crashed {crashes} times"] * (crashes > 0)
 
 
 def soak(build: Path, folder: Path, minutes: float) -> list[str]:

@@ -52,3 +52,13 @@ EOF
     write_page '[]' '{"GLib": "install it"}'
     grep -E 'GLib is missing.*not judged' page.md
 }
+
+@test "a run of some rows leaves the others on the page and in the chart" {
+    write_page '[{"time": 999}]'
+    sed -i 's/"resume"/"resume-loop"/' bench.json
+    python3 "$PYTHONPATH/page.py" bench.json page.md
+    grep -E 'Resume within a slice.* 25× .*short' page.md
+    grep -E 'Resume through the main loop.* 25× .*met' page.md
+    grep -F 'class="short"' page.svg
+    grep -F 'class="met"' page.svg
+}
