@@ -160,8 +160,10 @@ These keys go with *run*:
 
 *limits*
 	What the processes of one run may use together: *memory* (a size), *cpu* (a percentage of one
-	processor) and *processes* (threads count too). It is for commands and *mode: process*, and needs a
-	cgroup that is delegated to rota.
+	processor) and *processes* (threads count too). It is for commands and *mode: process*. A run that
+	needs more memory is killed whole, and says so. Limits need a cgroup (v2) that is delegated to rota,
+	as by *Delegate=yes* in its unit; rota.service has that. Without one the daemon refuses the file, and
+	*rota once* the job.
 
 *catch-up*
 	Which slots still run after downtime or a suspend: none, latest or all [none].

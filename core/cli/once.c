@@ -7,6 +7,7 @@
 #include "cli/ask.h"
 #include "cli/console.h"
 #include "control/typed-slots.h"
+#include "daemon/limit-check.h"
 #include "daemon/signals.h"
 #include "lib/base/error.h"
 #include "lib/base/quantity.h"
@@ -286,6 +287,8 @@ static ExitStatus run(const Invocation *invocation)
     if (!job || !read_values(invocation, job, &values, &error) ||
         !read_slot(invocation, job, &asked, &error))
         return complain(STATUS_USAGE, "%s", error->message);
+    if (!limit_check(config, job, 1, &error))
+        return complain_of_file(error);
     asked.values = values;
     if (daemon_runs_job(invocation))
         complain(STATUS_OK,

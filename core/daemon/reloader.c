@@ -3,6 +3,7 @@
 
 #include "daemon/reloader.h"
 
+#include "daemon/limit-check.h"
 #include "daemon/sources.h"
 #include "daemon/zone-watch.h"
 #include "lib/base/error.h"
@@ -63,7 +64,7 @@ static void read_file(gpointer data)
 
     zone_watch_renew(reloader->zone_watch);
     reading->config =
-        config_load(reloader->path, catalog_lookup(reloader->catalog), &reading->error);
+        config_load_to_run(reloader->path, catalog_lookup(reloader->catalog), &reading->error);
     catalog_end_load(reloader->catalog);
     if (reading->previous && reading->config)
         zone_record_change(reading->previous, &reading->config);

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "daemon/limit-check.h"
 #include "daemon/supervision.h"
 #include "lib/base/digest.h"
 #include "lib/base/error.h"
@@ -184,7 +185,7 @@ ExitStatus restart_check(const char *file, const char *folder)
     g_autoptr(Catalog) catalog = catalog_new(CATALOG_COPIES);
     catalog_set_quarantine(catalog, quarantine);
 
-    g_autoptr(Config) config = config_load(file, catalog_lookup(catalog), &error);
+    g_autoptr(Config) config = config_load_to_run(file, catalog_lookup(catalog), &error);
     if (config && digest_of_url(config) != g_ascii_strtoull(url_digest, NULL, 10))
         rota_error_set(&error, ROTA_ERROR_INVALID,
                        "%s: the \"url\" of \"cluster\" has changed, and runs cannot move to "

@@ -65,7 +65,7 @@ static Helper *start_helper(const char *path, const RotaImage *image, GError **e
 {
     g_autofree char *program = rota_path_of_helper(HELPER_PROGRAM);
 
-    return helper_new(program, path, rota_image_fd(image), OUTPUT_DROPPED, error);
+    return helper_new(program, path, rota_image_fd(image), OUTPUT_DROPPED, NULL, error);
 }
 
 static RotaPluginInfo *ask_for_description(const char *path, RotaImage *image, GError **error)

@@ -9,6 +9,7 @@ typedef struct {
     RotaRunInput *input;
     RotaRun *run;
     RotaJobState job_state;
+    Cgroup *cgroup; /* NULL for none */
 } CommandRun;
 
 static RotaUptime now(gpointer run)
@@ -25,13 +26,15 @@ static bool start(HeldRun *held, int image_fd G_GNUC_UNUSED, GError **error)
     const Order *order = &held->order;
     g_autoptr(RotaPluginInfo) plugin = rota_plugin_info_new("", &rota_command_plugin, NULL, error);
 
-    if (!plugin)
+    if (!plugin || !held_run_make_cgroup(held, &self->cgroup, error))
         return false;
     self->input = rota_input_new(plugin, &(RotaRunFacts){ .dir = order->dir, .tag = order->tag });
     self->input->command = g_bytes_ref(order->work);
     self->input->grace = order->grace;
     self->input->split_output = order->split_output;
     self->run = rota_run_new(&rota_command_plugin, self->input, &self->job_state, &host, held);
+    if (self->cgroup)
+        rota_run_set_cgroup(self->run, self->cgroup->fd, false);
     return true;
 }
 
@@ -45,6 +48,8 @@ static RotaPause turn(HeldRun *held)
         Ending ending = rota_run_ending(self->run, &message);
 
         held_run_conclude(held, ending, message);
+        held_run_account(held, server_discount_own_peak(held->server, rota_run_usage(self->run)),
+                         self->cgroup);
     }
     return pause;
 }
@@ -69,6 +74,7 @@ static void clear(HeldRun *held)
         rota_run_kill(self->run);
     rota_run_free(self->run);
     rota_input_free(self->input);
+    g_clear_pointer(&self->cgroup, cgroup_release);
 }
 
 const HeldKind held_command = { sizeof(CommandRun), start, turn, stop, clear };

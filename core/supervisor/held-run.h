@@ -27,6 +27,8 @@ struct Server {
     HelperPool helpers;
     LeftPipes *left_pipes;
     int lock_fd;
+    int cgroup_fd;    /* of the one that is delegated to rota; -1 for none */
+    int64_t own_peak; /* of this process's memory, when it was last read */
 
     GQueue done; /* runs that are confirmed and closed, the oldest first */
     RotaTimer forget_timer;
@@ -104,6 +106,21 @@ void held_run_review_lease(HeldRun *run);
 
 /* Some of its messages have been sent. */
 void held_run_resume(HeldRun *run);
+
+/* resources.c */
+
+/* Whether the server has a delegated cgroup, which it looks for unless it has one. */
+bool server_claim_cgroup(Server *server, GError **error);
+
+/* The caller releases the cgroup. A run with no limits can do without, and may get NULL. */
+bool held_run_make_cgroup(HeldRun *run, Cgroup **cgroup, GError **error);
+
+/* A reaped child's usage, less a peak that it may only have inherited. */
+RotaUsage server_discount_own_peak(Server *server, RotaUsage child);
+
+/* Follows held_run_conclude(). It reports the usage, which a cgroup knows better, and changes the
+ * ending if that shows a kill for memory. `cgroup` may be NULL. */
+void held_run_account(HeldRun *run, RotaUsage usage, Cgroup *cgroup);
 
 /* server.c */
 

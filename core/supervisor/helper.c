@@ -29,6 +29,7 @@ static bool launch(Helper *helper, const char *program, const char *path, int im
         .environment = environ,
         .fds = { -1, write_ends[0], write_ends[output == OUTPUT_SPLIT], wire_fd, image_fd },
         .fd_count = image_fd < 0 ? HELPER_IMAGE_FD : HELPER_IMAGE_FD + 1,
+        .cgroup_fd = helper->cgroup ? helper->cgroup->fd : 0,
     };
     if (!failure)
         failure = rota_process_start(&helper->process, &launch);
@@ -39,11 +40,12 @@ static bool launch(Helper *helper, const char *program, const char *path, int im
 }
 
 Helper *helper_new(const char *program, const char *path, int image_fd, HelperOutput output,
-                   GError **error)
+                   Cgroup *cgroup, GError **error)
 {
     Helper *helper = g_new0(Helper, 1);
 
     helper->outputs[0] = helper->outputs[1] = -1;
+    helper->cgroup = cgroup;
     if (launch(helper, program, path, image_fd, output, error))
         return helper;
     helper->process.pid = 0;
@@ -73,6 +75,7 @@ void helper_free(Helper *helper)
     wire_clear(&helper->wire);
     descriptor_close(&helper->outputs[0]);
     descriptor_close(&helper->outputs[1]);
+    g_clear_pointer(&helper->cgroup, cgroup_release);
     g_free(helper);
 }
 

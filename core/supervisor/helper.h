@@ -4,6 +4,7 @@
 
 #include "lib/plugin/image.h"
 #include "lib/plugin/process.h"
+#include "supervisor/cgroup.h"
 #include "supervisor/poll-task.h"
 #include "supervisor/wire.h"
 
@@ -20,14 +21,16 @@ typedef struct {
     Wire wire;
     int outputs[2];           /* what it prints, by HelperOutput; -1 for none. They do not block */
     struct pollfd watched[4]; /* what the main loop last waited for */
+    Cgroup *cgroup;           /* NULL for none */
+    RotaDuration cpu;         /* what it had used by the end of its last run */
 } Helper;
 
 #define HELPER_PROGRAM "rota-helper"
 
-/* Starts `program` for the plugin at `path`, whose copy is `image_fd` unless that is -1. The caller
- * owns the result. */
+/* Starts `program` for the plugin at `path`, whose copy is `image_fd` unless that is -1. It takes
+ * `cgroup`, which may be NULL. The caller owns the result. */
 Helper *helper_new(const char *program, const char *path, int image_fd, HelperOutput output,
-                   GError **error);
+                   Cgroup *cgroup, GError **error);
 
 /* Waits for its exit, its output and, with `reads_wire`, its messages. */
 RotaPause helper_pause(Helper *helper, bool reads_wire, RotaUptime deadline);

@@ -1,9 +1,11 @@
 /* Process mode: a run's steps are taken in a helper, whose death ends nothing but that run. */
 
 #include <signal.h>
+#include <string.h>
 
 #include "lib/base/quantity.h"
 #include "lib/base/time.h"
+#include "lib/plugin/cgroup-files.h"
 #include "lib/plugin/report.h"
 #include "lib/plugin/sweep.h"
 #include "supervisor/held-run.h"
@@ -19,24 +21,62 @@ typedef struct {
     Helper *helper;
     RotaUptime began;
     GArray *groups;
+    RotaUsage usage;  /* as the helper tells it: with the processor time of all its runs */
     RotaSweep *sweep; /* set once the helper is dead or being killed; it is then heard no more */
 } ProcessRun;
+
+/* A helper stays in its cgroup, since the memory that it holds would not move with it. But what an
+ * earlier run has left there is not this run's, to be limited or stopped with it. */
+static bool prepare_cgroup(HeldRun *held, Helper *helper)
+{
+    Cgroup *cgroup = helper->cgroup;
+
+    if (!cgroup)
+        return !limits_are_set(&held->order.limits);
+    if (memcmp(&cgroup->limits, &held->order.limits, sizeof(Limits)) != 0)
+        return false;
+    if (!cgroup_has_others(cgroup, helper->process.pid)) {
+        cgroup_count_usage(cgroup, &(RotaUsage){ 0 });
+        return true;
+    }
+    held_run_make_cgroup(held, &helper->cgroup, NULL);
+
+    bool has_moved = helper->cgroup && rota_cgroup_write(helper->cgroup->fd, "cgroup.procs", "%d",
+                                                         helper->process.pid);
+    cgroup_release(cgroup);
+    return has_moved;
+}
+
+/* The job's last one if it can serve, or else a new one. The caller owns it. */
+static Helper *find_helper(HeldRun *held, int image_fd, GError **error)
+{
+    const Order *order = &held->order;
+    HelperOutput output = order->split_output ? OUTPUT_SPLIT : OUTPUT_MERGED;
+    Helper *idle = helper_pool_take(held->server, order->helper_key, order->split_output);
+    Cgroup *cgroup;
+
+    if (idle && prepare_cgroup(held, idle))
+        return idle;
+    if (idle)
+        helper_pool_keep(held->server, idle, 0);
+    if (!held_run_make_cgroup(held, &cgroup, error))
+        return NULL;
+    return helper_new(order->helper, order->plugin_path, image_fd, output, cgroup, error);
+}
 
 static bool start(HeldRun *held, int image_fd, GError **error)
 {
     ProcessRun *self = (ProcessRun *)held;
-    const Order *order = &held->order;
-    HelperOutput output = order->split_output ? OUTPUT_SPLIT : OUTPUT_MERGED;
-    RotaMessage input = message_of_bytes(WIRE_RUN, order->expires, order->work);
+    RotaMessage input = message_of_bytes(WIRE_RUN, held->order.expires, held->order.work);
 
     self->began = rota_clock_uptime();
     self->groups = g_array_new(FALSE, FALSE, sizeof(ChildGroup));
-    self->helper = helper_pool_take(held->server, order->helper_key, order->split_output);
+    self->helper = find_helper(held, image_fd, error);
     if (!self->helper)
-        self->helper = helper_new(order->helper, order->plugin_path, image_fd, output, error);
-    if (self->helper)
-        wire_send(&self->helper->wire, &input);
-    return self->helper != NULL;
+        return false;
+    input.second = self->helper->cgroup != NULL;
+    wire_send(&self->helper->wire, &input);
+    return true;
 }
 
 static void forget_empty_groups(GArray *groups)
@@ -63,6 +103,8 @@ static void kill_processes(ProcessRun *self)
     for (unsigned i = 0; i < self->groups->len; i++)
         rota_sweep_add_session(self->sweep, g_array_index(self->groups, ChildGroup, i).pid, now);
     rota_sweep_add_session(self->sweep, self->helper->process.pid, now);
+    if (self->helper->cgroup)
+        rota_sweep_set_cgroup(self->sweep, self->helper->cgroup->fd);
     rota_sweep_start(self->sweep, SIGKILL);
 }
 
@@ -101,6 +143,26 @@ static void blame_plugin(HeldRun *held, const char *what)
     held_run_conclude(held, held->stop ? ENDING_STOPPED : ENDING_FAILED, message);
 }
 
+static void account(ProcessRun *self)
+{
+    Helper *helper = self->helper;
+    RotaUsage usage = { MAX(self->usage.cpu - helper->cpu, 0), self->usage.peak_memory };
+
+    helper->cpu = MAX(self->usage.cpu, helper->cpu);
+    held_run_account(&self->held, usage, helper->cgroup);
+}
+
+/* The peak of a helper that has served before may be that of an earlier run's child. */
+static void account_for_dead(ProcessRun *self)
+{
+    RotaUsage usage = server_discount_own_peak(self->held.server, self->helper->process.usage);
+
+    self->usage.cpu = usage.cpu;
+    if (!self->helper->cpu)
+        self->usage.peak_memory = usage.peak_memory;
+    account(self);
+}
+
 static RotaPause await_death(ProcessRun *self)
 {
     RotaProcess *process = &self->helper->process;
@@ -113,6 +175,22 @@ static RotaPause await_death(ProcessRun *self)
     g_autofree char *end = rota_process_describe_end(process->status);
     blame_plugin(&self->held, end);
     drain(self);
+    account_for_dead(self);
+    return PAUSE_END;
+}
+
+/* A helper that is stopped ends only the processes of a plugin that has used rota_spawn(). */
+static RotaPause finish(ProcessRun *self)
+{
+    HeldRun *held = &self->held;
+    Helper *helper = self->helper;
+
+    if (held->ending == ENDING_STOPPED && helper->cgroup &&
+        cgroup_has_others(helper->cgroup, helper->process.pid))
+        return await_death(self);
+    drain(self);
+    account(self);
+    helper_pool_keep(held->server, g_steal_pointer(&self->helper), held->order.helper_key);
     return PAUSE_END;
 }
 
@@ -120,13 +198,11 @@ static RotaPause handle_message(ProcessRun *self, const RotaMessage *message)
 {
     if (message->kind == ROTA_MESSAGE_SPAWNED && !accept_child(self, (pid_t)message->pid))
         return PAUSE_YIELD;
-    held_run_report(&self->held, message);
-    if (message->kind != WIRE_END)
-        return PAUSE_YIELD;
-    drain(self);
-    helper_pool_keep(self->held.server, g_steal_pointer(&self->helper),
-                     self->held.order.helper_key);
-    return PAUSE_END;
+    if (message->kind == ROTA_MESSAGE_USAGE)
+        self->usage = (RotaUsage){ message->cpu, message->peak_memory };
+    else
+        held_run_report(&self->held, message);
+    return message->kind == WIRE_END ? finish(self) : PAUSE_YIELD;
 }
 
 static RotaPause turn(HeldRun *held)
@@ -179,11 +255,11 @@ static void clear(HeldRun *held)
         kill_processes(self);
         if (!rota_sweep_is_done(self->sweep))
             rota_sweep_flush();
-        helper_free(self->helper);
     }
     if (self->sweep && held->order.tag)
         rota_report_remove_all(held->order.tag);
     g_clear_pointer(&self->sweep, rota_sweep_free);
+    g_clear_pointer(&self->helper, helper_free);
     g_array_unref(self->groups);
 }
 

@@ -7,6 +7,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/thread.h"
+#include "lib/plugin/cgroup-files.h"
 #include "lib/plugin/sweep.h"
 #include "supervisor/helper.h"
 #include "supervisor/worker.h"
@@ -116,16 +117,40 @@ static GThread *start_listening(HelperState *helper)
     return NULL;
 }
 
-static bool serve_run(HelperState *helper, const RotaPlugin *plugin, const RotaRunInput *input,
-                      RotaUptime expires, GError **error)
+/* The supervisor may have moved the helper since its last run. */
+static int open_own_cgroup(void)
 {
-    Worker worker = { .wire = &helper->wire, .expires = expires, .inbox = helper->inbox };
+    g_autofree char *path = rota_cgroup_own_path();
+
+    return path ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+}
+
+/* The processor time is that of all runs so far, as it is when the supervisor reaps a helper. */
+static void send_usage(HelperState *helper, const RotaRun *run, bool has_own_peak)
+{
+    int64_t peak = has_own_peak ? rota_usage_own_peak() : 0;
+
+    wire_send(
+        &helper->wire,
+        &(RotaMessage){ ROTA_MESSAGE_USAGE, .cpu = rota_usage_own_cpu(),
+                        .peak_memory = peak ? MAX(peak, rota_run_usage(run).peak_memory) : 0 });
+}
+
+static bool serve_run(HelperState *helper, const RotaPlugin *plugin, const RotaRunInput *input,
+                      const RotaMessage *request, GError **error)
+{
+    Worker worker = { .wire = &helper->wire, .expires = request->first, .inbox = helper->inbox };
+    g_auto(Descriptor) cgroup = request->second ? open_own_cgroup() : -1;
+    bool has_own_peak = rota_usage_reset_peak();
 
     if (!worker_begin(&worker, plugin, input, &helper->job_state, error))
         return false;
+    if (cgroup >= 0)
+        rota_run_set_cgroup(worker.run, cgroup, true);
     set_worker(helper, &worker);
     RotaMessage ending = worker_drive(&worker);
     set_worker(helper, NULL);
+    send_usage(helper, worker.run, has_own_peak);
     answer(helper, ending);
     worker_clear(&worker);
     return true;
@@ -159,7 +184,7 @@ static bool serve(HelperState *helper, const RotaMessage *request, GError **erro
     if (!input)
         return rota_invalid(error, "%s has changed since it was read", helper->path);
     if (request->kind == WIRE_RUN)
-        return serve_run(helper, plugin, input, request->first, error);
+        return serve_run(helper, plugin, input, request, error);
     if (!rota_run_check(plugin, input, error))
         return false;
     answer(helper, message_of_ending(ENDING_DONE, NULL));

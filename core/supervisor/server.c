@@ -227,7 +227,9 @@ Server *server_new(RotaScheduler *scheduler, const SharedPage *page)
         .runs = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, held_run_free),
         .left_pipes = left_pipes_new(scheduler),
         .lock_fd = -1,
+        .cgroup_fd = -1,
     };
+    server_claim_cgroup(server, NULL);
     rota_timer_init(&server->forget_timer, scheduler, forget_done, server);
     poll_task_init(&server->task, scheduler, ROTA_PRIORITY_NORMAL, take_turn, server);
     return server;
@@ -241,5 +243,6 @@ void server_free(Server *server)
     g_hash_table_unref(server->runs);
     helper_pool_clear(server);
     descriptor_close(&server->lock_fd);
+    descriptor_close(&server->cgroup_fd);
     g_free(server);
 }

@@ -16,7 +16,7 @@ enum {
     /* To a helper. It answers the first three with WIRE_END, or with the description. */
     WIRE_DESCRIBE,
     WIRE_CHECK, /* bytes: from pack_input() */
-    WIRE_RUN,   /* likewise; first: when the run expires */
+    WIRE_RUN,   /* likewise; first: when the run expires; second: whether it has a cgroup */
     WIRE_STOP,
     WIRE_KILL,
     WIRE_ACK, /* answers ROTA_MESSAGE_SPAWNED */

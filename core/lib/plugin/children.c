@@ -78,6 +78,12 @@ static void check_group(RotaChild *child)
         child->seen = rota_clock_uptime();
 }
 
+static void add_usage(RotaUsage *sum, RotaUsage part)
+{
+    sum->cpu += part.cpu;
+    sum->peak_memory = MAX(sum->peak_memory, part.peak_memory);
+}
+
 /* Under the lock, or another thread might signal a number that has just been given up. */
 static void follow_process(Children *children, RotaChild *child)
 {
@@ -87,6 +93,7 @@ static void follow_process(Children *children, RotaChild *child)
         if (!rota_process_reap(&child->process, false))
             return;
         child->seen = rota_clock_uptime();
+        add_usage(&children->usage, child->process.usage);
         /* A background process may write for ever, so the end of a pipe cannot be waited for. */
         for (int i = 0; i < OUTPUTS; i++)
             child->outputs[i].unread = rota_pipe_held(child->outputs[i].fd);
@@ -167,6 +174,8 @@ static bool add_to_sweep(Children *children, bool whole_run)
         rota_sweep_add_session(children->sweep, child->process.pid, child->seen);
         child->is_swept = has_added = true;
     }
+    if (has_added && whole_run && children->cgroup_fd)
+        rota_sweep_set_cgroup(children->sweep, children->cgroup_fd);
     return has_added;
 }
 

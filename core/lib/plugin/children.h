@@ -28,12 +28,15 @@ void child_free(gpointer data);
 typedef struct {
     RotaMessageFunc send;
     gpointer data;
-    const char *tag;  /* the run's, or NULL */
-    RotaUptime since; /* when the run began */
-    RotaRun *run;     /* which their reports are about */
-    GHashTable *all;  /* NULL until the first child */
-    GList *live;      /* those that have a process, a group or an output left */
-    char *failure;    /* why a child never became its command */
+    const char *tag;   /* the run's, or NULL */
+    RotaUptime since;  /* when the run began */
+    RotaRun *run;      /* which their reports are about */
+    int cgroup_fd;     /* holds the run alone; 0 for none */
+    bool is_in_cgroup; /* this process is, so its children need not be put there */
+    RotaUsage usage;   /* of those that have been reaped */
+    GHashTable *all;   /* NULL until the first child */
+    GList *live;       /* those that have a process, a group or an output left */
+    char *failure;     /* why a child never became its command */
     GMutex lock;
     RotaSweep *sweep;     /* NULL until a child is to be signalled */
     RotaSweep *leftovers; /* watches the groups that outlive their child; NULL until one does */

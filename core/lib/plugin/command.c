@@ -11,6 +11,7 @@
 #include "lib/base/error.h"
 #include "lib/base/paths.h"
 #include "lib/base/thread.h"
+#include "lib/plugin/cgroup-files.h"
 #include "lib/plugin/run-private.h"
 
 #define PARAM_PREFIX "ROTA_PARAM_"
@@ -267,6 +268,14 @@ static bool launch_through_helper(PendingChild *start, const RotaSpawn *spec, GS
            launch(start, program, (char *[]){ program, NULL }, environ, error);
 }
 
+/* Niceness ranks a process only among those of its cgroup, so the cgroup needs it too. */
+static void choose_cgroup(PendingChild *start, const Children *children, int nice)
+{
+    start->launch.cgroup_fd = children->is_in_cgroup ? 0 : children->cgroup_fd;
+    if (start->launch.cgroup_fd && nice)
+        rota_cgroup_write(start->launch.cgroup_fd, "cpu.weight.nice", "%d", CLAMP(nice, -20, 19));
+}
+
 static RotaChild *start_child(RotaRun *run, RotaSpawn spec, GError **error)
 {
     RotaChild child = {
@@ -282,6 +291,7 @@ static RotaChild *start_child(RotaRun *run, RotaSpawn spec, GError **error)
         dir = g_canonicalize_filename(spec.dir ? spec.dir : ".", run->input->facts[ROTA_FACT_DIR]);
         spec.dir = dir;
     }
+    choose_cgroup(&start, &run->children, spec.nice);
     if (!open_streams(&start, &spec, run->input->split_output, error) ||
         !opened(report_open(&start.child->report, run->children.tag), error))
         return NULL;

@@ -1,4 +1,4 @@
-/* The system calls by which rota deals with another process. It never forks. */
+/* The system calls by which rota deals with another process. */
 
 #include "lib/plugin/process.h"
 
@@ -55,7 +55,7 @@ static void arrange_signals(posix_spawnattr_t *attributes)
                              POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
 }
 
-int rota_process_start(RotaProcess *process, const RotaLaunch *launch)
+static int spawn(pid_t *pid, const RotaLaunch *launch)
 {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
@@ -68,10 +68,18 @@ int rota_process_start(RotaProcess *process, const RotaLaunch *launch)
     if (!failure && launch->dir)
         failure = posix_spawn_file_actions_addchdir_np(&actions, launch->dir);
     if (!failure)
-        failure = posix_spawn(&process->pid, launch->program, &actions, &attributes, launch->argv,
+        failure = posix_spawn(pid, launch->program, &actions, &attributes, launch->argv,
                               launch->environment);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
+    return failure;
+}
+
+int rota_process_start(RotaProcess *process, const RotaLaunch *launch)
+{
+    int failure = launch->cgroup_fd ? process_spawn_in_cgroup(&process->pid, launch)
+                                    : spawn(&process->pid, launch);
+
     process->pidfd = failure ? -1 : (int)syscall(SYS_pidfd_open, process->pid, 0);
     process->status = -1;
     return failure;
@@ -81,12 +89,14 @@ bool rota_process_reap(RotaProcess *process, bool block)
 {
     /* If a plugin's waitpid(-1) has taken the true status, this one stands, and is a failure. */
     int status = W_EXITCODE(255, 0);
+    struct rusage counts = { 0 };
 
     if (process->status != -1)
         return true;
-    if (TEMP_FAILURE_RETRY(waitpid(process->pid, &status, block ? 0 : WNOHANG)) == 0)
+    if (TEMP_FAILURE_RETRY(wait4(process->pid, &status, block ? 0 : WNOHANG, &counts)) == 0)
         return false;
     process->status = status;
+    process->usage = rota_usage_of(&counts);
     descriptor_close(&process->pidfd);
     return true;
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "lib/plugin/message.h"
+#include "lib/plugin/usage.h"
 
 /* How often to poll what no descriptor announces: a sweep, or a process that has no pidfd,
  * as under valgrind. */
@@ -19,16 +20,21 @@ typedef struct {
     const char *dir;          /* NULL for ours */
     int fds[ROTA_LAUNCH_FDS]; /* what its first descriptors are copies of; -1 for /dev/null */
     int fd_count;             /* all that come later are closed */
+    int cgroup_fd;            /* the folder of the cgroup to start in; 0 for ours */
 } RotaLaunch;
 
 typedef struct {
     pid_t pid;
-    int pidfd;  /* readable once it has exited; -1 if it is reaped, or none could be had */
-    int status; /* as waitpid(2) gives it; -1 until it is reaped */
+    int pidfd;       /* readable once it has exited; -1 if it is reaped, or none could be had */
+    int status;      /* as waitpid(2) gives it; -1 until it is reaped */
+    RotaUsage usage; /* once it is reaped: its own, with that of the children that it has reaped */
 } RotaProcess;
 
 /* Returns 0, or an errno value. */
 int rota_process_start(RotaProcess *process, const RotaLaunch *launch);
+
+/* The part of that which is in cgroup-spawn.c. */
+int process_spawn_in_cgroup(pid_t *pid, const RotaLaunch *launch);
 
 /* Whether it has exited. With `block`, it waits for that. */
 bool rota_process_reap(RotaProcess *process, bool block);

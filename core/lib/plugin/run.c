@@ -41,6 +41,17 @@ void rota_run_free(RotaRun *run)
     g_free(run);
 }
 
+void rota_run_set_cgroup(RotaRun *run, int fd, bool is_inside)
+{
+    run->children.cgroup_fd = fd;
+    run->children.is_in_cgroup = is_inside;
+}
+
+RotaUsage rota_run_usage(const RotaRun *run)
+{
+    return run->children.usage;
+}
+
 static RotaUptime now(const RotaRun *run)
 {
     return run->host->now(run->host_data);

@@ -4,6 +4,7 @@
 
 #include "lib/plugin/input.h"
 #include "lib/plugin/message.h"
+#include "lib/plugin/usage.h"
 
 /* All that a run asks of its host, always on the thread that advances it. */
 typedef struct {
@@ -49,6 +50,14 @@ typedef enum { STOP_NONE, STOP_ASKED, STOP_GRACE_OVER, STOP_OVERDUE } StopStage;
 RotaRun *rota_run_new(const RotaPlugin *plugin, const RotaRunInput *input, RotaJobState *job_state,
                       const RotaRunHost *host, gpointer data);
 void rota_run_free(RotaRun *run);
+
+/* Before the first advance: lends it the folder of a cgroup that holds this run alone. Its children
+ * start there, and a stop ends all that is in it. `is_inside` says that this process is there too.
+ */
+void rota_run_set_cgroup(RotaRun *run, int fd, bool is_inside);
+
+/* What the children that it has reaped have used. */
+RotaUsage rota_run_usage(const RotaRun *run);
 
 /* Does a bounded piece of work: attends to the children, and takes a step if one is due. */
 RotaPause rota_run_advance(RotaRun *run);

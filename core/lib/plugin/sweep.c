@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "lib/base/time.h"
+#include "lib/plugin/cgroup-files.h"
 #include "lib/plugin/input.h"
 #include "lib/plugin/process.h"
 
@@ -99,6 +100,8 @@ struct RotaSweep {
     char *tag;
     RotaUptime since, created;
     GArray *sessions;
+    int cgroup_fd;          /* 0 for none */
+    bool has_members;       /* the last walk found processes of the run in that */
     GHashTable *terminated; /* the groups that have had SIGTERM */
     int signal;             /* for the next walk to send */
     RotaUptime started;
@@ -251,15 +254,39 @@ static void end_walk(gpointer data, gpointer unused G_GNUC_UNUSED)
 {
     RotaSweep *sweep = data;
 
-    sweep->empty_walks = sweep->sessions->len ? 0 : sweep->empty_walks + 1;
+    sweep->empty_walks = sweep->sessions->len || sweep->has_members ? 0 : sweep->empty_walks + 1;
     if (sweep->signal == SIGTERM && sweep->sessions->len)
         sweep->signal = 0;
     if (sweep->empty_walks == EMPTY_WALKS_NEEDED)
         deactivate(sweep);
 }
 
+/* cgroup.kill, from Linux 5.14, also catches a process that forks and exits faster than /proc is
+ * read. But it would not spare this one. */
+static void add_cgroup_sessions(gpointer data, gpointer unused G_GNUC_UNUSED)
+{
+    RotaSweep *sweep = data;
+    g_autoptr(GArray) pids = sweep->cgroup_fd ? rota_cgroup_processes(sweep->cgroup_fd) : NULL;
+    bool is_inside = false;
+
+    sweep->has_members = false;
+    for (unsigned i = 0; pids && i < pids->len; i++) {
+        pid_t pid = g_array_index(pids, pid_t, i);
+        pid_t session = pid ? getsid(pid) : -1;
+
+        is_inside |= session == getsid(0);
+        sweep->has_members |= session != getsid(0);
+        if (session > 0)
+            remember_session(GINT_TO_POINTER(session), sweep, NULL);
+    }
+    if (sweep->signal == SIGKILL && sweep->has_members && !is_inside)
+        sweep->has_killed |= rota_cgroup_write(sweep->cgroup_fd, "cgroup.kill", "1");
+}
+
 static void signal_processes(GPtrArray *sweeps, const GArray *table)
 {
+    g_ptr_array_foreach(sweeps, add_cgroup_sessions, NULL);
+
     g_autoptr(GHashTable) owners = find_owners(sweeps, table);
 
     for (unsigned i = 0; i < table->len; i++) {
@@ -376,6 +403,13 @@ void rota_sweep_add_session(RotaSweep *sweep, pid_t leader, RotaUptime seen)
 
     sweep->started = rota_clock_uptime();
     g_array_append_val(sweep->sessions, ((SweepSession){ leader, seen, sweep }));
+}
+
+void rota_sweep_set_cgroup(RotaSweep *sweep, int fd)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sweeper.lock);
+
+    sweep->cgroup_fd = fd;
 }
 
 void rota_sweep_start(RotaSweep *sweep, int signal)

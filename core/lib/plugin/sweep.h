@@ -1,8 +1,8 @@
 /* Finds every process of a run, signals it, and tells when none is left.
  *
- * A process is the run's if it is in a session that the run began, carries the run's tag, has a
- * parent that is the run's, or shares a session with such a process. Any thread may call these
- * functions, and only rota_sweep_flush() waits for /proc to be read. */
+ * A process is the run's if it is in its cgroup or in a session that it began, carries the run's
+ * tag, has a parent that is the run's, or shares a session with such a process. Any thread may call
+ * these functions, and only rota_sweep_flush() waits for /proc to be read. */
 
 #pragma once
 
@@ -18,6 +18,9 @@ void rota_sweep_free(RotaSweep *sweep);
 
 /* A session that was still the run's at `seen`. Later its number may have been given to another. */
 void rota_sweep_add_session(RotaSweep *sweep, pid_t leader, RotaUptime seen);
+
+/* Lends it the folder of a cgroup whose processes are all the run's, but for this one's session. */
+void rota_sweep_set_cgroup(RotaSweep *sweep, int fd);
 
 /* Watches the processes until they are gone. `signal` is 0 to do no more, SIGTERM for those that
  * are there now and have not had it, or SIGKILL for all from now on. Only SIGKILL reaches a child
