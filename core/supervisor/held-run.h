@@ -28,7 +28,7 @@ struct Server {
     LeftPipes *left_pipes;
     int lock_fd;
     int cgroup_fd;    /* of the one that is delegated to rota; -1 for none */
-    int64_t own_peak; /* of this process's memory, when it was last read */
+    int64_t own_peak; /* at least that of this process's memory, when it was last read */
 
     GQueue done; /* runs that are confirmed and closed, the oldest first */
     RotaTimer forget_timer;

@@ -29,8 +29,10 @@ bool held_run_make_cgroup(HeldRun *run, Cgroup **cgroup, GError **error)
  * falls, which saves most readings of it. */
 RotaUsage server_discount_own_peak(Server *server, RotaUsage child)
 {
+    enum { COUNTING_ERROR = 1 << 20 }; /* the kernel adds up each processor's pages lazily */
+
     if (child.peak_memory > server->own_peak)
-        server->own_peak = rota_usage_own_peak();
+        server->own_peak = rota_usage_own_peak() + COUNTING_ERROR;
     if (child.peak_memory <= server->own_peak)
         child.peak_memory = 0;
     return child;

@@ -86,6 +86,10 @@ start_in() {
     write_jobs
     has_limits systemd-run --quiet --scope -p Delegate=yes
     has_none 'is not delegated' systemd-run --quiet --scope
+
+    echo 'jobs: {big: {plugin: ./hog.so, mode: process, limits: {memory: 32MiB}}}' >rota.yaml
+    echo 100 0 free >plan
+    has_limits systemd-run --quiet --scope -p Delegate=yes
 }
 
 @test "so it is under a user's own systemd" {
