@@ -38,7 +38,7 @@ A *RotaDuration* counts nanoseconds in 64 bits. *ROTA_MILLISECOND*, *ROTA_SECOND
 
 *ROTA_PLUGIN*(...) defines the exported *RotaPlugin* called *rota_plugin* from designated
 initializers, with the linkage *ROTA_EXTERN*. It fills *.size* and *.option_size* itself. Only
-*.name* and *.start* are needed. C++ gives the fields in this order:
+*.name* is needed, with *.start* or *.next*. C++ gives the fields in this order:
 
 *.name*, *.summary*
 	What jobs call the plugin, and one line for *rota plugins*.
@@ -77,6 +77,9 @@ initializers, with the linkage *ROTA_EXTERN*. It fills *.size* and *.option_size
 	*ROTA_PLUGIN_KEEPS_CHECKPOINT*: the checkpoint outlives a success and a cancel. After a change
 	of options or of *.checkpoint_version*, the job fails until *rota checkpoint* keeps or clears it.
 
+*.next*
+	Makes the plugin a schedule; see SCHEDULES.
+
 # ENDING A STEP
 
 RotaStep *rota_done*(RotaRun \*run)
@@ -84,6 +87,9 @@ RotaStep *rota_done*(RotaRun \*run)
 
 RotaStep *rota_fail*(RotaRun \*run, const char \*format, ...)
 	The run has failed, with a message in the manner of *printf*(3).
+
+RotaStep *rota_reject*(RotaRun \*run, const char \*option, const char \*format, ...)
+	The same, for the fault of one option. From *.check*, the error points at that option's line.
 
 RotaStep *rota_yield*(RotaRun \*run, RotaStepFunc next)
 	Go on with next at the run's next turn.
@@ -127,9 +133,10 @@ void *rota_result*(RotaRun \*run, const char \*name, const char \*value)
 
 const char \**rota_run_info*(RotaRun \*run, const char \*key)
 	A fact about the run, or NULL where it does not apply. The keys are job, run, attempt, due, date,
-	cause, dir, node, fence, param.NAME and result.JOB.NAME. A follower has every result of its own
+	timezone, cause, dir, node, fence, param.NAME and result.JOB.NAME. A follower has every result of its own
 	leaders. A failure handler also has failed.job, failed.run, failed.status,
 	failed.message, failed.output, failed.due and failed.date; on a recovery failed.status is "ok".
+	Any other key gives NULL, and a warning in the log that names the nearest one.
 
 # OPTIONS
 
@@ -155,6 +162,14 @@ A *RotaOption* has these fields, in this order:
 	For an option that may hold a secret among ordinary text, such as a request's headers.
 	*rota status*, the API and the dashboard do not show its values, but they are not masked.
 
+*.min*, *.max*
+	The least and the greatest value of an integer, a number, a size or a duration, as text: "1",
+	"10ms". A duration can be negative only if its *.min* is.
+
+*.tuning*
+	For an option that changes how the work is done, and not what it is, such as a batch's size.
+	A checkpoint stays good when its value changes.
+
 Each type has its own getter, which takes the run and the option's name. An option with no value
 gives NULL, 0 or false; *rota_option_is_set*() says whether it has one.
 
@@ -163,6 +178,9 @@ gives NULL, 0 or false; *rota_option_is_set*() says whether it has one.
 
 *ROTA_OPTION_INT*
 	*rota_option_int*() returns an int64_t.
+
+*ROTA_OPTION_REAL*
+	*rota_option_real*() returns a finite double.
 
 *ROTA_OPTION_BOOL*
 	*rota_option_bool*() returns a bool.
@@ -240,9 +258,23 @@ Of a *RotaSpawn* only *.argv* is needed:
 *.stdout_fd*
 	A descriptor for its standard output, in place of the run's output.
 
+# SCHEDULES
+
+int64_t (\**.next*)(RotaRun \*run, int64_t after)
+	Returns the first slot that is later than *after*, or INT64_MAX if there is none. Both count
+	nanoseconds since 1970. A job names the plugin as "schedule: {plugin: NAME, with: {...}}".
+
+rota asks about the past and the future, in any order, so the answer may depend only on *after*, the
+options and the fact timezone. *.next* may read those, keep a cache in *rota_job_state*(), and call
+*rota_fail*() or *rota_reject*(). What it logs or prints is dropped.
+
+It is called in a helper process. If it fails, crashes, takes more than two seconds or gives a time
+that is not later, the job fails. See schedule-plugins.md among rota's documents.
+
 # COMPATIBILITY
 
-The header compiles as C99 and as C++20. Structs carry their size and grow only at the end, and
+The header compiles as C99 and as C++20, where it turns off -Wmissing-field-initializers.
+Structs carry their size and grow only at the end, and
 functions are versioned, so a built plugin loads in every later release. The daemon loads a
 private copy of the file, so $ORIGIN does not lead to the plugin's folder.
 

@@ -203,7 +203,12 @@ static void read_work(ConfigReader *reader, bool has_unknown_keys)
     } else if (job->values[JOB_PLUGIN]) {
         refuse_unused_keys(reader, JOB_ENV, JOB_OK_EXIT,
                            "goes only with \"run\"; write a plugin's options under \"with\"");
-        if (job->spec->plugin)
+        if (job->spec->plugin && !job->spec->plugin->has_start)
+            reader_refuse(reader, "plugin", job->values[JOB_PLUGIN],
+                          "\"%s\" says when a job runs, and does no work; write schedule: "
+                          "{plugin: %s}",
+                          job->spec->plugin->name, job->spec->plugin->name);
+        else if (job->spec->plugin)
             reader_read_options(reader);
     } else if (!has_unknown_keys) {
         problems_add(reader->problems, job->name->place,

@@ -255,8 +255,10 @@ uint64_t job_spec_work_digest(const JobSpec *job)
     uint64_t digest = rota_digest_text(ROTA_DIGEST_START, job->plugin->name);
     uint64_t sum = 0;
 
-    for (size_t i = 0; i < job->settings.count; i++)
-        sum += digest_setting(&job->settings.items[i]);
+    for (size_t i = 0; i < job->settings.count; i++) {
+        if (!job->settings.items[i].option->tuning)
+            sum += digest_setting(&job->settings.items[i]);
+    }
     return rota_digest_number(rota_digest_number(digest, job->plugin->checkpoint_version), sum);
 }
 

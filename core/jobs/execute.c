@@ -281,6 +281,7 @@ static RotaRunFacts facts_of(const LiveRun *run)
         .attempt = record->attempt,
         .due = record->due,
         .date = run->date.text,
+        .timezone = rota_zone_identifier(run->base.spec->when.zone),
         .cause = rota_cause_name(record->cause),
         .dir = run->base.spec->dir,
         .node = job_of(run)->jobs->setup.node,

@@ -327,7 +327,10 @@ static Values *sample_values(const JobSpec *job)
 static RotaRunInput *gather_input(const JobSpec *job)
 {
     g_autoptr(Values) values = sample_values(job);
-    RotaRunFacts facts = { .job = job->name, .dir = job->dir, .values = values_pairs(values) };
+    RotaRunFacts facts = { .job = job->name,
+                           .timezone = rota_zone_identifier(job->when.zone),
+                           .dir = job->dir,
+                           .values = values_pairs(values) };
     g_autoptr(RotaRunInput) input = rota_input_new(job->plugin, &facts);
 
     if (!rota_input_resolve(input, &job->settings, NULL) || !rota_input_read_files(input, NULL))

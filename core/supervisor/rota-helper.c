@@ -10,6 +10,7 @@
 #include "lib/plugin/cgroup-files.h"
 #include "lib/plugin/sweep.h"
 #include "supervisor/helper.h"
+#include "supervisor/schedule-worker.h"
 #include "supervisor/worker.h"
 
 /* The main thread belongs to the plugin, which may never give it back. A second one listens. */
@@ -19,6 +20,7 @@ typedef struct {
     RotaImage *image;
     RotaPluginInfo *info;
     RotaJobState job_state;
+    ScheduleWorker schedules;
     GAsyncQueue *inbox; /* copies of RotaMessage, from the listener to the main thread */
 
     GMutex lock;        /* guards the rest */
@@ -185,9 +187,13 @@ static bool serve(HelperState *helper, const RotaMessage *request, GError **erro
         return rota_invalid(error, "%s has changed since it was read", helper->path);
     if (request->kind == WIRE_RUN)
         return serve_run(helper, plugin, input, request, error);
-    if (!rota_run_check(plugin, input, error))
+
+    RotaMessage done = message_of_ending(ENDING_DONE, NULL);
+    if (request->kind == WIRE_NEXT
+            ? !schedule_worker_next(&helper->schedules, plugin, input, request, &done.second, error)
+            : !rota_run_check(plugin, input, error))
         return false;
-    answer(helper, message_of_ending(ENDING_DONE, NULL));
+    answer(helper, done);
     return true;
 }
 
@@ -227,6 +233,7 @@ int main(int argc, char **argv)
         g_thread_join(listener);
     }
     rota_job_state_clear(&helper.job_state);
+    schedule_worker_clear(&helper.schedules);
     g_clear_pointer(&helper.info, rota_plugin_info_unref);
     wire_clear(&helper.wire);
     return 0;

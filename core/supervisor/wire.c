@@ -265,8 +265,8 @@ char *message_text(const RotaMessage *message)
 
 /* The bytes of a description or an input. Texts are byte strings, since they need not be UTF-8. */
 
-#define OPTION_TYPE "(ayumaymaybbmaayb)"
-#define DESCRIPTION_TYPE "(ayayuubaaya" OPTION_TYPE ")"
+#define OPTION_TYPE "(ayumaymaybbmaaybmaymayb)"
+#define DESCRIPTION_TYPE "(ayayuubbbaaya" OPTION_TYPE ")"
 #define VALUE_TYPE "(maaymaay)"
 #define INPUT_TYPE "(xibbba" VALUE_TYPE "amaymaayay)"
 
@@ -294,13 +294,15 @@ void send_description(Wire *wire, const RotaPluginInfo *plugin)
     GVariantBuilder options = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a" OPTION_TYPE));
 
     for (const RotaOption *option = plugin->options; option->name; option++)
-        g_variant_builder_add(&options, "(^ayum^aym^aybbm^aayb)", option->name, option->type,
-                              option->fallback, option->help, option->required, option->secret,
-                              option->choices, option->hidden);
+        g_variant_builder_add(&options, "(^ayum^aym^aybbm^aaybm^aym^ayb)", option->name,
+                              option->type, option->fallback, option->help, option->required,
+                              option->secret, option->choices, option->hidden, option->min,
+                              option->max, option->tuning);
 
-    g_autoptr(GVariant) description = g_variant_ref_sink(g_variant_new(
-        "(^ay^ayuub^aaya" OPTION_TYPE ")", plugin->name, plugin->summary, plugin->flags,
-        plugin->checkpoint_version, plugin->has_check, plugin->libraries, &options));
+    g_autoptr(GVariant) description = g_variant_ref_sink(
+        g_variant_new("(^ay^ayuubbb^aaya" OPTION_TYPE ")", plugin->name, plugin->summary,
+                      plugin->flags, plugin->checkpoint_version, plugin->has_start,
+                      plugin->has_check, plugin->has_next, plugin->libraries, &options));
     RotaMessage message = message_of_variant(WIRE_DESCRIPTION, description);
     wire_send(wire, &message);
 }
@@ -315,15 +317,16 @@ static GArray *unpack_options(GVariantIter *rows)
 {
     GArray *options = g_array_new(TRUE, TRUE, sizeof(RotaOption));
     RotaOption option = { 0 };
-    gboolean required, secret, hidden;
+    gboolean required, secret, hidden, tuning;
 
     g_array_set_clear_func(options, clear_option);
-    while (g_variant_iter_next(rows, "(^&ayum^&aym^&aybbm^a&ayb)", &option.name, &option.type,
-                               &option.fallback, &option.help, &required, &secret, &option.choices,
-                               &hidden)) {
+    while (g_variant_iter_next(rows, "(^&ayum^&aym^&aybbm^a&aybm^&aym^&ayb)", &option.name,
+                               &option.type, &option.fallback, &option.help, &required, &secret,
+                               &option.choices, &hidden, &option.min, &option.max, &tuning)) {
         option.required = required;
         option.secret = secret;
         option.hidden = hidden;
+        option.tuning = tuning;
         g_array_append_val(options, option);
     }
     return options;
@@ -336,22 +339,24 @@ RotaPluginInfo *unpack_description(const RotaMessage *message, const char *path,
     g_autoptr(GVariantIter) rows = NULL;
     g_auto(GStrv) libraries = NULL;
     RotaPlugin declared = { 0 };
-    gboolean has_check;
+    gboolean has_start, has_check, has_next;
 
     if (!g_variant_is_normal_form(description)) {
         rota_error_set(error, ROTA_ERROR_INVALID, "%s garbled its own description", path);
         return NULL;
     }
-    g_variant_get(description, "(^&ay^&ayuub^aaya" OPTION_TYPE ")", &declared.name,
-                  &declared.summary, &declared.flags, &declared.checkpoint_version, &has_check,
-                  &libraries, &rows);
+    g_variant_get(description, "(^&ay^&ayuubbb^aaya" OPTION_TYPE ")", &declared.name,
+                  &declared.summary, &declared.flags, &declared.checkpoint_version, &has_start,
+                  &has_check, &has_next, &libraries, &rows);
 
     g_autoptr(GArray) options = unpack_options(rows);
     declared.options = (const RotaOption *)(void *)options->data;
-    declared.check = has_check ? rota_done : NULL; /* only its presence is kept */
 
     RotaPluginInfo *plugin = rota_plugin_info_new(path, &declared, image, error);
     if (plugin) {
+        plugin->has_start = has_start;
+        plugin->has_check = has_check;
+        plugin->has_next = has_next;
         g_strfreev(plugin->libraries);
         plugin->libraries = g_steal_pointer(&libraries);
     }

@@ -13,10 +13,11 @@ enum {
     WIRE_WAITING,           /* first: whether the run now waits, as opposed to taking steps */
     WIRE_END,               /* first: the Ending; bytes: its message, if any */
 
-    /* To a helper. It answers the first three with WIRE_END, or with the description. */
+    /* To a helper. It answers the first four with WIRE_END, or with the description. */
     WIRE_DESCRIBE,
     WIRE_CHECK, /* bytes: from pack_input() */
     WIRE_RUN,   /* likewise; first: when the run expires; second: whether it has a cgroup */
+    WIRE_NEXT,  /* likewise; first: an instant. The answer's `second` is the slot after it */
     WIRE_STOP,
     WIRE_KILL,
     WIRE_ACK, /* answers ROTA_MESSAGE_SPAWNED */

@@ -59,7 +59,7 @@ __attribute__((constructor)) static void become_odd(void)
     if (is("new-flag"))
         plugin->flags = 1 << 20;
     if (is("new-type"))
-        options[0].known.type = (RotaOptionType)(ROTA_OPTION_MAP + 1);
+        options[0].known.type = (RotaOptionType)(ROTA_OPTION_REAL + 1);
     if (is("bad-fallback"))
         options[0].known.fallback = "many";
     if (is("repeated"))

@@ -45,8 +45,8 @@ static RotaStep show_options(RotaRun *run)
 
 static RotaStep show_info(RotaRun *run)
 {
-    static const char *const keys[] = { "job",  "run",   "attempt",    "due",    "cause",
-                                        "node", "fence", "failed.job", "unheard" };
+    static const char *const keys[] = { "job",  "run",   "attempt",    "due",   "cause",
+                                        "node", "fence", "failed.job", "atempt" };
 
     for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
         SAY("%s=%s", keys[i], shown(rota_run_info(run, keys[i])));

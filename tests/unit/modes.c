@@ -34,10 +34,12 @@ static void a_run_knows_its_facts_and_load_came_once(Rig *rig)
     rig->params.facts.cause = "schedule";
     rig->params.facts.failed.job = "backup";
     for (int i = 0; i < 2; i++)
-        g_assert_cmpstr(
-            rig_run(rig, "plugin: probe, priority: idle, with: {do: info}")->log->str, ==,
-            "job=job\nrun=42\nattempt=1\ndue=1970-01-02T00:00:00Z\ncause=schedule\n"
-            "node=-\nfence=-\nfailed.job=backup\nunheard=-\noverdue=0 loads=1\ncleanup\n");
+        g_assert_cmpstr(rig_run(rig, "plugin: probe, priority: idle, with: {do: info}")->log->str,
+                        ==,
+                        "job=job\nrun=42\nattempt=1\ndue=1970-01-02T00:00:00Z\ncause=schedule\n"
+                        "node=-\nfence=-\nfailed.job=backup\n"
+                        "rota_run_info() has no key \"atempt\"; did you mean \"attempt\"?\n"
+                        "atempt=-\noverdue=0 loads=1\ncleanup\n");
     assert_has(rig_run(rig, "plugin: probe, priority: immediate, with: {do: info}")->log->str,
                "overdue=1");
 }

@@ -17,6 +17,8 @@
 #include <stdint.h>
 
 #ifdef __cplusplus
+/* Structs here are meant to be filled in part, which g++ -Wextra warns of and gcc does not. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 #define ROTA_EXTERN extern "C"
 extern "C" {
 #else
@@ -80,7 +82,8 @@ typedef enum {
     ROTA_OPTION_SIZE, /* bytes */
     ROTA_OPTION_PATH, /* written relative to the YAML file; the plugin gets it absolute */
     ROTA_OPTION_LIST, /* of text; a single value is a list of one */
-    ROTA_OPTION_MAP   /* from text to text, in the order of the file */
+    ROTA_OPTION_MAP,  /* from text to text, in the order of the file */
+    ROTA_OPTION_REAL
 } RotaOptionType;
 
 typedef struct {
@@ -92,6 +95,8 @@ typedef struct {
     bool secret;                /* never shown, and masked in the run's messages and output */
     const char *const *choices; /* the only values allowed, ending with NULL */
     bool hidden;                /* may hold a secret: never shown, but not masked */
+    const char *min, *max;      /* for a number, size or duration, as in the file: "1", "10ms" */
+    bool tuning;                /* a change of its value leaves a checkpoint good */
 } RotaOption;
 
 /* Whether the option has a value, from the job or from its fallback. */
@@ -101,6 +106,7 @@ bool rota_option_is_set(RotaRun *run, const char *name);
 const char *rota_option_string(RotaRun *run, const char *name);
 const char *rota_option_path(RotaRun *run, const char *name);
 int64_t rota_option_int(RotaRun *run, const char *name);
+double rota_option_real(RotaRun *run, const char *name);
 bool rota_option_bool(RotaRun *run, const char *name);
 RotaDuration rota_option_duration(RotaRun *run, const char *name);
 int64_t rota_option_size(RotaRun *run, const char *name);
@@ -109,6 +115,10 @@ int64_t rota_option_size(RotaRun *run, const char *name);
 size_t rota_option_count(RotaRun *run, const char *name);
 const char *rota_option_item(RotaRun *run, const char *name, size_t index);
 const char *rota_option_key(RotaRun *run, const char *name, size_t index);
+
+/* As rota_fail(), for the fault of one option. From .check, the error points at its line. */
+RotaStep rota_reject(RotaRun *run, const char *option, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 /* Reporting */
 
@@ -131,9 +141,9 @@ void rota_progress(RotaRun *run, int64_t done, int64_t total);
  */
 void rota_result(RotaRun *run, const char *name, const char *value);
 
-/* One of job, run, attempt, due, date, cause, dir, node, fence, param.NAME, result.JOB.NAME,
- * failed.job, failed.run, failed.status, failed.message, failed.output, failed.due and failed.date,
- * as text; NULL where it does not apply. */
+/* One of job, run, attempt, due, date, timezone, cause, dir, node, fence, param.NAME,
+ * result.JOB.NAME, failed.job, failed.run, failed.status, failed.message, failed.output, failed.due
+ * and failed.date, as text; NULL where it does not apply. */
 const char *rota_run_info(RotaRun *run, const char *key);
 
 /* Memory */
@@ -209,7 +219,7 @@ enum {
     ROTA_PLUGIN_KEEPS_CHECKPOINT = 1 << 1 /* keep the checkpoint after success, as a cursor */
 };
 
-/* Only .name and .start are needed. C++ must give the fields in this order.
+/* Only .name is needed, with .start or .next. C++ must give the fields in this order.
  *
  * .check is taken when the file is read, with state of its own, and no .cleanup follows it. If an
  * option comes from {file:}, {env:}, {param:} or {result:}, it is also taken before each run. */
@@ -229,6 +239,10 @@ typedef struct {
     const char *(*load)(void);      /* once in each process; returns NULL, or why it cannot work */
     uint32_t checkpoint_version;    /* changing it puts stored checkpoints out of use */
     uint32_t flags;
+
+    /* A schedule: its first slot after `after`, in nanoseconds since 1970, or INT64_MAX for none.
+     * The answer may depend only on `after`, the options and the job's timezone. */
+    int64_t (*next)(RotaRun *run, int64_t after);
 } RotaPlugin;
 
 /* Declares the plugin of a shared object: ROTA_PLUGIN(.name = "count", .start = count); */

@@ -3,6 +3,7 @@
 #include "lib/base/quantity.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "lib/base/digits.h"
@@ -139,6 +140,15 @@ bool rota_duration_parse(const char *text, RotaDuration *duration, GError **erro
     return parse_terms(&durations, text, duration, error);
 }
 
+bool rota_duration_parse_signed(const char *text, RotaDuration *duration, GError **error)
+{
+    if (!rota_duration_parse(text + (*text == '-' || *text == '+'), duration, error))
+        return false;
+    if (*text == '-')
+        *duration = -*duration;
+    return true;
+}
+
 bool rota_size_parse(const char *text, int64_t *size, GError **error)
 {
     if (*text && text[strspn(text, digits)] == '\0')
@@ -159,6 +169,20 @@ bool rota_int_parse(const char *text, int64_t *number, GError **error)
         return rota_invalid(error, "%s is too large a number", text);
     return rota_invalid(error, "\"%s\" is not a whole number; write digits alone, as in 1000",
                         text);
+}
+
+bool rota_real_parse(const char *text, double *number, GError **error)
+{
+    char *end;
+    double value = g_ascii_strtod(text, &end);
+
+    if (end == text || *end || text[strspn(text, "0123456789+-.eE")])
+        return rota_invalid(error, "\"%s\" is not a number; write digits and a point, as in -12.5",
+                            text);
+    if (!isfinite(value))
+        return rota_invalid(error, "%s is too large a number", text);
+    *number = value;
+    return true;
 }
 
 bool rota_bool_parse(const char *text, bool *truth, GError **error)

@@ -157,6 +157,11 @@ const char *rota_zone_machine_file(void)
     return *value == '/' ? value : NULL;
 }
 
+const char *rota_zone_identifier(const RotaZone *zone)
+{
+    return g_str_equal(zone->name, NO_NAME) ? rota_zone_machine_file() : zone->name;
+}
+
 uint64_t rota_zone_nameless_digest(const RotaZone *zone)
 {
     return g_str_equal(zone->name, NO_NAME) ? zone->digest : 0;

@@ -14,6 +14,9 @@ void rota_zone_unref(RotaZone *zone);
 
 const char *rota_zone_name(const RotaZone *zone);
 
+/* What names the zone in $TZ: its name, or the path of a file that has none. */
+const char *rota_zone_identifier(const RotaZone *zone);
+
 /* A copied file has no name of its own, and all such zones are called "local time". For those this
  * is a hash of the offsets, which tells them apart; for any other it is 0. */
 uint64_t rota_zone_nameless_digest(const RotaZone *zone);

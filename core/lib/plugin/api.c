@@ -1,17 +1,14 @@
-/* The functions of <rota/plugin.h>, but for those about children. */
+/* The functions of <rota/plugin.h>, but for those about options and children. */
 
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/base/quantity.h"
-#include "lib/base/suggest.h"
 #include "lib/base/time.h"
 #include "lib/plugin/run-private.h"
 
 /* Ending a step */
 
-/* Formats a message and cuts it to ROTA_LONGEST_MESSAGE. The caller frees it. */
-G_GNUC_PRINTF(1, 0) static char *run_format(const char *format, va_list arguments)
+char *run_format(const char *format, va_list arguments)
 {
     char *text = g_strdup_vprintf(format, arguments);
 
@@ -66,13 +63,21 @@ RotaStep rota_fail(RotaRun *run, const char *format, ...)
     return rota_done(run);
 }
 
+/* For a message about a run that is not taking steps. */
+static const char *callback_name(const RotaRun *run)
+{
+    if (run->phase == PHASE_SCHEDULING)
+        return ".next";
+    return run->phase == PHASE_CHECKING ? ".check" : ".cleanup";
+}
+
 static RotaStep go_on_with(RotaRun *run, RotaStepFunc next, const char *caller)
 {
     if (!next)
         run_misuse(run, "gave %s() a null continuation", caller);
     else if (run->phase != PHASE_STEPPING)
         run_misuse(run, "called %s() in its %s, which cannot go on later", caller,
-                   run->phase == PHASE_CHECKING ? ".check" : ".cleanup");
+                   callback_name(run));
     if (run->has_failed)
         return rota_done(run);
 
@@ -161,7 +166,7 @@ bool rota_overdue(RotaRun *run)
 
 /* Reporting */
 
-/* A .check has no host, so what it reports is dropped. */
+/* .check and .next have no host, so what they report is dropped. */
 static void tell_host(const RotaRun *run, RotaMessage message)
 {
     if (run->host)
@@ -275,128 +280,4 @@ const void *rota_checkpoint_load(RotaRun *run, size_t *size)
     if (!run->lent || !g_ptr_array_find(run->lent, run->checkpoint, NULL))
         run_lend(run, g_bytes_ref(run->checkpoint));
     return g_bytes_get_data(run->checkpoint, NULL);
-}
-
-/* Options and facts. A wrong question gets a harmless answer, and fails the run. */
-
-#define TYPE(name) (1U << ROTA_OPTION_##name)
-#define ANY_TYPE (~0U)
-
-static void refuse_name(RotaRun *run, const char *name)
-{
-    const RotaPluginInfo *plugin = run->input->plugin;
-    RotaSuggestion suggestion = { .typed = name };
-
-    for (size_t i = 0; i < plugin->option_count; i++)
-        rota_suggestion_offer(&suggestion, plugin->options[i].name);
-
-    g_autofree char *hint = rota_suggestion_hint(&suggestion, "");
-    run_misuse(run, "asked for the option \"%s\", which it does not declare%s", name, hint);
-}
-
-/* NULL after a mistake. */
-static const RotaValue *find(RotaRun *run, const char *name, unsigned types, const char *getter)
-{
-    const RotaPluginInfo *plugin = run->input->plugin;
-    const RotaOption *option = name ? rota_plugin_info_find(plugin, name) : NULL;
-
-    if (!option) {
-        refuse_name(run, name ? name : "(null)");
-        return NULL;
-    }
-    if (!(types & (1U << option->type))) {
-        run_misuse(run, "read the %s option \"%s\" with %s()", rota_option_type_name(option->type),
-                   name, getter);
-        return NULL;
-    }
-    return &run->input->values[option - plugin->options];
-}
-
-/* A plugin that is sure of an option does not test for NULL, so a mistake gives empty text. */
-static const char *item_of(const RotaValue *value, size_t index)
-{
-    if (!value)
-        return index == 0 ? "" : NULL;
-    return index < value->count ? value->items[index] : NULL;
-}
-
-static int64_t number_of(const RotaValue *value, bool (*parse)(const char *, int64_t *, GError **))
-{
-    int64_t number = 0;
-
-    if (value && value->count)
-        parse(value->items[0], &number, NULL);
-    return number;
-}
-
-bool rota_option_is_set(RotaRun *run, const char *name)
-{
-    const RotaValue *value = find(run, name, ANY_TYPE, __func__);
-
-    return value && value->items;
-}
-
-const char *rota_option_string(RotaRun *run, const char *name)
-{
-    return item_of(find(run, name, TYPE(STRING) | TYPE(PATH), __func__), 0);
-}
-
-const char *rota_option_path(RotaRun *run, const char *name)
-{
-    return item_of(find(run, name, TYPE(PATH), __func__), 0);
-}
-
-int64_t rota_option_int(RotaRun *run, const char *name)
-{
-    return number_of(find(run, name, TYPE(INT), __func__), rota_int_parse);
-}
-
-RotaDuration rota_option_duration(RotaRun *run, const char *name)
-{
-    return number_of(find(run, name, TYPE(DURATION), __func__), rota_duration_parse);
-}
-
-int64_t rota_option_size(RotaRun *run, const char *name)
-{
-    return number_of(find(run, name, TYPE(SIZE), __func__), rota_size_parse);
-}
-
-bool rota_option_bool(RotaRun *run, const char *name)
-{
-    const RotaValue *value = find(run, name, TYPE(BOOL), __func__);
-    bool truth = false;
-
-    if (value && value->count)
-        rota_bool_parse(value->items[0], &truth, NULL);
-    return truth;
-}
-
-size_t rota_option_count(RotaRun *run, const char *name)
-{
-    const RotaValue *value = find(run, name, TYPE(LIST) | TYPE(MAP), __func__);
-
-    return value ? value->count : 0;
-}
-
-const char *rota_option_item(RotaRun *run, const char *name, size_t index)
-{
-    return item_of(find(run, name, TYPE(LIST) | TYPE(MAP), __func__), index);
-}
-
-const char *rota_option_key(RotaRun *run, const char *name, size_t index)
-{
-    const RotaValue *value = find(run, name, TYPE(MAP), __func__);
-
-    if (!value)
-        return item_of(NULL, index);
-    return index < value->count ? value->keys[index] : NULL;
-}
-
-const char *rota_run_info(RotaRun *run, const char *key)
-{
-    for (size_t i = 0; key && i < ROTA_FACT_COUNT; i++) {
-        if (g_strcmp0(rota_fact_names[i].key, key) == 0)
-            return run->input->facts[i];
-    }
-    return key ? rota_input_find_given(run->input, key) : NULL;
 }

@@ -37,7 +37,7 @@ static bool any_is_about(char *const *pairs, const char *name)
 static bool is_withheld(const char *pair)
 {
     for (size_t i = 0; i < ROTA_FACT_COUNT; i++) {
-        if (is_about(pair, rota_fact_names[i].variable))
+        if (rota_fact_names[i].variable && is_about(pair, rota_fact_names[i].variable))
             return true;
     }
     return g_str_has_prefix(pair, PARAM_PREFIX) || is_about(pair, "ROTA_REPORT") ||
@@ -208,7 +208,7 @@ GStrv run_list_variables(const RotaRun *run, const RotaSpawn *spec, const char *
     for (size_t i = 0; i < ROTA_FACT_COUNT; i++) {
         const char *text = run->input->facts[i];
 
-        if (!text)
+        if (!text || !rota_fact_names[i].variable)
             continue;
         text += strlen(text) - MIN(strlen(text), LONGEST_FACT);
         g_ptr_array_add(pairs, g_strconcat(rota_fact_names[i].variable, "=", text, NULL));
@@ -306,7 +306,7 @@ static RotaChild *start_child(RotaRun *run, RotaSpawn spec, GError **error)
 static const char *find_mistake(const RotaRun *run, const RotaSpawn *spec)
 {
     if (run->phase != PHASE_STEPPING)
-        return "from its .check or .cleanup, where nothing can wait for a child";
+        return "from its .check, .next or .cleanup, where nothing can wait for a child";
     if (!spec->argv || !spec->argv[0])
         return "with no program in .argv";
     if (spec->input_size && !spec->input)

@@ -51,9 +51,11 @@ static bool validate_option(const RotaPluginInfo *info, const RotaOption *option
         return rota_invalid(error, "names an option \"%s\"; use letters, digits, - and _", name);
     if (rota_plugin_info_find(info, name) != option)
         return rota_invalid(error, "declares the option \"%s\" twice", name);
-    if ((unsigned)option->type > ROTA_OPTION_MAP)
+    if ((unsigned)option->type > ROTA_OPTION_REAL)
         return rota_invalid(error, "needs a newer rota: this one lacks the type of option \"%s\"",
                             name);
+    if (!rota_option_validate_bounds(option, &cause))
+        return rota_invalid(error, "has bad bounds for \"%s\": %s", name, cause->message);
     if (option->choices && !validate_choices(option, &cause))
         return rota_invalid(error, "has bad choices for \"%s\": %s", name, cause->message);
     if (option->fallback && !validate_fallback(option, &cause))
@@ -90,6 +92,8 @@ static void copy_options(RotaPluginInfo *info, const RotaOption *options)
         copy->name = g_strdup(copy->name);
         copy->fallback = g_strdup(copy->fallback);
         copy->help = g_strdup(copy->help);
+        copy->min = g_strdup(copy->min);
+        copy->max = g_strdup(copy->max);
         copy->choices = (const char *const *)g_strdupv((char **)copy->choices);
     }
 }
@@ -104,7 +108,9 @@ RotaPluginInfo *rota_plugin_info_new(const char *path, const RotaPlugin *declare
     info->summary = g_strdup(declared->summary ? declared->summary : "");
     info->flags = declared->flags;
     info->checkpoint_version = declared->checkpoint_version;
+    info->has_start = declared->start != NULL;
     info->has_check = declared->check != NULL;
+    info->has_next = declared->next != NULL;
     info->libraries = image ? rota_image_list_libraries(image) : g_new0(char *, 1);
     info->image = image ? rota_image_ref(image) : NULL;
     copy_options(info, declared->options);
@@ -130,6 +136,20 @@ const RotaOption *rota_plugin_info_find(const RotaPluginInfo *info, const char *
     return NULL;
 }
 
+const RotaOption *rota_plugin_info_find_blamed(const RotaPluginInfo *info, const char *message,
+                                               const char **reason)
+{
+    for (const RotaOption *option = info->options; option->name; option++) {
+        g_autofree char *prefix = g_strdup_printf(ROTA_OPTION_PREFIX, option->name);
+
+        if (g_str_has_prefix(message, prefix)) {
+            *reason = message + strlen(prefix);
+            return option;
+        }
+    }
+    return NULL;
+}
+
 RotaPluginInfo *rota_plugin_info_ref(RotaPluginInfo *info)
 {
     return g_atomic_rc_box_acquire(info);
@@ -143,6 +163,8 @@ static void clear(gpointer data)
         g_free((char *)info->options[i].name);
         g_free((char *)info->options[i].fallback);
         g_free((char *)info->options[i].help);
+        g_free((char *)info->options[i].min);
+        g_free((char *)info->options[i].max);
         g_strfreev((char **)info->options[i].choices);
         g_strfreev(info->fallbacks[i]);
     }

@@ -14,7 +14,7 @@ typedef struct {
     GStrv *fallbacks; /* each option's, as rota_option_split_fallback() gives it; or NULL */
     uint32_t flags;
     uint32_t checkpoint_version;
-    bool has_check;
+    bool has_start, has_check, has_next;
     GStrv libraries;  /* as a helper's rota_image_list_libraries() gave them */
     RotaImage *image; /* the same pointer until the file's contents, or a library, change */
 } RotaPluginInfo;
@@ -26,6 +26,11 @@ RotaPluginInfo *rota_plugin_info_new(const char *path, const RotaPlugin *declare
 
 /* NULL if the plugin has no such option. */
 const RotaOption *rota_plugin_info_find(const RotaPluginInfo *info, const char *name);
+
+/* The option that a message begins by naming, with ROTA_OPTION_PREFIX, or NULL. `reason` is set to
+ * the rest of the message. */
+const RotaOption *rota_plugin_info_find_blamed(const RotaPluginInfo *info, const char *message,
+                                               const char **reason);
 
 RotaPluginInfo *rota_plugin_info_ref(RotaPluginInfo *info);
 void rota_plugin_info_unref(RotaPluginInfo *info);

@@ -19,6 +19,7 @@ const RotaFactName rota_fact_names[ROTA_FACT_COUNT] = {
     [ROTA_FACT_ATTEMPT] = { "attempt", "ROTA_ATTEMPT" },
     [ROTA_FACT_DUE] = { "due", "ROTA_DUE" },
     [ROTA_FACT_DATE] = { "date", "ROTA_DATE" },
+    [ROTA_FACT_TIMEZONE] = { "timezone", NULL },
     [ROTA_FACT_CAUSE] = { "cause", "ROTA_CAUSE" },
     [ROTA_FACT_DIR] = { "dir", "ROTA_DIR" },
     [ROTA_FACT_NODE] = { "node", "ROTA_NODE" },
@@ -72,6 +73,7 @@ static void spell_facts(RotaRunInput *input, const RotaRunFacts *facts)
     texts[ROTA_FACT_DUE] =
         has_due ? rota_input_keep(input, rota_instant_format(facts->due).text) : NULL;
     texts[ROTA_FACT_DATE] = rota_input_keep(input, facts->date);
+    texts[ROTA_FACT_TIMEZONE] = rota_input_keep(input, facts->timezone);
     texts[ROTA_FACT_CAUSE] = rota_input_keep(input, facts->cause);
     texts[ROTA_FACT_DIR] = rota_input_keep(input, facts->dir);
     texts[ROTA_FACT_NODE] = rota_input_keep(input, facts->node);
@@ -91,7 +93,7 @@ static void keep_given(RotaRunInput *input, const char *const *values)
     GStrv kept = input->given = rota_input_new_list(input, g_strv_length((char **)values));
 
     for (const char *const *pair = values; *pair; pair += 2) {
-        if (!g_str_has_prefix(*pair, "param.") && !g_str_has_prefix(*pair, "result."))
+        if (!rota_is_given_name(*pair))
             continue;
         *kept++ = rota_input_keep(input, pair[0]);
         *kept++ = rota_input_keep(input, pair[1]);
@@ -241,7 +243,7 @@ static bool resolve_setting(RotaRunInput *input, const RotaSetting *setting, GEr
         if (value->keys)
             value->keys[i] = rota_input_keep(input, setting->items[i].key);
         if (!resolve_item(input, option, &setting->items[i], &value->items[i], error)) {
-            g_prefix_error(error, "option \"%s\": ", option->name);
+            g_prefix_error(error, ROTA_OPTION_PREFIX, option->name);
             return false;
         }
     }
@@ -294,7 +296,7 @@ bool rota_input_read_files(RotaRunInput *input, GError **error)
             continue;
         if (!read_secret_file(input, *file.item, file.item, error) ||
             !accept_item(input, file.option, file.item, true, error)) {
-            g_prefix_error(error, "option \"%s\": ", file.option->name);
+            g_prefix_error(error, ROTA_OPTION_PREFIX, file.option->name);
             return false;
         }
     }

@@ -13,6 +13,7 @@ typedef struct {
     unsigned attempt;
     RotaInstant due;
     const char *date;
+    const char *timezone;
     const char *cause;
     const char *dir; /* the folder of the job's YAML file */
     const char *node;
@@ -43,6 +44,7 @@ typedef enum {
     ROTA_FACT_ATTEMPT,
     ROTA_FACT_DUE,
     ROTA_FACT_DATE,
+    ROTA_FACT_TIMEZONE,
     ROTA_FACT_CAUSE,
     ROTA_FACT_DIR,
     ROTA_FACT_NODE,
@@ -59,8 +61,8 @@ typedef enum {
 } RotaFact;
 
 typedef struct {
-    const char *key;      /* for rota_run_info() */
-    const char *variable; /* for a child */
+    const char *key;      /* for rota_run_info(); may be NULL */
+    const char *variable; /* for a child; may be NULL */
 } RotaFactName;
 
 extern const RotaFactName rota_fact_names[ROTA_FACT_COUNT];
@@ -109,6 +111,11 @@ GStrv rota_input_new_list(RotaRunInput *input, size_t count);
 
 /* Has a text masked in what the run reports. The input must own it. */
 void rota_input_add_secret(RotaRunInput *input, char *text);
+
+static inline bool rota_is_given_name(const char *name)
+{
+    return g_str_has_prefix(name, "param.") || g_str_has_prefix(name, "result.");
+}
 
 /* The text of "param.NAME" or "result.JOB.NAME"; NULL if the run was not given that. */
 const char *rota_input_find_given(const RotaRunInput *input, const char *name);

@@ -9,6 +9,7 @@
 
 typedef enum {
     PHASE_CHECKING,
+    PHASE_SCHEDULING, /* in .next */
     PHASE_NEW,
     PHASE_STEPPING,
     PHASE_WINDING_DOWN, /* no step is left, but children are */
@@ -49,7 +50,8 @@ struct RotaRun {
     GBytes *checkpoint;
     GPtrArray *lent; /* GBytes that the plugin may still point into; NULL for none */
     const char *spawn_error;
-    GBytes *ok_statuses; /* of rota_exec(), which also has `lent` keep them */
+    GBytes *ok_statuses;      /* of rota_exec(), which also has `lent` keep them */
+    GHashTable *unknown_keys; /* of rota_run_info(), each warned of once; NULL for none */
 
     /* Other threads reach only these. */
     Children children;
@@ -59,6 +61,9 @@ struct RotaRun {
 
 /* The continuation that stands for the end of a run. It is never called. */
 RotaStep run_end_step(RotaRun *run);
+
+/* Formats a message and cuts it to ROTA_LONGEST_MESSAGE. The caller frees it. */
+char *run_format(const char *format, va_list arguments) G_GNUC_PRINTF(1, 0);
 
 /* Fails the run when the step returns. The first message stays. It takes `message`. */
 void run_set_failure(RotaRun *run, char *message);

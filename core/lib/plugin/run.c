@@ -36,6 +36,7 @@ void rota_run_free(RotaRun *run)
     g_clear_pointer(&run->watched, g_array_unref);
     g_clear_pointer(&run->lent, g_ptr_array_unref);
     g_clear_pointer(&run->checkpoint, g_bytes_unref);
+    g_clear_pointer(&run->unknown_keys, g_hash_table_unref);
     g_free(run->state);
     g_free(run->message);
     g_free(run);
@@ -264,7 +265,18 @@ void rota_run_kill(RotaRun *run)
     children_kill(&run->children);
 }
 
-/* A .check has no host, and can neither wait nor spawn, so it needs few of a run's parts. */
+/* .check and .next have no host, and can neither wait nor spawn, so they need few of a run's parts.
+ */
+static bool end_call(RotaRun *run, GError **error)
+{
+    g_autofree char *message = run->message;
+
+    g_clear_pointer(&run->lent, g_ptr_array_unref);
+    g_clear_pointer(&run->unknown_keys, g_hash_table_unref);
+    g_free(run->state);
+    return !run->has_failed || rota_invalid(error, "%s", message);
+}
+
 bool rota_run_check(const RotaPlugin *plugin, const RotaRunInput *input, GError **error)
 {
     if (!plugin->check)
@@ -275,9 +287,14 @@ bool rota_run_check(const RotaPlugin *plugin, const RotaRunInput *input, GError 
 
     call_step(&run, plugin->check);
     rota_job_state_clear(&job_state);
-    g_clear_pointer(&run.lent, g_ptr_array_unref);
-    g_free(run.state);
+    return end_call(&run, error);
+}
 
-    g_autofree char *message = run.message;
-    return !run.has_failed || rota_invalid(error, "%s", message);
+bool rota_run_next(const RotaPlugin *plugin, const RotaRunInput *input, RotaJobState *job_state,
+                   RotaInstant after, RotaInstant *slot, GError **error)
+{
+    RotaRun run = { plugin, input, .phase = PHASE_SCHEDULING, .job_state = job_state };
+
+    *slot = plugin->next(&run, after);
+    return end_call(&run, error);
 }

@@ -72,3 +72,7 @@ void rota_run_kill(RotaRun *run);
 
 /* Takes the plugin's .check, if it has one. The error is the step's own message. */
 bool rota_run_check(const RotaPlugin *plugin, const RotaRunInput *input, GError **error);
+
+/* Calls the plugin's .next, which it must have. The error is the plugin's own message. */
+bool rota_run_next(const RotaPlugin *plugin, const RotaRunInput *input, RotaJobState *job_state,
+                   RotaInstant after, RotaInstant *slot, GError **error);

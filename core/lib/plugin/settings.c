@@ -15,30 +15,89 @@ const char *rota_option_type_name(RotaOptionType type)
         [ROTA_OPTION_BOOL] = "boolean", [ROTA_OPTION_DURATION] = "duration",
         [ROTA_OPTION_SIZE] = "size",    [ROTA_OPTION_PATH] = "path",
         [ROTA_OPTION_LIST] = "list",    [ROTA_OPTION_MAP] = "map",
+        [ROTA_OPTION_REAL] = "number",
     };
 
     return names[type];
 }
 
-static bool has_type(RotaOptionType type, const char *text, GError **error)
+/* A value that can be compared. Its type uses one member, and leaves the other 0. */
+typedef struct {
+    int64_t whole;
+    double real;
+} Amount;
+
+static bool is_less(Amount a, Amount b)
 {
-    int64_t number;
+    return a.whole < b.whole || a.real < b.real;
+}
+
+static bool parse(const RotaOption *option, const char *text, Amount *amount, GError **error)
+{
     bool truth;
 
-    switch (type) {
+    *amount = (Amount){ 0 };
+    switch (option->type) {
     case ROTA_OPTION_INT:
-        return rota_int_parse(text, &number, error);
+        return rota_int_parse(text, &amount->whole, error);
+    case ROTA_OPTION_REAL:
+        return rota_real_parse(text, &amount->real, error);
     case ROTA_OPTION_BOOL:
         return rota_bool_parse(text, &truth, error);
     case ROTA_OPTION_DURATION:
-        return rota_duration_parse(text, &number, error);
+        /* A plugin that sets no .min counts on never seeing a negative one. */
+        return option->min ? rota_duration_parse_signed(text, &amount->whole, error)
+                           : rota_duration_parse(text, &amount->whole, error);
     case ROTA_OPTION_SIZE:
-        return rota_size_parse(text, &number, error);
+        return rota_size_parse(text, &amount->whole, error);
     case ROTA_OPTION_PATH:
         return *text || rota_invalid(error, "a path cannot be empty");
     default:
         return true;
     }
+}
+
+bool rota_option_validate_bounds(const RotaOption *option, GError **error)
+{
+    RotaOptionType type = option->type;
+    Amount min = { 0 }, max = { 0 };
+
+    if (!option->min && !option->max)
+        return true;
+    if (type != ROTA_OPTION_INT && type != ROTA_OPTION_REAL && type != ROTA_OPTION_DURATION &&
+        type != ROTA_OPTION_SIZE)
+        return rota_invalid(error, "only a number, a size or a duration can have .min and .max");
+    if ((option->min && !parse(option, option->min, &min, error)) ||
+        (option->max && !parse(option, option->max, &max, error)))
+        return false;
+    return !option->min || !option->max || !is_less(max, min) ||
+           rota_invalid(error, ".min is above .max");
+}
+
+char *rota_option_describe_bounds(const RotaOption *option)
+{
+    if (option->min && option->max)
+        return g_strdup_printf("from %s to %s", option->min, option->max);
+    if (option->min)
+        return g_strconcat("at least ", option->min, NULL);
+    return option->max ? g_strconcat("at most ", option->max, NULL) : NULL;
+}
+
+static bool is_within_bounds(const RotaOption *option, Amount amount)
+{
+    Amount bound;
+
+    if (option->min && parse(option, option->min, &bound, NULL) && is_less(amount, bound))
+        return false;
+    return !(option->max && parse(option, option->max, &bound, NULL) && is_less(bound, amount));
+}
+
+static bool refuse_amount(const RotaOption *option, const char *text, GError **error)
+{
+    g_autofree char *bounds = rota_option_describe_bounds(option);
+
+    return rota_invalid(error, "%s is out of range; it must be %s",
+                        option->secret ? "the value" : text, bounds);
 }
 
 static bool refuse_choice(const RotaOption *option, const char *text, GError **error)
@@ -57,12 +116,16 @@ static bool refuse_choice(const RotaOption *option, const char *text, GError **e
 
 bool rota_option_accepts(const RotaOption *option, const char *text, GError **error)
 {
+    Amount amount;
+
     if (option->choices && !g_strv_contains(option->choices, text))
         return refuse_choice(option, text, error);
-    if (!option->secret)
-        return has_type(option->type, text, error);
-    return has_type(option->type, text, NULL) ||
-           rota_invalid(error, "the value is not a valid %s", rota_option_type_name(option->type));
+    if (parse(option, text, &amount, option->secret ? NULL : error))
+        return is_within_bounds(option, amount) || refuse_amount(option, text, error);
+    if (option->secret)
+        return rota_invalid(error, "the value is not a valid %s",
+                            rota_option_type_name(option->type));
+    return false;
 }
 
 static bool is_between(const char *text, char first, char last)

@@ -48,8 +48,17 @@ typedef struct {
     size_t count;
 } RotaSettings;
 
-/* Judges literal text against an option's type and choices. The message does not name the option,
- * and never shows a secret one's value. Any thread may call it. */
+/* How a message about one option begins, as a format for its name. */
+#define ROTA_OPTION_PREFIX "option \"%s\": "
+
+/* Whether .min and .max, where they are given, suit the option's type and each other. */
+bool rota_option_validate_bounds(const RotaOption *option, GError **error);
+
+/* "at least 1", "from 0 to 9" and so on; NULL if it has no bounds. The caller frees it. */
+char *rota_option_describe_bounds(const RotaOption *option);
+
+/* Judges literal text against an option's type, bounds and choices. The message does not name the
+ * option, and never shows a secret one's value. Any thread may call it. */
 bool rota_option_accepts(const RotaOption *option, const char *text, GError **error);
 
 /* "text", "integer", "duration" and so on. */
