@@ -306,7 +306,8 @@ void cluster_forget_run(ClusterNode *node, const Update *end)
 
 void cluster_release(LiveRun *run)
 {
-    node_of(run)->executing--;
+    if (run->base.phase != PHASE_CLAIMING)
+        node_of(run)->executing--;
     g_hash_table_remove(node_of(run)->runs, &run->base.record.id);
 }
 

@@ -91,6 +91,13 @@ bool restart_leaves_all(Jobs *jobs)
     return jobs_are_leaving(jobs) && count_runs(jobs, is_ready_to_leave) == jobs->run_count;
 }
 
+/* The supervisor keeps an end that the store has been too slow for, and the next daemon sends it.
+ */
+static bool has_unrecorded_end(const LiveRun *run)
+{
+    return run->held && run->base.phase == PHASE_CLAIMING;
+}
+
 void restart_release_runs(Jobs *jobs)
 {
     g_autoptr(GPtrArray) runs = jobs_list_runs(jobs);
@@ -99,7 +106,7 @@ void restart_release_runs(Jobs *jobs)
     for (unsigned i = 0; i < runs->len; i++) {
         LiveRun *run = runs->pdata[i];
 
-        if (is_ready_to_leave(run)) {
+        if (is_ready_to_leave(run) || has_unrecorded_end(run)) {
             run->execution = NULL;
             jobs->coordinator->release(run);
         }
