@@ -1,6 +1,5 @@
 """Shows that each check can fail, by putting one fault at a time into evidence that has none."""
 
-import copy
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -90,9 +89,18 @@ FORGERIES: list[tuple[str, checks.Check, Forgery]] = [
 ]
 
 
+def copy_of(evidence: Evidence) -> Evidence:
+    """As deep as a forgery reaches. A full copy of a long test's lines would take minutes."""
+    return Evidence([replace(command) for command in evidence.commands], evidence.printed,
+                    {run: dict(record) for run, record in evidence.history.items()},
+                    dict(evidence.stored),
+                    [replace(log, printed=dict(log.printed), complaints=list(log.complaints))
+                     for log in evidence.logs])
+
+
 def unnoticed(evidence: Evidence) -> Iterator[str]:
     for what, check, forge in FORGERIES:
-        forged = copy.deepcopy(evidence)
+        forged = copy_of(evidence)
         forge(forged)
         if not any(check(forged)):
             yield f"{check.__name__} does not notice {what}"
