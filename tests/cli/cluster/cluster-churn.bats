@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Restarts and kills nodes' daemons at random moments under load. `make churn` runs the long form.
+# shellcheck disable=SC2154 # cluster.bash sets nodes
 
 load ../support/cluster
 
