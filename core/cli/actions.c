@@ -72,7 +72,8 @@ static ExitStatus judge_trigger(json_t *answer, gpointer data G_GNUC_UNUSED)
                         "skipped: an earlier run of \"%s\" has not ended, and its `overlap` allows "
                         "no more; wait for it, or use `rota cancel`",
                         json_text_of(answer, "job"));
-    return !status || g_str_equal(status, "ok") ? STATUS_OK : STATUS_FAILED;
+    bool found_no_work = g_strcmp0(status, "skipped") == 0 && json_text_of(answer, "started");
+    return !status || g_str_equal(status, "ok") || found_no_work ? STATUS_OK : STATUS_FAILED;
 }
 
 static ExitStatus run_trigger(const Invocation *invocation)

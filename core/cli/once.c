@@ -36,6 +36,10 @@ typedef struct {
     Ending ending;
     char *message;
     Values *results;
+    unsigned attempt;
+    Continuation continuation; /* of the last attempt that was deferred */
+    RotaUptime began;
+    bool is_stopped;
 
     /* The signal watcher's thread has these to itself during the run. */
     bool is_stopping, has_timed_out;
@@ -45,6 +49,7 @@ static void stop(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
 {
     Once *once = data;
 
+    once->is_stopped = true;
     if (once->execution)
         execution_stop(once->execution, ROTA_STATUS_CANCELLED, NULL);
 }
@@ -58,6 +63,14 @@ static void write_output(Once *once, const RotaMessage *output)
     stop(NULL, once);
 }
 
+static void keep_continuation(Once *once, const RotaMessage *message)
+{
+    g_autoptr(GBytes) bytes = g_bytes_new(message->bytes, message->size);
+
+    continuation_copy(&once->continuation,
+                      &(Continuation){ .delay = message->delay, .checkpoint = bytes });
+}
+
 static void on_message(gpointer data, const RotaMessage *message)
 {
     Once *once = data;
@@ -68,6 +81,10 @@ static void on_message(gpointer data, const RotaMessage *message)
         write_output(once, message);
     else if (message->kind == ROTA_MESSAGE_PROGRESS)
         console_progress(once->console, message->done, message->total);
+    else if (message->kind == ROTA_MESSAGE_SYNC)
+        execution_confirm_sync(once->execution, message->first);
+    else if (message->kind == ROTA_MESSAGE_DEFER)
+        keep_continuation(once, message);
 }
 
 static void on_results(gpointer data, Values *results)
@@ -97,6 +114,7 @@ static void on_finished(gpointer data, Ending ending, const char *message)
 
     once->execution = NULL;
     once->ending = ending;
+    g_free(once->message);
     once->message = g_strdup(message);
 }
 
@@ -130,48 +148,82 @@ static void on_signal_or_deadline(int number, pid_t sender G_GNUC_UNUSED, RotaUp
     rota_scheduler_post(once->scheduler, stop, once);
 }
 
-static void execute(Once *once, bool yield_always)
+static void run_attempt(Once *once, Runners *runners, bool yield_always)
 {
-    g_autoptr(Runners) runners = runners_new(once->scheduler, NULL);
     DateText date = record_date(once->asked, once->job);
+    g_autoptr(Values) results = values_ref(once->results);
     RunParams params = { .job = once->job,
                          .facts = { .job = once->job->name,
-                                    .run = 1,
-                                    .attempt = 1,
-                                    .due = once->asked->due,
+                                    .run = ++once->attempt,
                                     .date = date.text,
-                                    .cause = "once",
+                                    .due = once->asked->due,
                                     .dir = once->job->dir,
                                     .tag = once->tag },
                          .values = once->asked->values,
+                         .results = results,
+                         .checkpoint = once->continuation.checkpoint,
                          .yield_always = yield_always,
                          .split_output = true,
+                         .time_spent = rota_scheduler_update_now(once->scheduler) - once->began,
                          .time_out = time_out };
-    G_GNUC_UNUSED g_autoptr(Signals) signals = signals_watch(
-        rota_time_add(rota_clock_uptime(), once->job->policy.timeout), on_signal_or_deadline, once);
 
-    runners_learn_secrets(runners, once->config);
+    params.facts.attempt = once->attempt;
+    params.facts.cause = once->attempt == 1 ? "once" : rota_cause_name(ROTA_CAUSE_RESUME);
     once->execution = runners_start(runners, &params, &listener, once);
     while (once->execution)
         g_main_context_iteration(NULL, TRUE);
 }
 
+static void do_nothing(RotaTimer *timer G_GNUC_UNUSED, gpointer data G_GNUC_UNUSED)
+{
+}
+
+/* False if the run is stopped meanwhile. */
+static bool await_deferral(Once *once)
+{
+    RotaTimer timer;
+
+    rota_log_about(ROTA_LOG_INFO, once->job->name, 0, "deferred; it goes on in %s",
+                   rota_duration_format_rough(once->continuation.delay).text);
+    rota_timer_init(&timer, once->scheduler, do_nothing, NULL);
+    rota_timer_start(&timer, once->continuation.delay, 0);
+    while (rota_timer_is_active(&timer) && !once->is_stopped)
+        g_main_context_iteration(NULL, TRUE);
+    rota_timer_stop(&timer);
+    if (once->is_stopped)
+        once->ending = ENDING_STOPPED;
+    return !once->is_stopped;
+}
+
+static void execute(Once *once, bool yield_always)
+{
+    g_autoptr(Runners) runners = runners_new(once->scheduler, NULL);
+    G_GNUC_UNUSED g_autoptr(Signals) signals = signals_watch(
+        rota_time_add(once->began, once->job->policy.timeout), on_signal_or_deadline, once);
+
+    runners_learn_secrets(runners, once->config);
+    do
+        run_attempt(once, runners, yield_always);
+    while (once->ending == ENDING_DEFERRED && await_deferral(once));
+    g_clear_pointer(&once->continuation.checkpoint, g_bytes_unref);
+}
+
 static ExitStatus report_outcome(const Once *once, RotaDuration time)
 {
     const char *stopped = once->has_timed_out || once->has_overrun ? "timeout" : "cancelled";
-    const char *words[] = {
-        [ENDING_DONE] = "ok", [ENDING_FAILED] = "failed", [ENDING_STOPPED] = stopped
-    };
+    const char *word =
+        once->ending == ENDING_STOPPED ? stopped : rota_status_name(status_of_ending(once->ending));
 
     if (once->write_failure)
         return complain(STATUS_FAILED, "cannot write the output: %s",
                         g_strerror(once->write_failure));
     for (const char *const *pair = values_pairs(once->results); *pair; pair += 2)
         rota_log_about(ROTA_LOG_INFO, once->job->name, 0, "result %s=%s", pair[0], pair[1]);
-    rota_log_about(ROTA_LOG_INFO, once->job->name, 0, "%s after %s%s%s", words[once->ending],
+    rota_log_about(ROTA_LOG_INFO, once->job->name, 0, "%s after %s%s%s", word,
                    rota_duration_format_rough(time).text, once->message ? ": " : "",
                    once->message ? once->message : "");
-    return once->ending == ENDING_DONE ? STATUS_OK : STATUS_FAILED;
+    return once->ending == ENDING_DONE || once->ending == ENDING_SKIPPED ? STATUS_OK
+                                                                         : STATUS_FAILED;
 }
 
 static ExitStatus run_job(const Config *config, const JobSpec *job, const RotaRecord *asked,
@@ -191,8 +243,8 @@ static ExitStatus run_job(const Config *config, const JobSpec *job, const RotaRe
                   .config = config,
                   .job = job,
                   .asked = asked,
-                  .console = console };
-    RotaUptime began = rota_clock_uptime();
+                  .console = console,
+                  .began = rota_clock_uptime() };
 
     if (!std_streams_capture(scheduler, true, &error))
         return complain(STATUS_FAILED, "%s", error->message);
@@ -201,7 +253,7 @@ static ExitStatus run_job(const Config *config, const JobSpec *job, const RotaRe
     execute(&once, invocation_flag(invocation, "yield-always") != NULL);
     std_streams_release();
 
-    ExitStatus status = report_outcome(&once, rota_clock_uptime() - began);
+    ExitStatus status = report_outcome(&once, rota_clock_uptime() - once.began);
     rota_log_set_handler(NULL, NULL);
     g_free(once.message);
     values_unref(once.results);

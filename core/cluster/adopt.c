@@ -8,12 +8,12 @@ enum { MOST_ADOPTED_AT_ONCE = 1000 };
 
 void transaction_bound_waits(const Transaction *transaction, JobRow *job)
 {
-    RotaDuration max_delay = job->base.spec->policy.retry.max_delay;
+    const Policy *policy = &job->base.spec->policy;
 
     for (GList *link = job->base.runs.head; link; link = link->next) {
         RunRow *row = link->data;
         RotaInstant latest =
-            rota_time_add(transaction->rows.now, row->base.record.attempt > 1 ? max_delay : 0);
+            rota_time_add(transaction->rows.now, policy_longest_wait(policy, &row->base.record));
 
         if (run_is_waiting(&row->base) && row->not_before > latest) {
             row->not_before = latest;

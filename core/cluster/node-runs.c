@@ -183,6 +183,7 @@ static Update *update_on(ClusterRun *self, UpdateKind kind)
     update->progress.output_end = self->sent_end = (int64_t)run->capture.total;
     update->progress.done = self->sent_done = run->done;
     update->progress.total = self->sent_total = run->total;
+    update->sync = run->sync;
     self->must_report = false;
     self->is_reporting = true;
     return update;
@@ -212,6 +213,19 @@ void cluster_settle_report(ClusterNode *node, const Update *update)
     self->is_reporting = false;
     if (update->is_refused && self->run.execution)
         interrupt(&self->run, 0);
+    else if (self->run.sync && self->run.sync == update->sync)
+        run_confirm_sync(&self->run, NULL);
+    else if (self->run.sync)
+        cluster_sync(&self->run);
+}
+
+/* If a report is on its way, its answer comes here again. */
+void cluster_sync(LiveRun *run)
+{
+    ClusterRun *self = (ClusterRun *)run;
+
+    if (run->execution && !self->is_reporting)
+        cluster_tell(node_of(run), update_on(self, UPDATE_PROGRESS));
 }
 
 static void on_event(const RotaEvent *event, gpointer data)
@@ -266,6 +280,7 @@ void cluster_finish(LiveRun *run, RotaStatus status, const char *message)
     Update *update = update_on((ClusterRun *)run, UPDATE_END);
 
     update->status = status;
+    continuation_copy(&update->continuation, &run->base.continuation);
     update->message = g_strdup(message);
     update->finished =
         run->base.record.finished == ROTA_NEVER ? jobs_now(node->jobs) : run->base.record.finished;

@@ -38,7 +38,7 @@ static void remove_seen_run(SeenJob *seen, int64_t id)
 /* Of a job for all nodes, a failure stands until its own node has another outcome. */
 static bool replaces_last(const LiveJob *job, const RotaRecord *last, const RotaRecord *ended)
 {
-    if (ended->status == ROTA_STATUS_SKIPPED || (last && last->finished > ended->finished))
+    if (record_was_passed_over(ended) || (last && last->finished > ended->finished))
         return false;
     return !last || !job->base.spec->policy.nodes.all || !rota_status_is_failure(last->status) ||
            g_strcmp0(last->node, ended->node) == 0;

@@ -364,6 +364,7 @@ const Coordinator cluster_coordinator = {
     .note = cluster_note,
     .release = cluster_release,
     .checkpoint = cluster_checkpoint,
+    .sync = cluster_sync,
     .can_resume = cluster_can_resume,
     .finish = cluster_finish,
     .act = act,

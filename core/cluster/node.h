@@ -49,7 +49,7 @@ static inline void cluster_tell(ClusterNode *node, Update *update)
     jobs_wake(node->jobs);
 }
 
-/* node-runs.c: the last five are the Coordinator's. */
+/* node-runs.c: the last six are the Coordinator's. */
 
 void cluster_runs_init(ClusterNode *node);
 void cluster_runs_clear(ClusterNode *node);
@@ -78,6 +78,7 @@ void cluster_take_runs(ClusterNode *node, const Exchange *exchange);
 void cluster_note(const LiveRun *run, Json *note);
 void cluster_release(LiveRun *run);
 void cluster_checkpoint(LiveRun *run, GBytes *bytes);
+void cluster_sync(LiveRun *run);
 bool cluster_can_resume(const LiveRun *run);
 void cluster_finish(LiveRun *run, RotaStatus status, const char *message);
 

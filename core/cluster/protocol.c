@@ -32,6 +32,7 @@ void update_free(Update *update)
     g_clear_pointer(&update->runs, g_array_unref);
     g_free(update->processes);
     g_free(update->message);
+    g_clear_pointer(&update->continuation.checkpoint, g_bytes_unref);
     g_free(update->job);
     g_free(update);
 }
@@ -111,7 +112,8 @@ void exchange_free(Exchange *exchange)
 void outcome_tell(const Outcome *outcome, RotaListener listener, gpointer data)
 {
     const RotaRecord *ended = outcome->record;
-    bool resumes = ended->status == ROTA_STATUS_INTERRUPTED && outcome->successor_delay == 0;
+    bool resumes = ended->status == ROTA_STATUS_DEFERRED ||
+                   (ended->status == ROTA_STATUS_INTERRUPTED && outcome->successor_delay == 0);
     RotaRecord successor = {
         .id = outcome->successor,
         .job = ended->job,

@@ -66,8 +66,10 @@ typedef struct {
     int64_t peak_memory;
     RotaStatus status;
     char *message;
+    Continuation continuation;
 
     /* Only for the node. */
+    int64_t sync; /* as LiveRun.sync, which this update serves */
     void (*answer)(const ActionResult *result, const GError *error, gpointer data);
     gpointer data;
 } Update;

@@ -251,7 +251,7 @@ static void announce_end(Job *base, const RotaEvent *event)
         ended.leftovers = g_strdup(row->processes ? row->processes : "");
     g_array_append_val(rows->ended, ended);
     job->kept[rota_status_is_failure(event->run->status)] += event->added == event->run->count;
-    if (event->run->status != ROTA_STATUS_SKIPPED)
+    if (!record_was_passed_over(event->run))
         job->last_run = event->run->id;
     save(base);
 }

@@ -289,6 +289,7 @@ static void apply_end(Transaction *transaction, RunRow *row, const Update *updat
         update->spec ? NULL : db_read_output(transaction->session->db, update->run);
 
     row->is_lost = false;
+    continuation_copy(&row->base.continuation, &update->continuation);
     row->base.record.finished = update->finished != ROTA_NEVER
                                     ? update->finished
                                     : transaction_last_alive(transaction, row);
@@ -300,7 +301,7 @@ static void apply_end(Transaction *transaction, RunRow *row, const Update *updat
 static bool has_outlived_lease(const Update *update)
 {
     return update->kind == UPDATE_END && update->outlives_lease &&
-           update->status != ROTA_STATUS_INTERRUPTED;
+           update->status != ROTA_STATUS_INTERRUPTED && update->status != ROTA_STATUS_DEFERRED;
 }
 
 /* The fence gives a run one writer: the node that took it last, until the run has ended. */

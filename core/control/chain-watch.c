@@ -156,14 +156,15 @@ static void settle_by_runs(WatchedJob *job, const GPtrArray *runs)
             self->since = MIN(self->since, record_ready(run));
             self->has_slot = run->slot_kind != SLOT_NONE;
         }
-        if (!failure && run->status != ROTA_STATUS_OK && !is_superseded(job, runs, i))
+        if (!failure && !record_is_done(run) && !is_superseded(job, runs, i))
             failure = run;
         else
             give_run(job, run);
     }
     if (failure)
         give_run(job, failure);
-    settle(job, has_success, failure != NULL);
+    job->is_unaffected = !has_success && !failure && runs->len > 0;
+    settle(job, has_success || job->is_unaffected, failure != NULL);
 }
 
 /* 2. Reading what a job has done */

@@ -76,7 +76,7 @@ static void await_attempt(Call *call, gpointer state, const RotaEvent *event)
     if (!trigger->awaited || !advance_awaited(trigger->awaited, event))
         return;
 
-    if (!event->successor && event->run->status != ROTA_STATUS_OK && !trigger->failed)
+    if (!event->successor && !record_is_done(event->run) && !trigger->failed)
         trigger->failed = rota_record_copy(event->run);
     else
         give_attempt(call, trigger, event->run);

@@ -162,7 +162,7 @@ static RotaLogLevel level_of_end(const RotaEvent *event)
 {
     RotaStatus status = event->run->status;
 
-    if (status == ROTA_STATUS_OK || is_to_be_resumed(event))
+    if (record_is_done(event->run) || is_to_be_resumed(event))
         return ROTA_LOG_INFO;
     if (!rota_status_is_failure(status) || status == ROTA_STATUS_INTERRUPTED || event->successor)
         return ROTA_LOG_WARNING;
@@ -189,7 +189,7 @@ static void log_end(GString *text, const RotaEvent *event)
         g_string_append_printf(text, " %" PRId64 " slots from %s", run->count,
                                rota_instant_format(run->due).text);
     } else if (run->status == ROTA_STATUS_MISSED ||
-               (run->status == ROTA_STATUS_SKIPPED && run->slot_kind != SLOT_NONE &&
+               (record_was_passed_over(run) && run->slot_kind != SLOT_NONE &&
                 !record_is_for_slot(run))) {
         g_string_append_printf(text, " the slot of %s", rota_instant_format(run->due).text);
     } else if (run->started != ROTA_NEVER) {
@@ -199,7 +199,10 @@ static void log_end(GString *text, const RotaEvent *event)
     if (run->message)
         g_string_append_printf(text, ": %s", run->message);
 
-    if (is_to_be_resumed(event))
+    if (run->status == ROTA_STATUS_DEFERRED)
+        g_string_append_printf(text, "; it goes on in %s",
+                               rota_duration_format_rough(event->successor_delay).text);
+    else if (is_to_be_resumed(event))
         g_string_append(text, "; it will go on from its checkpoint");
     else if (event->successor)
         g_string_append_printf(text, "; trying again in %s",

@@ -17,7 +17,7 @@ static void count_run(RunCounts *counts, const RotaRecord *run)
     if (run->cause == ROTA_CAUSE_SCHEDULE)
         counts->worst_delay = MAX(counts->worst_delay, run->started - record_ready(run));
 
-    if (run->status == ROTA_STATUS_OK)
+    if (record_is_done(run) || run->status == ROTA_STATUS_DEFERRED)
         counts->ok++;
     else if (run->status == ROTA_STATUS_FAILED || run->status == ROTA_STATUS_TIMEOUT)
         counts->failed++;

@@ -155,6 +155,32 @@ static void on_checkpoint(LiveRun *run, const RotaMessage *message)
         jobs_wake(jobs);
 }
 
+void run_confirm_sync(LiveRun *run, const char *trouble)
+{
+    g_autofree char *reason =
+        trouble ? g_strconcat("its checkpoint could not be stored: ", trouble, NULL) : NULL;
+
+    if (reason)
+        run_halt(run, ROTA_STATUS_FAILED, reason);
+    else if (run->execution)
+        execution_confirm_sync(run->execution, run->sync);
+    run->sync = 0;
+}
+
+static void on_sync(LiveRun *run, int64_t number)
+{
+    run->sync = number;
+    job_of(run)->jobs->coordinator->sync(run);
+}
+
+static void on_defer(LiveRun *run, const RotaMessage *message)
+{
+    g_autoptr(GBytes) bytes = g_bytes_new(message->bytes, message->size);
+
+    continuation_copy(&run->base.continuation,
+                      &(Continuation){ .delay = message->delay, .checkpoint = bytes });
+}
+
 static void on_results(gpointer data, Values *results)
 {
     LiveRun *run = data;
@@ -185,6 +211,12 @@ static void on_message(gpointer run, const RotaMessage *message)
     case ROTA_MESSAGE_CHECKPOINT:
         on_checkpoint(run, message);
         break;
+    case ROTA_MESSAGE_SYNC:
+        on_sync(run, message->first);
+        break;
+    case ROTA_MESSAGE_DEFER:
+        on_defer(run, message);
+        break;
     case ROTA_MESSAGE_USAGE:
         on_usage(run, message);
         break;
@@ -209,8 +241,8 @@ static void on_finished(gpointer data, Ending ending, const char *message)
         g_autofree char *both = g_strjoin("; ", run->base.reason, message, NULL);
         coordinator->finish(run, run->base.verdict, both);
     } else {
-        coordinator->finish(run, ending == ENDING_DONE ? ROTA_STATUS_OK : ROTA_STATUS_FAILED,
-                            message);
+        run->base.continuation.has_given_up = ending == ENDING_GAVE_UP;
+        coordinator->finish(run, status_of_ending(ending), message);
     }
 }
 
@@ -340,6 +372,7 @@ static RunParams params_of(const LiveRun *run)
         .facts = facts_of(run),
         .values = run->base.record.values,
         .results = run->base.record.results,
+        .time_spent = record_time_spent(&run->base.record),
         .is_leased = jobs_are_clustered(job_of(run)->jobs),
         .safe_until = run->safe_until,
         .time_out = time_out,
@@ -364,9 +397,12 @@ static void start_execution(LiveRun *run)
 
 void run_execute(LiveRun *run, int64_t fence)
 {
+    RotaDuration timeout = run->base.spec->policy.timeout;
+    RotaDuration left = timeout - record_time_spent(&run->base.record);
+
     prepare(run, fence);
-    if (run->base.spec->policy.timeout != ROTA_NEVER)
-        run_set_timer(run, run->base.spec->policy.timeout, on_timeout);
+    if (timeout != ROTA_NEVER)
+        run_set_timer(run, MAX(left, 0), on_timeout);
     complete_values(run);
     announce(run, (RotaEvent){ .kind = ROTA_EVENT_STARTED });
     if (checkpoint_is_in_doubt(&run->base.first_checkpoint, run->base.spec)) {
@@ -378,6 +414,8 @@ void run_execute(LiveRun *run, int64_t fence)
         rota_log_about(ROTA_LOG_WARNING, run->base.record.job, run->base.record.id,
                        "the job runs in process mode %s", run->base.isolation);
     start_execution(run);
+    if (left <= 0)
+        time_out(run);
 }
 
 /* The supervisor has its timeout. */

@@ -32,6 +32,7 @@ struct LiveRun {
     RunTag tag;
     DateText date;
     bool has_new_results; /* since its last checkpoint */
+    int64_t sync;         /* the number of the sync that it waits for; 0 for none */
     Capture capture;
     RotaTimer capture_timer;
     int64_t done, total;
@@ -91,6 +92,7 @@ struct Coordinator {
     void (*release)(LiveRun *run);
 
     void (*checkpoint)(LiveRun *run, GBytes *bytes);
+    void (*sync)(LiveRun *run); /* it calls run_confirm_sync(), unless the run ends first */
     bool (*can_resume)(const LiveRun *run);
     void (*finish)(LiveRun *run, RotaStatus status, const char *message);
 
@@ -207,6 +209,9 @@ void run_execute(LiveRun *run, int64_t fence);
 
 /* The same for one that the supervisor has from an earlier daemon. */
 void run_adopt(LiveRun *run, const Inherited *inherited);
+
+/* Tells the run that its checkpoint is on disk, or fails it for that `trouble`. */
+void run_confirm_sync(LiveRun *run, const char *trouble);
 
 /* Has a run that is executing stop, and then end with this status. */
 void run_halt(LiveRun *run, RotaStatus verdict, const char *reason);

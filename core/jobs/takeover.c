@@ -16,15 +16,13 @@
 GBytes *takeover_note(LiveRun *run)
 {
     const Coordinator *coordinator = job_of(run)->jobs->coordinator;
-    bool may_checkpoint = !g_str_equal(run->base.spec->plugin->name, "exec");
     Json *note = json_begin();
 
     json_open_object(note, "run");
     fields_put_json(note, FIELDS_RUN, &run->base.record);
     json_close_object(note);
     json_put_number(note, "fence", run->fence);
-    if (may_checkpoint)
-        json_put_number(note, "work", (int64_t)job_spec_work_digest(run->base.spec));
+    json_put_number(note, "work", (int64_t)job_spec_work_digest(run->base.spec));
     if (coordinator->note)
         coordinator->note(run, note);
 

@@ -24,6 +24,15 @@ void checkpoint_clear(Checkpoint *checkpoint)
     g_clear_pointer(&checkpoint->results, values_unref);
 }
 
+void continuation_copy(Continuation *to, const Continuation *from)
+{
+    g_autoptr(GBytes) old = to->checkpoint;
+
+    *to = *from;
+    if (to->checkpoint)
+        g_bytes_ref(to->checkpoint);
+}
+
 uint64_t action_request_digest(const ActionRequest *request)
 {
     return rota_digest_number(values_digest(request->values, VALUE_PARAM), (uint64_t)request->slot);
@@ -111,6 +120,7 @@ void run_clear(Run *run)
     values_unref(run->record.values);
     values_unref(run->record.results);
     checkpoint_clear(&run->first_checkpoint);
+    g_clear_pointer(&run->continuation.checkpoint, g_bytes_unref);
     checkpoint_clear(&run->checkpoint);
     g_free(run->reason);
 }

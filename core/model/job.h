@@ -66,9 +66,19 @@ void checkpoint_clear(Checkpoint *checkpoint);
 /* How many bytes of a checkpoint are shown. */
 enum { CHECKPOINT_PREVIEW = 256 };
 
+/* What a run has said, as it ended, of its next attempt. */
+typedef struct {
+    bool has_given_up;
+    RotaDuration delay; /* these two for one that is deferred */
+    GBytes *checkpoint; /* it may be empty; its holder has a reference */
+} Continuation;
+
+/* `to` gives up its reference, and takes a new one. */
+void continuation_copy(Continuation *to, const Continuation *from);
+
 /* These values are stored, so new ones go at the end. */
 typedef enum {
-    PHASE_DELAYED,  /* it waits for its time: a retry */
+    PHASE_DELAYED,  /* it waits for its time: a retry, or a deferred run */
     PHASE_CLAIMING, /* it waits for the store */
     PHASE_QUEUED,   /* it waits for an earlier run of its job */
     PHASE_WAITING,  /* it waits for room in its pool, or under max-running */
@@ -125,7 +135,8 @@ typedef struct {
     const JobSpec *spec;
     Checkpoint first_checkpoint; /* what it began with */
     uint64_t work_digest;        /* of `spec`; 0 until it is needed */
-    const char *isolation;       /* static: why it goes to a helper, against its mode; or NULL */
+    Continuation continuation;
+    const char *isolation; /* static: why it goes to a helper, against its mode; or NULL */
 } Run;
 
 /* These values are stored, so new ones go at the end. */
@@ -285,6 +296,11 @@ static inline bool run_is_waiting(const Run *run)
 {
     return run->phase == PHASE_DELAYED || run->phase == PHASE_QUEUED ||
            run->phase == PHASE_WAITING || run->phase == PHASE_HELD;
+}
+
+static inline bool run_is_deferred(const Run *run)
+{
+    return run->phase == PHASE_DELAYED && run->record.cause == ROTA_CAUSE_RESUME;
 }
 
 /* Whether a pause, or `enabled: false`, keeps the run from starting. A trigger is never held, nor

@@ -5,7 +5,8 @@
 #include "lib/base/time.h"
 
 const char *const rota_status_names[ROTA_STATUS_COUNT] = {
-    "running", "ok", "failed", "timeout", "cancelled", "interrupted", "skipped", "missed",
+    "running",     "ok",      "failed", "timeout",  "cancelled",
+    "interrupted", "skipped", "missed", "deferred",
 };
 
 const char *const rota_cause_names[ROTA_CAUSE_COUNT] = {
@@ -34,6 +35,13 @@ RotaInstant record_asked(const RotaRecord *record)
     const char *asked = values_get(record->values, VALUE_ASKED);
 
     return asked ? g_ascii_strtoll(asked, NULL, 10) : record->due;
+}
+
+RotaDuration record_time_spent(const RotaRecord *record)
+{
+    const char *began = values_get(record->values, VALUE_BEGAN);
+
+    return began ? MAX(record->started - g_ascii_strtoll(began, NULL, 10), 0) : 0;
 }
 
 DateText date_format(RotaInstant instant, const RotaZone *zone)

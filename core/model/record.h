@@ -16,6 +16,7 @@ typedef enum {
     ROTA_STATUS_INTERRUPTED,
     ROTA_STATUS_SKIPPED,
     ROTA_STATUS_MISSED,
+    ROTA_STATUS_DEFERRED,
     ROTA_STATUS_COUNT
 } RotaStatus;
 
@@ -62,10 +63,10 @@ typedef struct RotaRecord {
     const char *job;
     RotaStatus status;
     RotaCause cause;
-    unsigned attempt; /* from 1 */
-    unsigned resumes; /* earlier attempts that a checkpoint saved, which `retry` does not count */
-    RotaInstant due;  /* its slot, or when it was asked for; the first slot, if it has several */
-    RotaInstant started;  /* ROTA_NEVER if it has not */
+    unsigned attempt;    /* from 1 */
+    unsigned resumes;    /* earlier attempts that were resumed, which `retry` does not count */
+    RotaInstant due;     /* its slot, or when it was asked for; the first slot, if it has several */
+    RotaInstant started; /* ROTA_NEVER if it has not */
     RotaInstant finished; /* likewise */
     int64_t count;        /* 1, or the number of consecutive slots that did not run */
     const char *message;  /* NULL for none */
@@ -100,6 +101,22 @@ static inline RotaInstant record_ready(const RotaRecord *record)
 {
     return record->ready ? record->ready : record->due;
 }
+
+/* Whether rota gave it no go, as opposed to a run that found nothing to do. */
+static inline bool record_was_passed_over(const RotaRecord *record)
+{
+    return record->status == ROTA_STATUS_SKIPPED && record->started == ROTA_NEVER;
+}
+
+/* Whether it did its work, or found that there was none. */
+static inline bool record_is_done(const RotaRecord *record)
+{
+    return record->status == ROTA_STATUS_OK ||
+           (record->status == ROTA_STATUS_SKIPPED && record->started != ROTA_NEVER);
+}
+
+/* How much of its job's timeout had gone by when it started: that goes on through a deferral. */
+RotaDuration record_time_spent(const RotaRecord *record);
 
 /* When its first attempt was asked for, or was due. */
 RotaInstant record_asked(const RotaRecord *record);

@@ -190,7 +190,7 @@ void backfill_hear(Job *job, const RotaRecord *run)
 
     if (is_backfilled && !backfill->first_run)
         backfill->first_run = run->id;
-    if (is_backfilled && run->status != ROTA_STATUS_OK)
+    if (is_backfilled && !record_is_done(run))
         backfill_add_failure(backfill, run);
     else if (run->status == ROTA_STATUS_OK && run->slot_kind != SLOT_NONE)
         leave_out(backfill, run->due);

@@ -238,12 +238,6 @@ static void replace_own(Run *run, const Checkpoint *checkpoint)
     effects_of(run->job)->save_run_checkpoint(run);
 }
 
-void checkpoint_hand_on(const Run *ended, Run *next)
-{
-    if (ended->checkpoint.bytes)
-        replace_own(next, &ended->checkpoint);
-}
-
 static void save_shared(Run *run, const Checkpoint *checkpoint)
 {
     Job *job = run->job;
@@ -257,13 +251,39 @@ static void save_shared(Run *run, const Checkpoint *checkpoint)
     replace(job, checkpoint);
 }
 
-void checkpoint_save(Run *run, GBytes *bytes, Values *results)
+static Checkpoint checkpoint_of(Run *run, GBytes *bytes, Values *results)
 {
     if (!run->work_digest)
         run->work_digest = job_spec_work_digest(run->spec);
+    return (Checkpoint){ bytes, run->work_digest, run->record.id, digest_of_run(run), results };
+}
 
-    Checkpoint checkpoint = { bytes, run->work_digest, run->record.id, digest_of_run(run),
-                              results };
+/* A deferred run takes its half-done work along, so that no other run goes on with it meanwhile. A
+ * cursor stays the job's. */
+void checkpoint_hand_on(Run *ended, Run *next)
+{
+    Job *job = ended->job;
+
+    if (ended->record.status != ROTA_STATUS_DEFERRED) {
+        if (ended->checkpoint.bytes)
+            replace_own(next, &ended->checkpoint);
+        return;
+    }
+
+    Checkpoint last = checkpoint_of(ended, ended->continuation.checkpoint, ended->record.results);
+    if (is_cursor(ended->spec) && !has_own(ended)) {
+        save_shared(ended, &last);
+        return;
+    }
+    if (job->checkpoint_holder == ended->record.id && !job->state.has_cursor)
+        discard(job);
+    replace_own(next, &last);
+}
+
+void checkpoint_save(Run *run, GBytes *bytes, Values *results)
+{
+    Checkpoint checkpoint = checkpoint_of(run, bytes, results);
+
     if (has_own(run)) {
         crashes_count_progress(run->job, run->checkpoint.bytes, bytes);
         replace_own(run, &checkpoint);
@@ -279,7 +299,9 @@ bool checkpoint_resumes(const Run *run)
 
     if (!checkpoint->bytes || is_stale(checkpoint, job->spec))
         return false;
-    if (checkpoint == &run->checkpoint || checkpoint->run == run->record.id)
+    if (checkpoint == &run->checkpoint)
+        return g_bytes_get_size(checkpoint->bytes) > 0;
+    if (checkpoint->run == run->record.id)
         return true;
 
     /* A cursor that an earlier run left says nothing of how far this one is. */
@@ -304,11 +326,11 @@ void checkpoint_settle(Run *run)
 
     if (was_holder)
         job->checkpoint_holder = 0;
-    if (status == ROTA_STATUS_OK && is_cursor(job->spec) &&
+    if (record_is_done(&run->record) && is_cursor(job->spec) &&
         (was_holder || job->checkpoint.run == run->record.id))
         forget_results(job);
     if (job->checkpoint_holder || has_own(run) ||
-        (status != ROTA_STATUS_OK && status != ROTA_STATUS_CANCELLED))
+        (!record_is_done(&run->record) && status != ROTA_STATUS_CANCELLED))
         return;
 
     if (!is_cursor(run->spec ? run->spec : job->spec) && !job->state.has_cursor &&

@@ -44,7 +44,7 @@ bool crashes_count_end(Run *run)
     }
     if (gives_up || (run->spec && run->record.status != ROTA_STATUS_INTERRUPTED))
         state->crashes = 0;
-    if (run->record.status == ROTA_STATUS_OK)
+    if (record_is_done(&run->record))
         state->suspect = 0;
     if (state->crashes != before.crashes || state->suspect != before.suspect)
         effects_of(run->job)->save(run->job);

@@ -8,9 +8,10 @@ bool run_outlives_lease(const Run *run)
 {
     const Policy *policy = &run->job->spec->policy;
     RotaRecord lost = run->record;
+    GBytes *checkpoint = run->first_checkpoint.bytes;
 
     lost.status = ROTA_STATUS_INTERRUPTED;
-    return !policy->pool && !run->first_checkpoint.bytes &&
+    return !policy->pool && !(checkpoint && g_bytes_get_size(checkpoint) > 0) &&
            !policy_next_attempt(policy, &lost, false).again;
 }
 

@@ -72,6 +72,13 @@ NextAttempt policy_next_attempt(const Policy *policy, const RotaRecord *ended, b
     return (NextAttempt){ true, ROTA_CAUSE_RETRY, retry_delay(&policy->retry, failures) };
 }
 
+RotaDuration policy_longest_wait(const Policy *policy, const RotaRecord *waiting)
+{
+    if (waiting->cause == ROTA_CAUSE_RESUME)
+        return policy->timeout;
+    return waiting->attempt > 1 ? policy->retry.max_delay : 0;
+}
+
 RotaDuration policy_jitter(const JobSpec *job, uint64_t store)
 {
     uint64_t choices = (uint64_t)(job->when.jitter / ROTA_MILLISECOND);

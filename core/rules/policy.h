@@ -23,3 +23,6 @@ NextAttempt policy_next_attempt(const Policy *policy, const RotaRecord *ended, b
 
 /* How long after each of its slots the job starts: whole milliseconds below its `jitter`. */
 RotaDuration policy_jitter(const JobSpec *job, uint64_t store);
+
+/* The most that a run can have left of its delay, whatever has happened to the clock. */
+RotaDuration policy_longest_wait(const Policy *policy, const RotaRecord *waiting);

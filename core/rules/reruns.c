@@ -8,9 +8,10 @@
 void reruns_remember(Job *job, const RotaRecord *run)
 {
     const RotaRecord *failed = job->chain ? job->chain->failed : NULL;
-    bool has_succeeded = run->status == ROTA_STATUS_OK;
+    bool has_succeeded = record_is_done(run);
 
-    if ((has_succeeded && !failed) || run->status == ROTA_STATUS_SKIPPED || job->state.retired ||
+    if ((has_succeeded && !failed) || record_was_passed_over(run) ||
+        run->status == ROTA_STATUS_DEFERRED || job->state.retired ||
         (failed && failed->due > run->due) || run->due > job_now(job))
         return;
 
@@ -37,7 +38,8 @@ static const RotaRecord *find_failure(Job *job)
 
 static bool is_for_one_attempt(const char *name)
 {
-    return g_str_equal(name, VALUE_FOLLOWS) || g_str_equal(name, VALUE_BY);
+    return g_str_equal(name, VALUE_FOLLOWS) || g_str_equal(name, VALUE_BY) ||
+           g_str_equal(name, VALUE_BEGAN);
 }
 
 /* With `only_params`, the leaders' runs are at hand to give the rest anew. */

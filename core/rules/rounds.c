@@ -309,13 +309,15 @@ static void skip_unslotted(Job *job)
 
 /* 3. Hearing of a leader's run */
 
-/* A leader's skipped round opens one here, so that this job too has a record of it. */
+/* A leader's skipped round opens one here, so that this job too has a record of it. A run that
+ * found nothing to do opens none. */
 static bool opens_round(const ChainState *chain, const JobSpec *leader, const RotaRecord *run,
                         RoundPlace place)
 {
     if (run->slot_kind == SLOT_NONE)
         return run->status == ROTA_STATUS_OK && !was_closed(chain, leader, place.round);
-    if (is_declined(run) && !record_follows(run) && run->cause != ROTA_CAUSE_BACKFILL)
+    if (is_declined(run) &&
+        (record_is_done(run) || (!record_follows(run) && run->cause != ROTA_CAUSE_BACKFILL)))
         return false;
     if (slot_is_rerun(run->slot_kind))
         return place.side == 0;

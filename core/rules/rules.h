@@ -229,7 +229,7 @@ bool checkpoint_is_kept_for(const Run *run);
 void checkpoint_recover(Run *run);
 
 /* Gives the next attempt the checkpoint that is the run's own, if it has one. */
-void checkpoint_hand_on(const Run *ended, Run *next);
+void checkpoint_hand_on(Run *ended, Run *next);
 
 /* Whether a later attempt could go on from where this run is. */
 bool checkpoint_resumes(const Run *run);

@@ -80,6 +80,7 @@ static char *explain_overlap(const Job *job)
     const char *doing =
         first->is_reported_lost
             ? "on a node that was lost, and may still be going; `rota cancel` ends the wait"
+        : run_is_deferred(first)        ? "deferred"
         : first->phase == PHASE_DELAYED ? "waiting to retry"
         : first->phase == PHASE_HELD    ? "held back"
                                         : "still going";
@@ -96,7 +97,9 @@ static bool has_too_many_waiting(const Job *job, const char *failed_job)
     if (job->runs.length < MOST_WAITING || (failed_job && job_count_notices(job, failed_job) == 0))
         return false;
     for (const GList *link = job->runs.tail; link && waiting < MOST_WAITING; link = link->prev) {
-        if (((const Run *)link->data)->record.started != ROTA_NEVER)
+        const RotaRecord *record = &((const Run *)link->data)->record;
+
+        if (record->started != ROTA_NEVER || record->cause == ROTA_CAUSE_RESUME)
             return false;
         waiting++;
     }
@@ -357,21 +360,56 @@ static bool retry_would_hold_trigger(const Run *run)
     return trigger && trigger != run && job_state_holds(&run->job->state, &retry);
 }
 
+/* It is woken at its timeout, to end. */
+static RotaDuration delay_of_deferral(const Run *run)
+{
+    const RotaRecord *record = &run->record;
+    RotaDuration timeout = run->job->spec->policy.timeout;
+    RotaDuration spent = record_time_spent(record) + record->finished - record->started;
+
+    return MIN(run->continuation.delay, timeout == ROTA_NEVER ? timeout : MAX(timeout - spent, 0));
+}
+
 static NextAttempt decide_next_attempt(const Run *run, bool may_resume)
 {
     const Job *job = run->job;
 
-    if (job->state.retired || job->context->has_no_future || retry_would_hold_trigger(run))
+    if (run->record.status == ROTA_STATUS_DEFERRED)
+        return (NextAttempt){ true, ROTA_CAUSE_RESUME, delay_of_deferral(run) };
+    if (run->continuation.has_given_up || job->state.retired || job->context->has_no_future ||
+        retry_would_hold_trigger(run))
         return (NextAttempt){ .again = false };
     return policy_next_attempt(&job->spec->policy, &run->record,
                                may_resume && checkpoint_resumes(run));
 }
 
+/* A timeout goes on counting from the first deferral, and begins again with a retry. The caller
+ * owns a reference. */
+static Values *values_of_attempt(const Run *ended, RotaCause cause)
+{
+    const RotaRecord *last = &ended->record;
+    bool counts = values_get(last->values, VALUE_BEGAN) != NULL;
+    bool begins =
+        last->status == ROTA_STATUS_DEFERRED && ended->job->spec->policy.timeout != ROTA_NEVER;
+
+    if (counts ? cause == ROTA_CAUSE_RESUME : !begins)
+        return values_ref(last->values);
+
+    ValuesBuilder *values = values_builder_new();
+    values_builder_add(values, last->values);
+    if (counts)
+        g_tree_remove(values, VALUE_BEGAN);
+    else
+        values_builder_set_number(values, VALUE_BEGAN, last->started);
+    return values_builder_end(values);
+}
+
 static Run *open_attempt(Run *ended, RotaCause cause, RotaDuration delay)
 {
     const RotaRecord *last = &ended->record;
+    g_autoptr(Values) values = values_of_attempt(ended, cause);
     RotaRecord record = new_record(
-        &(Request){ ended->job, cause, last->due, last->values, .slot_kind = last->slot_kind });
+        &(Request){ ended->job, cause, last->due, values, .slot_kind = last->slot_kind });
 
     record.ready = rota_time_add(record.ready, delay);
     record.attempt = last->attempt + 1;
@@ -410,14 +448,26 @@ static void follow_up(Run *run, bool may_resume, GBytes *output)
     }
 }
 
+/* Why a run that has ended so counts as cancelled; NULL if it does not. A cancel that crossed with
+ * its end must still rule out another attempt. */
+static const char *find_cancel(const Run *run, RotaStatus status)
+{
+    bool is_deferred = status == ROTA_STATUS_DEFERRED;
+
+    if (run->verdict == ROTA_STATUS_CANCELLED && (is_deferred || rota_status_is_failure(status)))
+        return run->reason;
+    if (is_deferred && run->job->state.retired)
+        return "the job was removed";
+    return is_deferred && run->job->context->has_no_future ? "no daemon could go on with it" : NULL;
+}
+
 void run_end(Run *run, RotaStatus status, const char *message, GBytes *output)
 {
-    /* A cancel that crossed with a failure must still rule out another attempt. */
-    bool has_crossed = run->verdict == ROTA_STATUS_CANCELLED && rota_status_is_failure(status);
-    g_autofree char *both = has_crossed ? g_strjoin("; ", run->reason, message, NULL) : NULL;
+    const char *cancel = find_cancel(run, status);
+    g_autofree char *both = cancel ? g_strjoin("; ", cancel, message, NULL) : NULL;
 
-    run->record.status = has_crossed ? ROTA_STATUS_CANCELLED : status;
-    run->record.message = has_crossed ? both : message;
+    run->record.status = cancel ? ROTA_STATUS_CANCELLED : status;
+    run->record.message = cancel ? both : message;
     if (run->record.finished == ROTA_NEVER)
         run->record.finished = job_now(run->job);
 

@@ -52,6 +52,9 @@ typedef struct {
     /* Acts on a new stage of the stop. A turn follows. */
     void (*stop)(Execution *execution);
 
+    /* As execution_confirm_sync(). A turn follows. */
+    void (*confirm_sync)(Execution *execution, int64_t number);
+
     /* Follows every start, even one that failed, and need not wait for the run's end. */
     void (*clear)(Execution *execution);
 } Runner;
@@ -69,7 +72,8 @@ struct Execution {
     RotaRunInput *input;   /* NULL until it is gathered */
     SecretRead *reading;   /* NULL unless it waits for its secret files */
     uint64_t given_digest; /* as in its input */
-    RotaUptime began;
+    RotaUptime began;      /* from when its timeout counts */
+    bool has_continuation; /* the listener has had ROTA_MESSAGE_DEFER */
     RotaUptime expires;
     PollTask task;
     bool has_started;

@@ -211,6 +211,11 @@ static void stop(Execution *execution)
         rota_run_kill(self->run);
 }
 
+static void confirm_sync(Execution *execution, int64_t number)
+{
+    rota_run_confirm_sync(((LoopRun *)execution)->run, number);
+}
+
 static void clear(Execution *execution)
 {
     LoopRun *self = (LoopRun *)execution;
@@ -222,4 +227,4 @@ static void clear(Execution *execution)
     rota_job_state_clear(&self->job_state);
 }
 
-const Runner loop_runner = { sizeof(LoopRun), start, turn, stop, clear };
+const Runner loop_runner = { sizeof(LoopRun), start, turn, stop, confirm_sync, clear };

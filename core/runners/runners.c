@@ -88,6 +88,10 @@ void execution_conclude(Execution *execution, Ending ending, const char *message
         ending = ENDING_FAILED;
         message = execution->results.refusal;
     }
+    if (ending == ENDING_DEFERRED && !execution->has_continuation) {
+        ending = ENDING_FAILED;
+        message = "the plugin misused a descriptor of rota's";
+    }
     execution->has_concluded = true;
     execution->ending = ending == ENDING_STOPPED && !execution->stop ? ENDING_FAILED : ending;
     execution->message = mask_message(&execution->mask, message);
@@ -108,6 +112,10 @@ void report_message(gpointer data, const RotaMessage *message)
         break;
     case ROTA_MESSAGE_CHECKPOINT:
         tell_checkpoint(execution, message);
+        break;
+    case ROTA_MESSAGE_DEFER:
+        execution->has_continuation = true;
+        tell(execution, message);
         break;
     case ROTA_MESSAGE_RESULT:
         execution->has_reported = true;
@@ -381,6 +389,7 @@ Execution *execution_new(Runners *runners, const Runner *runner, const RunParams
                               .link.data = execution };
     execution->began = rota_scheduler_now(runners->scheduler);
     execution->expires = rota_time_add(execution->began, rota_priority_timeout(policy->priority));
+    execution->began -= params->time_spent;
     if (params->checkpoint)
         g_bytes_ref(params->checkpoint);
     execution->params.cache =
@@ -435,6 +444,23 @@ void execution_hurry(Execution *execution, RotaDuration time)
 {
     if (execution->stop == STOP_ASKED && time < rota_timer_time_left(&execution->stop_timer))
         rota_timer_start(&execution->stop_timer, time, 0);
+}
+
+void execution_confirm_sync(Execution *execution, int64_t number)
+{
+    execution->runner->confirm_sync(execution, number);
+    poll_task_wake(&execution->task, execution->task.priority);
+}
+
+RotaStatus status_of_ending(Ending ending)
+{
+    static const RotaStatus statuses[] = {
+        [ENDING_DONE] = ROTA_STATUS_OK,           [ENDING_FAILED] = ROTA_STATUS_FAILED,
+        [ENDING_STOPPED] = ROTA_STATUS_CANCELLED, [ENDING_SKIPPED] = ROTA_STATUS_SKIPPED,
+        [ENDING_GAVE_UP] = ROTA_STATUS_FAILED,    [ENDING_DEFERRED] = ROTA_STATUS_DEFERRED,
+    };
+
+    return statuses[ending];
 }
 
 bool runners_set_turn_hook(Runners *runners, TurnHook hook, gpointer data)

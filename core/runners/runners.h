@@ -23,15 +23,16 @@ typedef struct JobCache JobCache;
 typedef struct {
     const JobSpec *job;
     RotaRunFacts facts;
-    Values *values;        /* that it is given; they take the place of `facts.values` */
-    Values *results;       /* that it begins with */
-    GBytes *checkpoint;    /* NULL for none */
-    JobCache *cache;       /* NULL for none */
-    bool is_isolated;      /* use a helper process of its own, whatever the job's mode */
-    bool yield_always;     /* make every rota_should_yield() true */
-    bool split_output;     /* keep children's standard error apart, at the cost of its order */
-    bool is_leased;        /* it is stopped when its node's lease runs out */
-    RotaUptime safe_until; /* but not before this */
+    Values *values;          /* that it is given; they take the place of `facts.values` */
+    Values *results;         /* that it begins with */
+    GBytes *checkpoint;      /* NULL for none */
+    JobCache *cache;         /* NULL for none */
+    bool is_isolated;        /* use a helper process of its own, whatever the job's mode */
+    bool yield_always;       /* make every rota_should_yield() true */
+    bool split_output;       /* keep children's standard error apart, at the cost of its order */
+    RotaDuration time_spent; /* of its job's timeout, by attempts that were deferred */
+    bool is_leased;          /* it is stopped when its node's lease runs out */
+    RotaUptime safe_until;   /* but not before this */
 
     /* Stops the run, for its job's timeout has passed during a step on the loop, where no timer
      * could fire. It gets the listener's data, and may be NULL. */
@@ -110,6 +111,12 @@ void execution_stop(Execution *execution, RotaStatus status, const char *reason)
 
 /* Ends the grace of a run that was asked to stop, in `time` at the latest. */
 void execution_hurry(Execution *execution, RotaDuration time);
+
+/* Answers the ROTA_MESSAGE_SYNC of that number. */
+void execution_confirm_sync(Execution *execution, int64_t number);
+
+/* For any but ENDING_STOPPED, where it is the cause of the stop that counts. */
+RotaStatus status_of_ending(Ending ending);
 
 /* Changes RunParams.safe_until. */
 void execution_set_safe_until(Execution *execution, RotaUptime time);

@@ -351,6 +351,11 @@ static void stop(Execution *execution)
                                                      reason ? strlen(reason) : 0 });
 }
 
+static void confirm_sync(Execution *execution, int64_t number)
+{
+    send_order(execution->supervised, (RotaMessage){ ORDER_SYNCED, .first = number });
+}
+
 static void clear(Execution *execution)
 {
     Supervised *self = g_steal_pointer(&execution->supervised);
@@ -361,7 +366,7 @@ static void clear(Execution *execution)
         supervised_free(self);
 }
 
-const Runner supervised_runner = { sizeof(Execution), start, turn, stop, clear };
+const Runner supervised_runner = { sizeof(Execution), start, turn, stop, confirm_sync, clear };
 
 void execution_set_safe_until(Execution *execution, RotaUptime time)
 {

@@ -193,6 +193,14 @@ static void stop(Execution *execution)
                        rota_duration_format(job->policy.grace).text);
 }
 
+static void confirm_sync(Execution *execution, int64_t number)
+{
+    RunThread *thread = ((ThreadRun *)execution)->thread;
+
+    if (thread)
+        worker_confirm_sync(&thread->worker, number);
+}
+
 static void clear(Execution *execution)
 {
     ThreadRun *self = (ThreadRun *)execution;
@@ -210,4 +218,4 @@ static void clear(Execution *execution)
     set_sleeping(self, false);
 }
 
-const Runner thread_runner = { sizeof(ThreadRun), enqueue, turn, stop, clear };
+const Runner thread_runner = { sizeof(ThreadRun), enqueue, turn, stop, confirm_sync, clear };

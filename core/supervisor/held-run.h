@@ -122,6 +122,10 @@ RotaUsage server_discount_own_peak(Server *server, RotaUsage child);
  * ending if that shows a kill for memory. `cgroup` may be NULL. */
 void held_run_account(HeldRun *run, RotaUsage usage, Cgroup *cgroup);
 
+/* process.c */
+
+void held_process_confirm_sync(HeldRun *run, int64_t number);
+
 /* server.c */
 
 /* Adds to the journal, and has that sent soon. */

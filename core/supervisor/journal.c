@@ -67,16 +67,28 @@ static void remove_entry(Journal *journal, JournalEntry *entry)
     g_free(entry);
 }
 
+/* The store may not have the newest checkpoint yet, and the run may be waiting to hear that it has.
+ */
+static bool keeps_newest(unsigned kind)
+{
+    return kind == ROTA_MESSAGE_CHECKPOINT || kind == ROTA_MESSAGE_SYNC ||
+           kind == ROTA_MESSAGE_DEFER;
+}
+
 void journal_trim(Journal *journal, JournalPart *part, int64_t sequence)
 {
-    for (GList *link = part->entries.head, *next; link; link = next) {
-        JournalEntry *entry = link->data;
+    bool has_newer[ROTA_MESSAGE_KINDS] = { false };
 
-        next = link->next;
-        if (entry->sequence > sequence)
-            break;
-        if (entry->message.kind < ROTA_MESSAGE_KINDS)
+    for (GList *link = part->entries.tail, *previous; link; link = previous) {
+        JournalEntry *entry = link->data;
+        unsigned kind = entry->message.kind;
+
+        previous = link->prev;
+        if (kind >= ROTA_MESSAGE_KINDS)
+            continue;
+        if (entry->sequence <= sequence && (has_newer[kind] || !keeps_newest(kind)))
             remove_entry(journal, entry);
+        has_newer[kind] = true;
     }
 }
 

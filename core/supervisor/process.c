@@ -247,6 +247,14 @@ static void stop(HeldRun *held)
     kill_processes(self);
 }
 
+void held_process_confirm_sync(HeldRun *held, int64_t number)
+{
+    ProcessRun *self = (ProcessRun *)held;
+
+    if (!self->sweep)
+        wire_send(&self->helper->wire, &(RotaMessage){ WIRE_SYNCED, .first = number });
+}
+
 static void clear(HeldRun *held)
 {
     ProcessRun *self = (ProcessRun *)held;

@@ -17,7 +17,7 @@
 
 enum { PROTOCOL_VERSION = 1 };
 
-G_STATIC_ASSERT(ROTA_MESSAGE_KINDS == 8); /* an older supervisor refuses a helper's new kind */
+G_STATIC_ASSERT(ROTA_MESSAGE_KINDS == 10); /* an older supervisor refuses a helper's new kind */
 
 #define SUPERVISOR_PROGRAM "rota-supervisor"
 
@@ -37,6 +37,7 @@ enum {
     ORDER_START = 200, /* bytes: an Order; first: whether the plugin's copy is attached */
     ORDER_STOP,        /* first: a RotaStatus; second: the grace; bytes: the reason */
     ORDER_SAFE_UNTIL,  /* first: as in Order */
+    ORDER_SYNCED,      /* as WIRE_SYNCED */
     ORDER_SUMMARY,     /* bytes, which stand for the run's messages up to the sequence `first` */
     ORDER_CONFIRM,     /* the run's end is stored */
     ORDER_DISMISS,     /* first: the key of an idle helper */

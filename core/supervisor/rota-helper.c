@@ -48,7 +48,9 @@ static void handle_message(HelperState *helper, const RotaMessage *message)
         helper->interrupt = message->kind;
     if (interrupts && helper->worker)
         worker_interrupt(helper->worker, message->kind);
-    if (!interrupts)
+    if (message->kind == WIRE_SYNCED && helper->worker)
+        worker_confirm_sync(helper->worker, message->first);
+    if (!interrupts && message->kind != WIRE_SYNCED)
         post(helper, message);
     helper->is_busy |= message->kind < WIRE_STOP;
 }

@@ -74,6 +74,10 @@ static void take_order_about(HeldRun *run, const RotaMessage *order)
         run->order.safe_until = order->first;
         held_run_review_lease(run);
         break;
+    case ORDER_SYNCED:
+        if (!run->has_ended && run->kind == &held_process)
+            held_process_confirm_sync(run, order->first);
+        break;
     case ORDER_SUMMARY:
         g_clear_pointer(&run->summary, g_bytes_unref);
         run->summary = g_bytes_new(order->bytes, order->size);

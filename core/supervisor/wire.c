@@ -48,6 +48,8 @@ static WireLimit limit_of(unsigned kind)
         return (WireLimit){ ROTA_LARGEST_OUTPUT, STDOUT_FILENO, STDERR_FILENO };
     case ROTA_MESSAGE_CHECKPOINT:
         return (WireLimit){ ROTA_LARGEST_CHECKPOINT, 0, 0 };
+    case ROTA_MESSAGE_DEFER:
+        return (WireLimit){ ROTA_LARGEST_CHECKPOINT, 0, ROTA_LONGEST_DEFERRAL };
     case ROTA_MESSAGE_RESULT:
         return (WireLimit){ ROTA_LARGEST_RESULT + strlen("="), 0, 0 };
     case ROTA_MESSAGE_SPAWNED:

@@ -20,7 +20,8 @@ enum {
     WIRE_NEXT,  /* likewise; first: an instant. The answer's `second` is the slot after it */
     WIRE_STOP,
     WIRE_KILL,
-    WIRE_ACK, /* answers ROTA_MESSAGE_SPAWNED */
+    WIRE_SYNCED, /* first: the number of a ROTA_MESSAGE_SYNC */
+    WIRE_ACK,    /* answers ROTA_MESSAGE_SPAWNED */
 };
 
 typedef enum {

@@ -135,6 +135,12 @@ void worker_interrupt(Worker *worker, unsigned kind)
     eventfd_write(worker->wake_fd, 1);
 }
 
+void worker_confirm_sync(Worker *worker, int64_t number)
+{
+    rota_run_confirm_sync(worker->run, number);
+    eventfd_write(worker->wake_fd, 1);
+}
+
 RotaMessage message_of_ending(Ending ending, const char *text)
 {
     return (RotaMessage){ WIRE_END, .first = ending, .bytes = text,

@@ -31,5 +31,8 @@ RotaMessage worker_drive(Worker *worker);
 /* From another thread: rota_run_stop() for WIRE_STOP, and rota_run_kill() for WIRE_KILL. */
 void worker_interrupt(Worker *worker, unsigned kind);
 
+/* From another thread: rota_run_confirm_sync(). */
+void worker_confirm_sync(Worker *worker, int64_t number);
+
 /* The WIRE_END that has this text, which may be NULL. */
 RotaMessage message_of_ending(Ending ending, const char *text);

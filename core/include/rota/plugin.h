@@ -50,6 +50,17 @@ RotaStep rota_done(RotaRun *run) __attribute__((warn_unused_result));
 /* The run has failed from this call on, whatever the step returns; the first message stays. */
 RotaStep rota_fail(RotaRun *run, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* There was nothing to do: the run is `skipped`, and neither followers nor handlers are called. */
+RotaStep rota_skip(RotaRun *run, const char *format, ...)
+    __attribute__((warn_unused_result, format(printf, 2, 3)));
+
+/* As rota_fail(), and the run is not tried again. */
+RotaStep rota_give_up(RotaRun *run, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Ends this attempt. After `time`, even across restarts, another begins at .start, with the same
+ * checkpoint, slot, params and results. */
+RotaStep rota_defer(RotaRun *run, RotaDuration time) __attribute__((warn_unused_result));
+
 /* Goes on with `next` when it is this run's turn again. */
 RotaStep rota_yield(RotaRun *run, RotaStepFunc next) __attribute__((warn_unused_result));
 
@@ -159,6 +170,10 @@ void *rota_job_state(RotaRun *run);
 /* Copies up to 1 MB that outlive the process. They reach the disk within a second, so work that
  * resumes from them may repeat a little. Saving no bytes drops the checkpoint. */
 void rota_checkpoint_save(RotaRun *run, const void *data, size_t size);
+
+/* Ends a step: goes on with `next` when the checkpoint is on disk. If it cannot be, the run fails.
+ */
+RotaStep rota_checkpoint_sync(RotaRun *run, RotaStepFunc next) __attribute__((warn_unused_result));
 
 /* The bytes last saved, by this run or by one that it goes on from; NULL if there are none. */
 const void *rota_checkpoint_load(RotaRun *run, size_t *size);

@@ -144,6 +144,36 @@ static void checkpoint(LiveRun *run, GBytes *bytes)
     checkpoint_save(&run->base, bytes, run->base.record.results);
 }
 
+typedef struct {
+    Jobs *jobs;
+    LocalRun *run; /* NULL if it has ended, or has asked again */
+} CheckpointSync;
+
+static void on_checkpoint_synced(const char *trouble, gpointer data)
+{
+    g_autofree CheckpointSync *sync = data;
+
+    sync->jobs->unanswered--;
+    jobs_wake(sync->jobs);
+    if (!sync->run)
+        return;
+    sync->run->syncing = NULL;
+    run_confirm_sync(&sync->run->run, trouble);
+}
+
+static void sync_checkpoint(LiveRun *run)
+{
+    LocalRun *self = (LocalRun *)run;
+    CheckpointSync *sync = g_new(CheckpointSync, 1);
+
+    *sync = (CheckpointSync){ job_of(run)->jobs, self };
+    if (self->syncing)
+        *self->syncing = NULL;
+    self->syncing = &sync->run;
+    sync->jobs->unanswered++;
+    store_sync(sync->jobs->setup.store, on_checkpoint_synced, sync);
+}
+
 static bool can_resume(const LiveRun *run)
 {
     return store_is_durable(job_of(run)->jobs->setup.store) && checkpoint_resumes(&run->base);
@@ -293,6 +323,7 @@ const Coordinator local_coordinator = {
     .is_busy = is_busy,
     .release = release,
     .checkpoint = checkpoint,
+    .sync = sync_checkpoint,
     .can_resume = can_resume,
     .finish = finish,
     .act = act,

@@ -34,13 +34,16 @@ typedef struct {
     RotaRecord *last;
 } LocalJob;
 
-typedef struct {
+typedef struct LocalRun LocalRun;
+
+struct LocalRun {
     LiveRun run;
     RotaUptime not_before; /* the end of its delay, from which its expiration counts */
     Ticket ticket;
     bool is_claimed;      /* the store takes it that it may have started */
     GBytes *saved_output; /* for an orphan: what the store has of its output */
-} LocalRun;
+    LocalRun **syncing;   /* how the store's answer to a sync finds it; NULL if none is owed */
+};
 
 static inline Local *local_of(const Job *job)
 {

@@ -64,8 +64,7 @@ static void recover_parked(Run *run, const SavedRun *saved)
         return;
     }
 
-    /* No wait is longer than max-delay, whatever has happened to the clock. */
-    local_submit(run, CLAMP(saved->not_before - now, 0, policy->retry.max_delay));
+    local_submit(run, CLAMP(saved->not_before - now, 0, policy_longest_wait(policy, &run->record)));
 }
 
 /* The daemon died between its claim and its start. */

@@ -67,6 +67,8 @@ static void close_run(Run *run)
 
     set_phase(run, PHASE_DELAYED);
     admission_leave(local_of(run->job)->admission, &self->ticket);
+    if (self->syncing)
+        *self->syncing = NULL;
     g_clear_pointer(&self->saved_output, g_bytes_unref);
     live_run_clear(&self->run);
     g_free(self);
@@ -422,7 +424,7 @@ static void announce_end(Job *base, const RotaEvent *event)
 {
     LocalJob *job = (LocalJob *)base;
 
-    if (event->run->status != ROTA_STATUS_SKIPPED)
+    if (!record_was_passed_over(event->run))
         job->last = rota_record_replace(job->last, event->run);
     jobs_announce(job->job.jobs, event);
 }

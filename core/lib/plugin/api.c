@@ -71,6 +71,52 @@ static const char *callback_name(const RotaRun *run)
     return run->phase == PHASE_CHECKING ? ".check" : ".cleanup";
 }
 
+void run_intend(RotaRun *run, Ending ending, char *reason, RotaDuration delay)
+{
+    if (run->intent.ending == ENDING_GAVE_UP) {
+        g_free(reason);
+        return;
+    }
+    g_free(run->intent.reason);
+    run->intent = (Intent){ ending, reason, delay };
+}
+
+static RotaStep end_as(RotaRun *run, const char *caller, Intent intent)
+{
+    if (run->phase != PHASE_STEPPING)
+        run_misuse(run, "called %s() in its %s", caller, callback_name(run));
+    run_intend(run, intent.ending, intent.reason, intent.delay);
+    return rota_done(run);
+}
+
+RotaStep rota_skip(RotaRun *run, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *reason = format ? run_format(format, arguments) : NULL;
+    va_end(arguments);
+    return end_as(run, __func__, (Intent){ ENDING_SKIPPED, reason, 0 });
+}
+
+RotaStep rota_give_up(RotaRun *run, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *reason = format ? run_format(format, arguments) : g_strdup("it gave up");
+    va_end(arguments);
+
+    run_set_failure(run, reason);
+    run_intend(run, ENDING_GAVE_UP, g_strdup(run->message), 0);
+    return rota_done(run);
+}
+
+RotaStep rota_defer(RotaRun *run, RotaDuration time)
+{
+    if (time > ROTA_LONGEST_DEFERRAL)
+        run_misuse(run, "gave rota_defer() more than ten years");
+    return end_as(run, __func__, (Intent){ ENDING_DEFERRED, NULL, MAX(time, 0) });
+}
+
 static RotaStep go_on_with(RotaRun *run, RotaStepFunc next, const char *caller)
 {
     if (!next)
@@ -267,6 +313,17 @@ void rota_checkpoint_save(RotaRun *run, const void *data, size_t size)
     g_bytes_unref(older);
     tell_host(run, (RotaMessage){ ROTA_MESSAGE_CHECKPOINT,
                                   .bytes = g_bytes_get_data(run->checkpoint, NULL), .size = size });
+}
+
+RotaStep rota_checkpoint_sync(RotaRun *run, RotaStepFunc next)
+{
+    RotaStep step = go_on_with(run, next, __func__);
+
+    if (run->has_failed)
+        return step;
+    run->wait.kind = WAIT_SYNC;
+    tell_host(run, (RotaMessage){ ROTA_MESSAGE_SYNC, .first = ++run->syncs });
+    return step;
 }
 
 const void *rota_checkpoint_load(RotaRun *run, size_t *size)

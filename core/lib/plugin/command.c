@@ -15,6 +15,10 @@
 #include "lib/plugin/run-private.h"
 
 #define PARAM_PREFIX "ROTA_PARAM_"
+#define CHECKPOINT_VARIABLE "ROTA_CHECKPOINT"
+
+/* The kernel refuses a variable of 128 KiB. */
+enum { LONGEST_FACT = 100000 };
 
 /* Whether a NAME=value pair is about `name`, which ends at its own "=" if it has one. */
 static bool is_about(const char *pair, const char *name)
@@ -41,7 +45,8 @@ static bool is_withheld(const char *pair)
             return true;
     }
     return g_str_has_prefix(pair, PARAM_PREFIX) || is_about(pair, "ROTA_REPORT") ||
-           is_about(pair, "NOTIFY_SOCKET") || g_str_has_prefix(pair, "WATCHDOG_");
+           is_about(pair, CHECKPOINT_VARIABLE) || is_about(pair, "NOTIFY_SOCKET") ||
+           g_str_has_prefix(pair, "WATCHDOG_");
 }
 
 char **rota_command_environment(char *const *base, char *const *additions)
@@ -200,9 +205,18 @@ static void add_params(GPtrArray *pairs, GStrv given)
     }
 }
 
+/* A plugin's may be any bytes, which no variable can hold. */
+static void add_checkpoint(GPtrArray *pairs, GBytes *checkpoint)
+{
+    size_t size = 0;
+    const char *bytes = checkpoint ? g_bytes_get_data(checkpoint, &size) : NULL;
+
+    if (size > 0 && size <= LONGEST_FACT && !memchr(bytes, '\0', size))
+        g_ptr_array_add(pairs, g_strdup_printf(CHECKPOINT_VARIABLE "=%.*s", (int)size, bytes));
+}
+
 GStrv run_list_variables(const RotaRun *run, const RotaSpawn *spec, const char *report)
 {
-    enum { LONGEST_FACT = 100000 }; /* the kernel refuses a variable of 128 KiB */
     GPtrArray *pairs = g_ptr_array_new();
 
     for (size_t i = 0; i < ROTA_FACT_COUNT; i++) {
@@ -216,6 +230,7 @@ GStrv run_list_variables(const RotaRun *run, const RotaSpawn *spec, const char *
     if (report)
         g_ptr_array_add(pairs, g_strconcat("ROTA_REPORT=", report, NULL));
     add_params(pairs, run->input->given);
+    add_checkpoint(pairs, run->checkpoint);
     for (const char *const *pair = spec->env; pair && *pair; pair++)
         g_ptr_array_add(pairs, g_strdup(*pair));
     g_ptr_array_add(pairs, NULL);

@@ -15,9 +15,9 @@ enum { BROKEN_PIPE_STATUS = 128 + SIGPIPE };
     ": a command wrote to a pipe whose reader had ended, as in `cmd | head`; if that is meant, "   \
     "write `(cmd || test $? = 141) | head`"
 
-/* The statuses that are a success, the niceness, argv, the variables, the folder, the user and the
- * input. It is part of the supervisor's protocol. */
-#define COMMAND_TYPE "(aiiaayaaymaymayay)"
+/* The statuses that are a success, the niceness, argv, the variables, the folder, the user, the
+ * input and the checkpoint. It is part of the supervisor's protocol. */
+#define COMMAND_TYPE "(aiiaayaaymaymayayay)"
 
 static bool is_success(const RotaRun *run, int status)
 {
@@ -48,12 +48,16 @@ static RotaStep judge_exit(RotaRun *run)
 /* The variables are complete, so that the other process need not know this version's facts. */
 static GBytes *pack(const RotaRun *run, const RotaSpawn *spec, const int *ok, size_t ok_count)
 {
+    size_t checkpoint_size = 0;
+    const void *checkpoint =
+        run->checkpoint ? g_bytes_get_data(run->checkpoint, &checkpoint_size) : NULL;
     g_auto(GStrv) variables = run_list_variables(run, spec, NULL);
     g_autoptr(GVariant) command = g_variant_ref_sink(g_variant_new(
-        "(@aii^aay^aaym^aym^ay@ay)",
+        "(@aii^aay^aaym^aym^ay@ay@ay)",
         g_variant_new_fixed_array(G_VARIANT_TYPE_INT32, ok, ok_count, sizeof *ok), spec->nice,
         spec->argv, variables, spec->dir, spec->user,
-        g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, spec->input, spec->input_size, 1)));
+        g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, spec->input, spec->input_size, 1),
+        g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, checkpoint, checkpoint_size, 1)));
 
     return g_variant_get_data_as_bytes(command);
 }
@@ -64,13 +68,15 @@ static RotaStep run_packed(RotaRun *run)
         g_variant_new_from_bytes(G_VARIANT_TYPE(COMMAND_TYPE), run->input->command, TRUE));
     g_autoptr(GVariant) statuses = NULL;
     g_autoptr(GVariant) input = NULL;
+    g_autoptr(GVariant) checkpoint = NULL;
     g_autofree const char **argv = NULL;
     g_autofree const char **variables = NULL;
     RotaSpawn spec = { 0 };
     size_t ok_count;
 
-    g_variant_get(command, "(@aii^a&ay^a&aym^&aym^&ay@ay)", &statuses, &spec.nice, &argv,
-                  &variables, &spec.dir, &spec.user, &input);
+    g_variant_get(command, "(@aii^a&ay^a&aym^&aym^&ay@ay@ay)", &statuses, &spec.nice, &argv,
+                  &variables, &spec.dir, &spec.user, &input, &checkpoint);
+    run->checkpoint = g_variant_get_data_as_bytes(checkpoint);
     spec.argv = argv;
     spec.env = variables;
     spec.input = g_variant_get_fixed_array(input, &spec.input_size, 1);

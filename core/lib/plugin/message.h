@@ -11,6 +11,8 @@ enum {
     ROTA_LARGEST_RESULT = 64 << 10, /* bytes of its name and its value */
 };
 
+#define ROTA_LONGEST_DEFERRAL (3650 * ROTA_DAY)
+
 /* A new kind needs only a sender, and a case in the listener that cares. It may carry two numbers
  * that are not negative, and a text of up to ROTA_LONGEST_MESSAGE, in which secrets get masked. */
 enum {
@@ -25,6 +27,8 @@ enum {
     ROTA_MESSAGE_LEFT,
     ROTA_MESSAGE_RESULT, /* bytes: NAME=value */
     ROTA_MESSAGE_USAGE,  /* `cpu` and `peak_memory` as in RotaRecord; it replaces an earlier one */
+    ROTA_MESSAGE_SYNC,   /* first: counts from 1. The run waits for rota_run_confirm_sync() */
+    ROTA_MESSAGE_DEFER,  /* before ENDING_DEFERRED: `delay`, and the bytes of the checkpoint */
     ROTA_MESSAGE_KINDS
 };
 
@@ -32,7 +36,7 @@ enum {
 typedef struct {
     unsigned kind;
     union {
-        int64_t first, level, stream, done, pid, cpu;
+        int64_t first, level, stream, done, pid, cpu, delay;
     };
     union {
         int64_t second, total, fd, peak_memory;
@@ -46,5 +50,8 @@ typedef void (*RotaMessageFunc)(gpointer data, const RotaMessage *message);
 typedef enum {
     ENDING_DONE,
     ENDING_FAILED,
+    ENDING_GAVE_UP,
+    ENDING_SKIPPED,
+    ENDING_DEFERRED,
     ENDING_STOPPED, /* it was asked to stop before it had ended by itself */
 } Ending;

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "lib/base/error.h"
+#include "lib/base/quantity.h"
 #include "lib/plugin/run-private.h"
 
 #define FOLDER_PREFIX "/dev/shm/rota-"
@@ -64,6 +65,55 @@ static bool take_result(RotaRun *run, const char *rest, GError **error)
     return set_result(run, name, equals + 1, error);
 }
 
+static bool take_progress(RotaRun *run, const char *rest, GError **error)
+{
+    char *after_done, *end;
+    int64_t done = g_ascii_strtoll(rest, &after_done, 10);
+    int64_t total = g_ascii_strtoll(after_done, &end, 10);
+
+    if (after_done == rest || end[strspn(end, BLANKS)] || done < 0 || total < 0)
+        return rota_invalid(error, "write whole numbers, as in progress 3 10");
+    rota_progress(run, done, total);
+    return true;
+}
+
+static bool take_checkpoint(RotaRun *run, const char *rest, GError **error G_GNUC_UNUSED)
+{
+    rota_checkpoint_save(run, rest, strlen(rest));
+    return true;
+}
+
+/* NULL for none. */
+static char *reason_in(const char *rest)
+{
+    return *rest ? g_strndup(rest, ROTA_LONGEST_MESSAGE) : NULL;
+}
+
+static bool take_skip(RotaRun *run, const char *rest, GError **error G_GNUC_UNUSED)
+{
+    run_intend(run, ENDING_SKIPPED, reason_in(rest), 0);
+    return true;
+}
+
+static bool take_give_up(RotaRun *run, const char *rest, GError **error G_GNUC_UNUSED)
+{
+    run_intend(run, ENDING_GAVE_UP, reason_in(*rest ? rest : "it gave up"), 0);
+    return true;
+}
+
+static bool take_defer(RotaRun *run, const char *rest, GError **error)
+{
+    g_autofree char *text = g_strchomp(g_strdup(rest));
+    RotaDuration delay;
+
+    if (!rota_duration_parse(text, &delay, error))
+        return false;
+    if (delay < 0 || delay > ROTA_LONGEST_DEFERRAL)
+        return rota_invalid(error, "the time must be from 0 to 3650d");
+    run_intend(run, ENDING_DEFERRED, NULL, delay);
+    return true;
+}
+
 /* By a line's first word. `take` gets what follows that and its blanks. */
 static const struct {
     const char *word;
@@ -71,6 +121,11 @@ static const struct {
     bool (*take)(RotaRun *run, const char *rest, GError **error);
 } line_kinds[] = {
     { "result", "result NAME=VALUE", take_result },
+    { "progress", "progress DONE TOTAL", take_progress },
+    { "checkpoint", "checkpoint TEXT", take_checkpoint },
+    { "skip", "skip REASON", take_skip },
+    { "give-up", "give-up REASON", take_give_up },
+    { "defer", "defer DURATION", take_defer },
 };
 
 static bool take_line(RotaRun *run, const char *line, GError **error)
@@ -84,7 +139,11 @@ static bool take_line(RotaRun *run, const char *line, GError **error)
 
     g_autoptr(GString) forms = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(line_kinds); i++)
-        g_string_append_printf(forms, "%s%s", i ? ", or " : "", line_kinds[i].form);
+        g_string_append_printf(forms, "%s%s",
+                               i == 0                             ? ""
+                               : i + 1 < G_N_ELEMENTS(line_kinds) ? ", "
+                                                                  : " or ",
+                               line_kinds[i].form);
     return rota_invalid(error, "write %s", forms->str);
 }
 

@@ -18,12 +18,19 @@ typedef enum {
 
 /* What has to happen before the next step. */
 typedef struct {
-    enum { WAIT_TURN, WAIT_EVENTS, WAIT_CHILD } kind;
+    enum { WAIT_TURN, WAIT_EVENTS, WAIT_CHILD, WAIT_SYNC } kind;
     RotaUptime deadline;
     struct pollfd *fds; /* with what the last poll said of each */
     size_t count;
     RotaChild *child;
 } StepWait;
+
+/* How a run has asked to end. It starts as zeros. */
+typedef struct {
+    Ending ending;
+    char *reason; /* NULL for none */
+    RotaDuration delay;
+} Intent;
 
 struct RotaRun {
     const RotaPlugin *plugin;
@@ -42,6 +49,8 @@ struct RotaRun {
     bool has_failed;
     bool was_misused;
     char *message;
+    Intent intent;
+    int64_t syncs;         /* how many it has asked for */
     RotaUptime grace_ends; /* ROTA_NEVER until the grace has begun */
     RotaUptime settled_by; /* 0 until processes are seen to be left; see SETTLING_TIME */
 
@@ -57,6 +66,7 @@ struct RotaRun {
     Children children;
     atomic_bool stop_asked;
     atomic_bool kill_asked;
+    _Atomic int64_t syncs_done;
 };
 
 /* The continuation that stands for the end of a run. It is never called. */
@@ -70,6 +80,10 @@ void run_set_failure(RotaRun *run, char *message);
 
 /* The same for a mistake in the plugin. The text goes on from the plugin's name, as a sentence. */
 void run_misuse(RotaRun *run, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Has the run end so, unless it is stopped; and but for ENDING_GAVE_UP, unless it fails. It takes
+ * `reason`. A later call replaces an earlier one, but not one that gave up. */
+void run_intend(RotaRun *run, Ending ending, char *reason, RotaDuration delay);
 
 /* Keeps bytes until the run is freed. It takes the reference. */
 const void *run_lend(RotaRun *run, GBytes *bytes);

@@ -39,6 +39,7 @@ void rota_run_free(RotaRun *run)
     g_clear_pointer(&run->unknown_keys, g_hash_table_unref);
     g_free(run->state);
     g_free(run->message);
+    g_free(run->intent.reason);
     g_free(run);
 }
 
@@ -134,6 +135,8 @@ static bool wait_is_over(RotaRun *run)
         return true;
     if (wait->kind == WAIT_CHILD)
         return child_has_ended(wait->child);
+    if (wait->kind == WAIT_SYNC)
+        return run->syncs_done >= run->syncs;
     if (wait->count && poll(wait->fds, wait->count, 0) > 0)
         return true;
     return now(run) >= wait->deadline;
@@ -182,7 +185,7 @@ static RotaPause pause_between_steps(RotaRun *run)
 
     if (wait->kind == WAIT_EVENTS)
         return wait_until(run, MIN(wait->deadline, run->grace_ends), wait);
-    if (wait->kind == WAIT_CHILD && !child_has_ended(wait->child))
+    if (wait->kind != WAIT_TURN && !wait_is_over(run))
         return wait_until(run, run->grace_ends, NULL);
     return (RotaPause){ .kind = ROTA_PAUSE_YIELD };
 }
@@ -208,6 +211,30 @@ static bool is_settling(RotaRun *run)
     return now(run) < run->settled_by;
 }
 
+static Ending ending_of(const RotaRun *run)
+{
+    if (run->is_stopping)
+        return ENDING_STOPPED;
+    return run->has_failed && run->intent.ending != ENDING_GAVE_UP ? ENDING_FAILED
+                                                                   : run->intent.ending;
+}
+
+/* Nothing of it may run beside its next attempt. */
+static bool may_leave_processes(const RotaRun *run)
+{
+    return !run->has_failed && run->intent.ending != ENDING_GAVE_UP &&
+           run->intent.ending != ENDING_DEFERRED;
+}
+
+static void tell_of_deferral(const RotaRun *run)
+{
+    RotaMessage message = { ROTA_MESSAGE_DEFER, .delay = run->intent.delay };
+
+    if (run->checkpoint)
+        message.bytes = g_bytes_get_data(run->checkpoint, &message.size);
+    run->host->send(run->host_data, &message);
+}
+
 static RotaPause wind_down(RotaRun *run)
 {
     if (!children_are_gone(&run->children)) {
@@ -220,7 +247,7 @@ static RotaPause wind_down(RotaRun *run)
         return wait_until(run, run->settled_by, NULL);
 
     /* Only now, so that a tee can pass on the last lines, which say why the run failed. */
-    if (run->has_failed && children_end_leftovers(&run->children)) {
+    if (!may_leave_processes(run) && children_end_leftovers(&run->children)) {
         begin_grace(run);
         return wait_until(run, run->grace_ends, NULL);
     }
@@ -228,6 +255,8 @@ static RotaPause wind_down(RotaRun *run)
         explain_killing(run);
     children_hand_over(&run->children);
     clean_up(run);
+    if (ending_of(run) == ENDING_DEFERRED)
+        tell_of_deferral(run);
     return (RotaPause){ .kind = ROTA_PAUSE_END };
 }
 
@@ -247,10 +276,17 @@ RotaPause rota_run_advance(RotaRun *run)
 
 Ending rota_run_ending(const RotaRun *run, const char **message)
 {
-    *message = run->message;
-    if (run->is_stopping)
-        return ENDING_STOPPED;
-    return run->has_failed ? ENDING_FAILED : ENDING_DONE;
+    Ending ending = ending_of(run);
+
+    *message =
+        ending == run->intent.ending && run->intent.reason ? run->intent.reason : run->message;
+    return ending;
+}
+
+void rota_run_confirm_sync(RotaRun *run, int64_t number)
+{
+    if (number > run->syncs_done)
+        run->syncs_done = number;
 }
 
 void rota_run_stop(RotaRun *run)
@@ -274,6 +310,7 @@ static bool end_call(RotaRun *run, GError **error)
     g_clear_pointer(&run->lent, g_ptr_array_unref);
     g_clear_pointer(&run->unknown_keys, g_hash_table_unref);
     g_free(run->state);
+    g_free(run->intent.reason);
     return !run->has_failed || rota_invalid(error, "%s", message);
 }
 

@@ -217,7 +217,7 @@ unsigned batch_drop_history(Batch *batch, int64_t written_id)
         }
         if (has_ended)
             g_clear_pointer(&change->output, g_bytes_unref);
-        if (has_ended && !change->is_output_only && change->record->status != ROTA_STATUS_SKIPPED)
+        if (has_ended && !change->is_output_only && !record_was_passed_over(change->record))
             g_hash_table_add(jobs_seen, (gpointer)job);
         batch->runs->pdata[--first_kept] = change;
     }

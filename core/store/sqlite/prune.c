@@ -113,7 +113,7 @@ void prune_after_adding(Database *database, const Retention *keep, const RotaRec
     bool is_failure = rota_status_is_failure(run->status);
 
     counts.newest_run = MAX(counts.newest_run, run->id);
-    if (run->status != ROTA_STATUS_SKIPPED)
+    if (!record_was_passed_over(run))
         counts.last_run = MAX(counts.last_run, run->id);
     if (++counts.kept[is_failure] > keep->runs)
         remove_runs(database, keep, &counts, is_failure, RUNS_AFTER_ADDING);
@@ -139,7 +139,7 @@ void prune_count_runs(Database *database)
     database_run(database,
                  "INSERT INTO jobs (name, retired, kept, kept_failures, newest_run, last_run)"
                  " SELECT job, 1, sum(NOT " IS_FAILURE "), sum(" IS_FAILURE "), max(id),"
-                 " max(iif(status = ?, 0, id)) FROM runs GROUP BY job",
+                 " max(iif(status = ? AND started IS NULL, 0, id)) FROM runs GROUP BY job",
                  PARAMS(INTEGER(ROTA_STATUS_SKIPPED)));
 }
 

@@ -12,6 +12,7 @@ const PATHS = {
   missed: "M8 3v6M8 12.5v.1",
   cancelled: `${RING}M3.75 12.25l8.5-8.5`,
   skipped: "M3 4l4 4-4 4M9 4l4 4-4 4",
+  deferred: `${RING}M8 4.75V8l2.25 1.5`,
   running: "M14 8a6 6 0 1 1-6-6",
   waiting: `${RING}M8 4.75V8l2.25 1.5`,
   paused: "M5.5 3.5v9M10.5 3.5v9",

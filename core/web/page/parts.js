@@ -19,6 +19,7 @@ export const STATUS_WORDS = {
   interrupted: "Interrupted",
   skipped: "Skipped",
   missed: "Missed",
+  deferred: "Deferred",
 };
 
 /** @type {Record<string, string>} */
@@ -59,7 +60,9 @@ export function runBadge(run) {
 export function jobBadge(job) {
   if (job.locked) return badge("bad", "waiting", "Locked");
   if (job.state === "running") return badge("busy", "running", "Running");
-  if (job.runs.some((run) => run.phase === "delayed")) return badge("warn", "reload", "Retrying");
+  const delayed = job.runs.filter((run) => run.phase === "delayed");
+  if (delayed.some((run) => run.cause === "resume")) return badge("quiet", "deferred", "Deferred");
+  if (delayed.length > 0) return badge("warn", "reload", "Retrying");
   if (job.state === "waiting") return badge("warn", "waiting", "Waiting");
   if (job.state === "paused") return badge("warn", "paused", "Paused");
   if (job.state === "disabled") return badge("quiet", "paused", "Disabled");

@@ -235,7 +235,7 @@ function toolbar(place, axis) {
 }
 
 function legend() {
-  const tones = { good: "OK", bad: "Went wrong", busy: "Running", quiet: "Skipped or cancelled" };
+  const tones = { good: "OK", bad: "Went wrong", busy: "Running", quiet: "Skipped, deferred or cancelled" };
 
   return h(
     "div.legend",

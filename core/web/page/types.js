@@ -2,7 +2,7 @@
 
 /**
  * @typedef {"running" | "ok" | "failed" | "timeout" | "cancelled" | "interrupted" | "skipped"
- *   | "missed"} Status
+ *   | "missed" | "deferred"} Status
  *
  * @typedef {object} Run
  * @property {number} id
