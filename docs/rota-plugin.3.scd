@@ -91,6 +91,20 @@ RotaStep *rota_fail*(RotaRun \*run, const char \*format, ...)
 RotaStep *rota_reject*(RotaRun \*run, const char \*option, const char \*format, ...)
 	The same, for the fault of one option. From *.check*, the error points at that option's line.
 
+RotaStep *rota_skip*(RotaRun \*run, const char \*format, ...)
+	There was nothing to do. The run is *skipped*, and calls neither followers nor handlers.
+
+RotaStep *rota_give_up*(RotaRun \*run, const char \*format, ...)
+	The run has failed, and is not tried again.
+
+RotaStep *rota_defer*(RotaRun \*run, RotaDuration time)
+	This attempt ends as *deferred*. After that time, across restarts and on any node, another begins
+	at *.start*, with the same checkpoint, slot, params and results.
+
+RotaStep *rota_checkpoint_sync*(RotaRun \*run, RotaStepFunc next)
+	Go on with *next* when the checkpoint is on disk. If it cannot be stored, the run fails. Where
+	nothing is stored, as in *rota once*, it goes on at once.
+
 RotaStep *rota_yield*(RotaRun \*run, RotaStepFunc next)
 	Go on with next at the run's next turn.
 

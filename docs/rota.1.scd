@@ -81,7 +81,7 @@ List past runs, newest first. It also works while the daemon is down.
 
 *--status* _STATUS_,...
 	Only runs with one of these: *running*, *ok*, *failed*, *timeout*, *cancelled*, *interrupted*,
-	*skipped*, *missed*.
+	*skipped*, *missed*, *deferred*.
 
 *--from* _TIME_, *--until* _TIME_
 	Only runs that were due in this range, which includes both ends. A date includes its whole

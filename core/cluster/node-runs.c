@@ -402,7 +402,7 @@ static Grant grant_of(const Inherited *inherited)
 static void adopt(ClusterNode *node, const Inherited *inherited)
 {
     Grant grant = grant_of(inherited);
-    ClusterRun *self = open_run(node, jobs_find_or_stand_in(node->jobs, grant.record->job), &grant);
+    ClusterRun *self = open_run(node, jobs_find_or_stand_in(node->jobs, inherited), &grant);
 
     run_adopt(&self->run, inherited);
     self->can_resume |= self->run.has_checkpointed && self->keeps_checkpoint;

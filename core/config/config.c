@@ -175,6 +175,12 @@ static Config *load(ConfigReader *reader, const char *path, GError **error)
     return config;
 }
 
+Config *config_load_with(const char *path, const PluginLookup *lookup, Snapshot *snapshot,
+                         GError **error)
+{
+    return load(&(ConfigReader){ .lookup = lookup, .snapshot = snapshot }, path, error);
+}
+
 Config *config_load(const char *path, const PluginLookup *lookup, GError **error)
 {
     return load(&(ConfigReader){ .lookup = lookup }, path, error);

@@ -4,6 +4,7 @@
 
 #include <netinet/in.h>
 
+#include "config/snapshot.h"
 #include "model/spec.h"
 
 /* What each job keeps of its past. */
@@ -94,6 +95,10 @@ typedef struct {
  * Time zones are read afresh. As root, a file or a plugin that any user could overwrite or replace
  * is an error, and such a plugin never reaches `lookup`. */
 Config *config_load(const char *path, const PluginLookup *lookup, GError **error);
+
+/* The same, recording in a snapshot or replaying one. */
+Config *config_load_with(const char *path, const PluginLookup *lookup, Snapshot *snapshot,
+                         GError **error);
 
 /* The same, and slower: it also looks for warnings, as they apply at `now`. */
 Config *config_review(const char *path, const PluginLookup *lookup, RotaInstant now,

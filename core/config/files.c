@@ -175,19 +175,16 @@ static int is_fatal_to_glob(const char *path G_GNUC_UNUSED, int code)
     return code != ENOENT && code != ENOTDIR;
 }
 
-static void include_glob(ConfigReader *reader, const Node *item, const char *written)
+/* Appends the files that match, each followed by a NUL. */
+static void find_matches(ConfigReader *reader, const Node *item, const char *written,
+                         const char *pattern, GString *matches)
 {
-    const char *pattern = make_pattern(reader, item, written);
     glob_t found = { 0 };
-
-    g_ptr_array_add(reader->loaded->patterns, (gpointer)pattern);
-    if (!check_glob_folder(reader, item, written))
-        return;
-
     int outcome = glob(pattern, GLOB_MARK, is_fatal_to_glob, &found);
     const char *cause = errno == EACCES
                             ? "a folder on its way cannot be listed; let this user read it"
                             : g_strerror(errno);
+
     if (outcome == GLOB_NOMATCH && expansion_hint(written))
         reader_refuse(reader, "include", item, "nothing matches %s%s", written,
                       expansion_hint(written));
@@ -195,9 +192,23 @@ static void include_glob(ConfigReader *reader, const Node *item, const char *wri
         refuse_file(reader, &(FileRequest){ .name = written, .item = item }, cause);
     for (size_t i = 0; outcome == 0 && i < found.gl_pathc; i++) {
         if (!g_str_has_suffix(found.gl_pathv[i], "/"))
-            include_path(reader, item, found.gl_pathv[i], TRUST_SEARCHED);
+            g_string_append_c(g_string_append(matches, found.gl_pathv[i]), '\0');
     }
     globfree(&found);
+    snapshot_record(reader->snapshot, SNAPSHOT_MATCHES, pattern, matches);
+}
+
+static void include_glob(ConfigReader *reader, const Node *item, const char *written)
+{
+    const char *pattern = make_pattern(reader, item, written);
+    g_autoptr(GString) matches = g_string_new(NULL);
+
+    g_ptr_array_add(reader->loaded->patterns, (gpointer)pattern);
+    if (!snapshot_replay(reader->snapshot, SNAPSHOT_MATCHES, pattern, matches) &&
+        check_glob_folder(reader, item, written))
+        find_matches(reader, item, written, pattern, matches);
+    for (size_t at = 0; at < matches->len; at += strlen(matches->str + at) + 1)
+        include_path(reader, item, matches->str + at, TRUST_SEARCHED);
 }
 
 static void include_item(ConfigReader *reader, const Node *item)
@@ -237,22 +248,40 @@ static void parse_file(ConfigReader *reader, ConfigFile *file, const GString *by
         include_item(reader, node_item(include, i));
 }
 
-static void add_file(ConfigReader *reader, const FileRequest *request)
+static bool find_inode(const ConfigReader *reader, const FileRequest *request, GString *inode,
+                       GError **error)
 {
-    g_autoptr(GString) bytes = g_string_new(NULL);
-    g_autoptr(GError) error = NULL;
     struct stat status;
 
-    if (!check_file(reader, request, &status, &error)) {
-        refuse_file(reader, request, error->message);
-        return;
-    }
+    if (snapshot_replay(reader->snapshot, SNAPSHOT_INODE, request->path, inode))
+        return true;
+    if (!check_file(reader, request, &status, error))
+        return false;
+    g_string_printf(inode, "%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+    snapshot_record(reader->snapshot, SNAPSHOT_INODE, request->path, inode);
+    return true;
+}
 
-    g_autofree char *inode =
-        g_strdup_printf("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
-    if (!is_new(reader, request, g_hash_table_lookup(reader->files_by_inode, inode)))
+static bool find_bytes(const ConfigReader *reader, const char *path, GString *bytes, GError **error)
+{
+    if (snapshot_replay(reader->snapshot, SNAPSHOT_BYTES, path, bytes))
+        return true;
+    if (!read_bytes(path, bytes, error))
+        return false;
+    snapshot_record(reader->snapshot, SNAPSHOT_BYTES, path, bytes);
+    return true;
+}
+
+static void add_file(ConfigReader *reader, const FileRequest *request)
+{
+    g_autoptr(GString) inode = g_string_new(NULL);
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    g_autoptr(GError) error = NULL;
+
+    if (find_inode(reader, request, inode, &error) &&
+        !is_new(reader, request, g_hash_table_lookup(reader->files_by_inode, inode->str)))
         return;
-    if (!read_bytes(request->path, bytes, &error)) {
+    if (error || !find_bytes(reader, request->path, bytes, &error)) {
         refuse_file(reader, request, error->message);
         return;
     }
@@ -266,14 +295,20 @@ static void add_file(ConfigReader *reader, const FileRequest *request)
         rota_digest_bytes(reader->loaded->bytes_digest, bytes->str, bytes->len);
     g_ptr_array_add(reader->files, file);
     g_ptr_array_add(reader->loaded->files, path);
-    g_hash_table_insert(reader->files_by_inode, g_steal_pointer(&inode), file);
+    g_hash_table_insert(reader->files_by_inode, g_strdup(inode->str), file);
     parse_file(reader, file, bytes, problems_add_file(reader->problems, request->name));
 }
 
 void reader_add_files(ConfigReader *reader, const char *path)
 {
     g_autofree char *here = g_get_current_dir();
-    g_autofree char *absolute = g_build_filename(g_path_is_absolute(path) ? "/" : here, path, NULL);
+    g_autoptr(GString) absolute = g_string_new(NULL);
 
-    add_file(reader, &(FileRequest){ .name = path, .path = absolute, .trust = TRUST_NAMED });
+    if (!snapshot_replay(reader->snapshot, SNAPSHOT_MAIN, "", absolute)) {
+        g_autofree char *built =
+            g_build_filename(g_path_is_absolute(path) ? "/" : here, path, NULL);
+
+        snapshot_record(reader->snapshot, SNAPSHOT_MAIN, "", g_string_assign(absolute, built));
+    }
+    add_file(reader, &(FileRequest){ .name = path, .path = absolute->str, .trust = TRUST_NAMED });
 }

@@ -60,6 +60,7 @@ typedef struct {
 struct ConfigReader {
     Loaded *loaded;
     const PluginLookup *lookup;
+    Snapshot *snapshot; /* NULL for none */
     Problems *problems;
     RotaArena scratch;
     TreeStore trees;

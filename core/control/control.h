@@ -38,6 +38,7 @@ typedef struct {
     Jobs *jobs;
     const char *folder; /* NULL for --state none */
     const char *node;
+    uint16_t web_port;    /* that was asked for; 0 for any, or for no dashboard */
     const char *web_link; /* with its token; NULL if there is no dashboard */
     GHashTable *abandoned;
 

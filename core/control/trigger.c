@@ -326,7 +326,65 @@ const Operation operation_trigger = {
     .clear = clear,
 };
 
-static void resume_waiting(Call *call, gpointer state)
+/* A later attempt of a trigger has its `due`. */
+static void await_live_runs(const JobView *view, gpointer data)
+{
+    TriggerCall *trigger = data;
+    int64_t first = g_array_index(trigger->runs, int64_t, 0);
+
+    for (size_t i = 0; i < view->run_count; i++) {
+        const RotaRecord *run = view->runs[i].record;
+
+        if (run->id == first || (run->id > first && run->attempt > 1 && run->due == trigger->slot))
+            g_array_append_val(trigger->awaited, run->id);
+    }
+}
+
+static void give_past_run(GPtrArray *runs, const GError *error, gpointer data)
+{
+    g_autoptr(HeldCall) call = data;
+    const TriggerCall *trigger = call->state;
+
+    if (error || runs->len == 0) {
+        call_end_without_runs(call, trigger->job, g_array_index(trigger->runs, int64_t, 0));
+        return;
+    }
+    give_attempt(call, call->state, ((const PastRun *)runs->pdata[0])->record);
+    call_end(call, NULL);
+}
+
+/* A ChainWatch needs the job to be in the file, and a daemon that stays to read the history. */
+static void await_alone(Call *call, TriggerCall *trigger)
+{
+    trigger->wait_all = false;
+    trigger->outcome = trigger->first_outcome;
+    trigger->awaited = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    jobs_view(call->daemon->jobs, trigger->job, await_live_runs, trigger, NULL);
+    if (trigger->awaited->len > 0)
+        call_follow(call, trigger->job);
+    else
+        call_read_history(call,
+                          &(HistoryQuery){ trigger->job, .from = trigger->slot,
+                                           .until = trigger->slot, .limit = 1 },
+                          give_past_run);
+}
+
+static void resume_waiting(gpointer data)
+{
+    g_autoptr(HeldCall) call = data;
+    TriggerCall *trigger = call->state;
+    Jobs *jobs = call->daemon->jobs;
+
+    if (call->has_ended)
+        return;
+    if (config_find_job(jobs_config(jobs), trigger->job, NULL) &&
+        (trigger->wait_all || !jobs_are_stopping(jobs)))
+        watch_chain(call, trigger, trigger->first_outcome);
+    else
+        await_alone(call, trigger);
+}
+
+static void begin_resuming(Call *call, gpointer state)
 {
     TriggerCall *trigger = state;
     g_auto(GStrv) ids = g_strsplit(trigger->first_runs, " ", -1);
@@ -335,7 +393,7 @@ static void resume_waiting(Call *call, gpointer state)
     for (char **id = ids; *id; id++)
         g_array_append_val(trigger->runs, (int64_t){ g_ascii_strtoll(*id, NULL, 10) });
     if (trigger->runs->len > 0)
-        watch_chain(call, trigger, trigger->first_outcome);
+        jobs_refresh(call->daemon->jobs, resume_waiting, call_hold(call));
     else
         call_fail(call, ROTA_ERROR_INVALID, "runs: it names no run");
 }
@@ -353,6 +411,7 @@ const Operation operation_trigger_outcome = {
     .name = "trigger-outcome",
     .parameters = resume_parameters,
     .state_size = sizeof(TriggerCall),
-    .begin = resume_waiting,
+    .begin = begin_resuming,
+    .on_event = await_attempt,
     .clear = clear,
 };

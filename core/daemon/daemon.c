@@ -184,18 +184,23 @@ static void on_store_changed(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer da
         self->web_module->restore(self->web);
 }
 
-/* It precedes the jobs, so that a port that is taken ends the daemon before anything has run. */
+/* It precedes the jobs, so that a port that is taken ends the first daemon before anything has
+ * run. A later one has runs to see to, and goes on without. */
 static bool open_web(Assembly *self, WebSpec spec, GError **error)
 {
     Daemon *daemon = &self->daemon;
     const char *folder = store_holds_folder(daemon->store) ? daemon->folder : NULL;
 
-    if (*self->options->web.host)
-        spec.listen = self->options->web;
     if (!*spec.listen.host)
         return true;
     self->web_module = rota_module_load("web", error);
-    return self->web_module && (self->web = self->web_module->open(daemon, &spec, folder, error));
+    self->web = self->web_module ? self->web_module->open(daemon, &spec, folder, error) : NULL;
+    daemon->web_port = self->web ? spec.listen.port : 0;
+    if (self->web || !self->supervision.page->first_served)
+        return self->web != NULL;
+    rota_log_about(ROTA_LOG_ERROR, NULL, 0, "there is no dashboard: %s", (*error)->message);
+    g_clear_error(error);
+    return true;
 }
 
 static void announce_start(const DaemonOptions *options, const Config *config)
@@ -224,6 +229,7 @@ static void begin_serving(Assembly *self)
     if (!page->first_served)
         page->first_served = now;
     page->stage = DAEMON_SERVING;
+    page->owes_reload = false;
     if (self->options->duration != ROTA_NEVER)
         rota_timer_start(&self->time_limit,
                          MAX(self->options->duration - (now - page->first_served), 0), 0);
@@ -320,10 +326,11 @@ static ExitStatus load_and_run(Assembly *self, GError **error)
     daemon->store = store_open(&setup, daemon->scheduler, daemon->events, error);
     if (!daemon->store)
         return STATUS_FAILED;
-    if (!open_web(self, config->web, error)) {
+    if (!open_web(self, daemon_web_spec(options, config), error)) {
         g_clear_pointer(&daemon->store, store_close);
         return STATUS_FAILED;
     }
+    announce_crash(self->supervision.page);
     run_jobs(self, g_steal_pointer(&config), setup.boot);
 
     /* A trial with `--for` that a crash has cut in two must not pass for a sound one. */
@@ -339,6 +346,24 @@ static void finish_output(Assembly *self)
         table_print(self->summary);
     g_clear_pointer(&self->summary, table_free);
     fflush(stdout);
+}
+
+/* A crash is no reload: a file that is half edited must not come into force by it. */
+static void continue_file(Assembly *self)
+{
+    const SharedPage *page = self->supervision.page;
+
+    reloader_continue(self->daemon.reloader, self->supervisor,
+                      page->crash >= 0 && !page->owes_reload);
+}
+
+/* Once there has been a log, it keeps its format. */
+static void log_failure_to_start(const Assembly *self, GError **error)
+{
+    if (!*error || !self->supervision.page->first_served)
+        return;
+    rota_log_about(ROTA_LOG_ERROR, NULL, 0, "the next daemon cannot start: %s", (*error)->message);
+    g_clear_error(error);
 }
 
 static ExitStatus assemble_and_run(Assembly *self)
@@ -365,21 +390,22 @@ static ExitStatus assemble_and_run(Assembly *self)
     self->supervisor = supervisor;
     logger_continue(logger, self->supervision.page);
     link_watch_position(supervisor, logger_set_position, logger);
-    announce_crash(self->supervision.page);
+    continue_file(self);
     crash_set_handler(on_crash, self);
 
     ExitStatus status =
         std_streams_capture(scheduler, false, &error) ? load_and_run(self, &error) : STATUS_FAILED;
     std_streams_release();
     crash_set_handler(crash_report_plainly, NULL);
+    log_failure_to_start(self, &error);
     finish_output(self);
     if (self->has_stopped)
         self->supervision.page->stage = self->is_replaced ? DAEMON_LEAVING : DAEMON_STOPPED;
 
     /* A stuck thread still uses what would be freed from here on. */
     if (self->has_stuck_runs)
-        _exit(STATUS_FAILED);
-    if (status == STATUS_USAGE)
+        _exit(self->is_replaced ? STATUS_OK : STATUS_FAILED);
+    if (error && status == STATUS_USAGE)
         return complain_of_file(error);
     return error ? complain(status, "%s", error->message) : status;
 }
@@ -390,7 +416,7 @@ ExitStatus daemon_run(const DaemonOptions *options)
     Supervision supervision;
 
     if (restart_check_is_wanted())
-        return restart_check(options->file, options->folder);
+        return restart_check(options);
     signals_block();
     if (!supervision_enter(&supervision, options->found, &error))
         return complain(STATUS_FAILED, "%s", error->message);

@@ -22,6 +22,16 @@ typedef struct {
     GStrv found;
 } DaemonOptions;
 
+/* The file's, with the address of `--web` if there is one. */
+static inline WebSpec daemon_web_spec(const DaemonOptions *options, const Config *config)
+{
+    WebSpec spec = config->web;
+
+    if (*options->web.host)
+        spec.listen = options->web;
+    return spec;
+}
+
 /* Runs the file's jobs until a signal or the time limit stops them. It prints why if it fails, and
  * STATUS_USAGE means a bad file. Call it before any thread exists. The process becomes the
  * supervisor, and it is its child that gets here again and returns. */

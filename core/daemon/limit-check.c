@@ -23,9 +23,10 @@ bool limit_check(const Config *config, const JobSpec *jobs, size_t count, GError
     return true;
 }
 
-Config *config_load_to_run(const char *path, const PluginLookup *lookup, GError **error)
+Config *config_load_to_run(const char *path, const PluginLookup *lookup, Snapshot *snapshot,
+                           GError **error)
 {
-    g_autoptr(Config) config = config_load(path, lookup, error);
+    g_autoptr(Config) config = config_load_with(path, lookup, snapshot, error);
 
     if (!config || !limit_check(config, config->jobs, config->job_count, error))
         return NULL;

@@ -8,5 +8,6 @@
 /* Of jobs of that file. The error names the first such job, and says how to get a cgroup. */
 bool limit_check(const Config *config, const JobSpec *jobs, size_t count, GError **error);
 
-/* config_load(), and then the check of every job. */
-Config *config_load_to_run(const char *path, const PluginLookup *lookup, GError **error);
+/* config_load_with(), and then the check of every job. */
+Config *config_load_to_run(const char *path, const PluginLookup *lookup, Snapshot *snapshot,
+                           GError **error);

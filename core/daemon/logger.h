@@ -25,7 +25,7 @@ void logger_fit(Logger *logger, const Config *config);
 void logger_continue(Logger *logger, SharedPage *page);
 
 /* A PositionFunc: what this thread logs comes of the supervisor's message of that sequence. */
-void logger_set_position(int64_t sequence, gpointer logger);
+void logger_set_position(int64_t sequence, gpointer data);
 
 /* Waits until all is written, or the reader has stopped reading. */
 void logger_flush(Logger *logger);

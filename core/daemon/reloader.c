@@ -8,6 +8,7 @@
 #include "daemon/zone-watch.h"
 #include "lib/base/error.h"
 #include "lib/base/log.h"
+#include "lib/plugin/process.h"
 #include "lib/sched/work.h"
 #include "runners/catalog.h"
 
@@ -27,6 +28,7 @@ typedef struct {
     Config *config;
     GError *error;
     uint64_t fingerprint; /* of what was read; 0 if that changed meanwhile */
+    int snapshot_fd;      /* goes with `config`; -1 for none */
 } ConfigReading;
 
 struct Reloader {
@@ -34,6 +36,8 @@ struct Reloader {
     Systemd *systemd;
     Catalog *catalog;
     char *path;
+    SupervisorLink *supervisor; /* NULL for none */
+    bool prefers_last;
     Jobs *jobs;
     SourceCheck *check;
     uint64_t in_force; /* the fingerprint of the file in force */
@@ -56,16 +60,34 @@ struct Reloader {
     char *last_error; /* of the last reload, if it failed */
 };
 
+static Config *load(const Reloader *reloader, Snapshot *snapshot, GError **error)
+{
+    Config *config =
+        config_load_to_run(reloader->path, catalog_lookup(reloader->catalog), snapshot, error);
+
+    catalog_end_load(reloader->catalog);
+    return config;
+}
+
+static int descriptor_of(const Snapshot *snapshot)
+{
+    g_autoptr(GBytes) packed = snapshot_pack(snapshot);
+
+    return rota_descriptor_of_bytes("the file in force", g_bytes_get_data(packed, NULL),
+                                    g_bytes_get_size(packed), NULL);
+}
+
 static void read_file(gpointer data)
 {
     Reloader *reloader = data;
     ConfigReading *reading = &reloader->reading;
     uint64_t before = sources_fingerprint(reloader->path, reading->previous);
+    g_autoptr(Snapshot) snapshot = snapshot_new(NULL);
 
     zone_watch_renew(reloader->zone_watch);
-    reading->config =
-        config_load_to_run(reloader->path, catalog_lookup(reloader->catalog), &reading->error);
-    catalog_end_load(reloader->catalog);
+    reading->config = load(reloader, snapshot, &reading->error);
+    if (reading->config && reloader->supervisor)
+        reading->snapshot_fd = descriptor_of(snapshot);
     if (reading->previous && reading->config)
         zone_record_change(reading->previous, &reading->config);
 
@@ -80,6 +102,7 @@ static void clear_reading(ConfigReading *reading)
     g_clear_pointer(&reading->previous, config_unref);
     g_clear_pointer(&reading->config, config_unref);
     g_clear_error(&reading->error);
+    descriptor_close(&reading->snapshot_fd);
 }
 
 static void append_names(GString *text, const char *verb, char **names)
@@ -122,8 +145,11 @@ static bool changes_cluster(const Config *before, const Config *after)
            before->cluster.lease != after->cluster.lease;
 }
 
-static void set_in_force(Reloader *reloader, const ConfigReading *reading)
+static void set_in_force(Reloader *reloader, ConfigReading *reading)
 {
+    if (reading->snapshot_fd >= 0)
+        link_keep_file(reloader->supervisor, g_steal_fd(&reading->snapshot_fd),
+                       reading->fingerprint);
     reloader->in_force = reading->fingerprint;
     source_check_set_config(reloader->check, reading->config, reading->fingerprint);
 }
@@ -311,13 +337,38 @@ bool reloader_watch(Reloader *reloader, GError **error)
     return true;
 }
 
+void reloader_continue(Reloader *reloader, SupervisorLink *supervisor, bool prefers_last)
+{
+    reloader->supervisor = supervisor;
+    reloader->prefers_last = prefers_last;
+}
+
+/* False if there is none, or this build or its plugins refuse it. */
+static bool read_last_file(Reloader *reloader)
+{
+    ConfigReading *reading = &reloader->reading;
+    g_autoptr(GBytes) packed =
+        reloader->supervisor ? link_take_file(reloader->supervisor, &reading->fingerprint) : NULL;
+    g_autoptr(Snapshot) snapshot = packed ? snapshot_new(packed) : NULL;
+
+    zone_watch_renew(reloader->zone_watch);
+    reading->config = snapshot ? load(reloader, snapshot, NULL) : NULL;
+    if (reading->config && reading->error) {
+        log_refusal(reading->error);
+        reloader->last_error = g_strdup(reading->error->message);
+        g_clear_error(&reading->error);
+    }
+    return reading->config != NULL;
+}
+
 Config *reloader_load(Reloader *reloader, const char *path, GError **error)
 {
     ConfigReading *first = &reloader->reading;
 
     reloader->path = g_strdup(path);
-    read_file(reloader);
-    if (first->error) {
+    if (!reloader->prefers_last || !read_last_file(reloader))
+        read_file(reloader);
+    if (first->error && !read_last_file(reloader)) {
         g_propagate_error(error, g_steal_pointer(&first->error));
         return NULL;
     }
@@ -352,6 +403,7 @@ Reloader *reloader_new(RotaScheduler *scheduler, Systemd *systemd, const Quarant
     Reloader *reloader = g_new0(Reloader, 1);
 
     reloader->scheduler = scheduler;
+    reloader->reading.snapshot_fd = -1;
     reloader->systemd = systemd;
     reloader->queue = rota_work_queue_new(scheduler, "rota-reload");
     reloader->catalog = catalog_new(CATALOG_COPIES);

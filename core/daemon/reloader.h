@@ -14,6 +14,10 @@ Reloader *reloader_new(RotaScheduler *scheduler, Systemd *systemd, const Quarant
 /* Waits for a reload that is under way, and drops its result. */
 void reloader_free(Reloader *reloader);
 
+/* From now on, leaves each file that comes into force with the supervisor. The first load then
+ * falls back on the one that the last daemon left, or with `prefers_last` begins with that. */
+void reloader_continue(Reloader *reloader, SupervisorLink *supervisor, bool prefers_last);
+
 /* Reads the daemon's file for the first time, as config_load() does. It blocks. */
 Config *reloader_load(Reloader *reloader, const char *path, GError **error);
 

@@ -12,12 +12,15 @@
 #include "lib/base/digest.h"
 #include "lib/base/error.h"
 #include "lib/base/log.h"
+#include "lib/base/module.h"
 #include "lib/base/thread.h"
 #include "lib/plugin/process.h"
 #include "runners/catalog.h"
 #include "supervisor/poll-task.h"
+#include "web/web.h"
 
-/* The protocol's version and a digest of the cluster's URL, with a space between. */
+/* The protocol's version, a digest of the cluster's URL and Daemon.web_port, with spaces between.
+ */
 #define CHECK_VARIABLE "ROTA_RESTART_CHECK"
 
 enum { LONGEST_COMPLAINT = 64 << 10 };
@@ -109,8 +112,9 @@ static RotaPause take_turn(gpointer data)
 static bool start_check(Restarter *self, GError **error)
 {
     g_auto(GStrv) command = supervision_command();
-    g_autofree char *value = g_strdup_printf("%d %" PRIu64, PROTOCOL_VERSION,
-                                             digest_of_url(jobs_config(self->daemon->jobs)));
+    g_autofree char *value =
+        g_strdup_printf("%d %" PRIu64 " %u", PROTOCOL_VERSION,
+                        digest_of_url(jobs_config(self->daemon->jobs)), self->daemon->web_port);
     g_auto(GStrv) variables = g_environ_setenv(g_get_environ(), CHECK_VARIABLE, value, TRUE);
     g_auto(Descriptor) write_end = -1;
     int failure = rota_pipe_open(&self->output_fd, &write_end) ? 0 : errno;
@@ -172,24 +176,40 @@ bool restart_check_is_wanted(void)
     return g_getenv(CHECK_VARIABLE) != NULL;
 }
 
-ExitStatus restart_check(const char *file, const char *folder)
+static bool check_cluster(const Config *config, uint64_t url_digest, GError **error)
+{
+    return digest_of_url(config) == url_digest ||
+           rota_invalid(error,
+                        "%s: the \"url\" of \"cluster\" has changed, and runs cannot move to "
+                        "another store; stop rota and start it again",
+                        config->path);
+}
+
+/* The running daemon has its own port, so all else is tried on any that is free. */
+static bool check_web(WebSpec spec, uint64_t own_port, GError **error)
+{
+    const WebModule *module = *spec.listen.host ? rota_module_load("web", error) : NULL;
+
+    if (spec.listen.port == own_port)
+        spec.listen.port = 0;
+    return !*spec.listen.host || (module && module->check(&spec, error));
+}
+
+ExitStatus restart_check(const DaemonOptions *options)
 {
     g_autoptr(GError) error = NULL;
-    char *url_digest;
+    char *rest;
 
-    if (!supervision_check_version(g_ascii_strtoll(g_getenv(CHECK_VARIABLE), &url_digest, 10),
-                                   &error))
+    if (!supervision_check_version(g_ascii_strtoll(g_getenv(CHECK_VARIABLE), &rest, 10), &error))
         return complain(STATUS_FAILED, "%s", error->message);
 
-    g_autoptr(Quarantine) quarantine = quarantine_new(folder);
+    g_autoptr(Quarantine) quarantine = quarantine_new(options->folder);
     g_autoptr(Catalog) catalog = catalog_new(CATALOG_COPIES);
     catalog_set_quarantine(catalog, quarantine);
 
-    g_autoptr(Config) config = config_load_to_run(file, catalog_lookup(catalog), &error);
-    if (config && digest_of_url(config) != g_ascii_strtoull(url_digest, NULL, 10))
-        rota_error_set(&error, ROTA_ERROR_INVALID,
-                       "%s: the \"url\" of \"cluster\" has changed, and runs cannot move to "
-                       "another store; stop rota and start it again",
-                       config->path);
+    g_autoptr(Config) config =
+        config_load_to_run(options->file, catalog_lookup(catalog), NULL, &error);
+    if (config && check_cluster(config, g_ascii_strtoull(rest, &rest, 10), &error))
+        check_web(daemon_web_spec(options, config), g_ascii_strtoull(rest, NULL, 10), &error);
     return error ? complain_of_file(error) : STATUS_OK;
 }

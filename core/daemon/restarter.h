@@ -4,7 +4,7 @@
 #pragma once
 
 #include "control/control.h"
-#include "lib/base/print.h"
+#include "daemon/daemon.h"
 
 /* `on_sound` is called when a check has passed, before those who asked are told. The caller owns
  * the result, and `daemon` must outlast it. */
@@ -19,6 +19,6 @@ void restarter_ask(Restarter *restarter, RestartFunc func, gpointer data);
 /* The other end: whether this process was started only to make that check, and the check itself,
  * which prints what is wrong. */
 bool restart_check_is_wanted(void);
-ExitStatus restart_check(const char *file, const char *folder);
+ExitStatus restart_check(const DaemonOptions *options);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Restarter, restarter_free)

@@ -126,7 +126,7 @@ static void on_progress(LiveRun *run, int64_t done, int64_t total)
 
 static void on_hand_over(RotaTimer *timer G_GNUC_UNUSED, gpointer run)
 {
-    run_halt(run, ROTA_STATUS_INTERRUPTED, "the daemon stopped");
+    run_halt(run, ROTA_STATUS_INTERRUPTED, jobs_stop_reason(job_of(run)->jobs));
 }
 
 /* By a timer, since this may be called from within one of the run's own steps. */

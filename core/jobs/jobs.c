@@ -4,7 +4,6 @@
 #include "jobs/live.h"
 #include "lib/base/log.h"
 #include "lib/base/time.h"
-#include "lib/plugin/exec.h"
 
 /* How long past its grace a run is waited for, before its step is taken never to return. */
 #define STUCK_TIMEOUT (3 * ROTA_SECOND)
@@ -26,37 +25,16 @@ static LiveJob *job_new(Jobs *jobs, const char *name)
     return job;
 }
 
-/* Enough of a spec to see a run to its end. */
-static JobSpec *stand_in_new(const char *name)
+LiveJob *jobs_find_or_stand_in(Jobs *jobs, const Inherited *inherited)
 {
-    JobSpec spec = {
-        .name = name,
-        .dir = "/",
-        .when = { .delay = -1, .zone = rota_zone_get("UTC", NULL) },
-        .plugin = rota_plugin_info_new("", &rota_command_plugin, NULL, NULL),
-        .policy = { ROTA_PRIORITY_NORMAL, .timeout = ROTA_NEVER, .grace = STRAY_GRACE,
-                    .retry.attempts = 1 },
-    };
-
-    return g_memdup2(&spec, sizeof spec);
-}
-
-static void stand_in_free(JobSpec *spec)
-{
-    rota_zone_unref(spec->when.zone);
-    rota_plugin_info_unref(spec->plugin);
-    g_free(spec);
-}
-
-LiveJob *jobs_find_or_stand_in(Jobs *jobs, const char *name)
-{
+    const char *name = inherited->record->job;
     LiveJob *job = g_hash_table_lookup(jobs->by_name, name);
 
     if (job)
         return job;
     job = job_new(jobs, name);
     job->config = config_ref(jobs->config);
-    job->base.spec = job->stand_in = stand_in_new(job->base.name);
+    job->base.spec = job->stand_in = stand_in_new(inherited, job->base.name, job->config);
     job->is_removed = true;
     g_ptr_array_add(jobs->removed, job);
     return job;
@@ -124,6 +102,8 @@ static void apply(Jobs *jobs, Config *config, const ChangeList *changes)
     jobs->config = config_ref(config);
     jobs->listed = g_ptr_array_sized_new((unsigned)config->job_count);
     runners_learn_secrets(jobs->runners, config);
+    if (jobs->setup.page)
+        jobs->setup.page->drain = config->drain;
     jobs->coordinator->configure(jobs);
 
     for (unsigned i = 0; changes && i < before->len; i++) {
@@ -211,7 +191,7 @@ static void end_drain(Jobs *jobs)
             continue;
         grace = MAX(grace, (run->spec ? run->spec : run->job->spec)->policy.grace);
         if (run->phase == PHASE_RUNNING)
-            run_halt((LiveRun *)run, ROTA_STATUS_INTERRUPTED, "the daemon stopped");
+            run_halt((LiveRun *)run, ROTA_STATUS_INTERRUPTED, jobs_stop_reason(jobs));
     }
     jobs->coordinator->drain(jobs);
     rota_timer_start(&jobs->stop_timer, rota_time_add(grace, STUCK_TIMEOUT), 0);

@@ -141,11 +141,16 @@ static inline LiveJob *job_of(const LiveRun *run)
     return (LiveJob *)run->base.job;
 }
 
+static inline const char *jobs_stop_reason(const Jobs *jobs)
+{
+    return jobs->is_restarting ? "the daemon was restarted" : "the daemon stopped";
+}
+
 /* jobs.c */
 
-/* The job of that name, in the file or not. One that is new to this daemon is as good as removed.
+/* The run's job, in the file or not. One that is new to this daemon is as good as removed.
  */
-LiveJob *jobs_find_or_stand_in(Jobs *jobs, const char *name);
+LiveJob *jobs_find_or_stand_in(Jobs *jobs, const Inherited *inherited);
 
 /* Stops all that would not outlive the daemon, and starts nothing more. */
 void jobs_stop_now(Jobs *jobs);

@@ -4,8 +4,6 @@
 #include "lib/base/time.h"
 #include "lib/plugin/run.h"
 
-#define RESTART_REASON "the daemon was restarted"
-
 /* Whether the daemon has to stay for it. One that can resume is stopped only at the end, so that
  * its next attempt is the next daemon's. */
 static bool holds_up(const LiveRun *run)
@@ -43,7 +41,7 @@ static void on_restart_timer(RotaTimer *timer, gpointer data)
 
         if (holds_up(run) && run->base.phase == PHASE_RUNNING) {
             grace = MAX(grace, run->base.spec->policy.grace);
-            run_halt(run, ROTA_STATUS_INTERRUPTED, RESTART_REASON);
+            run_halt(run, ROTA_STATUS_INTERRUPTED, jobs_stop_reason(jobs));
         }
     }
     if (grace >= 0)

@@ -2,6 +2,7 @@
 
 #include "config/spec.h"
 #include "jobs/live.h"
+#include "lib/plugin/exec.h"
 #include "model/fields.h"
 #include "store/state.h"
 
@@ -13,6 +14,55 @@
 
 /* Notes */
 
+/* What a reload would not take from a run, whatever became of its job. */
+static void put_policy(Json *note, const Policy *policy)
+{
+    json_put_text(note, "pool", policy->pool ? policy->pool->name : NULL);
+    json_put_number(note, "grace", policy->grace);
+    json_open_array(note, "on_failure");
+    for (size_t i = 0; i < policy->on_failure.count; i++)
+        json_put_text(note, NULL, policy->on_failure.items[i]->name);
+    json_close_array(note);
+}
+
+/* Those that the file still has. */
+static JobList find_handlers(const json_t *names, const Config *config)
+{
+    const JobSpec **handlers = g_new(const JobSpec *, json_array_size(names));
+    size_t count = 0;
+
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        handlers[count] =
+            config_find_job(config, json_string_value(json_array_get(names, i)), NULL);
+        count += handlers[count] != NULL;
+    }
+    return (JobList){ handlers, count };
+}
+
+JobSpec *stand_in_new(const Inherited *inherited, const char *name, const Config *config)
+{
+    JobSpec spec = {
+        .name = name,
+        .dir = "/",
+        .when = { .delay = -1, .zone = rota_zone_get("UTC", NULL) },
+        .plugin = rota_plugin_info_new("", &rota_command_plugin, NULL, NULL),
+        .policy = { ROTA_PRIORITY_NORMAL, .timeout = ROTA_NEVER,
+                    .grace = json_number_of(inherited->note, "grace"), .retry.attempts = 1,
+                    .on_failure =
+                        find_handlers(json_object_get(inherited->note, "on_failure"), config) },
+    };
+
+    return g_memdup2(&spec, sizeof spec);
+}
+
+void stand_in_free(JobSpec *spec)
+{
+    g_free((gpointer)spec->policy.on_failure.items);
+    rota_zone_unref(spec->when.zone);
+    rota_plugin_info_unref(spec->plugin);
+    g_free(spec);
+}
+
 GBytes *takeover_note(LiveRun *run)
 {
     const Coordinator *coordinator = job_of(run)->jobs->coordinator;
@@ -23,6 +73,7 @@ GBytes *takeover_note(LiveRun *run)
     json_close_object(note);
     json_put_number(note, "fence", run->fence);
     json_put_number(note, "work", (int64_t)job_spec_work_digest(run->base.spec));
+    put_policy(note, &run->base.spec->policy);
     if (coordinator->note)
         coordinator->note(run, note);
 

@@ -50,6 +50,11 @@ void takeover_confirm(Jobs *jobs, int64_t held);
 /* RunListener.held's note. The caller owns it. */
 GBytes *takeover_note(LiveRun *run);
 
+/* Enough of a spec to see a run to its end, for a job that `config` lacks. The caller owns it, and
+ * keeps `name` and `config`. */
+JobSpec *stand_in_new(const Inherited *inherited, const char *name, const Config *config);
+void stand_in_free(JobSpec *spec);
+
 /* What a listener saves, and the other way round. The capture gets its `limit` from the caller. */
 GBytes *takeover_save(const Capture *capture, bool has_checkpointed);
 void takeover_restore(const Inherited *inherited, Capture *capture, bool *has_checkpointed);

@@ -164,8 +164,8 @@ bool variables_read(RotaRunInput *input, const GArray *unread, GError **error);
 Background *background_new(Mask *mask, const BackgroundListener *listener, gpointer data);
 
 /* As in PipeListener. The second frees it, as the third does for BackgroundListener.left. */
-void background_take(gpointer background, const RotaMessage *message);
-void background_end(gpointer background, const char *why_early);
+void background_take(gpointer data, const RotaMessage *message);
+void background_end(gpointer data, const char *why_early);
 void background_leave(Background *background);
 
 /* For a run's end that is heard again: it ends an unfinished line, as it did the first time. */

@@ -25,6 +25,8 @@ struct SupervisorLink {
     const SharedPage *page; /* NULL for a private supervisor */
     RotaProcess process;    /* of a private supervisor; otherwise its pid is 0 */
     GArray *held;           /* until it is taken */
+    GBytes *file;           /* likewise */
+    uint64_t file_fingerprint;
     GHashTable *listeners;
     int64_t last_id;
     PositionFunc on_position;
@@ -126,17 +128,30 @@ static SupervisorLink *make_link(RotaScheduler *scheduler, int fd)
     return link;
 }
 
+static void receive_file(SupervisorLink *link, const RotaMessage *message)
+{
+    g_auto(Descriptor) fd = wire_take_descriptor(&link->wire);
+    g_autoptr(GMappedFile) mapped = g_mapped_file_new_from_fd(fd, FALSE, NULL);
+
+    link->file = mapped ? g_mapped_file_get_bytes(mapped) : NULL;
+    link->file_fingerprint = (uint64_t)message->first;
+}
+
 SupervisorLink *link_new(RotaScheduler *scheduler, int fd, const SharedPage *page)
 {
     SupervisorLink *link = make_link(scheduler, fd);
 
     link->page = page;
-    for (RotaMessage message; await_message(link, &message, -1) && message.kind == REPORT_HELD;) {
+    RotaMessage message = { 0 };
+
+    while (await_message(link, &message, -1) && message.kind == REPORT_HELD) {
         HeldReport held = { link->wire.label.run, variant_of_message(&message, HELD_TYPE) };
 
         g_array_append_val(link->held, held);
         link->last_id = MAX(link->last_id, held.id);
     }
+    if (message.kind == REPORT_ALL_HELD && message.second)
+        receive_file(link, &message);
     return link;
 }
 
@@ -185,6 +200,7 @@ void link_free(SupervisorLink *link)
     if (link->process.pid)
         rota_process_reap(&link->process, true);
     g_clear_pointer(&link->held, g_array_unref);
+    g_clear_pointer(&link->file, g_bytes_unref);
     g_hash_table_unref(link->listeners);
     g_free(link);
 }
@@ -199,6 +215,17 @@ GArray *link_take_held(SupervisorLink *link)
     link->is_reading = true;
     wake(link);
     return g_steal_pointer(&link->held);
+}
+
+void link_keep_file(SupervisorLink *link, int fd, uint64_t fingerprint)
+{
+    link_send(link, 0, &(RotaMessage){ ORDER_FILE, .first = (int64_t)fingerprint }, fd);
+}
+
+GBytes *link_take_file(SupervisorLink *link, uint64_t *fingerprint)
+{
+    *fingerprint = link->file_fingerprint;
+    return g_steal_pointer(&link->file);
 }
 
 int64_t link_listen(SupervisorLink *link, int64_t id, LinkFunc func, gpointer data)

@@ -27,6 +27,12 @@ bool link_is_private(const SupervisorLink *link);
  * until it returns to the main loop to listen for those runs. */
 GArray *link_take_held(SupervisorLink *link);
 
+/* Has the supervisor keep a snapshot of the file in force. It takes `fd`, which holds that. */
+void link_keep_file(SupervisorLink *link, int fd, uint64_t fingerprint);
+
+/* The one that the last daemon left, or NULL. It can be taken once, and the caller owns it. */
+GBytes *link_take_file(SupervisorLink *link, uint64_t *fingerprint);
+
 /* `message` is NULL if a private supervisor has gone. The callee then stops listening. */
 typedef void (*LinkFunc)(gpointer data, const RotaMessage *message, int64_t sequence);
 

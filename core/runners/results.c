@@ -39,6 +39,26 @@ static bool add(Results *results, const char *name, const char *value, GError **
     return true;
 }
 
+static bool has_env_file(const RotaSettings *settings)
+{
+    for (size_t i = 0; i < settings->count; i++) {
+        if (settings->items[i].count > 0 && settings->items[i].items->source == ROTA_TEXT_ENV_FILE)
+            return true;
+    }
+    return false;
+}
+
+/* Much of an `env-file` is masked that is no secret, and a follower would get a wrong value. */
+static bool check_masked(const Execution *execution, const char *value, const char *masked,
+                         GError **error)
+{
+    return g_str_equal(value, masked) || !has_env_file(&execution->params.job->settings) ||
+           rota_invalid(error,
+                        "it would become \"%.200s\", since it has a value that may be a "
+                        "secret; if that is none, move it from \"env-file\" to \"env\"",
+                        masked);
+}
+
 void results_take(Execution *execution, const RotaMessage *message)
 {
     Results *results = &execution->results;
@@ -53,7 +73,7 @@ void results_take(Execution *execution, const RotaMessage *message)
     *equals = '\0';
 
     g_autofree char *value = mask_whole(&execution->mask, equals + 1);
-    if (!add(results, name, value, &error))
+    if (!check_masked(execution, equals + 1, value, &error) || !add(results, name, value, &error))
         results->refusal =
             g_strdup_printf("cannot set the result \"%.200s\": %s", name, error->message);
 }

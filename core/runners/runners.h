@@ -87,7 +87,7 @@ typedef struct {
     /* What the run's messages so far have come to, in bounded room. The caller owns it. */
     GBytes *(*save)(gpointer data);
 
-    /* Before `finished`, for a run that was adopted. */
+    /* Before `finished`, which may come much later. */
     void (*ended_at)(gpointer data, RotaUptime time);
 } RunListener;
 

@@ -32,7 +32,6 @@ struct Supervised {
     Execution *execution;
     Background *background;
     bool may_print;
-    bool is_adopted;
     int64_t helper_key; /* 0 for none */
 
     size_t unsummarized;
@@ -157,10 +156,10 @@ static void take_end(Supervised *self, const RotaMessage *message)
     report_message(execution, message);
     if (self->helper_key)
         keep_helper(self);
-    if (self->is_adopted)
-        execution->listener->ended_at(execution->data, message->second);
     if (link_is_private(self->runners->link))
         send_order(self, (RotaMessage){ .kind = ORDER_CONFIRM });
+    else
+        execution->listener->ended_at(execution->data, message->second);
     execution_finish(execution);
 }
 
@@ -236,7 +235,7 @@ static Supervised *supervised_new(Runners *runners, int64_t id, Execution *execu
 {
     Supervised *self = g_new(Supervised, 1);
 
-    *self = (Supervised){ runners, { .data = self }, .execution = execution, .is_adopted = id };
+    *self = (Supervised){ runners, { .data = self }, .execution = execution };
     self->id = link_listen(runners->link, id, on_message, self);
     g_queue_push_tail_link(&runners->supervised, &self->link);
     if (execution)

@@ -53,6 +53,18 @@ static bool is_full(gpointer run)
 
 /* Stopping */
 
+static RotaPause take_turn(gpointer data);
+
+/* A run that ended while the supervisor was suspended must not count as stopped. A few turns read
+ * all that its pipes can hold. */
+static void catch_up(HeldRun *run)
+{
+    enum { MOST_TURNS = 12 };
+
+    for (int i = 0; i < MOST_TURNS && !run->has_ended; i++)
+        take_turn(run);
+}
+
 static void escalate_stop(RotaTimer *timer, gpointer data)
 {
     HeldRun *run = data;
@@ -67,9 +79,11 @@ void held_run_stop(HeldRun *run, const RotaMessage *order)
 {
     RotaDuration grace = MAX(order->second, 0);
 
+    rota_scheduler_update_now(run->server->scheduler);
+    if (run->stop == STOP_NONE)
+        catch_up(run);
     if (run->has_ended)
         return;
-    rota_scheduler_update_now(run->server->scheduler);
     if (run->stop == STOP_NONE) {
         report(run, (RotaMessage){
                         REPORT_STOPPING, { order->first }, { grace }, order->bytes, order->size });
@@ -80,7 +94,7 @@ void held_run_stop(HeldRun *run, const RotaMessage *order)
     }
 }
 
-static void stop_for(HeldRun *run, RotaStatus status, RotaDuration grace, const char *reason)
+void held_run_stop_for(HeldRun *run, RotaStatus status, RotaDuration grace, const char *reason)
 {
     RotaMessage order =
         with_text((RotaMessage){ ORDER_STOP, .first = status, .second = grace }, reason);
@@ -94,7 +108,7 @@ static void on_timeout(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
     g_autofree char *reason =
         g_strdup_printf("timed out after %s", rota_duration_format(run->order.timeout).text);
 
-    stop_for(run, ROTA_STATUS_TIMEOUT, run->order.grace, reason);
+    held_run_stop_for(run, ROTA_STATUS_TIMEOUT, run->order.grace, reason);
 }
 
 void held_run_review_lease(HeldRun *run)
@@ -114,7 +128,7 @@ void held_run_review_lease(HeldRun *run)
     if (left > grace)
         rota_timer_start(&run->lease_timer, left - grace, 0);
     else
-        stop_for(run, ROTA_STATUS_INTERRUPTED, left, "its node could not renew its lease");
+        held_run_stop_for(run, ROTA_STATUS_INTERRUPTED, left, "its node could not renew its lease");
 }
 
 static void on_lease_timer(RotaTimer *timer G_GNUC_UNUSED, gpointer run)

@@ -27,6 +27,8 @@ struct Server {
     HelperPool helpers;
     LeftPipes *left_pipes;
     int lock_fd;
+    int file_fd; /* these two from ORDER_FILE */
+    int64_t file_fingerprint;
     int cgroup_fd;    /* of the one that is delegated to rota; -1 for none */
     int64_t own_peak; /* at least that of this process's memory, when it was last read */
 
@@ -100,6 +102,7 @@ void held_run_conclude(HeldRun *run, Ending ending, const char *message);
 
 /* Carries out an ORDER_STOP. A further one can only shorten the grace. */
 void held_run_stop(HeldRun *run, const RotaMessage *order);
+void held_run_stop_for(HeldRun *run, RotaStatus status, RotaDuration grace, const char *reason);
 
 /* Looks again at how long the run may go on under its node's lease. */
 void held_run_review_lease(HeldRun *run);

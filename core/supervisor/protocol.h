@@ -42,11 +42,12 @@ enum {
     ORDER_CONFIRM,     /* the run's end is stored */
     ORDER_DISMISS,     /* first: the key of an idle helper */
     ORDER_LOCK,        /* the state folder's lock file is attached */
+    ORDER_FILE,        /* a snapshot of the file in force is attached; first: its fingerprint */
     ORDER_FINISH,      /* no daemon will follow: stop reading what runs have left */
 
     /* A run's own messages come too, and WIRE_END with the uptime as its `second`. */
     REPORT_HELD,     /* bytes: HELD_TYPE. A new daemon first gets one for each run */
-    REPORT_ALL_HELD, /* and then this */
+    REPORT_ALL_HELD, /* and then this; the last ORDER_FILE again, unless `second` is 0 */
     REPORT_STOPPING, /* as ORDER_STOP */
     REPORT_LEFT,     /* before the end: it leaves processes; first: whether they may print */
     REPORT_CLOSED,   /* they will print no more; bytes: why not, if that is early */
@@ -116,6 +117,7 @@ typedef struct {
     _Atomic int64_t logged;     /* the sequence up to which the log is written */
     _Atomic RotaUptime renewed; /* when the node's lease last was; 0 outside a cluster */
     _Atomic RotaDuration lease; /* its length */
+    _Atomic RotaDuration drain; /* the file's */
     RotaUptime first_served;    /* 0 until a daemon has */
 
     /* The digest of the daemon's file, while each run that may have started is held, if its job is
@@ -125,6 +127,7 @@ typedef struct {
     /* The supervisor writes these, while there is no daemon. */
     uint64_t id; /* tells it from other supervisors */
     RotaUptime last_served;
+    bool owes_reload; /* a SIGHUP has come since the last daemon */
     int crash;        /* how the last daemon died, as waitpid(2) gives it; -1 if it did not */
     unsigned crashes; /* in all */
 } SharedPage;

@@ -28,6 +28,7 @@
 enum { FREE_DEATHS = 3 };
 #define SHORT_LIFE (2 * ROTA_SECOND)
 #define FIRST_BACKOFF (100 * ROTA_MILLISECOND)
+#define BACKOFF_IN_A_STOP ROTA_SECOND
 #define LONGEST_BACKOFF (10 * ROTA_SECOND)
 
 typedef struct {
@@ -46,7 +47,8 @@ typedef struct {
     unsigned short_lives; /* in a row */
 
     unsigned stop_signals;
-    int exit_status; /* -1 until it is to exit */
+    RotaUptime drain_ends; /* 0 before the first */
+    int exit_status;       /* -1 until it is to exit */
 } Supervisor;
 
 static int fail_to_start(const char *cause)
@@ -113,14 +115,16 @@ static bool start_daemon(Supervisor *self, GError **error)
 
 /* After a daemon */
 
-/* One that cannot start, as for a bad file, is tried again only for the sake of runs. And a stop
- * needs a daemon only to record them. */
+/* One that cannot start is tried again only for the sake of runs: to record them, and in a stop no
+ * longer than they last. */
 static bool wants_another(const Supervisor *self)
 {
     const SharedPage *page = self->page;
 
-    if (page->stage == DAEMON_STOPPED || (page->stage == DAEMON_STARTING && page->shutdown))
+    if (page->stage == DAEMON_STOPPED)
         return false;
+    if (page->stage == DAEMON_STARTING && page->shutdown)
+        return server_has_going_runs(self->server);
     if (page->stage == DAEMON_STARTING || page->shutdown)
         return server_has_open_runs(self->server);
     return true;
@@ -134,6 +138,8 @@ static RotaDuration backoff(Supervisor *self, bool has_crashed)
     self->short_lives = has_crashed && was_short ? self->short_lives + 1 : 0;
     if (self->short_lives <= FREE_DEATHS)
         return 0;
+    if (self->page->shutdown)
+        return BACKOFF_IN_A_STOP;
     return MIN(FIRST_BACKOFF << MIN(self->short_lives - FREE_DEATHS - 1, 16), LONGEST_BACKOFF);
 }
 
@@ -148,6 +154,9 @@ static void follow_exit(Supervisor *self, int status)
         self->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
         return;
     }
+    if (page->stage == DAEMON_STARTING && self->drain_ends &&
+        rota_clock_uptime() >= self->drain_ends)
+        server_stop_runs(self->server);
     if (page->stage != DAEMON_STARTING) {
         page->last_served = rota_clock_uptime();
         page->crash = has_crashed ? status : -1;
@@ -197,17 +206,19 @@ static void on_stuck(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
         signal_daemon(self, SIGKILL);
 }
 
-/* Between two daemons, the next one finds in the page that it is to stop, and reads the file
- * anyway.
- */
+/* Between two daemons, the next one finds in the page what was asked for. */
 static void take_signal(Supervisor *self, int number)
 {
     if (number != SIGHUP && ++self->stop_signals == LAST_STOP_SIGNAL) {
         self->exit_status = STATUS_FAILED;
         return;
     }
-    if (number != SIGHUP)
+    if (number != SIGHUP) {
         page_ask_shutdown(self->page, number, self->stop_signals);
+        self->drain_ends = rota_time_add(
+            rota_clock_uptime(), self->page->shutdown == SHUTDOWN_DRAIN ? self->page->drain : 0);
+    }
+    self->page->owes_reload |= number == SIGHUP && !self->daemon.pid;
     signal_daemon(self, number);
     self->next_start = 0;
     poll_task_wake(&self->task, ROTA_PRIORITY_IMMEDIATE);

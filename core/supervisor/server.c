@@ -108,6 +108,13 @@ static void lock_folder(Server *server)
           &(struct flock){ .l_type = F_WRLCK, .l_start = SUPERVISOR_LOCK_BYTE, .l_len = 1 });
 }
 
+static void keep_file(Server *server, int64_t fingerprint)
+{
+    descriptor_close(&server->file_fd);
+    server->file_fd = wire_take_descriptor(&server->wire);
+    server->file_fingerprint = fingerprint;
+}
+
 static void finish(Server *server)
 {
     descriptor_close(&server->lock_fd);
@@ -127,6 +134,8 @@ static void take_order(Server *server, const RotaMessage *order)
         helper_pool_dismiss(server, order->first);
     else if (order->kind == ORDER_LOCK)
         lock_folder(server);
+    else if (order->kind == ORDER_FILE)
+        keep_file(server, order->first);
     else if (order->kind == ORDER_FINISH)
         finish(server);
 }
@@ -180,7 +189,13 @@ void server_connect(Server *server, int fd)
     server->is_connected = true;
     wire_init(&server->wire, fd, WIRE_PEER);
     g_hash_table_foreach(server->runs, put_held, &server->wire);
-    wire_put(&server->wire, (WireLabel){ 0 }, &(RotaMessage){ .kind = REPORT_ALL_HELD });
+
+    int file_fd = server->file_fd < 0 ? -1 : fcntl(server->file_fd, F_DUPFD_CLOEXEC, 0);
+    if (file_fd >= 0)
+        wire_attach(&server->wire, file_fd);
+    wire_put(&server->wire, (WireLabel){ 0 },
+             &(RotaMessage){ REPORT_ALL_HELD, .first = server->file_fingerprint,
+                             .second = file_fd >= 0 });
     poll_task_wake(&server->task, ROTA_PRIORITY_NORMAL);
 }
 
@@ -221,6 +236,28 @@ bool server_has_open_runs(const Server *server)
     return g_hash_table_find(server->runs, is_open, NULL) != NULL;
 }
 
+static gboolean is_going(gpointer id G_GNUC_UNUSED, gpointer run, gpointer unused G_GNUC_UNUSED)
+{
+    return !((HeldRun *)run)->has_ended;
+}
+
+bool server_has_going_runs(const Server *server)
+{
+    return g_hash_table_find(server->runs, is_going, NULL) != NULL;
+}
+
+static void interrupt(gpointer id G_GNUC_UNUSED, gpointer data, gpointer unused G_GNUC_UNUSED)
+{
+    HeldRun *run = data;
+
+    held_run_stop_for(run, ROTA_STATUS_INTERRUPTED, run->order.grace, "rota was stopped");
+}
+
+void server_stop_runs(Server *server)
+{
+    g_hash_table_foreach(server->runs, interrupt, NULL);
+}
+
 Server *server_new(RotaScheduler *scheduler, const SharedPage *page)
 {
     Server *server = g_new(Server, 1);
@@ -231,6 +268,7 @@ Server *server_new(RotaScheduler *scheduler, const SharedPage *page)
         .runs = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, held_run_free),
         .left_pipes = left_pipes_new(scheduler),
         .lock_fd = -1,
+        .file_fd = -1,
         .cgroup_fd = -1,
     };
     server_claim_cgroup(server, NULL);
@@ -247,6 +285,7 @@ void server_free(Server *server)
     g_hash_table_unref(server->runs);
     helper_pool_clear(server);
     descriptor_close(&server->lock_fd);
+    descriptor_close(&server->file_fd);
     descriptor_close(&server->cgroup_fd);
     g_free(server);
 }

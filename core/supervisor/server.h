@@ -21,4 +21,10 @@ bool server_is_connected(const Server *server);
 /* Whether some run's end has yet to be stored. */
 bool server_has_open_runs(const Server *server);
 
+/* Whether some run has yet to end. */
+bool server_has_going_runs(const Server *server);
+
+/* Stops each of those, with its grace. */
+void server_stop_runs(Server *server);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Server, server_free)

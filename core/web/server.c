@@ -308,14 +308,29 @@ static bool prepare_site(Web *web, const Daemon *daemon, const WebSpec *spec, GE
     return true;
 }
 
+static bool open_site(Web *web, const WebSpec *spec, GError **error)
+{
+    return read_pem("tls-certificate", spec->tls_certificate, &web->certificate, error) &&
+           read_pem("tls-key", spec->tls_key, &web->key, error) && open_port(web, spec, error);
+}
+
+static bool check_web(const WebSpec *spec, GError **error)
+{
+    Web *web = g_new0(Web, 1);
+    bool is_sound =
+        (!spec->token_file || (web->token = token_get(spec->token_file, NULL, error))) &&
+        open_site(web, spec, error);
+
+    close_web(web);
+    return is_sound;
+}
+
 static Web *open_web(Daemon *daemon, const WebSpec *spec, const char *folder, GError **error)
 {
     Web *web = g_new0(Web, 1);
 
     if (!(web->token = token_get(spec->token_file, folder, error)) ||
-        !prepare_site(web, daemon, spec, error) ||
-        !read_pem("tls-certificate", spec->tls_certificate, &web->certificate, error) ||
-        !read_pem("tls-key", spec->tls_key, &web->key, error) || !open_port(web, spec, error) ||
+        !prepare_site(web, daemon, spec, error) || !open_site(web, spec, error) ||
         !(web->thread = rota_thread_start("rota-web", serve, web, error))) {
         close_web(web);
         return NULL;
@@ -333,6 +348,6 @@ static void restore(const Web *web)
     token_restore(web->token);
 }
 
-static const WebModule functions = { open_web, restore, close_web };
+static const WebModule functions = { open_web, restore, close_web, check_web };
 
 ROTA_MODULE(&functions);

@@ -19,4 +19,7 @@ typedef struct {
 
     /* Hangs up on every client. Call it once the main loop has stopped, before the jobs go. */
     void (*close)(Web *web);
+
+    /* Whether `open` could listen so. */
+    bool (*check)(const WebSpec *spec, GError **error);
 } WebModule;

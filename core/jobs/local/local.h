@@ -70,7 +70,7 @@ void local_arm(LiveJob *job);
 void local_review(LiveJob *job);
 
 /* Gives a run that has started already its place, whether or not there is room. */
-void local_occupy(Run *run);
+void local_occupy(Run *run, const PoolSpec *pool);
 
 /* Makes it a run that a crash left, which holds its place until its processes are gone. */
 void local_orphan(Run *run);

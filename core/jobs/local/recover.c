@@ -112,9 +112,9 @@ static void recover_some(Jobs *jobs, GPtrArray *saved_runs, GHashTable *left, bo
 
 /* The runs that the supervisor has */
 
-static Job *find_job(Jobs *jobs, const char *name)
+static Job *find_job(Jobs *jobs, const Inherited *inherited)
 {
-    LiveJob *job = jobs_find_or_stand_in(jobs, name);
+    LiveJob *job = jobs_find_or_stand_in(jobs, inherited);
 
     if (!job->base.context) {
         job->base.context = &((Local *)jobs->kept)->context;
@@ -126,9 +126,10 @@ static Job *find_job(Jobs *jobs, const char *name)
 
 static void adopt(Jobs *jobs, const Inherited *inherited, const SavedRun *saved)
 {
-    Run *run = reopen(find_job(jobs, inherited->record->job), inherited->record, saved);
+    Run *run = reopen(find_job(jobs, inherited), inherited->record, saved);
+    PoolSpec pool = { .name = json_text_of(inherited->note, "pool") };
 
-    local_occupy(run);
+    local_occupy(run, pool.name ? &pool : NULL);
     checkpoint_recover(run);
     run_adopt((LiveRun *)run, inherited);
     if (saved && saved->cancelled)

@@ -334,16 +334,15 @@ bool local_work(Jobs *jobs)
     return true;
 }
 
-void local_occupy(Run *run)
+void local_occupy(Run *run, const PoolSpec *pool)
 {
-    admission_occupy(local_of(run->job)->admission, &((LocalRun *)run)->ticket,
-                     run->job->spec->policy.pool);
+    admission_occupy(local_of(run->job)->admission, &((LocalRun *)run)->ticket, pool);
 }
 
 void local_orphan(Run *run)
 {
     set_phase(run, PHASE_ORPHANED);
-    local_occupy(run);
+    local_occupy(run, run->job->spec->policy.pool);
 }
 
 /* What the rules ask for */

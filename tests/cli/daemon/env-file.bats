@@ -217,3 +217,10 @@ END
     rm hang-secret
     wait_until says 'map(.status) == ["ok"]' history far
 }
+
+@test "a result that masking would change fails the run, and reaches no follower" {
+    echo HOST=backup.example.org >vars
+    echo 'jobs: {a: {env-file: vars, run: "echo result to=$HOST:/srv >$ROTA_REPORT"}}' >rota.yaml
+    run -1 rota once a
+    output_has 'it would become "***:/srv"' 'move it from "env-file" to "env"'
+}

@@ -56,39 +56,84 @@ install_copy() {
     ends_well
 }
 
-@test "a daemon that cannot start is tried again for as long as there are runs" {
-    start_holding
-    mv rota.yaml good.yaml
-    echo 'jobs: [' >rota.yaml
+# Kills the daemon, and lets no other start until ./plugin.so is back.
+start_without_future() {
+    cp "$ROTA_PLUGIN_PATH/count.so" plugin.so
+    write_hold
+    write_jobs 'plugin: {plugin: ./plugin.so}' "$@"
+    start_daemon --log-format json
+    (($# == 0)) || wait_until logged holding
+    rm plugin.so
     kill -KILL "$(daemon_pid)"
-    wait_until logged_times 5 '^rota.yaml:'
-    run -1 rota run good.yaml
-    output_has "another rota (pid $daemon)"
+}
+
+@test "a daemon that cannot start is tried ever more slowly, for as long as there are runs" {
+    began=$(date +%s%N)
+    start_without_future 'long: {at: startup, run: ./hold}'
+    run -1 rota run
+    wait_until logged_times 8 'cannot start.*plugin.so'
+    # The pauses before the fourth to the seventh are at least 100, 200, 400 and 800 ms.
+    (($(date +%s%N) - began >= 1500000000))
     touch go
-    mv good.yaml rota.yaml
-    rota history --json | jq_holds 'length == 1'
-    wait_until logged 'long #1 +ok in'
+    cp "$ROTA_PLUGIN_PATH/count.so" plugin.so
+    run -1 rota run
+    output_has "another rota (pid $daemon)"
+    ended_well() { rota history long --json | jq_holds '.[0].status == "ok"'; }
+    wait_until ended_well
+    jq -c . log >/dev/null
+    [ "$(grep -c "the last daemon was" log)" = 1 ]
 }
 
 @test "with no runs, a daemon that cannot start ends rota with its status" {
-    write_jobs 'a: {run: "true"}'
-    start_daemon
-    echo 'jobs: [' >rota.yaml
-    kill -KILL "$(daemon_pid)"
+    start_without_future
     daemon_exits_with 2
 }
 
-@test "a daemon that keeps dying is started ever more slowly, and never on another file" {
-    start_holding
-    mkdir -p "$HOME/.config/rota"
-    mv rota.yaml "$HOME/.config/rota/"
-    began=$(date +%s%N)
-    kill -KILL "$(daemon_pid)"
-    wait_until logged_times 8 'cannot.*rota.yaml|rota.yaml.*No such'
-    # The pauses before the fourth to the seventh are at least 100, 200, 400 and 800 ms.
-    (($(date +%s%N) - began >= 1500000000))
+@test "with no daemon to be had, a stop still gives commands their drain and their grace" {
+    start_without_future 'long: {at: startup, run: "echo $$ >pid; trap \"touch told\" TERM; ./hold"}'
     kill -TERM "$daemon"
+    wait_until logged_times 6 'cannot start'
+    run ! is_gone "$(<pid)"
+    [ ! -e told ]
+    kill -INT "$daemon"
     daemon_exits_with 2
+    [ -e told ]
+}
+
+@test "a dashboard that could not open is refused before anything is stopped" {
+    [ -e "$BUILDDIR/.libs/web.so" ] || skip "built without libmicrohttpd"
+    start_holding --web 0
+    first=$(daemon_pid)
+    echo 'web: {tls-certificate: gone.pem, tls-key: gone.pem}' >>rota.yaml
+    run -2 rota restart
+    output_has gone.pem "not restarted"
+    [ "$(daemon_pid)" = "$first" ]
+}
+
+@test "a file that breaks while a restart waits leaves the earlier one in force" {
+    write_jobs 'inside: {at: startup, mode: thread, plugin: rogue, with: {do: block}}'
+    start_daemon
+    wait_until logged blocking
+    rota restart 3>&- &
+    wait_until logged restarting
+    echo 'jobs: [' >rota.yaml
+    touch go
+    wait $!
+    run -0 rota status
+    output_has inside refused
+}
+
+@test "a command that ends while rota is suspended has not timed out" {
+    write_hold
+    write_jobs 'long: {at: startup, timeout: 3s, run: "echo $$ >pid; ./hold"}'
+    start_daemon
+    wait_until logged holding
+    freeze "$daemon"
+    touch go
+    wait_until has_let_go "$(<pid)"
+    sleep 3
+    kill -CONT "$daemon"
+    wait_until logged 'long #1 +ok in'
 }
 
 @test "a signal that reaches both processes counts once" {

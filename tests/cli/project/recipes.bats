@@ -133,3 +133,32 @@ END
     [ -s root/data/alive ]
     not_logged '"level":"(warning|error)"|^[^{]'
 }
+
+@test "the thumbnails go on from their checkpoint after a stop" {
+    recipe 5
+    mkdir bin photos thumbnails
+    touch photos/{a,b,c}.jpg
+    script_named bin/convert 'case $1 in *b.jpg) [ -e go ] || exec sleep 60 ;; esac; echo "$1" >>made'
+    PATH=$PWD/bin:$PATH
+    start_daemon
+    rota trigger thumbnails
+    has_done_one() { rota status --json | jq_holds '.[0].runs[0].progress == {done: 1, total: 3}'; }
+    wait_until has_done_one
+    stop_daemon TERM
+    touch go
+    start_daemon
+    wait_until logged 'thumbnails .* ok in'
+    [ "$(xargs <made)" = "photos/a.jpg photos/b.jpg photos/c.jpg" ]
+}
+
+@test "the invoices are waited for without a process" {
+    recipe 6
+    sed -i 's/defer 10m/defer 50ms/' rota.yaml
+    start_daemon
+    rota trigger invoices
+    wait_until logged_times 2 'invoices .* deferred'
+    printf '1\n2\n' >new.csv
+    mv new.csv invoices.csv
+    wait_until logged 'invoices .* ok in'
+    rota history --json | jq_holds '.[0].results.rows == "2"'
+}

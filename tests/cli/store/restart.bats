@@ -136,19 +136,41 @@ end_command() {
     wait_until runs_are slow trigger:cancelled
 }
 
-@test "a run whose job has left the file is shown, and seen to its end" {
-    write_file 'jobs: {a: {run: "touch began; . ./await go; echo end"}}'
+@test "a run whose job has left the file is shown, and keeps its pool, its handler and its caller" {
+    others=('  other: {pool: one, run: "test -e ended"}' '  alert: {run: "true"}')
+    write_file 'pools: {one: 1}' jobs: "${others[@]}" \
+        '  a: {pool: one, on-failure: alert, run: "touch began; . ./await go; touch ended; echo end; false"}'
     start_daemon
-    rota trigger a
+    rota trigger a --wait >answer 3>&- &
     wait_until test -e began
-    write_file 'jobs: {other: {run: "true"}}'
+    write_file 'pools: {one: 1}' jobs: "${others[@]}"
     replace_both_ways
     is_removed() { [ "$(status_of a .state)" = removed ]; }
     wait_until is_removed
     rota status a
+    rota trigger other
     touch go
-    wait_until runs_are a trigger:ok
-    printed a "end exit status 0"
+    wait $! || grep -q "failed after .*exit status 1" answer
+    grep -q failed answer
+    wait_until runs_are other trigger:ok
+    wait_until runs_are alert failure:ok
+    printed a end
+}
+
+@test "a crash puts no edit into force, and is survived with a broken file" {
+    write_file 'jobs: {a: {run: "echo old"}}'
+    start_daemon
+    sed -i s/old/new/ rota.yaml
+    kill_daemon
+    rota trigger a --wait
+    printed a "old exit status 0"
+    run -0 rota status
+    output_has "has changed"
+    rota reload
+    echo 'jobs: [' >rota.yaml
+    kill_daemon
+    rota trigger a --wait
+    printed a "new exit status 0"
 }
 
 @test "a run in process mode goes on, and one in the daemon resumes from its checkpoint" {
@@ -244,7 +266,7 @@ end_command() {
 @test "SIGTERM drains adopted runs, even if the daemon dies during the drain" {
     write_file 'drain: 1h' 'jobs: {a: {run: "touch began; . ./await go"}}'
     start_daemon
-    rota trigger a
+    rota trigger a --wait 3>&- &
     wait_until test -e began
     rota restart
     kill -TERM "$daemon"
@@ -253,6 +275,7 @@ end_command() {
     run -1 rota trigger a
     output_has stopping
     touch go
+    is_on_postgres || wait $!
     await_daemon
     logged 'a #[0-9]+ +ok in'
 }
