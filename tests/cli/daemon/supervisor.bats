@@ -58,7 +58,7 @@ install_copy() {
 
 # Kills the daemon, and lets no other start until ./plugin.so is back.
 start_without_future() {
-    cp "$ROTA_PLUGIN_PATH/count.so" plugin.so
+    cp "$ROTA_PLUGIN_PATH/resume.so" plugin.so
     write_hold
     write_jobs 'plugin: {plugin: ./plugin.so}' "$@"
     start_daemon --log-format json
@@ -75,7 +75,7 @@ start_without_future() {
     # The pauses before the fourth to the seventh are at least 100, 200, 400 and 800 ms.
     (($(date +%s%N) - began >= 1500000000))
     touch go
-    cp "$ROTA_PLUGIN_PATH/count.so" plugin.so
+    cp "$ROTA_PLUGIN_PATH/resume.so" plugin.so
     run -1 rota run
     output_has "another rota (pid $daemon)"
     ended_well() { rota history long --json | jq_holds '.[0].status == "ok"'; }
