@@ -217,13 +217,17 @@ static bool is_path(const char *value)
     return length > 0 && g_file_test(top, G_FILE_TEST_IS_DIR);
 }
 
+bool secret_is_guessed(const char *name, const char *value)
+{
+    return !is_name_of_secret(name) && g_utf8_strlen(value, -1) >= SHORTEST_UNNAMED_SECRET &&
+           !is_name_of_locale(name) && !is_path(value);
+}
+
 GPtrArray *secrets_in_variable(const char *name, const char *value)
 {
     GPtrArray *secrets = g_ptr_array_new_with_free_func(g_free);
-    bool is_long = g_utf8_strlen(value, -1) >= SHORTEST_UNNAMED_SECRET;
 
-    if (is_name_of_secret(name) ? !is_switch(value)
-                                : is_long && !is_name_of_locale(name) && !is_path(value))
+    if (is_name_of_secret(name) ? !is_switch(value) : secret_is_guessed(name, value))
         g_ptr_array_add(secrets, g_strdup(value));
     if (strstr(value, "://"))
         list_passwords(secrets, value);

@@ -22,6 +22,9 @@ void secrets_add_recent(Secrets **recent, const GPtrArray *values);
  * among the secrets. The caller owns the array and its strings. Any thread may call it. */
 GPtrArray *secrets_in_variable(const char *name, const char *value);
 
+/* Whether such a value is masked only for its length. */
+bool secret_is_guessed(const char *name, const char *value);
+
 /* It may start as zeros. */
 typedef struct {
     const Secrets *shared; /* those of every job; it must outlast the mask */

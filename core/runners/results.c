@@ -39,10 +39,16 @@ static bool add(Results *results, const char *name, const char *value, GError **
     return true;
 }
 
-static bool has_env_file(const RotaSettings *settings)
+static bool has_guess(const Execution *execution, const char *value)
 {
-    for (size_t i = 0; i < settings->count; i++) {
-        if (settings->items[i].count > 0 && settings->items[i].items->source == ROTA_TEXT_ENV_FILE)
+    const GPtrArray *own = execution->input ? execution->input->guesses : NULL;
+
+    for (unsigned i = 0; own && i < own->len; i++) {
+        if (strstr(value, own->pdata[i]))
+            return true;
+    }
+    for (GStrv guess = execution->results.guesses; guess && *guess; guess++) {
+        if (strstr(value, *guess))
             return true;
     }
     return false;
@@ -52,7 +58,7 @@ static bool has_env_file(const RotaSettings *settings)
 static bool check_masked(const Execution *execution, const char *value, const char *masked,
                          GError **error)
 {
-    return g_str_equal(value, masked) || !has_env_file(&execution->params.job->settings) ||
+    return !has_guess(execution, value) ||
            rota_invalid(error,
                         "it would become \"%.200s\", since it has a value that may be a "
                         "secret; if that is none, move it from \"env-file\" to \"env\"",
@@ -109,5 +115,6 @@ void results_tell(Execution *execution)
 void results_clear(Results *results)
 {
     g_clear_pointer(&results->all, g_tree_unref);
+    g_strfreev(results->guesses);
     g_free(results->refusal);
 }

@@ -130,7 +130,7 @@ typedef struct {
     bool has_ended, is_confirmed, has_late_output;
     GBytes *note;                /* from RunListener.held */
     GBytes *saved;               /* from `save`, or empty. The messages that follow it come again */
-    GVariant *secrets, *summary; /* for runners/ */
+    GVariant *whole_note, *summary; /* for runners/ */
 } InheritedRun;
 
 /* The caller owns the array. Before it returns to the main loop, it adopts those that it wants. */

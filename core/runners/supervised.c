@@ -9,8 +9,8 @@
 #include "runners/execution.h"
 #include "supervisor/helper.h"
 
-/* The listener's note, and the run's own secrets. */
-#define NOTE_TYPE "(ayaay)"
+/* The listener's note, the run's own secrets, and the guesses among them. */
+#define NOTE_TYPE "(ayaayaay)"
 
 /* What the listener has saved, what the mask holds back of each stream, the results as JSON, and
  * why one was refused. */
@@ -243,19 +243,22 @@ static Supervised *supervised_new(Runners *runners, int64_t id, Execution *execu
     return self;
 }
 
+static GVariant *variant_of_texts(const GPtrArray *texts)
+{
+    return g_variant_new_bytestring_array(texts ? (const char *const *)texts->pdata : NULL,
+                                          texts ? texts->len : 0);
+}
+
 static GBytes *make_note(const Supervised *self)
 {
     const Execution *execution = self->execution;
-    const GPtrArray *secrets = execution->input->secrets;
+    const RotaRunInput *input = execution->input;
 
     if (link_is_private(self->runners->link))
         return NULL;
 
     g_autoptr(GBytes) note = execution->listener->held(execution->data, self->id);
-    g_autoptr(GVariant) both = g_variant_ref_sink(g_variant_new(
-        "(@ay@aay)", variant_of_bytes(note),
-        g_variant_new_bytestring_array(secrets ? (const char *const *)secrets->pdata : NULL,
-                                       secrets ? secrets->len : 0)));
+    g_autoptr(GVariant) both = g_variant_ref_sink(g_variant_new("(@ay@aay@aay)", variant_of_bytes(note), variant_of_texts(input->secrets), variant_of_texts(input->guesses)));
     return g_variant_get_data_as_bytes(both);
 }
 
@@ -394,7 +397,7 @@ static void free_inherited(gpointer data)
 
     g_bytes_unref(run->note);
     g_bytes_unref(run->saved);
-    g_variant_unref(run->secrets);
+    g_variant_unref(run->whole_note);
     g_variant_unref(run->summary);
     g_free(run);
 }
@@ -421,7 +424,7 @@ static InheritedRun *inherit(const HeldReport *held)
                          has_late_output,
                          bytes_in_variant(note, 0),
                          bytes_in_variant(summary, 0),
-                         g_variant_get_child_value(note, 1),
+                         g_variant_ref(note),
                          summary };
     return g_memdup2(&run, sizeof run);
 }
@@ -438,7 +441,8 @@ GPtrArray *runners_inherit(Runners *runners)
 
 static void restore_mask(Mask *mask, const InheritedRun *run)
 {
-    g_autofree const char **texts = g_variant_get_bytestring_array(run->secrets, NULL);
+    g_autoptr(GVariant) list = g_variant_get_child_value(run->whole_note, 1);
+    g_autofree const char **texts = g_variant_get_bytestring_array(list, NULL);
     g_autoptr(GPtrArray) secrets = g_ptr_array_new();
 
     for (const char **text = texts; *text; text++)
@@ -464,6 +468,7 @@ Execution *runners_adopt(Runners *runners, const InheritedRun *run, const RunPar
     supervised_new(runners, run->id, execution);
     restore_mask(&execution->mask, run);
     g_variant_get(run->summary, "(ayayaym^&aym^&ay)", NULL, NULL, NULL, &results, &refusal);
+    g_variant_get_child(run->whole_note, 2, "^aay", &execution->results.guesses);
     results_restore(execution, results, refusal);
     return execution;
 }

@@ -34,6 +34,11 @@ static void add_secrets(RotaRunInput *input, const char *name, const char *value
 
     for (unsigned i = 0; i < secrets->len; i++)
         rota_input_add_secret(input, rota_input_keep(input, secrets->pdata[i]));
+    if (!secret_is_guessed(name, value))
+        return;
+    if (!input->guesses)
+        input->guesses = g_ptr_array_new();
+    g_ptr_array_add(input->guesses, (gpointer)value);
 }
 
 /* What `env` itself sets wins, and is not masked. */

@@ -126,6 +126,7 @@ void rota_input_free(RotaRunInput *input)
 {
     rota_arena_clear(&input->arena);
     g_clear_pointer(&input->secrets, g_ptr_array_unref);
+    g_clear_pointer(&input->guesses, g_ptr_array_unref);
     g_clear_pointer(&input->unread, g_array_unref);
     g_clear_pointer(&input->checkpoint, g_bytes_unref);
     g_clear_pointer(&input->command, g_bytes_unref);

@@ -70,14 +70,14 @@ start_without_future() {
 @test "a daemon that cannot start is tried ever more slowly, for as long as there are runs" {
     began=$(date +%s%N)
     start_without_future 'long: {at: startup, run: ./hold}'
-    run -1 rota run
     wait_until logged_times 8 'cannot start.*plugin.so'
     # The pauses before the fourth to the seventh are at least 100, 200, 400 and 800 ms.
     (($(date +%s%N) - began >= 1500000000))
+    echo 'jobs: {}' >other.yaml
+    run -1 rota run other.yaml
+    output_has "another rota (pid $daemon)"
     touch go
     cp "$ROTA_PLUGIN_PATH/resume.so" plugin.so
-    run -1 rota run
-    output_has "another rota (pid $daemon)"
     ended_well() { rota history long --json | jq_holds '.[0].status == "ok"'; }
     wait_until ended_well
     jq -c . log >/dev/null

@@ -142,7 +142,7 @@ END
     start_daemon
     for line in skip 'defer 1h'; do
         run -1 rota trigger a --wait --set "line=$line" --set status=2
-        output_has "failed after" "exit status 2"
+        output_has failed ": exit status 2"
     done
     for case in 'give-up|it gave up' 'defer soon|"soon"' 'defer 9999d|3650d' 'progress 1.5|progress 3 10' \
         'progress -1|progress 3 10' 'later|or defer DURATION'; do

@@ -150,8 +150,8 @@ end_command() {
     rota status a
     rota trigger other
     touch go
-    wait $! || grep -q "failed after .*exit status 1" answer
-    grep -q failed answer
+    wait $! || true
+    grep -q "failed .*: exit status 1" answer
     wait_until runs_are other trigger:ok
     wait_until runs_are alert failure:ok
     printed a end
