@@ -105,6 +105,19 @@ RotaStep *rota_checkpoint_sync*(RotaRun \*run, RotaStepFunc next)
 	Go on with *next* when the checkpoint is on disk. If it cannot be stored, the run fails. Where
 	nothing is stored, as in *rota once*, it goes on at once.
 
+RotaStep *rota_suspend*(RotaRun \*run, RotaDuration timeout, RotaStepFunc next)
+	Go on with *next* after *rota_wake*(), or after the timeout; a negative one is for ever. A wake
+	that has come since the last suspension counts. Meanwhile, as between any two steps, the run's
+	own thread-default *GMainContext* is iterated.
+
+RotaWaker \**rota_waker*(RotaRun \*run)++
+void *rota_wake*(RotaWaker \*waker)
+	A name for the run, which needs no freeing; and its wake. Any thread or callback may call the
+	second, harmlessly after the run's end.
+
+RotaStep *rota_wait_any_child*(RotaRun \*run, RotaStepFunc next)
+	Go on with *next* when any child has ended since this step began, or none is left running.
+
 RotaStep *rota_yield*(RotaRun \*run, RotaStepFunc next)
 	Go on with next at the run's next turn.
 

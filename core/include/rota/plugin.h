@@ -76,6 +76,18 @@ RotaStep rota_wait(RotaRun *run, const struct pollfd *fds, size_t count, RotaDur
 /* The poll(2) events of `fd` that ended the last wait; 0 if it had none. */
 int rota_ready(RotaRun *run, int fd);
 
+/* Goes on with `next` after rota_wake(), or after `timeout`; a negative one is for ever. A wake
+ * that has come since the last suspension counts. */
+RotaStep rota_suspend(RotaRun *run, RotaDuration timeout, RotaStepFunc next)
+    __attribute__((warn_unused_result));
+
+/* Names the run for rota_wake(), and needs no freeing. */
+typedef struct RotaWaker RotaWaker;
+RotaWaker *rota_waker(RotaRun *run);
+
+/* Any thread or callback may call it, harmlessly after the run's end. */
+void rota_wake(RotaWaker *waker);
+
 /* Whether the slice is over, or the run was asked to stop: so it is always true under .stop. Cheap
  * enough for an inner loop. */
 bool rota_should_yield(RotaRun *run);
@@ -210,6 +222,9 @@ const char *rota_spawn_error(RotaRun *run);
 /* Ends a step: goes on with `next` when the child has exited and its output has been captured. */
 RotaStep rota_wait_child(RotaRun *run, RotaChild *child, RotaStepFunc next)
     __attribute__((warn_unused_result));
+
+/* The same, when any child has done so since this step began, or none is left running. */
+RotaStep rota_wait_any_child(RotaRun *run, RotaStepFunc next) __attribute__((warn_unused_result));
 
 /* The child's status, as waitpid(2) gives it; -1 while it runs. */
 int rota_child_status(RotaRun *run, RotaChild *child);

@@ -185,6 +185,31 @@ RotaStep rota_wait_child(RotaRun *run, RotaChild *child, RotaStepFunc next)
     return step;
 }
 
+RotaStep rota_wait_any_child(RotaRun *run, RotaStepFunc next)
+{
+    RotaStep step = go_on_with(run, next, __func__);
+
+    run->wait.kind = WAIT_ANY_CHILD;
+    return step;
+}
+
+RotaStep rota_suspend(RotaRun *run, RotaDuration timeout, RotaStepFunc next)
+{
+    RotaStep step = go_on_with(run, next, __func__);
+
+    if (run->has_failed || !run_need_context(run))
+        return rota_done(run);
+    await_events(run, NULL, 0, timeout);
+    run->wait.kind = WAIT_WAKE;
+    return step;
+}
+
+RotaWaker *rota_waker(RotaRun *run)
+{
+    return run->phase == PHASE_STEPPING && run_need_context(run) ? context_waker(run->context)
+                                                                 : NULL;
+}
+
 int rota_ready(RotaRun *run, int fd)
 {
     int events = 0;

@@ -116,6 +116,8 @@ void children_attend(Children *children)
             report_drain(&child->report, children->run);
         else
             report_read(&child->report, children->run);
+        children->ended += child_has_ended(child) && !child->is_counted;
+        child->is_counted = child_has_ended(child);
         if (child->has_group || child->outputs[0].fd >= 0 || child->outputs[1].fd >= 0)
             continue;
         report_end(&child->report, children->run);

@@ -17,6 +17,7 @@ struct RotaChild {
     ChildOutput outputs[2]; /* standard output, and standard error if that is kept apart */
     ChildReport report;
     int failure_fd;  /* where rota-exec says why it gave up; -1 without it */
+    bool is_counted; /* in Children.ended */
     bool has_group;  /* its group was not empty when last seen */
     bool is_swept;   /* its session is in the run's sweep */
     RotaUptime seen; /* when it, or else its group, was last known to be there */
@@ -37,6 +38,7 @@ typedef struct {
     GHashTable *all;   /* NULL until the first child */
     GList *live;       /* those that have a process, a group or an output left */
     char *failure;     /* why a child never became its command */
+    unsigned ended;    /* how many child_has_ended() */
     GMutex lock;
     RotaSweep *sweep;     /* NULL until a child is to be signalled */
     RotaSweep *leftovers; /* watches the groups that outlive their child; NULL until one does */

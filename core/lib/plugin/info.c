@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "lib/base/error.h"
+#include "lib/plugin/context.h"
 #include "lib/plugin/settings.h"
 
 enum { KNOWN_FLAGS = ROTA_PLUGIN_BLOCKS | ROTA_PLUGIN_KEEPS_CHECKPOINT };
@@ -112,6 +113,7 @@ RotaPluginInfo *rota_plugin_info_new(const char *path, const RotaPlugin *declare
     info->has_check = declared->check != NULL;
     info->has_next = declared->next != NULL;
     info->libraries = image ? rota_image_list_libraries(image) : g_new0(char *, 1);
+    info->mentions_context = context_is_mentioned(image, path);
     info->image = image ? rota_image_ref(image) : NULL;
     copy_options(info, declared->options);
     info->fallbacks = g_new0(GStrv, info->option_count);

@@ -15,8 +15,9 @@ typedef struct {
     uint32_t flags;
     uint32_t checkpoint_version;
     bool has_start, has_check, has_next;
-    GStrv libraries;  /* as a helper's rota_image_list_libraries() gave them */
-    RotaImage *image; /* the same pointer until the file's contents, or a library, change */
+    bool mentions_context; /* as context_is_mentioned() */
+    GStrv libraries;       /* as a helper's rota_image_list_libraries() gave them */
+    RotaImage *image;      /* the same pointer until the file's contents, or a library, change */
 } RotaPluginInfo;
 
 /* Validates a declaration that is in this version's layout, and copies it. `image` may be NULL. The

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "lib/plugin/children.h"
+#include "lib/plugin/context.h"
 #include "lib/plugin/run.h"
 
 typedef enum {
@@ -18,11 +19,12 @@ typedef enum {
 
 /* What has to happen before the next step. */
 typedef struct {
-    enum { WAIT_TURN, WAIT_EVENTS, WAIT_CHILD, WAIT_SYNC } kind;
+    enum { WAIT_TURN, WAIT_EVENTS, WAIT_WAKE, WAIT_CHILD, WAIT_ANY_CHILD, WAIT_SYNC } kind;
     RotaUptime deadline;
     struct pollfd *fds; /* with what the last poll said of each */
     size_t count;
     RotaChild *child;
+    unsigned ended_before; /* how many children had ended when the last step began */
 } StepWait;
 
 /* How a run has asked to end. It starts as zeros. */
@@ -42,6 +44,7 @@ struct RotaRun {
     RotaStepFunc next;
     RotaStepFunc promised; /* from the running step's last rota_done(), rota_yield() or the like */
     StepWait wait;
+    RunContext *context; /* NULL unless the plugin has a use for one */
     GArray *watched; /* struct pollfd: the wait's and the children's; NULL until it first waits */
 
     bool has_started;
@@ -84,6 +87,9 @@ void run_misuse(RotaRun *run, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Has the run end so, unless it is stopped; and but for ENDING_GAVE_UP, unless it fails. It takes
  * `reason`. A later call replaces an earlier one, but not one that gave up. */
 void run_intend(RotaRun *run, Ending ending, char *reason, RotaDuration delay);
+
+/* Gives the run a context, unless it has one. It fails the run if it cannot. */
+bool run_need_context(RotaRun *run);
 
 /* Keeps bytes until the run is freed. It takes the reference. */
 const void *run_lend(RotaRun *run, GBytes *bytes);

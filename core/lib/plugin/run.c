@@ -1,5 +1,7 @@
 /* Takes a run from its first step to its cleanup. */
 
+#include <errno.h>
+
 #include "lib/base/error.h"
 #include "lib/base/quantity.h"
 #include "lib/base/time.h"
@@ -32,6 +34,7 @@ RotaRun *rota_run_new(const RotaPlugin *plugin, const RotaRunInput *input, RotaJ
 void rota_run_free(RotaRun *run)
 {
     children_clear(&run->children);
+    g_clear_pointer(&run->context, context_free);
     g_free(run->wait.fds);
     g_clear_pointer(&run->watched, g_array_unref);
     g_clear_pointer(&run->lent, g_ptr_array_unref);
@@ -80,9 +83,14 @@ static void end_steps(RotaRun *run)
 /* The step's continuation; NULL if the run is over. */
 static RotaStepFunc call_step(RotaRun *run, RotaStepFunc step)
 {
+    RunContext *context = run->context;
+
     run->promised = NULL;
+    run->wait.ended_before = run->children.ended;
+    context_enter(context);
 
     RotaStepFunc next = step(run).next;
+    context_leave(context);
     if (!next || next != run->promised)
         run_misuse(run, "returned a step that is not from its last call of rota_done(), "
                         "rota_yield() or their like");
@@ -116,15 +124,34 @@ static void begin_stop(RotaRun *run)
     take_step(run);
 }
 
+bool run_need_context(RotaRun *run)
+{
+    if (!run->context && !(run->context = context_new()))
+        run_set_failure(run, g_strconcat("cannot make a main context: ", g_strerror(errno), NULL));
+    return run->context != NULL;
+}
+
+/* What its libraries do is not known. */
 static void begin(RotaRun *run)
 {
+    const RotaPluginInfo *info = run->input->plugin;
     g_autoptr(GError) error = NULL;
 
     run->phase = PHASE_STEPPING;
-    if (run->input->needs_check && !rota_run_check(run->plugin, run->input, &error)) {
+    if (run->input->needs_check && !rota_run_check(run->plugin, run->input, &error))
         run_set_failure(run, g_strdup(error->message));
+    else if (info->mentions_context || *info->libraries)
+        run_need_context(run);
+    if (run->has_failed)
         end_steps(run);
-    }
+}
+
+static bool any_child_has_ended(const RotaRun *run)
+{
+    const Children *children = &run->children;
+
+    return children->ended > run->wait.ended_before || !children->all ||
+           children->ended == g_hash_table_size(children->all);
 }
 
 static bool wait_is_over(RotaRun *run)
@@ -135,6 +162,10 @@ static bool wait_is_over(RotaRun *run)
         return true;
     if (wait->kind == WAIT_CHILD)
         return child_has_ended(wait->child);
+    if (wait->kind == WAIT_ANY_CHILD)
+        return any_child_has_ended(run);
+    if (wait->kind == WAIT_WAKE && context_take_wake(run->context))
+        return true;
     if (wait->kind == WAIT_SYNC)
         return run->syncs_done >= run->syncs;
     if (wait->count && poll(wait->fds, wait->count, 0) > 0)
@@ -149,6 +180,16 @@ static void explain_killing(RotaRun *run)
                                        rota_duration_format(run->input->grace).text);
 }
 
+/* False if one of them has failed the run. */
+static bool dispatch_callbacks(RotaRun *run)
+{
+    bool had_failed = run->has_failed;
+
+    if (run->context && run->has_started)
+        context_dispatch(run->context);
+    return had_failed || !run->has_failed;
+}
+
 static void go_on(RotaRun *run)
 {
     if (run->stop_asked && !run->is_stopping) {
@@ -158,6 +199,8 @@ static void go_on(RotaRun *run)
         end_steps(run);
     } else if (run->is_stopping && grace_is_over(run)) {
         explain_killing(run);
+        end_steps(run);
+    } else if (!dispatch_callbacks(run)) {
         end_steps(run);
     } else if (wait_is_over(run)) {
         take_step(run);
@@ -171,6 +214,11 @@ static RotaPause wait_until(RotaRun *run, RotaUptime deadline, const StepWait *w
     g_array_set_size(run->watched, 0);
     if (wait)
         g_array_append_vals(run->watched, wait->fds, (guint)wait->count);
+    if (run->context && run->phase == PHASE_STEPPING) {
+        RotaDuration timeout = context_watch(run->context, run->watched);
+
+        deadline = MIN(deadline, rota_time_add(now(run), timeout));
+    }
     if (children_watch(&run->children, run->watched))
         deadline = MIN(deadline, now(run) + ROTA_PROCESS_POLL);
     return (RotaPause){ .kind = ROTA_PAUSE_WAIT,
@@ -183,7 +231,9 @@ static RotaPause pause_between_steps(RotaRun *run)
 {
     StepWait *wait = &run->wait;
 
-    if (wait->kind == WAIT_EVENTS)
+    if (wait->kind == WAIT_WAKE && context_take_wake(run->context))
+        wait->kind = WAIT_TURN;
+    if (wait->kind == WAIT_EVENTS || wait->kind == WAIT_WAKE)
         return wait_until(run, MIN(wait->deadline, run->grace_ends), wait);
     if (wait->kind != WAIT_TURN && !wait_is_over(run))
         return wait_until(run, run->grace_ends, NULL);

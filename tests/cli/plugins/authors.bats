@@ -153,7 +153,7 @@ END
 @test "every plugin of the tutorial builds, and does what the tutorial says" {
     extract_tutorial
     [ "$(grep -c '^```c$' "$SRCDIR/docs/plugins.md")" = "$(find . -name '*.c' | wc -l)" ]
-    for source in *.c; do build "$source"; done
+    for source in *.c; do build "$source" gio-2.0; done
     run -0 rota once count --yield-always
     output_has "the sum is 499500"
     mkdir reports && touch reports/ready
@@ -163,6 +163,9 @@ END
     tar -tf reports.tar.gz | grep ready
     run -0 rota once primes --yield-always
     output_has "1229 primes"
+    echo 'jobs: {size: {plugin: ./size.so}}' >size.yaml
+    run -0 rota once size -f size.yaml
+    [[ $output =~ [0-9]+\ bytes ]]
 }
 
 @test "the example keeps its connection between runs, and its cursor across a restart" {
