@@ -123,16 +123,21 @@ def run_urgent(size: Size, history: bool) -> Figures:
 # Nothing to do
 
 
+def count_wakeups(daemon: Daemon, seconds: float) -> int:
+    """A thread's end counts as one."""
+    before = daemon.switches()
+    time.sleep(seconds)
+    after = daemon.switches()
+    wakeups = sum(count - before.get(thread, 0) for thread, count in after.items())
+    return wakeups + len(before.keys() - after.keys())
+
+
 def stay_idle(size: Size) -> Figures:
-    """It first has a quarter of the time to settle. A thread's end counts as a wake-up."""
+    """It first has a quarter of the time to settle."""
     jobs = named(size.count, f'{{schedule: "0 0 29 2 *", run: [{COMMAND}]}}')
     with jobs_file(jobs) as file, Daemon(file, history=True) as daemon:
         time.sleep(size.seconds / 4)
-        before = daemon.switches()
-        time.sleep(size.seconds)
-        after = daemon.switches()
-        wakeups = sum(count - before.get(thread, 0) for thread, count in after.items())
-        return {"wakeups": wakeups + len(before.keys() - after.keys()),
+        return {"wakeups": count_wakeups(daemon, size.seconds),
                 "resident": daemon.resident_bytes(),
                 "distinct": daemon.distinct_bytes(),
                 "work": jobs_loaded(daemon)}

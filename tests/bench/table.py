@@ -5,6 +5,7 @@ from functools import cache, partial
 
 import chains
 import clusters
+import deferrals
 import loads
 import restarts
 from daemons import MILLISECOND
@@ -118,6 +119,7 @@ ROWS = [
     Row("Daemon: idle with 10 jobs: memory", idle, "resident", None, AtMost(10e6), BYTES),
     Row("Daemon: idle with 10 jobs: memory, shared pages once", idle, "distinct", unit=BYTES),
     *restarts.ROWS,
+    *deferrals.ROWS,
     *chains.ROWS,
     *clusters.ROWS,
 ]
