@@ -26,20 +26,16 @@ static RotaStep work(RotaRun *run)
     return rota_done(run);
 }
 
-/* Runs when the YAML file is read, so that a mistake shows before any job starts. */
-static RotaStep check(RotaRun *run)
-{
-    int64_t limit = rota_option_int(run, "limit");
-
-    if (limit < 1 || limit > UINT32_MAX)
-        return rota_fail(run, "\"limit\" must be from 1 to %" PRIu32, UINT32_MAX);
-    return rota_done(run);
-}
-
+/* rota checks these when it reads the YAML file, so a mistake shows before any job starts. */
 static const RotaOption options[] = {
-    { .name = "limit", .type = ROTA_OPTION_INT, .fallback = "1000", .help = "The last number" },
+    { .name = "limit",
+      .type = ROTA_OPTION_INT,
+      .fallback = "1000",
+      .help = "The last number",
+      .min = "1",
+      .max = "4000000000" },
     { 0 },
 };
 
 ROTA_PLUGIN(.name = "myplugin", .summary = "Adds up numbers", .options = options,
-            .state_size = sizeof(State), .start = work, .check = check);
+            .state_size = sizeof(State), .start = work);

@@ -121,6 +121,9 @@ static void put_option(Json *json, const RotaOption *option)
     json_put_truth(json, "secret", option->secret);
     json_put_truth(json, "hidden", option->hidden);
     json_put_texts(json, "choices", option->choices);
+    json_put_text(json, "min", option->min);
+    json_put_text(json, "max", option->max);
+    json_put_truth(json, "tuning", option->tuning);
     json_put_text(json, "help", option->help);
     json_close_object(json);
 }
@@ -132,6 +135,8 @@ static Json *plugin_to_json(const char *name, const RotaPluginInfo *info)
     json_put_text(json, "name", name);
     json_put_text(json, "summary", info->summary);
     json_put_text(json, "path", info->path);
+    json_put_truth(json, "runs", info->has_start);
+    json_put_truth(json, "schedules", info->has_next);
     json_put_truth(json, "blocks", info->flags & ROTA_PLUGIN_BLOCKS);
     json_put_truth(json, "keeps_checkpoint", info->flags & ROTA_PLUGIN_KEEPS_CHECKPOINT);
     json_open_array(json, "options");
@@ -147,11 +152,16 @@ static void add_option_row(Table *table, const RotaOption *option)
     g_autofree char *type = g_strconcat(kind, rota_option_type_name(option->type), NULL);
     const char *fallback = option->required ? "(required)" : shown_fallback(option);
     g_autoptr(GString) help = g_string_new(option->help);
+    g_autofree char *bounds = rota_option_describe_bounds(option);
 
     if (option->choices) {
         g_autofree char *choices = g_strjoinv(", ", (char **)option->choices);
         g_string_append_printf(help, "%s(one of %s)", help->len ? " " : "", choices);
     }
+    if (bounds)
+        g_string_append_printf(help, "%s(%s)", help->len ? " " : "", bounds);
+    if (option->tuning)
+        g_string_append_printf(help, "%s(a change keeps the checkpoint)", help->len ? " " : "");
     table_add_row(table, option->name, type, fallback ? fallback : "", help->str, NULL);
 }
 
@@ -163,6 +173,8 @@ static void print_details(const char *name, const RotaPluginInfo *info)
     g_autofree char *path = rota_text_printable(info->path);
 
     printf("%s\n%s\n", printable_title, path);
+    if (info->has_next)
+        printf("It says when a job runs, as in schedule: {plugin: %s, with: {...}}\n", name);
     if (info->flags & ROTA_PLUGIN_BLOCKS)
         puts("It may block, so it runs in thread or process mode.");
     if (info->flags & ROTA_PLUGIN_KEEPS_CHECKPOINT)

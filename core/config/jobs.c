@@ -256,6 +256,16 @@ static void isolate_if_needed(ConfigReader *reader)
     spec->policy.mode = MODE_PROCESS;
 }
 
+/* NULL if the job leaves the option out. A command's options are keys of the job. */
+static const Node *find_option_value(const JobDraft *job, const char *option)
+{
+    const Key *key = keys_find(job_keys, option);
+
+    if (!job->values[JOB_RUN])
+        return node_find(job->values[JOB_WITH], option);
+    return job->values[key ? key - job_keys : JOB_RUN];
+}
+
 static void ask_plugin(ConfigReader *reader)
 {
     const JobDraft *job = &reader->job;
@@ -263,8 +273,17 @@ static void ask_plugin(ConfigReader *reader)
 
     if (!job->spec->plugin || reader->lookup->check(reader->lookup->data, job->spec, &error))
         return;
-    if (error->domain == CONFIG_FETCHED_ERROR)
+    if (error->domain == CONFIG_FETCHED_ERROR) {
         review_refusal(reader, error->message);
+        return;
+    }
+
+    const char *reason;
+    const RotaOption *option =
+        rota_plugin_info_find_blamed(job->spec->plugin, error->message, &reason);
+    const Node *value = option ? find_option_value(job, option->name) : NULL;
+    if (value)
+        reader_refuse(reader, node_key_of(value)->text, value, "%s", reason);
     else
         problems_add(reader->problems, job->name->place, "job \"%s\": %s", job->spec->name,
                      error->message);

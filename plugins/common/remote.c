@@ -46,8 +46,6 @@ static char *name_server(const char *text, const char *scheme, GError **error)
 
 bool remote_check(RotaRun *run, const char *url, const char *scheme, GError **error)
 {
-    if (rota_option_duration(run, "timeout") <= 0)
-        return failure(error, "\"timeout\" must be above zero");
     if (rota_option_is_set(run, "password") && !rota_option_is_set(run, "user"))
         return failure(error, "\"password\" is of no use without \"user\"");
 

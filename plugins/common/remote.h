@@ -13,7 +13,7 @@
     { .name = "password", .type = ROTA_OPTION_STRING, .help = "The password to log in with",       \
       .secret = true },                                                                            \
     { .name = "timeout", .type = ROTA_OPTION_DURATION, .fallback = "30s",                          \
-      .help = "How long the whole exchange may take" },                                            \
+      .help = "How long the whole exchange may take", .min = "1ms" },                              \
     { .name = "verify-tls", .type = ROTA_OPTION_BOOL, .fallback = "true",                          \
       .help = "Check the server's certificate" },                                                  \
     { .name = "ca-file", .type = ROTA_OPTION_PATH,                                                 \

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Niceness goes from -20 to 19, so no greater change means anything. */
-enum { WIDEST_NICE = 39, HIGHEST_STATUS = 255 };
+enum { HIGHEST_STATUS = 255 };
 
 /* The first command that fails ends the text, in a pipeline too. --norc and -p keep bash from
  * reading ~/.bashrc or $BASH_ENV, and from taking functions and options from its environment. */
@@ -157,7 +157,6 @@ static const char *find_empty_name(RotaRun *run)
 static RotaStep check(RotaRun *run)
 {
     bool has_command = rota_option_is_set(run, "command");
-    int64_t nice = rota_option_int(run, "nice");
     const char *bad;
 
     if (has_command && rota_option_is_set(run, "argv"))
@@ -165,19 +164,17 @@ static RotaStep check(RotaRun *run)
     if (!has_command && rota_option_count(run, "argv") == 0)
         return rota_fail(run, "there is nothing to run; give \"command\" or \"argv\"");
     if (has_command && rota_option_count(run, "shell") == 0)
-        return rota_fail(run, "\"shell\" is empty; name one, or leave it out for bash");
+        return rota_reject(run, "shell", "it is empty; name one, or leave it out for bash");
     if ((bad = find_empty_name(run)))
         return rota_fail(run, "%s has an empty name; write one", bad);
-    if (nice < -WIDEST_NICE || nice > WIDEST_NICE)
-        return rota_fail(run, "\"nice\" must be from -%d to %d", WIDEST_NICE, WIDEST_NICE);
     if (rota_option_count(run, "ok-exit") == 0)
-        return rota_fail(run, "\"ok-exit\" is empty, so no run could succeed; list a status");
+        return rota_reject(run, "ok-exit", "it is empty, so no run could succeed; list a status");
     if ((bad = find_bad_status(run)))
-        return rota_fail(run, "\"ok-exit\" has \"%s\"; an exit status is from 0 to %d", bad,
-                         HIGHEST_STATUS);
+        return rota_reject(run, "ok-exit", "it has \"%s\"; an exit status is from 0 to %d", bad,
+                           HIGHEST_STATUS);
     if ((bad = find_bad_variable(run)))
-        return rota_fail(run, "\"env\" has a name that is empty or holds \"=\": \"%.*s\"",
-                         (int)strcspn(bad, "="), bad);
+        return rota_reject(run, "env", "it has a name that is empty or holds \"=\": \"%.*s\"",
+                           (int)strcspn(bad, "="), bad);
     return rota_done(run);
 }
 
@@ -197,7 +194,11 @@ static const RotaOption options[] = {
       .fallback = DEFAULT_SHELL,
       .help = "The shell, or all the words that go before the command" },
     { .name = "stdin", .type = ROTA_OPTION_STRING, .help = "Text for standard input" },
-    { .name = "nice", .type = ROTA_OPTION_INT, .help = "How much to add to the niceness" },
+    { .name = "nice",
+      .type = ROTA_OPTION_INT,
+      .help = "How much to add to the niceness",
+      .min = "-39",
+      .max = "39" },
     { .name = "ok-exit",
       .type = ROTA_OPTION_LIST,
       .fallback = "0",

@@ -306,17 +306,18 @@ static bool is_several_patterns(const char *pattern)
 static RotaStep check_patterns(RotaRun *run)
 {
     if (rota_option_count(run, "match") == 0)
-        return rota_fail(run, "\"match\" is empty, so no file would count; list a pattern");
+        return rota_reject(run, "match", "it is empty, so no file would count; list a pattern");
     for (size_t i = 0; i < rota_option_count(run, "match"); i++) {
         const char *pattern = rota_option_item(run, "match", i);
 
         if (strchr(pattern, '/'))
-            return rota_fail(run, "\"match\" is tried on a file's name, which has no \"/\"; "
-                                  "use \"dir\" or \"recursive\" to reach other folders");
+            return rota_reject(run, "match",
+                               "it is tried on a file's name, which has no \"/\"; "
+                               "use \"dir\" or \"recursive\" to reach other folders");
         if (is_several_patterns(pattern))
-            return rota_fail(
-                run,
-                "\"match\" has several patterns in \"%s\"; write a list, as in "
+            return rota_reject(
+                run, "match",
+                "there are several patterns in \"%s\"; write a list, as in "
                 "[\"*.log\", \"*.gz\"], or [,] and [ ] for a name's own comma and space",
                 pattern);
     }
@@ -331,10 +332,8 @@ static RotaStep check(RotaRun *run)
         !rota_option_is_set(run, "max-size"))
         return rota_fail(run, "nothing says which files to remove; "
                               "give \"max-age\", \"max-count\" or \"max-size\"");
-    if (limits.most.files < 0 || limits.fewest < 0)
-        return rota_fail(run, "\"max-count\" and \"min-count\" cannot be negative");
     if (limits.fewest > limits.most.files)
-        return rota_fail(run, "\"min-count\" is above \"max-count\"; lower it");
+        return rota_reject(run, "min-count", "it is above \"max-count\"; lower it");
     return check_patterns(run);
 }
 
@@ -349,11 +348,15 @@ static const RotaOption options[] = {
       .fallback = "false",
       .help = "Look in the folders below as well" },
     { .name = "max-age", .type = ROTA_OPTION_DURATION, .help = "Remove files older than this" },
-    { .name = "max-count", .type = ROTA_OPTION_INT, .help = "Keep no more files than this" },
+    { .name = "max-count",
+      .type = ROTA_OPTION_INT,
+      .help = "Keep no more files than this",
+      .min = "0" },
     { .name = "max-size", .type = ROTA_OPTION_SIZE, .help = "Keep no more bytes than this" },
     { .name = "min-count",
       .type = ROTA_OPTION_INT,
-      .help = "Always keep this many of the newest; 1 if left out, or 0 under max-count: 0" },
+      .help = "Always keep this many of the newest; 1 if left out, or 0 under max-count: 0",
+      .min = "0" },
     { .name = "dry-run",
       .type = ROTA_OPTION_BOOL,
       .fallback = "false",

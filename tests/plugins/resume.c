@@ -32,6 +32,7 @@ static RotaStep start(RotaRun *run)
 static const RotaOption options[] = {
     { .name = "text" },
     { .name = "password", .secret = true },
+    { .name = "batch", .type = ROTA_OPTION_INT, .tuning = true },
     { 0 },
 };
 

@@ -7,7 +7,11 @@
 #define ROTA_ROTA_H
 
 #include <glib.h>
-#include <rota/plugin.h> /* RotaDuration and its units */
+
+/* For RotaDuration and its units. A program keeps the warning that plugins do without. */
+#pragma GCC diagnostic push
+#include <rota/plugin.h>
+#pragma GCC diagnostic pop
 
 G_BEGIN_DECLS
 

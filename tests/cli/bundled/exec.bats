@@ -130,13 +130,13 @@ END
     refused exec '' "there is nothing to run"
     refused exec 'argv: []' "there is nothing to run"
     refused exec 'command: a, argv: [b]' "leave out one"
-    refused exec 'command: a, shell: []' '"shell" is empty'
+    refused exec 'command: a, shell: []' '4:31: shell: it is empty'
     refused exec 'argv: ["", a]' "the program has an empty name"
     refused exec 'command: a, shell: ""' '"shell" has an empty name'
     refused exec 'command: a, user: ""' '"user" has an empty name'
     refused exec 'command: a, ok-exit: [256]' "from 0 to 255"
-    refused exec 'command: a, nice: 100' '"nice" must be'
-    refused exec 'command: a, env: {A=B: c}' '"env" has a name'
+    refused exec 'command: a, nice: 100' 'nice: 100 is out of range'
+    refused exec 'command: a, env: {A=B: c}' 'env: it has a name'
 }
 
 @test "ok-exit is for the last command of shell text, so half of the work is no success" {

@@ -111,10 +111,10 @@ leaves() {
 @test "options that cannot work are errors in the file" {
     refused prune 'dir: old' "nothing says which files to remove"
     refused prune 'dir: old, min-count: 3' "nothing says which files to remove"
-    refused prune 'dir: old, max-count: -1' "cannot be negative"
-    refused prune 'dir: old, max-count: 1, min-count: 2' '"min-count" is above'
+    refused prune 'dir: old, max-count: -1' "it must be at least 0"
+    refused prune 'dir: old, max-count: 1, min-count: 2' 'min-count: it is above'
     refused prune 'dir: old, max-count: 1, match: a/b' 'has no "/"'
-    refused prune 'dir: old, max-count: 1, match: []' '"match" is empty'
+    refused prune 'dir: old, max-count: 1, match: []' 'match: it is empty'
     for patterns in '*.log, *.gz' '*.log,*.gz' '*.log *.gz' '*.{log,gz}'; do
         refused prune "dir: old, max-count: 1, match: '$patterns'" "write a list"
     done

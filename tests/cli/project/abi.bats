@@ -136,7 +136,7 @@ END
 
 @test "a plugin in C++ runs" {
     need c++
-    c++ -std=c++20 -pedantic -Wall -Werror -shared -fPIC -fvisibility=hidden -I"$include" \
+    c++ -std=c++20 -pedantic -Wall -Wextra -Werror -shared -fPIC -fvisibility=hidden -I"$include" \
         "$SRCDIR/tests/abi/greeter.cc" -o greeter.so "$library"
     echo 'jobs: {it: {plugin: ./greeter.so, mode: process}}' >rota.yaml
     run -0 rota once it

@@ -300,3 +300,12 @@ next_round_reaches() {
     done
     [ "$(each_run work .results.began)" = "yes yes null" ]
 }
+
+@test "a checkpoint outlives the change of an option that is only tuning" {
+    start_work "plugin: resume, with: {batch: 1}"
+    crash_daemon
+    sed -i 's/batch: 1/batch: 2/' rota.yaml
+    start_daemon
+    reaches 2
+    finish_work succeed
+}
