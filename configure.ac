@@ -45,6 +45,7 @@ AC_DEFUN([ROTA_OPTIONAL], [
     AM_CONDITIONAL(m4_toupper([WITH_$1]), [test "$summary_$1" = yes])])
 
 ROTA_OPTIONAL([curl], [libcurl >= 7.81], [the http and mail plugins])
+ROTA_OPTIONAL([ical], [libical >= 3.0 libical < 3.99], [the ical plugin])
 ROTA_OPTIONAL([microhttpd], [libmicrohttpd >= 0.9.75], [the dashboard, the API and the metrics])
 ROTA_OPTIONAL([postgres], [libpq >= 12], [clusters])
 
@@ -83,6 +84,7 @@ rota $VERSION
   system's state          $summary_state
   systemd unit            $summary_unit
   http and mail plugins   $summary_curl
+  ical plugin             $summary_ical
   dashboard and metrics   $summary_microhttpd
   clusters                $summary_postgres
   man pages               $summary_man

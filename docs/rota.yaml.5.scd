@@ -66,6 +66,7 @@ With none of the first four keys, a job runs only when it is asked for.
 *schedule*
 	A cron expression, or a list. Five fields are minute, hour, day, month and weekday; six put the
 	second first, and seven add the year. @hourly, @daily, @weekly, @monthly and @yearly work too.
+	In place of an expression, {plugin: NAME, with: {...}} has a plugin such as sun or ical say when.
 
 *every*
 	An interval. A slow run does not shift the later ones.

@@ -23,6 +23,7 @@ typedef struct {
     RotaInstant from, until; /* slots after the first, up to and with the second */
     bool as_json, lists_all;
     JsonList list;
+    ExitStatus status;
 } Agenda;
 
 /* By the next run, and then in the order of the file. */
@@ -95,6 +96,20 @@ static void tell_of_samples(const Coming *jobs, size_t count)
     }
 }
 
+static ExitStatus tell_of_failures(const Coming *jobs, size_t count)
+{
+    ExitStatus status = STATUS_OK;
+
+    for (size_t i = 0; i < count; i++) {
+        const Forecast *end = &jobs[i].forecast;
+        g_autoptr(GError) error = NULL;
+
+        if (end->spec->when.enabled && !slots_are_known(&end->spec->when, &end->state, &error))
+            status = complain(STATUS_FAILED, "job \"%s\": %s", end->spec->name, error->message);
+    }
+    return status;
+}
+
 /* Prints as it goes, so that a long span takes no more memory than a short one. False if there
  * is no run. */
 static bool print_runs(Agenda *agenda, const Config *config)
@@ -122,6 +137,7 @@ static bool print_runs(Agenda *agenda, const Config *config)
     if (agenda->as_json)
         list_end(&agenda->list);
     tell_of_samples(jobs, count);
+    agenda->status = tell_of_failures(jobs, count);
     g_free(jobs);
     return has_runs;
 }
@@ -154,10 +170,10 @@ static ExitStatus run_agenda(const Invocation *invocation)
         return complain(STATUS_USAGE, "%s", error->message);
     agenda.until = rota_time_add(agenda.from, length);
 
-    if (!print_runs(&agenda, config) && !agenda.as_json)
+    if (!print_runs(&agenda, config) && !agenda.as_json && agenda.status == STATUS_OK)
         complain(STATUS_OK, "nothing is due within %s; --for looks further",
                  rota_duration_format(agenda.until - agenda.from).text);
-    return STATUS_OK;
+    return agenda.status;
 }
 
 static const Flag flags[] = {

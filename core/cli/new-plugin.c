@@ -13,11 +13,37 @@
 
 enum { LONGEST_NAME = 64 };
 
-static const struct {
+typedef struct {
     const char *name, *text;
-} template[] = {
-#include "plugin-template.inc"
+} TemplateFile;
+
+static const TemplateFile job_template[] = {
+#include "job-template.inc"
+    { 0 },
 };
+
+static const TemplateFile schedule_template[] = {
+#include "schedule-template.inc"
+    { 0 },
+};
+
+#define KIND_NAMES "job|schedule"
+
+/* The first is the default. */
+static const struct {
+    const char *name;
+    const TemplateFile *template;
+} kinds[] = { { "job", job_template }, { "schedule", schedule_template } };
+
+/* `kind` may be NULL. */
+static const TemplateFile *find_template(const char *kind)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        if (!kind || g_ascii_strcasecmp(kind, kinds[i].name) == 0)
+            return kinds[i].template;
+    }
+    return NULL;
+}
 
 /* The name goes into C, make and YAML as it is. */
 static bool check_name(const char *name, GError **error)
@@ -47,9 +73,9 @@ static bool write_file(const char *folder, const char *name, const char *text, G
     return g_file_set_contents(path, text, -1, error);
 }
 
-static bool write_template(const char *name, GError **error)
+static bool write_template(const TemplateFile *template, const char *name, GError **error)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(template); i++) {
+    for (size_t i = 0; template[i].name; i++) {
         /* Under its real name, that file would act on the template itself. */
         bool is_hidden = g_str_equal(template[i].name, "gitignore");
         g_autofree char *file =
@@ -78,8 +104,12 @@ static bool write_local_paths(const char *name, GError **error)
 static ExitStatus new_plugin(const Invocation *invocation)
 {
     const char *name = invocation->arguments[0];
+    const char *kind = invocation_flag(invocation, "kind");
+    const TemplateFile *template = find_template(kind);
     g_autoptr(GError) error = NULL;
 
+    if (!template)
+        return complain(STATUS_USAGE, "--kind: \"%s\" is not one of " KIND_NAMES, kind);
     if (!check_name(name, &error))
         return complain(STATUS_USAGE, "%s", error->message);
     if (mkdir(name, 0777) < 0) {
@@ -88,7 +118,7 @@ static ExitStatus new_plugin(const Invocation *invocation)
                             name);
         return complain(STATUS_FAILED, "cannot make the folder %s: %s", name, g_strerror(errno));
     }
-    if (!write_template(name, &error) || !write_local_paths(name, &error))
+    if (!write_template(template, name, &error) || !write_local_paths(name, &error))
         return complain(STATUS_FAILED, "%s", error->message);
     printf("Wrote %s/. Its code is %s/%s.c. Next:\n\n"
            "  cd %s\n"
@@ -104,5 +134,7 @@ const Command command_new_plugin = {
     .fewest = 1,
     .most = 1,
     .summary = "Write the folder of a new plugin, ready to build and test",
+    .flags =
+        (const Flag[]){ { "kind", 0, KIND_NAMES, "What the plugin is for (default: job)" }, { 0 } },
     .run = new_plugin,
 };

@@ -110,6 +110,7 @@ static void reader_open(ConfigReader *reader, const char *path)
     reader->pools_by_name = g_hash_table_new(g_str_hash, g_str_equal);
     reader->plugins_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     reader->zones_by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    reader->plugin_schedules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     reader->reviewed = g_hash_table_new(g_str_hash, g_str_equal);
 }
 
@@ -121,6 +122,7 @@ static void reader_close(ConfigReader *reader)
     g_hash_table_unref(reader->plugins_by_name);
     g_hash_table_unref(reader->zones_by_name);
     g_clear_pointer(&reader->schedules_by_text, g_hash_table_unref);
+    g_hash_table_unref(reader->plugin_schedules);
     g_hash_table_unref(reader->reviewed);
     problems_free(reader->problems);
     rota_arena_clear(&reader->scratch);

@@ -62,7 +62,7 @@ typedef struct {
     /* Absolute paths, with links left as they are; each array ends with NULL. */
     const char *const *files;       /* every YAML file that was read */
     const char *const *patterns;    /* every include glob */
-    const char *const *plugins;     /* every plugin that is listed or used, and its libraries */
+    const char *const *plugins;     /* every plugin that is listed or used, and what it reads */
     const char *const *plugin_path; /* the folders of that key */
 
     /* In the order of the jobs. Only config_review() looks for them. */
@@ -73,6 +73,14 @@ typedef struct {
 /* The domain of a check's error, if the plugin was shown a value from a file or a variable. That
  * may be the cause, and may change before the job runs, so the error is not the file's. */
 #define CONFIG_FETCHED_ERROR g_quark_from_static_string("rota-fetched-error")
+
+/* A schedule that a plugin gives. Its settings are all literal. */
+typedef struct {
+    RotaPluginInfo *plugin;
+    RotaSettings settings;
+    const char *dir;
+    RotaZone *zone;
+} ScheduleSpec;
 
 /* How the reader learns about plugins, which it never loads itself. These may block. */
 typedef struct {
@@ -85,6 +93,10 @@ typedef struct {
     /* Why the plugin has to run in process mode, or NULL. It lasts until the next call, and the
      * function may be NULL too. */
     const char *(*isolation)(gpointer data, const RotaPluginInfo *plugin);
+
+    /* Runs the plugin's .check on a schedule, and gives a reference to the source of its slots, for
+     * the caller to name. If the function is NULL, such schedules are left out. */
+    RotaSlotSource *(*open_schedule)(gpointer data, const ScheduleSpec *spec, GError **error);
 
     gpointer data;
 } PluginLookup;

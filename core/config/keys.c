@@ -77,6 +77,13 @@ static const Key web_keys[] = {
     { 0 },
 };
 
+const Key schedule_keys[] = {
+    [SCHEDULE_PLUGIN] = { "plugin", NULL, "text", 0, "The plugin that says when, by name or path" },
+    [SCHEDULE_WITH] = { "with", NULL, "options", 0,
+      "The plugin's options", .mistaken_for = " options ", .may_hold_secrets = true },
+    { 0 },
+};
+
 const Key file_keys[] = {
     [FILE_INCLUDE] = { "include", NULL, "texts", 0,
       "More files of jobs, as paths or globs", .mistaken_for = " import " },
@@ -121,8 +128,8 @@ const Key job_keys[] = {
       "The zone of the job's schedules, such as Europe/Berlin", .mistaken_for = " tz zone " },
     [JOB_EVERY] = { "every", &type_trigger, "limit", 0,
       "Run at this interval, such as 90s or 1h30m", .mistaken_for = " interval period " },
-    [JOB_SCHEDULE] = { "schedule", &type_trigger, "texts", 0,
-      "Run on a cron expression, or on each of a list", .mistaken_for = " cron when " },
+    [JOB_SCHEDULE] = { "schedule", &type_trigger, "schedules", 0,
+      "Run on a cron expression or when a plugin says, or on each of a list", .mistaken_for = " cron when " },
     [JOB_AT] = { "at", &type_trigger, "texts", 0,
       "Run at an instant, at startup or at boot, or at each of a list" },
     [JOB_AFTER] = { "after", &type_trigger, "texts", 0,

@@ -104,6 +104,10 @@ extern const Key job_keys[MOST_KEYS + 1];
 /* Of a param that is written as a map. */
 extern const Key param_keys[];
 
+/* Of a schedule that a plugin gives. */
+enum { SCHEDULE_PLUGIN, SCHEDULE_WITH, SCHEDULE_KEY_COUNT };
+extern const Key schedule_keys[SCHEDULE_KEY_COUNT + 1];
+
 /* NULL if the table has no such key. */
 const Key *keys_find(const Key *keys, const char *name);
 

@@ -129,10 +129,17 @@ static RotaSetting read_setting(ConfigReader *reader, const RotaOption *option, 
     return (RotaSetting){ option, items, count };
 }
 
+/* The settings of one plugin, while they are read. `items` has room for them all. */
+typedef struct {
+    const RotaPluginInfo *plugin;
+    RotaSetting *items;
+    size_t count;
+} SettingList;
+
 /* Returns the option that was probably meant, or NULL. */
-static const RotaOption *refuse_option(ConfigReader *reader, const Node *key, const char *name)
+static const RotaOption *refuse_option(ConfigReader *reader, const RotaPluginInfo *plugin,
+                                       const Node *key, const char *name)
 {
-    const RotaPluginInfo *plugin = reader->job.spec->plugin;
     RotaSuggestion suggestion = { .typed = name };
     g_autoptr(GString) all = g_string_new(plugin->option_count ? "; it has " : "; it takes none");
 
@@ -147,56 +154,64 @@ static const RotaOption *refuse_option(ConfigReader *reader, const Node *key, co
     return suggestion.nearest ? rota_plugin_info_find(plugin, suggestion.nearest) : NULL;
 }
 
-/* `settings` is the job's array, which has room. */
-static void add_setting(ConfigReader *reader, RotaSetting *settings, const char *name,
+static void add_setting(ConfigReader *reader, SettingList *list, const char *name,
                         const Node *value)
 {
-    JobSpec *job = reader->job.spec;
-    const RotaOption *option = rota_plugin_info_find(job->plugin, name);
+    const RotaOption *option = rota_plugin_info_find(list->plugin, name);
 
     /* An option that is misspelt is not reported as missing too. */
     if (!option)
-        settings[job->settings.count++].option = refuse_option(reader, node_key_of(value), name);
+        list->items[list->count++].option =
+            refuse_option(reader, list->plugin, node_key_of(value), name);
     else if (value->kind != NODE_NULL || (option->type == ROTA_OPTION_PATH && *value->text == '~'))
-        settings[job->settings.count++] = read_setting(reader, option, value);
+        list->items[list->count++] = read_setting(reader, option, value);
 }
 
-static RotaSetting *make_room(ConfigReader *reader, size_t count)
+static SettingList make_room(ConfigReader *reader, const RotaPluginInfo *plugin, size_t count)
 {
-    RotaSetting *settings = rota_arena_new(&reader->loaded->arena, RotaSetting, count);
-
-    reader->job.spec->settings.items = settings;
-    return settings;
+    return (SettingList){ plugin, rota_arena_new(&reader->loaded->arena, RotaSetting, count), 0 };
 }
 
-static bool is_set(const RotaSettings *settings, const RotaOption *option)
+/* `with` is a map, or NULL. The list has room for one more. */
+static SettingList read_with(ConfigReader *reader, const RotaPluginInfo *plugin, const Node *with)
 {
-    for (size_t i = 0; i < settings->count; i++) {
-        if (settings->items[i].option == option)
+    size_t count = with ? with->count : 0;
+    SettingList list = make_room(reader, plugin, count + 1);
+
+    for (size_t i = 0; i < count && !problems_are_too_many(reader->problems); i++)
+        add_setting(reader, &list, node_key_of(node_value(with, i))->text, node_value(with, i));
+    return list;
+}
+
+static bool is_set(const SettingList *list, const RotaOption *option)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->items[i].option == option)
             return true;
     }
     return false;
 }
 
-static void refuse_missing(ConfigReader *reader)
+/* `owner` is the job's name, or a schedule's map. */
+static void refuse_missing(ConfigReader *reader, const SettingList *list, const Node *owner)
 {
-    const JobSpec *job = reader->job.spec;
+    for (const RotaOption *option = list->plugin->options; option->name; option++) {
+        if (!option->required || is_set(list, option))
+            continue;
 
-    for (size_t i = 0; i < job->plugin->option_count; i++) {
-        const RotaOption *option = &job->plugin->options[i];
-
-        if (option->required && !is_set(&job->settings, option))
-            problems_add(reader->problems, reader->job.name->place,
-                         "job \"%s\" lacks \"%s\" (%s), which plugin \"%s\" requires; add it under "
-                         "\"with\"",
-                         job->name, option->name, rota_option_type_name(option->type),
-                         job->plugin->name);
+        g_autofree char *subject = owner->kind == NODE_MAP
+                                       ? g_strdup("this schedule")
+                                       : g_strdup_printf("job \"%s\"", owner->text);
+        problems_add(reader->problems, owner->place,
+                     "%s lacks \"%s\" (%s), which plugin \"%s\" requires; add it under \"with\"",
+                     subject, option->name, rota_option_type_name(option->type),
+                     list->plugin->name);
     }
 }
 
 bool reader_job_uses(const ConfigReader *reader, const char *plugin)
 {
-    return g_str_equal(reader->job.spec->plugin->name, plugin);
+    return reader->job.spec->plugin && g_str_equal(reader->job.spec->plugin->name, plugin);
 }
 
 /* A default shell is for all shell text, whether "run" or the exec plugin's "command" has it. */
@@ -215,13 +230,20 @@ void reader_read_options(ConfigReader *reader)
     if (with && !reader_expect_map(reader, "with", with, "{option: value}"))
         return;
 
-    size_t count = with ? with->count : 0;
-    RotaSetting *settings = make_room(reader, count + 1);
-    for (size_t i = 0; i < count && !problems_are_too_many(reader->problems); i++)
-        add_setting(reader, settings, node_key_of(node_value(with, i))->text, node_value(with, i));
+    SettingList list = read_with(reader, reader->job.spec->plugin, with);
     if (takes_default_shell(reader))
-        add_setting(reader, settings, "shell", reader->job.values[JOB_SHELL]);
-    refuse_missing(reader);
+        add_setting(reader, &list, "shell", reader->job.values[JOB_SHELL]);
+    refuse_missing(reader, &list, reader->job.name);
+    reader->job.spec->settings = (RotaSettings){ list.items, list.count };
+}
+
+RotaSettings reader_read_schedule_options(ConfigReader *reader, const RotaPluginInfo *plugin,
+                                          const Node *schedule)
+{
+    SettingList list = read_with(reader, plugin, node_find(schedule, "with"));
+
+    refuse_missing(reader, &list, schedule);
+    return (RotaSettings){ list.items, list.count };
 }
 
 void reader_read_command(ConfigReader *reader)
@@ -236,11 +258,12 @@ void reader_read_command(ConfigReader *reader)
     if (run->count == 0)
         reader_refuse(reader, "run", run, "the command is empty; write one");
 
-    RotaSetting *settings = make_room(reader, count);
-    add_setting(reader, settings, is_argv ? "argv" : "command", run);
+    SettingList list = make_room(reader, reader->job.spec->plugin, count);
+    add_setting(reader, &list, is_argv ? "argv" : "command", run);
     for (size_t i = JOB_ENV; i <= JOB_OK_EXIT; i++) {
         /* A default shell is for the commands that need one. */
         if (values[i] && !(i == JOB_SHELL && is_argv && !reader->job.own[i]))
-            add_setting(reader, settings, job_keys[i].name, values[i]);
+            add_setting(reader, &list, job_keys[i].name, values[i]);
     }
+    reader->job.spec->settings = (RotaSettings){ list.items, list.count };
 }

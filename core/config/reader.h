@@ -79,6 +79,7 @@ struct ConfigReader {
     GHashTable *plugins_by_name; /* and by path */
     GHashTable *zones_by_name;
     GHashTable *schedules_by_text; /* NULL until triggers/calendar.c needs it */
+    GHashTable *plugin_schedules;  /* by all that makes one differ from another, as text */
     GHashTable *reviewed;          /* the users and programs that have been looked for */
 };
 
@@ -201,8 +202,18 @@ RotaPluginInfo *reader_find_plugin(ConfigReader *reader, const Node *node, const
 void reader_read_options(ConfigReader *reader);
 void reader_read_command(ConfigReader *reader);
 
-/* Whether the job's plugin, which is known, declares that name. */
+/* The same for a schedule, whose "with" is a map if it is there. */
+RotaSettings reader_read_schedule_options(ConfigReader *reader, const RotaPluginInfo *plugin,
+                                          const Node *schedule);
+
+/* Whether the job's plugin is known, and declares that name. */
 bool reader_job_uses(const ConfigReader *reader, const char *plugin);
+
+/* schedule-plugins.c */
+
+/* Reads {plugin: NAME, with: {...}}. The result lasts as long as the Config. It is NULL after an
+ * error, and while `defaults` is tried out. */
+RotaSchedule *reader_read_plugin_schedule(ConfigReader *reader, const Node *map);
 
 /* web.c */
 
@@ -213,6 +224,7 @@ ReadValue read_web, read_address, read_file_path, read_hosts;
 /* `known` keeps the schedule's warnings for the next job that has it. */
 void review_schedule(ConfigReader *reader, const Node *node, const RotaSchedule *schedule,
                      const char *const **known);
+void review_plugin_schedule(ConfigReader *reader, const Node *node, const RotaSchedule *schedule);
 void review_instant(ConfigReader *reader, const Node *node, RotaInstant instant);
 void review_path(ConfigReader *reader, const Node *node, const char *path);
 void review_env_file(ConfigReader *reader, const Node *node, const char *item);

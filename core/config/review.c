@@ -49,6 +49,22 @@ void review_schedule(ConfigReader *reader, const Node *node, const RotaSchedule 
         warn(reader, node, "%s", *warning);
 }
 
+void review_plugin_schedule(ConfigReader *reader, const Node *node, const RotaSchedule *schedule)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (!is_reviewing(reader))
+        return;
+
+    /* The second question finds a .next that gives a slot again when it is asked at that slot. */
+    RotaInstant slot = rota_schedule_next(schedule, reader->now);
+    if (!rota_schedule_can_tell(schedule, reader->now, &error) ||
+        !rota_schedule_can_tell(schedule, slot, &error))
+        warn(reader, node, "it will fail: %s", error->message);
+    else if (slot == ROTA_NEVER)
+        warn(reader, node, "this schedule has no slot left, so it starts no run");
+}
+
 void review_instant(ConfigReader *reader, const Node *node, RotaInstant instant)
 {
     if (!is_reviewing(reader) || instant > reader->now)

@@ -17,6 +17,28 @@ RotaInstant slots_next(const Triggers *when, const JobState *state)
     return next;
 }
 
+bool slots_are_known(const Triggers *when, const JobState *state, GError **error)
+{
+    for (unsigned i = 0; i < when->count; i++) {
+        const Trigger *trigger = &when->items[i];
+
+        if (trigger->kind->can_tell && !trigger->kind->can_tell(trigger, when, state, error))
+            return false;
+    }
+    return true;
+}
+
+bool triggers_ask_plugin(const Triggers *when)
+{
+    ScheduleList schedules = triggers_schedules(when);
+
+    for (size_t i = 0; i < schedules.count; i++) {
+        if (rota_schedule_kind(schedules.items[i]) == ROTA_SCHEDULE_PLUGIN)
+            return true;
+    }
+    return false;
+}
+
 const JobSpec *job_spec_clock(const JobSpec *job)
 {
     for (unsigned i = 0; !job->chain.clock && i < job->when.count; i++) {

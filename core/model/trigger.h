@@ -24,6 +24,10 @@ struct TriggerKind {
     /* The first slot that `state` has not dealt with, or ROTA_NEVER. */
     RotaInstant (*next)(const Trigger *trigger, const Triggers *when, const JobState *state);
 
+    /* Whether `next` can tell, for a kind that may be unable to. */
+    bool (*can_tell)(const Trigger *trigger, const Triggers *when, const JobState *state,
+                     GError **error);
+
     /* Resets the kind's part of the stored state, if the job is new or the trigger has changed.
      * `trigger` is NULL for a job that has none of this kind. True if the state has changed. */
     bool (*reset)(const Trigger *trigger, const Triggers *when, JobState *state, RotaInstant now);
@@ -78,6 +82,12 @@ static inline ScheduleList triggers_schedules(const Triggers *when)
 
 /* The first slot that `state` has not dealt with, of all the triggers together; or ROTA_NEVER. */
 RotaInstant slots_next(const Triggers *when, const JobState *state);
+
+/* False if a trigger has failed to tell its next slot, which slots_next() then leaves out. */
+bool slots_are_known(const Triggers *when, const JobState *state, GError **error);
+
+/* Whether one of the schedules is a plugin's. */
+bool triggers_ask_plugin(const Triggers *when);
 
 /* The job whose triggers name this one's slots: its rounds' clock, or itself. NULL for none. */
 const JobSpec *job_spec_clock(const JobSpec *job);

@@ -4,6 +4,9 @@
 #include "rules/rules.h"
 #include "rules/slots.h"
 
+/* How long a job whose schedule has failed waits before it asks again. */
+#define SCHEDULE_RETRY (10 * ROTA_MINUTE)
+
 RotaInstant job_next(const Job *job)
 {
     if (!job_is_ticking(job))
@@ -13,13 +16,31 @@ RotaInstant job_next(const Job *job)
     return rota_time_add(MIN(slot, job->startup), job->jitter);
 }
 
-RotaInstant job_wakeup(const Job *job)
+/* When a failure of the job's schedule is next to be recorded; ROTA_NEVER if it has none. */
+static RotaInstant failure_due(const Job *job, GError **error)
+{
+    if (!job_is_ticking(job) || job->is_behind ||
+        slots_are_known(&job->spec->when, &job->state, error))
+        return ROTA_NEVER;
+    return job->state.failing ? rota_time_add(job->state.cursor + SCHEDULE_RETRY, job->jitter)
+                              : job_now(job);
+}
+
+static RotaInstant next_work(const Job *job)
 {
     if (job->chain && job->chain->needs_review && !job->recalls)
         return job_now(job);
     if (!job->is_behind || job->spec->policy.catch_up != CATCH_UP_ALL || !job_is_ticking(job))
         return job->chain ? MIN(job_next(job), backfill_wakeup(job)) : job_next(job);
     return job->runs.length > 0 ? ROTA_NEVER : job->recheck ? job->recheck : job_next(job);
+}
+
+RotaInstant job_wakeup(const Job *job)
+{
+    RotaInstant work = next_work(job);
+    RotaInstant failure = failure_due(job, NULL);
+
+    return MIN(work, failure);
 }
 
 static void record_passed(Job *job, const PassedSlots *passed, RotaStatus status,
@@ -177,6 +198,20 @@ static void fire_startup(Job *job, bool slot_runs)
         request_submit(&(Request){ job, cause, due, .slot_kind = SLOT_NONE });
 }
 
+/* The schedule goes on from now, in case it fails only when it is asked about one instant. The
+ * slots of the job's other triggers have just been dealt with, up to `handled`. */
+static void record_schedule_failure(Job *job, RotaInstant handled)
+{
+    g_autoptr(GError) error = NULL;
+    RotaInstant due = failure_due(job, &error);
+
+    if (!error || due > job_now(job))
+        return;
+    slots_pass(&job->state, handled);
+    request_decline(&(Request){ job, ROTA_CAUSE_SCHEDULE, handled, .slot_kind = SLOT_NONE }, 1,
+                    ROTA_STATUS_FAILED, error->message);
+}
+
 static void fire_slots(Job *job)
 {
     RotaInstant now = job_now(job) - job->jitter;
@@ -189,6 +224,7 @@ static void fire_slots(Job *job)
     if (job->startup <= now)
         fire_startup(job, plan.slot != ROTA_NEVER);
     carry_out(job, &plan, now);
+    record_schedule_failure(job, now);
 }
 
 /* `slot` is 0 if nothing is needed. */

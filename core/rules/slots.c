@@ -7,6 +7,9 @@
 /* About 5 ms of walking. A clock that jumps from 1970 leaves a billion slots behind. */
 enum { MOST_COUNTED = 100000 };
 
+/* Each of a plugin's slots is a question to another process. */
+enum { MOST_ASKED = 1000 };
+
 #define NO_SLOT INT64_MIN
 
 typedef struct {
@@ -26,10 +29,12 @@ void slots_pass(JobState *state, RotaInstant instant)
 /* Walks from `state` to `now`. False if it gave up on the way. */
 static bool walk_slots(SlotWalk *walk, const Triggers *when, JobState state, RotaInstant now)
 {
+    int64_t most = triggers_ask_plugin(when) ? MOST_ASKED : MOST_COUNTED;
+
     walk->count = 0;
     walk->first = slots_next(when, &state);
     for (RotaInstant slot = walk->first; slot <= now; slot = slots_next(when, &state)) {
-        if (walk->count == MOST_COUNTED)
+        if (walk->count == most)
             return false;
         walk->newest[walk->count++ % MOST_CAUGHT_UP] = slot;
         slots_pass(&state, slot);
@@ -44,14 +49,15 @@ static RotaInstant walked_slot(const SlotWalk *walk, int64_t back)
 }
 
 /* Finds the newest slots of a long stretch. It looks back over `reach`, then further until the walk
- * holds enough of them, and less far again if they were too many to finish. */
-static void walk_newest(SlotWalk *walk, const Triggers *when, const JobState *state,
+ * holds enough of them, and less far again if they were too many to finish. A plugin's answers
+ * may not fit together, so it may find no such stretch. */
+static bool walk_newest(SlotWalk *walk, const Triggers *when, const JobState *state,
                         RotaInstant now, RotaDuration reach)
 {
     RotaDuration too_short = 0;
     RotaDuration too_long = now - walk->first + 1;
 
-    for (;;) {
+    while (too_long - too_short > 1) {
         JobState later = *state;
 
         reach = MIN(reach, too_short + (too_long - too_short) / 2);
@@ -61,9 +67,10 @@ static void walk_newest(SlotWalk *walk, const Triggers *when, const JobState *st
         else if (walk->count < MOST_CAUGHT_UP)
             too_short = reach;
         else
-            return;
+            return true;
         reach = rota_time_add(reach, reach);
     }
+    return false;
 }
 
 /* Walks every due slot. If they are too many it walks the newest, and estimates the count. */
@@ -74,9 +81,11 @@ static PassedSlots walk_due_slots(SlotWalk *walk, const Triggers *when, const Jo
         return (PassedSlots){ .count = walk->count, .first = walk->first };
 
     RotaInstant first = walk->first;
-    double gap = (double)(walked_slot(walk, 0) - first) / (MOST_COUNTED - 1);
+    double gap = (double)(walked_slot(walk, 0) - first) / (double)(walk->count - 1);
+    SlotWalk newest = *walk;
 
-    walk_newest(walk, when, state, now, (RotaDuration)(2 * MOST_CAUGHT_UP * gap));
+    if (walk_newest(&newest, when, state, now, (RotaDuration)(2 * MOST_CAUGHT_UP * gap)))
+        *walk = newest;
     return (PassedSlots){
         .count = (int64_t)((double)(walked_slot(walk, 0) - first) / gap + 1.5),
         .first = first,

@@ -15,6 +15,7 @@
 #include "lib/plugin/run.h"
 #include "model/params.h"
 #include "runners/mask.h"
+#include "runners/plugin-schedule.h"
 #include "runners/std-streams.h"
 #include "supervisor/helper.h"
 
@@ -23,13 +24,14 @@
 
 typedef struct {
     RotaPluginInfo *info;
-    uint64_t *stamps;      /* of its libraries, as their files were when it was described */
-    bool is_resident;      /* its code is in this process */
-    char *isolation;       /* why it must not be; NULL until a reason is found */
-    bool is_wanted;        /* it was asked for during this load of the file */
-    Helper *checker;       /* serves all of the plugin's process jobs */
-    char *checker_failure; /* what became of the checker, which is then not tried again */
-    bool has_passed;       /* a checker has accepted a job, so the plugin's .load works */
+    uint64_t *stamps;          /* of its libraries, as their files were when it was described */
+    bool is_resident;          /* its code is in this process */
+    char *isolation;           /* why it must not be; NULL until a reason is found */
+    bool is_wanted;            /* it was asked for during this load of the file */
+    Helper *checker;           /* serves all of the plugin's process jobs */
+    char *checker_failure;     /* what became of the checker, which is then not tried again */
+    bool has_passed;           /* a checker has accepted a job, so the plugin's .load works */
+    ScheduleHelper *schedules; /* for this load of the file; NULL until it has one */
 } CatalogEntry;
 
 struct Catalog {
@@ -55,6 +57,12 @@ static void free_entry(gpointer data)
     CatalogEntry *entry = data;
 
     dismiss_checker(entry);
+
+    /* A command that has read its file may be about to claim a cgroup, which it must be alone in.
+     */
+    if (entry->schedules)
+        schedule_helper_rest(entry->schedules);
+    g_clear_pointer(&entry->schedules, schedule_helper_unref);
     g_free(entry->stamps);
     rota_plugin_info_unref(entry->info);
     g_free(entry->isolation);
@@ -377,13 +385,22 @@ static bool check(gpointer catalog, const JobSpec *job, GError **error)
     return is_good;
 }
 
+static RotaSlotSource *open_schedule(gpointer catalog, const ScheduleSpec *spec, GError **error)
+{
+    CatalogEntry *entry = entry_of(catalog, spec->plugin);
+
+    if (!entry->schedules)
+        entry->schedules = schedule_helper_new(entry->info);
+    return plugin_schedule_open(entry->schedules, spec, error);
+}
+
 Catalog *catalog_new(CatalogKind kind)
 {
     Catalog *catalog = g_new0(Catalog, 1);
 
     /* Whoever started rota may have left it ignored, which throws away every exit status. */
     signal(SIGCHLD, SIG_DFL);
-    catalog->lookup = (PluginLookup){ describe, check, isolation, catalog };
+    catalog->lookup = (PluginLookup){ describe, check, isolation, open_schedule, catalog };
     catalog->resident_plugins = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     catalog->resident_libraries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     catalog->kind = kind;
@@ -418,6 +435,7 @@ static gboolean end_checks_or_drop(gpointer path G_GNUC_UNUSED, gpointer value,
         !entry->is_wanted && rota_image_compare(entry->info->image) == ROTA_IMAGE_STALE;
 
     dismiss_checker(entry);
+    g_clear_pointer(&entry->schedules, schedule_helper_unref);
     entry->is_wanted = false;
     return is_dropped;
 }

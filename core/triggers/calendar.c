@@ -1,10 +1,11 @@
-/* The trigger that runs a job on cron expressions and at instants. */
+/* The trigger that runs a job on cron expressions, at instants and when a plugin says. */
 
 #include <string.h>
 
 #include "config/reader.h"
 #include "config/spec.h"
 #include "lib/base/quantity.h"
+#include "lib/base/time.h"
 #include "lib/calendar/instant.h"
 #include "lib/calendar/words.h"
 #include "rules/slots.h"
@@ -95,8 +96,10 @@ static size_t read_expressions(ConfigReader *reader, const Key *key, const Node 
 
     for (size_t i = 0; i < node_item_count(value); i++) {
         const Node *item = node_item(value, i);
-        const char *text = reader_word(reader, key->name, item);
+        const char *text = item->kind == NODE_MAP ? NULL : reader_word(reader, key->name, item);
 
+        if (item->kind == NODE_MAP && (found[count] = reader_read_plugin_schedule(reader, item)))
+            count++;
         if (!text || problems_are_too_many(reader->problems) ||
             startup_read_item(reader, key, text))
             continue;
@@ -173,6 +176,7 @@ static void read_schedules(ConfigReader *reader, const Key *key, const Node *val
 static bool equal_schedules(const RotaSchedule *a, const RotaSchedule *b)
 {
     return rota_schedule_digest(a) == rota_schedule_digest(b) &&
+           rota_schedule_edition(a) == rota_schedule_edition(b) &&
            (!rota_schedule_zone(a) ||
             rota_zone_equal(rota_schedule_zone(a), rota_schedule_zone(b)));
 }
@@ -196,22 +200,56 @@ static void describe(const Trigger *trigger, const Triggers *when G_GNUC_UNUSED,
     }
 }
 
+/* The instant after which a schedule's slots are not dealt with. */
+static RotaInstant resume_point(const RotaSchedule *schedule, const Triggers *when,
+                                const JobState *state)
+{
+    RotaInstant handled = MAX(state->newest_slot, state->cursor);
+    RotaInstant after = rota_schedule_resume_point(schedule, handled, state->cursor);
+
+    if (state->zone_resume && rota_schedule_is_fixed_in(schedule, when->zone))
+        return MAX(after, state->zone_resume);
+    return after;
+}
+
 static RotaInstant next_slot(const Trigger *trigger, const Triggers *when, const JobState *state)
 {
     RotaInstant next = ROTA_NEVER;
-    RotaInstant handled = MAX(state->newest_slot, state->cursor);
 
     for (size_t i = 0; i < trigger->schedules.count; i++) {
         const RotaSchedule *schedule = trigger->schedules.items[i];
-        RotaInstant after = rota_schedule_resume_point(schedule, handled, state->cursor);
+        RotaInstant slot = rota_schedule_next(schedule, resume_point(schedule, when, state));
 
-        if (state->zone_resume && rota_schedule_is_fixed_in(schedule, when->zone))
-            after = MAX(after, state->zone_resume);
-
-        RotaInstant slot = rota_schedule_next(schedule, after);
         next = MIN(next, slot);
     }
     return next;
+}
+
+static bool can_tell(const Trigger *trigger, const Triggers *when, const JobState *state,
+                     GError **error)
+{
+    for (size_t i = 0; i < trigger->schedules.count; i++) {
+        const RotaSchedule *schedule = trigger->schedules.items[i];
+
+        if (rota_schedule_kind(schedule) == ROTA_SCHEDULE_PLUGIN &&
+            !rota_schedule_can_tell(schedule, resume_point(schedule, when, state), error))
+            return false;
+    }
+    return true;
+}
+
+/* After a reload a plugin may name past slots that it did not before, as when a calendar has gained
+ * an event of yesterday. They were not missed. */
+static bool start(const Trigger *trigger G_GNUC_UNUSED, Job *job, bool at_startup, RotaInstant now)
+{
+    JobState *state = &job->state;
+    RotaInstant settled = rota_time_add(now - SLOT_TOLERANCE, -MAX(job->jitter, state->jitter));
+
+    if (at_startup || !triggers_ask_plugin(&job->spec->when) || job->is_behind || state->paused ||
+        state->disabled || state->gap_until || state->cursor >= settled)
+        return false;
+    slots_pass(state, settled);
+    return true;
 }
 
 /* A new job, or a changed schedule, has no past slots. A digest of format 1 is only replaced. */
@@ -234,7 +272,9 @@ const TriggerKind trigger_calendar = {
     .equal = equal,
     .describe = describe,
     .next = next_slot,
+    .can_tell = can_tell,
     .reset = reset,
+    .start = start,
     .has_schedules = true,
     .takes_jitter = true,
 };

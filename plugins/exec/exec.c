@@ -6,7 +6,6 @@
 #include <rota/plugin.h>
 #include <string.h>
 
-/* Niceness goes from -20 to 19, so no greater change means anything. */
 enum { HIGHEST_STATUS = 255 };
 
 /* The first command that fails ends the text, in a pipeline too. --norc and -p keep bash from
@@ -93,19 +92,22 @@ static GStrv make_env(RotaRun *run)
     return env;
 }
 
-/* The caller frees the array, which has an item for each of "ok-exit". */
-static int *make_ok_statuses(RotaRun *run)
+/* The caller frees the array of int. */
+static GArray *make_ok_statuses(RotaRun *run)
 {
-    int *statuses = g_new(int, rota_option_count(run, "ok-exit"));
+    GArray *statuses = g_array_new(FALSE, FALSE, sizeof(int));
 
-    for (size_t i = 0; i < rota_option_count(run, "ok-exit"); i++)
-        statuses[i] = parse_status(rota_option_item(run, "ok-exit", i));
+    for (size_t i = 0; i < rota_option_count(run, "ok-exit"); i++) {
+        int status = parse_status(rota_option_item(run, "ok-exit", i));
+
+        g_array_append_val(statuses, status);
+    }
     return statuses;
 }
 
 static RotaStep start(RotaRun *run)
 {
-    g_autofree int *ok = make_ok_statuses(run);
+    g_autoptr(GArray) ok = make_ok_statuses(run);
     g_auto(GStrv) argv = make_argv(run);
     g_auto(GStrv) env = make_env(run);
     const char *input = rota_option_string(run, "stdin");
@@ -119,7 +121,7 @@ static RotaStep start(RotaRun *run)
         .nice = (int)rota_option_int(run, "nice"),
     };
 
-    return rota_exec(run, &spawn, ok, rota_option_count(run, "ok-exit"));
+    return rota_exec(run, &spawn, (const int *)(void *)ok->data, ok->len);
 }
 
 static const char *find_bad_status(RotaRun *run)
@@ -194,6 +196,7 @@ static const RotaOption options[] = {
       .fallback = DEFAULT_SHELL,
       .help = "The shell, or all the words that go before the command" },
     { .name = "stdin", .type = ROTA_OPTION_STRING, .help = "Text for standard input" },
+    /* Niceness goes from -20 to 19, so no greater change means anything. */
     { .name = "nice",
       .type = ROTA_OPTION_INT,
       .help = "How much to add to the niceness",

@@ -15,6 +15,7 @@ typedef struct {
 
 static const OptionalPart parts[] = {
     { "http", "plugin", "rota-curl", "libcurl" },
+    { "ical", "plugin", "rota-ical", "libical" },
     { "mail", "plugin", "rota-curl", "libcurl" },
     { "postgres", "module", "rota-postgres", "libpq" },
     { "web", "module", "rota-web", "libmicrohttpd" },

@@ -16,6 +16,7 @@ struct RotaSchedule {
             char *quartz_weekdays; /* owned; as dialect_quartz_weekdays() gives it, for a warning */
         };
         RotaDuration interval;
+        RotaSlotSource *source;
         struct {
             RotaInstant instant;
             RotaInstant local; /* with a zone: the time as it was written, read as if in UTC */

@@ -1,4 +1,4 @@
-/* Gives the four kinds of schedule one interface. */
+/* Gives the kinds of schedule one interface. */
 
 #include <stdatomic.h>
 
@@ -52,8 +52,32 @@ RotaSchedule *rota_schedule_new_local_time(RotaInstant local, RotaZone *zone)
     return schedule;
 }
 
+RotaSchedule *rota_schedule_new_plugin(RotaSlotSource *source, RotaZone *zone)
+{
+    RotaSchedule *schedule = schedule_new(ROTA_SCHEDULE_PLUGIN);
+
+    schedule->source = g_atomic_rc_box_acquire(source);
+    schedule->zone = rota_zone_ref(zone);
+    return schedule;
+}
+
+static void clear_source(gpointer data)
+{
+    RotaSlotSource *source = data;
+
+    source->clear(source);
+    g_free(source->words);
+}
+
+void rota_slot_source_unref(RotaSlotSource *source)
+{
+    g_atomic_rc_box_release_full(source, clear_source);
+}
+
 RotaSchedule *rota_schedule_new_in_zone(const RotaSchedule *schedule, RotaZone *zone)
 {
+    if (schedule->kind == ROTA_SCHEDULE_PLUGIN)
+        return rota_schedule_new_plugin(schedule->source, zone);
     if (schedule->kind == ROTA_SCHEDULE_INSTANT)
         return rota_schedule_new_local_time(schedule->local, zone);
 
@@ -94,6 +118,8 @@ void rota_schedule_unref(RotaSchedule *schedule)
     }
     if (schedule->kind == ROTA_SCHEDULE_CUSTOM && schedule->custom.destroy)
         schedule->custom.destroy(schedule->custom.data);
+    if (schedule->kind == ROTA_SCHEDULE_PLUGIN)
+        rota_slot_source_unref(schedule->source);
     g_free(schedule);
 }
 
@@ -105,12 +131,31 @@ RotaInstant rota_schedule_next(const RotaSchedule *schedule, RotaInstant after)
         return cron_next(&schedule->cron, schedule->zone, after);
     if (schedule->kind == ROTA_SCHEDULE_INTERVAL)
         return rota_time_add(after, schedule->interval);
+    if (schedule->kind == ROTA_SCHEDULE_PLUGIN)
+        return schedule->source->next(schedule->source, schedule->zone, after, NULL);
 
     /* A function that names the past would otherwise be due without end. */
     RotaInstant next = schedule->kind == ROTA_SCHEDULE_INSTANT
                            ? schedule->instant
                            : schedule->custom.func(after, schedule->custom.data);
     return next > after ? next : ROTA_NEVER;
+}
+
+bool rota_schedule_can_tell(const RotaSchedule *schedule, RotaInstant after, GError **error)
+{
+    GError *failure = NULL;
+
+    if (schedule->kind == ROTA_SCHEDULE_PLUGIN)
+        schedule->source->next(schedule->source, schedule->zone, after, &failure);
+    if (!failure)
+        return true;
+    g_propagate_error(error, failure);
+    return false;
+}
+
+uint64_t rota_schedule_edition(const RotaSchedule *schedule)
+{
+    return schedule->kind == ROTA_SCHEDULE_PLUGIN ? schedule->source->edition : 0;
 }
 
 RotaScheduleKind rota_schedule_kind(const RotaSchedule *schedule)
@@ -125,7 +170,7 @@ RotaDuration rota_schedule_interval(const RotaSchedule *schedule)
 
 RotaZone *rota_schedule_zone(const RotaSchedule *schedule)
 {
-    return schedule->kind == ROTA_SCHEDULE_CRON ? schedule->zone : NULL;
+    return schedule->kind == ROTA_SCHEDULE_INSTANT ? NULL : schedule->zone;
 }
 
 bool rota_schedule_is_read_in(const RotaSchedule *schedule, const RotaZone *zone)
@@ -135,7 +180,7 @@ bool rota_schedule_is_read_in(const RotaSchedule *schedule, const RotaZone *zone
 
 bool rota_schedule_is_fixed_in(const RotaSchedule *schedule, const RotaZone *zone)
 {
-    return rota_schedule_is_read_in(schedule, zone) &&
+    return rota_schedule_is_read_in(schedule, zone) && schedule->kind != ROTA_SCHEDULE_PLUGIN &&
            !(schedule->kind == ROTA_SCHEDULE_CRON && schedule->cron.wild);
 }
 
@@ -163,6 +208,9 @@ static uint64_t compute_digest(const RotaSchedule *schedule)
         return rota_digest_number(digest, (uint64_t)schedule->interval);
     if (schedule->kind == ROTA_SCHEDULE_INSTANT)
         return rota_digest_number(digest, (uint64_t)schedule->instant);
+    if (schedule->kind == ROTA_SCHEDULE_PLUGIN)
+        return rota_digest_number(rota_digest_text(digest, schedule->zone->name),
+                                  schedule->source->digest);
     return digest;
 }
 

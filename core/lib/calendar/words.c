@@ -305,6 +305,8 @@ char *rota_schedule_describe(const RotaSchedule *schedule)
         append_every(out, schedule->interval);
     else if (schedule->kind == ROTA_SCHEDULE_INSTANT)
         g_string_printf(out, "once, at %s", rota_instant_format(schedule->instant).text);
+    else if (schedule->kind == ROTA_SCHEDULE_PLUGIN)
+        g_string_printf(out, "%s (%s)", schedule->source->words, schedule->zone->name);
     else
         g_string_append(out, "when its own function says");
     return g_string_free(out, FALSE);

@@ -33,6 +33,7 @@ END
         'run: x, priority: High, enabled: "yes", timeout: none, grace: 0, every: 1 hour 5m' \
         'run: x, retry: 3, x-note: [1], jitter: ~' 'run: x, retry: {backoff: 1.5, delay: .5s}' \
         'run: x, limits: {memory: 2GiB, cpu: 50%, processes: 64}' 'run: x, limits: none' 'run: x, env-file: [a, -b]' \
+        'run: x, schedule: ["@daily", {plugin: sun, with: {event: noon, latitude: 1.5, longitude: 0}}]' \
         'plugin: ./typed.so, with: {label: x, items: [1], pairs: {a: {env: B}}}'; do
         n=$((n + 1))
         echo "jobs: {a: {$sample}}" >"good-$n.yaml"
@@ -40,7 +41,7 @@ END
     done
     for sample in 'shedule: x' 'priority: urgent' 'timeout: 5' 'enabled: maybe' 'retry: 0' \
         'retry: {tries: 1}' 'env: [a]' 'env: {A: {fil: f}}' 'nice: high' 'after: {a: b}' \
-        'limits: 5' 'limits: {cpu: 2}' 'limits: {processes: 0}'; do
+        'schedule: {with: {}}' 'schedule: {plugin: sun, event: noon}' 'limits: 5' 'limits: {cpu: 2}' 'limits: {processes: 0}'; do
         n=$((n + 1))
         echo "jobs: {a: {run: x, $sample}}" >"bad-$n.yaml"
         run -2 rota check "bad-$n.yaml"

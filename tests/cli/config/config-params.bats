@@ -100,7 +100,7 @@ END
 }
 
 @test "a command that names a result still has its other options checked" {
-    accepted '"nice" must be from' <<<'jobs: {a: {run: x}, b: {after: a, nice: 99, run: [x, {result: a.f}]}}'
+    accepted 'from 0 to 255' <<<'jobs: {a: {run: x}, b: {after: a, ok-exit: 999, run: [x, {result: a.f}]}}'
 }
 
 @test "a long chain may name the values of its first job throughout" {

@@ -20,7 +20,7 @@ build() {
 extract_tutorial() {
     awk -v end="## ${1:-}" '$0 == end { exit }
          /^```/ { file = ""; getline; if ($2 ~ /^[a-z]+\.(c|yaml)$/) file = $2 }
-         file { print >file }' "$SRCDIR/docs/plugins.md"
+         file { print >file }' "$SRCDIR/docs/${TUTORIAL:-plugins}.md"
 }
 
 sql() {
@@ -122,6 +122,23 @@ END
     sed -i 's/sum += /sum -= /' null.c
     run -2 user_make -B check
     output_has FAILED
+}
+
+@test "a new schedule plugin has tests that can fail, and becomes the one of its tutorial" {
+    run -2 rota new-plugin --kind cron payday
+    output_has "not one of job|schedule"
+    rota new-plugin --kind schedule payday
+    cd payday
+    run -0 user_make check
+    output_lacks warning
+    sed -i 's/period + 1/period + 2/' payday.c
+    run -2 user_make -B check
+    output_has FAILED
+
+    TUTORIAL=schedule-plugins extract_tutorial
+    run -0 user_make -B
+    output_lacks warning
+    rota agenda --from 2027-01-01 --for 90d | diff - <(grep '  salaries$' "$SRCDIR/docs/schedule-plugins.md")
 }
 
 @test "rota new-plugin never overwrites, and refuses a name that would not build" {

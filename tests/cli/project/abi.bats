@@ -95,7 +95,7 @@ END
     for plugin in "$BUILDDIR"/plugins/.libs/*.so; do
         [ "$(nm -D --defined-only "$plugin" | awk '$3 !~ /^_/ { print $3 }')" = rota_plugin ]
         run -0 nm -D --undefined-only "$plugin"
-        output_has rota_done@ROTA_1
+        output_has @ROTA_1
         output_lacks ROTA_PRIVATE
     done
 }

@@ -16,14 +16,16 @@ flags_of() {
     rota "$1" --help | grep -oP '^ +(-\w, )?\K--[a-z-]+'
 }
 
-# The tutorial's file needs the plugins that it builds, so authors.bats checks that one.
+# A tutorial's file needs the plugins that it builds, so authors.bats checks those.
 @test "every YAML block of the manual passes rota check with no warning" {
     for page in "$SRCDIR"/README.md "$SRCDIR"/docs/*.md; do
-        [[ $page == */plugins.md ]] || extract_yaml "$page"
+        [[ $page == */plugins.md || $page == */schedule-plugins.md ]] || extract_yaml "$page"
     done
     sed -n '/^# EXAMPLE/,$ { /^```/,/^```/ { /^```/!p } }' "$SRCDIR/docs/rota.yaml.5.scd" >man-1.yaml
     [ -s recipes-4.yaml ]
     touch render.env # which an example of env-file needs
+    printf '%s\n' BEGIN:VCALENDAR BEGIN:VEVENT SUMMARY:Paper DTSTART:20270104 RRULE:FREQ=WEEKLY \
+        END:VEVENT END:VCALENDAR >collections.ics # and one of ical
     for example in *.yaml; do
         echo "$example"
         run rota check "$example"

@@ -8,7 +8,7 @@ setup() {
     enter_scratch
     use_installed_rota
     cp -R "$BUILDDIR/stage/libdir/" lib
-    rm -f lib/rota/{web,postgres}.so lib/rota/plugins/{http,mail}.so
+    rm -f lib/rota/{web,postgres}.so lib/rota/plugins/{http,ical,mail}.so
     export LD_LIBRARY_PATH=$PWD/lib
 }
 
@@ -26,6 +26,11 @@ refused() {
         refused "1:20: this rota has no $plugin plugin; install the package rota-curl, or build rota with libcurl" \
             <<<"jobs: {a: {plugin: $plugin}}"
     done
+}
+
+@test "a file that uses the ical plugin is told where to get it" {
+    refused "1:39: this rota has no ical plugin; install the package rota-ical, or build rota with libical" \
+        <<<"jobs: {a: {run: x, schedule: {plugin: ical}}}"
 }
 
 @test "a file with web, and --web, are told where to get it" {

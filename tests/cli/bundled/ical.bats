@@ -1,0 +1,119 @@
+#!/usr/bin/env bats
+# The ical plugin, on files in the forms that calendar programs export.
+
+load ../support/bundled
+
+# Usage: use FILE [OPTIONS]. The job is in Berlin.
+use() {
+    [ "$1" = it.ics ] || cp "$SRCDIR/tests/data/$1" it.ics
+    printf 'timezone: Europe/Berlin\njobs:\n  it: {run: "true", schedule: {plugin: ical, with: {%s}}}\n' \
+        "file: it.ics${2:+, $2}" >rota.yaml
+}
+
+# Writes a calendar of one event, with these lines.
+event() {
+    printf '%s\r\n' BEGIN:VCALENDAR BEGIN:VEVENT SUMMARY:Party "$@" END:VEVENT END:VCALENDAR >new.ics
+    mv new.ics it.ics
+    use it.ics
+}
+
+# Checks all the slots of 2027, as Berlin's clocks show them.
+slots_are() {
+    diff <(rota agenda --from 2026-12-31T12:00:00Z --for 365d | cut -c 6-16) <(printf '%s\n' "$@")
+}
+
+@test "Google's series keeps its time in its own zone, but for what was deleted, moved or cancelled" {
+    use google.ics
+    slots_are 03-01T15:00 03-08T15:00 03-10T23:00 03-15T14:00 03-30T20:00 04-12T15:00
+    use google.ics 'match: ["*network and the printers", nothing], offset: -15m'
+    slots_are 03-01T14:45 03-08T14:45 03-15T13:45 04-12T14:45
+}
+
+@test "Outlook's zones, folded exceptions and days from midnight to midnight are understood" {
+    use outlook.ics
+    slots_are 01-29T17:00 03-31T17:00 04-30T17:00 06-30T17:00 07-01T00:00 07-02T00:00
+}
+
+@test "each day of a holiday has a slot, at the same time on the clock when summer time begins" {
+    use holidays.ics 'offset: 9h'
+    slots_are 01-01T09:00 03-27T09:00 03-28T09:00 03-29T09:00 05-01T09:00 05-06T09:00
+    use holidays.ics 'days: first, match: FRÜH*'
+    slots_are 03-27T00:00
+}
+
+@test "a time that the clock skips or repeats has one slot, and a date ends or interrupts a series" {
+    event DTSTART:20270327T023000 'RRULE:FREQ=DAILY;UNTIL=20270330' 'EXDATE;VALUE=DATE:20270329'
+    slots_are 03-27T02:30 03-28T03:30 03-30T02:30
+    event 'DTSTART;TZID=Europe/Berlin:20271031T023000'
+    [ "$(rota agenda --from 2027-10-31)" = "2027-10-31T02:30:00+02:00  it" ]
+}
+
+@test "a series from long ago has the slots that it has when it is counted from its start" {
+    for rule in 'WEEKLY;INTERVAL=3;BYDAY=SU,TU;WKST=SU' 'DAILY;INTERVAL=11' 'DAILY;BYDAY=FR;BYMONTHDAY=13'; do
+        for count in '' ';COUNT=9999'; do
+            event 'DTSTART;VALUE=DATE:20170113' DURATION:P2D "RRULE:FREQ=$rule$count"
+            rota agenda --from 2020-03-14T00:00:00+14:00 --for 900d >"slots$count"
+        done
+        [ -s slots ]
+        diff slots 'slots;COUNT=9999'
+    done
+}
+
+@test "a byte order mark, other line ends and joined files change nothing" {
+    use it.ics 'match: [Freeze, Neujahr]'
+    { printf '\xef\xbb\xbf' && cat "$SRCDIR"/tests/data/{google,holidays}.ics && echo; } | tr -d '\r' >it.ics
+    slots_are 01-01T00:00 03-10T23:00
+}
+
+@test "an event that cannot be followed is refused by its title, at the option's line" {
+    while IFS='|' read -r first second message; do
+        event "$first" "$second"
+        run -2 rota check
+        output_has "rota.yaml:3:59: file: " 'it.ics: event "Party": ' "$message"
+    done <<'END'
+DTSTART:31.01.2027|UID:1|its DTSTART cannot be read
+DTSTART:20270230T090000|UID:1|its DTSTART is no real date
+DTSTART;TZID=Mars/Olympus:20270131T090000|UID:1|"Mars/Olympus" has no VTIMEZONE
+DTSTART:20270131T090000|RRULE:FREQ=FORTNIGHTLY|its RRULE cannot be read
+DTSTART:20270131T090000|RRULE:FREQ=SECONDLY|by the minute or the second
+DTSTART:20270131T090000|EXDATE:tomorrow|its EXDATE cannot be read
+DTEND:20270131T090000|UID:1|it has no DTSTART
+END
+}
+
+@test "a file that is missing, cut short, in another encoding or no calendar is refused" {
+    use it.ics
+    run -2 rota check
+    output_has "cannot read" "No such file"
+    head -n 30 "$SRCDIR/tests/data/google.ics" >it.ics
+    run -2 rota check
+    output_has "does not end with END:VCALENDAR"
+    iconv -f UTF-8 -t UTF-16 "$SRCDIR/tests/data/holidays.ics" >it.ics
+    run -2 rota check
+    output_has "save it as UTF-8"
+    iconv -f UTF-8 -t LATIN1 "$SRCDIR/tests/data/holidays.ics" >it.ics
+    use it.ics 'match: Früh*'
+    run -2 rota check
+    output_has "a title that is not in UTF-8"
+    echo '<html>Sign in</html>' >it.ics
+    run -2 rota check
+    output_has "does not begin with BEGIN:VCALENDAR"
+}
+
+next_is() {
+    rota status it --json | jq_holds ".[0].next == \"$1\""
+}
+
+@test "--watch follows the file, keeps the schedule if it is bad, and misses no event that is added for the past" {
+    event DTSTART:22000101T000000Z
+    start_daemon
+    stop_daemon
+    sqlite3 state/state.db "UPDATE jobs SET cursor = cursor - $((3 * 3600 * 10 ** 9))"
+    start_daemon --watch
+    echo broken >it.ics
+    wait_until logged "does not begin with"
+    next_is 2200-01-01T00:00:00Z
+    event DTSTART:21000101T000000Z "RDATE:$(date -d '1 hour ago' +%Y%m%dT%H%M%SZ)"
+    wait_until next_is 2100-01-01T00:00:00Z
+    rota history it --json | jq_holds 'length == 0'
+}
