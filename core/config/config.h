@@ -80,6 +80,10 @@ typedef struct {
     RotaSettings settings;
     const char *dir;
     RotaZone *zone;
+
+    /* An earlier daemon has accepted it. If a file that it reads has gone bad since, that is to
+     * fail its jobs, and not to keep this daemon from taking over. */
+    bool skips_check;
 } ScheduleSpec;
 
 /* How the reader learns about plugins, which it never loads itself. These may block. */

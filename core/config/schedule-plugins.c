@@ -189,7 +189,9 @@ static RotaSchedule *open_schedule(ConfigReader *reader, const Node *map, const 
 
 RotaSchedule *reader_read_plugin_schedule(ConfigReader *reader, const Node *map)
 {
-    ScheduleSpec spec = { .dir = reader->job.spec->dir, .zone = reader_settle_zone(reader) };
+    ScheduleSpec spec = { .dir = reader->job.spec->dir,
+                          .zone = reader_settle_zone(reader),
+                          .skips_check = snapshot_is_replayed(reader->snapshot) };
 
     if (!read_spec(reader, map, &spec) || !reader->job.name || !reader->lookup->open_schedule)
         return NULL;

@@ -68,9 +68,14 @@ void snapshot_record(Snapshot *snapshot, SnapshotPart part, const char *path, co
         g_hash_table_insert(snapshot->parts, key_of(part, path), g_bytes_new(text->str, text->len));
 }
 
+bool snapshot_is_replayed(const Snapshot *snapshot)
+{
+    return snapshot && snapshot->is_replayed;
+}
+
 bool snapshot_replay(const Snapshot *snapshot, SnapshotPart part, const char *path, GString *text)
 {
-    if (!snapshot || !snapshot->is_replayed)
+    if (!snapshot_is_replayed(snapshot))
         return false;
 
     g_autofree char *key = key_of(part, path);

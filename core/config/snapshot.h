@@ -16,7 +16,9 @@ void snapshot_free(Snapshot *snapshot);
 /* The caller owns the result. */
 GBytes *snapshot_pack(const Snapshot *snapshot);
 
-/* For the reader. In these two, `snapshot` may be NULL. */
+/* For the reader. In these three, `snapshot` may be NULL. */
+
+bool snapshot_is_replayed(const Snapshot *snapshot);
 
 typedef enum {
     SNAPSHOT_MAIN = 'm', /* the main file's absolute path */

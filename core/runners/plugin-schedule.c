@@ -206,7 +206,7 @@ RotaSlotSource *plugin_schedule_open(ScheduleHelper *helper, const ScheduleSpec 
 
     bool is_resolved = rota_input_resolve(self->input, &spec->settings, error);
     set_zone(self, spec->zone);
-    if (is_resolved && check(self, error))
+    if (is_resolved && (spec->skips_check || check(self, error)))
         return &self->source;
     rota_slot_source_unref(&self->source);
     return NULL;

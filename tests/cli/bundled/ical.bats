@@ -117,3 +117,21 @@ next_is() {
     wait_until next_is 2100-01-01T00:00:00Z
     rota history it --json | jq_holds 'length == 0'
 }
+
+@test "a day follows the machine into another zone, even one without a name" {
+    event 'DTSTART;VALUE=DATE:22000102'
+    sed -i /^timezone/d rota.yaml
+    ln -s /usr/share/zoneinfo/Etc/UTC localtime
+    TZ=:$PWD/localtime start_daemon
+    next_is 2200-01-02T00:00:00Z
+    cp --remove-destination /usr/share/zoneinfo/Asia/Tokyo localtime
+    wait_until next_is 2200-01-01T15:00:00Z
+}
+
+@test "a daemon that takes over from a crash fails the job whose calendar has gone bad" {
+    event DTSTART:22000101T000000Z
+    start_daemon
+    echo broken >it.ics
+    kill_daemon
+    wait_until logged 'it.* failed.*schedule plugin "ical".*does not begin with'
+}

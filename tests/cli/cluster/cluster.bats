@@ -18,6 +18,20 @@ load ../support/cluster
         FROM rota_runs) g WHERE gap IS NOT NULL')" = 200000000 ]
 }
 
+@test "nodes run each slot of a plugin's schedule once, and record the failure of one once" {
+    write_file 'defaults: {run: "echo $ROTA_DUE >>ticks", overlap: allow, catch-up: all}' 'jobs:' \
+        '  tick: {schedule: {plugin: ticker}}' '  bad: {schedule: {plugin: ticker, with: {fault: stand}}}'
+    start_nodes a b
+    wait_until has_lines ticks 5
+    on a pause tick
+    wait_until says a '.[0].runs == []' status tick
+
+    [ -z "$(sort ticks | uniq -d)" ]
+    [ "$(sql "SELECT DISTINCT gap FROM (SELECT slot - lag(slot) OVER (ORDER BY slot) AS gap
+        FROM rota_runs WHERE job = 'tick') g WHERE gap IS NOT NULL")" = 200000000 ]
+    says b 'map(.status) == ["failed"]' history bad
+}
+
 @test "a node takes no more than its max-running, and the others take the rest" {
     write_file 'max-running: 2' "defaults: {after: first, run: '$NOTE; $HOLD'}" \
         'jobs: {first: {after: [], run: "true"}, 1: {}, 2: {}, 3: {}, 4: {}, 5: {}}'

@@ -110,6 +110,21 @@ go_back() {
     wait_until has_succeeded crash 1
 }
 
+@test "a schedule that keeps failing is recorded again after a while, and not at each start" {
+    write_file 'jobs:' '  bad: {run: "true", schedule: {plugin: ticker, with: {fault: fail}}}' \
+        '  good: {run: "true", at: startup}'
+    start_daemon
+    wait_until has bad 'length == 1'
+    wait_until has_succeeded good 1
+    restart_daemon
+    wait_until has_succeeded good 2
+    has bad 'length == 1'
+    stop_daemon
+    go_back 1
+    start_daemon
+    wait_until has bad 'length == 2'
+}
+
 @test "a .next that never returns is killed, and fails its job" {
     write_file 'jobs:' '  hang: {run: "true", schedule: {plugin: ticker, with: {fault: hang}}}' \
         '  creep: {run: "true", schedule: {plugin: ticker, with: {fault: creep}}}'
