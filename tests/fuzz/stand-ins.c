@@ -27,15 +27,26 @@ static const RotaOption typed_options[] = {
     { .name = "loud", .type = ROTA_OPTION_BOOL },
     { .name = "wait", .type = ROTA_OPTION_DURATION },
     { .name = "room", .type = ROTA_OPTION_SIZE },
+    { .name = "ratio", .type = ROTA_OPTION_REAL, .min = "-1", .max = "1" },
+    { .name = "shift", .type = ROTA_OPTION_DURATION, .min = "-1h" },
     { .name = "colour", .choices = (const char *const[]){ "red", "green", NULL } },
     { .name = "pin", .type = ROTA_OPTION_INT, .secret = true },
     { 0 },
 };
 
+static int64_t never(RotaRun *run G_GNUC_UNUSED, int64_t after G_GNUC_UNUSED)
+{
+    return INT64_MAX;
+}
+
 static const RotaPlugin plugins[] = {
-    { .name = "exec", .options = exec_options },
-    { .name = "mail", .options = mail_options },
-    { .name = "typed", .options = typed_options, .flags = ROTA_PLUGIN_BLOCKS },
+    { .name = "exec", .options = exec_options, .start = rota_done },
+    { .name = "mail", .options = mail_options, .start = rota_done },
+    { .name = "typed",
+      .options = typed_options,
+      .start = rota_done,
+      .flags = ROTA_PLUGIN_BLOCKS,
+      .next = never },
     { 0 },
 };
 
