@@ -46,6 +46,7 @@ char **commands_skip_flags(char **words);
 /* One command line, taken apart by the declaration of its subcommand. */
 struct Invocation {
     const Command *command;
+    char **words;     /* all of argv */
     char **arguments; /* ends with NULL */
     unsigned count;
     GHashTable *flags; /* name to values, for those that were given */

@@ -142,6 +142,7 @@ Invocation *invocation_parse(const Command *command, char **words, char **name, 
     Invocation *invocation = g_new0(Invocation, 1);
 
     invocation->command = command;
+    invocation->words = words;
     invocation->arguments = g_new0(char *, g_strv_length(words) + 1);
     invocation->flags =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);

@@ -58,6 +58,7 @@ static bool read_flags(const Invocation *invocation, DaemonOptions *options, GEr
     const char *node = invocation_flag(invocation, "node");
 
     *options = (DaemonOptions){
+        .words = invocation->words,
         .node = node ? node : g_get_host_name(),
         .labels = invocation_flags(invocation, "label"),
         .duration = ROTA_NEVER,

@@ -241,7 +241,7 @@ static void begin_serving(Assembly *self)
 static void serve(Assembly *self)
 {
     Daemon *daemon = &self->daemon;
-    g_autoptr(Restarter) restarter = restarter_new(daemon, restart, self);
+    g_autoptr(Restarter) restarter = restarter_new(daemon, self->options->words, restart, self);
 
     daemon->restarter = restarter;
     daemon->restart = restarter_ask;
@@ -418,7 +418,7 @@ ExitStatus daemon_run(const DaemonOptions *options)
     if (restart_check_is_wanted())
         return restart_check(options);
     signals_block();
-    if (!supervision_enter(&supervision, options->found, &error))
+    if (!supervision_enter(&supervision, options, &error))
         return complain(STATUS_FAILED, "%s", error->message);
 
     g_autoptr(RotaScheduler) scheduler = rota_scheduler_new(NULL, &error);

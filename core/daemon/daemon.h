@@ -7,6 +7,7 @@
 #include "lib/base/print.h"
 
 typedef struct {
+    char **words; /* all of argv */
     char *file;
     char *folder; /* NULL for --state none */
     const char *node;

@@ -32,6 +32,7 @@ typedef struct {
 
 struct Restarter {
     const Daemon *daemon;
+    char **words;
     RotaFunc on_sound;
     gpointer data;
 
@@ -111,7 +112,7 @@ static RotaPause take_turn(gpointer data)
 
 static bool start_check(Restarter *self, GError **error)
 {
-    g_auto(GStrv) command = supervision_command();
+    g_auto(GStrv) command = supervision_command(self->words);
     g_autofree char *value =
         g_strdup_printf("%d %" PRIu64 " %u", PROTOCOL_VERSION,
                         digest_of_url(jobs_config(self->daemon->jobs)), self->daemon->web_port);
@@ -142,11 +143,12 @@ void restarter_ask(Restarter *self, RestartFunc func, gpointer data)
         answer(self, error);
 }
 
-Restarter *restarter_new(const Daemon *daemon, RotaFunc on_sound, gpointer data)
+Restarter *restarter_new(const Daemon *daemon, char **words, RotaFunc on_sound, gpointer data)
 {
     Restarter *self = g_new(Restarter, 1);
 
     *self = (Restarter){ daemon,
+                         words,
                          on_sound,
                          data,
                          g_array_new(FALSE, FALSE, sizeof(RestartWaiter)),

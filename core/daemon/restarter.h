@@ -7,14 +7,14 @@
 #include "daemon/daemon.h"
 
 /* `on_sound` is called when a check has passed, before those who asked are told. The caller owns
- * the result, and `daemon` must outlast it. */
-Restarter *restarter_new(const Daemon *daemon, RotaFunc on_sound, gpointer data);
+ * the result, and `daemon` and `words`, which is argv, must outlast it. */
+Restarter *restarter_new(const Daemon *daemon, char **words, RotaFunc on_sound, gpointer data);
 
 /* Those who wait are not told. */
-void restarter_free(Restarter *restarter);
+void restarter_free(Restarter *self);
 
 /* As Daemon.restart. */
-void restarter_ask(Restarter *restarter, RestartFunc func, gpointer data);
+void restarter_ask(Restarter *self, RestartFunc func, gpointer data);
 
 /* The other end: whether this process was started only to make that check, and the check itself,
  * which prints what is wrong. */

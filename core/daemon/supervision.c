@@ -11,33 +11,28 @@
 #include "lib/base/paths.h"
 #include "lib/plugin/process.h"
 
-GStrv supervision_command(void)
+GStrv supervision_command(char **words)
 {
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     const char *given = (const char *)getauxval(AT_EXECFN); /* NOLINT(*-int-to-ptr) */
-    g_autofree char *program = g_find_program_in_path(given);
-    g_autofree char *line = NULL;
-    size_t size = 0;
+    char *program = g_find_program_in_path(given);
+    GStrv command = g_strdupv(words);
 
-    g_file_get_contents("/proc/self/cmdline", &line, &size, NULL);
-    g_strv_builder_add(words, program ? program : given);
-    for (size_t at = line ? strlen(line) + 1 : 0; at < size; at += strlen(line + at) + 1)
-        g_strv_builder_add(words, line + at);
-    return g_strv_builder_end(words);
+    g_free(command[0]);
+    command[0] = program ? program : g_strdup(given);
+    return command;
 }
 
-static bool become_supervisor(GStrv options, GError **error)
+static bool become_supervisor(const DaemonOptions *options, GError **error)
 {
     g_autofree char *program = rota_path_of_helper(SUPERVISOR_PROGRAM);
-    g_auto(GStrv) command = supervision_command();
+    g_auto(GStrv) command = supervision_command(options->words);
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    char **word = command;
 
     g_strv_builder_add(words, program);
-
-    char **word = command;
     while (*word && !g_str_equal(*word, "--"))
         g_strv_builder_add(words, *word++);
-    g_strv_builder_addv(words, (const char **)options);
+    g_strv_builder_addv(words, (const char **)options->found);
     g_strv_builder_addv(words, (const char **)word);
 
     g_auto(GStrv) argv = g_strv_builder_end(words);
@@ -61,7 +56,7 @@ static int take_descriptor(char **text)
     return fcntl(fd, F_SETFD, FD_CLOEXEC) == 0 ? fd : -1;
 }
 
-bool supervision_enter(Supervision *supervision, GStrv options, GError **error)
+bool supervision_enter(Supervision *supervision, const DaemonOptions *options, GError **error)
 {
     g_autofree char *value = g_strdup(g_getenv(SUPERVISOR_VARIABLE));
     char *rest;

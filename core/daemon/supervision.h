@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "daemon/daemon.h"
 #include "supervisor/protocol.h"
 
 /* What a daemon gets from its supervisor. It lasts as long as the process. */
@@ -12,12 +13,12 @@ typedef struct {
 } Supervision;
 
 /* In a process that a supervisor has started, this takes what it was given. Any other becomes the
- * supervisor, and returns only if it cannot. Its daemons get `options` besides its own. */
-bool supervision_enter(Supervision *supervision, GStrv options, GError **error);
+ * supervisor, and returns only if it cannot. */
+bool supervision_enter(Supervision *supervision, const DaemonOptions *options, GError **error);
 
-/* This process's command line, which begins with the path that it was started by. So it names what
+/* This process's argv, with the path that it was started by in front. So it names what
  * is installed there now. The caller frees it. */
-GStrv supervision_command(void);
+GStrv supervision_command(char **words);
 
 /* Fails unless a daemon of this build can work under a supervisor of that version. */
 bool supervision_check_version(int64_t version, GError **error);

@@ -38,7 +38,7 @@ typedef struct {
     ValuesBuilder *all; /* NULL until it sets one */
     size_t size;        /* of those and of its params */
     bool have_changed;  /* since the listener was told */
-    GStrv guesses; /* as in its input, from an earlier daemon; otherwise NULL */
+    GStrv guesses;      /* as in its input, from an earlier daemon; otherwise NULL */
     char *refusal;      /* why one could not be set, for which the run will fail */
 } Results;
 

@@ -128,8 +128,8 @@ bool job_is_supervised(const JobSpec *job);
 typedef struct {
     int64_t id;
     bool has_ended, is_confirmed, has_late_output;
-    GBytes *note;                /* from RunListener.held */
-    GBytes *saved;               /* from `save`, or empty. The messages that follow it come again */
+    GBytes *note;  /* from RunListener.held */
+    GBytes *saved; /* from `save`, or empty. The messages that follow it come again */
     GVariant *whole_note, *summary; /* for runners/ */
 } InheritedRun;
 

@@ -258,7 +258,9 @@ static GBytes *make_note(const Supervised *self)
         return NULL;
 
     g_autoptr(GBytes) note = execution->listener->held(execution->data, self->id);
-    g_autoptr(GVariant) both = g_variant_ref_sink(g_variant_new("(@ay@aay@aay)", variant_of_bytes(note), variant_of_texts(input->secrets), variant_of_texts(input->guesses)));
+    g_autoptr(GVariant) both = g_variant_ref_sink(
+        g_variant_new("(@ay@aay@aay)", variant_of_bytes(note), variant_of_texts(input->secrets),
+                      variant_of_texts(input->guesses)));
     return g_variant_get_data_as_bytes(both);
 }
 

@@ -92,10 +92,10 @@ struct HeldRun {
 
 /* Carries out an ORDER_START. */
 void held_run_start(Server *server, int64_t id, const RotaMessage *order, int image_fd);
-void held_run_free(gpointer run);
+void held_run_free(gpointer data);
 
 /* Passes a message on. It is a RotaMessageFunc, and takes what a run's host or a helper sends. */
-void held_run_report(gpointer run, const RotaMessage *message);
+void held_run_report(gpointer data, const RotaMessage *message);
 
 /* Sets how the run ended, unless that is already known. `message` may be NULL. */
 void held_run_conclude(HeldRun *run, Ending ending, const char *message);
@@ -127,7 +127,7 @@ void held_run_account(HeldRun *run, RotaUsage usage, Cgroup *cgroup);
 
 /* process.c */
 
-void held_process_confirm_sync(HeldRun *run, int64_t number);
+void held_process_confirm_sync(HeldRun *held, int64_t number);
 
 /* server.c */
 

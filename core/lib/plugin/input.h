@@ -89,7 +89,7 @@ typedef struct {
     GStrv given; /* its params, and the results from above: name, text and so on; or NULL */
     uint64_t given_digest; /* of those that its options have taken */
     GPtrArray *secrets;    /* the secret ones among the values' items; NULL for none */
-    GPtrArray *guesses; /* those of them that may as well be settings; NULL for none */
+    GPtrArray *guesses;    /* those of them that may as well be settings; NULL for none */
     GArray *unread;        /* of RotaUnreadFile; NULL for none */
     GBytes *checkpoint;    /* NULL for none */
     GBytes *command;       /* only for rota_command_plugin */

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The daemon's log: its forms, and what neither a job nor a reader can do to it.
 # shellcheck disable=SC2154,SC2016
+# shellcheck disable=SC2034 # daemon.bash reads $daemon
 
 load ../support/run
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Plugins under gdb and valgrind, in rota once and in the daemon.
 # shellcheck disable=SC2154,SC2016
+# shellcheck disable=SC2034 # daemon.bash reads $daemon
 
 load ../support/control
 load ../support/plugins

@@ -139,7 +139,7 @@ END
     mkdir bin photos thumbnails
     touch photos/{a,b,c}.jpg
     script_named bin/convert 'case $1 in *b.jpg) [ -e go ] || exec sleep 60 ;; esac; echo "$1" >>made'
-    PATH=$PWD/bin:$PATH
+    sed -i 's|convert |bin/convert |' rota.yaml
     start_daemon
     rota trigger thumbnails
     has_done_one() { rota status --json | jq_holds '.[0].runs[0].progress == {done: 1, total: 3}'; }
