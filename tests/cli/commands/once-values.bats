@@ -133,7 +133,7 @@ END
         output_has "${@:2}"
         rm ended
     }
-    says 'results a=1' '(write result NAME=VALUE): "results a=1"'
+    says 'results a=1' '(write result NAME=VALUE, progress' '): "results a=1"'
     says 'result a' '"result a"'
     says 'result a = 1' 'its name will not do' '"result a = 1"'
     says 'result a=\377' 'not text in UTF-8'

@@ -17,10 +17,10 @@ metric_exceeds() {
     awk -v value="$(metric "$1")" -v least="$2" 'BEGIN { exit !(value > least) }'
 }
 
-@test "runs are counted by job and status, from zero, in a dozen series a job" {
+@test "runs are counted by job and status, from zero, in thirteen series a job" {
     echo 'jobs: {good: {run: "true", at: "2100-01-01T00:00:00Z"}, bad: {run: "false"}}' >rota.yaml
     start_signed_in
-    [ "$(get /metrics | grep -c '^rota_runs_total{job_name="good",status="[a-z]*"} 0$')" = 7 ]
+    [ "$(get /metrics | grep -c '^rota_runs_total{job_name="good",status="[a-z]*"} 0$')" = 8 ]
     [ "$(metric 'rota_job_next_run_timestamp_seconds{job_name="good"}')" = 4102444800 ]
     [ "$(metric rota_yields_total)" = 0 ]
     rota trigger good --wait
@@ -31,7 +31,7 @@ metric_exceeds() {
     [ "$(metric 'rota_job_failing{job_name="bad"}')$(metric 'rota_job_failing{job_name="good"}')" = 10 ]
     [ "$(metric 'rota_run_duration_seconds_bucket{le="+Inf"}')" = 3 ]
     [ "$(metric rota_run_lateness_seconds_count)" = 0 ]
-    [ "$(get /metrics | grep -c 'job_name="good"')" = 12 ]
+    [ "$(get /metrics | grep -c 'job_name="good"')" = 13 ]
 }
 
 @test "the last success outlives a later failure and a restart" {
