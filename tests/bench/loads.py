@@ -35,8 +35,12 @@ def spawn_bare(size: Size) -> Figures:
 
 
 def run_commands(size: Size, top: str = "") -> Figures:
-    """From when the daemon is ready to the log's line for the last run."""
-    jobs = named(size.count, f"{{at: startup, run: [{COMMAND}]}}")
+    """From when the daemon is ready to the log's line for the last run.
+
+    The staged daemon needs LD_LIBRARY_PATH. A command that inherited it would search that folder
+    for libc, which the bare loop's commands do not.
+    """
+    jobs = named(size.count, f'{{at: startup, run: [{COMMAND}], env: {{LD_LIBRARY_PATH: ""}}}}')
     ending = re.compile(r"^(\S+) .*  (ok in|failed after) ", re.MULTILINE)
     with jobs_file(jobs, top) as file, Daemon(file, history=True) as daemon:
         daemon.wait_until(lambda: len(ending.findall(daemon.log())) >= size.count, pause=0.5)
