@@ -43,6 +43,8 @@ def run_commands(size: Size, top: str = "") -> Figures:
     jobs = named(size.count, f'{{at: startup, run: [{COMMAND}], env: {{LD_LIBRARY_PATH: ""}}}}')
     ending = re.compile(r"^(\S+) .*  (ok in|failed after) ", re.MULTILINE)
     with jobs_file(jobs, top) as file, Daemon(file, history=True) as daemon:
+        # Reading the log sooner would take processor time from the commands.
+        time.sleep(size.count / 1000)
         daemon.wait_until(lambda: len(ending.findall(daemon.log())) >= size.count, pause=0.5)
         ends = ending.findall(daemon.log())
         ready = read_instant(re.findall(r"^(\S+) .* is ready", daemon.log(), re.MULTILINE)[0])
