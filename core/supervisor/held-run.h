@@ -37,6 +37,7 @@ struct Server {
 
     bool is_connected;
     Wire wire;
+    RotaUptime last_sent;
     struct pollfd watched;
     PollTask task;
 };

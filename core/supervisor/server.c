@@ -7,6 +7,9 @@
 /* How much of the journal is put on the wire ahead of what the socket has taken. */
 enum { MOST_AHEAD = 64 << 10 };
 
+/* While orders keep coming, reports gather for this long, so that the daemon wakes once for many. */
+#define GATHER_TIME (5 * ROTA_MILLISECOND)
+
 /* How long a run is kept after its last message is sent. By then a daemon has stored that. */
 #define FORGET_TIME (2 * ROTA_SECOND)
 
@@ -152,6 +155,7 @@ static void send_journal(Server *server)
             held_run_resume((HeldRun *)part);
     }
     wire_flush(wire);
+    server->last_sent = rota_scheduler_now(server->scheduler);
 }
 
 static RotaPause take_turn(gpointer data)
@@ -166,7 +170,9 @@ static RotaPause take_turn(gpointer data)
     }
     if (received == RECEIVED_MESSAGE)
         take_order(server, &order);
-    send_journal(server);
+    if (received != RECEIVED_MESSAGE ||
+        rota_scheduler_now(server->scheduler) - server->last_sent >= GATHER_TIME)
+        send_journal(server);
     if (received == RECEIVED_MESSAGE || (server->journal.next && !server->wire.out->len))
         return PAUSE_YIELD;
     server->watched = wire_watch(&server->wire);
