@@ -248,6 +248,7 @@ static void serve(Assembly *self)
     ensure_socket(self);
     store_watch(daemon->store, on_store_changed, self);
     rota_timer_init(&self->time_limit, daemon->scheduler, on_time_limit, self);
+    process_trim_memory();
     begin_serving(self);
 
     while (!self->has_stopped)

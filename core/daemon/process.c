@@ -87,6 +87,11 @@ void process_prepare(void)
         hand_over_to_child();
 }
 
+void process_trim_memory(void)
+{
+    malloc_trim(0);
+}
+
 unsigned process_most_runs(void)
 {
     struct rlimit limit;

@@ -6,5 +6,8 @@
  * signals, and at last exits with the child's status. */
 void process_prepare(void);
 
+/* Gives back the memory that reading the file and opening the store have freed. */
+void process_trim_memory(void);
+
 /* How many commands can run at once without using up the process's descriptors. */
 unsigned process_most_runs(void);

@@ -7,7 +7,8 @@
 /* How much of the journal is put on the wire ahead of what the socket has taken. */
 enum { MOST_AHEAD = 64 << 10 };
 
-/* While orders keep coming, reports gather for this long, so that the daemon wakes once for many. */
+/* While orders keep coming, reports gather for this long, so that the daemon wakes once for many.
+ */
 #define GATHER_TIME (5 * ROTA_MILLISECOND)
 
 /* How long a run is kept after its last message is sent. By then a daemon has stored that. */
