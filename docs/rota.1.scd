@@ -230,10 +230,29 @@ results, and fails if the job does. The run is not retried, and starts no other 
 	Run it for this slot, or for its one slot on this date.
 
 *--yield-always*
-	Make every *rota_should_yield*() true, to test a plugin's continuations.
+	Make every *rota_should_yield*() true.
 
 *-v*, *--verbose*
 	Also show the plugin's debug messages.
+
+## test JOB
+
+Run a job undisturbed, and then with yields, with restarts from its checkpoints, with stops and in
+each mode. Print TAP. Fail if an outcome or a result differs from the first run's, or if a run
+crashes or leaves a descriptor or a process. Sleeps and deferrals take no time. The job's effects
+are real. *--set*, *--result* and *--due* are as for *once*.
+
+*--before* _COMMAND_
+	Run this shell command before each run, to reset its effects.
+
+*--samples* _N_
+	Try at most so many checkpoints, and so many steps. The default is 25.
+
+*--seed* _N_
+	Pick the same samples as the test that printed this seed.
+
+*-v*, *--verbose*
+	Show what each run logs and prints, on standard error.
 
 ## next EXPRESSION
 

@@ -5,33 +5,16 @@
 extern const Command command_agenda, command_backfill, command_cancel, command_check,
     command_checkpoint, command_complete, command_history, command_import, command_logs,
     command_new_plugin, command_next, command_nodes, command_once, command_pause, command_plugins,
-    command_reload, command_restart, command_resume, command_run, command_status, command_trace,
-    command_trigger, command_web;
+    command_reload, command_restart, command_resume, command_run, command_status, command_test,
+    command_trace, command_trigger, command_web;
 
 const Command *const commands[] = {
-    &command_run,
-    &command_check,
-    &command_once,
-    &command_next,
-    &command_agenda,
-    &command_status,
-    &command_history,
-    &command_logs,
-    &command_trigger,
-    &command_backfill,
-    &command_cancel,
-    &command_pause,
-    &command_resume,
-    &command_checkpoint,
-    &command_reload,
-    &command_restart,
-    &command_nodes,
-    &command_web,
-    &command_trace,
-    &command_plugins,
-    &command_new_plugin,
-    &command_import,
-    NULL,
+    &command_run,     &command_check,      &command_once,       &command_test,
+    &command_next,    &command_agenda,     &command_status,     &command_history,
+    &command_logs,    &command_trigger,    &command_backfill,   &command_cancel,
+    &command_pause,   &command_resume,     &command_checkpoint, &command_reload,
+    &command_restart, &command_nodes,      &command_web,        &command_trace,
+    &command_plugins, &command_new_plugin, &command_import,     NULL,
 };
 
 const Command *commands_find(const char *name)

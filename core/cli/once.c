@@ -4,20 +4,14 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "cli/ask.h"
 #include "cli/console.h"
-#include "control/typed-slots.h"
-#include "daemon/limit-check.h"
+#include "cli/local-run.h"
 #include "daemon/signals.h"
-#include "lib/base/error.h"
 #include "lib/base/quantity.h"
 #include "lib/base/time.h"
-#include "lib/plugin/report.h"
 #include "lib/plugin/sweep.h"
 #include "lib/sched/host.h"
-#include "model/chain.h"
-#include "model/params.h"
-#include "runners/runners.h"
+#include "model/job.h"
 #include "runners/std-streams.h"
 
 /* Past the grace, a runner needs a little time to kill what is left. */
@@ -26,9 +20,8 @@
 typedef struct {
     RotaScheduler *scheduler;
     const char *tag; /* identifies the run's processes */
-    const Config *config;
+    const LocalRun *local;
     const JobSpec *job;
-    const RotaRecord *asked; /* its slot and its values */
     Console *console;
     Execution *execution; /* NULL once it has finished */
     int write_failure;    /* an errno value */
@@ -150,25 +143,14 @@ static void on_signal_or_deadline(int number, pid_t sender G_GNUC_UNUSED, RotaUp
 
 static void run_attempt(Once *once, Runners *runners, bool yield_always)
 {
-    DateText date = record_date(once->asked, once->job);
     g_autoptr(Values) results = values_ref(once->results);
-    RunParams params = { .job = once->job,
-                         .facts = { .job = once->job->name,
-                                    .run = ++once->attempt,
-                                    .date = date.text,
-                                    .due = once->asked->due,
-                                    .dir = once->job->dir,
-                                    .tag = once->tag },
-                         .values = once->asked->values,
-                         .results = results,
-                         .checkpoint = once->continuation.checkpoint,
-                         .yield_always = yield_always,
-                         .split_output = true,
-                         .time_spent = rota_scheduler_update_now(once->scheduler) - once->began,
-                         .time_out = time_out };
+    RunParams params = local_run_params(once->local, once->tag, ++once->attempt);
 
-    params.facts.attempt = once->attempt;
-    params.facts.cause = once->attempt == 1 ? "once" : rota_cause_name(ROTA_CAUSE_RESUME);
+    params.results = results;
+    params.checkpoint = once->continuation.checkpoint;
+    params.yield_always = yield_always;
+    params.time_spent = rota_scheduler_update_now(once->scheduler) - once->began;
+    params.time_out = time_out;
     once->execution = runners_start(runners, &params, &listener, once);
     while (once->execution)
         g_main_context_iteration(NULL, TRUE);
@@ -201,7 +183,7 @@ static void execute(Once *once, bool yield_always)
     G_GNUC_UNUSED g_autoptr(Signals) signals = signals_watch(
         rota_time_add(once->began, once->job->policy.timeout), on_signal_or_deadline, once);
 
-    runners_learn_secrets(runners, once->config);
+    runners_learn_secrets(runners, once->local->config);
     do
         run_attempt(once, runners, yield_always);
     while (once->ending == ENDING_DEFERRED && await_deferral(once));
@@ -226,8 +208,7 @@ static ExitStatus report_outcome(const Once *once, RotaDuration time)
                                                                          : STATUS_FAILED;
 }
 
-static ExitStatus run_job(const Config *config, const JobSpec *job, const RotaRecord *asked,
-                          const Invocation *invocation)
+static ExitStatus run_job(const LocalRun *local, const Invocation *invocation)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(RotaScheduler) scheduler = rota_scheduler_new(NULL, &error);
@@ -240,9 +221,8 @@ static ExitStatus run_job(const Config *config, const JobSpec *job, const RotaRe
     g_autofree char *tag = g_uuid_string_random();
     Once once = { .scheduler = scheduler,
                   .tag = tag,
-                  .config = config,
-                  .job = job,
-                  .asked = asked,
+                  .local = local,
+                  .job = local->job,
                   .console = console,
                   .began = rota_clock_uptime() };
 
@@ -260,101 +240,16 @@ static ExitStatus run_job(const Config *config, const JobSpec *job, const RotaRe
     return status;
 }
 
-/* What is asked for */
-
-static bool add_result(ValuesBuilder *values, const JobSpec *job, const char *typed, GError **error)
-{
-    const char *equals = strchr(typed, '=');
-    g_autofree char *leader = equals ? g_strndup(typed, (size_t)(equals - typed)) : NULL;
-    g_autofree const char **above = chain_list_jobs(job, CHAIN_ABOVE);
-    char *dot = leader ? strrchr(leader, '.') : NULL;
-
-    if (!dot)
-        return rota_invalid(error, "--result takes JOB.NAME=VALUE, and \"%s\" is not that", typed);
-    values_builder_set(values, VALUE_RESULT, leader, equals + 1);
-    *dot = '\0';
-    if (!g_strv_contains(above, leader))
-        return rota_invalid(error, "--result: there is no job \"%s\" above \"%s\"", leader,
-                            job->name);
-    if (rota_result_check(dot + 1, equals + 1, error))
-        return true;
-    g_prefix_error(error, "--result %s.%s: ", leader, dot + 1);
-    return false;
-}
-
-static bool check_whole(const JobSpec *job, const Values *values, GError **error)
-{
-    for (const char *const *name = job->inputs ? job->inputs->results : NULL; name && *name;
-         name++) {
-        if (!values_get(values, *name))
-            return rota_invalid(error, "no job runs above it here; give it --result %s=VALUE",
-                                value_name_after(*name, VALUE_RESULT));
-    }
-    return params_check_whole(job, values, error);
-}
-
-/* The caller owns a reference to the values, even after a failure. */
-static bool read_values(const Invocation *invocation, const JobSpec *job, Values **values,
-                        GError **error)
-{
-    const char *const *result = invocation_flags(invocation, "result");
-    g_autoptr(Values) params = NULL;
-
-    if (!invocation_params(invocation, &params, error) || !params_check_given(job, params, error))
-        return false;
-
-    g_autoptr(Values) all_params = params_add_defaults(job, params);
-    ValuesBuilder *all = values_builder_new();
-    values_builder_add(all, all_params);
-    while (*result && add_result(all, job, *result, error))
-        result++;
-    *values = values_builder_end(all);
-    return !*result && check_whole(job, *values, error);
-}
-
-static bool read_slot(const Invocation *invocation, const JobSpec *job, RotaRecord *asked,
-                      GError **error)
-{
-    const char *typed = invocation_flag(invocation, "due");
-
-    asked->due = rota_clock_wall_second();
-    asked->slot_kind = typed ? SLOT_CHOSEN : SLOT_NONE;
-    if (!typed || slot_parse(typed, job, NULL, &asked->due, error))
-        return true;
-    g_prefix_error(error, "--due: ");
-    return false;
-}
-
 static ExitStatus run(const Invocation *invocation)
 {
-    g_autoptr(Config) config = load_or_complain(invocation, NULL, CATALOG_IN_PLACE, LOAD_PLAIN);
-    g_autoptr(GError) error = NULL;
+    g_auto(LocalRun) local = { 0 };
 
-    if (!config)
-        return STATUS_USAGE;
-
-    const JobSpec *job = config_find_job(config, invocation->arguments[0], &error);
-    g_autoptr(Values) values = NULL;
-    RotaRecord asked = { 0 };
-    if (!job || !read_values(invocation, job, &values, &error) ||
-        !read_slot(invocation, job, &asked, &error))
-        return complain(STATUS_USAGE, "%s", error->message);
-    if (!limit_check(config, job, 1, &error))
-        return complain_of_file(error);
-    asked.values = values;
-    if (daemon_runs_job(invocation))
-        complain(STATUS_OK,
-                 "warning: a daemon is running \"%s\" just now, and this run goes beside it; "
-                 "`rota trigger` obeys the job's `overlap`",
-                 job->name);
-    return run_job(config, job, &asked, invocation);
+    return local_run_read(&local, invocation) ? run_job(&local, invocation) : STATUS_USAGE;
 }
 
 static const Flag flags[] = {
-    { "set", 0, "NAME=VALUE", "Give a param this value; may be repeated" },
-    { "result", 0, "JOB.NAME=VALUE", "Give it this as the result of a job above; may be repeated" },
-    { "due", 0, "SLOT", "Run it for this slot, or for its one slot on this date" },
-    { "yield-always", 0, NULL, "Make every rota_should_yield() true, to test resuming" },
+    LOCAL_RUN_FLAGS,
+    { "yield-always", 0, NULL, "Make every rota_should_yield() true" },
     { "verbose", 'v', NULL, "Also show the plugin's debug messages" },
     FLAG_STATE,
     { 0 },

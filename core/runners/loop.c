@@ -135,14 +135,23 @@ static bool overdue(gpointer data)
     return rota_task_is_overdue(scheduler_of(data));
 }
 
-static void check_timeout(gpointer data)
+static void check_timeout(Execution *execution)
 {
-    Execution *execution = data;
     RotaDuration timeout = execution->params.job->policy.timeout;
 
     if (timeout != ROTA_NEVER && !execution->stop && execution->params.time_out &&
         now(execution) - execution->began >= timeout)
         execution->params.time_out(execution->data);
+}
+
+static void on_step_returned(gpointer data, bool was_last)
+{
+    Execution *execution = data;
+
+    if (was_last)
+        check_timeout(execution);
+    else if (execution->listener->stepped)
+        execution->listener->stepped(execution->data);
 }
 
 static void take_command(gpointer data, GBytes *command)
@@ -158,7 +167,7 @@ static const RotaRunHost host = {
     .slice_is_over = slice_is_over,
     .overdue = overdue,
     .send = report_message,
-    .last_step_returned = check_timeout,
+    .step_returned = on_step_returned,
     .take_command = take_command,
 };
 

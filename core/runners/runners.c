@@ -10,8 +10,6 @@
 #include "runners/crash.h"
 #include "runners/execution.h"
 
-#define LEFT_MESSAGE "it left processes running"
-
 static const Runner *const runner_of[] = {
     [MODE_LOOP] = &loop_runner,
     [MODE_THREAD] = &thread_runner,
@@ -292,6 +290,7 @@ static void gather_input(Execution *execution)
     input->grace = params->job->policy.grace;
     input->priority = params->job->policy.priority;
     input->yield_always = params->yield_always;
+    input->skips_sleep = params->skips_sleep;
     input->split_output = params->split_output;
     if (params_check_whole(params->job, params->values, &error) &&
         rota_input_resolve(input, &params->job->settings, &error) && input->unread)

@@ -13,6 +13,9 @@
 
 typedef struct Runners Runners;
 
+/* How the message of a run ends, if that is so. */
+#define LEFT_MESSAGE "it left processes running"
+
 /* One run, from its start until its listener hears that it has finished. */
 typedef struct Execution Execution;
 
@@ -29,6 +32,7 @@ typedef struct {
     JobCache *cache;         /* NULL for none */
     bool is_isolated;        /* use a helper process of its own, whatever the job's mode */
     bool yield_always;       /* make every rota_should_yield() true */
+    bool skips_sleep;        /* make rota_sleep() take no time, unless the run has a child */
     bool split_output;       /* keep children's standard error apart, at the cost of its order */
     RotaDuration time_spent; /* of its job's timeout, by attempts that were deferred */
     bool is_leased;          /* it is stopped when its node's lease runs out */
@@ -79,6 +83,9 @@ typedef struct {
     /* The supervisor has begun to stop it: for its timeout, for the lease, or for an earlier
      * daemon. This may be NULL. */
     void (*stopping)(gpointer data, RotaStatus status, const char *reason);
+
+    /* A step in loop mode has returned, and has named another. This may be NULL. */
+    void (*stepped)(gpointer data);
 
     /* The rest are needed only with a daemon's supervisor. That gets the run now, under an id for
      * runners_confirm(). The result is a note for the next daemon, which the caller owns. */

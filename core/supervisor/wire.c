@@ -270,7 +270,7 @@ char *message_text(const RotaMessage *message)
 #define OPTION_TYPE "(ayumaymaybbmaaybmaymayb)"
 #define DESCRIPTION_TYPE "(ayayuubbbaaya" OPTION_TYPE ")"
 #define VALUE_TYPE "(maaymaay)"
-#define INPUT_TYPE "(xibbba" VALUE_TYPE "amaymaayay)"
+#define INPUT_TYPE "(xibbbba" VALUE_TYPE "amaymaayay)"
 
 RotaMessage message_of_variant(unsigned kind, GVariant *variant)
 {
@@ -380,9 +380,10 @@ GBytes *pack_input(const RotaRunInput *input)
     for (size_t i = 0; i < ROTA_FACT_COUNT; i++)
         g_variant_builder_add(&facts, "m^ay", input->facts[i]);
 
-    g_autoptr(GVariant) packed = g_variant_ref_sink(g_variant_new(
-        "(xibbba" VALUE_TYPE "amaym^aay@ay)", input->grace, input->priority, input->needs_check,
-        input->yield_always, input->split_output, &values, &facts, input->given, checkpoint));
+    g_autoptr(GVariant) packed = g_variant_ref_sink(
+        g_variant_new("(xibbbba" VALUE_TYPE "amaym^aay@ay)", input->grace, input->priority,
+                      input->needs_check, input->yield_always, input->skips_sleep,
+                      input->split_output, &values, &facts, input->given, checkpoint));
     return g_variant_get_data_as_bytes(packed);
 }
 
@@ -415,16 +416,18 @@ RotaRunInput *unpack_input(const RotaMessage *message, RotaPluginInfo *plugin)
     g_autoptr(GVariantIter) facts = NULL;
     g_autoptr(GVariant) checkpoint = NULL;
     g_autofree GStrv given = NULL;
-    gboolean needs_check, yield_always, split_output;
+    gboolean needs_check, yield_always, skips_sleep, split_output;
 
-    g_variant_get(packed, "(xibbba" VALUE_TYPE "amaym^a&ay@ay)", &input->grace, &input->priority,
-                  &needs_check, &yield_always, &split_output, &values, &facts, &given, &checkpoint);
+    g_variant_get(packed, "(xibbbba" VALUE_TYPE "amaym^a&ay@ay)", &input->grace, &input->priority,
+                  &needs_check, &yield_always, &skips_sleep, &split_output, &values, &facts, &given,
+                  &checkpoint);
     if (g_variant_iter_n_children(values) != plugin->option_count)
         return NULL;
     unpack_texts(input, values, facts);
     input->given = keep_list(input, given);
     input->needs_check = needs_check;
     input->yield_always = yield_always;
+    input->skips_sleep = skips_sleep;
     input->split_output = split_output;
 
     /* A copy, so that it is aligned for whatever struct the plugin saved. */

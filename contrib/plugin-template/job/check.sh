@@ -19,7 +19,7 @@ expect() {
 
 expect "the sum is 5050" once myplugin
 
-# Yielding at every chance finds state that does not survive from one step to the next.
-expect "the sum is 5050" once myplugin --yield-always
+# Yields, restarts and stops must not change the job's outcome or its results.
+"${ROTA:-rota}" -f rota.yaml test myplugin || status=1
 
 exit "$status"

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <rota/plugin.h>
+#include <stdio.h>
 
 /* What must survive from one step to the next. Each run gets its own, zeroed. */
 typedef struct {
@@ -22,7 +23,12 @@ static RotaStep work(RotaRun *run)
             return rota_yield(run, work);
         }
     }
-    rota_log(run, ROTA_LOG_INFO, "the sum is %" PRId64, state->sum);
+
+    /* A result is for the jobs that follow, and is what `rota test` compares. */
+    char sum[32];
+    snprintf(sum, sizeof sum, "%" PRId64, state->sum);
+    rota_result(run, "sum", sum);
+    rota_log(run, ROTA_LOG_INFO, "the sum is %s", sum);
     return rota_done(run);
 }
 

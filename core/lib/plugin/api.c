@@ -157,7 +157,8 @@ RotaStep rota_sleep(RotaRun *run, RotaDuration time, RotaStepFunc next)
 {
     RotaStep step = go_on_with(run, next, "rota_sleep");
 
-    await_events(run, NULL, 0, MAX(time, 0));
+    /* A child works in real time, and the run may be giving it that time. */
+    await_events(run, NULL, 0, run->input->skips_sleep && !run->children.live ? 0 : MAX(time, 0));
     return step;
 }
 

@@ -96,7 +96,7 @@ typedef struct {
     RotaDuration grace;
     RotaPriority priority;
     bool needs_check; /* a value was read just now, so the plugin's .check has yet to see it */
-    bool yield_always;
+    bool yield_always, skips_sleep;
     bool split_output;
     RotaArena arena; /* it holds the values and the facts */
 } RotaRunInput;

@@ -101,10 +101,10 @@ static void take_step(RotaRun *run)
 {
     run->has_started = true;
     run->next = call_step(run, run->next);
+    if (run->host->step_returned)
+        run->host->step_returned(run->host_data, !run->next);
     if (run->next)
         return;
-    if (run->host->last_step_returned)
-        run->host->last_step_returned(run->host_data);
     run->is_stopping = run->stop_asked;
     end_steps(run);
 }

@@ -13,8 +13,8 @@ typedef struct {
     bool (*overdue)(gpointer data);
     RotaMessageFunc send;
 
-    /* May be NULL. The last step has returned, and a stop that is asked for now still counts. */
-    void (*last_step_returned)(gpointer data);
+    /* May be NULL. A stop that is asked for now still counts, even after the last step. */
+    void (*step_returned)(gpointer data, bool was_last);
 
     /* May be NULL. Takes over a command that is all that is left of the run, as
      * RotaRunInput.command has it. The run then ends as done. */

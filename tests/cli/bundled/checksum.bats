@@ -182,3 +182,12 @@ plant_endless() {
     stop_daemon
     logged "resuming after line 1"
 }
+
+@test "the manifest is the same after yields, restarts and stops" {
+    plant
+    job checksum 'dir: tree'
+    rota once it
+    cp tree/SHA256SUMS first
+    run -0 rota test it --samples 5 --before 'cmp first tree/SHA256SUMS && rm -f tree/SHA256SUMS.partial'
+    output_lacks SKIP
+}

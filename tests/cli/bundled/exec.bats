@@ -157,3 +157,8 @@ END
     echo 'jobs: {it: {run: "here=$(cd nowhere; pwd)"}}' >rota.yaml
     run -1 rota once it
 }
+
+@test "exec passes rota test" {
+    job exec 'argv: [echo, hello]'
+    run -0 rota test it
+}

@@ -273,3 +273,9 @@ END
     [ ! -e received.json ]
     refused http "url: 'http://127.0.0.1:$port/{{param.typo}}'" 'has no param "typo"'
 }
+
+@test "http passes rota test" {
+    serve web
+    job http "url: 'http://127.0.0.1:$port/201'"
+    run -0 rota test it
+}

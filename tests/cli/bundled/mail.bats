@@ -228,3 +228,10 @@ make_sendmail() {
     received '.body == "<{{job}}\nBcc: b@example.org>\n"'
     refused mail "to: a@example.org, sendmail: {param: p}" "a param may not be a program"
 }
+
+@test "mail passes rota test" {
+    serve smtp
+    job mail "url: 'smtp://127.0.0.1:$port', starttls: false, from: z@example.org, to: [a@example.org],
+        subject: hello, body: there"
+    run -0 rota test it
+}

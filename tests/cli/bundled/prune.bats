@@ -129,3 +129,11 @@ leaves() {
     [ ! -e 'work/*/a' ]
     [ -e work/other/a ]
 }
+
+@test "prune passes rota test" {
+    plant
+    mv old sample
+    job prune 'dir: old, max-age: 60h'
+    run -0 rota test it --before 'rm -rf old && cp -a sample old'
+    [ "$(echo old/*)" = "old/1 old/2" ]
+}

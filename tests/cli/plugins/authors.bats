@@ -107,7 +107,7 @@ END
     rota new-plugin my-job
     cd my-job
     run -0 user_make check
-    output_has "ok: rota once my-job --yield-always"
+    output_has "ok: rota once my-job" "ok 8 - in process mode"
     output_lacks warning
     start_daemon
     wait_until logged "the sum is 5050"
