@@ -117,7 +117,7 @@ END
 @test "a deferral takes no time, keeps its results, and cannot go on for ever" {
     script <<'END'
 [ -z "$ROTA_CHECKPOINT" ] || exit 0
-printf 'checkpoint later\nresult early=1\ndefer 3d\n' >"$ROTA_REPORT"
+printf 'result early=1\ncheckpoint later\ndefer 3d\n' >"$ROTA_REPORT"
 END
     echo 'echo "defer 1d" >"$ROTA_REPORT"' >forever.sh
     run -0 rota test job
