@@ -120,6 +120,7 @@ leave_resumable_run() {
     touch crash
     start_daemon
     rota trigger job --wait
+    says '.[0].status == "ok"' history # which is then on disk
     kill -SEGV "$(daemon_pid)"
     wait_until has_started_times 2
     run ! logged crashed

@@ -101,6 +101,7 @@ has_more_scheduled_runs_than() {
     start_daemon
     start_waiter a "${WEEK[@]}"
     wait_until test -e held
+    wait_until grep -q "a: 2 of 7 done" waited
     await_disk
     crash_daemon
     wait_until grep -q "still waiting" waited
