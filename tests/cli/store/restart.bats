@@ -81,7 +81,7 @@ end_command() {
 @test "a background child's output is still logged and kept, and a secret stays masked" {
     echo hunter2-and-more >secret
     write_file 'jobs:' '  a:' '    env: {KEY: {file: secret}}' \
-        '    run: (printf %.7s $KEY; . ./await go; echo -and-more late) & echo early'
+        '    run: echo early; (printf %.7s $KEY; . ./await go; echo -and-more late) &'
     start_daemon
     rota trigger a --wait
     echo other >secret
