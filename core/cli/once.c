@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cli/console.h"
-#include "cli/local-run.h"
+#include "cli/foreground-run.h"
 #include "daemon/signals.h"
 #include "lib/base/quantity.h"
 #include "lib/base/time.h"
@@ -20,7 +20,7 @@
 typedef struct {
     RotaScheduler *scheduler;
     const char *tag; /* identifies the run's processes */
-    const LocalRun *local;
+    const ForegroundRun *foreground;
     const JobSpec *job;
     Console *console;
     Execution *execution; /* NULL once it has finished */
@@ -144,7 +144,7 @@ static void on_signal_or_deadline(int number, pid_t sender G_GNUC_UNUSED, RotaUp
 static void run_attempt(Once *once, Runners *runners, bool yield_always)
 {
     g_autoptr(Values) results = values_ref(once->results);
-    RunParams params = local_run_params(once->local, once->tag, ++once->attempt);
+    RunParams params = foreground_run_params(once->foreground, once->tag, ++once->attempt);
 
     params.results = results;
     params.checkpoint = once->continuation.checkpoint;
@@ -183,7 +183,7 @@ static void execute(Once *once, bool yield_always)
     G_GNUC_UNUSED g_autoptr(Signals) signals = signals_watch(
         rota_time_add(once->began, once->job->policy.timeout), on_signal_or_deadline, once);
 
-    runners_learn_secrets(runners, once->local->config);
+    runners_learn_secrets(runners, once->foreground->config);
     do
         run_attempt(once, runners, yield_always);
     while (once->ending == ENDING_DEFERRED && await_deferral(once));
@@ -208,7 +208,7 @@ static ExitStatus report_outcome(const Once *once, RotaDuration time)
                                                                          : STATUS_FAILED;
 }
 
-static ExitStatus run_job(const LocalRun *local, const Invocation *invocation)
+static ExitStatus run_job(const ForegroundRun *foreground, const Invocation *invocation)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(RotaScheduler) scheduler = rota_scheduler_new(NULL, &error);
@@ -221,8 +221,8 @@ static ExitStatus run_job(const LocalRun *local, const Invocation *invocation)
     g_autofree char *tag = g_uuid_string_random();
     Once once = { .scheduler = scheduler,
                   .tag = tag,
-                  .local = local,
-                  .job = local->job,
+                  .foreground = foreground,
+                  .job = foreground->job,
                   .console = console,
                   .began = rota_clock_uptime() };
 
@@ -242,13 +242,14 @@ static ExitStatus run_job(const LocalRun *local, const Invocation *invocation)
 
 static ExitStatus run(const Invocation *invocation)
 {
-    g_auto(LocalRun) local = { 0 };
+    g_auto(ForegroundRun) foreground = { 0 };
 
-    return local_run_read(&local, invocation) ? run_job(&local, invocation) : STATUS_USAGE;
+    return foreground_run_read(&foreground, invocation) ? run_job(&foreground, invocation)
+                                                        : STATUS_USAGE;
 }
 
 static const Flag flags[] = {
-    LOCAL_RUN_FLAGS,
+    FOREGROUND_RUN_FLAGS,
     { "yield-always", 0, NULL, "Make every rota_should_yield() true" },
     { "verbose", 'v', NULL, "Also show the plugin's debug messages" },
     FLAG_STATE,

@@ -262,11 +262,11 @@ static bool run_cases(Test *test)
 
 static ExitStatus run(const Invocation *invocation)
 {
-    g_auto(LocalRun) local = { 0 };
+    g_auto(ForegroundRun) foreground = { 0 };
     g_autoptr(GError) error = NULL;
     g_autoptr(GHashTable) unsteady = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GString) diagnostics = g_string_new(NULL);
-    Test test = { .plain = { .run = &local,
+    Test test = { .plain = { .run = &foreground,
                              .before = invocation_flag(invocation, "before"),
                              .is_verbose = invocation_flag(invocation, "verbose") != NULL,
                              .mode = MODE_LOOP,
@@ -279,7 +279,7 @@ static ExitStatus run(const Invocation *invocation)
     if (!invocation_count(invocation, "seed", &test.seed, &error) ||
         !invocation_count(invocation, "samples", &test.samples, &error))
         return complain(STATUS_USAGE, "%s", error->message);
-    if (!local_run_read(&local, invocation))
+    if (!foreground_run_read(&foreground, invocation))
         return STATUS_USAGE;
 
     bool has_passed = run_cases(&test);
@@ -291,7 +291,7 @@ static const Flag flags[] = {
     { "before", 0, "COMMAND", "Run this shell command before each run, to reset its effects" },
     { "samples", 0, "N", "Try at most so many checkpoints, and so many steps (default: 25)" },
     { "seed", 0, "N", "Pick the same samples as an earlier test" },
-    LOCAL_RUN_FLAGS,
+    FOREGROUND_RUN_FLAGS,
     { "verbose", 'v', NULL, "Show what each run logs and prints, on standard error" },
     FLAG_STATE,
     { 0 },

@@ -125,7 +125,7 @@ static void run_attempt(TrialProcess *self, Runners *runners)
     size_t size = page->run.checkpoint_size;
     g_autoptr(GBytes) checkpoint = size ? g_bytes_new(page->checkpoint, size) : NULL;
     g_autoptr(Values) results = values_from_json(page->checkpoint_results.json);
-    RunParams params = local_run_params(self->trial->run, self->tag, ++page->run.attempts);
+    RunParams params = foreground_run_params(self->trial->run, self->tag, ++page->run.attempts);
 
     params.job = &self->job;
     params.checkpoint = checkpoint;

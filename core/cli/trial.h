@@ -2,10 +2,10 @@
 
 #pragma once
 
-#include "cli/local-run.h"
+#include "cli/foreground-run.h"
 
 typedef struct {
-    const LocalRun *run;
+    const ForegroundRun *run;
     const char *before; /* a shell command to precede the run; NULL for none */
     bool is_verbose;
     Mode mode;

@@ -1,6 +1,6 @@
 /* Reads from the command line which run is meant. */
 
-#include "cli/local-run.h"
+#include "cli/foreground-run.h"
 
 #include "cli/ask.h"
 #include "control/typed-slots.h"
@@ -74,7 +74,7 @@ static bool read_slot(const Invocation *invocation, const JobSpec *job, RotaReco
     return false;
 }
 
-bool local_run_read(LocalRun *run, const Invocation *invocation)
+bool foreground_run_read(ForegroundRun *run, const Invocation *invocation)
 {
     g_autoptr(GError) error = NULL;
 
@@ -100,13 +100,13 @@ bool local_run_read(LocalRun *run, const Invocation *invocation)
     return true;
 }
 
-void local_run_clear(LocalRun *run)
+void foreground_run_clear(ForegroundRun *run)
 {
     values_unref(run->asked.values);
     g_clear_pointer(&run->config, config_unref);
 }
 
-RunParams local_run_params(const LocalRun *run, const char *tag, unsigned attempt)
+RunParams foreground_run_params(const ForegroundRun *run, const char *tag, unsigned attempt)
 {
     const char *cause = attempt == 1 ? "once" : rota_cause_name(ROTA_CAUSE_RESUME);
 

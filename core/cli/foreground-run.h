@@ -7,7 +7,7 @@
 #include "runners/runners.h"
 
 /* clang-format off */
-#define LOCAL_RUN_FLAGS \
+#define FOREGROUND_RUN_FLAGS \
     { "set", 0, "NAME=VALUE", "Give a param this value; may be repeated" }, \
     { "result", 0, "JOB.NAME=VALUE", "Give it this as the result of a job above; may be repeated" }, \
     { "due", 0, "SLOT", "Run it for this slot, or for its one slot on this date" }
@@ -19,14 +19,14 @@ typedef struct {
     const JobSpec *job;
     RotaRecord asked; /* its slot and its values */
     DateText date;
-} LocalRun;
+} ForegroundRun;
 
-/* Takes the job from the first argument, and the rest from LOCAL_RUN_FLAGS. On failure it prints
- * why, and the command ends with STATUS_USAGE. */
-bool local_run_read(LocalRun *run, const Invocation *invocation);
-void local_run_clear(LocalRun *run);
+/* Takes the job from the first argument, and the rest from FOREGROUND_RUN_FLAGS. On failure it
+ * prints why, and the command ends with STATUS_USAGE. */
+bool foreground_run_read(ForegroundRun *run, const Invocation *invocation);
+void foreground_run_clear(ForegroundRun *run);
 
 /* `attempt` counts from 1. The result borrows from the run, and the tag. */
-RunParams local_run_params(const LocalRun *run, const char *tag, unsigned attempt);
+RunParams foreground_run_params(const ForegroundRun *run, const char *tag, unsigned attempt);
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LocalRun, local_run_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ForegroundRun, foreground_run_clear)
