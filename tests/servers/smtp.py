@@ -49,7 +49,7 @@ class Handler(socketserver.StreamRequestHandler):
                 self.answer(verb, "235 welcome", quoted=f"{encoded} {seen['login']}")
             elif verb == "rcpt" and argument.startswith("gone@"):
                 self.answer(verb, "550 no such user")
-            elif verb == "data":
+            elif verb == "data" and "refuse-data" not in sys.argv:
                 self.answer(verb, "354 go on")
                 serving.record(**seen, **letter.decode(self.read_message()))
                 self.answer("message", "250 taken")
