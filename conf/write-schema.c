@@ -49,6 +49,7 @@ static const struct {
     { "percentage", OR_NULL(MATCHING("0*[1-9][0-9]* *%")) },
     { "none", MATCHING("none|None|NONE") },
     { "pools", MAP_OF(REF("count")) },
+    { "tokens", MAP_OF(REF("token")) },
     { "jobs", MAP_OF(REF("job")) },
 };
 
@@ -125,6 +126,7 @@ int main(void)
     for (size_t i = 0; i < G_N_ELEMENTS(value_schemas); i++)
         json_object_set_new(definitions, value_schemas[i].name, parse(value_schemas[i].schema));
     json_object_set_new(definitions, "plugin-schedule", describe_plugin_schedule());
+    json_object_set_new(definitions, "token", describe_map(token_keys));
     json_object_update_new(schema, describe_map(file_keys));
     json_object_set_new(schema, "definitions", definitions);
 

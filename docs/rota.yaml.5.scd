@@ -53,7 +53,9 @@ above it. They are not secret. They may not be a shell command, a program, *shel
 
 *web*
 	The dashboard, the API and the metrics: *listen* (a port, or ADDRESS:PORT), *token-file*,
-	*public-metrics* [false], *hosts*, *tls-certificate* and *tls-key*.
+	*public-metrics* [false], *hosts*, *tls-certificate* and *tls-key*. *tokens* maps names to
+	further tokens, each with its *file*, its *access* (read, trigger or all) [read], and the only
+	*jobs* that it sees.
 
 *cluster*
 	Shares the jobs with other machines through the PostgreSQL database at *url*. A node that is

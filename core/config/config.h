@@ -28,10 +28,28 @@ typedef struct {
     uint16_t port;               /* 0 for any that is free */
 } WebAddress;
 
+/* Each allows all that those before it do. */
+typedef enum { TOKEN_READ, TOKEN_TRIGGER, TOKEN_ALL } TokenAccess;
+
+extern const char *const token_access_names[]; /* ends with NULL */
+
+typedef struct {
+    const char *name;
+    const char *file; /* absolute */
+    TokenAccess access;
+    const char *const *jobs; /* ends with NULL; NULL for every job */
+} TokenSpec;
+
+typedef struct {
+    const TokenSpec *items;
+    size_t count;
+} TokenList;
+
 /* Paths are absolute, and NULL if they were not given. */
 typedef struct {
     WebAddress listen;
     const char *token_file;
+    TokenList tokens;
     bool public_metrics;
     const char *const *hosts; /* ends with NULL; NULL for none */
     const char *tls_certificate;
@@ -144,6 +162,7 @@ GStrv config_plugin_folders(const char *const *plugin_path);
 /* Reads "[ADDRESS:]PORT", where the address is 127.0.0.1 unless it is given. */
 bool web_address_parse(const char *text, WebAddress *address, GError **error);
 
+/* Whether they differ in nothing but the tokens and the certificate, which a reload applies. */
 bool web_spec_equal(const WebSpec *a, const WebSpec *b);
 
 /* Whether a node may be given this label. */

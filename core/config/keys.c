@@ -63,6 +63,8 @@ static const Key web_keys[] = {
       .mistaken_for = " port address bind " },
     { "token-file", READ(read_file_path), "text", offsetof(WebSpec, token_file),
       "A file that holds the token; by default the daemon makes one", .mistaken_for = " token " },
+    { "tokens", READ(read_tokens), "tokens", offsetof(WebSpec, tokens),
+      "Further tokens by name, each with what it may do", .mistaken_for = " users api-keys " },
     { "public-metrics", &type_truth, "truth", offsetof(WebSpec, public_metrics),
       "Whether /metrics needs no token", .fallback = "false",
       .mistaken_for = " metrics open-metrics " },

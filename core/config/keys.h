@@ -104,6 +104,9 @@ extern const Key job_keys[MOST_KEYS + 1];
 /* Of a param that is written as a map. */
 extern const Key param_keys[];
 
+/* Of a named token. */
+extern const Key token_keys[];
+
 /* Of a schedule that a plugin gives. */
 enum { SCHEDULE_PLUGIN, SCHEDULE_WITH, SCHEDULE_KEY_COUNT };
 extern const Key schedule_keys[SCHEDULE_KEY_COUNT + 1];

@@ -217,7 +217,7 @@ RotaSchedule *reader_read_plugin_schedule(ConfigReader *reader, const Node *map)
 
 /* web.c */
 
-ReadValue read_web, read_address, read_file_path, read_hosts;
+ReadValue read_web, read_address, read_file_path, read_hosts, read_tokens;
 
 /* review.c: these do nothing unless the reader reviews */
 

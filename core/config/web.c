@@ -47,9 +47,7 @@ bool web_spec_equal(const WebSpec *a, const WebSpec *b)
 
     return same_hosts && g_str_equal(a->listen.host, b->listen.host) &&
            a->listen.port == b->listen.port && a->public_metrics == b->public_metrics &&
-           g_strcmp0(a->token_file, b->token_file) == 0 &&
-           g_strcmp0(a->tls_certificate, b->tls_certificate) == 0 &&
-           g_strcmp0(a->tls_key, b->tls_key) == 0;
+           !a->tls_key == !b->tls_key;
 }
 
 void read_address(ConfigReader *reader, const Key *key, const Node *value, void *field)
@@ -88,6 +86,82 @@ void read_hosts(ConfigReader *reader, const Key *key, const Node *value, void *f
                           hosts[i]);
     }
     *(const char *const **)field = hosts;
+}
+
+static void read_token_jobs(ConfigReader *reader, const Key *key, const Node *value, void *field)
+{
+    size_t count = node_item_count(value);
+    const char **names = rota_arena_new(&reader->loaded->arena, const char *, count + 1);
+
+    /* Outside a job, this only reports the names that stand for none. */
+    read_job_list(reader, key, value, &(JobList){ 0 });
+    for (size_t i = 0; i < count && node_is_scalar(node_item(value, i)); i++) {
+        const Node *item = node_item(value, i);
+
+        names[i] = g_hash_table_contains(reader->loaded->jobs_by_name, item->text)
+                       ? item->text
+                       : reader_word(reader, key->name, item);
+    }
+    *(const char *const **)field = names;
+}
+
+const char *const token_access_names[] = { "read", "trigger", "all", NULL };
+
+/* clang-format off */
+const Key token_keys[] = {
+    { "file", &(const KeyType){ .read = read_file_path }, "text", offsetof(TokenSpec, file),
+      "A file that holds the token", .mistaken_for = " token token-file secret path " },
+    { "access", &type_choice, NULL, offsetof(TokenSpec, access),
+      "What it may do: read, also trigger, or all", .fallback = "read",
+      .choices = token_access_names, .mistaken_for = " role scope permissions " },
+    { "jobs", &(const KeyType){ .read = read_token_jobs }, "texts", offsetof(TokenSpec, jobs),
+      "The only jobs that it sees; by default, every job", .mistaken_for = " only allow " },
+    { 0 },
+};
+/* clang-format on */
+
+/* An empty `jobs` would otherwise count as left out, and so open every job. */
+static void refuse_empty_jobs(ConfigReader *reader, const Node *token)
+{
+    for (size_t i = 0; i < token->count; i++) {
+        const Node *value = node_value(token, i);
+
+        if (g_str_equal(node_key_of(value)->text, "jobs") &&
+            (value->kind == NODE_NULL || node_item_count(value) == 0))
+            reader_refuse(reader, "jobs", node_key_of(value),
+                          "this names no job; list some, or leave the key out for every job");
+    }
+}
+
+static void read_token(ConfigReader *reader, const Node *value, TokenSpec *token)
+{
+    const Node *values[MOST_KEYS] = { 0 }, *name = node_key_of(value);
+
+    token->name = name->text;
+    if (!is_host_name(token->name) || g_str_equal(token->name, "web"))
+        reader_refuse(reader, "tokens", name,
+                      "a token cannot be called \"%s\"; use letters, digits, dots, dashes and "
+                      "underscores, and any name but \"web\"",
+                      token->name);
+    if (!reader_expect_map(reader, token->name, value, "{file: ci.token, access: trigger}"))
+        return;
+    reader_gather(reader, token_keys, value, "a token", NULL, values);
+    reader_fill(reader, token_keys, values, token);
+    refuse_empty_jobs(reader, value);
+    if (!token->file)
+        reader_refuse(reader, token->name, name,
+                      "add \"file\", the path of a file that holds the token");
+}
+
+void read_tokens(ConfigReader *reader, const Key *key, const Node *value, void *field)
+{
+    if (!reader_expect_map(reader, key->name, value, "{colleague: {file: colleague.token}}"))
+        return;
+
+    TokenSpec *tokens = rota_arena_new(&reader->loaded->arena, TokenSpec, value->count);
+    for (size_t i = 0; i < value->count; i++)
+        read_token(reader, node_value(value, i), &tokens[i]);
+    *(TokenList *)field = (TokenList){ tokens, value->count };
 }
 
 void read_web(ConfigReader *reader, const Key *key, const Node *value, void *field)
