@@ -1,6 +1,7 @@
 /* rota check: tells every error of a file, or else what its jobs will do. */
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "cli/command.h"
 #include "config/spec.h"
@@ -38,6 +39,49 @@ static char *describe(const JobSpec *job)
     return g_string_free(words, FALSE);
 }
 
+static int compare_names(gconstpointer a, gconstpointer b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* The jobs below the token's own, other than those. The caller frees the result. */
+static char *list_followers(const Config *config, const TokenSpec *token)
+{
+    g_autoptr(GHashTable) found = g_hash_table_new(g_str_hash, g_str_equal);
+    unsigned count;
+
+    for (const char *const *job = token->jobs; *job; job++) {
+        g_autofree const char **below =
+            chain_list_jobs(config_find_job(config, *job, NULL), CHAIN_BELOW);
+
+        for (const char **name = below; *name; name++) {
+            if (!g_strv_contains(token->jobs, *name))
+                g_hash_table_add(found, (gpointer)*name);
+        }
+    }
+
+    g_autofree gpointer *names = g_hash_table_get_keys_as_array(found, &count);
+    qsort(names, count, sizeof *names, compare_names);
+    return g_strjoinv(", ", (char **)names);
+}
+
+static void print_tokens(const Config *config)
+{
+    const TokenList *tokens = &config->web.tokens;
+    g_autoptr(Table) table = table_new("TOKEN", "ACCESS", "JOBS", "ALSO SETS OFF", NULL);
+
+    for (const TokenSpec *token = tokens->items; token < tokens->items + tokens->count; token++) {
+        g_autofree char *jobs = token->jobs ? g_strjoinv(", ", (char **)token->jobs) : NULL;
+        g_autofree char *followers =
+            jobs && token->access != TOKEN_READ ? list_followers(config, token) : NULL;
+
+        table_add_row(table, token->name, token_access_names[token->access],
+                      jobs ? jobs : "every job", followers && *followers ? followers : "-", NULL);
+    }
+    putchar('\n');
+    table_print(table);
+}
+
 static void print_for_people(const Config *config, RotaInstant now)
 {
     g_autoptr(Table) table = table_new("JOB", "NEXT RUN", "WHEN", NULL);
@@ -52,6 +96,8 @@ static void print_for_people(const Config *config, RotaInstant now)
         table_print(table);
     else
         complain(STATUS_OK, "%s has no jobs", config->path);
+    if (config->web.tokens.count)
+        print_tokens(config);
 
     fflush(stdout);
     for (size_t i = 0; i < MIN(config->warning_count, MOST_WARNINGS_SHOWN); i++)

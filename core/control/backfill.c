@@ -202,9 +202,11 @@ static void explain_no_work(Call *call, BackfillCall *backfill)
 {
     g_autofree const char **names = chain_list_jobs(backfill->spec, CHAIN_BELOW);
 
-    for (const char **name = names; *name && backfill->succeeded > 0; name++)
-        g_queue_push_tail(&backfill->below,
-                          (gpointer)config_find_job(backfill->config, *name, NULL));
+    for (const char **name = names; *name && backfill->succeeded > 0; name++) {
+        if (rights_see(call->rights, *name))
+            g_queue_push_tail(&backfill->below,
+                              (gpointer)config_find_job(backfill->config, *name, NULL));
+    }
     g_queue_sort(&backfill->below, compare_depths, NULL);
     look_below(call, backfill);
 }

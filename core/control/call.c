@@ -1,6 +1,7 @@
 /* Carries an operation's answer to its caller, at the caller's pace. */
 
 #include "control/operation.h"
+#include "lib/base/error.h"
 
 /* How many bytes an answer may be ahead of its caller. */
 #define MOST_AHEAD ((size_t)64 * 1024)
@@ -63,11 +64,14 @@ static void schedule(Call *call)
 
 void call_give(Call *call, Json *json)
 {
-    g_autofree char *text = json_finish(json);
-    size_t size = strlen(text);
+    g_autofree char *whole = json_finish(json);
+    g_autofree char *text =
+        call->redactor ? redact_object(call->redactor, whole) : g_steal_pointer(&whole);
 
-    if (call->has_ended)
+    if (call->has_ended || !text)
         return;
+
+    size_t size = strlen(text);
     g_queue_push_tail(&call->objects, g_steal_pointer(&text));
     call->ahead += size;
     call->given += size;
@@ -118,6 +122,8 @@ static void destroy(gpointer data)
     g_clear_error(&call->error);
     g_free(call->state);
     g_free(call->by);
+    g_clear_pointer(&call->redactor, redactor_free);
+    g_clear_pointer(&call->rights, rights_unref);
     g_free(call);
 }
 
@@ -175,23 +181,51 @@ void call_wake_when_fresh(Call *call)
 
 /* The caller's side */
 
-Call *call_new(const Daemon *daemon, const char *operation, json_t *arguments, const char *by,
-               CallFunc func, gpointer data)
+/* A hidden job gets the same answer as one that does not exist, and neither gets a suggestion. */
+static bool check_job(const Call *call, const json_t *arguments, GError **error)
 {
-    Call *call = g_new(Call, 1);
+    g_autofree char *job = json_scalar_text(json_object_get(arguments, "job"));
+
+    return !job || rights_see(call->rights, job) ||
+           rota_throw(error, ROTA_ERROR_NOT_FOUND, "there is no job \"%s\" for this token", job);
+}
+
+static Call *begin(Call *call, const char *operation, json_t *arguments)
+{
     g_autoptr(GError) error = NULL;
 
-    *call = (Call){ daemon, operation_find(operation, &error), .func = func, .data = data };
-    call->by = g_strdup(by);
+    call->operation = operation_find(operation, &error);
     if (call->operation)
         call->state = g_malloc0(call->operation->state_size);
-    if (!call->operation || !arguments_read(call->operation, arguments, call->state, &error))
+    if (!call->operation || !arguments_read(call->operation, arguments, call->state, &error) ||
+        !check_job(call, arguments, &error))
         call_end(call, error);
     else if (call->operation->begin)
         call->operation->begin(call, call->state);
     else
         call_wake_when_fresh(call);
     return call;
+}
+
+Call *call_new(const Daemon *daemon, const char *operation, json_t *arguments, const char *by,
+               CallFunc func, gpointer data)
+{
+    Call *call = g_new(Call, 1);
+
+    *call = (Call){ daemon, .by = g_strdup(by), .func = func, .data = data };
+    return begin(call, operation, arguments);
+}
+
+Call *call_new_with_rights(const Daemon *daemon, const char *operation, json_t *arguments,
+                           Rights *rights, CallFunc func, gpointer data)
+{
+    Call *call = g_new(Call, 1);
+
+    *call = (Call){ daemon, .rights = rights_ref(rights), .func = func, .data = data };
+    call->by = g_strdup(rights->name ? rights->name : "web");
+    if (rights_are_limited(rights))
+        call->redactor = redactor_new(rights, jobs_config(daemon->jobs));
+    return begin(call, operation, arguments);
 }
 
 void call_free(Call *call)

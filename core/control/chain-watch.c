@@ -81,6 +81,8 @@ static void settle(WatchedJob *job, bool has_success, bool has_failure)
     for (size_t i = 0; self->with_followers && i < job->spec->followers.count; i++) {
         WatchedJob *follower = g_hash_table_lookup(self->jobs, job->spec->followers.items[i]);
 
+        if (!follower)
+            continue;
         if (!has_success)
             follower->failure = job->failure ? job->failure : job->spec->name;
         follower->is_reached |= !job->is_unaffected;
@@ -421,6 +423,8 @@ static void add_followers(ChainWatch *self)
             const JobSpec *follower = spec->followers.items[i];
             WatchedJob *job = g_hash_table_lookup(self->jobs, follower);
 
+            if (!rights_see(self->call->rights, follower->name))
+                continue;
             if (!job)
                 g_queue_push_tail(&unvisited, (gpointer)follower);
             (job ? job : add_job(self, follower))->unsettled++;

@@ -6,6 +6,7 @@
 
 #pragma once
 
+#include "control/rights.h"
 #include "jobs/jobs.h"
 #include "lib/base/json.h"
 
@@ -69,6 +70,11 @@ typedef void (*CallFunc)(gpointer data);
  * parts go. */
 Call *call_new(const Daemon *daemon, const char *operation, json_t *arguments, const char *by,
                CallFunc func, gpointer data);
+
+/* The same for the holder of a token. The call and its answer are kept to the jobs that it sees,
+ * but whether it may use the operation at all is for the caller to judge. */
+Call *call_new_with_rights(const Daemon *daemon, const char *operation, json_t *arguments,
+                           Rights *rights, CallFunc func, gpointer data);
 
 /* Hangs up, at any time. What the operation has set off goes on. */
 void call_free(Call *call);

@@ -132,9 +132,10 @@ static bool is_in_range(const HistoryCall *history, const RotaRecord *run)
     return !range || (range->first <= run->due && run->due <= range->last);
 }
 
-static int64_t page_size(const HistoryCall *history)
+static int64_t page_size(const Call *call, const HistoryCall *history)
 {
-    bool is_filtered = history->ranges && g_hash_table_size(history->ranges) > 1;
+    bool is_filtered = (history->ranges && g_hash_table_size(history->ranges) > 1) ||
+                       (!history->job && rights_are_limited(call->rights));
 
     return history->limit && !is_filtered ? MIN(history->limit - history->given, PAGE_SIZE)
                                           : PAGE_SIZE;
@@ -165,7 +166,7 @@ static void read_page(Call *call, HistoryCall *history)
         .statuses = history->statuses,
         .from = history->widest.first,
         .until = history->widest.last,
-        .limit = page_size(history),
+        .limit = page_size(call, history),
     };
 
     g_clear_pointer(&history->page, g_ptr_array_unref);
@@ -191,7 +192,7 @@ static void begin(Call *call, gpointer state)
 static void give_run(Call *call, HistoryCall *history, const RotaRecord *run)
 {
     history->before = run->id;
-    if (!is_in_range(history, run))
+    if (!is_in_range(history, run) || !rights_see(call->rights, run->job))
         return;
 
     Json *json = json_begin();
@@ -209,7 +210,9 @@ static bool more(Call *call, gpointer state)
         give_run(call, history, ((const PastRun *)history->page->pdata[history->next++])->record);
         return true;
     }
-    if (is_full || history->page->len < PAGE_SIZE)
+    if (history->run && history->given == 0)
+        call_end_without_runs(call, history->job, history->run);
+    else if (is_full || history->page->len < PAGE_SIZE)
         call_end(call, NULL);
     else
         read_page(call, history);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "control/control.h"
+#include "control/redact.h"
 #include "lib/base/json.h"
 
 typedef enum {
@@ -77,6 +78,11 @@ struct Call {
     gpointer state;
     bool has_ended;
     char *by; /* who asks; NULL if that is not known */
+
+    /* An operation that lists or counts jobs leaves out those that the rights do not see. What
+     * it gives is filtered as well. */
+    Rights *rights;     /* NULL for a caller who needs no token */
+    Redactor *redactor; /* NULL unless the rights are limited to some jobs */
 
     /* The rest is private to call.c. */
     CallFunc func; /* NULL once the caller has hung up */

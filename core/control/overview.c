@@ -14,6 +14,7 @@ typedef enum { SHOW_ALL, SHOW_FAILING, SHOW_RUNNING, SHOW_PAUSED, SHOW_COUNT } J
 /* Picks one page of jobs, a few at a time: failing ones first, then in the file's order. */
 typedef struct {
     Config *config;
+    const Rights *rights;
     GStrv words; /* each must be in a job's name or description */
     JobFilter show;
     size_t next;                 /* in the file */
@@ -77,8 +78,12 @@ static bool selection_step(PageSelection *selection, Jobs *jobs)
     const Config *config = selection->config;
     size_t end = MIN(selection->next + JOBS_A_STEP, config->job_count);
 
-    for (; selection->next < end; selection->next++)
-        jobs_view(jobs, config->jobs[selection->next].name, consider, selection, NULL);
+    for (; selection->next < end; selection->next++) {
+        const char *name = config->jobs[selection->next].name;
+
+        if (rights_see(selection->rights, name))
+            jobs_view(jobs, name, consider, selection, NULL);
+    }
     return selection->next < config->job_count;
 }
 
@@ -234,6 +239,7 @@ static void begin(Call *call, gpointer state)
     g_autofree char *folded = fold(overview->search ? overview->search : "");
     overview->selection = (PageSelection){
         .config = config_ref(jobs_config(call->daemon->jobs)),
+        .rights = call->rights,
         .words = g_strsplit(g_strstrip(folded), " ", 0),
         .show = show,
         .failing = g_ptr_array_new(),

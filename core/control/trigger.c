@@ -6,6 +6,7 @@
 #include "control/typed-slots.h"
 #include "control/waits.h"
 #include "lib/calendar/instant.h"
+#include "model/params.h"
 
 typedef struct {
     char *job;
@@ -172,6 +173,9 @@ static void on_triggered(const ActionResult *result, const GError *error, gpoint
     /* Whoever waits for the outcome needs no promise that the run would outlast a restart. */
     if (result && trigger->wait && result->outcome != REQUEST_SKIPPED)
         await_outcome(call, trigger, result);
+    else if (error && call->redactor)
+        call_fail(call, error->domain == ROTA_ERROR ? (RotaError)error->code : ROTA_ERROR_FAILED,
+                  "%s", redact_text(call->redactor, trigger->job, error->message));
     else if (error || !result)
         call_end(call, error);
     else
@@ -280,12 +284,37 @@ static void read_slots(gpointer data)
                          on_slots_read, call);
 }
 
+/* Each named token has keys of its own, so that none can learn of another's run, or prevent it. */
+static bool qualify_key(TriggerCall *trigger, const Rights *rights, GError **error)
+{
+    if (!trigger->key || !rights || !rights->name)
+        return true;
+    if (!key_check(trigger->key, error))
+        return false;
+
+    KeyDigest digest = key_digest(rights->name, trigger->key);
+    g_free(trigger->key);
+    trigger->key = g_strconcat("token ", digest.text, NULL);
+    return true;
+}
+
+/* The rules check them too, but an error that quotes a param must not get to redact_text(). */
+static bool check_params(Call *call, const TriggerCall *trigger, GError **error)
+{
+    const JobSpec *job = config_find_job(jobs_config(call->daemon->jobs), trigger->job, NULL);
+
+    return !call->redactor || !job || params_check_given(job, trigger->params, error);
+}
+
 static void begin(Call *call, gpointer state)
 {
     TriggerCall *trigger = state;
+    g_autoptr(GError) error = NULL;
 
     trigger->wait |= trigger->wait_all;
-    if (trigger->due)
+    if (!qualify_key(trigger, call->rights, &error) || !check_params(call, trigger, &error))
+        call_end(call, error);
+    else if (trigger->due)
         jobs_refresh(call->daemon->jobs, find_slot, call_hold(call));
     else if (find_job_with_slots(call, trigger) && !store_trouble(call->daemon->store))
         jobs_refresh(call->daemon->jobs, read_slots, call_hold(call));

@@ -245,6 +245,7 @@ static void serve(Assembly *self)
 
     daemon->restarter = restarter;
     daemon->restart = restarter_ask;
+    reloader_set_web(daemon->reloader, self->web_module, self->web);
     ensure_socket(self);
     store_watch(daemon->store, on_store_changed, self);
     rota_timer_init(&self->time_limit, daemon->scheduler, on_time_limit, self);
@@ -259,6 +260,7 @@ static void serve(Assembly *self)
         store_stay(daemon->store);
     rota_timer_stop(&self->time_limit);
     g_clear_pointer(&self->socket, control_socket_close);
+    reloader_set_web(daemon->reloader, self->web_module, NULL);
     if (self->web)
         self->web_module->close(self->web);
 }

@@ -27,8 +27,9 @@ typedef struct {
     Config *previous; /* the one in force; NULL between readings, and for the first */
     Config *config;
     GError *error;
-    uint64_t fingerprint; /* of what was read; 0 if that changed meanwhile */
-    int snapshot_fd;      /* goes with `config`; -1 for none */
+    uint64_t fingerprint;        /* of what was read; 0 if that changed meanwhile */
+    int snapshot_fd;             /* goes with `config`; -1 for none */
+    WebCredentials *credentials; /* NULL without a dashboard */
 } ConfigReading;
 
 struct Reloader {
@@ -39,6 +40,9 @@ struct Reloader {
     SupervisorLink *supervisor; /* NULL for none */
     bool prefers_last;
     Jobs *jobs;
+    const WebModule *web_module;
+    GMutex web_lock; /* a reading holds it while it uses `web` */
+    Web *web;        /* NULL for none */
     SourceCheck *check;
     uint64_t in_force; /* the fingerprint of the file in force */
 
@@ -77,6 +81,19 @@ static int descriptor_of(const Snapshot *snapshot)
                                     g_bytes_get_size(packed), NULL);
 }
 
+/* Their errors are the file's, so that a reload stays all or nothing. */
+static void read_credentials(Reloader *reloader, ConfigReading *reading)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&reloader->web_lock);
+    g_autoptr(GError) error = NULL;
+
+    if (reloader->web)
+        reading->credentials =
+            reloader->web_module->read(reloader->web, &reading->config->web, &error);
+    if (error)
+        rota_error_set(&reading->error, ROTA_ERROR_INVALID, "%s", error->message);
+}
+
 static void read_file(gpointer data)
 {
     Reloader *reloader = data;
@@ -86,6 +103,8 @@ static void read_file(gpointer data)
 
     zone_watch_renew(reloader->zone_watch);
     reading->config = load(reloader, snapshot, &reading->error);
+    if (reading->config)
+        read_credentials(reloader, reading);
     if (reading->config && reloader->supervisor)
         reading->snapshot_fd = descriptor_of(snapshot);
     if (reading->previous && reading->config)
@@ -97,8 +116,12 @@ static void read_file(gpointer data)
         reading->fingerprint = 0;
 }
 
-static void clear_reading(ConfigReading *reading)
+static void clear_reading(Reloader *reloader)
 {
+    ConfigReading *reading = &reloader->reading;
+
+    if (reading->credentials)
+        reloader->web_module->discard(g_steal_pointer(&reading->credentials));
     g_clear_pointer(&reading->previous, config_unref);
     g_clear_pointer(&reading->config, config_unref);
     g_clear_error(&reading->error);
@@ -179,6 +202,8 @@ static JobChanges *put_in_force(Reloader *reloader, ConfigReading *reading)
 
     if (!web_spec_equal(&reading->previous->web, &reading->config->web))
         rota_log_about(ROTA_LOG_WARNING, NULL, 0, "the change to `web` waits for a restart");
+    if (reloader->web && reading->credentials)
+        reloader->web_module->renew(reloader->web, g_steal_pointer(&reading->credentials));
 
     JobChanges *changes = jobs_apply(reloader->jobs, reading->config);
     set_in_force(reloader, reading);
@@ -191,7 +216,7 @@ static void begin_reading_zone(Reloader *reloader);
 
 static void end_reading(Reloader *reloader)
 {
-    clear_reading(&reloader->reading);
+    clear_reading(reloader);
     if (reloader->is_watching)
         start_settling(&reloader->settle);
     if (reloader->next_waiters->len > 0)
@@ -398,10 +423,19 @@ void reloader_attach(Reloader *reloader, Daemon *daemon)
     daemon->file_status = file_status;
 }
 
+void reloader_set_web(Reloader *reloader, const WebModule *module, Web *web)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&reloader->web_lock);
+
+    reloader->web_module = module;
+    reloader->web = web;
+}
+
 Reloader *reloader_new(RotaScheduler *scheduler, Systemd *systemd, const Quarantine *quarantine)
 {
     Reloader *reloader = g_new0(Reloader, 1);
 
+    g_mutex_init(&reloader->web_lock);
     reloader->scheduler = scheduler;
     reloader->reading.snapshot_fd = -1;
     reloader->systemd = systemd;
@@ -420,7 +454,8 @@ Reloader *reloader_new(RotaScheduler *scheduler, Systemd *systemd, const Quarant
 void reloader_free(Reloader *reloader)
 {
     rota_work_queue_free(reloader->queue, ROTA_WORK_FINISH_CURRENT);
-    clear_reading(&reloader->reading);
+    clear_reading(reloader);
+    g_mutex_clear(&reloader->web_lock);
     rota_timer_stop(&reloader->settle);
     rota_timer_stop(&reloader->retry);
     g_clear_pointer(&reloader->check, source_check_free);

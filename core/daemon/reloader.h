@@ -7,6 +7,7 @@
 #include "control/control.h"
 #include "daemon/systemd.h"
 #include "runners/quarantine.h"
+#include "web/web.h"
 
 /* The caller owns it, and the arguments must outlast it. The last may be NULL. */
 Reloader *reloader_new(RotaScheduler *scheduler, Systemd *systemd, const Quarantine *quarantine);
@@ -24,6 +25,10 @@ Config *reloader_load(Reloader *reloader, const char *path, GError **error);
 /* Call it once the daemon has the jobs of that file. It fills in the daemon's fields for reloads.
  */
 void reloader_attach(Reloader *reloader, Daemon *daemon);
+
+/* Has each reload renew the server's tokens and certificate. Withdraw it with a NULL `web` before
+ * it closes; that waits for a reading of those files. */
+void reloader_set_web(Reloader *reloader, const WebModule *module, Web *web);
 
 /* From now on, reloads whenever the file, an include or a plugin changes. */
 bool reloader_watch(Reloader *reloader, GError **error);

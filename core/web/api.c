@@ -12,6 +12,7 @@ typedef struct {
     const Daemon *daemon;
     const char *operation;
     json_t *arguments;
+    Rights *rights;
     BodyFormat format;
     Call *call;   /* NULL until the first turn */
     size_t count; /* of the objects that have gone into the body */
@@ -27,6 +28,7 @@ static void api_call_free(gpointer data)
 
     g_clear_pointer(&api->call, call_free);
     json_decref(api->arguments);
+    rights_unref(api->rights);
     g_free(api->object);
     g_free(api);
 }
@@ -98,7 +100,8 @@ static NextTurn take_turn(Reply *reply, gpointer state, ReplyPart *part)
     ApiCall *api = state;
 
     if (!api->call)
-        api->call = call_new(api->daemon, api->operation, api->arguments, "web", reply_wake, reply);
+        api->call = call_new_with_rights(api->daemon, api->operation, api->arguments, api->rights,
+                                         reply_wake, reply);
     while (api->object || begin_object(api, part->text)) {
         append_object(api, part->text);
         if (part->text->len >= TURN_SIZE)
@@ -212,7 +215,7 @@ static bool is_true(json_t *arguments, const char *name)
 void serve_api(WebRequest *request)
 {
     g_autoptr(GError) error = NULL;
-    json_t *arguments = gather_arguments(request, &error);
+    g_autoptr(json_t) arguments = gather_arguments(request, &error);
 
     if (!arguments) {
         http_answer(request, MHD_HTTP_BAD_REQUEST,
@@ -220,11 +223,17 @@ void serve_api(WebRequest *request)
         return;
     }
 
+    /* A chosen slot runs the past again, with its followers. */
+    const json_t *due = json_object_get(arguments, "due");
+    if (request->route->access == ACCESS_TRIGGER && due && !json_is_null(due) &&
+        !routes_check_access(request, ACCESS_ALL, "`due`"))
+        return;
+
     const char *const *switches = request->route->streams_with;
     bool streams = is_true(arguments, switches[0]) || is_true(arguments, switches[1]);
     BodyFormat format = request->route->is_array ? BODY_ARRAY : BODY_OBJECT;
     ApiCall *api = g_new(ApiCall, 1);
-    *api = (ApiCall){ request->site->daemon, request->route->operation, arguments,
-                      .format = streams ? BODY_LINES : format };
+    *api = (ApiCall){ request->site->daemon, request->route->operation, json_incref(arguments),
+                      rights_ref(request->rights), .format = streams ? BODY_LINES : format };
     http_defer(request, streams ? &as_lines : &as_json, api);
 }

@@ -67,6 +67,18 @@ void serve_pass(WebRequest *request)
     http_answer(request, MHD_HTTP_OK, response);
 }
 
+void serve_rights(WebRequest *request)
+{
+    Json *json = json_begin();
+
+    json_put_text(json, "name", request->rights->name);
+    json_put_text(json, "access", token_access_names[request->rights->access]);
+    json_put_truth(json, "is_limited", rights_are_limited(request->rights));
+
+    g_autofree char *text = json_finish(json);
+    http_answer(request, MHD_HTTP_OK, response_new(JSON_TYPE, text));
+}
+
 /* Puts a file before an element's end tag, and returns its hash. The caller frees that. */
 static char *put_inline(GString *html, const char *end_tag, const char *name)
 {

@@ -127,6 +127,7 @@ typedef struct {
 struct Scrape {
     const Daemon *daemon;
     const RunMetrics *metrics;
+    Rights *rights; /* NULL for a scrape without a token */
     Call *refresh;  /* until it is over, other nodes' doings are not yet known */
     Config *config; /* held, so that a reload meanwhile repeats no series */
     const JobFamily *family;
@@ -252,9 +253,12 @@ static bool write_some_jobs(Scrape *scrape)
 
     if (scrape->next_job == 0)
         write_heading(scrape->out, scrape->family->family);
-    while (scrape->next_job < end && scrape->out->len < TURN_SIZE)
-        jobs_view(scrape->daemon->jobs, scrape->config->jobs[scrape->next_job++].name,
-                  scrape->family->write, scrape, NULL);
+    while (scrape->next_job < end && scrape->out->len < TURN_SIZE) {
+        const char *name = scrape->config->jobs[scrape->next_job++].name;
+
+        if (rights_see(scrape->rights, name))
+            jobs_view(scrape->daemon->jobs, name, scrape->family->write, scrape, NULL);
+    }
     return scrape->next_job < scrape->config->job_count;
 }
 
@@ -333,7 +337,8 @@ static NextTurn take_turn(Reply *reply, gpointer state, ReplyPart *part)
 
     scrape->out = part->text;
     if (!scrape->family->write) {
-        write_daemon(scrape);
+        if (!rights_are_limited(scrape->rights))
+            write_daemon(scrape);
         return TURN_WAS_LAST;
     }
     if (!write_some_jobs(scrape)) {
@@ -349,6 +354,7 @@ static void scrape_free(gpointer data)
 
     g_clear_pointer(&scrape->refresh, call_free);
     g_clear_pointer(&scrape->config, config_unref);
+    g_clear_pointer(&scrape->rights, rights_unref);
     g_free(scrape);
 }
 
@@ -359,5 +365,6 @@ void serve_metrics(WebRequest *request)
     Scrape *scrape = g_new(Scrape, 1);
 
     *scrape = (Scrape){ request->site->daemon, request->site->metrics, .family = job_families };
+    scrape->rights = request->rights ? rights_ref(request->rights) : NULL;
     http_defer(request, &kind, scrape);
 }

@@ -105,6 +105,7 @@ void http_free(WebRequest *request)
         g_source_destroy(request->hang_up);
     g_clear_pointer(&request->hang_up, g_source_unref);
     g_clear_pointer(&request->reply, reply_drop);
+    g_clear_pointer(&request->rights, rights_unref);
     g_string_free(request->body, TRUE);
     g_free(request);
 }

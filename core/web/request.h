@@ -6,6 +6,7 @@
 
 #include "control/control.h"
 #include "web/clients.h"
+#include "web/guard.h"
 #include "web/reply.h"
 
 #define JSON_TYPE "application/json"
@@ -14,19 +15,11 @@
 typedef struct Route Route;
 typedef struct RunMetrics RunMetrics;
 
-/* The pass is a cookie that opens the page's files and nothing else. A browser sends its cookies to
- * every port of a host, other users' too, so the token itself never goes into one. */
-typedef struct {
-    GStrv hosts; /* from the file */
-    char *token;
-    char *pass, *pass_name;
-    char *pass_header; /* for Set-Cookie */
-} Guard;
-
-/* What every request may use. It does not change while the server runs. */
+/* What every request may use. Only a reload changes it, and only its guard. */
 typedef struct {
     RotaScheduler *scheduler; /* the server's own */
     Guard *guard;
+    GStrv hosts; /* from the file */
     ReplyQueue *replies;
     bool has_public_metrics;
 
@@ -44,8 +37,8 @@ typedef struct {
     const char *path;   /* still escaped */
     GString *body;      /* at most one byte more than http_most_body_bytes() */
     const Route *route; /* once it is admitted */
-    bool has_token;
-    bool is_broken; /* its connection is to be closed */
+    Rights *rights;     /* a reference to its token's; NULL if it has none */
+    bool is_broken;     /* its connection is to be closed */
 
     /* For an answer that the main loop makes. */
     const ReplyKind *kind; /* NULL for any other answer */
@@ -60,21 +53,25 @@ typedef struct {
     bool is_mid_line; /* what has been sent ends within an object */
 } WebRequest;
 
+/* Whom a route serves. */
 typedef enum {
-    ACCESS_TOKEN,
-    ACCESS_METRICS, /* the token, unless the file says otherwise */
-    ACCESS_PASS,    /* the token, or the cookie that signing in gives */
+    ACCESS_DAEMON,  /* a token with `access: all`, for every job */
+    ACCESS_ALL,     /* a token with `access: all` */
+    ACCESS_TRIGGER, /* also one with `access: trigger` */
+    ACCESS_READ,    /* any token */
+    ACCESS_METRICS, /* any token, unless the file asks for none */
+    ACCESS_PASS,    /* any token, or the cookie that signing in gives */
     ACCESS_PROBE,   /* anyone, under any Host */
 } RouteAccess;
 
 struct Route {
     const char *method;
     const char *path; /* a segment such as ":job" stands for any, and names it as an argument */
-    void (*serve)(WebRequest *request);
+    RouteAccess access;
+    void (*serve)(WebRequest *request); /* NULL for an operation */
     const char *operation;
     const char *streams_with[2]; /* the arguments that make the answer a stream, or NULL */
-    RouteAccess access;
-    bool is_array; /* the operation gives any number of objects, and not just one */
+    bool is_array;               /* the operation gives any number of objects, and not just one */
 };
 
 /* `method` and `path` must outlast it. The caller owns it. */
@@ -82,10 +79,10 @@ WebRequest *http_new(const Site *site, RotaTimer *driver, struct MHD_Connection 
                      const char *method, const char *path);
 void http_free(WebRequest *request);
 
-/* Only a client with the token has any use for a large body. */
+/* Only a client with a token has any use for a large body. */
 static inline size_t http_most_body_bytes(const WebRequest *request)
 {
-    return request->has_token ? MOST_REQUEST_BYTES : 4096;
+    return request->rights ? MOST_REQUEST_BYTES : 4096;
 }
 
 void http_add_body(WebRequest *request, const char *bytes, size_t size);
@@ -114,9 +111,8 @@ void http_break_off(WebRequest *request);
 
 /* The routes, and what answers each */
 
-/* The caller owns it. */
-Guard *guard_new(const WebSpec *spec, const char *token);
-void guard_free(Guard *guard);
+/* Whether the request's token has that access. If not, the request has been refused. */
+bool routes_check_access(WebRequest *request, RouteAccess access, const char *what);
 
 /* Once the headers have come: gives the request its route, or refuses it. */
 void routes_admit(WebRequest *request);
@@ -136,6 +132,9 @@ void run_metrics_free(RunMetrics *metrics);
 
 /* One of the page's files, which are compiled in. */
 void serve_file(WebRequest *request);
+
+/* Tells the page what its token allows. */
+void serve_rights(WebRequest *request);
 
 /* Gives the cookie that opens the files. */
 void serve_pass(WebRequest *request);

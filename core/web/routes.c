@@ -41,28 +41,29 @@ static void serve_readiness(WebRequest *request)
 
 /* clang-format off */
 static const Route routes[] = {
-    { "GET",  "/healthz",                  serve_health,    .access = ACCESS_PROBE },
-    { "GET",  "/readyz",                   serve_readiness, .access = ACCESS_PROBE },
-    { "GET",  "/metrics",                  serve_metrics,   .access = ACCESS_METRICS },
+    { "GET",  "/healthz",                   ACCESS_PROBE,   .serve = serve_health },
+    { "GET",  "/readyz",                    ACCESS_PROBE,   .serve = serve_readiness },
+    { "GET",  "/metrics",                   ACCESS_METRICS, .serve = serve_metrics },
 
-    { "GET",  "/api/v1/daemon",            serve_api,       .operation = "daemon" },
-    { "GET",  "/api/v1/jobs",              serve_api,       .operation = "status", .is_array = true },
-    { "GET",  "/api/v1/jobs/:job",         serve_api,       .operation = "job" },
-    { "GET",  "/api/v1/jobs/:job/logs",    serve_api,       .operation = "logs", { "follow" } },
-    { "GET",  "/api/v1/runs",              serve_api,       .operation = "history", .is_array = true },
-    { "GET",  "/api/v1/runs/:run",         serve_api,       .operation = "history" },
-    { "POST", "/api/v1/jobs/:job/trigger", serve_api,       .operation = "trigger", { "wait", "wait_all" } },
-    { "POST", "/api/v1/jobs/:job/backfill", serve_api,      .operation = "backfill" },
-    { "POST", "/api/v1/jobs/:job/cancel",  serve_api,       .operation = "cancel" },
-    { "POST", "/api/v1/jobs/:job/pause",   serve_api,       .operation = "pause" },
-    { "POST", "/api/v1/jobs/:job/resume",  serve_api,       .operation = "resume" },
-    { "POST", "/api/v1/reload",            serve_api,       .operation = "reload" },
+    { "GET",  "/api/v1/daemon",             ACCESS_READ,    .operation = "daemon" },
+    { "GET",  "/api/v1/jobs",               ACCESS_READ,    .operation = "status", .is_array = true },
+    { "GET",  "/api/v1/jobs/:job",          ACCESS_READ,    .operation = "job" },
+    { "GET",  "/api/v1/jobs/:job/logs",     ACCESS_READ,    .operation = "logs", { "follow" } },
+    { "GET",  "/api/v1/runs",               ACCESS_READ,    .operation = "history", .is_array = true },
+    { "GET",  "/api/v1/runs/:run",          ACCESS_READ,    .operation = "history" },
+    { "POST", "/api/v1/jobs/:job/trigger",  ACCESS_TRIGGER, .operation = "trigger", { "wait", "wait_all" } },
+    { "POST", "/api/v1/jobs/:job/backfill", ACCESS_ALL,     .operation = "backfill" },
+    { "POST", "/api/v1/jobs/:job/cancel",   ACCESS_ALL,     .operation = "cancel" },
+    { "POST", "/api/v1/jobs/:job/pause",    ACCESS_ALL,     .operation = "pause" },
+    { "POST", "/api/v1/jobs/:job/resume",   ACCESS_ALL,     .operation = "resume" },
+    { "POST", "/api/v1/reload",             ACCESS_DAEMON,  .operation = "reload" },
 
     /* The rest is for the page of the same version, and is no promise. */
-    { "GET",  "/",                         serve_file,      .access = ACCESS_PASS },
-    { "GET",  "/page/:file",               serve_file,      .access = ACCESS_PASS },
-    { "GET",  "/overview",                 serve_api,       .operation = "overview", .is_array = true },
-    { "POST", "/sign-in",                  serve_pass,      .access = ACCESS_TOKEN },
+    { "GET",  "/",                          ACCESS_PASS,    .serve = serve_file },
+    { "GET",  "/page/:file",                ACCESS_PASS,    .serve = serve_file },
+    { "GET",  "/rights",                    ACCESS_READ,    .serve = serve_rights },
+    { "GET",  "/overview",                  ACCESS_READ,    .operation = "overview", .is_array = true },
+    { "POST", "/sign-in",                   ACCESS_READ,    .serve = serve_pass },
 };
 /* clang-format on */
 
@@ -88,39 +89,6 @@ static const Route *find_route(const char *path)
     return NULL;
 }
 
-/* The caller frees the result. */
-static char *derive(const char *token, const char *purpose)
-{
-    return g_compute_hmac_for_string(G_CHECKSUM_SHA256, (const guchar *)token, strlen(token),
-                                     purpose, -1);
-}
-
-Guard *guard_new(const WebSpec *spec, const char *token)
-{
-    Guard *guard = g_new(Guard, 1);
-    g_autofree char *tag = derive(token, "name");
-
-    guard->hosts = spec->hosts ? g_strdupv((char **)spec->hosts) : g_new0(char *, 1);
-    guard->token = g_strdup(token);
-    guard->pass = derive(token, "pass");
-
-    /* Two daemons on one host must not overwrite each other's cookie. */
-    guard->pass_name = g_strdup_printf("rota-%.8s", tag);
-    guard->pass_header = g_strdup_printf("%s=%s; SameSite=Lax%s", guard->pass_name, guard->pass,
-                                         spec->tls_key ? "; Secure" : "");
-    return guard;
-}
-
-void guard_free(Guard *guard)
-{
-    g_strfreev(guard->hosts);
-    g_free(guard->token);
-    g_free(guard->pass);
-    g_free(guard->pass_name);
-    g_free(guard->pass_header);
-    g_free(guard);
-}
-
 /* The name in "name:port" or "[address]:port"; NULL if it is neither. The caller frees it. */
 static char *name_in(const char *authority)
 {
@@ -133,9 +101,9 @@ static char *name_in(const char *authority)
     return name;
 }
 
-static bool is_listed(const Guard *guard, const char *name)
+static bool is_listed(const Site *site, const char *name)
 {
-    for (char **host = guard->hosts; *host; host++) {
+    for (char **host = site->hosts; *host; host++) {
         if (g_ascii_strcasecmp(*host, name) == 0)
             return true;
     }
@@ -143,17 +111,17 @@ static bool is_listed(const Guard *guard, const char *name)
 }
 
 /* Whether Host names this daemon. Any other name may be an attacker's that now resolves to it. */
-static bool guard_knows_host(const Guard *guard, const char *host)
+static bool knows_host(const Site *site, const char *host)
 {
     g_autofree char *name = name_in(host);
 
     return name && (g_hostname_is_ip_address(name) || g_ascii_strcasecmp(name, "localhost") == 0 ||
-                    g_ascii_strcasecmp(name, g_get_host_name()) == 0 || is_listed(guard, name));
+                    g_ascii_strcasecmp(name, g_get_host_name()) == 0 || is_listed(site, name));
 }
 
 /* Whether the request comes from the dashboard's own page, or from no page at all. Behind a proxy
  * the scheme may differ from the server's, and Host from what the browser saw. */
-static bool guard_knows_origin(const Guard *guard, const char *origin, const char *host)
+static bool knows_origin(const Site *site, const char *origin, const char *host)
 {
     if (!origin)
         return true;
@@ -162,42 +130,18 @@ static bool guard_knows_origin(const Guard *guard, const char *origin, const cha
 
     const char *authority = strchr(origin, '/') + 2;
     g_autofree char *name = name_in(authority);
-    return name && (g_ascii_strcasecmp(authority, host) == 0 || is_listed(guard, name));
-}
-
-/* Its time does not tell how much of a guess was right. */
-static bool is_secret(const char *secret, const char *guess)
-{
-    size_t length = strlen(secret);
-    volatile int difference = 0;
-
-    if (strlen(guess) != length)
-        return false;
-    for (size_t i = 0; i < length; i++)
-        difference |= secret[i] ^ guess[i];
-    return difference == 0;
-}
-
-static bool guard_accepts_token(const Guard *guard, const char *authorization)
-{
-    static const char scheme[] = "Bearer ";
-
-    if (!authorization || g_ascii_strncasecmp(authorization, scheme, strlen(scheme)) != 0)
-        return false;
-
-    const char *guess = authorization + strlen(scheme);
-    return is_secret(guard->token, guess + strspn(guess, " "));
+    return name && (g_ascii_strcasecmp(authority, host) == 0 || is_listed(site, name));
 }
 
 static bool check_sender(WebRequest *request)
 {
-    const Guard *guard = request->site->guard;
+    const Site *site = request->site;
     const char *host = http_header(request, "Host");
     const char *refusal = NULL;
 
-    if (!guard_knows_host(guard, host))
+    if (!knows_host(site, host))
         refusal = "the Host header names no host that rota knows; list that name under web.hosts";
-    else if (!guard_knows_origin(guard, http_header(request, "Origin"), host))
+    else if (!knows_origin(site, http_header(request, "Origin"), host))
         refusal = "the request comes from another site's page; if that is a proxy of yours, list "
                   "its name under web.hosts";
     if (refusal)
@@ -208,17 +152,17 @@ static bool check_sender(WebRequest *request)
 static bool has_pass(const WebRequest *request)
 {
     const Guard *guard = request->site->guard;
-    const char *pass =
-        MHD_lookup_connection_value(request->connection, MHD_COOKIE_KIND, guard->pass_name);
 
-    return pass && is_secret(guard->pass, pass);
+    return guard_accepts_pass(
+        guard, MHD_lookup_connection_value(request->connection, MHD_COOKIE_KIND, guard->pass_name));
 }
 
 static bool check_token(WebRequest *request, RouteAccess access)
 {
-    request->has_token =
-        guard_accepts_token(request->site->guard, http_header(request, "Authorization"));
-    if (request->has_token || (access == ACCESS_PASS && has_pass(request)) ||
+    Rights *rights = guard_find_rights(request->site->guard, http_header(request, "Authorization"));
+
+    request->rights = rights ? rights_ref(rights) : NULL;
+    if (rights || (access == ACCESS_PASS && has_pass(request)) ||
         (access == ACCESS_METRICS && request->site->has_public_metrics))
         return true;
 
@@ -252,6 +196,23 @@ static bool check_route(WebRequest *request, const Route *route)
     return false;
 }
 
+bool routes_check_access(WebRequest *request, RouteAccess access, const char *what)
+{
+    if (access >= ACCESS_READ)
+        return true;
+
+    const Rights *rights = request->rights;
+    TokenAccess needed = access == ACCESS_TRIGGER ? TOKEN_TRIGGER : TOKEN_ALL;
+    if (rights->access >= needed && !(access == ACCESS_DAEMON && rights_are_limited(rights)))
+        return true;
+    http_answer(request, MHD_HTTP_FORBIDDEN,
+                response_new_error("forbidden",
+                                   "the token \"%s\" may not use %s; that needs `access: %s`%s",
+                                   rights->name, what, token_access_names[needed],
+                                   access == ACCESS_DAEMON ? ", and no `jobs`" : ""));
+    return false;
+}
+
 static bool check_size(WebRequest *request, uint64_t size)
 {
     size_t most = http_most_body_bytes(request);
@@ -267,11 +228,11 @@ void routes_admit(WebRequest *request)
 {
     const Route *route = find_route(request->path);
     const char *length = http_header(request, "Content-Length");
-    RouteAccess access = route ? route->access : ACCESS_TOKEN;
+    RouteAccess access = route ? route->access : ACCESS_READ;
 
     if (access != ACCESS_PROBE && !(check_sender(request) && check_token(request, access)))
         return;
-    if (check_route(request, route) &&
+    if (check_route(request, route) && routes_check_access(request, access, route->operation) &&
         check_size(request, length ? g_ascii_strtoull(length, NULL, 10) : 0))
         request->route = route;
 }
@@ -280,8 +241,8 @@ void routes_serve(WebRequest *request)
 {
     if (!request->route || !check_size(request, request->body->len))
         return;
-    if (client_begin(request->client, request->has_token))
-        request->route->serve(request);
+    if (client_begin(request->client, request->rights != NULL))
+        (request->route->serve ? request->route->serve : serve_api)(request);
     else
         http_answer(request, MHD_HTTP_TOO_MANY_REQUESTS,
                     response_new_error("unavailable", "%d requests are being served already",

@@ -39,19 +39,20 @@ static bool read_token(Token *token, GError **error)
     return true;
 }
 
-static bool read_named(Token *token, const char *file, GError **error)
+Token *token_read(const char *key, const char *file, GError **error)
 {
+    g_autoptr(Token) token = g_atomic_rc_box_new0(Token);
     struct stat status;
 
     token->path = g_strdup(file);
     if (!read_token(token, error)) {
-        g_prefix_error(error, "web.token-file: ");
-        return false;
+        g_prefix_error(error, "%s: ", key);
+        return NULL;
     }
     if (stat(file, &status) == 0 && status.st_mode & S_IROTH)
         rota_log_about(ROTA_LOG_WARNING, NULL, 0,
                        "any user may read the token in %s; `chmod o-r` that file", file);
-    return true;
+    return g_steal_pointer(&token);
 }
 
 static bool make_token(Token *token, GError **error)
@@ -77,7 +78,7 @@ static bool save_token(const Token *token, GError **error)
 
 /* A full disk stops neither the jobs nor the dashboard: `rota web` asks the daemon, not the file.
  */
-static bool keep_in_folder(Token *token, const char *folder, GError **error)
+static bool keep_in_folder(Token *token, const char *folder, const Token *former, GError **error)
 {
     g_autoptr(GError) trouble = NULL;
 
@@ -85,9 +86,12 @@ static bool keep_in_folder(Token *token, const char *folder, GError **error)
     token->is_in_folder = true;
     if (read_token(token, NULL))
         return true;
-    if (!make_token(token, error))
+    if (former && former->is_unsaved)
+        token->text = g_strdup(former->text);
+    else if (!make_token(token, error))
         return false;
-    if (!save_token(token, &trouble))
+    token->is_unsaved = !save_token(token, &trouble);
+    if (token->is_unsaved)
         rota_log_about(ROTA_LOG_WARNING, NULL, 0,
                        "the dashboard's token lasts only until the daemon stops: %s",
                        trouble->message);
@@ -107,17 +111,17 @@ static bool keep_for_now(Token *token, GError **error)
     return make_token(token, error) && save_token(token, error);
 }
 
-Token *token_get(const char *file, const char *folder, GError **error)
+Token *token_get(const char *file, const char *folder, Token *former, GError **error)
 {
-    Token *token = g_new0(Token, 1);
-    bool has_one = file     ? read_named(token, file, error)
-                   : folder ? keep_in_folder(token, folder, error)
-                            : keep_for_now(token, error);
+    if (file)
+        return token_read("web.token-file", file, error);
+    if (former && former->is_temporary)
+        return g_atomic_rc_box_acquire(former);
 
-    if (has_one)
-        return token;
-    token_free(token);
-    return NULL;
+    g_autoptr(Token) token = g_atomic_rc_box_new0(Token);
+    bool has_one =
+        folder ? keep_in_folder(token, folder, former, error) : keep_for_now(token, error);
+    return has_one ? g_steal_pointer(&token) : NULL;
 }
 
 /* With no file to replace, saving waits for no disk. */
@@ -127,11 +131,17 @@ void token_restore(const Token *token)
         save_token(token, NULL);
 }
 
-void token_free(Token *token)
+static void clear(gpointer data)
 {
+    Token *token = data;
+
     if (token->is_temporary)
         unlink(token->path);
     g_free(token->text);
     g_free(token->path);
-    g_free(token);
+}
+
+void token_unref(Token *token)
+{
+    g_atomic_rc_box_release_full(token, clear);
 }

@@ -8,6 +8,9 @@
 
 typedef struct Web Web;
 
+/* The tokens and the certificate. */
+typedef struct WebCredentials WebCredentials;
+
 typedef struct {
     /* Begins to listen, and sets the daemon's `web_link`. `folder` is the state folder, or NULL if
      * this daemon holds none. The daemon must have its jobs by the time that the main loop runs.
@@ -22,4 +25,10 @@ typedef struct {
 
     /* Whether `open` could listen so. */
     bool (*check)(const WebSpec *spec, GError **error);
+
+    /* Reads the credentials for a reload. It blocks, so another thread calls it, but never during
+     * `renew` or `close`. One of the next two takes the result. */
+    WebCredentials *(*read)(const Web *web, const WebSpec *spec, GError **error);
+    void (*renew)(Web *web, WebCredentials *credentials);
+    void (*discard)(WebCredentials *credentials);
 } WebModule;
