@@ -10,6 +10,9 @@ AM_CPPFLAGS = -D_GNU_SOURCE -DG_LOG_DOMAIN=\"rota\" \
 # Nothing replaces rota's own functions at run time, so the compiler may inline them.
 AM_CFLAGS = -std=gnu11 -pthread -fno-semantic-interposition $(WARNINGS) -Wconversion $(WERROR)
 
+# To start libtool takes as long as to compile a small file.
+LTCOMPILE = $(srcdir)/core/compile-pic.sh $(COMPILE)
+
 # librota finds both folders relative to itself, so an installed tree may be moved.
 helperdir = $(libdir)/rota
 plugindir = $(libdir)/rota/plugins
@@ -26,7 +29,7 @@ check_LTLIBRARIES =
 BUILT_SOURCES =
 CLEANFILES =
 TESTS =
-EXTRA_DIST = LICENSE NEWS contrib/quickstart
+EXTRA_DIST = LICENSE NEWS core/compile-pic.sh contrib/quickstart
 
 # A recipe that writes each of its prerequisites as a row of C: { "name", "text" },
 FILES_AS_C = $(AM_V_GEN)for file in $^; do \
