@@ -148,10 +148,18 @@ write_printers() {
     jq -se 'any(.job == "helped" and .output and .message == "out ***")' log
 }
 
+is_ready_again() {
+    (($(cat out err | grep -c 'is ready') >= 2))
+}
+
 @test "what a plugin writes just before it crashes the daemon is shown, and masked" {
     write_printers 'it: {at: startup, with: {text: {file: secret}, by: last-words}}'
     ulimit -c 0
-    run ! rota run --for 1m
+    start_client rota run --for 1m
+    wait_until is_ready_again
+    kill $!
+    await_client 1
+    run -0 cat out err
     output_has 'out ***'
     output_lacks LEAK
 }

@@ -32,15 +32,16 @@ extract_yaml() {
         '/^```$/ { file = "" } file { print >file } /^```yaml$/ { file = name "-" ++n ".yaml" }' "$1"
 }
 
-# Repeats a command until it succeeds, and fails after a minute.
+# Repeats a command until it succeeds, and fails after a minute. The pauses grow, since most waits are
+# short, and a long one would otherwise keep a processor busy.
 wait_until() {
-    local deadline=$((SECONDS + 60))
+    local deadline=$((SECONDS + 60)) tries=0 pauses=(0.01 0.02 0.05 0.05 0.1 0.1 0.1 0.2 0.2 0.2 0.3)
     until "$@"; do
         if ((SECONDS > deadline)); then
             echo "gave up waiting for: $*" >&2
             return 1
         fi
-        sleep 0.05
+        sleep "${pauses[tries++]:-${pauses[-1]}}"
     done
 }
 
