@@ -136,28 +136,56 @@ int64_t event_next(CalendarEvent *event, int64_t after)
 
 /* Reading an event */
 
-#define FOR_EACH_PROPERTY(property, component, kind)                                               \
-    for (icalproperty * (property) = icalcomponent_get_first_property(component, kind);            \
-         (property); (property) = icalcomponent_get_next_property(component, kind))
-
-/* libical drops a line that it cannot read, and leaves a note. Most lines do not matter here. */
+/* libical drops a line that it cannot read, and leaves a note. Most lines do not matter here, and
+ * nor does one with no value, such as the "RRULE:" of some holiday sites. */
 static bool check_lines(icalcomponent *component, GError **error)
 {
     static const char *const names[] = { "DTSTART", "DTEND",  "DURATION",     "RRULE",
                                          "RDATE",   "EXDATE", "RECURRENCE-ID" };
 
     FOR_EACH_PROPERTY (note, component, ICAL_XLICERROR_PROPERTY) {
+        const char *text = icalproperty_get_xlicerror(note);
+
         for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-            if (strstr(icalproperty_get_xlicerror(note), names[i]))
+            if (strstr(text, names[i]) && !g_str_has_prefix(text, "No value for"))
                 return failure(error, "its %s cannot be read; mend that line, or export it again",
                                names[i]);
         }
     }
-    if (icalcomponent_count_properties(component, ICAL_RRULE_PROPERTY) > 1 ||
-        icalcomponent_count_properties(component, ICAL_EXRULE_PROPERTY) > 0)
-        return failure(error, "it has an EXRULE or a second RRULE, which RFC 5545 has dropped; "
-                              "write EXDATE, or a second event");
     return true;
+}
+
+/* Some servers write the same rule twice. */
+static bool has_different_rules(icalcomponent *component)
+{
+    g_autofree char *first = NULL;
+
+    FOR_EACH_PROPERTY (rule, component, ICAL_RRULE_PROPERTY) {
+        const char *text = icalproperty_get_value_as_string(rule);
+
+        if (!first)
+            first = g_strdup(text);
+        if (g_strcmp0(first, text) != 0)
+            return true;
+    }
+    return false;
+}
+
+static bool check_rules(icalcomponent *component, GError **error)
+{
+    if (icalcomponent_count_properties(component, ICAL_EXRULE_PROPERTY) > 0)
+        return failure(error, "it has an EXRULE, which rota cannot follow; list those dates with "
+                              "EXDATE");
+    return !has_different_rules(component) ||
+           failure(error, "it has two different RRULEs; make an event for each");
+}
+
+/* `replaced` is a RECURRENCE-ID, or NULL. */
+static bool check_range(icalproperty *replaced, GError **error)
+{
+    return !replaced || !icalproperty_get_first_parameter(replaced, ICAL_RANGE_PARAMETER) ||
+           failure(error, "it is changed with RANGE=THISANDFUTURE, which rota cannot follow; end "
+                          "the series there, and begin a new one");
 }
 
 /* Outlook may write a whole day as a time from midnight to midnight. */
@@ -170,16 +198,38 @@ static bool is_marked_all_day(icalcomponent *component)
     return false;
 }
 
+/* The day that a time of an all-day event stands for. One in UTC is midnight in the zone of the
+ * calendar's owner, which the file does not name. Nearly all are from UTC-10 to UTC+13. */
+static struct icaltimetype day_of(struct icaltimetype time)
+{
+    if (!time.is_date && icaltime_is_utc(time))
+        icaltime_adjust(&time, 0, 13, 0, 0);
+    time.hour = time.minute = time.second = 0;
+    time.is_date = true;
+    time.zone = NULL;
+    return time;
+}
+
 /* The day of DTEND is not one of them. */
 static int64_t count_days(icalcomponent *component, struct icaltimetype start)
 {
     icalproperty *end = icalcomponent_get_first_property(component, ICAL_DTEND_PROPERTY);
     icalproperty *length = icalcomponent_get_first_property(component, ICAL_DURATION_PROPERTY);
-    int64_t seconds = end      ? midnight_of(icalproperty_get_dtend(end)) - midnight_of(start)
-                      : length ? icaldurationtype_as_int(icalproperty_get_duration(length))
-                               : 0;
+    int64_t seconds =
+        end      ? clock_seconds(day_of(icalproperty_get_dtend(end))) - clock_seconds(start)
+        : length ? icaldurationtype_as_int(icalproperty_get_duration(length))
+                 : 0;
 
     return MAX(seconds / DAY, 1);
+}
+
+/* An all-day event's times are days, whose zones do not matter and may be unknown. */
+static bool read_time(const CalendarEvent *event, Zones *zones, icalproperty *property,
+                      struct icaltimetype value, FileTime *time, GError **error)
+{
+    return time_check(property, value, error) &&
+           file_time_read(zones, property, event->is_all_day ? day_of(value) : value, &event->start,
+                          time, error);
 }
 
 static bool read_start(CalendarEvent *event, icalcomponent *component, Zones *zones, GError **error)
@@ -188,16 +238,16 @@ static bool read_start(CalendarEvent *event, icalcomponent *component, Zones *zo
 
     if (!start)
         return failure(error, "it has no DTSTART; add one");
-    if (!file_time_read(zones, start, icalproperty_get_dtstart(start), NULL, &event->start, error))
-        return false;
 
-    struct icaltimetype local = event->start.local;
-    event->is_all_day = local.is_date || (is_marked_all_day(component) &&
-                                          clock_seconds(local) == midnight_of(local));
-    if (event->is_all_day)
-        event->start = (FileTime){ local, .system_zone = zones->job };
+    struct icaltimetype value = icalproperty_get_dtstart(start);
+    bool may_be_day = icaltime_is_utc(value) || clock_seconds(value) == midnight_of(value);
+    event->is_all_day = value.is_date || (may_be_day && is_marked_all_day(component));
+    event->start.system_zone =
+        event->is_all_day ? zones->job : zones_find_default(zones, component);
+    if (!read_time(event, zones, start, value, &event->start, error))
+        return false;
     if (event->is_all_day && event->choice.takes_each_day)
-        event->days = count_days(component, local);
+        event->days = count_days(component, event->start.local);
     return event->days <= MOST_DAYS ||
            failure(error, "it lasts more than ten years; shorten it, or write days: first");
 }
@@ -207,14 +257,11 @@ static bool leave_out(CalendarEvent *event, Zones *zones, icalproperty *property
     struct icaltimetype value = icalvalue_get_datetimedate(icalproperty_get_value(property));
     FileTime time;
 
-    if (icalproperty_get_first_parameter(property, ICAL_RANGE_PARAMETER))
-        return failure(error, "it is changed with RANGE, which rota cannot follow; split the "
-                              "series in two");
-    if (!file_time_read(zones, property, value, &event->start, &time, error))
+    if (!read_time(event, zones, property, value, &time, error))
         return false;
 
-    bool is_day = value.is_date || event->is_all_day;
-    int64_t key = is_day ? midnight_of(value) : instant_of(&time);
+    bool is_day = time.local.is_date;
+    int64_t key = is_day ? clock_seconds(time.local) : instant_of(&time);
     g_hash_table_add(is_day ? event->left_out_days : event->left_out_times,
                      g_memdup2(&key, sizeof key));
     return true;
@@ -228,10 +275,9 @@ static bool read_exceptions(CalendarEvent *event, icalcomponent *component, cons
             return false;
     }
     for (; changes; changes = changes->next) {
-        icalproperty *replaced =
-            icalcomponent_get_first_property(changes->data, ICAL_RECURRENCEID_PROPERTY);
+        icalproperty *replaced = event_replaces(changes->data);
 
-        if (!leave_out(event, zones, replaced, error))
+        if (!check_range(replaced, error) || !leave_out(event, zones, replaced, error))
             return false;
     }
     return true;
@@ -246,20 +292,23 @@ static bool read_dates(CalendarEvent *event, icalcomponent *component, Zones *zo
             icaltime_is_null_time(date.time) ? date.period.start : date.time;
         FileTime start;
 
-        if (!file_time_read(zones, property, value, &event->start, &start, error))
+        if (!read_time(event, zones, property, value, &start, error))
             return false;
         add_occurrence(event, &start);
     }
     return true;
 }
 
-/* A date includes its whole day. */
+/* A date includes its whole day. For an all-day series, Exchange names the start of the last day,
+ * and others its last second. */
 static int64_t read_until(const CalendarEvent *event, struct icaltimetype until)
 {
     if (icaltime_is_null_time(until))
         return INT64_MAX;
+    if (event->is_all_day && icaltime_is_utc(until) && until.second == 59)
+        icaltime_adjust(&until, -1, 0, 0, 1);
     if (until.is_date || event->is_all_day)
-        return file_time_at(&event->start, midnight_of(until) + DAY) - 1;
+        return file_time_at(&event->start, clock_seconds(day_of(until)) + DAY) - 1;
     return icaltime_is_utc(until) ? clock_seconds(until)
                                   : file_time_at(&event->start, clock_seconds(until));
 }
@@ -268,7 +317,8 @@ static bool read_rule(CalendarEvent *event, icalcomponent *component, GError **e
 {
     icalproperty *property = icalcomponent_get_first_property(component, ICAL_RRULE_PROPERTY);
 
-    if (!property)
+    /* A changed occurrence may carry a copy of its series' rule. */
+    if (!property || event_replaces(component))
         return true;
 
     struct icalrecurrencetype rule = icalproperty_get_rrule(property);
@@ -296,7 +346,9 @@ CalendarEvent *event_new(icalcomponent *component, const GSList *changes, Zones 
         .reached = INT64_MIN,
         .slots = g_array_new(FALSE, FALSE, sizeof(int64_t)),
     };
-    if (check_lines(component, error) && read_start(event, component, zones, error) &&
+    if (check_lines(component, error) && check_rules(component, error) &&
+        check_range(event_replaces(component), error) &&
+        read_start(event, component, zones, error) &&
         read_exceptions(event, component, changes, zones, error) &&
         read_dates(event, component, zones, error) && read_rule(event, component, error))
         return event;

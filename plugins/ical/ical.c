@@ -49,12 +49,6 @@ static bool is_wanted(RotaRun *run, icalcomponent *event)
     return false;
 }
 
-/* Whether it takes the place of one occurrence of the event that has its UID. */
-static bool is_change(icalcomponent *event)
-{
-    return icalcomponent_get_first_property(event, ICAL_RECURRENCEID_PROPERTY) != NULL;
-}
-
 /* From each UID to a GSList of its changes. The caller frees the table. */
 static GHashTable *index_changes(const GPtrArray *events)
 {
@@ -65,7 +59,7 @@ static GHashTable *index_changes(const GPtrArray *events)
         const char *uid = icalcomponent_get_uid(events->pdata[i]);
         gpointer earlier = NULL;
 
-        if (!uid || !is_change(events->pdata[i]))
+        if (!uid || !event_replaces(events->pdata[i]))
             continue;
         g_hash_table_steal_extended(changes, uid, NULL, &earlier);
         g_hash_table_insert(changes, (gpointer)uid, g_slist_prepend(earlier, events->pdata[i]));
@@ -78,7 +72,7 @@ static bool add_event(RotaRun *run, Calendar *calendar, icalcomponent *component
 {
     SlotChoice choice = { rota_option_duration(run, "offset") / ROTA_SECOND,
                           g_str_equal(rota_option_string(run, "days"), "each") };
-    const char *uid = is_change(component) ? NULL : icalcomponent_get_uid(component);
+    const char *uid = event_replaces(component) ? NULL : icalcomponent_get_uid(component);
     CalendarEvent *event = event_new(component, uid ? g_hash_table_lookup(changes, uid) : NULL,
                                      &calendar->zones, choice, error);
 

@@ -8,11 +8,15 @@
 
 enum { DAY = 86400 };
 
+#define FOR_EACH_PROPERTY(property, component, kind)                                               \
+    for (icalproperty * (property) = icalcomponent_get_first_property(component, kind);            \
+         (property); (property) = icalcomponent_get_next_property(component, kind))
+
 /* times.c */
 
 /* The zones that a file's times may be in. */
 typedef struct {
-    GTimeZone *job;      /* for dates, and for times that name no zone */
+    GTimeZone *job;      /* for dates */
     GHashTable *by_name; /* those of the system that have been asked for; NULL for one it lacks */
 } Zones;
 
@@ -26,7 +30,13 @@ typedef struct {
 void zones_init(Zones *zones, const char *job_zone);
 void zones_clear(Zones *zones);
 
-/* Gives `value` the zone that its property names, or else that of `fallback`, which may be NULL. */
+/* For a time of that event that names no zone: its calendar's, or else the job's. */
+GTimeZone *zones_find_default(Zones *zones, icalcomponent *event);
+
+/* Fails unless there is such a date and time. */
+bool time_check(icalproperty *property, struct icaltimetype value, GError **error);
+
+/* Gives `value` the zone that its property names, or else that of `fallback`. */
 bool file_time_read(Zones *zones, icalproperty *property, struct icaltimetype value,
                     const FileTime *fallback, FileTime *time, GError **error);
 
@@ -57,5 +67,9 @@ int64_t event_next(CalendarEvent *event, int64_t after);
 
 /* file.c */
 
-/* The VEVENTs of a file, which `root` owns. The caller frees the array, and then `root`. */
+/* Its RECURRENCE-ID, if it takes the place of one occurrence of the event that has its UID. */
+icalproperty *event_replaces(icalcomponent *event);
+
+/* The newest version of each VEVENT of a file, which `root` owns. The caller frees the array, and
+ * then `root`. */
 GPtrArray *file_read_events(const char *path, icalcomponent **root, GError **error);

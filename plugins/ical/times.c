@@ -39,14 +39,34 @@ static GTimeZone *find_system_zone(Zones *zones, const char *name)
     return g_hash_table_lookup(zones->by_name, name);
 }
 
+GTimeZone *zones_find_default(Zones *zones, icalcomponent *event)
+{
+    GTimeZone *zone = NULL;
+
+    FOR_EACH_PROPERTY (mark, icalcomponent_get_parent(event), ICAL_X_PROPERTY) {
+        if (g_strcmp0(icalproperty_get_x_name(mark), "X-WR-TIMEZONE") == 0 &&
+            icalproperty_get_x(mark))
+            zone = find_system_zone(zones, icalproperty_get_x(mark));
+    }
+    return zone ? zone : zones->job;
+}
+
 /* The system's zone comes first: a file has only the rules of the day that it was exported. */
 static bool find_zone(Zones *zones, icalproperty *property, const char *name, FileTime *time,
                       GError **error)
 {
+    static const char *const names_of_utc[] = { "GMT", "tzone://Microsoft/Utc", NULL };
     icalcomponent *calendar = icalcomponent_get_parent(icalproperty_get_parent(property));
 
+    /* Exchange may escape the commas here as it does in the zone's own TZID line. */
+    g_autoptr(GString) unescaped = g_string_new(name);
+    g_string_replace(unescaped, "\\,", ",", 0);
+
     time->system_zone = find_system_zone(zones, name);
-    time->file_zone = time->system_zone ? NULL : icalcomponent_get_timezone(calendar, name);
+    time->file_zone =
+        time->system_zone ? NULL : icalcomponent_get_timezone(calendar, unescaped->str);
+    if (!time->file_zone && g_strv_contains(names_of_utc, name))
+        time->system_zone = find_system_zone(zones, "UTC");
     return time->system_zone || time->file_zone ||
            failure(error,
                    "its zone \"%s\" has no VTIMEZONE in the file; add one, or write a name such as "
@@ -61,17 +81,21 @@ static bool exists(struct icaltimetype time)
            time.minute < 60 && time.second <= 60;
 }
 
+bool time_check(icalproperty *property, struct icaltimetype value, GError **error)
+{
+    return exists(value) ||
+           failure(error, "its %s is no real date and time; write it as 20270131T090000",
+                   icalproperty_get_property_name(property));
+}
+
 bool file_time_read(Zones *zones, icalproperty *property, struct icaltimetype value,
                     const FileTime *fallback, FileTime *time, GError **error)
 {
     icalparameter *zone = icalproperty_get_first_parameter(property, ICAL_TZID_PARAMETER);
 
-    *time = fallback ? *fallback : (FileTime){ .system_zone = zones->job };
+    *time = *fallback;
     time->local = value;
     time->local.zone = NULL;
-    if (!exists(value))
-        return failure(error, "its %s is no real date and time; write it as 20270131T090000",
-                       icalproperty_get_property_name(property));
     if (icaltime_is_utc(value))
         return find_zone(zones, property, "UTC", time, error);
     return value.is_date || !zone ||

@@ -59,6 +59,69 @@ slots_are() {
     done
 }
 
+# The lines that end an event, and begin another of the same title.
+NEXT=(END:VEVENT BEGIN:VEVENT SUMMARY:Party)
+
+@test "a holiday site's empty rule and a server's repeated one change nothing" {
+    event DTSTART:20270106 DTEND:20270106 RRULE: EXDATE:
+    slots_are 01-06T00:00
+    event DTSTART:20270106T090000 'RRULE:FREQ=DAILY;COUNT=2' 'RRULE:FREQ=DAILY;COUNT=2'
+    slots_are 01-06T09:00 01-07T09:00
+}
+
+@test "an all-day series ends on the day that its owner meant, in whatever zone that was" {
+    for end in 20270602T{11,22,23}0000Z 20270603T{00,07,10}0000Z 20270603T{21,23}5959Z 20270604T065959Z; do
+        event 'DTSTART;VALUE=DATE:20270601' "RRULE:FREQ=DAILY;UNTIL=$end"
+        slots_are 06-0{1,2,3}T00:00
+    done
+}
+
+@test "Exchange's whole days may be times in UTC, or in a zone that the file lacks" {
+    event DTSTART:20270531T140000Z DTEND:20270602T140000Z X-MICROSOFT-CDO-ALLDAYEVENT:TRUE
+    slots_are 06-01T00:00 06-02T00:00
+    event UID:1 'DTSTART;VALUE=DATE:20270601' 'RRULE:FREQ=DAILY;COUNT=4' EXDATE:20270601T220000Z \
+        "${NEXT[@]}" UID:1 'RECURRENCE-ID;TZID=GMT Standard Time:20270603T000000' 'DTSTART;VALUE=DATE:20270609'
+    slots_are 06-0{1,4,9}T00:00
+}
+
+@test "a zone may be the calendar's own, Exchange's name for UTC, or a name with escaped commas" {
+    event DTSTART:20270601T090000 "${NEXT[@]}" 'DTSTART;VALUE=DATE:20270602' \
+        "${NEXT[@]}" 'DTSTART;TZID="tzone://Microsoft/Utc":20270603T090000'
+    sed -i '1a X-WR-TIMEZONE:America/New_York' it.ics
+    slots_are 06-01T15:00 06-02T00:00 06-03T11:00
+    use outlook.ics 'match: Monats*'
+    sed -i -E 's/"?W. Europe Standard Time"?/Amsterdam\\, Berlin/' it.ics
+    slots_are 01-29T17:00 03-31T17:00 04-30T17:00 06-30T17:00
+}
+
+@test "only the newest version of an event counts, but events may share a UID" {
+    event UID:1 SEQUENCE:2 DTSTART:20270602T090000 "${NEXT[@]}" UID:1 SEQUENCE:1 DTSTART:20270601T090000 \
+        "${NEXT[@]}" UID:2 DTSTART:20270701T090000 "${NEXT[@]}" UID:2 DTSTART:20270702T090000
+    slots_are 06-02T09:00 07-01T09:00 07-02T09:00
+}
+
+@test "a moved occurrence does not repeat by its copy of the series' rule" {
+    event UID:1 DTSTART:20270601T090000 'RRULE:FREQ=DAILY;COUNT=3' "${NEXT[@]}" \
+        UID:1 SEQUENCE:1 RECURRENCE-ID:20270602T090000 DTSTART:20270602T100000 'RRULE:FREQ=DAILY;COUNT=3'
+    slots_are 06-01T09:00 06-02T10:00 06-03T09:00
+}
+
+@test "every exception counts, however many a line has" {
+    dates=$(seq -f '2025-01-01 +%g days' 0 799 | date -f - +%Y%m%dT090000 | paste -s -d ,)
+    event DTSTART:20250101T090000 'RRULE:FREQ=DAILY;COUNT=801' "$(fold -w 70 <<<"EXDATE:$dates" | sed '2,$s/^/ /')"
+    slots_are 03-12T09:00
+}
+
+@test "a change to all later occurrences is refused, whether the series or the change is wanted" {
+    event UID:1 DTSTART:20270601T090000 RRULE:FREQ=DAILY END:VEVENT BEGIN:VEVENT SUMMARY:Feast UID:1 \
+        'RECURRENCE-ID;RANGE=THISANDFUTURE:20270603T090000' DTSTART:20270603T100000
+    for title in Party Feast; do
+        use it.ics "match: $title"
+        run -2 rota check
+        output_has "event \"$title\": it is changed with RANGE=THISANDFUTURE"
+    done
+}
+
 @test "a byte order mark, other line ends and joined files change nothing" {
     use it.ics 'match: [Freeze, Neujahr]'
     { printf '\xef\xbb\xbf' && cat "$SRCDIR"/tests/data/{google,holidays}.ics && echo; } | tr -d '\r' >it.ics
@@ -77,6 +140,8 @@ DTSTART;TZID=Mars/Olympus:20270131T090000|UID:1|"Mars/Olympus" has no VTIMEZONE
 DTSTART:20270131T090000|RRULE:FREQ=FORTNIGHTLY|its RRULE cannot be read
 DTSTART:20270131T090000|RRULE:FREQ=SECONDLY|by the minute or the second
 DTSTART:20270131T090000|EXDATE:tomorrow|its EXDATE cannot be read
+DTSTART:20270131T090000|EXRULE:FREQ=WEEKLY|it has an EXRULE
+RRULE:FREQ=DAILY|RRULE:FREQ=WEEKLY|two different RRULEs
 DTEND:20270131T090000|UID:1|it has no DTSTART
 END
 }
