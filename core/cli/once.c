@@ -21,7 +21,6 @@ typedef struct {
     RotaScheduler *scheduler;
     const char *tag; /* identifies the run's processes */
     const ForegroundRun *foreground;
-    const JobSpec *job;
     Console *console;
     Execution *execution; /* NULL once it has finished */
     int write_failure;    /* an errno value */
@@ -69,7 +68,8 @@ static void on_message(gpointer data, const RotaMessage *message)
     Once *once = data;
 
     if (message->kind == ROTA_MESSAGE_LOG)
-        rota_log_about((RotaLogLevel)message->level, once->job->name, 0, "%s", message->bytes);
+        rota_log_about((RotaLogLevel)message->level, once->foreground->job->name, 0, "%s",
+                       message->bytes);
     else if (message->kind == ROTA_MESSAGE_OUTPUT)
         write_output(once, message);
     else if (message->kind == ROTA_MESSAGE_PROGRESS)
@@ -119,7 +119,7 @@ G_GNUC_NORETURN static void exit_without_run(const Once *once)
 {
     rota_sweep_start(rota_sweep_new(once->tag, 0), SIGKILL);
     rota_sweep_flush();
-    rota_log_about(ROTA_LOG_ERROR, once->job->name, 0,
+    rota_log_about(ROTA_LOG_ERROR, once->foreground->job->name, 0,
                    "it did not stop within its grace, so rota ends without it");
     _exit(STATUS_FAILED);
 }
@@ -137,7 +137,7 @@ static void on_signal_or_deadline(int number, pid_t sender G_GNUC_UNUSED, RotaUp
         return;
     once->is_stopping = true;
     once->has_timed_out = !number;
-    *deadline = rota_time_add(rota_clock_uptime() + KILL_TIME, once->job->policy.grace);
+    *deadline = rota_time_add(rota_clock_uptime() + KILL_TIME, once->foreground->job->policy.grace);
     rota_scheduler_post(once->scheduler, stop, once);
 }
 
@@ -165,7 +165,7 @@ static bool await_deferral(Once *once)
 {
     RotaTimer timer;
 
-    rota_log_about(ROTA_LOG_INFO, once->job->name, 0, "deferred; it goes on in %s",
+    rota_log_about(ROTA_LOG_INFO, once->foreground->job->name, 0, "deferred; it goes on in %s",
                    rota_duration_format_rough(once->continuation.delay).text);
     rota_timer_init(&timer, once->scheduler, do_nothing, NULL);
     rota_timer_start(&timer, once->continuation.delay, 0);
@@ -180,8 +180,9 @@ static bool await_deferral(Once *once)
 static void execute(Once *once, bool yield_always)
 {
     g_autoptr(Runners) runners = runners_new(once->scheduler, NULL);
-    G_GNUC_UNUSED g_autoptr(Signals) signals = signals_watch(
-        rota_time_add(once->began, once->job->policy.timeout), on_signal_or_deadline, once);
+    G_GNUC_UNUSED g_autoptr(Signals) signals =
+        signals_watch(rota_time_add(once->began, once->foreground->job->policy.timeout),
+                      on_signal_or_deadline, once);
 
     runners_learn_secrets(runners, once->foreground->config);
     do
@@ -200,8 +201,9 @@ static ExitStatus report_outcome(const Once *once, RotaDuration time)
         return complain(STATUS_FAILED, "cannot write the output: %s",
                         g_strerror(once->write_failure));
     for (const char *const *pair = values_pairs(once->results); *pair; pair += 2)
-        rota_log_about(ROTA_LOG_INFO, once->job->name, 0, "result %s=%s", pair[0], pair[1]);
-    rota_log_about(ROTA_LOG_INFO, once->job->name, 0, "%s after %s%s%s", word,
+        rota_log_about(ROTA_LOG_INFO, once->foreground->job->name, 0, "result %s=%s", pair[0],
+                       pair[1]);
+    rota_log_about(ROTA_LOG_INFO, once->foreground->job->name, 0, "%s after %s%s%s", word,
                    rota_duration_format_rough(time).text, once->message ? ": " : "",
                    once->message ? once->message : "");
     return once->ending == ENDING_DONE || once->ending == ENDING_SKIPPED ? STATUS_OK
@@ -222,7 +224,6 @@ static ExitStatus run_job(const ForegroundRun *foreground, const Invocation *inv
     Once once = { .scheduler = scheduler,
                   .tag = tag,
                   .foreground = foreground,
-                  .job = foreground->job,
                   .console = console,
                   .began = rota_clock_uptime() };
 
