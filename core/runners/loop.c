@@ -144,6 +144,14 @@ static void check_timeout(Execution *execution)
         execution->params.time_out(execution->data);
 }
 
+static void on_calling(gpointer data, gconstpointer function)
+{
+    Execution *execution = data;
+
+    if (execution->listener->calling)
+        execution->listener->calling(execution->data, function);
+}
+
 static void on_step_returned(gpointer data, bool was_last)
 {
     Execution *execution = data;
@@ -167,6 +175,7 @@ static const RotaRunHost host = {
     .slice_is_over = slice_is_over,
     .overdue = overdue,
     .send = report_message,
+    .calling = on_calling,
     .step_returned = on_step_returned,
     .take_command = take_command,
 };

@@ -250,6 +250,8 @@ void execution_finish(Execution *execution)
     Ending ending = execution->ending;
 
     results_tell(execution);
+    if (execution->left_pipes && listener->leaves_processes)
+        listener->leaves_processes(data);
     report_last_output(execution);
     execution_free(execution);
     listener->finished(data, ending, message);

@@ -84,6 +84,12 @@ typedef struct {
      * daemon. This may be NULL. */
     void (*stopping)(gpointer data, RotaStatus status, const char *reason);
 
+    /* Before `finished`, if it leaves processes running. This may be NULL. */
+    void (*leaves_processes)(gpointer data);
+
+    /* In loop mode, a step or .cleanup is about to be called. This may be NULL. */
+    void (*calling)(gpointer data, gconstpointer function);
+
     /* A step in loop mode has returned, and has named another. This may be NULL. */
     void (*stepped)(gpointer data);
 

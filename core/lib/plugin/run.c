@@ -80,11 +80,18 @@ static void end_steps(RotaRun *run)
         begin_grace(run);
 }
 
+static void announce_call(const RotaRun *run, gconstpointer function)
+{
+    if (function && run->host && run->host->calling)
+        run->host->calling(run->host_data, function);
+}
+
 /* The step's continuation; NULL if the run is over. */
 static RotaStepFunc call_step(RotaRun *run, RotaStepFunc step)
 {
     RunContext *context = run->context;
 
+    announce_call(run, (gconstpointer)step);
     run->promised = NULL;
     run->wait.ended_before = run->children.ended;
     context_enter(context);
@@ -246,6 +253,7 @@ static void clean_up(RotaRun *run)
     run->phase = PHASE_CLEANING_UP;
     if (!run->has_started)
         return;
+    announce_call(run, (gconstpointer)run->plugin->cleanup);
     if (run->plugin->cleanup)
         run->plugin->cleanup(run);
     if (run->is_stopping || run->was_misused || run->children.failure)

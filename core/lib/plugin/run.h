@@ -13,6 +13,9 @@ typedef struct {
     bool (*overdue)(gpointer data);
     RotaMessageFunc send;
 
+    /* May be NULL. That function of the plugin, a step or .cleanup, is about to be called. */
+    void (*calling)(gpointer data, gconstpointer function);
+
     /* May be NULL. A stop that is asked for now still counts, even after the last step. */
     void (*step_returned)(gpointer data, bool was_last);
 
