@@ -162,3 +162,22 @@ END
     wait_until logged 'invoices .* ok in'
     rota history --json | jq_holds '.[0].results.rows == "2"'
 }
+
+@test "the webhook deploys a commit once for each pipeline, and fails with the deployment" {
+    [ -e "$BUILDDIR/web.la" ] || skip "built without libmicrohttpd"
+    extract_yaml "$SRCDIR/docs/recipes.md"
+    cp "$(grep -l ci.token recipes-*.yaml)" rota.yaml
+    sed -n '/^curl .*deploy/,/^```$/{/^```/!p}' "$SRCDIR/docs/recipes.md" >step
+    (umask 077 && openssl rand -hex 24 >ci.token)
+    script_named deploy 'echo "$1" >>deployed; test "$1" != badbadb'
+    start_daemon --web 0
+    ROTA_URL=$(grep -oE 'http://[^ ]+:[0-9]+' log) ROTA_TOKEN=$(<ci.token)
+    export ROTA_URL ROTA_TOKEN no_proxy='*'
+
+    COMMIT=abc1234 PIPELINE=1 bash step
+    COMMIT=abc1234 PIPELINE=1 bash step
+    run ! env COMMIT=badbadb PIPELINE=2 bash step
+    run ! env COMMIT='main; id' PIPELINE=3 bash step
+    [ "$(xargs <deployed)" = "abc1234 badbadb" ]
+    rota history --json | jq_holds 'map(.by) == ["ci", "ci"]'
+}
