@@ -199,12 +199,12 @@ END
     wait_until test -s ended -a -s kept
 
     echo the-token-of-new-reader >reader
-    echo short >admin
+    echo short >"./admin"
     run -2 rota reload
     output_has web.tokens.admin "16 to 512"
     [ "$(as reader status_of /api/v1/jobs) $(as new-reader status_of /api/v1/jobs)" = "200 401" ]
 
-    echo the-token-of-new-admin >admin
+    echo the-token-of-new-admin >"./admin"
     echo the-new-token-of-the-daemon >state/web-token
     as admin post /api/v1/reload | jq_holds '.changed == []'
     [ "$(as reader status_of /api/v1/jobs) $(as new-reader status_of /api/v1/jobs)" = "401 200" ]
