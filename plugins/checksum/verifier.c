@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "../common/failure.h"
+#include "../common/result.h"
 #include "checksum.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -106,6 +107,8 @@ static RotaStep conclude(RotaRun *run, const Checksum *checksum)
     /* A failed run keeps its checkpoint, but a retry has to look at every file again. */
     rota_checkpoint_save(run, "", 0);
     rota_progress(run, position->size, position->size);
+    set_count(run, "files", position->good + position->bad);
+    set_count(run, "mismatches", position->bad);
     if (position->bad > 0)
         return rota_fail(run, "%" PRId64 " of %" PRId64 " files did not match %s", position->bad,
                          position->good + position->bad, checksum->manifest);

@@ -12,6 +12,7 @@
 
 #include "../common/blocking-call.h"
 #include "../common/failure.h"
+#include "../common/result.h"
 #include "../common/walk.h"
 #include "checksum.h"
 
@@ -207,6 +208,8 @@ static RotaStep report(RotaRun *run)
     if (error)
         return end_run(run, error);
     rota_progress(run, writer->position.bytes, writer->position.bytes);
+    set_count(run, "files", writer->position.files);
+    set_count(run, "bytes", writer->position.bytes);
     rota_log(run, ROTA_LOG_INFO, "wrote %s: %" PRId64 " file%s, %" PRId64 " bytes",
              checksum->manifest, writer->position.files, writer->position.files == 1 ? "" : "s",
              writer->position.bytes);

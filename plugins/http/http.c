@@ -1,6 +1,7 @@
 /* The http plugin: makes one request, and judges the status of its answer. */
 
 #include "../common/failure.h"
+#include "../common/result.h"
 #include "request.h"
 #include "transfer.h"
 
@@ -86,6 +87,7 @@ static RotaStep judge_answer(RotaRun *run, Http *http)
     curl_easy_getinfo(remote->easy, CURLINFO_REDIRECT_URL, &location);
     if (location && rota_option_bool(run, "follow"))
         return follow(run, http, location);
+    set_count(run, "status", status);
     if (!is_expected(run, status))
         return rota_fail(run, "%s %s: unexpected status %ld%s", method, remote->name, status,
                          hint_for(http->request, location));

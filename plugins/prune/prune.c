@@ -11,6 +11,7 @@
 
 #include "../common/blocking-call.h"
 #include "../common/failure.h"
+#include "../common/result.h"
 #include "../common/walk.h"
 
 /* Giving back a file's blocks takes the file system a while, so above this size a thread does it.
@@ -176,6 +177,9 @@ static RotaStep report(RotaRun *run, const Prune *prune)
         g_strdup_printf("%s %" PRId64 " of %" PRId64 " files, %" PRId64 " bytes", verb(run),
                         prune->removed.files, prune->seen.files, prune->removed.bytes);
 
+    set_count(run, "removed", prune->removed.files);
+    set_count(run, "removed_bytes", prune->removed.bytes);
+    set_count(run, "kept", prune->seen.files - prune->removed.files);
     if (prune->failures > 0)
         return rota_fail(run, "%s; %" PRId64 " could not be read or removed: %s%s", summary,
                          prune->failures, prune->first_failure,

@@ -189,5 +189,19 @@ plant_endless() {
     rota once it
     cp tree/SHA256SUMS first
     run -0 rota test it --samples 5 --before 'cmp first tree/SHA256SUMS && rm -f tree/SHA256SUMS.partial'
-    output_lacks SKIP
+    output_lacks SKIP 'no result' 'not compared'
+}
+
+@test "the results count the files, and verifying counts them alike after yields, restarts and stops" {
+    mkdir tree
+    for name in a b c; do echo 1234 >"tree/$name"; done
+    job checksum 'dir: tree'
+    run -0 rota once it
+    output_has $'result files=3\n' $'result bytes=15\n'
+    job checksum 'dir: tree, verify: true'
+    run -0 rota test it
+    output_lacks SKIP 'no result' 'not compared'
+    rm tree/b
+    run -1 rota once it
+    output_has $'result files=3\n' $'result mismatches=1\n'
 }

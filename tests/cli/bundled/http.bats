@@ -278,4 +278,12 @@ END
     serve web
     job http "url: 'http://127.0.0.1:$port/201'"
     run -0 rota test it
+    output_lacks 'no result' 'not compared'
+}
+
+@test "the status is a result, even if it fails the run" {
+    serve web
+    job http "url: 'http://127.0.0.1:$port/404'"
+    run -1 rota once it
+    output_has 'result status=404'
 }

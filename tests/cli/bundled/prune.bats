@@ -135,5 +135,12 @@ leaves() {
     mv old sample
     job prune 'dir: old, max-age: 60h'
     run -0 rota test it --before 'rm -rf old && cp -a sample old'
+    output_lacks 'no result' 'not compared'
     [ "$(echo old/*)" = "old/1 old/2" ]
+}
+
+@test "the results say what was removed, and what was kept" {
+    plant
+    leaves 'max-count: 2' '1 2'
+    output_has $'result removed=3\n' $'result removed_bytes=300\n' $'result kept=2\n'
 }
