@@ -97,8 +97,6 @@ static bool passes(Test *test, Trial trial)
 {
     g_auto(TrialOutcome) outcome = trial_run(&trial);
 
-    if (trial.stop_at_step && outcome.ending == ENDING_STOPPED)
-        return check_outcome(test, &outcome, true);
     return is_as_expected(test, &outcome);
 }
 
@@ -115,6 +113,23 @@ static int64_t pick(GRand *random, int64_t index, int64_t samples, int64_t count
     return index == samples - 1 ? count : 1 + (int64_t)(share * (double)count);
 }
 
+/* `place` of `count` is where the trial disturbs the run. */
+static bool passes_at(Test *test, const Trial *trial, int64_t place, int64_t count,
+                      const char *noun)
+{
+    g_auto(TrialOutcome) outcome = trial_run(trial);
+    bool has_stopped = trial->stop_at_step && outcome.ending == ENDING_STOPPED;
+
+    if (has_stopped ? check_outcome(test, &outcome, true) : is_as_expected(test, &outcome))
+        return true;
+
+    const char *name = outcome.disturbed.text;
+    g_autofree char *function = *name ? g_strdup_printf(", in %s()", name) : g_strdup("");
+    diagnose(test, "that was after %s %" PRId64 " of %" PRId64 "%s, with --seed %" PRId64, noun,
+             place, count, function, test->seed);
+    return false;
+}
+
 /* Makes the trial with `*place`, which is a member of it, from 1 to `count`. */
 static bool passes_at_each(Test *test, Trial *trial, int64_t *place, int64_t count,
                            const char *noun)
@@ -125,11 +140,8 @@ static bool passes_at_each(Test *test, Trial *trial, int64_t *place, int64_t cou
     trial->yields_always = true;
     for (int64_t i = 0; i < samples; i++) {
         *place = pick(random, i, samples, count);
-        if (!passes(test, *trial)) {
-            diagnose(test, "that was after %s %" PRId64 " of %" PRId64 ", with --seed %" PRId64,
-                     noun, *place, count, test->seed);
+        if (!passes_at(test, trial, *place, count, noun))
             return false;
-        }
     }
     if (samples < count)
         diagnose(test, "tried %" PRId64 " of %" PRId64 " %ss, with --seed %" PRId64, samples, count,

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "cli/console.h"
+#include "cli/symbol.h"
 #include "lib/base/quantity.h"
 #include "lib/base/time.h"
 #include "lib/plugin/process.h"
@@ -27,6 +28,7 @@ typedef struct {
     RotaScheduler *scheduler;
     Console *console;     /* NULL unless it is verbose */
     Execution *execution; /* NULL between attempts */
+    GHashTable *names;    /* of the functions that have been called; NULL for one that has none */
     RotaUptime stopped;   /* 0 unless this attempt was */
 } TrialProcess;
 
@@ -48,12 +50,26 @@ G_GNUC_NORETURN G_GNUC_PRINTF(2, 3) static void fail(TrialPage *page, const char
 
 /* Disturbing */
 
+/* The step in which the exec plugin hands over a command is of no interest. */
+static void on_calling(gpointer data, gconstpointer function)
+{
+    TrialProcess *self = data;
+    char *name;
+
+    if (job_is_supervised(&self->job))
+        return;
+    if (!g_hash_table_lookup_extended(self->names, function, NULL, (gpointer *)&name))
+        g_hash_table_insert(self->names, (gpointer)function, name = symbol_name(function));
+    g_strlcpy(self->page->latest.text, name ? name : "", sizeof(FunctionName));
+}
+
 static void on_step(gpointer data)
 {
     TrialProcess *self = data;
 
     if (++self->page->run.steps != self->trial->stop_at_step)
         return;
+    self->page->disturbed = self->page->latest;
     self->stopped = rota_clock_uptime();
     execution_stop(self->execution, ROTA_STATUS_CANCELLED, NULL);
 }
@@ -70,8 +86,10 @@ static void count_checkpoint(TrialProcess *self)
     TrialPage *page = self->page;
 
     g_strlcpy(page->checkpoint_results.json, page->results.json, sizeof(TrialResults));
-    if (++page->run.checkpoints == self->trial->restart_at_checkpoint)
-        leave(page);
+    if (++page->run.checkpoints != self->trial->restart_at_checkpoint)
+        return;
+    page->disturbed = page->latest;
+    leave(page);
 }
 
 static void on_message(gpointer data, const RotaMessage *message)
@@ -113,8 +131,18 @@ static void on_finished(gpointer data, Ending ending, const char *message)
     g_strlcpy(self->page->message, message ? message : "", sizeof self->page->message);
 }
 
+static void on_leaves_processes(gpointer data)
+{
+    fail(((TrialProcess *)data)->page, LEFT_MESSAGE);
+}
+
 static const RunListener listener = {
-    .message = on_message, .results = on_results, .finished = on_finished, .stepped = on_step
+    .message = on_message,
+    .results = on_results,
+    .finished = on_finished,
+    .leaves_processes = on_leaves_processes,
+    .calling = on_calling,
+    .stepped = on_step,
 };
 
 /* Executing */
@@ -136,8 +164,6 @@ static void run_attempt(TrialProcess *self, Runners *runners)
     self->execution = runners_start(runners, &params, &listener, self);
     while (self->execution)
         g_main_context_iteration(NULL, TRUE);
-    if (g_str_has_suffix(page->message, LEFT_MESSAGE))
-        fail(page, LEFT_MESSAGE);
 }
 
 /* A deferral takes no time either. */
@@ -250,8 +276,12 @@ static void drop_line(const RotaLogLine *line G_GNUC_UNUSED, gpointer data G_GNU
 void trial_process_main(const Trial *trial, const char *tag, TrialPage *page)
 {
     g_autoptr(GError) error = NULL;
-    TrialProcess self = { trial, tag, page, *trial->run->job,
-                          .scheduler = rota_scheduler_new(NULL, &error) };
+    TrialProcess self = { trial,
+                          tag,
+                          page,
+                          *trial->run->job,
+                          .scheduler = rota_scheduler_new(NULL, &error),
+                          .names = g_hash_table_new(NULL, NULL) };
 
     self.job.policy.mode = trial->mode;
     self.console = trial->is_verbose ? console_new(ROTA_LOG_DEBUG) : NULL;

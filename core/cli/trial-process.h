@@ -20,6 +20,7 @@ typedef struct {
         Ending ending;
         size_t checkpoint_size;
     } run;
+    FunctionName latest, disturbed; /* the last to be called, and as in TrialOutcome */
     char fault[1024];
     char message[ROTA_LONGEST_MESSAGE];
     TrialResults results, checkpoint_results;

@@ -62,21 +62,30 @@ static RotaUptime find_deadline(const Trial *trial, RotaUptime began)
     return rota_time_add(rota_time_add(began, timeout), trial->follows_another ? timeout : 0);
 }
 
-/* The caller frees it. NULL for none. */
-static char *find_fault(const Trial *trial, const TrialPage *page, int signal, int status)
+/* Why a process did not end as it meant to. The caller frees it. */
+static char *describe_end(const Trial *trial, int signal, int status)
 {
     g_autofree char *end = rota_process_describe_end(status);
 
     if (!signal)
         return g_strdup_printf("it did not end within its timeout of %s",
                                rota_duration_format(trial->run->job->policy.timeout).text);
-    if (signal != SIGCHLD)
-        return g_strdup("the test was interrupted");
-    if (page->run.has_returned)
+    return signal == SIGCHLD ? g_strconcat("it ", end, NULL) : g_strdup("the test was interrupted");
+}
+
+/* The caller frees it. NULL for none. */
+static char *find_fault(const Trial *trial, const TrialPage *page, int signal, int status)
+{
+    if (signal == SIGCHLD && page->run.has_returned)
         return *page->fault ? g_strdup(page->fault) : NULL;
-    if (trial->mode == MODE_LOOP)
-        return g_strdup_printf("it %s in step %" PRId64, end, page->run.steps + 1);
-    return g_strconcat("it ", end, NULL);
+
+    g_autofree char *end = describe_end(trial, signal, status);
+    GString *fault = g_string_new(end);
+    if (signal == SIGCHLD && trial->mode == MODE_LOOP)
+        g_string_append_printf(fault, " in step %" PRId64, page->run.steps + 1);
+    if (*page->latest.text)
+        g_string_append_printf(fault, "; the last call was of %s()", page->latest.text);
+    return g_string_free(fault, FALSE);
 }
 
 static void run_process(const Trial *trial, TrialPage *page, TrialOutcome *outcome)
@@ -135,6 +144,7 @@ TrialOutcome trial_run(const Trial *trial)
     outcome.results = values_from_json(page->results.json);
     outcome.steps = page->run.steps;
     outcome.checkpoints = page->run.checkpoints;
+    outcome.disturbed = page->disturbed;
     outcome.descriptors = page->run.descriptors;
     munmap(page, sizeof *page);
     return outcome;

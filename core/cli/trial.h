@@ -20,6 +20,11 @@ typedef struct {
     unsigned spare_descriptors;
 } Trial;
 
+/* Of a function of the plugin; empty if that is not known. */
+typedef struct {
+    char text[128];
+} FunctionName;
+
 /* It owns what it points to. */
 typedef struct {
     char *fault; /* such as a crash or a leak; NULL for none, and only then is the rest set */
@@ -29,8 +34,9 @@ typedef struct {
 
     /* The places where it could be disturbed. Steps count in loop mode, all but the last. */
     int64_t steps, checkpoints;
-    unsigned descriptors; /* that it left open */
-    bool is_interrupted;  /* by a signal to this process; `fault` is set too */
+    FunctionName disturbed; /* the step that the stop or the restart followed, even with a fault */
+    unsigned descriptors;   /* that it left open */
+    bool is_interrupted;    /* by a signal to this process; `fault` is set too */
 } TrialOutcome;
 
 /* This process must have no other thread. No process of the run is left when it returns. */

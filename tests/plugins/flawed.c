@@ -65,13 +65,15 @@ static RotaStep start(RotaRun *run)
         memcpy(&state->at, saved, size);
     if (has(run, "child") && fork() == 0)
         _exit(execlp("sleep", "sleep", "987.25", NULL));
-    return add(run);
+    return has(run, "defer") ? rota_defer(run, ROTA_DAY) : add(run);
 }
 
 static void cleanup(RotaRun *run)
 {
     const State *state = rota_run_state(run);
 
+    if (has(run, "crash-in-cleanup"))
+        raise(SIGKILL);
     if (!has(run, "leak") && !has(run, "stop-leak"))
         close(state->fd);
 }

@@ -52,7 +52,8 @@ END
     run -1 rota test job --seed 7
     failed 5 6
     output_has '# the result sum is "14", and was "15" in the undisturbed run' \
-        '# that was after checkpoint 1 of 5, with --seed 7' '# that was after step 1 of 6, with --seed 7'
+        '# that was after checkpoint 1 of 5, in start(), with --seed 7' \
+        '# that was after step 1 of 6, in start(), with --seed 7'
 }
 
 @test "state in a static variable is found" {
@@ -76,7 +77,18 @@ END
 @test "a crash names its step, and the other cases go on" {
     flawed 'flaw: crash'
     run -1 rota test job
-    output_has 'not ok 4' '# it was killed by SIGKILL (Killed) in step 3' 'ok 8 - in process mode'
+    output_has 'not ok 4' '# it was killed by SIGKILL (Killed) in step 3; the last call was of add()' \
+        'ok 8 - in process mode'
+    flawed 'flaw: crash-in-cleanup'
+    run -1 rota test job
+    output_has 'not ok 1' 'the last call was of cleanup()'
+}
+
+@test "the steps of a stripped plugin have only their numbers" {
+    strip -o flawed.so "$ROTA_PLUGIN_PATH/flawed.so"
+    flawed 'flaw: crash'
+    ROTA_PLUGIN_PATH=$PWD run -1 rota test job
+    output_has $'(Killed) in step 3\n'
 }
 
 @test "a process that is left fails the test, and is ended" {
@@ -119,10 +131,9 @@ END
 [ -z "$ROTA_CHECKPOINT" ] || exit 0
 printf 'result early=1\ncheckpoint later\ndefer 3d\n' >"$ROTA_REPORT"
 END
-    echo 'echo "defer 1d" >"$ROTA_REPORT"' >forever.sh
     run -0 rota test job
     output_lacks 'sets no result'
-    job 'run: [sh, forever.sh]'
+    flawed 'flaw: defer'
     run -1 rota test job
     output_has 'deferred 1000 times'
 }
