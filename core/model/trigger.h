@@ -42,6 +42,10 @@ struct TriggerKind {
     /* The job has left the file, or has come into force with no trigger of this kind. */
     void (*stop)(Job *job);
 
+    /* A run of the job was interrupted, and gets no further attempt. `may_start` is false while the
+     * daemon stops. True if the job's state has changed. Only a daemon on its own calls this. */
+    bool (*interrupted)(const Trigger *trigger, Job *job, const RotaRecord *run, bool may_start);
+
     /* For a kind that sets Job.startup: the cause of that run. */
     RotaCause (*startup_cause)(const Trigger *trigger, const Job *job);
 

@@ -198,6 +198,16 @@ static void fire_startup(Job *job, bool slot_runs)
         request_submit(&(Request){ job, cause, due, .slot_kind = SLOT_NONE });
 }
 
+void job_note_interruption(Job *job, const RotaRecord *run, bool may_start)
+{
+    const Triggers *when = &job->spec->when;
+
+    for (const Trigger *trigger = when->items; trigger < when->items + when->count; trigger++) {
+        if (trigger->kind->interrupted && trigger->kind->interrupted(trigger, job, run, may_start))
+            effects_of(job)->save(job);
+    }
+}
+
 /* The schedule goes on from now, in case it fails only when it is asked about one instant. The
  * slots of the job's other triggers have just been dealt with, up to `handled`. */
 static void record_schedule_failure(Job *job, RotaInstant handled)

@@ -182,6 +182,9 @@ RotaInstant job_wakeup(const Job *job);
 /* Deals with whatever of the job is due. */
 void job_fire(Job *job);
 
+/* Tells the job's triggers of an interrupted run, as TriggerKind.interrupted says. */
+void job_note_interruption(Job *job, const RotaRecord *run, bool may_start);
+
 /* The answer to Effects.recall: of RotaRecord, each run that was found. */
 void job_recalled(Job *job, RotaInstant slot, const GPtrArray *runs);
 

@@ -78,6 +78,17 @@ static bool start(const Trigger *trigger, Job *job, bool at_startup, RotaInstant
     return true;
 }
 
+/* A boot run may be a server, which would otherwise stay down until the next boot. */
+static bool interrupted(const Trigger *trigger, Job *job, const RotaRecord *run, bool may_start)
+{
+    if (!(trigger->number & AT_BOOT) || run->cause != ROTA_CAUSE_BOOT)
+        return false;
+    job->state.boot = 0;
+    if (may_start && job_is_ticking(job))
+        job->startup = job_now(job);
+    return true;
+}
+
 static void stop(Job *job)
 {
     job->startup = ROTA_NEVER;
@@ -88,6 +99,7 @@ const TriggerKind trigger_startup = {
     .describe = describe,
     .start = start,
     .stop = stop,
+    .interrupted = interrupted,
     .startup_cause = cause,
     .takes_delay = true,
     .takes_jitter = true,

@@ -74,6 +74,22 @@ TEST(startup_runs_with_each_daemon_and_boot_with_the_first_and_neither_with_a_re
     ASSERT_STARTS("added", "2m");
 }
 
+TEST(a_boot_run_that_a_stop_interrupts_starts_again_until_it_has_ended)
+{
+    rig_keep_state(rig);
+    rig_start(rig, "server: {at: boot, with: {takes: 1h}}\n"
+                   "retried: {at: boot, retry: {attempts: 5, delay: 1s}, with: {takes: 1h}}");
+    rig_pass(rig, "1m");
+    rig_restart(rig, "1m", NULL);
+    rig_pass(rig, "1m");
+    rig_restart(rig, "1m", NULL);
+    rig_pass(rig, "2h");
+    rig_restart(rig, "1m", NULL);
+    rig_pass(rig, "1m");
+    ASSERT_STARTS("server", "0s, 2m, 4m");
+    ASSERT_STARTS("retried", "0s, 2m, 4m");
+}
+
 /* Stopping */
 
 TEST(a_drain_starts_nothing_and_ends_with_the_last_run)
@@ -262,6 +278,7 @@ int main(int argc, char **argv)
     ADD("lifetime", a_waiting_run_moves_to_its_jobs_new_pool);
     ADD("lifetime",
         startup_runs_with_each_daemon_and_boot_with_the_first_and_neither_with_a_reload);
+    ADD("lifetime", a_boot_run_that_a_stop_interrupts_starts_again_until_it_has_ended);
     ADD("lifetime", a_drain_starts_nothing_and_ends_with_the_last_run);
     ADD("lifetime", after_the_drain_runs_are_stopped_within_their_grace);
     ADD("lifetime", a_second_request_can_shorten_the_drain_but_not_lengthen_it);

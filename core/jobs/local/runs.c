@@ -425,6 +425,10 @@ static void announce_end(Job *base, const RotaEvent *event)
 
     if (!record_was_passed_over(event->run))
         job->last = rota_record_replace(job->last, event->run);
+    if (event->run->status == ROTA_STATUS_INTERRUPTED && !event->successor) {
+        job_note_interruption(base, event->run, !job->job.jobs->is_stopping);
+        local_arm(&job->job);
+    }
     jobs_announce(job->job.jobs, event);
 }
 
