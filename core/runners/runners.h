@@ -32,7 +32,7 @@ typedef struct {
     JobCache *cache;         /* NULL for none */
     bool is_isolated;        /* use a helper process of its own, whatever the job's mode */
     bool yield_always;       /* make every rota_should_yield() true */
-    bool skips_sleep;        /* make rota_sleep() take no time, unless the run has a child */
+    bool skips_sleep;        /* make rota_sleep() take no time, but for a child or in a stop */
     bool split_output;       /* keep children's standard error apart, at the cost of its order */
     RotaDuration time_spent; /* of its job's timeout, by attempts that were deferred */
     bool is_leased;          /* it is stopped when its node's lease runs out */

@@ -157,8 +157,9 @@ RotaStep rota_sleep(RotaRun *run, RotaDuration time, RotaStepFunc next)
 {
     RotaStep step = go_on_with(run, next, "rota_sleep");
 
-    /* A child works in real time, and the run may be giving it that time. */
-    await_events(run, NULL, 0, run->input->skips_sleep && !run->children.live ? 0 : MAX(time, 0));
+    /* A child works in real time, and the run may be giving it that time. A grace is real too. */
+    bool is_skipped = run->input->skips_sleep && !run->children.live && !run->is_stopping;
+    await_events(run, NULL, 0, is_skipped ? 0 : MAX(time, 0));
     return step;
 }
 
