@@ -34,7 +34,7 @@ static const struct {
     { "params", "{'type': ['object', 'null'], 'maxProperties': 64, "
                 "'propertyNames': {'pattern': '^([a-z][a-z0-9_]*|<<)$'}, "
                 "'additionalProperties': {'anyOf': [" REF("text") ", " REF("param") "]}}" },
-    { "schedules", ONE_OR_LIST("{'anyOf': [" REF("text") ", " REF("plugin-schedule") "]}") },
+    { "schedules", ONE_OR_LIST("{'anyOf': [" REF("text") ", " REF("plugin-map") "]}") },
     { "words", ONE_OR_LIST(REF("word")) },
     { "variables", MAP_OF(REF("word")) },
     { "options", MAP_OF("{'anyOf': [" REF("words") ", " REF("variables") "]}") },
@@ -107,9 +107,9 @@ static json_t *describe_map(const Key *keys)
                      "additionalProperties", false);
 }
 
-static json_t *describe_plugin_schedule(void)
+static json_t *describe_plugin_map(void)
 {
-    json_t *schema = describe_map(schedule_keys);
+    json_t *schema = describe_map(plugin_map_keys);
 
     json_object_set_new(schema, "required", parse("['plugin']"));
     return schema;
@@ -125,8 +125,8 @@ int main(void)
 
     for (size_t i = 0; i < G_N_ELEMENTS(value_schemas); i++)
         json_object_set_new(definitions, value_schemas[i].name, parse(value_schemas[i].schema));
-    json_object_set_new(definitions, "plugin-schedule", describe_plugin_schedule());
     json_object_set_new(definitions, "token", describe_map(token_keys));
+    json_object_set_new(definitions, "plugin-map", describe_plugin_map());
     json_object_update_new(schema, describe_map(file_keys));
     json_object_set_new(schema, "definitions", definitions);
 

@@ -27,13 +27,20 @@ static const TemplateFile schedule_template[] = {
     { 0 },
 };
 
-#define KIND_NAMES "job|schedule"
+static const TemplateFile events_template[] = {
+#include "events-template.inc"
+    { 0 },
+};
+
+#define KIND_NAMES "job|schedule|events"
 
 /* The first is the default. */
 static const struct {
     const char *name;
     const TemplateFile *template;
-} kinds[] = { { "job", job_template }, { "schedule", schedule_template } };
+} kinds[] = { { "job", job_template },
+              { "schedule", schedule_template },
+              { "events", events_template } };
 
 /* `kind` may be NULL. */
 static const TemplateFile *find_template(const char *kind)
@@ -123,7 +130,7 @@ static ExitStatus new_plugin(const Invocation *invocation)
     printf("Wrote %s/. Its code is %s/%s.c. Next:\n\n"
            "  cd %s\n"
            "  make check    # build it and test it\n"
-           "  rota run      # run it on its schedule\n",
+           "  rota run      # run it in a daemon\n",
            name, name, name, name);
     return STATUS_OK;
 }

@@ -137,6 +137,7 @@ static Json *plugin_to_json(const char *name, const RotaPluginInfo *info)
     json_put_text(json, "path", info->path);
     json_put_truth(json, "runs", info->has_start);
     json_put_truth(json, "schedules", info->has_next);
+    json_put_truth(json, "watches", info->has_events);
     json_put_truth(json, "blocks", info->flags & ROTA_PLUGIN_BLOCKS);
     json_put_truth(json, "keeps_checkpoint", info->flags & ROTA_PLUGIN_KEEPS_CHECKPOINT);
     json_open_array(json, "options");
@@ -175,6 +176,8 @@ static void print_details(const char *name, const RotaPluginInfo *info)
     printf("%s\n%s\n", printable_title, path);
     if (info->has_next)
         printf("It says when a job runs, as in schedule: {plugin: %s, with: {...}}\n", name);
+    if (info->has_events)
+        printf("It gives a job events, as in events: {plugin: %s, with: {...}}\n", name);
     if (info->flags & ROTA_PLUGIN_BLOCKS)
         puts("It may block, so it runs in thread or process mode.");
     if (info->flags & ROTA_PLUGIN_KEEPS_CHECKPOINT)

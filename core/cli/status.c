@@ -85,12 +85,15 @@ static char *phrase_state(json_t *job, RotaInstant now)
 {
     json_t *runs = json_object_get(job, "runs");
     const char *state = json_text_of(job, "state");
+    const char *watcher = json_text_of(job, "watcher");
     size_t count = json_array_size(runs);
 
     if (json_truth_of(job, "locked"))
         return g_strdup("held up: locked in the database");
     if (g_str_equal(state, "idle") && json_object_of(job, "blocked_by"))
         return phrase_blocker(json_object_of(job, "blocked_by"));
+    if (g_str_equal(state, "idle") && watcher && !g_str_equal(watcher, "off"))
+        return g_strdup(g_str_equal(watcher, "failing") ? "its watcher is failing" : "watching");
     if (count == 0)
         return g_strdup(state);
 
@@ -283,6 +286,8 @@ static void print_details(json_t *job, gpointer data)
     print_field("", "job", json_text_of(job, "job"));
     print_field("", "description", json_text_of(job, "description"));
     print_field("", "state", state);
+    print_field("", "watcher", json_text_of(job, "watcher"));
+    print_field("  ", "error", json_text_of(job, "watcher_error"));
     print_live_runs(json_object_get(job, "runs"), report->now);
     print_waits(job);
     print_backfill(json_object_of(job, "backfill"));

@@ -135,6 +135,10 @@ unsigned db_count_backlog(DbConnection *db, const char *const *jobs, const char 
 bool db_find_key(DbConnection *db, UsedKey *key, RotaInstant oldest);
 void db_save_key(DbConnection *db, const UsedKey *key);
 
+/* The checkpoint of a job's watcher. The first leaves `cursor` alone if there is none. */
+void db_load_cursor(DbConnection *db, const JobRow *job, Checkpoint *cursor);
+void db_save_cursor(DbConnection *db, const JobRow *job, const Checkpoint *cursor);
+
 /* Stores a call to a job that is locked or not loaded. `scope` is the caller's. */
 void db_defer_call(DbConnection *db, int64_t stamp, const char *job, const char *scope,
                    const JobCall *call);

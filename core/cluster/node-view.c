@@ -62,7 +62,8 @@ static void apply_outcome(ClusterNode *node, const Outcome *outcome)
     if (ended->status == ROTA_STATUS_OK) {
         seen->state.failing = false;
         seen->state.last_success = ended->finished;
-    } else if (rota_status_is_failure(ended->status) && outcome->added && !outcome->successor) {
+    } else if (rota_status_is_failure(ended->status) && outcome->added && !outcome->successor &&
+               !record_is_of_watcher(ended)) {
         seen->state.failing = true;
     }
 }

@@ -25,6 +25,7 @@ void update_free(Update *update)
     values_unref(update->values);
     values_unref(update->results);
     action_request_clear(&update->asked);
+    checkpoint_clear(&update->result.cursor);
     g_clear_error(&update->refusal);
     g_clear_pointer(&update->checkpoint, g_bytes_unref);
     values_unref(update->checkpoint_results);

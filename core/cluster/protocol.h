@@ -25,7 +25,7 @@ enum { MOST_BYTES_AT_ONCE = 8 << 20 };
 
 typedef enum {
     UPDATE_DUE,       /* the job's timer has run out */
-    UPDATE_ACTION,    /* an operator's request */
+    UPDATE_ACTION,    /* an operator's or a watcher's request */
     UPDATE_PROGRESS,  /* a run of this node's goes on */
     UPDATE_END,       /* or has ended */
     UPDATE_GIVE_BACK, /* or was taken, but will not start here */

@@ -17,6 +17,7 @@ typedef struct {
     int64_t kept[2]; /* how many of its runs the history has, by whether they are failures */
     int64_t last_run;
     RotaInstant next;
+    bool is_pending; /* it has work that only this node may know the time of */
 
     /* These say what has to be written. */
     bool has_changed;

@@ -232,6 +232,32 @@ static void save_run_checkpoint(Run *run)
     ((RunRow *)run)->has_new_checkpoint = ((RunRow *)run)->has_changed = true;
 }
 
+static void load_cursor(Job *job, Checkpoint *cursor)
+{
+    db_load_cursor(transaction_of(job)->session->db, (JobRow *)job, cursor);
+}
+
+static void save_cursor(Job *job, const Checkpoint *cursor)
+{
+    db_save_cursor(transaction_of(job)->session->db, (JobRow *)job, cursor);
+    transaction_of(job)->has_written = true;
+}
+
+/* The job's rows are locked, so of two nodes with one key the second finds the first one's run. */
+static bool find_key(Job *job, UsedKey *key)
+{
+    const Transaction *transaction = transaction_of(job);
+
+    return db_find_key(transaction->session->db, key,
+                       transaction->rows.now - transaction->exchange->config->history.age);
+}
+
+static void save_key(Job *job, const UsedKey *key)
+{
+    db_save_key(transaction_of(job)->session->db, key);
+    transaction_of(job)->has_written = true;
+}
+
 static void announce_end(Job *base, const RotaEvent *event)
 {
     Rows *rows = &transaction_of(base)->rows;
@@ -301,6 +327,10 @@ static const Effects effects = {
     .save_chain = save,
     .save_checkpoint = save_checkpoint,
     .save_run_checkpoint = save_run_checkpoint,
+    .load_cursor = load_cursor,
+    .save_cursor = save_cursor,
+    .find_key = find_key,
+    .save_key = save_key,
     .announce_end = announce_end,
     .open = open_run,
     .submit = submit,
@@ -413,6 +443,9 @@ static void update_next(JobRow *job)
         job->next = job_next(&job->base);
     else if (job->base.state.paused || job->base.state.retired)
         job->next = ROTA_NEVER;
+    job->is_pending = events_wakeup(&job->base) != ROTA_NEVER ||
+                      chain_is_backfilling(job->base.chain) ||
+                      (job->base.chain && job->base.chain->needs_review);
 }
 
 static bool save_rows(Transaction *transaction)

@@ -136,23 +136,31 @@ static void apply_request(Transaction *transaction, Update *update)
         rota_error_set(&update->refusal, ROTA_ERROR_FAILED, "no node that may run this job is up");
 }
 
-/* The job's rows are locked, so of two nodes with one key the second finds the first one's run. */
 static void apply_keyed_request(Transaction *transaction, Update *update)
 {
-    DbConnection *db = transaction->session->db;
-    RotaInstant now = transaction->rows.now;
-    UsedKey key = { key_digest(update->job, update->asked.key), .asked = now };
+    JobRow *job = rows_find_job(&transaction->rows, update->job, "");
 
-    if (db_find_key(db, &key, now - transaction->exchange->config->history.age)) {
-        action_repeat(&update->asked, &key, &update->result, &update->refusal);
+    if (job && repeat_answer(&job->base, &update->asked, &update->result, &update->refusal))
         return;
-    }
     apply_request(transaction, update);
-    key.run = update->result.run;
-    key.due = update->result.due;
-    key.arguments = action_request_digest(&update->asked);
-    if (key.run && update->result.outcome != REQUEST_SKIPPED)
-        db_save_key(db, &key);
+    if (job)
+        repeat_remember(&job->base, &update->asked, &update->result);
+}
+
+/* ROTA_ERROR_NOT_FOUND tells the watcher that this node has no use for it. */
+static void apply_for_watcher(Transaction *transaction, Update *update)
+{
+    const Session *session = transaction->session;
+    const JobSpec *spec = config_find_job(transaction->exchange->config, update->job, NULL);
+    JobRow *job = rows_find_job(&transaction->rows, update->job,
+                                spec && spec->policy.nodes.all ? session->node.name : "");
+
+    if (!spec || !session_may_run(session, spec))
+        rota_error_set(&update->refusal, ROTA_ERROR_NOT_FOUND, "this node does not run the job");
+    else if (!job || job->base.state.retired)
+        rota_error_set(&update->refusal, ROTA_ERROR_FAILED, "the job is not in force yet");
+    else
+        update->result = events_act(&job->base, &update->asked);
 }
 
 static bool refuse_backfill(const Transaction *transaction, Update *update)
@@ -204,8 +212,13 @@ static void apply_action(Transaction *transaction, Update *update)
     size_t count;
     JobRow **jobs = rows_find_scopes(&transaction->rows, update->job, &count);
 
+    checkpoint_clear(&update->result.cursor);
     update->result = (ActionResult){ 0 };
     g_clear_error(&update->refusal);
+    if (update->asked.action >= ACTION_FIRE) {
+        apply_for_watcher(transaction, update);
+        return;
+    }
     if (refuse_checkpoint_change(transaction, update) || refuse_backfill(transaction, update))
         return;
     if (update->asked.key) {

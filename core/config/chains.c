@@ -110,6 +110,7 @@ static void place(Loaded *loaded, JobSpec *job)
 
         chain->clock = choose_clock(chain->clock, job_spec_clock(leader));
         chain->source = i == 0 || chain->source == source ? source : NULL;
+        chain->has_events |= job_has_events(leader);
         chain->depth = MAX(chain->depth, leader->chain.depth + 1);
     }
     if (chain->clock && job->when.after.count > 1)

@@ -205,9 +205,10 @@ static void read_work(ConfigReader *reader, bool has_unknown_keys)
                            "goes only with \"run\"; write a plugin's options under \"with\"");
         if (job->spec->plugin && !job->spec->plugin->has_start)
             reader_refuse(reader, "plugin", job->values[JOB_PLUGIN],
-                          "\"%s\" says when a job runs, and does no work; write schedule: "
-                          "{plugin: %s}",
-                          job->spec->plugin->name, job->spec->plugin->name);
+                          "\"%s\" says when a job runs, and does no work; write %s: {plugin: %s}",
+                          job->spec->plugin->name,
+                          job->spec->plugin->has_next ? "schedule" : "events",
+                          job->spec->plugin->name);
         else if (job->spec->plugin)
             reader_read_options(reader);
     } else if (!has_unknown_keys) {
@@ -241,10 +242,9 @@ static void settle_mode(ConfigReader *reader)
                       spec->plugin->name);
 }
 
-static void isolate_if_needed(ConfigReader *reader)
+static void isolate_if_needed(ConfigReader *reader, JobSpec *spec)
 {
     const PluginLookup *lookup = reader->lookup;
-    JobSpec *spec = reader->job.spec;
 
     if (!spec->plugin || spec->policy.mode == MODE_PROCESS || !lookup->isolation)
         return;
@@ -289,6 +289,28 @@ static void ask_plugin(ConfigReader *reader)
                      error->message);
 }
 
+/* It has the job's mode, unless its own plugin needs another. */
+static void settle_watcher(ConfigReader *reader)
+{
+    const Policy *policy = &reader->job.spec->policy;
+    JobSpec *watcher = reader->job.watcher;
+    bool blocks = watcher->plugin->flags & ROTA_PLUGIN_BLOCKS;
+    g_autoptr(GError) error = NULL;
+
+    watcher->when.zone = reader->job.spec->when.zone;
+    watcher->policy =
+        (Policy){ policy->priority, blocks ? MAX(policy->mode, MODE_THREAD) : policy->mode,
+                  .timeout = ROTA_NEVER, .grace = policy->grace };
+    isolate_if_needed(reader, watcher);
+    if (reader->lookup->check(reader->lookup->data, watcher, &error))
+        return;
+    if (error->domain == CONFIG_FETCHED_ERROR)
+        review_refusal(reader, error->message);
+    else
+        reader_refuse_plugin_map(reader, reader->job.values[JOB_EVENTS], watcher->plugin,
+                                 error->message);
+}
+
 static void read_job(ConfigReader *reader, JobSpec *spec, const Node *body, const ConfigFile *file)
 {
     size_t problems = problems_count(reader->problems);
@@ -311,7 +333,9 @@ static void read_job(ConfigReader *reader, JobSpec *spec, const Node *body, cons
     reader_settle_limits(reader);
     if (problems_count(reader->problems) > problems)
         return;
-    isolate_if_needed(reader);
+    if (job->watcher)
+        settle_watcher(reader);
+    isolate_if_needed(reader, spec);
     ask_plugin(reader);
     review_job(reader);
 }

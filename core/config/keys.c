@@ -79,9 +79,9 @@ static const Key web_keys[] = {
     { 0 },
 };
 
-const Key schedule_keys[] = {
-    [SCHEDULE_PLUGIN] = { "plugin", NULL, "text", 0, "The plugin that says when, by name or path" },
-    [SCHEDULE_WITH] = { "with", NULL, "options", 0,
+const Key plugin_map_keys[] = {
+    [MAP_PLUGIN] = { "plugin", NULL, "text", 0, "The plugin that says when, by name or path" },
+    [MAP_WITH] = { "with", NULL, "options", 0,
       "The plugin's options", .mistaken_for = " options ", .may_hold_secrets = true },
     { 0 },
 };
@@ -137,6 +137,9 @@ const Key job_keys[] = {
     [JOB_AFTER] = { "after", &type_trigger, "texts", 0,
       "Run when all of these jobs have succeeded",
       .mistaken_for = " needs depends-on depends_on " },
+    [JOB_EVENTS] = { "events", &type_trigger, "plugin-map", 0,
+      "Run for each event that a plugin sees, such as a new file",
+      .mistaken_for = " event watch watcher ", .may_hold_secrets = true },
     [JOB_DELAY] = { "delay", &type_duration, "duration", WHEN(delay),
       "The wait before the first every, startup or boot run", .is_no_setting = true },
     [JOB_JITTER] = { "jitter", &type_duration, "duration", WHEN(jitter),

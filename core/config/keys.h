@@ -65,6 +65,7 @@ enum {
     JOB_SCHEDULE,
     JOB_AT,
     JOB_AFTER,
+    JOB_EVENTS,
     JOB_DELAY,
     JOB_JITTER,
     JOB_ENABLED,
@@ -95,7 +96,7 @@ enum {
 };
 
 /* No table has more rows. The compiler objects to one that does. */
-enum { MOST_KEYS = 36 };
+enum { MOST_KEYS = 48 };
 
 /* Each ends with a row of zeros. The first fills a Config, and the second a JobSpec. */
 extern const Key file_keys[FILE_KEY_COUNT + 1];
@@ -107,9 +108,9 @@ extern const Key param_keys[];
 /* Of a named token. */
 extern const Key token_keys[];
 
-/* Of a schedule that a plugin gives. */
-enum { SCHEDULE_PLUGIN, SCHEDULE_WITH, SCHEDULE_KEY_COUNT };
-extern const Key schedule_keys[SCHEDULE_KEY_COUNT + 1];
+/* Of a schedule or a watcher, which names its plugin in a map of its own. */
+enum { MAP_PLUGIN, MAP_WITH, MAP_KEY_COUNT };
+extern const Key plugin_map_keys[MAP_KEY_COUNT + 1];
 
 /* NULL if the table has no such key. */
 const Key *keys_find(const Key *keys, const char *name);

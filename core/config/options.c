@@ -192,7 +192,7 @@ static bool is_set(const SettingList *list, const RotaOption *option)
     return false;
 }
 
-/* `owner` is the job's name, or a schedule's map. */
+/* `owner` is the job's name, or the map of a schedule or a watcher. */
 static void refuse_missing(ConfigReader *reader, const SettingList *list, const Node *owner)
 {
     for (const RotaOption *option = list->plugin->options; option->name; option++) {
@@ -200,7 +200,7 @@ static void refuse_missing(ConfigReader *reader, const SettingList *list, const 
             continue;
 
         g_autofree char *subject = owner->kind == NODE_MAP
-                                       ? g_strdup("this schedule")
+                                       ? g_strdup("this map")
                                        : g_strdup_printf("job \"%s\"", owner->text);
         problems_add(reader->problems, owner->place,
                      "%s lacks \"%s\" (%s), which plugin \"%s\" requires; add it under \"with\"",
@@ -237,12 +237,12 @@ void reader_read_options(ConfigReader *reader)
     reader->job.spec->settings = (RotaSettings){ list.items, list.count };
 }
 
-RotaSettings reader_read_schedule_options(ConfigReader *reader, const RotaPluginInfo *plugin,
-                                          const Node *schedule)
+RotaSettings reader_read_map_options(ConfigReader *reader, const RotaPluginInfo *plugin,
+                                     const Node *map)
 {
-    SettingList list = read_with(reader, plugin, node_find(schedule, "with"));
+    SettingList list = read_with(reader, plugin, node_find(map, "with"));
 
-    refuse_missing(reader, &list, schedule);
+    refuse_missing(reader, &list, map);
     return (RotaSettings){ list.items, list.count };
 }
 

@@ -52,6 +52,7 @@ typedef struct {
 /* The job that is being read. A key that is left out or null has NULL for its value. */
 typedef struct {
     JobSpec *spec;
+    JobSpec *watcher; /* NULL for none */
     const Node *name; /* NULL while `defaults` is tried out as a job */
     const Node *own[MOST_KEYS];
     const Node *values[MOST_KEYS]; /* its own, over the defaults */
@@ -202,12 +203,30 @@ RotaPluginInfo *reader_find_plugin(ConfigReader *reader, const Node *node, const
 void reader_read_options(ConfigReader *reader);
 void reader_read_command(ConfigReader *reader);
 
-/* The same for a schedule, whose "with" is a map if it is there. */
-RotaSettings reader_read_schedule_options(ConfigReader *reader, const RotaPluginInfo *plugin,
-                                          const Node *schedule);
+/* The same for a schedule or a watcher, whose "with" is a map if it is there. */
+RotaSettings reader_read_map_options(ConfigReader *reader, const RotaPluginInfo *plugin,
+                                     const Node *map);
 
 /* Whether the job's plugin is known, and declares that name. */
 bool reader_job_uses(const ConfigReader *reader, const char *plugin);
+
+/* plugin-maps.c */
+
+/* What a plugin is named for. */
+typedef struct {
+    const char *key, *noun;
+    size_t ability;        /* the offset of the flag in RotaPluginInfo that it needs */
+    const char *inability; /* the rest of a sentence about one that lacks it */
+    bool takes_secrets;
+} PluginRole;
+
+/* False after an error. */
+bool reader_read_plugin_map(ConfigReader *reader, const PluginRole *role, const Node *map,
+                            RotaPluginInfo **plugin, RotaSettings *settings);
+
+/* Reports what the plugin's .check has said, at the option that it blames. */
+void reader_refuse_plugin_map(ConfigReader *reader, const Node *map, const RotaPluginInfo *plugin,
+                              const char *message);
 
 /* schedule-plugins.c */
 

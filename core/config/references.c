@@ -161,6 +161,11 @@ static const JobSpec *find_above(const JobSpec *job, JobTest *test, const char *
     return NULL;
 }
 
+static bool has_watcher(const JobSpec *job, const char *name G_GNUC_UNUSED)
+{
+    return job->when.watcher != NULL;
+}
+
 static bool has_param(const JobSpec *job, const char *name)
 {
     return job->inputs && params_find(job, name);
@@ -178,7 +183,7 @@ static bool has_result(const JobSpec *job, const char *name)
 /* "on a schedule" or the like, if the job can run with no leader and unasked; otherwise NULL. */
 static const char *how_it_runs_alone(const ConfigReader *reader, const JobSpec *job)
 {
-    if (job->when.count > (job->when.after.count ? 1 : 0))
+    if (job->when.count > (job->when.after.count ? 1U : 0) + (job->when.watcher ? 1 : 0))
         return "on its own schedule";
     return reader->entries[job->index].is_handler ? "as a handler" : NULL;
 }
@@ -192,7 +197,8 @@ static void check_required(ConfigReader *reader, const JobSpec *job, const Param
         problems_add(reader->problems, name->place,
                      "job \"%s\" runs %s, when nobody can give the param \"%s\"; give it a default",
                      job->name, how, param->name);
-    else if (job->when.after.count && !find_above(job, has_param, param->name))
+    else if (job->when.after.count && !find_above(job, has_param, param->name) &&
+             !find_above(job, has_watcher, NULL))
         problems_add(reader->problems, name->place,
                      "no job above \"%s\" has the param \"%s\" to pass on; declare it in one of "
                      "them, or give it a default",
@@ -243,27 +249,29 @@ static bool is_among(const GArray *params, const char *name)
     return false;
 }
 
-/* A follower that only names a param has it as the nearest job above declares it. */
+/* A follower that only names a param has it as the nearest job above declares it. One that none
+ * declares may be an event's. */
 static void supply_param(ConfigReader *reader, const JobSpec *job, const Reference *reference,
                          GArray *params)
 {
     const char *name = value_name_after(reference->name, VALUE_PARAM);
     const JobSpec *owner = has_param(job, name) ? job : find_above(job, has_param, name);
+    const ParamSpec *param = owner ? params_find(owner, name) : &(ParamSpec){ .name = name };
     const char *how = how_it_runs_alone(reader, job);
 
-    if (!owner) {
+    if (!owner && !job->when.watcher && !find_above(job, has_watcher, NULL)) {
         refuse_param(reader, job, name, reference->node);
         return;
     }
     if (owner != job && how)
         reader_refuse(reader, "param", reference->node,
-                      "job \"%s\" also runs %s, when no job above gives it \"%s\"; declare that "
+                      "job \"%s\" also runs %s, when no %s gives it \"%s\"; declare that "
                       "under its \"params\", with a default",
-                      job->name, how, name);
+                      job->name, how, job->when.watcher ? "event" : "job above", name);
     if (reference->option)
-        check_suits_option(reader, params_find(owner, name), reference);
+        check_suits_option(reader, param, reference);
     if (!is_among(params, name))
-        g_array_append_vals(params, params_find(owner, name), 1);
+        g_array_append_vals(params, param, 1);
 }
 
 static void refuse_source(ConfigReader *reader, const JobSpec *job, const Reference *reference)
@@ -284,7 +292,7 @@ static void refuse_source(ConfigReader *reader, const JobSpec *job, const Refere
 static void supply_result(ConfigReader *reader, const JobSpec *job, const Reference *reference,
                           GPtrArray *results)
 {
-    const char *how = how_it_runs_alone(reader, job);
+    const char *how = job->when.watcher ? "on events" : how_it_runs_alone(reader, job);
 
     if (!find_above(job, has_result, reference->name))
         refuse_source(reader, job, reference);

@@ -276,6 +276,38 @@ const RotaZone *job_spec_zone_at(const JobSpec *job, RotaInstant slot)
     return job->when.zone;
 }
 
+const char *setting_text(const RotaSetting *setting, size_t index, const char *dir)
+{
+    const char *text = setting->items[index].text;
+    size_t length = strlen(dir);
+    bool is_inside = setting->option->type == ROTA_OPTION_PATH && g_str_has_prefix(text, dir) &&
+                     text[length] == '/';
+
+    return is_inside ? text + length + 1 : text;
+}
+
+static void describe_setting(const RotaSetting *setting, const char *dir, GString *words)
+{
+    g_string_append_printf(words, ", %s", setting->option->name);
+    for (size_t i = 0; i < setting->count; i++) {
+        const RotaText *item = &setting->items[i];
+
+        g_string_append_printf(words, " %s%s%s", item->key ? item->key : "", item->key ? "=" : "",
+                               item->source == ROTA_TEXT_LITERAL ? setting_text(setting, i, dir)
+                                                                 : "***");
+    }
+}
+
+void settings_describe(const RotaPluginInfo *plugin, const RotaSettings *settings, const char *dir,
+                       GString *words)
+{
+    g_string_append(words, plugin->name);
+    for (size_t i = 0; i < settings->count; i++) {
+        if (!settings->items[i].option->secret && !settings->items[i].option->hidden)
+            describe_setting(&settings->items[i], dir, words);
+    }
+}
+
 /* Describes either the triggers that jitter delays, or the others. */
 static void describe_triggers(const Triggers *when, bool with_jitter, GString *words)
 {

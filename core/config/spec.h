@@ -29,3 +29,10 @@ char *job_spec_describe(const JobSpec *job);
 
 /* Its default and what it may be, as "full (one of full, quick)". The caller frees it. */
 char *param_describe(const ParamSpec *param);
+
+/* One of a setting's texts. A path counts from `dir`, which need not be the same on every node. */
+const char *setting_text(const RotaSetting *setting, size_t index, const char *dir);
+
+/* Appends "sun, event sunset, latitude 52.52", without secrets. */
+void settings_describe(const RotaPluginInfo *plugin, const RotaSettings *settings, const char *dir,
+                       GString *words);

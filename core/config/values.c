@@ -224,7 +224,7 @@ void reader_gather(ConfigReader *reader, const Key *keys, const Node *map, const
             continue;
 
         g_autofree char *hint =
-            hint_for_key(keys, name->text, keys == schedule_keys || (job && values[JOB_PLUGIN]));
+            hint_for_key(keys, name->text, keys == plugin_map_keys || (job && values[JOB_PLUGIN]));
         g_autofree char *subject = job ? g_strdup_printf("job \"%s\"", job) : g_strdup(owner);
         problems_add(reader->problems, name->place, "%s has no key \"%s\"%s", subject, name->text,
                      hint);

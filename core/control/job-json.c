@@ -148,6 +148,8 @@ void put_job(Json *json, Jobs *jobs, const JobView *view)
     json_put_truth(json, "enabled", view->spec->when.enabled);
     json_put_truth(json, "paused", view->paused);
     json_put_truth(json, "locked", view->locked);
+    json_put_text(json, "watcher", view->watcher);
+    json_put_text(json, "watcher_error", view->watcher_error);
     put_blocker(json, jobs, view);
     json_put_instant(json, "next", view->next);
     if (view->last) {

@@ -30,6 +30,7 @@ static void show(const LiveJob *job, JobViewFunc func, gpointer data)
 
     if (job->jobs->coordinator->show)
         job->jobs->coordinator->show(job, &view, runs);
+    watchers_show(job->jobs->watchers, &view);
     view.paused = view.state->paused;
     view.isolation =
         view.spec->isolation ? view.spec->isolation : crashes_isolation(view.state, view.spec);

@@ -67,6 +67,7 @@ static void remove_job(LiveJob *job)
     job->is_removed = true;
     timetable_set(job, ROTA_NEVER);
     g_ptr_array_add(job->jobs->removed, job);
+    watchers_review(job->jobs->watchers, job->base.spec);
     if (job->jobs->coordinator->retire)
         job->jobs->coordinator->retire(job);
 }
@@ -85,8 +86,10 @@ static void list_job(Jobs *jobs, const JobSpec *spec, const ChangeList *changes)
     g_ptr_array_add(jobs->listed, job);
     set_spec(job, spec);
 
-    if (differs)
+    if (differs) {
         g_clear_pointer(&job->cache, job_cache_free);
+        watchers_review(jobs->watchers, spec);
+    }
     if (differs && changes)
         g_strv_builder_add(is_new ? changes->added : changes->changed, spec->name);
     if (jobs->coordinator->adopt)
@@ -213,6 +216,7 @@ static void begin_drain(Jobs *jobs)
 
     jobs->is_stopping = true;
     jobs->stopping_since = jobs_now(jobs);
+    watchers_stop(jobs->watchers);
     for (unsigned i = 0; i < jobs->listed->len; i++) {
         LiveJob *job = jobs->listed->pdata[i];
 
@@ -304,6 +308,7 @@ Jobs *jobs_new(const JobsSetup *setup, Config *config)
 
     jobs->setup = *setup;
     jobs->runners = runners_new(setup->scheduler, setup->supervisor);
+    jobs->watchers = watchers_new(jobs);
     takeover_init(jobs);
     restart_init(jobs);
     rota_timer_init(&jobs->stop_timer, setup->scheduler, on_stop_timer, jobs);
@@ -324,6 +329,7 @@ void jobs_free(Jobs *jobs)
     g_clear_pointer(&jobs->sweep, sweep_free);
     jobs->coordinator->close(jobs);
     runners_free(jobs->runners);
+    watchers_free(jobs->watchers);
     g_free(jobs);
 }
 

@@ -97,7 +97,18 @@ typedef struct {
     size_t run_count;
     const Checkpoint *checkpoint; /* its bytes may be only the first CHECKPOINT_PREVIEW */
     size_t checkpoint_size;
+    const char *watcher; /* on this node: watching, full, failing or off; NULL if it has none */
+    const char *watcher_error; /* NULL unless it is failing on this node */
 } JobView;
+
+/* Whether it needs the operator. One that is waiting to retry does too. */
+static inline bool job_view_is_failing(const JobView *view)
+{
+    const RotaRecord *last = view->last;
+
+    return job_state_is_failing(view->state) ||
+           (last && rota_status_is_failure(last->status) && !record_is_of_watcher(last));
+}
 
 typedef void (*JobViewFunc)(const JobView *view, gpointer data);
 

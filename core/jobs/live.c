@@ -97,6 +97,7 @@ static bool work_once(Jobs *jobs)
 static bool is_settled(Jobs *jobs)
 {
     return (jobs->run_count == 0 || restart_leaves_all(jobs)) &&
+           !watchers_are_stopping(jobs->watchers) &&
            !(jobs->coordinator->is_busy && jobs->coordinator->is_busy(jobs));
 }
 

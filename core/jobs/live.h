@@ -10,6 +10,7 @@
 #include "jobs/jobs.h"
 #include "jobs/leftovers.h"
 #include "jobs/takeover.h"
+#include "jobs/watchers.h"
 
 typedef struct {
     char text[40];
@@ -116,6 +117,7 @@ struct Jobs {
     GPtrArray *listed;   /* in the order of the file */
     GPtrArray *removed;  /* gone from the file, and not yet freed */
     Runners *runners;
+    Watchers *watchers;
     Sweep *sweep;
     Takeover takeover;
 

@@ -81,14 +81,22 @@ GBytes *takeover_note(LiveRun *run)
     return g_bytes_new_take(text, strlen(text) + 1);
 }
 
-static void read_note(gpointer data, gpointer runs)
+/* A watcher has none. */
+static void read_note(gpointer data, gpointer all)
 {
     const InheritedRun *held = data;
+    Jobs *jobs = all;
+
+    if (g_bytes_get_size(held->note) == 0) {
+        runners_discard(jobs->runners, held);
+        return;
+    }
+
     json_t *note = json_parse_object(g_bytes_get_data(held->note, NULL), NULL);
     Inherited run = { held, record_from_json(json_object_of(note, "run")), note,
                       json_number_of(note, "fence"), (uint64_t)json_number_of(note, "work") };
 
-    g_array_append_val((GArray *)runs, run);
+    g_array_append_val(jobs->takeover.runs, run);
 }
 
 static void clear_inherited(gpointer data)
@@ -143,7 +151,7 @@ void takeover_begin(Jobs *jobs, const Config *config)
     takeover->held = runners_inherit(jobs->runners);
     takeover->runs = g_array_new(FALSE, FALSE, sizeof(Inherited));
     g_array_set_clear_func(takeover->runs, clear_inherited);
-    g_ptr_array_foreach(takeover->held, read_note, takeover->runs);
+    g_ptr_array_foreach(takeover->held, read_note, jobs);
     g_array_sort(takeover->runs, compare_ids);
 }
 

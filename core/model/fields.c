@@ -64,6 +64,8 @@ static const StoredField state_fields[] = {
     { "gap_until", STATE(gap_until), FIELD_NUMBER },
     { "handlers", STATE(handlers), FIELD_NUMBER },
     { "has_cursor", STATE(has_cursor), FIELD_TRUTH },
+    { "watcher_fails_until", STATE(watcher_fails_until), FIELD_NUMBER },
+    { "last_event", STATE(last_event), FIELD_NUMBER },
     { 0 },
 };
 

@@ -2,11 +2,6 @@
 
 #include "model/job.h"
 
-#include <inttypes.h>
-
-#include "lib/base/digest.h"
-#include "lib/base/error.h"
-
 void checkpoint_copy(Checkpoint *to, const Checkpoint *from)
 {
     Checkpoint old = *to;
@@ -31,24 +26,6 @@ void continuation_copy(Continuation *to, const Continuation *from)
     *to = *from;
     if (to->checkpoint)
         g_bytes_ref(to->checkpoint);
-}
-
-uint64_t action_request_digest(const ActionRequest *request)
-{
-    return rota_digest_number(values_digest(request->values, VALUE_PARAM), (uint64_t)request->slot);
-}
-
-bool action_repeat(const ActionRequest *request, const UsedKey *key, ActionResult *result,
-                   GError **error)
-{
-    if (key->arguments != action_request_digest(request))
-        return rota_invalid(error,
-                            "nothing was started: this key was used for run %" PRId64
-                            ", whose --due or params differ from these; give each request a key "
-                            "of its own",
-                            key->run);
-    *result = (ActionResult){ REQUEST_STARTS, key->run, .due = key->due, .is_repeat = true };
-    return true;
 }
 
 void job_init(Job *job, RuleContext *context, const char *name)
@@ -136,13 +113,13 @@ void run_condemn(Run *run, RotaStatus verdict, const char *reason)
 
 static bool gives_way(const Run *run)
 {
-    return run->record.slot_kind == SLOT_BACKFILLED && run_is_waiting(run);
+    return run_is_waiting(run) && record_gives_way(&run->record);
 }
 
 bool run_has_its_turn(const Run *run)
 {
-    if (run->awaits_leader || !run->takes_turn)
-        return !run->awaits_leader;
+    if (run->awaits_others || !run->takes_turn)
+        return !run->awaits_others;
     for (const GList *link = run->link.prev; link; link = link->prev) {
         if (gives_way(run) || !gives_way(link->data))
             return false;
@@ -162,6 +139,9 @@ ActionRequest action_request_copy(const ActionRequest *request)
 
     ActionRequest copy = *request;
     copy.key = g_strdup(request->key);
+    copy.reason = g_strdup(request->reason);
+    copy.cursor = (Checkpoint){ 0 };
+    checkpoint_copy(&copy.cursor, &request->cursor);
     return copy;
 }
 
@@ -170,6 +150,8 @@ void action_request_clear(ActionRequest *request)
     g_clear_pointer(&request->values, values_unref);
     g_clear_pointer(&request->ranges, g_array_unref);
     g_free((char *)g_steal_pointer(&request->key));
+    g_free((char *)g_steal_pointer(&request->reason));
+    checkpoint_clear(&request->cursor);
 }
 
 unsigned job_count_backlog(const Job *job, bool with_held)

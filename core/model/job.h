@@ -29,7 +29,7 @@ typedef struct {
     RotaInstant last_success; /* when that run finished; 0 if none has succeeded */
     bool paused;
     bool disabled;
-    bool failing;
+    bool failing; /* by the outcome of its last run */
     bool retired; /* it has left the file: the store may forget it along with its last run */
 
     RotaInstant held_since;   /* when it was last paused or disabled */
@@ -49,7 +49,16 @@ typedef struct {
     RotaInstant gap_from, gap_until;
     uint64_t handlers; /* a digest of the list that `untold` belongs to */
     bool has_cursor;   /* its checkpoint is from a plugin that keeps it from run to run */
+
+    /* Its watcher has failed, and counts as working again at this time. 0 if it is working. */
+    RotaInstant watcher_fails_until;
+    RotaInstant last_event; /* its `due` */
 } JobState;
+
+static inline bool job_state_is_failing(const JobState *state)
+{
+    return state->failing || state->watcher_fails_until;
+}
 
 typedef struct {
     GBytes *bytes; /* NULL for none */
@@ -120,8 +129,11 @@ typedef struct {
     GList link;        /* in job->runs */
     RotaRecord record; /* holds a reference to its values, and to its results */
     Phase phase;
-    bool takes_turn;    /* it starts only when the runs before it have ended */
-    bool awaits_leader; /* one of a join's leaders has begun another run in its round */
+    bool takes_turn; /* it starts only when the runs before it have ended */
+
+    /* One of a join's leaders has begun another run in its round; or it is for an event, and the
+     * followers of the last have not ended. */
+    bool awaits_others;
 
     /* What it ends as, once it has been asked to stop; until then ROTA_STATUS_RUNNING. */
     RotaStatus verdict;
@@ -183,8 +195,8 @@ typedef struct {
      */
     void (*recall)(Job *job, RotaInstant slot, const GArray *lookups);
 
-    /* How many runs that a backfill or catching up has made the jobs of these names have. A job
-     * whose rounds need a review counts as one. The list ends with NULL. */
+    /* How many runs that a backfill, events or catching up have made the jobs of these names have.
+     * A job whose rounds need a review counts as one. The list ends with NULL. */
     unsigned (*count_backlog)(Job *near, const char *const *jobs, bool with_held);
 
     /* Tells that job_wakeup() may have moved forward, or whose turn it is has changed. */
@@ -195,6 +207,14 @@ typedef struct {
     void (*save_chain)(Job *job);
     void (*save_checkpoint)(Job *job, bool has_new_bytes);
     void (*save_run_checkpoint)(Run *run);
+
+    /* The checkpoint of the job's watcher, which is not kept in the Job: it may be large. */
+    void (*load_cursor)(Job *job, Checkpoint *cursor);
+    void (*save_cursor)(Job *job, const Checkpoint *cursor);
+
+    /* Fills in a key from its digest, unless it has not been used within `history.age`. */
+    bool (*find_key)(Job *job, UsedKey *key);
+    void (*save_key)(Job *job, const UsedKey *key);
 
     void (*announce_end)(Job *job, const RotaEvent *event);
 
@@ -231,9 +251,16 @@ typedef enum {
     ACTION_KEEP_CHECKPOINT, /* declares it good for the options that the job has now */
     ACTION_CLEAR_CHECKPOINT,
     ACTION_BACKFILL,
+
+    /* The rest are a watcher's, and concern its own node. */
+    ACTION_FIRE,
+    ACTION_LOAD_CURSOR,
+    ACTION_SAVE_CURSOR,
+    ACTION_REPORT_FAILURE,
 } Action;
 
-/* What an operator asks of a job. Each action leaves at zero what it has no use for. */
+/* What an operator or a watcher asks of a job. Each action leaves at zero what it has no use for.
+ */
 typedef struct {
     Action action;
     int64_t run;      /* to cancel that one alone */
@@ -242,6 +269,10 @@ typedef struct {
     GArray *ranges;   /* of TimeRange: those of a backfill */
     int64_t slots;    /* how many lie in them */
     const char *key;  /* a trigger with the key of an earlier one gets its run; NULL for none */
+
+    Checkpoint cursor;   /* to save */
+    const char *reason;  /* for a watcher's failure */
+    RotaDuration period; /* for how long that makes the job count as failing */
 } ActionRequest;
 
 /* The copy holds references of its own, which action_request_clear() gives up. */
@@ -269,14 +300,10 @@ typedef struct {
 
     /* `run` and `due` are an earlier trigger's, and may have ended or been pruned. */
     bool is_repeat;
+
+    bool is_full;      /* so many runs wait that the watcher must not fire yet */
+    Checkpoint cursor; /* that was loaded; whoever holds the result owns it */
 } ActionResult;
-
-/* For UsedKey.arguments. */
-uint64_t action_request_digest(const ActionRequest *request);
-
-/* Answers a trigger whose key has been used. It fails if that was with other arguments. */
-bool action_repeat(const ActionRequest *request, const UsedKey *key, ActionResult *result,
-                   GError **error);
 
 /* A job with no past, which is yet to be adopted. */
 void job_init(Job *job, RuleContext *context, const char *name);
@@ -308,20 +335,20 @@ static inline bool run_is_deferred(const Run *run)
 static inline bool job_state_holds(const JobState *state, const RotaRecord *run)
 {
     return (state->paused || state->disabled) && run->cause != ROTA_CAUSE_TRIGGER &&
-           record_asked(run) < state->held_since;
+           (record_asked(run) < state->held_since || record_is_for_event(run));
 }
 
 /* How many runs of a handler that have not ended are about that job. */
 unsigned job_count_notices(const Job *handler, const char *job);
 
-/* Whether no other run has to end first. A backfill's runs let every other go ahead. */
+/* Whether no other run has to end first. Those of a backfill or of events let every other go ahead.
+ */
 bool run_has_its_turn(const Run *run);
 
 /* Whether the run is one of a series in which none may be skipped or replaced. */
 static inline bool record_is_backlog(const RotaRecord *run)
 {
-    return run->slot_kind == SLOT_BACKFILLED ||
-           (run->slot_kind >= SLOT_CAUGHT_UP && record_follows(run));
+    return record_gives_way(run) || (run->slot_kind >= SLOT_CAUGHT_UP && record_follows(run));
 }
 
 /* What the job adds to Effects.count_backlog. */

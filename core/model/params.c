@@ -118,7 +118,10 @@ bool params_check_given(const JobSpec *job, const Values *values, GError **error
     for (const char *const *pair = values_pairs(values); *pair; pair += 2) {
         const char *name = value_name_after(pair[0], VALUE_PARAM);
         const ParamSpec *param = name ? params_find(job, name) : NULL;
+        ParamSpec undeclared = { .name = name };
 
+        if (name && !param && job->when.watcher && value_name_is_valid(name))
+            param = &undeclared;
         if (name &&
             !(param ? param_check(param, pair[1], error) : refuse_undeclared(job, name, error)))
             return false;
@@ -126,7 +129,10 @@ bool params_check_given(const JobSpec *job, const Values *values, GError **error
     return true;
 }
 
-static bool check_present(const ParamSpec *param, const Values *values, GError **error)
+/* What may have come from a watcher need not be a plain word: the operator has chosen that plugin.
+ */
+static bool check_present(const JobSpec *job, const ParamSpec *param, const Values *values,
+                          GError **error)
 {
     const char *conflict = values_get_in(values, VALUE_CONFLICT, param->name);
     const char *value = values_get_in(values, VALUE_PARAM, param->name);
@@ -137,7 +143,8 @@ static bool check_present(const ParamSpec *param, const Values *values, GError *
     if (!value)
         return rota_invalid(error, "the param \"%s\" has no default; give it by --set %s=VALUE",
                             param->name, param->name);
-    return param_check(param, value, error);
+    return (job_has_events(job) && !param->choices && !param->regex) ||
+           param_check(param, value, error);
 }
 
 bool params_check_whole(const JobSpec *job, const Values *values, GError **error)
@@ -145,7 +152,7 @@ bool params_check_whole(const JobSpec *job, const Values *values, GError **error
     if (!job->inputs)
         return true;
     for (size_t i = 0; i < job->inputs->param_count; i++) {
-        if (!check_present(&job->inputs->params[i], values, error))
+        if (!check_present(job, &job->inputs->params[i], values, error))
             return false;
     }
     for (const char *const *name = job->inputs->results; *name; name++) {

@@ -23,6 +23,12 @@ struct Inputs {
     const char *const *results; /* those that it names, as "result.JOB.NAME"; ends with NULL */
 };
 
+/* Whether its runs may have an event's params, which need no declaration. */
+static inline bool job_has_events(const JobSpec *job)
+{
+    return job->when.watcher || job->chain.has_events;
+}
+
 /* NULL if the job declares none of that name. */
 const ParamSpec *params_find(const JobSpec *job, const char *name);
 

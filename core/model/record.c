@@ -11,7 +11,7 @@ const char *const rota_status_names[ROTA_STATUS_COUNT] = {
 
 const char *const rota_cause_names[ROTA_CAUSE_COUNT] = {
     "schedule", "catch-up", "startup", "boot",   "after",    "trigger",
-    "failure",  "recovery", "retry",   "resume", "backfill",
+    "failure",  "recovery", "retry",   "resume", "backfill", "event",
 };
 
 const char *rota_status_name(RotaStatus status)

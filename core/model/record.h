@@ -33,6 +33,7 @@ typedef enum {
     ROTA_CAUSE_RETRY,
     ROTA_CAUSE_RESUME,
     ROTA_CAUSE_BACKFILL,
+    ROTA_CAUSE_EVENT,
     ROTA_CAUSE_COUNT
 } RotaCause;
 
@@ -108,6 +109,12 @@ static inline bool record_was_passed_over(const RotaRecord *record)
     return record->status == ROTA_STATUS_SKIPPED && record->started == ROTA_NEVER;
 }
 
+/* Whether it is no run, but tells that the job's watcher has failed. */
+static inline bool record_is_of_watcher(const RotaRecord *record)
+{
+    return record->cause == ROTA_CAUSE_EVENT && !record->values;
+}
+
 /* Whether it did its work, or found that there was none. */
 static inline bool record_is_done(const RotaRecord *record)
 {
@@ -125,6 +132,18 @@ RotaInstant record_asked(const RotaRecord *record);
 static inline bool record_follows(const RotaRecord *record)
 {
     return values_get(record->values, VALUE_FOLLOWS) != NULL;
+}
+
+/* Whether it is an attempt for an event, or follows one. */
+static inline bool record_is_for_event(const RotaRecord *record)
+{
+    return record->values && values_get(record->values, VALUE_EVENT);
+}
+
+/* Whether it is one of many that were asked for in bulk, and so lets every other run go ahead. */
+static inline bool record_gives_way(const RotaRecord *record)
+{
+    return record->slot_kind == SLOT_BACKFILLED || record_is_for_event(record);
 }
 
 typedef struct {

@@ -54,6 +54,7 @@ struct Triggers {
     RotaDuration jitter;
     RotaZone *zone;
     JobList after;          /* its leaders, each of which has it among its `followers` */
+    const JobSpec *watcher; /* has the plugin, settings and mode of its `events`; or NULL */
     const Triggers *former; /* the same in the machine's former zone; NULL if there is none */
 };
 
@@ -92,6 +93,7 @@ typedef struct {
     const JobSpec *clock;  /* the job above it whose slots are its rounds; NULL if none has slots */
     const JobSpec *source; /* the job at the top of its chain; NULL if there are several */
     unsigned depth;        /* the most leaders that lie between it and the top */
+    bool has_events;       /* a job above it has a watcher */
 
     /* For each leader: how long after a round's slot its own comes, if their calendars have the
      * same spacing; otherwise 0. NULL for a job with one leader. */

@@ -12,13 +12,51 @@ struct Values {
     char *json; /* made once, for it is written each time that its run changes */
 };
 
+/* A file's name may have any bytes, and JSON only UTF-8. So a byte that is no part of a character
+ * is stored as one of the last 256 code points, which are for private use; as are the bytes of
+ * those. */
+#define FIRST_BYTE_CODE 0x10ff00U
+#define BYTE_CODE_LEAD '\xf4'
+
+static void put_escaped(Json *json, const char *name, const char *text)
+{
+    if (!strchr(text, BYTE_CODE_LEAD) && g_utf8_validate(text, -1, NULL)) {
+        json_put_text(json, name, text);
+        return;
+    }
+
+    g_autoptr(GString) escaped = g_string_new(NULL);
+    while (*text) {
+        gunichar letter = g_utf8_get_char_validated(text, -1);
+        bool is_byte = letter >= FIRST_BYTE_CODE;
+
+        g_string_append_unichar(escaped, is_byte ? FIRST_BYTE_CODE + (guchar)*text : letter);
+        text = is_byte ? text + 1 : g_utf8_next_char(text);
+    }
+    json_put_text(json, name, escaped->str);
+}
+
+static char *unescape(const char *text)
+{
+    GString *bytes = g_string_new(NULL);
+
+    for (const char *next; *text; text = next) {
+        next = g_utf8_next_char(text);
+        if (*text == BYTE_CODE_LEAD && g_utf8_get_char(text) > FIRST_BYTE_CODE)
+            g_string_append_c(bytes, (char)(g_utf8_get_char(text) - FIRST_BYTE_CODE));
+        else
+            g_string_append_len(bytes, text, next - text);
+    }
+    return g_string_free(bytes, FALSE);
+}
+
 Values *values_new(const char *const *pairs)
 {
     Values *values = g_atomic_rc_box_new(Values);
     Json *json = json_begin();
 
     for (const char *const *pair = pairs; *pair; pair += 2)
-        json_put_text(json, pair[0], pair[1]);
+        put_escaped(json, pair[0], pair[1]);
     *values = (Values){ g_strdupv((char **)pairs), json_finish(json) };
     return values;
 }
@@ -30,15 +68,15 @@ Values *values_from_json(const char *json)
 
     g_autofree char *valid = g_utf8_make_valid(json, -1);
     g_autoptr(json_t) object = json_parse_object(valid, NULL);
-    g_autoptr(GPtrArray) pairs = g_ptr_array_new();
+    g_autoptr(GPtrArray) pairs = g_ptr_array_new_with_free_func(g_free);
 
     for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
         const char *text = json_string_value(json_object_iter_value(at));
 
         if (!text)
             return NULL;
-        g_ptr_array_add(pairs, (gpointer)json_object_iter_key(at));
-        g_ptr_array_add(pairs, (gpointer)text);
+        g_ptr_array_add(pairs, g_strdup(json_object_iter_key(at)));
+        g_ptr_array_add(pairs, unescape(text));
     }
     g_ptr_array_add(pairs, NULL);
     return object ? values_new((const char *const *)pairs->pdata) : NULL;

@@ -24,6 +24,7 @@ typedef struct Values Values;
 #define VALUE_ASKED "asked"     /* when its first attempt was asked for, if that is not `due` */
 #define VALUE_BEGAN "began" /* from when its timeout counts, if an earlier attempt was deferred */
 #define VALUE_BY "by"       /* who asked */
+#define VALUE_EVENT "event" /* present if an event set it off, or set off the run above it */
 
 /* Copies name, text, name, text and so on, up to a NULL. The caller owns a reference. */
 Values *values_new(const char *const *pairs);
@@ -33,7 +34,8 @@ void values_unref(Values *values);
 /* As values_new() took them. They last as long as the values do. */
 const char *const *values_pairs(const Values *values);
 
-/* As a JSON object, which lasts likewise; NULL for none. */
+/* As a JSON object, which lasts likewise; NULL for none. values_from_json() gives back any bytes.
+ */
 const char *values_json(const Values *values);
 
 /* The caller owns a reference. NULL for NULL, and unless `json` is an object whose members are all

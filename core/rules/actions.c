@@ -55,13 +55,13 @@ static ActionResult set_paused(Job *job, bool paused)
 static bool trigger(Job *job, const ActionRequest *asked, const GPtrArray *history,
                     ActionResult *result, GError **error)
 {
+    RotaInstant failed = job->chain && job->chain->failed ? job->chain->failed->due : 0;
     Request request;
     bool is_fit = reruns_make_trigger(job, asked, history, &request, error);
 
     if (is_fit) {
         *result = request_submit(&request);
-        result->repairs = !asked->slot && (request.slot_kind != SLOT_NONE ||
-                                           values_get(request.values, VALUE_LEADERS));
+        result->repairs = !asked->slot && failed == request.slot;
     }
     values_unref(request.values);
     return is_fit;
@@ -76,7 +76,9 @@ bool job_act(Job *job, const ActionRequest *asked, const GPtrArray *history, Act
         return trigger(job, asked, history, result, error);
     if (action == ACTION_BACKFILL)
         return backfill_begin(job, asked, result, error);
-    if (action == ACTION_CANCEL)
+    if (action >= ACTION_FIRE)
+        *result = events_act(job, asked);
+    else if (action == ACTION_CANCEL)
         *result = asked->run ? cancel_one(job, asked->run) : cancel_all(job);
     else if (action == ACTION_PAUSE || action == ACTION_RESUME)
         *result = set_paused(job, action == ACTION_PAUSE);

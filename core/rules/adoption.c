@@ -67,6 +67,7 @@ void job_adopt(Job *job, bool at_startup)
         effects_of(job)->save(job);
     checkpoint_review(job);
     rounds_want_review(job);
+    events_adopt(job);
 }
 
 static bool has_not_started(const Run *run)

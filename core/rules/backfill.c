@@ -11,9 +11,6 @@
 /* A follower's end wakes the job. This is for when one is paused, or removed. */
 #define RECHECK_PERIOD ROTA_SECOND
 
-/* How many runs may wait below a job that does not wait for its followers. */
-enum { MOST_AHEAD = 100 };
-
 static bool has_backlog_below(Job *job, unsigned least, bool with_held)
 {
     if (job->spec->followers.count == 0)

@@ -68,9 +68,15 @@ static bool has_other_params(const Run *run)
            params != params_of_checkpoint(job);
 }
 
+/* Its work is not the job's usual. */
+static bool is_one_off(const Run *run)
+{
+    return run->record.slot_kind >= SLOT_CHOSEN || record_is_for_event(&run->record);
+}
+
 static bool has_own(const Run *run)
 {
-    return run->record.slot_kind >= SLOT_CHOSEN || run->checkpoint.bytes || has_other_params(run);
+    return is_one_off(run) || run->checkpoint.bytes || has_other_params(run);
 }
 
 bool checkpoint_is_in_doubt(const Checkpoint *checkpoint, const JobSpec *spec)
@@ -163,7 +169,7 @@ static void warn_of_unused_cursor(const Run *run)
 {
     const Job *job = run->job;
 
-    if (is_cursor(job->spec) && run->record.slot_kind < SLOT_CHOSEN && has_other_params(run) &&
+    if (is_cursor(job->spec) && !is_one_off(run) && has_other_params(run) &&
         digest_of_params(run->record.values) == digest_of_defaults(job->spec))
         rota_log_about(ROTA_LOG_WARNING, job->name, run->record.id,
                        "the job's checkpoint was saved under other params, so this run goes "
@@ -196,7 +202,7 @@ static void discard_abandoned_work(const Run *run)
 {
     Job *job = run->job;
 
-    if (!is_cursor(job->spec) && !job->state.has_cursor && run->record.slot_kind < SLOT_CHOSEN &&
+    if (!is_cursor(job->spec) && !job->state.has_cursor && !is_one_off(run) &&
         !run->checkpoint.bytes && has_other_params(run) && !spares_usual_work(run) &&
         !is_spoken_for(job))
         discard(job);

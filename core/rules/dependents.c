@@ -51,7 +51,7 @@ static bool may_be_last(const Job *job, const RotaRecord *run)
 {
     const JobList *followers = &job->spec->followers;
 
-    return run->slot_kind >= SLOT_CAUGHT_UP && record_follows(run) &&
+    return record_is_backlog(run) && record_follows(run) &&
            (run->status != ROTA_STATUS_OK || followers->count == 0 ||
             followers->items[0]->when.after.count > 1);
 }
@@ -119,21 +119,22 @@ static uint64_t digest_of_names(const JobList *jobs)
 }
 
 /* Under `notify: change` a handler hears of each outcome, until it has delivered the news. */
-static void notify(Job *job, const RotaRecord *record, GBytes *output, bool has_changed)
+void dependents_notify(Job *job, const RotaRecord *record, GBytes *output, bool has_changed)
 {
     const Policy *policy = &job->spec->policy;
     JobState *state = &job->state;
+    bool has_failed = rota_status_is_failure(record->status);
 
     if (policy->notify == NOTIFY_ALWAYS) {
         state->untold = state->handlers = 0;
-        call_handlers(job, record, output, state->failing ? UINT64_MAX : 0, JOB_CALL_NOTIFY);
+        call_handlers(job, record, output, has_failed ? UINT64_MAX : 0, JOB_CALL_NOTIFY);
         return;
     }
 
     /* A handler that is new to the list has not heard that the job is failing. */
     uint64_t handlers = digest_of_names(&policy->on_failure);
     if (state->handlers != handlers) {
-        has_changed |= state->failing;
+        has_changed |= has_failed;
         state->untold = 0;
         state->handlers = handlers;
     }
@@ -147,7 +148,7 @@ static void notify(Job *job, const RotaRecord *record, GBytes *output, bool has_
 static void record_delivery(Job *job, const char *handler, RotaStatus news)
 {
     const JobList *handlers = &job->spec->policy.on_failure;
-    bool is_true = job->state.failing == rota_status_is_failure(news);
+    bool is_true = job_state_is_failing(&job->state) == rota_status_is_failure(news);
 
     if (job->spec->policy.notify != NOTIFY_CHANGE)
         return;
@@ -174,7 +175,7 @@ void dependents_receive(Job *job, const JobCall *job_call)
 void dependents_tell(Job *job, const RotaRecord *record, GBytes *output)
 {
     bool succeeded = record->status == ROTA_STATUS_OK;
-    bool was_failing = job->state.failing;
+    bool was_failing = job_state_is_failing(&job->state);
 
     if (succeeded)
         job->state.last_success = record->finished;
@@ -186,7 +187,8 @@ void dependents_tell(Job *job, const RotaRecord *record, GBytes *output)
         dependents_tell_origins(job, record);
     if (succeeded || rota_status_is_failure(record->status)) {
         job->state.failing = !succeeded;
-        notify(job, record, output, job->state.failing != was_failing);
+        if (job->state.failing == job_state_is_failing(&job->state))
+            dependents_notify(job, record, output, job->state.failing != was_failing);
     }
     effects_of(job)->save(job);
 }

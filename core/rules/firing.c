@@ -39,8 +39,9 @@ RotaInstant job_wakeup(const Job *job)
 {
     RotaInstant work = next_work(job);
     RotaInstant failure = failure_due(job, NULL);
+    RotaInstant events = events_wakeup(job);
 
-    return MIN(work, failure);
+    return MIN(MIN(work, failure), events);
 }
 
 static void record_passed(Job *job, const PassedSlots *passed, RotaStatus status,
@@ -281,6 +282,8 @@ void job_fire(Job *job)
 {
     job->recheck = 0;
     review_rounds(job);
+    events_review_runs(job);
+    events_review_failure(job);
     if (job_is_ticking(job))
         fire_slots(job);
     if (job->chain)

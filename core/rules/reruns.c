@@ -15,7 +15,8 @@ void reruns_remember(Job *job, const RotaRecord *run)
         (failed && failed->due > run->due) || run->due > job_now(job))
         return;
 
-    bool is_in_round = values_get(run->values, VALUE_LEADERS) != NULL;
+    bool is_in_round = values_get(run->values, VALUE_LEADERS) || record_is_for_event(run) ||
+                       (failed && failed->due == run->due);
     if (!is_in_round && (run->slot_kind == SLOT_NONE || !job_spec_clock(job->spec)))
         return;
     rota_record_free(job_chain(job)->failed);
@@ -39,7 +40,7 @@ static const RotaRecord *find_failure(Job *job)
 static bool is_for_one_attempt(const char *name)
 {
     return g_str_equal(name, VALUE_FOLLOWS) || g_str_equal(name, VALUE_BY) ||
-           g_str_equal(name, VALUE_BEGAN);
+           g_str_equal(name, VALUE_BEGAN) || g_str_equal(name, VALUE_EVENT);
 }
 
 /* With `only_params`, the leaders' runs are at hand to give the rest anew. */
@@ -49,7 +50,8 @@ static void add_earlier(const JobSpec *job, const RotaRecord *earlier, bool only
     for (const char *const *pair = values_pairs(earlier->values); *pair; pair += 2) {
         const char *param = value_name_after(pair[0], VALUE_PARAM);
 
-        if (param ? params_find(job, param) != NULL : !only_params && !is_for_one_attempt(pair[0]))
+        if (param ? job->when.watcher || params_find(job, param)
+                  : !only_params && !is_for_one_attempt(pair[0]))
             values_builder_set(values, "", pair[0], pair[1]);
     }
 }

@@ -112,11 +112,13 @@ void rounds_review_runs(Job *job)
 
     for (GList *link = job->runs.head; link; link = link->next) {
         Run *run = link->data;
-        bool awaits = run->record.started == ROTA_NEVER && record_follows(&run->record) &&
-                      has_running_leader(run);
 
-        has_changed |= awaits != run->awaits_leader;
-        run->awaits_leader = awaits;
+        if (!record_follows(&run->record))
+            continue;
+
+        bool awaits = run->record.started == ROTA_NEVER && has_running_leader(run);
+        has_changed |= awaits != run->awaits_others;
+        run->awaits_others = awaits;
     }
     if (has_changed)
         effects_of(job)->wake(job);

@@ -155,6 +155,9 @@ static void ask_for_round(Job *job, const Round *round, ValuesBuilder *values, c
 
     if (run && (round->slot_kind == SLOT_NONE || !job->spec->chain.clock))
         values_builder_set(values, "", VALUE_DATE, record_date(run, latest).text);
+    if (run && round->slot != NO_ROUND_SLOT && round->slot_kind == SLOT_NONE &&
+        record_is_for_event(run))
+        values_builder_set(values, "", VALUE_EVENT, "");
     values_builder_set(values, "", VALUE_FOLLOWS, "");
     values_builder_set_number(values, VALUE_ASKED, job_now(job));
     request_enqueue(&(Request){ job, ROTA_CAUSE_AFTER, slot, values_builder_end(values),
@@ -424,7 +427,7 @@ void rounds_hear(Job *job, const RotaRecord *run)
 static bool has_awaiting_run(const Job *job)
 {
     for (const GList *link = job->runs.head; link; link = link->next) {
-        if (((const Run *)link->data)->awaits_leader)
+        if (((const Run *)link->data)->awaits_others)
             return true;
     }
     return false;

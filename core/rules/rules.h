@@ -6,7 +6,19 @@
 #include "model/trigger.h"
 #include "rules/policy.h"
 
+/* How many runs of a handler, of events or of a job under `overlap: allow` may wait to start. */
+#define MOST_WAITING 1000
+
+/* How many runs may wait below a job that does not wait for its followers. */
+enum { MOST_AHEAD = 100 };
+
 /* run.c */
+
+/* The record of the request's first attempt, with a new id. */
+RotaRecord request_record(const Request *request);
+
+/* How many of the job's newest runs have yet to start, up to MOST_WAITING. */
+unsigned job_count_waiting(const Job *job);
 
 /* Answers a request with a run, or with a record of why there is none. The result has the id. */
 ActionResult request_submit(const Request *request);
@@ -52,6 +64,9 @@ void dependents_receive(Job *job, const JobCall *call);
 /* The part of dependents_tell() that may be done twice. */
 void dependents_tell_followers(Job *job, const RotaRecord *run);
 
+/* The part that calls handlers. `has_changed` says that the job has begun or ceased to fail. */
+void dependents_notify(Job *job, const RotaRecord *record, GBytes *output, bool has_changed);
+
 /* The Jobs of that name that are to get the call now. The caller frees the list. */
 GSList *dependents_reach(Job *from, const char *job, const JobCall *call);
 
@@ -76,7 +91,7 @@ bool rounds_has_running(Job *job, const JobSpec *leader, RotaInstant round);
 /* Whether the run waits for a round that a leader is running again, and that will so come again. */
 bool rounds_will_repeat(const Run *run);
 
-/* Sets Run.awaits_leader of the job's runs. */
+/* Sets Run.awaits_others of the job's runs that follow others. */
 void rounds_review_runs(Job *job);
 
 /* What to read from the history for a slot: the job's own run, and each leader's. The caller owns
@@ -148,6 +163,32 @@ void backfill_hear(Job *job, const RotaRecord *run);
 /* Whether the next of the job's past slots has to wait for the followers of the last. A backfill
  * waits even for held runs. Catching up does not, as that would stop the job's schedule. */
 bool job_awaits_followers(Job *job, bool with_held);
+
+/* events.c */
+
+/* For the actions of a watcher. */
+ActionResult events_act(Job *job, const ActionRequest *asked);
+
+/* Sets Run.awaits_others of the run for the job's next event. */
+void events_review_runs(Job *job);
+
+/* Lets that run go, if the file no longer has it wait. */
+void events_adopt(Job *job);
+
+/* Ends the failure of a watcher that has not failed again. It only enqueues its requests. */
+void events_review_failure(Job *job);
+
+/* When one of those reviews is next due, or ROTA_NEVER. */
+RotaInstant events_wakeup(const Job *job);
+
+/* repeats.c */
+
+/* False unless the request has a key that has been used. `error` is set too if that was with other
+ * arguments. */
+bool repeat_answer(Job *job, const ActionRequest *asked, ActionResult *result, GError **error);
+
+/* Call it in the step that made the run, so that both are stored together. */
+void repeat_remember(Job *job, const ActionRequest *asked, const ActionResult *result);
 
 /* adoption.c */
 

@@ -9,12 +9,9 @@
 #include "model/params.h"
 #include "rules/rules.h"
 
-/* How many runs of a handler, or of a job under `overlap: allow`, may wait to start. */
-#define MOST_WAITING 1000
-
 #define STALLED_MESSAGE "; its last resumes made no progress, so it is not resumed again"
 
-static RotaRecord new_record(const Request *request)
+RotaRecord request_record(const Request *request)
 {
     Job *job = request->job;
     bool is_by_clock = request->cause <= ROTA_CAUSE_BOOT;
@@ -68,7 +65,7 @@ static void decline(Job *job, const RotaRecord *asked, RotaStatus status, const 
 
 void request_decline(const Request *request, int64_t count, RotaStatus status, const char *reason)
 {
-    RotaRecord record = new_record(request);
+    RotaRecord record = request_record(request);
 
     record.count = count;
     decline(request->job, &record, status, reason);
@@ -88,22 +85,31 @@ static char *explain_overlap(const Job *job)
     return g_strdup_printf("run %" PRId64 " is %s", first->record.id, doing);
 }
 
-/* Runs start in about the order that they were asked for, so those that wait are the newest. A
- * handler always has room for a job that it has no run about, or one job could hide the rest. */
-static bool has_too_many_waiting(const Job *job, const char *failed_job)
+/* Runs start in about the order that they were asked for, so those that wait are the newest. */
+unsigned job_count_waiting(const Job *job)
 {
     unsigned waiting = 0;
 
-    if (job->runs.length < MOST_WAITING || (failed_job && job_count_notices(job, failed_job) == 0))
-        return false;
     for (const GList *link = job->runs.tail; link && waiting < MOST_WAITING; link = link->prev) {
         const RotaRecord *record = &((const Run *)link->data)->record;
 
         if (record->started != ROTA_NEVER || record->cause == ROTA_CAUSE_RESUME)
-            return false;
+            break;
         waiting++;
     }
-    return true;
+    return waiting;
+}
+
+/* A handler always has room for a job that it has no run about, or one job could hide the rest. A
+ * backlog is bounded where it is made. */
+static bool has_too_many_waiting(const Job *job, const RotaRecord *record)
+{
+    const char *failed_job = record_failed_job(record);
+
+    if (job->runs.length < MOST_WAITING || record_is_backlog(record) ||
+        (failed_job && job_count_notices(job, failed_job) == 0))
+        return false;
+    return job_count_waiting(job) == MOST_WAITING;
 }
 
 static char *explain_backlog(const RotaRecord *record)
@@ -120,11 +126,13 @@ static char *explain_backlog(const RotaRecord *record)
 /* Why the job takes no such run now; NULL if it does. The caller frees the result. */
 static char *find_refusal(const Job *job, const RotaRecord *record, RequestOutcome outcome)
 {
-    if (record->cause != ROTA_CAUSE_TRIGGER && (job->state.paused || job->state.disabled))
+    bool outlasts_pause = record->cause == ROTA_CAUSE_TRIGGER || record->cause == ROTA_CAUSE_EVENT;
+
+    if (!outlasts_pause && (job->state.paused || job->state.disabled))
         return g_strdup(job->state.paused ? "the job is paused" : "the job is disabled");
     if (outcome == REQUEST_SKIPPED)
         return explain_overlap(job);
-    if (outcome == REQUEST_STARTS && has_too_many_waiting(job, record_failed_job(record)))
+    if (outcome == REQUEST_STARTS && has_too_many_waiting(job, record))
         return explain_backlog(record);
     return NULL;
 }
@@ -254,7 +262,7 @@ static void drop_outdated_news(Job *handler, const RotaRecord *record)
 
 static bool is_held_in_the_way(const Run *run)
 {
-    return !record_failed_job(&run->record) && run->record.slot_kind != SLOT_BACKFILLED &&
+    return !record_failed_job(&run->record) && !record_gives_way(&run->record) &&
            run_is_waiting(run) && job_state_holds(&run->job->state, &run->record);
 }
 
@@ -287,8 +295,7 @@ static void open_run(Job *job, const RotaRecord *record, RequestOutcome outcome)
         keep_copy(&job->skipped, NULL);
 
     Run *run = effects_of(job)->open(job, record, NULL);
-    run->takes_turn =
-        outcome != REQUEST_STARTS || (record->slot_kind == SLOT_BACKFILLED && !allows_overlap);
+    run->takes_turn = outcome != REQUEST_STARTS || (record_gives_way(record) && !allows_overlap);
     effects_of(job)->submit(run, 0);
     tell_followers_of_run(job, record->slot_kind);
 }
@@ -296,7 +303,7 @@ static void open_run(Job *job, const RotaRecord *record, RequestOutcome outcome)
 ActionResult request_submit(const Request *request)
 {
     Job *job = request->job;
-    RotaRecord record = new_record(request);
+    RotaRecord record = request_record(request);
     g_autoptr(Values) values = params_add_defaults(job->spec, request->values);
 
     record.values = values;
@@ -408,7 +415,7 @@ static Run *open_attempt(Run *ended, RotaCause cause, RotaDuration delay)
 {
     const RotaRecord *last = &ended->record;
     g_autoptr(Values) values = values_of_attempt(ended, cause);
-    RotaRecord record = new_record(
+    RotaRecord record = request_record(
         &(Request){ ended->job, cause, last->due, values, .slot_kind = last->slot_kind });
 
     record.ready = rota_time_add(record.ready, delay);
@@ -476,6 +483,8 @@ void run_end(Run *run, RotaStatus status, const char *message, GBytes *output)
     if (is_stalled)
         run->record.message = explained;
     follow_up(run, !is_stalled, output);
+    if (record_is_for_event(&run->record))
+        events_review_runs(run->job);
     effects_of(run->job)->close(run);
 }
 

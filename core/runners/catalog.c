@@ -269,7 +269,7 @@ static const RotaPlugin *load_here(Catalog *catalog, CatalogEntry *entry, const 
             g_hash_table_insert(catalog->resident_libraries,
                                 g_path_get_basename(info->libraries[i]),
                                 g_memdup2(&entry->stamps[i], sizeof(uint64_t)));
-        crash_add_plugin(call, (uintptr_t)plugin->start);
+        crash_add_plugin(call, (uintptr_t)(plugin->start ? plugin->start : plugin->events));
     }
     return rota_image_load(info->image, error);
 }

@@ -115,6 +115,8 @@ void report_output(Execution *execution, int stream, const char *bytes, size_t s
  * have open to the background. */
 void report_last_output(Execution *execution);
 
+/* job-cache.c */
+
 /* What the job's last run kept, if it had the same code, mode and options; or zeros. The caller
  * owns it. In process mode, the state names the idle helper that has the plugin's. */
 RotaJobState job_cache_take(const Execution *execution);

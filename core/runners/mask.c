@@ -170,8 +170,11 @@ void secrets_add_shared(Secrets *secrets, const Config *config)
     g_autoptr(GPtrArray) values = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
 
-    for (size_t i = 0; i < config->job_count; i++)
-        list_variables(values, &config->jobs[i].settings, listed);
+    for (const JobSpec *job = config->jobs; job < config->jobs + config->job_count; job++) {
+        list_variables(values, &job->settings, listed);
+        if (job->when.watcher)
+            list_variables(values, &job->when.watcher->settings, listed);
+    }
     if (config->cluster.url) {
         list_passwords(values, config->cluster.url);
         list_variable(values, "PGPASSWORD");

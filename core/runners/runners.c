@@ -7,7 +7,6 @@
 #include "lib/plugin/process.h"
 #include "lib/sched/host.h"
 #include "model/params.h"
-#include "runners/crash.h"
 #include "runners/execution.h"
 
 static const Runner *const runner_of[] = {
@@ -115,6 +114,9 @@ void report_message(gpointer data, const RotaMessage *message)
         execution->has_continuation = true;
         tell(execution, message);
         break;
+    case ROTA_MESSAGE_FIRE:
+        tell(execution, message);
+        break;
     case ROTA_MESSAGE_RESULT:
         execution->has_reported = true;
         results_take(execution, message);
@@ -130,80 +132,6 @@ void report_message(gpointer data, const RotaMessage *message)
         if (message->kind < ROTA_MESSAGE_KINDS)
             tell_text(execution, *message);
     }
-}
-
-/* What one run of a job hands to the next */
-
-struct JobCache {
-    bool is_abandoned; /* by its owner */
-    RotaJobState kept;
-    RotaPluginInfo *plugin; /* whose it is */
-    char *job;              /* a copy, for it is named if .close crashes after the job is gone */
-    Mode mode;
-    uint64_t given_digest; /* of the params and results that its options had */
-};
-
-JobCache *job_cache_new(void)
-{
-    return g_rc_box_new0(JobCache);
-}
-
-void job_cache_free(JobCache *cache)
-{
-    if (!cache)
-        return;
-    cache->is_abandoned = true;
-    job_cache_forget(cache);
-    g_rc_box_release(cache);
-}
-
-static void close_state(RotaJobState *state, PluginCall call)
-{
-    const PluginCall *outer = crash_enter(&call);
-
-    rota_job_state_clear(state);
-    crash_leave(outer);
-}
-
-void job_cache_forget(JobCache *cache)
-{
-    if (cache->kept.bytes)
-        close_state(&cache->kept, (PluginCall){ cache->plugin, cache->job, 0 });
-    g_clear_pointer(&cache->plugin, rota_plugin_info_unref);
-    g_clear_pointer(&cache->job, g_free);
-}
-
-RotaJobState job_cache_take(const Execution *execution)
-{
-    JobCache *cache = execution->params.cache;
-    const JobSpec *job = execution->params.job;
-    RotaJobState taken = { 0 };
-
-    if (!cache || !cache->kept.bytes)
-        return taken;
-    if (cache->plugin->image == job->plugin->image && cache->mode == job->policy.mode &&
-        cache->given_digest == execution->given_digest)
-        taken = (RotaJobState){ g_steal_pointer(&cache->kept.bytes), cache->kept.close };
-    job_cache_forget(cache);
-    return taken;
-}
-
-void job_cache_keep(const Execution *execution, RotaJobState *state)
-{
-    JobCache *cache = execution->params.cache;
-    const JobSpec *job = execution->params.job;
-
-    if (!state->bytes)
-        return;
-    if (!cache || cache->is_abandoned || cache->kept.bytes)
-        close_state(state, (PluginCall){ job->plugin, job->name, 0 });
-    else
-        *cache = (JobCache){ .kept = *state,
-                             .plugin = rota_plugin_info_ref(job->plugin),
-                             .job = g_strdup(job->name),
-                             .mode = job->policy.mode,
-                             .given_digest = execution->given_digest };
-    *state = (RotaJobState){ 0 };
 }
 
 /* From the start to the finish */
@@ -294,6 +222,7 @@ static void gather_input(Execution *execution)
     input->yield_always = params->yield_always;
     input->skips_sleep = params->skips_sleep;
     input->split_output = params->split_output;
+    input->is_watcher = params->is_watcher;
     if (params_check_whole(params->job, params->values, &error) &&
         rota_input_resolve(input, &params->job->settings, &error) && input->unread)
         execution->reading =

@@ -34,6 +34,7 @@ typedef struct {
     bool yield_always;       /* make every rota_should_yield() true */
     bool skips_sleep;        /* make rota_sleep() take no time, but for a child or in a stop */
     bool split_output;       /* keep children's standard error apart, at the cost of its order */
+    bool is_watcher;         /* begin at the plugin's .events */
     RotaDuration time_spent; /* of its job's timeout, by attempts that were deferred */
     bool is_leased;          /* it is stopped when its node's lease runs out */
     RotaUptime safe_until;   /* but not before this */
@@ -100,7 +101,7 @@ typedef struct {
     /* What the run's messages so far have come to, in bounded room. The caller owns it. */
     GBytes *(*save)(gpointer data);
 
-    /* Before `finished`, which may come much later. */
+    /* Before `finished`, which may come much later. This may be NULL. */
     void (*ended_at)(gpointer data, RotaUptime time);
 } RunListener;
 
@@ -125,7 +126,7 @@ void execution_stop(Execution *execution, RotaStatus status, const char *reason)
 /* Ends the grace of a run that was asked to stop, in `time` at the latest. */
 void execution_hurry(Execution *execution, RotaDuration time);
 
-/* Answers the ROTA_MESSAGE_SYNC of that number. */
+/* Answers the ROTA_MESSAGE_SYNC or ROTA_MESSAGE_FIRE of that number. */
 void execution_confirm_sync(Execution *execution, int64_t number);
 
 /* For any but ENDING_STOPPED, where it is the cause of the stop that counts. */
@@ -156,6 +157,9 @@ Execution *runners_adopt(Runners *runners, const InheritedRun *run, const RunPar
 /* For a run whose end is stored. */
 void runners_adopt_background(Runners *runners, const InheritedRun *run,
                               const BackgroundListener *listener, gpointer data);
+
+/* For one that no daemon wants: has the supervisor kill it and forget it. */
+void runners_discard(Runners *runners, const InheritedRun *run);
 
 /* Tells the supervisor that the end of the run of that id is stored. */
 void runners_confirm(Runners *runners, int64_t id);

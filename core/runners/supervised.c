@@ -158,7 +158,7 @@ static void take_end(Supervised *self, const RotaMessage *message)
         keep_helper(self);
     if (link_is_private(self->runners->link))
         send_order(self, (RotaMessage){ .kind = ORDER_CONFIRM });
-    else
+    else if (execution->listener->ended_at)
         execution->listener->ended_at(execution->data, message->second);
     execution_finish(execution);
 }
@@ -487,4 +487,11 @@ void runners_adopt_background(Runners *runners, const InheritedRun *run,
 void runners_confirm(Runners *runners, int64_t id)
 {
     link_send(runners->link, id, &(RotaMessage){ .kind = ORDER_CONFIRM }, -1);
+}
+
+void runners_discard(Runners *runners, const InheritedRun *run)
+{
+    link_send(runners->link, run->id, &(RotaMessage){ ORDER_STOP, .first = ROTA_STATUS_CANCELLED },
+              -1);
+    runners_confirm(runners, run->id);
 }

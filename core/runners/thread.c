@@ -11,7 +11,8 @@
 #include "runners/execution.h"
 #include "supervisor/worker.h"
 
-/* A run that sleeps or waits keeps its thread, but does not count as busy. */
+/* A run that sleeps or waits keeps its thread, but does not count as busy. A watcher never ends, so
+ * it counts for neither. */
 enum { MOST_BUSY = 32, MOST_THREADS = 256 };
 
 /* How often to ask whether a thread that has sent WIRE_END has exited. */
@@ -64,6 +65,8 @@ static bool enqueue(Execution *execution, GError **error G_GNUC_UNUSED)
     ThreadPool *pool = &execution->runners->threads;
     GList *before = pool->waiting.tail;
 
+    if (execution->params.is_watcher)
+        return true;
     while (before && ((Execution *)before->data)->expires > execution->expires)
         before = before->prev;
     g_queue_insert_after(&pool->waiting, before, execution);
@@ -133,7 +136,7 @@ static RotaPause await_place(ThreadRun *self)
 
     if (self->execution.stop)
         execution_conclude(&self->execution, ENDING_STOPPED, NULL);
-    else if (!self->has_place)
+    else if (self->queued)
         return pause_for(NULL, 0, ROTA_NEVER);
     else if (launch(self, &error))
         return PAUSE_YIELD;
@@ -171,7 +174,7 @@ static RotaPause turn(Execution *execution)
     if (received != RECEIVED_MESSAGE)
         execution_conclude(execution, ENDING_FAILED, "the plugin misused a descriptor of rota's");
     else if (message.kind == WIRE_WAITING)
-        set_sleeping(self, message.first);
+        set_sleeping(self, self->has_place && message.first);
     else
         report_message(execution, &message);
     return PAUSE_YIELD;

@@ -13,8 +13,9 @@ typedef struct {
     char *name;
     JobState state;
     Checkpoint checkpoint;
-    char *chain;      /* as chain_to_json() gives it */
-    RotaRecord *last; /* its newest run that has ended, skipped ones aside; NULL for none */
+    Checkpoint cursor; /* its watcher's */
+    char *chain;       /* as chain_to_json() gives it */
+    RotaRecord *last;  /* its newest run that has ended, skipped ones aside; NULL for none */
 } SavedJob;
 
 /* A run that the last daemon did not see to its end. It stays in the store until it has ENDED. */
@@ -46,6 +47,7 @@ Saved *store_take_saved(Store *store);
 /* With no jobs and no runs. */
 Saved *saved_new(void);
 void saved_free(Saved *saved);
+void saved_job_free(SavedJob *job);
 
 void store_set_limits(Store *store, const HistoryLimits *limits);
 
@@ -85,7 +87,10 @@ void store_save_chain(Store *store, const char *job, const char *chain);
 /* One with no bytes discards the job's checkpoint. */
 void store_save_checkpoint(Store *store, const char *job, const Checkpoint *checkpoint);
 
-/* The same for the run's own. It stays until the run has ended. */
+/* The checkpoint of its watcher, which has bytes. */
+void store_save_cursor(Store *store, const char *job, const Checkpoint *cursor);
+
+/* As store_save_checkpoint(), for the run's own. It stays until the run has ended. */
 void store_save_run_checkpoint(Store *store, const RotaRecord *run, const Checkpoint *checkpoint);
 
 /* Keeps it for `history.age`. */

@@ -17,7 +17,7 @@
 
 enum { PROTOCOL_VERSION = 1 };
 
-G_STATIC_ASSERT(ROTA_MESSAGE_KINDS == 10); /* an older supervisor refuses a helper's new kind */
+G_STATIC_ASSERT(ROTA_MESSAGE_KINDS == 11); /* an older supervisor refuses a helper's new kind */
 
 #define SUPERVISOR_PROGRAM "rota-supervisor"
 

@@ -52,6 +52,8 @@ static WireLimit limit_of(unsigned kind)
         return (WireLimit){ ROTA_LARGEST_CHECKPOINT, 0, ROTA_LONGEST_DEFERRAL };
     case ROTA_MESSAGE_RESULT:
         return (WireLimit){ ROTA_LARGEST_RESULT + strlen("="), 0, 0 };
+    case ROTA_MESSAGE_FIRE:
+        return (WireLimit){ ROTA_LARGEST_EVENT, 1, INT64_MAX };
     case ROTA_MESSAGE_SPAWNED:
         return (WireLimit){ 0, 2, INT32_MAX };
     case WIRE_DESCRIPTION:
@@ -268,9 +270,9 @@ char *message_text(const RotaMessage *message)
 /* The bytes of a description or an input. Texts are byte strings, since they need not be UTF-8. */
 
 #define OPTION_TYPE "(ayumaymaybbmaaybmaymayb)"
-#define DESCRIPTION_TYPE "(ayayuubbbaaya" OPTION_TYPE ")"
+#define DESCRIPTION_TYPE "(ayayuubbbbaaya" OPTION_TYPE ")"
 #define VALUE_TYPE "(maaymaay)"
-#define INPUT_TYPE "(xibbbba" VALUE_TYPE "amaymaayay)"
+#define INPUT_TYPE "(xibbbbba" VALUE_TYPE "amaymaayay)"
 
 RotaMessage message_of_variant(unsigned kind, GVariant *variant)
 {
@@ -301,10 +303,10 @@ void send_description(Wire *wire, const RotaPluginInfo *plugin)
                               option->secret, option->choices, option->hidden, option->min,
                               option->max, option->tuning);
 
-    g_autoptr(GVariant) description = g_variant_ref_sink(
-        g_variant_new("(^ay^ayuubbb^aaya" OPTION_TYPE ")", plugin->name, plugin->summary,
-                      plugin->flags, plugin->checkpoint_version, plugin->has_start,
-                      plugin->has_check, plugin->has_next, plugin->libraries, &options));
+    g_autoptr(GVariant) description = g_variant_ref_sink(g_variant_new(
+        "(^ay^ayuubbbb^aaya" OPTION_TYPE ")", plugin->name, plugin->summary, plugin->flags,
+        plugin->checkpoint_version, plugin->has_start, plugin->has_check, plugin->has_next,
+        plugin->has_events, plugin->libraries, &options));
     RotaMessage message = message_of_variant(WIRE_DESCRIPTION, description);
     wire_send(wire, &message);
 }
@@ -341,15 +343,15 @@ RotaPluginInfo *unpack_description(const RotaMessage *message, const char *path,
     g_autoptr(GVariantIter) rows = NULL;
     g_auto(GStrv) libraries = NULL;
     RotaPlugin declared = { 0 };
-    gboolean has_start, has_check, has_next;
+    gboolean has_start, has_check, has_next, has_events;
 
     if (!g_variant_is_normal_form(description)) {
         rota_error_set(error, ROTA_ERROR_INVALID, "%s garbled its own description", path);
         return NULL;
     }
-    g_variant_get(description, "(^&ay^&ayuubbb^aaya" OPTION_TYPE ")", &declared.name,
+    g_variant_get(description, "(^&ay^&ayuubbbb^aaya" OPTION_TYPE ")", &declared.name,
                   &declared.summary, &declared.flags, &declared.checkpoint_version, &has_start,
-                  &has_check, &has_next, &libraries, &rows);
+                  &has_check, &has_next, &has_events, &libraries, &rows);
 
     g_autoptr(GArray) options = unpack_options(rows);
     declared.options = (const RotaOption *)(void *)options->data;
@@ -359,6 +361,7 @@ RotaPluginInfo *unpack_description(const RotaMessage *message, const char *path,
         plugin->has_start = has_start;
         plugin->has_check = has_check;
         plugin->has_next = has_next;
+        plugin->has_events = has_events;
         g_strfreev(plugin->libraries);
         plugin->libraries = g_steal_pointer(&libraries);
     }
@@ -380,10 +383,10 @@ GBytes *pack_input(const RotaRunInput *input)
     for (size_t i = 0; i < ROTA_FACT_COUNT; i++)
         g_variant_builder_add(&facts, "m^ay", input->facts[i]);
 
-    g_autoptr(GVariant) packed = g_variant_ref_sink(
-        g_variant_new("(xibbbba" VALUE_TYPE "amaym^aay@ay)", input->grace, input->priority,
-                      input->needs_check, input->yield_always, input->skips_sleep,
-                      input->split_output, &values, &facts, input->given, checkpoint));
+    g_autoptr(GVariant) packed = g_variant_ref_sink(g_variant_new(
+        "(xibbbbba" VALUE_TYPE "amaym^aay@ay)", input->grace, input->priority, input->needs_check,
+        input->yield_always, input->skips_sleep, input->split_output, input->is_watcher, &values,
+        &facts, input->given, checkpoint));
     return g_variant_get_data_as_bytes(packed);
 }
 
@@ -416,11 +419,11 @@ RotaRunInput *unpack_input(const RotaMessage *message, RotaPluginInfo *plugin)
     g_autoptr(GVariantIter) facts = NULL;
     g_autoptr(GVariant) checkpoint = NULL;
     g_autofree GStrv given = NULL;
-    gboolean needs_check, yield_always, skips_sleep, split_output;
+    gboolean needs_check, yield_always, skips_sleep, split_output, is_watcher;
 
-    g_variant_get(packed, "(xibbbba" VALUE_TYPE "amaym^a&ay@ay)", &input->grace, &input->priority,
-                  &needs_check, &yield_always, &skips_sleep, &split_output, &values, &facts, &given,
-                  &checkpoint);
+    g_variant_get(packed, "(xibbbbba" VALUE_TYPE "amaym^a&ay@ay)", &input->grace, &input->priority,
+                  &needs_check, &yield_always, &skips_sleep, &split_output, &is_watcher, &values,
+                  &facts, &given, &checkpoint);
     if (g_variant_iter_n_children(values) != plugin->option_count)
         return NULL;
     unpack_texts(input, values, facts);
@@ -429,6 +432,7 @@ RotaRunInput *unpack_input(const RotaMessage *message, RotaPluginInfo *plugin)
     input->yield_always = yield_always;
     input->skips_sleep = skips_sleep;
     input->split_output = split_output;
+    input->is_watcher = is_watcher;
 
     /* A copy, so that it is aligned for whatever struct the plugin saved. */
     input->checkpoint = g_bytes_new(g_variant_get_data(checkpoint), g_variant_get_size(checkpoint));

@@ -6,6 +6,7 @@ from functools import cache, partial
 import chains
 import clusters
 import deferrals
+import events
 import loads
 import restarts
 from daemons import MILLISECOND
@@ -121,6 +122,7 @@ ROWS = [
     *restarts.ROWS,
     *deferrals.ROWS,
     *chains.ROWS,
+    *events.ROWS,
     *clusters.ROWS,
 ]
 

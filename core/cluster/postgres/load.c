@@ -19,7 +19,7 @@
 
 #define SELECT_RUNS(which)                                                                         \
     "SELECT q.scope, " OPEN_RECORD_COLUMNS ","                                                     \
-    " place, takes_turn, awaits_leader, is_ready, not_before, q.member, fence,"                    \
+    " place, takes_turn, awaits_others, is_ready, not_before, q.member, fence,"                    \
     " verdict, reason, done, total, q.output_end, is_lost,"                                        \
     " CASE WHEN is_lost THEN q.output END, CASE WHEN is_lost THEN processes END,"                  \
     " q.checkpoint, q.checkpoint_digest, q.checkpoint_results,"                                    \
@@ -114,7 +114,7 @@ static void read_run(Answer *answer, RotaInstant now, RunRow *row)
 
     row->place = answer_number(answer);
     run->takes_turn = answer_truth(answer);
-    run->awaits_leader = answer_truth(answer);
+    run->awaits_others = answer_truth(answer);
     row->is_ready = answer_truth(answer);
     row->not_before = answer_number(answer);
 
@@ -231,6 +231,18 @@ bool db_find_key(DbConnection *db, UsedKey *key, RotaInstant oldest)
     key->asked = answer_number(&answer);
     key->arguments = (uint64_t)answer_number(&answer);
     return true;
+}
+
+void db_load_cursor(DbConnection *db, const JobRow *job, Checkpoint *cursor)
+{
+    g_auto(Answer) answer =
+        ASK(db, "SELECT digest, bytes FROM rota_cursors WHERE (job, scope) = ($1, $2)",
+            job->base.name, job->scope);
+
+    if (!answer_next(&answer))
+        return;
+    cursor->work_digest = (uint64_t)answer_number(&answer);
+    cursor->bytes = answer_bytes(&answer);
 }
 
 void db_take_calls(DbConnection *db, const char *job, DbCallFunc func, gpointer data)

@@ -85,6 +85,7 @@ void db_prune_jobs(DbConnection *db)
     connection_run(
         db, "DELETE FROM rota_jobs WHERE (name, scope) IN (SELECT name, scope FROM rota_jobs j"
             " WHERE retired AND kept + kept_failures <= 0 AND paused IS NOT TRUE"
+            " AND NOT EXISTS (SELECT FROM rota_cursors WHERE (job, scope) = (j.name, j.scope))"
             " AND checkpoint_run IS NULL AND NOT " IS_LISTED " AND NOT " HAS_OPEN_RUNS
             " FOR UPDATE SKIP LOCKED)");
     connection_run(

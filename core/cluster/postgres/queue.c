@@ -134,7 +134,8 @@ static const char backlog_sql[] =
     "  OR caller = ANY(" GIVEN_TEXTS ") AND kind = 5)"
     " + (SELECT count(*) FROM j JOIN rota_queue q ON (q.job, q.scope) = (j.name, j.scope)"
     "  JOIN rota_runs r USING (id) WHERE ($3 OR q.member IS NOT NULL OR NOT (paused OR disabled))"
-    "  AND (slot_kind = 5 OR slot_kind >= 3 AND run_values::json ->> 'follows' IS NOT NULL))";
+    "  AND (slot_kind = 5 OR slot_kind >= 3 AND run_values::json ->> 'follows' IS NOT NULL"
+    "   OR run_values::json ->> 'event' IS NOT NULL))";
 /* clang-format on */
 
 G_STATIC_ASSERT(SLOT_CAUGHT_UP == 3 && SLOT_BACKFILLED == 5 && JOB_CALL_ENDED_BELOW == 5);

@@ -9,7 +9,7 @@
 
 #define QUEUE_COLUMNS                                                                              \
     "is_ready, not_before, expiration, member, fence, node, started, verdict, reason, done,"       \
-    " total, output_end, outlives_lease, held_until, awaits_leader"
+    " total, output_end, outlives_lease, held_until, awaits_others"
 
 #define OUTCOME_COLUMNS                                                                            \
     "{outcome:%}, closed, leftovers, successor, successor_delay, output, output_end"
@@ -123,7 +123,6 @@ static void put_chain(Json *row, const ChainState *chain)
         return;
     json_put_text(row, "chain", text);
     json_put_truth(row, "needs_review", chain->needs_review);
-    json_put_truth(row, "is_pending", chain->needs_review || chain_is_backfilling(chain));
 }
 
 static void put_job(Json *rows, const JobRow *job)
@@ -134,6 +133,7 @@ static void put_job(Json *rows, const JobRow *job)
     fields_put_json(row, FIELDS_SHARED_STATE, &base->state);
     put_counts(row, job, 0);
     put_chain(row, base->chain);
+    json_put_truth(row, "is_pending", job->is_pending);
     json_put_truth(row, "is_behind", base->is_behind);
     json_put_number(row, "checkpoint_holder", base->checkpoint_holder);
     if (base->checkpoint.bytes) {
@@ -215,7 +215,7 @@ static void put_run(Json *rows, const RunRow *run)
     json_put_number(row, "id", run->base.record.id);
     json_put_number(row, "place", run->place);
     json_put_truth(row, "takes_turn", run->base.takes_turn);
-    json_put_truth(row, "awaits_leader", run->base.awaits_leader);
+    json_put_truth(row, "awaits_others", run->base.awaits_others);
     json_put_truth(row, "is_ready", run->is_ready);
     json_put_number(row, "not_before", run->not_before);
     json_put_number(row, "expiration", run->expiration);
@@ -344,6 +344,21 @@ void db_save_key(DbConnection *db, const UsedKey *key)
          " ON CONFLICT (digest) DO UPDATE SET run = $2, due = $3, asked = $4, arguments = $5",
          key->digest.text, NUMBER(key->run), NUMBER(key->due), NUMBER(key->asked),
          NUMBER((int64_t)key->arguments));
+}
+
+void db_save_cursor(DbConnection *db, const JobRow *job, const Checkpoint *cursor)
+{
+    Json *row = open_about(json_begin_array(), "job", job);
+
+    json_put_number(row, "digest", (int64_t)cursor->work_digest);
+    put_bytes(row, "bytes", cursor->bytes);
+    json_close_object(row);
+    connection_write(db,
+                     "INSERT INTO rota_cursors"
+                     " SELECT * FROM json_populate_recordset(NULL::rota_cursors, $1)"
+                     " ON CONFLICT (job, scope)"
+                     " DO UPDATE SET digest = excluded.digest, bytes = excluded.bytes",
+                     row);
 }
 
 void db_end(DbConnection *db, bool commits, bool notifies)

@@ -81,7 +81,8 @@ static const char *const migrations[] = {
 
     "ALTER TABLE rota_jobs ADD held_since bigint, ADD rewound_from bigint, ADD jitter bigint,"
     "  ADD untold bigint, ADD zone_resume bigint, ADD crashes bigint, ADD suspect bigint,"
-    "  ADD gap_from bigint, ADD gap_until bigint, ADD handlers bigint, ADD has_cursor boolean;"
+    "  ADD gap_from bigint, ADD gap_until bigint, ADD handlers bigint, ADD has_cursor boolean,"
+    "  ADD watcher_fails_until bigint, ADD last_event bigint;"
     "UPDATE rota_jobs SET held_since = rota_now() WHERE paused OR disabled;"
     "UPDATE rota_jobs SET gap_until = held_since WHERE held_since IS NOT NULL;"
 
@@ -96,8 +97,8 @@ static const char *const migrations[] = {
     "ALTER TABLE rota_queue DROP failed_job, DROP failed_run, DROP failed_status,"
     "  DROP failed_message, DROP failed_output;"
 
-    /* A job `is_pending` while it has a backfill or `needs_review`, so that any node goes on with
-       it. */
+    /* A job `is_pending` while it has work that no schedule times, such as a backfill, so that any
+     * node goes on with it. */
     "ALTER TABLE rota_runs ADD results text, ADD slot_kind smallint, ADD ready bigint;"
     "UPDATE rota_runs r SET slot_kind = 1 FROM rota_queue q, rota_runs f"
     "  WHERE q.id = r.id AND f.id = q.place AND f.cause < 2;"
@@ -111,6 +112,11 @@ static const char *const migrations[] = {
     "ALTER TABLE rota_jobs ADD checkpoint_params bigint, ADD checkpoint_results text;"
     "ALTER TABLE rota_queue ADD checkpoint bytea, ADD checkpoint_digest bigint,"
     "  ADD checkpoint_results text;"
+
+    /* The checkpoints of watchers. */
+    "CREATE TABLE rota_cursors ("
+    "  job text, scope text, digest bigint NOT NULL, bytes bytea NOT NULL,"
+    "  PRIMARY KEY (job, scope));"
 
     "CREATE TABLE rota_keys ("
     "  digest text PRIMARY KEY, run bigint NOT NULL, due bigint NOT NULL, asked bigint NOT NULL,"
@@ -145,7 +151,7 @@ static const char *const migrations[] = {
     /* A run that `outlives_lease` may go on while its node is lost, so the others keep its row
      * until `held_until`. */
     "ALTER TABLE rota_queue ADD outlives_lease boolean, ADD held_until bigint,"
-    "  ADD awaits_leader boolean;"
+    "  ADD awaits_others boolean;"
     "DROP VIEW rota_history;"
 
     /* Set when the daemon that had the run is gone, and another has joined under its name. */

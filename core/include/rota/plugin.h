@@ -242,6 +242,15 @@ static inline RotaStep rota_exec(RotaRun *run, const RotaSpawn *spec, const int 
     return rota_exec_sized(run, spec, sizeof *spec, ok, ok_count);
 }
 
+/* Events */
+
+/* Ends a step of .events: asks for a run of the job, unless the job has had `key`, which may be
+ * NULL. `params` is NAME=value strings ending with NULL, or is NULL. Goes on with `next` once the
+ * request is stored, and fewer than 1,000 are waiting. A checkpoint from this step counts only from
+ * then. */
+RotaStep rota_fire(RotaRun *run, const char *key, const char *const *params, RotaStepFunc next)
+    __attribute__((warn_unused_result));
+
 /* Declaring a plugin */
 
 enum {
@@ -249,7 +258,7 @@ enum {
     ROTA_PLUGIN_KEEPS_CHECKPOINT = 1 << 1 /* keep the checkpoint after success, as a cursor */
 };
 
-/* Only .name is needed, with .start or .next. C++ must give the fields in this order.
+/* Only .name is needed, with .start, .next or .events. C++ must give the fields in this order.
  *
  * .check is taken when the file is read, with state of its own, and no .cleanup follows it. If an
  * option comes from {file:}, {env:}, {param:} or {result:}, it is also taken before each run. */
@@ -273,6 +282,10 @@ typedef struct {
     /* A schedule: its first slot after `after`, in nanoseconds since 1970, or INT64_MAX for none.
      * The answer may depend only on `after`, the options and the job's timezone. */
     int64_t (*next)(RotaRun *run, int64_t after);
+
+    /* The first step of a watcher, which goes on while its job is in force and calls rota_fire().
+     * Its checkpoint is a cursor, from which it begins again after a failure or a restart. */
+    RotaStepFunc events;
 } RotaPlugin;
 
 /* Declares the plugin of a shared object: ROTA_PLUGIN(.name = "count", .start = count); */

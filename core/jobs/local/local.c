@@ -106,8 +106,10 @@ static void adopt(LiveJob *job, bool differs)
 
     /* Even an unchanged job's zone may have been read anew, and its followers may be others. */
     job->base.recheck = 0;
-    if (!differs)
+    if (!differs) {
         rounds_want_review(&job->base);
+        events_adopt(&job->base);
+    }
     local_arm(job);
 }
 
@@ -121,6 +123,7 @@ static void forget(LiveJob *job)
     if (job->is_removed)
         retired_keep((LocalJob *)job);
     rota_record_free(((LocalJob *)job)->last);
+    checkpoint_clear(&((LocalJob *)job)->cursor);
 }
 
 /* Where this leaves the timer unarmed, the end of a run arms it. */
@@ -215,6 +218,7 @@ static void on_synced(const char *trouble, gpointer data)
     request->jobs->unanswered--;
     jobs_wake(request->jobs);
     request->func(&request->result, error, request->data);
+    checkpoint_clear(&request->result.cursor);
 }
 
 static bool is_busy(const Jobs *jobs)
@@ -225,14 +229,14 @@ static bool is_busy(const Jobs *jobs)
 static bool act_unless_repeated(Job *job, const ActionRequest *asked, const GPtrArray *history,
                                 ActionResult *result, GError **error)
 {
-    const UsedKey *used = asked->key ? used_keys_find(job, asked->key) : NULL;
+    g_autoptr(GError) mismatch = NULL;
 
-    if (used)
-        return action_repeat(asked, used, result, error);
+    if (asked->action == ACTION_TRIGGER && repeat_answer(job, asked, result, &mismatch))
+        return !mismatch || rota_invalid(error, "%s", mismatch->message);
     if (!job_act(job, asked, history, result, error))
         return false;
-    if (asked->key && result->outcome != REQUEST_SKIPPED)
-        used_keys_use(job, asked, result);
+    if (asked->action == ACTION_TRIGGER)
+        repeat_remember(job, asked, result);
     return true;
 }
 

@@ -12,7 +12,7 @@ typedef struct {
     AdmissionQueue *admission;
 
     Saved *saved;        /* until the daemon has started */
-    GHashTable *retired; /* by name: what is kept for jobs that are not in the file */
+    GHashTable *retired; /* of SavedJob, by name: jobs that are not in the file */
 
     GHashTable *keys;   /* of UsedKey, by the text of its digest */
     GQueue keys_by_age; /* which owns them, oldest first */
@@ -32,6 +32,7 @@ typedef struct {
     unsigned queued, orphans; /* how many of its runs are in those phases */
     JobPlaces places;
     RotaRecord *last;
+    Checkpoint cursor; /* its watcher's */
 } LocalJob;
 
 typedef struct LocalRun LocalRun;
@@ -81,11 +82,9 @@ void local_orphan(Run *run);
 void used_keys_init(Local *local);
 void used_keys_clear(Local *local);
 
-/* NULL unless the job has had it within `history.age`. It lasts until the next call. */
-const UsedKey *used_keys_find(const Job *job, const char *key);
-
-/* For one that was not found. Call it in the step that made the run, so that both land together. */
-void used_keys_use(const Job *job, const ActionRequest *asked, const ActionResult *result);
+/* As in Effects. */
+bool used_keys_find(Job *job, UsedKey *key);
+void used_keys_save(Job *job, const UsedKey *key);
 
 /* recall.c */
 

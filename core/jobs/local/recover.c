@@ -174,7 +174,9 @@ void recover_runs(Jobs *jobs, const Saved *saved)
     adopt_all(jobs, saved, left);
     recover_some(jobs, saved->runs, left, true);
     recover_some(jobs, saved->runs, left, false);
-    for (unsigned i = 0; i < jobs->listed->len; i++)
+    for (unsigned i = 0; i < jobs->listed->len; i++) {
         rounds_review_runs(jobs->listed->pdata[i]);
+        events_review_runs(jobs->listed->pdata[i]);
+    }
     sweep_start(jobs->sweep);
 }

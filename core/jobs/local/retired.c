@@ -2,79 +2,57 @@
 
 #include "jobs/local/local.h"
 
-typedef struct {
-    JobState state;
-    Checkpoint checkpoint;
-    RotaRecord *last;
-    char *chain; /* only until the daemon has started */
-} Retired;
-
-static void free_retired(gpointer data)
-{
-    Retired *retired = data;
-
-    checkpoint_clear(&retired->checkpoint);
-    rota_record_free(retired->last);
-    g_free(retired->chain);
-    g_free(retired);
-}
-
-/* Takes the checkpoint, `last` and `chain`. */
-static void keep(Local *local, const char *name, const JobState *state, Checkpoint *checkpoint,
-                 RotaRecord *last, char *chain)
-{
-    Retired *retired = g_new(Retired, 1);
-
-    *retired = (Retired){ *state, *checkpoint, last, chain };
-    *checkpoint = (Checkpoint){ 0 };
-    g_hash_table_insert(local->retired, g_strdup(name), retired);
-}
-
 void retired_init(Local *local)
 {
-    local->retired = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_retired);
-    for (unsigned i = 0; i < local->saved->jobs->len; i++) {
-        SavedJob *job = local->saved->jobs->pdata[i];
+    size_t count;
+    g_autofree SavedJob **jobs = (SavedJob **)g_ptr_array_steal(local->saved->jobs, &count);
 
-        keep(local, job->name, &job->state, &job->checkpoint, g_steal_pointer(&job->last),
-             g_steal_pointer(&job->chain));
-    }
+    local->retired =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)saved_job_free);
+    for (size_t i = 0; i < count; i++)
+        g_hash_table_replace(local->retired, jobs[i]->name, jobs[i]);
 }
 
 void retired_wake(LocalJob *job)
 {
     Job *base = &job->job.base;
     GHashTable *all = local_of(base)->retired;
-    Retired *retired = g_hash_table_lookup(all, base->name);
+    SavedJob *retired = g_hash_table_lookup(all, base->name);
 
     if (!retired)
         return;
     base->state = retired->state;
-    base->checkpoint = retired->checkpoint;
     base->chain = chain_from_json(retired->chain);
     job->last = g_steal_pointer(&retired->last);
-    retired->checkpoint = (Checkpoint){ 0 };
+    checkpoint_copy(&base->checkpoint, &retired->checkpoint);
+    checkpoint_copy(&job->cursor, &retired->cursor);
     g_hash_table_remove(all, base->name);
 }
 
 /* Nothing else of a job that has left is of use, and names may come and go without end. */
-static bool is_worth_keeping(const JobState *state, const Checkpoint *checkpoint)
+static bool is_worth_keeping(const SavedJob *job)
 {
-    return state->paused || checkpoint->bytes;
+    return job->state.paused || job->checkpoint.bytes || job->cursor.bytes;
 }
 
 void retired_keep(LocalJob *job)
 {
     Job *base = &job->job.base;
+    SavedJob *retired = g_new(SavedJob, 1);
 
-    if (is_worth_keeping(&base->state, &base->checkpoint))
-        keep(local_of(base), base->name, &base->state, &base->checkpoint, NULL, NULL);
+    *retired = (SavedJob){ .name = g_strdup(base->name), .state = base->state };
+    checkpoint_copy(&retired->checkpoint, &base->checkpoint);
+    checkpoint_copy(&retired->cursor, &job->cursor);
+    if (is_worth_keeping(retired))
+        g_hash_table_replace(local_of(base)->retired, retired->name, retired);
+    else
+        saved_job_free(retired);
 }
 
 /* True if it can be forgotten. */
 static gboolean retire(gpointer name, gpointer data, gpointer store)
 {
-    Retired *retired = data;
+    SavedJob *retired = data;
 
     if (!retired->state.retired) {
         retired->state.retired = true;
@@ -83,7 +61,7 @@ static gboolean retire(gpointer name, gpointer data, gpointer store)
     if (retired->chain)
         store_save_chain(store, name, NULL);
     g_clear_pointer(&retired->chain, g_free);
-    return !is_worth_keeping(&retired->state, &retired->checkpoint);
+    return !is_worth_keeping(retired);
 }
 
 void retired_settle(Local *local)

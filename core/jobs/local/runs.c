@@ -146,8 +146,9 @@ static bool may_claim_ahead(const Run *run)
            !run->job->spec->policy.pool && waiting_phase(run) == PHASE_WAITING;
 }
 
-/* A backfill's run that had the turn, and still waits for a place, loses it to this one. */
-static void put_backfill_behind(const Run *run)
+/* A run of a backfill or an event that had the turn, and still waits for a place, loses it to this
+ * one. */
+static void put_backlog_behind(const Run *run)
 {
     for (GList *link = run->link.prev; link; link = link->prev) {
         Run *earlier = link->data;
@@ -163,7 +164,7 @@ void local_submit(Run *run, RotaDuration delay)
 
     ((LocalRun *)run)->not_before = rota_time_add(now, delay);
     if (run->takes_turn)
-        put_backfill_behind(run);
+        put_backlog_behind(run);
     if (record_is_for_slot(&run->record) && may_claim_ahead(run)) {
         claim(run);
         return;
@@ -208,7 +209,7 @@ static void go_on(Run *run)
 {
     if (run->verdict != ROTA_STATUS_RUNNING) {
         run_end(run, run->verdict, run->reason, NULL);
-    } else if (((LocalRun *)run)->ticket.is_inside && !is_held(run) && !run->awaits_leader) {
+    } else if (((LocalRun *)run)->ticket.is_inside && !is_held(run) && !run->awaits_others) {
         run_start(run);
         run_execute((LiveRun *)run, run->record.id);
     } else {
@@ -419,6 +420,17 @@ static void save_run_checkpoint(Run *run)
     store_save_run_checkpoint(jobs_of(run)->setup.store, &run->record, &run->checkpoint);
 }
 
+static void load_cursor(Job *job, Checkpoint *cursor)
+{
+    checkpoint_copy(cursor, &((LocalJob *)job)->cursor);
+}
+
+static void save_cursor(Job *job, const Checkpoint *cursor)
+{
+    checkpoint_copy(&((LocalJob *)job)->cursor, cursor);
+    store_save_cursor(local_of(job)->jobs->setup.store, job->name, cursor);
+}
+
 static void announce_end(Job *base, const RotaEvent *event)
 {
     LocalJob *job = (LocalJob *)base;
@@ -451,6 +463,10 @@ const Effects local_effects = {
     .save_chain = save_chain,
     .save_checkpoint = save_checkpoint,
     .save_run_checkpoint = save_run_checkpoint,
+    .load_cursor = load_cursor,
+    .save_cursor = save_cursor,
+    .find_key = used_keys_find,
+    .save_key = used_keys_save,
     .announce_end = announce_end,
     .open = local_open,
     .submit = local_submit,

@@ -31,21 +31,24 @@ static void forget_old_keys(Local *local)
     while (keys->head && ((const UsedKey *)keys->head->data)->asked < oldest) {
         g_autofree UsedKey *key = g_queue_pop_head(keys);
 
-        g_hash_table_remove(local->keys, key->digest.text);
+        /* It may have been stored again since. */
+        if (g_hash_table_lookup(local->keys, key->digest.text) == key)
+            g_hash_table_remove(local->keys, key->digest.text);
     }
 }
 
-const UsedKey *used_keys_find(const Job *job, const char *key)
+bool used_keys_find(Job *job, UsedKey *key)
 {
     forget_old_keys(local_of(job));
-    return g_hash_table_lookup(local_of(job)->keys, key_digest(job->name, key).text);
+
+    const UsedKey *used = g_hash_table_lookup(local_of(job)->keys, key->digest.text);
+    if (used)
+        *key = *used;
+    return used != NULL;
 }
 
-void used_keys_use(const Job *job, const ActionRequest *asked, const ActionResult *result)
+void used_keys_save(Job *job, const UsedKey *key)
 {
-    UsedKey used = { key_digest(job->name, asked->key), result->run, result->due, job_now(job),
-                     action_request_digest(asked) };
-
-    add(local_of(job), &used);
-    store_save_key(local_of(job)->jobs->setup.store, &used);
+    add(local_of(job), key);
+    store_save_key(local_of(job)->jobs->setup.store, key);
 }

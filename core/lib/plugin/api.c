@@ -326,6 +326,21 @@ void rota_job_state_clear(RotaJobState *state)
     *state = (RotaJobState){ 0 };
 }
 
+static void send_checkpoint(RotaRun *run)
+{
+    RotaMessage message = { .kind = ROTA_MESSAGE_CHECKPOINT };
+
+    message.bytes = g_bytes_get_data(run->checkpoint, &message.size);
+    run->owes_checkpoint = false;
+    tell_host(run, message);
+}
+
+void run_offer_checkpoint(RotaRun *run)
+{
+    if (run->owes_checkpoint && !run->has_failed && run->syncs_done >= run->syncs)
+        send_checkpoint(run);
+}
+
 void rota_checkpoint_save(RotaRun *run, const void *data, size_t size)
 {
     if (size > ROTA_LARGEST_CHECKPOINT)
@@ -338,8 +353,10 @@ void rota_checkpoint_save(RotaRun *run, const void *data, size_t size)
     GBytes *older = run->checkpoint;
     run->checkpoint = g_bytes_new(data, size);
     g_bytes_unref(older);
-    tell_host(run, (RotaMessage){ ROTA_MESSAGE_CHECKPOINT,
-                                  .bytes = g_bytes_get_data(run->checkpoint, NULL), .size = size });
+    if (run->input->is_watcher)
+        run->owes_checkpoint = true;
+    else
+        send_checkpoint(run);
 }
 
 RotaStep rota_checkpoint_sync(RotaRun *run, RotaStepFunc next)
@@ -349,6 +366,7 @@ RotaStep rota_checkpoint_sync(RotaRun *run, RotaStepFunc next)
     if (run->has_failed)
         return step;
     run->wait.kind = WAIT_SYNC;
+    run_offer_checkpoint(run);
     tell_host(run, (RotaMessage){ ROTA_MESSAGE_SYNC, .first = ++run->syncs });
     return step;
 }
@@ -364,4 +382,25 @@ const void *rota_checkpoint_load(RotaRun *run, size_t *size)
     if (!run->lent || !g_ptr_array_find(run->lent, run->checkpoint, NULL))
         run_lend(run, g_bytes_ref(run->checkpoint));
     return g_bytes_get_data(run->checkpoint, NULL);
+}
+
+/* Events */
+
+RotaStep rota_fire(RotaRun *run, const char *key, const char *const *params, RotaStepFunc next)
+{
+    g_autoptr(GString) event = g_string_append_c(g_string_new(key), '\0');
+    RotaStep step = go_on_with(run, next, __func__);
+
+    for (; params && *params; params++)
+        g_string_append_c(g_string_append(event, *params), '\0');
+    if (!run->input->is_watcher)
+        run_misuse(run, "called rota_fire() in a job's run; only the steps of .events may");
+    else if (event->len > ROTA_LARGEST_EVENT)
+        run_misuse(run, "gave rota_fire() %zu bytes; the limit is 64 KiB", event->len);
+    if (run->has_failed)
+        return rota_done(run);
+    run->wait.kind = WAIT_SYNC;
+    tell_host(run, (RotaMessage){ ROTA_MESSAGE_FIRE, .first = ++run->syncs, .bytes = event->str,
+                                  .size = event->len });
+    return step;
 }

@@ -272,9 +272,10 @@ static bool read_declaration(const RotaPlugin *theirs, RotaPlugin *ours, GError 
         return rota_invalid(error, "is no rota plugin: ROTA_PLUGIN(...) did not declare it");
     if (!layout_read(&plugin, sizeof plugin, theirs, theirs->size))
         return refuse_newer(error);
-    if (!plugin.start && !plugin.next)
-        return rota_invalid(error, "declares no first step; give ROTA_PLUGIN a .start, or a .next "
-                                   "if it is a schedule");
+    if (!plugin.start && !plugin.next && !plugin.events)
+        return rota_invalid(error,
+                            "declares no first step; give ROTA_PLUGIN a .start, or else a .next "
+                            "for a schedule or .events for a watcher");
     if (plugin.state_size > LARGEST_STATE || plugin.job_state_size > LARGEST_STATE)
         return rota_invalid(error, "declares more than 1 GB of state");
     if (!read_options(&plugin, error))

@@ -112,6 +112,7 @@ RotaPluginInfo *rota_plugin_info_new(const char *path, const RotaPlugin *declare
     info->has_start = declared->start != NULL;
     info->has_check = declared->check != NULL;
     info->has_next = declared->next != NULL;
+    info->has_events = declared->events != NULL;
     info->libraries = image ? rota_image_list_libraries(image) : g_new0(char *, 1);
     info->mentions_context = context_is_mentioned(image, path);
     info->image = image ? rota_image_ref(image) : NULL;

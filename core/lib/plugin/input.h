@@ -98,6 +98,7 @@ typedef struct {
     bool needs_check; /* a value was read just now, so the plugin's .check has yet to see it */
     bool yield_always, skips_sleep;
     bool split_output;
+    bool is_watcher; /* it begins at .events */
     RotaArena arena; /* it holds the values and the facts */
 } RotaRunInput;
 

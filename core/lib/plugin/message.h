@@ -9,6 +9,7 @@ enum {
     ROTA_LARGEST_OUTPUT = 16 << 10,  /* bytes of output in one message */
     ROTA_LARGEST_CHECKPOINT = 1 << 20,
     ROTA_LARGEST_RESULT = 64 << 10, /* bytes of its name and its value */
+    ROTA_LARGEST_EVENT = 64 << 10,  /* bytes of its key and its params */
 };
 
 #define ROTA_LONGEST_DEFERRAL (3650 * ROTA_DAY)
@@ -29,6 +30,10 @@ enum {
     ROTA_MESSAGE_USAGE,  /* `cpu` and `peak_memory` as in RotaRecord; it replaces an earlier one */
     ROTA_MESSAGE_SYNC,   /* first: counts from 1. The run waits for rota_run_confirm_sync() */
     ROTA_MESSAGE_DEFER,  /* before ENDING_DEFERRED: `delay`, and the bytes of the checkpoint */
+
+    /* first: as for ROTA_MESSAGE_SYNC. bytes: the key, which is empty for none, and each
+     * NAME=value, with a NUL after each. */
+    ROTA_MESSAGE_FIRE,
     ROTA_MESSAGE_KINDS
 };
 

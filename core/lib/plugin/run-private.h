@@ -60,7 +60,8 @@ struct RotaRun {
     void *state;
     RotaJobState *job_state;
     GBytes *checkpoint;
-    GPtrArray *lent; /* GBytes that the plugin may still point into; NULL for none */
+    bool owes_checkpoint; /* a watcher's, which its host has yet to get */
+    GPtrArray *lent;      /* GBytes that the plugin may still point into; NULL for none */
     const char *spawn_error;
     GBytes *ok_statuses;      /* of rota_exec(), which also has `lent` keep them */
     GHashTable *unknown_keys; /* of rota_run_info(), each warned of once; NULL for none */
@@ -90,6 +91,10 @@ void run_intend(RotaRun *run, Ending ending, char *reason, RotaDuration delay);
 
 /* Gives the run a context, unless it has one. It fails the run if it cannot. */
 bool run_need_context(RotaRun *run);
+
+/* Between a watcher's steps: hands its host a new checkpoint, if every event before it is stored.
+ */
+void run_offer_checkpoint(RotaRun *run);
 
 /* Keeps bytes until the run is freed. It takes the reference. */
 const void *run_lend(RotaRun *run, GBytes *bytes);

@@ -21,7 +21,7 @@ RotaRun *rota_run_new(const RotaPlugin *plugin, const RotaRunInput *input, RotaJ
                       host,
                       data,
                       .phase = PHASE_NEW,
-                      .next = plugin->start,
+                      .next = input->is_watcher ? plugin->events : plugin->start,
                       .grace_ends = ROTA_NEVER,
                       .job_state = job_state };
     run->checkpoint = input->checkpoint ? g_bytes_ref(input->checkpoint) : NULL;
@@ -107,7 +107,9 @@ static RotaStepFunc call_step(RotaRun *run, RotaStepFunc step)
 static void take_step(RotaRun *run)
 {
     run->has_started = true;
+    run_offer_checkpoint(run);
     run->next = call_step(run, run->next);
+    run_offer_checkpoint(run);
     if (run->host->step_returned)
         run->host->step_returned(run->host_data, !run->next);
     if (run->next)
@@ -256,6 +258,7 @@ static void clean_up(RotaRun *run)
     announce_call(run, (gconstpointer)run->plugin->cleanup);
     if (run->plugin->cleanup)
         run->plugin->cleanup(run);
+    run_offer_checkpoint(run);
     if (run->is_stopping || run->was_misused || run->children.failure)
         rota_job_state_clear(run->job_state);
 }

@@ -73,7 +73,7 @@ Ending rota_run_ending(const RotaRun *run, const char **message);
 void rota_run_stop(RotaRun *run);
 void rota_run_kill(RotaRun *run);
 
-/* Any thread may call this too. It answers the ROTA_MESSAGE_SYNC of that number. */
+/* Any thread may call this too. It answers the ROTA_MESSAGE_SYNC or _FIRE of that number. */
 void rota_run_confirm_sync(RotaRun *run, int64_t number);
 
 /* Takes the plugin's .check, if it has one. The error is the step's own message. */

@@ -9,6 +9,7 @@ static void job_change_free(gpointer data)
     JobChange *change = data;
 
     checkpoint_clear(&change->checkpoint);
+    checkpoint_clear(&change->cursor);
     g_free(change->chain);
     g_free(change);
 }
@@ -85,6 +86,12 @@ void batch_set_checkpoint(Batch *batch, const char *job, const Checkpoint *check
 
     change->has_checkpoint = true;
     checkpoint_copy(&change->checkpoint, checkpoint);
+}
+
+void batch_set_cursor(Batch *batch, const char *job, const Checkpoint *cursor)
+{
+    if (cursor->bytes)
+        checkpoint_copy(&change_of_job(batch, job)->cursor, cursor);
 }
 
 /* NULL leaves the output as it is. */
@@ -166,6 +173,7 @@ static void merge_job(gpointer name, gpointer value, gpointer batch)
         batch_set_chain(batch, name, later->chain);
     if (later->has_checkpoint)
         batch_set_checkpoint(batch, name, &later->checkpoint);
+    batch_set_cursor(batch, name, &later->cursor);
     if (later->pruned_to)
         mark_pruned(batch, name, later->pruned_to);
 }

@@ -10,6 +10,7 @@ typedef struct {
     bool has_chain;
     JobState state;
     Checkpoint checkpoint;
+    Checkpoint cursor; /* no bytes for nothing new */
     char *chain;
     RotaInstant pruned_to; /* as in Successes, for those that never reached the disk; or 0 */
     char name[];
@@ -50,6 +51,7 @@ unsigned batch_size(const Batch *batch);
 void batch_set_state(Batch *batch, const char *job, const JobState *state);
 void batch_set_chain(Batch *batch, const char *job, const char *chain);
 void batch_set_checkpoint(Batch *batch, const char *job, const Checkpoint *checkpoint);
+void batch_set_cursor(Batch *batch, const char *job, const Checkpoint *cursor);
 
 /* The batch owns the result. `output` may be NULL. */
 RunChange *batch_set_run(Batch *batch, const RotaRecord *record, RunStage stage, GBytes *output);

@@ -14,6 +14,7 @@ static void add_saved_job(Batch *batch, const SavedJob *job)
         batch_set_chain(batch, job->name, job->chain);
     if (job->checkpoint.bytes)
         batch_set_checkpoint(batch, job->name, &job->checkpoint);
+    batch_set_cursor(batch, job->name, &job->cursor);
 }
 
 static void add_saved_run(Batch *batch, const SavedRun *run)
@@ -65,7 +66,7 @@ static void forget_if_retired(gpointer name, gpointer value, gpointer jobs)
         return;
 
     const JobChange *job = g_hash_table_lookup(jobs, name);
-    if (!job->state.paused && !job->checkpoint.bytes)
+    if (!job->state.paused && !job->checkpoint.bytes && !job->cursor.bytes)
         g_hash_table_remove(jobs, name);
 }
 

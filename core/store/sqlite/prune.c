@@ -146,11 +146,13 @@ void prune_count_runs(Database *database)
 /* A pause is kept for a job that returns. */
 static void forget_job(Database *database, const char *job)
 {
-    if (database_run(database,
-                     "DELETE FROM jobs WHERE name = ?1 AND paused IS NOT 1"
-                     " AND NOT EXISTS (SELECT 1 FROM open_runs WHERE job = ?1)",
-                     PARAMS(TEXT(job))))
-        database_run(database, "DELETE FROM checkpoints WHERE job = ?", PARAMS(TEXT(job)));
+    if (!database_run(database,
+                      "DELETE FROM jobs WHERE name = ?1 AND paused IS NOT 1"
+                      " AND NOT EXISTS (SELECT 1 FROM open_runs WHERE job = ?1)",
+                      PARAMS(TEXT(job))))
+        return;
+    database_run(database, "DELETE FROM checkpoints WHERE job = ?", PARAMS(TEXT(job)));
+    database_run(database, "DELETE FROM cursors WHERE job = ?", PARAMS(TEXT(job)));
 }
 
 static int prune_job(Database *database, const Retention *keep, const char *job, int most)

@@ -5,13 +5,12 @@
 #include "store/sqlite/packed-claims.h"
 #include "store/sqlite/schema.h"
 
-static void saved_job_free(gpointer data)
+void saved_job_free(SavedJob *job)
 {
-    SavedJob *job = data;
-
     g_free(job->name);
     g_free(job->chain);
     checkpoint_clear(&job->checkpoint);
+    checkpoint_clear(&job->cursor);
     rota_record_free(job->last);
     g_free(job);
 }
@@ -33,7 +32,7 @@ Saved *saved_new(void)
     Saved *saved = g_new0(Saved, 1);
 
     saved->aged_to = ROTA_NEVER;
-    saved->jobs = g_ptr_array_new_with_free_func(saved_job_free);
+    saved->jobs = g_ptr_array_new_with_free_func((GDestroyNotify)saved_job_free);
     saved->runs = g_ptr_array_new_with_free_func(saved_run_free);
     saved->keys = g_array_new(FALSE, FALSE, sizeof(UsedKey));
     return saved;
@@ -91,8 +90,9 @@ static void read_jobs(Database *database, GPtrArray *jobs)
 {
     g_auto(SqlRows) rows = database_select(
         database,
-        "SELECT name, {state:%}, chain, bytes, work_digest, run, params_digest, results, last_run"
-        " FROM jobs LEFT JOIN checkpoints ON job = name",
+        "SELECT name, {state:%}, chain, bytes, work_digest, run, params_digest, results,"
+        " cursor_bytes, cursor_digest, last_run"
+        " FROM jobs LEFT JOIN checkpoints c ON c.job = name LEFT JOIN cursors w ON w.job = name",
         NULL);
 
     while (sql_next_row(&rows)) {
@@ -106,6 +106,8 @@ static void read_jobs(Database *database, GPtrArray *jobs)
         job->checkpoint.run = sql_integer(&rows);
         job->checkpoint.params_digest = (uint64_t)sql_integer(&rows);
         job->checkpoint.results = values_from_json(sql_text(&rows));
+        job->cursor.bytes = sql_bytes(&rows);
+        job->cursor.work_digest = (uint64_t)sql_integer(&rows);
         job->last = read_run(database, sql_integer(&rows));
         g_ptr_array_add(jobs, job);
     }

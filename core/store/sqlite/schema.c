@@ -67,6 +67,8 @@ static const char *const migrations[] = {
     "ALTER TABLE jobs ADD gap_until INTEGER;\n"
     "ALTER TABLE jobs ADD handlers INTEGER;\n"
     "ALTER TABLE jobs ADD has_cursor INTEGER;\n"
+    "ALTER TABLE jobs ADD watcher_fails_until INTEGER;\n"
+    "ALTER TABLE jobs ADD last_event INTEGER;\n"
     "UPDATE jobs SET held_since = strftime('%s') * 1000000000 WHERE paused OR disabled;\n"
     "UPDATE jobs SET gap_until = held_since;\n"
     "ALTER TABLE jobs RENAME started TO started_stamp;\n"
@@ -103,6 +105,10 @@ static const char *const migrations[] = {
     "ALTER TABLE open_runs ADD checkpoint BLOB;\n"
     "ALTER TABLE open_runs ADD checkpoint_digest INTEGER;\n"
     "ALTER TABLE open_runs ADD checkpoint_results TEXT;\n"
+
+    /* The checkpoints of watchers. */
+    "CREATE TABLE cursors (\n"
+    "  job TEXT PRIMARY KEY, cursor_digest INTEGER NOT NULL, cursor_bytes BLOB NOT NULL);\n"
 
     "CREATE TABLE keys (\n"
     "  digest TEXT PRIMARY KEY, run INTEGER NOT NULL, due INTEGER NOT NULL,\n"

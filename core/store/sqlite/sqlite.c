@@ -253,6 +253,14 @@ void store_save_checkpoint(Store *store, const char *job, const Checkpoint *chec
         batch_set_checkpoint(batch, job, checkpoint);
 }
 
+void store_save_cursor(Store *store, const char *job, const Checkpoint *cursor)
+{
+    Batch *batch = begin_change(store, cursor->bytes);
+
+    if (batch)
+        batch_set_cursor(batch, job, cursor);
+}
+
 /* One that has not started is about to be parked. */
 void store_save_run_checkpoint(Store *store, const RotaRecord *run, const Checkpoint *checkpoint)
 {

@@ -40,6 +40,10 @@ static void write_job(gpointer name, gpointer value, gpointer database)
                      PARAMS(TEXT(name), TEXT(change->chain)));
     if (change->has_checkpoint)
         write_checkpoint(database, name, &change->checkpoint);
+    if (change->cursor.bytes)
+        database_run(
+            database, "REPLACE INTO cursors VALUES (?, ?, ?)",
+            PARAMS(TEXT(name), INTEGER(change->cursor.work_digest), BLOB(change->cursor.bytes)));
     if (change->pruned_to)
         prune_mark(database, name, change->pruned_to);
 }
