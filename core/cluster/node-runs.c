@@ -154,19 +154,19 @@ static bool has_to_report(const ClusterRun *self)
     if (!run->execution || self->is_reporting)
         return false;
     return self->checkpoint.bytes || self->must_report ||
-           self->sent_end != (int64_t)run->capture.total || self->sent_done != run->done ||
-           self->sent_total != run->total;
+           self->sent_end != (int64_t)run->started->capture.total ||
+           self->sent_done != run->started->done || self->sent_total != run->started->total;
 }
 
 static Update *update_on(ClusterRun *self, UpdateKind kind)
 {
     const LiveRun *run = &self->run;
     Update *update = update_new(kind, run->base.record.job);
-    bool has_printed = self->sent_end != (int64_t)run->capture.total;
+    bool has_printed = self->sent_end != (int64_t)run->started->capture.total;
 
     update->run = run->base.record.id;
-    update->fence = run->fence;
-    update->config = config_ref(run->config);
+    update->fence = run->started->fence;
+    update->config = config_ref(run->started->config);
     update->spec = run->base.spec;
     update->outlives_lease = self->outlives_lease;
     update->started = run->base.record.started;
@@ -179,11 +179,11 @@ static Update *update_on(ClusterRun *self, UpdateKind kind)
     update->results = values_ref(run->base.record.results);
 
     update->progress.output =
-        has_printed || kind == UPDATE_END ? capture_bytes(&run->capture) : NULL;
-    update->progress.output_end = self->sent_end = (int64_t)run->capture.total;
-    update->progress.done = self->sent_done = run->done;
-    update->progress.total = self->sent_total = run->total;
-    update->sync = run->sync;
+        has_printed || kind == UPDATE_END ? capture_bytes(&run->started->capture) : NULL;
+    update->progress.output_end = self->sent_end = (int64_t)run->started->capture.total;
+    update->progress.done = self->sent_done = run->started->done;
+    update->progress.total = self->sent_total = run->started->total;
+    update->sync = run->started->sync;
     self->must_report = false;
     self->is_reporting = true;
     return update;
@@ -213,9 +213,9 @@ void cluster_settle_report(ClusterNode *node, const Update *update)
     self->is_reporting = false;
     if (update->is_refused && self->run.execution)
         interrupt(&self->run, 0);
-    else if (self->run.sync && self->run.sync == update->sync)
+    else if (self->run.started->sync && self->run.started->sync == update->sync)
         run_confirm_sync(&self->run, NULL);
-    else if (self->run.sync)
+    else if (self->run.started->sync)
         cluster_sync(&self->run);
 }
 
@@ -310,7 +310,7 @@ void cluster_forget_run(ClusterNode *node, const Update *end)
 {
     const LiveRun *run = g_hash_table_lookup(node->runs, &end->run);
 
-    if (end->is_refused && !(run && run->is_adopted))
+    if (end->is_refused && !(run && run->started->is_adopted))
         rota_log_about(ROTA_LOG_WARNING, end->job, end->run,
                        "its outcome (%s) is refused: the cluster had already ended this run",
                        rota_status_name(end->status));
@@ -405,8 +405,8 @@ static void adopt(ClusterNode *node, const Inherited *inherited)
     ClusterRun *self = open_run(node, jobs_find_or_stand_in(node->jobs, inherited), &grant);
 
     run_adopt(&self->run, inherited);
-    self->can_resume |= self->run.has_checkpointed && self->keeps_checkpoint;
-    self->outlives_lease &= !self->run.has_checkpointed;
+    self->can_resume |= self->run.started->has_checkpointed && self->keeps_checkpoint;
+    self->outlives_lease &= !self->run.started->has_checkpointed;
     self->must_report = true;
     review_safe_until(node, self);
 }

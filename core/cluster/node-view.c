@@ -165,7 +165,8 @@ const char *cluster_view_error(const Jobs *jobs)
 
 static RunView view_of_own(const LiveRun *run)
 {
-    return (RunView){ run, &run->base.record, run->base.phase, 0, run->done, run->total };
+    return (RunView){ run, &run->base.record,  run->base.phase,
+                      0,   run->started->done, run->started->total };
 }
 
 static RunView view_of(const ClusterNode *node, const SeenRun *seen)

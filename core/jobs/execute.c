@@ -21,7 +21,7 @@ static void announce(LiveRun *run, RotaEvent event)
 
 GBytes *run_output(const LiveRun *run)
 {
-    GBytes *output = capture_bytes(&run->capture);
+    GBytes *output = run->started ? capture_bytes(&run->started->capture) : NULL;
 
     return output ? output : g_bytes_new(NULL, 0);
 }
@@ -29,15 +29,15 @@ GBytes *run_output(const LiveRun *run)
 static void on_capture_timer(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
 {
     LiveRun *run = data;
-    g_autoptr(GBytes) output = capture_bytes(&run->capture);
+    g_autoptr(GBytes) output = capture_bytes(&run->started->capture);
 
     announce(run, (RotaEvent){ .kind = ROTA_EVENT_CAPTURED, .output = output });
 }
 
 static void note_capture(LiveRun *run)
 {
-    if (!rota_timer_is_active(&run->capture_timer))
-        rota_timer_start(&run->capture_timer, CAPTURE_PERIOD, 0);
+    if (!rota_timer_is_active(&run->started->capture_timer))
+        rota_timer_start(&run->started->capture_timer, CAPTURE_PERIOD, 0);
 }
 
 void run_carry_out_verdict(LiveRun *run)
@@ -72,8 +72,15 @@ void live_run_init(LiveRun *run, LiveJob *job, const RotaRecord *record, Run *pr
 {
     run_init(&run->base, &job->base, record, previous);
     rota_timer_init(&run->timer, job->jobs->setup.scheduler, on_timeout, run);
-    rota_timer_init(&run->capture_timer, job->jobs->setup.scheduler, on_capture_timer, run);
     job->jobs->run_count++;
+}
+
+static void started_run_free(StartedRun *started)
+{
+    rota_timer_stop(&started->capture_timer);
+    capture_clear(&started->capture);
+    config_unref(started->config);
+    g_free(started);
 }
 
 void live_run_clear(LiveRun *run)
@@ -81,10 +88,8 @@ void live_run_clear(LiveRun *run)
     Jobs *jobs = job_of(run)->jobs;
 
     rota_timer_stop(&run->timer);
-    rota_timer_stop(&run->capture_timer);
-    capture_clear(&run->capture);
     run_clear(&run->base);
-    g_clear_pointer(&run->config, config_unref);
+    g_clear_pointer(&run->started, started_run_free);
     jobs->run_count--;
     jobs_wake(jobs);
 }
@@ -99,7 +104,7 @@ void run_set_timer(LiveRun *run, RotaDuration time, RotaTimerFunc func)
 static void on_log(LiveRun *run, RotaLogLevel level, const char *message)
 {
     if (level > ROTA_LOG_DEBUG) {
-        capture_add_line(&run->capture, message);
+        capture_add_line(&run->started->capture, message);
         note_capture(run);
     }
     announce(run, (RotaEvent){ .kind = ROTA_EVENT_LOGGED, .level = level, .text = message });
@@ -107,7 +112,7 @@ static void on_log(LiveRun *run, RotaLogLevel level, const char *message)
 
 static void on_output(LiveRun *run, const char *bytes, size_t size)
 {
-    capture_add(&run->capture, bytes, size);
+    capture_add(&run->started->capture, bytes, size);
     note_capture(run);
     announce(run, (RotaEvent){ .kind = ROTA_EVENT_PRINTED, .text = bytes, .size = size });
 }
@@ -116,11 +121,11 @@ static void on_progress(LiveRun *run, int64_t done, int64_t total)
 {
     RotaUptime now = rota_scheduler_now(job_of(run)->jobs->setup.scheduler);
 
-    run->done = done;
-    run->total = total;
-    if (now < run->next_progress)
+    run->started->done = done;
+    run->started->total = total;
+    if (now < run->started->next_progress)
         return;
-    run->next_progress = now + PROGRESS_PERIOD;
+    run->started->next_progress = now + PROGRESS_PERIOD;
     announce(run, (RotaEvent){ .kind = ROTA_EVENT_PROGRESSED, .done = done, .total = total });
 }
 
@@ -144,10 +149,10 @@ static void on_checkpoint(LiveRun *run, const RotaMessage *message)
     Jobs *jobs = job_of(run)->jobs;
 
     /* So that the record of a run that a crash cuts off shows them. */
-    if (run->has_new_results)
+    if (run->started->has_new_results)
         announce(run, (RotaEvent){ .kind = ROTA_EVENT_CAPTURED });
-    run->has_new_results = false;
-    run->has_checkpointed = true;
+    run->started->has_new_results = false;
+    run->started->has_checkpointed = true;
     jobs->coordinator->checkpoint(run, bytes);
     if (jobs->is_stopping)
         run_hand_over(run);
@@ -163,13 +168,13 @@ void run_confirm_sync(LiveRun *run, const char *trouble)
     if (reason)
         run_halt(run, ROTA_STATUS_FAILED, reason);
     else if (run->execution)
-        execution_confirm_sync(run->execution, run->sync);
-    run->sync = 0;
+        execution_confirm_sync(run->execution, run->started->sync);
+    run->started->sync = 0;
 }
 
 static void on_sync(LiveRun *run, int64_t number)
 {
-    run->sync = number;
+    run->started->sync = number;
     job_of(run)->jobs->coordinator->sync(run);
 }
 
@@ -187,7 +192,7 @@ static void on_results(gpointer data, Values *results)
 
     values_unref(run->base.record.results);
     run->base.record.results = values_ref(results);
-    run->has_new_results = true;
+    run->started->has_new_results = true;
 }
 
 static void on_usage(LiveRun *run, const RotaMessage *message)
@@ -234,7 +239,7 @@ static void on_finished(gpointer data, Ending ending, const char *message)
     const Coordinator *coordinator = job_of(run)->jobs->coordinator;
 
     rota_timer_stop(&run->timer);
-    rota_timer_stop(&run->capture_timer);
+    rota_timer_stop(&run->started->capture_timer);
     run->execution = NULL;
     announce(run, (RotaEvent){ .kind = ROTA_EVENT_EXECUTED });
     if (ending == ENDING_STOPPED) {
@@ -266,7 +271,7 @@ static GBytes *save(gpointer data)
 {
     const LiveRun *run = data;
 
-    return takeover_save(&run->capture, run->has_checkpointed);
+    return takeover_save(&run->started->capture, run->started->has_checkpointed);
 }
 
 static void on_ended_at(gpointer data, RotaUptime time)
@@ -312,13 +317,13 @@ static RotaRunFacts facts_of(const LiveRun *run)
         .run = record->id,
         .attempt = record->attempt,
         .due = record->due,
-        .date = run->date.text,
+        .date = run->started->date.text,
         .timezone = rota_zone_identifier(run->base.spec->when.zone),
         .cause = rota_cause_name(record->cause),
         .dir = run->base.spec->dir,
         .node = job_of(run)->jobs->setup.node,
-        .fence = run->fence,
-        .tag = run->tag.text,
+        .fence = run->started->fence,
+        .tag = run->started->tag.text,
     };
 
     if (record_failed_job(record)) {
@@ -350,7 +355,7 @@ static void complete_values(LiveRun *run)
     g_autoptr(Values) given = record->values;
 
     record->values = params_add_defaults(run->base.spec, given);
-    run->date = record_date(record, run->base.spec);
+    run->started->date = record_date(record, run->base.spec);
 }
 
 static void prepare(LiveRun *run, int64_t fence)
@@ -358,11 +363,13 @@ static void prepare(LiveRun *run, int64_t fence)
     LiveJob *job = job_of(run);
     Jobs *jobs = job->jobs;
 
-    run->config = config_ref(job->config);
-    run->fence = fence;
-    run->tag = run_tag(jobs, run->base.record.id);
-    run->capture.limit = job->config->history.output;
-    run->next_progress = rota_scheduler_now(jobs->setup.scheduler) + PROGRESS_PERIOD;
+    run->started = g_new(StartedRun, 1);
+    *run->started =
+        (StartedRun){ config_ref(job->config), fence, .tag = run_tag(jobs, run->base.record.id),
+                      .capture.limit = job->config->history.output,
+                      .next_progress =
+                          rota_scheduler_now(jobs->setup.scheduler) + PROGRESS_PERIOD };
+    rota_timer_init(&run->started->capture_timer, jobs->setup.scheduler, on_capture_timer, run);
 }
 
 static RunParams params_of(const LiveRun *run)
@@ -425,9 +432,9 @@ void run_adopt(LiveRun *run, const Inherited *inherited)
     run->base.spec = run->base.job->spec;
     run->base.work_digest = inherited->work_digest;
     run->held = inherited->held->id;
-    run->is_supervised = run->is_adopted = true;
+    run->is_supervised = run->started->is_adopted = true;
     prepare(run, inherited->fence);
-    takeover_restore(inherited, &run->capture, &run->has_checkpointed);
+    takeover_restore(inherited, &run->started->capture, &run->started->has_checkpointed);
     if (!inherited->held->has_ended)
         announce(run, (RotaEvent){ .kind = ROTA_EVENT_ADOPTED });
 

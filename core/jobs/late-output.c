@@ -102,8 +102,8 @@ static LateOutput *late_output_new(const Jobs *jobs, const RotaRecord *record, C
 const BackgroundListener *late_output_begin(gpointer finishing, gpointer *late_data)
 {
     const LiveRun *run = finishing;
-    const GString *kept = run->capture.kept;
-    Capture capture = run->capture;
+    const GString *kept = run->started->capture.kept;
+    Capture capture = run->started->capture;
 
     capture.kept = kept ? g_string_new_len(kept->str, (gssize)kept->len) : NULL;
     *late_data = late_output_new(job_of(run)->jobs, &run->base.record, capture);

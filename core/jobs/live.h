@@ -16,28 +16,31 @@ typedef struct {
     char text[40];
 } RunTag;
 
-/* A coordinator's own kind of run begins with this. */
-struct LiveRun {
-    Run base;
-    RotaTimer timer; /* its delay, and later its timeout */
-
-    /* From its start on. */
+/* What a run has from its start on. It stands apart, as a great many runs may be deferred. */
+typedef struct {
     Config *config; /* keeps base.spec */
-    Execution *execution;
     int64_t fence;
-    int64_t held;       /* its id with the supervisor; 0 unless that has it */
-    bool is_supervised; /* that has it, or is about to */
-    bool is_adopted;    /* from an earlier daemon */
+    bool is_adopted; /* from an earlier daemon */
     bool has_checkpointed;
-    RotaUptime safe_until; /* as in RunParams */
+    bool has_new_results; /* since its last checkpoint */
     RunTag tag;
     DateText date;
-    bool has_new_results; /* since its last checkpoint */
-    int64_t sync;         /* the number of the sync that it waits for; 0 for none */
+    int64_t sync; /* the number of the sync that it waits for; 0 for none */
     Capture capture;
     RotaTimer capture_timer;
     int64_t done, total;
     RotaUptime next_progress; /* when its progress is next announced */
+} StartedRun;
+
+/* A coordinator's own kind of run begins with this. */
+struct LiveRun {
+    Run base;
+    RotaTimer timer;     /* its delay, and later its timeout */
+    StartedRun *started; /* NULL until it has */
+    Execution *execution;
+    int64_t held;          /* its id with the supervisor; 0 unless that has it */
+    bool is_supervised;    /* that has it, or is about to */
+    RotaUptime safe_until; /* as in RunParams */
 };
 
 /* A coordinator's own kind of job begins with this. In a cluster, `base` has only this node's runs.

@@ -71,7 +71,7 @@ GBytes *takeover_note(LiveRun *run)
     json_open_object(note, "run");
     fields_put_json(note, FIELDS_RUN, &run->base.record);
     json_close_object(note);
-    json_put_number(note, "fence", run->fence);
+    json_put_number(note, "fence", run->started->fence);
     json_put_number(note, "work", (int64_t)job_spec_work_digest(run->base.spec));
     put_policy(note, &run->base.spec->policy);
     if (coordinator->note)

@@ -126,8 +126,8 @@ static Values *read_params(const RotaMessage *event, GError **error)
 
         if (!strchr(at, '=') || !value_name_is_valid(name))
             is_fit = rota_invalid(error,
-                                  "it gave rota_fire() the param \"%.60s\"; before an =, "
-                                  "and " VALUE_NAME_RULE,
+                                  "it gave rota_fire() the param \"%.60s\"; for the NAME of "
+                                  "NAME=value, " VALUE_NAME_RULE,
                                   name);
         else if (g_tree_nnodes(values) == MOST_VALUES)
             is_fit = rota_invalid(error, "it gave rota_fire() more than %d params", MOST_VALUES);

@@ -24,10 +24,11 @@ typedef struct {
     bool parked;            /* it is known not to have started; otherwise it may have */
     RotaInstant not_before; /* for a parked one */
     RotaInstant last_alive; /* likewise: when its daemon was last known to be */
-    GArray *processes;      /* of SavedProcess; empty unless they were started from this home */
-    GBytes *output;         /* as last CAPTURED; NULL for none */
-    char *cancelled;        /* why, if it was; otherwise NULL */
-    Checkpoint checkpoint;  /* its own */
+    GArray *
+        processes; /* of SavedProcess; NULL if it is parked, and empty if it is from another home */
+    GBytes *output;        /* as last CAPTURED; NULL for none */
+    char *cancelled;       /* why, if it was; otherwise NULL */
+    Checkpoint checkpoint; /* its own */
 } SavedRun;
 
 typedef struct {

@@ -184,7 +184,7 @@ static bool can_resume(const LiveRun *run)
 
 static void finish(LiveRun *run, RotaStatus status, const char *message)
 {
-    g_autoptr(GBytes) output = capture_bytes(&run->capture);
+    g_autoptr(GBytes) output = capture_bytes(&run->started->capture);
     Jobs *jobs = job_of(run)->jobs;
     int64_t held = run->held;
 
@@ -303,9 +303,12 @@ static void show(const LiveJob *job, JobView *view, GArray *runs)
         const LocalRun *self = link->data;
         const LiveRun *run = &self->run;
         RotaInstant not_before = rota_time_add(self->not_before, job->jobs->wall_offset);
-        RunView shown = {
-            run, &run->base.record, run->base.phase, not_before, run->done, run->total
-        };
+        RunView shown = { run,
+                          &run->base.record,
+                          run->base.phase,
+                          not_before,
+                          run->started ? run->started->done : 0,
+                          run->started ? run->started->total : 0 };
 
         g_array_append_val(runs, shown);
     }

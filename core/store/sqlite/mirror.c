@@ -27,7 +27,7 @@ static void add_saved_run(Batch *batch, const SavedRun *run)
     change->not_before = run->not_before;
     run_change_cancel(change, run->cancelled);
     run_change_set_checkpoint(change, &run->checkpoint);
-    for (unsigned i = 0; i < run->processes->len; i++)
+    for (unsigned i = 0; run->processes && i < run->processes->len; i++)
         processes_add(&change->processes, &g_array_index(run->processes, SavedProcess, i));
 }
 

@@ -126,12 +126,10 @@ static GArray *read_processes(Database *database, int64_t run, uint64_t home)
 
 static void read_open_runs(Database *database, GPtrArray *runs)
 {
-    g_auto(SqlRows) rows =
-        database_select(database,
-                        "SELECT {run:%}, stage, not_before, " LAST_ALIVE
-                        ", cancelled, checkpoint, checkpoint_digest, checkpoint_results"
-                        " FROM open_runs ORDER BY id",
-                        NULL);
+    g_auto(SqlRows) rows = database_select(database,
+                                           "SELECT {run:%}, stage, not_before, " LAST_ALIVE
+                                           ", cancelled FROM open_runs ORDER BY id",
+                                           NULL);
 
     while (sql_next_row(&rows)) {
         SavedRun *run = g_new0(SavedRun, 1);
@@ -142,10 +140,25 @@ static void read_open_runs(Database *database, GPtrArray *runs)
         run->last_alive = sql_integer(&rows);
         run->record->finished = run->parked ? ROTA_NEVER : run->last_alive;
         run->cancelled = g_strdup(sql_text(&rows));
+        g_ptr_array_add(runs, run);
+    }
+}
+
+/* They outlive the SavedRuns. Read apart from those, they leave no gaps that cannot be given back.
+ */
+static void read_run_checkpoints(Database *database, GPtrArray *runs)
+{
+    g_auto(SqlRows) rows = database_select(
+        database,
+        "SELECT checkpoint, checkpoint_digest, checkpoint_results FROM open_runs ORDER BY id",
+        NULL);
+
+    for (unsigned i = 0; i < runs->len && sql_next_row(&rows); i++) {
+        SavedRun *run = runs->pdata[i];
+
         run->checkpoint.bytes = sql_bytes(&rows);
         run->checkpoint.work_digest = (uint64_t)sql_integer(&rows);
         run->checkpoint.results = values_from_json(sql_text(&rows));
-        g_ptr_array_add(runs, run);
     }
 }
 
@@ -172,7 +185,7 @@ static void read_output_and_processes(Database *database, uint64_t home, SavedRu
     int64_t id = run->record->id;
 
     run->output = read_output(database, "SELECT output FROM open_runs WHERE id = ?", id);
-    run->processes = read_processes(database, id, home);
+    run->processes = run->parked ? NULL : read_processes(database, id, home);
 }
 
 /* Takes the changes that it uses out of `changes`. */
@@ -248,6 +261,7 @@ Saved *read_saved(const char *path, uint64_t home, GError **error)
     schema_verify_state(database);
     read_jobs(database, saved->jobs);
     read_open_runs(database, saved->runs);
+    read_run_checkpoints(database, saved->runs);
     if (!database_check(database, error)) {
         saved_free(saved);
         return NULL;
