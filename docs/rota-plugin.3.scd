@@ -38,7 +38,7 @@ A *RotaDuration* counts nanoseconds in 64 bits. *ROTA_MILLISECOND*, *ROTA_SECOND
 
 *ROTA_PLUGIN*(...) defines the exported *RotaPlugin* called *rota_plugin* from designated
 initializers, with the linkage *ROTA_EXTERN*. It fills *.size* and *.option_size* itself. Only
-*.name* is needed, with *.start* or *.next*. C++ gives the fields in this order:
+*.name* is needed, with *.start*, *.next* or *.events*. C++ gives the fields in this order:
 
 *.name*, *.summary*
 	What jobs call the plugin, and one line for *rota plugins*.
@@ -79,6 +79,9 @@ initializers, with the linkage *ROTA_EXTERN*. It fills *.size* and *.option_size
 
 *.next*
 	Makes the plugin a schedule; see SCHEDULES.
+
+*.events*
+	The first step of a watcher; see EVENTS.
 
 # ENDING A STEP
 
@@ -297,6 +300,20 @@ options and the fact timezone. *.next* may read those, keep a cache in *rota_job
 
 It is called in a helper process. If it fails, crashes, takes more than two seconds or gives a time
 that is not later, the job fails. See schedule-plugins.md among rota's documents.
+
+# EVENTS
+
+A watcher is a chain of steps that begins at *.events*, and goes on while its job is in force. A job
+names the plugin as "events: {plugin: NAME, with: {...}}".
+
+RotaStep *rota_fire*(RotaRun \*run, const char \*key, const char \*const \*params, RotaStepFunc next)
+	Ask for a run of the job, unless it has had that key; NULL is always new. *params* is NULL, or up
+	to 64 NAME=value texts ending with NULL. Go on with *next* once the request is stored, and fewer
+	than 1,000 are waiting.
+
+A watcher's checkpoint is its cursor, and counts once the event of the step that saved it is stored.
+One that fails or ends is started again from there, after a backoff. See events.md among rota's
+documents.
 
 # COMPATIBILITY
 

@@ -298,8 +298,8 @@ List the plugins, or show the options of one.
 
 Write the folder of a new plugin, ready to build and test.
 
-*--kind* job|schedule
-	Whether it does a job's work, which is the default, or says when a job runs.
+*--kind* job|schedule|events
+	Whether it does a job's work, which is the default, says when a job runs, or watches for events.
 
 # SIGNALS
 

@@ -63,7 +63,7 @@ above it. They are not secret. They may not be a shell command, a program, *shel
 
 # WHEN A JOB RUNS
 
-With none of the first four keys, a job runs only when it is asked for.
+With none of the first five keys, a job runs only when it is asked for.
 
 *schedule*
 	A cron expression, or a list. Five fields are minute, hour, day, month and weekday; six put the
@@ -78,6 +78,10 @@ With none of the first four keys, a job runs only when it is asked for.
 
 *after*
 	Jobs. This one runs once for each round in which all of them have succeeded.
+
+*events*
+	{plugin: NAME, with: {...}} has a plugin such as files watch for events. Each gets one run, in
+	order, with its params.
 
 *delay*
 	The wait before the first *every* run, or before a *startup* or *boot* run.

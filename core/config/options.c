@@ -192,15 +192,14 @@ static bool is_set(const SettingList *list, const RotaOption *option)
     return false;
 }
 
-/* `owner` is the job's name, or the map of a schedule or a watcher. */
-static void refuse_missing(ConfigReader *reader, const SettingList *list, const Node *owner)
+/* `owner` is the job's name; or else a map, which is of a `noun`. */
+static void refuse_missing(ConfigReader *reader, const SettingList *list, const Node *owner, const char *noun)
 {
     for (const RotaOption *option = list->plugin->options; option->name; option++) {
         if (!option->required || is_set(list, option))
             continue;
 
-        g_autofree char *subject = owner->kind == NODE_MAP
-                                       ? g_strdup("this map")
+        g_autofree char *subject = noun ? g_strconcat("this ", noun, NULL)
                                        : g_strdup_printf("job \"%s\"", owner->text);
         problems_add(reader->problems, owner->place,
                      "%s lacks \"%s\" (%s), which plugin \"%s\" requires; add it under \"with\"",
@@ -233,16 +232,16 @@ void reader_read_options(ConfigReader *reader)
     SettingList list = read_with(reader, reader->job.spec->plugin, with);
     if (takes_default_shell(reader))
         add_setting(reader, &list, "shell", reader->job.values[JOB_SHELL]);
-    refuse_missing(reader, &list, reader->job.name);
+    refuse_missing(reader, &list, reader->job.name, NULL);
     reader->job.spec->settings = (RotaSettings){ list.items, list.count };
 }
 
 RotaSettings reader_read_map_options(ConfigReader *reader, const RotaPluginInfo *plugin,
-                                     const Node *map)
+                                     const Node *map, const char *noun)
 {
     SettingList list = read_with(reader, plugin, node_find(map, "with"));
 
-    refuse_missing(reader, &list, map);
+    refuse_missing(reader, &list, map, noun);
     return (RotaSettings){ list.items, list.count };
 }
 

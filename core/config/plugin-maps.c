@@ -12,7 +12,7 @@ static void refuse_lookups(ConfigReader *reader, const PluginRole *role, const R
 
         if (role->takes_secrets ? node_is_reference(item) : item->kind == NODE_MAP)
             reader_refuse(reader, option->name, item,
-                          "%s takes no %s{param:} or {result:}; write the value itself", role->noun,
+                          "a %s takes no %s{param:} or {result:}; write the value itself", role->noun,
                           role->takes_secrets ? "" : "{file:}, {env:}, ");
     }
 }
@@ -29,7 +29,7 @@ static RotaPluginInfo *find_plugin(ConfigReader *reader, const PluginRole *role,
                       "this map names no plugin; write {plugin: NAME, with: {...}}");
     if (!plugin || G_STRUCT_MEMBER(bool, plugin, role->ability))
         return plugin;
-    reader_refuse(reader, "plugin", value, "\"%s\" %s", plugin->name, role->inability);
+    reader_refuse(reader, "plugin", value, "\"%s\" %s%s", plugin->name, plugin->has_start ? "does a job's work, and " : "", role->inability);
     return NULL;
 }
 
@@ -38,8 +38,9 @@ bool reader_read_plugin_map(ConfigReader *reader, const PluginRole *role, const 
 {
     size_t problems = problems_count(reader->problems);
     const Node *values[MAP_KEY_COUNT] = { 0 };
+    g_autofree char *owner = g_strconcat("a ", role->noun, NULL);
 
-    reader_gather(reader, plugin_map_keys, map, role->noun, NULL, values);
+    reader_gather(reader, plugin_map_keys, map, owner, NULL, values);
     *plugin = find_plugin(reader, role, map, values[MAP_PLUGIN]);
 
     const Node *with = values[MAP_WITH];
@@ -50,7 +51,7 @@ bool reader_read_plugin_map(ConfigReader *reader, const PluginRole *role, const 
             refuse_lookups(reader, role, option, node_find(with, option->name));
     }
     if (problems_count(reader->problems) == problems)
-        *settings = reader_read_map_options(reader, *plugin, map);
+        *settings = reader_read_map_options(reader, *plugin, map, role->noun);
     return problems_count(reader->problems) == problems;
 }
 

@@ -205,7 +205,7 @@ void reader_read_command(ConfigReader *reader);
 
 /* The same for a schedule or a watcher, whose "with" is a map if it is there. */
 RotaSettings reader_read_map_options(ConfigReader *reader, const RotaPluginInfo *plugin,
-                                     const Node *map);
+                                     const Node *map, const char *noun);
 
 /* Whether the job's plugin is known, and declares that name. */
 bool reader_job_uses(const ConfigReader *reader, const char *plugin);
@@ -214,7 +214,7 @@ bool reader_job_uses(const ConfigReader *reader, const char *plugin);
 
 /* What a plugin is named for. */
 typedef struct {
-    const char *key, *noun;
+    const char *key, *noun; /* "events" and "watcher" */
     size_t ability;        /* the offset of the flag in RotaPluginInfo that it needs */
     const char *inability; /* the rest of a sentence about one that lacks it */
     bool takes_secrets;

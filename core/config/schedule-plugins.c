@@ -91,7 +91,7 @@ RotaSchedule *reader_read_plugin_schedule(ConfigReader *reader, const Node *map)
 {
     /* Slots must be the same at each start and on each node, so no value may be looked up later. */
     static const PluginRole role = {
-        "schedule", "a schedule", offsetof(RotaPluginInfo, has_next),
+        "schedule", "schedule", offsetof(RotaPluginInfo, has_next),
         "cannot say when; name one that has a .next, such as sun or ical", .takes_secrets = false
     };
     ScheduleSpec spec = { .dir = reader->job.spec->dir,

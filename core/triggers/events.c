@@ -8,7 +8,7 @@ extern const TriggerKind trigger_events;
 
 static void read_events(ConfigReader *reader, const Key *key, const Node *value)
 {
-    static const PluginRole role = { "events", "a watcher", offsetof(RotaPluginInfo, has_events),
+    static const PluginRole role = { "events", "watcher", offsetof(RotaPluginInfo, has_events),
                                      "gives no events; name one that has .events, such as files",
                                      .takes_secrets = true };
     JobSpec watcher = { .name = reader->job.spec->name, .dir = reader->job.spec->dir };

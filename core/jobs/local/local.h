@@ -61,6 +61,9 @@ void local_submit(Run *run, RotaDuration delay);
 bool local_work(Jobs *jobs);
 void local_leave(Jobs *jobs);
 
+/* As local_submit(), for a delayed run that the store has as it is. */
+void local_go_on_waiting(Run *run, RotaDuration delay);
+
 /* Parks the runs that are claimed, and still wait for a place. It is for Local.claim_timer. */
 void local_take_claims_back(RotaTimer *timer, gpointer data);
 

@@ -158,6 +158,12 @@ static void put_backlog_behind(const Run *run)
     }
 }
 
+void local_go_on_waiting(Run *run, RotaDuration delay)
+{
+    ((LocalRun *)run)->not_before = rota_time_add(rota_scheduler_now(jobs_of(run)->setup.scheduler), delay);
+    proceed(run);
+}
+
 void local_submit(Run *run, RotaDuration delay)
 {
     RotaUptime now = rota_scheduler_now(jobs_of(run)->setup.scheduler);

@@ -141,6 +141,22 @@ END
     rota agenda --from 2027-01-01 --for 90d | diff - <(grep '  salaries$' "$SRCDIR/docs/schedule-plugins.md")
 }
 
+@test "the template of a watcher passes its own check, and the manual's watcher ships each order once" {
+    rota new-plugin --kind events tail
+    cd tail
+    run -0 user_make check
+    output_lacks warning FAILED
+
+    TUTORIAL=events extract_tutorial
+    run -0 user_make -B
+    output_lacks warning
+    echo 3 >last-order
+    rota run --state state >log 2>&1 3>&- &
+    wait_until grep -q 'shipping order 3' log || true
+    kill $! && wait $!
+    [ "$(grep -o 'shipping order .*' log | xargs)" = "shipping order 1 shipping order 2 shipping order 3" ]
+}
+
 @test "rota new-plugin never overwrites, and refuses a name that would not build" {
     mkdir taken
     run -1 rota new-plugin taken
