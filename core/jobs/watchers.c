@@ -325,7 +325,7 @@ static RotaNext advance(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
 {
     Watcher *watcher = data;
     LiveJob *job = jobs_find(watcher->all->jobs, watcher->job);
-    bool is_wanted = find_wanted(watcher) != NULL;
+    bool is_wanted = job && find_wanted(watcher);
 
     watcher->task = 0;
     if (watcher->is_asking || (is_wanted && rota_timer_is_active(&watcher->pause_timer)))

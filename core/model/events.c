@@ -5,7 +5,7 @@
 typedef struct {
     RotaListener func;
     gpointer data;
-} Listener;
+} EventListener;
 
 struct RotaEvents {
     GArray *listeners;
@@ -15,7 +15,7 @@ RotaEvents *rota_events_new(void)
 {
     RotaEvents *events = g_new(RotaEvents, 1);
 
-    events->listeners = g_array_new(FALSE, FALSE, sizeof(Listener));
+    events->listeners = g_array_new(FALSE, FALSE, sizeof(EventListener));
     return events;
 }
 
@@ -27,13 +27,13 @@ void rota_events_free(RotaEvents *events)
 
 void rota_events_listen(RotaEvents *events, RotaListener listener, gpointer data)
 {
-    g_array_append_vals(events->listeners, &(Listener){ listener, data }, 1);
+    g_array_append_vals(events->listeners, &(EventListener){ listener, data }, 1);
 }
 
 void rota_events_unlisten(RotaEvents *events, RotaListener listener, gpointer data)
 {
     for (unsigned i = 0; i < events->listeners->len; i++) {
-        const Listener *known = &g_array_index(events->listeners, Listener, i);
+        const EventListener *known = &g_array_index(events->listeners, EventListener, i);
 
         if (known->func == listener && known->data == data) {
             g_array_remove_index(events->listeners, i);
@@ -45,7 +45,7 @@ void rota_events_unlisten(RotaEvents *events, RotaListener listener, gpointer da
 void rota_events_announce(RotaEvents *events, const RotaEvent *event)
 {
     for (unsigned i = 0; i < events->listeners->len; i++) {
-        const Listener *listener = &g_array_index(events->listeners, Listener, i);
+        const EventListener *listener = &g_array_index(events->listeners, EventListener, i);
         listener->func(event, listener->data);
     }
 }

@@ -17,7 +17,7 @@
 
 /* Times are as in folder.h. */
 typedef struct {
-    Folder *folder;
+    WatchedFolder *folder;
     const char **patterns;
     gint64 next_scan, next_save;
     gint64 missing_since; /* 0 while the folder is there */
@@ -82,7 +82,7 @@ static RotaStep fire_next(RotaRun *run, State *state)
 static RotaStep watch(RotaRun *run)
 {
     State *state = rota_run_state(run);
-    Folder *folder = state->folder;
+    WatchedFolder *folder = state->folder;
     g_autoptr(GError) error = NULL;
     bool is_whole = folder_read_changes(folder);
 

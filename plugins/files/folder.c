@@ -19,7 +19,7 @@
 
 /* A file whose name matches. A version is a digest of its key, and 0 stands for none. */
 typedef struct {
-    GList link; /* in Folder.settling, while its data is set */
+    GList link; /* in WatchedFolder.settling, while its data is set */
     gint64 settles_at;
     guint64 seen;    /* its version when it was looked at, since its last change */
     guint64 done;    /* the version that has had its event */
@@ -29,7 +29,7 @@ typedef struct {
     char name[];
 } File;
 
-struct Folder {
+struct WatchedFolder {
     const char *path;
     const char *const *patterns;
     gint64 settle;
@@ -46,7 +46,7 @@ struct Folder {
     File *taken;
 };
 
-static void set_done(Folder *folder, File *file, guint64 version)
+static void set_done(WatchedFolder *folder, File *file, guint64 version)
 {
     folder->has_new_cursor |= file->done != version;
     g_hash_table_remove(folder->done, &file->done);
@@ -55,13 +55,13 @@ static void set_done(Folder *folder, File *file, guint64 version)
         g_hash_table_add(folder->done, g_memdup2(&version, sizeof version));
 }
 
-static void stop_settling(Folder *folder, File *file)
+static void stop_settling(WatchedFolder *folder, File *file)
 {
     if (g_steal_pointer(&file->link.data))
         g_queue_unlink(&folder->settling, &file->link);
 }
 
-static void begin_settling(Folder *folder, File *file)
+static void begin_settling(WatchedFolder *folder, File *file)
 {
     stop_settling(folder, file);
     file->link.data = file;
@@ -69,7 +69,7 @@ static void begin_settling(Folder *folder, File *file)
     g_queue_push_tail_link(&folder->settling, &file->link);
 }
 
-static void forget(Folder *folder, File *file)
+static void forget(WatchedFolder *folder, File *file)
 {
     stop_settling(folder, file);
     set_done(folder, file, 0);
@@ -77,7 +77,7 @@ static void forget(Folder *folder, File *file)
 }
 
 /* NULL unless the name matches. */
-static File *find_or_add(Folder *folder, const char *name)
+static File *find_or_add(WatchedFolder *folder, const char *name)
 {
     File *file = g_hash_table_lookup(folder->files, name);
 
@@ -93,7 +93,7 @@ static File *find_or_add(Folder *folder, const char *name)
 /* Fills in the folder's `file_path` and `key`, and returns the file's version: 0 unless it is a
  * regular file. Its owner and mode are no part of that. Inode numbers are reused at once, and some
  * file systems change them at each mount, so the time of birth serves where there is one. */
-static guint64 look_at(Folder *folder, const File *file, struct statx *status)
+static guint64 look_at(WatchedFolder *folder, const File *file, struct statx *status)
 {
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
     guint64 digest[4];
@@ -116,7 +116,7 @@ static guint64 look_at(Folder *folder, const File *file, struct statx *status)
 
 /* Changes */
 
-static void take_change(Folder *folder, const struct inotify_event *event)
+static void take_change(WatchedFolder *folder, const struct inotify_event *event)
 {
     File *file = event->len && event->wd == folder->watch ? find_or_add(folder, event->name) : NULL;
 
@@ -129,7 +129,7 @@ static void take_change(Folder *folder, const struct inotify_event *event)
     }
 }
 
-int folder_fd(const Folder *folder)
+int folder_fd(const WatchedFolder *folder)
 {
     return folder->inotify;
 }
@@ -140,7 +140,7 @@ static void forget_change(gpointer name G_GNUC_UNUSED, gpointer file, gpointer d
 }
 
 /* A writer could keep it busy for ever, so it takes no more than the kernel holds by default. */
-bool folder_read_changes(Folder *folder)
+bool folder_read_changes(WatchedFolder *folder)
 {
     _Alignas(struct inotify_event) char bytes[32 << 10];
     bool is_whole = true;
@@ -163,7 +163,7 @@ bool folder_read_changes(Folder *folder)
 
 /* Scans */
 
-static bool watch(Folder *folder, GError **error)
+static bool watch(WatchedFolder *folder, GError **error)
 {
     int watch =
         inotify_add_watch(folder->inotify, folder->path,
@@ -180,7 +180,7 @@ static bool watch(Folder *folder, GError **error)
     return true;
 }
 
-static void scan_file(Folder *folder, File *file, GPtrArray *arrivals)
+static void scan_file(WatchedFolder *folder, File *file, GPtrArray *arrivals)
 {
     struct statx status;
     guint64 version = look_at(folder, file, &status);
@@ -205,7 +205,7 @@ static int compare_ages(gconstpointer left, gconstpointer right)
 }
 
 /* The cursor becomes that of the files which the last scan has found. */
-static void forget_missing(Folder *folder)
+static void forget_missing(WatchedFolder *folder)
 {
     g_autoptr(GList) files = g_hash_table_get_values(folder->files);
     unsigned before = g_hash_table_size(folder->done);
@@ -223,7 +223,7 @@ static void forget_missing(Folder *folder)
 }
 
 /* An empty folder may be one whose disk is not mounted just now, so it makes nothing forgotten. */
-bool folder_scan(Folder *folder, GError **error)
+bool folder_scan(WatchedFolder *folder, GError **error)
 {
     g_autoptr(GDir) dir = watch(folder, error) ? g_dir_open(folder->path, 0, error) : NULL;
     g_autoptr(GPtrArray) arrivals = g_ptr_array_new();
@@ -278,7 +278,7 @@ static bool is_being_written(const char *path, const File *file, const struct st
     return is_open;
 }
 
-gint64 folder_next_time(const Folder *folder)
+gint64 folder_next_time(const WatchedFolder *folder)
 {
     return folder->settling.head ? ((const File *)folder->settling.head->data)->settles_at
                                  : G_MAXINT64;
@@ -286,7 +286,7 @@ gint64 folder_next_time(const Folder *folder)
 
 /* A file that is still open waits for its close, or for a scan. The kernel tells of a close just
  * before it takes effect, so after a change the file gets a second look. */
-bool folder_take_next(Folder *folder, const char **path, const char **key)
+bool folder_take_next(WatchedFolder *folder, const char **path, const char **key)
 {
     File *file = folder->settling.head->data;
     struct statx status;
@@ -308,19 +308,19 @@ bool folder_take_next(Folder *folder, const char **path, const char **key)
     return true;
 }
 
-void folder_confirm(Folder *folder)
+void folder_confirm(WatchedFolder *folder)
 {
     set_done(folder, folder->taken, folder->taken->seen);
 }
 
 /* The cursor */
 
-unsigned folder_count_done(const Folder *folder)
+unsigned folder_count_done(const WatchedFolder *folder)
 {
     return g_hash_table_size(folder->done);
 }
 
-bool folder_has_new_cursor(const Folder *folder)
+bool folder_has_new_cursor(const WatchedFolder *folder)
 {
     return folder->has_new_cursor;
 }
@@ -330,7 +330,7 @@ static void append_version(gpointer version, gpointer value G_GNUC_UNUSED, gpoin
     g_byte_array_append(bytes, version, sizeof(guint64));
 }
 
-GBytes *folder_take_cursor(Folder *folder)
+GBytes *folder_take_cursor(WatchedFolder *folder)
 {
     GByteArray *bytes = g_byte_array_new();
 
@@ -339,7 +339,7 @@ GBytes *folder_take_cursor(Folder *folder)
     return g_byte_array_free_to_bytes(bytes);
 }
 
-Folder *folder_new(const char *path, const char *const *patterns, gint64 settle, GBytes *cursor,
+WatchedFolder *folder_new(const char *path, const char *const *patterns, gint64 settle, GBytes *cursor,
                    GError **error)
 {
     int inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
@@ -352,8 +352,8 @@ Folder *folder_new(const char *path, const char *const *patterns, gint64 settle,
         return NULL;
     }
 
-    Folder *folder = g_new(Folder, 1);
-    *folder = (Folder){ path,
+    WatchedFolder *folder = g_new(WatchedFolder, 1);
+    *folder = (WatchedFolder){ path,
                         patterns,
                         settle,
                         inotify,
@@ -367,7 +367,7 @@ Folder *folder_new(const char *path, const char *const *patterns, gint64 settle,
     return folder;
 }
 
-void folder_free(Folder *folder)
+void folder_free(WatchedFolder *folder)
 {
     close(folder->inotify);
     g_hash_table_unref(folder->files);

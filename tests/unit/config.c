@@ -274,6 +274,7 @@ static void test_equality(Scene *scene, gconstpointer data G_GNUC_UNUSED)
 static const char *other_value(const Key *key)
 {
     static const char *const by_name_or_schema[][2] = {
+        { "events", "{plugin: files, with: {dir: .}}" },
         { "timezone", "Asia/Tokyo" },
         { "schedule", "'@daily'" },
         { "at", "boot" },
