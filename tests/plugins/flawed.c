@@ -68,6 +68,11 @@ static RotaStep start(RotaRun *run)
     return has(run, "defer") ? rota_defer(run, ROTA_DAY) : add(run);
 }
 
+static RotaStep stop(RotaRun *run)
+{
+    return has(run, "slow-stop") ? rota_sleep(run, ROTA_HOUR, finish) : rota_done(run);
+}
+
 static void cleanup(RotaRun *run)
 {
     const State *state = rota_run_state(run);
@@ -85,4 +90,4 @@ static const RotaOption options[] = {
 };
 
 ROTA_PLUGIN(.name = "flawed", .options = options, .state_size = sizeof(State), .start = start,
-            .cleanup = cleanup);
+            .stop = stop, .cleanup = cleanup);

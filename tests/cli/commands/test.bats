@@ -74,6 +74,13 @@ END
     output_has '# it left open: /dev/zero'
 }
 
+@test "a stop that sleeps beyond its grace is found" {
+    job 'plugin: flawed, grace: 100ms, with: {flaw: slow-stop}'
+    run -1 rota test job
+    failed 6
+    output_has '# it did not stop within its grace of 100ms'
+}
+
 @test "a crash names its step, and the other cases go on" {
     flawed 'flaw: crash'
     run -1 rota test job
