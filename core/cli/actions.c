@@ -31,11 +31,14 @@ static void show_request(json_t *answer, const Invocation *invocation)
     };
     bool repairs = json_truth_of(answer, "repairs");
     bool has_slot = repairs || invocation_flag(invocation, "due");
+    const char *obstacle = json_text_of(answer, "waits_for");
+    g_autofree char *wait = obstacle ? g_strconcat("waits for ", obstacle, NULL) : NULL;
 
     for (size_t i = 0; i < G_N_ELEMENTS(phrases); i++) {
         if (g_str_equal(json_text_of(answer, "outcome"), phrases[i][0]))
             report(json_text_of(answer, "job"), "run %" PRId64 " %s%s%s%s",
-                   json_number_of(answer, "id"), phrases[i][1], has_slot ? ", for " : "",
+                   json_number_of(answer, "id"), wait ? wait : phrases[i][1],
+                   has_slot ? ", for " : "",
                    has_slot ? local_time(instant_of(answer, "due")).text : "",
                    repairs ? ", which had failed" : "");
     }

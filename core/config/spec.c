@@ -101,6 +101,20 @@ static void show_pool(const Key *key, const void *field, Json *json)
     json_put_text(json, key->name, pool_name(field));
 }
 
+static void show_placement(const Key *key, const void *field, Json *json)
+{
+    const Placement *nodes = field;
+
+    if (!nodes->all && nodes->label_count == 0)
+        return;
+    json_open_array(json, key->name);
+    if (nodes->all)
+        json_put_text(json, NULL, "all");
+    for (size_t i = 0; i < nodes->label_count; i++)
+        json_put_text(json, NULL, nodes->labels[i]);
+    json_close_array(json);
+}
+
 static bool equal_sections(const Key *key, const void *a, const void *b)
 {
     return keys_equal(key->keys, a, b);
@@ -148,7 +162,7 @@ const KeyType type_retry = { read_retry, .equal = equal_sections, .show = show_s
 const KeyType type_zone = { read_zone, .equal = equal_zones, .show = show_zone };
 const KeyType type_pool = { read_pool, .equal = equal_pools, .show = show_pool };
 const KeyType type_jobs = { read_job_list, .equal = equal_job_lists };
-const KeyType type_nodes = { read_nodes, .equal = equal_placements };
+const KeyType type_nodes = { read_nodes, .equal = equal_placements, .show = show_placement };
 const KeyType type_plugin = { read_plugin, .equal = equal_plugins };
 const KeyType type_trigger = { .read = read_trigger };
 
