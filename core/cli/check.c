@@ -5,6 +5,7 @@
 
 #include "cli/command.h"
 #include "config/spec.h"
+#include "control/control.h"
 #include "lib/base/table.h"
 #include "lib/base/time.h"
 #include "rules/slots.h"
@@ -107,21 +108,6 @@ static void print_for_people(const Config *config, RotaInstant now)
                  config->warning_count - MOST_WARNINGS_SHOWN);
 }
 
-static void put_declared(Json *json, const Inputs *inputs)
-{
-    json_open_object(json, "params");
-    for (size_t i = 0; inputs && i < inputs->param_count; i++) {
-        const ParamSpec *param = &inputs->params[i];
-
-        json_open_object(json, param->name);
-        json_put_text(json, "default", param->fallback);
-        json_put_texts(json, "choices", param->choices);
-        json_put_text(json, "pattern", param->pattern);
-        json_close_object(json);
-    }
-    json_close_object(json);
-}
-
 static void put_job(Json *json, const JobSpec *job, RotaInstant now)
 {
     g_autofree char *words = job_spec_describe(job);
@@ -132,7 +118,7 @@ static void put_job(Json *json, const JobSpec *job, RotaInstant now)
     json_put_truth(json, "enabled", job->when.enabled);
     json_put_text(json, "schedule", words);
     json_put_instant(json, "next", forecast_begin(job, now).next);
-    put_declared(json, job->inputs);
+    put_declared(json, "params", job->inputs);
 }
 
 static void print_for_scripts(const Config *config, RotaInstant now)

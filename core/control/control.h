@@ -99,4 +99,8 @@ char *call_error_json(const GError *error);
 /* The other way round. The caller frees the result. */
 GError *call_error_from_json(json_t *object);
 
+/* Adds an object with the `default`, `choices` and `pattern` of each param. `inputs` may be NULL.
+ */
+void put_declared(Json *json, const char *key, const Inputs *inputs);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Call, call_free)

@@ -26,6 +26,15 @@ void call_read_history(Call *call, const HistoryQuery *query, HistoryFunc func)
     func(runs, error, call_hold(call));
 }
 
+unsigned failure_statuses(void)
+{
+    unsigned statuses = 0;
+
+    for (RotaStatus status = 0; status < ROTA_STATUS_COUNT; status++)
+        statuses |= (unsigned)rota_status_is_failure(status) << status;
+    return statuses;
+}
+
 void call_end_without_runs(Call *call, const char *job, int64_t run)
 {
     Jobs *jobs = call->daemon->jobs;

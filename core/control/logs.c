@@ -3,6 +3,7 @@
 #include "control/operation.h"
 #include "control/typed-slots.h"
 #include "jobs/capture.h"
+#include "lib/base/digest.h"
 #include "lib/base/error.h"
 #include "lib/base/text.h"
 
@@ -124,12 +125,33 @@ typedef struct {
     int64_t run;
     char *due;
     bool follow;
+    int64_t tail; /* for `output`: the most bytes to give */
+    int64_t seen; /* and the digest of those that the caller has */
 
     TimeRange slots; /* that `due` stands for; zero without it */
     LogsStage stage;
     OutputFeed feed; /* `runs` is NULL unless it follows */
     bool has_given;
 } LogsCall;
+
+/* The last lines that fit, unless the caller has them. */
+static void put_tail(Json *json, const LogsCall *logs, const char *bytes, size_t size)
+{
+    size_t start = size > (uint64_t)logs->tail ? size - (size_t)logs->tail : 0;
+    const char *line_end = start ? memchr(bytes + start, '\n', (size - start) / 2) : NULL;
+
+    if (line_end)
+        start = (size_t)(line_end + 1 - bytes);
+
+    /* It is never 0, and has few enough bits for JavaScript. */
+    int64_t digest =
+        (int64_t)(rota_digest_bytes(ROTA_DIGEST_START + start, bytes + start, size - start) >> 16) +
+        1;
+    json_put_number(json, "left_out", (int64_t)start);
+    json_put_number(json, "output_digest", digest);
+    if (digest != logs->seen)
+        json_put_bytes(json, "output", bytes + start, size - start);
+}
 
 /* `output` may be NULL. */
 static void give_run(Call *call, const RotaRecord *run, GBytes *output)
@@ -140,7 +162,10 @@ static void give_run(Call *call, const RotaRecord *run, GBytes *output)
     Json *json = json_begin();
 
     put_run(json, run);
-    put_output(json, bytes, size);
+    if (logs->tail)
+        put_tail(json, logs, size ? bytes : "", size);
+    else
+        put_output(json, bytes, size);
     call_give(call, json);
     logs->has_given = true;
     if (!logs->feed.runs || (logs->run && run->status != ROTA_STATUS_RUNNING))
@@ -321,4 +346,21 @@ static const Parameter parameters[] = {
 const Operation operation_logs = {
     "logs",       parameters,           sizeof(LogsCall), .begin = begin,
     .more = more, .on_event = on_event, .clear = clear,
+};
+
+/* The end of one run's output, for the dashboard of the same version. Its JSON is no promise. */
+const Operation operation_output = {
+    .name = "output",
+    .parameters =
+        (const Parameter[]){
+            { "job", PARAMETER_TEXT, offsetof(LogsCall, job), .is_required = true },
+            { "run", PARAMETER_COUNT, offsetof(LogsCall, run), .is_required = true },
+            { "tail", PARAMETER_COUNT, offsetof(LogsCall, tail), .is_required = true },
+            { "seen", PARAMETER_COUNT, offsetof(LogsCall, seen), .is_required = false },
+            { 0 },
+        },
+    .state_size = sizeof(LogsCall),
+    .begin = begin,
+    .more = more,
+    .clear = clear,
 };

@@ -139,6 +139,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HeldCall, call_release)
  * call, held. */
 void call_read_history(Call *call, const HistoryQuery *query, HistoryFunc func);
 
+/* For HistoryQuery.statuses: those that `on-failure` is for. */
+unsigned failure_statuses(void);
+
 /* Ends a call that has found no run, with an error if `job` or `run` stands for nothing. Either may
  * be NULL or 0. */
 void call_end_without_runs(Call *call, const char *job, int64_t run);
@@ -160,3 +163,9 @@ void put_checkpoint(Json *json, const JobView *view);
 
 /* backfill-progress.c: how far the job's latest backfill has come. */
 void put_backfill(Json *json, const JobView *view);
+
+/* overview.c: a job, with what the dashboard needs for its buttons. */
+void put_row(Json *json, Jobs *jobs, const JobView *view);
+
+/* The dashboard counts in milliseconds. This one is in 2200, which is past every schedule. */
+#define LAST_MILLISECOND INT64_C(7258118400000)

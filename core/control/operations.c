@@ -6,10 +6,10 @@
 #include "lib/base/suggest.h"
 
 extern const Operation operation_backfill, operation_backfill_progress, operation_cancel,
-    operation_checkpoint, operation_daemon, operation_history, operation_job, operation_logs,
-    operation_nodes, operation_overview, operation_pause, operation_refresh, operation_reload,
-    operation_restart, operation_resume, operation_status, operation_trace, operation_trigger,
-    operation_trigger_outcome, operation_web;
+    operation_chain, operation_failures, operation_output, operation_checkpoint, operation_daemon,
+    operation_history, operation_job, operation_logs, operation_nodes, operation_overview,
+    operation_pause, operation_refresh, operation_reload, operation_restart, operation_resume,
+    operation_status, operation_trace, operation_trigger, operation_trigger_outcome, operation_web;
 
 static const Operation *const operations[] = {
     &operation_daemon,   &operation_status,
@@ -22,6 +22,8 @@ static const Operation *const operations[] = {
     &operation_nodes,    &operation_checkpoint,
     &operation_backfill, &operation_backfill_progress,
     &operation_restart,  &operation_trigger_outcome,
+    &operation_chain,    &operation_failures,
+    &operation_output,
 };
 
 const Operation *operation_find(const char *name, GError **error)

@@ -4,10 +4,11 @@
 
 #include <string.h>
 
-#include "control/operation.h"
+#include "control/lane.h"
+#include "lib/base/digest.h"
 #include "lib/base/error.h"
-#include "lib/base/time.h"
-#include "rules/slots.h"
+#include "model/params.h"
+#include "model/trigger.h"
 
 typedef enum { SHOW_ALL, SHOW_FAILING, SHOW_RUNNING, SHOW_PAUSED, SHOW_COUNT } JobFilter;
 
@@ -17,10 +18,13 @@ typedef struct {
     const Rights *rights;
     GStrv words; /* each must be in a job's name or description */
     JobFilter show;
+    const char *name;            /* of the job that is being considered; it outlasts a reload */
     size_t next;                 /* in the file */
     int64_t in_file[SHOW_COUNT]; /* how many of the jobs so far each filter has */
     int64_t found[SHOW_COUNT];   /* the same, of those that have the words */
-    GPtrArray *failing, *others; /* of JobSpec */
+    GPtrArray *failing, *others; /* of names */
+    GStringChunk *removed;       /* the names of those that are not in the file */
+    uint64_t news;               /* a digest that changes when a run of any job ends */
 } PageSelection;
 
 enum { JOBS_A_STEP = 256 };
@@ -54,7 +58,11 @@ static bool job_is_failing(const JobView *view)
 static void consider(const JobView *view, gpointer data)
 {
     PageSelection *selection = data;
-    const JobSpec *job = &selection->config->jobs[selection->next];
+    const JobSpec *job = view->spec;
+
+    if (!rights_see(selection->rights, job->name))
+        return;
+
     bool is_found = has_words(job, selection->words);
     const bool shows[SHOW_COUNT] = {
         [SHOW_ALL] = true,
@@ -67,9 +75,21 @@ static void consider(const JobView *view, gpointer data)
         selection->in_file[show] += shows[show];
         selection->found[show] += shows[show] && is_found;
     }
+    if (view->last)
+        selection->news +=
+            rota_digest_number(rota_digest_number(ROTA_DIGEST_START, (uint64_t)view->last->count),
+                               (uint64_t)view->last->id);
     if (is_found && shows[selection->show])
         g_ptr_array_add(shows[SHOW_FAILING] ? selection->failing : selection->others,
-                        (gpointer)job);
+                        view->removed ? g_string_chunk_insert(selection->removed, job->name)
+                                      : (gpointer)selection->name);
+}
+
+/* A job that a reload has removed meanwhile is met again among the removed ones. */
+static void consider_listed(const JobView *view, gpointer selection)
+{
+    if (!view->removed)
+        consider(view, selection);
 }
 
 /* Considers a few more jobs. False once it has seen them all. */
@@ -78,17 +98,18 @@ static bool selection_step(PageSelection *selection, Jobs *jobs)
     const Config *config = selection->config;
     size_t end = MIN(selection->next + JOBS_A_STEP, config->job_count);
 
-    for (; selection->next < end; selection->next++) {
-        const char *name = config->jobs[selection->next].name;
-
-        if (rights_see(selection->rights, name))
-            jobs_view(jobs, name, consider, selection, NULL);
+    while (selection->next < end) {
+        selection->name = config->jobs[selection->next++].name;
+        jobs_view(jobs, selection->name, consider_listed, selection, NULL);
     }
-    return selection->next < config->job_count;
+    if (selection->next < config->job_count)
+        return true;
+    jobs_view_removed(jobs, consider, selection);
+    return false;
 }
 
 /* NULL past the last. */
-static const JobSpec *selection_get(const PageSelection *selection, size_t index)
+static const char *selection_get(const PageSelection *selection, size_t index)
 {
     if (index < selection->failing->len)
         return selection->failing->pdata[index];
@@ -96,113 +117,20 @@ static const JobSpec *selection_get(const PageSelection *selection, size_t index
     return index < selection->others->len ? selection->others->pdata[index] : NULL;
 }
 
-/* A job's lane on the timeline, in milliseconds since 1970. What a screen could not tell apart is
- * merged, so a lane is small however often its job runs. */
+enum { MOST_ROWS = 100, MOST_RECENT = 50, MOST_IN_LANE = 2000, LONGEST_LINE = 200 };
 
 typedef struct {
-    RotaInstant from, until;
-} TimeSpan;
-
-/* How many places a span has. */
-enum { PLACES = 400 };
-
-/* Runs of one status that follow each other closely. */
-typedef struct {
-    const RotaRecord *newest; /* NULL while it has none */
-    RotaInstant from, until;
-    int64_t count;
-    bool is_fine; /* none of them is long enough to be seen by itself */
-} Bar;
-
-static RotaDuration grain_of(TimeSpan span)
-{
-    return (span.until - span.from) / PLACES;
-}
-
-static void put_bar(Json *json, const Bar *bar)
-{
-    if (!bar->newest)
-        return;
-    json_open_object(json, NULL);
-    json_put_number(json, "id", bar->newest->id);
-    json_put_text(json, "status", rota_status_name(bar->newest->status));
-    json_put_text(json, "node", bar->newest->node);
-    json_put_number(json, "from", bar->from / ROTA_MILLISECOND);
-    json_put_number(json, "until", bar->until / ROTA_MILLISECOND);
-    json_put_number(json, "count", bar->count);
-    json_close_object(json);
-}
-
-static Bar bar_of(const RotaRecord *run, RotaDuration grain, RotaInstant now)
-{
-    RotaInstant from = run->started != ROTA_NEVER ? run->started : record_ready(run);
-    RotaInstant until = run->finished != ROTA_NEVER ? run->finished : now;
-
-    if (until < from || (run->started == ROTA_NEVER && run->count == 1))
-        until = from;
-    return (Bar){ run, from, until, run->count, until - from < grain };
-}
-
-/* Long runs keep a bar each, so that their overlap shows. */
-static bool joins(const Bar *bar, const Bar *run, RotaDuration grain)
-{
-    return bar->is_fine && run->is_fine && run->from - bar->until < grain;
-}
-
-/* `runs` are PastRuns, the newest first. */
-static void put_bars(Json *json, const GPtrArray *runs, TimeSpan span, RotaInstant now)
-{
-    Bar open[ROTA_STATUS_COUNT] = { 0 };
-
-    json_open_array(json, "bars");
-    for (unsigned i = runs->len; i > 0; i--) {
-        Bar run = bar_of(((const PastRun *)runs->pdata[i - 1])->record, grain_of(span), now);
-        Bar *bar = &open[run.newest->status];
-
-        if (record_ready(run.newest) > span.until)
-            continue;
-        if (joins(bar, &run, grain_of(span))) {
-            *bar = (Bar){ run.newest, MIN(bar->from, run.from), MAX(bar->until, run.until),
-                          bar->count + run.count, true };
-        } else {
-            put_bar(json, bar);
-            *bar = run;
-        }
-    }
-    for (RotaStatus status = 0; status < ROTA_STATUS_COUNT; status++)
-        put_bar(json, &open[status]);
-    json_close_array(json);
-}
-
-/* When the clock will start the job. */
-static void put_coming(Json *json, const JobView *view, TimeSpan span)
-{
-    JobState state = *view->state;
-
-    json_open_array(json, "coming");
-    for (RotaInstant start = view->next; start <= span.until;) {
-        if (start >= span.from)
-            json_put_number(json, NULL, start / ROTA_MILLISECOND);
-        slots_pass(&state, MAX(start + grain_of(span), span.from) - view->jitter);
-        start = rota_time_add(slots_next(&view->spec->when, &state), view->jitter);
-    }
-    json_close_array(json);
-}
-
-enum { MOST_ROWS = 100, MOST_RECENT = 50, MOST_IN_LANE = 2000 };
-
-/* In 2200, which is past every schedule. */
-#define LAST_MILLISECOND INT64_C(7258118400000)
-
-typedef struct {
+    char *job; /* for that one alone, with no search among the others */
     char *search, *show;
     int64_t page, rows;
     int64_t recent;      /* how many runs of each job */
     int64_t from, until; /* the lanes' span, in milliseconds since 1970 */
 
     PageSelection selection;
-    GPtrArray *jobs;      /* of JobSpec: the page; NULL while the selection goes on */
+    GPtrArray *jobs;      /* the names on the page; NULL while the selection goes on */
     GPtrArray *histories; /* for each of those so far, an array of PastRun */
+    GPtrArray *failures;  /* likewise, with the last failure of each of the first `failure_reads` */
+    unsigned failure_reads;
     unsigned given;
 } OverviewCall;
 
@@ -244,6 +172,7 @@ static void begin(Call *call, gpointer state)
         .show = show,
         .failing = g_ptr_array_new(),
         .others = g_ptr_array_new(),
+        .removed = g_string_chunk_new(64),
     };
     call_wake_when_fresh(call);
 }
@@ -267,14 +196,14 @@ static void on_past(GPtrArray *runs, const GError *error G_GNUC_UNUSED, gpointer
     call_wake(call);
 }
 
-static void read_past(Call *call, const OverviewCall *overview, const JobSpec *job)
+static void read_past(Call *call, const OverviewCall *overview, const char *job)
 {
     /* A lane that can read all that its job keeps reads on past its span, to see whether older runs
      * have had to make room. */
     bool reads_all = overview->selection.config->history.runs <= MOST_IN_LANE;
     TimeSpan span = span_of(overview);
     HistoryQuery query = {
-        .job = job->name,
+        .job = job,
         .since = span.from,
         .ready_until = reads_all ? 0 : span.until,
         .limit = overview->until ? MOST_IN_LANE : overview->recent,
@@ -284,6 +213,24 @@ static void read_past(Call *call, const OverviewCall *overview, const JobSpec *j
         call_read_history(call, &query, on_past);
     else
         on_past(NULL, NULL, call_hold(call));
+}
+
+static void on_failure(GPtrArray *runs, const GError *error G_GNUC_UNUSED, gpointer data)
+{
+    g_autoptr(HeldCall) call = data;
+    OverviewCall *overview = call->state;
+
+    g_ptr_array_add(overview->failures, runs ? g_ptr_array_ref(runs) : g_ptr_array_new());
+    call_wake(call);
+}
+
+/* A cancelled run may have come since, so the last run need not be the failure. */
+static void read_failure(Call *call, OverviewCall *overview, const char *job)
+{
+    HistoryQuery query = { job, .statuses = failure_statuses(), .limit = 1, .with_output = true };
+
+    overview->failure_reads++;
+    call_read_history(call, &query, on_failure);
 }
 
 /* A page past the end stands for the last one, for jobs come and go under a link. */
@@ -299,17 +246,22 @@ static void open_page(Call *call, OverviewCall *overview)
     json_put_number(json, "page", page);
     json_put_number(json, "pages", pages);
     json_put_truth(json, "keeps_history", store_is_durable(call->daemon->store));
+    json_put_truth(json, "keeps_output", selection->config->history.output > 0);
+    json_put_number(json, "news", (int64_t)(selection->news >> 16));
     call_give(call, json);
 
     overview->jobs = g_ptr_array_new();
+    overview->failures = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     overview->histories = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     for (int64_t i = (page - 1) * overview->rows; i < page * overview->rows; i++) {
-        const JobSpec *job = selection_get(selection, (size_t)i);
+        const char *job = selection_get(selection, (size_t)i);
 
         if (!job)
             return;
         g_ptr_array_add(overview->jobs, (gpointer)job);
         read_past(call, overview, job);
+        if (overview->recent && i < selection->failing->len)
+            read_failure(call, overview, job);
     }
 }
 
@@ -345,14 +297,60 @@ static void put_lane(Json *json, const OverviewCall *overview, const JobView *vi
     json_put_number(json, "known_from", known_from(overview, past, now) / ROTA_MILLISECOND);
 }
 
+/* Its `output` is the last line that is not blank, or the end of that. */
+static void put_failure(Json *json, const PastRun *failure)
+{
+    size_t end = 0;
+    const char *bytes = failure->output ? g_bytes_get_data(failure->output, &end) : "";
+
+    while (end > 0 && g_ascii_isspace(bytes[end - 1]))
+        end--;
+
+    size_t start = end;
+    while (start > 0 && bytes[start - 1] != '\n' && end - start < LONGEST_LINE)
+        start--;
+    json_open_object(json, "failure");
+    put_run(json, failure->record);
+    json_put_bytes(json, "output", end ? bytes + start : "", end - start);
+    json_close_object(json);
+}
+
+void put_declared(Json *json, const char *key, const Inputs *inputs)
+{
+    json_open_object(json, key);
+    for (size_t i = 0; inputs && i < inputs->param_count; i++) {
+        const ParamSpec *param = &inputs->params[i];
+
+        json_open_object(json, param->name);
+        json_put_text(json, "default", param->fallback);
+        json_put_texts(json, "choices", param->choices);
+        json_put_text(json, "pattern", param->pattern);
+        json_close_object(json);
+    }
+    json_close_object(json);
+}
+
+void put_row(Json *json, Jobs *jobs, const JobView *view)
+{
+    put_job(json, jobs, view);
+    json_put_truth(json, "failing", job_is_failing(view));
+    json_put_truth(json, "has_slots", job_spec_clock(view->spec) != NULL);
+    json_put_truth(json, "is_backfilling", chain_is_backfilling(view->chain));
+    put_declared(json, "declared", view->spec->inputs);
+}
+
 static void give_row(const JobView *view, gpointer data)
 {
     Call *call = data;
     const OverviewCall *overview = call->state;
+    const GPtrArray *failures = overview->given < overview->failure_reads
+                                    ? overview->failures->pdata[overview->given]
+                                    : NULL;
     Json *json = json_begin();
 
-    put_job(json, call->daemon->jobs, view);
-    json_put_truth(json, "failing", job_is_failing(view));
+    put_row(json, call->daemon->jobs, view);
+    if (failures && failures->len > 0)
+        put_failure(json, failures->pdata[0]);
     if (overview->until)
         put_lane(json, overview, view, rota_scheduler_wall_time(call->daemon->scheduler));
     else if (overview->recent)
@@ -366,17 +364,20 @@ static bool more(Call *call, gpointer state)
     Jobs *jobs = call->daemon->jobs;
 
     if (!overview->jobs) {
-        if (!selection_step(&overview->selection, jobs))
+        overview->selection.name = overview->job;
+        if (overview->job)
+            jobs_view(jobs, overview->job, consider, &overview->selection, NULL);
+        if (overview->job || !selection_step(&overview->selection, jobs))
             open_page(call, overview);
         return true;
     }
     if (overview->given == overview->jobs->len)
         call_end(call, NULL);
-    if (overview->given == overview->histories->len)
+    if (overview->given == overview->histories->len ||
+        (overview->given == overview->failures->len && overview->given < overview->failure_reads))
         return false;
 
-    const JobSpec *job = overview->jobs->pdata[overview->given];
-    jobs_view(jobs, job->name, give_row, call, NULL);
+    jobs_view(jobs, overview->jobs->pdata[overview->given], give_row, call, NULL);
     overview->given++;
     return true;
 }
@@ -389,12 +390,15 @@ static void clear(gpointer state)
     g_strfreev(overview->selection.words);
     g_clear_pointer(&overview->selection.failing, g_ptr_array_unref);
     g_clear_pointer(&overview->selection.others, g_ptr_array_unref);
+    g_clear_pointer(&overview->selection.removed, g_string_chunk_free);
+    g_clear_pointer(&overview->failures, g_ptr_array_unref);
     g_clear_pointer(&overview->jobs, g_ptr_array_unref);
     g_clear_pointer(&overview->histories, g_ptr_array_unref);
 }
 
 static const Parameter parameters[] = {
     { "rows", PARAMETER_COUNT, offsetof(OverviewCall, rows), .is_required = true },
+    { "job", PARAMETER_TEXT, offsetof(OverviewCall, job), .is_required = false },
     { "page", PARAMETER_COUNT, offsetof(OverviewCall, page), .is_required = false },
     { "search", PARAMETER_TEXT, offsetof(OverviewCall, search), .is_required = false },
     { "show", PARAMETER_TEXT, offsetof(OverviewCall, show), .is_required = false },

@@ -135,6 +135,8 @@ static void redact_run(json_t *run, const Sources *sources)
         json_object_clear(json_object_get(run, "params"));
         json_object_clear(json_object_get(run, "results"));
         json_object_del(run, "output_base64");
+        json_object_del(run, "output_digest");
+        json_object_del(run, "left_out");
         replace_text(run, "output", "");
         replace_text(run, "message", WITHHELD);
     }
@@ -222,6 +224,8 @@ static void redact_counts(const Redactor *self, json_t *object)
 
     if (json_object_get(object, "daemon_pid"))
         redact_daemon(self, object);
+    if (json_object_get(object, "file_digest"))
+        json_object_set_new(object, "running", json_null());
     if (backfill)
         json_object_set_new(
             backfill, "failures",

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "control/chain-watch.h"
+#include "control/obstacle.h"
 #include "control/typed-slots.h"
 #include "control/waits.h"
 #include "lib/calendar/instant.h"
@@ -26,6 +27,7 @@ typedef struct {
     GSList *early;      /* of RotaRecord: the runs that were cancelled before the answer */
     RotaRecord *failed; /* of a job for all nodes, a failure that is to be told last */
     ChainWatch *watch;
+    Json *answer; /* while it is found out whether the run can start */
 } TriggerCall;
 
 /* Waiting */
@@ -138,9 +140,17 @@ static void await_outcome(Call *call, TriggerCall *trigger, const ActionResult *
 
 /* Asking */
 
-static void give_answer(Call *call, const TriggerCall *trigger, const ActionResult *result)
+static void finish_answer(Call *call, const char *obstacle)
 {
-    Json *json = json_begin();
+    TriggerCall *trigger = call->state;
+
+    json_put_text(trigger->answer, "waits_for", obstacle);
+    call_answer(call, g_steal_pointer(&trigger->answer));
+}
+
+static void give_answer(Call *call, TriggerCall *trigger, const ActionResult *result)
+{
+    Json *json = trigger->answer = json_begin();
 
     json_put_text(json, "job", trigger->job);
     json_put_number(json, "id", result->run);
@@ -149,7 +159,10 @@ static void give_answer(Call *call, const TriggerCall *trigger, const ActionResu
     json_put_truth(json, "repairs", result->repairs);
     if (trigger->remark)
         json_put_text(json, "remark", trigger->remark);
-    call_answer(call, json);
+    if (result->outcome == REQUEST_STARTS && !result->is_repeat)
+        obstacle_find(call, trigger->job, result->run, finish_answer);
+    else
+        finish_answer(call, NULL);
 }
 
 static void on_triggered(const ActionResult *result, const GError *error, gpointer data)
@@ -331,6 +344,8 @@ static void clear(gpointer state)
     g_clear_pointer(&trigger->watch, chain_watch_free);
     g_slist_free_full(trigger->early, (GDestroyNotify)rota_record_free);
     rota_record_free(trigger->failed);
+    if (trigger->answer)
+        g_free(json_finish(trigger->answer));
     g_free(trigger->remark);
     g_free(trigger->repair);
 }

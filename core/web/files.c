@@ -98,8 +98,8 @@ struct MHD_Response *sign_in_page_response(void)
     g_autoptr(GString) html = g_string_new(find_file("sign-in.html"));
     g_autofree char *script = put_inline(html, "</script>", "sign-in.js");
     g_autofree char *style = put_inline(html, "</style>", "theme.css");
-    g_autofree char *policy =
-        g_strdup_printf(POLICY("script-src 'sha256-%s'; style-src 'sha256-%s'"), script, style);
+    g_autofree char *policy = g_strdup_printf(
+        POLICY("script-src 'sha256-%s'; style-src 'sha256-%s'; img-src data:"), script, style);
 
     return file_response("sign-in.html", html->str, policy);
 }

@@ -63,6 +63,10 @@ static const Route routes[] = {
     { "GET",  "/page/:file",                ACCESS_PASS,    .serve = serve_file },
     { "GET",  "/rights",                    ACCESS_READ,    .serve = serve_rights },
     { "GET",  "/overview",                  ACCESS_READ,    .operation = "overview", .is_array = true },
+    { "GET",  "/failures",                  ACCESS_READ,    .operation = "failures" },
+    { "GET",  "/chain",                     ACCESS_READ,    .operation = "chain", .is_array = true },
+    { "GET",  "/output",                    ACCESS_READ,    .operation = "output" },
+    { "GET",  "/nodes",                     ACCESS_READ,    .operation = "nodes", .is_array = true },
     { "POST", "/sign-in",                   ACCESS_READ,    .serve = serve_pass },
 };
 /* clang-format on */

@@ -60,14 +60,15 @@ as() {
 @test "each route serves the kinds of token that may use it, and refuses the others" {
     start_with_tokens
     rota trigger mine --wait
-    local method path wanted name got
+    local method path wanted name got nodes=503
+    ! is_on_postgres || nodes=200
     while read -r method path wanted; do
         got=
         for name in reader starter admin mine-reader mine-starter mine-admin; do
             got+=" $(as "$name" status_of "$path" -X "$method")"
         done
         echo "$path$got" | tee -a tried
-        [ "$got" = " $wanted" ]
+        [ "$got" = " ${wanted//NODES/$nodes}" ]
     done <<'END'
 GET /healthz 200 200 200 200 200 200
 GET /readyz 200 200 200 200 200 200
@@ -76,6 +77,12 @@ GET / 200 200 200 200 200 200
 GET /page/app.js 200 200 200 200 200 200
 GET /rights 200 200 200 200 200 200
 GET /overview?rows=9 200 200 200 200 200 200
+GET /failures 200 200 200 200 200 200
+GET /chain?job=mine&columns=9 200 200 200 200 200 200
+GET /chain?job=hidden-top&columns=9 200 200 200 404 404 404
+GET /output?job=mine&run=1&tail=99 200 200 200 200 200 200
+GET /output?job=hidden-top&run=1&tail=99 404 404 404 404 404 404
+GET /nodes NODES NODES NODES NODES NODES NODES
 POST /sign-in 200 200 200 200 200 200
 GET /api/v1/daemon 200 200 200 200 200 200
 GET /api/v1/jobs 200 200 200 200 200 200
@@ -126,8 +133,10 @@ END
     run -2 rota reload
 
     local path paths=(/metrics /api/v1/{daemon,jobs,runs} /api/v1/jobs/{mine,joined,below,alert}{,/logs}
+        /failures '/chain?job=joined&columns=9&until=1583300000000' '/overview?rows=1&job=joined&recent=1'
         '/overview?rows=9&recent=9' "/overview?rows=9&from=1&until=$((EPOCHSECONDS + 9))000")
     for path in "${paths[@]}"; do as mine-admin get "$path" --fail; done >>seen
+    as mine-admin get "/output?job=alert&tail=999&run=$(rota history alert --json | jq '.[0].id')" --fail >>seen
     for path in joined/trigger{,?due=2020-03-03} 'mine/backfill?from=2020-03-02&until=2020-03-02'; do
         [ "$(as mine-admin status_of "/api/v1/jobs/$path" -X POST)" = 400 ]
         cat body >>seen
