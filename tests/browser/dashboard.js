@@ -1,9 +1,8 @@
 // The dashboard, driven as a person would drive it.
 
 import assert from "node:assert/strict";
-import { TOKEN, pageTest, sees } from "./rig.js";
+import { TOKEN, YEARLY, pageTest, press, row, sees } from "./rig.js";
 
-const YEARLY = "0 0 1 1 *";
 const HTML = `<img src=x onerror="window.ran=1"></a><script>window.ran=1</script>`;
 
 const jobs = {
@@ -13,9 +12,6 @@ const jobs = {
   busy: { plugin: "busy", with: { manner: "sleep" } },
   talker: { run: "echo first; until [ -e more ]; do sleep 0.02; done; echo second; sleep 100" },
 };
-
-const row = (job) => `tr[data-key="${job}"]`;
-const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
 
 pageTest(
   "the link signs in and leaves no token in the address; others get a form",
@@ -58,7 +54,7 @@ pageTest(
     await press(page, "Run now: busy");
     await sees(page, ".toast", "already running");
     await press(page, "Cancel: busy");
-    await sees(page, ".toast", "Cancelled 1 run of busy");
+    await sees(page, ".toast", /Cancelled run \d+ of busy/);
     await press(page, "Pause: good");
     await sees(page, ".toast", "Paused good");
     assert.equal(JSON.parse(daemon.rota("status", "--json"))[0].paused, true);
@@ -228,9 +224,12 @@ pageTest(
   async (page) => {
     await sees(page, "tbody tr:first-child", "bad");
     assert.equal(await page.locator("tbody tr").count(), 50);
-    await page.getByRole("link", { name: "Next" }).click();
+    await page.getByRole("link", { name: "Next" }).last().click();
     await sees(page, ".pager", "Page 2 of 201");
     assert.equal(await page.evaluate(() => scrollY), 0);
+    await page.locator(".pager:first-child a:focus", { hasText: "Next" }).waitFor();
+    await page.keyboard.press("Enter");
+    await sees(page, ".pager:first-child", "Page 3 of 201");
     await page.keyboard.press("/");
     await page.keyboard.type("9876");
     await sees(page, "tbody tr:only-child", "job-9876");
@@ -242,6 +241,11 @@ pageTest(
     await page.keyboard.press("Enter");
     await sees(page, `${row("job-9876")} .badge`, "OK");
     assert.equal(await focused(), "Run now: job-9876");
+
+    await page.keyboard.press("/");
+    await page.goBack();
+    await sees(page, ".pager", "Page 2 of 201");
+    assert.equal(await page.getByLabel("Search jobs").inputValue(), "");
   },
 );
 
@@ -283,6 +287,7 @@ pageTest(
     for (const [view, part] of [
       ["", ".jobs"],
       ["timeline", ".lane"],
+      ["chains/sequel", ".slots"],
       [`jobs/${encodeURIComponent(HTML)}`, ".figures"],
     ]) {
       await page.goto(`${daemon.url}#/${view}`);
@@ -316,7 +321,10 @@ pageTest(
     await page.goto(`${daemon.url}#/jobs/load`);
     await sees(page, ".values", "Result page");
     assert.deepEqual(await page.locator(".values code").allTextContents(), [note, HTML]);
-    assert.equal(await page.locator(".values time").getAttribute("datetime"), "2020-01-01T00:00:00Z");
+    assert.equal(
+      await page.locator(".values time").getAttribute("datetime"),
+      "2020-01-01T00:00:00Z",
+    );
     assert.equal(await page.locator("main img").count(), 0);
     assert.equal(await page.evaluate("window.ran"), undefined);
   },

@@ -1,4 +1,4 @@
-// Gives a test a real daemon, and a page in headless Chromium that is signed in to it.
+// Gives a test a real daemon, and a page in a headless browser that is signed in to it.
 
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
@@ -7,21 +7,35 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 const build = process.env.G_TEST_BUILDDIR;
-const browser = await chromium.launch({
-  executablePath: process.env.CHROMIUM,
-  args: ["--disable-gpu", "--disable-quic"],
-});
 
-after(() => browser.close());
+export const TOKEN = "the-token-of-this-test";
+export const YEARLY = "0 0 1 1 *";
+
+const LAUNCHERS = {
+  chromium: () =>
+    chromium.launch({
+      executablePath: process.env.CHROMIUM,
+      args: ["--disable-gpu", "--disable-quic"],
+    }),
+
+  // This channel speaks WebDriver BiDi, and so needs no patched build.
+  firefox: () => firefox.launch({ channel: "moz-firefox", executablePath: process.env.FIREFOX }),
+};
+
+/** Each is started when a test first needs it, and then shared. */
+const browsers = {};
+
+after(() => Promise.all(Object.values(browsers).map(async (browser) => (await browser).close())));
 
 class Daemon {
   folder = mkdtempSync(join(tmpdir(), "rota-page-"));
   options = {
     cwd: this.folder,
     encoding: "utf8",
+    stdio: "pipe",
     env: {
       ...process.env,
       TZ: "UTC",
@@ -36,7 +50,9 @@ class Daemon {
   }
 
   configure(jobs, settings = {}) {
-    this.write("rota.yaml", JSON.stringify({ ...settings, jobs, web: { "token-file": "token" } }));
+    const web = { "token-file": "token", ...settings.web };
+
+    this.write("rota.yaml", JSON.stringify({ ...settings, jobs, web }));
   }
 
   /** A second start takes the port of the first. */
@@ -50,7 +66,7 @@ class Daemon {
       this.process.stderr.on("data", (piece) => (log += piece).includes("is ready") && resolve());
       this.exit.then(() => reject(new Error(log)));
     });
-    this.url = /http:\S+\//.exec(log)[0];
+    this.url = /https?:\S+\//.exec(log)[0];
   }
 
   async stop() {
@@ -61,33 +77,64 @@ class Daemon {
   rota(...words) {
     return execFileSync(join(build, "rota"), words, this.options).trim();
   }
+
+  json(...words) {
+    return JSON.parse(this.rota(...words, "--json"));
+  }
+
+  /** For a command that waits for a run which fails. */
+  fails(...words) {
+    assert.throws(() => this.rota(...words), { status: 1 });
+  }
 }
 
-export const TOKEN = "the-token-of-this-test";
+/** What a page must never do: throw, break its policy, or ask any other server. */
+function watchForFaults(page, daemon) {
+  const faults = [];
+  const isOwn = (url) => url.replace(/^blob:/, "").startsWith(daemon.base);
 
-/** The test also fails if the page throws, breaks its policy or asks any other server. */
-export function pageTest(name, { jobs, settings, flags = [], browsing = {} }, body) {
-  test(name, async () => {
+  page.on("pageerror", (error) => faults.push(error.message));
+  page.on(
+    "console",
+    (line) => /Content.Security|Trusted/.test(line.text()) && faults.push(line.text()),
+  );
+  page.on("request", (request) => isOwn(request.url()) || faults.push(request.url()));
+  return faults;
+}
+
+/**
+ * `prepare` gets the daemon before it starts. `front` gets it afterwards, and gives the address of
+ * a proxy. `daemon.base` is where the browser goes, and `daemon.open()` shows a view.
+ */
+export function pageTest(name, setup, body) {
+  const {
+    jobs,
+    settings,
+    flags = [],
+    browser = "chromium",
+    browsing,
+    prepare,
+    front,
+    skip,
+  } = setup;
+
+  test(name, { skip }, async (t) => {
     const daemon = new Daemon();
-    const context = await browser.newContext({ locale: "en-US", ...browsing });
+    const context = await (
+      await (browsers[browser] ??= LAUNCHERS[browser]())
+    ).newContext({ locale: "en-US", ...browsing });
     const page = await context.newPage();
-    const faults = [];
+    const faults = watchForFaults(page, daemon);
 
-    page.setDefaultTimeout(60_000);
-    page.on("pageerror", (error) => faults.push(error.message));
-    page.on(
-      "console",
-      (line) => /Content Security|Trusted/.test(line.text()) && faults.push(line.text()),
-    );
-    page.on(
-      "request",
-      (request) => request.url().startsWith(daemon.url) || faults.push(request.url()),
-    );
+    context.setDefaultTimeout(Number(process.env.ROTA_TEST_PAGE_TIMEOUT ?? 60_000));
     daemon.write("token", TOKEN);
     daemon.configure(jobs, settings);
+    daemon.open = (view) => page.goto(`${daemon.base}#/${view}`);
     try {
+      await prepare?.(daemon);
       await daemon.start(...flags);
-      await page.goto(flags.length ? `${daemon.url}#token=${TOKEN}` : daemon.rota("web"));
+      daemon.base = (await front?.(daemon, t)) ?? daemon.url;
+      await page.goto(flags.length || front ? `${daemon.base}#token=${TOKEN}` : daemon.rota("web"));
       await page.locator("main .card").first().waitFor();
       await body(page, daemon);
       assert.deepEqual(faults, []);
@@ -97,6 +144,16 @@ export function pageTest(name, { jobs, settings, flags = [], browsing = {} }, bo
       rmSync(daemon.folder, { recursive: true });
     }
   });
+}
+
+export const row = (job) => `tr[data-key="${job}"]`;
+export const button = (page, name) => page.getByRole("button", { name, exact: true });
+export const press = (page, name) => button(page, name).click();
+export const follow = (page, name) => page.getByRole("link", { name }).first().click();
+
+/** Waits until the page has asked for such a path twice, and so has drawn what the first gave. */
+export async function polled(page, path) {
+  for (let i = 0; i < 2; i++) await page.waitForRequest(path);
 }
 
 /** Waits until an element that the selector finds has the text. */

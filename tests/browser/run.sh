@@ -9,5 +9,7 @@ skip() {
 command -v node >/dev/null || skip "Node.js is not installed"
 CHROMIUM=$(command -v chromium) || skip "chromium is not on PATH"
 [ -d "$(dirname "$0")/node_modules/playwright-core" ] || skip "run npm ci in tests/browser"
-export CHROMIUM
+FIREFOX=$(command -v firefox-esr)
+NGINX=$(command -v nginx)
+export CHROMIUM FIREFOX NGINX
 exec node --test-reporter=tap "$1"

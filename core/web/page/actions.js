@@ -1,43 +1,85 @@
-// Sends an action to the daemon, and says what came of it.
+// Sends an order to the daemon, and says what came of it.
 
-import { Refusal, ask, askJob } from "./api.js";
-import { byId, h } from "./dom.js";
-import { counted } from "./format.js";
-import { icon } from "./icons.js";
+/** @import { Order } from "./types.js" */
+/** @import { Feedback } from "./toasts.js" */
 
-const MOST_TOASTS = 3;
-const TOAST_TIME = { good: 5000, warn: 8000, bad: 15_000 };
-
-/** @typedef {[keyof TOAST_TIME, string]} Feedback */
-
-/** @param {Feedback} feedback */
-function toast([tone, text]) {
-  const toasts = byId("toasts");
-  const element = h(
-    "div.toast",
-    { "data-tone": tone },
-    icon(tone === "good" ? "ok" : "warning"),
-    h("span", {}, text),
-  );
-
-  toasts.append(element);
-  if (toasts.childElementCount > MOST_TOASTS) toasts.firstElementChild?.remove();
-  setTimeout(() => element.remove(), TOAST_TIME[tone]);
-}
-
-/** @type {Record<string, (job: string) => Feedback>} */
-const TRIGGERED = {
-  started: (job) => ["good", `Started ${job}`],
-  queued: (job) => ["good", `Queued ${job} behind the run that is going`],
-  replacing: (job) => ["good", `Stopping the run of ${job} that is going, to start anew`],
-  skipped: (job) => ["warn", `Skipped ${job}: it is already running`],
-};
+import { NoAnswer, Refusal, ask, askJob } from "./api.js";
+import { backfillDialog, paramFields, paramsIn, showDialog } from "./dialogs.js";
+import { h } from "./dom.js";
+import { counted, slotText } from "./format.js";
+import { currentPlace, jobLink, jobOf } from "./place.js";
+import { toast } from "./toasts.js";
 
 /**
- * @param {Record<string, string[]>} changes
+ * @typedef {{ job: string, id: number, outcome: string, due: string, repairs: boolean,
+ *   waits_for: string | null, remark?: string }} Triggered
+ */
+
+/**
+ * @param {Triggered} answer
  * @returns {Feedback}
  */
-function describeReload(changes) {
+function describeTrigger({ job, id, outcome, due, repairs, waits_for }) {
+  const slot = repairs ? `, for ${slotText(due)}, which had failed` : "";
+
+  if (waits_for) return ["warn", `Run ${id} of ${job} waits for ${waits_for}`];
+  if (outcome === "skipped") return ["warn", `Skipped ${job}: it is already running`];
+  if (outcome === "queued") return ["good", `Queued ${job} behind the run that is going${slot}`];
+  if (outcome === "replacing")
+    return ["good", `Stopping the run of ${job} that is going, to start anew${slot}`];
+  return ["good", outcome === "repeated" ? `Asked for ${job}: run ${id}` : `Started ${job}${slot}`];
+}
+
+/**
+ * With a key, it is safe to ask again when an answer is lost.
+ * @param {Order} order
+ * @param {Record<string, unknown>} params
+ */
+async function trigger({ job, due }, params) {
+  const key = `page ${crypto.getRandomValues(new Uint32Array(4)).join("-")}`;
+  const send = () => askJob(job, "/trigger", { due, params, key }, "POST");
+  /** @type {Triggered} */
+  const answer = await send().catch((error) => {
+    if (!(error instanceof NoAnswer)) throw error;
+    return send().catch(() => Promise.reject(error));
+  });
+
+  if (answer.outcome !== "skipped" && jobOf(currentPlace(), "jobs") === job)
+    location.hash = jobLink(job, answer.id);
+  return describeTrigger(answer);
+}
+
+/**
+ * @param {Order} order
+ * @returns {Promise<Feedback>}
+ */
+async function cancel({ job, run }) {
+  const answer = await askJob(job, "/cancel", { run }, "POST").catch((error) => {
+    if (run && error instanceof Refusal && error.kind === "not-found") return { cancelled: 0 };
+    throw error;
+  });
+  const runs = run ? `run ${run}` : counted(answer.cancelled, "run");
+
+  if (answer.unreachable) return ["warn", `Cancelled ${job}, but a cut-off node has not been told`];
+  if (answer.ended_backfill) return ["good", `Ended the backfill of ${job}, and cancelled ${runs}`];
+  if (answer.cancelled > 0) return ["good", `Cancelled ${runs} of ${job}`];
+  return ["warn", run ? `Run ${run} of ${job} had already ended` : `${job} had no run to cancel`];
+}
+
+/**
+ * @param {Order} order
+ * @returns {Promise<Feedback>}
+ */
+async function setPaused({ job, action }) {
+  const { paused, changed } = await askJob(job, `/${action}`, {}, "POST");
+
+  if (!changed) return ["warn", `${job} was ${paused ? "already" : "not"} paused`];
+  return ["good", `${paused ? "Paused" : "Resumed"} ${job}`];
+}
+
+/** @returns {Promise<Feedback>} */
+async function reload() {
+  const changes = await ask("api/v1/reload", {}, "POST");
   const parts = ["added", "changed", "removed"]
     .filter((verb) => changes[verb].length > 0)
     .map((verb) => `${counted(changes[verb].length, "job")} ${verb}`);
@@ -45,37 +87,75 @@ function describeReload(changes) {
   return ["good", `Reloaded: ${parts.join(", ") || "no job changed"}`];
 }
 
-/**
- * @param {string} action
- * @param {string} job
- * @returns {Promise<Feedback>}
- */
-async function send(action, job) {
-  if (action === "reload") return describeReload(await ask("api/v1/reload", {}, "POST"));
+/** @param {Order} order */
+function triggerDialog(order) {
+  const { job, due } = order;
+  const fields = paramFields(order);
 
-  const answer = await askJob(job, `/${action}`, {}, "POST");
-  if (action === "trigger") return TRIGGERED[answer.outcome](job);
-  if (action !== "cancel") return ["good", `${answer.paused ? "Paused" : "Resumed"} ${job}`];
-  if (answer.cancelled === 0) return ["warn", `${job} had no run to cancel`];
-  if (answer.unreachable) return ["warn", `Cancelled ${job}, but a cut-off node has not been told`];
-  return ["good", `Cancelled ${counted(answer.cancelled, "run")} of ${job}`];
+  if (!due && fields.length === 0) return trigger(order, {});
+  return showDialog({
+    title: `Run ${job}`,
+    verb: "Run",
+    content: [
+      due && h("p", {}, `It runs for ${slotText(due)}, and its followers after it.`),
+      fields,
+    ],
+    send: (form) => trigger(order, paramsIn(form)),
+  });
+}
+
+/** @param {Order} order */
+function cancelAllDialog(order) {
+  const warning =
+    "This stops every run of the job, and drops those that wait. It also ends a backfill, and any catching up.";
+
+  return showDialog({
+    title: `Cancel all runs of ${order.job}`,
+    verb: "Cancel all runs",
+    content: [h("p", {}, warning)],
+    send: () => cancel(order),
+  });
+}
+
+/** What does each action, and its verb. @type {Record<Order["action"], [(order: Order) => Promise<Feedback | undefined>, string]>} */
+const ACTIONS = {
+  trigger: [triggerDialog, "run"],
+  backfill: [backfillDialog, "backfill"],
+  cancel: [cancel, "cancel"],
+  "cancel-all": [cancelAllDialog, "cancel"],
+  pause: [setPaused, "pause"],
+  resume: [setPaused, "resume"],
+  reload: [reload, "reload"],
+};
+
+/**
+ * @param {Error} error
+ * @param {string} what Such as "pause backup".
+ * @returns {Feedback}
+ */
+function describeError(error, what) {
+  if (error instanceof NoAnswer)
+    return [
+      "warn",
+      `Asked to ${what}, but the daemon did not answer. It may have done so; look before you ask again.`,
+    ];
+  return ["bad", `Could not ${what}: ${error.message.split("\n")[0]}`];
 }
 
 /**
- * Does what a button stands for, unless it is still doing so.
+ * Does what a button stands for.
  * @param {HTMLElement} button
  */
 export async function perform(button) {
-  const { action = "", job = "" } = button.dataset;
+  /** @type {Order} */
+  const order = JSON.parse(button.dataset.order ?? "");
+  const [act, verb] = ACTIONS[order.action];
 
-  if (button.ariaBusy) return;
   button.ariaBusy = "true";
-  try {
-    toast(await send(action, job));
-  } catch (error) {
-    const reason =
-      error instanceof Refusal ? error.message.split("\n")[0] : "the daemon did not answer";
-    toast(["bad", `Could not ${action}${job && ` ${job}`}: ${reason}`]);
-  }
+
+  const feedback = await act(order).catch((error) =>
+    describeError(error, `${verb} ${order.job}`.trim()),
+  );
   button.ariaBusy = null;
+  if (feedback) toast(feedback);
 }

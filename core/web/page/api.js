@@ -3,16 +3,58 @@
 const KEY = `rota-token:${location.pathname}`;
 const TIMEOUT = 20_000;
 
-/** An answer that is an error, as opposed to no answer. */
-export class Refusal extends Error {}
+/** The daemon's answer is an error. */
+export class Refusal extends Error {
+  /**
+   * @param {string} message
+   * @param {string} kind The API's `error`.
+   */
+  constructor(message, kind) {
+    super(message);
+    this.kind = kind;
+  }
+}
 
-/** Moves a token from the address into storage. */
-export function adoptToken() {
-  const token = new URLSearchParams(location.hash.slice(1)).get("token");
+/** Nothing came back, so it is not known what the daemon has done. */
+export class NoAnswer extends Error {}
 
-  if (!token) return;
-  localStorage.setItem(KEY, token);
-  history.replaceState(null, "", location.pathname);
+/** What the token allows. Until that is known, the page offers nothing. */
+export const rights = {
+  name: /** @type {string | null} */ (null),
+  access: "read",
+  is_limited: false,
+};
+
+/** @param {"trigger" | "all"} access */
+export function may(access) {
+  return rights.access === "all" || rights.access === access;
+}
+
+/**
+ * Lets the rest of a view stand when the daemon cannot tell one part of it.
+ * @param {unknown} error
+ */
+export function tolerate(error) {
+  if (error instanceof Refusal) return error;
+  throw error;
+}
+
+/** No token has other characters, and a header could not carry them. @param {string | null} token */
+function headersFor(token) {
+  return { Authorization: `Bearer ${token?.replace(/[^!-~]/g, "")}` };
+}
+
+/**
+ * Signs in with the token of a link. False if the daemon refuses it; the present one then stays.
+ * @param {string} token
+ */
+export async function adoptToken(token) {
+  const response = await fetch("sign-in", { method: "POST", headers: headersFor(token) }).catch(
+    () => null,
+  );
+
+  if (response?.ok) localStorage.setItem(KEY, token);
+  return response?.status !== 401;
 }
 
 /** Without its cookie, the browser gets the page that signs in. */
@@ -29,33 +71,49 @@ export function signOut() {
 }
 
 /**
- * Arguments that are empty are left out.
  * @param {string} path
- * @param {Record<string, string | number | null | undefined>} [parameters]
+ * @param {Record<string, unknown>} parameters
+ * @param {"GET" | "POST"} method
+ */
+function send(path, parameters, method) {
+  const given = Object.entries(parameters).filter(([, value]) => value);
+  const query = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
+  const options = {
+    method,
+    headers: headersFor(localStorage.getItem(KEY)),
+    signal: AbortSignal.timeout(TIMEOUT),
+  };
+
+  if (method === "POST")
+    return fetch(path, { ...options, body: JSON.stringify(Object.fromEntries(given)) });
+
+  return fetch(given.length ? `${path}?${query}` : path, options);
+}
+
+/**
+ * Arguments that are empty are left out. A proxy's page about an error counts as no answer.
+ * @param {string} path
+ * @param {Record<string, unknown>} [parameters]
  * @param {"GET" | "POST"} [method]
  * @returns {Promise<any>}
  */
 export async function ask(path, parameters = {}, method = "GET") {
-  const given = Object.entries(parameters).filter(([, value]) => value);
-  const query = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
-  const response = await fetch(given.length ? `${path}?${query}` : path, {
-    method,
-    headers: { Authorization: `Bearer ${localStorage.getItem(KEY)}` },
-    signal: AbortSignal.timeout(TIMEOUT),
-  });
+  const response = await send(path, parameters, method).catch(() => null);
+  const body = await response?.json().catch(() => null);
 
-  if (response.status === 401) showSignIn();
-
-  const body = await response.json();
+  if (response?.status === 401) showSignIn();
+  if (!response || !body) throw new NoAnswer("The daemon did not answer.");
   if (response.ok) return body;
-  throw body.error === "unavailable" ? new Error(body.message) : new Refusal(body.message);
+  throw body.error === "unavailable"
+    ? new Error(body.message)
+    : new Refusal(body.message, body.error);
 }
 
 /**
- * The name goes into the query, where it survives any proxy and may even be "..".
+ * The name goes among the arguments, where it survives any proxy and may even be "..".
  * @param {string} job
  * @param {string} [tail] Such as "/logs".
- * @param {Record<string, number>} [parameters]
+ * @param {Record<string, unknown>} [parameters]
  * @param {"GET" | "POST"} [method]
  */
 export function askJob(job, tail = "", parameters = {}, method = "GET") {

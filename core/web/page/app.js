@@ -6,21 +6,45 @@
 /** @import { Daemon, Place, Scene, View } from "./types.js" */
 
 import { perform } from "./actions.js";
-import { Refusal, adoptToken, ask, memo, signOut } from "./api.js";
+import { changeSafely, isAimed } from "./aim.js";
+import { Refusal, adoptToken, ask, memo, rights, signOut } from "./api.js";
+import { chainView, moveInGrid } from "./chain.js";
 import { byId, h, patch } from "./dom.js";
 import { moment, now, setClock } from "./format.js";
 import { jobView } from "./job.js";
+import { nodesView } from "./nodes.js";
 import { overview } from "./overview.js";
 import { blank } from "./parts.js";
 import { currentPlace, linkTo } from "./place.js";
+import { downloadOutput, isAtEnd } from "./run.js";
 import { applyTheme, drawShell, switchTheme } from "./shell.js";
 import { timeline } from "./timeline.js";
+import { toast } from "./toasts.js";
+
+/** By the first segment of the address. @type {Map<string, View>} */
+const VIEWS = new Map([
+  ["jobs", jobView],
+  ["chains", chainView],
+  ["timeline", timeline],
+  ["nodes", nodesView],
+]);
+
+/** @type {Record<string, () => unknown>} */
+const COMMANDS = {
+  theme: switchTheme,
+  "sign-out": signOut,
+  download: () => downloadOutput().catch((error) => toast(["bad", error.message])),
+};
+
+/** After this long without an answer, the page no longer says that it is live. */
+const MOST_SILENCE = 3000;
 
 const TYPING_PAUSE = 80;
-const CHOSEN_RUN = ".history [aria-current]";
+const CHOSEN = ":is(.history, .graph) [aria-current]";
 
 /** A daemon that is slow to answer is asked less often: it waits this many times as long. */
 const COURTESY = 4;
+const LONGEST_REST = 10_000;
 
 /** @type {ReturnType<typeof memo<Daemon>>} */
 const rememberDaemon = memo(3000);
@@ -29,17 +53,12 @@ const state = {
   round: 0, // an answer of an earlier round is dropped
   actions: 0,
   timer: 0,
+  silence: 0, // the timer for MOST_SILENCE, while an answer is awaited
   path: "",
   page: "",
   heard: 0,
   daemon: /** @type {Daemon | undefined} */ (undefined),
 };
-
-/** @param {Place} place */
-function viewOf({ path }) {
-  if (path.startsWith("/jobs/")) return jobView;
-  return path === "/timeline" ? timeline : overview;
-}
 
 /**
  * @param {View} view
@@ -48,7 +67,9 @@ function viewOf({ path }) {
  */
 async function loadScene(view, place) {
   state.daemon = await rememberDaemon(state.actions, async () => {
-    const daemon = await ask("api/v1/daemon");
+    const [daemon, allowed] = await Promise.all([ask("api/v1/daemon"), ask("rights")]);
+
+    Object.assign(rights, allowed);
     setClock(daemon.now);
     return daemon;
   });
@@ -64,15 +85,28 @@ async function loadScene(view, place) {
 }
 
 /**
- * Scrolls a list of runs, and not the page, so that this one is in it.
+ * Scrolls a list or the graph, and not the page, so that this item is in it.
  * @param {Element} item
  */
 function reveal(item) {
-  const list = /** @type {HTMLElement} */ (item.parentElement);
-  const [inner, outer] = [item, list].map((element) => element.getBoundingClientRect());
+  const box = /** @type {HTMLElement} */ (item.closest(".history, .graph"));
+  const [inner, outer] = [item, box].map((element) => element.getBoundingClientRect());
 
   if (inner.top < outer.top || inner.bottom > outer.bottom)
-    list.scrollTop += inner.top - outer.top - (outer.height - inner.height) / 2;
+    box.scrollTop += inner.top - outer.top - (outer.height - inner.height) / 2;
+  if (inner.left < outer.left || inner.right > outer.right)
+    box.scrollLeft += inner.left - outer.left - (outer.width - inner.width) / 2;
+
+  // On a phone, the panel of a chain's cell opens over the foot of the page.
+  document.querySelector(".slots a:focus")?.scrollIntoView({ block: "nearest" });
+}
+
+/** A new page is shown from its top, so the focus goes from the lower pager to the upper one. */
+function focusUpperPager() {
+  const links = [...document.querySelectorAll(".pager a")];
+  const upper = links[links.findIndex((link) => link === document.activeElement) % 2];
+
+  if (upper instanceof HTMLElement) upper.focus({ preventScroll: true });
 }
 
 /**
@@ -83,8 +117,8 @@ function reveal(item) {
 function show(scene, place) {
   const view = byId("view");
   const before = view.querySelector(".output");
-  const wasAtEnd = before && before.scrollHeight - before.scrollTop - before.clientHeight < 24;
-  const chosenBefore = view.querySelector(CHOSEN_RUN);
+  const wasAtEnd = before && isAtEnd(before);
+  const chosenBefore = view.querySelector(CHOSEN);
   const page = place.query.get("page") ?? "";
 
   if (place.path !== state.path) {
@@ -92,15 +126,18 @@ function show(scene, place) {
     if (state.path) view.focus({ preventScroll: true });
   }
   if (place.path !== state.path || page !== state.page) scrollTo(0, 0);
-  Object.assign(state, { path: place.path, page });
+  if (page !== state.page) focusUpperPager();
+  if (scene.address && scene.address !== location.hash)
+    history.replaceState(null, "", scene.address);
+  Object.assign(state, { path: place.path, page, heard: now() });
   document.title = `${scene.title} · rota`;
   patch(view, scene.content);
 
   const output = view.querySelector(".output");
   if (output && (output !== before || wasAtEnd)) output.scrollTop = output.scrollHeight;
 
-  const chosen = view.querySelector(CHOSEN_RUN);
-  if (chosen && chosen !== chosenBefore && place.query.has("run")) reveal(chosen);
+  const chosen = view.querySelector(CHOSEN);
+  if (chosen && chosen !== chosenBefore) reveal(chosen);
 }
 
 /** What another view showed must not stand in for the one that the address names. */
@@ -119,31 +156,38 @@ async function refresh() {
   const round = ++state.round;
   const began = performance.now();
   const place = currentPlace();
-  const view = viewOf(place);
+  const address = linkTo(place, {});
+  const view = VIEWS.get(place.path.split("/")[1]) ?? overview;
+  const showOutage = () => changeSafely(() => drawShell(place, state.daemon, describeOutage()));
 
   clearTimeout(state.timer);
+  state.silence ||= setTimeout(showOutage, MOST_SILENCE);
 
   const scene = await loadScene(view, place).catch(() => null);
   if (round !== state.round) return;
-  if (scene) {
-    state.heard = now();
-    show(scene, place);
-  } else if (place.path !== state.path) {
-    showNothing();
-  }
-  drawShell(place, state.daemon, scene ? undefined : describeOutage());
+  clearTimeout(state.silence);
+  state.silence = 0;
 
-  const rest = scene ? COURTESY * (performance.now() - began) : 0;
+  // The address has changed, and its event is on its way.
+  if (linkTo(currentPlace(), {}) !== address) return;
+  changeSafely(() => {
+    if (scene) show(scene, place);
+    else if (place.path !== state.path) showNothing();
+    drawShell(place, state.daemon, scene ? undefined : describeOutage());
+  });
+
+  const rest = scene ? Math.min(COURTESY * (performance.now() - began), LONGEST_REST) : 0;
   if (!document.hidden) state.timer = setTimeout(refresh, Math.max(view.period, rest));
 }
 
 /** @param {MouseEvent} event */
-async function onClick({ target }) {
-  const button = target instanceof Element ? target.closest("button") : null;
+async function onClick(event) {
+  const button = event.target instanceof Element ? event.target.closest("button") : null;
 
-  if (button?.dataset.command === "theme") switchTheme();
-  if (button?.dataset.command === "sign-out") signOut();
-  if (!button?.dataset.action) return;
+  if (!button) return;
+  if (!isAimed(event, button)) return event.preventDefault();
+  if (button.dataset.command) COMMANDS[button.dataset.command]();
+  if (!button.dataset.order) return;
   await perform(button);
   state.actions++;
   refresh();
@@ -151,9 +195,8 @@ async function onClick({ target }) {
 
 /** @param {Event} event */
 function onSearch({ target }) {
-  const search = /** @type {HTMLInputElement} */ (target).value;
-
-  history.replaceState(null, "", linkTo(currentPlace(), { search, page: null }));
+  if (!(target instanceof HTMLInputElement) || target.id !== "search") return;
+  history.replaceState(null, "", linkTo(currentPlace(), { search: target.value, page: null }));
   state.round++;
   clearTimeout(state.timer);
   state.timer = setTimeout(refresh, TYPING_PAUSE);
@@ -162,19 +205,36 @@ function onSearch({ target }) {
 /** @param {KeyboardEvent} event */
 function onKey(event) {
   const search = document.getElementById("search");
+  const isTyping = event.target instanceof Element && event.target.closest("input, dialog");
 
-  if (event.key !== "/" || event.ctrlKey || event.metaKey) return;
-  if (!search || event.target === search) return;
+  // A key that is held down presses a button once.
+  if (event.repeat && event.target instanceof HTMLButtonElement && event.key === "Enter")
+    event.preventDefault();
+  moveInGrid(event);
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || !search || isTyping) return;
   event.preventDefault();
   search.focus();
 }
 
-function onArrival() {
-  adoptToken();
+/**
+ * A link that signs in leaves the view as it was.
+ * @param {HashChangeEvent} [event]
+ */
+async function onArrival(event) {
+  const token = new URLSearchParams(location.hash.slice(1)).get("token");
+  const search = document.getElementById("search");
+
+  if (token !== null) {
+    history.replaceState(null, "", event?.oldURL ?? location.pathname);
+    if (!(await adoptToken(token)))
+      toast(["warn", "That link's token is not valid. You stay signed in as before."]);
+    state.actions++;
+  }
+  if (search instanceof HTMLInputElement) search.value = currentPlace().query.get("search") ?? "";
   refresh();
 }
 
-addEventListener("click", onClick);
+addEventListener("click", onClick, { capture: true });
 addEventListener("input", onSearch);
 addEventListener("keydown", onKey);
 addEventListener("hashchange", onArrival);

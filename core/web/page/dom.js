@@ -3,6 +3,9 @@
 /** @typedef {Node | string | number | false | null | undefined} Child */
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Attributes */
 
+/** These belong to a button's own life, and last however often the view is drawn meanwhile. */
+const BUTTON_STATES = ["aria-busy", "aria-disabled"];
+
 /**
  * An element, named as in "a.button.primary". An attribute that is false or has no value is left
  * out. `style` goes through the CSSOM, which the content security policy allows.
@@ -53,8 +56,7 @@ function patchNode(old, fresh) {
     return;
   }
   for (const name of old.getAttributeNames()) {
-    // A button is busy until its action is answered, however often the view is drawn meanwhile.
-    if (!fresh.hasAttribute(name) && name !== "aria-busy") old.removeAttribute(name);
+    if (!fresh.hasAttribute(name) && !BUTTON_STATES.includes(name)) old.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
     if (old.getAttribute(name) !== value) setAttribute(old, name, value);

@@ -32,7 +32,7 @@ export function typicalLength(runs) {
 export function durationChart(newest, chosen, linkOf) {
   const runs = newest.filter((run) => run.started).reverse();
 
-  if (runs.length === 0) return blank("No run has started yet");
+  if (runs.length === 0) return blank("No run to show");
 
   const longest = Math.max(...runs.map((run) => lengthOf(run) ?? 0));
   const top = TOPS.find((round) => round >= longest) ?? Math.ceil(longest / DAY) * DAY;

@@ -78,6 +78,17 @@ export function moment(instant) {
 }
 
 /**
+ * A slot is known by its day, so that is always told.
+ * @param {string | number} instant
+ */
+export function slotText(instant) {
+  const date = new Date(instant);
+  const day = date.getFullYear() === new Date(now()).getFullYear() ? formats.day : formats.date;
+
+  return `${day.format(date)}, ${(date.getSeconds() ? formats.second : formats.minute).format(date)}`;
+}
+
+/**
  * @param {number} count
  * @param {string} noun
  */
@@ -94,13 +105,10 @@ export function lengthOf(run) {
   return (run.finished ? Date.parse(run.finished) : now()) - Date.parse(run.started);
 }
 
-/**
- * Output as a terminal would leave it: no escape sequences, and a line's last overwriting alone.
- * @param {string} output
- */
-export function plainOutput(output) {
-  // eslint-disable-next-line no-control-regex -- ESC is what it looks for.
-  const lines = output.replace(/\x1b\[[0-?]*[ -/]*[@-~]/g, "").split("\n");
+/** @param {number} size */
+export function bytes(size) {
+  const power = Math.min(Math.floor(Math.log2(Math.max(size, 1)) / 10), 4);
+  const amount = (size / 1024 ** power).toLocaleString(undefined, { maximumFractionDigits: 1 });
 
-  return lines.map((line) => line.split("\r").findLast(Boolean) ?? "").join("\n");
+  return power ? `${amount} ${"KMGT"[power - 1]}iB` : counted(size, "byte");
 }

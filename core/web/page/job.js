@@ -1,52 +1,35 @@
-// One job: its figures, its history, a run's output, its links and its settings.
+// One job: its figures, its history and one of its runs.
 
-/** @import { JobDetails, Place, Run, View } from "./types.js" */
+/** @import { JobDetails, Log, Place, Row, Run, Summary, View } from "./types.js" */
 /** @import { Child } from "./dom.js" */
+/** @import { History } from "./history.js" */
 
-import { Refusal, ask, askJob, memo } from "./api.js";
+import { Refusal, ask, askJob, memo, tolerate } from "./api.js";
+import { canRunAgain, cancelButton, jobActions, rerunButton } from "./buttons.js";
 import { h } from "./dom.js";
 import { durationChart, typicalLength } from "./durations.js";
-import { FAILURES, counted, duration, lengthOf, moment, plainOutput } from "./format.js";
+import { FAILURES, counted, duration, moment } from "./format.js";
+import { historyPanel, loadHistory } from "./history.js";
 import { icon } from "./icons.js";
+import { jobSettings } from "./job-settings.js";
+import { statePanel } from "./job-state.js";
 import * as parts from "./parts.js";
-import { jobLink, linkTo } from "./place.js";
+import { chainLink, jobLink, jobOf, linkTo } from "./place.js";
+import { loadLog, runFacts, runOutput, runValues } from "./run.js";
 
-const RUNS = 60;
-const MOST_LINKS = 40;
-
-/** @typedef {Run & { output: string }} Log */
-
-/** @type {ReturnType<typeof memo<Run[] | Refusal>>} */
-const rememberHistory = memo(5000);
-
-/** @type {ReturnType<typeof memo<Log | Refusal>>} */
-const rememberLog = memo(60_000);
+/** @type {ReturnType<typeof memo<[Summary, ...Row[]]>>} */
+const rememberRow = memo(3000);
 
 /**
- * Lets the rest of the view stand when the daemon cannot tell one part of it.
- * @param {unknown} error
+ * @param {string} name
+ * @param {(Row & JobDetails) | undefined} job Undefined if it has left the file.
  */
-function tolerate(error) {
-  if (error instanceof Refusal) return error;
-  throw error;
-}
+function heading(name, job) {
+  const isChained = job && job.after.length + job.followers.length > 0;
+  const about = job
+    ? [job.description, job.schedule]
+    : ["It is no longer in the file. Its history is still kept."];
 
-/**
- * @param {string} title
- * @param {Child} aside
- * @param {(Child | Child[])[]} content
- */
-function panel(title, aside, ...content) {
-  return h(
-    "section.card",
-    { "data-key": title },
-    h("header", {}, h("h2", {}, title), aside),
-    ...content,
-  );
-}
-
-/** @param {JobDetails} job */
-function heading(job) {
   return h(
     "header.heading",
     {},
@@ -54,21 +37,27 @@ function heading(job) {
       "div",
       {},
       h("a.back", { href: "#/" }, icon("left"), "Jobs"),
-      h("div.title", {}, h("h1", {}, job.job), parts.jobBadge(job)),
-      h("p.faint", {}, [job.description, job.schedule].filter(Boolean).join(" · ")),
+      h("div.title", {}, h("h1", {}, name), job && parts.jobBadge(job)),
+      h(
+        "p.faint",
+        {},
+        about.filter(Boolean).join(" · "),
+        isChained && [" · ", h("a.link", { href: chainLink(name) }, "See its chain")],
+      ),
     ),
-    parts.jobActions(job, false),
+    job && jobActions(job, false),
   );
 }
 
 /**
- * @param {JobDetails} job
+ * @param {Row} job
  * @param {Run[]} runs
  */
 function figures(job, runs) {
   const { last, next } = job;
   const good = runs.filter((run) => run.status === "ok").length;
-  const judged = good + runs.filter((run) => FAILURES.includes(run.status)).length;
+  const bad = runs.filter((run) => FAILURES.includes(run.status));
+  const judged = bad.reduce((sum, run) => sum + run.count, good);
   const typical = typicalLength(runs);
   /** @type {(label: string, value: Child, detail: Child) => Element} */
   const figure = (label, value, detail) =>
@@ -91,7 +80,9 @@ function figures(job, runs) {
       : figure(
           "Last run",
           last && parts.when(last.finished ?? last.ready),
-          last?.message ?? (last && parts.STATUS_WORDS[last.status]),
+          job.failing
+            ? h("span.bad", {}, parts.describeFailure(job, job.failure))
+            : last && (last.message ?? parts.STATUS_WORDS[last.status]),
         ),
     figure("Next run", next && parts.when(next), next ? moment(next) : parts.whyNoNextRun(job)),
     figure(
@@ -108,191 +99,47 @@ function figures(job, runs) {
 }
 
 /**
- * @param {Place} place
- * @param {Run[]} runs
- * @param {number | undefined} chosen
- * @param {Refusal | false} trouble
+ * The heading already has the button that cancels an only run.
+ * @param {Log} log
+ * @param {Row | undefined} job
+ * @param {History} history
  */
-function historyPanel(place, runs, chosen, trouble) {
-  const namesNodes = parts.nodesDiffer(runs);
-  const items = runs.map((run) => {
-    const length = lengthOf(run);
-    const remarks = [
-      run.count > 1 && counted(run.count, "slot"),
-      run.has_slot && run.cause !== "schedule" && `for ${moment(run.due)}`,
-      run.attempt > 1 && `attempt ${run.attempt}`,
-      namesNodes && run.node,
-    ];
+function runActions(log, job, { newest }) {
+  const latest = newest.find((run) => run.started);
+  const isOneOfSeveral = job && (job.runs.length > 1 || job.is_backfilling);
 
-    return h(
-      "a",
-      {
-        href: linkTo(place, { run: run.id }),
-        "data-key": run.id,
-        "aria-current": run.id === chosen && "true",
-      },
-      parts.runBadge(run),
-      h(
-        "span",
-        {},
-        moment(run.started ?? run.ready),
-        " ",
-        h("span.faint", {}, remarks.filter(Boolean).join(" · ")),
-      ),
-      h("span.faint", {}, length !== null && duration(length)),
-    );
-  });
-  const paging = h(
-    "div.paging",
-    {},
-    place.query.has("before") &&
-      h("a", { href: linkTo(place, { before: null, run: null }) }, "Newest"),
-    runs.length >= RUNS &&
-      h("a", { href: linkTo(place, { before: runs[runs.length - 1].id, run: null }) }, "Older"),
-  );
-
-  return panel(
-    "History",
-    paging,
-    trouble && h("p.aside", {}, trouble.message),
-    items.length ? h("nav.history", { "aria-label": "Runs" }, items) : parts.blank("No runs yet"),
-  );
-}
-
-/**
- * A run's slot, params and results.
- * @param {Run} run
- */
-function runValues(run) {
-  /** @type {(kind: string, values: Record<string, string>) => [string, Child][]} */
-  const rowsOf = (kind, values) =>
-    Object.entries(values).map(([name, value]) => [`${kind} ${name}`, h("code", {}, value)]);
-  const rows = [...rowsOf("Param", run.params), ...rowsOf("Result", run.results)];
-
-  if (run.has_slot) rows.unshift(["Slot", h("time", { datetime: run.due }, moment(run.due))]);
-  return rows.length > 0 && h("div.values", { tabindex: 0 }, definitions(rows));
-}
-
-/** @param {Log | Refusal | undefined} log */
-function outputPanel(log) {
-  if (!log)
-    return panel(
-      "Output",
-      null,
-      parts.blank("Nothing to show", h("p", {}, "A run's output appears here as it is printed.")),
-    );
-  if (log instanceof Refusal)
-    return panel("Output", null, parts.blank("Nothing to show", h("p", {}, log.message)));
-
-  const isLive = log.status === "running";
-  const facts = [
-    `Run ${log.id}`,
-    log.cause,
-    log.by && `by ${log.by}`,
-    log.node && `on ${log.node}`,
-    moment(log.started ?? log.ready),
-  ];
-  const nothing = h(
-    "span.faint",
-    {},
-    isLive ? "No output yet." : log.started ? "It printed nothing." : "It did not start.",
-  );
-
-  return panel(
-    "Output",
-    h(
-      "span.facts",
-      {},
-      h("span.faint", {}, facts.filter(Boolean).join(" · ")),
-      parts.runBadge(log),
-    ),
-    log.message && h("p.aside", { "data-tone": parts.toneOf(log.status) }, log.message),
-    runValues(log),
-    h(
-      "pre.output",
-      { "data-key": log.id, tabindex: 0, role: "region", "aria-label": "Output" },
-      plainOutput(log.output) || nothing,
-    ),
-  );
-}
-
-/** @param {[string, Child | Child[]][]} rows */
-function definitions(rows) {
   return h(
-    "dl.settings",
+    "div.actions",
     {},
-    rows.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))),
-  );
-}
-
-/** @param {JobDetails} job */
-function linksPanel(job) {
-  /** @type {[string, string[]][]} */
-  const groups = [
-    ["Follows", job.after],
-    ["Leads to", job.followers],
-    ["On failure, runs", job.on_failure],
-    ["Handles failures of", job.handles],
-  ];
-  /** @param {string[]} names */
-  const chips = (names) =>
-    h(
-      "div.chips",
-      {},
-      names
-        .slice(0, MOST_LINKS)
-        .map((name) => h("a.chip", { href: jobLink(name) }, h("span", {}, name))),
-      names.length > MOST_LINKS && `and ${names.length - MOST_LINKS} more`,
-    );
-  const linked = groups.filter(([, names]) => names.length > 0);
-
-  return (
-    linked.length > 0 &&
-    panel("Linked jobs", null, definitions(linked.map(([label, names]) => [label, chips(names)])))
+    latest &&
+      latest.id > log.id &&
+      h("a.link", { href: jobLink(log.job, latest.id) }, `Go to the newest, run ${latest.id}`),
+    log.status === "running" && isOneOfSeveral && cancelButton(log),
+    job &&
+      log.has_slot &&
+      canRunAgain(job, log) &&
+      rerunButton(job, log.due, log.params, "Run again…"),
   );
 }
 
 /**
- * A value much as the file would have it.
- * @param {unknown} value
- * @returns {string}
+ * @param {Log | Refusal | undefined} log
+ * @param {Row | undefined} job
+ * @param {History} history
+ * @param {Summary} summary
  */
-function spell(value) {
-  if (Array.isArray(value))
-    return value.length === 1 ? spell(value[0]) : `[${value.map(spell).join(", ")}]`;
-  if (typeof value !== "object" || value === null) return String(value);
-  return Object.entries(value)
-    .map(([key, item]) => `${key}: ${spell(item)}`)
-    .join("\n");
-}
-
-/** @param {Record<string, unknown>} values */
-function settings(values) {
-  return definitions(
-    Object.entries(values).map(([name, value]) => [name, h("code", {}, spell(value))]),
+function runPanel(log, job, history, summary) {
+  if (!log || log instanceof Refusal) {
+    const reason = log?.message ?? "A run's output appears here as it is printed.";
+    return parts.panel("Output", null, parts.blank("Nothing to show", h("p", {}, reason)));
+  }
+  return parts.panel(
+    "Output",
+    runActions(log, job, history),
+    runFacts(log),
+    runValues(log),
+    runOutput(log, summary.keeps_output),
   );
-}
-
-/**
- * The stored runs, below those that have not ended or that no store has.
- * @param {JobDetails} job
- * @param {Run[]} stored
- */
-function withLiveRuns(job, stored) {
-  const runs = [...stored, ...(job.last && stored.length === 0 ? [job.last] : []), ...job.runs];
-
-  return [...new Map(runs.map((run) => [run.id, run])).values()].sort((a, b) => b.id - a.id);
-}
-
-/**
- * @param {JobDetails} job
- * @param {number} run
- * @param {unknown} news
- */
-function loadLog(job, run, news) {
-  const fetcher = () => askJob(job.job, "/logs", { run }).catch(tolerate);
-
-  return job.runs.some(({ id }) => id === run) ? fetcher() : rememberLog([run, news], fetcher);
 }
 
 /** @type {View} */
@@ -300,46 +147,47 @@ export const jobView = {
   period: 1000,
 
   async load(place) {
-    const before = place.query.get("before");
-    /** @type {JobDetails} */
-    const job = await askJob(decodeURIComponent(place.path.slice("/jobs/".length)));
-    const news = [job.job, before, job.last?.id, job.runs.map((run) => run.started)];
-    const history = await rememberHistory(news, () =>
-      ask("api/v1/runs", { job: job.job, before, limit: RUNS }).catch(tolerate),
-    );
-    const stored = history instanceof Refusal ? [] : history;
-    const runs = before ? stored : withLiveRuns(job, stored);
-    const chosen =
-      Number(place.query.get("run")) || (runs.find((run) => run.started) ?? runs.at(0))?.id;
-    const log = chosen ? await loadLog(job, chosen, news) : undefined;
-    const work = panel(
-      "Work",
-      h("span.faint", {}, "*** stands for a secret"),
-      settings({ plugin: job.plugin, ...job.options }),
-    );
+    const name = jobOf(place, "jobs") ?? "";
+    /** @type {JobDetails | Refusal} */
+    const answer = await askJob(name).catch(tolerate);
+    const details = answer instanceof Refusal ? undefined : answer;
+    const live = details ?? { job: name, last: null, runs: [] };
+    const news = [
+      name,
+      live.last?.id,
+      live.last?.count,
+      live.runs.map((run) => run.started),
+      details?.backfill?.phase,
+    ];
+    const history = await loadHistory(place, live, news);
 
+    if (!details && history.newest.length === 0) throw answer;
+
+    const [summary, row] = await rememberRow(news, () =>
+      ask("overview", { job: name, rows: 1, recent: 1 }),
+    );
+    const job = details && row && { ...row, ...details };
+    const { shown } = history;
+    const chosen =
+      Number(place.query.get("run")) || (shown.find((run) => run.started) ?? shown.at(0))?.id;
+    const log = chosen ? await loadLog(name, chosen) : undefined;
+
+    // From here on the address names the run, so that a newer one does not take its place.
+    if (chosen) place.query.set("run", String(chosen));
     return {
-      title: job.job,
+      title: name,
+      address: linkTo(place, {}),
       content: [
-        heading(job),
-        figures(job, runs),
-        panel(
+        heading(name, job),
+        job && figures(job, history.newest),
+        job && statePanel(job),
+        parts.panel(
           "Duration",
           null,
-          durationChart(runs, chosen, (run) => linkTo(place, { run: run.id })),
+          durationChart(shown, chosen, (run) => linkTo(place, { run: run.id })),
         ),
-        h(
-          "div.runs",
-          {},
-          historyPanel(place, runs, chosen, history instanceof Refusal && history),
-          outputPanel(log),
-        ),
-        h(
-          "div.pair",
-          {},
-          h("div.stack", {}, linksPanel(job), work),
-          panel("Settings", null, settings(job.settings)),
-        ),
+        h("div.runs", {}, historyPanel(place, name, history), runPanel(log, job, history, summary)),
+        job && jobSettings(job),
       ],
     };
   },

@@ -3,74 +3,28 @@
 /** @import { Place, Row, Run, Summary, View } from "./types.js" */
 
 import { ask, memo } from "./api.js";
+import { jobActions } from "./buttons.js";
 import { h } from "./dom.js";
-import { DAY, FAILURES, counted, duration, lengthOf, moment, now } from "./format.js";
+import { FAILURES, counted, duration, lengthOf, moment } from "./format.js";
 import { icon } from "./icons.js";
+import { lastDay, refreshLastDay } from "./last-day.js";
 import * as parts from "./parts.js";
 import { jobLink, linkTo } from "./place.js";
 
 const ROWS = 50;
 const RECENT = 20;
-const MOST_FAILURES = 200;
-const MOST_CHIPS = 6;
 
 /** @type {Record<string, string>} */
 const FILTER_HINTS = { running: "Running, or waiting to", paused: "Paused or disabled" };
 
-/** @type {ReturnType<typeof memo<Map<string, Run[]>>>} */
-const rememberStrips = memo(30_000);
+/** @type {ReturnType<typeof memo<Map<string, Row>>>} */
+const rememberPasts = memo(30_000);
 
-/** The newest failures of any job. Finding them can read all history, so no view waits for it. */
-const failures = { key: "", until: 0, runs: /** @type {Run[] | null} */ (null) };
-
-/** @param {string} key Changes when there is reason to think that they have. */
-async function refreshFailures(key) {
-  const began = performance.now();
-
-  if (began < failures.until + (key === failures.key ? 30_000 : 0)) return;
-  Object.assign(failures, { key, until: Infinity });
-  failures.runs = await ask("api/v1/runs", { status: FAILURES.join(), limit: MOST_FAILURES }).catch(
-    () => null,
-  );
-  failures.until = performance.now() + 20 * (performance.now() - began);
-}
-
-/** @param {Run[]} newest */
-function lastDay(newest) {
-  const runs = newest.filter((run) => Date.parse(run.finished ?? run.ready) > now() - DAY);
-  const jobs = [...Map.groupBy(runs, (run) => run.job)];
-  const count = `${runs.length === MOST_FAILURES ? "At least " : ""}${counted(runs.length, "run")}`;
-  const chips = jobs
-    .slice(0, MOST_CHIPS)
-    .map(([job, its]) =>
-      h(
-        "a.chip",
-        { href: jobLink(job, its[0].id), title: parts.describeRun(its[0]), "data-key": job },
-        h("span", {}, job),
-        h("b", {}, `×${its.length}`),
-      ),
-    );
-
-  return h(
-    "div.last-day",
-    {},
-    h("h2.label", {}, "Last 24 hours"),
-    h(
-      "p",
-      {},
-      runs.length ? `${count} went wrong, in ${counted(jobs.length, "job")}` : "No run went wrong",
-    ),
-    h(
-      "div.chips",
-      {},
-      chips,
-      jobs.length > MOST_CHIPS && h("span.faint", {}, `and ${jobs.length - MOST_CHIPS} more`),
-    ),
-  );
-}
-
-/** @param {Summary} summary */
-function verdict({ in_file: counts, keeps_history }) {
+/**
+ * @param {Place} place
+ * @param {Summary} summary
+ */
+function verdict(place, { in_file: counts, keeps_history }) {
   const facts = [
     `${counted(counts.all, "job")} in all`,
     !keeps_history && "no history is kept (--state none)",
@@ -84,7 +38,7 @@ function verdict({ in_file: counts, keeps_history }) {
     { "data-tone": counts.failing ? "bad" : "good" },
     h("span.emblem", {}, icon(counts.failing ? "missed" : "ok")),
     h("div", {}, h("h1", {}, heading), h("p.faint", {}, facts.filter(Boolean).join(" · "))),
-    failures.runs && lastDay(failures.runs),
+    keeps_history && lastDay(place),
   );
 }
 
@@ -127,9 +81,10 @@ function strip(runs) {
 
 /**
  * @param {Row} job
+ * @param {Row | undefined} past
  * @param {boolean} namesNodes
  */
-function lastRun(job, namesNodes) {
+function lastRun(job, past, namesNodes) {
   const run = job.runs[0] ?? job.last;
 
   if (!run) return [h("span.faint", {}, "Never")];
@@ -137,10 +92,11 @@ function lastRun(job, namesNodes) {
   const length = lengthOf(run);
   const node = namesNodes && run.node && `on ${run.node}`;
   const more = job.runs.length > 1 && `and ${job.runs.length - 1} more`;
-  const reason = job.last && (job.last.message ?? parts.STATUS_WORDS[job.last.status]);
-  const failure = job.failing && reason && (job.runs.length ? `last time: ${reason}` : reason);
+  const failure = job.failing && parts.describeFailure(job, past?.failure);
+  const ending =
+    job.runs.length === 0 && job.failing && !FAILURES.includes(run.status) && run.status;
   const took = job.runs.length === 0 && length !== null && `took ${duration(length)}`;
-  const detail = [failure || took, node, more].filter(Boolean).join(" · ");
+  const detail = [ending, failure || took, node, more].filter(Boolean).join(" · ");
 
   return [
     job.runs[0] ? parts.liveProgress(job.runs[0]) : parts.when(run.finished ?? run.ready),
@@ -150,10 +106,11 @@ function lastRun(job, namesNodes) {
 
 /**
  * @param {Row} job
- * @param {Run[]} recent
+ * @param {Row | undefined} past The same job, with what the history has of it.
  * @param {boolean} namesNodes
  */
-function row(job, recent, namesNodes) {
+function row(job, past, namesNodes) {
+  const recent = past?.recent?.length ? past.recent : job.last ? [job.last] : [];
   const next = job.next
     ? [parts.when(job.next), h("div.detail", {}, moment(job.next))]
     : [h("span.faint", { title: parts.whyNoNextRun(job) }, job.paused ? "Paused" : "—")];
@@ -169,17 +126,17 @@ function row(job, recent, namesNodes) {
       h("div.detail", { title: job.schedule }, job.schedule),
     ),
     h("td.recent", {}, strip(recent)),
-    h("td.last", {}, lastRun(job, namesNodes)),
+    h("td.last", {}, lastRun(job, past, namesNodes)),
     h("td.next", {}, next),
-    h("td.controls", {}, parts.jobActions(job, true)),
+    h("td.controls", {}, jobActions(job, true)),
   );
 }
 
 /**
  * @param {Row[]} jobs
- * @param {Map<string, Run[]>} strips
+ * @param {Map<string, Row>} pasts
  */
-function table(jobs, strips) {
+function table(jobs, pasts) {
   const namesNodes = parts.nodesDiffer(jobs.flatMap((job) => [job.last, ...job.runs]));
   const headings = {
     state: "Status",
@@ -205,7 +162,7 @@ function table(jobs, strips) {
     h(
       "tbody",
       {},
-      jobs.map((job) => row(job, strips.get(job.job) ?? [], namesNodes)),
+      jobs.map((job) => row(job, pasts.get(job.job), namesNodes)),
     ),
   );
 }
@@ -221,27 +178,31 @@ export const overview = {
     const [summary, ...jobs] = await ask("overview", selection);
 
     if (summary.in_file.all === 0) return { title: "No jobs", content: [parts.noJobsYet()] };
-    if (summary.keeps_history) refreshFailures(String(summary.in_file.failing));
+    if (summary.keeps_history) await refreshLastDay(summary.news);
 
     // The history is read only when a run has begun or ended.
-    const news = jobs.map((job) => [job.job, job.last?.id, job.runs.map((run) => run.started)]);
-    const strips = await rememberStrips(news, async () => {
+    const news = jobs.map((job) => [
+      job.job,
+      job.last?.id,
+      job.last?.count,
+      job.runs.map((run) => run.started),
+    ]);
+    const pasts = await rememberPasts(news, async () => {
       /** @type {[Summary, ...Row[]]} */
       const [, ...rows] = await ask("overview", { ...selection, recent: RECENT });
-      return new Map(
-        rows.map(({ job, recent, last }) => [job, recent?.length ? recent : last ? [last] : []]),
-      );
+      return new Map(rows.map((past) => [past.job, past]));
     });
     const list = h(
       "section.card",
       {},
-      jobs.length ? table(jobs, strips) : parts.noJobMatches(),
+      parts.pager(place, summary),
+      jobs.length ? table(jobs, pasts) : parts.noJobMatches(),
       parts.pager(place, summary),
     );
 
     return {
       title: summary.in_file.failing ? `${summary.in_file.failing} failing` : "Jobs",
-      content: [verdict(summary), toolbar(place, summary), list],
+      content: [verdict(place, summary), toolbar(place, summary), list],
     };
   },
 };

@@ -1,6 +1,6 @@
 // The pieces that several views share. An outcome always has a word or a shape beside its colour.
 
-/** @import { Job, LiveRun, Place, Run, Status, Summary } from "./types.js" */
+/** @import { Job, LiveRun, Place, Row, Run, Status, Summary } from "./types.js" */
 /** @import { IconName } from "./icons.js" */
 /** @import { Child } from "./dom.js" */
 
@@ -8,6 +8,7 @@ import { h } from "./dom.js";
 import { FAILURES, counted, duration, lengthOf, moment, relative } from "./format.js";
 import { icon } from "./icons.js";
 import { linkTo } from "./place.js";
+import { plainOutput } from "./terminal.js";
 
 /** @type {Record<Status, string>} */
 export const STATUS_WORDS = {
@@ -26,7 +27,7 @@ export const STATUS_WORDS = {
 const PHASE_WORDS = {
   starting: "Starting",
   queued: "Waits for the run before",
-  waiting: "Waits for room",
+  waiting: "Waits to start",
   held: "Held back",
   stopping: "Stopping",
   orphaned: "Stopping what a crash left",
@@ -46,19 +47,29 @@ export function toneOf(status) {
  * @param {IconName} name
  * @param {string} word
  */
-function badge(tone, name, word) {
+export function badge(tone, name, word) {
   return h("span.badge", { "data-tone": tone }, icon(name), word);
+}
+
+/**
+ * Its tone, its icon and its word.
+ * @param {Run} run
+ * @returns {[string, IconName, string]}
+ */
+export function runLook(run) {
+  if (run.status === "running" && !run.started) return ["warn", "waiting", "Waiting"];
+  return [toneOf(run.status), run.status, STATUS_WORDS[run.status]];
 }
 
 /** @param {Run} run */
 export function runBadge(run) {
-  if (run.status === "running" && !run.started) return badge("warn", "waiting", "Waiting");
-  return badge(toneOf(run.status), run.status, STATUS_WORDS[run.status]);
+  return badge(...runLook(run));
 }
 
-/** @param {Job} job */
+/** @param {Row} job */
 export function jobBadge(job) {
   if (job.locked) return badge("bad", "waiting", "Locked");
+  if (job.state === "removed") return badge("busy", "running", "Removed");
   if (job.state === "running") return badge("busy", "running", "Running");
   const delayed = job.runs.filter((run) => run.phase === "delayed");
   if (delayed.some((run) => run.cause === "resume")) return badge("quiet", "deferred", "Deferred");
@@ -66,7 +77,8 @@ export function jobBadge(job) {
   if (job.state === "waiting") return badge("warn", "waiting", "Waiting");
   if (job.state === "paused") return badge("warn", "paused", "Paused");
   if (job.state === "disabled") return badge("quiet", "paused", "Disabled");
-  if (job.state === "removed") return badge("quiet", "cancelled", "Removed");
+  if (job.failing && !(job.last && FAILURES.includes(job.last.status)))
+    return badge("bad", "failed", "Failing");
   if (job.blocked_by?.state === "failed") return badge("warn", "waiting", "Blocked");
   return job.last ? runBadge(job.last) : badge("quiet", "idle", "No runs");
 }
@@ -103,6 +115,7 @@ export function when(instant) {
 
 /** @param {Job} job */
 export function whyNoNextRun(job) {
+  if (job.state === "removed") return "It has left the file";
   if (job.paused) return "Paused";
   return job.enabled ? "Not by the clock" : "Disabled";
 }
@@ -112,7 +125,13 @@ export function whyNoNextRun(job) {
  * @param {LiveRun} run
  */
 export function liveProgress(run) {
-  if (run.not_before) return h("div", {}, `Attempt ${run.attempt} `, when(run.not_before));
+  if (run.not_before)
+    return h(
+      "div",
+      {},
+      run.cause === "resume" ? "Goes on " : `Attempt ${run.attempt} `,
+      when(run.not_before),
+    );
   if (run.phase !== "running") return h("div", {}, PHASE_WORDS[run.phase]);
 
   const { done, total } = run.progress ?? { done: 0, total: null };
@@ -134,42 +153,39 @@ export function liveProgress(run) {
 }
 
 /**
- * A button for actions.js. A compact one shows its icon alone.
- * @param {Job} job
- * @param {string} action
- * @param {IconName} name
- * @param {string} word
- * @param {string} style
+ * Why a failing job is: its failure's message, and the last line that the run printed.
+ * @param {Row} job
+ * @param {Row["failure"]} [stored] That run, as the history has it.
  */
-function actionButton(job, action, name, word, style) {
-  const attributes = { "data-action": action, "data-job": job.job };
+export function describeFailure(job, stored) {
+  const run = stored ?? (job.last && FAILURES.includes(job.last.status) ? job.last : null);
+  const line = plainOutput(stored?.output ?? "").trim();
+  const reason = run?.message ?? STATUS_WORDS[run?.status ?? "failed"];
+  const prefix = job.runs.length ? "last time: " : run?.id === job.last?.id ? "" : "before that: ";
 
-  if (style !== "compact") return h(`button.${style}`, attributes, icon(name), word);
-  return h(
-    "button.compact",
-    { ...attributes, title: word, "aria-label": `${word}: ${job.job}` },
-    icon(name),
-  );
+  return `${prefix}${reason}${line && line !== reason ? ` · ${line}` : ""}`;
 }
 
 /**
- * @param {Job} job
- * @param {boolean} isCompact
+ * @param {string} title
+ * @param {Child} aside
+ * @param {(Child | Child[])[]} content
  */
-export function jobActions(job, isCompact) {
-  const style = isCompact ? "compact" : "plain";
-  const isListed = job.state !== "removed";
-
+export function panel(title, aside, ...content) {
   return h(
-    "div.actions",
+    "section.card",
+    { "data-key": title },
+    h("header", {}, h("h2", {}, title), aside),
+    ...content,
+  );
+}
+
+/** @param {[string, Child | Child[]][]} rows */
+export function definitions(rows) {
+  return h(
+    "dl.settings",
     {},
-    h("span", {}, job.runs.length > 0 && actionButton(job, "cancel", "stop", "Cancel", style)),
-    isListed && [
-      job.paused
-        ? actionButton(job, "resume", "resume", "Resume", style)
-        : actionButton(job, "pause", "paused", "Pause", style),
-      actionButton(job, "trigger", "play", "Run now", isCompact ? style : "primary"),
-    ],
+    rows.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))),
   );
 }
 
@@ -202,13 +218,18 @@ export function searchBox(place) {
 }
 
 /**
+ * A view has one above its list, within reach of the keyboard, and one below.
  * @param {Place} place
  * @param {Summary} summary
  */
 export function pager(place, { page, pages }) {
   /** @type {(to: number, ...content: Child[]) => Element} */
   const step = (to, ...content) =>
-    h("a.button", { href: to >= 1 && to <= pages && linkTo(place, { page: to }) }, content);
+    h(
+      "a.button",
+      { href: to >= 1 && to <= pages && linkTo(place, { page: to }), tabindex: 0 },
+      content,
+    );
 
   return (
     pages > 1 &&

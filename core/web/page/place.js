@@ -31,3 +31,17 @@ export function linkTo(place, changes) {
 export function jobLink(job, run) {
   return `#/jobs/${encodeURIComponent(job)}${run ? `?run=${run}` : ""}`;
 }
+
+/** @param {string} job */
+export function chainLink(job) {
+  return `#/chains/${encodeURIComponent(job)}`;
+}
+
+/**
+ * The job that the address names, if it is that of such a view.
+ * @param {Place} place
+ * @param {"jobs" | "chains"} view
+ */
+export function jobOf({ path }, view) {
+  return path.startsWith(`/${view}/`) ? decodeURIComponent(path.slice(view.length + 2)) : undefined;
+}

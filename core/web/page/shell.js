@@ -4,6 +4,7 @@
 /** @import { IconName } from "./icons.js" */
 /** @import { Child } from "./dom.js" */
 
+import { may, rights } from "./api.js";
 import { byId, h, patch } from "./dom.js";
 import { icon } from "./icons.js";
 
@@ -36,13 +37,22 @@ function tool(command, name, label) {
   );
 }
 
+function mayReload() {
+  return may("all") && !rights.is_limited;
+}
+
 /**
  * @param {Place} place
  * @param {Daemon | undefined} daemon
  * @param {boolean} isReachable
  */
 function bar(place, daemon, isReachable) {
-  const isTimeline = place.path === "/timeline";
+  const views = [
+    ["/", "Jobs"],
+    ["/timeline", "Timeline"],
+    ...(daemon?.clustered ? [["/nodes", "Nodes"]] : []),
+  ];
+  const [current] = views.find(([path]) => path === place.path) ?? views[0];
   const about = daemon && `rota ${daemon.version} · pid ${daemon.pid} · ${daemon.file}`;
 
   return h(
@@ -57,20 +67,28 @@ function bar(place, daemon, isReachable) {
     h(
       "nav",
       { "aria-label": "Views" },
-      h("a", { href: "#/", "aria-current": !isTimeline && "page" }, "Jobs"),
-      h("a", { href: "#/timeline", "aria-current": isTimeline && "page" }, "Timeline"),
+      views.map(([path, name]) =>
+        h("a", { href: `#${path}`, "aria-current": path === current && "page" }, name),
+      ),
     ),
     h(
       "span.pulse",
       { "data-tone": isReachable ? "good" : "bad", title: about },
-      isReachable ? daemon && `Live on ${daemon.node}` : "Offline",
+      isReachable
+        ? daemon && `Live on ${daemon.node}${rights.name ? `, as ${rights.name}` : ""}`
+        : "Offline",
     ),
-    h(
-      "button.reload",
-      { "data-action": "reload", title: "Read the daemon's file again", "aria-label": "Reload" },
-      icon("reload"),
-      h("span", {}, "Reload"),
-    ),
+    mayReload() &&
+      h(
+        "button.reload",
+        {
+          "data-order": JSON.stringify({ action: "reload", job: "" }),
+          title: "Read the daemon's file again",
+          "aria-label": "Reload",
+        },
+        icon("reload"),
+        h("span", {}, "Reload"),
+      ),
     tool("theme", "theme", "Switch between light and dark"),
     tool("sign-out", "leave", "Sign out"),
   );
@@ -105,7 +123,11 @@ function notices({ stopping, clustered, history_error, reload_error, file_change
       ),
     file_changed &&
       !reload_error &&
-      notice("warn", "The file has changed.", `Press Reload to put ${file} in force.`),
+      notice(
+        "warn",
+        "The file has changed.",
+        `${mayReload() ? "Press Reload to put" : "A reload will put"} ${file} in force.`,
+      ),
   ];
 }
 
@@ -120,5 +142,5 @@ export function drawShell(place, daemon, outage) {
     byId("notices"),
     outage ? [notice("bad", "Daemon unreachable.", outage)] : daemon ? notices(daemon) : [],
   );
-  byId("view").toggleAttribute("data-stale", Boolean(outage));
+  document.body.toggleAttribute("data-stale", Boolean(outage));
 }

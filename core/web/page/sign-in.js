@@ -13,46 +13,78 @@ function showForm(message) {
   field.focus();
 }
 
-/** @param {string} token */
-async function getPass(token) {
-  const headers = { Authorization: `Bearer ${token.replace(/[^!-~]/g, "")}` };
-  const response = await fetch("sign-in", { method: "POST", headers }).catch(() => {
-    throw new Error("The daemon cannot be reached.");
-  });
+/**
+ * A paste may bring invisible characters along, or be the whole link.
+ * @param {string} text
+ */
+function tokenIn(text) {
+  const linked = /^https?:.*#(token=.*)/.exec(text.trim())?.[1];
 
-  if (response.status === 401) {
-    localStorage.removeItem(KEY);
-    throw new Error("That is not this daemon's token.");
-  }
-  if (!response.ok) throw new Error((await response.json()).message);
-  if (!(await fetch("page/icon.svg")).ok)
-    throw new Error("Allow this site's cookie, and try again.");
+  return ((linked && new URLSearchParams(linked).get("token")) || text).replace(/[^!-~]/g, "");
 }
 
-/** @param {string} token */
+/**
+ * False if the daemon refuses the token.
+ * @param {string} token
+ */
 async function signIn(token) {
+  const headers = { Authorization: `Bearer ${token}` };
+  const response = await fetch("sign-in", { method: "POST", headers }).catch(() => null);
+
+  if (response?.status === 401) return false;
+  if (!response) throw new Error("The daemon cannot be reached.");
+  if (!response.ok)
+    throw new Error(
+      (await response.json().catch(() => null))?.message ?? "The daemon cannot be reached.",
+    );
+  if (!(await fetch("page/icon.svg")).ok)
+    throw new Error("Allow this site's cookie, and try again.");
+  localStorage.setItem(KEY, token);
+  location.reload();
+  return true;
+}
+
+/**
+ * Tries a token that is given, and then the one of an earlier visit.
+ * @param {string | null} given
+ */
+async function tryTokens(given) {
+  const stored = localStorage.getItem(KEY);
+
   try {
-    await getPass(token);
-    localStorage.setItem(KEY, token);
-    location.reload();
+    if (given !== null && (await signIn(tokenIn(given)))) return;
+    if (stored && (await signIn(tokenIn(stored)))) return;
+    localStorage.removeItem(KEY);
+    showForm(
+      given !== null
+        ? "That is not this daemon's token."
+        : stored
+          ? "Your token is no longer valid."
+          : "",
+    );
   } catch (error) {
     showForm(/** @type {Error} */ (error).message);
   }
 }
 
+/** The view that was asked for, which the link that signs in must not replace. */
+let view = "";
+
 function start() {
   const linked = new URLSearchParams(location.hash.slice(1)).get("token");
-  const token = linked ?? localStorage.getItem(KEY);
 
-  if (linked) history.replaceState(null, "", location.pathname);
-  if (token) signIn(token);
-  else showForm("");
+  if (linked === null) view = location.hash;
+  else history.replaceState(null, "", location.pathname + view);
+  tryTokens(linked);
 }
 
 document.documentElement.dataset.theme = localStorage.getItem("rota-theme") ?? "";
 form.addEventListener("submit", (event) => {
   event.preventDefault();
-  signIn(field.value.trim());
+  tryTokens(field.value);
 });
 addEventListener("hashchange", start);
+
+// The link may be opened in another tab.
+addEventListener("storage", ({ key, newValue }) => key === KEY && newValue && tryTokens(null));
 start();

@@ -12,16 +12,16 @@ import { jobLink, linkTo } from "./place.js";
 const LANES = 30;
 const MOST_TIERS = 4;
 
-/** A zoom's length is how far the axis looks back. It looks ahead by this part of that. */
-const AHEAD = 1 / 3;
-
-/** Each zoom's length, and the distance of its labels. @type {Record<string, [number, number]>} */
+/**
+ * How far each zoom looks back and ahead, and the distance of its labels.
+ * @type {Record<string, { back: number, ahead: number, step: number }>}
+ */
 const ZOOMS = {
-  "10m": [10 * MINUTE, 2 * MINUTE],
-  "1h": [HOUR, 10 * MINUTE],
-  "6h": [6 * HOUR, HOUR],
-  "24h": [DAY, 3 * HOUR],
-  "7d": [7 * DAY, DAY],
+  "10m": { back: 10 * MINUTE, ahead: 200_000, step: 2 * MINUTE },
+  "1h": { back: HOUR, ahead: 20 * MINUTE, step: 10 * MINUTE },
+  "6h": { back: 6 * HOUR, ahead: 2 * HOUR, step: HOUR },
+  "24h": { back: DAY, ahead: DAY, step: 6 * HOUR },
+  "7d": { back: 7 * DAY, ahead: 7 * DAY, step: DAY },
 };
 
 /** @typedef {{ zoom: string, at: number, from: number, until: number }} Axis */
@@ -34,9 +34,9 @@ function axisOf(place) {
   const asked = place.query.get("zoom") ?? "";
   const zoom = Object.hasOwn(ZOOMS, asked) ? asked : "24h";
   const at = Date.parse(place.query.get("at") ?? "") || now();
-  const [length] = ZOOMS[zoom];
+  const { back, ahead } = ZOOMS[zoom];
 
-  return { zoom, at, from: at - length, until: Math.round(at + AHEAD * length) };
+  return { zoom, at, from: at - back, until: at + ahead };
 }
 
 /**
@@ -54,20 +54,20 @@ function placed(axis, from, until = from) {
 }
 
 /**
- * Round local times. Stepping the date's fields keeps them round across a change of offset.
+ * Round local times. It walks real time, so an hour that the clock repeats has its labels twice.
  * @param {Axis} axis
  */
 function ticksOf(axis) {
-  const date = new Date(axis.from);
+  const { step } = ZOOMS[axis.zoom];
+  const stride = step < HOUR ? MINUTE : 15 * MINUTE;
   const ticks = [];
 
-  date.setHours(0, 0, 0, 0);
-  while (date.getTime() < axis.until) {
-    const time = date.getTime();
-    const isMidnight = date.getHours() === 0 && date.getMinutes() === 0;
+  for (let time = Math.ceil(axis.from / stride) * stride; time < axis.until; time += stride) {
+    const date = new Date(time);
+    const isNewDay = date.getDate() !== new Date(time - stride).getDate();
 
-    if (time > axis.from) ticks.push({ time, label: partOf(time, isMidnight ? "day" : "minute") });
-    date.setMinutes(date.getMinutes() + ZOOMS[axis.zoom][1] / MINUTE);
+    if (isNewDay || (date.getHours() * HOUR + date.getMinutes() * MINUTE) % step === 0)
+      ticks.push({ time, label: partOf(time, isNewDay ? "day" : "minute") });
   }
   return ticks;
 }
@@ -129,6 +129,38 @@ function coming(lane, axis) {
 }
 
 /**
+ * Runs that have yet to start: a retry or a deferred run at its time, and any other at the present.
+ * @param {Lane} lane
+ * @param {Axis} axis
+ */
+function waiting(lane, axis) {
+  return lane.runs
+    .filter((run) => !run.started)
+    .map((run) => ({ run, time: Math.max(Date.parse(run.not_before ?? run.ready), now()) }))
+    .filter(({ time }) => time >= axis.from && time <= axis.until)
+    .map(({ run, time }) =>
+      h("a.run", {
+        href: jobLink(lane.job, run.id),
+        title: run.not_before ? `Attempt ${run.attempt} is due ${moment(time)}` : "Waits to start",
+        tabindex: -1,
+        style: placed(axis, time),
+        "data-tone": "warn",
+      }),
+    );
+}
+
+/**
+ * A bar of several runs leads to a list of just those.
+ * @param {string} job
+ * @param {Bar} bar
+ */
+function barLink(job, { id, oldest, status }) {
+  return (
+    jobLink(job, id) + (oldest === id ? "" : `&before=${id + 1}&oldest=${oldest}&status=${status}`)
+  );
+}
+
+/**
  * @param {Lane} lane
  * @param {Axis} axis
  */
@@ -136,7 +168,7 @@ function drawLane(lane, axis) {
   const { tiers, count } = stack(lane.bars);
   const bars = tiers.map(({ bar, tier }) =>
     h("a.run", {
-      href: jobLink(lane.job, bar.id),
+      href: barLink(lane.job, bar),
       title: describeBar(bar),
       tabindex: -1,
       style: `${placed(axis, bar.from, bar.until)}; --tier: ${tier}`,
@@ -171,6 +203,7 @@ function drawLane(lane, axis) {
       unknown,
       coming(lane, axis),
       bars,
+      waiting(lane, axis),
     ),
   );
 }
@@ -235,7 +268,13 @@ function toolbar(place, axis) {
 }
 
 function legend() {
-  const tones = { good: "OK", bad: "Went wrong", busy: "Running", quiet: "Skipped, deferred or cancelled" };
+  const tones = {
+    good: "OK",
+    bad: "Went wrong",
+    busy: "Running",
+    warn: "Waiting, or to be retried",
+    quiet: "Skipped, deferred or cancelled",
+  };
 
   return h(
     "div.legend",
@@ -286,6 +325,7 @@ export const timeline = {
         h(
           "section.card",
           {},
+          parts.pager(place, summary),
           lanes.length ? [chart(lanes, axis), legend()] : parts.noJobMatches(),
           parts.pager(place, summary),
         ),

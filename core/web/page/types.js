@@ -22,6 +22,11 @@
  * @property {string | null} finished
  * @property {string | null} message
  * @property {string | null} node
+ * @property {number | null} cpu_seconds
+ * @property {number | null} peak_memory
+ *
+ * @typedef {Run & { output: string, output_digest?: number, left_out?: number,
+ *   is_held?: boolean }} Log
  *
  * @typedef {Run & {
  *   phase: string,
@@ -50,7 +55,16 @@
  *   followers: string[],
  *   on_failure: string[],
  *   handles: string[],
- * }} JobDetails
+ *   checkpoint: { run: number, size: number, in_doubt: boolean } | null,
+ *   backfill: Backfill | null,
+ * } & Waits} JobDetails
+ *
+ * @typedef {{ leader: string, due: string | null, state: string, reason: string }} Wait
+ * @typedef {{ open_rounds: number, waiting_for: Wait[] }} Waits
+ * @typedef {{ phase: "going" | "held" | "finished" | "cancelled" | "rescheduled", asked: string,
+ *   total: number, begun: number, failures: number, failed: Run[] }} Backfill
+ * @typedef {{ node: string, state: "up" | "stopping" | "stopped" | "lost", labels: string[],
+ *   running: number | null, version: string, file_differs: boolean, seen: string }} ClusterNode
  *
  * @typedef {object} Daemon
  * @property {string} version
@@ -66,10 +80,19 @@
  *
  * @typedef {Record<"all" | "failing" | "running" | "paused", number>} Counts
  * @typedef {{ in_file: Counts, found: Counts, page: number, pages: number,
- *   keeps_history: boolean }} Summary
- * @typedef {{ id: number, status: Status, node: string | null, from: number, until: number,
- *   count: number }} Bar
- * @typedef {Job & { failing: boolean, recent?: Run[] }} Row
+ *   keeps_history: boolean, keeps_output: boolean, news: number }} Summary
+ * @typedef {{ id: number, oldest: number, status: Status, node: string | null, from: number,
+ *   until: number, count: number }} Bar
+ * @typedef {Record<string, { default: string | null, choices: string[] | null,
+ *   pattern: string | null }>} Declared
+ * @typedef {Job & { failing: boolean, has_slots: boolean, is_backfilling: boolean,
+ *   declared: Declared, recent?: Run[], failure?: Run & { output: string } }} Row
+ * @typedef {{ runs: number, missed_slots: number, is_pruned: boolean }} Tally
+ * @typedef {Tally & { job_count: number,
+ *   jobs: (Tally & { job: string, newest: number })[] }} Failures
+ * @typedef {{ slots: number[], is_cut: boolean, keeps_history: boolean,
+ *   keeps_output: boolean }} ChainSummary
+ * @typedef {Row & Waits & { after: string[], cells: (Run & { column: number })[] }} ChainJob
  * @typedef {Row & { bars: Bar[], coming: number[], known_from: number }} Lane
  */
 
@@ -79,8 +102,15 @@
  */
 
 /**
- * What a view shows just now.
- * @typedef {{ title: string, content: Element[] }} Scene
+ * What a view shows just now. Its `address` replaces the one that it was loaded for.
+ * @typedef {{ title: string, address?: string, content: import("./dom.js").Child[] }} Scene
+ */
+
+/**
+ * What a button asks for. `params` are those that its form begins with.
+ * @typedef {{ action: "trigger" | "backfill" | "cancel" | "cancel-all" | "pause" | "resume"
+ *   | "reload", job: string, run?: number, due?: string, declared?: Declared,
+ *   params?: Record<string, string> }} Order
  */
 
 /**

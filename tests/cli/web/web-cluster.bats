@@ -59,3 +59,10 @@ END
     start_postgres
     wait_until probe_says "$ready" 200
 }
+
+@test "the page shows the nodes, and a run that no node may take" {
+    create_database
+    run -0 sh "$SRCDIR/tests/browser/run.sh" "$SRCDIR/tests/browser/cluster.js"
+    [[ $output != *"# SKIP"* ]] || skip "${output#*SKIP }"
+    output_has "# pass 1"
+}
