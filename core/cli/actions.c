@@ -1,4 +1,4 @@
-/* rota trigger, cancel, pause, resume, checkpoint and reload: those that act on a live daemon. */
+/* rota trigger, cancel, checkpoint and reload: those that act on a live daemon. */
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -162,38 +162,6 @@ const Command command_cancel = {
     .summary = "Stop a job's runs, and drop those that wait",
     .flags = (const Flag[]){ { "run", 0, "ID", "That run alone" }, FLAG_JSON, FLAG_STATE, { 0 } },
     .run = run_cancel,
-};
-
-static void show_pause(json_t *answer, gpointer data G_GNUC_UNUSED)
-{
-    bool changed = json_truth_of(answer, "changed");
-
-    if (json_truth_of(answer, "paused"))
-        report(json_text_of(answer, "job"), "%s", changed ? "paused" : "was paused already");
-    else
-        report(json_text_of(answer, "job"), "%s", changed ? "resumed" : "was not paused");
-}
-
-const Command command_pause = {
-    .name = "pause",
-    .arguments = "JOB",
-    .fewest = 1,
-    .most = 1,
-    .summary = "Keep a job from starting by itself, and hold back its retries",
-    .flags = plain_flags,
-    .run = act,
-    .question = &(const Question){ .show = show_pause },
-};
-
-const Command command_resume = {
-    .name = "resume",
-    .arguments = "JOB",
-    .fewest = 1,
-    .most = 1,
-    .summary = "Let a paused job start again",
-    .flags = plain_flags,
-    .run = act,
-    .question = &(const Question){ .show = show_pause },
 };
 
 static void show_checkpoint(json_t *answer, gpointer data G_GNUC_UNUSED)

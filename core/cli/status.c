@@ -58,6 +58,8 @@ static void append_live_run(GString *words, json_t *run, RotaInstant now)
                                json_number_of(run, "id"));
     else
         g_string_append(words, g_str_equal(phase, "waiting") ? "waiting for room" : phase);
+    if (json_text_of(run, "by"))
+        g_string_append_printf(words, " (by %s)", json_text_of(run, "by"));
     if (span && json_text_of(run, "node"))
         g_string_append_printf(words, " on %s", json_text_of(run, "node"));
     if (json_object_of(run, "progress"))
@@ -80,8 +82,22 @@ static char *phrase_blocker(json_t *wait)
     return g_string_free(words, FALSE);
 }
 
+static GString *append_pause(GString *words, json_t *job, RotaInstant now)
+{
+    g_autofree char *left = phrase_span(now, instant_of(job, "paused_until"));
+
+    g_string_append(words, "paused");
+    if (json_text_of(job, "paused_by"))
+        g_string_append_printf(words, " by %s", json_text_of(job, "paused_by"));
+    if (json_text_of(job, "paused_until"))
+        g_string_append_printf(words, " for another %s", left);
+    if (json_text_of(job, "pause_reason"))
+        g_string_append_printf(words, ": %s", json_text_of(job, "pause_reason"));
+    return words;
+}
+
 /* Its oldest run speaks for a job that has any. */
-static char *phrase_state(json_t *job, RotaInstant now)
+static char *phrase_activity(json_t *job, RotaInstant now)
 {
     json_t *runs = json_object_get(job, "runs");
     const char *state = json_text_of(job, "state");
@@ -94,20 +110,29 @@ static char *phrase_state(json_t *job, RotaInstant now)
         return phrase_blocker(json_object_of(job, "blocked_by"));
     if (g_str_equal(state, "idle") && watcher && !g_str_equal(watcher, "off"))
         return g_strdup(g_str_equal(watcher, "failing") ? "its watcher is failing" : "watching");
-    if (count == 0)
+    if (count == 0 && !g_str_equal(state, "paused"))
         return g_strdup(state);
 
     GString *words = g_string_new(NULL);
+    if (count == 0)
+        return g_string_free(append_pause(words, job, now), FALSE);
     append_live_run(words, json_array_get(runs, 0), now);
     if (count > 1)
         g_string_append_printf(words, ", %zu more", count - 1);
     if (g_str_equal(state, "removed"))
         g_string_append(words, " (removed)");
     else if (json_truth_of(job, "paused"))
-        g_string_append(words, " (paused)");
+        g_string_append_c(append_pause(g_string_append(words, " ("), job, now), ')');
     else if (g_str_equal(state, "disabled"))
         g_string_append(words, " (disabled)");
     return g_string_free(words, FALSE);
+}
+
+static char *phrase_state(json_t *job, RotaInstant now)
+{
+    g_autofree char *activity = phrase_activity(job, now);
+
+    return g_strconcat(json_truth_of(job, "late") ? "late; " : "", activity, NULL);
 }
 
 static char *phrase_next(json_t *job, RotaInstant now)
@@ -276,7 +301,8 @@ static void print_details(json_t *job, gpointer data)
     static const char *const fields[][2] = {
         { "schedule", "when" },   { "followers", "leads to" },
         { "handles", "handles" }, { "on_failure", "on failure" },
-        { "plugin", "plugin" },   { "isolation", "process mode" },
+        { "on_success", "on success" }, { "on_output", "on output" }, { "on_late", "on late" },
+{ "plugin", "plugin" },   { "isolation", "process mode" },
     };
     StatusReport *report = data;
     g_autofree char *state = phrase_state(job, report->now);
@@ -293,6 +319,7 @@ static void print_details(json_t *job, gpointer data)
     print_backfill(json_object_of(job, "backfill"));
     print_field("", "next run", next);
     print_field("", "last run", last);
+    print_field("  ", "asked by", json_text_of(json_object_of(job, "last"), "by"));
     print_usage(json_object_of(job, "last"));
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
         print_value("", fields[i][1], json_object_get(job, fields[i][0]));

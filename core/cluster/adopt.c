@@ -93,6 +93,7 @@ static bool adopt_job(Transaction *transaction, const JobSpec *spec, bool at_sta
         return false;
     own->has_changed |= own->base.state.paused != common->base.state.paused;
     own->base.state.paused = common->base.state.paused;
+    own->base.state.paused_until = common->base.state.paused_until;
     transaction_adopt(transaction, own, at_startup);
     return true;
 }

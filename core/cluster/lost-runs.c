@@ -28,7 +28,7 @@ static bool is_stranded(const Transaction *transaction, const JobRow *job)
 /* Has another node's handler take the news of a lost node's run. Any other news has gone to all. */
 static void pass_on_news(Transaction *transaction, const JobRow *handler, const RotaRecord *record)
 {
-    const char *failed = record_failed_job(record);
+    const char *failed = record_about(record);
     const JobSpec *spec =
         failed ? config_find_job(transaction->exchange->config, failed, NULL) : NULL;
 

@@ -162,7 +162,7 @@ static Update *update_on(ClusterRun *self, UpdateKind kind)
 {
     const LiveRun *run = &self->run;
     Update *update = update_new(kind, run->base.record.job);
-    bool has_printed = self->sent_end != (int64_t)run->started->capture.total;
+    bool has_new_output = self->sent_end != (int64_t)run->started->capture.total;
 
     update->run = run->base.record.id;
     update->fence = run->started->fence;
@@ -170,6 +170,7 @@ static Update *update_on(ClusterRun *self, UpdateKind kind)
     update->spec = run->base.spec;
     update->outlives_lease = self->outlives_lease;
     update->started = run->base.record.started;
+    update->has_printed = run->base.has_printed;
     update->cpu = run->base.record.cpu;
     update->peak_memory = run->base.record.peak_memory;
     update->checkpoint = g_steal_pointer(&self->checkpoint.bytes);
@@ -179,7 +180,7 @@ static Update *update_on(ClusterRun *self, UpdateKind kind)
     update->results = values_ref(run->base.record.results);
 
     update->progress.output =
-        has_printed || kind == UPDATE_END ? capture_bytes(&run->started->capture) : NULL;
+        has_new_output || kind == UPDATE_END ? capture_bytes(&run->started->capture) : NULL;
     update->progress.output_end = self->sent_end = (int64_t)run->started->capture.total;
     update->progress.done = self->sent_done = run->started->done;
     update->progress.total = self->sent_total = run->started->total;
@@ -439,7 +440,7 @@ static void take_grant(ClusterNode *node, const Exchange *exchange, const Grant 
     LiveJob *job = jobs_find(node->jobs, grant->record->job);
 
     if (job && exchange->config == node->jobs->config && cluster_room(node) > 0 &&
-        (!node->jobs->is_stopping || record_failed_job(grant->record)) &&
+        (!node->jobs->is_stopping || record_about(grant->record)) &&
         !g_hash_table_contains(node->runs, &grant->record->id))
         execute(node, job, grant);
     else

@@ -61,6 +61,7 @@ typedef struct {
     GBytes *checkpoint; /* NULL for nothing new */
     char *processes;    /* likewise; the database keeps it without reading it */
     Progress progress;
+    bool has_printed;
     RotaInstant started, finished;
     RotaDuration cpu; /* these two as in RotaRecord */
     int64_t peak_memory;

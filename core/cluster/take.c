@@ -140,7 +140,7 @@ void session_take(Session *session, Exchange *exchange)
     for (unsigned i = 0; i < ids->len && session_can_go_on(session); i++)
         grant(&transaction, rows_find_run(&transaction.rows, g_array_index(ids, int64_t, i)));
 
-    if (!transaction_end(&transaction))
+    if (!transaction_end_with_wakeups(&transaction))
         g_array_set_size(exchange->grants, 0);
     exchange->has_more |= exchange->grants->len > 0 &&
                           (session->share > 0 || exchange->grants->len == exchange->unreserved);

@@ -140,7 +140,7 @@ static bool deliver_to_origin(Transaction *transaction, const char *job, const J
         return false;
 
     g_autofree char *scope =
-        db_read_scope(transaction->session->db, failure_from_values(call->values).run);
+        db_read_scope(transaction->session->db, news_from_values(call->values).run);
     JobRow *origin = scope ? rows_find_job(&transaction->rows, job, scope) : NULL;
     if (origin)
         job_receive(&origin->base, call);
@@ -365,7 +365,7 @@ static bool is_own(const Session *session, const JobSpec *spec, const char *scop
 static void attach_spec(const Transaction *transaction, JobRow *job)
 {
     static const RotaPluginInfo plugin = { .name = "", .flags = ROTA_PLUGIN_KEEPS_CHECKPOINT };
-    static const JobSpec unknown = { .name = "", .plugin = (RotaPluginInfo *)&plugin };
+    static const JobSpec unknown = { .name = "", .plugin = (RotaPluginInfo *)&plugin, .policy.expect_success = ROTA_NEVER };
     const JobSpec *spec = find_spec(transaction, job->base.name);
 
     job->base.spec = spec ? spec : &unknown;
@@ -499,7 +499,7 @@ static RotaInstant next_wakeup(const Transaction *transaction, const JobRow *row
         return transaction->rows.now + recheck;
 
     /* Another node may resume the job, or end the run that it waits for. */
-    bool awaits_others = job->state.paused || (job->is_behind && job->runs.length);
+    bool awaits_others = job->state.paused || job->state.late || (job->is_behind && job->runs.length);
     return awaits_others ? MIN(wakeup, transaction->rows.now + recheck) : wakeup;
 }
 

@@ -33,8 +33,10 @@ static void add_dependents(LockSet *set, const char *name, const JobSpec *fallba
     add_job(set, name);
     if (!spec && !(spec = fallback))
         return;
-    for (size_t i = 0; i < spec->policy.on_failure.count; i++)
-        add_job(set, spec->policy.on_failure.items[i]->name);
+    for (HandlerKind kind = 0; kind < HANDLER_KINDS; kind++) {
+        for (size_t i = 0; i < spec->policy.handlers[kind].count; i++)
+            add_job(set, spec->policy.handlers[kind].items[i]->name);
+    }
     for (size_t i = 0; i < spec->followers.count; i++)
         names_add_follower(set->names, spec->followers.items[i]);
 }
@@ -42,7 +44,7 @@ static void add_dependents(LockSet *set, const char *name, const JobSpec *fallba
 /* A job that tells its handlers only of changes keeps track of which of them have succeeded. */
 static void add_failed_job(LockSet *set, const Values *values)
 {
-    const char *job = failure_from_values(values).job;
+    const char *job = news_from_values(values).job;
     const JobSpec *spec = job ? config_find_job(set->config, job, NULL) : NULL;
 
     if (spec && spec->policy.notify == NOTIFY_CHANGE)
@@ -236,6 +238,7 @@ static void apply_action(Transaction *transaction, Update *update)
 
         update->result.cancelled += result.cancelled;
         update->result.changed |= result.changed;
+        update->result.due = result.due;
         update->result.backfill = MAX(update->result.backfill, result.backfill);
         if (update->asked.action == ACTION_CANCEL) {
             update->result.unreachable +=
@@ -260,6 +263,7 @@ static void apply_progress(Transaction *transaction, RunRow *row, const Update *
 
     run->spec = update->spec;
     run->record.started = update->started;
+    run->has_printed = update->has_printed;
     run->record.cpu = update->cpu;
     run->record.peak_memory = update->peak_memory;
     replace_values(row, &run->record.values, update->values);

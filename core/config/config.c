@@ -339,7 +339,8 @@ static void copy_job(Move *before, Move *after, JobSpec *job)
 
     g_hash_table_insert(loaded->jobs_by_name, (gpointer)job->name, job);
     relink(loaded, &job->when.after);
-    relink(loaded, &job->policy.on_failure);
+    for (HandlerKind kind = 0; kind < HANDLER_KINDS; kind++)
+        relink(loaded, &job->policy.handlers[kind]);
     relink(loaded, &job->followers);
     if (job->chain.clock)
         job->chain.clock = &loaded->config.jobs[job->chain.clock->index];

@@ -225,6 +225,17 @@ static void settle_overlap(ConfigReader *reader)
         reader->job.spec->policy.overlap = OVERLAP_QUEUE;
 }
 
+/* A default is for the jobs that run again and again by themselves. A handler seldom runs at all. */
+static void settle_expectation(ConfigReader *reader)
+{
+    JobSpec *spec = reader->job.spec;
+    bool recurs = spec->when.after.count || spec->when.watcher ||
+                  (job_spec_clock(spec) && (reader->job.values[JOB_EVERY] || reader->job.values[JOB_SCHEDULE]));
+
+    if (!recurs && !reader->job.own[JOB_EXPECT_SUCCESS])
+        spec->policy.expect_success = ROTA_NEVER;
+}
+
 static void settle_mode(ConfigReader *reader)
 {
     JobSpec *spec = reader->job.spec;
@@ -328,7 +339,9 @@ static void read_job(ConfigReader *reader, JobSpec *spec, const Node *body, cons
     reader->entries[spec->index].params = job->values[JOB_PARAMS];
     reader_settle_zone(reader);
     read_work(reader, has_unknown_keys);
+    reader_read_condition(reader);
     settle_mode(reader);
+    settle_expectation(reader);
     settle_overlap(reader);
     reader_settle_limits(reader);
     if (problems_count(reader->problems) > problems)

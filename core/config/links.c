@@ -57,16 +57,28 @@ static void add_link(ConfigReader *reader, const JobSpec *from, const JobSpec *t
     entry->links = rota_arena_copy(&reader->scratch, &link, sizeof link);
 }
 
-/* The jobs that a default names do not take that default: each would name itself and the rest. */
-static bool default_names_this_job(const ConfigReader *reader, const Key *key, const Node *value)
+static bool names_this_job(const ConfigReader *reader, const Node *list)
 {
-    for (size_t i = 0; !reader->job.own[key - job_keys] && i < node_item_count(value); i++) {
-        const Node *item = node_item(value, i);
+    for (size_t i = 0; list && i < node_item_count(list); i++) {
+        const Node *item = node_item(list, i);
 
         if (node_is_scalar(item) && g_str_equal(item->text, reader->job.spec->name))
             return true;
     }
     return false;
+}
+
+/* The jobs that a default names do not take that default: each would name itself and the rest. So a
+ * default handler of any kind takes no default handlers at all. */
+static bool is_spared_default(const ConfigReader *reader, const Key *key, const Node *value)
+{
+    const JobDraft *job = &reader->job;
+    const ConfigFile *file = reader->files->pdata[job->name->place.file];
+    bool is_named = names_this_job(reader, value);
+
+    for (size_t i = JOB_ON_FAILURE; key != &job_keys[JOB_AFTER] && i <= JOB_ON_LATE; i++)
+        is_named |= names_this_job(reader, file->defaults[i]);
+    return is_named && !job->own[key - job_keys];
 }
 
 void read_job_list(ConfigReader *reader, const Key *key, const Node *value, void *field)
@@ -75,7 +87,7 @@ void read_job_list(ConfigReader *reader, const Key *key, const Node *value, void
     bool is_after = key == &job_keys[JOB_AFTER];
     JobList *list = field;
 
-    if (self && default_names_this_job(reader, key, value))
+    if (self && is_spared_default(reader, key, value))
         return;
 
     const JobSpec **jobs =

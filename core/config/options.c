@@ -266,3 +266,16 @@ void reader_read_command(ConfigReader *reader)
     }
     reader->job.spec->settings = (RotaSettings){ list.items, list.count };
 }
+
+const Node *job_draft_command_value(const JobDraft *job, size_t key)
+{
+    const Node *with = job->values[JOB_WITH];
+
+    if (job->values[JOB_RUN])
+        return job->values[key];
+    if (key == JOB_RUN)
+        return node_find(with, "command") ? node_find(with, "command") : node_find(with, "argv");
+
+    const Node *value = node_find(with, job_keys[key].name);
+    return !value && key == JOB_SHELL ? job->values[key] : value;
+}

@@ -207,8 +207,14 @@ void reader_read_command(ConfigReader *reader);
 RotaSettings reader_read_map_options(ConfigReader *reader, const RotaPluginInfo *plugin,
                                      const Node *map, const char *noun);
 
+/* The value of one of a command's keys, beside "run" or under the exec plugin's "with". */
+const Node *job_draft_command_value(const JobDraft *job, size_t key);
+
 /* Whether the job's plugin is known, and declares that name. */
 bool reader_job_uses(const ConfigReader *reader, const char *plugin);
+
+/* condition.c */
+void reader_read_condition(ConfigReader *reader);
 
 /* plugin-maps.c */
 

@@ -274,24 +274,10 @@ static void review_needed_program(ConfigReader *reader, const char *option, cons
              remedy);
 }
 
-/* The value of one of a command's keys, beside "run" or under the exec plugin's "with". */
-static const Node *command_value(const JobDraft *job, size_t key)
-{
-    const Node *with = job->values[JOB_WITH];
-
-    if (job->values[JOB_RUN])
-        return job->values[key];
-    if (key == JOB_RUN)
-        return node_find(with, "command") ? node_find(with, "command") : node_find(with, "argv");
-
-    const Node *value = node_find(with, job_keys[key].name);
-    return !value && key == JOB_SHELL ? job->values[key] : value;
-}
-
 static void review_shell(ConfigReader *reader)
 {
-    const Node *shell = command_value(&reader->job, JOB_SHELL);
-    const Node *variable = node_find(command_value(&reader->job, JOB_ENV), "SHELL");
+    const Node *shell = job_draft_command_value(&reader->job, JOB_SHELL);
+    const Node *variable = node_find(job_draft_command_value(&reader->job, JOB_ENV), "SHELL");
 
     review_program(reader, "shell", shell);
     review_needed_program(reader, "shell", "install it, or name another in \"shell\"");
@@ -303,8 +289,8 @@ static void review_shell(ConfigReader *reader)
 
 static void review_command(ConfigReader *reader)
 {
-    const Node *run = command_value(&reader->job, JOB_RUN);
-    const Node *user = command_value(&reader->job, JOB_USER);
+    const Node *run = job_draft_command_value(&reader->job, JOB_RUN);
+    const Node *user = job_draft_command_value(&reader->job, JOB_USER);
 
     if (!run)
         return;
@@ -316,7 +302,7 @@ static void review_command(ConfigReader *reader)
         review_program(reader, node_key_of(run)->text, run);
     if (is_text && node_is_scalar(run))
         review_script(reader, run);
-    review_env(reader, command_value(&reader->job, JOB_ENV));
+    review_env(reader, job_draft_command_value(&reader->job, JOB_ENV));
     if (user && node_is_scalar(user))
         review_user(reader, user);
 }
@@ -345,6 +331,10 @@ void review_job(ConfigReader *reader)
         !reader->loaded->config.cluster.url)
         warn(reader, job->values[JOB_NODES],
              "without \"cluster\" this machine runs the job, whatever \"nodes\" says");
+    if (job->own[JOB_ON_LATE] && job->spec->policy.handlers[ON_LATE].count &&
+        !job->spec->policy.warn_after && job->spec->policy.expect_success == ROTA_NEVER)
+        warn(reader, job->own[JOB_ON_LATE],
+             "nothing says when this job is late; give it \"warn-after\" or \"expect-success\"");
     if (job->own[JOB_DELAY] && !takes_delay(&job->spec->when))
         warn(reader, job->own[JOB_DELAY],
              "\"delay\" holds back only a first every, startup or boot run, and this job has none; "

@@ -69,6 +69,13 @@ static void show_duration(const Key *key, const void *field, Json *json)
                   duration == ROTA_NEVER ? "none" : rota_duration_format(duration).text);
 }
 
+/* No limit is 0, so one that is was not given. */
+static void show_limit(const Key *key, const void *field, Json *json)
+{
+    if (FIELD(RotaDuration, field))
+        show_duration(key, field, json);
+}
+
 static void show_choice(const Key *key, const void *field, Json *json)
 {
     json_put_text(json, key->name, key->choices[FIELD(int, field) - key->least]);
@@ -155,7 +162,7 @@ const KeyType type_truth = { read_truth, sizeof(bool), .show = show_truth };
 const KeyType type_count = { read_count, sizeof(unsigned), .show = show_count };
 const KeyType type_factor = { read_factor, sizeof(double), .show = show_factor };
 const KeyType type_duration = { read_duration, sizeof(RotaDuration), .show = show_duration };
-const KeyType type_limit = { read_limit, sizeof(RotaDuration), .show = show_duration };
+const KeyType type_limit = { read_limit, sizeof(RotaDuration), .show = show_limit };
 const KeyType type_choice = { read_choice, sizeof(int), .show = show_choice };
 const KeyType type_section = { read_section, .equal = equal_sections, .show = show_section };
 const KeyType type_retry = { read_retry, .equal = equal_sections, .show = show_section };
@@ -218,11 +225,16 @@ static bool equal_settings(const RotaSettings *a, const RotaSettings *b)
     return a->count == b->count;
 }
 
+static bool equal_conditions(const Condition *a, const Condition *b)
+{
+    return a->argv && b->argv ? g_strv_equal(a->argv, b->argv) : a->argv == b->argv;
+}
+
 bool job_spec_equal(const JobSpec *a, const JobSpec *b)
 {
     return g_str_equal(a->name, b->name) && g_str_equal(a->dir, b->dir) &&
            keys_equal(job_keys, a, b) && equal_triggers(&a->when, &b->when) &&
-           equal_settings(&a->settings, &b->settings);
+           equal_settings(&a->settings, &b->settings) && equal_conditions(&a->condition, &b->condition);
 }
 
 /* Here and below, the parts are summed so that their order does not matter. */
@@ -342,5 +354,7 @@ char *job_spec_describe(const JobSpec *job)
     if (when->count && words->len && when->jitter)
         g_string_append_printf(words, ", up to %s late", rota_duration_format(when->jitter).text);
     describe_triggers(when, false, words);
+    if (job->condition.argv)
+        g_string_append_printf(words, "; only if `%s` succeeds", job->condition.text);
     return g_string_free(words, FALSE);
 }

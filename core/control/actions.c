@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "control/operation.h"
+#include "lib/base/quantity.h"
 #include "rules/rules.h"
 
 /* The answer so far; NULL if the call has ended with the error. */
@@ -52,8 +53,9 @@ static void on_cancelled(const ActionResult *result, const GError *error, gpoint
 static void begin_cancel(Call *call, gpointer state)
 {
     const CancelCall *asked = state;
+    g_autoptr(Values) who = call_make_values(call, NULL);
 
-    jobs_act(call->daemon->jobs, &(ActionRequest){ ACTION_CANCEL, .run = asked->run }, asked->job,
+    jobs_act(call->daemon->jobs, &(ActionRequest){ ACTION_CANCEL, .run = asked->run, .values = who }, asked->job,
              on_cancelled, call_hold(call));
 }
 
@@ -69,30 +71,59 @@ const Operation operation_cancel = {
     .begin = begin_cancel,
 };
 
-static void on_acted(const ActionResult *result, const GError *error, gpointer data)
+enum { LONGEST_REASON = 1000 };
+
+/* For a resume too. */
+typedef struct {
+    char *job;
+    char *period, *reason;
+} PauseCall;
+
+static void on_paused(const ActionResult *result, const GError *error, gpointer data)
 {
     g_autoptr(HeldCall) call = data;
-    Json *json = begin_answer(call, ((OneJob *)call->state)->job, error);
+    Json *json = begin_answer(call, ((PauseCall *)call->state)->job, error);
 
     if (!json)
         return;
     json_put_truth(json, "paused", call->operation->action == ACTION_PAUSE);
+    json_put_instant(json, "paused_until", result->due ? result->due : ROTA_NEVER);
     json_put_truth(json, "changed", result->changed);
     call_answer(call, json);
 }
 
-static void begin_action(Call *call, gpointer state)
+static void begin_pause(Call *call, gpointer state)
 {
-    jobs_act(call->daemon->jobs, &(ActionRequest){ .action = call->operation->action },
-             ((OneJob *)state)->job, on_acted, call_hold(call));
+    const PauseCall *asked = state;
+    g_autoptr(Values) who = call_make_values(call, NULL);
+    g_autoptr(GError) error = NULL;
+    RotaDuration period = 0;
+
+    if (asked->period && (!rota_duration_parse(asked->period, &period, &error) || period <= 0))
+        call_fail(call, ROTA_ERROR_INVALID, "for: %s", error ? error->message : "give a time above zero");
+    else if (asked->reason && strlen(asked->reason) > LONGEST_REASON)
+        call_fail(call, ROTA_ERROR_INVALID, "the reason has %zu bytes; give at most %d",
+                  strlen(asked->reason), LONGEST_REASON);
+    else
+        jobs_act(call->daemon->jobs,
+                 &(ActionRequest){ call->operation->action, .values = who, .period = period,
+                                   .reason = asked->reason && *asked->reason ? asked->reason : NULL },
+                 asked->job, on_paused, call_hold(call));
 }
 
+static const Parameter pause_parameters[] = {
+    { "job", PARAMETER_TEXT, offsetof(PauseCall, job), .is_required = true },
+    { "for", PARAMETER_TEXT, offsetof(PauseCall, period), .is_required = false },
+    { "reason", PARAMETER_TEXT, offsetof(PauseCall, reason), .is_required = false },
+    { 0 },
+};
+
 const Operation operation_pause = {
-    "pause", one_job_parameters, sizeof(OneJob), ACTION_PAUSE, .begin = begin_action,
+    "pause", pause_parameters, sizeof(PauseCall), ACTION_PAUSE, .begin = begin_pause,
 };
 
 const Operation operation_resume = {
-    "resume", one_job_parameters, sizeof(OneJob), ACTION_RESUME, .begin = begin_action,
+    "resume", one_job_parameters, sizeof(PauseCall), ACTION_RESUME, .begin = begin_pause,
 };
 
 /* Shows a checkpoint, after keeping or clearing it if asked to. A plugin may save anything, so no

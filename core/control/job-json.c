@@ -136,6 +136,17 @@ static const char *state_of(const JobView *view)
     return view->spec->when.enabled ? "idle" : "disabled";
 }
 
+static void put_pause(Json *json, const JobView *view)
+{
+    const Values *note = view->chain ? view->chain->pause : NULL;
+    RotaInstant until = view->state->paused_until;
+
+    json_put_truth(json, "paused", view->paused);
+    json_put_instant(json, "paused_until", until ? until : ROTA_NEVER);
+    json_put_text(json, "paused_by", values_get(note, VALUE_BY));
+    json_put_text(json, "pause_reason", values_get(note, VALUE_REASON));
+}
+
 void put_job(Json *json, Jobs *jobs, const JobView *view)
 {
     g_autofree char *schedule = job_spec_describe(view->spec);
@@ -146,7 +157,8 @@ void put_job(Json *json, Jobs *jobs, const JobView *view)
     json_put_text(json, "schedule", schedule);
     json_put_text(json, "state", state_of(view));
     json_put_truth(json, "enabled", view->spec->when.enabled);
-    json_put_truth(json, "paused", view->paused);
+    put_pause(json, view);
+    json_put_truth(json, "late", view->state->late);
     json_put_truth(json, "locked", view->locked);
     json_put_text(json, "watcher", view->watcher);
     json_put_text(json, "watcher_error", view->watcher_error);
@@ -223,14 +235,23 @@ static void put_names(Json *json, const char *key, const JobList *jobs)
     json_close_array(json);
 }
 
+static bool has_handler(const JobSpec *job, const JobSpec *handler)
+{
+    for (HandlerKind kind = 0; kind < HANDLER_KINDS; kind++) {
+        for (size_t i = 0; i < job->policy.handlers[kind].count; i++) {
+            if (job->policy.handlers[kind].items[i] == handler)
+                return true;
+        }
+    }
+    return false;
+}
+
 static void put_handled(Json *json, const JobSpec *handler, const Config *config)
 {
     json_open_array(json, "handles");
     for (const JobSpec *job = config->jobs; job < config->jobs + config->job_count; job++) {
-        for (size_t i = 0; i < job->policy.on_failure.count; i++) {
-            if (job->policy.on_failure.items[i] == handler)
-                json_put_text(json, NULL, job->name);
-        }
+        if (has_handler(job, handler))
+            json_put_text(json, NULL, job->name);
     }
     json_close_array(json);
 }
@@ -260,6 +281,9 @@ void put_job_details(Json *json, const JobView *view, const Config *config)
     json_close_object(json);
     put_names(json, "after", &job->when.after);
     put_names(json, "followers", &job->followers);
-    put_names(json, "on_failure", &job->policy.on_failure);
+    put_names(json, "on_failure", &job->policy.handlers[ON_FAILURE]);
+    put_names(json, "on_success", &job->policy.handlers[ON_SUCCESS]);
+    put_names(json, "on_output", &job->policy.handlers[ON_OUTPUT]);
+    put_names(json, "on_late", &job->policy.handlers[ON_LATE]);
     put_handled(json, job, config);
 }

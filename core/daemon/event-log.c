@@ -140,9 +140,11 @@ static void log_start(GString *text, const RotaRecord *run)
     else if (run->attempt > 1)
         g_string_append_printf(text, " (%s, attempt %u)", rota_cause_name(run->cause),
                                run->attempt);
-    else if (record_failed_job(run))
+    else if (record_about(run) && !news_from_values(run->values).run)
+        g_string_append_printf(text, " (%s of %s)", rota_cause_name(run->cause), record_about(run));
+    else if (record_about(run))
         g_string_append_printf(text, " (%s of %s #%" PRId64 ")", rota_cause_name(run->cause),
-                               record_failed_job(run), failure_from_values(run->values).run);
+                               record_about(run), news_from_values(run->values).run);
     else if (run->cause != ROTA_CAUSE_SCHEDULE)
         g_string_append_printf(text, " (%s)", rota_cause_name(run->cause));
     if (run->slot_kind != SLOT_NONE && !record_is_for_slot(run))

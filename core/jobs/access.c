@@ -3,6 +3,7 @@
 #include "jobs/live.h"
 #include "lib/base/error.h"
 #include "lib/base/log.h"
+#include "lib/base/quantity.h"
 #include "rules/rules.h"
 
 /* A removed job can still be seen and cancelled, while it finishes its runs. */
@@ -79,6 +80,20 @@ static bool may_act(const Jobs *jobs, Action action, GError **error)
     return true;
 }
 
+static void log_pause(const char *job, const ActionRequest *asked)
+{
+    g_autoptr(GString) words = g_string_new(asked->action == ACTION_PAUSE ? "paused" : "resumed");
+    const char *by = values_get(asked->values, VALUE_BY);
+
+    if (by)
+        g_string_append_printf(words, " by %s", by);
+    if (asked->period)
+        g_string_append_printf(words, " for %s", rota_duration_format(asked->period).text);
+    if (asked->reason)
+        g_string_append_printf(words, ": %s", asked->reason);
+    rota_log_about(ROTA_LOG_INFO, job, 0, "%s", words->str);
+}
+
 void jobs_act(Jobs *jobs, const ActionRequest *asked, const char *name, ActionFunc func,
               gpointer data)
 {
@@ -91,6 +106,6 @@ void jobs_act(Jobs *jobs, const ActionRequest *asked, const char *name, ActionFu
         return;
     }
     if (action == ACTION_PAUSE || action == ACTION_RESUME)
-        rota_log_about(ROTA_LOG_INFO, name, 0, "%s", action == ACTION_PAUSE ? "paused" : "resumed");
+        log_pause(name, asked);
     jobs->coordinator->act(job, asked, func, data);
 }

@@ -112,6 +112,7 @@ static void on_log(LiveRun *run, RotaLogLevel level, const char *message)
 
 static void on_output(LiveRun *run, const char *bytes, size_t size)
 {
+    run->base.has_printed |= size > 0;
     capture_add(&run->started->capture, bytes, size);
     note_capture(run);
     announce(run, (RotaEvent){ .kind = ROTA_EVENT_PRINTED, .text = bytes, .size = size });
@@ -138,7 +139,7 @@ static void on_hand_over(RotaTimer *timer G_GNUC_UNUSED, gpointer run)
 void run_hand_over(LiveRun *run)
 {
     /* A handler goes on, since its news should not wait for the next daemon. */
-    if (run->base.phase == PHASE_RUNNING && !record_failed_job(&run->base.record) &&
+    if (run->base.phase == PHASE_RUNNING && !record_about(&run->base.record) &&
         !restart_leaves(run) && job_of(run)->jobs->coordinator->can_resume(run))
         run_set_timer(run, 0, on_hand_over);
 }
@@ -271,7 +272,7 @@ static GBytes *save(gpointer data)
 {
     const LiveRun *run = data;
 
-    return takeover_save(&run->started->capture, run->started->has_checkpointed);
+    return takeover_save(&run->started->capture, (RunMarks){ run->started->has_checkpointed, run->base.has_printed });
 }
 
 static void on_ended_at(gpointer data, RotaUptime time)
@@ -326,16 +327,12 @@ static RotaRunFacts facts_of(const LiveRun *run)
         .tag = run->started->tag.text,
     };
 
-    if (record_failed_job(record)) {
-        Failure failure = failure_from_values(record->values);
+    if (record_about(record)) {
+        News news = news_from_values(record->values);
 
-        facts.failed.job = failure.job;
-        facts.failed.run = failure.run;
-        facts.failed.status = rota_status_name(failure.status);
-        facts.failed.message = failure.message;
-        facts.failed.output = failure.output;
-        facts.failed.due = failure.due;
-        facts.failed.date = failure.date;
+        facts.about = (RotaAboutFacts){ news.job, news.run, news.status, news.message, news.output,
+                                        news.due, news.date,
+                                        news_is_of_failing(&news) || news.cause == ROTA_CAUSE_LATE };
     }
     return facts;
 }
@@ -434,7 +431,10 @@ void run_adopt(LiveRun *run, const Inherited *inherited)
     run->held = inherited->held->id;
     run->is_supervised = run->started->is_adopted = true;
     prepare(run, inherited->fence);
-    takeover_restore(inherited, &run->started->capture, &run->started->has_checkpointed);
+
+    RunMarks marks = takeover_restore(inherited, &run->started->capture);
+    run->started->has_checkpointed = marks.has_checkpointed;
+    run->base.has_printed = marks.has_printed;
     if (!inherited->held->has_ended)
         announce(run, (RotaEvent){ .kind = ROTA_EVENT_ADOPTED });
 

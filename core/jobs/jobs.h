@@ -106,7 +106,7 @@ static inline bool job_view_is_failing(const JobView *view)
 {
     const RotaRecord *last = view->last;
 
-    return job_state_is_failing(view->state) ||
+    return job_state_is_failing(view->state) || view->state->late ||
            (last && rota_status_is_failure(last->status) && !record_is_of_watcher(last));
 }
 

@@ -56,7 +56,7 @@ static void on_log(gpointer data, RotaLogLevel level, const char *text)
 
 static GBytes *save_for_next_daemon(gpointer late)
 {
-    return takeover_save(&((LateOutput *)late)->capture, false);
+    return takeover_save(&((LateOutput *)late)->capture, (RunMarks){ 0 });
 }
 
 static void late_output_free(gpointer data)
@@ -117,7 +117,7 @@ void late_output_adopt(Jobs *jobs, const Inherited *inherited)
 
     if (!held->is_confirmed)
         takeover_confirm(jobs, held->id);
-    takeover_restore(inherited, &capture, &(bool){ false });
+    takeover_restore(inherited, &capture);
 
     LateOutput *late = late_output_new(jobs, inherited->record, capture);
     late->is_stored = !held->has_late_output;

@@ -8,7 +8,7 @@
  * its next attempt is the next daemon's. */
 static bool holds_up(const LiveRun *run)
 {
-    bool can_wait = run->base.phase == PHASE_RUNNING && !record_failed_job(&run->base.record) &&
+    bool can_wait = run->base.phase == PHASE_RUNNING && !record_about(&run->base.record) &&
                     job_of(run)->jobs->coordinator->can_resume(run);
 
     return run->execution && !run->is_supervised && !can_wait;

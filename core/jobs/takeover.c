@@ -6,8 +6,8 @@
 #include "model/fields.h"
 #include "store/state.h"
 
-/* A capture's total, its limit and its bytes, and whether the run has saved a checkpoint. */
-#define SAVED_TYPE "(ttayb)"
+/* A capture's total, its limit and its bytes, and the RunMarks. */
+#define SAVED_TYPE "(ttaybb)"
 
 /* Ends are confirmed together, so that they cost no disk sync of their own. */
 #define CONFIRM_PERIOD ROTA_SECOND
@@ -19,9 +19,13 @@ static void put_policy(Json *note, const Policy *policy)
 {
     json_put_text(note, "pool", policy->pool ? policy->pool->name : NULL);
     json_put_number(note, "grace", policy->grace);
-    json_open_array(note, "on_failure");
-    for (size_t i = 0; i < policy->on_failure.count; i++)
-        json_put_text(note, NULL, policy->on_failure.items[i]->name);
+    json_open_array(note, "handlers");
+    for (const JobList *list = policy->handlers; list < policy->handlers + HANDLER_KINDS; list++) {
+        json_open_array(note, NULL);
+        for (size_t i = 0; i < list->count; i++)
+            json_put_text(note, NULL, list->items[i]->name);
+        json_close_array(note);
+    }
     json_close_array(note);
 }
 
@@ -48,16 +52,19 @@ JobSpec *stand_in_new(const Inherited *inherited, const char *name, const Config
         .plugin = rota_plugin_info_new("", &rota_command_plugin, NULL, NULL),
         .policy = { ROTA_PRIORITY_NORMAL, .timeout = ROTA_NEVER,
                     .grace = json_number_of(inherited->note, "grace"), .retry.attempts = 1,
-                    .on_failure =
-                        find_handlers(json_object_get(inherited->note, "on_failure"), config) },
+.expect_success = ROTA_NEVER },
     };
 
+    for (HandlerKind kind = 0; kind < HANDLER_KINDS; kind++)
+        spec.policy.handlers[kind] = find_handlers(
+            json_array_get(json_object_get(inherited->note, "handlers"), kind), config);
     return g_memdup2(&spec, sizeof spec);
 }
 
 void stand_in_free(JobSpec *spec)
 {
-    g_free((gpointer)spec->policy.on_failure.items);
+    for (HandlerKind kind = 0; kind < HANDLER_KINDS; kind++)
+        g_free((gpointer)spec->policy.handlers[kind].items);
     rota_zone_unref(spec->when.zone);
     rota_plugin_info_unref(spec->plugin);
     g_free(spec);
@@ -107,33 +114,33 @@ static void clear_inherited(gpointer data)
     json_decref(run->note);
 }
 
-GBytes *takeover_save(const Capture *capture, bool has_checkpointed)
+GBytes *takeover_save(const Capture *capture, RunMarks marks)
 {
     const GString *kept = capture->kept;
     g_autoptr(GVariant) saved = g_variant_ref_sink(
-        g_variant_new("(tt@ayb)", capture->total, (uint64_t)capture->limit,
+        g_variant_new("(tt@aybb)", capture->total, (uint64_t)capture->limit,
                       g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, kept ? kept->str : NULL,
                                                 kept ? kept->len : 0, 1),
-                      has_checkpointed));
+marks.has_checkpointed, marks.has_printed));
 
     return g_variant_get_data_as_bytes(saved);
 }
 
 /* Bytes that were kept under one limit cannot be cut to another. */
-void takeover_restore(const Inherited *inherited, Capture *capture, bool *has_checkpointed)
+RunMarks takeover_restore(const Inherited *inherited, Capture *capture)
 {
     g_autoptr(GVariant) saved = g_variant_ref_sink(
         g_variant_new_from_bytes(G_VARIANT_TYPE(SAVED_TYPE), inherited->held->saved, FALSE));
     g_autoptr(GVariant) kept = NULL;
     uint64_t limit;
-    gboolean checkpointed;
+    gboolean has_checkpointed, has_printed;
 
-    g_variant_get(saved, "(tt@ayb)", &capture->total, &limit, &kept, &checkpointed);
-    *has_checkpointed = checkpointed;
-    if (capture->total == 0)
-        return;
-    capture->limit = (size_t)limit;
-    capture->kept = g_string_new_len(g_variant_get_data(kept), (gssize)g_variant_get_size(kept));
+    g_variant_get(saved, "(tt@aybb)", &capture->total, &limit, &kept, &has_checkpointed, &has_printed);
+    if (capture->total > 0) {
+        capture->limit = (size_t)limit;
+        capture->kept = g_string_new_len(g_variant_get_data(kept), (gssize)g_variant_get_size(kept));
+    }
+    return (RunMarks){ has_checkpointed, has_printed };
 }
 
 static int compare_ids(gconstpointer a, gconstpointer b)

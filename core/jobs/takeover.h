@@ -55,6 +55,10 @@ GBytes *takeover_note(LiveRun *run);
 JobSpec *stand_in_new(const Inherited *inherited, const char *name, const Config *config);
 void stand_in_free(JobSpec *spec);
 
+typedef struct {
+    bool has_checkpointed, has_printed;
+} RunMarks;
+
 /* What a listener saves, and the other way round. The capture gets its `limit` from the caller. */
-GBytes *takeover_save(const Capture *capture, bool has_checkpointed);
-void takeover_restore(const Inherited *inherited, Capture *capture, bool *has_checkpointed);
+GBytes *takeover_save(const Capture *capture, RunMarks marks);
+RunMarks takeover_restore(const Inherited *inherited, Capture *capture);

@@ -39,6 +39,7 @@ void chain_free(ChainState *chain)
     g_ptr_array_unref(chain->rounds);
     rota_record_free(chain->failed);
     backfill_free(chain->backfill);
+    values_unref(chain->pause);
     g_free(chain);
 }
 
@@ -187,7 +188,7 @@ static void put_backfill(Json *json, const Backfill *backfill)
 char *chain_to_json(const ChainState *chain)
 {
     if (!chain || !(chain->rounds->len || chain->needs_review || chain->closed[0] ||
-                    chain->failed || chain->backfill))
+                    chain->failed || chain->backfill || chain->pause))
         return NULL;
 
     Json *json = json_begin();
@@ -203,6 +204,8 @@ char *chain_to_json(const ChainState *chain)
     json_put_truth(json, "needs_review", chain->needs_review);
     if (failed)
         json_put_raw(json, "failed", failed);
+    if (chain->pause)
+        json_put_text(json, "pause", values_json(chain->pause));
     if (chain->backfill)
         put_backfill(json, chain->backfill);
     return json_finish(json);
@@ -271,6 +274,7 @@ ChainState *chain_from_json(const char *json)
     for (size_t i = 0; i < CLOSED_ROUNDS; i++)
         chain->closed[i] = json_integer_value(json_array_get(json_object_get(object, "closed"), i));
     chain->needs_review = json_truth_of(object, "needs_review");
+    chain->pause = values_from_json(json_text_of(object, "pause"));
     chain->failed = record_from_json(json_object_of(object, "failed"));
     chain->backfill = backfill ? read_backfill(backfill) : NULL;
     return chain;

@@ -1,5 +1,5 @@
-/* What a job remembers of the chain that it is in: its open rounds, the slot that a plain trigger
- * would run again, and its backfill. Most jobs have none of these, and so no ChainState. */
+/* What a job remembers beyond plain numbers: its open rounds, the slot that a plain trigger would
+ * run again, its backfill, and who has paused it. Most jobs have none of these, and so no ChainState. */
 
 #pragma once
 
@@ -50,6 +50,7 @@ typedef struct {
     bool needs_review;                 /* of its rounds, when the job is next fired */
     RotaRecord *failed;                /* its newest run for a slot or round, if that failed */
     Backfill *backfill;
+    Values *pause; /* VALUE_BY and VALUE_REASON, as far as they are known */
 } ChainState;
 
 /* The caller owns these. */

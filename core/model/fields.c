@@ -66,6 +66,13 @@ static const StoredField state_fields[] = {
     { "has_cursor", STATE(has_cursor), FIELD_TRUTH },
     { "watcher_fails_until", STATE(watcher_fails_until), FIELD_NUMBER },
     { "last_event", STATE(last_event), FIELD_NUMBER },
+    { "paused_until", STATE(paused_until), FIELD_NUMBER },
+    { "expected_since", STATE(expected_since), FIELD_NUMBER },
+    { "longest", STATE(longest), FIELD_NUMBER },
+    { "longest_before", STATE(longest_before), FIELD_NUMBER },
+    { "hung_run", STATE(hung_run), FIELD_NUMBER },
+    { "late", STATE(late), FIELD_TRUTH },
+    { "filter_digest", STATE(filter_digest), FIELD_NUMBER },
     { 0 },
 };
 

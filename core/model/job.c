@@ -84,16 +84,16 @@ void run_init(Run *run, Job *job, const RotaRecord *record, Run *previous)
     run->record.message = NULL;
     values_ref(record->values);
     values_ref(record->results);
-    if (record_failed_job(record))
-        add_notices(job, record_failed_job(record), 1);
+    if (record_about(record))
+        add_notices(job, record_about(record), 1);
     g_queue_insert_after_link(&job->runs, previous ? &previous->link : job->runs.tail, &run->link);
 }
 
 void run_clear(Run *run)
 {
     g_queue_unlink(&run->job->runs, &run->link);
-    if (record_failed_job(&run->record))
-        add_notices(run->job, record_failed_job(&run->record), -1);
+    if (record_about(&run->record))
+        add_notices(run->job, record_about(&run->record), -1);
     values_unref(run->record.values);
     values_unref(run->record.results);
     checkpoint_clear(&run->first_checkpoint);

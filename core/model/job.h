@@ -53,8 +53,16 @@ typedef struct {
     /* Its watcher has failed, and counts as working again at this time. 0 if it is working. */
     RotaInstant watcher_fails_until;
     RotaInstant last_event; /* its `due` */
+
+    RotaInstant paused_until;   /* 0 for a pause with no end */
+    RotaInstant expected_since; /* when `expect-success` came into force; 0 while it is not */
+    RotaDuration longest, longest_before; /* of its successes, in the period of the last and before */
+    int64_t hung_run;                     /* the run for which its slots are being missed; or 0 */
+    bool late;
+    uint64_t filter_digest; /* of the SlotFilter that `cursor` belongs to; 0 for none */
 } JobState;
 
+/* As the handlers of `on-failure` know it. To the operator, a late job is failing too. */
 static inline bool job_state_is_failing(const JobState *state)
 {
     return state->failing || state->watcher_fails_until;
@@ -141,6 +149,7 @@ typedef struct {
 
     Checkpoint checkpoint; /* its own, if it does not share the job's; its next attempt gets it */
 
+    bool has_printed;      /* as opposed to logged */
     bool is_reported_lost; /* its handlers have been told that it was interrupted */
 
     /* Known only to the daemon that has started it. A reload does not change these. */
@@ -154,7 +163,7 @@ typedef struct {
 /* These values are stored, so new ones go at the end. */
 typedef enum {
     JOB_CALL_FOLLOW,      /* `run`, of a job that it is after, has had its last attempt */
-    JOB_CALL_NOTIFY,      /* it is to handle the failure in `values` */
+    JOB_CALL_NOTIFY,      /* it is to handle the news in `values` */
     JOB_CALL_REMIND,      /* the same, for news that it has not delivered yet */
     JOB_CALL_DELIVERED,   /* the caller, a handler of its, has delivered that news */
     JOB_CALL_MAKE_WAY,    /* a job that it is after has a new run, which may be in a round of its */
@@ -265,14 +274,14 @@ typedef struct {
     Action action;
     int64_t run;      /* to cancel that one alone */
     RotaInstant slot; /* to trigger for; 0 for none */
-    Values *values;   /* for a trigger's run, or a backfill's: params, and who asks */
+    Values *values;   /* who asks; and for a trigger's run, or a backfill's, params */
     GArray *ranges;   /* of TimeRange: those of a backfill */
     int64_t slots;    /* how many lie in them */
     const char *key;  /* a trigger with the key of an earlier one gets its run; NULL for none */
 
     Checkpoint cursor;   /* to save */
-    const char *reason;  /* for a watcher's failure */
-    RotaDuration period; /* for how long that makes the job count as failing */
+    const char *reason;  /* for a pause, or a watcher's failure; NULL for none */
+    RotaDuration period; /* for how long that holds; 0 for a pause with no end */
 } ActionRequest;
 
 /* The copy holds references of its own, which action_request_clear() gives up. */
@@ -294,7 +303,7 @@ typedef struct {
     unsigned cancelled;
     unsigned unreachable; /* of those, the runs whose node is cut off, and has not been told */
     bool changed;         /* false if the job, or its checkpoint, was as wanted already */
-    RotaInstant due;      /* of a trigger's run */
+    RotaInstant due;      /* of a trigger's run; or the end of a pause, 0 for none */
     RotaInstant backfill; /* Backfill.asked of the one that it has begun or cancelled; or 0 */
     bool repairs; /* a plain trigger has taken the slot, or the round, of a run that failed */
 

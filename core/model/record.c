@@ -11,7 +11,7 @@ const char *const rota_status_names[ROTA_STATUS_COUNT] = {
 
 const char *const rota_cause_names[ROTA_CAUSE_COUNT] = {
     "schedule", "catch-up", "startup", "boot",   "after",    "trigger",
-    "failure",  "recovery", "retry",   "resume", "backfill", "event",
+    "failure",  "recovery", "retry",   "resume", "backfill", "event", "success", "output", "late",
 };
 
 const char *rota_status_name(RotaStatus status)
@@ -65,39 +65,44 @@ DateText record_date(const RotaRecord *record, const JobSpec *job)
     return date;
 }
 
-Values *failure_to_values(const Failure *failure)
+Values *news_to_values(const News *news)
 {
-    g_autofree char *run = g_strdup_printf("%" G_GINT64_FORMAT, failure->run);
+    g_autofree char *run = g_strdup_printf("%" G_GINT64_FORMAT, news->run);
 
     /* clang-format off */
     return values_new((const char *const[]){
-        "failed.job", failure->job,
-        "failed.run", run,
-        "failed.status", rota_status_name(failure->status),
-        "failed.message", failure->message ? failure->message : "",
-        "failed.output", failure->output ? failure->output : "",
-        failure->due ? "failed.due" : NULL, failure->due,
-        "failed.date", failure->date,
+        "about.cause", rota_cause_name(news->cause),
+        "about.job", news->job,
+        "about.run", run,
+        "about.status", news->status,
+        "about.message", news->message ? news->message : "",
+        "about.output", news->output ? news->output : "",
+        "about.due", news->due,
+        "about.date", news->date,
         NULL,
     });
     /* clang-format on */
 }
 
-Failure failure_from_values(const Values *values)
+/* A call from format 1 names no cause. */
+News news_from_values(const Values *values)
 {
-    const char *run = values_get(values, "failed.run");
-    Failure failure = {
-        .job = values_get(values, "failed.job"),
+    const char *run = values_get(values, "about.run");
+    const char *cause = values_get(values, "about.cause");
+    News news = {
+        .job = values_get(values, "about.job"),
         .run = run ? g_ascii_strtoll(run, NULL, 10) : 0,
-        .message = values_get(values, "failed.message"),
-        .output = values_get(values, "failed.output"),
-        .due = values_get(values, "failed.due"),
-        .date = values_get(values, "failed.date"),
+        .status = values_get(values, "about.status"),
+        .message = values_get(values, "about.message"),
+        .output = values_get(values, "about.output"),
+        .due = values_get(values, "about.due"),
+        .date = values_get(values, "about.date"),
     };
 
-    for (RotaStatus status = 0; status < ROTA_STATUS_COUNT; status++) {
-        if (g_strcmp0(values_get(values, "failed.status"), rota_status_name(status)) == 0)
-            failure.status = status;
+    news.cause = g_strcmp0(news.status, "ok") == 0 ? ROTA_CAUSE_RECOVERY : ROTA_CAUSE_FAILURE;
+    for (RotaCause each = 0; cause && each < ROTA_CAUSE_COUNT; each++) {
+        if (g_str_equal(cause, rota_cause_name(each)))
+            news.cause = each;
     }
-    return failure;
+    return news;
 }

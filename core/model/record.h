@@ -34,6 +34,9 @@ typedef enum {
     ROTA_CAUSE_RESUME,
     ROTA_CAUSE_BACKFILL,
     ROTA_CAUSE_EVENT,
+    ROTA_CAUSE_SUCCESS,
+    ROTA_CAUSE_OUTPUT,
+    ROTA_CAUSE_LATE,
     ROTA_CAUSE_COUNT
 } RotaCause;
 
@@ -156,27 +159,33 @@ DateText date_format(RotaInstant instant, const RotaZone *zone);
 /* The date of its `due`, in the zone of the job whose slot that is. `job` is its own. */
 DateText record_date(const RotaRecord *record, const JobSpec *job);
 
-/* What a handler is told of the run that it was called for, in the values `failed.job` and so on.
- */
+/* What a handler is told of the run that it was called for, in the values `about.job` and so on. */
 typedef struct {
+    RotaCause cause; /* of the handler's first attempt */
     const char *job; /* NULL in the values of any other run */
-    int64_t run;
-    RotaStatus status;
+    int64_t run;     /* 0 for news that is of no run */
+    const char *status;
     const char *message;
-    const char *output;     /* the end of it */
+    const char *output;
     const char *due, *date; /* as that run had them; NULL in a call from format 1 */
-} Failure;
+} News;
 
 /* The caller owns a reference. A `message` or an `output` that is NULL becomes empty. */
-Values *failure_to_values(const Failure *failure);
+Values *news_to_values(const News *news);
 
 /* The result lasts as long as the values do. */
-Failure failure_from_values(const Values *values);
+News news_from_values(const Values *values);
 
-/* The job whose failure or recovery the run is to handle; NULL if it is no handler's. */
-static inline const char *record_failed_job(const RotaRecord *record)
+/* Whether it says that the job has failed, or has recovered. */
+static inline bool news_is_of_failing(const News *news)
 {
-    return record->values ? values_get(record->values, "failed.job") : NULL;
+    return news->job && (news->cause == ROTA_CAUSE_FAILURE || news->cause == ROTA_CAUSE_RECOVERY);
+}
+
+/* The job whose news the run is to handle; NULL if it is no handler's. */
+static inline const char *record_about(const RotaRecord *record)
+{
+    return record->values ? values_get(record->values, "about.job") : NULL;
 }
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RotaRecord, rota_record_free)

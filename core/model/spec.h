@@ -13,6 +13,8 @@ typedef enum { OVERLAP_SKIP, OVERLAP_QUEUE, OVERLAP_REPLACE, OVERLAP_ALLOW } Ove
 typedef enum { CATCH_UP_NONE, CATCH_UP_LATEST, CATCH_UP_ALL } CatchUp;
 typedef enum { NOTIFY_ALWAYS, NOTIFY_CHANGE } Notify;
 
+typedef enum { ON_FAILURE, ON_SUCCESS, ON_OUTPUT, ON_LATE, HANDLER_KINDS } HandlerKind;
+
 typedef struct JobSpec JobSpec;
 
 typedef struct {
@@ -82,11 +84,25 @@ typedef struct {
     const PoolSpec *pool; /* NULL for none */
     Retry retry;
     CatchUp catch_up;
-    JobList on_failure;
+    JobList handlers[HANDLER_KINDS];
     Notify notify;
+    RotaDuration warn_after;     /* 0 if it is not given, and ROTA_NEVER for none */
+    RotaDuration expect_success; /* ROTA_NEVER for none */
     Placement nodes;
     Limits limits;
 } Policy;
+
+/* `on-late` is by default `on-failure`. */
+static inline const JobList *policy_handlers(const Policy *policy, HandlerKind kind)
+{
+    return &policy->handlers[kind == ON_LATE && !policy->handlers[kind].count ? ON_FAILURE : kind];
+}
+
+/* A command that decides whether a run goes on. */
+typedef struct {
+    const char *const *argv; /* ends with NULL; NULL for none */
+    const char *text;        /* as the file has it */
+} Condition;
 
 /* What follows from a job's place among its leaders. It is all zero for a job that has none. */
 typedef struct {
@@ -114,6 +130,7 @@ struct JobSpec {
     Triggers when;
     RotaPluginInfo *plugin;
     RotaSettings settings;
+    Condition condition;
     Policy policy;
     const char *isolation; /* why its mode is `process` whatever the file says; NULL if it is not */
     JobList followers;     /* the jobs that list it under `after` */

@@ -31,7 +31,7 @@ static void take_up_spec(Job *job, RotaInstant now)
     job->state.retired = false;
     job_rewind(job);
     if (job->state.disabled && is_enabled)
-        job_release(job, "the job was disabled");
+        job_release(job, now, "the job was disabled");
 
     bool was_disabled = job->state.disabled;
     job->state.disabled = !is_enabled;
@@ -68,6 +68,7 @@ void job_adopt(Job *job, bool at_startup)
     checkpoint_review(job);
     rounds_want_review(job);
     events_adopt(job);
+    lateness_adopt(job);
 }
 
 static bool has_not_started(const Run *run)
@@ -82,6 +83,7 @@ void job_retire(Job *job)
             (*kind)->stop(job);
     }
     job->state.retired = true;
+    job->state.expected_since = 0;
     job->recalls = 0;
     effects_of(job)->save(job);
     job_cancel(job, "the job was removed", has_not_started);

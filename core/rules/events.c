@@ -64,7 +64,7 @@ static ActionResult take_failure(Job *job, const ActionRequest *asked)
         record.finished = job_now(job);
         effects_of(job)->announce_end(
             job, &(RotaEvent){ .kind = ROTA_EVENT_ENDED, .run = &record, .added = 1 });
-        dependents_notify(job, &record, NULL, !was_failing);
+        handlers_tell_outcome(job, &record, NULL, !was_failing);
         requests_answer(job->context);
     }
     return (ActionResult){ .changed = true };
@@ -148,7 +148,7 @@ void events_review_failure(Job *job)
     state->watcher_fails_until = 0;
     effects_of(job)->save(job);
     if (!state->failing)
-        dependents_notify(job,
+        handlers_tell_outcome(job,
                           &(RotaRecord){ .job = job->name,
                                          .status = ROTA_STATUS_OK,
                                          .due = job_now(job),

@@ -40,8 +40,10 @@ RotaInstant job_wakeup(const Job *job)
     RotaInstant work = next_work(job);
     RotaInstant failure = failure_due(job, NULL);
     RotaInstant events = events_wakeup(job);
+    RotaInstant lateness = lateness_wakeup(job);
+    RotaInstant resumption = job->state.paused_until ? job->state.paused_until : ROTA_NEVER;
 
-    return MIN(MIN(work, failure), events);
+    return MIN(MIN(MIN(work, failure), MIN(events, lateness)), resumption);
 }
 
 static void record_passed(Job *job, const PassedSlots *passed, RotaStatus status,
@@ -78,12 +80,12 @@ void job_skip_to_now(Job *job, const char *reason)
     skip_up_to(job, job_now(job) - job->jitter, reason);
 }
 
-void job_release(Job *job, const char *reason)
+void job_release(Job *job, RotaInstant end, const char *reason)
 {
     const Triggers *when = &job->spec->when;
     JobState *state = &job->state;
     JobState caught_up = *state;
-    RotaInstant now = job_now(job) - job->jitter;
+    RotaInstant now = end - job->jitter;
     RotaInstant held = state->held_since - job->jitter;
 
     if (job->startup <= now)
@@ -281,6 +283,7 @@ void job_recalled(Job *job, RotaInstant slot, const GPtrArray *runs)
 void job_fire(Job *job)
 {
     job->recheck = 0;
+    job_review_pause(job);
     review_rounds(job);
     events_review_runs(job);
     events_review_failure(job);
@@ -288,5 +291,6 @@ void job_fire(Job *job)
         fire_slots(job);
     if (job->chain)
         recall(job, backfill_advance(job));
+    lateness_review(job);
     requests_answer(job->context);
 }

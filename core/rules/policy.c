@@ -21,7 +21,7 @@ RequestOutcome policy_admit(const Job *job, const RotaRecord *asked)
 {
     Overlap overlap = job->spec->policy.overlap;
 
-    if (job->runs.length == 0 || overlap == OVERLAP_ALLOW || record_failed_job(asked))
+    if (job->runs.length == 0 || overlap == OVERLAP_ALLOW || record_about(asked))
         return REQUEST_STARTS;
 
     unsigned earlier = count_overlapping(job);
@@ -58,7 +58,7 @@ NextAttempt policy_next_attempt(const Policy *policy, const RotaRecord *ended, b
     unsigned failures = ended->attempt - ended->resumes;
 
     /* An alert had better come twice than never. */
-    bool is_lost_alert = record_failed_job(ended) && ended->status == ROTA_STATUS_INTERRUPTED;
+    bool is_lost_alert = record_about(ended) && ended->status == ROTA_STATUS_INTERRUPTED;
     unsigned attempts = MAX(policy->retry.attempts, is_lost_alert ? 2 : 1);
 
     /* A backfill outlasts a restart, and so does the slot that it was at. */

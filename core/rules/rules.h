@@ -64,14 +64,42 @@ void dependents_receive(Job *job, const JobCall *call);
 /* The part of dependents_tell() that may be done twice. */
 void dependents_tell_followers(Job *job, const RotaRecord *run);
 
-/* The part that calls handlers. `has_changed` says that the job has begun or ceased to fail. */
-void dependents_notify(Job *job, const RotaRecord *record, GBytes *output, bool has_changed);
+/* Has each of those Jobs receive a call from this one. */
+void dependents_call(Job *from, const char *job, JobCallKind kind, Values *values,
+                     const RotaRecord *run);
 
 /* The Jobs of that name that are to get the call now. The caller frees the list. */
 GSList *dependents_reach(Job *from, const char *job, const JobCall *call);
 
 /* Tells the jobs whose catching up or backfill a run came of that it has ended. */
 void dependents_tell_origins(Job *job, const RotaRecord *run);
+
+/* handlers.c: like the next file, it only enqueues its requests. `output` may be NULL. */
+
+void handlers_tell(Job *job, HandlerKind kind, RotaCause cause, const RotaRecord *record,
+                   GBytes *output);
+
+/* For `on-failure`. `has_changed` says that the job has begun or ceased to fail. */
+void handlers_tell_outcome(Job *job, const RotaRecord *record, GBytes *output, bool has_changed);
+
+/* Answer JOB_CALL_NOTIFY or JOB_CALL_REMIND, and JOB_CALL_DELIVERED. */
+void handler_hear(Job *handler, Values *values, bool is_repeat);
+void handlers_record_delivery(Job *job, const char *handler, const News *news);
+
+/* lateness.c */
+
+/* Sets JobState.late, which has to be done at lateness_wakeup(). */
+void lateness_review(Job *job);
+RotaInstant lateness_wakeup(const Job *job);
+
+/* Takes in the last attempt of a run, before the job's `failing` does. It sets `last_success`. */
+void lateness_hear(Job *job, const RotaRecord *run);
+
+/* Begins or ends the wait for a success, as the job's spec has it. */
+void lateness_adopt(Job *job);
+
+/* The run that has lasted so long that the slots which it blocks are missed; or NULL. */
+const RotaRecord *lateness_find_hung_run(const Job *job);
 
 /* round-slots.c */
 
@@ -232,13 +260,17 @@ void job_recalled(Job *job, RotaInstant slot, const GPtrArray *runs);
 /* Records the slots up to now as skipped, so that they are never caught up. */
 void job_skip_to_now(Job *job, const char *reason);
 
-/* Ends a pause. Its slots are skipped, but not those that `catch-up: all` was owed before it. */
-void job_release(Job *job, const char *reason);
+/* Ends a pause at that instant. Its slots are skipped, but not those that `catch-up: all` was owed
+ * before it. */
+void job_release(Job *job, RotaInstant end, const char *reason);
 
 /* actions.c */
 
 /* Holds the runs that the job has, for it has just been paused or disabled. */
 void job_hold(Job *job);
+
+/* Resumes a job whose pause has come to its end. */
+void job_review_pause(Job *job);
 
 /* A trigger for a slot needs its `history`, as reruns.c does. It fails, with nothing done, if the
  * action is refused. */

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 
+#include "lib/base/quantity.h"
 #include "lib/base/time.h"
 #include "model/params.h"
 #include "rules/rules.h"
@@ -40,16 +41,19 @@ static void keep_copy(RotaRecord **place, const RotaRecord *record)
     *place = record ? rota_record_copy(record) : NULL;
 }
 
-/* Slots that are skipped one after another share a record. */
-static void decline(Job *job, const RotaRecord *asked, RotaStatus status, const char *reason)
+/* Slots that do not run one after another share a record, if it is for one reason. `hung_run` is the
+ * one that they are missed for, or 0. The job's handlers hear of each such run once. */
+static void decline(Job *job, const RotaRecord *asked, RotaStatus status, const char *reason,
+                    int64_t hung_run)
 {
-    bool may_grow = record_is_for_slot(asked) && status == ROTA_STATUS_SKIPPED;
+    bool may_grow = record_is_for_slot(asked) && (status == ROTA_STATUS_SKIPPED || hung_run);
+    bool is_as_before = job->state.hung_run == hung_run;
     RotaRecord record = *asked;
 
     record.status = status;
     record.message = reason;
     record.finished = job_now(job);
-    if (may_grow && job->skipped) {
+    if (may_grow && job->skipped && is_as_before) {
         record.id = job->skipped->id;
         record.due = job->skipped->due;
         record.ready = record.due + job->jitter;
@@ -57,9 +61,13 @@ static void decline(Job *job, const RotaRecord *asked, RotaStatus status, const 
     }
     if (record_is_for_slot(asked))
         keep_copy(&job->skipped, may_grow ? &record : NULL);
+    if (record_is_for_slot(asked) || hung_run)
+        job->state.hung_run = hung_run;
 
     effects_of(job)->announce_end(
         job, &(RotaEvent){ .kind = ROTA_EVENT_ENDED, .run = &record, .added = asked->count });
+    if (hung_run && is_as_before)
+        record.status = ROTA_STATUS_SKIPPED;
     job_conclude(job, &record, NULL);
 }
 
@@ -68,7 +76,7 @@ void request_decline(const Request *request, int64_t count, RotaStatus status, c
     RotaRecord record = request_record(request);
 
     record.count = count;
-    decline(request->job, &record, status, reason);
+    decline(request->job, &record, status, reason, 0);
 }
 
 static char *explain_overlap(const Job *job)
@@ -104,10 +112,10 @@ unsigned job_count_waiting(const Job *job)
  * backlog is bounded where it is made. */
 static bool has_too_many_waiting(const Job *job, const RotaRecord *record)
 {
-    const char *failed_job = record_failed_job(record);
+    const char *about = record_about(record);
 
     if (job->runs.length < MOST_WAITING || record_is_backlog(record) ||
-        (failed_job && job_count_notices(job, failed_job) == 0))
+        (about && job_count_notices(job, about) == 0))
         return false;
     return job_count_waiting(job) == MOST_WAITING;
 }
@@ -115,11 +123,11 @@ static bool has_too_many_waiting(const Job *job, const RotaRecord *record)
 static char *explain_backlog(const RotaRecord *record)
 {
     static const char reason[] = G_STRINGIFY(MOST_WAITING) " runs are waiting already";
-    Failure failure = failure_from_values(record->values);
+    News news = news_from_values(record->values);
 
-    if (!failure.job)
+    if (!news.job)
         return g_strdup(reason);
-    return g_strdup_printf("not told of run %" PRId64 " of %s: %s", failure.run, failure.job,
+    return g_strdup_printf("not told of run %" PRId64 " of %s: %s", news.run, news.job,
                            reason);
 }
 
@@ -137,22 +145,31 @@ static char *find_refusal(const Job *job, const RotaRecord *record, RequestOutco
     return NULL;
 }
 
-/* A follower has no next slot to end the wait for a lost node, so its handlers hear of each turn.
- */
-static RotaStatus status_of_refusal(const Job *job, const RotaRecord *record)
+/* A follower has no next slot to end the wait for a lost node, so its handlers hear of each turn. */
+static void refuse(Job *job, const RotaRecord *record, RequestOutcome outcome, const char *reason)
 {
-    bool awaits_lost_node = job->runs.head && ((const Run *)job->runs.head->data)->is_reported_lost;
+    bool is_blocked = outcome == REQUEST_SKIPPED && job_is_ticking(job) &&
+                      (record_is_for_slot(record) || record->cause == ROTA_CAUSE_AFTER);
+    bool awaits_lost_node = is_blocked && record->cause == ROTA_CAUSE_AFTER &&
+                            ((const Run *)job->runs.head->data)->is_reported_lost;
+    const RotaRecord *hung = is_blocked && !awaits_lost_node ? lateness_find_hung_run(job) : NULL;
 
-    return record->cause == ROTA_CAUSE_AFTER && awaits_lost_node && job_is_ticking(job)
-               ? ROTA_STATUS_MISSED
-               : ROTA_STATUS_SKIPPED;
+    if (!hung) {
+        decline(job, record, awaits_lost_node ? ROTA_STATUS_MISSED : ROTA_STATUS_SKIPPED, reason, 0);
+        return;
+    }
+
+    g_autofree char *message =
+        g_strdup_printf("run %" PRId64 " has been going for %s, and may hang", hung->id,
+                        rota_duration_format_rough(job_now(job) - hung->started).text);
+    decline(job, record, ROTA_STATUS_MISSED, message, hung->id);
 }
 
 /* 2. A request that gets one, perhaps in the place of others */
 
 static bool is_replaceable(const Run *run)
 {
-    return !record_failed_job(&run->record) && !record_is_backlog(&run->record);
+    return !record_about(&run->record) && !record_is_backlog(&run->record);
 }
 
 static const Run *find_retry(const Job *job, RunFilter filter)
@@ -240,8 +257,8 @@ static void tell_followers_of_run(Job *job, SlotKind kind)
 /* A retry of the opposite news would come after this news, and so have the last word. */
 static void drop_outdated_news(Job *handler, const RotaRecord *record)
 {
-    Failure news = failure_from_values(record->values);
-    unsigned left = job_count_notices(handler, news.job);
+    News news = news_from_values(record->values);
+    unsigned left = news_is_of_failing(&news) ? job_count_notices(handler, news.job) : 0;
     g_autoptr(GSList) jobs = left ? effects_of(handler)->find(handler, news.job) : NULL;
 
     if (!jobs || ((const Job *)jobs->data)->spec->policy.notify != NOTIFY_CHANGE)
@@ -250,19 +267,20 @@ static void drop_outdated_news(Job *handler, const RotaRecord *record)
         Run *run = link->data;
 
         previous = link->prev;
-        if (g_strcmp0(record_failed_job(&run->record), news.job) != 0)
+        if (g_strcmp0(record_about(&run->record), news.job) != 0)
             continue;
         left--;
-        if (run->record.attempt > 1 && run_is_waiting(run) &&
-            (failure_from_values(run->record.values).status == ROTA_STATUS_OK) !=
-                (news.status == ROTA_STATUS_OK))
+
+        News older = news_from_values(run->record.values);
+        if (run->record.attempt > 1 && run_is_waiting(run) && news_is_of_failing(&older) &&
+            older.cause != news.cause)
             run_stop(run, ROTA_STATUS_CANCELLED, "its news is out of date");
     }
 }
 
 static bool is_held_in_the_way(const Run *run)
 {
-    return !record_failed_job(&run->record) && !record_gives_way(&run->record) &&
+    return !record_about(&run->record) && !record_gives_way(&run->record) &&
            run_is_waiting(run) && job_state_holds(&run->job->state, &run->record);
 }
 
@@ -289,7 +307,7 @@ static void open_run(Job *job, const RotaRecord *record, RequestOutcome outcome)
     if (outcome == REQUEST_QUEUED && record->cause == ROTA_CAUSE_AFTER &&
         !record_is_backlog(record))
         skip_outdated_round(job, record);
-    if (record_failed_job(record))
+    if (record_about(record))
         drop_outdated_news(job, record);
     if (record_is_for_slot(record))
         keep_copy(&job->skipped, NULL);
@@ -297,6 +315,8 @@ static void open_run(Job *job, const RotaRecord *record, RequestOutcome outcome)
     Run *run = effects_of(job)->open(job, record, NULL);
     run->takes_turn = outcome != REQUEST_STARTS || (record_gives_way(record) && !allows_overlap);
     effects_of(job)->submit(run, 0);
+    if (outcome == REQUEST_QUEUED && job->runs.length == 2)
+        effects_of(job)->wake(job); /* for lateness_wakeup() */
     tell_followers_of_run(job, record->slot_kind);
 }
 
@@ -314,9 +334,10 @@ ActionResult request_submit(const Request *request)
     g_autofree char *refusal =
         request->lack ? g_strdup(request->lack) : find_refusal(job, &record, outcome);
 
-    if (refusal)
-        decline(job, &record, request->lack ? ROTA_STATUS_SKIPPED : status_of_refusal(job, &record),
-                refusal);
+    if (request->lack)
+        decline(job, &record, ROTA_STATUS_SKIPPED, refusal, 0);
+    else if (refusal)
+        refuse(job, &record, outcome, refusal);
     else
         open_run(job, &record, outcome);
     return (ActionResult){ refusal ? REQUEST_SKIPPED : outcome, record.id, .due = record.due };
@@ -443,6 +464,9 @@ static void follow_up(Run *run, bool may_resume, GBytes *output)
     };
 
     effects->announce_end(run->job, &event);
+    /* Of a run that another daemon started, only the output is known. */
+    if (run->spec ? run->has_printed : output != NULL)
+        handlers_tell(run->job, ON_OUTPUT, ROTA_CAUSE_OUTPUT, &run->record, output);
     checkpoint_settle(run);
     reruns_remember(run->job, &run->record);
     if (successor) {
@@ -483,6 +507,7 @@ void run_end(Run *run, RotaStatus status, const char *message, GBytes *output)
     if (is_stalled)
         run->record.message = explained;
     follow_up(run, !is_stalled, output);
+    requests_answer(run->job->context);
     if (record_is_for_event(&run->record))
         events_review_runs(run->job);
     effects_of(run->job)->close(run);

@@ -217,6 +217,7 @@ static void gather_input(Execution *execution)
 
     RotaRunInput *input = rota_input_new(params->job->plugin, &facts);
     input->checkpoint = g_steal_pointer(&params->checkpoint);
+    input->condition = rota_input_keep_list(input, (GStrv)params->job->condition.argv);
     input->grace = params->job->policy.grace;
     input->priority = params->job->policy.priority;
     input->yield_always = params->yield_always;

@@ -272,7 +272,7 @@ char *message_text(const RotaMessage *message)
 #define OPTION_TYPE "(ayumaymaybbmaaybmaymayb)"
 #define DESCRIPTION_TYPE "(ayayuubbbbaaya" OPTION_TYPE ")"
 #define VALUE_TYPE "(maaymaay)"
-#define INPUT_TYPE "(xibbbbba" VALUE_TYPE "amaymaayay)"
+#define INPUT_TYPE "(xibbbbba" VALUE_TYPE "amaymaaymaayay)"
 
 RotaMessage message_of_variant(unsigned kind, GVariant *variant)
 {
@@ -384,19 +384,10 @@ GBytes *pack_input(const RotaRunInput *input)
         g_variant_builder_add(&facts, "m^ay", input->facts[i]);
 
     g_autoptr(GVariant) packed = g_variant_ref_sink(g_variant_new(
-        "(xibbbbba" VALUE_TYPE "amaym^aay@ay)", input->grace, input->priority, input->needs_check,
+        "(xibbbbba" VALUE_TYPE "amaym^aaym^aay@ay)", input->grace, input->priority, input->needs_check,
         input->yield_always, input->skips_sleep, input->split_output, input->is_watcher, &values,
-        &facts, input->given, checkpoint));
+        &facts, input->given, input->condition, checkpoint));
     return g_variant_get_data_as_bytes(packed);
-}
-
-static GStrv keep_list(RotaRunInput *input, GStrv texts)
-{
-    GStrv items = texts ? rota_input_new_list(input, g_strv_length(texts)) : NULL;
-
-    for (size_t i = 0; texts && texts[i]; i++)
-        items[i] = rota_input_keep(input, texts[i]);
-    return items;
 }
 
 static void unpack_texts(RotaRunInput *input, GVariantIter *values, GVariantIter *facts)
@@ -405,7 +396,7 @@ static void unpack_texts(RotaRunInput *input, GVariantIter *values, GVariantIter
     const char *fact;
 
     for (GStrv items, keys; g_variant_iter_loop(values, "(m^a&aym^a&ay)", &items, &keys);)
-        *value++ = (RotaValue){ keep_list(input, items), keep_list(input, keys),
+        *value++ = (RotaValue){ rota_input_keep_list(input, items), rota_input_keep_list(input, keys),
                                 items ? g_strv_length(items) : 0 };
     for (size_t i = 0; i < ROTA_FACT_COUNT && g_variant_iter_next(facts, "m^&ay", &fact); i++)
         input->facts[i] = rota_input_keep(input, fact);
@@ -419,15 +410,17 @@ RotaRunInput *unpack_input(const RotaMessage *message, RotaPluginInfo *plugin)
     g_autoptr(GVariantIter) facts = NULL;
     g_autoptr(GVariant) checkpoint = NULL;
     g_autofree GStrv given = NULL;
+    g_autofree GStrv condition = NULL;
     gboolean needs_check, yield_always, skips_sleep, split_output, is_watcher;
 
-    g_variant_get(packed, "(xibbbbba" VALUE_TYPE "amaym^a&ay@ay)", &input->grace, &input->priority,
+    g_variant_get(packed, "(xibbbbba" VALUE_TYPE "amaym^a&aym^a&ay@ay)", &input->grace, &input->priority,
                   &needs_check, &yield_always, &skips_sleep, &split_output, &is_watcher, &values,
-                  &facts, &given, &checkpoint);
+                  &facts, &given, &condition, &checkpoint);
     if (g_variant_iter_n_children(values) != plugin->option_count)
         return NULL;
     unpack_texts(input, values, facts);
-    input->given = keep_list(input, given);
+    input->given = rota_input_keep_list(input, given);
+    input->condition = rota_input_keep_list(input, condition);
     input->needs_check = needs_check;
     input->yield_always = yield_always;
     input->skips_sleep = skips_sleep;

@@ -1,4 +1,4 @@
-/* Text with placeholders such as {{failed.job}}, which stand for what rota_run_info() says. */
+/* Text with placeholders such as {{about.job}}, which stand for what rota_run_info() says. */
 
 #pragma once
 

@@ -12,8 +12,8 @@
 
 /* What a handler sends if its job gives no body. */
 static const char report[] =
-    "{\"job\": {{failed.job}}, \"run\": {{failed.run}}, \"status\": {{failed.status}}, "
-    "\"message\": {{failed.message}}, \"output\": {{failed.output}}, \"node\": {{node}}}";
+    "{\"job\": {{about.job}}, \"run\": {{about.run}}, \"status\": {{about.status}}, "
+    "\"message\": {{about.message}}, \"output\": {{about.output}}, \"node\": {{node}}}";
 
 /* By a part of the content type, so that application/problem+json counts as JSON. */
 static const struct {
@@ -113,7 +113,7 @@ static void add_body(HttpRequest *request, RotaRun *run)
     if (!body && !wants_body(request->method))
         return;
     if (!body)
-        body = rota_run_info(run, "failed.job") ? report : "";
+        body = rota_run_info(run, "about.job") ? report : "";
     if (!type)
         add_header(request, "Content-Type", type = guess_type(body));
     request->body = template_expand(run, body, body == report ? escape_json : escape_for(type));

@@ -131,7 +131,7 @@ static void mime_add_body(GString *out, const char *text)
     }
 }
 
-/* By failed.status. */
+/* By about.status. */
 static const struct {
     const char *status, *words;
 } outcomes[] = {
@@ -139,17 +139,18 @@ static const struct {
     { "timeout", "timed out" },
     { "interrupted", "was interrupted" },
     { "missed", "was missed" },
+    { "late", "is late" },
 };
 
 /* Each line of a report is there only if its key has some text. */
 static const struct {
     const char *key, *text;
 } report_lines[] = {
-    { "failed.status", "\nStatus:  {{failed.status}}\n" },
-    { "failed.message", "Message: {{failed.message}}\n" },
-    { "failed.run", "Run:     {{failed.run}}\n" },
-    { "failed.due", "Due:     {{failed.due}}\n" },
-    { "failed.output", "\nOutput:\n\n{{failed.output}}" },
+    { "about.status", "\nStatus:  {{about.status}}\n" },
+    { "about.message", "Message: {{about.message}}\n" },
+    { "about.run", "Run:     {{about.run}}\n" },
+    { "about.due", "Due:     {{about.due}}\n" },
+    { "about.output", "\nOutput:\n\n{{about.output}}" },
 };
 
 static const char *outcome_in_words(const char *status)
@@ -166,10 +167,12 @@ static char *headline(RotaRun *run)
 {
     const char *place = rota_run_info(run, "node") ? "{{node}}" : g_get_host_name();
 
-    if (!rota_run_info(run, "failed.job"))
+    if (!rota_run_info(run, "about.job"))
         return g_strdup_printf("{{job}} ran on %s", place);
-    return g_strdup_printf("{{failed.job}} %s on %s",
-                           outcome_in_words(rota_run_info(run, "failed.status")), place);
+    if (!rota_run_info(run, "failed.job"))
+        return g_strdup_printf("{{about.job}} ran on %s: {{about.status}}", place);
+    return g_strdup_printf("{{about.job}} %s on %s",
+                           outcome_in_words(rota_run_info(run, "about.status")), place);
 }
 
 static char *report(RotaRun *run)

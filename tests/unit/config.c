@@ -193,9 +193,9 @@ static void test_handlers(Scene *scene, gconstpointer data G_GNUC_UNUSED)
     const JobSpec *jobs =
         load(scene, "{defaults: {run: x, on-failure: [b, c]}, jobs: {a: , b: , c: }}")->jobs;
 
-    g_assert_cmpuint(jobs[0].policy.on_failure.count, ==, 2);
-    g_assert_cmpuint(jobs[1].policy.on_failure.count, ==, 0);
-    g_assert_cmpuint(jobs[2].policy.on_failure.count, ==, 0);
+    g_assert_cmpuint(jobs[0].policy.handlers[ON_FAILURE].count, ==, 2);
+    g_assert_cmpuint(jobs[1].policy.handlers[ON_FAILURE].count, ==, 0);
+    g_assert_cmpuint(jobs[2].policy.handlers[ON_FAILURE].count, ==, 0);
 }
 
 static void test_includes(Scene *scene, gconstpointer data G_GNUC_UNUSED)

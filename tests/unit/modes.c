@@ -32,7 +32,8 @@ static void a_run_knows_its_facts_and_load_came_once(Rig *rig)
     rig->params.facts.run = 42;
     rig->params.facts.due = ROTA_DAY;
     rig->params.facts.cause = "schedule";
-    rig->params.facts.failed.job = "backup";
+    rig->params.facts.about.job = "backup";
+    rig->params.facts.about.is_failure = true;
     for (int i = 0; i < 2; i++)
         g_assert_cmpstr(rig_run(rig, "plugin: probe, priority: idle, with: {do: info}")->log->str,
                         ==,

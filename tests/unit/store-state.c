@@ -13,9 +13,10 @@
 static const JobState sample_states[] = {
     { UINT64_MAX - 1, DUE, INT64_MIN, ROTA_HOUR, DUE - 5, BOOT, 8, 9, 10, true, false, true, false,
       15, 16, 17, UINT64_MAX - 3, 22, 24, UINT64_MAX - 4, 27, 28, UINT64_MAX - 5, true,
-      32, 34 },
+      32, 34, 36, 37, 38, 39, 40, true, UINT64_MAX - 6 },
     { 11, DUE + 1, DUE + 2, ROTA_DAY, DUE - 6, UINT64_MAX, 12, 13, 14, false, true, true, false,
-      18, 19, 20, 21, 23, 25, 26, 29, 30, 31, false, 33, 35 },
+      18, 19, 20, 21, 23, 25, 26, 29, 30, 31, false,
+      33, 35, 41, 42, 43, 44, 45, false, 46 },
 };
 /* clang-format on */
 

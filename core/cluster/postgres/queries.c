@@ -145,6 +145,7 @@ static void see_job(GHashTable *jobs, Answer *answer)
     job->state.last_success = MAX(job->state.last_success, state.last_success);
     if (is_in_force) {
         job->state.failing |= state.failing;
+        job->state.late |= state.late;
         job->state.watcher_fails_until =
             MAX(job->state.watcher_fails_until, state.watcher_fails_until);
         job->next = MIN(job->next, next);

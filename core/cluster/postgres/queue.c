@@ -56,7 +56,7 @@ static const char ready_sql[] =
     " AND (l.pool IS NULL OR l.pool <> ALL(" GIVEN_TEXTS "))"
     " AND ($4::bigint = 0 OR q.job NOT IN (SELECT job FROM rota_queue WHERE member = $4))"
     " AND (NOT $5 OR EXISTS (SELECT FROM rota_runs WHERE id = q.id"
-    "   AND run_values::json ->> 'failed.job' IS NOT NULL)"
+    "   AND run_values::json ->> 'about.job' IS NOT NULL)"
     "  AND (q.scope <> '' OR NOT EXISTS ("
     "  SELECT FROM rota_listings o JOIN rota_members m ON m.name = o.node"
     "  WHERE o.job = q.job AND o.takes AND m.state = 'up')))"

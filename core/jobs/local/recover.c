@@ -90,7 +90,7 @@ static Run *reopen(Job *job, const RotaRecord *record, const SavedRun *saved)
 
     if (saved)
         checkpoint_copy(&run->checkpoint, &saved->checkpoint);
-    run->takes_turn = job->spec->policy.overlap != OVERLAP_ALLOW && !record_failed_job(record);
+    run->takes_turn = job->spec->policy.overlap != OVERLAP_ALLOW && !record_about(record);
     return run;
 }
 
@@ -181,6 +181,8 @@ void recover_runs(Jobs *jobs, const Saved *saved)
     for (unsigned i = 0; i < jobs->listed->len; i++) {
         rounds_review_runs(jobs->listed->pdata[i]);
         events_review_runs(jobs->listed->pdata[i]);
+        if (((const Job *)jobs->listed->pdata[i])->runs.length > 0)
+            local_arm(jobs->listed->pdata[i]);
     }
     sweep_start(jobs->sweep);
 }

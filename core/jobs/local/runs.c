@@ -123,7 +123,7 @@ static bool is_held(const Run *run)
     const Jobs *jobs = jobs_of(run);
 
     return job_state_holds(&run->job->state, &run->record) || jobs->is_drained ||
-           (jobs->is_stopping && !record_failed_job(&run->record));
+           (jobs->is_stopping && !record_about(&run->record));
 }
 
 static Phase waiting_phase(const Run *run)
@@ -218,6 +218,8 @@ static void go_on(Run *run)
     } else if (((LocalRun *)run)->ticket.is_inside && !is_held(run) && !run->awaits_others) {
         run_start(run);
         run_execute((LiveRun *)run, run->record.id);
+        if (lateness_wakeup(run->job) < ((LiveJob *)run->job)->next)
+            local_arm((LiveJob *)run->job);
     } else {
         proceed(run);
     }

@@ -24,6 +24,13 @@ const RotaFactName rota_fact_names[ROTA_FACT_COUNT] = {
     [ROTA_FACT_DIR] = { "dir", "ROTA_DIR" },
     [ROTA_FACT_NODE] = { "node", "ROTA_NODE" },
     [ROTA_FACT_FENCE] = { "fence", "ROTA_FENCE" },
+    [ROTA_FACT_ABOUT_JOB] = { "about.job", "ROTA_ABOUT_JOB" },
+    [ROTA_FACT_ABOUT_RUN] = { "about.run", "ROTA_ABOUT_RUN" },
+    [ROTA_FACT_ABOUT_STATUS] = { "about.status", "ROTA_ABOUT_STATUS" },
+    [ROTA_FACT_ABOUT_MESSAGE] = { "about.message", "ROTA_ABOUT_MESSAGE" },
+    [ROTA_FACT_ABOUT_OUTPUT] = { "about.output", "ROTA_ABOUT_OUTPUT" },
+    [ROTA_FACT_ABOUT_DUE] = { "about.due", "ROTA_ABOUT_DUE" },
+    [ROTA_FACT_ABOUT_DATE] = { "about.date", "ROTA_ABOUT_DATE" },
     [ROTA_FACT_FAILED_JOB] = { "failed.job", "ROTA_FAILED_JOB" },
     [ROTA_FACT_FAILED_RUN] = { "failed.run", "ROTA_FAILED_RUN" },
     [ROTA_FACT_FAILED_STATUS] = { "failed.status", "ROTA_FAILED_STATUS" },
@@ -42,6 +49,15 @@ char *rota_input_keep(RotaRunInput *input, const char *text)
 GStrv rota_input_new_list(RotaRunInput *input, size_t count)
 {
     return rota_arena_alloc(&input->arena, (count + 1) * sizeof(char *));
+}
+
+GStrv rota_input_keep_list(RotaRunInput *input, GStrv texts)
+{
+    GStrv items = texts ? rota_input_new_list(input, g_strv_length(texts)) : NULL;
+
+    for (size_t i = 0; texts && texts[i]; i++)
+        items[i] = rota_input_keep(input, texts[i]);
+    return items;
 }
 
 void rota_input_add_secret(RotaRunInput *input, char *text)
@@ -78,13 +94,16 @@ static void spell_facts(RotaRunInput *input, const RotaRunFacts *facts)
     texts[ROTA_FACT_DIR] = rota_input_keep(input, facts->dir);
     texts[ROTA_FACT_NODE] = rota_input_keep(input, facts->node);
     texts[ROTA_FACT_FENCE] = spell_number(input, facts->fence);
-    texts[ROTA_FACT_FAILED_JOB] = rota_input_keep(input, facts->failed.job);
-    texts[ROTA_FACT_FAILED_RUN] = spell_number(input, facts->failed.run);
-    texts[ROTA_FACT_FAILED_STATUS] = rota_input_keep(input, facts->failed.status);
-    texts[ROTA_FACT_FAILED_MESSAGE] = rota_input_keep(input, facts->failed.message);
-    texts[ROTA_FACT_FAILED_OUTPUT] = rota_input_keep(input, facts->failed.output);
-    texts[ROTA_FACT_FAILED_DUE] = rota_input_keep(input, facts->failed.due);
-    texts[ROTA_FACT_FAILED_DATE] = rota_input_keep(input, facts->failed.date);
+    texts[ROTA_FACT_ABOUT_JOB] = rota_input_keep(input, facts->about.job);
+    texts[ROTA_FACT_ABOUT_RUN] = spell_number(input, facts->about.run);
+    texts[ROTA_FACT_ABOUT_STATUS] = rota_input_keep(input, facts->about.status);
+    texts[ROTA_FACT_ABOUT_MESSAGE] = rota_input_keep(input, facts->about.message);
+    texts[ROTA_FACT_ABOUT_OUTPUT] = rota_input_keep(input, facts->about.output);
+    texts[ROTA_FACT_ABOUT_DUE] = rota_input_keep(input, facts->about.due);
+    texts[ROTA_FACT_ABOUT_DATE] = rota_input_keep(input, facts->about.date);
+    if (facts->about.is_failure)
+        memcpy(&texts[ROTA_FACT_FAILED_JOB], &texts[ROTA_FACT_ABOUT_JOB],
+               (ROTA_FACT_FAILED_JOB - ROTA_FACT_ABOUT_JOB) * sizeof *texts);
     texts[ROTA_FACT_TAG] = rota_input_keep(input, facts->tag);
 }
 

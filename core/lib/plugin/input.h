@@ -6,6 +6,18 @@
 #include "lib/plugin/info.h"
 #include "lib/plugin/settings.h"
 
+/* For a handler: the run that it is told about. */
+typedef struct {
+    const char *job;
+    int64_t run;
+    const char *status;
+    const char *message;
+    const char *output;
+    const char *due;
+    const char *date;
+    bool is_failure; /* or a recovery from one, so it also has the names that begin "failed." */
+} RotaAboutFacts;
+
 /* For rota_run_info() and a command's environment. Text that does not apply is NULL. */
 typedef struct {
     const char *job;
@@ -26,16 +38,7 @@ typedef struct {
      * or "result.", and no others. */
     const char *const *values;
 
-    /* For a handler under on-failure: the run that it is told about. */
-    struct {
-        const char *job;
-        int64_t run;
-        const char *status;
-        const char *message;
-        const char *output;
-        const char *due;
-        const char *date;
-    } failed;
+    RotaAboutFacts about;
 } RotaRunFacts;
 
 typedef enum {
@@ -49,7 +52,14 @@ typedef enum {
     ROTA_FACT_DIR,
     ROTA_FACT_NODE,
     ROTA_FACT_FENCE,
-    ROTA_FACT_FAILED_JOB,
+    ROTA_FACT_ABOUT_JOB,
+    ROTA_FACT_ABOUT_RUN,
+    ROTA_FACT_ABOUT_STATUS,
+    ROTA_FACT_ABOUT_MESSAGE,
+    ROTA_FACT_ABOUT_OUTPUT,
+    ROTA_FACT_ABOUT_DUE,
+    ROTA_FACT_ABOUT_DATE,
+    ROTA_FACT_FAILED_JOB, /* these seven are in the order of the last */
     ROTA_FACT_FAILED_RUN,
     ROTA_FACT_FAILED_STATUS,
     ROTA_FACT_FAILED_MESSAGE,
@@ -92,6 +102,7 @@ typedef struct {
     GPtrArray *guesses;    /* those of them that may as well be settings; NULL for none */
     GArray *unread;        /* of RotaUnreadFile; NULL for none */
     GBytes *checkpoint;    /* NULL for none */
+    GStrv condition;       /* the argv of the job's `if`; NULL for none */
     GBytes *command;       /* only for rota_command_plugin */
     RotaDuration grace;
     RotaPriority priority;
@@ -110,6 +121,9 @@ void rota_input_free(RotaRunInput *input);
  * The input owns both. */
 char *rota_input_keep(RotaRunInput *input, const char *text);
 GStrv rota_input_new_list(RotaRunInput *input, size_t count);
+
+/* Likewise a copy of a list, or NULL for NULL. */
+GStrv rota_input_keep_list(RotaRunInput *input, GStrv texts);
 
 /* Has a text masked in what the run reports. The input must own it. */
 void rota_input_add_secret(RotaRunInput *input, char *text);

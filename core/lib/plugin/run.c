@@ -5,6 +5,7 @@
 #include "lib/base/error.h"
 #include "lib/base/quantity.h"
 #include "lib/base/time.h"
+#include "lib/plugin/exec.h"
 #include "lib/plugin/run-private.h"
 
 /* How long a run waits for processes that outlive its children, before it counts them as left
@@ -22,6 +23,8 @@ RotaRun *rota_run_new(const RotaPlugin *plugin, const RotaRunInput *input, RotaJ
                       data,
                       .phase = PHASE_NEW,
                       .next = input->is_watcher ? plugin->events : plugin->start,
+                      .is_retry = g_strcmp0(input->facts[ROTA_FACT_CAUSE], "retry") == 0,
+                      .command = input->command,
                       .grace_ends = ROTA_NEVER,
                       .job_state = job_state };
     run->checkpoint = input->checkpoint ? g_bytes_ref(input->checkpoint) : NULL;
@@ -106,7 +109,7 @@ static RotaStepFunc call_step(RotaRun *run, RotaStepFunc step)
 
 static void take_step(RotaRun *run)
 {
-    run->has_started = true;
+    run->has_started |= run->next != run_begin_with_condition && !run->if_holds;
     run_offer_checkpoint(run);
     run->next = call_step(run, run->next);
     run_offer_checkpoint(run);
@@ -147,6 +150,8 @@ static void begin(RotaRun *run)
     g_autoptr(GError) error = NULL;
 
     run->phase = PHASE_STEPPING;
+    if (run->input->condition && !g_str_equal(info->name, rota_command_plugin.name))
+        run->next = run_begin_with_condition;
     if (run->input->needs_check && !rota_run_check(run->plugin, run->input, &error))
         run_set_failure(run, g_strdup(error->message));
     else if (info->mentions_context || *info->libraries)
