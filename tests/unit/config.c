@@ -148,7 +148,7 @@ static void test_keys(Scene *scene, gconstpointer data G_GNUC_UNUSED)
     g_assert_true(policy->pool == &config->pools[1] && policy->pool->limit == 3);
     g_assert_true(policy->retry.attempts == 6 && policy->retry.delay == 7 * ROTA_SECOND);
     g_assert_true(policy->retry.backoff == 1.5 && policy->retry.max_delay == 8 * ROTA_SECOND);
-    g_assert_true(policy->notify == NOTIFY_CHANGE && policy->on_failure.items[0] == c);
+    g_assert_true(policy->notify == NOTIFY_CHANGE && policy->handlers[ON_FAILURE].items[0] == c);
     g_assert_true(c->policy.priority == ROTA_PRIORITY_IDLE && c->policy.retry.attempts == 3);
     g_assert_true(every(&c->when) == 9 * ROTA_SECOND && triggers_schedules(&c->when).count == 0);
 }
@@ -355,7 +355,7 @@ static void test_shown_settings(Scene *scene, gconstpointer data G_GNUC_UNUSED)
                     "{'timezone':'UTC','jitter':'0s','priority':'normal','mode':'loop',"
                     "'timeout':'none','grace':'10s','overlap':'skip','pool':'p',"
                     "'retry':{'attempts':3,'delay':'10s','backoff':2,'max-delay':'1h'},"
-                    "'catch-up':'none','notify':'always'}");
+                    "'catch-up':'none','expect-success':'none','notify':'always'}");
 }
 
 static void assert_limits(const JobSpec *job, const char *expected)

@@ -318,7 +318,7 @@ TEST(a_handler_is_told_of_the_last_attempt_alone)
 
     g_autoptr(GPtrArray) attempts = rig_seen(rig, "a");
     g_autoptr(GPtrArray) pages = rig_seen(rig, "page");
-    Failure told = failure_from_values(((Seen *)pages->pdata[0])->record->values);
+    News told = news_from_values(((Seen *)pages->pdata[0])->record->values);
     g_assert_cmpint(told.run, ==, ((Seen *)attempts->pdata[1])->record->id);
     g_assert_cmpstr(told.message, ==, "as rehearsed");
     g_assert_cmpstr(told.output, ==, "last words");

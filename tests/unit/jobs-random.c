@@ -178,7 +178,7 @@ static void check_alone(World *world, const RotaRecord *run)
     for (const GList *id = ids; id; id = id->next) {
         const Seen *other = g_tree_lookup(world->rig->seen, id->data);
 
-        g_assert_true(record_failed_job(other->record) ||
+        g_assert_true(news_from_values(other->record->values).job ||
                       !g_str_equal(other->record->job, run->job));
     }
 }
@@ -213,12 +213,12 @@ static void check_start(World *world, const RotaRecord *run)
     bool is_outdated = g_hash_table_contains(world->outdated, GINT_TO_POINTER(run->id));
 
     g_assert_nonnull(spec);
-    g_assert_true(record_failed_job(run) || !jobs_are_stopping(world->rig->jobs));
+    g_assert_true(news_from_values(run->values).job || !jobs_are_stopping(world->rig->jobs));
     g_assert_true(has_place(world, run->job));
     g_assert_true(run->cause == ROTA_CAUSE_TRIGGER || run->attempt > 1 ||
                   (spec->when.enabled && !model_of(world, run->job)->is_paused));
     g_assert_true(!spec->policy.pool || count_in_pool(world) < world->pool);
-    if (!is_outdated && !record_failed_job(run) && spec->policy.overlap != OVERLAP_ALLOW)
+    if (!is_outdated && !news_from_values(run->values).job && spec->policy.overlap != OVERLAP_ALLOW)
         check_alone(world, run);
     if (!is_outdated && is_first_go_at_slot(run))
         check_slot(world, spec, run);

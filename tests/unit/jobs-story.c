@@ -38,7 +38,9 @@ static Seen *find_or_add(Rig *rig, const RotaRecord *run)
 static void note_end(Seen *seen, const RotaEvent *event, RotaUptime now)
 {
     if (seen->ended != ROTA_NEVER) {
-        g_assert_cmpint(seen->record->status, ==, ROTA_STATUS_SKIPPED);
+        g_assert_true(event->run->status == ROTA_STATUS_SKIPPED ||
+                      event->run->status == ROTA_STATUS_MISSED);
+        g_assert_cmpint(seen->record->status, ==, event->run->status);
         g_assert_cmpint(event->run->count, ==, seen->record->count + event->added);
     }
     g_assert_cmpint(event->run->status, !=, ROTA_STATUS_RUNNING);
@@ -116,11 +118,11 @@ static void tell_slot(GString *text, const Seen *seen)
 
 static void tell_cause(GString *text, const Seen *seen)
 {
-    Failure failure = failure_from_values(seen->record->values);
+    News news = news_from_values(seen->record->values);
 
     g_string_append(text, rota_cause_name(seen->record->cause));
-    if (failure.job)
-        g_string_append_printf(text, " of %s %s", failure.job, rota_status_name(failure.status));
+    if (news.job)
+        g_string_append_printf(text, " of %s %s", news.job, news.status);
 }
 
 static void tell_message(GString *text, const Seen *seen)

@@ -61,3 +61,7 @@ const char *site_tell_starts(Rig *rig, const char *job);
 /* chains-random.c */
 
 void add_random_chains(void);
+
+/* site-alerts.c */
+
+void add_alerts(void);

@@ -59,7 +59,8 @@ static void write_sample(Rig *rig)
 {
     g_autoptr(GBytes) bytes = g_bytes_new_static("half way", 8);
     g_autoptr(Values) failure =
-        failure_to_values(&(Failure){ "backup", 1, ROTA_STATUS_FAILED, "why", .output = "end" });
+        news_to_values(&(News){ ROTA_CAUSE_FAILURE, "backup", 1, "failed", "why", "end",
+                                "2027-01-05T00:00:00Z", "2027-01-05" });
     RotaRecord failed = sample_record(rig, "backup", ROTA_CAUSE_TRIGGER);
     RotaRecord running = sample_record(rig, "backup", ROTA_CAUSE_RESUME);
     RotaRecord parked = sample_record(rig, "page", ROTA_CAUSE_FAILURE);
@@ -114,7 +115,7 @@ static void check_sample_jobs(const Saved *saved)
 static void check_sample_runs(const SavedRun *running, const SavedRun *parked,
                               const SavedRun *packed)
 {
-    Failure failure = failure_from_values(parked->record->values);
+    News failure = news_from_values(parked->record->values);
 
     g_assert_cmpstr(describe(running->record), ==,
                     "2 backup running resume attempt 3 resumes 2 count 1: -");
@@ -125,7 +126,7 @@ static void check_sample_runs(const SavedRun *running, const SavedRun *parked,
     g_assert_cmpstr(describe(parked->record), ==,
                     "3 page running failure attempt 1 resumes 0 count 1: -");
     g_assert_true(parked->parked && parked->not_before == DUE + ROTA_HOUR);
-    g_assert_true(failure.run == 1 && failure.status == ROTA_STATUS_FAILED);
+    g_assert_true(failure.run == 1 && g_str_equal(failure.status, "failed"));
     g_assert_cmpstr(failure.job, ==, "backup");
     g_assert_cmpstr(failure.message, ==, "why");
     g_assert_cmpstr(failure.output, ==, "end");

@@ -56,7 +56,7 @@ static void make_way(LocalJob *self)
         if (run->phase == PHASE_QUEUED)
             proceed(run);
     }
-    if (job->base.chain || !rota_timer_is_active(&job->timer))
+    if (job->base.chain || job->base.is_behind || !rota_timer_is_active(&job->timer))
         local_arm(job);
 }
 
@@ -160,7 +160,8 @@ static void put_backlog_behind(const Run *run)
 
 void local_go_on_waiting(Run *run, RotaDuration delay)
 {
-    ((LocalRun *)run)->not_before = rota_time_add(rota_scheduler_now(jobs_of(run)->setup.scheduler), delay);
+    ((LocalRun *)run)->not_before =
+        rota_time_add(rota_scheduler_now(jobs_of(run)->setup.scheduler), delay);
     proceed(run);
 }
 
@@ -217,9 +218,9 @@ static void go_on(Run *run)
         run_end(run, run->verdict, run->reason, NULL);
     } else if (((LocalRun *)run)->ticket.is_inside && !is_held(run) && !run->awaits_others) {
         run_start(run);
-        run_execute((LiveRun *)run, run->record.id);
         if (lateness_wakeup(run->job) < ((LiveJob *)run->job)->next)
             local_arm((LiveJob *)run->job);
+        run_execute((LiveRun *)run, run->record.id);
     } else {
         proceed(run);
     }
