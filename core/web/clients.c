@@ -62,13 +62,13 @@ void client_free(HttpClient *client)
     g_free(client);
 }
 
-bool client_begin(HttpClient *client, bool has_token)
+bool client_begin(HttpClient *client, unsigned most)
 {
-    if (has_token && client->clients->trusted.length == MOST_TRUSTED)
+    if (most && client->clients->trusted.length >= most)
         return false;
     rota_timer_stop(&client->deadline);
     if (client->queue)
-        move(client, has_token ? &client->clients->trusted : &client->clients->public);
+        move(client, most ? &client->clients->trusted : &client->clients->public);
     return true;
 }
 

@@ -10,6 +10,7 @@ enum {
     MOST_CONNECTIONS = 64,
     SOFT_CONNECTION_LIMIT = 48, /* each connection beyond these closes an older one */
     MOST_TRUSTED = 40,          /* requests with the token that are served at once */
+    MOST_NAMED = 32,            /* the rest are kept for the daemon's own token */
     IDLE_SECONDS = 10,          /* to send a whole request, and to take a part of an answer */
 };
 
@@ -34,8 +35,9 @@ typedef struct {
 HttpClient *client_new(HttpClients *clients, int fd);
 void client_free(HttpClient *client);
 
-/* A whole request has come. False if it has the token, but too many such are being served. */
-bool client_begin(HttpClient *client, bool has_token);
+/* A whole request has come. If it has a token, `most` such may be served at once, and it is false
+ * once that many are. Without a token, `most` is 0. */
+bool client_begin(HttpClient *client, unsigned most);
 
 /* The answer is sent, and the time for the next request begins. */
 void client_end(HttpClient *client);

@@ -245,10 +245,12 @@ void routes_serve(WebRequest *request)
 {
     if (!request->route || !check_size(request, request->body->len))
         return;
-    if (client_begin(request->client, request->rights != NULL))
+
+    unsigned most = !request->rights ? 0 : request->rights->name ? MOST_NAMED : MOST_TRUSTED;
+    if (client_begin(request->client, most))
         (request->route->serve ? request->route->serve : serve_api)(request);
     else
-        http_answer(request, MHD_HTTP_TOO_MANY_REQUESTS,
-                    response_new_error("unavailable", "%d requests are being served already",
-                                       MOST_TRUSTED));
+        http_answer(
+            request, MHD_HTTP_TOO_MANY_REQUESTS,
+            response_new_error("unavailable", "%u requests are being served already", most));
 }

@@ -228,3 +228,13 @@ END
     stop_daemon
     dismiss_crowd
 }
+
+@test "a named token's streams leave room for the daemon's own token" {
+    one_job 'web: {tokens: {reader: {file: reader}}}'
+    echo the-token-of-a-reader >reader
+    start_signed_in
+    gather_crowd 40 "GET /api/v1/jobs/hello/logs?follow HTTP/1.1|Host: localhost|Authorization: Bearer $(<reader)||"
+    token=$(<reader) wait_until has_status 429 /api/v1/jobs
+    has_status 200 /api/v1/jobs
+    dismiss_crowd
+}
