@@ -116,7 +116,7 @@ static void add_cell(GArray *cells, const ChainCall *chain, const RotaRecord *ru
     bool has_slot = chain->clock && (run->slot_kind != SLOT_NONE || record_is_for_slot(run));
     Cell cell = { has_slot ? series_nearest(&chain->series, run->due, true) : run->due, run };
 
-    if (cell.column <= chain->last)
+    if (cell.column <= chain->last && !record_is_of_watcher(run))
         g_array_append_val(cells, cell);
 }
 

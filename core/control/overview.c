@@ -49,12 +49,6 @@ static bool has_words(const JobSpec *job, char **words)
     return !*words;
 }
 
-/* While a failed attempt waits for its retry, only the last run shows the failure. */
-static bool job_is_failing(const JobView *view)
-{
-    return view->state->failing || (view->last && rota_status_is_failure(view->last->status));
-}
-
 static void consider(const JobView *view, gpointer data)
 {
     PageSelection *selection = data;
@@ -66,7 +60,7 @@ static void consider(const JobView *view, gpointer data)
     bool is_found = has_words(job, selection->words);
     const bool shows[SHOW_COUNT] = {
         [SHOW_ALL] = true,
-        [SHOW_FAILING] = job_is_failing(view),
+        [SHOW_FAILING] = job_view_is_failing(view),
         [SHOW_RUNNING] = view->run_count > 0,
         [SHOW_PAUSED] = view->paused || !job->when.enabled,
     };
@@ -330,10 +324,20 @@ void put_declared(Json *json, const char *key, const Inputs *inputs)
     json_close_object(json);
 }
 
+/* A job may also be failing for its watcher, or for being late. */
+static bool has_failed(const JobView *view)
+{
+    const RotaRecord *last = view->last;
+
+    return view->state->failing ||
+           (last && rota_status_is_failure(last->status) && !record_is_of_watcher(last));
+}
+
 void put_row(Json *json, Jobs *jobs, const JobView *view)
 {
     put_job(json, jobs, view);
-    json_put_truth(json, "failing", job_is_failing(view));
+    json_put_truth(json, "failing", job_view_is_failing(view));
+    json_put_truth(json, "has_failed", has_failed(view));
     json_put_truth(json, "has_slots", job_spec_clock(view->spec) != NULL);
     json_put_truth(json, "is_backfilling", chain_is_backfilling(view->chain));
     put_declared(json, "declared", view->spec->inputs);

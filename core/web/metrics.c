@@ -215,7 +215,7 @@ static void write_last_duration(const JobView *job, gpointer scrape)
 
 static void write_failing(const JobView *job, gpointer scrape)
 {
-    write_sample(scrape, job, NULL, number_cell(job->state->failing));
+    write_sample(scrape, job, NULL, number_cell(job_state_is_failing(job->state)));
 }
 
 static void write_paused(const JobView *job, gpointer scrape)

@@ -204,6 +204,37 @@ pageTest(
   },
 );
 
+pageTest(
+  "a pause has an end, a reason and an author, and a late job counts as failing",
+  {
+    jobs: {
+      a: { run: "true", schedule: YEARLY, "on-success": "slow" },
+      slow: { ...sleeper, "warn-after": "100ms" },
+    },
+  },
+  async (page, daemon) => {
+    await sees(page, "h1", "1 job is failing");
+    await sees(page, row("slow"), /Late.*Running/);
+    await daemon.open("jobs/slow");
+    await sees(page, ".settings", "It is past its warn-after of 100ms");
+    await press(page, "Cancel run 1");
+    await sees(page, ".runs", /Cancelled.*by web/);
+
+    await daemon.open("jobs/a");
+    await sees(page, ".settings", "On success, runsslow");
+    await press(page, "Pause…");
+    await page.getByRole("textbox", { name: "For" }).fill("a while");
+    await page.getByLabel("Reason").fill("<b>a move</b>");
+    await press(page, "Pause");
+    await sees(page, "dialog [role=alert]", "a while");
+    await page.getByRole("textbox", { name: "For" }).fill("2h");
+    await press(page, "Pause");
+    await sees(page, ".settings", /Paused until .* by web: <b>a move<\/b>/);
+    await daemon.open("");
+    await sees(page, row("a"), /Paused until .* by web: <b>a move<\/b>/);
+  },
+);
+
 const tokens = {
   reader: { file: "reader" },
   starter: { file: "starter", access: "trigger" },
@@ -223,7 +254,7 @@ pageTest(
     for (const [name, buttons] of [
       ["reader", []],
       ["starter", ["Run now"]],
-      ["keeper", ["Cancel run 1", "Backfill…", "Pause", "Run now"]],
+      ["keeper", ["Cancel run 1", "Backfill…", "Pause…", "Run now"]],
     ]) {
       await page.locator(".figures").waitFor();
       await page.goto(`${daemon.url}#token=the-token-of-the-${name}`);

@@ -73,6 +73,43 @@ pageTest(
   },
 );
 
+pageTest(
+  "each event has a column and can be run again with its params, and a watcher's state shows",
+  {
+    jobs: {
+      ingest: {
+        events: { plugin: "files", with: { dir: ".", match: "*.csv", settle: "10ms" } },
+        run: 'echo "$ROTA_PARAM_PATH"; test -s "$ROTA_PARAM_PATH" -o -e mended',
+      },
+      archive: { after: "ingest", run: "true" },
+      lost: { events: { plugin: "files", with: { dir: "nowhere" } }, run: "true" },
+    },
+    prepare: (daemon) =>
+      ["a", "b", "c"].forEach((name) => daemon.write(`${name}.csv`, name === "b" ? "" : "1")),
+  },
+  async (page, daemon) => {
+    await sees(page, row("lost"), /its watcher fails: .*nowhere/);
+    await daemon.open("jobs/ingest");
+    await sees(page, ".settings", "WatcherWatching");
+    await follow(page, "See its chain");
+    await page
+      .locator(`${row("archive")} [data-tone=good]`)
+      .nth(1)
+      .waitFor();
+    await page.locator(`${row("ingest")} [data-tone=bad]`).click();
+    assert.deepEqual((await words(page, "ingest")).sort(), ["Failed", "OK", "OK"]);
+    await sees(page, ".cell .output", "b.csv");
+    daemon.write("mended");
+    await press(page, "Run again from here…");
+    await press(page, "Run");
+    await page
+      .locator(`${row("archive")} [data-tone=good]`)
+      .nth(2)
+      .waitFor();
+    await sees(page, ".cell", /OK.*by web.*b\.csv/);
+  },
+);
+
 const shards = Array.from({ length: 48 }, (_, i) => `shard-${i}`);
 
 pageTest(

@@ -19,7 +19,7 @@ pageTest(
   {
     jobs: {
       tty: { run: `printf '${JUNK}'`, at: "startup" },
-      long: { run: `seq 700000; ${waitFor("more")}; seq 700001 730000; sleep 100` },
+      long: { run: `seq -f %099g 50000; ${waitFor("more")}; seq -f %099g 50001 53000; sleep 100` },
     },
     settings: { history: { output: "8MiB" } },
   },
@@ -35,9 +35,10 @@ pageTest(
     await sees(page, ".facts", "Run 2");
 
     await daemon.open("jobs/long");
+    await sees(page, "h1", "long");
     await press(page, "Run now");
-    await sees(page, ".output", "700000");
-    await sees(page, ".output-note", "The first 4.4 MiB are not shown");
+    await sees(page, ".output", "50000");
+    await sees(page, ".output-note", "The first 4.6 MiB are not shown");
     await polled(page, /output\?/);
     assert.ok((await (await page.waitForResponse(/output\?/)).body()).length < 1000);
 
@@ -47,13 +48,13 @@ pageTest(
     await sees(page, ".output-note", "scroll to the end");
     assert.equal(await page.locator(".output").textContent(), read);
     await page.locator(".output").evaluate((output) => (output.scrollTop = output.scrollHeight));
-    await sees(page, ".output", "730000");
+    await sees(page, ".output", "53000");
 
     const [download] = await Promise.all([
       page.waitForEvent("download"),
       press(page, "Download all"),
     ]);
-    assert.equal(readFileSync(await download.path(), "utf8").split("\n").length, 730_001);
+    assert.equal(readFileSync(await download.path(), "utf8").split("\n").length, 53_001);
 
     daemon.configure({ tty: { run: "echo something" } }, { history: { output: 0 } });
     daemon.rota("reload");

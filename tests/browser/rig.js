@@ -63,7 +63,9 @@ class Daemon {
     this.process = spawn(join(build, "rota"), ["run", "--web", port, ...flags], this.options);
     this.exit = once(this.process, "exit");
     await new Promise((resolve, reject) => {
-      this.process.stderr.on("data", (piece) => (log += piece).includes("is ready") && resolve());
+      this.process.stderr.on("data", (piece) => {
+        if (!log.includes("is ready") && (log += piece).includes("is ready")) resolve();
+      });
       this.exit.then(() => reject(new Error(log)));
     });
     this.url = /https?:\S+\//.exec(log)[0];

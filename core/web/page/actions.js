@@ -4,9 +4,9 @@
 /** @import { Feedback } from "./toasts.js" */
 
 import { NoAnswer, Refusal, ask, askJob } from "./api.js";
-import { backfillDialog, paramFields, paramsIn, showDialog } from "./dialogs.js";
+import { backfillDialog, field, paramFields, paramsIn, showDialog } from "./dialogs.js";
 import { h } from "./dom.js";
-import { counted, slotText } from "./format.js";
+import { counted, moment, slotText } from "./format.js";
 import { currentPlace, jobLink, jobOf } from "./place.js";
 import { toast } from "./toasts.js";
 
@@ -68,13 +68,24 @@ async function cancel({ job, run }) {
 
 /**
  * @param {Order} order
+ * @param {Record<string, unknown>} [terms] `for` and `reason`.
  * @returns {Promise<Feedback>}
  */
-async function setPaused({ job, action }) {
-  const { paused, changed } = await askJob(job, `/${action}`, {}, "POST");
+async function pause({ job }, terms = {}) {
+  const { changed, paused_until } = await askJob(job, "/pause", terms, "POST");
 
-  if (!changed) return ["warn", `${job} was ${paused ? "already" : "not"} paused`];
-  return ["good", `${paused ? "Paused" : "Resumed"} ${job}`];
+  if (!changed && !Object.values(terms).some(Boolean)) return ["warn", `${job} was already paused`];
+  return ["good", `Paused ${job}${paused_until ? ` until ${moment(paused_until)}` : ""}`];
+}
+
+/**
+ * @param {Order} order
+ * @returns {Promise<Feedback>}
+ */
+async function resume({ job }) {
+  const { changed } = await askJob(job, "/resume", {}, "POST");
+
+  return changed ? ["good", `Resumed ${job}`] : ["warn", `${job} was not paused`];
 }
 
 /** @returns {Promise<Feedback>} */
@@ -105,6 +116,25 @@ function triggerDialog(order) {
 }
 
 /** @param {Order} order */
+function pauseDialog(order) {
+  const period = h("input", {
+    name: "for",
+    placeholder: "until it is resumed",
+    autocapitalize: "off",
+  });
+
+  return showDialog({
+    title: `Pause ${order.job}`,
+    verb: "Pause",
+    content: [
+      field("For", period, "Such as 30m, 2h or 1d"),
+      field("Reason", h("input", { name: "reason" })),
+    ],
+    send: (form) => pause(order, Object.fromEntries(new FormData(form))),
+  });
+}
+
+/** @param {Order} order */
 function cancelAllDialog(order) {
   const warning =
     "This stops every run of the job, and drops those that wait. It also ends a backfill, and any catching up.";
@@ -123,8 +153,9 @@ const ACTIONS = {
   backfill: [backfillDialog, "backfill"],
   cancel: [cancel, "cancel"],
   "cancel-all": [cancelAllDialog, "cancel"],
-  pause: [setPaused, "pause"],
-  resume: [setPaused, "resume"],
+  pause: [pause, "pause"],
+  "pause-for": [pauseDialog, "pause"],
+  resume: [resume, "resume"],
   reload: [reload, "reload"],
 };
 

@@ -8,7 +8,8 @@
 import { perform } from "./actions.js";
 import { changeSafely, isAimed } from "./aim.js";
 import { Refusal, adoptToken, ask, memo, rights, signOut } from "./api.js";
-import { chainView, moveInGrid } from "./chain.js";
+import { moveInGrid } from "./chain-grid.js";
+import { chainView } from "./chain.js";
 import { byId, h, patch } from "./dom.js";
 import { moment, now, setClock } from "./format.js";
 import { jobView } from "./job.js";
@@ -163,7 +164,10 @@ async function refresh() {
   clearTimeout(state.timer);
   state.silence ||= setTimeout(showOutage, MOST_SILENCE);
 
-  const scene = await loadScene(view, place).catch(() => null);
+  const scene = await loadScene(view, place).catch((error) => {
+    // Only a fault of the page itself is a TypeError, and that must not pass unseen as an outage.
+    if (error instanceof TypeError) reportError(error);
+  });
   if (round !== state.round) return;
   clearTimeout(state.silence);
   state.silence = 0;

@@ -15,7 +15,7 @@ import { icon } from "./icons.js";
  * @param {"plain" | "primary" | "compact"} style
  */
 export function orderButton(order, name, word, style = "plain") {
-  const isToggle = order.action === "pause" || order.action === "resume";
+  const isToggle = ["pause", "pause-for", "resume"].includes(order.action);
   const attributes = {
     "data-order": JSON.stringify(order),
     "data-key": isToggle ? "pause" : order.action,
@@ -56,10 +56,10 @@ function cancelAllButton({ job, runs, is_backfilling }, style) {
  * @param {Row} row
  * @param {"primary" | "compact"} style
  */
-function triggerButton({ job, declared, failing, last }, style) {
+function triggerButton({ job, declared, has_failed, last }, style) {
   const names = Object.keys(declared);
   const defaults = Object.fromEntries(names.map((name) => [name, declared[name].default ?? ""]));
-  const params = failing && last?.has_slot ? last.params : defaults;
+  const params = has_failed && last?.has_slot ? last.params : defaults;
 
   return orderButton(
     { action: "trigger", job, declared, params },
@@ -87,7 +87,9 @@ export function jobActions(row, isCompact) {
         orderButton({ action: "backfill", job, declared }, "backfill", "Backfill…"),
       row.paused
         ? orderButton({ action: "resume", job }, "resume", "Resume", style)
-        : orderButton({ action: "pause", job }, "paused", "Pause", style),
+        : isCompact
+          ? orderButton({ action: "pause", job }, "paused", "Pause", style)
+          : orderButton({ action: "pause-for", job }, "paused", "Pause…"),
       triggerButton(row, isCompact ? "compact" : "primary"),
     ],
   );

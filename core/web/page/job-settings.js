@@ -27,7 +27,10 @@ function linksPanel(job) {
     ["Follows", job.after],
     ["Leads to", job.followers],
     ["On failure, runs", job.on_failure],
-    ["Handles failures of", job.handles],
+    ["On success, runs", job.on_success],
+    ["On output, runs", job.on_output],
+    ["When late, runs", job.on_late],
+    ["Is a handler of", job.handles],
   ];
   const linked = groups.filter(([, names]) => names.length > 0);
 

@@ -1,11 +1,11 @@
-// What a job is in the middle of: waits for its leaders, a backfill, a checkpoint.
+// What a job is in the middle of: a pause, a wait, a backfill and the like.
 
 /** @import { Backfill, JobDetails, Wait } from "./types.js" */
 /** @import { Child } from "./dom.js" */
 
 import { h } from "./dom.js";
 import { bytes, counted, moment, slotText } from "./format.js";
-import { STATUS_WORDS, definitions, panel } from "./parts.js";
+import { STATUS_WORDS, definitions, describePause, panel } from "./parts.js";
 import { jobLink } from "./place.js";
 
 const MOST_FAILED = 5;
@@ -17,6 +17,26 @@ const BACKFILL_WORDS = {
   cancelled: "Cancelled",
   rescheduled: "Ended by a change of schedule",
 };
+
+const WATCHER_WORDS = {
+  watching: "Watching",
+  full: "Waits until its events have had their runs",
+  failing: "Failing, and started again after a delay",
+  off: "Not watching on this node",
+};
+
+/** @param {JobDetails} job */
+function describeLateness({ settings }) {
+  const limits = ["warn-after", "expect-success"].filter(
+    (key) => settings[key] && settings[key] !== "none",
+  );
+
+  return h(
+    "span.bad",
+    {},
+    `It is past its ${limits.map((key) => `${key} of ${settings[key]}`).join(", or its ") || "usual duration"}.`,
+  );
+}
 
 /** @param {Wait} wait */
 export function describeWait({ leader, due, reason }) {
@@ -91,6 +111,15 @@ export function statePanel(job) {
   const waits = job.waiting_for.filter((wait) => job.open_rounds > 0 || wait.state !== "scheduled");
   /** @type {[string, Child | Child[]][]} */
   const rows = [
+    ["Late", job.late && describeLateness(job)],
+    ["Pause", job.paused && describePause(job)],
+    [
+      "Watcher",
+      job.watcher && [
+        WATCHER_WORDS[job.watcher],
+        job.watcher_error && h("div.bad", {}, job.watcher_error),
+      ],
+    ],
     ["Waits for", waits.length > 0 && waits.map(describeWait)],
     ["Backfill", job.backfill && describeBackfill(job.job, job.backfill)],
     ["Checkpoint", job.checkpoint && describeCheckpoint(job.job, job.checkpoint)],

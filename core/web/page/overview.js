@@ -87,14 +87,19 @@ function strip(runs) {
 function lastRun(job, past, namesNodes) {
   const run = job.runs[0] ?? job.last;
 
-  if (!run) return [h("span.faint", {}, "Never")];
+  const failure = job.failing && parts.describeFailure(job, past?.failure);
+
+  if (!run)
+    return [
+      h("span.faint", {}, "Never"),
+      failure && h("div.detail.bad", { title: failure }, failure),
+    ];
 
   const length = lengthOf(run);
   const node = namesNodes && run.node && `on ${run.node}`;
   const more = job.runs.length > 1 && `and ${job.runs.length - 1} more`;
-  const failure = job.failing && parts.describeFailure(job, past?.failure);
   const ending =
-    job.runs.length === 0 && job.failing && !FAILURES.includes(run.status) && run.status;
+    job.runs.length === 0 && job.has_failed && !FAILURES.includes(run.status) && run.status;
   const took = job.runs.length === 0 && length !== null && `took ${duration(length)}`;
   const detail = [ending, failure || took, node, more].filter(Boolean).join(" · ");
 
@@ -124,6 +129,7 @@ function row(job, past, namesNodes) {
       { scope: "row" },
       h("a", { href: jobLink(job.job), title: job.description }, job.job),
       h("div.detail", { title: job.schedule }, job.schedule),
+      job.paused && h("div.detail.warn", {}, parts.describePause(job)),
     ),
     h("td.recent", {}, strip(recent)),
     h("td.last", {}, lastRun(job, past, namesNodes)),

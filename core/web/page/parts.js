@@ -70,6 +70,7 @@ export function runBadge(run) {
 export function jobBadge(job) {
   if (job.locked) return badge("bad", "waiting", "Locked");
   if (job.state === "removed") return badge("busy", "running", "Removed");
+  if (job.late) return badge("bad", "timeout", "Late");
   if (job.state === "running") return badge("busy", "running", "Running");
   const delayed = job.runs.filter((run) => run.phase === "delayed");
   if (delayed.some((run) => run.cause === "resume")) return badge("quiet", "deferred", "Deferred");
@@ -80,6 +81,7 @@ export function jobBadge(job) {
   if (job.failing && !(job.last && FAILURES.includes(job.last.status)))
     return badge("bad", "failed", "Failing");
   if (job.blocked_by?.state === "failed") return badge("warn", "waiting", "Blocked");
+  if (!job.last && job.watcher === "watching") return badge("quiet", "search", "Watching");
   return job.last ? runBadge(job.last) : badge("quiet", "idle", "No runs");
 }
 
@@ -117,6 +119,7 @@ export function when(instant) {
 export function whyNoNextRun(job) {
   if (job.state === "removed") return "It has left the file";
   if (job.paused) return "Paused";
+  if (job.enabled && job.watcher) return "At the next event";
   return job.enabled ? "Not by the clock" : "Disabled";
 }
 
@@ -152,12 +155,35 @@ export function liveProgress(run) {
   );
 }
 
+/** @param {Job} job */
+export function describePause({ paused_until, paused_by, pause_reason }) {
+  const until = paused_until ? ` until ${moment(paused_until)}` : "";
+
+  return `Paused${until}${paused_by ? ` by ${paused_by}` : ""}${pause_reason ? `: ${pause_reason}` : ""}`;
+}
+
 /**
- * Why a failing job is: its failure's message, and the last line that the run printed.
+ * Every reason why a job counts as failing.
  * @param {Row} job
- * @param {Row["failure"]} [stored] That run, as the history has it.
+ * @param {Row["failure"]} [stored] Its last failure, as the history has it.
  */
 export function describeFailure(job, stored) {
+  const reasons = [
+    job.late && "late",
+    job.watcher === "failing" &&
+      `its watcher fails${job.watcher_error ? `: ${job.watcher_error}` : ""}`,
+    job.has_failed && describeFailedRun(job, stored),
+  ];
+
+  return reasons.filter(Boolean).join(" · ");
+}
+
+/**
+ * Its message, and the last line that it printed.
+ * @param {Row} job
+ * @param {Row["failure"]} [stored]
+ */
+function describeFailedRun(job, stored) {
   const run = stored ?? (job.last && FAILURES.includes(job.last.status) ? job.last : null);
   const line = plainOutput(stored?.output ?? "").trim();
   const reason = run?.message ?? STATUS_WORDS[run?.status ?? "failed"];

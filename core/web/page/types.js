@@ -42,6 +42,12 @@
  * @property {"removed" | "running" | "waiting" | "paused" | "disabled" | "idle"} state
  * @property {boolean} enabled
  * @property {boolean} paused
+ * @property {string | null} paused_until
+ * @property {string | null} paused_by
+ * @property {string | null} pause_reason
+ * @property {boolean} late
+ * @property {"watching" | "full" | "failing" | "off" | null} watcher
+ * @property {string | null} watcher_error
  * @property {boolean} locked
  * @property {{ leader: string, state: string, reason: string } | null} blocked_by
  * @property {string | null} next
@@ -54,6 +60,9 @@
  *   after: string[],
  *   followers: string[],
  *   on_failure: string[],
+ *   on_success: string[],
+ *   on_output: string[],
+ *   on_late: string[],
  *   handles: string[],
  *   checkpoint: { run: number, size: number, in_doubt: boolean } | null,
  *   backfill: Backfill | null,
@@ -85,8 +94,9 @@
  *   until: number, count: number }} Bar
  * @typedef {Record<string, { default: string | null, choices: string[] | null,
  *   pattern: string | null }>} Declared
- * @typedef {Job & { failing: boolean, has_slots: boolean, is_backfilling: boolean,
- *   declared: Declared, recent?: Run[], failure?: Run & { output: string } }} Row
+ * @typedef {Job & { failing: boolean, has_failed: boolean, has_slots: boolean,
+ *   is_backfilling: boolean, declared: Declared,
+ *   recent?: Run[], failure?: Run & { output: string } }} Row
  * @typedef {{ runs: number, missed_slots: number, is_pruned: boolean }} Tally
  * @typedef {Tally & { job_count: number,
  *   jobs: (Tally & { job: string, newest: number })[] }} Failures
@@ -109,7 +119,7 @@
 /**
  * What a button asks for. `params` are those that its form begins with.
  * @typedef {{ action: "trigger" | "backfill" | "cancel" | "cancel-all" | "pause" | "resume"
- *   | "reload", job: string, run?: number, due?: string, declared?: Declared,
+ *   | "pause-for" | "reload", job: string, run?: number, due?: string, declared?: Declared,
  *   params?: Record<string, string> }} Order
  */
 
