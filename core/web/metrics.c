@@ -215,7 +215,14 @@ static void write_last_duration(const JobView *job, gpointer scrape)
 
 static void write_failing(const JobView *job, gpointer scrape)
 {
-    write_sample(scrape, job, NULL, number_cell(job_state_is_failing(job->state)));
+    write_sample(scrape, job, NULL,
+                 number_cell(job_state_is_failing(job->state) || job->state->late));
+}
+
+static void write_late(const JobView *job, gpointer scrape)
+{
+    if (job->state->late)
+        write_sample(scrape, job, NULL, number_cell(1));
 }
 
 static void write_paused(const JobView *job, gpointer scrape)
@@ -238,8 +245,10 @@ static const JobFamily job_families[] = {
       write_next_run },
     { { "rota_job_last_duration_seconds", "gauge", "How long the job's last run took" },
       write_last_duration },
-    { { "rota_job_failing", "gauge", "Whether the job has failed since it last succeeded" },
+    { { "rota_job_failing", "gauge",
+        "Whether the job has failed since it last succeeded, or is late" },
       write_failing },
+    { { "rota_job_late", "gauge", "1 while the job is late" }, write_late },
     { { "rota_job_paused", "gauge", "Whether the job is paused" }, write_paused },
     { { "rota_job_locked", "gauge", "1 while a lock in the database holds the job up" },
       write_locked },

@@ -118,3 +118,12 @@ END
     probe_says /healthz 200
     [ "$(metric rota_store_failing)" = 1 ]
 }
+
+@test "a late job counts as failing" {
+    echo 'jobs: {slow: {run: sleep 100, at: startup, warn-after: 10ms}, idle: {run: "true"}}' >rota.yaml
+    start_signed_in
+    wait_until json_has /api/v1/jobs/slow .late
+    get /metrics >scraped
+    grep -Fx 'rota_job_failing{job_name="slow"} 1' scraped
+    [ "$(grep ^rota_job_late scraped)" = 'rota_job_late{job_name="slow"} 1' ]
+}

@@ -27,12 +27,15 @@ jobs:
     schedule: "0 0 2 * * * 2020"
     params: {region: hidden-region}
     on-failure: [alert]
-    run: 'echo hidden-output; echo result file=hidden-file >>"$ROTA_REPORT"; test ! -e broken'
+    on-output: [alert]
+    run: 'echo hidden-output; test -e unset || echo result file=hidden-file >>"$ROTA_REPORT"; test ! -e broken'
   mine:
     schedule: "0 0 2 * * * 2020"
     params: {note: none}
     overlap: allow
     on-failure: [hidden-alert]
+    on-late: [hidden-alert]
+    warn-after: 1h
     run: echo own output
   joined:
     after: [hidden-top, mine]
@@ -40,7 +43,7 @@ jobs:
     run: ["true", {result: hidden-top.file}]
   hidden-below: {after: mine, run: "false"}
   below: {after: mine, run: "true"}
-  alert: {run: 'echo "$ROTA_FAILED_JOB $ROTA_FAILED_OUTPUT"'}
+  alert: {run: 'echo "$ROTA_ABOUT_JOB $ROTA_ABOUT_OUTPUT"'}
   hidden-alert: {run: "true"}
 END
     )"
@@ -123,10 +126,14 @@ END
     rota trigger hidden-top --due 2020-03-02 --wait
     as mine-admin post '/api/v1/jobs/mine/trigger?due=2020-03-02&wait_all' >seen
     jq -se '(map(.job) | unique) == ["below", "joined", "mine"] and last.status == "ok"' seen
+    touch unset
+    rota trigger hidden-top --due 2020-03-01 --wait
+    as mine-admin post '/api/v1/jobs/mine/trigger?due=2020-03-01&wait_all' >>seen
+    json_has /api/v1/jobs/joined '.last.message | contains("hidden-top.file was not set")'
     touch broken
     run -1 rota trigger hidden-top --due 2020-03-03 --wait
     as mine-admin post '/api/v1/jobs/mine/trigger?due=2020-03-03&wait_all' >>seen
-    wait_until json_has /api/v1/jobs/alert '.last.status == "ok"'
+    wait_until json_has /api/v1/jobs/alert '.last.status == "ok" and .runs == []'
     wait_until json_has /api/v1/jobs/joined '.blocked_by.leader == "hidden-top"'
     wait_until grep -q '"status":"ok"' stream
     echo "hidden-key: x" >>rota.yaml
@@ -148,8 +155,8 @@ END
     as mine-reader json_has /api/v1/jobs/mine/logs '.output | startswith("own output")'
     as mine-reader json_has '/api/v1/runs?limit=5' 'length == 5'
     as mine-reader json_has /api/v1/daemon '.jobs == 4'
-    as mine-reader json_has '/overview?rows=9' '.[0].in_file | .all == 4 and .failing == 0'
-    grep -F 'rota_runs_total{job_name="mine",status="ok"} 2' seen
+    as mine-reader json_has '/overview?rows=9' '.[0].in_file | .all == 4 and .failing == 1'
+    grep -F 'rota_runs_total{job_name="mine",status="ok"} 3' seen
     run -1 grep rota_run_duration_seconds seen
 
     # Run 1 is hidden-top's.
