@@ -164,8 +164,8 @@ void *rota_result*(RotaRun \*run, const char \*name, const char \*value)
 const char \**rota_run_info*(RotaRun \*run, const char \*key)
 	A fact about the run, or NULL where it does not apply. The keys are job, run, attempt, due, date,
 	timezone, cause, dir, node, fence, param.NAME and result.JOB.NAME. A follower has every result of its own
-	leaders. A failure handler also has failed.job, failed.run, failed.status,
-	failed.message, failed.output, failed.due and failed.date; on a recovery failed.status is "ok".
+	leaders. A handler also has about.job, about.run, about.status, about.message, about.output,
+	about.due and about.date. For a failure, lateness or a recovery it has failed.job and so on too.
 	Any other key gives NULL, and a warning in the log that names the nearest one.
 
 # OPTIONS

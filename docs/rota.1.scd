@@ -159,14 +159,26 @@ Stop a job's runs, drop those that wait, and end its backfill.
 *--run* _ID_
 	Stop that run alone.
 
-## pause JOB
+## pause JOB...
 
 Keep a job from starting by itself, and hold back its retries and the runs that wait, except
 those that were triggered. The pause outlasts a restart.
 
-## resume JOB
+*--all*
+	Every job, in place of names.
 
-Let a paused job start again. The slots that passed meanwhile are not caught up.
+*--for* _DURATION_
+	Resume after this long.
+
+*--reason* _TEXT_
+	Why, for *rota status* to show.
+
+## resume JOB...
+
+Let paused jobs start again. The slots that passed meanwhile are not caught up.
+
+*--all*
+	Every job, in place of names.
 
 ## checkpoint JOB
 

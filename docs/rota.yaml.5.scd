@@ -111,6 +111,10 @@ With none of the first five keys, a job runs only when it is asked for.
 *run*
 	A command, in place of a plugin. Text goes to the shell; a list is a program and its arguments.
 
+*if*
+	A command that runs first, with the job's environment and user. With a status from 1 to 125 the
+	run is skipped; with 0 it goes on, and with anything else it fails.
+
 These keys go with *run*:
 
 *env*
@@ -178,8 +182,17 @@ These keys go with *run*:
 *on-failure*
 	Jobs to run when the last attempt fails, times out or is interrupted, or slots were missed.
 
+*on-success*, *on-output*
+	Jobs to run when a run has succeeded, or has printed anything.
+
+*warn-after*, *expect-success*
+	The job is late while a run lasts longer than the first, or after the second without a success.
+
+*on-late*
+	Jobs to run when it becomes late [those of *on-failure*].
+
 *notify*
-	Call those jobs always, or only on a change: the first failure, and recovery [always].
+	Call the *on-failure* jobs always, or only on a change: the first failure, and recovery [always].
 
 *nodes*
 	Where in a cluster it runs: any, all, or a list of labels [any].
@@ -200,5 +213,5 @@ jobs:
     on-failure: [alert]
 
   alert:
-    run: logger "$ROTA_FAILED_JOB ended as $ROTA_FAILED_STATUS"
+    run: logger "$ROTA_ABOUT_JOB ended as $ROTA_ABOUT_STATUS"
 ```

@@ -234,7 +234,8 @@ END
     rota plugins --json | jq -r '.[] | "\(.name) \(.options[].name)"' >options
     grep -qx "exec ok-exit" options
     while read -r plugin option; do
-        sed -n "/^## $plugin\$/,/^## /p" "$SRCDIR/docs/bundled-plugins.md" | grep -q "^| \`$option\` " ||
+        sed -n "/^## $plugin\$/,/^## /p" "$SRCDIR"/docs/{bundled-plugins,events}.md |
+            grep -q "^| \`$option\` " ||
             { echo "the manual lacks $option of $plugin" && false; }
     done <options
 }

@@ -19,7 +19,7 @@ flags_of() {
 # A tutorial's file needs the plugins that it builds, so authors.bats checks those.
 @test "every YAML block of the manual passes rota check with no warning" {
     for page in "$SRCDIR"/README.md "$SRCDIR"/docs/*.md; do
-        [[ $page == */plugins.md || $page == */schedule-plugins.md ]] || extract_yaml "$page"
+        [[ $page == */plugins.md || $page == */schedule-plugins.md || $page == */events.md ]] || extract_yaml "$page"
     done
     sed -n '/^# EXAMPLE/,$ { /^```/,/^```/ { /^```/!p } }' "$SRCDIR/docs/rota.yaml.5.scd" >man-1.yaml
     [ -s recipes-4.yaml ]
