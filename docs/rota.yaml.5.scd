@@ -83,6 +83,16 @@ With none of the first five keys, a job runs only when it is asked for.
 	{plugin: NAME, with: {...}} has a plugin such as files watch for events. Each gets one run, in
 	order, with its params.
 
+*except*
+	A list of weekdays (sat), dates and ranges (2031-12-24..2032-01-02, 22:00..06:00), files that
+	end in .ics, and schedule plugins. Slots in them are left out.
+
+*shift*
+	With earlier or later, such a slot moves to the nearest day that is left [none].
+
+*from*, *until*
+	The first and the last date or instant that may have a slot. *every* counts from *from*.
+
 *delay*
 	The wait before the first *every* run, or before a *startup* or *boot* run.
 

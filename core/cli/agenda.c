@@ -68,7 +68,7 @@ static bool has_too_many_runs(const Agenda *agenda, Forecast runs)
 
     /* An interval needs no counting. */
     if (is_within(agenda, runs.next) && every && runs.spec->when.delay < 0 &&
-        (agenda->until - agenda->from) / every > MOST_RUNS)
+        !runs.spec->when.filter && (agenda->until - agenda->from) / every > MOST_RUNS)
         return true;
     for (unsigned count = 0; count < MOST_RUNS && is_within(agenda, runs.next); count++)
         forecast_advance(&runs);

@@ -18,6 +18,7 @@ static Loaded *loaded_new(const char *path)
     loaded->regexes =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_regex_unref);
     loaded->values = g_ptr_array_new_with_free_func((GDestroyNotify)values_unref);
+    loaded->day_sets = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)day_set_free);
     loaded->pools = g_array_new(FALSE, FALSE, sizeof(PoolSpec));
     loaded->warnings = g_array_new(FALSE, FALSE, sizeof(ConfigWarning));
     loaded->plugin_folders = g_array_new(TRUE, FALSE, sizeof(const char *));
@@ -38,6 +39,7 @@ static void loaded_clear(gpointer data)
     g_clear_pointer(&loaded->readers, g_hash_table_unref);
     g_hash_table_unref(loaded->regexes);
     g_ptr_array_unref(loaded->values);
+    g_hash_table_unref(loaded->day_sets);
     g_array_unref(loaded->pools);
     g_array_unref(loaded->warnings);
     g_array_unref(loaded->plugin_folders);
@@ -51,11 +53,20 @@ static void loaded_clear(gpointer data)
     g_clear_pointer(&loaded->original, config_unref);
 }
 
+DaySet *loaded_day_set(Loaded *loaded, RotaSchedule *schedule)
+{
+    if (!g_hash_table_contains(loaded->day_sets, schedule))
+        g_hash_table_insert(loaded->day_sets, schedule, day_set_new(schedule));
+    return g_hash_table_lookup(loaded->day_sets, schedule);
+}
+
 static bool has_schedule_in(const Config *config, const RotaZone *zone)
 {
     for (const JobSpec *job = config->jobs; job < config->jobs + config->job_count; job++) {
         ScheduleList schedules = triggers_schedules(&job->when);
 
+        if (job->when.filter && job->when.zone == zone)
+            return true;
         for (size_t i = 0; i < schedules.count; i++) {
             if (rota_schedule_is_read_in(schedules.items[i], zone))
                 return true;
@@ -313,10 +324,24 @@ static ScheduleList move_schedules(Move *move, ScheduleList list)
     return (ScheduleList){ moved, list.count };
 }
 
+static const SlotFilter *move_filter(Move *move, const SlotFilter *filter)
+{
+    SlotFilter *moved = rota_arena_copy(&move->loaded->arena, filter, sizeof *filter);
+
+    moved->day_sets = rota_arena_new(&move->loaded->arena, DaySet *, filter->day_set_count);
+    for (size_t i = 0; i < filter->day_set_count; i++)
+        moved->day_sets[i] = loaded_day_set(
+            move->loaded, move_schedule(move, day_set_schedule(filter->day_sets[i])));
+    moved->digest = filter_compute_digest(moved, move->zone);
+    return moved;
+}
+
 static void move_triggers(Move *move, Triggers *when)
 {
     when->items = rota_arena_copy(&move->loaded->arena, when->items, when->count * sizeof(Trigger));
     when->zone = move->zone;
+    if (when->filter)
+        when->filter = move_filter(move, when->filter);
     for (unsigned i = 0; i < when->count; i++) {
         if (when->items[i].kind->has_schedules)
             when->items[i].schedules = move_schedules(move, when->items[i].schedules);

@@ -168,6 +168,7 @@ static void add_defaults(ConfigReader *reader, ConfigFile *file)
         reader_gather(reader, job_keys, map, "\"defaults\"", NULL, reader->job.own);
     overlay(reader, file->defaults, reader->job.own);
     reader_fill(reader, job_keys, file->defaults, &trial);
+    reader_read_filter(reader);
     reader->job.spec = NULL;
 
     for (size_t i = 0; job_keys[i].name; i++) {
@@ -225,12 +226,14 @@ static void settle_overlap(ConfigReader *reader)
         reader->job.spec->policy.overlap = OVERLAP_QUEUE;
 }
 
-/* A default is for the jobs that run again and again by themselves. A handler seldom runs at all. */
+/* A default is for the jobs that run again and again by themselves. A handler seldom runs at all.
+ */
 static void settle_expectation(ConfigReader *reader)
 {
     JobSpec *spec = reader->job.spec;
     bool recurs = spec->when.after.count || spec->when.watcher ||
-                  (job_spec_clock(spec) && (reader->job.values[JOB_EVERY] || reader->job.values[JOB_SCHEDULE]));
+                  (job_spec_clock(spec) &&
+                   (reader->job.values[JOB_EVERY] || reader->job.values[JOB_SCHEDULE]));
 
     if (!recurs && !reader->job.own[JOB_EXPECT_SUCCESS])
         spec->policy.expect_success = ROTA_NEVER;
@@ -338,6 +341,7 @@ static void read_job(ConfigReader *reader, JobSpec *spec, const Node *body, cons
     reader_fill(reader, job_keys, job->values, spec);
     reader->entries[spec->index].params = job->values[JOB_PARAMS];
     reader_settle_zone(reader);
+    reader_read_filter(reader);
     read_work(reader, has_unknown_keys);
     reader_read_condition(reader);
     settle_mode(reader);

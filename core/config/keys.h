@@ -66,6 +66,10 @@ enum {
     JOB_AT,
     JOB_AFTER,
     JOB_EVENTS,
+    JOB_EXCEPT, /* from here to JOB_UNTIL: the filter of slots */
+    JOB_SHIFT,
+    JOB_FROM,
+    JOB_UNTIL,
     JOB_DELAY,
     JOB_JITTER,
     JOB_ENABLED,

@@ -6,6 +6,7 @@
 
 #include "config/config.h"
 #include "config/keys.h"
+#include "model/filter.h"
 #include "model/params.h"
 #include "model/trigger.h"
 
@@ -16,14 +17,18 @@ typedef struct {
     RotaArena arena;
     uint64_t bytes_digest; /* of its files */
     GHashTable *jobs_by_name;
-    GHashTable *readers; /* as in ChainSpec; NULL if no job follows another */
-    GHashTable *regexes; /* by the pattern of a param */
-    GPtrArray *values;   /* the defaults of params */
+    GHashTable *readers;  /* as in ChainSpec; NULL if no job follows another */
+    GHashTable *regexes;  /* by the pattern of a param */
+    GHashTable *day_sets; /* by their schedule */
+    GPtrArray *values;    /* the defaults of params */
     GArray *pools, *warnings;
     GArray *plugin_folders; /* of text in the arena; it ends with NULL as it grows */
     GPtrArray *files, *patterns, *plugin_paths; /* of text in the arena */
     GPtrArray *plugins, *schedules, *zones;     /* a reference to each */
 } Loaded;
+
+/* config.c: the days of a plugin's schedule, which last as long as the Config. */
+DaySet *loaded_day_set(Loaded *loaded, RotaSchedule *schedule);
 
 /* One YAML file. Its place in ConfigReader.files is the `file` of its FilePlaces. */
 typedef struct ConfigFile ConfigFile;
@@ -144,6 +149,9 @@ Trigger *reader_trigger(ConfigReader *reader, const TriggerKind *kind);
 /* The job's zone, which becomes the machine's if it has none yet. */
 RotaZone *reader_settle_zone(ConfigReader *reader);
 
+/* filter.c: once the job's triggers are read */
+void reader_read_filter(ConfigReader *reader);
+
 /* limits.c: once the job's plugin and mode are known */
 void reader_settle_limits(ConfigReader *reader);
 
@@ -221,8 +229,8 @@ void reader_read_condition(ConfigReader *reader);
 /* What a plugin is named for. */
 typedef struct {
     const char *key, *noun; /* "events" and "watcher" */
-    size_t ability;        /* the offset of the flag in RotaPluginInfo that it needs */
-    const char *inability; /* the rest of a sentence about one that lacks it */
+    size_t ability;         /* the offset of the flag in RotaPluginInfo that it needs */
+    const char *inability;  /* the rest of a sentence about one that lacks it */
     bool takes_secrets;
 } PluginRole;
 
@@ -238,7 +246,7 @@ void reader_refuse_plugin_map(ConfigReader *reader, const Node *map, const RotaP
 
 /* Reads {plugin: NAME, with: {...}}. The result lasts as long as the Config. It is NULL after an
  * error, and while `defaults` is tried out. */
-RotaSchedule *reader_read_plugin_schedule(ConfigReader *reader, const Node *map);
+RotaSchedule *reader_read_plugin_schedule(ConfigReader *reader, const char *key, const Node *map);
 
 /* web.c */
 
@@ -250,13 +258,23 @@ ReadValue read_web, read_address, read_file_path, read_hosts, read_tokens;
 void review_schedule(ConfigReader *reader, const Node *node, const RotaSchedule *schedule,
                      const char *const **known);
 void review_plugin_schedule(ConfigReader *reader, const Node *node, const RotaSchedule *schedule);
+void review_excepted_days(ConfigReader *reader, const Node *node, const RotaSchedule *schedule);
 void review_instant(ConfigReader *reader, const Node *node, RotaInstant instant);
 void review_path(ConfigReader *reader, const Node *node, const char *path);
 void review_env_file(ConfigReader *reader, const Node *node, const char *item);
 void review_refusal(ConfigReader *reader, const char *cause);
 void review_job(ConfigReader *reader);
 
-/* triggers/: items of `schedule` and `at` that calendar.c hands over to another kind */
+/* triggers/: what one kind hands over to another */
+
+/* Adds to the job's schedules, which must last as long as the Config. */
+void calendar_add(ConfigReader *reader, RotaSchedule *const *schedules, size_t count);
+
+/* Has the job's interval, if it has one, count from there. */
+void interval_anchor(ConfigReader *reader, Bound from);
+
+/* The interval that has no such anchor; 0 for none. */
+RotaDuration interval_of(const Triggers *when);
 
 /* "@every 1h". `is_first` is false if the same list has had an interval already. */
 void interval_read_item(ConfigReader *reader, const Node *item, RotaDuration every, bool is_first);

@@ -5,7 +5,7 @@
 
 #include "config/env-file.h"
 #include "config/reader.h"
-#include "lib/base/time.h"
+#include "lib/base/civil.h"
 #include "lib/calendar/words.h"
 
 static bool is_reviewing(const ConfigReader *reader)
@@ -63,6 +63,26 @@ void review_plugin_schedule(ConfigReader *reader, const Node *node, const RotaSc
         warn(reader, node, "it will fail: %s", error->message);
     else if (slot == ROTA_NEVER)
         warn(reader, node, "this schedule has no slot left, so it starts no run");
+}
+
+void review_excepted_days(ConfigReader *reader, const Node *node, const RotaSchedule *schedule)
+{
+    if (!is_reviewing(reader))
+        return;
+
+    g_autoptr(GError) error = NULL;
+    unsigned year = date_from_days(rota_floor_div(reader->now, ROTA_DAY)).year;
+    RotaInstant end = rota_zone_from_local(rota_schedule_zone(schedule),
+                                           days_from_date((Date){ year + 1, 1, 1 }) * ROTA_DAY) -
+                      1;
+
+    if (!rota_schedule_can_tell(schedule, end, &error))
+        warn(reader, node, "it will fail: %s", error->message);
+    else if (rota_schedule_next(schedule, end) == ROTA_NEVER)
+        warn(reader, node,
+             "this has no date after %u, so from then on it leaves nothing out; get a newer "
+             "calendar",
+             year);
 }
 
 void review_instant(ConfigReader *reader, const Node *node, RotaInstant instant)
@@ -316,12 +336,51 @@ static bool takes_delay(const Triggers *when)
     return false;
 }
 
+static bool has_instant(const Triggers *when)
+{
+    ScheduleList schedules = triggers_schedules(when);
+
+    for (size_t i = 0; i < schedules.count; i++) {
+        if (rota_schedule_kind(schedules.items[i]) == ROTA_SCHEDULE_INSTANT)
+            return true;
+    }
+    return false;
+}
+
+static void review_slots(ConfigReader *reader)
+{
+    const JobDraft *job = &reader->job;
+    const Triggers *when = &job->spec->when;
+    const SlotFilter *filter = when->filter;
+    RotaDuration every = interval_of(when);
+    JobState state = {
+        .cursor = reader->now, .newest_slot = reader->now, .every = every, .last_tick = reader->now
+    };
+
+    if (every && has_instant(when))
+        warn(reader, job->values[JOB_AT],
+             "\"at\" adds one run, and the interval does not count from it; for that, write "
+             "\"from\"");
+    if (!filter)
+        return;
+    if (every && ((every % (7 * ROTA_DAY) == 0 && filter->weekdays && !filter->shift) ||
+                  (every % ROTA_DAY == 0 && filter->times.count)))
+        warn(
+            reader, job->values[JOB_EXCEPT],
+            "the interval counts from the daemon's first start, so each slot may fall in what this "
+            "leaves out; say where it begins with \"from\"");
+    else if (slots_next(when, &state) == ROTA_NEVER && slots_are_known(when, &state, NULL))
+        warn(reader, job->name, "it has no slot left%s, so it starts no run by the clock",
+             filter->until.time == ROTA_NEVER ? "" : " before its \"until\"");
+}
+
 void review_job(ConfigReader *reader)
 {
     const JobDraft *job = &reader->job;
 
     if (!is_reviewing(reader) || !job->spec->plugin)
         return;
+    review_slots(reader);
     if (reader_job_uses(reader, "exec"))
         review_command(reader);
     if (reader_job_uses(reader, "mail") && !node_find(job->values[JOB_WITH], "url"))
@@ -337,6 +396,8 @@ void review_job(ConfigReader *reader)
              "nothing says when this job is late; give it \"warn-after\" or \"expect-success\"");
     if (job->own[JOB_DELAY] && !takes_delay(&job->spec->when))
         warn(reader, job->own[JOB_DELAY],
-             "\"delay\" holds back only a first every, startup or boot run, and this job has none; "
-             "remove it, or use \"jitter\"");
+             "\"delay\" holds back only a first every, startup or boot run, and this job has "
+             "none%s; "
+             "remove it, or use \"jitter\"",
+             job->values[JOB_EVERY] && job->values[JOB_FROM] ? " but what \"from\" fixes" : "");
 }

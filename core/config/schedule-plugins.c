@@ -87,13 +87,12 @@ static RotaSchedule *open_schedule(ConfigReader *reader, const Node *map, const 
     return schedule;
 }
 
-RotaSchedule *reader_read_plugin_schedule(ConfigReader *reader, const Node *map)
+RotaSchedule *reader_read_plugin_schedule(ConfigReader *reader, const char *key, const Node *map)
 {
     /* Slots must be the same at each start and on each node, so no value may be looked up later. */
-    static const PluginRole role = {
-        "schedule", "schedule", offsetof(RotaPluginInfo, has_next),
-        "cannot say when; name one that has a .next, such as sun or ical", .takes_secrets = false
-    };
+    const PluginRole role = { key, "schedule", offsetof(RotaPluginInfo, has_next),
+                              "cannot say when; name one that has a .next, such as sun or ical",
+                              .takes_secrets = false };
     ScheduleSpec spec = { .dir = reader->job.spec->dir,
                           .zone = reader_settle_zone(reader),
                           .skips_check = snapshot_is_replayed(reader->snapshot) };
@@ -103,12 +102,11 @@ RotaSchedule *reader_read_plugin_schedule(ConfigReader *reader, const Node *map)
         return NULL;
 
     /* Jobs that write a schedule alike share one. */
-    g_autofree char *key = g_strdup_printf("%p %p %" G_GINT64_MODIFIER "x %s", (void *)spec.plugin,
-                                           (void *)spec.zone, digest_of(&spec, true), spec.dir);
-    RotaSchedule *schedule = g_hash_table_lookup(reader->plugin_schedules, key);
+    g_autofree char *identity =
+        g_strdup_printf("%p %p %" G_GINT64_MODIFIER "x %s", (void *)spec.plugin, (void *)spec.zone,
+                        digest_of(&spec, true), spec.dir);
+    RotaSchedule *schedule = g_hash_table_lookup(reader->plugin_schedules, identity);
     if (!schedule && (schedule = open_schedule(reader, map, &spec)))
-        g_hash_table_insert(reader->plugin_schedules, g_steal_pointer(&key), schedule);
-    if (schedule)
-        review_plugin_schedule(reader, map, schedule);
+        g_hash_table_insert(reader->plugin_schedules, g_steal_pointer(&identity), schedule);
     return schedule;
 }

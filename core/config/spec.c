@@ -192,7 +192,7 @@ static bool equal_triggers(const Triggers *a, const Triggers *b)
         if (!theirs || !mine->kind->equal(mine, theirs))
             return false;
     }
-    return a->count == b->count;
+    return a->count == b->count && filter_equal(a->filter, b->filter);
 }
 
 static bool equal_values(const RotaSetting *a, const RotaSetting *b)
@@ -234,7 +234,8 @@ bool job_spec_equal(const JobSpec *a, const JobSpec *b)
 {
     return g_str_equal(a->name, b->name) && g_str_equal(a->dir, b->dir) &&
            keys_equal(job_keys, a, b) && equal_triggers(&a->when, &b->when) &&
-           equal_settings(&a->settings, &b->settings) && equal_conditions(&a->condition, &b->condition);
+           equal_settings(&a->settings, &b->settings) &&
+           equal_conditions(&a->condition, &b->condition);
 }
 
 /* Here and below, the parts are summed so that their order does not matter. */
@@ -351,6 +352,8 @@ char *job_spec_describe(const JobSpec *job)
     GString *words = g_string_new(when->count ? NULL : "when asked for");
 
     describe_triggers(when, true, words);
+    if (when->filter)
+        g_string_append(words, when->filter->words);
     if (when->count && words->len && when->jitter)
         g_string_append_printf(words, ", up to %s late", rota_duration_format(when->jitter).text);
     describe_triggers(when, false, words);

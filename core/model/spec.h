@@ -45,6 +45,7 @@ typedef struct {
     };
 } Trigger;
 
+typedef struct SlotFilter SlotFilter; /* model/filter.h */
 typedef struct Triggers Triggers;
 
 /* A job's triggers, at most one of each kind, and the settings that they share. */
@@ -55,9 +56,10 @@ struct Triggers {
     RotaDuration delay; /* before the first run; negative if not given */
     RotaDuration jitter;
     RotaZone *zone;
-    JobList after;          /* its leaders, each of which has it among its `followers` */
-    const JobSpec *watcher; /* has the plugin, settings and mode of its `events`; or NULL */
-    const Triggers *former; /* the same in the machine's former zone; NULL if there is none */
+    const SlotFilter *filter; /* NULL for none */
+    JobList after;            /* its leaders, each of which has it among its `followers` */
+    const JobSpec *watcher;   /* has the plugin, settings and mode of its `events`; or NULL */
+    const Triggers *former;   /* the same in the machine's former zone; NULL if there is none */
 };
 
 typedef struct {

@@ -3,8 +3,30 @@
 #include "model/trigger.h"
 
 #include "lib/base/time.h"
+#include "model/filter.h"
 
-RotaInstant slots_next(const Triggers *when, const JobState *state)
+void slots_pass(JobState *state, RotaInstant instant)
+{
+    state->cursor = MAX(state->cursor, instant);
+    state->newest_slot = MAX(state->newest_slot, instant);
+    if (state->every && instant > state->last_tick)
+        state->last_tick = instant - (instant - state->last_tick) % state->every;
+}
+
+/* A state that has dealt with the series up to the instant. */
+static JobState series_state(const SlotSeries *series, RotaInstant instant)
+{
+    JobState state = {
+        .cursor = instant, .newest_slot = instant, .every = series->every, .last_tick = instant
+    };
+
+    if (series->every)
+        state.last_tick =
+            series->tick + rota_floor_div(instant - series->tick, series->every) * series->every;
+    return state;
+}
+
+static RotaInstant next_unfiltered(const Triggers *when, const JobState *state)
 {
     RotaInstant next = ROTA_NEVER;
 
@@ -17,6 +39,57 @@ RotaInstant slots_next(const Triggers *when, const JobState *state)
     return next;
 }
 
+typedef struct {
+    const Triggers *when;
+    const JobState *state;
+} Progress;
+
+static RotaInstant next_after_passing(RotaInstant instant, const void *data)
+{
+    const Progress *progress = data;
+    JobState later = *progress->state;
+
+    slots_pass(&later, instant);
+    return next_unfiltered(progress->when, &later);
+}
+
+static RotaInstant next_in_series(RotaInstant instant, const void *data)
+{
+    const SlotSeries *series = data;
+    JobState state = series_state(series, instant);
+
+    return next_unfiltered(series->when, &state);
+}
+
+/* A slot that is moved may come from before the time that is dealt with. */
+static RotaInstant next_filtered(const Triggers *when, const JobState *state, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    RotaInstant slot = filter_next_kept(
+        when->filter, when->zone, (SlotSource){ next_after_passing, &(Progress){ when, state } },
+        next_unfiltered(when, state), &failure);
+
+    if (when->filter->shift && !failure) {
+        SlotSeries series = { when, state->every, state->last_tick };
+        RotaInstant handled = MAX(MAX(state->cursor, state->newest_slot),
+                                  MAX(state->zone_resume, state->every ? state->last_tick : 0));
+        RotaInstant moved =
+            filter_next_moved(when->filter, when->zone, (SlotSource){ next_in_series, &series },
+                              handled, slot, &failure);
+
+        slot = MIN(slot, moved);
+    }
+    if (!failure)
+        return slot;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return ROTA_NEVER;
+}
+
+RotaInstant slots_next(const Triggers *when, const JobState *state)
+{
+    return when->filter ? next_filtered(when, state, NULL) : next_unfiltered(when, state);
+}
+
 bool slots_are_known(const Triggers *when, const JobState *state, GError **error)
 {
     for (unsigned i = 0; i < when->count; i++) {
@@ -25,7 +98,14 @@ bool slots_are_known(const Triggers *when, const JobState *state, GError **error
         if (trigger->kind->can_tell && !trigger->kind->can_tell(trigger, when, state, error))
             return false;
     }
-    return true;
+    if (!when->filter || !triggers_ask_plugin(when))
+        return true;
+
+    GError *failure = NULL;
+    next_filtered(when, state, &failure);
+    if (failure)
+        g_propagate_error(error, failure);
+    return !failure;
 }
 
 bool triggers_ask_plugin(const Triggers *when)
@@ -36,7 +116,7 @@ bool triggers_ask_plugin(const Triggers *when)
         if (rota_schedule_kind(schedules.items[i]) == ROTA_SCHEDULE_PLUGIN)
             return true;
     }
-    return false;
+    return when->filter && when->filter->day_set_count > 0;
 }
 
 const JobSpec *job_spec_clock(const JobSpec *job)
@@ -55,11 +135,8 @@ SlotSeries series_of(const JobSpec *clock, const JobState *state)
 
 RotaInstant series_after(const SlotSeries *series, RotaInstant instant)
 {
-    JobState state = { .cursor = instant, .newest_slot = instant, .last_tick = instant };
+    JobState state = series_state(series, instant);
 
-    if (series->every)
-        state.last_tick =
-            series->tick + rota_floor_div(instant - series->tick, series->every) * series->every;
     return slots_next(series->when, &state);
 }
 

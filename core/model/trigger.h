@@ -84,13 +84,17 @@ static inline ScheduleList triggers_schedules(const Triggers *when)
     return trigger ? trigger->schedules : (ScheduleList){ 0 };
 }
 
-/* The first slot that `state` has not dealt with, of all the triggers together; or ROTA_NEVER. */
+/* The first slot that `state` has not dealt with, of all the triggers together and through
+ * their filter; or ROTA_NEVER. */
 RotaInstant slots_next(const Triggers *when, const JobState *state);
+
+/* Records every slot up to `instant` as dealt with. */
+void slots_pass(JobState *state, RotaInstant instant);
 
 /* False if a trigger has failed to tell its next slot, which slots_next() then leaves out. */
 bool slots_are_known(const Triggers *when, const JobState *state, GError **error);
 
-/* Whether one of the schedules is a plugin's. */
+/* Whether one of the schedules, or of the exceptions, is a plugin's. */
 bool triggers_ask_plugin(const Triggers *when);
 
 /* The job whose triggers name this one's slots: its rounds' clock, or itself. NULL for none. */

@@ -2,6 +2,7 @@
 
 #include "lib/base/log.h"
 #include "lib/base/time.h"
+#include "model/filter.h"
 #include "rules/rules.h"
 #include "rules/slots.h"
 
@@ -10,7 +11,8 @@ bool job_follows_spec(const Job *job)
     const Triggers *when = &job->spec->when;
     JobState trial = job->state;
 
-    return !trial.retired && trial.disabled != when->enabled && !slots_reset(when, &trial, 0);
+    return !trial.retired && trial.disabled != when->enabled &&
+           trial.filter_digest == filter_digest(when->filter) && !slots_reset(when, &trial, 0);
 }
 
 /* The slots of an interval that is new, or has moved with the clock, cannot come twice. */
@@ -29,6 +31,7 @@ static void take_up_spec(Job *job, RotaInstant now)
     if (slots_reset(&job->spec->when, &job->state, now))
         forget_rewind_unless_scheduled(job);
     job->state.retired = false;
+    job->state.filter_digest = filter_digest(job->spec->when.filter);
     job_rewind(job);
     if (job->state.disabled && is_enabled)
         job_release(job, now, "the job was disabled");
@@ -52,9 +55,26 @@ static void take_up_jitter(Job *job, RotaInstant now)
     effects_of(job)->save(job);
 }
 
+/* There may be past slots that there were not before, as when a calendar has gained an event of
+ * yesterday, or a freeze is lifted. They were not missed. */
+static void pass_new_slots(Job *job, RotaInstant now)
+{
+    JobState *state = &job->state;
+    RotaInstant settled = rota_time_add(now - SLOT_TOLERANCE, -MAX(job->jitter, state->jitter));
+
+    if (job->is_behind || state->paused || state->disabled || state->gap_until ||
+        state->cursor >= settled)
+        return;
+    slots_pass(state, settled);
+    effects_of(job)->save(job);
+}
+
 void job_adopt(Job *job, bool at_startup)
 {
+    const Triggers *when = &job->spec->when;
     RotaInstant now = job_now(job);
+    bool may_have_new_slots = job->state.filter_digest != filter_digest(when->filter) ||
+                              (!at_startup && triggers_ask_plugin(when));
 
     job->jitter = policy_jitter(job->spec, job->context->id);
     job_follow_zone(job);
@@ -63,6 +83,8 @@ void job_adopt(Job *job, bool at_startup)
     else
         take_up_spec(job, now);
     take_up_jitter(job, now);
+    if (may_have_new_slots)
+        pass_new_slots(job, now);
     if (triggers_start(job, at_startup, now))
         effects_of(job)->save(job);
     checkpoint_review(job);

@@ -5,6 +5,7 @@
 #include "lib/base/error.h"
 #include "lib/base/log.h"
 #include "lib/base/time.h"
+#include "model/filter.h"
 #include "model/params.h"
 #include "rules/rules.h"
 
@@ -40,7 +41,8 @@ static uint64_t digest_series(Job *job)
 
     SlotSeries slots = job_find_series(job, clock);
     uint64_t digest =
-        rota_digest_number(triggers_schedule_digest(slots.when), (uint64_t)slots.every);
+        rota_digest_number(triggers_schedule_digest(slots.when) + filter_digest(slots.when->filter),
+                           (uint64_t)slots.every);
     return rota_digest_number(digest, slots.every ? (uint64_t)(slots.tick % slots.every) : 0);
 }
 

@@ -18,14 +18,6 @@ typedef struct {
     RotaInstant newest[MOST_CAUGHT_UP]; /* a ring: slot n is at n % MOST_CAUGHT_UP */
 } SlotWalk;
 
-void slots_pass(JobState *state, RotaInstant instant)
-{
-    state->cursor = MAX(state->cursor, instant);
-    state->newest_slot = MAX(state->newest_slot, instant);
-    if (state->every && instant > state->last_tick)
-        state->last_tick = instant - (instant - state->last_tick) % state->every;
-}
-
 /* Walks from `state` to `now`. False if it gave up on the way. */
 static bool walk_slots(SlotWalk *walk, const Triggers *when, JobState state, RotaInstant now)
 {
@@ -89,7 +81,7 @@ static PassedSlots walk_due_slots(SlotWalk *walk, const Triggers *when, const Jo
     return (PassedSlots){
         .count = (int64_t)((double)(walked_slot(walk, 0) - first) / gap + 1.5),
         .first = first,
-        .estimated = triggers_schedules(when).count > 0,
+        .estimated = triggers_schedules(when).count > 0 || when->filter,
     };
 }
 

@@ -10,9 +10,6 @@
 /* How many slots `catch-up: all` goes back. */
 #define MOST_CAUGHT_UP 100
 
-/* Records every slot up to `instant` as dealt with. */
-void slots_pass(JobState *state, RotaInstant instant);
-
 /* Consecutive slots that do not run. */
 typedef struct {
     int64_t count;

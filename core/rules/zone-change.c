@@ -47,8 +47,18 @@ static void move_backlog(const Triggers *when, JobState *state, RotaInstant now)
 static RotaInstant next_scheduled_slot(const Triggers *when, const JobState *state)
 {
     const Trigger *trigger = triggers_find_scheduled(when);
+    Triggers alone = *when;
 
-    return trigger ? trigger->kind->next(trigger, when, state) : ROTA_NEVER;
+    alone.items = (Trigger *)trigger;
+    alone.count = trigger != NULL;
+    return slots_next(&alone, state);
+}
+
+static bool is_kept(const Triggers *when, RotaInstant slot)
+{
+    SlotSeries series = { .when = when };
+
+    return !when->filter || series_after(&series, slot - 1) == slot;
 }
 
 /* Starts the job's slots afresh from now. Returns the slot of the one run that is owed, which may
@@ -62,7 +72,9 @@ static RotaInstant move_to_now(const Triggers *when, JobState *state, RotaInstan
     state->newest_slot = MAX(state->newest_slot, now);
     if (pending <= now)
         return pending;
-    return next_time_of_day(when, state->zone_resume) <= now ? now : ROTA_NEVER;
+
+    RotaInstant jumped = next_time_of_day(when, state->zone_resume);
+    return jumped <= now && is_kept(when, jumped) ? now : ROTA_NEVER;
 }
 
 void job_follow_zone(Job *job)

@@ -98,8 +98,9 @@ static size_t read_expressions(ConfigReader *reader, const Key *key, const Node 
         const Node *item = node_item(value, i);
         const char *text = item->kind == NODE_MAP ? NULL : reader_word(reader, key->name, item);
 
-        if (item->kind == NODE_MAP && (found[count] = reader_read_plugin_schedule(reader, item)))
-            count++;
+        if (item->kind == NODE_MAP &&
+            (found[count] = reader_read_plugin_schedule(reader, "schedule", item)))
+            review_plugin_schedule(reader, item, found[count++]);
         if (!text || problems_are_too_many(reader->problems) ||
             startup_read_item(reader, key, text))
             continue;
@@ -158,19 +159,26 @@ static size_t read_instants(ConfigReader *reader, const Key *key, const Node *va
     return count;
 }
 
-static void read_schedules(ConfigReader *reader, const Key *key, const Node *value)
+void calendar_add(ConfigReader *reader, RotaSchedule *const *schedules, size_t count)
 {
     ScheduleList earlier = triggers_schedules(&reader->job.spec->when);
-    RotaSchedule **all = rota_arena_new(&reader->loaded->arena, RotaSchedule *,
-                                        earlier.count + node_item_count(value));
-    size_t count = 0;
+    RotaSchedule **all =
+        rota_arena_new(&reader->loaded->arena, RotaSchedule *, earlier.count + count);
 
-    for (; count < earlier.count; count++)
-        all[count] = earlier.items[count];
-    count += key == &job_keys[JOB_AT] ? read_instants(reader, key, value, all + count)
-                                      : read_expressions(reader, key, value, all + count);
+    for (size_t i = 0; i < earlier.count + count; i++)
+        all[i] = i < earlier.count ? earlier.items[i] : schedules[i - earlier.count];
+    reader_trigger(reader, &trigger_calendar)->schedules =
+        (ScheduleList){ all, earlier.count + count };
+}
+
+static void read_schedules(ConfigReader *reader, const Key *key, const Node *value)
+{
+    RotaSchedule **found = rota_arena_new(&reader->scratch, RotaSchedule *, node_item_count(value));
+    size_t count = key == &job_keys[JOB_AT] ? read_instants(reader, key, value, found)
+                                            : read_expressions(reader, key, value, found);
+
     if (count > 0)
-        reader_trigger(reader, &trigger_calendar)->schedules = (ScheduleList){ all, count };
+        calendar_add(reader, found, count);
 }
 
 static bool equal_schedules(const RotaSchedule *a, const RotaSchedule *b)
@@ -238,20 +246,6 @@ static bool can_tell(const Trigger *trigger, const Triggers *when, const JobStat
     return true;
 }
 
-/* After a reload a plugin may name past slots that it did not before, as when a calendar has gained
- * an event of yesterday. They were not missed. */
-static bool start(const Trigger *trigger G_GNUC_UNUSED, Job *job, bool at_startup, RotaInstant now)
-{
-    JobState *state = &job->state;
-    RotaInstant settled = rota_time_add(now - SLOT_TOLERANCE, -MAX(job->jitter, state->jitter));
-
-    if (at_startup || !triggers_ask_plugin(&job->spec->when) || job->is_behind || state->paused ||
-        state->disabled || state->gap_until || state->cursor >= settled)
-        return false;
-    slots_pass(state, settled);
-    return true;
-}
-
 /* A new job, or a changed schedule, has no past slots. A digest of format 1 is only replaced. */
 static bool reset(const Trigger *trigger G_GNUC_UNUSED, const Triggers *when, JobState *state,
                   RotaInstant now)
@@ -274,7 +268,6 @@ const TriggerKind trigger_calendar = {
     .next = next_slot,
     .can_tell = can_tell,
     .reset = reset,
-    .start = start,
     .has_schedules = true,
     .takes_jitter = true,
 };

@@ -31,6 +31,29 @@ void interval_read_item(ConfigReader *reader, const Node *item, RotaDuration eve
         reader_trigger(reader, &trigger_interval)->number = every;
 }
 
+/* With `from` its slots need no state, so it becomes one of the job's schedules. */
+void interval_anchor(ConfigReader *reader, Bound from)
+{
+    Triggers *when = &reader->job.spec->when;
+    const Trigger *found = triggers_find(when, &trigger_interval);
+
+    if (!found)
+        return;
+
+    RotaSchedule *grid =
+        rota_schedule_new_grid(from.time, from.is_local, found->number, when->zone);
+    when->items[found - when->items] = when->items[--when->count];
+    g_ptr_array_add(reader->loaded->schedules, grid);
+    calendar_add(reader, &grid, 1);
+}
+
+RotaDuration interval_of(const Triggers *when)
+{
+    const Trigger *trigger = triggers_find(when, &trigger_interval);
+
+    return trigger ? trigger->number : 0;
+}
+
 static bool equal(const Trigger *a, const Trigger *b)
 {
     return a->number == b->number;

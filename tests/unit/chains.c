@@ -575,5 +575,6 @@ int main(int argc, char **argv)
     ADD_SITE("backlogs", a_backfill_waits_for_a_followers_retry_that_a_pause_holds);
     add_random_chains();
     add_alerts();
+    add_filters();
     return g_test_run();
 }

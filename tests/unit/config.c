@@ -275,6 +275,9 @@ static const char *other_value(const Key *key)
 {
     static const char *const by_name_or_schema[][2] = {
         { "events", "{plugin: files, with: {dir: .}}" },
+        { "except", "sat" },
+        { "from", "2027-01-05" },
+        { "until", "2027-01-05" },
         { "timezone", "Asia/Tokyo" },
         { "schedule", "'@daily'" },
         { "at", "boot" },
@@ -332,7 +335,10 @@ static void test_every_key(Scene *scene, gconstpointer data G_GNUC_UNUSED)
         g_autofree char *change = g_strdup_printf("%s: %s", key->name, other_value(key));
         const char *work = key == &job_keys[JOB_WITH]     ? "plugin: exec, with: {command: x}"
                            : key == &job_keys[JOB_PLUGIN] ? "run: x, with: {label: a}"
-                                                          : "run: x";
+                           : key == &job_keys[JOB_SHIFT]  ? "run: x, every: 1h, except: sun"
+                           : key >= &job_keys[JOB_EXCEPT] && key <= &job_keys[JOB_UNTIL]
+                               ? "run: x, every: 1h"
+                               : "run: x";
 
         assert_change_is_seen(scene, work, change);
         for (const Key *inner = key->keys; inner && inner->name; inner++) {

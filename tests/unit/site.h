@@ -65,3 +65,7 @@ void add_random_chains(void);
 /* site-alerts.c */
 
 void add_alerts(void);
+
+/* site-filters.c */
+
+void add_filters(void);

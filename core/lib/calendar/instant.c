@@ -146,6 +146,7 @@ bool rota_period_parse(const char *text, const RotaZone *zone, RotaPeriod *perio
     if (!rota_instant_parse(text, zone, &period->first, error) || !scan_instant(text, &written))
         return false;
     period->is_day = !written.has_time;
+    period->has_offset = written.offset_sign != 0;
     if (period->is_day) {
         written.hour = 24;
         period->last = resolve(&written, zone) - 1;

@@ -16,6 +16,7 @@ RotaSchedule *rota_instant_parse_schedule(const char *text, RotaZone *zone, GErr
 typedef struct {
     RotaInstant first, last;
     bool is_day;
+    bool has_offset; /* so the zone has no say in it */
 } RotaPeriod;
 
 /* Takes what rota_instant_parse() does. */

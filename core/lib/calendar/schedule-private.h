@@ -20,6 +20,7 @@ struct RotaSchedule {
         struct {
             RotaInstant instant;
             RotaInstant local; /* with a zone: the time as it was written, read as if in UTC */
+            RotaDuration step; /* of a grid, which begins at that instant */
         };
         struct {
             RotaScheduleFunc func;

@@ -52,6 +52,44 @@ RotaSchedule *rota_schedule_new_local_time(RotaInstant local, RotaZone *zone)
     return schedule;
 }
 
+RotaSchedule *rota_schedule_new_grid(RotaInstant start, bool is_local, RotaDuration step,
+                                     RotaZone *zone)
+{
+    RotaInstant local = is_local ? start : start + rota_zone_offset(zone, start) * ROTA_SECOND;
+    RotaSchedule *schedule = is_local || step % ROTA_DAY == 0
+                                 ? rota_schedule_new_local_time(local, zone)
+                                 : rota_schedule_new_instant(start);
+
+    schedule->kind = ROTA_SCHEDULE_GRID;
+    schedule->step = step;
+    return schedule;
+}
+
+static RotaInstant step_past(RotaInstant start, RotaDuration step, RotaInstant time)
+{
+    return time < start
+               ? start
+               : rota_time_add(time, step - (RotaDuration)(((uint64_t)time - (uint64_t)start) %
+                                                           (uint64_t)step));
+}
+
+static RotaInstant next_on_grid(const RotaSchedule *grid, RotaInstant after)
+{
+    if (grid->step % ROTA_DAY != 0)
+        return step_past(grid->instant, grid->step, after);
+
+    /* No zone is two days from UTC. */
+    for (RotaInstant local = rota_time_add(after, -2 * ROTA_DAY);;) {
+        local = step_past(grid->local, grid->step, local);
+        if (local > ROTA_NEVER - 2 * ROTA_DAY)
+            return ROTA_NEVER;
+
+        RotaInstant slot = rota_zone_from_local(grid->zone, local);
+        if (slot > after)
+            return slot;
+    }
+}
+
 RotaSchedule *rota_schedule_new_plugin(RotaSlotSource *source, RotaZone *zone)
 {
     RotaSchedule *schedule = schedule_new(ROTA_SCHEDULE_PLUGIN);
@@ -80,6 +118,8 @@ RotaSchedule *rota_schedule_new_in_zone(const RotaSchedule *schedule, RotaZone *
         return rota_schedule_new_plugin(schedule->source, zone);
     if (schedule->kind == ROTA_SCHEDULE_INSTANT)
         return rota_schedule_new_local_time(schedule->local, zone);
+    if (schedule->kind == ROTA_SCHEDULE_GRID)
+        return rota_schedule_new_grid(schedule->local, true, schedule->step, zone);
 
     Cron cron = schedule->cron;
     cron.years = g_memdup2(cron.years, YEAR_WORDS * sizeof *cron.years);
@@ -133,6 +173,8 @@ RotaInstant rota_schedule_next(const RotaSchedule *schedule, RotaInstant after)
         return rota_time_add(after, schedule->interval);
     if (schedule->kind == ROTA_SCHEDULE_PLUGIN)
         return schedule->source->next(schedule->source, schedule->zone, after, NULL);
+    if (schedule->kind == ROTA_SCHEDULE_GRID)
+        return next_on_grid(schedule, after);
 
     /* A function that names the past would otherwise be due without end. */
     RotaInstant next = schedule->kind == ROTA_SCHEDULE_INSTANT
@@ -181,7 +223,8 @@ bool rota_schedule_is_read_in(const RotaSchedule *schedule, const RotaZone *zone
 bool rota_schedule_is_fixed_in(const RotaSchedule *schedule, const RotaZone *zone)
 {
     return rota_schedule_is_read_in(schedule, zone) && schedule->kind != ROTA_SCHEDULE_PLUGIN &&
-           !(schedule->kind == ROTA_SCHEDULE_CRON && schedule->cron.wild);
+           !(schedule->kind == ROTA_SCHEDULE_CRON && schedule->cron.wild) &&
+           !(schedule->kind == ROTA_SCHEDULE_GRID && schedule->step % ROTA_DAY != 0);
 }
 
 static uint64_t digest_cron(uint64_t digest, const Cron *cron)
@@ -211,6 +254,9 @@ static uint64_t compute_digest(const RotaSchedule *schedule)
     if (schedule->kind == ROTA_SCHEDULE_PLUGIN)
         return rota_digest_number(rota_digest_text(digest, schedule->zone->name),
                                   schedule->source->digest);
+    if (schedule->kind == ROTA_SCHEDULE_GRID)
+        return rota_digest_number(rota_digest_number(digest, (uint64_t)schedule->instant),
+                                  (uint64_t)schedule->step);
     return digest;
 }
 

@@ -10,6 +10,7 @@ typedef enum {
     ROTA_SCHEDULE_INSTANT,
     ROTA_SCHEDULE_CUSTOM,
     ROTA_SCHEDULE_PLUGIN,
+    ROTA_SCHEDULE_GRID,
 } RotaScheduleKind;
 
 /* Where a plugin's schedule gets its slots, in any zone. It begins a larger struct, which was
@@ -43,6 +44,11 @@ RotaSchedule *rota_schedule_parse_in(const char *expression, RotaZone *zone, GEr
 
 /* The one instant at which the zone's clock reaches `local`, as in rota_zone_from_local(). */
 RotaSchedule *rota_schedule_new_local_time(RotaInstant local, RotaZone *zone);
+
+/* `start`, and each `step` from there on. A step of whole days keeps its time of day in the zone.
+ * With `is_local`, `start` is as for rota_zone_from_local(). */
+RotaSchedule *rota_schedule_new_grid(RotaInstant start, bool is_local, RotaDuration step,
+                                     RotaZone *zone);
 
 /* The same times of day in another zone, for a schedule that is read in one. */
 RotaSchedule *rota_schedule_new_in_zone(const RotaSchedule *schedule, RotaZone *zone);

@@ -303,6 +303,8 @@ char *rota_schedule_describe(const RotaSchedule *schedule)
         append_cron(out, &schedule->cron, schedule->zone);
     else if (schedule->kind == ROTA_SCHEDULE_INTERVAL)
         append_every(out, schedule->interval);
+    else if (schedule->kind == ROTA_SCHEDULE_GRID)
+        append_every(out, schedule->step);
     else if (schedule->kind == ROTA_SCHEDULE_INSTANT)
         g_string_printf(out, "once, at %s", rota_instant_format(schedule->instant).text);
     else if (schedule->kind == ROTA_SCHEDULE_PLUGIN)

@@ -160,7 +160,7 @@ defaults: {every: 20ms, overlap: allow, run: 'echo "$ROTA_CAUSE" >>"$ROTA_JOB"'}
 jobs: {a: {description: paused}, clock: {description: not paused}}
 EOF
     start_daemon
-    says '. == [{job: "a", paused: true, changed: true}]' pause a
+    says '. == [{job: "a", paused: true, paused_until: null, changed: true}]' pause a
     says '.[0].changed == false' pause a
     wait_until says '.[0] | .state == "paused" and .next == null' status
     rm -f a clock

@@ -24,6 +24,7 @@ flags_of() {
     sed -n '/^# EXAMPLE/,$ { /^```/,/^```/ { /^```/!p } }' "$SRCDIR/docs/rota.yaml.5.scd" >man-1.yaml
     [ -s recipes-4.yaml ]
     touch render.env # which an example of env-file needs
+    printf '%s\r\n' BEGIN:VCALENDAR BEGIN:VEVENT DTSTART\;VALUE=DATE:21270101 END:VEVENT END:VCALENDAR >holidays.ics
     printf '%s\n' BEGIN:VCALENDAR BEGIN:VEVENT SUMMARY:Paper DTSTART:20270104 RRULE:FREQ=WEEKLY \
         END:VEVENT END:VCALENDAR >collections.ics # and one of ical
     for example in *.yaml; do
