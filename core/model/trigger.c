@@ -42,15 +42,15 @@ static RotaInstant next_unfiltered(const Triggers *when, const JobState *state)
 typedef struct {
     const Triggers *when;
     const JobState *state;
-} Progress;
+} PendingSlots;
 
 static RotaInstant next_after_passing(RotaInstant instant, const void *data)
 {
-    const Progress *progress = data;
-    JobState later = *progress->state;
+    const PendingSlots *pending = data;
+    JobState later = *pending->state;
 
     slots_pass(&later, instant);
-    return next_unfiltered(progress->when, &later);
+    return next_unfiltered(pending->when, &later);
 }
 
 static RotaInstant next_in_series(RotaInstant instant, const void *data)
@@ -66,7 +66,7 @@ static RotaInstant next_filtered(const Triggers *when, const JobState *state, GE
 {
     g_autoptr(GError) failure = NULL;
     RotaInstant slot = filter_next_kept(
-        when->filter, when->zone, (SlotSource){ next_after_passing, &(Progress){ when, state } },
+        when->filter, when->zone, (SlotSource){ next_after_passing, &(PendingSlots){ when, state } },
         next_unfiltered(when, state), &failure);
 
     if (when->filter->shift && !failure) {

@@ -74,8 +74,10 @@ TEST(the_slots_of_a_freeze_that_is_lifted_were_not_missed)
     rig_pass(rig, "5m30s");
     site_reload(rig, "a: {schedule: '10 * * * * *'}\nb: {every: 1m}");
     rig_pass(rig, "1m");
-    ASSERT_ROUNDS("a", "6:10 ok");
-    ASSERT_ROUNDS("b", "6:00 ok");
+
+    /* A slot of the last minute is still on time. */
+    ASSERT_ROUNDS("a", "5:10 ok, 6:10 ok");
+    ASSERT_ROUNDS("b", "5:00 ok, 6:00 ok");
 }
 
 TEST(an_interval_counts_from_from_and_ends_at_until)

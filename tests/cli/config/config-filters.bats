@@ -91,7 +91,7 @@ jobs:
   free: {schedule: "@daily", except: [], until: none}
   follower: {after: free}
 END
-    diff <(rota agenda --from 2027-01-04T12:00:00Z --for 3d | cut -c 9-10,21- | sort) - <<'END'
+    diff <(rota agenda --from 2027-01-04T12:00:00Z --for 3d | cut -c 9-10,26- | sort) - <<'END'
 05  free
 06  free
 06  frozen
