@@ -68,6 +68,10 @@ static bool start(const Trigger *trigger, Job *job, bool at_startup, RotaInstant
     RotaDuration delay = MAX(job->spec->when.delay, 0);
     bool is_owed = owes_startup_run(trigger, job, delay) || owes_boot_run(trigger, job);
 
+    /* `delay` also gives an interval its first slot, on a whole millisecond. The two make one run
+     * only if they are the same instant. */
+    if (job->spec->when.delay >= 0)
+        now = rota_time_add(now, (ROTA_MILLISECOND - now % ROTA_MILLISECOND) % ROTA_MILLISECOND);
     if (at_startup)
         job->startup = is_owed && job_is_ticking(job)
                            ? rota_time_add(now, MAX(delay - job->context->served, 0))
