@@ -1,8 +1,10 @@
-/* Guesses which words of a shell command say what it does. */
+/* Names a job, if need be by guessing which words of its command say what it does. */
 
 #include <string.h>
 
-#include "import/reader.h"
+#include "config/bounds.h"
+#include "import/import.h"
+#include "lib/base/text.h"
 
 enum { LONGEST_NAME = 40 };
 
@@ -118,7 +120,15 @@ static void append_program(GString *name, const char *path)
     append_words(name, base);
 }
 
-char *crontab_name_for(const char *command)
+/* The YAML reader ignores a key that begins with x-, which "x" and its namesakes would be. */
+static char *finish(GString *name)
+{
+    if (name->len == 0 || g_str_equal(name->str, "x") || g_str_has_prefix(name->str, "x-"))
+        g_string_prepend(name, name->len ? "job-" : "job");
+    return g_string_free(name, FALSE);
+}
+
+char *import_name_for(const char *command)
 {
     GString *name = g_string_new(NULL);
     g_auto(GStrv) words = NULL;
@@ -136,9 +146,14 @@ char *crontab_name_for(const char *command)
     }
     if (name->len == 0 && *words)
         append_program(name, *words);
+    return finish(name);
+}
 
-    /* The YAML reader ignores a key that begins with x-, which "x" and its namesakes would be. */
-    if (name->len == 0 || g_str_equal(name->str, "x") || g_str_has_prefix(name->str, "x-"))
-        g_string_prepend(name, name->len ? "job-" : "job");
-    return g_string_free(name, FALSE);
+char *import_name_like(const char *name)
+{
+    g_autofree char *printable = rota_text_printable(name);
+    g_autofree char *start =
+        g_utf8_substring(printable, 0, MIN(g_utf8_strlen(printable, -1), LONGEST_JOB_NAME / 2));
+
+    return finish(g_string_new(g_strstrip(g_strdelimit(start, "\t<", '-'))));
 }

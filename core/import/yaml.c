@@ -3,23 +3,13 @@
 #include <string.h>
 
 #include "config/bounds.h"
-#include "import/crontab.h"
+#include "import/import.h"
 #include "lib/base/error.h"
 #include "lib/base/quantity.h"
 #include "lib/base/text.h"
 
 /* The columns at which things begin. */
 enum { IN_TOP = 2, IN_JOB = 4, INDENT = 2 };
-
-static const char *const shared_keys[SHARED_COUNT] = {
-    [SHARED_TIMEZONE] = "timezone",
-    [SHARED_JITTER] = "jitter",
-    [SHARED_OVERLAP] = "overlap",
-    [SHARED_USER] = "user",
-    [SHARED_DIR] = "dir",
-    [SHARED_SHELL] = "shell",
-    [SHARED_ON_FAILURE] = "on-failure",
-};
 
 /* Scalars */
 
@@ -92,41 +82,63 @@ static void write_heading(GString *out, int column, const char *key)
     g_string_append_c(out, '\n');
 }
 
-/* Writes nothing for NULL. */
-static void write_pair(GString *out, int column, const char *key, const char *value)
+/* Values. Each is written after its key, and ends its line. */
+
+static void write_plain(GString *out, const char *value)
 {
-    if (!value)
-        return;
-    write_key(out, column, key);
-    g_string_append_c(out, ' ');
-    write_text(out, value, false);
+    g_string_append_printf(out, " %s\n", value);
+}
+
+static void write_scalar(GString *out, const char *value)
+{
+    write_text(g_string_append_c(out, ' '), value, false);
     g_string_append_c(out, '\n');
 }
 
-/* Always in quotes, since many would need them. */
-static void write_schedule(GString *out, const char *schedule)
+static void write_items(GString *out, const char *lines, const char *brackets, bool is_text)
 {
-    g_string_append_printf(out, "%*sschedule: ", IN_JOB, "");
-    write_double_quoted(out, schedule);
-    g_string_append_c(out, '\n');
-}
+    g_auto(GStrv) items = g_strsplit(lines, "\n", -1);
 
-/* `items` are separated by commas. */
-static void write_list(GString *out, int column, const char *key, const char *items)
-{
-    g_auto(GStrv) parts = g_strsplit(items, ",", -1);
-    const char *separator = "";
-
-    write_key(out, column, key);
-    g_string_append(out, " [");
-    for (char **part = parts; *part; part++) {
-        if (*g_strstrip(*part) == '\0')
-            continue;
-        g_string_append(out, separator);
-        write_text(out, *part, true);
-        separator = ", ";
+    g_string_append_printf(out, " %c", brackets[0]);
+    for (char **item = items; *item; item++) {
+        g_string_append(out, item > items ? ", " : "");
+        if (is_text)
+            write_text(out, *item, true);
+        else
+            g_string_append(out, *item);
     }
-    g_string_append(out, "]\n");
+    g_string_append_printf(out, "%c\n", brackets[1]);
+}
+
+static void write_list(GString *out, const char *lines)
+{
+    write_items(out, lines, "[]", true);
+}
+
+static void write_numbers(GString *out, const char *lines)
+{
+    write_items(out, lines, "[]", false);
+}
+
+static void write_map(GString *out, const char *lines)
+{
+    write_items(out, lines, "{}", false);
+}
+
+static void write_one_or_list(GString *out, const char *lines)
+{
+    (strchr(lines, '\n') ? write_list : write_scalar)(out, lines);
+}
+
+/* One alone is always in quotes, since many would need them. */
+static void write_schedules(GString *out, const char *lines)
+{
+    if (strchr(lines, '\n')) {
+        write_list(out, lines);
+        return;
+    }
+    write_double_quoted(g_string_append_c(out, ' '), lines);
+    g_string_append_c(out, '\n');
 }
 
 /* Each line of the text ends with a newline. */
@@ -137,17 +149,63 @@ static void write_lines(GString *out, int column, const char *text)
                                text);
 }
 
-static void write_input(GString *out, const char *input)
+/* Text that ends with a newline is a block, if that can hold it exactly. */
+static void write_block(GString *out, const char *text)
 {
-    g_autofree char *one_line = g_strdelimit(g_strdup(input), "\n", ' ');
+    g_autofree char *one_line = g_strdelimit(g_strdup(text), "\n", ' ');
 
-    if (!rota_text_is_printable(one_line) || *one_line == ' ' || g_str_has_suffix(one_line, "  ")) {
-        write_pair(out, IN_JOB, "stdin", input);
-        return;
-    }
-    g_string_append_printf(out, "%*sstdin: |\n", IN_JOB, "");
-    write_lines(out, IN_JOB + INDENT, input);
+    if (!g_str_has_suffix(text, "\n") || !rota_text_is_printable(one_line) || *one_line == ' ' ||
+        g_str_has_suffix(one_line, "  "))
+        write_scalar(out, text);
+    else
+        write_lines(g_string_append(out, " |\n"), IN_JOB + INDENT, text);
 }
+
+typedef void (*WriteValue)(GString *out, const char *value);
+
+/* Writes nothing for NULL. */
+static void write_pair(GString *out, int column, const char *key, WriteValue write,
+                       const char *value)
+{
+    if (!value)
+        return;
+    write_key(out, column, key);
+    write(out, value);
+}
+
+static const struct {
+    const char *name;
+    WriteValue write;
+} keys[KEY_COUNT] = {
+    [KEY_DESCRIPTION] = { "description", write_scalar },
+    [KEY_ENABLED] = { "enabled", write_plain },
+    [KEY_SCHEDULE] = { "schedule", write_schedules },
+    [KEY_EXCEPT] = { "except", write_list },
+    [KEY_EVERY] = { "every", write_scalar },
+    [KEY_FROM] = { "from", write_scalar },
+    [KEY_UNTIL] = { "until", write_scalar },
+    [KEY_AT] = { "at", write_one_or_list },
+    [KEY_DELAY] = { "delay", write_scalar },
+    [KEY_IF] = { "if", write_block },
+    [KEY_RUN] = { "run", write_block },
+    [KEY_STDIN] = { "stdin", write_block },
+    [KEY_OK_EXIT] = { "ok-exit", write_numbers },
+    [KEY_NICE] = { "nice", write_plain },
+    [KEY_TIMEOUT] = { "timeout", write_scalar },
+    [KEY_GRACE] = { "grace", write_scalar },
+    [KEY_RETRY] = { "retry", write_map },
+    [KEY_LIMITS] = { "limits", write_map },
+    [KEY_POOL] = { "pool", write_scalar },
+    [KEY_TIMEZONE] = { "timezone", write_scalar },
+    [KEY_JITTER] = { "jitter", write_scalar },
+    [KEY_CATCH_UP] = { "catch-up", write_scalar },
+    [KEY_OVERLAP] = { "overlap", write_scalar },
+    [KEY_USER] = { "user", write_scalar },
+    [KEY_DIR] = { "dir", write_scalar },
+    [KEY_SHELL] = { "shell", write_scalar },
+    [KEY_ON_OUTPUT] = { "on-output", write_list },
+    [KEY_ENV_FILE] = { "env-file", write_list },
+};
 
 /* Defaults */
 
@@ -170,10 +228,10 @@ static const char *choose_default(const char *const *values, size_t count)
     return 2 * votes > count ? candidate : NULL;
 }
 
-static const char *value_of(const CrontabJob *job, const char *name)
+static const char *value_of(const ImportJob *job, const char *name)
 {
     for (unsigned i = 0; i < job->variables->len; i++) {
-        const CrontabVariable *variable = &g_array_index(job->variables, CrontabVariable, i);
+        const ImportVariable *variable = &g_array_index(job->variables, ImportVariable, i);
 
         if (variable->name == name)
             return variable->value;
@@ -181,17 +239,17 @@ static const char *value_of(const CrontabJob *job, const char *name)
     return NULL;
 }
 
-static void choose_defaults(const CrontabJob *jobs, size_t count, CrontabJob *defaults)
+static void choose_defaults(const ImportJob *jobs, size_t count, ImportJob *defaults)
 {
     g_autofree const char **values = g_new(const char *, count);
 
-    for (size_t key = 0; key < SHARED_COUNT; key++) {
+    for (size_t key = KEY_TIMEZONE; key < KEY_COUNT; key++) {
         for (size_t i = 0; i < count; i++)
-            values[i] = jobs[i].shared[key];
-        defaults->shared[key] = choose_default(values, count);
+            values[i] = jobs[i].keys[key];
+        defaults->keys[key] = choose_default(values, count);
     }
     for (unsigned v = 0; v < jobs[0].variables->len; v++) {
-        CrontabVariable variable = g_array_index(jobs[0].variables, CrontabVariable, v);
+        ImportVariable variable = g_array_index(jobs[0].variables, ImportVariable, v);
 
         for (size_t i = 0; i < count; i++)
             values[i] = value_of(&jobs[i], variable.name);
@@ -203,100 +261,105 @@ static void choose_defaults(const CrontabJob *jobs, size_t count, CrontabJob *de
 
 /* Jobs */
 
-static void write_variables(GString *out, int column, const CrontabJob *job,
-                            const CrontabJob *defaults)
+static void write_variables(GString *out, int column, const ImportJob *job,
+                            const ImportJob *defaults)
 {
     bool begun = false;
 
     for (unsigned i = 0; i < job->variables->len; i++) {
-        const CrontabVariable *variable = &g_array_index(job->variables, CrontabVariable, i);
+        const ImportVariable *variable = &g_array_index(job->variables, ImportVariable, i);
 
         if (defaults && value_of(defaults, variable->name) == variable->value)
             continue;
         if (!begun)
             write_heading(out, column, "env");
         begun = true;
-        write_pair(out, column + INDENT, variable->name, variable->value);
+        write_pair(out, column + INDENT, variable->name, write_scalar, variable->value);
     }
 }
 
 /* Writes what `job` does not get from `defaults`, which may be NULL. */
-static void write_settings(GString *out, int column, const CrontabJob *job,
-                           const CrontabJob *defaults)
+static void write_settings(GString *out, int column, const ImportJob *job,
+                           const ImportJob *defaults)
 {
-    for (size_t key = 0; key < SHARED_COUNT; key++) {
-        const char *value = job->shared[key];
-        const char *usual = defaults ? defaults->shared[key] : NULL;
+    for (size_t key = 0; key < KEY_COUNT; key++) {
+        const char *value = job->keys[key];
+        const char *usual = defaults ? defaults->keys[key] : NULL;
 
-        if (!value || g_str_equal(value, usual ? usual : ""))
-            continue;
-        if (key == SHARED_ON_FAILURE)
-            write_list(out, column, shared_keys[key], value);
-        else
-            write_pair(out, column, shared_keys[key], value);
+        if (value && !g_str_equal(value, usual ? usual : ""))
+            write_pair(out, column, keys[key].name, keys[key].write, value);
     }
     write_variables(out, column, job, defaults);
 }
 
-static void write_job(GString *out, const CrontabJob *job, const CrontabJob *defaults)
+static void write_job(GString *out, const ImportJob *job, const ImportJob *defaults)
 {
     write_lines(out, IN_TOP, job->comments);
     write_heading(out, IN_TOP, job->name);
-    if (job->schedule)
-        write_schedule(out, job->schedule);
-    write_pair(out, IN_JOB, "at", job->at_boot ? "boot" : NULL);
-    write_pair(out, IN_JOB, "run", job->command);
-    if (job->input)
-        write_input(out, job->input);
     write_settings(out, IN_JOB, job, defaults);
 }
 
-static void write_mailer(GString *out, const CrontabMailer *mailer, const CrontabJob *defaults)
+static void write_mailer(GString *out, const ImportMailer *mailer, const ImportJob *defaults)
 {
-    const char *usual = defaults->shared[SHARED_ON_FAILURE];
+    const char *usual = defaults->keys[KEY_ON_OUTPUT];
 
     write_heading(out, IN_TOP, mailer->name);
-    write_pair(out, IN_JOB, "plugin", "mail");
+    if (mailer->only_failures)
+        write_pair(out, IN_JOB, "if", write_scalar, "test \"$ROTA_ABOUT_STATUS\" != ok");
+    write_pair(out, IN_JOB, "plugin", write_scalar, "mail");
     write_heading(out, IN_JOB, "with");
-    write_list(out, IN_JOB + INDENT, "to", mailer->to);
-    write_pair(out, IN_JOB + INDENT, "from", mailer->from);
+    write_pair(out, IN_JOB + INDENT, "to", write_list, mailer->to);
+    write_pair(out, IN_JOB + INDENT, "from", write_scalar, mailer->from);
     if (usual && *usual && usual != mailer->name)
-        write_list(out, IN_JOB, "on-failure", "");
+        write_pair(out, IN_JOB, "on-output", write_list, "");
 }
 
-static void write_jobs(GString *out, const Crontabs *crontabs)
+/* Imported jobs have at most one pool among them, in which they take turns. */
+static void write_pool(GString *out, const ImportJob *jobs, size_t count)
 {
-    const CrontabJob *jobs = &g_array_index(crontabs->jobs, CrontabJob, 0);
-    g_autoptr(GArray) variables = g_array_new(FALSE, FALSE, sizeof(CrontabVariable));
-    CrontabJob defaults = { .variables = variables };
-    size_t start = out->len;
+    for (size_t i = 0; i < count; i++) {
+        if (jobs[i].keys[KEY_POOL]) {
+            g_string_append_printf(out, "pools: {%s: 1}\n\n", jobs[i].keys[KEY_POOL]);
+            return;
+        }
+    }
+}
 
-    choose_defaults(jobs, crontabs->jobs->len, &defaults);
+static void write_jobs(GString *out, const Import *import)
+{
+    const ImportJob *jobs = &g_array_index(import->jobs, ImportJob, 0);
+    g_autoptr(GArray) variables = g_array_new(FALSE, FALSE, sizeof(ImportVariable));
+    ImportJob defaults = { .variables = variables };
+
+    write_pool(out, jobs, import->jobs->len);
+
+    size_t start = out->len;
+    choose_defaults(jobs, import->jobs->len, &defaults);
     write_settings(out, IN_TOP, &defaults, NULL);
     if (out->len > start)
         g_string_append_c(g_string_insert(out, (gssize)start, "defaults:\n"), '\n');
     g_string_append(out, "jobs:");
-    for (unsigned i = 0; i < crontabs->jobs->len && out->len <= MOST_FILE_BYTES; i++)
+    for (unsigned i = 0; i < import->jobs->len && out->len <= MOST_FILE_BYTES; i++)
         write_job(g_string_append_c(out, '\n'), &jobs[i], &defaults);
-    for (unsigned i = 0; i < crontabs->mailers->len && out->len <= MOST_FILE_BYTES; i++)
-        write_mailer(g_string_append_c(out, '\n'),
-                     &g_array_index(crontabs->mailers, CrontabMailer, i), &defaults);
+    for (unsigned i = 0; i < import->mailers->len && out->len <= MOST_FILE_BYTES; i++)
+        write_mailer(g_string_append_c(out, '\n'), &g_array_index(import->mailers, ImportMailer, i),
+                     &defaults);
 }
 
-char *crontabs_to_yaml(const Crontabs *crontabs, GError **error)
+char *import_to_yaml(const Import *import, GError **error)
 {
-    g_autoptr(GString) out = g_string_new(crontabs->preamble->str);
+    g_autoptr(GString) out = g_string_new(import->preamble->str);
 
-    if (crontabs->jobs->len > 0)
-        write_jobs(out, crontabs);
+    if (import->jobs->len > 0)
+        write_jobs(out, import);
     else
         g_string_append(out, "jobs: {}\n");
 
     /* Without the blank line that ends them. */
-    if (crontabs->comments->len > 0)
-        g_string_append_len(g_string_append_c(out, '\n'), crontabs->comments->str,
-                            (gssize)crontabs->comments->len - 1);
-    if (out->len <= MOST_FILE_BYTES && crontabs->jobs->len + crontabs->mailers->len <= MOST_JOBS)
+    if (import->comments->len > 0)
+        g_string_append_len(g_string_append_c(out, '\n'), import->comments->str,
+                            (gssize)import->comments->len - 1);
+    if (out->len <= MOST_FILE_BYTES && import->jobs->len + import->mailers->len <= MOST_JOBS)
         return g_string_free(g_steal_pointer(&out), FALSE);
     rota_error_set(error, ROTA_ERROR_INVALID,
                    "the YAML would be past rota's limits of %d MB and %d jobs; import less at once",

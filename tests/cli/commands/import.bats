@@ -3,41 +3,14 @@
 # The dollars in single quotes are for the jobs' shells.
 # shellcheck disable=SC2016
 
-load ../support/daemon
+load ../support/import
 
-setup() {
-    enter_daemon_scratch
-}
-
-teardown() {
-    end_daemon
-}
-
-# Imports the crontab on standard input into rota.yaml, which must pass rota check.
-import() {
-    cat >./crontab
-    rota import "$@" crontab >rota.yaml 2>warnings
-    rota check >/dev/null
-}
-
-# Runs a job, and checks all that it prints.
-job_prints() {
-    run -0 --separate-stderr rota once "$1"
-    [ "$output" = "$2" ]
-}
-
-yaml_has() {
-    run cat rota.yaml
-    output_has "$@"
-}
-
-warned() {
-    run cat warnings
-    output_has "$@"
+has_no_run_going() {
+    rota history --json | jq_holds 'all(.status != "running")'
 }
 
 @test "a crontab becomes YAML as one would type it" {
-    import <<'END'
+    import --from cron <<'END'
 # The shop's jobs
 MAILTO=ops@example.org
 PATH=/opt/shop/bin:/usr/bin:/bin
@@ -52,13 +25,16 @@ END
 
 defaults:
   overlap: allow
+  user: $(id -un)
   dir: $HOME
   shell: /bin/sh
-  on-failure: [mail-ops]
+  on-output: [mail-ops]
+  env-file: ["-/etc/environment", "-/etc/default/locale"]
   env:
     SHELL: /bin/sh
     PATH: /opt/shop/bin:/usr/bin:/bin
     MAILTO: ops@example.org
+    HOME: $HOME
 
 jobs:
   # Before the office opens
@@ -77,11 +53,11 @@ jobs:
 
 # The end
 END
-    warned "crontab:2: warning: cron mails whenever a job prints something"
 }
 
 @test "jobs are named after the work that they do, and never twice" {
     import <<'END'
+MAILTO=""
 @daily test -x /usr/bin/certbot && perl -e 'sleep 5' && certbot -q renew
 @daily if [ -x /opt/scrub ]; then /opt/scrub --all; fi
 @daily LANG=C nice -n 19 flock -n /run/a.lock /usr/bin/python3.11 /opt/Sync_Users.py
@@ -98,10 +74,10 @@ END
         'certbot-renew scrub sync_users cron-daily artisan-schedule-run démarrer scrub-2 scrub-2-2 job-x-ray echo job' ]
 }
 
-@test "a command starts in the home folder, with cron's PATH and shell" {
-    import <<<'* * * * * pwd; echo "$PATH $0"'
-    job_prints pwd "$HOME"$'\n/usr/bin:/bin /bin/sh'
-    warned "crontab:1: warning: with no MAILTO"
+@test "a command starts in the home folder, with cron's shell and variables, whatever the daemon has" {
+    import <<<'* * * * * pwd; echo "$0 $HOME $LOGNAME ${OTHER-unset}" ~'
+    run -0 --separate-stderr env -u HOME -u LOGNAME OTHER=1 rota once pwd
+    [ "$output" = "$HOME"$'\n'"/bin/sh $HOME $(id -un) unset $HOME" ]
 }
 
 @test "a command goes on after a failure, as under cron, even if SHELL is empty" {
@@ -145,7 +121,7 @@ END
 }
 
 @test "% begins standard input, and a backslash protects it" {
-    import <<'END'
+    import --from cron <<'END'
 @daily cat >one%first%%100\% a\b
 @daily cat >two% indented%	tab%%
 @daily printf '\%s\n' 'a\\b' "x: 'y' #z"
@@ -156,7 +132,11 @@ END
     printf 'first\n\n100%% a\\b\n' | cmp - "$HOME/one"
     printf ' indented\n\ttab\n\n' | cmp - "$HOME/two"
     job_prints printf $'a\\b\nx: \'y\' #z'
-    warned "crontab:3: warning: crons differ" "crontab:4: warning: cron ends the command at the %"
+    warned "crontab:4: warning: cron ends the command at the %"
+    run -0 rota import crontab
+    output_has "crontab:3: warning: crons differ"
+    import_files --from cronie crontab
+    job_prints printf $'a\\\\b\nx: \'y\' #z'
 }
 
 @test "text that means something to YAML reaches the command unchanged" {
@@ -197,15 +177,6 @@ END
     done
     run -0 rota import <<<'@daily mail -s "$(hostname)" me%Hello'
     output_lacks "cron ends the command"
-}
-
-@test "a file in cron.d that cron would pass over gets a warning" {
-    mkdir cron.d
-    echo '@daily root true' | tee cron.d/{backup_2-a,backup.dpkg-old,backup~} >system.cron
-    run -0 rota import --system cron.d/*
-    output_has "backup.dpkg-old:1: warning: Debian's" "backup~:1: warning: Debian's"
-    run -0 rota import --system cron.d/backup_2-a system.cron
-    output_lacks "passes over"
 }
 
 @test "the wrong format is named" {
@@ -263,20 +234,20 @@ END
 }
 
 @test "each MAILTO is one mail job, and an empty one is none" {
-    import <<'END'
+    import --from cronie <<'END'
 MAILFROM=cron@example.org
 MAILTO=ann@example.org, bob
-@daily -n one
-@daily -n two
-@daily -n three
+@daily one
+@daily two
+@daily three
 MAILTO=root
-@daily -n four
+@daily four
 MAILTO=""
 @daily five
 END
-    yaml_has $'\n  on-failure: [mail-ann]' $'run: four\n    on-failure: [mail-root]' \
-        $'run: five\n    on-failure: []' $'to: [ann@example.org, bob]\n      from: cron@example.org'
-    [ ! -s warnings ]
+    yaml_has $'\n  on-output: [mail-ann]' $'run: four\n    on-output: [mail-root]' \
+        $'run: five\n    on-output: []' $'to: [ann@example.org, bob]\n      from: cron@example.org'
+    [ "$(grep -ci mail warnings)" = 0 ]
 }
 
 @test "blanks and semicolons part the addresses of a MAILTO too" {
@@ -285,10 +256,10 @@ END
 }
 
 @test "what has no equivalent is warned of" {
-    printf 'LOGNAME=x\nCONTENT_TYPE=text/html\n-@daily one\n@daily -q -s two\n# caf\xe9\n' | import
+    printf 'LOGNAME=x\nCONTENT_TYPE=text/html\n-@daily one\n@daily -q -s two\n# caf\xe9\nHOME=/nowhere\n' | import
     warned "crontab:1: warning: cron does not let" "crontab:2: warning: rota's mail" \
         "crontab:3: warning: rota logs every run" "crontab:4: warning: rota logs every run" \
-        "crontab:5: warning: this comment is not UTF-8"
+        "crontab:5: warning: this comment is not UTF-8" "crontab:6: warning: this machine has no such folder"
     yaml_has $'run: two\n    overlap: skip'
 }
 
@@ -326,11 +297,15 @@ END
     run -2 rota import /dev/zero
     output_has "larger than the limit of 1 MB"
     run -2 rota import <(yes '@daily true' | head -n 10001)
-    output_has ":10001: the crontab is past the limit of 10000 lines"
+    output_has ":10001: the file is past the limit of 10000 lines"
     run -2 rota import <(seq -f 'V%g=1' 1001)
     output_has "past the limit of 1000 variables"
     run -2 rota import <(printf '@daily a\nA=%0500000d\n' 0; yes '@daily a' | head -n 200)
     output_has "past rota's limits of 64 MB"
+    run -2 rota import --from cronie <(printf 'A=%0600d\nMAILTO=$A$A\n@daily a\n' 0)
+    output_has "address is past the limit of 1000 bytes"
+    run -2 rota import --from systemd <(echo '[Timer]'; yes OnCalendar=daily | head -n 1100; printf '[Service]\nExecStart=a\n')
+    output_has "the job has too many of these"
 }
 
 @test "under the daemon, @reboot runs once a boot, at home and with its input" {
@@ -344,20 +319,76 @@ END
         start_daemon
         wait_until logged "witness.* ok in"
         wait_until has_lines home/out 4
+        wait_until has_no_run_going
         stop_daemon
     done
     [ "$(<home/out)" = "$HOME"$'\n< hello >\nfirst\n100%' ]
 }
 
-@test "under the daemon, runs overlap and a failure is mailed" {
+
+@test "under the daemon, runs overlap and output is mailed, also that of a failure" {
     import <<'END'
 MAILTO=ops@example.org
 * * * * * echo >>started; test $(wc -l <started) -ge 3 || sleep 600; echo no luck; exit 3
 END
-    printf '#!/bin/sh\ncat >>letters\n' >sendmail
-    chmod +x sendmail
-    sed -i 's/schedule: .*/every: 50ms/; s/^      to: .*/&\n      sendmail: sendmail/' rota.yaml
+    catch_mail
+    sed -i 's/schedule: .*/every: 50ms/' rota.yaml
     start_daemon
     wait_until grep -qs "no luck" letters
     grep -q "^To: ops@example.org" letters
+}
+
+@test "cronie mails output to an address with the user's name, and after -n only that of a failure" {
+    import --from cronie <<'END'
+MAILTO=$USER@example.org
+MAILFROM=cron-${USER}@example.org
+@daily echo the disk is nearly full
+@daily false
+@daily -n echo all is well
+@daily -n false
+@daily -n echo no luck; false
+END
+    catch_mail
+    start_daemon
+    for job in false false-2 echo-all echo-the echo-no; do
+        rota trigger --wait "$job" || true
+    done
+    wait_until grep -qs "no luck" letters
+    wait_until grep -qs "the disk is nearly full" letters
+    stop_daemon TERM
+    [ "$(grep -c "^To: $(id -un)@example.org" letters)" = 2 ]
+    grep -q "^From: cron-$(id -un)@example.org" letters
+}
+
+@test "under --from cron, what only cronie has does what it did on Debian" {
+    import --from cron <<'END'
+CRON_TZ=Asia/Tokyo
+RANDOM_DELAY=5
+MAILTO=$USER@example.org
+0 9 * * mon#2 one
+0 9 * * sat-sun two
+END
+    yaml_has 'schedule: "0 9 * * mon"' $'two:\n    run: two'
+    output_lacks timezone jitter on-output
+    warned "crontab:1: warning: CRON_TZ means nothing" "crontab:4: warning: Debian's cron reads mon#2 as mon" \
+        "does not use a MAILTO with a \$"
+    run -2 rota import --from cron <<<$'@daily -n one\n1~5 * * * * two'
+    output_has "<stdin>:1: Debian's cron has no -n" "<stdin>:2: Debian's cron has no ~" "--from cronie"
+}
+
+@test "a server that @reboot has started comes back after a stop and after a crash" {
+    import <<'END'
+@reboot echo >>front; exec sleep 600
+@reboot { echo >>back; exec sleep 600; } >/dev/null 2>&1 &
+@reboot screen -dm true
+END
+    warned "crontab:3: warning: a server that puts itself in the background"
+    sed -i 's/screen -dm //' rota.yaml
+    for starts in 1 2 3; do
+        start_daemon
+        wait_until has_lines home/front $starts
+        wait_until has_lines home/back $starts
+        if ((starts == 2)); then crash_daemon; else stop_daemon; fi
+    done
+    [ "$(cat home/front home/back | wc -l)" = 6 ]
 }

@@ -1,8 +1,9 @@
-/* Turns the times of a crontab's line into a schedule that means to rota what they mean to cron. */
+/* Turns the times of a crontab's line into the schedule that Debian's cron or cronie finds there.
+ */
 
 #include <string.h>
 
-#include "import/reader.h"
+#include "import/cron/crontab.h"
 #include "lib/base/quantity.h"
 #include "lib/calendar/schedule.h"
 
@@ -23,6 +24,7 @@ static const struct {
 
 typedef struct {
     CrontabReader *reader;
+    const ImportPlace *place; /* the reader's */
     const char *written[FIELDS];
     RotaDuration jitter[FIELDS];
     bool matches_nothing;
@@ -37,20 +39,13 @@ typedef struct {
     int step;        /* 0 for none, and negative if unreadable */
 } Item;
 
-static int read_number(const char *text)
-{
-    guint64 number;
-
-    return g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT, &number, NULL) ? (int)number : -1;
-}
-
 static int read_value(size_t field, const char *text)
 {
     for (const char *name = fields[field].names; *name; name += 3) {
         if (g_ascii_strncasecmp(name, text, 3) == 0)
             return fields[field].first + (int)(name - fields[field].names) / 3;
     }
-    return read_number(text);
+    return import_read_number(text);
 }
 
 static Item read_item(size_t field, const char *text)
@@ -69,7 +64,7 @@ static Item read_item(size_t field, const char *text)
     item.last = !ends[1] || (may_be_open && !*ends[1])
                     ? fields[field].first + fields[field].count - 1
                     : read_value(field, ends[1]);
-    item.step = parts[1] ? read_number(parts[1]) : 0;
+    item.step = parts[1] ? import_read_number(parts[1]) : 0;
     return item;
 }
 
@@ -81,14 +76,14 @@ static char *convert_random(Times *times, const Item *item)
 
     times->jitter[item->field] = MAX(times->jitter[item->field], (item->last - item->first) * unit);
     if (!unit)
-        crontab_warn(times->reader, "rota cannot pick a %s at random, so %s becomes %d", noun,
-                     item->text, item->first);
+        import_warn(times->place, "rota cannot pick a %s at random, so %s becomes %d", noun,
+                    item->text, item->first);
     else if (strchr(times->written[item->field], ','))
-        crontab_warn(times->reader, "%s becomes jitter, which delays the list's other %ss too",
-                     item->text, noun);
+        import_warn(times->place, "%s becomes jitter, which delays the list's other %ss too",
+                    item->text, noun);
     else if (item->field == HOUR)
-        crontab_warn(times->reader, "%s becomes jitter, which does not keep to the minute",
-                     item->text);
+        import_warn(times->place, "%s becomes jitter, which does not keep to the minute",
+                    item->text);
     return g_strdup_printf("%d", item->first);
 }
 
@@ -104,9 +99,9 @@ static bool needs_star(const Times *times, size_t field)
 /* cron takes a step of any size, which then never reaches a second value. */
 static char *convert_long_step(Times *times, const Item *item)
 {
-    crontab_warn(times->reader,
-                 "cron reads %s as %s %d alone, and so does this job; for an interval, use `every`",
-                 item->text, fields[item->field].noun, item->first);
+    import_warn(times->place,
+                "cron reads %s as %s %d alone, and so does this job; for an interval, use `every`",
+                item->text, fields[item->field].noun, item->first);
     if (*item->text == '*' && needs_star(times, item->field))
         return g_strdup_printf("*/%d", fields[item->field].count);
     return g_strdup_printf("%d", item->first);
@@ -123,13 +118,15 @@ static char *convert_item(Times *times, const Item *item)
     if (item->joint == '~' && item->first <= item->last && item->step == 0)
         return convert_random(times, item);
     if (item->joint == '-' && item->first > item->last) {
-        bool ends_on_sunday = item->field == WEEKDAY && item->last == 0;
+        bool ends_on_sunday =
+            item->field == WEEKDAY && item->last == 0 && times->reader->origin->format != FROM_CRON;
 
-        crontab_warn(times->reader,
-                     ends_on_sunday ? "some crons find no day in %s; this job runs up to Sunday"
-                                    : "cron finds no value in the reversed range %s, so it is left "
-                                      "out; put it back, and rota wraps it",
-                     item->text);
+        import_warn(times->place,
+                    ends_on_sunday ? "some crons find no day in %s; this job runs up to Sunday"
+                                   : "cron finds no value in the reversed range %s, so it is left "
+                                     "out; if busybox ran this file, which wraps it, add "
+                                     "--from busybox",
+                    item->text);
         return ends_on_sunday ? g_strdup(item->text) : NULL;
     }
     if (item->step > fields[item->field].count)
@@ -152,14 +149,7 @@ static const char *convert_field(Times *times, size_t field)
 
     g_auto(GStrv) items = g_strv_builder_end(builder);
     g_autofree char *list = g_strjoinv(",", items);
-    return *items ? crontab_keep(times->reader, list) : NULL;
-}
-
-static bool is_valid(const char *expression, GError **error)
-{
-    g_autoptr(RotaSchedule) schedule = rota_schedule_parse(expression, "UTC", error);
-
-    return schedule != NULL;
+    return *items ? import_keep(times->place, list) : NULL;
 }
 
 static char *join(const char *const converted[FIELDS], const char *day, const char *month)
@@ -173,7 +163,7 @@ static bool is_impossible_date(const char *const converted[FIELDS])
     g_autofree char *any_day = join(converted, "*", converted[MONTH]);
     g_autofree char *any_month = join(converted, converted[DAY], "*");
 
-    return is_valid(any_day, NULL) && is_valid(any_month, NULL);
+    return import_is_schedule(any_day, NULL) && import_is_schedule(any_month, NULL);
 }
 
 /* A field with no values stops the job, unless it is a day field and the other one can match. */
@@ -190,16 +180,7 @@ static void fill_empty_fields(Times *times, const char *converted[FIELDS])
     }
 }
 
-static void leave_unscheduled(Times *times)
-{
-    g_autofree char *written = join(times->written, times->written[DAY], times->written[MONTH]);
-
-    crontab_warn(times->reader, "cron never runs \"%s\", so the job has no schedule", written);
-    g_string_append_printf(times->reader->crontabs->comments,
-                           "# Runs only when asked for, since cron never ran \"%s\".\n", written);
-}
-
-static bool convert_fields(Times *times, CrontabJob *job)
+static bool convert_fields(Times *times, ImportJob *job)
 {
     g_autoptr(GError) error = NULL;
     const char *converted[FIELDS];
@@ -209,52 +190,62 @@ static bool convert_fields(Times *times, CrontabJob *job)
     fill_empty_fields(times, converted);
 
     g_autofree char *expression = join(converted, converted[DAY], converted[MONTH]);
-    if (!is_valid(expression, &error) && !is_impossible_date(converted))
-        return crontab_refuse(times->reader, "%s", error->message);
+    if (!import_is_schedule(expression, &error) && !is_impossible_date(converted))
+        return import_refuse(times->place, "%s", error->message);
+
+    g_autofree char *written = join(times->written, times->written[DAY], times->written[MONTH]);
     if (error || times->matches_nothing)
-        leave_unscheduled(times);
+        crontab_leave_unscheduled(times->reader, written);
     else
-        job->schedule = crontab_keep(times->reader, expression);
+        job->keys[KEY_SCHEDULE] = import_keep(times->place, expression);
     return true;
 }
 
-static bool read_fields(Times *times, const char **at, CrontabJob *job)
+/* rota takes more than cron does, and reads mon#2 in another way. */
+static bool review_syntax(Times *times)
+{
+    const char *weekday = times->written[WEEKDAY];
+    g_autofree char *all = join(times->written, times->written[DAY], times->written[MONTH]);
+
+    if (strchr(all, '~') && !crontab_allow_cronie(times->reader, "~ in a time"))
+        return false;
+    if (g_regex_match_simple("[?]|[a-z]{4}|[ ,\\d]l|\\dw|(^|[ ,])\\w+/", all, G_REGEX_CASELESS, 0))
+        crontab_note_rejected(times->reader, "it cannot read the times");
+    if (times->reader->format == FROM_CRON && strchr(weekday, '#')) {
+        times->written[WEEKDAY] =
+            import_printf(times->place, "%.*s", (int)strcspn(weekday, "#"), weekday);
+        import_warn(times->place,
+                    "Debian's cron reads %s as %s, and so does this job; put the # back for one "
+                    "week of the month",
+                    weekday, times->written[WEEKDAY]);
+    }
+    return true;
+}
+
+static bool read_fields(Times *times, const char **at, ImportJob *job)
 {
     const char *line = *at;
 
     for (size_t field = 0; field < FIELDS; field++)
-        times->written[field] = crontab_take_word(times->reader, at);
+        times->written[field] = import_take_word(times->place, at);
     if (*times->written[WEEKDAY])
-        return convert_fields(times, job);
+        return review_syntax(times) && convert_fields(times, job);
     if (strstr(line, "\u00a0"))
-        return crontab_refuse(times->reader,
-                              "a non-breaking space stands where a plain one belongs");
-    return crontab_refuse(times->reader, "this line is too short; write minute, hour, day, month "
-                                         "and weekday, then the command");
+        return import_refuse(times->place, "a non-breaking space stands where a plain one belongs");
+    return import_refuse(times->place, "this line is too short; write minute, hour, day, month "
+                                       "and weekday, then the command");
 }
 
-static bool read_name(CrontabReader *reader, const char **at, CrontabJob *job)
+bool vixie_read_times(CrontabReader *reader, const char **at, ImportJob *job)
 {
-    const char *name = crontab_take_word(reader, at);
-    g_autoptr(GError) error = NULL;
+    Times times = { .reader = reader, .place = &reader->place };
 
-    if (g_ascii_strcasecmp(name, "@every") == 0)
-        return crontab_refuse(reader, "cron has no @every; write this job in YAML, with `every`");
-    job->at_boot = g_ascii_strcasecmp(name, "@reboot") == 0;
-    job->schedule = job->at_boot ? NULL : name;
-    return job->at_boot || is_valid(name, &error) || crontab_refuse(reader, "%s", error->message);
-}
-
-bool crontab_read_times(CrontabReader *reader, const char **at, CrontabJob *job)
-{
-    Times times = { .reader = reader };
-
-    if (!(**at == '@' ? read_name(reader, at, job) : read_fields(&times, at, job)))
+    if (!(**at == '@' ? crontab_read_name(reader, at, job) : read_fields(&times, at, job)))
         return false;
 
     RotaDuration jitter = reader->random_delay + times.jitter[MINUTE] + times.jitter[HOUR];
     if (jitter > 0)
-        job->shared[SHARED_JITTER] = crontab_keep(reader, rota_duration_format(jitter).text);
-    job->shared[SHARED_TIMEZONE] = crontab_variable(reader, "CRON_TZ");
+        job->keys[KEY_JITTER] = import_keep(&reader->place, rota_duration_format(jitter).text);
+    job->keys[KEY_TIMEZONE] = reader->zone;
     return true;
 }
