@@ -295,9 +295,12 @@ List a file's coming runs in order.
 *--all*
 	List every run. Without it, a job that has more than 100,000 shows only its first ten.
 
-## import CRONTAB...
+## import FILE...
 
-Print the jobs of crontabs as YAML.
+Print the jobs of crontabs, anacrontabs or systemd timers as YAML.
+
+*--from* *cron*|*cronie*|*busybox*|*supercronic*|*anacron*|*systemd*
+	Whose files they are. The default is the cron of this machine's distribution.
 
 *--system*
 	Each line names a user, as in _/etc/crontab_.

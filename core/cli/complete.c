@@ -171,7 +171,7 @@ static void offer_value(const CommandLine *line, const char *placeholder,
         offer_jobs(line, invocation);
     else if (g_str_equal(placeholder, "NAME=VALUE"))
         offer_params(line, invocation);
-    else if (strstr(placeholder, "FILE") || strstr(placeholder, "CRONTAB"))
+    else if (strstr(placeholder, "FILE"))
         begin_answer("files", line);
     else if (strstr(placeholder, "DIR"))
         begin_answer("folders", line);
