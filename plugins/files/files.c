@@ -66,17 +66,20 @@ static RotaStep confirm(RotaRun *run)
 
 static RotaStep fire_next(RotaRun *run, State *state)
 {
-    const char *path, *key;
+    Arrival file;
 
-    if (!folder_take_next(state->folder, &path, &key))
+    if (!folder_take_next(state->folder, &file))
         return rota_yield(run, watch);
     if (folder_count_done(state->folder) >= MOST_DONE)
         return rota_fail(run,
                          "%s has %d files that are done, which is the limit; move or remove some",
                          rota_option_path(run, "dir"), MOST_DONE);
 
-    g_autofree char *param = g_strconcat("path=", path, NULL);
-    return rota_fire(run, key, (const char *[]){ param, NULL }, confirm);
+    /* The time lets a run that has waited see whether the path still names this version. */
+    g_autofree char *path = g_strconcat("path=", file.path, NULL);
+    g_autofree char *modified = g_strdup_printf(
+        "modified=%lld.%09ld", (long long)file.modified.tv_sec, file.modified.tv_nsec);
+    return rota_fire(run, file.key, (const char *[]){ path, modified, NULL }, confirm);
 }
 
 static RotaStep watch(RotaRun *run)

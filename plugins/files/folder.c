@@ -286,7 +286,7 @@ gint64 folder_next_time(const WatchedFolder *folder)
 
 /* A file that is still open waits for its close, or for a scan. The kernel tells of a close just
  * before it takes effect, so after a change the file gets a second look. */
-bool folder_take_next(WatchedFolder *folder, const char **path, const char **key)
+bool folder_take_next(WatchedFolder *folder, Arrival *arrival)
 {
     File *file = folder->settling.head->data;
     struct statx status;
@@ -303,8 +303,9 @@ bool folder_take_next(WatchedFolder *folder, const char **path, const char **key
         return false;
     }
     folder->taken = file;
-    *path = folder->file_path->str;
-    *key = folder->key->str;
+    *arrival = (Arrival){ folder->file_path->str,
+                          folder->key->str,
+                          { status.stx_mtime.tv_sec, status.stx_mtime.tv_nsec } };
     return true;
 }
 
@@ -339,8 +340,8 @@ GBytes *folder_take_cursor(WatchedFolder *folder)
     return g_byte_array_free_to_bytes(bytes);
 }
 
-WatchedFolder *folder_new(const char *path, const char *const *patterns, gint64 settle, GBytes *cursor,
-                   GError **error)
+WatchedFolder *folder_new(const char *path, const char *const *patterns, gint64 settle,
+                          GBytes *cursor, GError **error)
 {
     int inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     size_t size;
@@ -353,15 +354,16 @@ WatchedFolder *folder_new(const char *path, const char *const *patterns, gint64 
     }
 
     WatchedFolder *folder = g_new(WatchedFolder, 1);
-    *folder = (WatchedFolder){ path,
-                        patterns,
-                        settle,
-                        inotify,
-                        .watch = -1,
-                        .files = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
-                        .done = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
-                        .file_path = g_string_new(NULL),
-                        .key = g_string_new(NULL) };
+    *folder =
+        (WatchedFolder){ path,
+                         patterns,
+                         settle,
+                         inotify,
+                         .watch = -1,
+                         .files = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+                         .done = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+                         .file_path = g_string_new(NULL),
+                         .key = g_string_new(NULL) };
     for (size_t i = 0; i < size / sizeof *versions; i++)
         g_hash_table_add(folder->done, g_memdup2(&versions[i], sizeof *versions));
     return folder;

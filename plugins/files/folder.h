@@ -10,8 +10,8 @@ typedef struct WatchedFolder WatchedFolder;
 
 /* `path` and the `patterns`, which end with NULL, must last as long as the folder does. `cursor` is
  * from folder_take_cursor(). The caller owns the result. */
-WatchedFolder *folder_new(const char *path, const char *const *patterns, gint64 settle, GBytes *cursor,
-                   GError **error);
+WatchedFolder *folder_new(const char *path, const char *const *patterns, gint64 settle,
+                          GBytes *cursor, GError **error);
 void folder_free(WatchedFolder *folder);
 
 /* It is readable when folder_read_changes() has work. */
@@ -26,9 +26,15 @@ bool folder_scan(WatchedFolder *folder, GError **error);
 /* When the next file has settled; G_MAXINT64 if none is settling. */
 gint64 folder_next_time(const WatchedFolder *folder);
 
-/* Looks at that file. If it is whole and new, returns its path and a key that is the same for as
- * long as the file is. They last until the next call. */
-bool folder_take_next(WatchedFolder *folder, const char **path, const char **key);
+typedef struct {
+    const char *path;
+    const char *key; /* the same for as long as the file is */
+    struct timespec modified;
+} Arrival;
+
+/* Looks at that file, and describes it if it is whole and new. The texts last until the next call.
+ */
+bool folder_take_next(WatchedFolder *folder, Arrival *arrival);
 
 /* Marks the file that was just taken as done. */
 void folder_confirm(WatchedFolder *folder);

@@ -69,6 +69,28 @@ mark() {
     wait_until seen_is m1: m2: early:halfdone m3: late:half
 }
 
+@test "the param modified lets a condition skip a run whose file has changed or gone meanwhile" {
+    watch_for ''
+    condition='test "$ROTA_PARAM_MODIFIED" = "$(date -r "$ROTA_PARAM_PATH" +%s.%N)"'
+    sed -i "s/^  a:$/&\n    if: $condition/" rota.yaml
+    start_daemon
+    rota pause a
+    echo old | tee in/gone in/replaced in/reopened in/same
+    touch -d @1000000000.000000005 in/same
+    waiting_are() { [ "$(status_of a '.runs | length')" -ge "$1" ]; }
+    wait_until waiting_are 4
+    rm in/gone
+    echo new >other
+    mv other in/replaced
+    exec 7>in/reopened
+    echo -n half >&7
+    rota resume a
+    mark m1
+    echo "done" >&7
+    exec 7>&-
+    wait_until seen_is same:old replaced:new m1: reopened:halfdone
+}
+
 @test "a file that is still there is not repeated, after its key has expired" {
     watch_for '' 'history: {age: 1s}'
     start_daemon
