@@ -30,4 +30,11 @@ expect "each line gets a run, in order"
 echo three >>lines.txt
 expect "after a restart, only the new line does"
 
+printf '%02000d\n' 4 >>lines.txt
+expect "a long line gets one run"
+
+: >seen.txt
+echo five >lines.txt
+expect "a file that has become shorter is read from its start"
+
 exit "$status"

@@ -1,6 +1,7 @@
 /* myplugin: a rota watcher. It asks for a run for each line that is added to a file; put your own
  * source of events in its place. `man rota-plugin` lists all that it may call. */
 
+#include <glib.h>
 #include <rota/plugin.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,12 +11,19 @@ static RotaStep watch(RotaRun *run)
 {
     const long *saved = rota_checkpoint_load(run, NULL);
     long offset = saved ? *saved : 0;
-    char line[1000] = "", key[1100], param[1100];
+    g_autofree char *line = NULL;
     FILE *file = fopen(rota_option_path(run, "file"), "re");
 
     if (!file)
         return rota_fail(run, "cannot read %s", rota_option_path(run, "file"));
-    if (fseek(file, offset, SEEK_SET) != 0 || !fgets(line, sizeof line, file) || feof(file)) {
+
+    /* A file that has become shorter is read from its start. */
+    if (fseek(file, 0, SEEK_END) == 0 && ftell(file) < offset) {
+        offset = 0;
+        rota_checkpoint_save(run, &offset, sizeof offset);
+    }
+    if (fseek(file, offset, SEEK_SET) != 0 || getline(&line, &(size_t){ 0 }, file) < 0 ||
+        feof(file)) {
         fclose(file);
         return rota_sleep(run, ROTA_SECOND / 4, watch);
     }
@@ -24,9 +32,9 @@ static RotaStep watch(RotaRun *run)
     line[strcspn(line, "\r\n")] = '\0';
 
     /* After a crash, rota may begin from an earlier checkpoint. A key keeps its event from running
-     * twice. */
-    snprintf(key, sizeof key, "%ld %s", offset, line);
-    snprintf(param, sizeof param, "line=%s", line);
+     * twice: here, the same line at the same place. */
+    g_autofree char *key = g_strdup_printf("%ld %s", offset, line);
+    g_autofree char *param = g_strconcat("line=", line, NULL);
     rota_checkpoint_save(run, &offset, sizeof offset);
     return rota_fire(run, key, (const char *[]){ param, NULL }, watch);
 }
