@@ -1,4 +1,4 @@
-/* rota status, nodes and web: a live daemon's jobs, its cluster, and the link to its dashboard. */
+/* rota status: what a live daemon's jobs are doing. */
 
 #include <stdio.h>
 
@@ -299,10 +299,11 @@ static void print_usage(json_t *run)
 static void print_details(json_t *job, gpointer data)
 {
     static const char *const fields[][2] = {
-        { "schedule", "when" },   { "followers", "leads to" },
-        { "handles", "handles" }, { "on_failure", "on failure" },
-        { "on_success", "on success" }, { "on_output", "on output" }, { "on_late", "on late" },
-{ "plugin", "plugin" },   { "isolation", "process mode" },
+        { "schedule", "when" },          { "followers", "leads to" },
+        { "handles", "handles" },        { "on_failure", "on failure" },
+        { "on_success", "on success" },  { "on_output", "on output" },
+        { "on_late", "on late" },        { "plugin", "plugin" },
+        { "isolation", "process mode" },
     };
     StatusReport *report = data;
     g_autofree char *state = phrase_state(job, report->now);
@@ -423,82 +424,4 @@ const Command command_status = {
     .summary = "Show what a daemon's jobs are doing, or one job in detail",
     .flags = (const Flag[]){ FLAG_JSON, FLAG_STATE, { 0 } },
     .run = run,
-};
-
-/* The cluster */
-
-static char *phrase_labels(json_t *labels)
-{
-    GString *text = g_string_new(NULL);
-
-    for (size_t i = 0; i < json_array_size(labels); i++)
-        g_string_append_printf(text, "%s%s", i ? "," : "",
-                               json_string_value(json_array_get(labels, i)));
-    return g_string_free(text->len ? text : g_string_append(text, "-"), FALSE);
-}
-
-static void add_node(json_t *node, gpointer table)
-{
-    g_autofree char *labels = phrase_labels(json_object_get(node, "labels"));
-    NumberCell running = number_cell(json_number_of(node, "running"));
-    g_autofree char *file =
-        g_strdup_printf("%.8s%s", json_text_of(node, "file_digest"),
-                        json_truth_of(node, "file_differs") ? " (differs)" : "");
-
-    table_add_row(table, json_text_of(node, "node"), json_text_of(node, "state"), running.text,
-                  labels, json_text_of(node, "version"), local_time(instant_of(node, "seen")).text,
-                  file, NULL);
-}
-
-static ExitStatus run_nodes(const Invocation *invocation)
-{
-    g_autoptr(Table) table =
-        table_new("NODE", "STATE", "RUNNING", "LABELS", "VERSION", "LAST SEEN", "FILE", NULL);
-    ExitStatus status = ask(invocation, &(Question){ "nodes", .show = add_node, .data = table });
-
-    if (status == STATUS_OK && !invocation_flag(invocation, "json"))
-        table_print(table);
-    return status;
-}
-
-const Command command_nodes = {
-    .name = "nodes",
-    .summary = "List the cluster's nodes, and whose file differs",
-    .flags = (const Flag[]){ FLAG_JSON, FLAG_STATE, { 0 } },
-    .run = run_nodes,
-};
-
-/* The dashboard */
-
-static void show_link(json_t *answer, gpointer data G_GNUC_UNUSED)
-{
-    puts(json_text_of(answer, "link"));
-}
-
-static void show_token(json_t *answer, gpointer data G_GNUC_UNUSED)
-{
-    g_autofree char *token =
-        g_uri_unescape_string(strrchr(json_text_of(answer, "link"), '=') + 1, NULL);
-
-    puts(token);
-}
-
-static ExitStatus run_web(const Invocation *invocation)
-{
-    bool wants_token = invocation_flag(invocation, "token");
-
-    return ask(invocation, &(Question){ "web", .show = wants_token ? show_token : show_link });
-}
-
-static const Flag web_flags[] = {
-    { "token", 0, NULL, "Print the token alone, for the API" },
-    FLAG_STATE,
-    { 0 },
-};
-
-const Command command_web = {
-    .name = "web",
-    .summary = "Print a link that signs in to the dashboard",
-    .flags = web_flags,
-    .run = run_web,
 };

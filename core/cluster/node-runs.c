@@ -4,25 +4,12 @@
 #include "jobs/late-output.h"
 #include "lib/base/log.h"
 #include "lib/base/time.h"
-#include "model/fields.h"
 #include "rules/rules.h"
 #include "store/processes.h"
 
 /* How often the database is told how far the runs are. A checkpoint is due on disk within a second.
  */
 #define REPORT_PERIOD (500 * ROTA_MILLISECOND)
-
-typedef struct {
-    LiveRun run;
-    bool can_resume, keeps_checkpoint; /* as in Grant */
-    Checkpoint checkpoint;             /* that has not been sent yet */
-    GArray *processes;                 /* of SavedProcess; NULL for none */
-    bool outlives_lease;               /* as in Update */
-    JobState job_state;                /* as in Grant */
-    bool must_report;                  /* it has a new process, or the node has joined again */
-    int64_t sent_end, sent_done, sent_total;
-    bool is_reporting; /* an update on its progress is on its way */
-} ClusterRun;
 
 static ClusterNode *node_of(const LiveRun *run)
 {
@@ -66,8 +53,7 @@ static RotaDuration time_to_next_slot(const ClusterNode *node, const ClusterRun 
     return slot == ROTA_NEVER ? ROTA_NEVER : slot - margin - jobs_now(jobs);
 }
 
-/* Tells the supervisor how long the run could go on if this daemon froze now. */
-static void review_safe_until(const ClusterNode *node, ClusterRun *self)
+void cluster_review_safe_until(const ClusterNode *node, ClusterRun *self)
 {
     LiveRun *run = &self->run;
     RotaUptime lease_end = node->renewed + node->jobs->config->cluster.lease;
@@ -83,7 +69,7 @@ static void review_safe_until(const ClusterNode *node, ClusterRun *self)
 
 static void review_one(gpointer id G_GNUC_UNUSED, gpointer run, gpointer node)
 {
-    review_safe_until(node, run);
+    cluster_review_safe_until(node, run);
 }
 
 /* For a lease that has run low. Returns how long the run may still go on, or ROTA_NEVER. */
@@ -267,7 +253,7 @@ void cluster_checkpoint(LiveRun *run, GBytes *bytes)
     if (self->outlives_lease)
         rota_timer_start(&node_of(run)->lease_timer, 0, 0);
     self->outlives_lease = false;
-    review_safe_until(node_of(run), self);
+    cluster_review_safe_until(node_of(run), self);
 }
 
 bool cluster_can_resume(const LiveRun *run)
@@ -327,7 +313,7 @@ void cluster_release(LiveRun *run)
     g_hash_table_remove(node_of(run)->runs, &run->base.record.id);
 }
 
-static void give_back(ClusterNode *node, const char *job, int64_t run, int64_t fence)
+void cluster_give_back(ClusterNode *node, const char *job, int64_t run, int64_t fence)
 {
     Update *update = update_new(UPDATE_GIVE_BACK, job);
 
@@ -336,7 +322,7 @@ static void give_back(ClusterNode *node, const char *job, int64_t run, int64_t f
     cluster_tell(node, update);
 }
 
-static ClusterRun *open_run(ClusterNode *node, LiveJob *job, const Grant *grant)
+ClusterRun *cluster_open_run(ClusterNode *node, LiveJob *job, const Grant *grant)
 {
     ClusterRun *self = g_new0(ClusterRun, 1);
 
@@ -356,7 +342,7 @@ static ClusterRun *open_run(ClusterNode *node, LiveJob *job, const Grant *grant)
 
 static void execute(ClusterNode *node, LiveJob *job, const Grant *grant)
 {
-    ClusterRun *self = open_run(node, job, grant);
+    ClusterRun *self = cluster_open_run(node, job, grant);
     Run *run = &self->run.base;
 
     run->phase = PHASE_RUNNING;
@@ -364,71 +350,8 @@ static void execute(ClusterNode *node, LiveJob *job, const Grant *grant)
     run->record.started = jobs_now(node->jobs);
     run->isolation = grant->isolation;
     checkpoint_copy(&run->first_checkpoint, &grant->first_checkpoint);
-    review_safe_until(node, self);
+    cluster_review_safe_until(node, self);
     run_execute(&self->run, grant->fence);
-}
-
-/* From one daemon to the next */
-
-void cluster_note(const LiveRun *run, Json *note)
-{
-    const ClusterRun *self = (const ClusterRun *)run;
-
-    json_put_truth(note, "can_resume", self->can_resume);
-    json_put_truth(note, "keeps_checkpoint", self->keeps_checkpoint);
-    if (!self->outlives_lease)
-        return;
-    json_open_object(note, "job_state");
-    fields_put_json(note, FIELDS_STATE, &self->job_state);
-    json_close_object(note);
-}
-
-static Grant grant_of(const Inherited *inherited)
-{
-    const json_t *state = json_object_of(inherited->note, "job_state");
-    Grant grant = { inherited->record, inherited->fence,
-                    .can_resume = json_truth_of(inherited->note, "can_resume"),
-                    .keeps_checkpoint = json_truth_of(inherited->note, "keeps_checkpoint"),
-                    .outlives_lease = state != NULL };
-
-    FOR_EACH_FIELD (field, FIELDS_STATE) {
-        const json_t *value = json_object_get(state, field->name);
-
-        field_set(field, &grant.job_state,
-                  (FieldValue){ !value, json_is_true(value) + json_integer_value(value), NULL });
-    }
-    return grant;
-}
-
-static void adopt(ClusterNode *node, const Inherited *inherited)
-{
-    Grant grant = grant_of(inherited);
-    ClusterRun *self = open_run(node, jobs_find_or_stand_in(node->jobs, inherited), &grant);
-
-    run_adopt(&self->run, inherited);
-    self->can_resume |= self->run.started->has_checkpointed && self->keeps_checkpoint;
-    self->outlives_lease &= !self->run.started->has_checkpointed;
-    self->must_report = true;
-    review_safe_until(node, self);
-}
-
-/* Whether the database has a run's end cannot be asked just now, and an end may be sent twice. Of
- * two takings of one run, only the later counts. */
-void cluster_adopt_runs(ClusterNode *node)
-{
-    Takeover *takeover = &node->jobs->takeover;
-
-    node->renewed = node->jobs->setup.page ? node->jobs->setup.page->renewed : 0;
-    takeover->is_in_doubt = !takeover->is_complete;
-    for (unsigned i = takeover->runs->len; i-- > 0;) {
-        const Inherited *inherited = &g_array_index(takeover->runs, Inherited, i);
-
-        if (inherited->held->is_confirmed ||
-            g_hash_table_contains(node->runs, &inherited->record->id))
-            late_output_adopt(node->jobs, inherited);
-        else
-            adopt(node, inherited);
-    }
 }
 
 /* Taking runs */
@@ -444,16 +367,16 @@ static void take_grant(ClusterNode *node, const Exchange *exchange, const Grant 
         !g_hash_table_contains(node->runs, &grant->record->id))
         execute(node, job, grant);
     else
-        give_back(node, grant->record->job, grant->record->id, grant->fence);
+        cluster_give_back(node, grant->record->job, grant->record->id, grant->fence);
 }
 
 /* A run that it does not know was granted in an answer that never came. */
-static void take_assignment(ClusterNode *node, const Assignment *assignment)
+void cluster_take_assignment(ClusterNode *node, const Assignment *assignment)
 {
     LiveRun *run = g_hash_table_lookup(node->runs, &assignment->run);
 
     if (!run && node->sweeping == 0)
-        give_back(node, assignment->job, assignment->run, assignment->fence);
+        cluster_give_back(node, assignment->job, assignment->run, assignment->fence);
     else if (run && assignment->verdict != ROTA_STATUS_RUNNING)
         run_halt(run, assignment->verdict, assignment->reason);
 }
@@ -474,63 +397,6 @@ static void leave_old_incarnation(ClusterNode *node)
     cluster_tell(node, NULL);
 }
 
-/* A run that an earlier daemon of this node left. Its end is sent once its processes are gone. */
-typedef struct {
-    ClusterNode *node;
-    Update *update; /* NULL if another node has ended the run already */
-} OrphanedRun;
-
-static void on_orphan_gone(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
-{
-    g_autofree OrphanedRun *orphan = data;
-
-    orphan->node->sweeping--;
-    cluster_tell(orphan->node, orphan->update);
-}
-
-static Update *end_of_orphan(const Jobs *jobs, const Assignment *assignment)
-{
-    Update *update = update_new(UPDATE_END, assignment->job);
-
-    update->run = assignment->run;
-    update->fence = assignment->fence;
-    update->status = ROTA_STATUS_INTERRUPTED;
-    update->message = jobs_explain_crash(jobs, assignment->job, assignment->run);
-    return update;
-}
-
-static void sweep_orphan(ClusterNode *node, const Assignment *assignment, const LiveJob *job)
-{
-    Jobs *jobs = node->jobs;
-    g_autoptr(GArray) leaders = processes_parse(assignment->processes, jobs->setup.boot);
-    OrphanedRun orphan = { node, assignment->fence ? end_of_orphan(jobs, assignment) : NULL };
-
-    sweep_add(jobs->sweep, run_tag(jobs, assignment->run).text, leaders,
-              job ? job->base.spec->policy.grace : STRAY_GRACE, g_memdup2(&orphan, sizeof orphan));
-    node->sweeping++;
-}
-
-/* Each run that the database has as this node's is adopted, never began, or is an orphan. */
-static void take_first_assignments(ClusterNode *node, const GArray *assignments)
-{
-    Jobs *jobs = node->jobs;
-
-    jobs->sweep = sweep_new(jobs->setup.scheduler, on_orphan_gone);
-    for (unsigned i = 0; i < assignments->len; i++) {
-        const Assignment *assignment = &g_array_index(assignments, Assignment, i);
-        const LiveJob *job = jobs_find(jobs, assignment->job);
-
-        if (g_hash_table_contains(node->runs, &assignment->run))
-            take_assignment(node, assignment);
-        else if (!job || !assignment->fence || !takeover_never_began(jobs, job->base.spec))
-            sweep_orphan(node, assignment, job);
-        else
-            give_back(node, assignment->job, assignment->run, assignment->fence);
-    }
-    sweep_start(jobs->sweep);
-    cluster_tell(node, NULL);
-}
-
 void cluster_take_runs(ClusterNode *node, const Exchange *exchange)
 {
     /* If the first is another than the last daemon's, reports on the adopted runs are refused. */
@@ -540,13 +406,13 @@ void cluster_take_runs(ClusterNode *node, const Exchange *exchange)
 
     if (!node->has_swept && exchange->has_all_assignments) {
         node->has_swept = true;
-        take_first_assignments(node, exchange->assignments);
+        cluster_take_first_assignments(node, exchange->assignments);
         return;
     }
     if (node->has_swept && node->sweeping == 0 && exchange->is_applied && node->updates->len == 0)
         node->jobs->takeover.is_in_doubt = false;
     for (unsigned i = 0; i < exchange->assignments->len; i++)
-        take_assignment(node, &g_array_index(exchange->assignments, Assignment, i));
+        cluster_take_assignment(node, &g_array_index(exchange->assignments, Assignment, i));
     for (unsigned i = 0; i < exchange->grants->len; i++)
         take_grant(node, exchange, &g_array_index(exchange->grants, Grant, i));
 

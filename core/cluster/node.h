@@ -49,7 +49,19 @@ static inline void cluster_tell(ClusterNode *node, Update *update)
     jobs_wake(node->jobs);
 }
 
-/* node-runs.c: the last six are the Coordinator's. */
+/* node-runs.c: the last five are the Coordinator's. */
+
+typedef struct {
+    LiveRun run;
+    bool can_resume, keeps_checkpoint; /* as in Grant */
+    Checkpoint checkpoint;             /* that has not been sent yet */
+    GArray *processes;                 /* of SavedProcess; NULL for none */
+    bool outlives_lease;               /* as in Update */
+    JobState job_state;                /* as in Grant */
+    bool must_report;                  /* it has a new process, or the node has joined again */
+    int64_t sent_end, sent_done, sent_total;
+    bool is_reporting; /* an update on its progress is on its way */
+} ClusterRun;
 
 void cluster_runs_init(ClusterNode *node);
 void cluster_runs_clear(ClusterNode *node);
@@ -69,18 +81,33 @@ void cluster_settle_report(ClusterNode *node, const Update *update);
 /* Frees a run whose end the database has, or never will. */
 void cluster_forget_run(ClusterNode *node, const Update *end);
 
-/* Takes up the runs that the supervisor has. */
-void cluster_adopt_runs(ClusterNode *node);
+/* Counts it among the node's runs, but does not start it. */
+ClusterRun *cluster_open_run(ClusterNode *node, LiveJob *job, const Grant *grant);
+
+/* Tells the supervisor how long the run could go on if this daemon froze now. */
+void cluster_review_safe_until(const ClusterNode *node, ClusterRun *self);
+
+void cluster_give_back(ClusterNode *node, const char *job, int64_t run, int64_t fence);
+void cluster_take_assignment(ClusterNode *node, const Assignment *assignment);
 
 /* Acts on the incarnation, the assignments and the grants of an exchange. */
 void cluster_take_runs(ClusterNode *node, const Exchange *exchange);
 
-void cluster_note(const LiveRun *run, Json *note);
 void cluster_release(LiveRun *run);
 void cluster_checkpoint(LiveRun *run, GBytes *bytes);
 void cluster_sync(LiveRun *run);
 bool cluster_can_resume(const LiveRun *run);
 void cluster_finish(LiveRun *run, RotaStatus status, const char *message);
+
+/* node-takeover.c */
+
+/* The Coordinator's: what the next daemon needs to know of a run. */
+void cluster_note(const LiveRun *run, Json *note);
+
+/* Takes up the runs that the supervisor has. */
+void cluster_adopt_runs(ClusterNode *node);
+
+void cluster_take_first_assignments(ClusterNode *node, const GArray *assignments);
 
 /* node-view.c: the last three are the Coordinator's. */
 
