@@ -8,8 +8,8 @@ from pathlib import Path
 
 import report
 import setting
-from programs import build_robfig, find_missing
-from table import ROBFIG, TRIALS
+from programs import ROBFIG, build_robfig, find_missing
+from table import TRIALS
 from trials import Failure, Trial, run_trial
 
 SAVED = Path("bench.json")

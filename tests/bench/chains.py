@@ -30,15 +30,19 @@ def run_chain(size: Size) -> Figures:
                 "work": len({stamp.job for stamp in stamps}) - 1}
 
 
-def sync_bare(size: Size) -> Figures:
-    """What a hop may cost: the time of two pages that are each appended and synced, and 1 ms."""
+def time_sync(count: int) -> float:
+    """The mean time to append a page to a file and sync it."""
     with jobs_file({}) as file, file.open("ab", buffering=0) as pages:
         began = time.monotonic_ns()
-        for _ in range(size.count):
+        for _ in range(count):
             pages.write(bytes(4096))
             os.fdatasync(pages.fileno())
-        each = (time.monotonic_ns() - began) / size.count
-    return {"time": 2 * each + MILLISECOND, "work": size.count}
+        return (time.monotonic_ns() - began) / count
+
+
+def sync_bare(size: Size) -> Figures:
+    """What a hop may cost: two syncs, and 1 ms."""
+    return {"time": 2 * time_sync(size.count) + MILLISECOND, "work": size.count}
 
 
 def run_backfill(size: Size, share: int = 1) -> Figures:

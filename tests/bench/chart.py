@@ -31,13 +31,14 @@ def upright(x: float, top: float, bottom: float, kind: str) -> str:
 
 
 def bar(row: Row, line: Line, y: int) -> list[str]:
-    ratio = float(line.ratio.removesuffix("×").replace(",", ""))
+    median = line.ratio.partition("×")[0]
+    ratio = float(median.replace(",", ""))
     left, right = sorted((x_of(1), x_of(ratio)))
     shapes = [
         text(LABELS - 10, y, f"{row.title} · {row.peer}", "end"),
         f'<rect x="{left}" y="{y - 7}" width="{max(right - left, 1):.1f}" height="14" '
         f'class="{"short" if line.verdict == SHORT else "met"}"/>',
-        text(WIDTH - 8, y, line.ratio, "end"),
+        text(WIDTH - 8, y, f"{median}×", "end"),
     ]
     if isinstance(row.target, Ahead):
         shapes.append(upright(x_of(row.target.factor), y - 9, y + 9, "target"))

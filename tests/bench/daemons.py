@@ -22,6 +22,7 @@ ROTA = STAGE / "bindir/rota"
 PAGE = os.sysconf("SC_PAGE_SIZE")
 MILLISECOND = 1_000_000
 SECOND = 1000 * MILLISECOND
+NO_STATE = "rota, no state"  # the side with `--state none`
 
 
 class Stamp(NamedTuple):
@@ -145,6 +146,10 @@ class Daemon:
     def peak_bytes(self) -> int:
         return sum(status_number(each, "VmHWM") for each in self.processes()) * 1024
 
+    def processor_time(self) -> int:
+        """Of both processes and of their children that are alive, such as helpers."""
+        return tree_time(Path(f"/proc/{self.process.pid}"))
+
     def switches(self) -> dict[str, int]:
         """How often each thread of both processes has left the processor."""
         return {
@@ -160,6 +165,15 @@ def says_ready(notices: socket.socket) -> bool:
         return notices.recv(4096) == b"READY=1"
     except TimeoutError:
         return False
+
+
+def tree_time(process: Path) -> int:
+    """In nanoseconds, from the fields utime and stime of proc(5)."""
+    user, system = (process / "stat").read_text().rpartition(")")[2].split()[11:13]
+    children = (pid for thread in (process / "task").iterdir()
+                for pid in (thread / "children").read_text().split())
+    return ((int(user) + int(system)) * SECOND // os.sysconf("SC_CLK_TCK")
+            + sum(tree_time(Path("/proc", pid)) for pid in children))
 
 
 def resident_pages(process: Path) -> Iterator[tuple[str, int]]:

@@ -12,8 +12,9 @@ SETTLE = 5 * MILLISECOND
 
 
 def drop_files(size: Size) -> Figures:
-    """From a file's close to its job's first step, less `settle`: the median, one file at a time."""
-    events = f"{{plugin: files, with: {{dir: ., match: '*.csv', settle: {SETTLE // MILLISECOND}ms}}}}"
+    """From a file's close to its job's first step, less `settle`: the median, one at a time."""
+    options = f"{{dir: ., match: '*.csv', settle: {SETTLE // MILLISECOND}ms}}"
+    events = f"{{plugin: files, with: {options}}}"
     closed = []
     with jobs_file({"ingest": f"{{events: {events}, plugin: stamp}}"}) as file:
         with Daemon(file, history=True) as daemon:

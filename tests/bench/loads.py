@@ -79,13 +79,6 @@ def judge_slots(stamps: list[Stamp], slots: range, count: int) -> Figures:
             "work": len({stamp.job for stamp in stamps})}
 
 
-def run_crowd(size: Size, history: bool) -> Figures:
-    with jobs_file(every_second(size.count)) as file:
-        with Daemon(file, history) as daemon:
-            slots = watch_slots(daemon.ready, size.seconds)
-        return judge_slots(daemon.stamps(), slots, size.count)
-
-
 # A long file
 
 

@@ -14,6 +14,7 @@ SOURCE = Path(__file__).resolve().parent
 BUILT = Path("tests/bench").resolve()  # the benchmark runs in the build folder
 GOPATH = Path("/usr/share/gocode")
 PATIENCE = 600  # seconds
+ROBFIG = "robfig/cron"
 
 COMMANDS = {
     "rota": [BUILT / "sides/rota"],
@@ -21,7 +22,7 @@ COMMANDS = {
     "bare": [BUILT / "sides/bare"],
     "libuv": [BUILT / "sides/libuv"],
     "libev": [BUILT / "sides/libev"],
-    "robfig/cron": [BUILT / "sides/robfig"],
+    ROBFIG: [BUILT / "sides/robfig"],
     "React": ["node", SOURCE / "sides/react.js"],
 }
 
@@ -34,7 +35,7 @@ def find_missing() -> dict[str, str]:
         "libuv": ((BUILT / "sides/libuv").exists(), "install libuv1-dev, and configure again"),
         "libev": ((BUILT / "sides/libev").exists(), "install libev-dev, and configure again"),
         "React": (has_react, "install Node.js, and run npm ci in tests/bench"),
-        "robfig/cron": (has_robfig, "install golang-go and golang-github-robfig-cron-dev"),
+        ROBFIG: (has_robfig, "install golang-go and golang-github-robfig-cron-dev"),
         postgres.NAME: (postgres.is_there(), postgres.ADVICE),
     }
     return {peer: advice for peer, (found, advice) in needs.items() if not found}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from rows import Ahead, Row, Unit, digits, quotient
+from rows import RATIO, Ahead, Row, Unit, digits, ratios
 from table import GROWTH_COUNTS, GROWTH_ROWS, ROWS
 from trials import Rounds, Trial
 
@@ -42,11 +42,6 @@ class Results:
         return (self.values(row.trial, row.side, row.figure),
                 self.values(row.trial, row.peer, row.figure))
 
-    def ratio(self, row: Row) -> float | None:
-        """How many times better than the peer's rota's median is."""
-        ours, theirs = self.sides(row)
-        return quotient(statistics.median(theirs), statistics.median(ours)) if theirs else None
-
     def verdict(self, row: Row) -> str:
         if not row.target:
             return ""
@@ -73,13 +68,12 @@ def markdown(lines: list[Sequence[str]]) -> str:
 
 def line_of(row: Row, results: Results) -> Line:
     ours, theirs = results.sides(row)
-    ratio = results.ratio(row)
     peer = f"{row.peer} {with_spread(theirs, row.unit) if theirs else 'is missing'}"
     return Line(
         row.title,
         with_spread(ours, row.unit),
         peer if row.peer else "",
-        "" if ratio is None else f"{digits(ratio)}×",
+        with_spread(ratios(ours, theirs), RATIO) if theirs else "",
         row.target.text(row.unit) if row.target else "",
         results.verdict(row),
     )

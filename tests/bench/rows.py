@@ -22,6 +22,7 @@ def scaled(*steps: tuple[float, str]) -> Unit:
 TIME = scaled((1, " ns"), (1e3, " µs"), (1e6, " ms"), (1e9, " s"))
 BYTES = scaled((1, " B"), (1e6, " MB"))
 NUMBER = scaled((1, ""))
+RATIO = scaled((1, "×"))
 
 
 def per_second(nanoseconds: float, _typical: float) -> tuple[float, str]:
@@ -42,9 +43,14 @@ def quotient(dividend: float, divisor: float) -> float:
     return dividend / divisor if divisor else math.inf
 
 
+def ratios(ours: list[float], theirs: list[float]) -> list[float]:
+    """How many times better rota was in each round. The machine's speed differs less within one."""
+    return [quotient(their, our) for our, their in zip(ours, theirs)]
+
+
 @dataclass(frozen=True)
 class Ahead:
-    """The peer's figure is at least `factor` times rota's."""
+    """In the median round, the peer's figure is at least `factor` times rota's."""
 
     factor: float
 
@@ -52,7 +58,7 @@ class Ahead:
         return f"≥ {self.factor:g}×"
 
     def is_met(self, ours: list[float], theirs: list[float]) -> bool:
-        return statistics.median(theirs) >= self.factor * statistics.median(ours)
+        return statistics.median(ratios(ours, theirs)) >= self.factor
 
 
 class Within(Ahead):

@@ -5,17 +5,16 @@ from functools import cache, partial
 
 import chains
 import clusters
+import crowds
 import deferrals
 import events
 import loads
 import restarts
-from daemons import MILLISECOND
-from programs import cold, warm
+from daemons import MILLISECOND, NO_STATE
+from programs import ROBFIG, cold, warm
 from rows import BYTES, NUMBER, Ahead, AtMost, GrowthRow, Row, Within, per_second
 from trials import Measure, Size, Trial
 
-ROBFIG = "robfig/cron"
-NO_STATE = "rota, no state"
 SERIAL = "rota, one at a time"
 SLICE = 5 * MILLISECOND
 
@@ -72,8 +71,6 @@ commands = Trial("exec", Size(1000), Size(10),
                  {"rota": loads.run_commands,
                   SERIAL: partial(loads.run_commands, top="max-running: 1"),
                   "bare": loads.spawn_bare}, count)
-crowd = Trial("crowd", Size(10_000, seconds=4), Size(20, seconds=1),
-              with_and_without_state(loads.run_crowd), count, rounds=3)
 load = Trial("load", MANY, Size(100),
              with_and_without_state(loads.load_jobs) | {"bare": loads.parse_bare}, count)
 urgent = Trial("urgent", Size(50, seconds=3), Size(3, seconds=1),
@@ -106,11 +103,7 @@ ROWS = [
     Row("A 10 ms timer: drift in 3 s", tick, "drift", None, AtMost(MILLISECOND / 10)),
     Row("Daemon: commands", commands, "time", "bare", Ahead(1.1), per_second),
     Row("Daemon: commands, one at a time", commands, "time", "bare", None, per_second, SERIAL),
-    Row("Daemon: 10,000 jobs a second: lost", crowd, "lost", None, AtMost(0), NUMBER),
-    Row("Daemon: 10,000 jobs a second: p99 lateness", crowd, "p99", None,
-        AtMost(100 * MILLISECOND)),
-    Row("Daemon, no state: 10,000 jobs a second: lost", crowd, "lost", unit=NUMBER, side=NO_STATE),
-    Row("Daemon, no state: 10,000 jobs a second: p99 lateness", crowd, "p99", side=NO_STATE),
+    *crowds.ROWS,
     Row("Daemon: load 100,000 jobs", load, "time", "bare", Within(2)),
     Row("Daemon, no state: load 100,000 jobs", load, "time", "bare", Within(2), side=NO_STATE),
     Row("Daemon: a high job beside 50 low: p99 lateness", urgent, "p99"),

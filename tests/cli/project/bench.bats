@@ -16,11 +16,11 @@ sides = {'rota': lambda size: {'work': $1}, 'peer': lambda size: {'work': $2}}
 run_trial(Trial('x', Size(1), Size(1), sides, lambda size: 7), True, [])"
 }
 
-# Writes page.md from a run of the resume trial, in which rota took 40 ns and GLib these rounds.
+# Writes page.md from a run of the resume trial, in which GLib took these rounds and rota 40, 20 and 400 ns.
 write_page() {
     cat >bench.json <<EOF
 {"setting": {}, "missing": ${2:-"{}"}, "tiny": false,
- "trials": {"resume": {"rota": [{"time": 40}], "GLib": $1}}}
+ "trials": {"resume": {"rota": [{"time": 40}, {"time": 20}, {"time": 400}], "GLib": $1}}}
 EOF
     printf '%s\n' before '<!-- bench: table -->' stale '<!-- end -->' after >page.md
     python3 "$PYTHONPATH/page.py" bench.json page.md
@@ -35,11 +35,16 @@ EOF
     [[ $status -ne 0 && $output == *"did not do the same work"* ]]
 }
 
-@test "the page gets the median, the spread and the ratio, and keeps its prose" {
+@test "the page gets the median and the spread of each side and of the rounds' ratios, and keeps its prose" {
     write_page '[{"time": 1200}, {"time": 1000}, {"time": 9000}]'
-    grep -E 'GLib 1.2 µs \(1–9\) +\| 30× +\| ≥ 25× +\| met' page.md
+    grep -E 'GLib 1.2 µs \(1–9\) +\| 30× \(22.5–50\) +\| ≥ 25× +\| met' page.md
     [ "$(grep -xE 'before|stale|after' page.md | xargs)" = "before after" ]
     grep -F 'class="met"' page.svg
+}
+
+@test "a row is judged by its rounds' ratios, and not by the ratio of its medians" {
+    write_page '[{"time": 900}, {"time": 1000}, {"time": 9000}]'
+    grep -E '40 ns.*GLib 1 µs.*\| 22.5× .*short' page.md
 }
 
 @test "a missed target is marked in the table and in the chart" {
