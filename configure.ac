@@ -32,6 +32,7 @@ PKG_INSTALLDIR
 AC_SEARCH_LIBS([dlopen], [dl])
 PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.72])
 PKG_CHECK_MODULES([DAEMON], [gio-unix-2.0 >= 2.72 jansson >= 2.13 yaml-0.1 sqlite3 >= 3.35])
+PKG_CHECK_MODULES([CRYPTO], [libcrypto >= 1.1.1])
 
 dnl ROTA_OPTIONAL(NAME, PKG-CONFIG-MODULE, FEATURE)
 dnl A library that is used if it is found. --with-NAME insists on it, and --without-NAME ignores it.

@@ -15,7 +15,7 @@ jobs:
   prepare:
     description: Makes a large file of zeros, which takes no room on the disk
     at: startup
-    run: mkdir -p scratch && truncate --size 1G scratch/zeros
+    run: mkdir -p scratch && truncate --size 4G scratch/zeros
 
   checksum:
     description: Hashes it, and gives way between slices

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <glib.h>
+#include <openssl/evp.h>
 #include <rota/plugin.h>
 
 typedef struct ManifestWriter ManifestWriter;
@@ -37,12 +38,14 @@ void verifier_free(ManifestVerifier *verifier);
 
 /* hasher.c: one file's SHA-256, taken a block at a time. */
 
+enum { DIGEST_LENGTH = 64 }; /* in hexadecimal digits */
+
 typedef struct {
     char *path;
     int fd;
-    GChecksum *sum;
-    int64_t done;       /* bytes */
-    const char *digest; /* in hexadecimal; NULL until the whole file has been read */
+    EVP_MD_CTX *sum;
+    int64_t done;                   /* bytes */
+    char digest[DIGEST_LENGTH + 1]; /* in hexadecimal; empty until the whole file has been read */
 } Hasher;
 
 /* `path` is relative to the folder `root`, and names a regular file. The caller owns the result. */
@@ -54,8 +57,6 @@ bool hasher_step(Hasher *hasher, GError **error);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Hasher, hasher_free)
 
 /* line.c: one line of a manifest, as sha256sum(1) writes it with or without --tag. */
-
-enum { DIGEST_LENGTH = 64 }; /* in hexadecimal digits */
 
 /* The line with its newline. The caller frees it. */
 char *line_format(const char *digest, const char *path);

@@ -1,4 +1,4 @@
-/* Feeds a file to GChecksum. */
+/* Feeds a file to libcrypto, which uses the processor's SHA instructions. */
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -23,13 +23,20 @@ static bool open_regular(Hasher *hasher, int root, GError **error)
     return true;
 }
 
+/* Each function of libcrypto's gives 1 for success. */
+static bool check(int result, GError **error)
+{
+    return result == 1 || failure(error, "libcrypto cannot compute SHA-256");
+}
+
 Hasher *hasher_open(int root, const char *path, GError **error)
 {
     Hasher *hasher = g_new0(Hasher, 1);
 
     hasher->path = g_strdup(path);
-    hasher->sum = g_checksum_new(G_CHECKSUM_SHA256);
-    if (open_regular(hasher, root, error))
+    hasher->sum = EVP_MD_CTX_new();
+    if (open_regular(hasher, root, error) &&
+        check(hasher->sum && EVP_DigestInit_ex(hasher->sum, EVP_sha256(), NULL), error))
         return hasher;
     hasher_free(hasher);
     return NULL;
@@ -39,9 +46,20 @@ void hasher_free(Hasher *hasher)
 {
     if (hasher->fd >= 0)
         close(hasher->fd);
-    g_checksum_free(hasher->sum);
+    EVP_MD_CTX_free(hasher->sum);
     g_free(hasher->path);
     g_free(hasher);
+}
+
+static bool finish(Hasher *hasher, GError **error)
+{
+    guchar bytes[DIGEST_LENGTH / 2];
+
+    if (!check(EVP_DigestFinal_ex(hasher->sum, bytes, NULL), error))
+        return false;
+    for (size_t i = 0; i < sizeof bytes; i++)
+        g_snprintf(hasher->digest + 2 * i, 3, "%02x", bytes[i]);
+    return true;
 }
 
 bool hasher_step(Hasher *hasher, GError **error)
@@ -51,10 +69,7 @@ bool hasher_step(Hasher *hasher, GError **error)
 
     if (size < 0)
         return system_failure(error, "cannot read %s", hasher->path);
-    if (size == 0)
-        hasher->digest = g_checksum_get_string(hasher->sum);
-    else
-        g_checksum_update(hasher->sum, block, size);
     hasher->done += size;
-    return true;
+    return size == 0 ? finish(hasher, error)
+                     : check(EVP_DigestUpdate(hasher->sum, block, (size_t)size), error);
 }

@@ -53,7 +53,7 @@ static void read_block(RotaRun *run, ManifestVerifier *verifier)
     g_autoptr(GError) error = NULL;
     Hasher *hasher = verifier->hasher;
 
-    if (hasher_step(hasher, &error) && !hasher->digest)
+    if (hasher_step(hasher, &error) && !*hasher->digest)
         return;
     if (!error && !g_str_equal(hasher->digest, verifier->expected))
         set_failure(&error, "%s has changed", hasher->path);

@@ -283,7 +283,7 @@ static RotaStep hash_tree(RotaRun *run)
         if (error && !can_do_without(run, error))
             return rota_fail(run, "%s; \"skip-unreadable: true\" would leave it out",
                              error->message);
-        if (writer->hasher && writer->hasher->digest && !record(writer, &error))
+        if (writer->hasher && *writer->hasher->digest && !record(writer, &error))
             return end_run(run, error);
     } while (!rota_should_yield(run));
     return give_way(run, writer);

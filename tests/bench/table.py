@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 import chains
+import checksums
 import clusters
 import crowds
 import deferrals
@@ -116,6 +117,7 @@ ROWS = [
     *deferrals.ROWS,
     *chains.ROWS,
     *events.ROWS,
+    *checksums.ROWS,
     *clusters.ROWS,
 ]
 

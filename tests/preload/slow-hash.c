@@ -2,8 +2,9 @@
 
 #include <unistd.h>
 
-void g_checksum_update(void *checksum, const void *data, ssize_t length)
+int EVP_DigestUpdate(void *context, const void *data, size_t length)
 {
     if (access("hurry", F_OK) != 0)
         usleep(1000);
+    return 1;
 }
