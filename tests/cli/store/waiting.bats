@@ -63,7 +63,7 @@ has_lines() {
 }
 
 @test "a slot that waits for max-running outlasts a crash" {
-    write_file 'max-running: 1' 'jobs:' "  hog: {at: boot, priority: high, run: '$HOLD'}" \
+    write_file 'max-running: 1' 'jobs:' "  hog: {at: boot, if: mkdir once, priority: high, run: '$HOLD'}" \
         '  a: {every: 1d, delay: 100ms, run: "true"}'
     start_daemon
     wait_until phases_are a waiting
@@ -134,7 +134,7 @@ is_parked() {
     wait_until phases_are retried held
     rota trigger last --wait
     [ "$(status_of retried .state) $(status_of pooled .state)" = "paused disabled" ]
-    rota status | grep -E '^retried +run [0-9]+ held back \(paused\)'
+    rota status | grep -E '^retried +run [0-9]+ held back \(paused by [^)]+\)'
     runs_are pooled ""
 
     rota resume retried
