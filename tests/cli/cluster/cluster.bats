@@ -24,6 +24,7 @@ load ../support/cluster
     start_nodes a b
     wait_until has_lines ticks 5
     on a pause tick
+    on a cancel tick # a slot that no node had taken yet is held by the pause
     wait_until says a '.[0].runs == []' status tick
 
     [ -z "$(sort ticks | uniq -d)" ]
