@@ -429,8 +429,9 @@ void run_adopt(LiveRun *run, const Inherited *inherited)
     run->base.spec = run->base.job->spec;
     run->base.work_digest = inherited->work_digest;
     run->held = inherited->held->id;
-    run->is_supervised = run->started->is_adopted = true;
+    run->is_supervised = true;
     prepare(run, inherited->fence);
+    run->started->is_adopted = true;
 
     RunMarks marks = takeover_restore(inherited, &run->started->capture);
     run->started->has_checkpointed = marks.has_checkpointed;
