@@ -9,7 +9,7 @@
 #include "control/waits.h"
 #include "rules/rules.h"
 
-enum { MOST_JOBS = 200, MOST_COLUMNS = 30, MOST_RUNS_READ = 1000 };
+enum { MOST_JOBS = 200, MOST_COLUMNS = 30, MOST_RUNS_READ = 1000, MOST_SLOTS_WALKED = 200 };
 
 typedef struct {
     char *job;
@@ -21,10 +21,13 @@ typedef struct {
     bool is_cut;          /* the chain has more than those */
     const JobSpec *clock; /* whose slots are the columns; NULL for none */
     SlotSeries series;
+    RotaInstant slots[MOST_COLUMNS]; /* the newest first */
+    unsigned slot_count;
     RotaInstant last; /* no column is later */
     HistoryQuery query;
     unsigned next;   /* in `jobs` */
-    GPtrArray *past; /* of PastRun, for that job; NULL until it has been read */
+    GPtrArray *past; /* of RotaRecord, for that job; NULL until it is asked for */
+    unsigned reads;  /* of that, which have yet to be answered */
 } ChainCall;
 
 /* The jobs */
@@ -79,6 +82,7 @@ static void put_slots(Json *json, ChainCall *chain, RotaInstant newest)
     json_open_array(json, "slots");
     for (int64_t i = 0; slot > 0 && i < chain->columns; i++) {
         json_put_number(json, NULL, slot / ROTA_MILLISECOND);
+        chain->slots[chain->slot_count++] = slot;
         slot = series_until(&chain->series, slot - 1);
     }
     json_close_array(json);
@@ -108,16 +112,60 @@ static void give_summary(Call *call, ChainCall *chain)
 
 typedef struct {
     RotaInstant column;
+    RotaInstant slot; /* the run's `due`, or a later slot that its record stands for */
     const RotaRecord *run;
 } Cell;
 
 static void add_cell(GArray *cells, const ChainCall *chain, const RotaRecord *run)
 {
     bool has_slot = chain->clock && (run->slot_kind != SLOT_NONE || record_is_for_slot(run));
-    Cell cell = { has_slot ? series_nearest(&chain->series, run->due, true) : run->due, run };
+    RotaInstant column = has_slot ? series_nearest(&chain->series, run->due, true) : run->due;
 
-    if (cell.column <= chain->last && !record_is_of_watcher(run))
-        g_array_append_val(cells, cell);
+    if (column <= chain->last && !record_is_of_watcher(run))
+        g_array_append_vals(cells, &(Cell){ column, run->due, run }, 1);
+}
+
+/* Whether the slot is one of the record's, after its first. A record with too many to walk is taken
+ * to have all those up to when it was written. */
+static bool has_later_slot(const RotaRecord *run, const SlotSeries *series, RotaInstant slot)
+{
+    RotaInstant reached = run->due;
+
+    if (run->count == 1 || slot <= run->due || slot > run->finished)
+        return false;
+    if (run->count > MOST_SLOTS_WALKED)
+        return true;
+    for (int64_t i = 1; i < run->count && reached < slot; i++)
+        reached = series_after(series, reached);
+    return reached == slot;
+}
+
+static gboolean has_several_slots(gconstpointer run, gconstpointer unused G_GNUC_UNUSED)
+{
+    return ((const RotaRecord *)run)->count > 1;
+}
+
+/* Slots that are missed or skipped in a row share one record, which belongs in each one's column.
+ */
+static void add_shared_cells(GArray *cells, const ChainCall *chain, const JobView *view)
+{
+    if (job_spec_clock(view->spec) != view->spec ||
+        !g_ptr_array_find_with_equal_func(chain->past, NULL, has_several_slots, NULL))
+        return;
+
+    SlotSeries series = series_of(view->spec, view->state);
+    for (unsigned i = 0; i < chain->slot_count; i++) {
+        RotaInstant column = chain->slots[i], slot = series_nearest(&series, column, true);
+
+        if (series_nearest(&chain->series, slot, true) != column)
+            continue;
+        for (unsigned j = 0; j < chain->past->len; j++) {
+            const RotaRecord *run = chain->past->pdata[j];
+
+            if (has_later_slot(run, &series, slot))
+                g_array_append_vals(cells, &(Cell){ column, slot, run }, 1);
+        }
+    }
 }
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
@@ -126,12 +174,32 @@ static void add_cell(GArray *cells, const ChainCall *chain, const RotaRecord *ru
 static int compare_cells(gconstpointer first, gconstpointer second)
 {
     const Cell *a = first, *b = second;
-    RotaDuration distance_a = ABS(a->run->due - a->column),
-                 distance_b = ABS(b->run->due - b->column);
+    RotaDuration distance_a = ABS(a->slot - a->column), distance_b = ABS(b->slot - b->column);
 
     if (a->column != b->column)
         return ORDER(b->column, a->column);
     return distance_a != distance_b ? ORDER(distance_a, distance_b) : ORDER(b->run->id, a->run->id);
+}
+
+/* The newest for the slot of `first`, unless that would hide a failure: one that only cancelled or
+ * skipped runs have come after, or one on another node of a job for all nodes. */
+static const Cell *choose_cell(const Cell *first, const Cell *end, const JobSpec *job)
+{
+    g_autoptr(GHashTable) decided = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (const Cell *cell = first; cell < end && cell->slot == first->slot; cell++) {
+        const RotaRecord *run = cell->run;
+        const char *node = job->policy.nodes.all && run->node ? run->node : "";
+
+        if (run->status == ROTA_STATUS_CANCELLED || run->status == ROTA_STATUS_SKIPPED)
+            continue;
+        if (g_hash_table_add(decided, (gpointer)node) && rota_status_is_failure(run->status) &&
+            (*node || g_hash_table_size(decided) == 1))
+            return cell;
+        if (!*node) /* it stands for every node */
+            break;
+    }
+    return first;
 }
 
 static void put_cell(Json *json, const Cell *cell)
@@ -139,6 +207,7 @@ static void put_cell(Json *json, const Cell *cell)
     json_open_object(json, NULL);
     put_run(json, cell->run);
     json_put_number(json, "column", cell->column / ROTA_MILLISECOND);
+    json_put_instant(json, "slot", cell->slot);
     json_close_object(json);
 }
 
@@ -148,11 +217,12 @@ static void put_cells(Json *json, const ChainCall *chain, const JobView *view)
     int64_t count = 0;
 
     for (unsigned i = 0; i < chain->past->len; i++)
-        add_cell(cells, chain, ((const PastRun *)chain->past->pdata[i])->record);
+        add_cell(cells, chain, chain->past->pdata[i]);
     for (size_t i = 0; i < view->run_count; i++)
         add_cell(cells, chain, view->runs[i].record);
     if (view->last && chain->past->len == 0 && view->last->due >= chain->query.from)
         add_cell(cells, chain, view->last);
+    add_shared_cells(cells, chain, view);
     g_array_sort(cells, compare_cells);
 
     json_open_array(json, "cells");
@@ -160,7 +230,7 @@ static void put_cells(Json *json, const ChainCall *chain, const JobView *view)
         const Cell *cell = &g_array_index(cells, Cell, i);
 
         if (i == 0 || cell->column != cell[-1].column) {
-            put_cell(json, cell);
+            put_cell(json, choose_cell(cell, cell + (cells->len - i), view->spec));
             count++;
         }
     }
@@ -187,9 +257,33 @@ static void give_job(const JobView *view, gpointer data)
 static void on_past(GPtrArray *runs, const GError *error G_GNUC_UNUSED, gpointer data)
 {
     g_autoptr(HeldCall) call = data;
+    ChainCall *chain = call->state;
 
-    ((ChainCall *)call->state)->past = runs ? g_ptr_array_ref(runs) : g_ptr_array_new();
-    call_wake(call);
+    for (unsigned i = 0; runs && i < runs->len; i++)
+        g_ptr_array_add(chain->past, rota_record_copy(((const PastRun *)runs->pdata[i])->record));
+    if (--chain->reads == 0)
+        call_wake(call);
+}
+
+/* A record of several slots may begin before the first column, and reach into the grid. */
+static void read_past(Call *call, ChainCall *chain, const JobSpec *job)
+{
+    RotaInstant from = chain->query.from;
+    bool looks_back = from > 0 && job_spec_clock(job) == job;
+    HistoryQuery earlier = {
+        job->name,
+        .since = from,
+        .until = from - 1,
+        .statuses = 1U << ROTA_STATUS_MISSED | 1U << ROTA_STATUS_SKIPPED,
+        .limit = MOST_RUNS_READ,
+    };
+
+    chain->past = g_ptr_array_new_with_free_func((GDestroyNotify)rota_record_free);
+    chain->reads = 1 + looks_back;
+    chain->query.job = job->name;
+    call_read_history(call, &chain->query, on_past);
+    if (looks_back)
+        call_read_history(call, &earlier, on_past);
 }
 
 static bool open_chain(Call *call, ChainCall *chain)
@@ -218,11 +312,12 @@ static bool more(Call *call, gpointer state)
         call_end(call, NULL);
         return false;
     }
-    chain->query.job = ((const JobSpec *)chain->jobs->pdata[chain->next])->name;
     if (!chain->past) {
-        call_read_history(call, &chain->query, on_past);
+        read_past(call, chain, chain->jobs->pdata[chain->next]);
         return false;
     }
+    if (chain->reads > 0)
+        return false;
     jobs_view(call->daemon->jobs, chain->query.job, give_job, call, NULL);
     g_clear_pointer(&chain->past, g_ptr_array_unref);
     chain->next++;

@@ -81,16 +81,24 @@ void put_bars(Json *json, const GPtrArray *runs, TimeSpan span, RotaInstant now)
     json_close_array(json);
 }
 
+/* The start of the first run after an instant. */
+static RotaInstant pass_to(const JobView *view, JobState *state, RotaInstant instant)
+{
+    slots_pass(state, instant - view->jitter);
+    return rota_time_add(slots_next(&view->spec->when, state), view->jitter);
+}
+
 void put_coming(Json *json, const JobView *view, TimeSpan span)
 {
     JobState state = *view->state;
+    bool resumes = state.paused_until && view->spec->when.enabled && !view->removed;
+    RotaInstant start = resumes ? pass_to(view, &state, state.paused_until) : view->next;
 
     json_open_array(json, "coming");
-    for (RotaInstant start = view->next; start <= span.until;) {
+    while (start <= span.until) {
         if (start >= span.from)
             json_put_number(json, NULL, start / ROTA_MILLISECOND);
-        slots_pass(&state, MAX(start + grain_of(span), span.from) - view->jitter);
-        start = rota_time_add(slots_next(&view->spec->when, &state), view->jitter);
+        start = pass_to(view, &state, MAX(start + grain_of(span), span.from));
     }
     json_close_array(json);
 }

@@ -239,6 +239,8 @@ static void open_page(Call *call, OverviewCall *overview)
     put_counts(json, "found", selection->found);
     json_put_number(json, "page", page);
     json_put_number(json, "pages", pages);
+    json_put_truth(json, "is_known",
+                   !store_is_unread(call->daemon->store) && !jobs_view_error(call->daemon->jobs));
     json_put_truth(json, "keeps_history", store_is_durable(call->daemon->store));
     json_put_truth(json, "keeps_output", selection->config->history.output > 0);
     json_put_number(json, "news", (int64_t)(selection->news >> 16));
@@ -339,6 +341,8 @@ void put_row(Json *json, Jobs *jobs, const JobView *view)
     json_put_truth(json, "failing", job_view_is_failing(view));
     json_put_truth(json, "has_failed", has_failed(view));
     json_put_truth(json, "has_slots", job_spec_clock(view->spec) != NULL);
+    json_put_truth(json, "is_on_all_nodes",
+                   jobs_are_clustered(jobs) && view->spec->policy.nodes.all);
     json_put_truth(json, "is_backfilling", chain_is_backfilling(view->chain));
     put_declared(json, "declared", view->spec->inputs);
 }

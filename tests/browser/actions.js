@@ -230,6 +230,9 @@ pageTest(
     await page.getByRole("textbox", { name: "For" }).fill("2h");
     await press(page, "Pause");
     await sees(page, ".settings", /Paused until .* by web: <b>a move<\/b>/);
+    await press(page, "Backfill…");
+    await sees(page, ".preview", "The job is paused");
+    await press(page, "Close");
     await daemon.open("");
     await sees(page, row("a"), /Paused until .* by web: <b>a move<\/b>/);
   },

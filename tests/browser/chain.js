@@ -88,7 +88,7 @@ pageTest(
       ["a", "b", "c"].forEach((name) => daemon.write(`${name}.csv`, name === "b" ? "" : "1")),
   },
   async (page, daemon) => {
-    await sees(page, row("lost"), /its watcher fails: .*nowhere/);
+    await sees(page, row("lost"), /(ago|now)its watcher failed: cannot watch .*nowhere/);
     await daemon.open("jobs/ingest");
     await sees(page, ".settings", "WatcherWatching");
     await follow(page, "See its chain");
@@ -99,6 +99,7 @@ pageTest(
     await page.locator(`${row("ingest")} [data-tone=bad]`).click();
     assert.deepEqual((await words(page, "ingest")).sort(), ["Failed", "OK", "OK"]);
     await sees(page, ".cell .output", "b.csv");
+    await sees(page, ".slots thead", /\d\d:\d\d:\d\d/);
     daemon.write("mended");
     await press(page, "Run again from here…");
     await press(page, "Run");
@@ -120,7 +121,7 @@ pageTest(
       ...Object.fromEntries(
         shards.map((name) => [
           name,
-          { after: "top", run: [name === "shard-40" ? "false" : "true"] },
+          { after: "top", run: name === "shard-40" ? "test -e mended" : ["true"] },
         ]),
       ),
       merge: { after: shards, run: ["true"] },
@@ -141,5 +142,12 @@ pageTest(
     await follow(page, "All 50");
     await page.locator(row("shard-47")).waitFor();
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
+
+    // A newer column without a failure adds no row that a click would take away again.
+    daemon.write("mended");
+    daemon.rota("trigger", "top", "--wait-all");
+    await daemon.open("chains/merge");
+    await sees(page, ".verdict-line", "50 of 50 succeeded");
+    assert.equal(await page.locator(".slots tbody tr").count(), 2);
   },
 );

@@ -2,7 +2,9 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { follow, pageTest, press, row, sees } from "./rig.js";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { amend, follow, pageTest, press, row, sees } from "./rig.js";
 
 const failing = { run: "false", at: "startup" };
 
@@ -43,6 +45,52 @@ pageTest(
     await sees(page, ".history [aria-current]", "Jan 1, 2020");
     await daemon.open(`jobs/noisy?before=${oldest}`);
     await sees(page, ".blank", "No older runs are kept");
+
+    // The missed slots share a record, which begins before the grid does.
+    await daemon.open("chains/tick");
+    await page.locator(".slots td a").last().click();
+    assert.equal(await page.locator(".slots a[aria-label*=Missed]").count(), 10);
+    await press(page, "Run again from here…");
+    await press(page, "Run");
+    await sees(page, ".toast", "Started tick, for ");
+    await page.locator(".slots td:last-child [data-tone=good]").waitFor();
+    assert.equal(await page.locator(".slots a[aria-label*=Missed]").count(), 9);
+  },
+);
+
+pageTest(
+  "while the state cannot be read, the list does not say that all is well",
+  {
+    jobs: { a: failing },
+    prepare(daemon) {
+      mkdirSync(join(daemon.folder, "state"), { mode: 0o700 });
+      daemon.write("state/state.db", "not a database");
+    },
+  },
+  async (page) => {
+    await sees(page, ".notice", "No job starts");
+    await sees(page, ".verdict[data-tone=warn]", /^The jobs' state is not known1 job in all$/);
+    await sees(page, `${row("a")} .badge`, "Unknown");
+  },
+);
+
+pageTest(
+  "a cancelled rerun hides no failure in the grid, and a skipped cell leads to the failure",
+  {
+    jobs: {
+      top: { schedule: "0 0 2 * * * 2020", run: "test ! -e hang || sleep 100; test -e mended" },
+      middle: { after: "top", run: "true" },
+      end: { after: "middle", run: "true" },
+    },
+  },
+  async (page, daemon) => {
+    daemon.fails("backfill", "top", "--from", "2020-12-30", "--until", "2020-12-31", "--wait");
+    daemon.write("hang");
+    daemon.rota("trigger", "top", "--due", "2020-12-30");
+    daemon.rota("cancel", "top");
+    await daemon.open(`chains/top?job=end&slot=${Date.parse("2020-12-30T02:00Z")}`);
+    await follow(page, "Go to top, where it stopped");
+    await sees(page, ".cell", /^top · .*Failed/);
   },
 );
 
@@ -56,6 +104,15 @@ pageTest(
   { jobs: { flaky, leaving: { run: "echo still here; sleep 100", at: "startup" } } },
   async (page, daemon) => {
     await sees(page, row("flaky"), "exit status 1 · the disk is full");
+
+    // The job fails again between the page's two questions.
+    await amend(page, /overview.*recent/, ([, first]) => {
+      first.failure.id += 100;
+      first.failure.message = "exit status 2";
+    });
+    await page.reload();
+    await sees(page, `${row("flaky")} .bad`, /^exit status 2/);
+    await page.unrouteAll({ behavior: "wait" });
     await press(page, "Run now: flaky");
     await press(page, "Cancel: flaky");
     await sees(
@@ -84,15 +141,20 @@ pageTest(
     jobs: {
       retried: { ...failing, retry: { attempts: 2, delay: "30m" } },
       often: { run: "true" },
+      resting: { run: "true", every: "10h" },
       [`${LONG}-1`]: { run: "true", every: "20h" },
     },
     browsing: { timezoneId: "Europe/Berlin" },
   },
   async (page, daemon) => {
     for (let i = 0; i < 3; i++) daemon.rota("trigger", "often", "--wait");
+    daemon.rota("pause", "resting", "--for", "15h");
     await daemon.open("timeline");
     await page.locator("[data-key=retried] .run[title^='Attempt 2 is due']").waitFor();
     assert.equal(await page.locator(`[data-key=${LONG}-1] .coming`).count(), 1);
+    assert.equal(await page.locator("[data-key=resting] .coming").count(), 1);
+    for (const label of await page.locator(".tick:not([data-minor])").allTextContents())
+      assert.match(label, /^\w+ \d+$/, "a phone keeps the dates");
 
     const isCut = (name) => name.scrollWidth > name.clientWidth;
     assert.equal(await page.locator(".lane-name span").last().evaluate(isCut), false);

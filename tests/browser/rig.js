@@ -158,6 +158,16 @@ export async function polled(page, path) {
   for (let i = 0; i < 2; i++) await page.waitForRequest(path);
 }
 
+/** Changes the daemon's answers, for a state that only a race or a long wait would bring about. */
+export function amend(page, path, change) {
+  return page.route(path, async (route) => {
+    const json = await (await route.fetch()).json();
+
+    change(json);
+    await route.fulfill({ json });
+  });
+}
+
 /** Waits until an element that the selector finds has the text. */
 export function sees(page, selector, text) {
   return page.locator(selector, { hasText: text }).first().waitFor();

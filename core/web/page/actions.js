@@ -17,13 +17,15 @@ import { toast } from "./toasts.js";
 
 /**
  * @param {Triggered} answer
+ * @param {boolean} isForSlot Whether one was asked for.
  * @returns {Feedback}
  */
-function describeTrigger({ job, id, outcome, due, repairs, waits_for }) {
-  const slot = repairs ? `, for ${slotText(due)}, which had failed` : "";
+function describeTrigger({ job, id, outcome, due, repairs, waits_for }, isForSlot) {
+  const slot =
+    repairs || isForSlot ? `, for ${slotText(due)}${repairs ? ", which had failed" : ""}` : "";
 
   if (waits_for) return ["warn", `Run ${id} of ${job} waits for ${waits_for}`];
-  if (outcome === "skipped") return ["warn", `Skipped ${job}: it is already running`];
+  if (outcome === "skipped") return ["warn", `Skipped ${job}: it is already running, or waits to`];
   if (outcome === "queued") return ["good", `Queued ${job} behind the run that is going${slot}`];
   if (outcome === "replacing")
     return ["good", `Stopping the run of ${job} that is going, to start anew${slot}`];
@@ -46,7 +48,7 @@ async function trigger({ job, due }, params) {
 
   if (answer.outcome !== "skipped" && jobOf(currentPlace(), "jobs") === job)
     location.hash = jobLink(job, answer.id);
-  return describeTrigger(answer);
+  return describeTrigger(answer, Boolean(due));
 }
 
 /**
@@ -61,6 +63,7 @@ async function cancel({ job, run }) {
   const runs = run ? `run ${run}` : counted(answer.cancelled, "run");
 
   if (answer.unreachable) return ["warn", `Cancelled ${job}, but a cut-off node has not been told`];
+  if (answer.ended_backfill && !answer.cancelled) return ["good", `Ended the backfill of ${job}`];
   if (answer.ended_backfill) return ["good", `Ended the backfill of ${job}, and cancelled ${runs}`];
   if (answer.cancelled > 0) return ["good", `Cancelled ${runs} of ${job}`];
   return ["warn", run ? `Run ${run} of ${job} had already ended` : `${job} had no run to cancel`];

@@ -69,12 +69,29 @@ function triggerButton({ job, declared, has_failed, last }, style) {
   );
 }
 
+/** @param {Row} row */
+function backfillObstacle({ is_on_all_nodes, is_backfilling, enabled, paused }) {
+  if (is_on_all_nodes)
+    return "A job for all nodes cannot be backfilled. Run each slot again instead.";
+  if (is_backfilling) return "The job has a backfill under way. Wait for it, or cancel it first.";
+  if (!enabled) return "The job is disabled. Enable it first.";
+  return paused ? "The job is paused. Resume it first." : undefined;
+}
+
+/** @param {Row} row */
+function backfillButton(row) {
+  const { job, declared } = row;
+  const obstacle = backfillObstacle(row);
+
+  return orderButton({ action: "backfill", job, declared, obstacle }, "backfill", "Backfill…");
+}
+
 /**
  * @param {Row} row
  * @param {boolean} isCompact
  */
 export function jobActions(row, isCompact) {
-  const { job, declared } = row;
+  const { job } = row;
   const style = isCompact ? "compact" : "plain";
 
   return h(
@@ -82,9 +99,7 @@ export function jobActions(row, isCompact) {
     {},
     cancelAllButton(row, style),
     row.state !== "removed" && [
-      !isCompact &&
-        row.has_slots &&
-        orderButton({ action: "backfill", job, declared }, "backfill", "Backfill…"),
+      !isCompact && row.has_slots && backfillButton(row),
       row.paused
         ? orderButton({ action: "resume", job }, "resume", "Resume", style)
         : isCompact

@@ -1,6 +1,6 @@
 // Works out a chain's columns, and what each job has done or waits for in each.
 
-/** @import { ChainJob, ChainSummary, Run, Wait } from "./types.js" */
+/** @import { CellRun, ChainJob, ChainSummary, Wait } from "./types.js" */
 /** @import { IconName } from "./icons.js" */
 
 import { now } from "./format.js";
@@ -10,9 +10,9 @@ import { runLook } from "./parts.js";
  * @typedef {object} Cell
  * @property {ChainJob} job
  * @property {number} column
- * @property {Run | undefined} run
+ * @property {CellRun | undefined} run
  * @property {Wait[]} waits
- * @property {string[]} stoppedBy For one with no run: the jobs above it whose runs have not succeeded.
+ * @property {string[]} stoppedBy The jobs above it at which this column has stopped.
  * @property {[string, IconName | null, string]} look Its tone, its icon and its word.
  */
 
@@ -73,7 +73,7 @@ function lookOf({ run, waits, stoppedBy }) {
 
 /** @param {Cell} cell */
 function blame({ job, run, stoppedBy }) {
-  if (!run) return stoppedBy;
+  if (!run || (run.status === "skipped" && stoppedBy.length > 0)) return stoppedBy;
   return run.status === "ok" || run.status === "running" ? [] : [job.job];
 }
 

@@ -4,7 +4,7 @@
 /** @import { Cell } from "./chain-cells.js" */
 
 import { h } from "./dom.js";
-import { counted, partOf, slotText } from "./format.js";
+import { MINUTE, counted, partOf, slotText } from "./format.js";
 import { icon } from "./icons.js";
 import * as parts from "./parts.js";
 import { jobLink, linkTo } from "./place.js";
@@ -73,8 +73,9 @@ export function failedIn(cells) {
 /**
  * @param {Cell[]} cells One column.
  * @param {boolean} isChosen
+ * @param {"minute" | "second"} precision
  */
-function columnHeading(cells, isChosen) {
+function columnHeading(cells, isChosen, precision) {
   const { column } = cells[0];
 
   return h(
@@ -87,7 +88,7 @@ function columnHeading(cells, isChosen) {
       "data-chosen": isChosen,
     },
     h("b", {}, partOf(column, "day")),
-    h("span", {}, partOf(column, "minute")),
+    h("span", {}, partOf(column, precision)),
   );
 }
 
@@ -125,10 +126,12 @@ function gridCell(place, cell, focal) {
  * @param {Cell} focal
  */
 function grid(place, rows, focal) {
+  const minutes = new Set(rows[0].map(({ column }) => Math.floor(column / MINUTE)));
   const headings = rows[0].map(({ column }, index) =>
     columnHeading(
       rows.map((row) => row[index]),
       column === focal.column,
+      minutes.size < rows[0].length ? "second" : "minute",
     ),
   );
   const lines = rows.map((row) => {
@@ -160,15 +163,25 @@ function grid(place, rows, focal) {
  * Of a long chain, the grid begins with the jobs that have not succeeded somewhere.
  * @param {Place} place
  * @param {Cell[][]} rows
- * @param {Cell} focal
  */
-export function gridPanel(place, rows, focal) {
+export function filterRows(place, rows) {
   const troubled = rows.filter((row) =>
     row.some(({ look }) => !["good", "none"].includes(look[0])),
   );
   const isFiltered =
     (place.query.get("show") ??
       (rows.length > MOST_UNFILTERED && troubled.length ? "unfinished" : "all")) !== "all";
+
+  return { troubled, isFiltered, shown: isFiltered ? troubled : rows };
+}
+
+/**
+ * @param {Place} place
+ * @param {Cell[][]} rows
+ * @param {Cell} focal
+ */
+export function gridPanel(place, rows, focal) {
+  const { troubled, isFiltered, shown } = filterRows(place, rows);
   /** @type {(show: string, word: string, count: number) => Parameters<typeof parts.segments>[1][number]} */
   const choice = (show, word, count) => ({
     href: linkTo(place, { show }),
@@ -184,7 +197,7 @@ export function gridPanel(place, rows, focal) {
     ]),
     grid(
       place,
-      rows.filter((row) => !isFiltered || troubled.includes(row) || row.includes(focal)),
+      rows.filter((row) => shown.includes(row) || row.includes(focal)),
       focal,
     ),
   );

@@ -7,7 +7,7 @@ import { Refusal, ask } from "./api.js";
 import { canRunAgain, cancelButton, rerunButton } from "./buttons.js";
 import { cellsOf, columnsOf } from "./chain-cells.js";
 import { chainGraph } from "./chain-graph.js";
-import { failedIn, gridPanel, linkOf, listed } from "./chain-grid.js";
+import { failedIn, filterRows, gridPanel, linkOf, listed } from "./chain-grid.js";
 import { h } from "./dom.js";
 import { counted, slotText } from "./format.js";
 import { icon } from "./icons.js";
@@ -27,7 +27,9 @@ function cellActions({ job, run, column, waits, stoppedBy }, isSlot) {
     "div.actions",
     {},
     run?.status === "running" && cancelButton(run),
-    run && canRunAgain(job, run) && rerunButton(job, run.due, run.params, "Run again from here…"),
+    run &&
+      canRunAgain(job, run) &&
+      rerunButton(job, run.slot, run.params, "Run again from here…"),
     !run &&
       waits.length + stoppedBy.length === 0 &&
       isSlot &&
@@ -42,6 +44,23 @@ function explainNoRun({ waits, stoppedBy }) {
   if (waits.length > 0) return null;
   if (stoppedBy.length > 0) return `It has not run, since ${listed(stoppedBy)} did not succeed.`;
   return "The history has no run of it for this slot.";
+}
+
+/**
+ * A follower is not run for a slot that a leader has failed, so the repair begins further up.
+ * @param {Place} place
+ * @param {Cell} cell
+ */
+function pointUpwards(place, { run, column, stoppedBy: [job] }) {
+  return (
+    job !== undefined &&
+    (!run || run.status === "skipped") &&
+    h(
+      "p.waits",
+      {},
+      h("a.link", { href: linkTo(place, { job, slot: column }) }, `Go to ${job}, where it stopped`),
+    )
+  );
 }
 
 /**
@@ -64,6 +83,7 @@ function cellPanel(place, cell, log, summary) {
     ),
     run ? [runFacts(run), ...runValues(run)] : h("p.facts", {}, explainNoRun(cell)),
     waits.length > 0 && h("div.waits", {}, h("h3.label", {}, "Waits for"), waits.map(describeWait)),
+    pointUpwards(place, cell),
     cellActions(cell, summary.slots.includes(column)),
     log && !(log instanceof Refusal) && runOutput(log, summary.keeps_output),
   );
@@ -121,11 +141,13 @@ function heading(place, name, remark, oldest) {
 
 /**
  * The cell that the address names. Otherwise the first to have failed in the newest column that has
- * a run, or that column's top.
+ * a run, or the top one that the grid shows anyway: a row that it shows only for being chosen would
+ * go at the next click, and move the others from under the pointer.
  * @param {Place} place
  * @param {Cell[][]} rows
  */
-function findFocal({ query }, rows) {
+function findFocal(place, rows) {
+  const { query } = place;
   const named = rows[0].findIndex((cell) => String(cell.column) === query.get("slot"));
   const index =
     named >= 0 ? named : rows[0].findLastIndex((_, at) => rows.some((row) => row[at].run));
@@ -134,6 +156,7 @@ function findFocal({ query }, rows) {
   return (
     cells.find((cell) => cell.job.job === query.get("job")) ??
     cells.find((cell) => cell.look[0] === "bad") ??
+    filterRows(place, rows).shown[0]?.at(index) ??
     cells[0]
   );
 }

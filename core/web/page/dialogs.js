@@ -155,8 +155,9 @@ export function backfillDialog(order) {
     const submit = /** @type {HTMLButtonElement} */ (form.querySelector(".primary"));
 
     submit.disabled = true;
-    preview.textContent = "Choose the first and the last day, in the job's time zone.";
-    if (!form.checkValidity()) return;
+    preview.textContent =
+      order.obstacle ?? "Choose the first and the last day, in the job's time zone.";
+    if (order.obstacle || !form.checkValidity()) return;
 
     const plan = await askJob(
       order.job,
@@ -180,7 +181,7 @@ export function backfillDialog(order) {
         "label.check",
         {},
         h("input", { type: "checkbox", name: "again" }),
-        "Also the slots that have succeeded",
+        "Also the slots that have succeeded (--again)",
       ),
       paramFields(order),
       preview,

@@ -179,7 +179,7 @@ export const jobView = {
       address: linkTo(place, {}),
       content: [
         heading(name, job),
-        job && figures(job, history.newest),
+        job && figures(job, history.trouble ? [] : history.newest),
         job && statePanel(job),
         parts.panel(
           "Duration",

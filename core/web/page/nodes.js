@@ -18,7 +18,8 @@ const BADGES = {
 /** @param {ClusterNode} node */
 function card(node) {
   const facts = [
-    node.running !== null && `${counted(node.running, "run")} going`,
+    node.running !== null &&
+      `${counted(node.running, "run")} ${node.state === "lost" ? "cut off" : "going"}`,
     `rota ${node.version}`,
   ];
 

@@ -1,11 +1,12 @@
 // The first view: a verdict, then every job with the failing ones on top.
 
 /** @import { Place, Row, Run, Summary, View } from "./types.js" */
+/** @import { IconName } from "./icons.js" */
 
 import { ask, memo } from "./api.js";
 import { jobActions } from "./buttons.js";
 import { h } from "./dom.js";
-import { FAILURES, counted, duration, lengthOf, moment } from "./format.js";
+import { FAILURES, counted, duration, lengthOf, slotText } from "./format.js";
 import { icon } from "./icons.js";
 import { lastDay, refreshLastDay } from "./last-day.js";
 import * as parts from "./parts.js";
@@ -21,24 +22,35 @@ const FILTER_HINTS = { running: "Running, or waiting to", paused: "Paused or dis
 const rememberPasts = memo(30_000);
 
 /**
+ * Its tone, its icon and its words.
+ * @param {Summary} summary
+ * @returns {[string, IconName, string]}
+ */
+function judge({ in_file: { failing }, is_known }) {
+  if (failing)
+    return ["bad", "missed", `${counted(failing, "job")} ${failing === 1 ? "is" : "are"} failing`];
+  if (!is_known) return ["warn", "warning", "The jobs' state is not known"];
+  return ["good", "ok", "No job is failing"];
+}
+
+/**
  * @param {Place} place
  * @param {Summary} summary
  */
-function verdict(place, { in_file: counts, keeps_history }) {
+function verdict(place, summary) {
+  const { in_file: counts, keeps_history, is_known } = summary;
+  const [tone, name, heading] = judge(summary);
   const facts = [
     `${counted(counts.all, "job")} in all`,
     !keeps_history && "no history is kept (--state none)",
   ];
-  const heading = counts.failing
-    ? `${counted(counts.failing, "job")} ${counts.failing === 1 ? "is" : "are"} failing`
-    : "No job is failing";
 
   return h(
     "section.verdict.card",
-    { "data-tone": counts.failing ? "bad" : "good" },
-    h("span.emblem", {}, icon(counts.failing ? "missed" : "ok")),
+    { "data-tone": tone },
+    h("span.emblem", {}, icon(name)),
     h("div", {}, h("h1", {}, heading), h("p.faint", {}, facts.filter(Boolean).join(" · "))),
-    keeps_history && lastDay(place),
+    keeps_history && is_known && lastDay(place),
   );
 }
 
@@ -113,17 +125,19 @@ function lastRun(job, past, namesNodes) {
  * @param {Row} job
  * @param {Row | undefined} past The same job, with what the history has of it.
  * @param {boolean} namesNodes
+ * @param {boolean} isKnown If not, a job that has no runs here may still have had some.
  */
-function row(job, past, namesNodes) {
+function row(job, past, namesNodes, isKnown) {
+  const isBlank = !isKnown && !job.last && job.runs.length === 0;
   const recent = past?.recent?.length ? past.recent : job.last ? [job.last] : [];
   const next = job.next
-    ? [parts.when(job.next), h("div.detail", {}, moment(job.next))]
+    ? [parts.when(job.next), h("div.detail", {}, slotText(job.next))]
     : [h("span.faint", { title: parts.whyNoNextRun(job) }, job.paused ? "Paused" : "—")];
 
   return h(
     "tr",
     { "data-key": job.job, "data-failing": job.failing },
-    h("td.state", {}, parts.jobBadge(job)),
+    h("td.state", {}, isBlank ? parts.badge("quiet", "idle", "Unknown") : parts.jobBadge(job)),
     h(
       "th.name",
       { scope: "row" },
@@ -132,7 +146,7 @@ function row(job, past, namesNodes) {
       job.paused && h("div.detail.warn", {}, parts.describePause(job)),
     ),
     h("td.recent", {}, strip(recent)),
-    h("td.last", {}, lastRun(job, past, namesNodes)),
+    h("td.last", {}, isBlank ? h("span.faint", {}, "—") : lastRun(job, past, namesNodes)),
     h("td.next", {}, next),
     h("td.controls", {}, jobActions(job, true)),
   );
@@ -141,9 +155,12 @@ function row(job, past, namesNodes) {
 /**
  * @param {Row[]} jobs
  * @param {Map<string, Row>} pasts
+ * @param {boolean} isKnown
  */
-function table(jobs, pasts) {
-  const namesNodes = parts.nodesDiffer(jobs.flatMap((job) => [job.last, ...job.runs]));
+function table(jobs, pasts, isKnown) {
+  const namesNodes = parts.nodesDiffer(
+    jobs.flatMap((job) => [job.last, ...job.runs, ...(pasts.get(job.job)?.recent ?? [])]),
+  );
   const headings = {
     state: "Status",
     name: "Job",
@@ -168,7 +185,7 @@ function table(jobs, pasts) {
     h(
       "tbody",
       {},
-      jobs.map((job) => row(job, pasts.get(job.job), namesNodes)),
+      jobs.map((job) => row(job, pasts.get(job.job), namesNodes, isKnown)),
     ),
   );
 }
@@ -202,7 +219,7 @@ export const overview = {
       "section.card",
       {},
       parts.pager(place, summary),
-      jobs.length ? table(jobs, pasts) : parts.noJobMatches(),
+      jobs.length ? table(jobs, pasts, summary.is_known) : parts.noJobMatches(),
       parts.pager(place, summary),
     );
 

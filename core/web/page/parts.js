@@ -66,8 +66,14 @@ export function runBadge(run) {
   return badge(...runLook(run));
 }
 
+/** Only a cluster's runs have a node. @param {LiveRun} run */
+function isOnLostNode(run) {
+  return run.phase === "orphaned" && run.node !== null;
+}
+
 /** @param {Row} job */
 export function jobBadge(job) {
+  if (job.runs.some(isOnLostNode)) return badge("bad", "interrupted", "Node lost");
   if (job.locked) return badge("bad", "waiting", "Locked");
   if (job.state === "removed") return badge("busy", "running", "Removed");
   if (job.late) return badge("bad", "timeout", "Late");
@@ -135,6 +141,7 @@ export function liveProgress(run) {
       run.cause === "resume" ? "Goes on " : `Attempt ${run.attempt} `,
       when(run.not_before),
     );
+  if (isOnLostNode(run)) return h("div", {}, "May still be going");
   if (run.phase !== "running") return h("div", {}, PHASE_WORDS[run.phase]);
 
   const { done, total } = run.progress ?? { done: 0, total: null };
@@ -170,9 +177,10 @@ export function describePause({ paused_until, paused_by, pause_reason }) {
 export function describeFailure(job, stored) {
   const reasons = [
     job.late && "late",
-    job.watcher === "failing" &&
-      `its watcher fails${job.watcher_error ? `: ${job.watcher_error}` : ""}`,
-    job.has_failed && describeFailedRun(job, stored),
+    job.watcher === "failing" && (job.watcher_error ?? "its watcher failed"),
+    job.runs.some(isOnLostNode)
+      ? "its node was lost"
+      : job.has_failed && describeFailedRun(job, stored),
   ];
 
   return reasons.filter(Boolean).join(" · ");
@@ -187,7 +195,10 @@ function describeFailedRun(job, stored) {
   const run = stored ?? (job.last && FAILURES.includes(job.last.status) ? job.last : null);
   const line = plainOutput(stored?.output ?? "").trim();
   const reason = run?.message ?? STATUS_WORDS[run?.status ?? "failed"];
-  const prefix = job.runs.length ? "last time: " : run?.id === job.last?.id ? "" : "before that: ";
+
+  // The history is read after the job, so it may have a newer failure.
+  const isLast = !job.last || (run && run.id >= job.last.id);
+  const prefix = job.runs.length ? "last time: " : isLast ? "" : "before that: ";
 
   return `${prefix}${reason}${line && line !== reason ? ` · ${line}` : ""}`;
 }

@@ -55,19 +55,25 @@ function placed(axis, from, until = from) {
 
 /**
  * Round local times. It walks real time, so an hour that the clock repeats has its labels twice.
+ * A narrow screen has no room for the minor ones. Of several days it keeps the dates, since every
+ * third time of day would seem to run backwards.
  * @param {Axis} axis
  */
 function ticksOf(axis) {
   const { step } = ZOOMS[axis.zoom];
   const stride = step < HOUR ? MINUTE : 15 * MINUTE;
+  /** @type {{ time: number, label: string, isMinor: boolean }[]} */
   const ticks = [];
 
   for (let time = Math.ceil(axis.from / stride) * stride; time < axis.until; time += stride) {
     const date = new Date(time);
     const isNewDay = date.getDate() !== new Date(time - stride).getDate();
 
-    if (isNewDay || (date.getHours() * HOUR + date.getMinutes() * MINUTE) % step === 0)
-      ticks.push({ time, label: partOf(time, isNewDay ? "day" : "minute") });
+    if (isNewDay || (date.getHours() * HOUR + date.getMinutes() * MINUTE) % step === 0) {
+      const isMinor = axis.zoom === "24h" ? !isNewDay : ticks.length % 3 !== 2;
+
+      ticks.push({ time, label: partOf(time, isNewDay ? "day" : "minute"), isMinor });
+    }
   }
   return ticks;
 }
@@ -213,8 +219,8 @@ function drawLane(lane, axis) {
  * @param {Axis} axis
  */
 function chart(lanes, axis) {
-  const lines = ticksOf(axis).map(({ time, label }) =>
-    h("div.tick", { style: placed(axis, time) }, h("span", {}, label)),
+  const lines = ticksOf(axis).map(({ time, label, isMinor }) =>
+    h("div.tick", { style: placed(axis, time), "data-minor": isMinor }, h("span", {}, label)),
   );
   const showsNow = now() > axis.from && now() < axis.until;
 

@@ -89,20 +89,21 @@
  *
  * @typedef {Record<"all" | "failing" | "running" | "paused", number>} Counts
  * @typedef {{ in_file: Counts, found: Counts, page: number, pages: number,
- *   keeps_history: boolean, keeps_output: boolean, news: number }} Summary
+ *   is_known: boolean, keeps_history: boolean, keeps_output: boolean, news: number }} Summary
  * @typedef {{ id: number, oldest: number, status: Status, node: string | null, from: number,
  *   until: number, count: number }} Bar
  * @typedef {Record<string, { default: string | null, choices: string[] | null,
  *   pattern: string | null }>} Declared
  * @typedef {Job & { failing: boolean, has_failed: boolean, has_slots: boolean,
- *   is_backfilling: boolean, declared: Declared,
+ *   is_on_all_nodes: boolean, is_backfilling: boolean, declared: Declared,
  *   recent?: Run[], failure?: Run & { output: string } }} Row
  * @typedef {{ runs: number, missed_slots: number, is_pruned: boolean }} Tally
  * @typedef {Tally & { job_count: number,
  *   jobs: (Tally & { job: string, newest: number })[] }} Failures
  * @typedef {{ slots: number[], is_cut: boolean, keeps_history: boolean,
  *   keeps_output: boolean }} ChainSummary
- * @typedef {Row & Waits & { after: string[], cells: (Run & { column: number })[] }} ChainJob
+ * @typedef {Run & { column: number, slot: string }} CellRun `slot` is the cell's own.
+ * @typedef {Row & Waits & { after: string[], cells: CellRun[] }} ChainJob
  * @typedef {Row & { bars: Bar[], coming: number[], known_from: number }} Lane
  */
 
@@ -117,10 +118,11 @@
  */
 
 /**
- * What a button asks for. `params` are those that its form begins with.
+ * What a button asks for. `params` are those that its form begins with, and `obstacle`
+ * is why it would be refused.
  * @typedef {{ action: "trigger" | "backfill" | "cancel" | "cancel-all" | "pause" | "resume"
  *   | "pause-for" | "reload", job: string, run?: number, due?: string, declared?: Declared,
- *   params?: Record<string, string> }} Order
+ *   params?: Record<string, string>, obstacle?: string }} Order
  */
 
 /**

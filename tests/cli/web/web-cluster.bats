@@ -17,7 +17,9 @@ teardown_file() {
     create_database
     cat >rota.yaml <<'END'
 cluster: {url: "postgresql://"}
-jobs: {far: {run: 'echo afar; test ! -e broken', nodes: [other]}}
+jobs:
+  far: {run: 'echo afar; test ! -e broken', nodes: [other]}
+  both: {run: 'test $ROTA_NODE != "$(cat unlucky)"', nodes: all, schedule: "0 0 2 * * * 2020"}
 END
     start_signed_in --node here
     rota run --node there --label other --state other --for 2m >other.log 2>&1 3>&- &
@@ -26,6 +28,16 @@ END
     post '/api/v1/jobs/far/trigger?wait' | jq_holds '.status == "ok" and .node == "there"'
     touch broken
     post '/api/v1/jobs/far/trigger?wait' | jq_holds '.status == "failed"'
+
+    # One node's success does not hide the other's failure, whichever run is the newer.
+    for node in here there; do
+        echo "$node" >unlucky
+        run -1 rota trigger both --due 2020-12-31 --wait-all
+        json_has '/chain?job=both&columns=1' ".[1].cells[0] | .status == \"failed\" and .node == \"$node\""
+    done
+    echo nobody >unlucky
+    rota trigger both --due 2020-12-31 --wait-all
+    json_has '/chain?job=both&columns=1' '.[1].cells[0].status == "ok"'
     kill -INT "$other"
     wait "$other"
 
