@@ -165,7 +165,7 @@ Keep a job from starting by itself, and hold back its retries and the runs that 
 those that were triggered. The pause outlasts a restart.
 
 *--all*
-	Every job, in place of names.
+	Every job, in place of names, but for those that are only handlers or have a longer pause.
 
 *--for* _DURATION_
 	Resume after this long.

@@ -16,11 +16,18 @@ static void show_pause(json_t *answer, gpointer data G_GNUC_UNUSED)
     bool changed = json_truth_of(answer, "changed");
 
     if (json_text_of(answer, "paused_until"))
-        report(job, "paused until %s", local_time(instant_of(answer, "paused_until")).text);
+        report(job, "%s until %s", changed ? "paused" : "was paused already,",
+               local_time(instant_of(answer, "paused_until")).text);
     else if (json_truth_of(answer, "paused"))
         report(job, "%s", changed ? "paused" : "was paused already");
     else
-        report(job, "%s", changed ? "resumed" : "was not paused");
+        report(job, "not paused, since it is only a handler");
+}
+
+static void show_resumption(json_t *answer, gpointer data G_GNUC_UNUSED)
+{
+    report(json_text_of(answer, "job"), "%s",
+           json_truth_of(answer, "changed") ? "resumed" : "was not paused");
 }
 
 static void list_answer(const char *text, gpointer list)
@@ -32,15 +39,19 @@ static void list_answer(const char *text, gpointer list)
 static ExitStatus ask_of(const Invocation *invocation, const char *job, JsonList *list)
 {
     const char *operation = invocation->command->name;
+    bool is_pause = g_str_equal(operation, "pause");
     Json *arguments = json_begin();
 
     json_put_text(arguments, "job", job);
-    if (g_str_equal(operation, "pause")) {
+    if (is_pause) {
         json_put_text(arguments, "for", invocation_flag(invocation, "for"));
         json_put_text(arguments, "reason", invocation_flag(invocation, "reason"));
+        json_put_truth(arguments, "all", invocation->count == 0);
     }
     return ask(invocation, &(Question){ operation, arguments, .form = FORM_NONE,
-                                        .show = list ? NULL : show_pause,
+                                        .show = list       ? NULL
+                                                : is_pause ? show_pause
+                                                           : show_resumption,
                                         .copy = list ? list_answer : NULL, .data = list });
 }
 
@@ -90,7 +101,9 @@ const Command command_pause = {
     .flags = (const Flag[]){ { "all", 0, NULL, "Every job, in place of names" },
                              { "for", 0, "DURATION", "Resume after this long" },
                              { "reason", 0, "TEXT", "Why, for `rota status` to show" },
-                             FLAG_JSON, FLAG_STATE, { 0 } },
+                             FLAG_JSON,
+                             FLAG_STATE,
+                             { 0 } },
     .run = run,
 };
 
@@ -99,6 +112,8 @@ const Command command_resume = {
     .arguments = "JOB...",
     .most = UINT_MAX,
     .summary = "Let paused jobs start again",
-    .flags = (const Flag[]){ { "all", 0, NULL, "Every job, in place of names" }, FLAG_JSON, FLAG_STATE, { 0 } },
+    .flags =
+        (const Flag[]){
+            { "all", 0, NULL, "Every job, in place of names" }, FLAG_JSON, FLAG_STATE, { 0 } },
     .run = run,
 };

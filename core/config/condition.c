@@ -19,7 +19,8 @@ static bool add_words(ConfigReader *reader, const Node *words, GStrvBuilder *arg
     return true;
 }
 
-/* Text has the job's shell, or else that of any command. */
+/* Text has the job's shell, or else that of any command without pipefail: under that, `... | grep
+ * -q` fails whenever it finds its line early. */
 static bool add_shell(ConfigReader *reader, const Node *text, GStrvBuilder *argv)
 {
     const Node *shell = job_draft_command_value(&reader->job, JOB_SHELL);
@@ -27,7 +28,7 @@ static bool add_shell(ConfigReader *reader, const Node *text, GStrvBuilder *argv
     const RotaOption *option = exec ? rota_plugin_info_find(exec, "shell") : NULL;
 
     if (option && option->fallback) {
-        g_strv_builder_addv(argv, (const char **)exec->fallbacks[option - exec->options]);
+        g_strv_builder_add_many(argv, exec->fallbacks[option - exec->options][0], "-ec", NULL);
         return true;
     }
     if (!shell || !add_words(reader, shell, argv))
@@ -55,7 +56,7 @@ void reader_read_condition(ConfigReader *reader)
     const char **kept = rota_arena_new(arena, const char *, g_strv_length(argv) + 1);
     for (size_t i = 0; argv[i]; i++)
         kept[i] = rota_arena_take(arena, g_strdup(argv[i]));
-    reader->job.spec->condition = (Condition){
-        kept, rota_arena_take(arena, g_strstrip(is_text ? g_strdup(value->text) : g_strjoinv(" ", argv)))
-    };
+    reader->job.spec->condition =
+        (Condition){ kept, rota_arena_take(arena, g_strstrip(is_text ? g_strdup(value->text)
+                                                                     : g_strjoinv(" ", argv))) };
 }

@@ -173,7 +173,11 @@ static void read_exception(FilterDraft *draft, const Node *item)
     const char *first = ends[0] ? g_strstrip(ends[0]) : "";
     const char *last = ends[0] && ends[1] ? g_strstrip(ends[1]) : first;
 
-    if (g_str_has_suffix(lower, ".ics"))
+    if (strstr(text, "://"))
+        reader_refuse(
+            draft->reader, "except", item,
+            "rota fetches no calendar; save it as a file that ends in .ics, and name that");
+    else if (g_str_has_suffix(lower, ".ics"))
         read_calendar(draft, item);
     else if (g_ascii_isdigit(*first) && *last && !strchr(text, ',') &&
              !(is_time_of_day(text) && last == first && strchr(text, '-')))
@@ -303,6 +307,25 @@ static void refuse_emptiness(ConfigReader *reader)
             "this leaves out every slot of the job; to turn it off, write \"enabled: false\"");
 }
 
+/* Nobody could tell in which of the two zones a date is meant. */
+static void refuse_other_zone(ConfigReader *reader)
+{
+    const Triggers *when = &reader->job.spec->when;
+    ScheduleList schedules = triggers_schedules(when);
+
+    for (size_t i = 0; i < schedules.count; i++) {
+        const RotaZone *zone = rota_schedule_zone(schedules.items[i]);
+
+        if (zone && !rota_zone_equal(zone, when->zone)) {
+            reader_refuse(reader, "schedule", reader->job.values[JOB_SCHEDULE],
+                          "this names a zone of its own, while \"except\", \"from\" and \"until\" "
+                          "are in the job's; write \"timezone: %s\"",
+                          rota_zone_name(zone));
+            return;
+        }
+    }
+}
+
 void reader_read_filter(ConfigReader *reader)
 {
     const JobDraft *job = &reader->job;
@@ -333,6 +356,8 @@ void reader_read_filter(ConfigReader *reader)
     if (exceptions)
         read_exceptions(&draft, exceptions);
     read_shift(&draft, exceptions != NULL);
+    if (job->name && words->len > 0)
+        refuse_other_zone(reader);
     if (!job->name || words->len == 0 || problems_count(reader->problems) > problems)
         return;
 

@@ -205,11 +205,11 @@ static void read_work(ConfigReader *reader, bool has_unknown_keys)
         refuse_unused_keys(reader, JOB_ENV, JOB_OK_EXIT,
                            "goes only with \"run\"; write a plugin's options under \"with\"");
         if (job->spec->plugin && !job->spec->plugin->has_start)
-            reader_refuse(reader, "plugin", job->values[JOB_PLUGIN],
-                          "\"%s\" says when a job runs, and does no work; write %s: {plugin: %s}",
-                          job->spec->plugin->name,
-                          job->spec->plugin->has_next ? "schedule" : "events",
-                          job->spec->plugin->name);
+            reader_refuse(
+                reader, "plugin", job->values[JOB_PLUGIN],
+                "\"%s\" %s, and does no work; write %s: {plugin: %s}", job->spec->plugin->name,
+                job->spec->plugin->has_next ? "says when a job runs" : "gives events",
+                job->spec->plugin->has_next ? "schedule" : "events", job->spec->plugin->name);
         else if (job->spec->plugin)
             reader_read_options(reader);
     } else if (!has_unknown_keys) {
@@ -375,6 +375,7 @@ void reader_read_jobs(ConfigReader *reader)
             return;
         blank.index = i;
         blank.name = spec->name;
+        blank.is_handler = spec->is_handler; /* by the jobs above it */
         blank.dir = file->dir;
         *spec = blank;
         read_job(reader, spec, body, file);

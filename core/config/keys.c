@@ -185,7 +185,7 @@ const Key job_keys[] = {
       "The exit statuses that count as success" },
     [JOB_IF] = { "if", NULL, "texts", 0,
       "A command that runs first; the run is skipped unless it succeeds",
-      .mistaken_for = " condition only-if unless guard " },
+      .mistaken_for = " condition only-if guard " },
 
     [JOB_PRIORITY] = { "priority", &type_choice, NULL, POLICY(priority),
       "Whose turn comes first", .fallback = "normal", .least = ROTA_PRIORITY_IMMEDIATE,

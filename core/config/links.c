@@ -99,7 +99,7 @@ void read_job_list(ConfigReader *reader, const Key *key, const Node *value, void
         if (!job || !self || reader->entries[job->index].last_in == list)
             continue;
         reader->entries[job->index].last_in = list;
-        reader->entries[job->index].is_handler |= !is_after;
+        reader->jobs[job->index].is_handler |= !is_after;
         jobs[list->count++] = job;
         add_link(reader, is_after ? job : self, is_after ? self : job, key, item);
     }

@@ -51,7 +51,6 @@ typedef struct {
     const void *last_in;  /* the last list that named it, so that none names it twice */
     const Node *params;
     const Reference *references; /* the params and results that its options name */
-    bool is_handler;
 } JobEntry;
 
 /* The job that is being read. A key that is left out or null has NULL for its value. */

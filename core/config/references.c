@@ -181,17 +181,17 @@ static bool has_result(const JobSpec *job, const char *name)
 }
 
 /* "on a schedule" or the like, if the job can run with no leader and unasked; otherwise NULL. */
-static const char *how_it_runs_alone(const ConfigReader *reader, const JobSpec *job)
+static const char *how_it_runs_alone(const JobSpec *job)
 {
     if (job->when.count > (job->when.after.count ? 1U : 0) + (job->when.watcher ? 1 : 0))
         return "on its own schedule";
-    return reader->entries[job->index].is_handler ? "as a handler" : NULL;
+    return job->is_handler ? "as a handler" : NULL;
 }
 
 static void check_required(ConfigReader *reader, const JobSpec *job, const ParamSpec *param,
                            const Node *name)
 {
-    const char *how = how_it_runs_alone(reader, job);
+    const char *how = how_it_runs_alone(job);
 
     if (how)
         problems_add(reader->problems, name->place,
@@ -257,7 +257,7 @@ static void supply_param(ConfigReader *reader, const JobSpec *job, const Referen
     const char *name = value_name_after(reference->name, VALUE_PARAM);
     const JobSpec *owner = has_param(job, name) ? job : find_above(job, has_param, name);
     const ParamSpec *param = owner ? params_find(owner, name) : &(ParamSpec){ .name = name };
-    const char *how = how_it_runs_alone(reader, job);
+    const char *how = how_it_runs_alone(job);
 
     if (!owner && !job->when.watcher && !find_above(job, has_watcher, NULL)) {
         refuse_param(reader, job, name, reference->node);
@@ -292,7 +292,7 @@ static void refuse_source(ConfigReader *reader, const JobSpec *job, const Refere
 static void supply_result(ConfigReader *reader, const JobSpec *job, const Reference *reference,
                           GPtrArray *results)
 {
-    const char *how = job->when.watcher ? "on events" : how_it_runs_alone(reader, job);
+    const char *how = job->when.watcher ? "on events" : how_it_runs_alone(job);
 
     if (!find_above(job, has_result, reference->name))
         refuse_source(reader, job, reference);

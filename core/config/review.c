@@ -6,6 +6,7 @@
 #include "config/env-file.h"
 #include "config/reader.h"
 #include "lib/base/civil.h"
+#include "lib/base/quantity.h"
 #include "lib/calendar/words.h"
 
 static bool is_reviewing(const ConfigReader *reader)
@@ -327,6 +328,14 @@ static void review_command(ConfigReader *reader)
         review_user(reader, user);
 }
 
+static void review_condition(ConfigReader *reader, const Node *condition)
+{
+    if (condition->kind == NODE_LIST)
+        review_program(reader, "if", condition);
+    else
+        review_script(reader, condition);
+}
+
 static bool takes_delay(const Triggers *when)
 {
     for (unsigned i = 0; i < when->count; i++) {
@@ -374,6 +383,51 @@ static void review_slots(ConfigReader *reader)
              filter->until.time == ROTA_NEVER ? "" : " before its \"until\"");
 }
 
+/* A week's slots are enough to find a weekend. */
+static void review_expectation(ConfigReader *reader)
+{
+    enum { MOST_GAPS = 200 };
+    const JobSpec *job = reader->job.spec;
+    const Triggers *when = &job->when;
+    SlotSeries slots = { when, interval_of(when), reader->now };
+    RotaInstant slot = series_after(&slots, reader->now);
+
+    for (int i = 0;
+         i < MOST_GAPS && slot != ROTA_NEVER && (i == 0 || slot < reader->now + 8 * ROTA_DAY);
+         i++) {
+        RotaInstant next = series_after(&slots, slot);
+
+        if (next != ROTA_NEVER && next - slot > job->policy.expect_success) {
+            warn(reader, reader->job.values[JOB_EXPECT_SUCCESS],
+                 "it has no slot for %s after %s, so it will be late; give it a longer "
+                 "\"expect-success\"",
+                 rota_duration_format_rough(next - slot).text,
+                 rota_instant_format_at(slot, rota_zone_offset(when->zone, slot)).text);
+            return;
+        }
+        slot = next;
+    }
+}
+
+static void review_lateness(ConfigReader *reader)
+{
+    const JobDraft *job = &reader->job;
+    const Policy *policy = &job->spec->policy;
+    const Triggers *when = &job->spec->when;
+
+    if (job->own[JOB_ON_LATE] && policy->handlers[ON_LATE].count && !policy->warn_after &&
+        policy->expect_success == ROTA_NEVER)
+        warn(reader, job->own[JOB_ON_LATE],
+             "nothing says when this job is late; give it \"warn-after\" or \"expect-success\"");
+    if (job->own[JOB_WARN_AFTER] && policy->warn_after != ROTA_NEVER &&
+        policy->warn_after >= policy->timeout)
+        warn(reader, job->own[JOB_WARN_AFTER],
+             "its \"timeout\" stops a run before it has lasted this long");
+    if (policy->expect_success != ROTA_NEVER && when->enabled && !when->after.count &&
+        !when->watcher)
+        review_expectation(reader);
+}
+
 void review_job(ConfigReader *reader)
 {
     const JobDraft *job = &reader->job;
@@ -390,10 +444,9 @@ void review_job(ConfigReader *reader)
         !reader->loaded->config.cluster.url)
         warn(reader, job->values[JOB_NODES],
              "without \"cluster\" this machine runs the job, whatever \"nodes\" says");
-    if (job->own[JOB_ON_LATE] && job->spec->policy.handlers[ON_LATE].count &&
-        !job->spec->policy.warn_after && job->spec->policy.expect_success == ROTA_NEVER)
-        warn(reader, job->own[JOB_ON_LATE],
-             "nothing says when this job is late; give it \"warn-after\" or \"expect-success\"");
+    if (job->spec->condition.argv)
+        review_condition(reader, job->values[JOB_IF]);
+    review_lateness(reader);
     if (job->own[JOB_DELAY] && !takes_delay(&job->spec->when))
         warn(reader, job->own[JOB_DELAY],
              "\"delay\" holds back only a first every, startup or boot run, and this job has "

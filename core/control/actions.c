@@ -55,7 +55,8 @@ static void begin_cancel(Call *call, gpointer state)
     const CancelCall *asked = state;
     g_autoptr(Values) who = call_make_values(call, NULL);
 
-    jobs_act(call->daemon->jobs, &(ActionRequest){ ACTION_CANCEL, .run = asked->run, .values = who }, asked->job,
+    jobs_act(call->daemon->jobs,
+             &(ActionRequest){ ACTION_CANCEL, .run = asked->run, .values = who }, asked->job,
              on_cancelled, call_hold(call));
 }
 
@@ -77,6 +78,7 @@ enum { LONGEST_REASON = 1000 };
 typedef struct {
     char *job;
     char *period, *reason;
+    bool is_for_all;
 } PauseCall;
 
 static void on_paused(const ActionResult *result, const GError *error, gpointer data)
@@ -86,7 +88,7 @@ static void on_paused(const ActionResult *result, const GError *error, gpointer 
 
     if (!json)
         return;
-    json_put_truth(json, "paused", call->operation->action == ACTION_PAUSE);
+    json_put_truth(json, "paused", result->is_paused);
     json_put_instant(json, "paused_until", result->due ? result->due : ROTA_NEVER);
     json_put_truth(json, "changed", result->changed);
     call_answer(call, json);
@@ -100,21 +102,25 @@ static void begin_pause(Call *call, gpointer state)
     RotaDuration period = 0;
 
     if (asked->period && (!rota_duration_parse(asked->period, &period, &error) || period <= 0))
-        call_fail(call, ROTA_ERROR_INVALID, "for: %s", error ? error->message : "give a time above zero");
+        call_fail(call, ROTA_ERROR_INVALID, "for: %s",
+                  error ? error->message : "give a time above zero");
     else if (asked->reason && strlen(asked->reason) > LONGEST_REASON)
         call_fail(call, ROTA_ERROR_INVALID, "the reason has %zu bytes; give at most %d",
                   strlen(asked->reason), LONGEST_REASON);
     else
-        jobs_act(call->daemon->jobs,
-                 &(ActionRequest){ call->operation->action, .values = who, .period = period,
-                                   .reason = asked->reason && *asked->reason ? asked->reason : NULL },
-                 asked->job, on_paused, call_hold(call));
+        jobs_act(
+            call->daemon->jobs,
+            &(ActionRequest){ call->operation->action, .values = who, .period = period,
+                              .is_for_all = asked->is_for_all,
+                              .reason = asked->reason && *asked->reason ? asked->reason : NULL },
+            asked->job, on_paused, call_hold(call));
 }
 
 static const Parameter pause_parameters[] = {
     { "job", PARAMETER_TEXT, offsetof(PauseCall, job), .is_required = true },
     { "for", PARAMETER_TEXT, offsetof(PauseCall, period), .is_required = false },
     { "reason", PARAMETER_TEXT, offsetof(PauseCall, reason), .is_required = false },
+    { "all", PARAMETER_TRUTH, offsetof(PauseCall, is_for_all), .is_required = false },
     { 0 },
 };
 

@@ -56,8 +56,9 @@ typedef struct {
 
     RotaInstant paused_until;   /* 0 for a pause with no end */
     RotaInstant expected_since; /* when `expect-success` came into force; 0 while it is not */
-    RotaDuration longest, longest_before; /* of its successes, in the period of the last and before */
-    int64_t hung_run;                     /* the run for which its slots are being missed; or 0 */
+    RotaDuration longest,
+        longest_before; /* of its successes, in the period of the last and before */
+    int64_t hung_run;   /* the run for which its slots are being missed; or 0 */
     bool late;
     uint64_t filter_digest; /* of the SlotFilter that `cursor` belongs to; 0 for none */
 } JobState;
@@ -282,6 +283,7 @@ typedef struct {
     Checkpoint cursor;   /* to save */
     const char *reason;  /* for a pause, or a watcher's failure; NULL for none */
     RotaDuration period; /* for how long that holds; 0 for a pause with no end */
+    bool is_for_all;     /* the pause is of every job, and nobody has named this one */
 } ActionRequest;
 
 /* The copy holds references of its own, which action_request_clear() gives up. */
@@ -302,6 +304,7 @@ typedef struct {
     const GArray *runs; /* of a trigger in a cluster, the ids of all its runs; otherwise NULL */
     unsigned cancelled;
     unsigned unreachable; /* of those, the runs whose node is cut off, and has not been told */
+    bool is_paused;       /* after a pause or a resume */
     bool changed;         /* false if the job, or its checkpoint, was as wanted already */
     RotaInstant due;      /* of a trigger's run; or the end of a pause, 0 for none */
     RotaInstant backfill; /* Backfill.asked of the one that it has begun or cancelled; or 0 */

@@ -10,8 +10,8 @@ const char *const rota_status_names[ROTA_STATUS_COUNT] = {
 };
 
 const char *const rota_cause_names[ROTA_CAUSE_COUNT] = {
-    "schedule", "catch-up", "startup", "boot",   "after",    "trigger",
-    "failure",  "recovery", "retry",   "resume", "backfill", "event", "success", "output", "late",
+    "schedule", "catch-up", "startup",  "boot",  "after",   "trigger", "failure", "recovery",
+    "retry",    "resume",   "backfill", "event", "success", "output",  "late",
 };
 
 const char *rota_status_name(RotaStatus status)
@@ -37,11 +37,16 @@ RotaInstant record_asked(const RotaRecord *record)
     return asked ? g_ascii_strtoll(asked, NULL, 10) : record->due;
 }
 
-RotaDuration record_time_spent(const RotaRecord *record)
+RotaInstant record_began(const RotaRecord *record)
 {
     const char *began = values_get(record->values, VALUE_BEGAN);
 
-    return began ? MAX(record->started - g_ascii_strtoll(began, NULL, 10), 0) : 0;
+    return began ? g_ascii_strtoll(began, NULL, 10) : record->started;
+}
+
+RotaDuration record_time_spent(const RotaRecord *record)
+{
+    return MAX(record->started - record_began(record), 0);
 }
 
 DateText date_format(RotaInstant instant, const RotaZone *zone)

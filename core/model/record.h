@@ -125,6 +125,9 @@ static inline bool record_is_done(const RotaRecord *record)
            (record->status == ROTA_STATUS_SKIPPED && record->started != ROTA_NEVER);
 }
 
+/* When it started, or the first of the attempts that were deferred before it. */
+RotaInstant record_began(const RotaRecord *record);
+
 /* How much of its job's timeout had gone by when it started: that goes on through a deferral. */
 RotaDuration record_time_spent(const RotaRecord *record);
 

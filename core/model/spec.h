@@ -136,6 +136,7 @@ struct JobSpec {
     Policy policy;
     const char *isolation; /* why its mode is `process` whatever the file says; NULL if it is not */
     JobList followers;     /* the jobs that list it under `after` */
+    bool is_handler;       /* of some job */
     ChainSpec chain;
     const Inputs *inputs; /* NULL if it has no params and names no results */
 };

@@ -60,13 +60,25 @@ static void set_pause(Job *job, RotaInstant until, Values *note)
     effects_of(job)->save_chain(job);
 }
 
+/* A pause of all jobs neither cuts a longer one short, nor silences the alerts. */
+static bool is_spared(const Job *job, RotaInstant end)
+{
+    RotaInstant until = job->state.paused_until;
+
+    if (job->state.paused)
+        return !until || (end && end <= until);
+    return job->spec->is_handler && job->spec->when.count == 0;
+}
+
 /* A job that is paused already takes the new end and reason. */
 static ActionResult pause_job(Job *job, const ActionRequest *asked)
 {
     bool was_paused = job->state.paused;
+    RotaInstant end = asked->period ? rota_time_add(job_now(job), asked->period) : 0;
 
-    if (was_paused && !asked->period && !asked->reason && !job->state.paused_until)
-        return (ActionResult){ .changed = false };
+    if (asked->is_for_all ? is_spared(job, end)
+                          : was_paused && !end && !asked->reason && !job->state.paused_until)
+        return (ActionResult){ .is_paused = was_paused, .due = job->state.paused_until };
 
     ValuesBuilder *note = values_builder_new();
     values_builder_add(note, was_paused && job->chain ? job->chain->pause : NULL);
@@ -76,9 +88,8 @@ static ActionResult pause_job(Job *job, const ActionRequest *asked)
     job->state.paused = true;
     if (!was_paused)
         job_hold(job);
-    set_pause(job, asked->period ? rota_time_add(job_now(job), asked->period) : 0,
-              values_builder_end(note));
-    return (ActionResult){ .changed = true, .due = job->state.paused_until };
+    set_pause(job, end, values_builder_end(note));
+    return (ActionResult){ .changed = true, .is_paused = true, .due = end };
 }
 
 static ActionResult resume_job(Job *job, RotaInstant end)

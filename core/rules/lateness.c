@@ -1,4 +1,5 @@
-/* Decides when a job is late: a run of it lasts too long, or it has gone too long without a success. */
+/* Decides when a job is late: a run of it lasts too long, or it has gone too long without a
+ * success. */
 
 #include <inttypes.h>
 
@@ -7,13 +8,20 @@
 #include "lib/base/time.h"
 #include "rules/rules.h"
 
-/* Without `warn-after`, a run is taken to hang once it has lasted this long, and so many times as long
- * as any success of this period or the last. */
+/* Without `warn-after`, a run is taken to hang once it has lasted this long, and so many times as
+ * long as any success of this period or the last. */
 #define LEAST_HANG ROTA_HOUR
 #define HANG_FACTOR 3
 #define RECENT_PERIOD (32 * ROTA_DAY)
 
-/* The oldest run that is executing, or NULL. Runs start in about their order. */
+/* ROTA_NEVER if it has not begun. `warn-after` counts through a run's deferrals, but a run that is
+ * deferred does not hang. */
+static RotaInstant start_of(const Job *job, const RotaRecord *record)
+{
+    return job->spec->policy.warn_after ? record_began(record) : record->started;
+}
+
+/* The oldest run that has begun, or NULL. Runs start in about their order. */
 static const RotaRecord *find_running(const Job *job)
 {
     unsigned left = MOST_WAITING + 1;
@@ -21,7 +29,7 @@ static const RotaRecord *find_running(const Job *job)
     for (const GList *link = job->runs.head; link && left-- > 0; link = link->next) {
         const RotaRecord *record = &((const Run *)link->data)->record;
 
-        if (record->started != ROTA_NEVER && record->status == ROTA_STATUS_RUNNING)
+        if (start_of(job, record) != ROTA_NEVER && record->status == ROTA_STATUS_RUNNING)
             return record;
     }
     return NULL;
@@ -63,7 +71,7 @@ static RotaInstant run_deadline(const Job *job)
     RotaDuration limit = run_limit(job);
     const RotaRecord *run = limit == ROTA_NEVER ? NULL : find_running(job);
 
-    return run ? rota_time_add(run->started, limit) : ROTA_NEVER;
+    return run ? rota_time_add(start_of(job, run), limit) : ROTA_NEVER;
 }
 
 static RotaInstant success_deadline(const Job *job)

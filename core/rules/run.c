@@ -41,8 +41,8 @@ static void keep_copy(RotaRecord **place, const RotaRecord *record)
     *place = record ? rota_record_copy(record) : NULL;
 }
 
-/* Slots that do not run one after another share a record, if it is for one reason. `hung_run` is the
- * one that they are missed for, or 0. The job's handlers hear of each such run once. */
+/* Slots that do not run one after another share a record, if it is for one reason. `hung_run` is
+ * the one that they are missed for, or 0. The job's handlers hear of each such run once. */
 static void decline(Job *job, const RotaRecord *asked, RotaStatus status, const char *reason,
                     int64_t hung_run)
 {
@@ -127,8 +127,7 @@ static char *explain_backlog(const RotaRecord *record)
 
     if (!news.job)
         return g_strdup(reason);
-    return g_strdup_printf("not told of run %" PRId64 " of %s: %s", news.run, news.job,
-                           reason);
+    return g_strdup_printf("not told of run %" PRId64 " of %s: %s", news.run, news.job, reason);
 }
 
 /* Why the job takes no such run now; NULL if it does. The caller frees the result. */
@@ -145,7 +144,8 @@ static char *find_refusal(const Job *job, const RotaRecord *record, RequestOutco
     return NULL;
 }
 
-/* A follower has no next slot to end the wait for a lost node, so its handlers hear of each turn. */
+/* A follower has no next slot to end the wait for a lost node, so its handlers hear of each turn.
+ */
 static void refuse(Job *job, const RotaRecord *record, RequestOutcome outcome, const char *reason)
 {
     bool is_blocked = outcome == REQUEST_SKIPPED && job_is_ticking(job) &&
@@ -155,7 +155,8 @@ static void refuse(Job *job, const RotaRecord *record, RequestOutcome outcome, c
     const RotaRecord *hung = is_blocked && !awaits_lost_node ? lateness_find_hung_run(job) : NULL;
 
     if (!hung) {
-        decline(job, record, awaits_lost_node ? ROTA_STATUS_MISSED : ROTA_STATUS_SKIPPED, reason, 0);
+        decline(job, record, awaits_lost_node ? ROTA_STATUS_MISSED : ROTA_STATUS_SKIPPED, reason,
+                0);
         return;
     }
 
@@ -280,8 +281,8 @@ static void drop_outdated_news(Job *handler, const RotaRecord *record)
 
 static bool is_held_in_the_way(const Run *run)
 {
-    return !record_about(&run->record) && !record_gives_way(&run->record) &&
-           run_is_waiting(run) && job_state_holds(&run->job->state, &run->record);
+    return !record_about(&run->record) && !record_gives_way(&run->record) && run_is_waiting(run) &&
+           job_state_holds(&run->job->state, &run->record);
 }
 
 void job_replace_held(Job *job, int64_t trigger)
@@ -411,14 +412,15 @@ static NextAttempt decide_next_attempt(const Run *run, bool may_resume)
                                may_resume && checkpoint_resumes(run));
 }
 
-/* A timeout goes on counting from the first deferral, and begins again with a retry. The caller
- * owns a reference. */
+/* `timeout` and `warn-after` go on counting from the first deferral, and begin again with a retry.
+ * The caller owns a reference. */
 static Values *values_of_attempt(const Run *ended, RotaCause cause)
 {
     const RotaRecord *last = &ended->record;
     bool counts = values_get(last->values, VALUE_BEGAN) != NULL;
-    bool begins =
-        last->status == ROTA_STATUS_DEFERRED && ended->job->spec->policy.timeout != ROTA_NEVER;
+    const Policy *policy = &ended->job->spec->policy;
+    bool begins = last->status == ROTA_STATUS_DEFERRED &&
+                  (policy->timeout != ROTA_NEVER || policy->warn_after);
 
     if (counts ? cause == ROTA_CAUSE_RESUME : !begins)
         return values_ref(last->values);

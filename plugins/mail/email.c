@@ -135,11 +135,8 @@ static void mime_add_body(GString *out, const char *text)
 static const struct {
     const char *status, *words;
 } outcomes[] = {
-    { "ok", "has recovered" },
-    { "timeout", "timed out" },
-    { "interrupted", "was interrupted" },
-    { "missed", "was missed" },
-    { "late", "is late" },
+    { "ok", "has recovered" },  { "timeout", "timed out" }, { "interrupted", "was interrupted" },
+    { "missed", "was missed" }, { "late", "is late" },
 };
 
 /* Each line of a report is there only if its key has some text. */
@@ -170,7 +167,9 @@ static char *headline(RotaRun *run)
     if (!rota_run_info(run, "about.job"))
         return g_strdup_printf("{{job}} ran on %s", place);
     if (!rota_run_info(run, "failed.job"))
-        return g_strdup_printf("{{about.job}} ran on %s: {{about.status}}", place);
+        return g_strdup_printf(
+            "{{about.job}} %s on %s: {{about.status}}",
+            g_str_equal(rota_run_info(run, "cause"), "output") ? "printed output" : "ended", place);
     return g_strdup_printf("{{about.job}} %s on %s",
                            outcome_in_words(rota_run_info(run, "about.status")), place);
 }

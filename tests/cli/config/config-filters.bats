@@ -55,6 +55,8 @@ END
     refused 'every: 1h, except: sat, shift: back' earlier
     refused 'every: 1h, from: 2027-02-01, until: 2027-01-31' 'before "from"'
     refused 'every: 1h, from: tomorrow' 'is not an instant'
+    refused 'every: 1h, except: https://example.org/h.ics' 'save it as a file'
+    refused 'schedule: "TZ=Asia/Tokyo 0 3 * * *", except: sat' 'write "timezone: Asia/Tokyo"'
     refused 'after: top, except: sat' 'put it on the job that this one follows'
 }
 
@@ -80,6 +82,21 @@ END
     job_with 'schedule: "@daily", until: 2020-01-01'
     run -0 rota check
     output_has 'no slot left before its "until"'
+}
+
+@test "check warns of an alert that is sure to come or cannot, and of a mistyped condition" {
+    job_with 'schedule: "@daily", except: [sat, sun], expect-success: 26h'
+    run -0 rota check
+    output_has 'so it will be late'
+    job_with 'schedule: "@daily", expect-success: 26h, warn-after: 1h, timeout: 2h, if: test -e x'
+    run -0 rota check
+    output_lacks warning
+    job_with 'warn-after: 2h, timeout: 1h, if: [ -e /mnt/x ]'
+    run -0 rota check
+    output_has '"timeout" stops a run before' "taken for a program's name"
+    job_with "if: 'test -e \"/mnt'"
+    run -0 rota check
+    output_has 'never closes'
 }
 
 @test "defaults are for the jobs with slots, and a job can take them back" {

@@ -84,6 +84,17 @@ start_without_future() {
     [ "$(grep -c "the last daemon was" log)" = 1 ]
 }
 
+@test "a daemon that dies before it has a log is told of" {
+    install_copy
+    start_holding
+    mv usr/bin/rota usr/bin/sound
+    printf '#!/bin/sh\nkill -ABRT $$\n' | install /dev/stdin usr/bin/rota
+    kill -KILL "$(daemon_of "$daemon")"
+    wait_until logged 'cannot start the daemon: it .*SIGABRT'
+    mv usr/bin/sound usr/bin/rota
+    ends_well
+}
+
 @test "with no runs, a daemon that cannot start ends rota with its status" {
     start_without_future
     daemon_exits_with 2

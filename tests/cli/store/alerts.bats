@@ -46,6 +46,13 @@ status_is() {
     [ ! -e ran ]
 }
 
+@test "a pipeline that is cut short has its last command's status" {
+    write_file jobs: '  a: {if: yes | grep -q y, run: "true"}' '  b: {if: "! yes | grep -q y", run: "true"}'
+    start_daemon
+    ends_with a '.status == "ok"'
+    ends_with b '.status == "skipped"'
+}
+
 @test "a plugin's job takes a condition in every mode" {
     local mode jobs=()
     for mode in loop thread process; do
@@ -82,7 +89,7 @@ status_is() {
     start_daemon
     rota trigger report --wait
     wait_until runs_are mail output:ok
-    jq_holds '(.headers.Subject | contains("report ran on")) and
+    jq_holds '(.headers.Subject | contains("report printed output on")) and
         (.body | contains("\n1\n2\n") and contains("\n2000\n"))' <received.json
 }
 
@@ -108,6 +115,30 @@ status_is() {
     touch go
     wait_until runs_are slow trigger:ok
     wait_until status_is slow .late false
+}
+
+@test "warn-after counts through deferrals and a restart" {
+    write_file jobs: '  a: {run: echo defer 1h >>$ROTA_REPORT, warn-after: 500ms, on-failure: tell}' "  tell: $TELL"
+    start_daemon
+    rota trigger a
+    wait_until status_is a .last.status deferred
+    restart_daemon
+    wait_until test -s told
+    status_is a .late true
+}
+
+@test "a pause of all jobs keeps a longer one, and lets alerts through" {
+    write_file 'defaults: {every: 1h, run: "true", on-failure: tell}' jobs: '  tell: {every: none}' \
+        '  long:' '  short:' '  endless:'
+    start_daemon
+    rota pause long --for 9h --reason long
+    rota pause short --for 1h --reason short
+    rota pause endless --reason endless
+    run -0 rota pause --all --for 2h --reason all
+    output_has "tell: not paused, since it is only a handler" "long: was paused already, until"
+    rota status --json | jq_holds 'map(.pause_reason) == [null, "long", "all", "endless"]'
+    rota pause tell
+    status_is tell .paused true
 }
 
 @test "a pause has an end, a reason and an author, which outlast a restart" {

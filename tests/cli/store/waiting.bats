@@ -134,7 +134,7 @@ is_parked() {
     wait_until phases_are retried held
     rota trigger last --wait
     [ "$(status_of retried .state) $(status_of pooled .state)" = "paused disabled" ]
-    rota status | grep -E '^retried +run [0-9]+ held back \(paused by [^)]+\)'
+    rota status | grep -E '^retried +run [0-9]+ held back (\(by [^)]+\) )?\(paused by [^)]+\)'
     runs_are pooled ""
 
     rota resume retried
