@@ -97,7 +97,7 @@ typedef enum {
 typedef struct {
     const char *path; /* "-" for standard input */
     ImportFormat format;
-    bool is_system; /* each line names its user */
+    bool is_system; /* each line names its user, unless the file is in a spool */
 } ImportOrigin;
 
 /* A line of a file that is being read. */

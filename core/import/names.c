@@ -66,6 +66,14 @@ static char **end_of_command(char **words)
     return *words ? words + 1 : words;
 }
 
+/* flock's first operand is its lock, whatever that is called. */
+static char **skip_lock(char **word, char **end)
+{
+    while (word + 1 < end && (word[1][0] == '-' || g_ascii_isdigit(word[1][0])))
+        word++;
+    return word + 1 < end ? word + 1 : word;
+}
+
 /* The word that names the program, or NULL if the command does no work of its own. */
 static char **find_program(char **word, char **end)
 {
@@ -76,6 +84,8 @@ static char **find_program(char **word, char **end)
             return NULL;
         if (g_strv_contains(user_options, *word) && word + 1 < end && !strchr(word[1], '.'))
             word++;
+        else if (g_str_equal(base_of(*word), "flock"))
+            word = skip_lock(word, end);
         else if (!is_wrapper(*word) && !is_noise(*word))
             return word;
     }

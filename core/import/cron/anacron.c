@@ -121,6 +121,7 @@ static bool read_job(CrontabReader *reader, const char *line, ImportJob *job)
 static void read_variable(CrontabReader *reader, const char *line)
 {
     static const char *const settings[] = { "MAILFROM", "MAILTO", "RANDOM_DELAY", NULL };
+    static const char *const paths[] = { "HOME", "PATH", "SHELL", NULL };
     const char *name = crontab_variable_name(reader, line);
     const char *value = crontab_find_equals(line) + 1;
 
@@ -135,6 +136,10 @@ static void read_variable(CrontabReader *reader, const char *line)
                                     "missed is made up at any hour");
     else if (g_str_equal(name, "PREFERRED_HOUR"))
         import_warn(&reader->place, "only commands see PREFERRED_HOUR; change the jobs' times");
+    else if (g_strv_contains(paths, name) && g_regex_match_simple("^[\\s\"']|\\s$", value, 0, 0))
+        import_warn(&reader->place,
+                    "anacron keeps the blanks and quotes around a value, and so do these jobs; "
+                    "remove them");
     crontab_set_variable(reader, name, value);
 }
 

@@ -72,20 +72,62 @@ void crontab_set_user(CrontabReader *reader, ImportJob *job)
 
 /* Jobs */
 
+/* Blanks out what a shell takes as plain text, and cuts off a comment. The caller frees it. */
+static char *shell_syntax_of(const char *command)
+{
+    char *syntax = g_strdup(command);
+    char quote = '\0';
+
+    for (char *at = syntax; *at; at++) {
+        if (!quote && *at == '#' && (at == syntax || strchr(BLANKS "&;", at[-1]))) {
+            *at = '\0';
+            break;
+        }
+        if (*at == '\\' && at[1] && quote != '\'') {
+            *at++ = '_';
+            *at = '_';
+        } else if (quote || *at == '"' || *at == '\'') {
+            quote = (char)(!quote ? *at : *at == quote ? '\0' : quote);
+            *at = '_';
+        }
+    }
+    return g_strchomp(syntax);
+}
+
 /* rota starts a boot run again if its own stop has cut it short, so the run has to last as long as
- * the server that it starts. */
+ * the server that it starts. `wait` does not see what a subshell has started. */
 static void keep_server_running(CrontabReader *reader, ImportJob *job)
 {
     static const char detaches[] =
-        "\\b(screen|tmux|setsid|daemon|daemonize|pm2|forever|start)(\\s|$)|--(daemon|detach|fork)";
+        "\\b(screen|tmux|setsid|daemon|daemonize|pm2|forever|start|disown)(\\s|$)|"
+        "--(daemon|detach|fork)|&\\s*[)\"']";
     const char *command = job->keys[KEY_RUN];
+    g_autofree char *syntax = shell_syntax_of(command);
+    g_autofree char *code = g_strndup(command, strlen(syntax));
 
-    if (g_regex_match_simple("^[^#]*[^\\\\&|<>#]&$", command, 0, 0))
-        job->keys[KEY_RUN] = import_printf(&reader->place, "%s wait", command);
-    if (g_regex_match_simple(detaches, command, 0, 0))
+    if (g_regex_match_simple("(?<![&|<>])&(?![&>]|\\s*\\))", syntax, 0, 0) &&
+        !g_regex_match_simple("\\bwait\\b", syntax, 0, 0))
+        job->keys[KEY_RUN] =
+            import_printf(&reader->place, "%s%s wait%s%s", code,
+                          strchr("&;", syntax[strlen(syntax) - 1]) ? "" : ";",
+                          command[strlen(code)] == '#' ? " " : "", command + strlen(code));
+    if (g_regex_match_simple(detaches, code, 0, 0))
         import_warn(&reader->place,
                     "a server that puts itself in the background ends with rota's service; to "
                     "have it started again, keep it in the foreground, or write `at: startup`");
+}
+
+/* Such a line failed under its own scheduler too, unless it is from another. */
+static void warn_if_misplaced(CrontabReader *reader, const char *command)
+{
+    if (reader->format != FROM_BUSYBOX && reader->format != FROM_SUPERCRONIC)
+        return;
+    if (g_regex_match_simple("^root\\s", command, 0, 0))
+        import_warn(&reader->place, "\"root\" is taken for the program; for a crontab whose lines "
+                                    "name a user, write --system in place of --from");
+    if (g_regex_match_simple("^[\\d*?][\\d*?,/-]*\\s", command, 0, 0))
+        import_warn(&reader->place, "a sixth field is taken for the program; for seconds or years, "
+                                    "write --from supercronic");
 }
 
 static bool begins_like_job(const ImportPlace *place, const char *line)
@@ -118,6 +160,7 @@ static void read_job(CrontabReader *reader, const char *line)
         job.name ? import_name_like(job.name) : import_name_for(job.keys[KEY_RUN]);
     GArray *jobs = reader->place.import->jobs;
 
+    warn_if_misplaced(reader, job.keys[KEY_RUN]);
     if (job.keys[KEY_AT])
         keep_server_running(reader, &job);
     import_add_job(&reader->place, &job, name);
@@ -179,7 +222,7 @@ static void disable_from(CrontabReader *reader, unsigned first)
     for (unsigned i = first; i < jobs->len; i++)
         import_disable(
             &place, &g_array_index(jobs, ImportJob, i),
-            import_printf(&place, "cron ignored %s: %s", place.file, reader->why_ignored));
+            import_printf(&place, "cron ignored %s, because %s", place.file, reader->why_ignored));
 }
 
 void crontab_read(const ImportPlace *place, const ImportOrigin *origin, const GArray *lines,

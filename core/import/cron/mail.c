@@ -99,10 +99,10 @@ static const char *local_recipient(CrontabReader *reader, const ImportJob *job)
 {
     if (g_file_test(SENDMAIL, G_FILE_TEST_IS_EXECUTABLE))
         return user_of(job);
-    if (import_is_first(&reader->place, "sendmail", reader->place.file))
+    if (import_is_first(&reader->place, "sendmail", ""))
         import_warn(&reader->place,
-                    "with no MAILTO, cron mails a job's output to its user; this machine has no "
-                    "sendmail, so rota only keeps it for `rota logs`");
+                    "with no MAILTO, a job's output was mailed to its user; this machine has no "
+                    "sendmail, so for all such jobs rota only keeps it for `rota logs`");
     return NULL;
 }
 

@@ -59,7 +59,7 @@ static void warn_if_user(CrontabReader *reader, const char *command)
 
 static bool read_user(CrontabReader *reader, const char **at, ImportJob *job)
 {
-    if (!reader->origin->is_system) {
+    if (!reader->origin->is_system || reader->owner) {
         job->keys[KEY_USER] = reader->owner;
         if (g_str_has_prefix(*at, "root") && strspn(*at + strlen("root"), BLANKS) > 0)
             return import_refuse(&reader->place, "\"root\" stands where the command belongs; for a "
@@ -160,7 +160,13 @@ static void warn_if_container(CrontabReader *reader, const ImportJob *job)
     g_autofree char *at_home = g_build_filename(home, program, NULL);
     g_autofree char *found = strchr(program, '/') ? NULL : g_find_program_in_path(program);
 
-    if (reader->origin->format != FROM_UNNAMED || reader->origin->is_system || reader->owner)
+    if (reader->origin->format != FROM_UNNAMED || reader->origin->is_system)
+        return;
+    if (strstr(job->keys[KEY_RUN], "/etc/periodic/") &&
+        import_is_first(&reader->place, "periodic", reader->place.file))
+        import_warn(&reader->place,
+                    "/etc/periodic is Alpine's; for its crontab, add --from busybox");
+    if (reader->owner)
         return;
     if (found && !is_in_path(reader, program))
         import_warn(&reader->place,

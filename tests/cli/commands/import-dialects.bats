@@ -22,6 +22,10 @@ schedules_become() {
     output_has "--from busybox"
     run -2 rota import --from anacron <<<'0 5 * * * true'
     output_has "leave out --from anacron"
+    run -0 rota import <<<'0 2 * * * run-parts /etc/periodic/daily'
+    output_has "add --from busybox"
+    run -0 rota import --from busybox <<<$'0 2 * * * root a\n*/10 * * * * * * b'
+    output_has '<stdin>:1: warning: "root" is taken for the program' "<stdin>:2: warning: a sixth field"
 
     install -D /bin/true tools/tool
     PATH=$PWD/tools:$PATH run -0 rota import <<<$'@daily tool\n@daily ./manage'
@@ -123,6 +127,11 @@ END
     [ "$(grep -c "on-output: \[mail-ops\]" rota.yaml)" = 2 ]
     rota agenda --json --for 15d | jq_holds 'map(select(.job == "weekly").due | sub("\\.000"; "") | fromdate) |
         length >= 2 and .[1] - .[0] == 7 * 86400 and .[0] % 86400 == 7 * 3600 + 55 * 60'
+}
+
+@test "blanks that anacron keeps in a path are warned of" {
+    run -0 rota import --from anacron <<<$'SHELL=/bin/sh \nPATH = /bin\n1 5 a true'
+    output_has "<stdin>:1: warning: anacron keeps the blanks" "<stdin>:2: warning: anacron keeps the blanks"
 }
 
 @test "anacron's period goes on from the day on which it last ran the job" {

@@ -104,6 +104,15 @@ enabled_jobs() {
     warned "because of its owner"
 }
 
+@test "with --system, the lines of a file in the spool still name no user" {
+    mkdir -p spool/cron/crontabs cron.d
+    install -m 600 <(echo '@daily php artisan') spool/cron/crontabs/nobody
+    echo '@daily root true' | tee cron.d/{one,two.old} >/dev/null
+    import_files --system cron.d/* spool/cron/crontabs/*
+    yaml_has $'run: php artisan\n    user: nobody' "# Disabled, since cron ignored cron.d/two.old, because of its name."
+    [ "$(grep -c "no MAILTO" warnings)" -le 1 ]
+}
+
 @test "so are all those of a file in which Debian's cron cannot read one line" {
     use_own_machine
     mkdir etc/cron.d

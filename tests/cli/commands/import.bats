@@ -67,11 +67,12 @@ MAILTO=""
 @daily /opt/scrub
 @daily /opt/scrub-2
 @daily /opt/x-ray
+@daily /usr/bin/flock -w 5 /run/mutex /opt/mirror
 @daily echo "unclosed
 @daily :
 END
     [ "$(sed -n '/^jobs:/,$s/^  \([^ ].*\):$/\1/p' rota.yaml | paste -sd' ')" = \
-        'certbot-renew scrub sync_users cron-daily artisan-schedule-run démarrer scrub-2 scrub-2-2 job-x-ray echo job' ]
+        'certbot-renew scrub sync_users cron-daily artisan-schedule-run démarrer scrub-2 scrub-2-2 job-x-ray mirror echo job' ]
 }
 
 @test "a command starts in the home folder, with cron's shell and variables, whatever the daemon has" {
@@ -374,6 +375,20 @@ END
         "does not use a MAILTO with a \$"
     run -2 rota import --from cron <<<$'@daily -n one\n1~5 * * * * two'
     output_has "<stdin>:1: Debian's cron has no -n" "<stdin>:2: Debian's cron has no ~" "--from cronie"
+}
+
+@test "a boot job waits for what it starts in the background, wherever the & stands" {
+    import <<'END'
+MAILTO=""
+@reboot one >log 2>&1 & # start it
+@reboot two & two '#'
+@reboot three "a & b" \& && three &>log
+@reboot four & wait
+@reboot (five &)
+END
+    yaml_has 'run: "one >log 2>&1 & wait # start it"' "two & two '#'; wait"
+    [ "$(grep -o wait rota.yaml | wc -l)" = 3 ]
+    [ "$(grep background warnings | cut -d: -f2)" = 6 ]
 }
 
 @test "a server that @reboot has started comes back after a stop and after a crash" {
