@@ -7,10 +7,10 @@
 /* systemd itself judges those that `test` cannot. */
 static const char *format_test(const UnitFile *unit, const Setting *setting, const char *kind)
 {
-    static const char *const tests[][2] = {
-        { "PathExists", "test -e" },         { "PathIsDirectory", "test -d" },
-        { "PathIsSymbolicLink", "test -L" }, { "PathIsMountPoint", "mountpoint -q" },
-        { "FileNotEmpty", "test -s" },       { "FileIsExecutable", "test -x" },
+    static const char *const tests[][3] = {
+        { "PathExists", "test", "-e" },         { "PathIsDirectory", "test", "-d" },
+        { "PathIsSymbolicLink", "test", "-L" }, { "PathIsMountPoint", "mountpoint", "-q" },
+        { "FileNotEmpty", "test", "-s" },       { "FileIsExecutable", "test", "-x" },
     };
     const ImportPlace *place = &setting->place;
     const char *value = value_expand(unit, setting, setting->value + (*setting->value == '|'));
@@ -20,7 +20,8 @@ static const char *format_test(const UnitFile *unit, const Setting *setting, con
         const char *path = *value == '!' ? value + 1 + strspn(value + 1, BLANKS) : value;
 
         if (g_str_equal(kind, tests[i][0]))
-            return import_printf(place, "%s%s %s", *value == '!' ? "! " : "", tests[i][1],
+            return import_printf(place, "%s%s %s %s", *value == '!' ? "! " : "",
+                                 value_program(unit, tests[i][1]), tests[i][2],
                                  value_quote(place, path));
     }
 
@@ -28,7 +29,8 @@ static const char *format_test(const UnitFile *unit, const Setting *setting, con
     g_autoptr(GString) condition =
         g_string_new(import_printf(place, "Condition%s=%s", kind, value));
     g_string_replace(condition, "%", "%%", 0);
-    return import_printf(place, "systemd-analyze condition %s &>/dev/null",
+    return import_printf(place, "%s condition %s &>/dev/null",
+                         value_program(unit, "systemd-analyze"),
                          value_quote(place, condition->str));
 }
 

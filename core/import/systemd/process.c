@@ -5,13 +5,14 @@
 
 #include "import/systemd/unit.h"
 
-/* Each row has the values that it takes, and a line in which @ stands for the value. */
+/* Each row has the values that it takes, and arguments in which @ stands for the value. */
 static const struct {
-    const char *key, *values, *line;
+    const char *key, *values, *command, *arguments;
+    bool is_program; /* and not the shell's own */
 } commands[] = {
-    { "Service.UMask", "^0?[0-7]{1,3}$", "umask @" },
-    { "Service.CPUSchedulingPolicy", "^(other|batch|idle)$", "chrt --@ --pid 0 $$" },
-    { "Service.UnsetEnvironment", "^[a-zA-Z0-9_ ]+$", "unset @" },
+    { "Service.UMask", "^0?[0-7]{1,3}$", "umask", "@", false },
+    { "Service.CPUSchedulingPolicy", "^(other|batch|idle)$", "chrt", "--@ --pid 0 $$", true },
+    { "Service.UnsetEnvironment", "^[a-zA-Z0-9_ ]+$", "unset", "@", false },
 };
 
 static void leave_out(const Setting *setting)
@@ -24,14 +25,16 @@ static void add_commands(UnitFile *service, GString *script)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
         g_autoptr(GPtrArray) settings = unit_all(service, commands[i].key);
+        const char *command = commands[i].is_program ? value_program(service, commands[i].command)
+                                                     : commands[i].command;
 
         for (unsigned s = 0; s < settings->len; s++) {
             const Setting *setting = settings->pdata[s];
-            g_autoptr(GString) line = g_string_new(commands[i].line);
+            g_autoptr(GString) line = g_string_new(commands[i].arguments);
 
             g_string_replace(line, "@", setting->value, 0);
             if (g_regex_match_simple(commands[i].values, setting->value, 0, 0))
-                g_string_append_printf(script, "%s\n", line->str);
+                g_string_append_printf(script, "%s %s\n", command, line->str);
             else
                 leave_out(setting);
         }
@@ -43,13 +46,14 @@ static void add_io_priority(UnitFile *service, GString *script)
     const Setting *class = unit_last(service, "Service.IOSchedulingClass");
     const Setting *level = unit_last(service, "Service.IOSchedulingPriority");
     const char *name = class ? class->value : "best-effort";
+    const char *ionice = value_program(service, "ionice");
 
     if (!class && !level)
         return;
     if (g_regex_match_simple("^(idle|3)$", name, 0, 0))
-        g_string_append(script, "ionice -c idle -p $$\n");
+        g_string_append_printf(script, "%s -c idle -p $$\n", ionice);
     else if (g_regex_match_simple("^(best-effort|2)$", name, 0, 0))
-        g_string_append_printf(script, "ionice -c best-effort -n %d -p $$\n",
+        g_string_append_printf(script, "%s -c best-effort -n %d -p $$\n", ionice,
                                level ? CLAMP(import_read_number(level->value), 0, 7) : 4);
     else if (class)
         leave_out(class);
@@ -64,32 +68,45 @@ static const char *format_bound(const Setting *setting, const char *text)
                                 : import_printf(&setting->place, "%" PRId64, value_size(text));
 }
 
-static void add_resource_limit(const Setting *setting, GString *script)
+/* Where a limit may not be raised so far, systemd goes on with the closest. `flag` is ulimit's. */
+static void add_resource_limit(const UnitFile *service, const Setting *setting, char flag,
+                               GString *script)
 {
     g_autofree char *resource = g_ascii_strdown(setting_name(setting) + strlen("Limit"), -1);
     g_auto(GStrv) bounds = g_strsplit(setting->value, ":", 2);
     const char *soft = format_bound(setting, bounds[0]);
     const char *hard = bounds[1] ? format_bound(setting, bounds[1]) : soft;
+    const char *prlimit = import_printf(&setting->place, "%s --pid $$ --%s",
+                                        value_program(service, "prlimit"), resource);
 
-    if (soft && hard)
-        g_string_append_printf(script, "prlimit --pid $$ --%s=%s:%s\n", resource, soft, hard);
-    else
+    if (!soft || !hard) {
         leave_out(setting);
+        return;
+    }
+    g_string_append_printf(script, "%s=%s:%s", prlimit, soft, hard);
+    if (!g_str_equal(soft, hard))
+        g_string_append_printf(script, " || %s=%s:", prlimit, soft);
+    g_string_append_printf(script, " || ulimit -S%c hard\n", flag);
 }
 
 static void add_resource_limits(UnitFile *service, GString *script)
 {
-    static const char *const resources[] = {
-        "AS",   "CORE",   "CPU",   "DATA", "FSIZE",  "LOCKS",  "MEMLOCK",    "MSGQUEUE",
-        "NICE", "NOFILE", "NPROC", "RSS",  "RTPRIO", "RTTIME", "SIGPENDING", "STACK",
+    static const struct {
+        const char *name;
+        char flag;
+    } resources[] = {
+        { "AS", 'v' },     { "CORE", 'c' },   { "CPU", 't' },        { "DATA", 'd' },
+        { "FSIZE", 'f' },  { "LOCKS", 'x' },  { "MEMLOCK", 'l' },    { "MSGQUEUE", 'q' },
+        { "NICE", 'e' },   { "NOFILE", 'n' }, { "NPROC", 'u' },      { "RSS", 'm' },
+        { "RTPRIO", 'r' }, { "RTTIME", 'R' }, { "SIGPENDING", 'i' }, { "STACK", 's' },
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(resources); i++) {
-        const Setting *setting =
-            unit_last(service, import_printf(&service->place, "Service.Limit%s", resources[i]));
+        const Setting *setting = unit_last(
+            service, import_printf(&service->place, "Service.Limit%s", resources[i].name));
 
         if (setting)
-            add_resource_limit(setting, script);
+            add_resource_limit(service, setting, resources[i].flag, script);
     }
 }
 
@@ -138,6 +155,22 @@ static void add_redirections(UnitFile *service, GString *script)
     g_string_append_c(script, '\n');
 }
 
+static void warn_of_stream_files(UnitFile *service, const char *user)
+{
+    static const char *const keys[] = { "Service.StandardInput", "Service.StandardOutput",
+                                        "Service.StandardError" };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        const Setting *setting = unit_last(service, keys[i]);
+
+        if (setting && g_regex_match_simple("^(file|append|truncate):", setting->value, 0, 0))
+            import_warn(&setting->place,
+                        "systemd opened this file as root, but the job opens it as %s; give that "
+                        "user access to it",
+                        user);
+    }
+}
+
 static void enter_optional_folder(UnitFile *service, GString *script)
 {
     const Setting *setting = unit_last(service, "Service.WorkingDirectory");
@@ -148,11 +181,13 @@ static void enter_optional_folder(UnitFile *service, GString *script)
             value_quote(&setting->place, value_expand(service, setting, setting->value + 1)));
 }
 
-void process_write_setup(UnitFile *service, GString *script)
+void process_write_setup(UnitFile *service, const char *user, GString *script)
 {
     add_commands(service, script);
     add_io_priority(service, script);
     add_resource_limits(service, script);
     enter_optional_folder(service, script);
     add_redirections(service, script);
+    if (!service->is_users && !g_str_equal(user, "root"))
+        warn_of_stream_files(service, user);
 }

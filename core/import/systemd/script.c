@@ -79,7 +79,7 @@ static const char *format_command(ScriptWriter *writer, char **word, char **end)
         import_error(place, "\"%s\" is no program; begin the command with one", program);
     if (is_renamed)
         g_string_append_printf(line, "(exec -a %s ", value_quote(place, *word++));
-    g_string_append(line, value_quote(place, program));
+    g_string_append(line, value_program(writer->service, program));
     for (; word < end; word++)
         append_argument(writer, line, g_str_equal(*word, "\\;") ? ";" : *word, !strchr(signs, ':'));
     return import_printf(place, "%s%s%s", line->str, is_renamed ? ")" : "",
@@ -102,8 +102,8 @@ static void add_commands(ScriptWriter *writer, const char *key, GPtrArray *lines
         }
         if (g_regex_match_simple("SERVICE_RESULT|EXIT_(CODE|STATUS)|MAINPID",
                                  writer->setting->value, 0, 0))
-            import_warn(&writer->setting->place,
-                        "rota does not set systemd's variables about the service's process");
+            import_warn(&writer->setting->place, "rota does not set $SERVICE_RESULT, $EXIT_CODE, "
+                                                 "$EXIT_STATUS or $MAINPID, so they are empty");
     }
 }
 
@@ -227,7 +227,7 @@ static void convert_commands(ScriptWriter *writer, UnitFile *timer, ImportJob *j
         job->keys[KEY_OK_EXIT] = g_steal_pointer(&statuses);
 
     append_lines(script, asserts, " || exit");
-    process_write_setup(service, script);
+    process_write_setup(service, job->keys[KEY_USER], script);
     append_cleanup(writer, script);
     append_lines(script, before, "");
     append_lines(script, work, statuses ? format_acceptance(&service->place, statuses) : "");
@@ -237,6 +237,7 @@ static void convert_commands(ScriptWriter *writer, UnitFile *timer, ImportJob *j
 
 void script_convert(UnitFile *timer, UnitFile *service, ImportJob *job)
 {
+    timer->has_own_path = service->has_own_path;
     convert_conditions(&(ScriptWriter){ .service = service, .job = job }, timer, job);
     convert_commands(&(ScriptWriter){ .service = service, .job = job }, timer, job);
 }

@@ -92,16 +92,20 @@ static void add_variables(const UnitFile *service, const Setting *setting, Impor
 }
 
 /* In systemd a file wins over Environment=, and in rota `env` wins. */
-static void drop_overridden(const Setting *setting, const char *item, ImportJob *job)
+static void drop_overridden(UnitFile *service, const Setting *setting, const char *item,
+                            ImportJob *job)
 {
     g_autoptr(GPtrArray) paths = env_file_find(item, NULL);
 
     for (unsigned i = 0; paths && i < paths->len; i++) {
         g_autoptr(EnvFile) file = env_file_read(paths->pdata[i], NULL);
 
-        for (unsigned v = 0; file && v < file->variables->len; v++)
-            import_set_variable(&setting->place, job->variables,
-                                g_array_index(file->variables, EnvVariable, v).name, NULL);
+        for (unsigned v = 0; file && v < file->variables->len; v++) {
+            const char *name = g_array_index(file->variables, EnvVariable, v).name;
+
+            service->has_own_path |= g_str_equal(name, "PATH");
+            import_set_variable(&setting->place, job->variables, name, NULL);
+        }
     }
     if (job->variables->len > 0)
         import_warn(&setting->place, "`env` wins over this file, where Environment= did not; so it "
@@ -116,6 +120,7 @@ static void convert_environment(UnitFile *service, ImportJob *job)
     job->keys[KEY_ENV_FILE] = LOCALE_FILES;
     for (unsigned i = 0; i < lines->len; i++)
         add_variables(service, lines->pdata[i], job);
+    service->has_own_path = import_variable(job->variables, "PATH");
     for (unsigned i = 0; i < files->len; i++) {
         const Setting *setting = files->pdata[i];
         const char *item = value_expand(service, setting, setting->value);
@@ -125,7 +130,7 @@ static void convert_environment(UnitFile *service, ImportJob *job)
             continue;
         }
         import_append(&setting->place, job, KEY_ENV_FILE, item);
-        drop_overridden(setting, item, job);
+        drop_overridden(service, setting, item, job);
     }
 }
 

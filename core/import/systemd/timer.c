@@ -5,6 +5,9 @@
 #include "import/systemd/unit.h"
 #include "lib/base/quantity.h"
 
+#define HOW_TO_GIVE_UNITS                                                                          \
+    "name the file NAME.timer, or pipe in `systemctl cat NAME.timer NAME.service`"
+
 /* When it runs */
 
 /* A job has one `except`, which goes by its one `timezone`. */
@@ -165,19 +168,6 @@ static const char *name_service(UnitFile *timer)
     return NULL;
 }
 
-/* `systemctl cat` prints a timer and then its service, each from its [Unit] or its own section. */
-static void take_service(UnitFile *timer, UnitFile *service)
-{
-    GArray *all = timer->settings;
-    unsigned start = all->len;
-
-    while (start > 0 && !g_str_has_prefix(g_array_index(all, Setting, start - 1).key, "Timer."))
-        start--;
-    for (unsigned i = start; i < all->len; i++)
-        g_array_append_val(service->settings, g_array_index(all, Setting, i));
-    g_array_set_size(all, start);
-}
-
 /* A unit that is masked is a link to /dev/null. */
 static bool is_masked(const UnitFile *unit)
 {
@@ -200,22 +190,22 @@ static bool load_service(UnitFile *service, GStrv folders)
     return true;
 }
 
-/* `folders` is NULL if the service has come with the timer. */
 static void read_with_service(UnitFile *timer, GStrv folders)
 {
     const char *name = name_service(timer);
+    g_autoptr(UnitFile) service = name ? unit_new(&timer->place, name, timer->is_users) : NULL;
 
-    if (!name)
-        return;
-
-    g_autoptr(UnitFile) service = unit_new(&timer->place, name, timer->is_users);
-    if (!folders)
-        take_service(timer, service);
-    if (!folders && service->settings->len == 0)
-        import_error(&timer->place, "no service follows the timer; name the file NAME.timer, or "
-                                    "pipe in `systemctl cat NAME.timer NAME.service`");
-    else if (!folders || load_service(service, folders))
+    if (service && load_service(service, folders))
         add_job(timer, service);
+}
+
+static bool is_template(const UnitFile *timer)
+{
+    if (!g_str_has_suffix(timer->name, "@.timer"))
+        return false;
+    import_warn(&timer->place,
+                "a template is left out; name its instances, in timers.target.wants");
+    return true;
 }
 
 /* systemd takes the first file of that name, which need not be the one that was named. */
@@ -247,25 +237,90 @@ static void read_file(const ImportPlace *place, const char *path, const GArray *
     g_auto(GStrv) folders = search_folders(folder);
     g_autoptr(UnitFile) timer = unit_new(place, name, g_str_has_suffix(folder, "/systemd/user"));
 
-    if (g_str_has_suffix(name, "@.timer"))
-        import_warn(place, "a template is left out; name its instances, in timers.target.wants");
-    else if (import_is_first(place, *folders, name) && load_timer(timer, folders, path, lines))
+    if (!is_template(timer) && import_is_first(place, *folders, name) &&
+        load_timer(timer, folders, path, lines))
         read_with_service(timer, folders);
 }
 
-/* `systemctl cat` puts each file's path above it, as a comment. */
+/* Units in one text */
+
+static bool is_in_section(const UnitFile *unit, unsigned index, const char *section)
+{
+    return g_str_has_prefix(g_array_index(unit->settings, Setting, index).key, section);
+}
+
+/* Where no path parts them, the service is all that follows the last setting of the timer's own. */
+static void take_service(UnitFile *timer, UnitFile *service)
+{
+    GArray *all = timer->settings;
+    unsigned start = all->len;
+
+    while (start > 0 && !is_in_section(timer, start - 1, "Timer."))
+        start--;
+    for (unsigned i = start; i < all->len; i++)
+        g_array_append_val(service->settings, g_array_index(all, Setting, i));
+    g_array_set_size(all, start);
+}
+
+static bool has_section(const UnitFile *unit, const char *section)
+{
+    for (unsigned i = 0; i < unit->settings->len; i++) {
+        if (is_in_section(unit, i, section))
+            return true;
+    }
+    return false;
+}
+
+static UnitFile *find_unit(const GPtrArray *units, const char *name)
+{
+    for (unsigned i = 0; i < units->len; i++) {
+        UnitFile *unit = units->pdata[i];
+
+        if (g_str_equal(unit->name, name))
+            return unit;
+    }
+    return NULL;
+}
+
+static void read_from_stream(UnitFile *timer, const GPtrArray *units)
+{
+    const char *name = name_service(timer);
+
+    if (!name)
+        return;
+
+    g_autoptr(UnitFile) joined = unit_new(&timer->place, name, timer->is_users);
+    UnitFile *service = has_section(timer, "Service.") ? joined : find_unit(units, name);
+
+    if (service == joined)
+        take_service(timer, joined);
+    if (!service || !has_section(service, "Service."))
+        import_error(&timer->place, "no service follows the timer; " HOW_TO_GIVE_UNITS);
+    else if (has_section(timer, "Service."))
+        import_error(&timer->place, "these units cannot be told apart; " HOW_TO_GIVE_UNITS);
+    else
+        add_job(timer, service);
+}
+
 static void read_stream(const ImportPlace *place, const GArray *lines, GBytes *bytes)
 {
-    size_t size;
-    const char *text = g_bytes_get_data(bytes, &size);
-    g_autofree char *start = g_utf8_make_valid(size > 0 ? text : "", (gssize)size);
-    g_auto(GStrv) parts = g_regex_split_simple("\\A# (/.*/)(.+[^@]\\.timer)\\R", start, 0, 0);
-    bool is_named = g_strv_length(parts) > 2;
-    g_autoptr(UnitFile) timer = unit_new(place, is_named ? parts[2] : "job.timer",
-                                         is_named && g_str_has_suffix(parts[1], "/systemd/user/"));
+    g_autoptr(GPtrArray) units = stream_split(*place, lines, bytes);
+    bool has_timer = false;
 
-    unit_add_lines(timer, *place, lines);
-    read_with_service(timer, NULL);
+    for (unsigned i = 0; i < units->len; i++) {
+        UnitFile *unit = units->pdata[i];
+
+        if (!has_section(unit, "Timer."))
+            continue;
+        has_timer = true;
+        if (!g_str_has_suffix(unit->name, ".timer"))
+            import_error(&unit->place, "these units cannot be told apart; " HOW_TO_GIVE_UNITS);
+        else if (!is_template(unit))
+            read_from_stream(unit, units);
+    }
+    if (!has_timer)
+        import_error(place, "there is no timer here; " HOW_TO_GIVE_UNITS
+                            "; for a crontab, leave out --from systemd");
 }
 
 void timer_read(const ImportPlace *place, const char *path, const GArray *lines, GBytes *bytes)

@@ -23,7 +23,7 @@
 UnitFile *unit_new(const ImportPlace *place, const char *name, bool is_users)
 {
     UnitFile unit = { *place, import_keep(place, name), is_users,
-                      g_array_new(FALSE, FALSE, sizeof(Setting)) };
+                      .settings = g_array_new(FALSE, FALSE, sizeof(Setting)) };
 
     return g_memdup2(&unit, sizeof unit);
 }
@@ -103,13 +103,18 @@ const char *setting_name(const Setting *setting)
     return strchr(setting->key, '.') + 1;
 }
 
-/* An empty set of capabilities takes all of them away. */
+/* Most settings do nothing when they are empty, 0 or off. But an empty set of capabilities takes
+ * all of them away, and no swap is a limit. */
 static bool has_effect(const Setting *setting)
 {
     if (g_regex_match_simple("^Unit\\.(Wants|Requires|Conflicts|PartOf)$", setting->key, 0, 0))
         return !g_regex_match_simple("^(\\S+\\.target\\s*)*$", setting->value, 0, 0);
     if (g_str_equal(setting->key, "Service.CapabilityBoundingSet"))
         return true;
+    if (g_regex_match_simple("^Service\\.(MemorySwapMax|CPUAffinity|SendSIGKILL)$", setting->key, 0,
+                             0))
+        return !g_regex_match_simple("^(|infinity|yes|true|on)$", setting->value, G_REGEX_CASELESS,
+                                     0);
     return !g_regex_match_simple("^(|0|n|no|f|false|off|default)$", setting->value,
                                  G_REGEX_CASELESS, 0);
 }

@@ -17,6 +17,7 @@ typedef struct {
     const char *name;  /* such as "backup@home.service" */
     bool is_users;     /* it belongs to a user's manager, and not to the system's */
     GArray *settings;  /* of Setting, in the order in which systemd reads them */
+    bool has_own_path; /* its job's PATH need not hold the system's programs */
 } UnitFile;
 
 /* timer.c */
@@ -69,6 +70,12 @@ void search_add_drop_ins(UnitFile *unit, GStrv folders);
 /* Whether some unit in those folders wants this one. */
 bool search_is_enabled(GStrv folders, const char *name);
 
+/* stream.c */
+
+/* The UnitFiles of a text that may have several, which the caller frees. The first is "job.timer",
+ * and has whatever is above the first path. */
+GPtrArray *stream_split(ImportPlace place, const GArray *lines, GBytes *bytes);
+
 /* values.c. These report a bad value at its line. */
 
 /* The text with %i and the like filled in. */
@@ -92,6 +99,9 @@ int64_t value_size(const char *text);
 
 /* The word as a shell needs it. */
 const char *value_quote(const ImportPlace *place, const char *word);
+
+/* The same for a program. systemd looks for that in the system's folders, whatever the PATH. */
+const char *value_program(const UnitFile *unit, const char *name);
 
 /* calendar.c */
 
@@ -117,7 +127,7 @@ void script_convert(UnitFile *timer, UnitFile *service, ImportJob *job);
 /* process.c */
 
 /* Appends the shell's lines that give a process what the service sets for it, such as a umask. */
-void process_write_setup(UnitFile *service, GString *script);
+void process_write_setup(UnitFile *service, const char *user, GString *script);
 
 /* conditions.c */
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "import/systemd/unit.h"
+#include "lib/plugin/command.h"
 
 /* Specifiers */
 
@@ -195,6 +196,21 @@ const char *value_quote(const ImportPlace *place, const char *word)
     g_autofree char *quoted = g_shell_quote(word);
 
     return import_keep(place, *word && !word[strspn(word, plain)] ? word : quoted);
+}
+
+const char *value_program(const UnitFile *unit, const char *name)
+{
+    if (!unit->has_own_path || strchr(name, '/'))
+        return value_quote(&unit->place, name);
+
+    g_auto(GStrv) folders = g_strsplit(ROTA_DEFAULT_PATH, ":", -1);
+    for (char **folder = folders; *folder; folder++) {
+        g_autofree char *path = g_build_filename(*folder, name, NULL);
+
+        if (g_file_test(path, G_FILE_TEST_IS_EXECUTABLE))
+            return value_quote(&unit->place, path);
+    }
+    return value_quote(&unit->place, name);
 }
 
 /* Quantities */

@@ -81,6 +81,23 @@ END
     rota import --from systemd report.timer | cmp - rota.yaml
 }
 
+@test "each timer in the text of systemctl cat gets its own service" {
+    printf '%s \n' '# /etc/systemd/system/two.service' '[Service]' ExecStart=second '' \
+        '# /lib/systemd/system/one.timer' '# /home/ann/copied.timer' '[Timer]' OnCalendar=1:00 '' \
+        '# /etc/systemd/system/two.timer' '[Timer]' OnCalendar=2:00 '' \
+        '# /lib/systemd/system/one.service' '[Service]' ExecStart=first '' \
+        '# /etc/systemd/system/one.service.d/override.conf' '[Service]' Nice=3 '' \
+        '# /lib/systemd/system/dump@.timer' '[Timer]' OnCalendar=3:00 | import --from systemd
+    yaml_has $'one:\n    schedule: "0 1 * * *"\n    run: first\n    nice: 3' $'two:\n    schedule: "0 2 * * *"\n    run: second'
+    warned "crontab:22: warning: a template is left out"
+    { printf '\xef\xbb\xbf'; sed 's/$/\r/' crontab; } | rota import --from systemd | cmp - rota.yaml
+
+    run -2 rota import --from systemd < <(printf '[Timer]\nOnCalendar=daily\n[Service]\nExecStart=%s\n' a b)
+    output_has "these units cannot be told apart"
+    run -2 rota import --from systemd <<<'0 5 * * * true'
+    output_has "for a crontab, leave out --from systemd"
+}
+
 @test "generated calendars have the slots that systemd-analyze finds" {
     needs_systemd
     python3 "$SRCDIR/tests/cli/support/on-calendar.py" "${ROTA_TEST_SEED:-1}" "${ROTA_TEST_CALENDARS:-80}"
@@ -169,6 +186,40 @@ ExecStart=sh -c "pwd; umask; ulimit -n; ulimit -Hn; ionice; printenv A; cat >&2"
 END
     rota once a
     [ "$(<"out put")" = $'/\n0027\n100\n200\nidle\none\ttwo' ]
+}
+
+@test "a limit that cannot be raised so far gives the closest" {
+    ulimit -Sn 100
+    import_service <<<$'LimitNOFILE=infinity\nExecStart=sh -c "ulimit -n >&2"\nStandardError=append:'"$PWD/out"
+    rota once a
+    [ "$(<out)" = "$(ulimit -Hn)" ]
+    sed -i 's/=infinity/=200:infinity/' a.service
+    import_files --from systemd a.timer
+    rota once a
+    [ "$(tail -1 out)" = 200 ]
+}
+
+@test "programs are found in the system's folders, whatever PATH the service sets" {
+    echo PATH=/opt/venv/bin >vars
+    for line in Environment=PATH=/opt/venv/bin "EnvironmentFile=$PWD/vars"; do
+        import_service <<END
+$line
+IOSchedulingClass=idle
+CPUSchedulingPolicy=batch
+LimitCORE=0
+UMask=077
+ExecStart=printenv PATH
+[Unit]
+ConditionPathIsMountPoint=/
+END
+        job_prints a /opt/venv/bin
+    done
+}
+
+@test "a file that systemd opened as root, and a 0 that is a limit, are warned of" {
+    import_service <<<$'User=nobody\nStandardOutput=append:/var/log/a\nMemorySwapMax=0\nSendSIGKILL=no\nExecStart=true'
+    warned "a.service:5: warning: systemd opened this file as root, but the job opens it as nobody" \
+        "a.service:6: warning: MemorySwapMax= is not" "a.service:7: warning: SendSIGKILL= is not"
 }
 
 @test "an environment file wins over Environment=" {
