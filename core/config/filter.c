@@ -151,39 +151,42 @@ static void read_calendar(FilterDraft *draft, const Node *name)
     read_plugin_days(draft, &(Node){ name->place, NODE_MAP, 2, .items = pairs });
 }
 
-static void refuse_exception(ConfigReader *reader, const Node *item, const char *text)
+/* Weekdays may be joined by a hyphen too, as in a cron expression. False if it has no known form.
+ */
+static bool read_days_or_times(FilterDraft *draft, const Node *item, const char *text)
 {
-    reader_refuse(reader, "except", item, "%s",
-                  strchr(text, ',')
-                      ? "put several in brackets, as in [sat, sun]"
-                      : "write a weekday such as sat, a date such as 2027-12-24, a range such as "
-                        "2027-12-24..2028-01-02 or 22:00..06:00, or a file that ends in .ics");
+    const char *joint = strstr(text, "..") || !g_ascii_isalpha(*text) ? ".." : "-";
+    g_auto(GStrv) ends = g_strsplit(text, joint, 2);
+    const char *first = ends[0] ? g_strstrip(ends[0]) : "";
+    const char *last = ends[0] && ends[1] ? g_strstrip(ends[1]) : first;
+
+    if (!g_ascii_isdigit(*first))
+        return add_weekdays(draft, first, last);
+    if (!*last || (is_time_of_day(first) && strchr(first, '-')))
+        return false;
+    read_range(draft, item, first, last);
+    return true;
 }
 
 static void read_exception(FilterDraft *draft, const Node *item)
 {
-    const char *text = reader_word(draft->reader, "except", item);
+    const char *text = reader_word(draft->reader, "except", item), *advice = NULL;
 
     if (!text)
         return;
 
     g_autofree char *lower = g_ascii_strdown(text, -1);
-    g_auto(GStrv) ends =
-        g_strsplit(text, g_ascii_isalpha(*text) && !strstr(text, "..") ? "-" : "..", 2);
-    const char *first = ends[0] ? g_strstrip(ends[0]) : "";
-    const char *last = ends[0] && ends[1] ? g_strstrip(ends[1]) : first;
-
     if (strstr(text, "://"))
-        reader_refuse(
-            draft->reader, "except", item,
-            "rota fetches no calendar; save it as a file that ends in .ics, and name that");
+        advice = "rota fetches no calendar; save it as a file that ends in .ics, and name that";
+    else if (strchr(text, ',') && !strchr(text, '/'))
+        advice = "put several in brackets, as in [sat, sun]";
     else if (g_str_has_suffix(lower, ".ics"))
         read_calendar(draft, item);
-    else if (g_ascii_isdigit(*first) && *last && !strchr(text, ',') &&
-             !(is_time_of_day(text) && last == first && strchr(text, '-')))
-        read_range(draft, item, first, last);
-    else if (!add_weekdays(draft, first, last))
-        refuse_exception(draft->reader, item, text);
+    else if (!read_days_or_times(draft, item, text))
+        advice = "write a weekday such as sat, a date such as 2027-12-24, a range such as "
+                 "2027-12-24..2028-01-02 or 22:00..06:00, or a file that ends in .ics";
+    if (advice)
+        reader_refuse(draft->reader, "except", item, "%s", advice);
 }
 
 static void read_exceptions(FilterDraft *draft, const Node *list)

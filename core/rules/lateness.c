@@ -6,6 +6,7 @@
 #include "lib/base/log.h"
 #include "lib/base/quantity.h"
 #include "lib/base/time.h"
+#include "model/filter.h"
 #include "rules/rules.h"
 
 /* Without `warn-after`, a run is taken to hang once it has lasted this long, and so many times as
@@ -74,13 +75,20 @@ static RotaInstant run_deadline(const Job *job)
     return run ? rota_time_add(start_of(job, run), limit) : ROTA_NEVER;
 }
 
+/* No success is expected before `from`, or after `until`. */
 static RotaInstant success_deadline(const Job *job)
 {
-    const JobState *state = &job->state;
+    const Triggers *when = &job->spec->when;
+    RotaInstant since = MAX(job->state.expected_since, job->state.last_success);
 
-    return state->expected_since ? rota_time_add(MAX(state->expected_since, state->last_success),
-                                                 job->spec->policy.expect_success)
-                                 : ROTA_NEVER;
+    if (!job->state.expected_since)
+        return ROTA_NEVER;
+    if (when->filter)
+        since = MAX(since, bound_instant(when->filter->from, when->zone));
+
+    RotaInstant time = rota_time_add(since, job->spec->policy.expect_success);
+    return when->filter && time > bound_instant(when->filter->until, when->zone) ? ROTA_NEVER
+                                                                                 : time;
 }
 
 static RotaInstant deadline(const Job *job)

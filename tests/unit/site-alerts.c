@@ -127,6 +127,15 @@ TEST(a_job_that_keeps_failing_is_late_from_its_last_success)
     ASSERT_BEGAN("page", "6:40");
 }
 
+TEST(no_success_is_expected_before_from_or_after_until)
+{
+    site_start(rig, EACH_MINUTE("expect-success: 90s, on-late: page, from: '2027-01-05 00:03', "
+                                "until: '2027-01-05 00:05'"));
+    rig_pass(rig, "10m");
+    ASSERT_BEGAN("a", "3:10, 4:10");
+    ASSERT_NEWS("page", "");
+}
+
 /* Other handlers */
 
 TEST(on_success_and_on_output_hear_of_their_own_runs)
@@ -185,6 +194,7 @@ void add_alerts(void)
     ADD_SITE("late", a_job_that_is_never_called_is_late_by_when_it_was_first_expected);
     ADD_SITE("late", lateness_that_came_while_no_daemon_ran_is_told_of);
     ADD_SITE("late", a_job_that_keeps_failing_is_late_from_its_last_success);
+    ADD_SITE("late", no_success_is_expected_before_from_or_after_until);
     ADD_SITE("handlers", on_success_and_on_output_hear_of_their_own_runs);
     ADD_SITE("pauses", a_pause_ends_by_itself_even_after_a_restart);
     ADD_SITE("pauses", slots_after_a_pauses_end_are_missed_if_no_daemon_ran);
