@@ -357,7 +357,12 @@ char *job_spec_describe(const JobSpec *job)
     if (when->count && words->len && when->jitter)
         g_string_append_printf(words, ", up to %s late", rota_duration_format(when->jitter).text);
     describe_triggers(when, false, words);
-    if (job->condition.argv)
-        g_string_append_printf(words, "; only if `%s` succeeds", job->condition.text);
+    if (job->condition.argv) {
+        const char *text = job->condition.text;
+        size_t line = strcspn(text, "\n");
+
+        g_string_append_printf(words, "; only if `%.*s%s` succeeds", (int)line, text,
+                               text[line] ? " ..." : "");
+    }
     return g_string_free(words, FALSE);
 }

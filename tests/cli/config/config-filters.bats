@@ -26,6 +26,9 @@ refused() {
     run -0 rota check
     output_has "from 2127-01-05 09:00, until 2127-06-30"
     output_lacks warning
+    job_with 'if: "cd /mnt\ntest -e disk"'
+    run -0 rota check
+    output_has "only if \`cd /mnt ...\` succeeds"
     job_with "every: 1h, except: [$(seq -s , -f '2127-01-%02g' 20)]"
     run -0 rota check
     output_has "2127-01-06 and 14 more"
