@@ -148,8 +148,9 @@ static void follow_exit(Supervisor *self, int status)
     SharedPage *page = self->page;
     bool has_crashed = page->stage != DAEMON_LEAVING || status != 0;
 
-    /* It may have had no log yet, and the next one may get no further. */
-    if (page->stage == DAEMON_STARTING && WIFSIGNALED(status) && !page->shutdown) {
+    /* It may have had no log yet, and the next one may get no further. A kill is not its doing. */
+    if (page->stage == DAEMON_STARTING && WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL &&
+        !page->shutdown) {
         g_autofree char *end = rota_process_describe_end(status);
         g_autofree char *cause = g_strconcat("it ", end, NULL);
 
