@@ -144,6 +144,33 @@ TEST(a_handler_that_is_added_to_a_failing_job_is_told_once)
     ASSERT_TIMES("mail", "20s-20s ok");
 }
 
+#define HALF_HOURLY(keys) "a: {schedule: '*/30 * * * *', on-failure: page, " keys "}\npage: " SOUND
+
+TEST(a_run_does_not_hang_before_three_times_the_longest_success)
+{
+    rig_start(rig, HALF_HOURLY("with: {takes: 29m}"));
+    rig_pass(rig, "59m30s");
+    rig_reload(rig, HALF_HOURLY("with: {takes: 2h}"));
+    rig_pass(rig, "1h45m");
+    ASSERT_SLOTS("a", "00:30 ok, 01:00 running, 01:30 skipped x2, 02:30 missed");
+}
+
+TEST(warn_after_none_lets_a_run_last)
+{
+    rig_start(rig, HALF_HOURLY("warn-after: none, with: {takes: 3h}"));
+    rig_pass(rig, "2h5m");
+    ASSERT_SLOTS("a", "00:30 running, 01:00 skipped x3");
+    ASSERT_CAUSES("page", "");
+}
+
+TEST(a_hung_run_that_holds_up_slots_which_keep_makes_its_job_late)
+{
+    rig_start(rig, HALF_HOURLY("catch-up: all, with: {takes: 3h}"));
+    rig_pass(rig, "2h5m");
+    ASSERT_CAUSES("page", "late of a late");
+    ASSERT_SLOTS("page", "01:30 ok");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -158,5 +185,8 @@ int main(int argc, char **argv)
     ADD("alerts", news_that_arrives_after_newer_news_is_corrected);
     ADD("alerts", a_failure_whose_retry_is_replaced_is_told);
     ADD("alerts", a_handler_that_is_added_to_a_failing_job_is_told_once);
+    ADD("hung", a_run_does_not_hang_before_three_times_the_longest_success);
+    ADD("hung", warn_after_none_lets_a_run_last);
+    ADD("hung", a_hung_run_that_holds_up_slots_which_keep_makes_its_job_late);
     return g_test_run();
 }

@@ -3,7 +3,6 @@
 #include "site.h"
 
 #define PAGE "page: {with: {fails-if: never}}\n"
-#define HALF_HOURLY(keys) "a: {schedule: '*/30 * * * *', on-failure: page, " keys "}\n" PAGE
 #define EACH_MINUTE(keys) "a: {schedule: '10 * * * * *', " keys "}\n" PAGE
 
 /* What the handler was told in each of its runs: "late of a, recovery of a". */
@@ -30,40 +29,15 @@ static void pause_for(Rig *rig, const char *job, const char *period)
     g_assert_cmpstr(site_ask(rig, job, asked, NULL), ==, NULL);
 }
 
-/* Hung runs */
-
+/* An hour takes a cluster thousands of steps, so jobs-alerts.c has the rest about hung runs. */
 TEST(the_slots_that_a_hung_run_blocks_are_missed_and_told_of_once)
 {
-    site_start(rig, HALF_HOURLY("with: {takes: 3h10m}"));
-    rig_pass(rig, "3h35m");
-    ASSERT_ROUNDS("a", "30:00 running, 60:00 skipped, 90:00 missed");
+    site_start(rig,
+               "a: {schedule: '1,31,2,3 * * * *', on-failure: page, with: {takes: 2h}}\n" PAGE);
+    rig_pass(rig, "63m30s");
+    ASSERT_ROUNDS("a", "1:00 running, 2:00 skipped, 61:00 missed");
     ASSERT_NEWS("page", "failure of a missed");
-    ASSERT_BEGAN("page", "90:00");
-}
-
-TEST(a_run_does_not_hang_before_three_times_the_longest_success)
-{
-    site_start(rig, HALF_HOURLY("with: {takes: 29m}"));
-    rig_pass(rig, "59m30s");
-    site_reload(rig, HALF_HOURLY("with: {takes: 2h}"));
-    rig_pass(rig, "1h45m");
-    ASSERT_ROUNDS("a", "30:00 ok, 60:00 running, 90:00 skipped, 150:00 missed");
-}
-
-TEST(warn_after_none_lets_a_run_last)
-{
-    site_start(rig, HALF_HOURLY("warn-after: none, with: {takes: 3h}"));
-    rig_pass(rig, "2h5m");
-    ASSERT_ROUNDS("a", "30:00 running, 60:00 skipped");
-    ASSERT_NEWS("page", "");
-}
-
-TEST(a_hung_run_that_holds_up_slots_which_keep_makes_its_job_late)
-{
-    site_start(rig, HALF_HOURLY("catch-up: all, with: {takes: 3h}"));
-    rig_pass(rig, "2h5m");
-    ASSERT_NEWS("page", "late of a late");
-    ASSERT_BEGAN("page", "90:00");
+    ASSERT_BEGAN("page", "61:00");
 }
 
 /* Lateness */
@@ -185,9 +159,6 @@ TEST(a_second_pause_replaces_the_end_of_the_first)
 void add_alerts(void)
 {
     ADD_SITE("hung", the_slots_that_a_hung_run_blocks_are_missed_and_told_of_once);
-    ADD_SITE("hung", a_run_does_not_hang_before_three_times_the_longest_success);
-    ADD_SITE("hung", warn_after_none_lets_a_run_last);
-    ADD_SITE("hung", a_hung_run_that_holds_up_slots_which_keep_makes_its_job_late);
     ADD_SITE("late", a_run_that_outlasts_warn_after_is_told_of_and_goes_on);
     ADD_SITE("late", on_late_takes_the_place_of_on_failure);
     ADD_SITE("late", a_paused_job_is_late_once_and_recovers);

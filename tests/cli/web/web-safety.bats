@@ -165,8 +165,10 @@ has_status() {
     local large
     large=$(printf '%40000s' '' | tr ' ' x)
     printf '%410000s' '' >huge
-    [ "$(strangers_status_of /healthz -X GET -d "$large")" = 413 ]
-    [ "$(status_of /api/v1/reload -d @huge)" = 413 ]
+    # The refusal comes before the body is read, so curl must not be in the middle of sending it.
+    local waits=(-H 'Expect: 100-continue' --expect100-timeout 60)
+    [ "$(strangers_status_of /healthz -X GET -d "$large" "${waits[@]}")" = 413 ]
+    [ "$(status_of /api/v1/reload -d @huge "${waits[@]}")" = 413 ]
     [ "$(status_of /api/v1/reload -d @huge -H 'Transfer-Encoding: chunked')" = 413 ]
     [ "$(status_of /api/v1/jobs -H "X-Large: $large")" = 431 ]
 }
