@@ -15,6 +15,9 @@ enum {
     DAYS_A_BLOCK = 32,
 };
 
+/* No slot is sought in the last years of time, so that no sum below can pass its end. */
+#define HORIZON (ROTA_NEVER - ROTA_DAY * FURTHEST_SHIFT * 3)
+
 /* The days of a plugin */
 
 struct DaySet {
@@ -242,7 +245,7 @@ static Search begin_search(const SlotFilter *filter, const RotaZone *zone, SlotS
                      zone,
                      source,
                      bound_instant(filter->from, zone),
-                     bound_instant(filter->until, zone),
+                     MIN(bound_instant(filter->until, zone), HORIZON),
                      .asked = ROTA_NEVER,
                      .stretches_left = MOST_STRETCHES,
                      .error = error };
@@ -350,10 +353,12 @@ RotaInstant filter_next_moved(const SlotFilter *filter, const RotaZone *zone, Sl
     RotaInstant latest = MIN(before - 1, search.until);
 
     after = MAX(after, rota_time_add(search.from, -1));
+    if (after >= latest)
+        return ROTA_NEVER;
     ask_source(&search, after);
 
     /* The clock may have shown later times already, or be set back before `latest`. */
-    RotaInstant end = MIN(latest, ROTA_NEVER - (FURTHEST_SHIFT + 4) * ROTA_DAY) + 2 * ROTA_DAY;
+    RotaInstant end = latest + 2 * ROTA_DAY;
     RotaInstant local = to_local(zone, after) + 1;
 
     /* Nothing arrives long before the source's next slot, unless from before `after`. */

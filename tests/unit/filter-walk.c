@@ -126,9 +126,11 @@ static GTree *walk(const Plan *plan)
     return slots;
 }
 
+static GRand *generator;
+
 static int pick(int count)
 {
-    return g_test_rand_int_range(0, count);
+    return g_rand_int_range(generator, 0, count);
 }
 
 /* Offsets change in the small hours, so half of the times are there. */
@@ -225,8 +227,8 @@ static void compare(const Plan *plan, const JobSpec *job, GTree *slots)
 
     for (GTreeNode *node = g_tree_node_first(slots); node; node = g_tree_node_next(node)) {
         RotaInstant slot = GPOINTER_TO_INT(g_tree_node_key(node)) * ROTA_MINUTE;
-        RotaInstant between =
-            before + (RotaDuration)(g_test_rand_double() * (double)(slot - before - ROTA_SECOND));
+        RotaInstant between = before + (RotaDuration)(g_rand_double(generator) *
+                                                      (double)(slot - before - ROTA_SECOND));
 
         g_assert_cmpstr(rota_instant_format(forecast.next).text, ==,
                         rota_instant_format(slot).text);
@@ -239,8 +241,12 @@ static void compare(const Plan *plan, const JobSpec *job, GTree *slots)
     g_assert_cmpint(forecast.next, >, start + WEEKS * 7 * ROTA_DAY);
 }
 
+/* With -m slow it tries other jobs each time, by the seed that GLib prints. */
 TEST(random_filters_give_the_slots_of_a_walk)
 {
+    g_autoptr(GRand) seeded = generator =
+        g_rand_new_with_seed(g_test_slow() ? (guint32)g_test_rand_int() : 1);
+
     for (int compared = 0; compared < JOBS;) {
         Plan plan = make_plan();
         g_autoptr(GTimeZone) zone = plan.zone;
@@ -259,7 +265,8 @@ TEST(random_filters_give_the_slots_of_a_walk)
 
 TEST(a_repeated_hour_is_kept_up_to_a_period_that_begins_in_it)
 {
-    rig_load(rig, "a: {timezone: Europe/Berlin, schedule: '*/30 * * * *', except: '2027-10-31 02:30..2027-11-04'}");
+    rig_load(rig, "a: {timezone: Europe/Berlin, schedule: '*/30 * * * *', except: '2027-10-31 "
+                  "02:30..2027-11-04'}");
 
     Forecast forecast = forecast_begin(rig->config->jobs, instant_of("2027-10-31T00:00:00Z"));
     g_assert_cmpint(forecast.next, ==, instant_of("2027-10-31T01:00:00Z"));
