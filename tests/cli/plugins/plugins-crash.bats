@@ -168,7 +168,8 @@ kill_under_runs() {
     touch crash
     start_daemon
     wait_until logged "job.*failed.*was killed by SIGKILL"
-    (($(count_starts) == 3))
+    # Not by the log, of which a daemon that is killed at once may have written nothing.
+    says 'map(.status) == ["failed", "interrupted", "interrupted"]' history job
     logged "job runs in process mode until a run succeeds"
     says '.[0] | .settings.mode == "process" and .isolation' status job
     mv crash go
