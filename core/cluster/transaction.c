@@ -365,7 +365,9 @@ static bool is_own(const Session *session, const JobSpec *spec, const char *scop
 static void attach_spec(const Transaction *transaction, JobRow *job)
 {
     static const RotaPluginInfo plugin = { .name = "", .flags = ROTA_PLUGIN_KEEPS_CHECKPOINT };
-    static const JobSpec unknown = { .name = "", .plugin = (RotaPluginInfo *)&plugin, .policy.expect_success = ROTA_NEVER };
+    static const JobSpec unknown = { .name = "",
+                                     .plugin = (RotaPluginInfo *)&plugin,
+                                     .policy.expect_success = ROTA_NEVER };
     const JobSpec *spec = find_spec(transaction, job->base.name);
 
     job->base.spec = spec ? spec : &unknown;
@@ -499,7 +501,8 @@ static RotaInstant next_wakeup(const Transaction *transaction, const JobRow *row
         return transaction->rows.now + recheck;
 
     /* Another node may resume the job, or end the run that it waits for. */
-    bool awaits_others = job->state.paused || job->state.late || (job->is_behind && job->runs.length);
+    bool awaits_others =
+        job->state.paused || job->state.late || (job->is_behind && job->runs.length);
     return awaits_others ? MIN(wakeup, transaction->rows.now + recheck) : wakeup;
 }
 

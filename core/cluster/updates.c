@@ -238,6 +238,7 @@ static void apply_action(Transaction *transaction, Update *update)
 
         update->result.cancelled += result.cancelled;
         update->result.changed |= result.changed;
+        update->result.is_paused = result.is_paused;
         update->result.due = result.due;
         update->result.backfill = MAX(update->result.backfill, result.backfill);
         if (update->asked.action == ACTION_CANCEL) {

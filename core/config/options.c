@@ -193,14 +193,15 @@ static bool is_set(const SettingList *list, const RotaOption *option)
 }
 
 /* `owner` is the job's name; or else a map, which is of a `noun`. */
-static void refuse_missing(ConfigReader *reader, const SettingList *list, const Node *owner, const char *noun)
+static void refuse_missing(ConfigReader *reader, const SettingList *list, const Node *owner,
+                           const char *noun)
 {
     for (const RotaOption *option = list->plugin->options; option->name; option++) {
         if (!option->required || is_set(list, option))
             continue;
 
-        g_autofree char *subject = noun ? g_strconcat("this ", noun, NULL)
-                                       : g_strdup_printf("job \"%s\"", owner->text);
+        g_autofree char *subject =
+            noun ? g_strconcat("this ", noun, NULL) : g_strdup_printf("job \"%s\"", owner->text);
         problems_add(reader->problems, owner->place,
                      "%s lacks \"%s\" (%s), which plugin \"%s\" requires; add it under \"with\"",
                      subject, option->name, rota_option_type_name(option->type),

@@ -12,8 +12,8 @@ static void refuse_lookups(ConfigReader *reader, const PluginRole *role, const R
 
         if (role->takes_secrets ? node_is_reference(item) : item->kind == NODE_MAP)
             reader_refuse(reader, option->name, item,
-                          "a %s takes no %s{param:} or {result:}; write the value itself", role->noun,
-                          role->takes_secrets ? "" : "{file:}, {env:}, ");
+                          "a %s takes no %s{param:} or {result:}; write the value itself",
+                          role->noun, role->takes_secrets ? "" : "{file:}, {env:}, ");
     }
 }
 
@@ -29,7 +29,8 @@ static RotaPluginInfo *find_plugin(ConfigReader *reader, const PluginRole *role,
                       "this map names no plugin; write {plugin: NAME, with: {...}}");
     if (!plugin || G_STRUCT_MEMBER(bool, plugin, role->ability))
         return plugin;
-    reader_refuse(reader, "plugin", value, "\"%s\" %s%s", plugin->name, plugin->has_start ? "does a job's work, and " : "", role->inability);
+    reader_refuse(reader, "plugin", value, "\"%s\" %s%s", plugin->name,
+                  plugin->has_start ? "does a job's work, and " : "", role->inability);
     return NULL;
 }
 

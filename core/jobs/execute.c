@@ -272,7 +272,8 @@ static GBytes *save(gpointer data)
 {
     const LiveRun *run = data;
 
-    return takeover_save(&run->started->capture, (RunMarks){ run->started->has_checkpointed, run->base.has_printed });
+    return takeover_save(&run->started->capture,
+                         (RunMarks){ run->started->has_checkpointed, run->base.has_printed });
 }
 
 static void on_ended_at(gpointer data, RotaUptime time)
@@ -330,9 +331,12 @@ static RotaRunFacts facts_of(const LiveRun *run)
     if (record_about(record)) {
         News news = news_from_values(record->values);
 
-        facts.about = (RotaAboutFacts){ news.job, news.run, news.status, news.message, news.output,
-                                        news.due, news.date,
-                                        news_is_of_failing(&news) || news.cause == ROTA_CAUSE_LATE };
+        facts.about = (RotaAboutFacts){
+            news.job,    news.run,
+            news.status, news.message,
+            news.output, news.due,
+            news.date,   news_is_of_failing(&news) || news.cause == ROTA_CAUSE_LATE
+        };
     }
     return facts;
 }

@@ -52,7 +52,7 @@ JobSpec *stand_in_new(const Inherited *inherited, const char *name, const Config
         .plugin = rota_plugin_info_new("", &rota_command_plugin, NULL, NULL),
         .policy = { ROTA_PRIORITY_NORMAL, .timeout = ROTA_NEVER,
                     .grace = json_number_of(inherited->note, "grace"), .retry.attempts = 1,
-.expect_success = ROTA_NEVER },
+                    .expect_success = ROTA_NEVER },
     };
 
     for (HandlerKind kind = 0; kind < HANDLER_KINDS; kind++)
@@ -121,7 +121,7 @@ GBytes *takeover_save(const Capture *capture, RunMarks marks)
         g_variant_new("(tt@aybb)", capture->total, (uint64_t)capture->limit,
                       g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, kept ? kept->str : NULL,
                                                 kept ? kept->len : 0, 1),
-marks.has_checkpointed, marks.has_printed));
+                      marks.has_checkpointed, marks.has_printed));
 
     return g_variant_get_data_as_bytes(saved);
 }
@@ -135,10 +135,12 @@ RunMarks takeover_restore(const Inherited *inherited, Capture *capture)
     uint64_t limit;
     gboolean has_checkpointed, has_printed;
 
-    g_variant_get(saved, "(tt@aybb)", &capture->total, &limit, &kept, &has_checkpointed, &has_printed);
+    g_variant_get(saved, "(tt@aybb)", &capture->total, &limit, &kept, &has_checkpointed,
+                  &has_printed);
     if (capture->total > 0) {
         capture->limit = (size_t)limit;
-        capture->kept = g_string_new_len(g_variant_get_data(kept), (gssize)g_variant_get_size(kept));
+        capture->kept =
+            g_string_new_len(g_variant_get_data(kept), (gssize)g_variant_get_size(kept));
     }
     return (RunMarks){ has_checkpointed, has_printed };
 }

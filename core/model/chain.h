@@ -1,5 +1,6 @@
 /* What a job remembers beyond plain numbers: its open rounds, the slot that a plain trigger would
- * run again, its backfill, and who has paused it. Most jobs have none of these, and so no ChainState. */
+ * run again, its backfill, and who has paused it. Most jobs have none of these, and so no
+ * ChainState. */
 
 #pragma once
 

@@ -65,9 +65,10 @@ static RotaInstant next_in_series(RotaInstant instant, const void *data)
 static RotaInstant next_filtered(const Triggers *when, const JobState *state, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    RotaInstant slot = filter_next_kept(
-        when->filter, when->zone, (SlotSource){ next_after_passing, &(PendingSlots){ when, state } },
-        next_unfiltered(when, state), &failure);
+    RotaInstant slot =
+        filter_next_kept(when->filter, when->zone,
+                         (SlotSource){ next_after_passing, &(PendingSlots){ when, state } },
+                         next_unfiltered(when, state), &failure);
 
     if (when->filter->shift && !failure) {
         SlotSeries series = { when, state->every, state->last_tick };

@@ -22,10 +22,10 @@ typedef struct Values Values;
 #define VALUE_FOLLOWS "follows" /* present if those set it off, and nobody asked for it */
 #define VALUE_DATE "date"       /* of its slot, if that is in another job's zone */
 #define VALUE_ASKED "asked"     /* when its first attempt was asked for, if that is not `due` */
-#define VALUE_BEGAN "began" /* from when its timeout counts, if an earlier attempt was deferred */
-#define VALUE_BY "by"       /* who asked */
+#define VALUE_BEGAN "began"   /* from when its timeout counts, if an earlier attempt was deferred */
+#define VALUE_BY "by"         /* who asked */
 #define VALUE_REASON "reason" /* for a pause */
-#define VALUE_EVENT "event" /* present if an event set it off, or set off the run above it */
+#define VALUE_EVENT "event"   /* present if an event set it off, or set off the run above it */
 
 /* Copies name, text, name, text and so on, up to a NULL. The caller owns a reference. */
 Values *values_new(const char *const *pairs);

@@ -12,7 +12,7 @@ GSList *dependents_reach(Job *from, const char *job, const JobCall *call)
 
 /* By name, since a removed job's spec belongs to an earlier file. */
 void dependents_call(Job *from, const char *job, JobCallKind kind, Values *values,
-                      const RotaRecord *run)
+                     const RotaRecord *run)
 {
     JobCall call = { kind, from->name, values, run };
     g_autoptr(GSList) jobs = dependents_reach(from, job, &call);

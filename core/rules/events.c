@@ -149,9 +149,9 @@ void events_review_failure(Job *job)
     effects_of(job)->save(job);
     if (!state->failing)
         handlers_tell_outcome(job,
-                          &(RotaRecord){ .job = job->name,
-                                         .status = ROTA_STATUS_OK,
-                                         .due = job_now(job),
-                                         .message = "its watcher is working again" },
-                          NULL, true);
+                              &(RotaRecord){ .job = job->name,
+                                             .status = ROTA_STATUS_OK,
+                                             .due = job_now(job),
+                                             .message = "its watcher is working again" },
+                              NULL, true);
 }

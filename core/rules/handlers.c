@@ -88,7 +88,9 @@ void handlers_tell_outcome(Job *job, const RotaRecord *record, GBytes *output, b
     }
     for (size_t i = 0; has_changed && i < handlers->count; i++)
         state->untold |= bit_of(i);
-    call(job, (Audience){ handlers, cause, state->untold, has_changed ? JOB_CALL_NOTIFY : JOB_CALL_REMIND },
+    call(job,
+         (Audience){ handlers, cause, state->untold,
+                     has_changed ? JOB_CALL_NOTIFY : JOB_CALL_REMIND },
          record, output);
 }
 

@@ -384,9 +384,9 @@ GBytes *pack_input(const RotaRunInput *input)
         g_variant_builder_add(&facts, "m^ay", input->facts[i]);
 
     g_autoptr(GVariant) packed = g_variant_ref_sink(g_variant_new(
-        "(xibbbbba" VALUE_TYPE "amaym^aaym^aay@ay)", input->grace, input->priority, input->needs_check,
-        input->yield_always, input->skips_sleep, input->split_output, input->is_watcher, &values,
-        &facts, input->given, input->condition, checkpoint));
+        "(xibbbbba" VALUE_TYPE "amaym^aaym^aay@ay)", input->grace, input->priority,
+        input->needs_check, input->yield_always, input->skips_sleep, input->split_output,
+        input->is_watcher, &values, &facts, input->given, input->condition, checkpoint));
     return g_variant_get_data_as_bytes(packed);
 }
 
@@ -396,8 +396,9 @@ static void unpack_texts(RotaRunInput *input, GVariantIter *values, GVariantIter
     const char *fact;
 
     for (GStrv items, keys; g_variant_iter_loop(values, "(m^a&aym^a&ay)", &items, &keys);)
-        *value++ = (RotaValue){ rota_input_keep_list(input, items), rota_input_keep_list(input, keys),
-                                items ? g_strv_length(items) : 0 };
+        *value++ =
+            (RotaValue){ rota_input_keep_list(input, items), rota_input_keep_list(input, keys),
+                         items ? g_strv_length(items) : 0 };
     for (size_t i = 0; i < ROTA_FACT_COUNT && g_variant_iter_next(facts, "m^&ay", &fact); i++)
         input->facts[i] = rota_input_keep(input, fact);
 }
@@ -413,9 +414,9 @@ RotaRunInput *unpack_input(const RotaMessage *message, RotaPluginInfo *plugin)
     g_autofree GStrv condition = NULL;
     gboolean needs_check, yield_always, skips_sleep, split_output, is_watcher;
 
-    g_variant_get(packed, "(xibbbbba" VALUE_TYPE "amaym^a&aym^a&ay@ay)", &input->grace, &input->priority,
-                  &needs_check, &yield_always, &skips_sleep, &split_output, &is_watcher, &values,
-                  &facts, &given, &condition, &checkpoint);
+    g_variant_get(packed, "(xibbbbba" VALUE_TYPE "amaym^a&aym^a&ay@ay)", &input->grace,
+                  &input->priority, &needs_check, &yield_always, &skips_sleep, &split_output,
+                  &is_watcher, &values, &facts, &given, &condition, &checkpoint);
     if (g_variant_iter_n_children(values) != plugin->option_count)
         return NULL;
     unpack_texts(input, values, facts);

@@ -10,30 +10,12 @@ enum { LONGEST_IN_HEADER = 500 };
 #define NAME_LETTERS G_CSET_a_2_z G_CSET_A_2_Z "._-"
 
 static const char *const keys[] = {
-    "job",
-    "run",
-    "attempt",
-    "due",
-    "date",
-    "cause",
-    "dir",
-    "node",
-    "fence",
-    "about.job",
-    "about.run",
-    "about.status",
-    "about.message",
-    "about.output",
-    "about.due",
-    "about.date",
-    "failed.job",
-    "failed.run",
-    "failed.status",
-    "failed.message",
-    "failed.output",
-    "failed.due",
-    "failed.date",
-    NULL,
+    "job",           "run",          "attempt",       "due",
+    "date",          "cause",        "dir",           "node",
+    "fence",         "about.job",    "about.run",     "about.status",
+    "about.message", "about.output", "about.due",     "about.date",
+    "failed.job",    "failed.run",   "failed.status", "failed.message",
+    "failed.output", "failed.due",   "failed.date",   NULL,
 };
 
 void escape_text(GString *out, const char *value)

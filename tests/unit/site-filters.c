@@ -1,5 +1,5 @@
-/* `except`, `shift`, `from` and `until` under a daemon: with catch-up, backfills, chains and reloads.
- * The first day is a Tuesday. */
+/* `except`, `shift`, `from` and `until` under a daemon: with catch-up, backfills, chains and
+ * reloads. The first day is a Tuesday. */
 
 #include <string.h>
 
@@ -17,7 +17,8 @@ static const char *tell_days(Rig *rig, const char *job)
     for (unsigned i = 0; i < runs->len; i++) {
         const RotaRecord *run = runs->pdata[i];
 
-        g_string_append_printf(text, "%s%.5s %s", i ? ", " : "", rota_instant_format(run->due).text + strlen("2027-01-"),
+        g_string_append_printf(text, "%s%.5s %s", i ? ", " : "",
+                               rota_instant_format(run->due).text + strlen("2027-01-"),
                                rota_status_name(run->status));
         if (run->count > 1)
             g_string_append_printf(text, " x%d", (int)run->count);
@@ -45,7 +46,8 @@ TEST(only_the_slots_that_are_left_are_missed)
 
 TEST(catch_up_runs_slots_that_have_met_once)
 {
-    site_start(rig, "a: {schedule: '0 6 * * thu-sun', except: [sat, sun], shift: later, catch-up: all}");
+    site_start(rig,
+               "a: {schedule: '0 6 * * thu-sun', except: [sat, sun], shift: later, catch-up: all}");
     site_restart(rig, "8d");
     rig_pass(rig, "5s");
     ASSERT_DAYS("a", "07T06 ok, 08T06 ok, 11T06 ok");
@@ -53,7 +55,8 @@ TEST(catch_up_runs_slots_that_have_met_once)
 
 TEST(a_slot_that_has_moved_earlier_does_not_come_again)
 {
-    site_start(rig, "a: {schedule: '1 0 10 * *', except: [2027-01-06..2027-01-10], shift: earlier, catch-up: all}");
+    site_start(rig, "a: {schedule: '1 0 10 * *', except: [2027-01-06..2027-01-10], shift: earlier, "
+                    "catch-up: all}");
     rig_pass(rig, "2m");
     site_restart(rig, "8d");
     rig_pass(rig, "5s");
@@ -70,7 +73,8 @@ TEST(a_backfill_has_the_same_slots)
 
 TEST(the_slots_of_a_freeze_that_is_lifted_were_not_missed)
 {
-    site_start(rig, "a: {schedule: '10 * * * * *', except: 2027-01-05}\nb: {every: 1m, except: tue}");
+    site_start(rig,
+               "a: {schedule: '10 * * * * *', except: 2027-01-05}\nb: {every: 1m, except: tue}");
     rig_pass(rig, "5m30s");
     site_reload(rig, "a: {schedule: '10 * * * * *'}\nb: {every: 1m}");
     rig_pass(rig, "1m");

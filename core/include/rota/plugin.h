@@ -166,7 +166,8 @@ void rota_result(RotaRun *run, const char *name, const char *value);
 
 /* One of job, run, attempt, due, date, timezone, cause, dir, node, fence, param.NAME,
  * result.JOB.NAME, about.job, about.run, about.status, about.message, about.output, about.due and
- * about.date, as text; NULL where it does not apply. A failure's handler has each about.X as failed.X too. */
+ * about.date, as text; NULL where it does not apply. A failure's handler has each about.X as
+ * failed.X too. */
 const char *rota_run_info(RotaRun *run, const char *key);
 
 /* Memory */

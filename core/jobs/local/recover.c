@@ -64,7 +64,8 @@ static void recover_parked(Run *run, const SavedRun *saved)
         return;
     }
 
-    RotaDuration delay = CLAMP(saved->not_before - now, 0, policy_longest_wait(policy, &run->record));
+    RotaDuration delay =
+        CLAMP(saved->not_before - now, 0, policy_longest_wait(policy, &run->record));
     if (delay > 0 && delay == saved->not_before - now)
         local_go_on_waiting(run, delay);
     else

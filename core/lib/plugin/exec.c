@@ -19,7 +19,8 @@ enum { HIGHEST_FALSE = 125 };
     "write `(cmd || test $? = 141) | head`"
 
 /* The statuses that are a success, the niceness, argv, the variables, the folder, the user, the
- * input, the checkpoint, the argv of a condition that comes first, and whether the run is a retry. It is part of the supervisor's protocol. */
+ * input, the checkpoint, the argv of a condition that comes first, and whether the run is a retry.
+ * It is part of the supervisor's protocol. */
 #define COMMAND_TYPE "(aiiaayaaymaymayayaymaayb)"
 
 static bool is_success(const RotaRun *run, int status)
@@ -58,7 +59,8 @@ static RotaStep judge_condition(RotaRun *run)
         return rota_fail(run, "its condition was killed by signal %d (%s)", WTERMSIG(status),
                          strsignal(WTERMSIG(status)));
     if (WEXITSTATUS(status) > HIGHEST_FALSE)
-        return rota_fail(run, "its condition could not be run: exit status %d", WEXITSTATUS(status));
+        return rota_fail(run, "its condition could not be run: exit status %d",
+                         WEXITSTATUS(status));
     if (WEXITSTATUS(status) && run->is_retry)
         return rota_fail(run, "its condition no longer holds: exit status %d", WEXITSTATUS(status));
     if (WEXITSTATUS(status))
@@ -68,10 +70,11 @@ static RotaStep judge_condition(RotaRun *run)
 }
 
 /* `spec` has the folder, the user and the variables. */
-static RotaStep try_condition(RotaRun *run, RotaSpawn spec, const char *const *argv, RotaStepFunc next)
+static RotaStep try_condition(RotaRun *run, RotaSpawn spec, const char *const *argv,
+                              RotaStepFunc next)
 {
-    RotaChild *child = rota_spawn(
-        run, &(RotaSpawn){ argv, spec.env, spec.dir, spec.user, .nice = spec.nice });
+    RotaChild *child =
+        rota_spawn(run, &(RotaSpawn){ argv, spec.env, spec.dir, spec.user, .nice = spec.nice });
 
     if (!child)
         return rota_fail(run, "its condition: %s", rota_spawn_error(run));
@@ -98,7 +101,7 @@ static GBytes *pack(const RotaRun *run, const RotaSpawn *spec, const int *ok, si
         spec->argv, variables, spec->dir, spec->user,
         g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, spec->input, spec->input_size, 1),
         g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, checkpoint, checkpoint_size, 1),
- run->has_met_condition ? NULL : run->input->condition, run->is_retry));
+        run->has_met_condition ? NULL : run->input->condition, run->is_retry));
 
     return g_variant_get_data_as_bytes(command);
 }

@@ -47,8 +47,8 @@ struct RotaRun {
     RunContext *context; /* NULL unless the plugin has a use for one */
     GArray *watched; /* struct pollfd: the wait's and the children's; NULL until it first waits */
 
-    bool has_started;       /* the plugin has taken a step */
-    RotaStepFunc if_holds;  /* what follows the condition, while that is going; otherwise NULL */
+    bool has_started;      /* the plugin has taken a step */
+    RotaStepFunc if_holds; /* what follows the condition, while that is going; otherwise NULL */
     bool has_met_condition;
     bool is_retry;
     GBytes *command; /* as in its input; or else rota_exec() has packed it, and `lent` keeps it */
@@ -105,8 +105,8 @@ const void *run_lend(RotaRun *run, GBytes *bytes);
 
 /* exec.c */
 
-/* The first step of a plugin whose job has a condition. A command's is left to rota_exec(), which knows
- * its user and its variables. */
+/* The first step of a plugin whose job has a condition. A command's is left to rota_exec(), which
+ * knows its user and its variables. */
 RotaStep run_begin_with_condition(RotaRun *run);
 
 /* command.c */

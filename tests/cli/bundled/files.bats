@@ -62,7 +62,7 @@ mark() {
     : >>in/late
     mark m1
     mark m2
-    echo done >&7
+    echo 'done' >&7
     exec 7>&-
     mark m3
     exec 8>&-
@@ -123,7 +123,7 @@ mark() {
 }
 
 @test "a name of any bytes reaches the job whole, through the store" {
-    names=($'new\nline' $'caf\xe9' $'\xff\xfe' $'\xf4\x8f\xbc\xa9' '-rf $(x) "q" \' 'ünï')
+    names=($'new\nline' $'caf\xe9' $'\xff\xfe' $'\xf4\x8f\xbc\xa9' $'-rf $(x) "q" \\' 'ünï')
     write_file jobs: '  a: {events: {plugin: files, with: {dir: in, settle: 1ms}}, run: "true"}' \
         '  b: {after: a, run: [rm, {param: path}]}'
     start_daemon

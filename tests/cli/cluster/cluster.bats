@@ -10,6 +10,7 @@ load ../support/cluster
     start_nodes a b c
     wait_until has_lines ticks 10
     on a pause tick
+    on a cancel tick # a slot that no node had taken yet is held by the pause
     wait_until says a '.[0].runs == []' status
 
     [ -z "$(cut -d ' ' -f 1 ticks | sort | uniq -d)" ]

@@ -135,9 +135,9 @@ status_is() {
     rota pause short --for 1h --reason short
     rota pause endless --reason endless
     run -0 rota pause --all --for 2h --reason all
-    output_has "tell: not paused, since it is only a handler" "long: was paused already, until"
+    output_has "endless: was paused already" "tell: not paused, since it is only a handler" "long: was paused already, until"
     rota status --json | jq_holds 'map(.pause_reason) == [null, "long", "all", "endless"]'
-    rota pause tell
+    rota pause tell --json | jq_holds '.[0].paused and .[0].changed'
     status_is tell .paused true
 }
 
