@@ -139,6 +139,16 @@ static Minute pick_time(void)
     return 15 * pick(pick(2) ? 16 : 96);
 }
 
+/* A quarter of them, and never all. */
+static unsigned pick_weekdays(void)
+{
+    unsigned days = 0;
+
+    for (int day = 0; day < 7; day++)
+        days |= (unsigned)(pick(4) == 0) << day;
+    return days & ~(1U << pick(7));
+}
+
 static Plan make_plan(void)
 {
     static const char *const crons[] = { "30 2 * * *",    "0 0 * * *",  "45 23 * * *",
@@ -150,7 +160,7 @@ static Plan make_plan(void)
     Minute change = instant_of(midnight) / ROTA_MINUTE;
     Plan plan = { g_time_zone_new_identifier(places[place].zone),
                   change - (3 + pick(12)) * DAY + pick_time(),
-                  (unsigned)(pick(128) & pick(128) & ~(1 << pick(7))),
+                  pick_weekdays(),
                   .period_count = (unsigned)pick(4),
                   .time = { pick_time(), pick_time() },
                   .has_time = pick(4) == 0,

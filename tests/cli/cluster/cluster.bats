@@ -191,6 +191,8 @@ load ../support/cluster
     start_node a
     on a pause one
     on a pause each
+    on a cancel one # a slot that the node had not taken yet is held by the pause
+    on a cancel each
     wait_until says a 'all(.[:2][]; .runs == [])' status
     rm -f one each
     start_node b
