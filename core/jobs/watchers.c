@@ -157,7 +157,7 @@ static void take_event(Watcher *watcher, const RotaMessage *event)
     g_autoptr(GError) error = NULL;
     g_autoptr(Values) params = read_params(event, &error);
 
-    if (!params) {
+    if (error) {
         fail(watcher, error->message);
         stop(watcher);
         return;
