@@ -13,6 +13,9 @@
 
 #define PROGRESS_PERIOD ROTA_SECOND
 
+/* A run that starts so soon after its event needs no second look at the event's file. */
+#define FRESH_EVENT_TIME (10 * ROTA_MILLISECOND)
+
 static void announce(LiveRun *run, RotaEvent event)
 {
     event.run = &run->base.record;
@@ -387,6 +390,15 @@ static RunParams params_of(const LiveRun *run)
     };
 }
 
+/* A run that goes on from a checkpoint may have moved the file itself. */
+static bool may_have_stale_event(const Run *run)
+{
+    const RotaRecord *record = &run->record;
+
+    return record_is_for_event(record) && !record_follows(record) && !run->first_checkpoint.bytes &&
+           (record->attempt > 1 || record->started - record->ready > FRESH_EVENT_TIME);
+}
+
 /* While the daemon waits to restart, no further run may need this process. */
 static void start_execution(LiveRun *run)
 {
@@ -398,6 +410,7 @@ static void start_execution(LiveRun *run)
         job->cache = job_cache_new();
     params.checkpoint = run->base.first_checkpoint.bytes;
     params.cache = job->cache;
+    params.checks_file = may_have_stale_event(&run->base);
     params.is_isolated = run->base.isolation || (job->jobs->is_restarting && !is_supervised);
     run->is_supervised = is_supervised || params.is_isolated;
     run->execution = runners_start(job->jobs->runners, &params, &listener, run);

@@ -17,6 +17,10 @@ typedef struct Values Values;
 #define VALUE_ABOVE "above."       /* one of those three, which it only passes on */
 #define VALUE_ORIGIN "origin."     /* JOB: "ID DUE" of a run above it that followed no other */
 
+/* Two params by which an event says that it is for a file, as that was then. */
+#define VALUE_FILE_PATH VALUE_PARAM "path"
+#define VALUE_FILE_VERSION VALUE_PARAM "file_version"
+
 /* Whole names. */
 #define VALUE_LEADERS "leaders" /* the ids of the runs that it follows, with spaces between */
 #define VALUE_FOLLOWS "follows" /* present if those set it off, and nobody asked for it */

@@ -9,7 +9,7 @@
 #include "supervisor/wire.h"
 
 typedef struct Watchdog Watchdog;
-typedef struct SecretRead SecretRead;
+typedef struct InputRead InputRead;
 typedef struct Supervised Supervised;
 typedef struct Background Background;
 
@@ -23,12 +23,12 @@ struct Runners {
     GQueue executions;
     Watchdog *watchdog;
     ThreadPool threads;
-    SupervisorLink *link;      /* NULL until a private one is needed */
-    GQueue supervised;         /* what is listened for on it */
-    LeftPipes *left_pipes;     /* of the children of plugins in this process */
-    GHashTable *secret_queues; /* NULL until a secret file is read; freeing it waits for no disk */
-    Secrets *secrets;          /* those that every run masks */
-    GString *stray_line;       /* printed by no known run, and not yet logged */
+    SupervisorLink *link;    /* NULL until a private one is needed */
+    GQueue supervised;       /* what is listened for on it */
+    LeftPipes *left_pipes;   /* of the children of plugins in this process */
+    GHashTable *file_queues; /* NULL until a file is read; freeing it waits for no disk */
+    Secrets *secrets;        /* those that every run masks */
+    GString *stray_line;     /* printed by no known run, and not yet logged */
     TurnHook turn_hook;
     gpointer turn_hook_data;
 };
@@ -71,7 +71,7 @@ struct Execution {
 
     GList link;            /* in Runners.executions */
     RotaRunInput *input;   /* NULL until it is gathered */
-    SecretRead *reading;   /* NULL unless it waits for its secret files */
+    InputRead *reading;    /* NULL unless it waits for its files */
     uint64_t given_digest; /* as in its input */
     RotaUptime began;      /* from when its timeout counts */
     bool has_continuation; /* the listener has had ROTA_MESSAGE_DEFER */
@@ -143,17 +143,20 @@ void results_tell(Execution *execution);
 
 void results_clear(Results *results);
 
-/* secret-files.c */
+/* input-files.c */
 
-/* Gives the input back. `error` is NULL if all of its files were read. */
-typedef void (*SecretReadFunc)(gpointer data, RotaRunInput *input, const GError *error);
+/* Gives the input back. Its files were all read, unless there is an `error` or the file of its
+ * event has changed. */
+typedef void (*InputReadFunc)(gpointer data, RotaRunInput *input, bool has_changed,
+                              const GError *error);
 
-/* Takes an input that has unread files. The result lasts until `func` is called, which is later. */
-SecretRead *secret_files_read(Runners *runners, RotaRunInput *input, SecretReadFunc func,
-                              gpointer data);
+/* Takes the input, which owns `event_file` unless that is NULL. The result lasts until `func` is
+ * called, which is later. */
+InputRead *input_files_read(Runners *runners, RotaRunInput *input, const char *event_file,
+                            InputReadFunc func, gpointer data);
 
 /* Its function is then not called, and its input is freed. */
-void secret_read_cancel(SecretRead *read);
+void input_read_cancel(InputRead *read);
 
 /* variables.c */
 

@@ -140,7 +140,7 @@ void execution_free(Execution *execution)
 {
     poll_task_clear(&execution->task);
     rota_timer_stop(&execution->stop_timer);
-    g_clear_pointer(&execution->reading, secret_read_cancel);
+    g_clear_pointer(&execution->reading, input_read_cancel);
     if (execution->has_started)
         execution->runner->clear(execution);
     g_queue_unlink(&execution->runners->executions, &execution->link);
@@ -197,12 +197,15 @@ static void set_input(Execution *execution, RotaRunInput *input, const GError *e
         execution_conclude(execution, ENDING_FAILED, error->message);
 }
 
-static void on_secrets_read(gpointer data, RotaRunInput *input, const GError *error)
+static void on_files_read(gpointer data, RotaRunInput *input, bool has_changed, const GError *error)
 {
     Execution *execution = data;
 
     execution->reading = NULL;
     set_input(execution, input, error);
+    if (has_changed)
+        execution_conclude(execution, ENDING_SKIPPED,
+                           "its file has changed since, and gets a run of its own");
     if (!execution->stop)
         poll_task_wake(&execution->task, execution->task.priority);
 }
@@ -224,10 +227,14 @@ static void gather_input(Execution *execution)
     input->skips_sleep = params->skips_sleep;
     input->split_output = params->split_output;
     input->is_watcher = params->is_watcher;
+
+    const char *event_file = params->checks_file && rota_input_find_given(input, VALUE_FILE_VERSION)
+                                 ? rota_input_find_given(input, VALUE_FILE_PATH)
+                                 : NULL;
     if (params_check_whole(params->job, params->values, &error) &&
-        rota_input_resolve(input, &params->job->settings, &error) && input->unread)
+        rota_input_resolve(input, &params->job->settings, &error) && (input->unread || event_file))
         execution->reading =
-            secret_files_read(execution->runners, input, on_secrets_read, execution);
+            input_files_read(execution->runners, input, event_file, on_files_read, execution);
     else
         set_input(execution, input, error);
 }
@@ -246,7 +253,7 @@ static void start(Execution *execution)
 {
     if (execution->stop)
         execution_conclude(execution, ENDING_STOPPED,
-                           execution->reading ? "its secret files were still being read" : NULL);
+                           execution->reading ? "its files were still being read" : NULL);
     else if (!execution->input && !execution->reading)
         gather_input(execution);
     if (!execution->has_concluded && !execution->reading)
@@ -440,7 +447,7 @@ void runners_free(Runners *runners)
     if (runners->link && link_is_private(runners->link))
         link_free(runners->link);
     left_pipes_free(runners->left_pipes);
-    g_clear_pointer(&runners->secret_queues, g_hash_table_unref);
+    g_clear_pointer(&runners->file_queues, g_hash_table_unref);
     secrets_free(runners->secrets);
     watchdog_free(runners->watchdog);
     g_free(runners);

@@ -75,11 +75,12 @@ static RotaStep fire_next(RotaRun *run, State *state)
                          "%s has %d files that are done, which is the limit; move or remove some",
                          rota_option_path(run, "dir"), MOST_DONE);
 
-    /* The time lets a run that has waited see whether the path still names this version. */
+    /* With these two params, rota skips a run whose file changes while it waits. */
     g_autofree char *path = g_strconcat("path=", file.path, NULL);
-    g_autofree char *modified = g_strdup_printf(
-        "modified=%lld.%09ld", (long long)file.modified.tv_sec, file.modified.tv_nsec);
-    return rota_fire(run, file.key, (const char *[]){ path, modified, NULL }, confirm);
+    g_autofree char *version =
+        g_strdup_printf("file_version=%lld %lld.%09ld", (long long)file.size,
+                        (long long)file.modified.tv_sec, file.modified.tv_nsec);
+    return rota_fire(run, file.key, (const char *[]){ path, version, NULL }, confirm);
 }
 
 static RotaStep watch(RotaRun *run)

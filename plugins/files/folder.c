@@ -305,6 +305,7 @@ bool folder_take_next(WatchedFolder *folder, Arrival *arrival)
     folder->taken = file;
     *arrival = (Arrival){ folder->file_path->str,
                           folder->key->str,
+                          (gint64)status.stx_size,
                           { status.stx_mtime.tv_sec, status.stx_mtime.tv_nsec } };
     return true;
 }

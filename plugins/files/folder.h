@@ -29,6 +29,7 @@ gint64 folder_next_time(const WatchedFolder *folder);
 typedef struct {
     const char *path;
     const char *key; /* the same for as long as the file is */
+    gint64 size;
     struct timespec modified;
 } Arrival;
 

@@ -69,10 +69,8 @@ mark() {
     wait_until seen_is m1: m2: early:halfdone m3: late:half
 }
 
-@test "the param modified lets a condition skip a run whose file has changed or gone meanwhile" {
+@test "a run is skipped if its file has changed while it waited, and started if that is missing" {
     watch_for ''
-    condition='test "$ROTA_PARAM_MODIFIED" = "$(date -r "$ROTA_PARAM_PATH" +%s.%N)"'
-    sed -i "s/^  a:$/&\n    if: $condition/" rota.yaml
     start_daemon
     rota pause a
     echo old | tee in/gone in/replaced in/reopened in/same
@@ -88,7 +86,8 @@ mark() {
     mark m1
     echo "done" >&7
     exec 7>&-
-    wait_until seen_is same:old replaced:new m1: reopened:halfdone
+    wait_until seen_is gone: same:old replaced:new m1: reopened:halfdone
+    [ "$(rota history a --json | grep -c 'its file has changed since')" = 2 ]
 }
 
 @test "a file that is still there is not repeated, after its key has expired" {
