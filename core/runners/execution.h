@@ -23,12 +23,13 @@ struct Runners {
     GQueue executions;
     Watchdog *watchdog;
     ThreadPool threads;
-    SupervisorLink *link;    /* NULL until a private one is needed */
-    GQueue supervised;       /* what is listened for on it */
-    LeftPipes *left_pipes;   /* of the children of plugins in this process */
-    GHashTable *file_queues; /* NULL until a file is read; freeing it waits for no disk */
-    Secrets *secrets;        /* those that every run masks */
-    GString *stray_line;     /* printed by no known run, and not yet logged */
+    SupervisorLink *link;     /* NULL until a private one is needed */
+    GQueue supervised;        /* what is listened for on it */
+    uint64_t attached_plugin; /* the id of the one whose copy was last sent on it */
+    LeftPipes *left_pipes;    /* of the children of plugins in this process */
+    GHashTable *file_queues;  /* NULL until a file is read; freeing it waits for no disk */
+    Secrets *secrets;         /* those that every run masks */
+    GString *stray_line;      /* printed by no known run, and not yet logged */
     TurnHook turn_hook;
     gpointer turn_hook_data;
 };

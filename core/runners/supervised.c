@@ -264,8 +264,10 @@ static GBytes *make_note(const Supervised *self)
     return g_variant_get_data_as_bytes(both);
 }
 
-/* `order` has only what is particular to a helper. It takes `image_fd`. */
-static void send_start(const Supervised *self, Order order, GBytes *work, int image_fd)
+/* `order` has only what is particular to a helper. It takes `image_fd`, which is -1 unless that is
+ * attached. */
+static void send_start(const Supervised *self, Order order, GBytes *work, ImageSource image,
+                       int image_fd)
 {
     const Execution *execution = self->execution;
     const RunParams *params = &execution->params;
@@ -282,9 +284,8 @@ static void send_start(const Supervised *self, Order order, GBytes *work, int im
     order.work = work;
     order.note = note;
 
-    g_autoptr(GVariant) packed = order_pack(&order);
-    RotaMessage message = message_of_variant(ORDER_START, packed);
-    message.first = image_fd >= 0;
+    g_autoptr(GBytes) packed = order_pack(&order);
+    RotaMessage message = message_of_bytes(ORDER_START, image, packed);
     link_send(self->runners->link, self->id, &message, image_fd);
 }
 
@@ -293,7 +294,7 @@ static void start_command(Execution *execution)
 {
     Supervised *self = supervised_new(execution->runners, 0, execution);
 
-    send_start(self, (Order){ 0 }, execution->command, -1);
+    send_start(self, (Order){ 0 }, execution->command, IMAGE_NONE, -1);
     if (execution->has_reported && !link_is_private(self->runners->link)) {
         g_autoptr(GVariant) summary = summarize(self);
 
@@ -301,13 +302,28 @@ static void start_command(Execution *execution)
     }
 }
 
+/* What a run leaves in its helper must not count against another job's limits, nor print a secret
+ * where that is not masked. */
+static bool may_share_helper(const Execution *execution)
+{
+    return execution->params.cache && !execution->input->secrets &&
+           !limits_are_set(&execution->params.job->policy.limits);
+}
+
 static bool start_in_helper(Execution *execution, GError **error)
 {
     const RotaPluginInfo *plugin = execution->input->plugin;
-    int image_fd = rota_image_fd(plugin->image);
+    ImageSource image = rota_image_fd(plugin->image) < 0                    ? IMAGE_NONE
+                        : execution->runners->attached_plugin == plugin->id ? IMAGE_LAST_ATTACHED
+                                                                            : IMAGE_ATTACHED;
+    int image_fd = -1;
 
-    if (image_fd >= 0 && (image_fd = fcntl(image_fd, F_DUPFD_CLOEXEC, 0)) < 0)
-        return rota_throw(error, ROTA_ERROR_FAILED, "cannot start a helper: %s", g_strerror(errno));
+    if (image == IMAGE_ATTACHED) {
+        if ((image_fd = fcntl(rota_image_fd(plugin->image), F_DUPFD_CLOEXEC, 0)) < 0)
+            return rota_throw(error, ROTA_ERROR_FAILED, "cannot start a helper: %s",
+                              g_strerror(errno));
+        execution->runners->attached_plugin = plugin->id;
+    }
 
     Supervised *self = supervised_new(execution->runners, 0, execution);
     g_autofree KeptHelper *kept = job_cache_take(execution).bytes;
@@ -320,8 +336,9 @@ static bool start_in_helper(Execution *execution, GError **error)
                         .plugin_path = plugin->path,
                         .plugin_name = plugin->name,
                         .helper_key = self->helper_key,
+                        .plugin_key = may_share_helper(execution) ? plugin->id : 0,
                         .expires = execution->expires },
-               input, image_fd);
+               input, image, image_fd);
     return true;
 }
 

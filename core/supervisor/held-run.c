@@ -202,12 +202,12 @@ void held_run_resume(HeldRun *run)
 
 static HeldRun *held_run_new(Server *server, int64_t id, const RotaMessage *message)
 {
-    Order order;
-    GVariant *packed = order_unpack(message, &order);
+    RotaArena texts = { 0 };
+    Order order = order_unpack(message, &texts);
     const HeldKind *kind = order.helper ? &held_process : &held_command;
     HeldRun *run = g_malloc0(kind->size);
 
-    *run = (HeldRun){ { .run = id }, server, kind, order, .packed = packed };
+    *run = (HeldRun){ { .run = id }, server, kind, order, .texts = texts };
     poll_task_init(&run->task, server->scheduler, ROTA_PRIORITY_NORMAL, take_turn, run);
     rota_timer_init(&run->timeout_timer, server->scheduler, on_timeout, run);
     rota_timer_init(&run->lease_timer, server->scheduler, on_lease_timer, run);
@@ -243,7 +243,7 @@ void held_run_free(gpointer data)
     g_clear_pointer(&run->left_pipes, g_array_unref);
     g_clear_pointer(&run->summary, g_bytes_unref);
     g_bytes_unref(run->order.note);
-    g_variant_unref(run->packed);
+    rota_arena_clear(&run->texts);
     g_free(run->message);
     g_free(run);
 }

@@ -12,10 +12,12 @@
 #include "supervisor/protocol.h"
 #include "supervisor/server.h"
 
-/* The helpers that have no run. It starts as zeros. */
+/* The helpers that have no run, and the runs that have no helper. */
 typedef struct {
-    GQueue idle; /* they wait for their job's next run, the longest idle first */
+    GQueue idle; /* the longest idle first */
     GQueue exiting;
+    GQueue waiting;       /* of HeldRun, by expiration */
+    RotaTimer pace_timer; /* no new helper is started while it runs */
 } HelperPool;
 
 struct Server {
@@ -27,7 +29,8 @@ struct Server {
     HelperPool helpers;
     LeftPipes *left_pipes;
     int lock_fd;
-    int file_fd; /* these two from ORDER_FILE */
+    int image_fd; /* the last that came with an order */
+    int file_fd;  /* these two from ORDER_FILE */
     int64_t file_fingerprint;
     int cgroup_fd;    /* of the one that is delegated to rota; -1 for none */
     int64_t own_peak; /* at least that of this process's memory, when it was last read */
@@ -69,14 +72,15 @@ struct HeldRun {
     Server *server;
     const HeldKind *kind;
     Order order;
-    GVariant *packed; /* keeps the order's texts */
-    GBytes *summary;  /* NULL for none */
+    RotaArena texts; /* of the order */
+    GBytes *summary; /* NULL for none */
 
     PollTask task;
     bool is_held_back; /* until the daemon has taken more of its messages */
     RotaTimer timeout_timer, lease_timer, stop_timer;
     StopStage stop;
     GArray *left_pipes; /* NULL unless it leaves processes running */
+    GList waiting_link; /* in HelperPool.waiting, while its data is set */
 
     bool has_concluded;
     Ending ending;
@@ -130,6 +134,9 @@ void held_run_account(HeldRun *run, RotaUsage usage, Cgroup *cgroup);
 
 void held_process_confirm_sync(HeldRun *held, int64_t number);
 
+/* Starts a run that has waited in `helper`, which it takes; or for NULL in a new one. */
+void held_process_go_on(HeldRun *held, Helper *helper);
+
 /* server.c */
 
 /* Adds to the journal, and has that sent soon. */
@@ -138,13 +145,21 @@ void server_report(Server *server, JournalPart *part, const RotaMessage *message
 /* Forgets the run in a while, if it is confirmed and closed. */
 void server_review(HeldRun *run);
 
-/* idle-helpers.c */
+/* helper-pool.c */
 
-/* Takes a helper whose run has ended normally, and keeps it under `key`; for 0, it is dismissed. */
+void helper_pool_init(Server *server);
+
+/* Takes a helper whose run has ended normally. It goes to a run that waits for it, or else is kept
+ * under `key`; for 0, it is dismissed. */
 void helper_pool_keep(Server *server, Helper *helper, int64_t key);
 
-/* The helper of that key, if it is still usable; or NULL. The caller owns it. */
-Helper *helper_pool_take(Server *server, int64_t key, bool split_output);
+/* The helper of the run's job, or else a free one of its plugin; or NULL. The caller owns it. */
+Helper *helper_pool_take(HeldRun *run);
+
+/* For a run that has found none: false if it is to start a new helper now. Otherwise it waits for
+ * held_process_go_on(), unless it leaves first. */
+bool helper_pool_wait(HeldRun *run);
+void helper_pool_leave(HeldRun *run);
 
 void helper_pool_dismiss(Server *server, int64_t key);
 void helper_pool_dismiss_all(Server *server);

@@ -22,7 +22,8 @@ typedef struct {
     int outputs[2];           /* what it prints, by HelperOutput; -1 for none. They do not block */
     struct pollfd watched[4]; /* what the main loop last waited for */
     Cgroup *cgroup;           /* NULL for none */
-    RotaDuration cpu;         /* what it had used by the end of its last run */
+    uint64_t plugin_key; /* as in Order, while any job of its plugin may have it; otherwise 0 */
+    RotaDuration cpu;    /* what it had used by the end of its last run */
 } Helper;
 
 #define HELPER_PROGRAM "rota-helper"

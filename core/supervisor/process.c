@@ -1,8 +1,11 @@
 /* Process mode: a run's steps are taken in a helper, whose death ends nothing but that run. */
 
+#include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 
+#include "lib/base/error.h"
 #include "lib/base/quantity.h"
 #include "lib/base/time.h"
 #include "lib/plugin/cgroup-files.h"
@@ -18,7 +21,8 @@ typedef struct {
 
 typedef struct {
     HeldRun held;
-    Helper *helper;
+    Helper *helper; /* NULL while it waits for one */
+    int image_fd;   /* the plugin's copy, meanwhile; or -1 */
     RotaUptime began;
     GArray *groups;
     RotaUsage usage;  /* as the helper tells it: with the processor time of all its runs */
@@ -47,15 +51,17 @@ static bool prepare_cgroup(HeldRun *held, Helper *helper)
     return has_moved;
 }
 
-/* The job's last one if it can serve, or else a new one. The caller owns it. */
-static Helper *find_helper(HeldRun *held, int image_fd, GError **error)
+/* `idle` if it can serve, or else a new one. It takes that, which may be NULL, and the caller owns
+ * the result. */
+static Helper *choose_helper(HeldRun *held, Helper *idle, int image_fd, GError **error)
 {
     const Order *order = &held->order;
     HelperOutput output = order->split_output ? OUTPUT_SPLIT : OUTPUT_MERGED;
-    Helper *idle = helper_pool_take(held->server, order->helper_key, order->split_output);
     Cgroup *cgroup;
 
-    if (idle && prepare_cgroup(held, idle))
+    if (idle)
+        idle->plugin_key = 0;
+    if (idle && (idle->outputs[1] >= 0) == order->split_output && prepare_cgroup(held, idle))
         return idle;
     if (idle)
         helper_pool_keep(held->server, idle, 0);
@@ -64,19 +70,42 @@ static Helper *find_helper(HeldRun *held, int image_fd, GError **error)
     return helper_new(order->helper, order->plugin_path, image_fd, output, cgroup, error);
 }
 
-static bool start(HeldRun *held, int image_fd, GError **error)
+static bool begin(ProcessRun *self, Helper *idle, int image_fd, GError **error)
 {
-    ProcessRun *self = (ProcessRun *)held;
-    RotaMessage input = message_of_bytes(WIRE_RUN, held->order.expires, held->order.work);
+    const Order *order = &self->held.order;
+    RotaMessage input = message_of_bytes(WIRE_RUN, order->expires, order->work);
 
     self->began = rota_clock_uptime();
-    self->groups = g_array_new(FALSE, FALSE, sizeof(ChildGroup));
-    self->helper = find_helper(held, image_fd, error);
+    self->helper = choose_helper(&self->held, idle, image_fd, error);
     if (!self->helper)
         return false;
     input.second = self->helper->cgroup != NULL;
     wire_send(&self->helper->wire, &input);
     return true;
+}
+
+static bool start(HeldRun *held, int image_fd, GError **error)
+{
+    ProcessRun *self = (ProcessRun *)held;
+    Helper *idle = helper_pool_take(held);
+
+    self->groups = g_array_new(FALSE, FALSE, sizeof(ChildGroup));
+    self->image_fd = -1;
+    if (idle || !helper_pool_wait(held))
+        return begin(self, idle, image_fd, error);
+    return image_fd < 0 || (self->image_fd = fcntl(image_fd, F_DUPFD_CLOEXEC, 0)) >= 0 ||
+           rota_throw(error, ROTA_ERROR_FAILED, "cannot start a helper: %s", g_strerror(errno));
+}
+
+void held_process_go_on(HeldRun *held, Helper *helper)
+{
+    ProcessRun *self = (ProcessRun *)held;
+    g_autoptr(GError) error = NULL;
+
+    if (!begin(self, helper, self->image_fd, &error))
+        held_run_conclude(held, ENDING_FAILED, error->message);
+    descriptor_close(&self->image_fd);
+    poll_task_wake(&held->task, ROTA_PRIORITY_NORMAL);
 }
 
 static void forget_empty_groups(GArray *groups)
@@ -180,7 +209,7 @@ static RotaPause await_death(ProcessRun *self)
 }
 
 /* A helper that is stopped ends only the processes of a plugin that has used rota_spawn(). */
-static RotaPause finish(ProcessRun *self)
+static RotaPause finish(ProcessRun *self, bool has_job_state)
 {
     HeldRun *held = &self->held;
     Helper *helper = self->helper;
@@ -190,6 +219,7 @@ static RotaPause finish(ProcessRun *self)
         return await_death(self);
     drain(self);
     account(self);
+    helper->plugin_key = has_job_state ? 0 : held->order.plugin_key;
     helper_pool_keep(held->server, g_steal_pointer(&self->helper), held->order.helper_key);
     return PAUSE_END;
 }
@@ -202,7 +232,7 @@ static RotaPause handle_message(ProcessRun *self, const RotaMessage *message)
         self->usage = (RotaUsage){ message->cpu, message->peak_memory };
     else
         held_run_report(&self->held, message);
-    return message->kind == WIRE_END ? finish(self) : PAUSE_YIELD;
+    return message->kind == WIRE_END ? finish(self, message->second) : PAUSE_YIELD;
 }
 
 static RotaPause turn(HeldRun *held)
@@ -211,6 +241,8 @@ static RotaPause turn(HeldRun *held)
     Helper *helper = self->helper;
     RotaMessage message;
 
+    if (!helper)
+        return held->has_concluded ? PAUSE_END : pause_for(NULL, 0, ROTA_NEVER);
     rota_pipe_read(&helper->outputs[0], STDOUT_FILENO, held_run_report, held);
     rota_pipe_read(&helper->outputs[1], STDERR_FILENO, held_run_report, held);
     if (self->sweep)
@@ -233,6 +265,10 @@ static void stop(HeldRun *held)
 {
     ProcessRun *self = (ProcessRun *)held;
 
+    if (!self->helper) {
+        helper_pool_leave(held);
+        held_run_conclude(held, ENDING_STOPPED, NULL);
+    }
     if (!self->helper || self->sweep)
         return;
     if (held->stop != STOP_OVERDUE) {
@@ -251,7 +287,7 @@ void held_process_confirm_sync(HeldRun *held, int64_t number)
 {
     ProcessRun *self = (ProcessRun *)held;
 
-    if (!self->sweep)
+    if (self->helper && !self->sweep)
         wire_send(&self->helper->wire, &(RotaMessage){ WIRE_SYNCED, .first = number });
 }
 
@@ -259,6 +295,8 @@ static void clear(HeldRun *held)
 {
     ProcessRun *self = (ProcessRun *)held;
 
+    helper_pool_leave(held);
+    descriptor_close(&self->image_fd);
     if (self->helper) {
         kill_processes(self);
         if (!rota_sweep_is_done(self->sweep))

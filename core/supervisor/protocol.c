@@ -5,8 +5,7 @@
 #include <signal.h>
 
 #include "lib/base/quantity.h"
-
-#define ORDER_TYPE "(ayayxxxxxuubmaymaymaymaymayxx)"
+#include "supervisor/codec.h"
 
 GVariant *variant_of_bytes(GBytes *bytes)
 {
@@ -22,30 +21,41 @@ GBytes *bytes_in_variant(GVariant *tuple, size_t index)
     return g_bytes_new(g_variant_get_data(member), g_variant_get_size(member));
 }
 
-GVariant *order_pack(const Order *order)
+static void code_order(Codec *codec, Order *order)
 {
-    return g_variant_ref_sink(g_variant_new(
-        "(@ay@ayxxxxxuubm^aym^aym^aym^aym^ayxx)", variant_of_bytes(order->work),
-        variant_of_bytes(order->note), order->timeout, order->began, order->grace,
-        order->safe_until, order->limits.memory, order->limits.cpu, order->limits.processes,
-        order->split_output, order->tag, order->dir, order->helper, order->plugin_path,
-        order->plugin_name, order->helper_key, order->expires));
+    CODEC_PLAIN(codec, order->timeout);
+    CODEC_PLAIN(codec, order->began);
+    CODEC_PLAIN(codec, order->grace);
+    CODEC_PLAIN(codec, order->safe_until);
+    CODEC_PLAIN(codec, order->limits);
+    CODEC_PLAIN(codec, order->split_output);
+    codec_text(codec, &order->tag);
+    codec_text(codec, &order->dir);
+    codec_bytes(codec, &order->work);
+    codec_bytes(codec, &order->note);
+    codec_text(codec, &order->helper);
+    codec_text(codec, &order->plugin_path);
+    codec_text(codec, &order->plugin_name);
+    CODEC_PLAIN(codec, order->helper_key);
+    CODEC_PLAIN(codec, order->plugin_key);
+    CODEC_PLAIN(codec, order->expires);
 }
 
-GVariant *order_unpack(const RotaMessage *message, Order *order)
+GBytes *order_pack(Order *order)
 {
-    GVariant *packed = variant_of_message(message, ORDER_TYPE);
-    gboolean split_output;
+    Codec codec = codec_for_writing();
 
-    g_variant_get(packed, "(@ay@ayxxxxxuubm^&aym^&aym^&aym^&aym^&ayxx)", NULL, NULL,
-                  &order->timeout, &order->began, &order->grace, &order->safe_until,
-                  &order->limits.memory, &order->limits.cpu, &order->limits.processes,
-                  &split_output, &order->tag, &order->dir, &order->helper, &order->plugin_path,
-                  &order->plugin_name, &order->helper_key, &order->expires);
-    order->split_output = split_output;
-    order->work = bytes_in_variant(packed, 0);
-    order->note = bytes_in_variant(packed, 1);
-    return packed;
+    code_order(&codec, order);
+    return codec_finish(&codec);
+}
+
+Order order_unpack(const RotaMessage *message, RotaArena *texts)
+{
+    Codec codec = codec_for_reading(message, texts);
+    Order order = { 0 };
+
+    code_order(&codec, &order);
+    return order;
 }
 
 void page_ask_shutdown(SharedPage *page, int signal, unsigned count)

@@ -34,7 +34,7 @@ enum { SUPERVISOR_LOCK_BYTE = 2 };
 
 /* Kinds of RotaMessage. Those about one run have its id in their label. */
 enum {
-    ORDER_START = 200, /* bytes: an Order; first: whether the plugin's copy is attached */
+    ORDER_START = 200, /* bytes: an Order; first: an ImageSource */
     ORDER_STOP,        /* first: a RotaStatus; second: the grace; bytes: the reason */
     ORDER_SAFE_UNTIL,  /* first: as in Order */
     ORDER_SYNCED,      /* as WIRE_SYNCED */
@@ -54,6 +54,9 @@ enum {
     REPORT_FINISHED, /* answers ORDER_FINISH */
 };
 
+/* Where the copy of a run's plugin is. */
+typedef enum { IMAGE_NONE, IMAGE_ATTACHED, IMAGE_LAST_ATTACHED } ImageSource;
+
 /* Whether it has ended, is confirmed and has left processes that may print; its note, its summary.
  */
 #define HELD_TYPE "(bbbayay)"
@@ -69,25 +72,25 @@ typedef struct {
     RotaUptime safe_until;
     Limits limits;
     bool split_output;
-    const char *tag; /* NULL for none */
-    const char *dir; /* of the job's file */
+    char *tag; /* NULL for none */
+    char *dir; /* of the job's file */
 
     /* The rest of the run: as RotaRunInput.command, or for a helper as pack_input() gives it. */
     GBytes *work;
     GBytes *note; /* for the next daemon */
 
     /* For process mode; `helper` is NULL for a command. */
-    const char *helper, *plugin_path, *plugin_name;
-    int64_t helper_key; /* under which the helper is kept between runs */
+    char *helper, *plugin_path, *plugin_name;
+    int64_t helper_key;  /* under which the helper is kept between runs */
+    uint64_t plugin_key; /* runs with the same may take turns in a helper; 0 for none */
     RotaUptime expires;
 } Order;
 
 /* The caller owns the result. */
-GVariant *order_pack(const Order *order);
+GBytes *order_pack(Order *order);
 
-/* The order's texts last as long as the result does. The caller owns that, and the order's bytes.
- */
-GVariant *order_unpack(const RotaMessage *message, Order *order);
+/* The caller owns the order's bytes. */
+Order order_unpack(const RotaMessage *message, RotaArena *texts);
 
 /* Bytes as a floating variant, where NULL is none; and the other way round, for the caller to own.
  */

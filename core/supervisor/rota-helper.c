@@ -130,12 +130,12 @@ static int open_own_cgroup(void)
 }
 
 /* The processor time is that of all runs so far, as it is when the supervisor reaps a helper. */
-static void send_usage(HelperState *helper, const RotaRun *run, bool has_own_peak)
+static void put_usage(HelperState *helper, const RotaRun *run, bool has_own_peak)
 {
     int64_t peak = has_own_peak ? rota_usage_own_peak() : 0;
 
-    wire_send(
-        &helper->wire,
+    wire_put(
+        &helper->wire, (WireLabel){ 0 },
         &(RotaMessage){ ROTA_MESSAGE_USAGE, .cpu = rota_usage_own_cpu(),
                         .peak_memory = peak ? MAX(peak, rota_run_usage(run).peak_memory) : 0 });
 }
@@ -154,7 +154,8 @@ static bool serve_run(HelperState *helper, const RotaPlugin *plugin, const RotaR
     set_worker(helper, &worker);
     RotaMessage ending = worker_drive(&worker);
     set_worker(helper, NULL);
-    send_usage(helper, worker.run, has_own_peak);
+    put_usage(helper, worker.run, has_own_peak);
+    ending.second = helper->job_state.bytes != NULL;
     answer(helper, ending);
     worker_clear(&worker);
     return true;

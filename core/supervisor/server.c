@@ -98,9 +98,12 @@ static void take_order_about(HeldRun *run, const RotaMessage *order)
 
 static void start_run(Server *server, const RotaMessage *order)
 {
-    g_auto(Descriptor) image_fd = order->first ? wire_take_descriptor(&server->wire) : -1;
-
-    held_run_start(server, server->wire.label.run, order, image_fd);
+    if (order->first == IMAGE_ATTACHED) {
+        descriptor_close(&server->image_fd);
+        server->image_fd = wire_take_descriptor(&server->wire);
+    }
+    held_run_start(server, server->wire.label.run, order,
+                   order->first == IMAGE_NONE ? -1 : server->image_fd);
 }
 
 /* Closing any descriptor of a file undoes the process's locks on it, so that comes first. */
@@ -275,10 +278,12 @@ Server *server_new(RotaScheduler *scheduler, const SharedPage *page)
         .runs = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, held_run_free),
         .left_pipes = left_pipes_new(scheduler),
         .lock_fd = -1,
+        .image_fd = -1,
         .file_fd = -1,
         .cgroup_fd = -1,
     };
     server_claim_cgroup(server, NULL);
+    helper_pool_init(server);
     rota_timer_init(&server->forget_timer, scheduler, forget_done, server);
     poll_task_init(&server->task, scheduler, ROTA_PRIORITY_NORMAL, take_turn, server);
     return server;
@@ -292,6 +297,7 @@ void server_free(Server *server)
     g_hash_table_unref(server->runs);
     helper_pool_clear(server);
     descriptor_close(&server->lock_fd);
+    descriptor_close(&server->image_fd);
     descriptor_close(&server->file_fd);
     descriptor_close(&server->cgroup_fd);
     g_free(server);

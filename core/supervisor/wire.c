@@ -8,6 +8,7 @@
 
 #include "lib/base/error.h"
 #include "lib/plugin/process.h"
+#include "supervisor/codec.h"
 
 enum { READ_SIZE = 32 << 10, LARGEST_DESCRIPTION = 1 << 20 };
 
@@ -271,8 +272,6 @@ char *message_text(const RotaMessage *message)
 
 #define OPTION_TYPE "(ayumaymaybbmaaybmaymayb)"
 #define DESCRIPTION_TYPE "(ayayuubbbbaaya" OPTION_TYPE ")"
-#define VALUE_TYPE "(maaymaay)"
-#define INPUT_TYPE "(xibbbbba" VALUE_TYPE "amaymaaymaayay)"
 
 RotaMessage message_of_variant(unsigned kind, GVariant *variant)
 {
@@ -368,67 +367,47 @@ RotaPluginInfo *unpack_description(const RotaMessage *message, const char *path,
     return plugin;
 }
 
-/* Secrets go as plain values: the daemon masks what comes back. */
-GBytes *pack_input(const RotaRunInput *input)
+/* Secrets go as plain values: the daemon masks what comes back. False if the input was made for a
+ * plugin with another number of options. */
+static bool code_input(Codec *codec, RotaRunInput *input)
 {
-    GVariantBuilder values = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a" VALUE_TYPE));
-    GVariantBuilder facts = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("amay"));
-    g_autoptr(GBytes) none = g_bytes_new(NULL, 0);
-    GVariant *checkpoint = g_variant_new_from_bytes(
-        G_VARIANT_TYPE_BYTESTRING, input->checkpoint ? input->checkpoint : none, TRUE);
+    size_t option_count = input->plugin->option_count;
 
-    for (size_t i = 0; i < input->plugin->option_count; i++)
-        g_variant_builder_add(&values, "(m^aaym^aay)", input->values[i].items,
-                              input->values[i].keys);
+    CODEC_PLAIN(codec, option_count);
+    if (option_count != input->plugin->option_count)
+        return false;
+    for (RotaValue *value = input->values; value < input->values + option_count; value++) {
+        codec_list(codec, &value->items);
+        codec_list(codec, &value->keys);
+        CODEC_PLAIN(codec, value->count);
+    }
     for (size_t i = 0; i < ROTA_FACT_COUNT; i++)
-        g_variant_builder_add(&facts, "m^ay", input->facts[i]);
-
-    g_autoptr(GVariant) packed = g_variant_ref_sink(g_variant_new(
-        "(xibbbbba" VALUE_TYPE "amaym^aaym^aay@ay)", input->grace, input->priority,
-        input->needs_check, input->yield_always, input->skips_sleep, input->split_output,
-        input->is_watcher, &values, &facts, input->given, input->condition, checkpoint));
-    return g_variant_get_data_as_bytes(packed);
+        codec_text(codec, &input->facts[i]);
+    codec_list(codec, &input->given);
+    codec_list(codec, &input->condition);
+    codec_bytes(codec, &input->checkpoint);
+    CODEC_PLAIN(codec, input->grace);
+    CODEC_PLAIN(codec, input->priority);
+    CODEC_PLAIN(codec, input->needs_check);
+    CODEC_PLAIN(codec, input->yield_always);
+    CODEC_PLAIN(codec, input->skips_sleep);
+    CODEC_PLAIN(codec, input->split_output);
+    CODEC_PLAIN(codec, input->is_watcher);
+    return true;
 }
 
-static void unpack_texts(RotaRunInput *input, GVariantIter *values, GVariantIter *facts)
+GBytes *pack_input(const RotaRunInput *input)
 {
-    RotaValue *value = input->values;
-    const char *fact;
+    Codec codec = codec_for_writing();
 
-    for (GStrv items, keys; g_variant_iter_loop(values, "(m^a&aym^a&ay)", &items, &keys);)
-        *value++ =
-            (RotaValue){ rota_input_keep_list(input, items), rota_input_keep_list(input, keys),
-                         items ? g_strv_length(items) : 0 };
-    for (size_t i = 0; i < ROTA_FACT_COUNT && g_variant_iter_next(facts, "m^&ay", &fact); i++)
-        input->facts[i] = rota_input_keep(input, fact);
+    code_input(&codec, (RotaRunInput *)input);
+    return codec_finish(&codec);
 }
 
 RotaRunInput *unpack_input(const RotaMessage *message, RotaPluginInfo *plugin)
 {
-    g_autoptr(GVariant) packed = variant_of_message(message, INPUT_TYPE);
     g_autoptr(RotaRunInput) input = rota_input_new(plugin, NULL);
-    g_autoptr(GVariantIter) values = NULL;
-    g_autoptr(GVariantIter) facts = NULL;
-    g_autoptr(GVariant) checkpoint = NULL;
-    g_autofree GStrv given = NULL;
-    g_autofree GStrv condition = NULL;
-    gboolean needs_check, yield_always, skips_sleep, split_output, is_watcher;
+    Codec codec = codec_for_reading(message, &input->arena);
 
-    g_variant_get(packed, "(xibbbbba" VALUE_TYPE "amaym^a&aym^a&ay@ay)", &input->grace,
-                  &input->priority, &needs_check, &yield_always, &skips_sleep, &split_output,
-                  &is_watcher, &values, &facts, &given, &condition, &checkpoint);
-    if (g_variant_iter_n_children(values) != plugin->option_count)
-        return NULL;
-    unpack_texts(input, values, facts);
-    input->given = rota_input_keep_list(input, given);
-    input->condition = rota_input_keep_list(input, condition);
-    input->needs_check = needs_check;
-    input->yield_always = yield_always;
-    input->skips_sleep = skips_sleep;
-    input->split_output = split_output;
-    input->is_watcher = is_watcher;
-
-    /* A copy, so that it is aligned for whatever struct the plugin saved. */
-    input->checkpoint = g_bytes_new(g_variant_get_data(checkpoint), g_variant_get_size(checkpoint));
-    return g_steal_pointer(&input);
+    return code_input(&codec, input) ? g_steal_pointer(&input) : NULL;
 }

@@ -16,7 +16,8 @@ enum {
     /* To a helper. It answers the first four with WIRE_END, or with the description. */
     WIRE_DESCRIBE,
     WIRE_CHECK, /* bytes: from pack_input() */
-    WIRE_RUN,   /* likewise; first: when the run expires; second: whether it has a cgroup */
+    WIRE_RUN,   /* likewise; first: when the run expires; second: whether it has a cgroup. The
+                   answer's `second` is whether the helper keeps job state */
     WIRE_NEXT,  /* likewise; first: an instant. The answer's `second` is the slot after it */
     WIRE_STOP,
     WIRE_KILL,

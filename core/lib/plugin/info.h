@@ -6,7 +6,8 @@
 
 /* Immutable and counted, so any thread may use it. */
 typedef struct {
-    char *path; /* the file as it was found */
+    uint64_t id; /* random, and not 0: it tells this one from others in another process too */
+    char *path;  /* the file as it was found */
     char *name;
     char *summary; /* empty if it has none */
     RotaOption *options;

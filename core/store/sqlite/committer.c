@@ -11,6 +11,7 @@
 #include "lib/base/log.h"
 #include "lib/sched/host.h"
 #include "lib/sched/work.h"
+#include "store/sqlite/verify.h"
 #include "store/sqlite/writer.h"
 
 #define LINGER (100 * ROTA_MILLISECOND) /* how long a write waits for others to join it */
@@ -48,6 +49,9 @@ struct Committer {
     HistoryLimits limits;
     Writer *writer;
     RotaWorkQueue *thread;
+    char *folder;
+    RotaWorkQueue *verifier; /* NULL unless the writer has asked for a check */
+    bool is_checked;
 
     GQueue claims, syncs; /* of ClaimWaiter, and of SyncWaiter */
     RotaTaskId task;
@@ -78,6 +82,7 @@ static void prepare_commit(Committer *self, BacklogPart part)
         .syncs = part != TAKE_CHUNK || is_last_chunk,
         .is_awaited = part == TAKE_CLAIMS,
         .restarts_sweep = self->wants_sweep,
+        .is_checked = self->is_checked,
         .damage = g_steal_pointer(&self->damage),
     };
     self->is_sweeping |= self->wants_sweep;
@@ -99,6 +104,16 @@ static void take_loaded(Committer *self, Saved *saved)
     self->store->is_unread = false;
 }
 
+static void on_verified(const GError *damage, gpointer data)
+{
+    Committer *self = data;
+
+    self->is_checked = !damage;
+    if (damage)
+        committer_repair(self, damage);
+    committer_touch(self);
+}
+
 /* Clears away a commit, and returns its error, which the caller owns. */
 static GError *end_commit(Committer *self)
 {
@@ -113,6 +128,8 @@ static GError *end_commit(Committer *self)
         g_clear_error(&self->damage); /* it was found in the old file */
     if (self->commit.loaded)
         take_loaded(self, self->commit.loaded);
+    if (self->commit.wants_check)
+        self->verifier = verify_folder(self->store->scheduler, self->folder, on_verified, self);
     self->store->home = self->commit.home;
     g_clear_error(&self->commit.damage);
     self->is_sweeping &= !self->commit.ended_sweep;
@@ -349,7 +366,10 @@ void committer_free(Committer *self)
     rota_timer_stop(&self->retry);
 
     write_the_rest(self);
+    if (self->verifier)
+        rota_work_queue_free(self->verifier, ROTA_WORK_ABANDON);
     writer_free(self->writer);
+    g_free(self->folder);
     g_clear_error(&self->damage);
     g_queue_clear_full(&self->claims, g_free);
     g_queue_clear_full(&self->syncs, g_free);
@@ -376,6 +396,7 @@ Committer *committer_new(LocalStore *store, Backlog *backlog, const StoreSetup *
     Committer *self = g_new(Committer, 1);
 
     *self = (Committer){ store, &store->base, backlog, setup->limits, .retry_delay = FIRST_RETRY };
+    self->folder = g_strdup(setup->folder);
     self->writer = writer_new(folder, setup->boot);
     self->thread = rota_work_queue_new(scheduler, "rota-store");
     rota_timer_init(&self->linger, scheduler, on_linger, self);

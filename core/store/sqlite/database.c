@@ -234,7 +234,8 @@ void database_remove_own_log(const Database *database)
 /* Closing copies the log into the file, and a file that is damaged or newer must not change. */
 void database_close(Database *database)
 {
-    bool hands_off = database->error && database->error->code != DATABASE_ERROR_FAILED;
+    bool hands_off =
+        database->keeps_log || (database->error && database->error->code != DATABASE_ERROR_FAILED);
 
     g_hash_table_unref(database->statements);
     sqlite3_db_config(database->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, hands_off, NULL);

@@ -32,6 +32,7 @@ typedef struct {
     char *path, *uri;
     sqlite3 *handle;
     ino_t files[3]; /* the database, its log and the log's index; 0 until they are remembered */
+    bool keeps_log; /* closing it must not change the file */
     GHashTable *statements; /* by the address of their text */
     GError *error;
 } Database;

@@ -179,6 +179,11 @@ int64_t schema_version(Database *database)
     return version;
 }
 
+bool schema_is_current(Database *database)
+{
+    return schema_version(database) == CURRENT_VERSION;
+}
+
 static void check(Database *database, const char *sql)
 {
     g_auto(SqlRows) rows = database_select(database, sql, NULL);

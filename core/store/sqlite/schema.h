@@ -21,6 +21,7 @@
 
 /* The version of the file. One that is empty, another program's or a newer rota's is an error. */
 int64_t schema_version(Database *database);
+bool schema_is_current(Database *database);
 
 /* Reads every page, and fails if one is damaged. */
 void schema_verify(Database *database);

@@ -11,6 +11,11 @@
  * are waiting for leaves that to a later one, if it can. */
 enum { LOG_PAGES = 1000, LOG_PAGES_IF_AWAITED = 4000 };
 
+/* A file of more pages is checked for damage while jobs run. Commits stay in its log meanwhile. */
+enum { MOST_PAGES_TO_CHECK_FIRST = 1000 };
+
+typedef enum { CHECK_NEEDED, CHECK_UNDER_WAY, CHECK_DONE } CheckStage;
+
 #define REMEDIES                                                                                   \
     "No job starts until the jobs' state can be read: mend that file, or stop the daemon and "     \
     "restore a backup. To start afresh, with no job paused, move the file away or name another "   \
@@ -31,7 +36,7 @@ struct Writer {
     Database *database; /* NULL after a failure */
     GError *damage;     /* what is wrong with the file; NULL for nothing */
     bool is_stale;      /* a rebuild has failed, so the file is behind the mirror */
-    bool is_verified;   /* the file was found sound, so a retry need not read it again */
+    CheckStage check;   /* of the whole file, which a retry need not read again */
     bool has_unpacked;  /* this connection has unpacked the claims that it found */
     bool has_committed;
     char *sweep; /* the cursor of pruning */
@@ -166,7 +171,8 @@ static bool rebuild(Writer *writer, Commit *commit)
     g_clear_error(&writer->damage);
     writer->file = database_inode(writer->path);
     writer->is_stale = false;
-    writer->is_verified = commit->has_rebuilt = true;
+    writer->check = CHECK_DONE;
+    commit->has_rebuilt = true;
     return true;
 }
 
@@ -183,6 +189,22 @@ static bool refuse_foreign_file(const Writer *writer, Commit *commit)
                 writer->path);
     commit->is_lost = true;
     return true;
+}
+
+/* An upgrade rewrites too much to go ahead of the check. */
+static void check_file(Writer *writer, Commit *commit, bool is_current)
+{
+    Database *database = writer->database;
+
+    if (is_current &&
+        database_number(database, "PRAGMA page_count", NULL) > MOST_PAGES_TO_CHECK_FIRST) {
+        writer->check = CHECK_UNDER_WAY;
+        commit->wants_check = true;
+        return;
+    }
+    schema_verify(database);
+    if (!database->error)
+        writer->check = CHECK_DONE;
 }
 
 static bool connect_database(Writer *writer, Commit *commit)
@@ -204,10 +226,10 @@ static bool connect_database(Writer *writer, Commit *commit)
         return false;
 
     writer->database = database_open(writer->path, ACCESS_WRITE);
-    schema_version(writer->database);
-    if (!writer->is_verified)
-        schema_verify(writer->database);
-    writer->is_verified = !writer->database->error;
+
+    bool is_current = schema_is_current(writer->database);
+    if (writer->check == CHECK_NEEDED)
+        check_file(writer, commit, is_current);
     schema_prepare(writer->database);
     schema_version(writer->database); /* the first read in WAL mode makes the log */
     database_remember_files(writer->database);
@@ -245,6 +267,7 @@ static void write_transaction(Writer *writer, Commit *commit)
     Database *database = writer->database;
     WriteContext context = context_of(writer, commit);
 
+    database->keeps_log = writer->check != CHECK_DONE;
     database_script(database, commit->syncs ? "PRAGMA synchronous = FULL; BEGIN IMMEDIATE"
                                             : "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE");
     database_run(database, "UPDATE store SET last_run_id = max(last_run_id, ?)",
@@ -253,8 +276,9 @@ static void write_transaction(Writer *writer, Commit *commit)
     prune_some_jobs(database, &context.keep, &writer->sweep);
     prune_keys(database, &context.keep);
     if (!database->error)
-        sqlite3_wal_autocheckpoint(database->handle,
-                                   commit->is_awaited ? LOG_PAGES_IF_AWAITED : LOG_PAGES);
+        sqlite3_wal_autocheckpoint(database->handle, database->keeps_log  ? 0
+                                                     : commit->is_awaited ? LOG_PAGES_IF_AWAITED
+                                                                          : LOG_PAGES);
     database_run(database, "COMMIT", NULL);
 }
 
@@ -300,6 +324,8 @@ void writer_commit(Writer *writer, Commit *commit)
     commit->is_lost = hold == FOLDER_TAKEN;
     if (!writer->mirror && hold != FOLDER_TAKEN && !load(writer, commit, hold == FOLDER_HELD))
         return;
+    if (commit->is_checked)
+        writer->check = CHECK_DONE;
     if (commit->restarts_sweep)
         g_clear_pointer(&writer->sweep, g_free);
     writer->last_run_id = MAX(writer->last_run_id, commit->last_run_id);

@@ -16,6 +16,7 @@ typedef struct {
     bool syncs;          /* it must outlast a power cut */
     bool is_awaited;     /* runs start when it has ended */
     bool restarts_sweep; /* pruning goes back to the first job */
+    bool is_checked;     /* the check that an earlier one asked for is over */
     GError *damage;      /* what a reader has found since the last one; NULL for none */
 
     /* What came of it. */
@@ -24,6 +25,7 @@ typedef struct {
     uint64_t home;    /* as store_home() */
     bool is_lost;     /* the folder or the database is another daemon's */
     bool has_rebuilt; /* it made the database anew */
+    bool wants_check; /* the file is too large to check now; it stays as it is until that is done */
     bool ended_sweep; /* pruning reached the last job */
 } Commit;
 

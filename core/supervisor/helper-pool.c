@@ -1,4 +1,7 @@
-/* Keeps helpers between their job's runs, and sees them exit. */
+/* Keeps helpers between runs, and hands them to the next.
+ *
+ * One that has job state is for that job alone. The others serve any job of their plugin, so that a
+ * crowd of short runs takes turns in a few. */
 
 #include <signal.h>
 
@@ -8,6 +11,11 @@
 enum { MOST_IDLE = 32 };
 
 #define IDLE_TIMEOUT (10 * ROTA_MINUTE)
+
+/* While runs wait, a new helper is started for the first of them: so long after the last new one,
+ * which is about what it takes to start; or so long after the last that came free. */
+#define START_PERIOD ROTA_MILLISECOND
+#define LONGEST_TURN (10 * ROTA_MILLISECOND)
 
 typedef struct {
     Server *server;
@@ -34,11 +42,13 @@ static Helper *detach(IdleHelper *idle)
     return helper;
 }
 
+static void keep(Server *server, Helper *helper, int64_t key);
+
 static void dismiss(IdleHelper *idle)
 {
     Server *server = idle->server;
 
-    helper_pool_keep(server, detach(idle), 0);
+    keep(server, detach(idle), 0);
 }
 
 static RotaPause attend(gpointer data)
@@ -76,7 +86,7 @@ static IdleHelper *find(const Server *server, int64_t key)
 }
 
 /* Hanging up tells a helper to close its job state and exit. */
-void helper_pool_keep(Server *server, Helper *helper, int64_t key)
+static void keep(Server *server, Helper *helper, int64_t key)
 {
     IdleHelper *idle = g_new(IdleHelper, 1);
     RotaUptime now = rota_scheduler_update_now(server->scheduler);
@@ -92,18 +102,90 @@ void helper_pool_keep(Server *server, Helper *helper, int64_t key)
         dismiss(g_queue_peek_head(&server->helpers.idle));
 }
 
-Helper *helper_pool_take(Server *server, int64_t key, bool split_output)
+static IdleHelper *find_free(const Server *server, uint64_t plugin_key)
 {
-    IdleHelper *idle = find(server, key);
+    for (const GList *link = server->helpers.idle.tail; link && plugin_key; link = link->prev) {
+        if (((IdleHelper *)link->data)->helper->plugin_key == plugin_key)
+            return link->data;
+    }
+    return NULL;
+}
 
-    if (!idle)
+Helper *helper_pool_take(HeldRun *run)
+{
+    IdleHelper *idle = find(run->server, run->order.helper_key);
+
+    if (!idle && !(idle = find_free(run->server, run->order.plugin_key)))
         return NULL;
-
-    bool is_split = idle->helper->outputs[1] >= 0;
-    if (is_split == split_output && !rota_process_reap(&idle->helper->process, false))
+    if (!rota_process_reap(&idle->helper->process, false))
         return detach(idle);
     dismiss(idle);
     return NULL;
+}
+
+/* Runs that wait */
+
+static void restart_pace(Server *server, RotaDuration time)
+{
+    rota_scheduler_update_now(server->scheduler);
+    rota_timer_start(&server->helpers.pace_timer, time, 0);
+}
+
+bool helper_pool_wait(HeldRun *run)
+{
+    HelperPool *pool = &run->server->helpers;
+    GList *before = pool->waiting.tail;
+
+    if (!run->order.plugin_key)
+        return false;
+    if (!rota_timer_is_active(&pool->pace_timer)) {
+        restart_pace(run->server, START_PERIOD);
+        return false;
+    }
+    while (before && ((HeldRun *)before->data)->order.expires > run->order.expires)
+        before = before->prev;
+    run->waiting_link.data = run;
+    g_queue_insert_after_link(&pool->waiting, before, &run->waiting_link);
+    return true;
+}
+
+void helper_pool_leave(HeldRun *run)
+{
+    if (g_steal_pointer(&run->waiting_link.data))
+        g_queue_unlink(&run->server->helpers.waiting, &run->waiting_link);
+}
+
+static void end_wait(HeldRun *run, Helper *helper)
+{
+    if (!run->waiting_link.prev)
+        restart_pace(run->server, helper ? LONGEST_TURN : START_PERIOD);
+    helper_pool_leave(run);
+    held_process_go_on(run, helper);
+}
+
+static void on_pace_timer(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
+{
+    Server *server = data;
+
+    if (server->helpers.waiting.head)
+        end_wait(server->helpers.waiting.head->data, NULL);
+}
+
+void helper_pool_keep(Server *server, Helper *helper, int64_t key)
+{
+    for (GList *link = server->helpers.waiting.head; link && helper->plugin_key;
+         link = link->next) {
+        if (((HeldRun *)link->data)->order.plugin_key == helper->plugin_key) {
+            end_wait(link->data, helper);
+            return;
+        }
+    }
+    keep(server, helper, key);
+}
+
+void helper_pool_init(Server *server)
+{
+    rota_timer_init(&server->helpers.pace_timer, server->scheduler, on_pace_timer, server);
 }
 
 void helper_pool_dismiss(Server *server, int64_t key)
@@ -124,6 +206,7 @@ void helper_pool_clear(Server *server)
 {
     RotaUptime deadline = rota_clock_uptime() + HELPER_EXIT_TIMEOUT;
 
+    rota_timer_stop(&server->helpers.pace_timer);
     helper_pool_dismiss_all(server);
     for (IdleHelper *idle; (idle = g_queue_peek_head(&server->helpers.exiting));) {
         g_autoptr(Helper) helper = detach(idle);

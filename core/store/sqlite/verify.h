@@ -1,0 +1,12 @@
+/* Checks a whole database for damage, on a thread. */
+
+#pragma once
+
+#include "lib/sched/work.h"
+
+/* `damage` is NULL if none was found. */
+typedef void (*VerifiedFunc)(const GError *damage, gpointer data);
+
+/* The caller frees the queue that it returns with ROTA_WORK_ABANDON, which cancels `func`. */
+RotaWorkQueue *verify_folder(RotaScheduler *scheduler, const char *folder, VerifiedFunc func,
+                             gpointer data);
