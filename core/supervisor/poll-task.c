@@ -9,11 +9,34 @@
  */
 #define EARLY_PERIOD (50 * ROTA_MILLISECOND)
 
+/* It is kept from one wait to the next for the same descriptors, since GLib wakes its loop for each
+ * that it is given or loses. */
+typedef struct {
+    GSource source;
+    size_t count;
+    struct pollfd fds[];
+} FdSource;
+
 static RotaNext take_turn(RotaScheduler *scheduler, gpointer data);
+
+static void drop_source(PollTask *task)
+{
+    if (task->source)
+        g_source_destroy(task->source);
+    g_clear_pointer(&task->source, g_source_unref);
+}
+
+static void cancel_turn(PollTask *task)
+{
+    rota_timer_stop(&task->timer);
+    if (task->id)
+        rota_task_cancel(task->scheduler, task->id);
+    task->id = 0;
+}
 
 static void queue_turn(PollTask *task, RotaPriority priority, RotaDuration timeout)
 {
-    poll_task_clear(task);
+    cancel_turn(task);
     task->is_usual = priority == task->priority && timeout == ROTA_TIMEOUT_DEFAULT;
     task->id = rota_task_add_full(task->scheduler, priority, 0, timeout, ROTA_TASK_FAIR, take_turn,
                                   task, NULL);
@@ -23,12 +46,15 @@ static gboolean on_ready(gpointer data)
 {
     PollTask *task = data;
 
+    if (task->id)
+        return G_SOURCE_CONTINUE;
+
     /* The cached time is from before the loop slept, and the task's expiration counts from it. */
     RotaUptime now = rota_scheduler_update_now(task->scheduler);
     RotaDuration kept = task->made + rota_priority_timeout(task->priority) - now;
 
     queue_turn(task, task->priority, now < task->early_until ? kept : ROTA_TIMEOUT_DEFAULT);
-    return G_SOURCE_REMOVE;
+    return G_SOURCE_CONTINUE;
 }
 
 static void on_deadline(RotaTimer *timer G_GNUC_UNUSED, gpointer data)
@@ -41,17 +67,33 @@ static gboolean dispatch(GSource *source G_GNUC_UNUSED, GSourceFunc callback, gp
     return callback(data);
 }
 
+static bool watches(const FdSource *source, const RotaPause *pause)
+{
+    for (size_t i = 0; source->count == pause->count && i < pause->count; i++) {
+        if (source->fds[i].fd != pause->fds[i].fd || source->fds[i].events != pause->fds[i].events)
+            return false;
+    }
+    return source->count == pause->count;
+}
+
 static void begin_waiting(PollTask *task, const RotaPause *pause)
 {
     static const GSourceFuncs funcs = { .dispatch = dispatch };
     RotaDuration left = pause->deadline - rota_scheduler_now(task->scheduler);
 
     rota_timer_start(&task->timer, pause->deadline == ROTA_NEVER ? ROTA_NEVER : MAX(left, 0), 0);
-    if (!pause->count)
+    if (task->source && !watches((FdSource *)task->source, pause))
+        drop_source(task);
+    if (task->source || !pause->count)
         return;
 
-    task->source = g_source_new((GSourceFuncs *)&funcs, sizeof(GSource));
+    task->source = g_source_new((GSourceFuncs *)&funcs,
+                                (guint)(sizeof(FdSource) + pause->count * sizeof *pause->fds));
+
+    FdSource *source = (FdSource *)task->source;
+    source->count = pause->count;
     for (size_t i = 0; i < pause->count; i++) {
+        source->fds[i] = pause->fds[i];
         if (pause->fds[i].fd >= 0)
             g_source_add_unix_fd(task->source, pause->fds[i].fd,
                                  (GIOCondition)pause->fds[i].events);
@@ -94,13 +136,8 @@ void poll_task_init(PollTask *task, RotaScheduler *scheduler, RotaPriority prior
 
 void poll_task_clear(PollTask *task)
 {
-    rota_timer_stop(&task->timer);
-    if (task->source)
-        g_source_destroy(task->source);
-    g_clear_pointer(&task->source, g_source_unref);
-    if (task->id)
-        rota_task_cancel(task->scheduler, task->id);
-    task->id = 0;
+    cancel_turn(task);
+    drop_source(task);
 }
 
 void poll_task_wake(PollTask *task, RotaPriority priority)

@@ -19,7 +19,7 @@ typedef struct {
     RotaTaskId id;   /* 0 while it waits */
     bool is_usual;   /* the task has the priority above, and that priority's timeout */
     RotaTimer timer; /* active while it waits, which keeps the scheduler alive */
-    GSource *source; /* NULL unless it waits for descriptors */
+    GSource *source; /* for the descriptors of its last wait; NULL for none */
 } PollTask;
 
 /* No turn is taken until the first poll_task_wake(). */

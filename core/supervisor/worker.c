@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/prctl.h>
 
 #include "lib/base/error.h"
 #include "lib/base/time.h"
@@ -89,6 +90,13 @@ void worker_clear(Worker *worker)
     descriptor_close(&worker->wake_fd);
 }
 
+/* Only the pool of threads wants to know, and it does not count watchers. */
+static void tell_of_wait(Worker *worker, bool is_waiting)
+{
+    if (!worker->inbox && !worker->input->is_watcher)
+        wire_send(worker->wire, &(RotaMessage){ WIRE_WAITING, .first = is_waiting });
+}
+
 static void wait_for_events(Worker *worker, const RotaPause *pause)
 {
     struct pollfd *fds = g_new(struct pollfd, pause->count + 1);
@@ -101,9 +109,13 @@ static void wait_for_events(Worker *worker, const RotaPause *pause)
     fds[pause->count] = (struct pollfd){ .fd = worker->wake_fd, .events = POLLIN };
 
     flush_progress(worker);
-    wire_send(worker->wire, &(RotaMessage){ WIRE_WAITING, .first = true });
+    tell_of_wait(worker, true);
+
+    /* The kernel would let the wait run over, which a timer on the loop does not. */
+    prctl(PR_SET_TIMERSLACK, 1UL);
     ppoll(fds, pause->count + 1, &timeout, NULL);
-    wire_send(worker->wire, &(RotaMessage){ WIRE_WAITING, .first = false });
+    prctl(PR_SET_TIMERSLACK, 0UL);
+    tell_of_wait(worker, false);
     eventfd_read(worker->wake_fd, &wakes);
     g_free(fds);
 }

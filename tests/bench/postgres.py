@@ -43,6 +43,10 @@ def version() -> str:
     return run("pg_ctl", "--version").split()[2]
 
 
+def ask(url: str, sql: str) -> str:
+    return run("psql", "--no-psqlrc", "--tuples-only", "--no-align", "--command", sql, url).strip()
+
+
 @contextmanager
 def server() -> Iterator[str]:
     """Gives the URL of an empty database. The user's settings could lead to another, so they go."""

@@ -15,6 +15,7 @@ BUILT = Path("tests/bench").resolve()  # the benchmark runs in the build folder
 GOPATH = Path("/usr/share/gocode")
 PATIENCE = 600  # seconds
 ROBFIG = "robfig/cron"
+GRAPHILE = "graphile-worker"
 
 COMMANDS = {
     "rota": [BUILT / "sides/rota"],
@@ -24,17 +25,20 @@ COMMANDS = {
     "libev": [BUILT / "sides/libev"],
     ROBFIG: [BUILT / "sides/robfig"],
     "React": ["node", SOURCE / "sides/react.js"],
+    GRAPHILE: ["node", SOURCE / "sides/graphile.js"],
 }
 
 
 def find_missing() -> dict[str, str]:
     """The peers that cannot run here, with how to get each."""
     has_react = shutil.which("node") and (SOURCE / "node_modules/scheduler").is_dir()
+    has_graphile = shutil.which("node") and (SOURCE / "node_modules" / GRAPHILE).is_dir()
     has_robfig = shutil.which("go") and (GOPATH / "src/github.com/robfig/cron").is_dir()
     needs = {
         "libuv": ((BUILT / "sides/libuv").exists(), "install libuv1-dev, and configure again"),
         "libev": ((BUILT / "sides/libev").exists(), "install libev-dev, and configure again"),
         "React": (has_react, "install Node.js, and run npm ci in tests/bench"),
+        GRAPHILE: (has_graphile, "install Node.js, and run npm ci in tests/bench"),
         ROBFIG: (has_robfig, "install golang-go and golang-github-robfig-cron-dev"),
         postgres.NAME: (postgres.is_there(), postgres.ADVICE),
     }

@@ -8,7 +8,7 @@ from datetime import date
 from pathlib import Path
 
 import postgres
-from programs import SOURCE, output_of
+from programs import GRAPHILE, SOURCE, output_of
 
 
 def describe_machine() -> str:
@@ -35,16 +35,20 @@ def libev_version() -> str:
     return f"{parts['MAJOR']}.{parts['MINOR']}"
 
 
+def npm_version(package: str) -> str:
+    return json.loads((SOURCE / "node_modules" / package / "package.json").read_text())["version"]
+
+
 def describe_peers(missing: dict[str, str]) -> str:
-    package = SOURCE / "node_modules/scheduler/package.json"
     peers = {
         "GLib": lambda: version_of("glib-2.0"),
         "libyaml": lambda: version_of("yaml-0.1"),
         "libuv": lambda: version_of("libuv"),
         "libev": libev_version,
-        "React": lambda: f"(scheduler {json.loads(package.read_text())['version']}) on Node.js "
+        "React": lambda: f"(scheduler {npm_version('scheduler')}) on Node.js "
         + output_of("node", "--version").strip().lstrip("v"),
         "robfig/cron": lambda: "on Go " + output_of("go", "env", "GOVERSION").strip().lstrip("go"),
+        GRAPHILE: lambda: npm_version(GRAPHILE),
         postgres.NAME: postgres.version,
     }
     return ", ".join(f"{peer} {peers[peer]()}" for peer in peers if peer not in missing)

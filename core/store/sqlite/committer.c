@@ -15,6 +15,9 @@
 #include "store/sqlite/writer.h"
 
 #define LINGER (100 * ROTA_MILLISECOND) /* how long a write waits for others to join it */
+#define LINGER_FOR_CLAIM                                                                           \
+    (ROTA_MILLISECOND / 30) /* and how much longer for each run about to start */
+#define LONGEST_LINGER (500 * ROTA_MILLISECOND)
 #define FIRST_RETRY (250 * ROTA_MILLISECOND)
 #define LONGEST_RETRY (8 * ROTA_SECOND)
 #define STALL (10 * ROTA_SECOND) /* after this, jobs no longer wait for a commit */
@@ -26,6 +29,9 @@
 
 /* How many bytes may wait for the disk. A healthy disk must get a burst of the largest outputs. */
 enum { MOST_IN_TROUBLE = 32 << 20, MOST_WAITING = 512 << 20 };
+
+/* A commit that runs wait for prunes nothing, unless so many in a row have not. */
+enum { MOST_UNPRUNED = 16 };
 
 typedef struct {
     ClaimedFunc func;
@@ -56,7 +62,8 @@ struct Committer {
     GQueue claims, syncs; /* of ClaimWaiter, and of SyncWaiter */
     RotaTaskId task;
     bool wants_seal, wants_sweep, is_sweeping;
-    bool wants_commit;  /* even one with nothing in it */
+    bool wants_commit; /* even one with nothing in it */
+    unsigned unpruned;
     GError *damage;     /* that a reader has found, for the next commit to mend */
     int64_t written_id; /* no run above it is on disk */
     RotaTimer linger, retry, stall, late_task;
@@ -71,7 +78,9 @@ static void prepare_commit(Committer *self, BacklogPart part)
 {
     GPtrArray *batches = backlog_take(self->backlog, part);
     bool is_last_chunk = batches->len > 0 && self->backlog->sealed.length == 0;
+    bool is_awaited = self->claims.length > 0;
 
+    self->unpruned = is_awaited ? (self->unpruned + 1) % MOST_UNPRUNED : 0;
     self->commit = (Commit){
         .packed = backlog_take_packed(self->backlog),
         .batches = batches,
@@ -80,7 +89,8 @@ static void prepare_commit(Committer *self, BacklogPart part)
         .uptime = rota_scheduler_update_now(self->store->scheduler),
         .last_run_id = self->local->last_run_id,
         .syncs = part != TAKE_CHUNK || is_last_chunk,
-        .is_awaited = part == TAKE_CLAIMS,
+        .is_awaited = is_awaited,
+        .prunes = self->unpruned == 0,
         .restarts_sweep = self->wants_sweep,
         .is_checked = self->is_checked,
         .damage = g_steal_pointer(&self->damage),
@@ -294,10 +304,14 @@ static void check_for_stall(RotaTimer *timer, gpointer data)
     advance(self);
 }
 
+/* A batch that is sealed while its crowd of runs is starting has each of them written twice. */
 void committer_write_soon(Committer *self)
 {
+    RotaDuration linger =
+        LINGER + (RotaDuration)self->backlog->open->most_claimed * LINGER_FOR_CLAIM;
+
     if (!rota_timer_is_active(&self->linger))
-        rota_timer_start(&self->linger, LINGER, 0);
+        rota_timer_start(&self->linger, MIN(linger, LONGEST_LINGER), 0);
     if (!self->store->trouble && backlog_is_full(self->backlog))
         advance_after_step(self);
 }

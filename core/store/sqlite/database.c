@@ -252,6 +252,15 @@ void database_script(Database *database, const char *sql)
         check_code(database, sqlite3_exec(database->handle, sql, NULL, NULL, NULL));
 }
 
+void database_set_sync(Database *database, bool syncs)
+{
+    const char *pragma = syncs ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL";
+
+    if (pragma != database->sync_pragma)
+        database_script(database, pragma);
+    database->sync_pragma = pragma;
+}
+
 static int bind_field(sqlite3_stmt *statement, int place, FieldValue value)
 {
     if (value.is_null)

@@ -33,7 +33,8 @@ typedef struct {
     sqlite3 *handle;
     ino_t files[3]; /* the database, its log and the log's index; 0 until they are remembered */
     bool keeps_log; /* closing it must not change the file */
-    GHashTable *statements; /* by the address of their text */
+    const char *sync_pragma; /* the last that was run; or NULL */
+    GHashTable *statements;  /* by the address of their text */
     GError *error;
 } Database;
 
@@ -91,6 +92,9 @@ typedef struct {
 
 /* Runs any number of statements that take no parameters. */
 void database_script(Database *database, const char *sql);
+
+/* Whether commits from now on wait for the disk. */
+void database_set_sync(Database *database, bool syncs);
 
 /* In these, `sql` is a literal, for its statement is kept, and `params` is PARAMS(...) or NULL. It
  * goes through fields_expand(). */

@@ -116,7 +116,8 @@ void prune_after_adding(Database *database, const Retention *keep, const RotaRec
     if (!record_was_passed_over(run))
         counts.last_run = MAX(counts.last_run, run->id);
     if (++counts.kept[is_failure] > keep->runs)
-        remove_runs(database, keep, &counts, is_failure, RUNS_AFTER_ADDING);
+        remove_runs(database, keep, &counts, is_failure,
+                    (int)MIN(counts.kept[is_failure] - keep->runs, RUNS_AFTER_ADDING));
     write_counts(database, &counts);
 }
 

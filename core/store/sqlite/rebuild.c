@@ -116,11 +116,10 @@ static bool write_file(const Rebuild *rebuild, const char *path, HistoryCopy cop
     context.database = database;
     database_script(database, "PRAGMA journal_mode = OFF; BEGIN");
     schema_upgrade(database, 0);
-    database_run(database, "UPDATE store SET id = ?, last_run_id = ?",
-                 PARAMS(INTEGER(rebuild->id), INTEGER(rebuild->last_run_id)));
-    write_times(&context);
+    database_run(database, "UPDATE store SET id = ?", PARAMS(INTEGER(rebuild->id)));
+    write_store_row(&context);
     if (rebuild->history && copy != COPY_NOTHING)
-        salvage_history(rebuild->history, rebuild->last_run_id, copy == COPY_ALL, &context);
+        salvage_history(rebuild->history, context.last_run_id, copy == COPY_ALL, &context);
     if (rebuild->history && copy != COPY_NOTHING)
         salvage_keys(rebuild->history, database);
     prune_count_runs(database);

@@ -10,7 +10,6 @@
 typedef struct {
     const char *folder;
     uint64_t id;
-    int64_t last_run_id;
     const Mirror *state;
     Database *history;    /* NULL for none */
     WriteContext context; /* but for its database */

@@ -152,10 +152,10 @@ static const char *const migrations[] = {
 
     /* From here on, `kept` counts only the runs that are no failures. */
     "DROP INDEX runs_by_job;\n"
-    "CREATE INDEX runs_by_job ON runs (job, (status IN (2, 3, 5, 7)));\n"
+    "CREATE INDEX runs_by_job ON runs (job, (172 >> status & 1));\n"
     "ALTER TABLE jobs ADD kept_failures INTEGER NOT NULL DEFAULT 0;\n"
     "UPDATE jobs SET kept_failures ="
-    "  (SELECT count(*) FROM runs WHERE job = name AND (status IN (2, 3, 5, 7)) = 1);\n"
+    "  (SELECT count(*) FROM runs WHERE job = name AND (172 >> status & 1) = 1);\n"
     "UPDATE jobs SET kept = kept - kept_failures;\n",
 };
 /* clang-format on */

@@ -4,8 +4,9 @@
 
 #include "store/sqlite/database.h"
 
-/* rota_status_is_failure() of a row of `runs`. An index has this very text. */
-#define IS_FAILURE "(status IN (2, 3, 5, 7))"
+/* rota_status_is_failure() of a row of runs, by the bits 2, 3, 5 and 7: for IN, SQLite would build
+ * a table at each statement. An index has this very text. */
+#define IS_FAILURE "(172 >> status & 1)"
 
 #define PAST_OUTPUT "ifnull(output, format_1_output)"
 

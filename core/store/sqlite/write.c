@@ -105,10 +105,11 @@ static GBytes *delete_open_run(Database *database, int64_t id)
 }
 
 /* A record of slots that did not run ends again each time that it grows. */
-static void write_ended_run(const WriteContext *context, const RotaRecord *record, GBytes *output)
+static void write_ended_run(const WriteContext *context, const RotaRecord *record, GBytes *output,
+                            bool may_be_open)
 {
     Database *database = context->database;
-    g_autoptr(GBytes) earlier_output = delete_open_run(database, record->id);
+    g_autoptr(GBytes) earlier_output = may_be_open ? delete_open_run(database, record->id) : NULL;
 
     if (write_past_run(context, record, output ? output : earlier_output))
         prune_after_adding(database, &context->keep, record);
@@ -129,6 +130,8 @@ void write_key(Database *database, const UsedKey *key)
 
 void write_batch(const WriteContext *context, const Batch *batch)
 {
+    int64_t newest_open = database_number(context->database, "SELECT max(id) FROM open_runs", NULL);
+
     g_hash_table_foreach(batch->jobs, write_job, context->database);
     for (unsigned i = 0; i < batch->runs->len; i++) {
         const RunChange *change = batch->runs->pdata[i];
@@ -139,7 +142,7 @@ void write_batch(const WriteContext *context, const Batch *batch)
                          "UPDATE runs SET output = coalesce(?, output) WHERE id = ?",
                          PARAMS(BLOB(output), INTEGER(change->id)));
         else if (change->stage == STAGE_ENDED)
-            write_ended_run(context, change->record, output);
+            write_ended_run(context, change->record, output, change->id <= newest_open);
         else
             write_open_run(context, change, output);
     }
@@ -149,10 +152,12 @@ void write_batch(const WriteContext *context, const Batch *batch)
         packed_claims_delete_up_to(context->database, batch->last_packed);
 }
 
-void write_times(const WriteContext *context)
+void write_store_row(const WriteContext *context)
 {
-    database_run(context->database, "UPDATE store SET alive = ?, aged_to = ?",
-                 PARAMS(INTEGER(context->now), INTEGER(context->aged_to)));
+    database_run(
+        context->database,
+        "UPDATE store SET alive = ?, aged_to = ?, last_run_id = max(last_run_id, ?)",
+        PARAMS(INTEGER(context->now), INTEGER(context->aged_to), INTEGER(context->last_run_id)));
 }
 
 void write_ends_of_cut_off_runs(const WriteContext *context)

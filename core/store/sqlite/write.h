@@ -9,6 +9,7 @@ typedef struct {
     Database *database;
     Retention keep;
     size_t most_output;
+    int64_t last_run_id;
     uint64_t home;
     RotaInstant now, aged_to;
 } WriteContext;
@@ -18,10 +19,10 @@ void write_batch(const WriteContext *context, const Batch *batch);
 void write_key(Database *database, const UsedKey *key);
 
 /* Records that the daemon is alive now, and how far history has aged. */
-void write_times(const WriteContext *context);
+void write_store_row(const WriteContext *context);
 
-/* Sets when the runs that a crash cut off finished. Call it before write_times() replaces the time
- * at which the last daemon was alive. */
+/* Sets when the runs that a crash cut off finished. Call it before write_store_row() replaces the
+ * time at which the last daemon was alive. */
 void write_ends_of_cut_off_runs(const WriteContext *context);
 
 /* Adds a run to the history without counting it, unless it is there. False if it is. */

@@ -8,8 +8,9 @@
 #include "store/sqlite/schema.h"
 
 /* A commit that leaves more pages than this in the log also copies them to the file. One that runs
- * are waiting for leaves that to a later one, if it can. */
-enum { LOG_PAGES = 1000, LOG_PAGES_IF_AWAITED = 4000 };
+ * are waiting for leaves that to a later one, if it can. A short log is soon written over again,
+ * which syncs faster than one that grows. */
+enum { LOG_PAGES = 250, LOG_PAGES_IF_AWAITED = 4000 };
 
 /* A file of more pages is checked for damage while jobs run. Commits stay in its log meanwhile. */
 enum { MOST_PAGES_TO_CHECK_FIRST = 1000 };
@@ -115,6 +116,7 @@ static WriteContext context_of(const Writer *writer, const Commit *commit)
         .keep = { limits->runs, age_clock_window(&writer->age_clock, limits->age) },
         .most_output = limits->output,
         .home = writer->home,
+        .last_run_id = writer->last_run_id,
         .now = commit->now,
         .aged_to = writer->age_clock.time,
     };
@@ -157,7 +159,6 @@ static bool rebuild(Writer *writer, Commit *commit)
     Rebuild rebuild = {
         .folder = folder_path(writer->folder),
         .id = writer->id,
-        .last_run_id = writer->last_run_id,
         .state = writer->mirror,
         .history = history,
         .context = context_of(writer, commit),
@@ -255,11 +256,19 @@ static void write_changes(Writer *writer, const WriteContext *context, const Com
     writer->has_unpacked = true;
     if (!writer->has_committed)
         write_ends_of_cut_off_runs(context);
-    write_times(context);
+    write_store_row(context);
     for (unsigned i = 0; i < commit->packed->len; i++)
         packed_claims_write(context->database, commit->packed->pdata[i]);
     for (unsigned i = 0; i < commit->batches->len; i++)
         write_batch(context, commit->batches->pdata[i]);
+}
+
+/* How long the log may get before this commit copies it to the file; 0 for any length. */
+static int most_log_pages(const Database *database, const Commit *commit)
+{
+    if (database->keeps_log)
+        return 0;
+    return commit->is_awaited ? LOG_PAGES_IF_AWAITED : LOG_PAGES;
 }
 
 static void write_transaction(Writer *writer, Commit *commit)
@@ -268,17 +277,15 @@ static void write_transaction(Writer *writer, Commit *commit)
     WriteContext context = context_of(writer, commit);
 
     database->keeps_log = writer->check != CHECK_DONE;
-    database_script(database, commit->syncs ? "PRAGMA synchronous = FULL; BEGIN IMMEDIATE"
-                                            : "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE");
-    database_run(database, "UPDATE store SET last_run_id = max(last_run_id, ?)",
-                 PARAMS(INTEGER(writer->last_run_id)));
+    database_set_sync(database, commit->syncs);
+    database_run(database, "BEGIN IMMEDIATE", NULL);
     write_changes(writer, &context, commit);
-    prune_some_jobs(database, &context.keep, &writer->sweep);
-    prune_keys(database, &context.keep);
+    if (commit->prunes) {
+        prune_some_jobs(database, &context.keep, &writer->sweep);
+        prune_keys(database, &context.keep);
+    }
     if (!database->error)
-        sqlite3_wal_autocheckpoint(database->handle, database->keeps_log  ? 0
-                                                     : commit->is_awaited ? LOG_PAGES_IF_AWAITED
-                                                                          : LOG_PAGES);
+        sqlite3_wal_autocheckpoint(database->handle, most_log_pages(database, commit));
     database_run(database, "COMMIT", NULL);
 }
 
@@ -289,7 +296,7 @@ static void update_mirror(Writer *writer, Commit *commit)
     for (unsigned i = 0; i < commit->batches->len; i++)
         mirror_add_batch(writer->mirror, commit->batches->pdata[i]);
     writer->has_committed = true;
-    commit->ended_sweep = !writer->sweep;
+    commit->ended_sweep = commit->prunes && !writer->sweep;
 }
 
 /* Closing rolls back whatever was begun. */

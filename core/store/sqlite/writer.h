@@ -15,6 +15,7 @@ typedef struct {
     int64_t last_run_id;
     bool syncs;          /* it must outlast a power cut */
     bool is_awaited;     /* runs start when it has ended */
+    bool prunes;         /* the history of a few more jobs */
     bool restarts_sweep; /* pruning goes back to the first job */
     bool is_checked;     /* the check that an earlier one asked for is over */
     GError *damage;      /* what a reader has found since the last one; NULL for none */
