@@ -105,6 +105,9 @@ void db_lock_jobs(DbConnection *db, const NodeRow *node, const JobSelection *sel
 /* Adds their runs that have not ended. */
 void db_load_runs(DbConnection *db, const JobSelection *selection, Rows *rows);
 
+/* Enters new runs in the history ahead of db_save(). One whose slot is taken stays `is_new`. */
+void db_claim(DbConnection *db, const GPtrArray *runs, Rows *rows);
+
 /* Writes what has changed, and prunes those jobs to `history_runs`. False if nothing has. */
 bool db_save(DbConnection *db, const NodeRow *node, const Rows *rows, int64_t history_runs);
 
@@ -158,7 +161,11 @@ typedef struct {
     bool is_busier;           /* this node has more runs than one of them */
 } QueueSummary;
 
-QueueSummary db_summarize_queue(DbConnection *db, const NodeRow *node);
+/* It counts no more than `most` ready runs. */
+QueueSummary db_summarize_queue(DbConnection *db, const NodeRow *node, int64_t most);
+
+/* For any node. */
+bool db_has_ready_runs(DbConnection *db);
 
 /* Takes the lock under which runs enter pools, until the transaction ends. `places` leads from
  * pools' names to an int64_t each, from which it subtracts the runs that are in the pool. */

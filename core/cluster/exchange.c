@@ -110,8 +110,12 @@ static void do_parts(Session *session, Exchange *exchange)
     if (session_can_go_on(session) && (exchange->has_runs || session->owes_assignments))
         read_assignments(session, exchange);
 
-    /* The database picks runs by the node's list of jobs, so that has to be its present file's. */
-    if (session_can_go_on(session) && exchange->room > 0 && has_adopted_file(session, exchange))
+    /* Runs that are granted already should start first. The database picks runs by the node's list
+     * of jobs, so that has to be its present file's. */
+    if (exchange->grants->len > 0)
+        exchange->has_more = true;
+    else if (session_can_go_on(session) && exchange->room > 0 &&
+             has_adopted_file(session, exchange))
         session_take(session, exchange);
     if (session_can_go_on(session) && exchange->wants_upkeep)
         prune(session, exchange);

@@ -411,10 +411,10 @@ void cluster_take_runs(ClusterNode *node, const Exchange *exchange)
     }
     if (node->has_swept && node->sweeping == 0 && exchange->is_applied && node->updates->len == 0)
         node->jobs->takeover.is_in_doubt = false;
-    for (unsigned i = 0; i < exchange->assignments->len; i++)
-        cluster_take_assignment(node, &g_array_index(exchange->assignments, Assignment, i));
     for (unsigned i = 0; i < exchange->grants->len; i++)
         take_grant(node, exchange, &g_array_index(exchange->grants, Grant, i));
+    for (unsigned i = 0; i < exchange->assignments->len; i++)
+        cluster_take_assignment(node, &g_array_index(exchange->assignments, Assignment, i));
 
     /* After the grants, so that no run starts on a lease that is not watched. */
     watch_lease(&node->lease_timer, node);

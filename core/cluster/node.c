@@ -14,6 +14,16 @@
  */
 enum { MOST_UPDATES_AT_ONCE = 1000 };
 
+/* When so many jobs are due at once, each node sees to its own share. It looks at the rest a moment
+ * later, in case their node has not. Otherwise all nodes would queue for every job's lock. */
+enum { CROWD = 64 };
+#define WAIT_FOR_OTHERS (250 * ROTA_MILLISECOND)
+
+typedef struct {
+    LiveJob job;
+    RotaInstant put_off_to; /* when it was last left to another node */
+} ClusterJob;
+
 static RotaDuration upkeep_period(const Jobs *jobs)
 {
     return MIN(jobs->config->cluster.lease / 4, LONGEST_UPKEEP_PERIOD);
@@ -173,6 +183,10 @@ static void on_exchanged(Exchange *exchange, gpointer data)
 
     /* Each reading of the database's clock gives bounds. Staying put within them avoids drift. */
     jobs->wall_offset = CLAMP(jobs->wall_offset, exchange->least_offset, exchange->most_offset);
+    if (exchange->nodes) {
+        node->nodes = exchange->nodes;
+        node->rank = exchange->rank;
+    }
     set_timers(node, exchange);
     follow_clock(node, exchange);
     if (!exchange->is_applied)
@@ -229,6 +243,7 @@ static bool work(Jobs *jobs)
 {
     ClusterNode *node = jobs->kept;
 
+    node->is_crowded = false;
     if (!node->wants_exchange || node->is_exchanging || rota_timer_is_active(&node->backoff_timer))
         return false;
     cluster_report_progress(node);
@@ -315,7 +330,23 @@ static void configure(Jobs *jobs)
 
 static void fire(LiveJob *job)
 {
-    cluster_tell(job->jobs->kept, update_new(UPDATE_DUE, job->base.name));
+    ClusterNode *node = job->jobs->kept;
+    ClusterJob *self = (ClusterJob *)job;
+    const Placement *placement = &job->base.spec->policy.nodes;
+
+    node->is_crowded |= job->jobs->due.length >= CROWD;
+
+    bool is_shared = node->is_crowded && node->nodes && job->next != self->put_off_to &&
+                     !placement->all && placement->label_count == 0;
+    if (is_shared && g_str_hash(job->base.name) % node->nodes != node->rank) {
+        timetable_set(job, jobs_now(job->jobs) + WAIT_FOR_OTHERS);
+        self->put_off_to = job->next;
+        return;
+    }
+
+    Update *update = update_new(UPDATE_DUE, job->base.name);
+    update->is_share = is_shared;
+    cluster_tell(node, update);
 }
 
 static void drain(Jobs *jobs)
@@ -352,7 +383,7 @@ static void act(LiveJob *job, const ActionRequest *asked, ActionFunc func, gpoin
 }
 
 const Coordinator cluster_coordinator = {
-    .job_size = sizeof(LiveJob),
+    .job_size = sizeof(ClusterJob),
     .open = open_node,
     .start = start,
     .close = close_node,

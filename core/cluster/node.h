@@ -14,6 +14,9 @@ typedef struct {
     const Cluster *cluster;
     int64_t incarnation; /* as in the last Exchange */
 
+    unsigned nodes, rank; /* as in the last Exchange that had them */
+    bool is_crowded;      /* many jobs are due just now */
+
     GPtrArray *updates;
     GHashTable *locked_jobs; /* as in the last Exchange; their updates wait */
     bool wants_exchange, wants_upkeep;

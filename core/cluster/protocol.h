@@ -6,7 +6,8 @@
  *   node.c       the job's timer becomes an UPDATE_DUE, which goes into the next Exchange
  *   exchange.c   leads that through its parts, on a thread that may wait for the database
  *   updates.c    locks the job and lets the rules make a run, whose row claims the slot
- *   take.c       gives the run to this node or another, as a Grant with a new fence
+ *   take.c       gives the run to this node or another, as a Grant with a new fence; in a crowd,
+ *                within that same transaction
  *   node-runs.c  executes it, and sends an UPDATE_PROGRESS now and then, and an UPDATE_END
  *   updates.c    checks the fence, and lets the rules end the run and set off what follows
  *
@@ -42,6 +43,7 @@ typedef struct {
 typedef struct {
     UpdateKind kind;
     char *job;
+    bool is_share; /* the job is in this node's share of a crowd, so its run is for this node */
 
     ActionRequest asked;
     ActionResult result; /* set by the exchange */
@@ -127,8 +129,9 @@ typedef struct {
     bool has_more;                          /* another exchange would get more done at once */
     int64_t incarnation;                    /* which joining of the cluster this is; 0 for none */
     RotaDuration least_offset, most_offset; /* bounds on the database's clock less the uptime */
-    bool clock_went_back;                   /* during this very exchange */
-    RotaInstant next_ready;                 /* when a run that waits to retry may start */
+    unsigned nodes, rank;   /* how many are up, and this one's place among them; or zeros */
+    bool clock_went_back;   /* during this very exchange */
+    RotaInstant next_ready; /* when a run that waits to retry may start */
     GArray *wakeups;
     GArray *outcomes;
     GArray *assignments; /* those with a verdict; and all, whenever an answer may have been lost */

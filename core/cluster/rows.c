@@ -105,6 +105,14 @@ RunRow *rows_find_run(const Rows *rows, int64_t id)
     return g_hash_table_lookup(rows->runs, &id);
 }
 
+bool run_row_is_ready(const RunRow *row)
+{
+    const Run *run = &row->base;
+
+    return !row->incarnation && run_has_its_turn(run) &&
+           !job_state_holds(&run->job->state, &run->record);
+}
+
 void run_row_assign(RunRow *row, int64_t incarnation, int64_t fence, const char *node)
 {
     row->incarnation = incarnation;

@@ -13,6 +13,7 @@ typedef struct {
     bool is_gone;    /* its scope is a node that has stopped, or is lost */
     bool is_own;     /* this node has a timer for its slots */
     bool is_foreign; /* another node's file sets its slots, and that node is up */
+    bool is_share;   /* as in Update */
     uint64_t file;   /* the digest of the file that its state belongs to */
     int64_t kept[2]; /* how many of its runs the history has, by whether they are failures */
     int64_t last_run;
@@ -81,6 +82,9 @@ RunRow *rows_add_run(Rows *rows, JobRow *job, const RotaRecord *record, RunRow *
 /* NULL for none. */
 JobRow *rows_find_job(const Rows *rows, const char *name, const char *scope);
 RunRow *rows_find_run(const Rows *rows, int64_t id);
+
+/* What `is_ready` has to be. */
+bool run_row_is_ready(const RunRow *row);
 
 /* With zeros and NULL for a run that no node has taken. */
 void run_row_assign(RunRow *row, int64_t incarnation, int64_t fence, const char *node);

@@ -40,6 +40,7 @@ typedef struct {
 
     LockedJobs locked;
     bool has_deferred; /* calls, which the next exchange is to make */
+    int64_t nodes;     /* that were up when it last looked for runs */
     int64_t share;     /* how many runs it takes at once, until none is left */
     RotaUptime next_pruning;
     AgeClock age_clock; /* it follows the database's clock, from the first pruning on */

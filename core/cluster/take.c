@@ -11,10 +11,12 @@
 static int64_t find_share(Session *session, Exchange *exchange)
 {
     RotaUptime asked = session_uptime(session);
-    QueueSummary queue = db_summarize_queue(session->db, &session->node);
+    QueueSummary queue = db_summarize_queue(session->db, &session->node,
+                                            ((int64_t)exchange->room + 1) * MAX(session->nodes, 2));
     int64_t nodes = MAX(queue.nodes, 1);
 
     session_compare_clocks(session, exchange, queue.now, asked);
+    session->nodes = nodes;
     exchange->next_ready = queue.next;
     if (queue.ready > 0 && queue.is_busier && queue.now - queue.oldest < HEAD_START) {
         exchange->next_ready = MIN(queue.next, queue.oldest + HEAD_START);
@@ -124,6 +126,42 @@ static void grant(Transaction *transaction, RunRow *row)
     g_array_append_val(transaction->exchange->grants, granted);
 }
 
+/* This transaction has neither the pools' lock nor the bytes of checkpoints. */
+static bool may_take_at_once(const Transaction *transaction, const RunRow *row)
+{
+    const Job *job = row->base.job;
+
+    return row->is_new && row->not_before <= transaction->rows.now && run_row_is_ready(row) &&
+           !job->spec->policy.pool && !job->checkpoint.bytes &&
+           session_may_run(transaction->session, job->spec);
+}
+
+void transaction_take_share(Transaction *transaction)
+{
+    Session *session = transaction->session;
+    const Exchange *exchange = transaction->exchange;
+    g_autoptr(GPtrArray) runs = g_ptr_array_new();
+
+    /* The node would take a grant that is also among all its assignments for one that was lost. */
+    if (exchange->is_stopping || session->owes_assignments || session->adopted != exchange->config)
+        return;
+    for (unsigned i = 0; i < transaction->rows.jobs->len; i++) {
+        JobRow *job = transaction->rows.jobs->pdata[i];
+        RunRow *newest = g_queue_peek_tail(&job->base.runs);
+
+        if (job->is_share && newest && may_take_at_once(transaction, newest))
+            g_ptr_array_add(runs, newest);
+    }
+    if (runs->len == 0 || runs->len > MIN(exchange->room, exchange->unreserved) ||
+        db_has_ready_runs(session->db))
+        return;
+    db_claim(session->db, runs, &transaction->rows);
+    for (unsigned i = 0; i < runs->len; i++) {
+        if (!((const RunRow *)runs->pdata[i])->is_new)
+            grant(transaction, runs->pdata[i]);
+    }
+}
+
 void session_take(Session *session, Exchange *exchange)
 {
     int64_t share = find_share(session, exchange);
@@ -140,8 +178,7 @@ void session_take(Session *session, Exchange *exchange)
     for (unsigned i = 0; i < ids->len && session_can_go_on(session); i++)
         grant(&transaction, rows_find_run(&transaction.rows, g_array_index(ids, int64_t, i)));
 
-    if (!transaction_end_with_wakeups(&transaction))
-        g_array_set_size(exchange->grants, 0);
+    transaction_end_with_wakeups(&transaction);
     exchange->has_more |= exchange->grants->len > 0 &&
                           (session->share > 0 || exchange->grants->len == exchange->unreserved);
 }

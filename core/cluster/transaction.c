@@ -387,6 +387,8 @@ static void consider_node(const char *name, int64_t incarnation, uint64_t file, 
 
     if (is_up && has_other_file && !transaction->differing_node)
         transaction->differing_node = g_strdup(name);
+    transaction->exchange->nodes += is_up;
+    transaction->exchange->rank += is_up && strcmp(name, transaction->session->node.name) < 0;
     transaction->has_lease |= incarnation == transaction->session->node.incarnation;
     for (unsigned i = 0; i < transaction->rows.jobs->len; i++) {
         JobRow *job = transaction->rows.jobs->pdata[i];
@@ -417,6 +419,7 @@ void transaction_load(Transaction *transaction, const JobSelection *selection)
     for (unsigned i = 0; i < rows->jobs->len; i++)
         attach_spec(transaction, rows->jobs->pdata[i]);
     rows->now = session_read_clock(session, transaction->exchange);
+    transaction->exchange->nodes = transaction->exchange->rank = 0;
     db_list_nodes(session->db, consider_node, transaction);
     if (!transaction->has_lease && !db_failure(session->db))
         session_lose_lease(session);
@@ -427,8 +430,7 @@ static void update_queue_position(Transaction *transaction, RunRow *row)
 {
     const Run *run = &row->base;
     RotaDuration timeout = rota_priority_timeout(run->job->spec->policy.priority);
-    bool is_ready = !row->incarnation && run_has_its_turn(run) &&
-                    !job_state_holds(&run->job->state, &run->record);
+    bool is_ready = run_row_is_ready(row);
 
     /* Even one that was ready before: a node may have passed over it while its job was locked. */
     transaction->wakes_others |=
@@ -509,6 +511,7 @@ static RotaInstant next_wakeup(const Transaction *transaction, const JobRow *row
 bool transaction_end_with_wakeups(Transaction *transaction)
 {
     GArray *wakeups = transaction->exchange->wakeups;
+    GArray *grants = transaction->exchange->grants;
     unsigned earlier = wakeups->len;
 
     for (unsigned i = 0; i < transaction->rows.jobs->len; i++) {
@@ -522,5 +525,6 @@ bool transaction_end_with_wakeups(Transaction *transaction)
     if (transaction_end(transaction))
         return true;
     g_array_set_size(wakeups, earlier);
+    g_array_set_size(grants, 0);
     return false;
 }

@@ -37,7 +37,8 @@ void transaction_load(Transaction *transaction, const JobSelection *selection);
  * failure, and for a node that turns out to be lost. */
 bool transaction_end(Transaction *transaction);
 
-/* The same, and also tells the node when each of the jobs is next due. */
+/* The same, and also tells the node when each of the jobs is next due. A failure undoes the grants.
+ */
 bool transaction_end_with_wakeups(Transaction *transaction);
 
 /* A number above all that the cluster has had, as a fence must be. */
@@ -54,6 +55,11 @@ GSList *transaction_find_live(const Transaction *transaction, const char *job, c
 
 /* Makes the calls that were deferred while the job was locked or not loaded, if it is loaded. */
 void transaction_make_deferred_calls(Transaction *transaction, const char *job);
+
+/* take.c */
+
+/* Grants the node the new runs of its share of a crowd, unless other runs are waiting. */
+void transaction_take_share(Transaction *transaction);
 
 /* adopt.c */
 

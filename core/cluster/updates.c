@@ -99,6 +99,7 @@ static void apply_due(Transaction *transaction, const Update *update)
 
     for (size_t i = 0; i < count; i++) {
         transaction_review_lost_runs(transaction, jobs[i]);
+        jobs[i]->is_share |= update->is_share;
         if (jobs[i]->is_own)
             fire(transaction, jobs[i]);
     }
@@ -106,6 +107,19 @@ static void apply_due(Transaction *transaction, const Update *update)
     /* A database that was restored from a backup may lack the job, so the file is adopted again. */
     if (count == 0 && config_find_job(transaction->exchange->config, update->job, NULL))
         g_clear_pointer(&transaction->session->adopted, config_unref);
+}
+
+/* A job that is catching up gets its next run with the end of the last, on the same node. One with
+ * leaders would need their locks. */
+static void catch_up(Transaction *transaction, const Update *end)
+{
+    JobRow *job = rows_find_job(&transaction->rows, end->job, "");
+
+    if (!job || !job->is_own || !job->base.is_behind || job->base.runs.length > 0 ||
+        job->base.spec->when.after.count > 0 || transaction->exchange->is_stopping)
+        return;
+    job->is_share = true;
+    fire(transaction, job);
 }
 
 static bool act(Transaction *transaction, Job *job, Update *update, ActionResult *result)
@@ -369,9 +383,14 @@ static void apply(Transaction *transaction, GStrv pending)
 
     /* Last, so that no slot is skipped for a run that has ended. */
     for (unsigned i = 0; i < updates->len; i++) {
-        if (((const Update *)updates->pdata[i])->kind == UPDATE_DUE)
-            apply_due(transaction, updates->pdata[i]);
+        const Update *update = updates->pdata[i];
+
+        if (update->kind == UPDATE_DUE)
+            apply_due(transaction, update);
+        else if (update->kind == UPDATE_END)
+            catch_up(transaction, update);
     }
+    transaction_take_share(transaction);
 }
 
 void session_apply_updates(Session *session, Exchange *exchange, GStrv pending)

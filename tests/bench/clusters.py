@@ -1,28 +1,30 @@
-"""The workloads of a cluster, with their rows. The peer is one daemon on SQLite."""
+"""The workloads of a cluster, with their rows. The peer is graphile-worker."""
 
-from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from time import time_ns
 
+import graphile
 import postgres
 from daemons import SECOND, Daemon, Stamp, jobs_file
 from loads import every_second, judge_slots, named, watch_slots
-from rows import NUMBER, AtMost, Row, per_second
-from trials import Failure, Figures, Size, Trial
+from programs import GRAPHILE
+from rows import NUMBER, Ahead, AtMost, Row, Within, per_second
+from trials import Failure, Figures, Measure, Size, Trial
 
-SQLITE = "SQLite"
-NODES = {"1 node": 1, "2 nodes": 2, "4 nodes": 4}
+ONE, TWO, FOUR = "one node", "two nodes", "four nodes"
+TENFOLD = "two nodes, ten times the jobs"
 
 
 def run_nodes(jobs: dict[str, str], nodes: int, seconds: int) -> tuple[list[Stamp], range]:
-    """The stamps of all nodes, and the seconds that were watched. No nodes is the peer."""
+    """The stamps of all nodes, and the seconds that were watched."""
     with ExitStack() as stack:
-        top = f"cluster: {{url: '{stack.enter_context(postgres.server())}'}}" if nodes else ""
+        top = f"cluster: {{url: '{stack.enter_context(postgres.server())}'}}"
         file = stack.enter_context(jobs_file(jobs, top))
         with ExitStack() as running:
             daemons = [running.enter_context(Daemon(file, True, node=f"node-{number}"))
-                       for number in range(max(nodes, 1))]
+                       for number in range(nodes)]
             daemons[0].wait_until(lambda: any(" ok in " in each.log() for each in daemons), 0.1)
             slots = watch_slots(time_ns(), seconds)
         for daemon in daemons:
@@ -46,20 +48,30 @@ def run_each_second(size: Size, nodes: int) -> Figures:
     return judge_slots(*run_nodes(every_second(size.count), nodes, size.seconds), size.count)
 
 
-def trial(name: str, load: Callable[..., Figures], size: Size) -> Trial:
-    sides = {side: partial(load, nodes=nodes) for side, nodes in (NODES | {SQLITE: 0}).items()}
+def trial(name: str, sides: dict[str, Measure], size: Size) -> Trial:
     return Trial(name, size, Size(5, seconds=1), sides, lambda size: size.count, rounds=3,
                  needs=postgres.NAME)
 
 
-claims = trial("cluster/claims", run_flat_out, Size(1000, seconds=3))
-lateness = trial("cluster/lateness", run_each_second, Size(500, seconds=3))
+def run_tenfold(size: Size) -> Figures:
+    figures = run_flat_out(replace(size, count=10 * size.count), 2)
+    return figures | {"work": figures["work"] // 10}
+
+
+claims = trial("cluster/claims",
+               {TWO: partial(run_flat_out, nodes=2), GRAPHILE: graphile.run_flat_out,
+                TENFOLD: run_tenfold}, Size(1000, seconds=3))
+lateness = trial("cluster/lateness",
+                 {ONE: partial(run_each_second, nodes=1), GRAPHILE: graphile.run_at_once,
+                  FOUR: partial(run_each_second, nodes=4)}, Size(500, seconds=3))
 
 ROWS = [
-    *(Row(f"Cluster, {side}: claims", claims, "time", SQLITE, None, per_second, side)
-      for side in NODES),
-    *(Row(f"Cluster, {side}: 500 jobs a second: p99 lateness", lateness, "p99", SQLITE, side=side)
-      for side in NODES),
-    *(Row(f"Cluster, {side}: 500 jobs a second: lost", lateness, "lost", None, AtMost(0), NUMBER,
-          side) for side in NODES),
+    Row("Cluster of two: runs, with history", claims, "time", GRAPHILE, Ahead(1), per_second, TWO),
+    Row("Cluster of two: runs, of ten times as many jobs", claims, "time", TWO, Within(1.5),
+        per_second, TENFOLD),
+    Row("Cluster of one: 500 jobs at once: p99 lateness", lateness, "p99", GRAPHILE, Ahead(1),
+        side=ONE),
+    Row("Cluster of four: 500 jobs at once: p99 lateness", lateness, "p99", ONE, Within(1.5),
+        side=FOUR),
+    Row("Cluster of four: 500 jobs at once: lost", lateness, "lost", None, AtMost(0), NUMBER, FOUR),
 ]

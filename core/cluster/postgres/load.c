@@ -17,6 +17,7 @@
                                        "job = j.name AND node = $2 LIMIT 1) l"                     \
                                        " ON true ORDER BY j.name, j.scope"
 
+/* Likewise, or it may read the whole history. */
 #define SELECT_RUNS(which)                                                                         \
     "SELECT q.scope, " OPEN_RECORD_COLUMNS ","                                                     \
     " place, takes_turn, awaits_others, is_ready, not_before, q.member, fence,"                    \
@@ -25,10 +26,11 @@
     " q.checkpoint, q.checkpoint_digest, q.checkpoint_results,"                                    \
     " outlives_lease, held_until, coalesce(last_alive, n.seen),"                                   \
     " (n.seen + n.lease) * (n.state <> 'stopped')::integer"                                        \
-    " FROM rota_queue q JOIN rota_runs r USING (id) LEFT JOIN rota_nodes n USING (member),"        \
+    " FROM rota_queue q LEFT JOIN rota_nodes n USING (member),"                                    \
+    " LATERAL (SELECT * FROM rota_runs WHERE id = q.id LIMIT 1) r,"                                \
     " LATERAL (SELECT q.member IS NOT NULL"                                                        \
     "  AND q.member NOT IN (SELECT member FROM rota_members) AS is_lost) AS b"                     \
-    " WHERE " which " ORDER BY place, id"
+    " WHERE " which " ORDER BY place, q.id"
 
 #define GIVEN_JOBS "SELECT DISTINCT job FROM json_array_elements_text($1) job ORDER BY job"
 #define JOBS_OF_RUNS                                                                               \

@@ -2,22 +2,26 @@
 
 #include "cluster/postgres/columns.h"
 
-/* The runs that node $2 may take, now or later. */
+/* The runs that node $2 may take, now or later. The LIMIT has the server go through the queue by an
+ * index, and stop when it has enough, however stale its statistics are. */
 #define READY_RUNS                                                                                 \
-    " rota_queue q JOIN rota_listings l ON l.job = q.job AND l.node = $2 AND l.takes"              \
-    " AND q.is_ready AND q.scope IN ('', $2)"
+    " rota_queue q JOIN LATERAL (SELECT pool FROM rota_listings"                                   \
+    "  WHERE job = q.job AND node = $2 AND takes LIMIT 1) l ON q.is_ready AND q.scope IN ('', $2)"
 
 static const char summary_sql[] =
-    "WITH loads AS (SELECT member, count(id) FROM rota_members LEFT JOIN rota_queue USING (member)"
-    "  WHERE state = 'up' GROUP BY member)"
-    " SELECT now, r.*, (SELECT count(*) FROM loads),"
+    "WITH loads AS (SELECT member, (SELECT count(*) FROM rota_queue WHERE member = m.member)"
+    "  FROM rota_members m WHERE state = 'up')"
+    " SELECT now, r.*,"
+    "  (SELECT not_before FROM" READY_RUNS " WHERE not_before > now ORDER BY 1 LIMIT 1),"
+    "  (SELECT count(*) FROM loads),"
     "  (SELECT count FROM loads WHERE member = $1) > (SELECT min(count) FROM loads)"
-    " FROM rota_now() AS now, LATERAL (SELECT count(*) FILTER (WHERE not_before <= now),"
-    "  min(not_before), min(not_before) FILTER (WHERE not_before > now) FROM" READY_RUNS ") r";
+    " FROM rota_now() AS now, LATERAL (SELECT count(*), min(not_before) FROM"
+    "  (SELECT not_before FROM" READY_RUNS " WHERE not_before <= now ORDER BY 1 LIMIT $3) s) r";
 
-QueueSummary db_summarize_queue(DbConnection *db, const NodeRow *node)
+QueueSummary db_summarize_queue(DbConnection *db, const NodeRow *node, int64_t most)
 {
-    g_auto(Answer) answer = ASK(db, summary_sql, NUMBER(node->incarnation), node->name);
+    g_auto(Answer) answer =
+        ASK(db, summary_sql, NUMBER(node->incarnation), node->name, NUMBER(most));
     QueueSummary queue = { .next = ROTA_NEVER };
 
     if (!answer_next(&answer))
@@ -29,6 +33,12 @@ QueueSummary db_summarize_queue(DbConnection *db, const NodeRow *node)
     queue.nodes = answer_number(&answer);
     queue.is_busier = answer_truth(&answer);
     return queue;
+}
+
+bool db_has_ready_runs(DbConnection *db)
+{
+    return connection_ask_number(db, "SELECT 1 FROM rota_queue WHERE is_ready AND not_before <= "
+                                     "(SELECT rota_now()) ORDER BY not_before LIMIT 1");
 }
 
 void db_lock_pools(DbConnection *db, uint64_t cluster, GHashTable *places)

@@ -5,14 +5,18 @@
 #define JOB_COLUMNS                                                                                \
     "is_behind, skipped_run, skipped_due, skipped_count, checkpoint_run, checkpoint_digest,"       \
     " checkpoint_holder, kept, kept_failures, last_run, file, next, chain, needs_review,"          \
-    " is_pending, checkpoint_params, checkpoint_results, " STATE_COLUMNS
+    " is_pending, checkpoint_params, checkpoint_results"
 
 #define QUEUE_COLUMNS                                                                              \
     "is_ready, not_before, expiration, member, fence, node, started, verdict, reason, done,"       \
     " total, output_end, outlives_lease, held_until, awaits_others"
 
-#define OUTCOME_COLUMNS                                                                            \
-    "{outcome:%}, closed, leftovers, successor, successor_delay, output, output_end"
+#define OUTCOME_COLUMNS "closed, leftovers, successor, successor_delay, output, output_end"
+
+/* A run whose slot is already claimed gets no row here, and so none in the queue. */
+#define CLAIM                                                                                      \
+    "INSERT INTO rota_runs SELECT * FROM json_populate_recordset(NULL::rota_runs, $1) ON "         \
+    "CONFLICT DO NOTHING"
 
 #define SURPLUS_RUNS                                                                               \
     "SELECT r.id FROM json_populate_recordset(NULL::rota_jobs, $1) n,"                             \
@@ -36,7 +40,7 @@ typedef enum {
 } SaveStatement;
 
 static const char *const statements[WRITE_COUNT] = {
-    [WRITE_JOBS] = ("UPDATE rota_jobs j SET (" JOB_COLUMNS ")"
+    [WRITE_JOBS] = ("UPDATE rota_jobs j SET {shared_state:% = n.%}, (" JOB_COLUMNS ")"
                     " = (SELECT " JOB_COLUMNS " FROM (SELECT n.*) s)"
                     " FROM json_populate_recordset(NULL::rota_jobs, $1) n"
                     " WHERE (j.name, j.scope) = (n.name, n.scope)"),
@@ -57,10 +61,7 @@ static const char *const statements[WRITE_COUNT] = {
                        " FROM json_populate_recordset(NULL::rota_runs, $1) n"
                        " WHERE (r.job, r.scope) = (n.job, n.scope) AND r.slot > n.slot",
 
-    /* A run whose slot is already claimed gets no row here, and so none in the queue. */
-    [WRITE_CLAIMS] = "INSERT INTO rota_runs"
-                     " SELECT * FROM json_populate_recordset(NULL::rota_runs, $1)"
-                     " ON CONFLICT DO NOTHING",
+    [WRITE_CLAIMS] = CLAIM,
 
     /* A run stays in the pool that it was taken into, whatever a later writer's file says. */
     [WRITE_RUNS] =
@@ -84,7 +85,8 @@ static const char *const statements[WRITE_COUNT] = {
         "WITH n AS (SELECT * FROM json_populate_recordset(NULL::rota_runs, $1)),"
         " unqueued AS (DELETE FROM rota_queue WHERE id = ANY(ARRAY(SELECT id FROM n)))"
         " INSERT INTO rota_runs SELECT * FROM n ON CONFLICT (id) DO UPDATE"
-        " SET (" OUTCOME_COLUMNS ") = (SELECT " OUTCOME_COLUMNS " FROM (SELECT excluded.*) s)",
+        " SET {outcome:% = excluded.%}, (" OUTCOME_COLUMNS ") = (SELECT " OUTCOME_COLUMNS
+        " FROM (SELECT excluded.*) s)",
 
     /* Here `kept` and `kept_failures` are how many runs have to go. */
     [WRITE_PRUNINGS] = "WITH gone AS (" DELETE_RUNS(SURPLUS_RUNS) COUNT_OFF_GONE,
@@ -125,12 +127,26 @@ static void put_chain(Json *row, const ChainState *chain)
     json_put_truth(row, "needs_review", chain->needs_review);
 }
 
+/* Most numbers are 0, which a column that is left out reads as too. The server's time goes by the
+ * columns that it is sent. */
+static void put_state(Json *row, const JobState *state)
+{
+    FOR_EACH_FIELD (field, FIELDS_SHARED_STATE) {
+        int64_t number = field_get(field, state).number;
+
+        if (field->type == FIELD_TRUTH)
+            json_put_truth(row, field->name, number);
+        else if (number)
+            json_put_number(row, field->name, number);
+    }
+}
+
 static void put_job(Json *rows, const JobRow *job)
 {
     const Job *base = &job->base;
     Json *row = open_about(rows, "name", job);
 
-    fields_put_json(row, FIELDS_SHARED_STATE, &base->state);
+    put_state(row, &base->state);
     put_counts(row, job, 0);
     put_chain(row, base->chain);
     json_put_truth(row, "is_pending", job->is_pending);
@@ -189,6 +205,19 @@ static void put_claim(Json *rows, const RunRow *run)
     if (record->cause == ROTA_CAUSE_SCHEDULE || record->cause == ROTA_CAUSE_CATCH_UP)
         put_instant(row, "slot", record->due);
     json_close_object(row);
+}
+
+void db_claim(DbConnection *db, const GPtrArray *runs, Rows *rows)
+{
+    Json *claims = json_begin_array();
+
+    for (unsigned i = 0; i < runs->len; i++)
+        put_claim(claims, runs->pdata[i]);
+
+    g_autofree char *text = json_finish(claims);
+    g_auto(Answer) answer = ASK(db, CLAIM " RETURNING id", text);
+    while (answer_next(&answer))
+        rows_find_run(rows, answer_number(&answer))->is_new = false;
 }
 
 static void put_assignment(Json *row, const RunRow *run)

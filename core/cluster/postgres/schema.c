@@ -161,6 +161,10 @@ static const char *const migrations[] = {
     /* Set when the daemon that had the run is gone, and another has joined under its name. */
     "ALTER TABLE rota_queue ADD last_alive bigint;"
 
+    "CREATE INDEX rota_ready_by_time ON rota_queue (not_before) WHERE is_ready;"
+    "CREATE INDEX rota_ready_by_expiration ON rota_queue (expiration, id) WHERE is_ready;"
+    "CREATE INDEX rota_taken_runs ON rota_queue (member) WHERE member IS NOT NULL;"
+
     /* From here on, `kept` counts only the runs that are no failures. */
     "CREATE INDEX rota_ended_runs ON rota_runs (job, scope, (status IN (2, 3, 5, 7)), id)"
     "  WHERE closed IS NOT NULL;"

@@ -65,9 +65,12 @@ static void append_string(GString *text, const char *bytes, size_t size)
 {
     g_string_append_c(text, '"');
     for (const char *at = bytes, *end = bytes + size; at < end;) {
-        if (g_ascii_isprint(*at) && *at != '"' && *at != '\\')
-            g_string_append_c(text, *at++);
-        else
+        const char *plain = at;
+
+        while (at < end && g_ascii_isprint(*at) && *at != '"' && *at != '\\')
+            at++;
+        g_string_append_len(text, plain, at - plain);
+        if (at < end)
             at += append_character(text, at, end);
     }
     g_string_append_c(text, '"');
