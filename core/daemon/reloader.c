@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     Config *previous; /* the one in force; NULL between readings, and for the first */
     Config *config;
+    ReloadPlan *plan; /* may be NULL */
     GError *error;
     uint64_t fingerprint;        /* of what was read; 0 if that changed meanwhile */
     int snapshot_fd;             /* goes with `config`; -1 for none */
@@ -107,8 +108,10 @@ static void read_file(gpointer data)
         read_credentials(reloader, reading);
     if (reading->config && reloader->supervisor)
         reading->snapshot_fd = descriptor_of(snapshot);
-    if (reading->previous && reading->config)
+    if (reading->previous && reading->config) {
         zone_record_change(reading->previous, &reading->config);
+        reading->plan = reload_plan_new(reading->previous, reading->config);
+    }
 
     reading->fingerprint =
         reading->config ? sources_fingerprint(reloader->path, reading->config) : before;
@@ -122,6 +125,7 @@ static void clear_reading(Reloader *reloader)
 
     if (reading->credentials)
         reloader->web_module->discard(g_steal_pointer(&reading->credentials));
+    g_clear_pointer(&reading->plan, reload_plan_free);
     g_clear_pointer(&reading->previous, config_unref);
     g_clear_pointer(&reading->config, config_unref);
     g_clear_error(&reading->error);
@@ -205,7 +209,7 @@ static JobChanges *put_in_force(Reloader *reloader, ConfigReading *reading)
     if (reloader->web && reading->credentials)
         reloader->web_module->renew(reloader->web, g_steal_pointer(&reading->credentials));
 
-    JobChanges *changes = jobs_apply(reloader->jobs, reading->config);
+    JobChanges *changes = jobs_apply(reloader->jobs, reading->config, reading->plan);
     set_in_force(reloader, reading);
     log_changes(changes);
     return changes;
@@ -269,7 +273,7 @@ static void on_zone_read(gpointer data, const GError *error)
     if (error)
         rota_timer_start(&reloader->zone_settle, RETRY_TIME, 0);
     if (config && !jobs_are_stopping(reloader->jobs)) {
-        job_changes_free(jobs_apply(reloader->jobs, config));
+        job_changes_free(jobs_apply(reloader->jobs, config, NULL));
         rota_log_about(ROTA_LOG_INFO, NULL, 0, "the machine's time zone is now %s",
                        rota_zone_name(config->machine_zone));
     }

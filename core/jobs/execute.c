@@ -76,6 +76,9 @@ void live_run_init(LiveRun *run, LiveJob *job, const RotaRecord *record, Run *pr
     run_init(&run->base, &job->base, record, previous);
     rota_timer_init(&run->timer, job->jobs->setup.scheduler, on_timeout, run);
     job->jobs->run_count++;
+    job->busy_link.data = job;
+    if (job->base.runs.length == 1)
+        g_queue_push_tail_link(&job->jobs->busy, &job->busy_link);
 }
 
 static void started_run_free(StartedRun *started)
@@ -88,8 +91,11 @@ static void started_run_free(StartedRun *started)
 
 void live_run_clear(LiveRun *run)
 {
-    Jobs *jobs = job_of(run)->jobs;
+    LiveJob *job = job_of(run);
+    Jobs *jobs = job->jobs;
 
+    if (job->base.runs.length == 1)
+        g_queue_unlink(&jobs->busy, &job->busy_link);
     rota_timer_stop(&run->timer);
     run_clear(&run->base);
     g_clear_pointer(&run->started, started_run_free);

@@ -1,6 +1,5 @@
-/* The life of the daemon's jobs as a whole: from the first file, through reloads, to the stop. */
+/* The life of the daemon's jobs as a whole: from the first file to the stop. */
 
-#include "config/spec.h"
 #include "jobs/live.h"
 #include "lib/base/log.h"
 #include "lib/base/time.h"
@@ -8,13 +7,7 @@
 /* How long past its grace a run is waited for, before its step is taken never to return. */
 #define STUCK_TIMEOUT (3 * ROTA_SECOND)
 
-/* Putting a file in force */
-
-typedef struct {
-    GStrvBuilder *added, *changed, *removed;
-} ChangeList;
-
-static LiveJob *job_new(Jobs *jobs, const char *name)
+LiveJob *live_job_new(Jobs *jobs, const char *name)
 {
     LiveJob *job = g_malloc0(jobs->coordinator->job_size);
 
@@ -32,7 +25,7 @@ LiveJob *jobs_find_or_stand_in(Jobs *jobs, const Inherited *inherited)
 
     if (job)
         return job;
-    job = job_new(jobs, name);
+    job = live_job_new(jobs, name);
     job->config = config_ref(jobs->config);
     job->base.spec = job->stand_in = stand_in_new(inherited, job->base.name, job->config);
     job->is_removed = true;
@@ -54,106 +47,16 @@ static void job_free(gpointer data)
     g_free(job);
 }
 
-static void set_spec(LiveJob *job, const JobSpec *spec)
-{
-    g_autoptr(Config) previous = job->config;
-
-    job->config = config_ref(job->jobs->config);
-    job->base.spec = spec;
-}
-
-static void remove_job(LiveJob *job)
-{
-    job->is_removed = true;
-    timetable_set(job, ROTA_NEVER);
-    g_ptr_array_add(job->jobs->removed, job);
-    watchers_review(job->jobs->watchers, job->base.spec);
-    if (job->jobs->coordinator->retire)
-        job->jobs->coordinator->retire(job);
-}
-
-static void list_job(Jobs *jobs, const JobSpec *spec, const ChangeList *changes)
-{
-    LiveJob *job = g_hash_table_lookup(jobs->by_name, spec->name);
-    bool is_new = !job || job->is_removed;
-    bool differs = is_new || !job_spec_equal(job->base.spec, spec);
-
-    if (!job)
-        job = job_new(jobs, spec->name);
-    else if (is_new)
-        g_ptr_array_remove(jobs->removed, job);
-    job->is_removed = false;
-    g_ptr_array_add(jobs->listed, job);
-    set_spec(job, spec);
-
-    if (differs) {
-        g_clear_pointer(&job->cache, job_cache_free);
-        watchers_review(jobs->watchers, spec);
-    }
-    if (differs && changes)
-        g_strv_builder_add(is_new ? changes->added : changes->changed, spec->name);
-    if (jobs->coordinator->adopt)
-        jobs->coordinator->adopt(job, differs);
-}
-
-/* `changes` is NULL for the daemon's first file. */
-static void apply(Jobs *jobs, Config *config, const ChangeList *changes)
-{
-    g_autoptr(GPtrArray) before = g_steal_pointer(&jobs->listed);
-    g_autoptr(Config) old_config = g_steal_pointer(&jobs->config);
-
-    jobs->config = config_ref(config);
-    jobs->listed = g_ptr_array_sized_new((unsigned)config->job_count);
-    runners_learn_secrets(jobs->runners, config);
-    if (jobs->setup.page)
-        jobs->setup.page->drain = config->drain;
-    jobs->coordinator->configure(jobs);
-
-    for (unsigned i = 0; changes && i < before->len; i++) {
-        LiveJob *job = before->pdata[i];
-
-        if (!config_find_job(config, job->base.name, NULL)) {
-            g_strv_builder_add(changes->removed, job->base.name);
-            remove_job(job);
-        }
-    }
-    for (size_t i = 0; i < config->job_count; i++)
-        list_job(jobs, &config->jobs[i], changes);
-    takeover_review(jobs);
-    jobs_wake(jobs);
-}
-
-JobChanges *jobs_apply(Jobs *jobs, Config *config)
-{
-    g_autoptr(GStrvBuilder) added = g_strv_builder_new();
-    g_autoptr(GStrvBuilder) changed = g_strv_builder_new();
-    g_autoptr(GStrvBuilder) removed = g_strv_builder_new();
-    JobChanges *changes = g_new(JobChanges, 1);
-
-    apply(jobs, config, &(ChangeList){ added, changed, removed });
-    changes->added = g_strv_builder_end(added);
-    changes->changed = g_strv_builder_end(changed);
-    changes->removed = g_strv_builder_end(removed);
-    return changes;
-}
-
-void job_changes_free(JobChanges *changes)
-{
-    g_strfreev(changes->added);
-    g_strfreev(changes->changed);
-    g_strfreev(changes->removed);
-    g_free(changes);
-}
-
 static void list_first(Jobs *jobs, Config *config)
 {
     jobs->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, job_free);
     jobs->removed = g_ptr_array_new();
-    apply(jobs, config, NULL);
+    reload_list_first(jobs, config);
 }
 
 static void free_listed(Jobs *jobs)
 {
+    reload_clear(jobs);
     g_hash_table_unref(jobs->by_name);
     g_clear_pointer(&jobs->listed, g_ptr_array_unref);
     g_ptr_array_unref(jobs->removed);

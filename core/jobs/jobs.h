@@ -43,8 +43,15 @@ typedef struct {
     GStrv removed;
 } JobChanges;
 
-/* Puts another file in force. The caller owns the result. */
-JobChanges *jobs_apply(Jobs *jobs, Config *config);
+/* The slow part of putting `after` in the place of `before`, which any thread may do. Both must
+ * outlast the result, which the caller owns. */
+typedef struct ReloadPlan ReloadPlan;
+ReloadPlan *reload_plan_new(const Config *before, const Config *after);
+void reload_plan_free(ReloadPlan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ReloadPlan, reload_plan_free)
+
+/* Puts another file in force. `plan` may be NULL. The caller owns the result. */
+JobChanges *jobs_apply(Jobs *jobs, Config *config, const ReloadPlan *plan);
 void job_changes_free(JobChanges *changes);
 
 /* `clean` is false if a step never returned. Then the jobs cannot be freed, and the process must

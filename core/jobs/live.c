@@ -42,12 +42,9 @@ LiveJob *jobs_find(Jobs *jobs, const char *name)
 GPtrArray *jobs_list_runs(Jobs *jobs)
 {
     GPtrArray *runs = g_ptr_array_sized_new((unsigned)jobs->run_count);
-    GHashTableIter each;
-    gpointer job;
 
-    g_hash_table_iter_init(&each, jobs->by_name);
-    while (g_hash_table_iter_next(&each, NULL, &job)) {
-        for (GList *link = ((LiveJob *)job)->base.runs.tail; link; link = link->prev)
+    for (const GList *job = jobs->busy.head; job; job = job->next) {
+        for (GList *link = ((LiveJob *)job->data)->base.runs.tail; link; link = link->prev)
             g_ptr_array_add(runs, link->data);
     }
     return runs;

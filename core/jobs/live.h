@@ -1,6 +1,6 @@
 /* The live jobs and their runs, as jobs/ and the coordinators share them.
  *
- * jobs.c keeps the jobs in step with the file. live.c tells a coordinator when one is due. The
+ * reload.c keeps the jobs in step with the file. live.c tells a coordinator when one is due. The
  * coordinator applies the rules, on this machine (local/) or through a database (cluster/), and has
  * execute.c execute the runs that it lets start. */
 
@@ -11,6 +11,7 @@
 #include "jobs/leftovers.h"
 #include "jobs/takeover.h"
 #include "jobs/watchers.h"
+#include "lib/sched/work.h"
 
 typedef struct {
     char text[40];
@@ -48,7 +49,7 @@ struct LiveRun {
 typedef struct {
     Job base;
     Jobs *jobs;
-    Config *config;  /* keeps base.spec: the file in force, or the last one that had the job */
+    Config *config;  /* keeps base.spec: the file in force, or an earlier one */
     bool is_removed; /* from the file */
     JobCache *cache;
     JobSpec *stand_in; /* base.spec of a job that only an earlier daemon's file had; or NULL */
@@ -56,6 +57,7 @@ typedef struct {
     RotaTimer timer;
     RotaInstant next; /* when the timer is due */
     GList due_link;   /* in jobs->due, while its data is set */
+    GList busy_link;  /* in jobs->busy, while it has runs */
 } LiveJob;
 
 /* Decides which runs there are, and when they start. A function that it has no use for is NULL. */
@@ -110,6 +112,14 @@ struct Coordinator {
 
 extern const Coordinator local_coordinator;
 
+/* Handing the jobs that a reload has not changed their new specs. */
+typedef struct {
+    RotaTaskId task;         /* 0 once that is done */
+    size_t moved;            /* how far it has got in Jobs.listed */
+    GPtrArray *former_files; /* of Config, while there is a task */
+    RotaWorkQueue *releaser; /* NULL until it is needed */
+} Reload;
+
 struct Jobs {
     JobsSetup setup;
     const Coordinator *coordinator;
@@ -119,6 +129,8 @@ struct Jobs {
     GHashTable *by_name; /* owns every LiveJob */
     GPtrArray *listed;   /* in the order of the file */
     GPtrArray *removed;  /* gone from the file, and not yet freed */
+    GQueue busy;         /* of LiveJob: those that have runs */
+    Reload reload;
     Runners *runners;
     Watchers *watchers;
     Sweep *sweep;
@@ -153,12 +165,20 @@ static inline const char *jobs_stop_reason(const Jobs *jobs)
 
 /* jobs.c */
 
+/* Jobs.by_name owns it. It has no spec yet. */
+LiveJob *live_job_new(Jobs *jobs, const char *name);
+
 /* The run's job, in the file or not. One that is new to this daemon is as good as removed.
  */
 LiveJob *jobs_find_or_stand_in(Jobs *jobs, const Inherited *inherited);
 
 /* Stops all that would not outlive the daemon, and starts nothing more. */
 void jobs_stop_now(Jobs *jobs);
+
+/* reload.c */
+
+void reload_list_first(Jobs *jobs, Config *config);
+void reload_clear(Jobs *jobs);
 
 /* restart.c */
 

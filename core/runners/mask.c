@@ -101,7 +101,7 @@ static int compare_forms(gconstpointer a, gconstpointer b)
 
 /* Adds each of `values`, which are strings, without the white space around it; and so each of its
  * lines, also as a shell prints that when it is not quoted. */
-static void secrets_add(Secrets *secrets, const GPtrArray *values)
+void secrets_add(Secrets *secrets, const GPtrArray *values)
 {
     size_t size = secrets->size;
 
@@ -165,9 +165,9 @@ static void list_passwords(GPtrArray *values, const char *url)
     }
 }
 
-void secrets_add_shared(Secrets *secrets, const Config *config)
+GPtrArray *secrets_list_shared(const Config *config)
 {
-    g_autoptr(GPtrArray) values = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *values = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
 
     for (const JobSpec *job = config->jobs; job < config->jobs + config->job_count; job++) {
@@ -179,7 +179,7 @@ void secrets_add_shared(Secrets *secrets, const Config *config)
         list_passwords(values, config->cluster.url);
         list_variable(values, "PGPASSWORD");
     }
-    secrets_add(secrets, values);
+    return values;
 }
 
 /* As PGPASSWORD and API_KEY_2, but not KEYMAP. */

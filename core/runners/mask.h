@@ -11,8 +11,12 @@ typedef struct Secrets Secrets;
 Secrets *secrets_new(void);
 void secrets_free(Secrets *secrets);
 
-/* Adds those that any job may come upon: every {env:} value, and the database's password. */
-void secrets_add_shared(Secrets *secrets, const Config *config);
+/* `values` are strings. */
+void secrets_add(Secrets *secrets, const GPtrArray *values);
+
+/* Those that any job may come upon: every {env:} value, and the database's password. Any thread may
+ * call it, and the caller owns the result. */
+GPtrArray *secrets_list_shared(const Config *config);
 
 /* Adds `values`, which are strings, to a set that forgets those added longest ago once it has some
  * megabytes. The set may start as NULL, and may be replaced. */

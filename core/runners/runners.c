@@ -410,9 +410,16 @@ bool runners_set_turn_hook(Runners *runners, TurnHook hook, gpointer data)
     return true;
 }
 
+void runners_add_secrets(Runners *runners, const GPtrArray *values)
+{
+    secrets_add(runners->secrets, values);
+}
+
 void runners_learn_secrets(Runners *runners, const Config *config)
 {
-    secrets_add_shared(runners->secrets, config);
+    g_autoptr(GPtrArray) values = secrets_list_shared(config);
+
+    runners_add_secrets(runners, values);
 }
 
 Runners *runners_new(RotaScheduler *scheduler, SupervisorLink *link)

@@ -115,6 +115,9 @@ void runners_free(Runners *runners);
 /* From now on, masks in every run those secrets of the file that any job may come upon. */
 void runners_learn_secrets(Runners *runners, const Config *config);
 
+/* The same, for what secrets_list_shared() has found. */
+void runners_add_secrets(Runners *runners, const GPtrArray *values);
+
 /* Starts a run. A run that cannot start is reported as one that failed. */
 Execution *runners_start(Runners *runners, const RunParams *params, const RunListener *listener,
                          gpointer data);

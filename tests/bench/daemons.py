@@ -22,6 +22,7 @@ ROTA = STAGE / "bindir/rota"
 PAGE = os.sysconf("SC_PAGE_SIZE")
 MILLISECOND = 1_000_000
 SECOND = 1000 * MILLISECOND
+SLICE = 5 * MILLISECOND
 NO_STATE = "rota, no state"  # the side with `--state none`
 
 

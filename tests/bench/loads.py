@@ -55,8 +55,8 @@ def run_commands(size: Size, top: str = "") -> Figures:
 # Plugin jobs that are due every second
 
 
-def every_second(count: int) -> dict[str, str]:
-    return named(count, '{schedule: "* * * * * *", plugin: stamp}')
+def every_second(count: int, mode: str = "loop") -> dict[str, str]:
+    return named(count, f'{{schedule: "* * * * * *", plugin: stamp, mode: {mode}}}')
 
 
 def watch_slots(ready: int, seconds: int) -> range:

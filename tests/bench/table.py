@@ -11,13 +11,13 @@ import deferrals
 import events
 import loads
 import restarts
-from daemons import MILLISECOND, NO_STATE
+import sizes
+from daemons import MILLISECOND, NO_STATE, SLICE
 from programs import ROBFIG, cold, warm
 from rows import BYTES, NUMBER, Ahead, AtMost, GrowthRow, Row, Within, per_second
 from trials import Measure, Size, Trial
 
 SERIAL = "rota, one at a time"
-SLICE = 5 * MILLISECOND
 
 # None names a time that New York's clock skips or repeats: there the two sides differ on purpose.
 EXPRESSIONS = ("*/5 * * * *", "0 * * * *", "30 4 * * *", "0 9 * * mon-fri", "15,45 8-18 * * 1-5",
@@ -113,6 +113,7 @@ ROWS = [
     Row("Daemon: idle with 10 jobs: wake-ups in 12 s", idle, "wakeups", None, AtMost(0), NUMBER),
     Row("Daemon: idle with 10 jobs: memory", idle, "resident", None, AtMost(10e6), BYTES),
     Row("Daemon: idle with 10 jobs: memory, shared pages once", idle, "distinct", unit=BYTES),
+    *sizes.ROWS,
     *restarts.ROWS,
     *deferrals.ROWS,
     *chains.ROWS,

@@ -197,7 +197,7 @@ TestNode *node_start_with(Rig *rig, const char *name, const char *jobs, RotaList
 void node_reload(TestNode *node, const char *jobs)
 {
     load(node->rig, jobs);
-    job_changes_free(jobs_apply(node->jobs, node->rig->config));
+    job_changes_free(jobs_apply(node->jobs, node->rig->config, NULL));
     rig_settle(node->rig);
 }
 

@@ -168,7 +168,7 @@ const char *rig_reload(Rig *rig, const char *jobs)
 {
     rig_load(rig, jobs);
 
-    g_autoptr(JobChanges) changes = jobs_apply(rig->jobs, rig->config);
+    g_autoptr(JobChanges) changes = jobs_apply(rig->jobs, rig->config, NULL);
     g_autoptr(GString) text = g_string_new(NULL);
 
     list_names(text, '+', changes->added);

@@ -14,7 +14,7 @@ static void set_zone(Rig *rig, int hours)
     Config *config = jobs_config(rig->jobs);
     g_autoptr(RotaZone) zone = rota_zone_get(NULL, NULL);
     g_autoptr(Config) moved = config_new_in_zone(config, config->machine_zone, zone);
-    job_changes_free(jobs_apply(rig->jobs, moved));
+    job_changes_free(jobs_apply(rig->jobs, moved, NULL));
     rig_settle(rig);
 }
 

@@ -73,7 +73,7 @@ bool db_recover(DbConnection *db)
     if (!db->failure || !db->pg)
         return false;
     g_clear_pointer(&db->failure, g_free);
-    connection_run(db, "ROLLBACK");
+    connection_run(db, "ROLLBACK; RESET enable_sort");
     return true;
 }
 

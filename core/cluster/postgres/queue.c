@@ -2,11 +2,20 @@
 
 #include "cluster/postgres/columns.h"
 
-/* The runs that node $2 may take, now or later. The LIMIT has the server go through the queue by an
- * index, and stop when it has enough, however stale its statistics are. */
+/* The runs that node $2 may take, now or later. The LIMIT has the server begin with the queue. */
 #define READY_RUNS                                                                                 \
     " rota_queue q JOIN LATERAL (SELECT pool FROM rota_listings"                                   \
     "  WHERE job = q.job AND node = $2 AND takes LIMIT 1) l ON q.is_ready AND q.scope IN ('', $2)"
+
+static Answer allow_sorting(Answer answer)
+{
+    connection_run(answer.db, "RESET enable_sort");
+    return answer;
+}
+
+/* The queue changes too fast for the server's statistics, and it would read and sort all of it. */
+#define ASK_BY_INDEX(db, ...)                                                                      \
+    (connection_run(db, "SET enable_sort = off"), allow_sorting(ASK(db, __VA_ARGS__)))
 
 static const char summary_sql[] =
     "WITH loads AS (SELECT member, (SELECT count(*) FROM rota_queue WHERE member = m.member)"
@@ -21,7 +30,7 @@ static const char summary_sql[] =
 QueueSummary db_summarize_queue(DbConnection *db, const NodeRow *node, int64_t most)
 {
     g_auto(Answer) answer =
-        ASK(db, summary_sql, NUMBER(node->incarnation), node->name, NUMBER(most));
+        ASK_BY_INDEX(db, summary_sql, NUMBER(node->incarnation), node->name, NUMBER(most));
     QueueSummary queue = { .next = ROTA_NEVER };
 
     if (!answer_next(&answer))
@@ -78,9 +87,9 @@ void db_lock_ready_runs(DbConnection *db, const NodeRow *node, const ReadyFilter
 {
     g_autofree char *pools = names_to_json(filter->except_pools);
     g_autofree char *jobs = names_to_json(filter->except_jobs);
-    g_auto(Answer) answer = ASK(db, ready_sql, pools, node->name, NUMBER(filter->limit),
-                                NUMBER(filter->only_other_jobs ? node->incarnation : 0),
-                                TRUTH(filter->only_handlers), jobs);
+    g_auto(Answer) answer = ASK_BY_INDEX(db, ready_sql, pools, node->name, NUMBER(filter->limit),
+                                         NUMBER(filter->only_other_jobs ? node->incarnation : 0),
+                                         TRUTH(filter->only_handlers), jobs);
 
     while (answer_next(&answer)) {
         int64_t run = answer_number(&answer);
