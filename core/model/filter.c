@@ -48,13 +48,6 @@ RotaSchedule *day_set_schedule(const DaySet *days)
     return days->schedule;
 }
 
-static RotaInstant to_local(const RotaZone *zone, RotaInstant instant)
-{
-    return instant == ROTA_NEVER
-               ? instant
-               : rota_time_add(instant, rota_zone_offset(zone, instant) * ROTA_SECOND);
-}
-
 static int64_t day_of(RotaInstant local)
 {
     return rota_floor_div(local, ROTA_DAY);
@@ -71,7 +64,7 @@ static bool ask_block(const RotaSchedule *schedule, int64_t first, unsigned *bit
 
         if (slot == ROTA_NEVER)
             return rota_schedule_can_tell(schedule, after, error);
-        day = MAX(day, day_of(to_local(zone, slot)));
+        day = MAX(day, day_of(rota_zone_to_local(zone, slot)));
         if (day < first + DAYS_A_BLOCK)
             *bits |= 1U << (day - first);
     }
@@ -291,7 +284,7 @@ RotaInstant filter_next_kept(const SlotFilter *filter, const RotaZone *zone, Slo
     if (slot < search.from)
         slot = ask_source(&search, slot);
     while (slot != ROTA_NEVER && slot <= search.until && search.stretches_left-- > 0) {
-        Stretch stretch = find_stretch(&search, to_local(zone, slot));
+        Stretch stretch = find_stretch(&search, rota_zone_to_local(zone, slot));
 
         if (!stretch.is_left_out)
             return slot;
@@ -306,15 +299,15 @@ static RotaInstant find_local_slot(Search *search, RotaInstant local)
 {
     const RotaZone *zone = search->zone;
     RotaInstant start = rota_zone_from_local(zone, local);
-    RotaInstant first = to_local(zone, ask_source(search, start - 1));
+    RotaInstant first = rota_zone_to_local(zone, ask_source(search, start - 1));
     int next_offset = rota_zone_offset(zone, start + ROTA_DAY);
 
     if (next_offset >= rota_zone_offset(zone, start))
         return first;
 
     RotaInstant change = find_end(zone, start, local + ROTA_DAY);
-    RotaInstant second =
-        to_local(zone, ask_source(search, MAX(change, local - next_offset * ROTA_SECOND - 1)));
+    RotaInstant second = rota_zone_to_local(
+        zone, ask_source(search, MAX(change, local - next_offset * ROTA_SECOND - 1)));
     return first < local ? second : MIN(first, second);
 }
 
@@ -359,7 +352,7 @@ RotaInstant filter_next_moved(const SlotFilter *filter, const RotaZone *zone, Sl
 
     /* The clock may have shown later times already, or be set back before `latest`. */
     RotaInstant end = latest + 2 * ROTA_DAY;
-    RotaInstant local = to_local(zone, after) + 1;
+    RotaInstant local = rota_zone_to_local(zone, after) + 1;
 
     /* Nothing arrives long before the source's next slot, unless from before `after`. */
     if (filter->shift == SHIFT_EARLIER && search.answer != ROTA_NEVER)

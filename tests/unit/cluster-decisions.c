@@ -36,6 +36,53 @@ static void give_usage(const TestNode *node)
     record->peak_memory = 5000000001;
 }
 
+/* Two nodes with 100 jobs that are due at each minute. Both know of the other from the first. */
+static TestNode *start_crowd(Rig *rig, const char *more)
+{
+    g_autoptr(GString) jobs = g_string_new(more);
+
+    for (int i = 0; i < 100; i++)
+        g_string_append_printf(jobs, "\njob%d: {schedule: '* * * * *'}", i);
+    node_start(rig, "a", jobs->str);
+
+    TestNode *b = node_start(rig, "b", NULL);
+    rig_pass(rig, "119s");
+    return b;
+}
+
+#define ASSERT_SECOND_MINUTE(text)                                                                 \
+    g_assert_cmpstr(                                                                               \
+        cluster_sql(                                                                               \
+            rig,                                                                                   \
+            "SELECT concat_ws(' ', node, count(*), max(started - due) / 1000000) FROM rota_runs"   \
+            " WHERE job LIKE 'job%' AND due / 1000000000 % 3600 = 120 GROUP BY node, started "     \
+            "ORDER BY node, started"),                                                             \
+        ==, text)
+
+TEST(each_node_starts_its_share_of_a_crowd)
+{
+    start_crowd(rig, "only-b: {schedule: '* * * * *', nodes: [b]}");
+    rig_pass(rig, "2s");
+    ASSERT_SECOND_MINUTE("a 50 0, b 50 0");
+    ASSERT_HISTORY("only-b", "b 1m-1m ok, b 2m-2m ok");
+}
+
+TEST(the_share_of_a_node_that_is_silent_is_started_a_moment_later)
+{
+    node_cut_off(start_crowd(rig, "x: {}"), true);
+    rig_pass(rig, "2s");
+    ASSERT_SECOND_MINUTE("a 50 0, a 50 250");
+}
+
+TEST(a_slot_of_a_crowd_that_is_claimed_already_is_not_granted)
+{
+    start_crowd(rig, "x: {}");
+    cluster_sql(rig, "UPDATE rota_runs SET slot = slot + 60000000000 WHERE job = 'job7'");
+    rig_pass(rig, "2s");
+    ASSERT_STARTS("job7", "1m");
+    ASSERT_STARTS("job8", "1m, 2m");
+}
+
 TEST(each_slot_runs_once_on_one_grid)
 {
     node_start(rig, "a", "tick: {every: 10s}");
@@ -398,6 +445,9 @@ int main(int argc, char **argv)
     ADD_CLUSTER("sharing", ready_runs_are_shared_out);
     ADD_CLUSTER("sharing", a_busier_node_leaves_a_run_to_the_others_for_50ms);
     ADD_CLUSTER("sharing", a_run_is_stored_with_its_usage_and_its_retry_without);
+    ADD_CLUSTER("sharing", each_node_starts_its_share_of_a_crowd);
+    ADD_CLUSTER("sharing", the_share_of_a_node_that_is_silent_is_started_a_moment_later);
+    ADD_CLUSTER("sharing", a_slot_of_a_crowd_that_is_claimed_already_is_not_granted);
     ADD_CLUSTER("sharing", a_pool_limits_all_nodes_together);
     ADD_CLUSTER("sharing", one_job_leaves_the_reserve_of_each_node_to_the_others);
     ADD_CLUSTER("sharing", overlap_and_cancel_reach_across_nodes);

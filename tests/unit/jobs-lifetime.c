@@ -60,6 +60,41 @@ TEST(a_waiting_run_moves_to_its_jobs_new_pool)
     ASSERT_TIMES("a", "5s-5s ok");
 }
 
+static char *many_jobs(const char *first, unsigned from)
+{
+    GString *jobs = g_string_new(first);
+
+    for (unsigned i = from; i < 3000; i++)
+        g_string_append_printf(jobs, "\njob%u: {schedule: '* * * * *'}", i);
+    return g_string_free(jobs, FALSE);
+}
+
+static void assert_spec_is_in_force(const JobView *view, gpointer config)
+{
+    g_assert_true(view->spec == config_find_job(config, view->spec->name, NULL));
+}
+
+TEST(a_large_file_changes_at_once_and_the_rest_follows_even_through_a_second_reload)
+{
+    g_autofree char *first = many_jobs("a: {}", 0);
+    g_autofree char *second = many_jobs("b: {after: job2999}", 1);
+    g_autofree char *third = many_jobs("c: {after: job2998}\nb: {after: job2999}", 2);
+
+    rig_start(rig, first);
+    rig_pass(rig, "30s");
+    rig_load(rig, second);
+    job_changes_free(jobs_apply(rig->jobs, rig->config, NULL));
+    g_assert_true(jobs_view(rig->jobs, "job2999", assert_spec_is_in_force, rig->config, NULL));
+    g_assert_false(jobs_view(rig->jobs, "job0", assert_spec_is_in_force, rig->config, NULL));
+    g_assert_cmpstr(rig_reload(rig, third), ==, "+c -job1");
+    rig_view_jobs(rig, assert_spec_is_in_force, rig->config);
+    rig_pass(rig, "31s");
+    ASSERT_STARTS("job1", "");
+    ASSERT_STARTS("job2000", "1m");
+    ASSERT_STARTS("b", "1m");
+    ASSERT_STARTS("c", "1m");
+}
+
 TEST(startup_runs_with_each_daemon_and_boot_with_the_first_and_neither_with_a_reload)
 {
 #define AT_START "startup: {at: startup}\nboot: {at: boot}\n"
@@ -272,6 +307,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     ADD("lifetime", a_reload_says_what_changed_and_leaves_the_rest_their_timers_and_runs);
+    ADD("lifetime", a_large_file_changes_at_once_and_the_rest_follows_even_through_a_second_reload);
     ADD("lifetime", a_changed_job_finishes_its_run_as_it_began_it);
     ADD("lifetime", a_removed_job_finishes_its_run_and_starts_no_other);
     ADD("lifetime", a_job_that_returns_does_not_overlap_the_run_it_left);

@@ -55,7 +55,7 @@ RotaSchedule *rota_schedule_new_local_time(RotaInstant local, RotaZone *zone)
 RotaSchedule *rota_schedule_new_grid(RotaInstant start, bool is_local, RotaDuration step,
                                      RotaZone *zone)
 {
-    RotaInstant local = is_local ? start : start + rota_zone_offset(zone, start) * ROTA_SECOND;
+    RotaInstant local = is_local ? start : rota_zone_to_local(zone, start);
     RotaSchedule *schedule = is_local || step % ROTA_DAY == 0
                                  ? rota_schedule_new_local_time(local, zone)
                                  : rota_schedule_new_instant(start);

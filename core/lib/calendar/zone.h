@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include <rota/rota.h>
+#include "lib/base/time.h"
 
 typedef struct RotaZone RotaZone;
 
@@ -27,6 +27,14 @@ bool rota_zone_equal(const RotaZone *a, const RotaZone *b);
 
 /* Seconds east of UTC at an instant. */
 int rota_zone_offset(const RotaZone *zone, RotaInstant instant);
+
+/* What the zone's clock shows then, as if it were in UTC. ROTA_NEVER stays so. */
+static inline RotaInstant rota_zone_to_local(const RotaZone *zone, RotaInstant instant)
+{
+    return instant == ROTA_NEVER
+               ? instant
+               : rota_time_add(instant, rota_zone_offset(zone, instant) * ROTA_SECOND);
+}
 
 /* When the zone's clock first reaches a local time, which is given as if it were in UTC. For one
  * that the zone skips, that is the end of the gap. */

@@ -66,6 +66,49 @@ soak() {
     soak process
 }
 
+# Usage: helpers_after JOB... Runs each in turn, and prints how many helpers there are then.
+helpers_after() {
+    for job; do rota trigger "$job" --wait >/dev/null || return; done
+    pgrep -c -P "$daemon" -x rota-helper
+}
+
+@test "a plugin's jobs take turns in a helper, unless one has job state or a secret there" {
+    cat >rota.yaml <<'END'
+defaults: {plugin: probe, mode: process}
+jobs:
+  a: {with: {do: nothing, password: ""}}
+  b: {with: {do: nothing, password: ""}}
+  warm: {with: {do: warm, password: ""}}
+  cold: {with: {do: warm, password: ""}}
+  secret: {with: {do: nothing, password: sesame}}
+  other: {plugin: actor}
+END
+    start_daemon
+    [ "$(helpers_after a b a)" = 1 ]
+    [ "$(helpers_after other)" = 2 ]
+    [ "$(helpers_after secret)" = 3 ]
+    [ "$(helpers_after warm cold a warm)" = 5 ]
+    rota logs warm | grep -q runs=2
+    rota logs cold | grep -q runs=1
+}
+
+@test "in a crowd of runs in helpers, long ones and crashes hold up no other" {
+    echo 'defaults: {mode: process, at: startup}
+jobs:' >rota.yaml
+    for n in $(seq 40); do
+        echo "  long$n: {plugin: probe, with: {do: sleep, duration: 1h, password: ''}}"
+        echo "  short$n: {plugin: probe, with: {do: nothing, password: ''}}"
+        echo "  crash$n: {plugin: rogue, with: {do: exit}}"
+        echo "  hurried$n: {plugin: probe, timeout: 1ms, with: {do: sleep, duration: 1h, password: ''}}"
+    done >>rota.yaml
+    start_daemon
+    count_is_40() { (($(grep -cE "$1" log) == 40)); }
+    wait_until count_is_40 'long.* asleep'
+    wait_until count_is_40 'short.* ok in'
+    wait_until count_is_40 'crash.* failed after'
+    wait_until count_is_40 'hurried.* timeout after'
+}
+
 @test "a crash or a hang in process mode ends that run alone, and the daemon never loads the plugin" {
     cat >rota.yaml <<'END'
 defaults: {plugin: rogue, mode: process, at: startup}

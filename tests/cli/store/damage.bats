@@ -70,6 +70,31 @@ pauses_are_kept() {
     pauses_are_kept
 }
 
+@test "a large history is checked while jobs run, and is not changed if it is damaged" {
+    make_a_past
+    sqlite3 state/state.db "UPDATE runs SET output = randomblob(3000000) WHERE job = 'talk'"
+    damage_page "pagetype = 'overflow'"
+    cp state/state.db before
+    start_daemon
+    wait_until logged "state.db is damaged .* made anew.* state.db.old"
+    cmp state/state.db.old before
+    runs_are talk "trigger:ok trigger:ok trigger:ok"
+    pauses_are_kept
+}
+
+@test "a large history that is sound takes in its log once it has been checked" {
+    make_a_past
+    sqlite3 state/state.db "UPDATE runs SET output = randomblob(3000000) WHERE job = 'talk'"
+    cp state/state.db before
+    start_daemon
+    has_changed() {
+        rota trigger talk --wait >/dev/null
+        ! cmp -s state/state.db before
+    }
+    wait_until has_changed
+    [ ! -e state/state.db.old ]
+}
+
 @test "a history that cannot be read at all stops no job and loses no pause" {
     make_a_past
     damage_page "name = 'runs' AND path = '/'"
