@@ -43,7 +43,7 @@ static TestNode *start_crowd(Rig *rig, const char *more)
 
     for (int i = 0; i < 100; i++)
         g_string_append_printf(jobs, "\njob%d: {schedule: '* * * * *'}", i);
-    node_start(rig, "a", jobs->str);
+    node_start(rig, "a", g_string_append(jobs, "\n/pools: {p: 1}\n/max-running: 200")->str);
 
     TestNode *b = node_start(rig, "b", NULL);
     rig_pass(rig, "119s");
@@ -61,10 +61,21 @@ static TestNode *start_crowd(Rig *rig, const char *more)
 
 TEST(each_node_starts_its_share_of_a_crowd)
 {
-    start_crowd(rig, "only-b: {schedule: '* * * * *', nodes: [b]}");
+    start_crowd(rig, "x: {}");
     rig_pass(rig, "2s");
     ASSERT_SECOND_MINUTE("a 50 0, b 50 0");
+}
+
+TEST(labels_and_pools_hold_in_a_crowd)
+{
+    start_crowd(rig, "only-b: {schedule: '* * * * *', nodes: [b]}\n"
+                     "p1: {schedule: '* * * * *', pool: p, with: {takes: 2s}}\n"
+                     "p2: {schedule: '* * * * *', pool: p, with: {takes: 2s}}");
+    rig_pass(rig, "9s");
     ASSERT_HISTORY("only-b", "b 1m-1m ok, b 2m-2m ok");
+    g_assert_cmpstr(cluster_sql(rig, "SELECT (started - due) / 1000000000 FROM rota_runs WHERE job "
+                                     "LIKE 'p_' ORDER BY started"),
+                    ==, "0, 2, 0, 2");
 }
 
 TEST(the_share_of_a_node_that_is_silent_is_started_a_moment_later)
@@ -79,8 +90,8 @@ TEST(a_slot_of_a_crowd_that_is_claimed_already_is_not_granted)
     start_crowd(rig, "x: {}");
     cluster_sql(rig, "UPDATE rota_runs SET slot = slot + 60000000000 WHERE job = 'job7'");
     rig_pass(rig, "2s");
-    ASSERT_STARTS("job7", "1m");
-    ASSERT_STARTS("job8", "1m, 2m");
+    ASSERT_SLOTS("job7", "00:01 ok");
+    ASSERT_SLOTS("job8", "00:01 ok, 00:02 ok");
 }
 
 TEST(each_slot_runs_once_on_one_grid)
@@ -446,6 +457,7 @@ int main(int argc, char **argv)
     ADD_CLUSTER("sharing", a_busier_node_leaves_a_run_to_the_others_for_50ms);
     ADD_CLUSTER("sharing", a_run_is_stored_with_its_usage_and_its_retry_without);
     ADD_CLUSTER("sharing", each_node_starts_its_share_of_a_crowd);
+    ADD_CLUSTER("sharing", labels_and_pools_hold_in_a_crowd);
     ADD_CLUSTER("sharing", the_share_of_a_node_that_is_silent_is_started_a_moment_later);
     ADD_CLUSTER("sharing", a_slot_of_a_crowd_that_is_claimed_already_is_not_granted);
     ADD_CLUSTER("sharing", a_pool_limits_all_nodes_together);

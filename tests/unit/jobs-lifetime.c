@@ -85,10 +85,10 @@ TEST(a_large_file_changes_at_once_and_the_rest_follows_even_through_a_second_rel
     rig_load(rig, second);
     job_changes_free(jobs_apply(rig->jobs, rig->config, NULL));
     g_assert_true(jobs_view(rig->jobs, "job2999", assert_spec_is_in_force, rig->config, NULL));
-    g_assert_false(jobs_view(rig->jobs, "job0", assert_spec_is_in_force, rig->config, NULL));
     g_assert_cmpstr(rig_reload(rig, third), ==, "+c -job1");
     rig_view_jobs(rig, assert_spec_is_in_force, rig->config);
     rig_pass(rig, "31s");
+    ASSERT_STARTS("job0", "");
     ASSERT_STARTS("job1", "");
     ASSERT_STARTS("job2000", "1m");
     ASSERT_STARTS("b", "1m");

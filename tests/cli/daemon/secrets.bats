@@ -41,7 +41,7 @@ END
     for _ in 1 2 3; do
         run -1 rota trigger brief --wait
     done
-    says 'length == 3 and all(.status == "timeout" and (.message | test("secret files")))' \
+    says 'length == 3 and all(.status == "timeout" and (.message | test("its files were still being read")))' \
         history brief
     # shellcheck disable=SC2154 # start_daemon sets it
     [ "$(cat "/proc/$(daemon_pid)"/task/*/comm | grep -c rota-secrets)" = 1 ]

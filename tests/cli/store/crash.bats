@@ -127,7 +127,7 @@ write_load() {
 
 # One in four comes while the daemon starts up, and so while it deals with the last crash.
 crash_at_random() {
-    local waits=$((RANDOM % 4)) milliseconds=$((RANDOM % 300))
+    local waits=$((RANDOM % 4)) milliseconds=$((RANDOM % 300)) pid
     if ((waits)); then
         start_daemon
     else
@@ -136,10 +136,12 @@ crash_at_random() {
         milliseconds=$((milliseconds / 3))
     fi
     sleep "$(printf '0.%03d' "$milliseconds")"
+    pid=$(daemon_pid) || true
     kill -KILL "$daemon"
     run_status=0
     await_daemon || run_status=$?
     [ "$run_status" = 137 ]
+    [ -z "$pid" ] || wait_until has_let_go "$pid"
     run ! logged "not being kept"
     rota history --limit 1 >/dev/null
 }
