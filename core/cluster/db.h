@@ -105,7 +105,7 @@ void db_lock_jobs(DbConnection *db, const NodeRow *node, const JobSelection *sel
 /* Adds their runs that have not ended. */
 void db_load_runs(DbConnection *db, const JobSelection *selection, Rows *rows);
 
-/* Enters new runs in the history ahead of db_save(). One whose slot is taken stays `is_new`. */
+/* Enters new runs in the history ahead of db_save(). It marks those whose slots were free. */
 void db_claim(DbConnection *db, const GPtrArray *runs, Rows *rows);
 
 /* Writes what has changed, and prunes those jobs to `history_runs`. False if nothing has. */

@@ -48,6 +48,7 @@ typedef struct {
     RotaInstant last_seen;  /* when its node last renewed its lease, if that is known */
     RotaInstant lease_end;  /* when that lease ran out; 0 if the node has stopped */
 
+    bool is_claimed; /* it is new, and db_claim() has entered it */
     bool is_new, has_changed, has_new_checkpoint, has_new_values;
 } RunRow;
 

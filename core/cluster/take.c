@@ -157,7 +157,7 @@ void transaction_take_share(Transaction *transaction)
         return;
     db_claim(session->db, runs, &transaction->rows);
     for (unsigned i = 0; i < runs->len; i++) {
-        if (!((const RunRow *)runs->pdata[i])->is_new)
+        if (((const RunRow *)runs->pdata[i])->is_claimed)
             grant(transaction, runs->pdata[i]);
     }
 }

@@ -8,13 +8,14 @@ from time import time_ns
 import graphile
 import postgres
 from daemons import SECOND, Daemon, Stamp, jobs_file
-from loads import every_second, judge_slots, named, watch_slots
+from loads import at_once, every_second, judge_slots, named, p99, watch_slots
 from programs import GRAPHILE
 from rows import NUMBER, Ahead, AtMost, Row, Within, per_second
 from trials import Failure, Figures, Measure, Size, Trial
 
 ONE, TWO, FOUR = "one node", "two nodes", "four nodes"
 TENFOLD = "two nodes, ten times the jobs"
+TEN_CROWDS = "one node, ten times the jobs"
 
 
 def run_nodes(jobs: dict[str, str], nodes: int, seconds: int) -> tuple[list[Stamp], range]:
@@ -58,12 +59,24 @@ def run_tenfold(size: Size) -> Figures:
     return figures | {"work": figures["work"] // 10}
 
 
+def run_ten_crowds(size: Size) -> Figures:
+    """Ten times as many jobs are due once, on one node. The lateness is a tenth of theirs."""
+    with postgres.server() as url:
+        slot = (time_ns() // SECOND + size.seconds + 1) * SECOND
+        with jobs_file(at_once(10 * size.count, slot), f"cluster: {{url: '{url}'}}") as file:
+            with Daemon(file, True) as daemon:
+                daemon.wait_until(lambda: daemon.log().count(" ok in ") >= 10 * size.count, pause=1)
+            stamps = daemon.stamps()
+    return {"p99": p99(stamp.began - stamp.due for stamp in stamps) / 10, "work": len(stamps) // 10}
+
+
 claims = trial("cluster/claims",
                {TWO: partial(run_flat_out, nodes=2), GRAPHILE: graphile.run_flat_out,
                 TENFOLD: run_tenfold}, Size(1000, seconds=3))
 lateness = trial("cluster/lateness",
                  {ONE: partial(run_each_second, nodes=1), GRAPHILE: graphile.run_at_once,
-                  FOUR: partial(run_each_second, nodes=4)}, Size(500, seconds=3))
+                  FOUR: partial(run_each_second, nodes=4), TEN_CROWDS: run_ten_crowds},
+                 Size(500, seconds=3))
 
 ROWS = [
     Row("Cluster of two: runs, with history", claims, "time", GRAPHILE, Ahead(1), per_second, TWO),
@@ -74,4 +87,6 @@ ROWS = [
     Row("Cluster of four: 500 jobs at once: p99 lateness", lateness, "p99", ONE, Within(1.5),
         side=FOUR),
     Row("Cluster of four: 500 jobs at once: lost", lateness, "lost", None, AtMost(0), NUMBER, FOUR),
+    Row("Cluster of one: 5,000 jobs at once: a tenth of p99 lateness", lateness, "p99", ONE,
+        Within(1.5), side=TEN_CROWDS),
 ]

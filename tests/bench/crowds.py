@@ -5,7 +5,7 @@ from functools import partial
 
 from chains import time_sync
 from daemons import NO_STATE, SECOND, Daemon, jobs_file, sleep_until
-from loads import every_second, judge_slots, named, watch_slots
+from loads import at_once, every_second, judge_slots, watch_slots
 from programs import ROBFIG, run_passes
 from rows import NUMBER, Ahead, AtMost, Row, Within
 from trials import Figures, Size, Trial
@@ -41,9 +41,7 @@ def run_robfig(size: Size) -> Figures:
 def run_tenfold(size: Size, mode: str = "loop") -> Figures:
     """Ten times as many jobs are due at once, in one slot that is a few seconds ahead."""
     slot = (time.time_ns() // SECOND + size.seconds + 1) * SECOND
-    instant = time.strftime("%FT%TZ", time.gmtime(slot // SECOND))
-    keys = f"{{at: {instant}, plugin: stamp, mode: {mode}}}"
-    with jobs_file(named(10 * size.count, keys)) as file:
+    with jobs_file(at_once(10 * size.count, slot, mode)) as file:
         with Daemon(file, history=True) as daemon:
             sleep_until(slot - SECOND // 10)
             before = daemon.processor_time()

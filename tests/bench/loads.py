@@ -59,6 +59,11 @@ def every_second(count: int, mode: str = "loop") -> dict[str, str]:
     return named(count, f'{{schedule: "* * * * * *", plugin: stamp, mode: {mode}}}')
 
 
+def at_once(count: int, slot: int, mode: str = "loop") -> dict[str, str]:
+    instant = time.strftime("%FT%TZ", time.gmtime(slot // SECOND))
+    return named(count, f"{{at: {instant}, plugin: stamp, mode: {mode}}}")
+
+
 def watch_slots(ready: int, seconds: int) -> range:
     """Waits while these slots pass, and most of a second more. The first is one second on."""
     first = (ready // SECOND + 2) * SECOND

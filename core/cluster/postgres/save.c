@@ -32,6 +32,7 @@ typedef enum {
     WRITE_CHECKPOINTS,
     WRITE_RELEASES,
     WRITE_CLAIMS,
+    WRITE_CLAIMED_RUNS,
     WRITE_RUNS,
     WRITE_VALUES,
     WRITE_OUTCOMES,
@@ -62,6 +63,9 @@ static const char *const statements[WRITE_COUNT] = {
                        " WHERE (r.job, r.scope) = (n.job, n.scope) AND r.slot > n.slot",
 
     [WRITE_CLAIMS] = CLAIM,
+
+    [WRITE_CLAIMED_RUNS] =
+        "INSERT INTO rota_queue SELECT * FROM json_populate_recordset(NULL::rota_queue, $1)",
 
     /* A run stays in the pool that it was taken into, whatever a later writer's file says. */
     [WRITE_RUNS] =
@@ -102,6 +106,14 @@ static Json *open_about(Json *rows, const char *column, const JobRow *job)
     return rows;
 }
 
+/* Most numbers are 0, which a column that is left out reads as too. The server's time goes by the
+ * columns that it is sent. */
+static void put_unless_zero(Json *row, const char *column, int64_t number)
+{
+    if (number)
+        json_put_number(row, column, number);
+}
+
 /* The counts are of the runs above `limit`. */
 static void put_counts(Json *row, const JobRow *job, int64_t limit)
 {
@@ -127,8 +139,6 @@ static void put_chain(Json *row, const ChainState *chain)
     json_put_truth(row, "needs_review", chain->needs_review);
 }
 
-/* Most numbers are 0, which a column that is left out reads as too. The server's time goes by the
- * columns that it is sent. */
 static void put_state(Json *row, const JobState *state)
 {
     FOR_EACH_FIELD (field, FIELDS_SHARED_STATE) {
@@ -136,8 +146,8 @@ static void put_state(Json *row, const JobState *state)
 
         if (field->type == FIELD_TRUTH)
             json_put_truth(row, field->name, number);
-        else if (number)
-            json_put_number(row, field->name, number);
+        else
+            put_unless_zero(row, field->name, number);
     }
 }
 
@@ -151,7 +161,7 @@ static void put_job(Json *rows, const JobRow *job)
     put_chain(row, base->chain);
     json_put_truth(row, "is_pending", job->is_pending);
     json_put_truth(row, "is_behind", base->is_behind);
-    json_put_number(row, "checkpoint_holder", base->checkpoint_holder);
+    put_unless_zero(row, "checkpoint_holder", base->checkpoint_holder);
     if (base->checkpoint.bytes) {
         json_put_number(row, "checkpoint_run", base->checkpoint.run);
         json_put_number(row, "checkpoint_digest", (int64_t)base->checkpoint.work_digest);
@@ -217,7 +227,7 @@ void db_claim(DbConnection *db, const GPtrArray *runs, Rows *rows)
     g_autofree char *text = json_finish(claims);
     g_auto(Answer) answer = ASK(db, CLAIM " RETURNING id", text);
     while (answer_next(&answer))
-        rows_find_run(rows, answer_number(&answer))->is_new = false;
+        rows_find_run(rows, answer_number(&answer))->is_claimed = true;
 }
 
 static void put_assignment(Json *row, const RunRow *run)
@@ -229,12 +239,12 @@ static void put_assignment(Json *row, const RunRow *run)
     json_put_text(row, "pool", run->pool);
     json_put_text(row, "processes", run->processes);
     json_put_text(row, "reason", run->base.reason);
-    json_put_number(row, "done", run->progress.done);
-    json_put_number(row, "total", run->progress.total);
+    put_unless_zero(row, "done", run->progress.done);
+    put_unless_zero(row, "total", run->progress.total);
     json_put_number(row, "output_end", run->progress.output_end);
     put_bytes(row, "output", run->progress.output);
     json_put_truth(row, "outlives_lease", run->outlives_lease);
-    json_put_number(row, "held_until", run->held_until);
+    put_unless_zero(row, "held_until", run->held_until);
 }
 
 static void put_run(Json *rows, const RunRow *run)
@@ -270,10 +280,10 @@ static void put_values(Json *rows, const RotaRecord *record)
 
 static void gather_run(Json **writes, const RunRow *run)
 {
-    if (run->is_new)
+    if (run->is_new && !run->is_claimed)
         put_claim(writes[WRITE_CLAIMS], run);
     if (run->has_changed)
-        put_run(writes[WRITE_RUNS], run);
+        put_run(writes[run->is_claimed ? WRITE_CLAIMED_RUNS : WRITE_RUNS], run);
     if (run->has_new_values)
         put_values(writes[WRITE_VALUES], &run->base.record);
 }
