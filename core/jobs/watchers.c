@@ -272,7 +272,7 @@ static void start(Watcher *watcher, const JobSpec *job, const Checkpoint *cursor
     };
 
     g_clear_pointer(&watcher->config, config_unref);
-    watcher->config = config_ref(jobs->config);
+    watcher->config = config_ref(jobs_find(jobs, job->name)->config);
     watcher->spec = job;
     watcher->began = rota_scheduler_now(jobs->setup.scheduler);
     watcher->is_stopping = false;

@@ -203,9 +203,12 @@ static void on_files_read(gpointer data, RotaRunInput *input, bool has_changed, 
 
     execution->reading = NULL;
     set_input(execution, input, error);
-    if (has_changed)
-        execution_conclude(execution, ENDING_SKIPPED,
-                           "its file has changed since, and gets a run of its own");
+
+    /* A skip would hide the failure before a retry, which may itself have changed the file. */
+    if (has_changed && g_strcmp0(input->facts[ROTA_FACT_CAUSE], "retry") == 0)
+        execution_conclude(execution, ENDING_GAVE_UP, "it failed, and its file has changed since");
+    else if (has_changed)
+        execution_conclude(execution, ENDING_SKIPPED, "its file has changed since");
     if (!execution->stop)
         poll_task_wake(&execution->task, execution->task.priority);
 }

@@ -1,7 +1,7 @@
 /* Keeps helpers between runs, and hands them to the next.
  *
- * One that has job state is for that job alone. The others serve any job of their plugin, so that a
- * crowd of short runs takes turns in a few. */
+ * One in which a run has left something, such as job state, is for that job alone. The others serve
+ * any job of their plugin, so that a crowd of short runs takes turns in a few. */
 
 #include <signal.h>
 

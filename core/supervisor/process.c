@@ -209,7 +209,7 @@ static RotaPause await_death(ProcessRun *self)
 }
 
 /* A helper that is stopped ends only the processes of a plugin that has used rota_spawn(). */
-static RotaPause finish(ProcessRun *self, bool has_job_state)
+static RotaPause finish(ProcessRun *self, bool is_free)
 {
     HeldRun *held = &self->held;
     Helper *helper = self->helper;
@@ -219,7 +219,7 @@ static RotaPause finish(ProcessRun *self, bool has_job_state)
         return await_death(self);
     drain(self);
     account(self);
-    helper->plugin_key = has_job_state ? 0 : held->order.plugin_key;
+    helper->plugin_key = is_free ? held->order.plugin_key : 0;
     helper_pool_keep(held->server, g_steal_pointer(&self->helper), held->order.helper_key);
     return PAUSE_END;
 }

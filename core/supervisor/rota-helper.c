@@ -4,6 +4,9 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "lib/base/error.h"
 #include "lib/base/thread.h"
@@ -140,6 +143,21 @@ static void put_usage(HelperState *helper, const RotaRun *run, bool has_own_peak
                         .peak_memory = peak ? MAX(peak, rota_run_usage(run).peak_memory) : 0 });
 }
 
+/* Whether nothing of its runs is left for another job to meet: no job state, no thread of the
+ * plugin's, and no process that could print through the helper. A child that it has reaped may have
+ * left one. */
+static bool is_free(const HelperState *helper)
+{
+    enum { OWN_THREADS = 2, FOLDER_LINKS = 2 };
+    struct rusage reaped;
+    struct stat threads;
+    siginfo_t child;
+
+    return !helper->job_state.bytes && getrusage(RUSAGE_CHILDREN, &reaped) == 0 &&
+           reaped.ru_minflt == 0 && waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) != 0 &&
+           stat("/proc/self/task", &threads) == 0 && threads.st_nlink <= FOLDER_LINKS + OWN_THREADS;
+}
+
 static bool serve_run(HelperState *helper, const RotaPlugin *plugin, const RotaRunInput *input,
                       const RotaMessage *request, GError **error)
 {
@@ -155,7 +173,7 @@ static bool serve_run(HelperState *helper, const RotaPlugin *plugin, const RotaR
     RotaMessage ending = worker_drive(&worker);
     set_worker(helper, NULL);
     put_usage(helper, worker.run, has_own_peak);
-    ending.second = helper->job_state.bytes != NULL;
+    ending.second = is_free(helper);
     answer(helper, ending);
     worker_clear(&worker);
     return true;

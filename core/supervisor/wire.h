@@ -17,7 +17,7 @@ enum {
     WIRE_DESCRIBE,
     WIRE_CHECK, /* bytes: from pack_input() */
     WIRE_RUN,   /* likewise; first: when the run expires; second: whether it has a cgroup. The
-                   answer's `second` is whether the helper keeps job state */
+                   answer's `second` is whether another job may have the helper */
     WIRE_NEXT,  /* likewise; first: an instant. The answer's `second` is the slot after it */
     WIRE_STOP,
     WIRE_KILL,

@@ -57,7 +57,7 @@ struct Committer {
     RotaWorkQueue *thread;
     char *folder;
     RotaWorkQueue *verifier; /* NULL unless the writer has asked for a check */
-    bool is_checked;
+    Verdict verdict;         /* for the next commit */
 
     GQueue claims, syncs; /* of ClaimWaiter, and of SyncWaiter */
     RotaTaskId task;
@@ -92,11 +92,12 @@ static void prepare_commit(Committer *self, BacklogPart part)
         .is_awaited = is_awaited,
         .prunes = self->unpruned == 0,
         .restarts_sweep = self->wants_sweep,
-        .is_checked = self->is_checked,
+        .verdict = self->verdict,
         .damage = g_steal_pointer(&self->damage),
     };
     self->is_sweeping |= self->wants_sweep;
     self->wants_sweep = self->wants_commit = false;
+    self->verdict = VERDICT_NONE;
 }
 
 static void run_commit(gpointer data)
@@ -114,14 +115,21 @@ static void take_loaded(Committer *self, Saved *saved)
     self->store->is_unread = false;
 }
 
-static void on_verified(const GError *damage, gpointer data)
+static void on_verified(const GError *error, gpointer data)
 {
     Committer *self = data;
 
-    self->is_checked = !damage;
-    if (damage)
-        committer_repair(self, damage);
+    if (g_error_matches(error, DATABASE_ERROR, DATABASE_ERROR_DAMAGED))
+        committer_repair(self, error);
+    else
+        self->verdict = error ? VERDICT_UNREADABLE : VERDICT_SOUND;
     committer_touch(self);
+}
+
+static void abandon_check(Committer *self)
+{
+    if (self->verifier)
+        rota_work_queue_free(g_steal_pointer(&self->verifier), ROTA_WORK_ABANDON);
 }
 
 /* Clears away a commit, and returns its error, which the caller owns. */
@@ -134,12 +142,14 @@ static GError *end_commit(Committer *self)
         backlog_put_back(self->backlog, batches);
     else
         self->written_id = self->commit.last_run_id;
-    if (self->commit.has_rebuilt)
-        g_clear_error(&self->damage); /* it was found in the old file */
-    if (self->commit.loaded)
-        take_loaded(self, self->commit.loaded);
     if (self->commit.wants_check)
         self->verifier = verify_folder(self->store->scheduler, self->folder, on_verified, self);
+    if (self->commit.has_rebuilt) {
+        g_clear_error(&self->damage); /* these are of the old file */
+        abandon_check(self);
+    }
+    if (self->commit.loaded)
+        take_loaded(self, self->commit.loaded);
     self->store->home = self->commit.home;
     g_clear_error(&self->commit.damage);
     self->is_sweeping &= !self->commit.ended_sweep;
@@ -380,8 +390,7 @@ void committer_free(Committer *self)
     rota_timer_stop(&self->retry);
 
     write_the_rest(self);
-    if (self->verifier)
-        rota_work_queue_free(self->verifier, ROTA_WORK_ABANDON);
+    abandon_check(self);
     writer_free(self->writer);
     g_free(self->folder);
     g_clear_error(&self->damage);

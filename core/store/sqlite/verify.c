@@ -25,13 +25,11 @@ static void read_whole(gpointer data)
     database_check(database, &self->error);
 }
 
-/* Any other failure is the writer's to meet, and to report. */
-static void report(gpointer data, const GError *no_thread G_GNUC_UNUSED)
+static void report(gpointer data, const GError *no_thread)
 {
     Verification *self = data;
-    bool is_damaged = g_error_matches(self->error, DATABASE_ERROR, DATABASE_ERROR_DAMAGED);
 
-    self->func(is_damaged ? self->error : NULL, self->data);
+    self->func(no_thread ? no_thread : self->error, self->data);
 }
 
 static void verification_free(gpointer data)

@@ -4,8 +4,8 @@
 
 #include "lib/sched/work.h"
 
-/* `damage` is NULL if none was found. */
-typedef void (*VerifiedFunc)(const GError *damage, gpointer data);
+/* `error` is NULL if it is sound. */
+typedef void (*VerifiedFunc)(const GError *error, gpointer data);
 
 /* The caller frees the queue that it returns with ROTA_WORK_ABANDON, which cancels `func`. */
 RotaWorkQueue *verify_folder(RotaScheduler *scheduler, const char *folder, VerifiedFunc func,

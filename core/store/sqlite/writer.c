@@ -15,7 +15,7 @@ enum { LOG_PAGES = 250, LOG_PAGES_IF_AWAITED = 4000 };
 /* A file of more pages is checked for damage while jobs run. Commits stay in its log meanwhile. */
 enum { MOST_PAGES_TO_CHECK_FIRST = 1000 };
 
-typedef enum { CHECK_NEEDED, CHECK_UNDER_WAY, CHECK_DONE } CheckStage;
+typedef enum { CHECK_NEEDED, CHECK_UNDER_WAY, CHECK_FAILED, CHECK_DONE } CheckStage;
 
 #define REMEDIES                                                                                   \
     "No job starts until the jobs' state can be read: mend that file, or stop the daemon and "     \
@@ -192,13 +192,22 @@ static bool refuse_foreign_file(const Writer *writer, Commit *commit)
     return true;
 }
 
-/* An upgrade rewrites too much to go ahead of the check. */
-static void check_file(Writer *writer, Commit *commit, bool is_current)
+/* An upgrade changes the file itself, and so does giving a log to a backup that has none. */
+static bool may_check_later(Database *database)
+{
+    return schema_is_current(database) &&
+           database_number(database, "SELECT journal_mode = 'wal' FROM pragma_journal_mode",
+                           NULL) &&
+           database_number(database, "PRAGMA page_count", NULL) > MOST_PAGES_TO_CHECK_FIRST;
+}
+
+static void check_file(Writer *writer, Commit *commit)
 {
     Database *database = writer->database;
 
-    if (is_current &&
-        database_number(database, "PRAGMA page_count", NULL) > MOST_PAGES_TO_CHECK_FIRST) {
+    if (writer->check == CHECK_UNDER_WAY || writer->check == CHECK_DONE)
+        return;
+    if (writer->check == CHECK_NEEDED && may_check_later(database)) {
         writer->check = CHECK_UNDER_WAY;
         commit->wants_check = true;
         return;
@@ -227,10 +236,9 @@ static bool connect_database(Writer *writer, Commit *commit)
         return false;
 
     writer->database = database_open(writer->path, ACCESS_WRITE);
-
-    bool is_current = schema_is_current(writer->database);
-    if (writer->check == CHECK_NEEDED)
-        check_file(writer, commit, is_current);
+    writer->database->keeps_log = writer->check != CHECK_DONE;
+    schema_version(writer->database);
+    check_file(writer, commit);
     schema_prepare(writer->database);
     schema_version(writer->database); /* the first read in WAL mode makes the log */
     database_remember_files(writer->database);
@@ -323,6 +331,17 @@ static void commit_despite_damage(Writer *writer, Commit *commit)
     try_commit(writer, commit);
 }
 
+/* A file that could not be read is checked again by the next connection, which reports why. */
+static void take_verdict(Writer *writer, Verdict verdict)
+{
+    if (verdict == VERDICT_SOUND)
+        writer->check = CHECK_DONE;
+    if (verdict == VERDICT_UNREADABLE) {
+        writer->check = CHECK_FAILED;
+        g_clear_pointer(&writer->database, database_close);
+    }
+}
+
 void writer_commit(Writer *writer, Commit *commit)
 {
     g_autoptr(GError) unheld = NULL;
@@ -331,8 +350,7 @@ void writer_commit(Writer *writer, Commit *commit)
     commit->is_lost = hold == FOLDER_TAKEN;
     if (!writer->mirror && hold != FOLDER_TAKEN && !load(writer, commit, hold == FOLDER_HELD))
         return;
-    if (commit->is_checked)
-        writer->check = CHECK_DONE;
+    take_verdict(writer, commit->verdict);
     if (commit->restarts_sweep)
         g_clear_pointer(&writer->sweep, g_free);
     writer->last_run_id = MAX(writer->last_run_id, commit->last_run_id);

@@ -6,6 +6,8 @@
 
 typedef struct Writer Writer;
 
+typedef enum { VERDICT_NONE, VERDICT_SOUND, VERDICT_UNREADABLE } Verdict;
+
 typedef struct {
     GPtrArray *packed;  /* of PackedClaims */
     GPtrArray *batches; /* of Batch, oldest first */
@@ -17,7 +19,7 @@ typedef struct {
     bool is_awaited;     /* runs start when it has ended */
     bool prunes;         /* the history of a few more jobs */
     bool restarts_sweep; /* pruning goes back to the first job */
-    bool is_checked;     /* the check that an earlier one asked for is over */
+    Verdict verdict;     /* of the check that an earlier one asked for, if that has just come */
     GError *damage;      /* what a reader has found since the last one; NULL for none */
 
     /* What came of it. */

@@ -90,6 +90,18 @@ mark() {
     [ "$(rota history a --json | grep -c 'its file has changed since')" = 2 ]
 }
 
+@test "a retry whose file has changed ends as a failure, of which the handler hears" {
+    write_file jobs: '  page: {run: touch paged}' '  a:' '    on-failure: page' \
+        '    events: {plugin: files, with: {dir: in, settle: 50ms}}' '    retry: {attempts: 3, delay: 1ms}' \
+        '    run: [sh, -c, '\''test -s "$0" && exit; echo mark >>"$0"; echo ran >>seen; false'\'', {param: path}]'
+    start_daemon
+    touch in/file
+    wait_until test -e paged
+    wait_until logged ' a .* ok in'
+    logged 'it failed, and its file has changed since'
+    seen_is ran
+}
+
 @test "a file that is still there is not repeated, after its key has expired" {
     watch_for '' 'history: {age: 1s}'
     start_daemon

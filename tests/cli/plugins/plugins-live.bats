@@ -72,7 +72,7 @@ helpers_after() {
     pgrep -c -P "$daemon" -x rota-helper
 }
 
-@test "a plugin's jobs take turns in a helper, unless one has job state or a secret there" {
+@test "a plugin's jobs take turns in a helper, unless one may have left something there" {
     cat >rota.yaml <<'END'
 defaults: {plugin: probe, mode: process}
 jobs:
@@ -81,6 +81,7 @@ jobs:
   warm: {with: {do: warm, password: ""}}
   cold: {with: {do: warm, password: ""}}
   secret: {with: {do: nothing, password: sesame}}
+  parent: {with: {do: spawn, text: "true", password: ""}}
   other: {plugin: actor}
 END
     start_daemon
@@ -88,6 +89,7 @@ END
     [ "$(helpers_after other)" = 2 ]
     [ "$(helpers_after secret)" = 3 ]
     [ "$(helpers_after warm cold a warm)" = 5 ]
+    [ "$(helpers_after parent b)" = 6 ]
     rota logs warm | grep -q runs=2
     rota logs cold | grep -q runs=1
 }

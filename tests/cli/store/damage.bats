@@ -82,6 +82,17 @@ pauses_are_kept() {
     pauses_are_kept
 }
 
+@test "a large backup that is damaged is not changed either" {
+    make_a_past
+    sqlite3 state/state.db "UPDATE runs SET output = randomblob(3000000) WHERE job = 'talk'" \
+        'PRAGMA journal_mode = DELETE'
+    damage_page "pagetype = 'overflow'"
+    cp state/state.db before
+    start_daemon
+    logged "state.db is damaged .* made anew"
+    cmp state/state.db.old before
+}
+
 @test "a large history that is sound takes in its log once it has been checked" {
     make_a_past
     sqlite3 state/state.db "UPDATE runs SET output = randomblob(3000000) WHERE job = 'talk'"
