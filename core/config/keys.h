@@ -125,9 +125,5 @@ extern const Key plugin_map_keys[MAP_KEY_COUNT + 1];
 /* NULL if the table has no such key. */
 const Key *keys_find(const Key *keys, const char *name);
 
-/* Whether two structs that the table fills have equal fields. Triggers, and keys with no type, have
- * no field. */
-bool keys_equal(const Key *keys, const void *a, const void *b);
-
 /* Puts the fields of such a struct into the object that is open, under the names of their keys. */
 void keys_show(const Key *keys, const void *fields, Json *json);

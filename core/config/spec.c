@@ -10,7 +10,9 @@
 
 #define FIELD(type, field) (*(type const *)(field))
 
-bool keys_equal(const Key *keys, const void *a, const void *b)
+/* Whether two structs that the table fills have equal fields. Triggers, and keys with no type, have
+ * no field. */
+static bool keys_equal(const Key *keys, const void *a, const void *b)
 {
     for (const Key *key = keys; key->name; key++) {
         const KeyType *type = key->type;

@@ -49,7 +49,8 @@ RotaDuration record_time_spent(const RotaRecord *record)
     return MAX(record->started - record_began(record), 0);
 }
 
-DateText date_format(RotaInstant instant, const RotaZone *zone)
+/* As 2027-01-05. */
+static DateText date_format(RotaInstant instant, const RotaZone *zone)
 {
     DateText date;
 

@@ -156,9 +156,6 @@ typedef struct {
     char text[12];
 } DateText;
 
-/* As 2027-01-05. */
-DateText date_format(RotaInstant instant, const RotaZone *zone);
-
 /* The date of its `due`, in the zone of the job whose slot that is. `job` is its own. */
 DateText record_date(const RotaRecord *record, const JobSpec *job);
 

@@ -125,9 +125,6 @@ RotaJobState job_cache_take(const Execution *execution);
 /* Takes the state, and leaves zeros. If it cannot be kept for the next run, it is closed. */
 void job_cache_keep(const Execution *execution, RotaJobState *state);
 
-/* Closes what is kept. */
-void job_cache_forget(JobCache *cache);
-
 /* results.c */
 
 /* Takes a ROTA_MESSAGE_RESULT. */

@@ -12,6 +12,22 @@ struct JobCache {
     uint64_t given_digest; /* of the params and results that its options had */
 };
 
+static void close_state(RotaJobState *state, PluginCall call)
+{
+    const PluginCall *outer = crash_enter(&call);
+
+    rota_job_state_clear(state);
+    crash_leave(outer);
+}
+
+static void close_kept(JobCache *cache)
+{
+    if (cache->kept.bytes)
+        close_state(&cache->kept, (PluginCall){ cache->plugin, cache->job, 0 });
+    g_clear_pointer(&cache->plugin, rota_plugin_info_unref);
+    g_clear_pointer(&cache->job, g_free);
+}
+
 JobCache *job_cache_new(void)
 {
     return g_rc_box_new0(JobCache);
@@ -22,24 +38,8 @@ void job_cache_free(JobCache *cache)
     if (!cache)
         return;
     cache->is_abandoned = true;
-    job_cache_forget(cache);
+    close_kept(cache);
     g_rc_box_release(cache);
-}
-
-static void close_state(RotaJobState *state, PluginCall call)
-{
-    const PluginCall *outer = crash_enter(&call);
-
-    rota_job_state_clear(state);
-    crash_leave(outer);
-}
-
-void job_cache_forget(JobCache *cache)
-{
-    if (cache->kept.bytes)
-        close_state(&cache->kept, (PluginCall){ cache->plugin, cache->job, 0 });
-    g_clear_pointer(&cache->plugin, rota_plugin_info_unref);
-    g_clear_pointer(&cache->job, g_free);
 }
 
 RotaJobState job_cache_take(const Execution *execution)
@@ -53,7 +53,7 @@ RotaJobState job_cache_take(const Execution *execution)
     if (cache->plugin->image == job->plugin->image && cache->mode == job->policy.mode &&
         cache->given_digest == execution->given_digest)
         taken = (RotaJobState){ g_steal_pointer(&cache->kept.bytes), cache->kept.close };
-    job_cache_forget(cache);
+    close_kept(cache);
     return taken;
 }
 

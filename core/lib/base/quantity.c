@@ -140,7 +140,7 @@ bool rota_duration_parse(const char *text, RotaDuration *duration, GError **erro
     return parse_terms(&durations, text, duration, error);
 }
 
-bool rota_duration_parse_signed(const char *text, RotaDuration *duration, GError **error)
+bool duration_parse_signed(const char *text, RotaDuration *duration, GError **error)
 {
     if (!rota_duration_parse(text + (*text == '-' || *text == '+'), duration, error))
         return false;
@@ -171,7 +171,7 @@ bool rota_int_parse(const char *text, int64_t *number, GError **error)
                         text);
 }
 
-bool rota_real_parse(const char *text, double *number, GError **error)
+bool real_parse(const char *text, double *number, GError **error)
 {
     char *end;
     double value = g_ascii_strtod(text, &end);

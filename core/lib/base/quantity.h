@@ -8,7 +8,7 @@
 bool rota_duration_parse(const char *text, RotaDuration *duration, GError **error);
 
 /* The same, after a + or a - if there is one. */
-bool rota_duration_parse_signed(const char *text, RotaDuration *duration, GError **error);
+bool duration_parse_signed(const char *text, RotaDuration *duration, GError **error);
 
 /* "512", "10MB" (powers of 1000), "64KiB" or "64K" (powers of 1024). */
 bool rota_size_parse(const char *text, int64_t *size, GError **error);
@@ -17,7 +17,7 @@ bool rota_size_parse(const char *text, int64_t *size, GError **error);
 bool rota_int_parse(const char *text, int64_t *number, GError **error);
 
 /* Finite and decimal, with a point in every locale: "-0.5", "1e6". */
-bool rota_real_parse(const char *text, double *number, GError **error);
+bool real_parse(const char *text, double *number, GError **error);
 
 /* true, yes or on; false, no or off; in any case. */
 bool rota_bool_parse(const char *text, bool *truth, GError **error);

@@ -165,5 +165,5 @@ RotaSchedule *rota_instant_parse_schedule(const char *text, RotaZone *zone, GErr
     if (!rota_instant_parse(text, utc, &in_utc, error) || !scan_instant(text, &written))
         return NULL;
     return written.offset_sign ? rota_schedule_new_instant(in_utc)
-                               : rota_schedule_new_local_time(in_utc, zone);
+                               : schedule_new_local_time(in_utc, zone);
 }

@@ -43,7 +43,7 @@ RotaSchedule *rota_schedule_new_instant(RotaInstant instant)
     return schedule;
 }
 
-RotaSchedule *rota_schedule_new_local_time(RotaInstant local, RotaZone *zone)
+RotaSchedule *schedule_new_local_time(RotaInstant local, RotaZone *zone)
 {
     RotaSchedule *schedule = rota_schedule_new_instant(rota_zone_from_local(zone, local));
 
@@ -56,9 +56,8 @@ RotaSchedule *rota_schedule_new_grid(RotaInstant start, bool is_local, RotaDurat
                                      RotaZone *zone)
 {
     RotaInstant local = is_local ? start : rota_zone_to_local(zone, start);
-    RotaSchedule *schedule = is_local || step % ROTA_DAY == 0
-                                 ? rota_schedule_new_local_time(local, zone)
-                                 : rota_schedule_new_instant(start);
+    RotaSchedule *schedule = is_local || step % ROTA_DAY == 0 ? schedule_new_local_time(local, zone)
+                                                              : rota_schedule_new_instant(start);
 
     schedule->kind = ROTA_SCHEDULE_GRID;
     schedule->step = step;
@@ -117,7 +116,7 @@ RotaSchedule *rota_schedule_new_in_zone(const RotaSchedule *schedule, RotaZone *
     if (schedule->kind == ROTA_SCHEDULE_PLUGIN)
         return rota_schedule_new_plugin(schedule->source, zone);
     if (schedule->kind == ROTA_SCHEDULE_INSTANT)
-        return rota_schedule_new_local_time(schedule->local, zone);
+        return schedule_new_local_time(schedule->local, zone);
     if (schedule->kind == ROTA_SCHEDULE_GRID)
         return rota_schedule_new_grid(schedule->local, true, schedule->step, zone);
 

@@ -43,7 +43,7 @@ uint64_t rota_schedule_edition(const RotaSchedule *schedule);
 RotaSchedule *rota_schedule_parse_in(const char *expression, RotaZone *zone, GError **error);
 
 /* The one instant at which the zone's clock reaches `local`, as in rota_zone_from_local(). */
-RotaSchedule *rota_schedule_new_local_time(RotaInstant local, RotaZone *zone);
+RotaSchedule *schedule_new_local_time(RotaInstant local, RotaZone *zone);
 
 /* `start`, and each `step` from there on. A step of whole days keeps its time of day in the zone.
  * With `is_local`, `start` is as for rota_zone_from_local(). */

@@ -96,7 +96,7 @@ static void follow_process(Children *children, RotaChild *child)
         add_usage(&children->usage, child->process.usage);
         /* A background process may write for ever, so the end of a pipe cannot be waited for. */
         for (int i = 0; i < OUTPUTS; i++)
-            child->outputs[i].unread = rota_pipe_held(child->outputs[i].fd);
+            child->outputs[i].unread = pipe_held(child->outputs[i].fd);
         read_failure(children, child);
     }
     check_group(child);
@@ -242,7 +242,7 @@ bool children_are_gone(const Children *children)
 
 bool children_were_killed(const Children *children)
 {
-    return children->sweep && rota_sweep_has_killed(children->sweep);
+    return children->sweep && sweep_has_killed(children->sweep);
 }
 
 /* kill(2) also counts a group of zombies, so /proc has to be asked. */

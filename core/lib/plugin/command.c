@@ -41,7 +41,7 @@ static bool any_is_about(char *const *pairs, const char *name)
 static bool is_withheld(const char *pair)
 {
     for (size_t i = 0; i < ROTA_FACT_COUNT; i++) {
-        if (rota_fact_names[i].variable && is_about(pair, rota_fact_names[i].variable))
+        if (fact_names[i].variable && is_about(pair, fact_names[i].variable))
             return true;
     }
     return g_str_has_prefix(pair, PARAM_PREFIX) || is_about(pair, "ROTA_REPORT") ||
@@ -222,10 +222,10 @@ GStrv run_list_variables(const RotaRun *run, const RotaSpawn *spec, const char *
     for (size_t i = 0; i < ROTA_FACT_COUNT; i++) {
         const char *text = run->input->facts[i];
 
-        if (!text || !rota_fact_names[i].variable)
+        if (!text || !fact_names[i].variable)
             continue;
         text += strlen(text) - MIN(strlen(text), LONGEST_FACT);
-        g_ptr_array_add(pairs, g_strconcat(rota_fact_names[i].variable, "=", text, NULL));
+        g_ptr_array_add(pairs, g_strconcat(fact_names[i].variable, "=", text, NULL));
     }
     if (report)
         g_ptr_array_add(pairs, g_strconcat("ROTA_REPORT=", report, NULL));

@@ -89,7 +89,7 @@ RotaImage *rota_image_adopt(const char *path, int fd)
     return image;
 }
 
-RotaImage *rota_image_ref(RotaImage *image)
+RotaImage *image_ref(RotaImage *image)
 {
     return g_atomic_rc_box_acquire(image);
 }
@@ -330,7 +330,7 @@ const RotaPlugin *rota_image_load(RotaImage *image, GError **error)
     return refusal ? NULL : &image->plugin;
 }
 
-GStrv rota_image_list_libraries(RotaImage *image)
+GStrv image_list_libraries(RotaImage *image)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
     g_autoptr(GStrvBuilder) paths = g_strv_builder_new();

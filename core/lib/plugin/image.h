@@ -13,7 +13,7 @@ RotaImage *rota_image_new(const char *path, bool in_place, GError **error);
 /* The image that another process made, from its rota_image_fd(), which the result owns. */
 RotaImage *rota_image_adopt(const char *path, int fd);
 
-RotaImage *rota_image_ref(RotaImage *image);
+RotaImage *image_ref(RotaImage *image);
 void rota_image_unref(RotaImage *image);
 
 /* The sealed copy; -1 for an image that is loaded in place. */
@@ -39,7 +39,7 @@ const RotaPlugin *rota_image_load(RotaImage *image, GError **error);
 
 /* The absolute paths of what this process has mapped since it mapped the image. In a helper those
  * are the plugin's libraries, but for the ones that rota needs itself. The caller frees them. */
-GStrv rota_image_list_libraries(RotaImage *image);
+GStrv image_list_libraries(RotaImage *image);
 
 /* Copies a struct that a plugin fills, with zeros for the fields that an older header lacks. False
  * if the plugin uses fields that ours lacks. */

@@ -55,7 +55,7 @@ static bool validate_option(const RotaPluginInfo *info, const RotaOption *option
     if ((unsigned)option->type > ROTA_OPTION_REAL)
         return rota_invalid(error, "needs a newer rota: this one lacks the type of option \"%s\"",
                             name);
-    if (!rota_option_validate_bounds(option, &cause))
+    if (!option_validate_bounds(option, &cause))
         return rota_invalid(error, "has bad bounds for \"%s\": %s", name, cause->message);
     if (option->choices && !validate_choices(option, &cause))
         return rota_invalid(error, "has bad choices for \"%s\": %s", name, cause->message);
@@ -114,9 +114,9 @@ RotaPluginInfo *rota_plugin_info_new(const char *path, const RotaPlugin *declare
     info->has_check = declared->check != NULL;
     info->has_next = declared->next != NULL;
     info->has_events = declared->events != NULL;
-    info->libraries = image ? rota_image_list_libraries(image) : g_new0(char *, 1);
+    info->libraries = image ? image_list_libraries(image) : g_new0(char *, 1);
     info->mentions_context = context_is_mentioned(image, path);
-    info->image = image ? rota_image_ref(image) : NULL;
+    info->image = image ? image_ref(image) : NULL;
     copy_options(info, declared->options);
     info->fallbacks = g_new0(GStrv, info->option_count);
     for (size_t i = 0; i < info->option_count; i++) {

@@ -17,7 +17,7 @@ typedef struct {
     uint32_t checkpoint_version;
     bool has_start, has_check, has_next, has_events;
     bool mentions_context; /* as context_is_mentioned() */
-    GStrv libraries;       /* as a helper's rota_image_list_libraries() gave them */
+    GStrv libraries;       /* as a helper's image_list_libraries() gave them */
     RotaImage *image;      /* the same pointer until the file's contents, or a library, change */
 } RotaPluginInfo;
 

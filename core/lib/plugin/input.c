@@ -13,7 +13,7 @@
 
 enum { LARGEST_SECRET = 1 << 20 };
 
-const RotaFactName rota_fact_names[ROTA_FACT_COUNT] = {
+const RotaFactName fact_names[ROTA_FACT_COUNT] = {
     [ROTA_FACT_JOB] = { "job", "ROTA_JOB" },
     [ROTA_FACT_RUN] = { "run", "ROTA_RUN" },
     [ROTA_FACT_ATTEMPT] = { "attempt", "ROTA_ATTEMPT" },

@@ -75,7 +75,7 @@ typedef struct {
     const char *variable; /* for a child; may be NULL */
 } RotaFactName;
 
-extern const RotaFactName rota_fact_names[ROTA_FACT_COUNT];
+extern const RotaFactName fact_names[ROTA_FACT_COUNT];
 
 /* An option's value as text that suits its type. */
 typedef struct {

@@ -79,7 +79,7 @@ int64_t rota_option_int(RotaRun *run, const char *name)
 
 RotaDuration rota_option_duration(RotaRun *run, const char *name)
 {
-    return number_of(find(run, name, TYPE(DURATION), __func__), rota_duration_parse_signed);
+    return number_of(find(run, name, TYPE(DURATION), __func__), duration_parse_signed);
 }
 
 int64_t rota_option_size(RotaRun *run, const char *name)
@@ -93,7 +93,7 @@ double rota_option_real(RotaRun *run, const char *name)
     double number = 0;
 
     if (value && value->count)
-        rota_real_parse(value->items[0], &number, NULL);
+        real_parse(value->items[0], &number, NULL);
     return number;
 }
 
@@ -150,8 +150,8 @@ static void warn_of_key(RotaRun *run, const char *key)
     if (!g_hash_table_add(run->unknown_keys, g_strdup(key)))
         return;
     for (size_t i = 0; i < ROTA_FACT_COUNT; i++) {
-        if (rota_fact_names[i].key)
-            rota_suggestion_offer(&suggestion, rota_fact_names[i].key);
+        if (fact_names[i].key)
+            rota_suggestion_offer(&suggestion, fact_names[i].key);
     }
     for (GStrv pair = run->input->given; pair && *pair; pair += 2)
         rota_suggestion_offer(&suggestion, *pair);
@@ -165,7 +165,7 @@ const char *rota_run_info(RotaRun *run, const char *key)
     if (!key)
         return NULL;
     for (size_t i = 0; i < ROTA_FACT_COUNT; i++) {
-        if (g_strcmp0(rota_fact_names[i].key, key) == 0)
+        if (g_strcmp0(fact_names[i].key, key) == 0)
             return run->input->facts[i];
     }
     if (rota_is_given_name(key))

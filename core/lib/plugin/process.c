@@ -96,7 +96,7 @@ bool rota_process_reap(RotaProcess *process, bool block)
     if (TEMP_FAILURE_RETRY(wait4(process->pid, &status, block ? 0 : WNOHANG, &counts)) == 0)
         return false;
     process->status = status;
-    process->usage = rota_usage_of(&counts);
+    process->usage = usage_of(&counts);
     descriptor_close(&process->pidfd);
     return true;
 }
@@ -196,7 +196,7 @@ size_t rota_pipe_read(int *fd, int stream, RotaMessageFunc send, gpointer data)
     return (size_t)MAX(size, 0);
 }
 
-size_t rota_pipe_held(int fd)
+size_t pipe_held(int fd)
 {
     int held;
 
@@ -206,7 +206,7 @@ size_t rota_pipe_held(int fd)
 /* The last read finds the pipe's end, if that is all that is left. */
 void rota_pipe_drain(int *fd, int stream, RotaMessageFunc send, gpointer data)
 {
-    size_t held = rota_pipe_held(*fd);
+    size_t held = pipe_held(*fd);
 
     for (size_t size; (size = rota_pipe_read(fd, stream, send, data)) && held;)
         held -= MIN(held, size);

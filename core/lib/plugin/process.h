@@ -80,4 +80,4 @@ size_t rota_pipe_read(int *fd, int stream, RotaMessageFunc send, gpointer data);
 
 /* The same for all that it holds at this moment, which is as many bytes as the second says. */
 void rota_pipe_drain(int *fd, int stream, RotaMessageFunc send, gpointer data);
-size_t rota_pipe_held(int fd);
+size_t pipe_held(int fd);

@@ -41,12 +41,12 @@ static bool parse(const RotaOption *option, const char *text, Amount *amount, GE
     case ROTA_OPTION_INT:
         return rota_int_parse(text, &amount->whole, error);
     case ROTA_OPTION_REAL:
-        return rota_real_parse(text, &amount->real, error);
+        return real_parse(text, &amount->real, error);
     case ROTA_OPTION_BOOL:
         return rota_bool_parse(text, &truth, error);
     case ROTA_OPTION_DURATION:
         /* A plugin that sets no .min counts on never seeing a negative one. */
-        return option->min ? rota_duration_parse_signed(text, &amount->whole, error)
+        return option->min ? duration_parse_signed(text, &amount->whole, error)
                            : rota_duration_parse(text, &amount->whole, error);
     case ROTA_OPTION_SIZE:
         return rota_size_parse(text, &amount->whole, error);
@@ -57,7 +57,7 @@ static bool parse(const RotaOption *option, const char *text, Amount *amount, GE
     }
 }
 
-bool rota_option_validate_bounds(const RotaOption *option, GError **error)
+bool option_validate_bounds(const RotaOption *option, GError **error)
 {
     RotaOptionType type = option->type;
     Amount min = { 0 }, max = { 0 };

@@ -52,7 +52,7 @@ typedef struct {
 #define ROTA_OPTION_PREFIX "option \"%s\": "
 
 /* Whether .min and .max, where they are given, suit the option's type and each other. */
-bool rota_option_validate_bounds(const RotaOption *option, GError **error);
+bool option_validate_bounds(const RotaOption *option, GError **error);
 
 /* "at least 1", "from 0 to 9" and so on; NULL if it has no bounds. The caller frees it. */
 char *rota_option_describe_bounds(const RotaOption *option);

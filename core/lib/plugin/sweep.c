@@ -25,7 +25,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 
 static char *read_tag(pid_t pid)
 {
-    g_autofree char *prefix = g_strconcat(rota_fact_names[ROTA_FACT_TAG].variable, "=", NULL);
+    g_autofree char *prefix = g_strconcat(fact_names[ROTA_FACT_TAG].variable, "=", NULL);
     g_autofree char *path = g_strdup_printf("/proc/%d/environ", pid);
     g_autofree char *pairs = NULL;
     size_t size = 0;
@@ -435,7 +435,7 @@ bool rota_sweep_is_done(RotaSweep *sweep)
     return !sweep->link.data;
 }
 
-bool rota_sweep_has_killed(RotaSweep *sweep)
+bool sweep_has_killed(RotaSweep *sweep)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sweeper.lock);
 

@@ -31,7 +31,7 @@ void rota_sweep_start(RotaSweep *sweep, int signal);
 bool rota_sweep_is_done(RotaSweep *sweep);
 
 /* Whether a process was there to get SIGKILL. */
-bool rota_sweep_has_killed(RotaSweep *sweep);
+bool sweep_has_killed(RotaSweep *sweep);
 
 /* Blocks until every sweep has sent the signals that it owes. For a process that is about to end.
  */

@@ -12,7 +12,7 @@ static RotaDuration duration_of(struct timeval time)
     return time.tv_sec * ROTA_SECOND + time.tv_usec * (ROTA_SECOND / G_USEC_PER_SEC);
 }
 
-RotaUsage rota_usage_of(const struct rusage *counts)
+RotaUsage usage_of(const struct rusage *counts)
 {
     return (RotaUsage){ duration_of(counts->ru_utime) + duration_of(counts->ru_stime),
                         (int64_t)counts->ru_maxrss * 1024 };
@@ -24,7 +24,7 @@ RotaDuration rota_usage_own_cpu(void)
 
     getrusage(RUSAGE_SELF, &own);
     getrusage(RUSAGE_CHILDREN, &children);
-    return rota_usage_of(&own).cpu + rota_usage_of(&children).cpu;
+    return usage_of(&own).cpu + usage_of(&children).cpu;
 }
 
 /* getrusage(2) would also count the program that was here before the exec. */

@@ -12,7 +12,7 @@ typedef struct {
 } RotaUsage;
 
 /* The peak is that of the largest process. It is at least what the parent's was at the exec. */
-RotaUsage rota_usage_of(const struct rusage *counts);
+RotaUsage usage_of(const struct rusage *counts);
 
 /* The processor time of this process, and of the children that it has reaped. */
 RotaDuration rota_usage_own_cpu(void);
