@@ -20,14 +20,12 @@ typedef struct {
     GString *words;
 } FilterDraft;
 
-static const char *const weekday_names[] = { "Sunday",   "Monday", "Tuesday", "Wednesday",
-                                             "Thursday", "Friday", "Saturday" };
-
 /* From 0 for Sunday; -1 unless the text is a name, or three or more of its first letters. */
 static int parse_weekday(const char *text)
 {
     for (int day = 0; day < 7; day++) {
-        if (strlen(text) >= 3 && g_ascii_strncasecmp(text, weekday_names[day], strlen(text)) == 0)
+        if (strlen(text) >= 3 &&
+            g_ascii_strncasecmp(text, rota_weekday_names[day], strlen(text)) == 0)
             return day;
     }
     return -1;
@@ -41,9 +39,9 @@ static bool add_weekdays(FilterDraft *draft, const char *first, const char *last
         return false;
     for (int day = from; day <= (to < from ? to + 7 : to); day++)
         draft->filter.weekdays |= 1U << day % 7;
-    g_string_append(draft->words, weekday_names[from]);
+    g_string_append(draft->words, rota_weekday_names[from]);
     if (to != from)
-        g_string_append_printf(draft->words, " to %s", weekday_names[to]);
+        g_string_append_printf(draft->words, " to %s", rota_weekday_names[to]);
     return true;
 }
 
@@ -288,14 +286,13 @@ static bool has_slots(const Triggers *when)
 {
     RotaInstant from = bound_instant(when->filter->from, when->zone);
     RotaInstant start = from == INT64_MIN ? EARLY_INSTANT : from - 1;
-    JobState state = { .cursor = start, .newest_slot = start };
     g_autoptr(GError) error = NULL;
 
     if (interval_of(when))
         return filter_next_kept(when->filter, when->zone, (SlotSource){ .after = next_second },
                                 start, &error) != ROTA_NEVER ||
                error;
-    return slots_next(when, &state) != ROTA_NEVER || !slots_are_known(when, &state, NULL);
+    return !series_has_ended(&(SlotSeries){ .when = when }, start);
 }
 
 static void refuse_emptiness(ConfigReader *reader)

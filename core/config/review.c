@@ -362,9 +362,6 @@ static void review_slots(ConfigReader *reader)
     const Triggers *when = &job->spec->when;
     const SlotFilter *filter = when->filter;
     RotaDuration every = interval_of(when);
-    JobState state = {
-        .cursor = reader->now, .newest_slot = reader->now, .every = every, .last_tick = reader->now
-    };
 
     if (every && has_instant(when))
         warn(reader, job->values[JOB_AT],
@@ -378,7 +375,7 @@ static void review_slots(ConfigReader *reader)
             reader, job->values[JOB_EXCEPT],
             "the interval counts from the daemon's first start, so each slot may fall in what this "
             "leaves out; say where it begins with \"from\"");
-    else if (slots_next(when, &state) == ROTA_NEVER && slots_are_known(when, &state, NULL))
+    else if (series_has_ended(&(SlotSeries){ when, every, reader->now }, reader->now))
         warn(reader, job->name, "it has no slot left%s, so it starts no run by the clock",
              filter->until.time == ROTA_NEVER ? "" : " before its \"until\"");
 }

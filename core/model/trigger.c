@@ -141,6 +141,14 @@ RotaInstant series_after(const SlotSeries *series, RotaInstant instant)
     return slots_next(series->when, &state);
 }
 
+bool series_has_ended(const SlotSeries *series, RotaInstant instant)
+{
+    JobState state = series_state(series, instant);
+
+    return slots_next(series->when, &state) == ROTA_NEVER &&
+           slots_are_known(series->when, &state, NULL);
+}
+
 /* A schedule only tells what comes after an instant, so this is a search by halves. */
 RotaInstant series_until(const SlotSeries *series, RotaInstant instant)
 {

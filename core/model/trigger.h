@@ -113,6 +113,9 @@ SlotSeries series_of(const JobSpec *clock, const JobState *state);
 /* The first slot after the instant, or ROTA_NEVER. */
 RotaInstant series_after(const SlotSeries *series, RotaInstant instant);
 
+/* Whether no slot comes after the instant. False if a plugin cannot tell. */
+bool series_has_ended(const SlotSeries *series, RotaInstant instant);
+
 /* The last slot at the instant or before it, or 0. */
 RotaInstant series_until(const SlotSeries *series, RotaInstant instant);
 

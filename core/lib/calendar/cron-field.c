@@ -5,6 +5,7 @@
 #include "lib/base/error.h"
 #include "lib/base/suggest.h"
 #include "lib/calendar/cron.h"
+#include "lib/calendar/instant.h"
 #include "lib/calendar/scan.h"
 
 static const char *const month_names[] = {
@@ -12,7 +13,7 @@ static const char *const month_names[] = {
     "July",    "August",   "September", "October", "November", "December",
 };
 
-static const char *const weekday_names[] = {
+const char *const rota_weekday_names[7] = {
     "Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday",
 };
 
@@ -22,7 +23,7 @@ const CronField cron_fields[FIELD_COUNT] = {
     [FIELD_HOUR] = { "hour", 0, 24, NULL },
     [FIELD_DAY] = { "day", 1, 31, NULL },
     [FIELD_MONTH] = { "month", 1, 12, month_names },
-    [FIELD_WEEKDAY] = { "weekday", 0, 7, weekday_names },
+    [FIELD_WEEKDAY] = { "weekday", 0, 7, rota_weekday_names },
     [FIELD_YEAR] = { "year", FIRST_CRON_YEAR, CRON_YEARS, NULL },
 };
 
@@ -342,7 +343,7 @@ static bool read_week(Reader *reader, unsigned weekday)
         reader->at++;
         if (!scan_number(&reader->at, &week) || week < 1 || week > 5)
             return refuse(reader, "no such week: a month has at most five %ss; use #1 to #5",
-                          weekday_names[weekday]);
+                          rota_weekday_names[weekday]);
     }
     reader->cron->weeks |= BIT(7 * (week - 1) + weekday);
     return true;

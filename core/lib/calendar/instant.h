@@ -4,6 +4,9 @@
 
 #include "lib/calendar/zone.h"
 
+/* In English, from Sunday. */
+extern const char *const rota_weekday_names[7];
+
 /* Reads RFC 3339, or a date with an optional time such as "2027-03-01 09:00", in `zone`. A time
  * that the zone repeats means its first pass, and one that it skips means the end of the gap. */
 bool rota_instant_parse(const char *text, const RotaZone *zone, RotaInstant *instant,
