@@ -77,7 +77,8 @@ enum { LONGEST_REASON = 1000 };
 /* For a resume too. */
 typedef struct {
     char *job;
-    char *period, *reason;
+    RotaDuration period;
+    char *reason;
     bool is_for_all;
 } PauseCall;
 
@@ -98,19 +99,14 @@ static void begin_pause(Call *call, gpointer state)
 {
     const PauseCall *asked = state;
     g_autoptr(Values) who = call_make_values(call, NULL);
-    g_autoptr(GError) error = NULL;
-    RotaDuration period = 0;
 
-    if (asked->period && (!rota_duration_parse(asked->period, &period, &error) || period <= 0))
-        call_fail(call, ROTA_ERROR_INVALID, "for: %s",
-                  error ? error->message : "give a time above zero");
-    else if (asked->reason && strlen(asked->reason) > LONGEST_REASON)
+    if (asked->reason && strlen(asked->reason) > LONGEST_REASON)
         call_fail(call, ROTA_ERROR_INVALID, "the reason has %zu bytes; give at most %d",
                   strlen(asked->reason), LONGEST_REASON);
     else
         jobs_act(
             call->daemon->jobs,
-            &(ActionRequest){ call->operation->action, .values = who, .period = period,
+            &(ActionRequest){ call->operation->action, .values = who, .period = asked->period,
                               .is_for_all = asked->is_for_all,
                               .reason = asked->reason && *asked->reason ? asked->reason : NULL },
             asked->job, on_paused, call_hold(call));
@@ -118,7 +114,7 @@ static void begin_pause(Call *call, gpointer state)
 
 static const Parameter pause_parameters[] = {
     { "job", PARAMETER_TEXT, offsetof(PauseCall, job), .is_required = true },
-    { "for", PARAMETER_TEXT, offsetof(PauseCall, period), .is_required = false },
+    { "for", PARAMETER_DURATION, offsetof(PauseCall, period), .is_required = false },
     { "reason", PARAMETER_TEXT, offsetof(PauseCall, reason), .is_required = false },
     { "all", PARAMETER_TRUTH, offsetof(PauseCall, is_for_all), .is_required = false },
     { 0 },

@@ -12,7 +12,7 @@ typedef enum {
     PARAMETER_TEXT,     /* char *; NULL if it is not given */
     PARAMETER_TRUTH,    /* bool */
     PARAMETER_COUNT,    /* int64_t, from 1; 0 if it is not given */
-    PARAMETER_DURATION, /* RotaDuration, from text such as "5s"; 0 if it is not given */
+    PARAMETER_DURATION, /* RotaDuration above zero, from text such as "5s"; 0 if it is not given */
     PARAMETER_PARAMS,   /* Values *, as VALUE_PARAM, from an object; NULL if it is not given */
 } ParameterType;
 

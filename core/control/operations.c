@@ -67,7 +67,8 @@ static bool read_text(ParameterType type, const char *text, gpointer field, GErr
     case PARAMETER_TRUTH:
         return rota_bool_parse(text, field, error);
     case PARAMETER_DURATION:
-        return rota_duration_parse(text, field, error);
+        return rota_duration_parse(text, field, error) &&
+               (*(RotaDuration *)field > 0 || rota_invalid(error, "give a time above zero"));
     case PARAMETER_COUNT:
         return (rota_int_parse(text, field, NULL) && *(int64_t *)field > 0) ||
                rota_invalid(error, "\"%s\" is not a whole number above zero", text);
