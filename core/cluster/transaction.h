@@ -41,6 +41,11 @@ bool transaction_end(Transaction *transaction);
  */
 bool transaction_end_with_wakeups(Transaction *transaction);
 
+/* effects.c */
+
+/* For the RuleContext of a Transaction. */
+extern const Effects transaction_effects;
+
 /* A number above all that the cluster has had, as a fence must be. */
 int64_t transaction_new_stamp(Transaction *transaction);
 

@@ -223,6 +223,17 @@ static unsigned count_unreachable(const Session *session, const JobRow *job, int
     return count;
 }
 
+/* A job with `nodes: all` has a row for each node, and gives one answer for all of them. */
+static void add_result(ActionResult *total, const ActionResult *result)
+{
+    total->cancelled += result->cancelled;
+    total->changed |= result->changed;
+    total->is_paused = result->is_paused;
+    total->due = result->due;
+    total->backfill = MAX(total->backfill, result->backfill);
+    total->run = MAX(total->run, result->run);
+}
+
 static void apply_action(Transaction *transaction, Update *update)
 {
     size_t count;
@@ -249,18 +260,12 @@ static void apply_action(Transaction *transaction, Update *update)
         ActionResult result = { 0 };
 
         act(transaction, &jobs[i]->base, update, &result);
-
-        update->result.cancelled += result.cancelled;
-        update->result.changed |= result.changed;
-        update->result.is_paused = result.is_paused;
-        update->result.due = result.due;
-        update->result.backfill = MAX(update->result.backfill, result.backfill);
+        add_result(&update->result, &result);
         if (update->asked.action == ACTION_CANCEL) {
             update->result.unreachable +=
                 count_unreachable(transaction->session, jobs[i], update->asked.run);
             transaction_end_lost_runs(transaction, jobs[i]);
         }
-        update->result.run = MAX(update->result.run, result.run);
     }
 }
 
