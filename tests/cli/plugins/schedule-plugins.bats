@@ -23,13 +23,8 @@ has_succeeded() {
 # Makes it as if the stopped daemon had been down for so many hours.
 go_back() {
     local time=$(($1 * 3600 * 10 ** 9))
-    local change="SET cursor = cursor - $time, newest_slot = 0"
 
-    if is_on_postgres; then
-        sql "UPDATE rota_jobs $change"
-    else
-        sqlite3 state/state.db "UPDATE jobs $change"
-    fi
+    update_jobs "cursor = cursor - $time, newest_slot = 0"
 }
 
 @test "check and agenda show a plugin's slots among an expression's, and no secret" {

@@ -27,17 +27,21 @@ write_file() {
     ! is_on_postgres || echo 'cluster: {url: "postgresql://"}' >>rota.yaml
 }
 
+# Usage: update_jobs ASSIGNMENTS. Changes the stored state of every job, in SQL.
+update_jobs() {
+    if is_on_postgres; then
+        sql "UPDATE rota_jobs SET $1"
+    else
+        sqlite3 state/state.db "UPDATE jobs SET $1"
+    fi
+}
+
 # Makes it as if the stopped daemon's intervals had last ticked, and its pauses begun, so many
 # minutes earlier.
 add_downtime() {
     local time=$(($1 * 60 * 10 ** 9))
-    local change="SET last_tick = last_tick - $time, held_since = held_since - $time"
 
-    if is_on_postgres; then
-        sql "UPDATE rota_jobs $change"
-    else
-        sqlite3 state/state.db "UPDATE jobs $change"
-    fi
+    update_jobs "last_tick = last_tick - $time, held_since = held_since - $time"
 }
 
 restart_daemon() {
