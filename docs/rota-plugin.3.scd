@@ -95,7 +95,7 @@ RotaStep *rota_reject*(RotaRun \*run, const char \*option, const char \*format, 
 	The same, for the fault of one option. From *.check*, the error points at that option's line.
 
 RotaStep *rota_skip*(RotaRun \*run, const char \*format, ...)
-	There was nothing to do. The run is *skipped*, and calls neither followers nor handlers.
+	There was nothing to do. The run is *skipped*, and calls no job but those of *on-output*.
 
 RotaStep *rota_give_up*(RotaRun \*run, const char \*format, ...)
 	The run has failed, and is not tried again.

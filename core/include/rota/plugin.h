@@ -50,7 +50,7 @@ RotaStep rota_done(RotaRun *run) __attribute__((warn_unused_result));
 /* The run has failed from this call on, whatever the step returns; the first message stays. */
 RotaStep rota_fail(RotaRun *run, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* There was nothing to do: the run is `skipped`, and neither followers nor handlers are called. */
+/* There was nothing to do: the run is `skipped`, and calls no job but those of `on-output`. */
 RotaStep rota_skip(RotaRun *run, const char *format, ...)
     __attribute__((warn_unused_result, format(printf, 2, 3)));
 
