@@ -167,9 +167,12 @@ QueueSummary db_summarize_queue(DbConnection *db, const NodeRow *node, int64_t m
 /* For any node. */
 bool db_has_ready_runs(DbConnection *db);
 
-/* Takes the lock under which runs enter pools, until the transaction ends. `places` leads from
- * pools' names to an int64_t each, from which it subtracts the runs that are in the pool. */
-void db_lock_pools(DbConnection *db, uint64_t cluster, GHashTable *places);
+/* Takes the lock under which runs enter pools, until the transaction ends. False if it has not. */
+bool db_lock_pools(DbConnection *db, uint64_t cluster, bool waits);
+
+/* `places` leads from pools' names to an int64_t each, from which it subtracts the runs that are in
+ * the pool. */
+void db_count_pools(DbConnection *db, GHashTable *places);
 
 typedef struct {
     int64_t limit;

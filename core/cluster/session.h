@@ -40,6 +40,7 @@ typedef struct {
 
     LockedJobs locked;
     bool has_deferred; /* calls, which the next exchange is to make */
+    bool lacks_pools;  /* the last try did not get their lock */
     int64_t nodes;     /* that were up when it last looked for runs */
     int64_t share;     /* how many runs it takes at once, until none is left */
     RotaUptime next_pruning;

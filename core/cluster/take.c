@@ -6,6 +6,8 @@
  * ready one at a time would take them all, for it is the first to know. */
 #define HEAD_START (50 * ROTA_MILLISECOND)
 
+#define POOL_RETRY (250 * ROTA_MILLISECOND)
+
 /* How many runs to take at once: this node's share of those that are ready, so that work spreads.
  * It comes back for another share of the same size, if the others have left one. */
 static int64_t find_share(Session *session, Exchange *exchange)
@@ -28,18 +30,22 @@ static int64_t find_share(Session *session, Exchange *exchange)
     return MIN(MIN(share, queue.ready), exchange->room);
 }
 
-/* The free places of each pool, by its name. */
+/* The free places of each pool, by its name. A frozen node may hold their lock for seconds, which
+ * must not hold up the runs that have no pool. So after one wait in vain, the pools count as full
+ * until it is free. */
 static GHashTable *count_places(Session *session, const Config *config)
 {
     GHashTable *places = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
 
+    session->lacks_pools =
+        config->pool_count > 0 && !db_lock_pools(session->db, session->id, !session->lacks_pools);
     for (size_t i = 0; i < config->pool_count; i++) {
-        int64_t limit = config->pools[i].limit;
+        int64_t limit = session->lacks_pools ? 0 : config->pools[i].limit;
         g_hash_table_insert(places, (gpointer)config->pools[i].name,
                             g_memdup2(&limit, sizeof limit));
     }
     if (config->pool_count > 0)
-        db_lock_pools(session->db, session->id, places);
+        db_count_pools(session->db, places);
     return places;
 }
 
@@ -173,6 +179,11 @@ void session_take(Session *session, Exchange *exchange)
     transaction.stamps.at_once = share;
 
     g_autoptr(GArray) ids = choose(session, exchange, share);
+    if (session->lacks_pools) {
+        RotaInstant now = session_uptime(session) + exchange->most_offset;
+
+        exchange->next_ready = MIN(exchange->next_ready, now + POOL_RETRY);
+    }
     if (ids->len > 0)
         transaction_load(&transaction, &(JobSelection){ .runs = ids });
     for (unsigned i = 0; i < ids->len && session_can_go_on(session); i++)

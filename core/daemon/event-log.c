@@ -124,7 +124,7 @@ static void append_params(GString *text, const RotaRecord *run)
     for (const char *const *pair = values_pairs(run->values); *pair; pair += 2) {
         const char *name = value_name_after(pair[0], VALUE_PARAM);
 
-        if (!name)
+        if (!name || g_str_equal(pair[0], VALUE_FILE_VERSION))
             continue;
         g_string_append_printf(text, "%s%s=", separator, name);
         append_quoted(text, pair[1]);

@@ -396,13 +396,9 @@ static RunParams params_of(const LiveRun *run)
     };
 }
 
-/* A run that goes on from a checkpoint may have moved the file itself. */
-static bool may_have_stale_event(const Run *run)
+static bool has_fresh_event(const RotaRecord *record)
 {
-    const RotaRecord *record = &run->record;
-
-    return record_is_for_event(record) && !record_follows(record) && !run->first_checkpoint.bytes &&
-           (record->attempt > 1 || record->started - record->ready > FRESH_EVENT_TIME);
+    return record->cause == ROTA_CAUSE_EVENT && record->started - record->ready <= FRESH_EVENT_TIME;
 }
 
 /* While the daemon waits to restart, no further run may need this process. */
@@ -416,7 +412,7 @@ static void start_execution(LiveRun *run)
         job->cache = job_cache_new();
     params.checkpoint = run->base.first_checkpoint.bytes;
     params.cache = job->cache;
-    params.checks_file = may_have_stale_event(&run->base);
+    params.checks_file = !has_fresh_event(&run->base.record);
     params.is_isolated = run->base.isolation || (job->jobs->is_restarting && !is_supervised);
     run->is_supervised = is_supervised || params.is_isolated;
     run->execution = runners_start(job->jobs->runners, &params, &listener, run);

@@ -50,7 +50,8 @@ static void add_earlier(const JobSpec *job, const RotaRecord *earlier, bool only
     for (const char *const *pair = values_pairs(earlier->values); *pair; pair += 2) {
         const char *param = value_name_after(pair[0], VALUE_PARAM);
 
-        if (param ? job->when.watcher || params_find(job, param)
+        if (param ? job->when.watcher || params_find(job, param) ||
+                        g_str_equal(pair[0], VALUE_FILE_VERSION)
                   : !only_params && !is_for_one_attempt(pair[0]))
             values_builder_set(values, "", pair[0], pair[1]);
     }
@@ -151,6 +152,8 @@ static bool check_leaders(Job *job, const PastRound *past, RotaInstant slot, GEr
 /* Takes the builder. A param that is given settles a conflict. */
 static void set_values(Request *request, ValuesBuilder *values, const Values *given)
 {
+    if (values_get(given, VALUE_FILE_PATH))
+        g_tree_remove(values, VALUE_FILE_VERSION);
     for (const char *const *pair = values_pairs(given); *pair; pair += 2) {
         const char *param = value_name_after(pair[0], VALUE_PARAM);
         g_autofree char *conflict = g_strconcat(VALUE_CONFLICT, param ? param : "", NULL);
@@ -180,10 +183,21 @@ static bool check_whole(const Request *request, GError **error)
                               "or trigger the job that sets it");
 }
 
+/* An event is known by its params, so a trigger that has its own is not for the one that failed. */
+static bool is_event_by_hand(const JobSpec *job, const Values *given)
+{
+    for (const char *const *pair = values_pairs(given); job->when.watcher && *pair; pair += 2) {
+        if (g_str_has_prefix(pair[0], VALUE_PARAM))
+            return true;
+    }
+    return false;
+}
+
 bool reruns_make_trigger(Job *job, const ActionRequest *asked, const GPtrArray *history,
                          Request *request, GError **error)
 {
-    const RotaRecord *failed = asked->slot ? NULL : find_failure(job);
+    const RotaRecord *failed =
+        asked->slot || is_event_by_hand(job->spec, asked->values) ? NULL : find_failure(job);
 
     *request = (Request){ job, ROTA_CAUSE_TRIGGER, job_now(job), .slot_kind = SLOT_NONE };
     if (!params_check_given(job->spec, asked->values, error))

@@ -143,9 +143,11 @@ void results_clear(Results *results);
 
 /* input-files.c */
 
-/* Gives the input back. Its files were all read, unless there is an `error` or the file of its
- * event has changed. */
-typedef void (*InputReadFunc)(gpointer data, RotaRunInput *input, bool has_changed,
+/* What has become of the file of an event. The last is known to be the same file. */
+typedef enum { FILE_UNCHANGED, FILE_REPLACED, FILE_REWRITTEN } FileChange;
+
+/* Gives the input back. `error` is NULL if all of its files were read. */
+typedef void (*InputReadFunc)(gpointer data, RotaRunInput *input, FileChange change,
                               const GError *error);
 
 /* Takes the input, which owns `event_file` unless that is NULL. The result lasts until `func` is

@@ -3,6 +3,7 @@
  * files share a work queue, so a file that hangs delays only them, and holds one thread however
  * many of them time out. */
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "lib/sched/work.h"
@@ -19,7 +20,7 @@ struct InputRead {
     FileQueue *queue;
     RotaRunInput *input;
     const char *event_file; /* the input's; NULL if none is to be looked at */
-    bool has_changed;
+    FileChange change;
     GError *error;
     InputReadFunc func; /* NULL once it is cancelled */
     gpointer data;
@@ -61,18 +62,30 @@ static void leave_queue(FileQueue *queue)
         g_hash_table_remove(queue->table, queue->paths);
 }
 
+static bool is_time(const char *text, struct statx_timestamp time)
+{
+    g_autofree char *spelt = g_strdup_printf("%lld.%09u", time.tv_sec, time.tv_nsec);
+
+    return g_str_equal(text, spelt);
+}
+
 /* One that is missing has not changed. No event would follow for it, so its run has to be seen to
  * fail: its disk may only be unmounted, or on another node. */
-static bool has_changed(const char *path, const char *version)
+static FileChange find_change(const char *path, const char *version)
 {
-    struct stat now;
+    g_auto(GStrv) then = g_strsplit(version, " ", 3);
+    struct statx now;
 
-    if (lstat(path, &now) != 0)
-        return false;
+    if (g_strv_length(then) < 2 || statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW,
+                                         STATX_SIZE | STATX_MTIME | STATX_BTIME, &now) != 0)
+        return FILE_UNCHANGED;
 
-    g_autofree char *found = g_strdup_printf("%lld %lld.%09ld", (long long)now.st_size,
-                                             (long long)now.st_mtim.tv_sec, now.st_mtim.tv_nsec);
-    return !g_str_equal(found, version);
+    bool knows_birth = then[2] && now.stx_mask & STATX_BTIME;
+    if (knows_birth && !is_time(then[2], now.stx_btime))
+        return FILE_REPLACED;
+    if (g_ascii_strtoull(then[0], NULL, 10) == now.stx_size && is_time(then[1], now.stx_mtime))
+        return FILE_UNCHANGED;
+    return knows_birth ? FILE_REWRITTEN : FILE_REPLACED;
 }
 
 static void read_files(gpointer data)
@@ -80,11 +93,11 @@ static void read_files(gpointer data)
     InputRead *read = data;
     g_autoptr(GArray) unread = read->input->unread ? g_array_ref(read->input->unread) : NULL;
 
-    read->has_changed =
-        read->event_file &&
-        has_changed(read->event_file, rota_input_find_given(read->input, VALUE_FILE_VERSION));
-    if (unread && !read->has_changed && rota_input_read_files(read->input, &read->error))
+    if (unread && rota_input_read_files(read->input, &read->error))
         variables_read(read->input, unread, &read->error);
+    if (read->event_file)
+        read->change =
+            find_change(read->event_file, rota_input_find_given(read->input, VALUE_FILE_VERSION));
 }
 
 static void on_read(gpointer data, const GError *error)
@@ -93,7 +106,7 @@ static void on_read(gpointer data, const GError *error)
 
     leave_queue(read->queue);
     if (read->func)
-        read->func(read->data, g_steal_pointer(&read->input), read->has_changed,
+        read->func(read->data, g_steal_pointer(&read->input), read->change,
                    error ? error : read->error);
 }
 

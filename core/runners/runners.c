@@ -197,18 +197,32 @@ static void set_input(Execution *execution, RotaRunInput *input, const GError *e
         execution_conclude(execution, ENDING_FAILED, error->message);
 }
 
-static void on_files_read(gpointer data, RotaRunInput *input, bool has_changed, const GError *error)
+/* A skip would hide work that is half done, or the failure before a retry. A run with a checkpoint
+ * that finds another file may have moved its own away. */
+static void heed_change(Execution *execution, FileChange change)
+{
+    const RotaRunInput *input = execution->input;
+
+    if (input->checkpoint && g_bytes_get_size(input->checkpoint) > 0) {
+        if (change == FILE_REWRITTEN)
+            execution_conclude(execution, ENDING_GAVE_UP,
+                               "its file was rewritten before it was done");
+    } else if (g_strcmp0(input->facts[ROTA_FACT_CAUSE], "retry") == 0) {
+        execution_conclude(execution, ENDING_GAVE_UP, "it failed, and its file has changed since");
+    } else {
+        execution_conclude(execution, ENDING_SKIPPED, "its file has changed since");
+    }
+}
+
+static void on_files_read(gpointer data, RotaRunInput *input, FileChange change,
+                          const GError *error)
 {
     Execution *execution = data;
 
     execution->reading = NULL;
     set_input(execution, input, error);
-
-    /* A skip would hide the failure before a retry, which may itself have changed the file. */
-    if (has_changed && g_strcmp0(input->facts[ROTA_FACT_CAUSE], "retry") == 0)
-        execution_conclude(execution, ENDING_GAVE_UP, "it failed, and its file has changed since");
-    else if (has_changed)
-        execution_conclude(execution, ENDING_SKIPPED, "its file has changed since");
+    if (change != FILE_UNCHANGED)
+        heed_change(execution, change);
     if (!execution->stop)
         poll_task_wake(&execution->task, execution->task.priority);
 }

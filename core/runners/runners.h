@@ -35,7 +35,7 @@ typedef struct {
     bool skips_sleep;        /* make rota_sleep() take no time, but for a child or in a stop */
     bool split_output;       /* keep children's standard error apart, at the cost of its order */
     bool is_watcher;         /* begin at the plugin's .events */
-    bool checks_file;        /* skip it if VALUE_FILE_VERSION is out of date */
+    bool checks_file;        /* see first whether VALUE_FILE_VERSION still holds */
     RotaDuration time_spent; /* of its job's timeout, by attempts that were deferred */
     bool is_leased;          /* it is stopped when its node's lease runs out */
     RotaUptime safe_until;   /* but not before this */

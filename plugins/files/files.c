@@ -77,9 +77,7 @@ static RotaStep fire_next(RotaRun *run, State *state)
 
     /* With these two params, rota skips a run whose file changes while it waits. */
     g_autofree char *path = g_strconcat("path=", file.path, NULL);
-    g_autofree char *version =
-        g_strdup_printf("file_version=%lld %lld.%09ld", (long long)file.size,
-                        (long long)file.modified.tv_sec, file.modified.tv_nsec);
+    g_autofree char *version = g_strconcat("file_version=", file.version, NULL);
     return rota_fire(run, file.key, (const char *[]){ path, version, NULL }, confirm);
 }
 

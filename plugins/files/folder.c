@@ -24,6 +24,8 @@ typedef struct {
     guint64 seen;    /* its version when it was looked at, since its last change */
     guint64 done;    /* the version that has had its event */
     gint64 modified; /* by which a scan orders what it finds */
+    gint64 touched;  /* its time of last change when it had its event; or 0 */
+    bool is_written; /* since then */
     guint32 change;  /* the last of ARRIVALS */
     unsigned scan;   /* the last that found it */
     char name[];
@@ -42,9 +44,14 @@ struct WatchedFolder {
     bool has_new_cursor;
 
     /* Of the file that was last looked at. */
-    GString *file_path, *key;
+    GString *file_path, *key, *version;
     File *taken;
 };
+
+static gint64 nanoseconds_of(struct statx_timestamp time)
+{
+    return (gint64)((guint64)time.tv_sec * 1000000000 + time.tv_nsec);
+}
 
 static void set_done(WatchedFolder *folder, File *file, guint64 version)
 {
@@ -124,6 +131,7 @@ static void take_change(WatchedFolder *folder, const struct inotify_event *event
         forget(folder, file);
     } else if (file) {
         file->change = event->mask;
+        file->is_written |= (event->mask & IN_MODIFY) != 0;
         file->seen = 0;
         begin_settling(folder, file);
     }
@@ -284,6 +292,15 @@ gint64 folder_next_time(const WatchedFolder *folder)
                                  : G_MAXINT64;
 }
 
+static void describe_version(GString *text, const struct statx *status)
+{
+    g_string_printf(text, "%llu %lld.%09u", status->stx_size, status->stx_mtime.tv_sec,
+                    status->stx_mtime.tv_nsec);
+    if (status->stx_mask & STATX_BTIME)
+        g_string_append_printf(text, " %lld.%09u", status->stx_btime.tv_sec,
+                               status->stx_btime.tv_nsec);
+}
+
 /* A file that is still open waits for its close, or for a scan. The kernel tells of a close just
  * before it takes effect, so after a change the file gets a second look. */
 bool folder_take_next(WatchedFolder *folder, Arrival *arrival)
@@ -293,8 +310,12 @@ bool folder_take_next(WatchedFolder *folder, Arrival *arrival)
     guint64 version = look_at(folder, file, &status);
     guint64 seen = file->seen;
 
+    /* `cp -p` may leave the size and the time as they were. */
+    bool is_rewritten = version && version == file->done && file->is_written &&
+                        file->touched != nanoseconds_of(status.stx_ctime);
+
     stop_settling(folder, file);
-    if (!version || version == file->done)
+    if (!version || (version == file->done && !is_rewritten))
         return false;
     file->seen = version;
     if ((seen && seen != version) || is_being_written(folder->file_path->str, file, &status)) {
@@ -303,10 +324,12 @@ bool folder_take_next(WatchedFolder *folder, Arrival *arrival)
         return false;
     }
     folder->taken = file;
-    *arrival = (Arrival){ folder->file_path->str,
-                          folder->key->str,
-                          (gint64)status.stx_size,
-                          { status.stx_mtime.tv_sec, status.stx_mtime.tv_nsec } };
+    file->touched = nanoseconds_of(status.stx_ctime);
+    file->is_written = false;
+    if (is_rewritten)
+        g_string_append_printf(folder->key, "/%" G_GINT64_FORMAT, file->touched);
+    describe_version(folder->version, &status);
+    *arrival = (Arrival){ folder->file_path->str, folder->key->str, folder->version->str };
     return true;
 }
 
@@ -364,7 +387,8 @@ WatchedFolder *folder_new(const char *path, const char *const *patterns, gint64 
                          .files = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
                          .done = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
                          .file_path = g_string_new(NULL),
-                         .key = g_string_new(NULL) };
+                         .key = g_string_new(NULL),
+                         .version = g_string_new(NULL) };
     for (size_t i = 0; i < size / sizeof *versions; i++)
         g_hash_table_add(folder->done, g_memdup2(&versions[i], sizeof *versions));
     return folder;
@@ -377,5 +401,6 @@ void folder_free(WatchedFolder *folder)
     g_hash_table_unref(folder->done);
     g_string_free(folder->file_path, TRUE);
     g_string_free(folder->key, TRUE);
+    g_string_free(folder->version, TRUE);
     g_free(folder);
 }

@@ -28,9 +28,8 @@ gint64 folder_next_time(const WatchedFolder *folder);
 
 typedef struct {
     const char *path;
-    const char *key; /* the same for as long as the file is */
-    gint64 size;
-    struct timespec modified;
+    const char *key;     /* the same for as long as the file is */
+    const char *version; /* as the param `file_version` has it */
 } Arrival;
 
 /* Looks at that file, and describes it if it is whole and new. The texts last until the next call.

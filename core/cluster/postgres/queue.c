@@ -50,9 +50,18 @@ bool db_has_ready_runs(DbConnection *db)
                                      "(SELECT rota_now()) ORDER BY not_before LIMIT 1");
 }
 
-void db_lock_pools(DbConnection *db, uint64_t cluster, GHashTable *places)
+bool db_lock_pools(DbConnection *db, uint64_t cluster, bool waits)
 {
-    TELL(db, "SELECT pg_advisory_xact_lock($1)", NUMBER(cluster));
+    g_auto(Answer) answer = ASK(db,
+                                waits ? "SELECT true FROM pg_advisory_xact_lock($1)"
+                                      : "SELECT pg_try_advisory_xact_lock($1)",
+                                NUMBER(cluster));
+
+    return answer_next(&answer) && answer_truth(&answer);
+}
+
+void db_count_pools(DbConnection *db, GHashTable *places)
+{
     g_auto(Answer) answer =
         connection_ask(db,
                        "SELECT pool, count(*) FROM rota_queue JOIN rota_members USING (member)"

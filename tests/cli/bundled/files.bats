@@ -102,6 +102,62 @@ mark() {
     seen_is ran
 }
 
+@test "a follower leaves a version alone that came while its leader ran" {
+    mkdir done
+    write_file jobs: '  move: {after: a, run: [mv, {param: path}, done/]}' '  a:' \
+        '    events: {plugin: files, with: {dir: in, settle: 50ms}}' \
+        '    run: cat "$ROTA_PARAM_PATH" >>seen; until test -e go; do sleep 0.01; done'
+    start_daemon
+    echo 1 >in/file
+    wait_until seen_is 1
+    echo 2 >new
+    touch -r in/file new
+    mv new in/file
+    touch go
+    wait_until test -e done/file
+    seen_is 1 2
+}
+
+@test "a deferred run does not go on with a file that was rewritten" {
+    write_file jobs: '  a:' '    overlap: allow' '    events: {plugin: files, with: {dir: in, settle: 50ms}}' \
+        '    run: |' '      test "$ROTA_ATTEMPT" = 1 || exec cat "$ROTA_PARAM_PATH" >>seen' \
+        '      grep -q more "$ROTA_PARAM_PATH" && exit' '      echo more >>"$ROTA_PARAM_PATH"' \
+        '      case $ROTA_PARAM_PATH in *saves) echo checkpoint half >>"$ROTA_REPORT"; esac' \
+        '      echo defer 1ms >>"$ROTA_REPORT"'
+    start_daemon
+    echo 1 | tee in/plain in/saves
+    wait_until logged 'skipped .*its file has changed since'
+    wait_until logged 'failed .*its file was rewritten before it was done'
+    [ ! -s seen ]
+}
+
+@test "a trigger for another file is not taken for the event that has failed" {
+    write_file jobs: '  a:' '    events: {plugin: files, with: {dir: in, settle: 50ms}}' \
+        '    run: [grep, good, {param: path}]'
+    start_daemon
+    echo bad >in/file
+    wait_until logged 'a .* failed'
+    echo good >other
+    rota trigger a --set path=other --wait
+    [ "$(each_run a '.params | keys | join(",")')" = 'file_version,path path' ]
+    run ! rota trigger a --wait
+}
+
+@test "a file that is written again with its old size and time counts again" {
+    watch_for ''
+    start_daemon
+    for text in 1 2; do
+        echo "$text" >source
+        touch -d 2020-01-01 source
+        cp -p source in/file
+        wait_until has_lines seen "$text"
+    done
+    chmod 600 in/file
+    : >>in/file
+    mark m1
+    seen_is file:1 file:2 m1:
+}
+
 @test "a file that is still there is not repeated, after its key has expired" {
     watch_for '' 'history: {age: 1s}'
     start_daemon

@@ -54,6 +54,19 @@ keeps_running() {
     run ! grep "nothing starts" a.log b.log
 }
 
+@test "while the pools' lock is held, only the jobs that have a pool wait" {
+    write_file 'pools: {p: 1}' "defaults: {every: 100ms, run: '$NOTE'}" 'jobs: {pooled: {pool: p}, other: {}}'
+    start_node a
+    keeps_running pooled
+    lock 'SELECT pg_advisory_xact_lock(id) FROM rota_cluster'
+    keeps_running other
+    rm -f pooled
+    keeps_running other
+    [ ! -e pooled ]
+    unlock
+    keeps_running pooled
+}
+
 @test "a locked row of a run holds up its job alone, and its outcome is kept" {
     write_file "jobs: {stuck: {run: '$HOLD'}, other: {every: 100ms, run: '$NOTE'}}"
     start_node a
