@@ -243,14 +243,22 @@ static RotaNext fire_next(RotaScheduler *scheduler G_GNUC_UNUSED, gpointer data)
 {
     RotaCalendar *calendar = data;
     Moment now = moment_of_firing(calendar);
+    RotaTaskId task = calendar->task;
 
     calendar->task = 0;
     lock(calendar);
     Entry *entry = entries_first_due(&calendar->entries, now);
+    RotaDuration lateness = entry ? entry_lateness(entry, now) : ROTA_NEVER;
     if (entry)
         fire_entry(calendar, entry, now);
     Plan plan = make_plan(&calendar->entries, now);
     unlock(calendar);
+
+    /* The next entry has the same slot, so a new task would take this one's place in the queue. */
+    if (plan.action == PLAN_FIRE && plan.lateness == lateness && !calendar->task) {
+        calendar->task = task;
+        return rota_task_continue(fire_next);
+    }
     follow_plan(calendar, &plan);
     return rota_task_done();
 }

@@ -25,7 +25,7 @@ static WheelBucket *bucket_at(Wheel *wheel, Place place)
 }
 
 /* A deadline in the past belongs to the current tick. */
-static Place place_for(const Wheel *wheel, int64_t deadline)
+static inline Place place_for(const Wheel *wheel, int64_t deadline)
 {
     uint64_t tick = MAX(tick_of(deadline), wheel->tick);
     unsigned highest_bit = 63 - (unsigned)__builtin_clzll((tick ^ wheel->tick) | 1);
