@@ -12,7 +12,7 @@
 
 /* So that no transaction holds its locks for long, and nodes share the work when many jobs are due.
  */
-enum { MOST_UPDATES_AT_ONCE = 1000 };
+enum { MOST_UPDATES_AT_ONCE = 500 };
 
 /* When so many jobs are due at once, each node sees to its own share. It looks at the rest a moment
  * later, in case their node has not. Otherwise all nodes would queue for every job's lock. */

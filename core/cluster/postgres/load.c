@@ -156,8 +156,9 @@ static void add_run(Rows *rows, Answer *answer)
 
 void db_load_runs(DbConnection *db, const JobSelection *selection, Rows *rows)
 {
-    const char *sql = selection->names ? SELECT_RUNS("q.job = ANY(" GIVEN_TEXTS ")")
-                                       : SELECT_RUNS("(q.job, q.scope) IN (" JOBS_OF_RUNS ")");
+    const char *sql = selection->names
+                          ? SELECT_RUNS("q.job IN (SELECT json_array_elements_text($1))")
+                          : SELECT_RUNS("(q.job, q.scope) IN (" JOBS_OF_RUNS ")");
     g_autofree char *selected = selection_to_json(selection);
     g_auto(Answer) answer = ASK(db, sql, selected);
 
