@@ -167,6 +167,9 @@ QueueSummary db_summarize_queue(DbConnection *db, const NodeRow *node, int64_t m
 /* For any node. */
 bool db_has_ready_runs(DbConnection *db);
 
+/* Whether the node has well over its part of the runs that so many nodes have taken. */
+bool db_has_too_many_runs(DbConnection *db, const NodeRow *node, unsigned nodes);
+
 /* Takes the lock under which runs enter pools, until the transaction ends. False if it has not. */
 bool db_lock_pools(DbConnection *db, uint64_t cluster, bool waits);
 

@@ -161,6 +161,11 @@ void transaction_take_share(Transaction *transaction)
     if (runs->len == 0 || runs->len > MIN(exchange->room, exchange->unreserved) ||
         db_has_ready_runs(session->db))
         return;
+
+    /* Or a node that was the first to start would keep all that catches up. */
+    if (((const Run *)runs->pdata[0])->job->is_behind && exchange->nodes > 1 &&
+        db_has_too_many_runs(session->db, &session->node, exchange->nodes))
+        return;
     db_claim(session->db, runs, &transaction->rows);
     for (unsigned i = 0; i < runs->len; i++) {
         if (((const RunRow *)runs->pdata[i])->is_claimed)

@@ -59,7 +59,7 @@ def run_flat_out(size: Size) -> Figures:
 
 
 def run_at_once(size: Size) -> Figures:
-    """One worker. The first lot warms it up, and lateness counts from the start of the statement."""
+    """One worker, which the first lot warms up. Lateness is from the start of the statement."""
     stamps = sorted(give_jobs(1, size.count, size.seconds + 1), key=lambda stamp: stamp.due)
     return {"p99": p99(stamp.began - stamp.due for stamp in stamps[size.count:]),
             "work": len(stamps) // (size.seconds + 1)}

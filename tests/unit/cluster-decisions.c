@@ -66,6 +66,22 @@ TEST(each_node_starts_its_share_of_a_crowd)
     ASSERT_SECOND_MINUTE("a 50 0, b 50 0");
 }
 
+TEST(jobs_that_catch_up_spread_to_a_node_that_joins)
+{
+    g_autoptr(GString) jobs = g_string_new(NULL);
+
+    for (int i = 0; i < 10; i++)
+        g_string_append_printf(jobs, "job%d: {every: 1s, catch-up: all, with: {takes: 3s}}\n", i);
+    node_start(rig, "a", jobs->str);
+    rig_pass(rig, "10s");
+    node_start(rig, "b", NULL);
+    rig_pass(rig, "10s");
+    g_assert_cmpstr(
+        cluster_sql(rig,
+                    "SELECT node FROM rota_queue GROUP BY node HAVING count(*) >= 3 ORDER BY 1"),
+        ==, "a, b");
+}
+
 TEST(labels_and_pools_hold_in_a_crowd)
 {
     start_crowd(rig, "only-b: {schedule: '* * * * *', nodes: [b]}\n"
@@ -460,6 +476,7 @@ int main(int argc, char **argv)
     ADD_CLUSTER("sharing", a_busier_node_leaves_a_run_to_the_others_for_50ms);
     ADD_CLUSTER("sharing", a_run_is_stored_with_its_usage_and_its_retry_without);
     ADD_CLUSTER("sharing", each_node_starts_its_share_of_a_crowd);
+    ADD_CLUSTER("sharing", jobs_that_catch_up_spread_to_a_node_that_joins);
     ADD_CLUSTER("sharing", labels_and_pools_hold_in_a_crowd);
     ADD_CLUSTER("sharing", the_share_of_a_node_that_is_silent_is_started_a_moment_later);
     ADD_CLUSTER("sharing", a_slot_of_a_crowd_that_is_claimed_already_is_not_granted);

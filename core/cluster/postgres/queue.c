@@ -50,6 +50,17 @@ bool db_has_ready_runs(DbConnection *db)
                                      "(SELECT rota_now()) ORDER BY not_before LIMIT 1");
 }
 
+bool db_has_too_many_runs(DbConnection *db, const NodeRow *node, unsigned nodes)
+{
+    g_auto(Answer) answer =
+        ASK(db,
+            "SELECT count(*) FILTER (WHERE member = $1) > 1.25 * count(*) / $2::integer + 1"
+            " FROM rota_queue WHERE member IS NOT NULL",
+            NUMBER(node->incarnation), NUMBER(nodes));
+
+    return answer_next(&answer) && answer_truth(&answer);
+}
+
 bool db_lock_pools(DbConnection *db, uint64_t cluster, bool waits)
 {
     g_auto(Answer) answer = ASK(db,

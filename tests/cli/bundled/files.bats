@@ -103,7 +103,7 @@ mark() {
 }
 
 @test "a follower leaves a version alone that came while its leader ran" {
-    mkdir done
+    mkdir done/
     write_file jobs: '  move: {after: a, run: [mv, {param: path}, done/]}' '  a:' \
         '    events: {plugin: files, with: {dir: in, settle: 50ms}}' \
         '    run: cat "$ROTA_PARAM_PATH" >>seen; until test -e go; do sleep 0.01; done'
