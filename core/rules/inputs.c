@@ -176,16 +176,22 @@ static bool takes(const JobSpec *job, const char *name)
                  : job->inputs && g_strv_contains(job->inputs->results, name);
 }
 
-/* The job takes what it declares or names, and passes on what a deeper follower does. A file's
- * version goes with its path. */
-static void take(const JobSpec *job, const char *name, const char *text, ValuesBuilder *values)
+/* What a job has to take in order to get that value. A conflict goes with its param, and a file's
+ * version with its path. The caller frees the result. */
+static char *find_subject(const JobSpec *job, const char *name)
 {
     const char *disputed = value_name_after(name, VALUE_CONFLICT);
-    g_autofree char *subject =
-        disputed
-            ? g_strconcat(VALUE_PARAM, disputed, NULL)
-            : g_strdup(g_str_equal(name, VALUE_FILE_VERSION) && !takes(job, name) ? VALUE_FILE_PATH
-                                                                                  : name);
+
+    if (disputed)
+        return g_strconcat(VALUE_PARAM, disputed, NULL);
+    return g_strdup(g_str_equal(name, VALUE_FILE_VERSION) && !takes(job, name) ? VALUE_FILE_PATH
+                                                                               : name);
+}
+
+/* The job takes what it declares or names, and passes on what a deeper follower does. */
+static void take(const JobSpec *job, const char *name, const char *text, ValuesBuilder *values)
+{
+    g_autofree char *subject = find_subject(job, name);
 
     if (g_str_has_prefix(name, VALUE_ORIGIN) || takes(job, subject))
         values_builder_set(values, "", name, text);

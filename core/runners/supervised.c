@@ -310,12 +310,17 @@ static bool may_share_helper(const Execution *execution)
            !limits_are_set(&execution->params.job->policy.limits);
 }
 
+static ImageSource find_image(const Runners *runners, const RotaPluginInfo *plugin)
+{
+    if (rota_image_fd(plugin->image) < 0)
+        return IMAGE_NONE;
+    return runners->attached_plugin == plugin->id ? IMAGE_LAST_ATTACHED : IMAGE_ATTACHED;
+}
+
 static bool start_in_helper(Execution *execution, GError **error)
 {
     const RotaPluginInfo *plugin = execution->input->plugin;
-    ImageSource image = rota_image_fd(plugin->image) < 0                    ? IMAGE_NONE
-                        : execution->runners->attached_plugin == plugin->id ? IMAGE_LAST_ATTACHED
-                                                                            : IMAGE_ATTACHED;
+    ImageSource image = find_image(execution->runners, plugin);
     int image_fd = -1;
 
     if (image == IMAGE_ATTACHED) {

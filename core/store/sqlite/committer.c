@@ -14,10 +14,11 @@
 #include "store/sqlite/verify.h"
 #include "store/sqlite/writer.h"
 
-#define LINGER (100 * ROTA_MILLISECOND) /* how long a write waits for others to join it */
-#define LINGER_FOR_CLAIM                                                                           \
-    (ROTA_MILLISECOND / 30) /* and how much longer for each run about to start */
+/* How long a write waits for others to join it, and how much longer for each run about to start. */
+#define LINGER (100 * ROTA_MILLISECOND)
+#define LINGER_FOR_CLAIM (ROTA_MILLISECOND / 30)
 #define LONGEST_LINGER (500 * ROTA_MILLISECOND)
+
 #define FIRST_RETRY (250 * ROTA_MILLISECOND)
 #define LONGEST_RETRY (8 * ROTA_SECOND)
 #define STALL (10 * ROTA_SECOND) /* after this, jobs no longer wait for a commit */
