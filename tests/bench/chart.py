@@ -6,7 +6,7 @@ from html import escape
 from report import SHORT, Line
 from rows import Ahead, Row
 
-WIDTH, LABELS, MARGIN, LINE = 880, 390, 56, 22  # pixels
+WIDTH, LABELS, MARGIN, LINE = 1030, 540, 56, 22  # pixels
 GRID = (0.1, 0.3, 1, 3, 10, 30, 100)
 TITLE = "How many times better than each peer rota is. A tick is a target; orange is short of it."
 STYLE = """
