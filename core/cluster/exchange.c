@@ -8,17 +8,12 @@
 
 #define LONGEST_PRUNING_PERIOD (10 * ROTA_MINUTE)
 
-static bool has_adopted_file(const Session *session, const Exchange *exchange)
-{
-    return session->adopted == exchange->config;
-}
-
 static void join_and_adopt(Session *session, Exchange *exchange)
 {
     if (!session->node.incarnation)
         session_join(session, exchange->config);
 
-    bool is_new_file = !has_adopted_file(session, exchange);
+    bool is_new_file = !session_has_adopted(session, exchange);
     bool has_lost_lease = lease_renewed(session->lease) == 0;
     if (session_can_go_on(session) && (session->owes_assignments || is_new_file || has_lost_lease ||
                                        session->is_stopping != exchange->is_stopping))
@@ -115,7 +110,7 @@ static void do_parts(Session *session, Exchange *exchange)
     if (exchange->grants->len > 0)
         exchange->has_more = true;
     else if (session_can_go_on(session) && exchange->room > 0 &&
-             has_adopted_file(session, exchange))
+             session_has_adopted(session, exchange))
         session_take(session, exchange);
     if (session_can_go_on(session) && exchange->wants_upkeep)
         prune(session, exchange);
@@ -133,5 +128,5 @@ void session_exchange(Session *session, Exchange *exchange)
         session_review_timeouts(session);
     exchange->incarnation = session->node.incarnation;
     exchange->has_more |=
-        session->has_deferred || !exchange->incarnation || !has_adopted_file(session, exchange);
+        session->has_deferred || !exchange->incarnation || !session_has_adopted(session, exchange);
 }

@@ -411,6 +411,8 @@ void cluster_take_runs(ClusterNode *node, const Exchange *exchange)
     }
     if (node->has_swept && node->sweeping == 0 && exchange->is_applied && node->updates->len == 0)
         node->jobs->takeover.is_in_doubt = false;
+
+    /* Grants come first: a run that this exchange granted may already have been cancelled. */
     for (unsigned i = 0; i < exchange->grants->len; i++)
         take_grant(node, exchange, &g_array_index(exchange->grants, Grant, i));
     for (unsigned i = 0; i < exchange->assignments->len; i++)

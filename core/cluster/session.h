@@ -57,6 +57,11 @@ static inline bool session_can_go_on(const Session *session)
     return session->node.incarnation && !db_failure(session->db);
 }
 
+static inline bool session_has_adopted(const Session *session, const Exchange *exchange)
+{
+    return session->adopted == exchange->config;
+}
+
 static inline bool session_may_run(const Session *session, const JobSpec *job)
 {
     return placement_allows(&job->policy.nodes, (const char *const *)session->node.labels);

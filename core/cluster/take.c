@@ -149,7 +149,8 @@ void transaction_take_share(Transaction *transaction)
     g_autoptr(GPtrArray) runs = g_ptr_array_new();
 
     /* The node would take a grant that is also among all its assignments for one that was lost. */
-    if (exchange->is_stopping || session->owes_assignments || session->adopted != exchange->config)
+    if (exchange->is_stopping || session->owes_assignments ||
+        !session_has_adopted(session, exchange))
         return;
     for (unsigned i = 0; i < transaction->rows.jobs->len; i++) {
         JobRow *job = transaction->rows.jobs->pdata[i];

@@ -17,6 +17,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/print.h"
+#include "lib/base/random.h"
 #include "lib/base/thread.h"
 #include "lib/base/time.h"
 #include "lib/plugin/process.h"
@@ -287,7 +288,7 @@ static int supervise(RotaScheduler *scheduler, char **command)
 
     if (!page)
         return fail_to_start(g_strerror(errno));
-    page->id = (uint64_t)g_random_int() << 32 | g_random_int();
+    page->id = random_id();
     page->crash = -1;
 
     g_autoptr(Server) server = server_new(scheduler, page);

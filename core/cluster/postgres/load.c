@@ -17,7 +17,7 @@
                                        "job = j.name AND node = $2 LIMIT 1) l"                     \
                                        " ON true ORDER BY j.name, j.scope"
 
-/* Likewise, or it may read the whole history. */
+/* The LIMIT makes the server look each run up, where it might otherwise read the whole history. */
 #define SELECT_RUNS(which)                                                                         \
     "SELECT q.scope, " OPEN_RECORD_COLUMNS ","                                                     \
     " place, takes_turn, awaits_others, is_ready, not_before, q.member, fence,"                    \

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "lib/base/error.h"
+#include "lib/base/random.h"
 #include "lib/plugin/context.h"
 #include "lib/plugin/settings.h"
 
@@ -104,7 +105,7 @@ RotaPluginInfo *rota_plugin_info_new(const char *path, const RotaPlugin *declare
 {
     g_autoptr(RotaPluginInfo) info = g_atomic_rc_box_new0(RotaPluginInfo);
 
-    info->id = (uint64_t)g_random_int() << 32 | g_random_int() | 1;
+    info->id = random_id() | 1;
     info->path = g_strdup(path);
     info->name = g_strdup(declared->name);
     info->summary = g_strdup(declared->summary ? declared->summary : "");

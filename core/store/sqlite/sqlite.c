@@ -4,6 +4,7 @@
  * second thread, so that no claim waits for a query. Under `--state none` there is neither. */
 
 #include "lib/base/error.h"
+#include "lib/base/random.h"
 #include "lib/base/time.h"
 #include "lib/sched/work.h"
 #include "store/sqlite/committer.h"
@@ -330,7 +331,7 @@ static const StoreKind kind = { close_store, read_runs, find_successes, save_lat
 static void keep_nothing(LocalStore *store)
 {
     store->base.id = store_id_of_host();
-    store->base.home = (uint64_t)g_random_int() << 32 | g_random_int();
+    store->base.home = random_id();
     store->saved = saved_new();
 }
 

@@ -3,6 +3,7 @@
 #include "store/sqlite/writer.h"
 
 #include "lib/base/log.h"
+#include "lib/base/random.h"
 #include "store/sqlite/read.h"
 #include "store/sqlite/rebuild.h"
 #include "store/sqlite/schema.h"
@@ -72,8 +73,7 @@ static Saved *saved_for_new_store(bool holds_folder)
 {
     Saved *saved = saved_new();
 
-    saved->store_id =
-        holds_folder ? (uint64_t)g_random_int() << 32 | g_random_int() : store_id_of_host();
+    saved->store_id = holds_folder ? random_id() : store_id_of_host();
     return saved;
 }
 
